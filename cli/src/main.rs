@@ -1,0 +1,3 @@
+//! Lists devices, and inspects and profiles lanefold kernels.
+
+fn main() {}

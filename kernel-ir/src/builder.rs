@@ -1,0 +1,294 @@
+//! Appending instructions to a function.
+
+use smallvec::smallvec;
+
+use crate::{
+    BinaryOp, Block, CompareOp, Constant, Exit, Function, Id, Inst, Label, Location, MemoryId, Op,
+    ParamId, Scalar, UnaryOp, Value, Values, Var,
+};
+
+/// Collects instructions for a function whose tables it extends.
+///
+/// A nested block is built by a closure that returns its exit, so none is left open.
+#[derive(Debug)]
+pub struct Builder<'f> {
+    /// The function. Its body is untouched until the caller assigns it.
+    pub function: &'f mut Function,
+    /// The line given to new instructions.
+    pub location: Location,
+    /// The instructions of the block being built.
+    pub insts: Vec<Inst>,
+}
+
+impl<'f> Builder<'f> {
+    /// Starts an empty block.
+    pub fn new(function: &'f mut Function) -> Self {
+        Self {
+            location: function.location,
+            function,
+            insts: Vec::new(),
+        }
+    }
+
+    /// Ends the block.
+    pub fn finish(self, exit: Exit) -> Block {
+        Block {
+            params: Values::new(),
+            insts: self.insts,
+            exit,
+        }
+    }
+
+    /// The type of `value`.
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.function.ty(value)
+    }
+
+    /// The type of each of `values`.
+    pub fn types(&self, values: &[Value]) -> Vec<Scalar> {
+        values.iter().map(|&value: &Value| self.ty(value)).collect()
+    }
+
+    /// A fresh value of each type.
+    pub fn fresh(&mut self, types: &[Scalar]) -> Values {
+        let fresh = |&ty: &Scalar| self.function.add_value(ty);
+        types.iter().map(fresh).collect()
+    }
+
+    /// Appends `op` as the definition of `results`.
+    pub fn define(&mut self, results: Values, op: Op) {
+        self.insts.push(Inst {
+            results,
+            op,
+            location: self.location,
+        });
+    }
+
+    /// Appends `op`, with fresh results.
+    pub fn push(&mut self, types: &[Scalar], op: Op) -> Values {
+        let results: Values = self.fresh(types);
+        self.define(results.clone(), op);
+        results
+    }
+
+    /// Appends `op`, with one result.
+    pub fn value(&mut self, ty: Scalar, op: Op) -> Value {
+        self.push(&[ty], op)[0]
+    }
+
+    /// Appends `op`, with no result.
+    pub fn effect(&mut self, op: Op) {
+        self.define(Values::new(), op);
+    }
+
+    /// The constant with the low bits of `bits`.
+    pub fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
+        self.value(ty, Op::Const(Constant::new(ty, bits)))
+    }
+
+    /// A constant `Bool`.
+    pub fn bool(&mut self, value: bool) -> Value {
+        self.constant(Scalar::Bool, value.into())
+    }
+
+    /// Reads a parameter.
+    pub fn param(&mut self, param: ParamId) -> Value {
+        self.value(self.function[param].ty, Op::Param(param))
+    }
+
+    /// Reads an id.
+    pub fn id(&mut self, id: Id) -> Value {
+        self.value(Scalar::U64, Op::Id(id))
+    }
+
+    /// Appends [`Op::Unary`].
+    pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
+        let ty: Scalar = match op {
+            UnaryOp::Neg | UnaryOp::Not | UnaryOp::ReverseBits => self.ty(a),
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => Scalar::U32,
+        };
+        self.value(ty, Op::Unary(op, a))
+    }
+
+    /// Appends [`Op::Binary`].
+    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        self.value(self.ty(a), Op::Binary(op, a, b))
+    }
+
+    /// Appends [`Op::Binary`] with a constant on the right.
+    pub fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
+        let b: Value = self.constant(self.ty(a), bits);
+        self.binary(op, a, b)
+    }
+
+    /// Appends [`Op::Compare`].
+    pub fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
+        self.value(Scalar::Bool, Op::Compare(op, a, b))
+    }
+
+    /// Appends [`Op::Compare`] with a constant on the right.
+    pub fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
+        let b: Value = self.constant(self.ty(a), bits);
+        self.compare(op, a, b)
+    }
+
+    /// Appends [`Op::Select`].
+    pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
+        self.value(self.ty(yes), Op::Select(condition, yes, no))
+    }
+
+    /// `a as ty`, which is `a` itself if it has that type.
+    pub fn cast(&mut self, ty: Scalar, a: Value) -> Value {
+        if self.ty(a) == ty {
+            return a;
+        }
+        self.value(ty, Op::Cast(a))
+    }
+
+    /// The bits of `a` as `ty`, which is `a` itself if it has that type.
+    pub fn bitcast(&mut self, ty: Scalar, a: Value) -> Value {
+        if self.ty(a) == ty {
+            return a;
+        }
+        self.value(ty, Op::Bitcast(a))
+    }
+
+    /// Reads a variable.
+    pub fn get(&mut self, var: Var) -> Value {
+        self.value(self.function[var].ty, Op::Get(var))
+    }
+
+    /// Writes a variable.
+    pub fn set(&mut self, var: Var, value: Value) {
+        self.effect(Op::Set(var, value));
+    }
+
+    /// Reads one element.
+    pub fn load(&mut self, ty: Scalar, memory: MemoryId, index: Value) -> Value {
+        let op: Op = Op::Load {
+            memory,
+            index,
+            volatile: false,
+        };
+        self.value(ty, op)
+    }
+
+    /// Writes one element.
+    pub fn store(&mut self, memory: MemoryId, index: Value, value: Value) {
+        self.effect(Op::Store {
+            memory,
+            index,
+            values: smallvec![value],
+        });
+    }
+
+    /// Builds a block apart from the current one, to put in an operation.
+    pub fn block(&mut self, params: Values, build: impl FnOnce(&mut Self) -> Exit) -> Block {
+        let outer: Vec<Inst> = std::mem::take(&mut self.insts);
+        let location: Location = self.location;
+        let exit: Exit = build(self);
+        self.location = location;
+        Block {
+            params,
+            insts: std::mem::replace(&mut self.insts, outer),
+            exit,
+        }
+    }
+
+    /// Appends [`Op::If`], with results of the types that an arm yields.
+    pub fn if_else(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Exit,
+        otherwise: impl FnOnce(&mut Self) -> Exit,
+    ) -> Values {
+        let then: Box<Block> = Box::new(self.block(Values::new(), then));
+        let otherwise: Box<Block> = Box::new(self.block(Values::new(), otherwise));
+        let types: Vec<Scalar> = match (&then.exit, &otherwise.exit) {
+            (Exit::Yield(values), _) | (_, Exit::Yield(values)) => self.types(values),
+            _ => Vec::new(),
+        };
+        let op: Op = Op::If {
+            condition,
+            then,
+            otherwise,
+        };
+        self.push(&types, op)
+    }
+
+    /// Appends an [`Op::If`] with one arm and no results.
+    pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        let then = |b: &mut Self| {
+            then(b);
+            Exit::Yield(Values::new())
+        };
+        self.if_else(condition, then, |_: &mut Self| Exit::Yield(Values::new()));
+    }
+
+    /// Takes `exit` if `condition` holds.
+    pub fn exit_if(&mut self, condition: Value, exit: Exit) {
+        let stay = |_: &mut Self| Exit::Yield(Values::new());
+        self.if_else(condition, |_: &mut Self| exit, stay);
+    }
+
+    /// Appends [`Op::Loop`]. `body` gets the label and the loop's parameters.
+    pub fn repeat(
+        &mut self,
+        init: &[Value],
+        results: &[Scalar],
+        body: impl FnOnce(&mut Self, Label, &[Value]) -> Exit,
+    ) -> Values {
+        let label: Label = self.function.add_label();
+        let params: Values = self.fresh(&self.types(init));
+        let body: Block = self.block(params.clone(), |b: &mut Self| body(b, label, &params));
+        let op: Op = Op::Loop {
+            label,
+            init: Values::from_slice(init),
+            body: Box::new(body),
+        };
+        self.push(results, op)
+    }
+
+    /// Appends [`Op::Scope`]. `body` gets the label.
+    pub fn scope(
+        &mut self,
+        results: &[Scalar],
+        body: impl FnOnce(&mut Self, Label) -> Exit,
+    ) -> Values {
+        let label: Label = self.function.add_label();
+        let body: Box<Block> = Box::new(self.block(Values::new(), |b: &mut Self| body(b, label)));
+        self.push(results, Op::Scope { label, body })
+    }
+}
+
+impl Function {
+    /// Rebuilds the body. `rewrite` gets each instruction, after those nested in it, and appends it
+    /// or its replacement. It may return values to use in place of the instruction's results.
+    pub fn rewrite(&mut self, mut rewrite: impl FnMut(&mut Builder<'_>, Inst) -> Option<Values>) {
+        let mut body: Block = self.take_body();
+        let mut replaced: Vec<Value> = (0..self.values.len() as u32).map(Value).collect();
+        body.visit_blocks_mut(&mut |block: &mut Block| {
+            let mut builder: Builder<'_> = Builder::new(self);
+            builder.insts.reserve(block.insts.len());
+            for inst in std::mem::take(&mut block.insts) {
+                builder.location = inst.location;
+                let results: Values = inst.results.clone();
+                let values: Values = rewrite(&mut builder, inst).unwrap_or_default();
+                for (result, value) in results.into_iter().zip(values) {
+                    replaced[result.index()] = value;
+                }
+            }
+            block.insts = builder.insts;
+        });
+        body.map_uses(&mut |mut value: Value| {
+            while let Some(&next) = replaced
+                .get(value.index())
+                .filter(|&&v: &&Value| v != value)
+            {
+                value = next;
+            }
+            value
+        });
+        self.body = body;
+    }
+}

@@ -1,0 +1,99 @@
+//! Memory, and atomic access to it.
+//!
+//! There are no pointers. An access names a memory and an index, counted in units of the type
+//! accessed, which is never `Bool`. Fields of a buffer's struct are naturally aligned, so each has
+//! such an index. Other memories hold one type, and lowering gives each field a memory of its own.
+
+use std::sync::Arc;
+
+use crate::Scalar;
+
+/// A region of memory. Distinct memories do not overlap, unless both are read-only.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    /// The name in the Rust source.
+    pub name: String,
+    /// Where it lives.
+    pub space: Space,
+}
+
+/// Where a memory lives.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Space {
+    /// Bytes from the host, which may be accessed as any type.
+    Global { binding: Binding, writable: bool },
+    /// An array for each work-group. `len` is `None` while an [`Allocate`](crate::Op::Allocate)
+    /// gives it. It starts zeroed if `zeroed`, which a pass turns into stores before a back end
+    /// sees it.
+    Shared {
+        element: Scalar,
+        len: Option<u64>,
+        zeroed: bool,
+    },
+    /// An array for each item, which must be written before it is read.
+    Private { element: Scalar, len: u64 },
+    /// A table, given as the bits of each element.
+    Constant { element: Scalar, data: Arc<[u64]> },
+}
+
+impl Space {
+    /// The one type that it holds, unless it is global.
+    pub fn element(&self) -> Option<Scalar> {
+        match *self {
+            Self::Global { .. } => None,
+            Self::Shared { element, .. }
+            | Self::Private { element, .. }
+            | Self::Constant { element, .. } => Some(element),
+        }
+    }
+
+    /// Whether it stays the same throughout a launch.
+    pub fn is_read_only(&self) -> bool {
+        match *self {
+            Self::Global { writable, .. } => !writable,
+            Self::Shared { .. } | Self::Private { .. } => false,
+            Self::Constant { .. } => true,
+        }
+    }
+}
+
+/// What the host passes for a global memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binding {
+    /// The call's buffer with this number.
+    Argument(usize),
+    /// The launch's failure record.
+    Failure,
+    /// The device's print buffer.
+    Print,
+}
+
+/// An atomic access. All but `Store` give the value that was there before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum AtomicOp {
+    /// Takes no operand.
+    Load,
+    Store,
+    Swap,
+    /// Takes the expected and the new value, and compares bits.
+    CompareExchange,
+    Add,
+    Sub,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+/// How an atomic access or a fence orders other accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum MemoryOrder {
+    Relaxed,
+    Acquire,
+    Release,
+    AcqRel,
+}

@@ -1,0 +1,4 @@
+//! Plans the launches of lanefold kernels.
+
+pub mod drivers;
+pub mod groups;

@@ -1,0 +1,1 @@
+//! The devices, buffers and queues of lanefold.

@@ -1,0 +1,1 @@
+//! Writes lanefold IR as OpenCL C.

@@ -1,0 +1,1 @@
+//! Writes lanefold IR as SPIR-V for OpenCL and Vulkan.

@@ -1,0 +1,1 @@
+//! Compute kernels in ordinary, stable Rust.

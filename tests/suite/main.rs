@@ -1,0 +1,11 @@
+//! The suite that runs on every device. It is one binary, because a driver's first build in a
+//! process takes seconds.
+
+mod checker;
+mod differential;
+mod groups;
+mod host;
+mod language;
+mod launch;
+mod numeric;
+mod support;
