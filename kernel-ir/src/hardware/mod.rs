@@ -1,5 +1,13 @@
 //! What drivers offer. Passes put these in place of ids and collectives, for the back ends.
 
+mod features;
+mod interface;
+mod needs;
+
+pub use features::{Feature, Features};
+pub use interface::{Dialect, Options, Sharing, entry_name, pushed_words};
+pub use needs::{EmitError, needs};
+
 use crate::BinaryOp;
 
 /// An id of the dispatch. Axes 0, 1 and 2 are x, y and z.

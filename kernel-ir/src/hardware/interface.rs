@@ -1,0 +1,121 @@
+//! What the planner, the back ends and the runtime must agree on.
+//!
+//! On OpenCL a kernel takes, for each global memory in order, a `global uchar *` and a `ulong`
+//! byte offset, and then each parameter as its own scalar, a `bool` as a `uchar`.
+//!
+//! On Vulkan it takes 8-byte words: each global memory's address, and then each parameter's bits.
+//! [`pushed_words`] says how many are push constants. The group size is given by specialisation
+//! constants 0, 1 and 2.
+
+use super::{Features, Native};
+use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Space};
+
+/// The language that a driver takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// SPIR-V for Vulkan 1.2.
+    Vulkan,
+    /// SPIR-V for OpenCL, of the lowest version that has what the kernel uses.
+    OpenCl,
+    /// OpenCL C 1.2.
+    OpenClC,
+}
+
+/// What a back end is told about the device and the dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// The language to write.
+    pub dialect: Dialect,
+    /// What the device has. OpenCL always has the narrow integers, whatever this says.
+    pub features: Features,
+    /// The group size of every dispatch, if it is known. On Vulkan it is only the default of the
+    /// specialisation constants.
+    pub group_size: Option<[u32; 3]>,
+    /// The subgroup size that an OpenCL module requires. On Vulkan the pipeline requires it.
+    pub subgroup_size: Option<u32>,
+    /// The room for push constants on Vulkan.
+    pub push_constant_bytes: u32,
+}
+
+impl Options {
+    /// For a device with `features` and the least room for push constants.
+    pub const fn new(dialect: Dialect, features: Features) -> Self {
+        Self {
+            dialect,
+            features,
+            group_size: None,
+            subgroup_size: None,
+            push_constant_bytes: 128,
+        }
+    }
+}
+
+/// How many of a Vulkan kernel's `words` are pushed. If it is fewer than all, one more word is
+/// pushed after them: the address of the rest.
+pub const fn pushed_words(words: usize, push_constant_bytes: u32) -> usize {
+    let room: usize = push_constant_bytes as usize / 8;
+    if words <= room { words } else { room - 1 }
+}
+
+/// The name of the entry point. OpenCL's is the kernel's, so that a driver's profiler shows it,
+/// with a suffix that keeps it apart from keywords and built-in functions.
+pub fn entry_name(function: &Function, dialect: Dialect) -> String {
+    if dialect == Dialect::Vulkan {
+        return "main".to_owned();
+    }
+    let words = function.name.split(|c: char| !c.is_ascii_alphanumeric());
+    let mut name: String = String::new();
+    for word in words.filter(|word: &&str| !word.is_empty()) {
+        name.extend([word, "_"]);
+    }
+    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        name.insert_str(0, "a_");
+    }
+    name.truncate(48);
+    name + "kernel"
+}
+
+/// How the items of a kernel may see one another's writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sharing {
+    /// It has a barrier, a fence or an atomic access that orders plain accesses.
+    pub orders: bool,
+    /// It has those, a subgroup operation, or any atomic access to the user's memory.
+    pub cooperates: bool,
+}
+
+impl Sharing {
+    /// Looks through `function`.
+    pub fn of(function: &Function) -> Self {
+        let mut sharing: Self = Self::default();
+        function.body.visit(&mut |inst: &Inst| match inst.op {
+            Op::Fence(_) | Op::Native(Native::GroupBarrier | Native::SubgroupBarrier, _) => {
+                sharing.orders = true;
+            }
+            Op::Native(..) => sharing.cooperates = true,
+            Op::Atomic { memory, order, .. } => {
+                sharing.orders |= order != MemoryOrder::Relaxed;
+                sharing.cooperates |= !is_report(&function[memory]);
+            }
+            _ => {}
+        });
+        sharing.cooperates |= sharing.orders;
+        sharing
+    }
+
+    /// Whether a driver may be told that nothing else changes `memory`. The borrows prove that
+    /// arguments do not overlap, but all items share a `&mut`.
+    pub fn is_unaliased(self, memory: &Memory) -> bool {
+        memory.space.is_read_only() || !(self.cooperates || is_report(memory))
+    }
+}
+
+fn is_report(memory: &Memory) -> bool {
+    matches!(
+        memory.space,
+        Space::Global {
+            binding: Binding::Failure | Binding::Print,
+            ..
+        }
+    )
+}

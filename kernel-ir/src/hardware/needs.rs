@@ -1,0 +1,140 @@
+//! Finds the features that a kernel needs, and the first line that needs one the device lacks.
+
+use super::{Builtin, Dialect, Feature, Features, Native, Options, Span};
+use crate::{BinaryOp, Function, Inst, Location, Op, Scalar, Space, Value};
+
+/// Why a back end cannot write a kernel.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EmitError {
+    /// The kernel needs what the device lacks.
+    #[error("{location}: the device lacks {}", feature.describe())]
+    Missing {
+        /// What it lacks.
+        feature: Feature,
+        /// The first line that needs it.
+        location: Location,
+    },
+    /// The kernel is past a limit of the language.
+    #[error("the kernel has {count} {what}, and the limit is {limit}")]
+    TooLarge {
+        /// What there are too many of.
+        what: &'static str,
+        /// How many there are.
+        count: u64,
+        /// How many there may be.
+        limit: u64,
+    },
+    /// A pass should have removed something.
+    #[error("{location}: {what} reached the back end, which is a fault in lanefold")]
+    NotLowered {
+        /// What was left.
+        what: String,
+        /// Its line.
+        location: Location,
+    },
+}
+
+impl EmitError {
+    /// For an instruction that a back end cannot write.
+    pub fn not_lowered(function: &Function, inst: &Inst) -> Self {
+        let mut what: String = match &inst.op {
+            Op::Scope { .. } => "a scope".to_owned(),
+            Op::Collective(_) => "a collective".to_owned(),
+            op => format!("`{op:?}`"),
+        };
+        if let Some(&value) = inst.op.operands().last() {
+            what += &format!(" on {}", function.ty(value));
+        }
+        let location: Location = inst.location;
+        Self::NotLowered { what, location }
+    }
+}
+
+/// The features that a legalised kernel cannot do without. It is an error if `options` lacks one.
+pub fn needs(function: &Function, options: &Options) -> Result<Features, EmitError> {
+    let mut needed: Features = Features::NONE;
+    let mut missing: Option<EmitError> = None;
+    function.body.visit(&mut |inst: &Inst| {
+        inst_needs(function, inst, options.dialect, &mut |feature: Feature| {
+            needed = needed.with(feature, true);
+            if missing.is_none() && !options.features.has(feature) {
+                let known: bool = inst.location != Location::UNKNOWN;
+                let location: Location = if known {
+                    inst.location
+                } else {
+                    function.location
+                };
+                missing = Some(EmitError::Missing { feature, location });
+            }
+        });
+    });
+    missing.map_or(Ok(needed), Err)
+}
+
+fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn FnMut(Feature)) {
+    let vulkan: bool = dialect == Dialect::Vulkan;
+    for &result in &inst.results {
+        match function.ty(result) {
+            Scalar::F64 => need(Feature::Float64),
+            Scalar::U8 | Scalar::I8 if vulkan => need(Feature::Int8),
+            Scalar::U16 | Scalar::I16 if vulkan => need(Feature::Int16),
+            _ => {}
+        }
+    }
+    let moved = |operands: &[Value]| -> Option<Scalar> {
+        let value: &Value = inst.results.first().or(operands.first())?;
+        Some(function.ty(*value))
+    };
+    match &inst.op {
+        Op::Load { memory, .. } | Op::Store { memory, .. } if vulkan => {
+            let ty: Option<Scalar> = moved(&inst.op.operands()[1..]);
+            match (&function[*memory].space, ty.map(Scalar::bits)) {
+                (Space::Global { .. }, Some(8)) => need(Feature::Storage8),
+                (Space::Global { .. }, Some(16)) => need(Feature::Storage16),
+                _ => {}
+            }
+        }
+        Op::Atomic {
+            op,
+            memory,
+            operands,
+            ..
+        } => {
+            let shared: bool = matches!(function[*memory].space, Space::Shared { .. });
+            let feature = |ty: Scalar| Feature::for_atomic(*op, ty, shared);
+            moved(operands).and_then(feature).into_iter().for_each(need);
+        }
+        Op::Builtin(Builtin::SubgroupId | Builtin::Lane) => need(Feature::Subgroups),
+        Op::Native(native, operands) => {
+            native.feature(dialect).into_iter().for_each(&mut *need);
+            let ty: Option<Scalar> = operands.first().map(|&value: &Value| function.ty(value));
+            if vulkan && matches!(ty, Some(Scalar::U64 | Scalar::I64)) {
+                need(Feature::SubgroupInt64);
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Native {
+    /// What a device must have to run it.
+    pub fn feature(self, dialect: Dialect) -> Option<Feature> {
+        Some(match self {
+            Self::GroupBarrier => return None,
+            Self::SubgroupBarrier => Feature::Subgroups,
+            Self::Ballot => Feature::SubgroupBallot,
+            Self::Any | Self::All => Feature::SubgroupVote,
+            Self::Shuffle | Self::ShuffleXor => Feature::SubgroupShuffle,
+            Self::Combine {
+                span: Span::Cluster(_),
+                ..
+            } => Feature::SubgroupClustered,
+            Self::Combine {
+                op: BinaryOp::Add | BinaryOp::Min | BinaryOp::Max,
+                all_lanes: true,
+                ..
+            } if dialect != Dialect::Vulkan => Feature::Subgroups,
+            Self::Combine { .. } => Feature::SubgroupArithmetic,
+        })
+    }
+}
