@@ -1,0 +1,60 @@
+//! Which of a driver's float operations are good enough to keep.
+
+use lanefold_ir::{BinaryOp, MathOp, Op, Scalar};
+
+/// What a driver's floats can be trusted with. The default is what Vulkan promises.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Arithmetic {
+    /// It has OpenCL's maths library.
+    pub library: bool,
+    /// Its multiply-add rounds once.
+    pub fuses: bool,
+    /// Its `f32` division and square root are correctly rounded.
+    pub exact_f32: bool,
+    /// Its `f64` division and square root are correctly rounded.
+    pub exact_f64: bool,
+    /// It has `f64`.
+    pub has_f64: bool,
+}
+
+impl Arithmetic {
+    /// Whether lanefold's routine must stand in for the driver's `operation` on `ty`.
+    pub fn replaces(self, operation: Operation, ty: Scalar, fast_math: bool) -> bool {
+        use MathOp as M;
+        let wide: bool = ty == Scalar::F64;
+        let exact: bool = if wide { self.exact_f64 } else { self.exact_f32 };
+        match operation {
+            Operation::Math(M::Abs | M::Floor | M::Ceil | M::Trunc | M::RoundTiesEven) => false,
+            Operation::Div | Operation::Math(M::Sqrt) => !exact && !fast_math,
+            Operation::Math(M::MulAdd) => !self.fuses && !fast_math,
+            _ if self.library => false,
+            // Vulkan has no such instructions, and its `Round` may send a half either way.
+            Operation::Math(M::Round | M::Cbrt | M::Hypot | M::ExpM1 | M::Log10 | M::Ln1p) => true,
+            Operation::Rem => !fast_math,
+            Operation::Math(_) => wide || !fast_math,
+        }
+    }
+}
+
+/// A float operation that a driver may get wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    /// `a / b`.
+    Div,
+    /// `a % b`.
+    Rem,
+    /// A method of std.
+    Math(MathOp),
+}
+
+impl Operation {
+    /// The operation that `op` is, given the type of its result.
+    pub fn of(op: &Op, ty: Scalar) -> Option<Self> {
+        match *op {
+            Op::Binary(BinaryOp::Div, ..) if ty.is_float() => Some(Self::Div),
+            Op::Binary(BinaryOp::Rem, ..) if ty.is_float() => Some(Self::Rem),
+            Op::Math(math, _) => Some(Self::Math(math)),
+            _ => None,
+        }
+    }
+}
