@@ -1,0 +1,64 @@
+//! Why a launch cannot be planned. Each error names the cause and the numbers; the runtime adds the
+//! kernel's name and the device's.
+
+use lanefold_ir::{Location, Scalar};
+
+/// Why a launch cannot be planned.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum PlanError {
+    #[error("the kernel takes ids of rank {kernel}, but the range has rank {range}")]
+    Rank { kernel: usize, range: usize },
+    #[error("the group {group:?} has rank {}, but the range has rank {rank}", group.len())]
+    GroupRank { group: Vec<u64>, rank: usize },
+    #[error("the group {group:?} holds no items")]
+    EmptyGroup { group: Vec<u64> },
+    #[error("the kernel fixes its group size at {kernel:?}, but the launch asks for {range:?}")]
+    GroupFixed { kernel: Vec<u64>, range: Vec<u64> },
+    #[error("the group {group:?} holds {items} items, but the limit is {limit}")]
+    GroupTooLarge {
+        group: Vec<u64>,
+        items: u64,
+        limit: u64,
+    },
+    #[error("the product of the extents {extents:?} overflows: the limit is 2^63 - 1 items")]
+    TooManyItems { extents: Vec<u64> },
+    #[error("{counts:?} groups of {size:?} overflow: the limit is 2^63 - 1 items")]
+    GroupsOverflow { counts: Vec<u64>, size: Vec<u64> },
+    #[error("the extents {extents:?} need {needed} dispatches, but the limit is {limit}")]
+    TooManyDispatches {
+        extents: Vec<u64>,
+        needed: u64,
+        limit: u64,
+    },
+    #[error("the Direct mapping has 3 dimensions, but the range has rank {rank}")]
+    NotDirect { rank: usize },
+    #[error(
+        "the Folded mapping needs groups one item thick past the 3 fastest dimensions, but the \
+         group is {group:?}"
+    )]
+    NotFolded { group: Vec<u64> },
+    #[error("the kernel needs {needed} bytes of shared memory, but the device has {limit}")]
+    SharedMemory { needed: u64, limit: u64 },
+    #[error(
+        "a group of {items} items needs {needed} bytes for its local arrays, but the driver's \
+         stack holds {limit}"
+    )]
+    Stack { items: u64, needed: u64, limit: u64 },
+    #[error(
+        "{location}: the length of the shared slice `{name}` must be made of constants, \
+         specialised values and the group's size"
+    )]
+    SharedLength { name: String, location: Location },
+    #[error("{location}: the kernel uses `{ty}`, which the device lacks")]
+    MissingType { ty: Scalar, location: Location },
+    #[error("{location}: the kernel uses {what}, which the device lacks")]
+    MissingFeature { what: String, location: Location },
+    /// A fault in lanefold itself.
+    #[error("internal error in lanefold, in {stage}: {message}")]
+    Internal {
+        stage: &'static str,
+        message: String,
+    },
+}

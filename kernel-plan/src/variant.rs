@@ -1,0 +1,81 @@
+//! What the runtime gets: compiled variants of a kernel, and dispatches of them.
+
+use std::sync::Arc;
+
+use lanefold_ir::{Binding, Constant, Function, Scalar};
+
+/// The code of a variant, in the form that the device takes.
+#[derive(Clone, Debug)]
+pub enum Code {
+    /// A SPIR-V module.
+    Spirv(Vec<u32>),
+    /// OpenCL C source.
+    OpenClC(String),
+}
+
+/// One compiled form of a kernel. It serves every launch whose plan has the same structure.
+#[derive(Debug)]
+pub struct Variant {
+    /// Unique in the process.
+    pub id: u64,
+    /// The module.
+    pub code: Code,
+    /// The name of its entry point.
+    pub entry: String,
+    /// What to pass for each global memory, in order.
+    pub bindings: Vec<Binding>,
+    /// The type of each parameter, in order.
+    pub params: Vec<Scalar>,
+    /// The subgroup width that it must run at, in whole subgroups.
+    pub subgroup_size: Option<u32>,
+    /// The IR that was emitted. Its sites decode failures and prints.
+    pub function: Function,
+}
+
+impl Variant {
+    /// Whether it needs a failure record.
+    pub fn can_fail(&self) -> bool {
+        self.bindings.contains(&Binding::Failure)
+    }
+
+    /// Whether it needs the print buffer.
+    pub fn prints(&self) -> bool {
+        self.bindings.contains(&Binding::Print)
+    }
+}
+
+/// Where a dispatch gets a parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Word {
+    /// The call's scalar with this number.
+    Scalar(usize),
+    /// A number that the plan worked out.
+    Fixed(u64),
+}
+
+/// One call of the driver. The dispatches of a launch cover distinct items, so they need no barrier
+/// between them, and they share one failure record.
+#[derive(Clone, Debug)]
+pub struct Dispatch {
+    /// What to run.
+    pub variant: Arc<Variant>,
+    /// How many groups along x, y and z. None is 0, and there is no global offset.
+    pub grid: [u32; 3],
+    /// The size of a group along x, y and z.
+    pub group: [u32; 3],
+    pub(crate) words: Vec<Word>,
+}
+
+impl Dispatch {
+    /// The variant's parameters in order, given the scalars that the call binds.
+    pub fn params<'a>(&'a self, scalars: &'a [u64]) -> impl ExactSizeIterator<Item = Constant> {
+        let each = |(&word, &ty): (&Word, &Scalar)| Constant {
+            ty,
+            bits: match word {
+                Word::Scalar(index) => scalars[index],
+                Word::Fixed(bits) => bits,
+            },
+        };
+        self.words.iter().zip(&self.variant.params).map(each)
+    }
+}
