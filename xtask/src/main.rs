@@ -1,3 +1,49 @@
-//! Gets the drivers, and runs the tour, the tests and the benchmarks.
+//! The project's own commands: `cargo xtask run`, `test`, `bench` and `drivers`.
+#![forbid(unsafe_code)]
 
-fn main() {}
+mod command;
+mod drivers;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use command::{cargo, run};
+use drivers::Source;
+
+/// Gets the drivers, and runs the tour, the tests and the benchmarks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Arguments {
+    /// Where the drivers come from [default: conda if micromamba, mamba or conda is on the path]
+    #[arg(long, global = true)]
+    from: Option<Source>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Get the drivers, and run a short tour on each device found
+    Run,
+    /// Get the drivers, and run all tests
+    Test {
+        /// Passed to `cargo test` in place of `--workspace --all-features`
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
+    /// Only get the drivers
+    Drivers,
+}
+
+fn main() -> Result<()> {
+    let Arguments { from, task }: Arguments = Arguments::parse();
+    let source: Source = drivers::set_up(from)?;
+    match task {
+        Task::Run => run(cargo(source).args(["run", "--release", "--example", "tour"])),
+        Task::Test { arguments } if arguments.is_empty() => {
+            run(cargo(source).args(["test", "--workspace", "--all-features"]))
+        }
+        Task::Test { arguments } => run(cargo(source).arg("test").args(arguments)),
+        Task::Drivers => Ok(()),
+    }
+}

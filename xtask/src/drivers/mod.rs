@@ -1,0 +1,83 @@
+//! Installs CPU drivers and validators, and writes the environment that selects them.
+//!
+//! Each source gets a folder in `.drivers` with a shell file, `env`, which cargo's runner reads
+//! before it starts a test, example or benchmark. The sources are never mixed: two versions of PoCL
+//! in one process hide each other's device.
+
+mod conda;
+mod debian;
+mod environment;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::command::root;
+use environment::Drivers;
+
+/// Where the drivers come from.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Source {
+    /// conda-forge: PoCL 7.1, Intel's CPU runtime and lavapipe, inside `.drivers`
+    Conda,
+    /// Debian's packages: PoCL and lavapipe, installed on the system
+    Debian,
+    /// Install nothing, and use the drivers that the system has
+    System,
+}
+
+impl Source {
+    /// The value of `LANEFOLD_DRIVERS` that selects it, and its folder in `.drivers`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Conda => "conda",
+            Self::Debian => "debian",
+            Self::System => "system",
+        }
+    }
+}
+
+/// Gets the drivers from `wanted`, or from the best source there is, and says which that was.
+pub fn set_up(wanted: Option<Source>) -> Result<Source> {
+    let base: PathBuf = root().join(".drivers");
+    let has_conda: bool = conda::is_available(&base.join(Source::Conda.name()));
+    let source: Source = wanted.unwrap_or(if has_conda {
+        Source::Conda
+    } else {
+        Source::Debian
+    });
+    let folder: PathBuf = base.join(source.name());
+    let drivers: Drivers = match source {
+        Source::Conda => conda::install(&folder)?,
+        Source::Debian => debian::install()?,
+        Source::System => return Ok(source),
+    };
+    drivers
+        .write(&folder)
+        .with_context(|| format!("cannot write to {}", folder.display()))?;
+
+    // Trying another source once does not change what plain `cargo test` uses.
+    let default: PathBuf = base.join("default");
+    if wanted.is_none() || !default.exists() {
+        fs::create_dir_all(&default)?;
+        fs::copy(folder.join("env"), default.join("env"))?;
+    }
+    Ok(source)
+}
+
+/// The files in `folder` whose names pass `wanted`, in order. A missing folder has none.
+fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let mut files: Vec<PathBuf> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry: &fs::DirEntry| wanted(&entry.file_name().to_string_lossy()))
+        .map(|entry: fs::DirEntry| entry.path())
+        .collect();
+    files.sort();
+    files
+}
