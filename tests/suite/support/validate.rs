@@ -1,0 +1,133 @@
+//! Passes every SPIR-V module through `spirv-val`, and collects the Vulkan layer's messages.
+
+use std::{
+    collections::HashSet,
+    env,
+    io::Write,
+    process::{Command, Stdio},
+    sync::{LazyLock, Mutex, Once},
+    thread::{self, ThreadId},
+};
+
+use lanefold_runtime::hooks;
+
+use super::announce;
+
+/// Invalid modules, each with the test's thread if it was that thread which compiled it.
+static FAULTS: Mutex<Vec<(Option<ThreadId>, String)>> = Mutex::new(Vec::new());
+
+/// What the Vulkan layer has said. It may speak on any thread.
+static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Modules known to be valid. Two OpenCL drivers mostly get the same ones.
+static VALID: LazyLock<Mutex<HashSet<Vec<u32>>>> = LazyLock::new(Mutex::default);
+
+fn is_off(validator: &str) -> bool {
+    env::var("LANEFOLD_TEST_WITHOUT")
+        .is_ok_and(|list| list.split(',').any(|name| name == validator))
+}
+
+/// Turns the validators on. This must come before the process first lists or opens a device.
+pub(super) fn start() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        if is_off("layer") {
+            announce("LANEFOLD_TEST_WITHOUT: the Vulkan validation layer is OFF");
+        } else {
+            hooks::watch_validation(|message| MESSAGES.lock().unwrap().push(message.to_owned()));
+        }
+        if is_off("spirv-val") {
+            announce("LANEFOLD_TEST_WITHOUT: spirv-val is OFF");
+        }
+        lanefold_plan::watch_modules(|kernel, spirv| {
+            let Err(fault) = spirv_val(spirv) else {
+                return;
+            };
+            // Said at once, since the driver may crash on the module.
+            let fault = format!("kernel `{kernel}`: {fault}");
+            announce(&fault);
+            let thread = thread::current();
+            FAULTS
+                .lock()
+                .unwrap()
+                .push((thread.name().map(|_| thread.id()), fault));
+        });
+    });
+}
+
+/// The faults of this test, and of threads that belong to no known test.
+pub(super) fn take_faults(with_layer: bool) -> Vec<String> {
+    let this = thread::current().id();
+    let mut all = FAULTS.lock().unwrap();
+    let mine = all.extract_if(.., |(thread, _)| thread.is_none_or(|thread| thread == this));
+    let mut faults: Vec<_> = mine.map(|(_, fault)| fault).collect();
+    if with_layer {
+        let messages = std::mem::take(&mut *MESSAGES.lock().unwrap());
+        faults.extend(
+            messages
+                .iter()
+                .map(|message| format!("Vulkan validation: {message}")),
+        );
+    }
+    faults
+}
+
+/// Runs `test` with the validators watching, for tests that use a `Target` or open their own devices.
+#[track_caller]
+pub fn validated(test: impl FnOnce() -> super::Outcome) {
+    start();
+    let outcome = test();
+    let faults = take_faults(true);
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+    outcome.unwrap();
+}
+
+/// Checks a module against the rules of the API and SPIR-V version that it was written for.
+pub fn spirv_val(words: &[u32]) -> Result<(), String> {
+    if is_off("spirv-val") || VALID.lock().unwrap().contains(words) {
+        return Ok(());
+    }
+    let mut child = Command::new("spirv-val")
+        .args(arguments(words))
+        .arg("-")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(|error| {
+            format!(
+                "cannot run spirv-val ({error}); LANEFOLD_TEST_WITHOUT=spirv-val runs without it"
+            )
+        })?;
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    let sent = child.stdin.take().unwrap().write_all(&bytes);
+    let output = child.wait_with_output().unwrap();
+    if sent.is_err() || !output.status.success() {
+        let text = [output.stdout, output.stderr].concat();
+        return Err(format!("spirv-val: {}", String::from_utf8_lossy(&text)));
+    }
+    VALID.lock().unwrap().insert(words.to_vec());
+    Ok(())
+}
+
+fn arguments(words: &[u32]) -> &'static [&'static str] {
+    const CAPABILITY: u32 = 2 << 16 | 17;
+    const KERNEL: u32 = 6;
+    let capabilities = words
+        .get(5..)
+        .unwrap_or_default()
+        .chunks(2)
+        .take_while(|pair| pair[0] == CAPABILITY);
+    let is_opencl = capabilities
+        .into_iter()
+        .any(|pair| pair.get(1) == Some(&KERNEL));
+    let minor = words.get(1).map_or(0, |version| version >> 8 & 0xff);
+    match (is_opencl, minor) {
+        (false, ..=5) => &["--target-env", "vulkan1.2"],
+        (false, _) => &["--target-env", "vulkan1.3"],
+        (true, ..=2) => &["--target-env", "opencl2.2"],
+        // spirv-val's OpenCL environments end at SPIR-V 1.2.
+        (true, 3) => &["--target-env", "spv1.3"],
+        (true, _) => &["--target-env", "spv1.4"],
+    }
+}
