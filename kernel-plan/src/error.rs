@@ -1,7 +1,8 @@
 //! Why a launch cannot be planned. Each error names the cause and the numbers; the runtime adds the
 //! kernel's name and the device's.
 
-use lanefold_ir::{Location, Scalar};
+use lanefold_ir::Location;
+use lanefold_ir::hardware::EmitError;
 
 /// Why a launch cannot be planned.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -51,10 +52,9 @@ pub enum PlanError {
          specialised values and the group's size"
     )]
     SharedLength { name: String, location: Location },
-    #[error("{location}: the kernel uses `{ty}`, which the device lacks")]
-    MissingType { ty: Scalar, location: Location },
-    #[error("{location}: the kernel uses {what}, which the device lacks")]
-    MissingFeature { what: String, location: Location },
+    /// The device lacks something that the kernel uses.
+    #[error(transparent)]
+    Emit(#[from] EmitError),
     /// A fault in lanefold itself.
     #[error("internal error in lanefold, in {stage}: {message}")]
     Internal {

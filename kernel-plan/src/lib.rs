@@ -18,7 +18,7 @@ mod variant;
 pub use error::PlanError;
 pub use plan::Plan;
 pub use planner::{BufferFacts, Planner};
-pub use profile::{Api, Features, Identity, Limits, Processor, Profile, Subgroups};
+pub use profile::{Identity, Limits, Processor, Profile, Subgroups};
 pub use range::{Extents, MAX_RANK, Mapping, NdRange};
 pub use shape::{Dims, Shape};
 pub use variant::{Code, Dispatch, Variant};

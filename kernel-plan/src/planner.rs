@@ -38,7 +38,7 @@ impl Planner {
         Shape::new(range, &self.kernel.attributes)?;
         Err(PlanError::Internal {
             stage: "planning",
-            message: format!("no pipeline for {:?}", self.profile.api),
+            message: format!("no pipeline for {:?}", self.profile.dialect),
         })
     }
 

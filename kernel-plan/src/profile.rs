@@ -1,12 +1,6 @@
 //! All that the planner knows of a device. The runtime fills it from the driver's answers.
 
-/// The API that runs a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Api {
-    OpenCl,
-    Vulkan,
-}
+use lanefold_ir::hardware::{Dialect, Feature, Features};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,38 +41,7 @@ pub struct Limits {
     pub compute_units: u32,
 }
 
-/// What a device can do, as its driver reports it and as the runtime has enabled it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Features {
-    /// The newest SPIR-V that it takes, as (major, minor). With `None` it gets OpenCL C.
-    pub spirv: Option<(u8, u8)>,
-    /// `f64`.
-    pub float64: bool,
-    /// 8-bit integers, in arithmetic and in buffers.
-    pub int8: bool,
-    /// 16-bit integers, in arithmetic and in buffers.
-    pub int16: bool,
-    /// Atomics on 64-bit integers in buffers.
-    pub atomic64: bool,
-    /// Atomics on 64-bit integers in shared memory.
-    pub shared_atomic64: bool,
-    /// An atomic `f32` addition, in buffers and shared memory.
-    pub atomic_add_f32: bool,
-    /// An atomic `f64` addition, in buffers and shared memory.
-    pub atomic_add_f64: bool,
-    /// Vulkan's `shaderSignedZeroInfNanPreserveFloat32`, and the same for 64 bits.
-    pub preserve_nan: [bool; 2],
-    /// Whether `f32` and `f64` denormals can be kept.
-    pub preserve_denormals: [bool; 2],
-    /// Whether OpenCL builds with correctly rounded `f32` division and square root.
-    pub exact_division: bool,
-    /// Whether Vulkan's memory model is enabled, with device scope.
-    pub memory_model: bool,
-    /// The driver's subgroups, if it has any.
-    pub subgroups: Option<Subgroups>,
-}
-
-/// A driver's subgroups, as it reports them. The driver table says which of this to believe.
+/// The widths of a driver's subgroups, as it reports them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subgroups {
     /// The width that a kernel gets unless it asks, or 0 if that depends on the kernel.
@@ -87,44 +50,32 @@ pub struct Subgroups {
     pub sizes: Vec<u32>,
     /// The most subgroups in a group of a kernel that requires a width.
     pub max_per_group: u32,
-    /// Votes and ballots.
-    pub ballot: bool,
-    /// Shuffles.
-    pub shuffle: bool,
-    /// Reductions and scans among any lanes.
-    pub arithmetic: bool,
-    /// Reductions over aligned runs of lanes.
-    pub clustered: bool,
-    /// Whether those take 64-bit integers.
-    pub extended_types: bool,
-    /// Vulkan's `shaderMaximalReconvergence`.
-    pub maximal_reconvergence: bool,
 }
 
 /// A device, for planning.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Profile {
-    pub api: Api,
+    /// The language that its driver takes.
+    pub dialect: Dialect,
+    /// What it is.
     pub processor: Processor,
+    /// Who made its driver.
     pub identity: Identity,
+    /// How large a launch may be.
     pub limits: Limits,
+    /// What it reports, and the runtime has enabled. The driver table says what to believe.
     pub features: Features,
+    /// The widths of its subgroups. The default if it has none.
+    pub subgroups: Subgroups,
+    /// Whether OpenCL builds with correctly rounded `f32` division and square root.
+    pub exact_division: bool,
 }
 
 impl Profile {
     /// A typical Vulkan GPU.
     pub fn vulkan() -> Self {
-        let subgroups: Subgroups = Subgroups {
-            default_size: 32,
-            sizes: vec![32],
-            max_per_group: 32,
-            clustered: true,
-            maximal_reconvergence: true,
-            ..Subgroups::typical()
-        };
         Self {
-            api: Api::Vulkan,
+            dialect: Dialect::Vulkan,
             processor: Processor::Gpu,
             identity: Identity::typical("a typical Vulkan GPU"),
             limits: Limits {
@@ -135,19 +86,28 @@ impl Profile {
                 argument_bytes: 128,
                 compute_units: 0,
             },
-            features: Features::typical((1, 5), subgroups),
+            features: Features::ALL,
+            subgroups: Subgroups {
+                default_size: 32,
+                sizes: vec![32],
+                max_per_group: 32,
+            },
+            exact_division: false,
         }
     }
 
     /// A typical OpenCL driver for a CPU.
     pub fn opencl() -> Self {
-        let subgroups: Subgroups = Subgroups {
-            sizes: vec![4, 8, 16, 32, 64],
-            max_per_group: 1024,
-            ..Subgroups::typical()
-        };
+        use Feature as F;
+        let lacks: [Feature; 4] = [
+            F::GlobalAddF32,
+            F::SharedAddF32,
+            F::GlobalAddF64,
+            F::SharedAddF64,
+        ];
+        let remove = |set: Features, feature: Feature| set.with(feature, false);
         Self {
-            api: Api::OpenCl,
+            dialect: Dialect::OpenCl,
             processor: Processor::Cpu,
             identity: Identity::typical("a typical OpenCL CPU"),
             limits: Limits {
@@ -158,10 +118,13 @@ impl Profile {
                 argument_bytes: 1024,
                 compute_units: 8,
             },
-            features: Features {
-                exact_division: true,
-                ..Features::typical((1, 4), subgroups)
+            features: lacks.into_iter().fold(Features::ALL, remove),
+            subgroups: Subgroups {
+                default_size: 0,
+                sizes: vec![4, 8, 16, 32, 64],
+                max_per_group: 1024,
             },
+            exact_division: true,
         }
     }
 }
@@ -170,34 +133,6 @@ impl Identity {
     fn typical(device: &str) -> Self {
         Self {
             device: device.to_owned(),
-            ..Self::default()
-        }
-    }
-}
-
-impl Features {
-    fn typical(spirv: (u8, u8), subgroups: Subgroups) -> Self {
-        Self {
-            spirv: Some(spirv),
-            float64: true,
-            int8: true,
-            int16: true,
-            atomic64: true,
-            shared_atomic64: true,
-            preserve_nan: [true; 2],
-            subgroups: Some(subgroups),
-            ..Self::default()
-        }
-    }
-}
-
-impl Subgroups {
-    fn typical() -> Self {
-        Self {
-            ballot: true,
-            shuffle: true,
-            arithmetic: true,
-            extended_types: true,
             ..Self::default()
         }
     }

@@ -71,6 +71,21 @@ impl Shape {
         self.extents.len()
     }
 
+    /// The given group size, or else up to 64 items from the fastest dimensions. It is for a device
+    /// that has no hardware to tune for, and takes groups of up to `limit` items.
+    pub fn plain_group(&self, attributes: &Attributes, limit: u64) -> Result<Dims, PlanError> {
+        if let Some(group) = &self.group {
+            return check_size(group, limit).map(|()| group.clone());
+        }
+        let mut group: Dims = self.extents.clone();
+        let mut room: u64 = 64;
+        for axis in attributes.order.fastest_first(self.rank()) {
+            group[axis] = group[axis].min(room).next_power_of_two();
+            room /= group[axis];
+        }
+        Ok(group)
+    }
+
     /// Whether groups are one item thick past the third fastest dimension, as a fold needs.
     pub(crate) fn can_fold(&self, attributes: &Attributes) -> bool {
         let mut slow = attributes.order.fastest_first(self.rank()).skip(3);
@@ -99,6 +114,19 @@ impl Shape {
 pub(crate) fn product(numbers: &[u64]) -> u64 {
     let times = |product: u64, &number: &u64| product.saturating_mul(number);
     numbers.iter().fold(1, times)
+}
+
+/// Refuses a group of more than `limit` items.
+pub(crate) fn check_size(group: &[u64], limit: u64) -> Result<(), PlanError> {
+    let items: u64 = product(group);
+    if items > limit {
+        return Err(PlanError::GroupTooLarge {
+            group: group.to_vec(),
+            items,
+            limit,
+        });
+    }
+    Ok(())
 }
 
 fn dims(numbers: &[usize]) -> Dims {
