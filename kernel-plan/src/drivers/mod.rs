@@ -1,1 +1,143 @@
-//! drivers
+//! Driver faults as data. Passes ask whether a [`Workaround`] applies, never which driver it is.
+//!
+//! To add one, name it in [`Workaround`], give it a row in `table.rs`, and add a test to
+//! `tests/suite/groups/workarounds.rs` that fails on that driver without it.
+
+mod table;
+
+use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_lang::maths::Arithmetic;
+
+use crate::Profile;
+use table::{Row, TABLE, Trait};
+
+/// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
+const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
+
+/// What a group's local arrays may take under [`Workaround::SmallStack`]: half of the usual 8 MiB.
+const SMALL_STACK_BYTES: u64 = 4 << 20;
+
+/// Major and minor.
+type Version = (u32, u32);
+
+/// A change to the code that makes a faulty driver give the right answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workaround {
+    /// Mark a load from writable memory as volatile if its value is used past a barrier.
+    VolatileLoads,
+    /// Run subgroup operations through shared memory, although the driver offers them.
+    EmulateSubgroups,
+    /// Limit the size of a group's local arrays.
+    SmallStack,
+}
+
+/// What the table says of one device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Driver {
+    /// The workarounds that it needs, each with the reason.
+    pub workarounds: Vec<(Workaround, &'static str)>,
+    /// What its floats can be trusted with.
+    pub arithmetic: Arithmetic,
+    /// How many bytes the local arrays of one group may take.
+    pub stack_bytes: Option<u64>,
+    /// It vectorises a loop in one item better than it does the items of a group.
+    pub item_loops: bool,
+    /// It masks lanes at no cost, so edge groups need no dispatch of their own.
+    pub free_masks: bool,
+}
+
+impl Driver {
+    /// Whether `workaround` applies.
+    pub fn needs(&self, workaround: Workaround) -> bool {
+        let is_it = |entry: &(Workaround, &str)| entry.0 == workaround;
+        self.workarounds.iter().any(is_it)
+    }
+}
+
+/// Looks a device up. An unknown driver is trusted with what its API promises.
+pub fn of(profile: &Profile) -> Driver {
+    look_up(profile, &std::env::var(WITHOUT).unwrap_or_default())
+}
+
+fn look_up(profile: &Profile, without: &str) -> Driver {
+    let vulkan: bool = profile.dialect == Dialect::Vulkan;
+    let name: String = profile.identity.driver.to_lowercase();
+    let version: Version = version(&profile.identity.version);
+    let rows = TABLE.iter().filter(|row: &&Row| {
+        row.vulkan == vulkan
+            && row.name.iter().all(|word: &&str| name.contains(word))
+            && (row.since..row.before).contains(&version)
+    });
+    let has = |wanted: Trait| rows.clone().any(|row: &Row| row.traits.contains(&wanted));
+    let kept = |entry: &(Workaround, &str)| {
+        let name: String = format!("{:?}", entry.0);
+        !without.split(',').any(|word: &str| word == name)
+    };
+    let workarounds = rows.clone().flat_map(|row: &Row| row.workarounds);
+    let mut driver: Driver = Driver {
+        workarounds: workarounds.copied().filter(kept).collect(),
+        arithmetic: Arithmetic {
+            library: !vulkan,
+            fuses: !vulkan || has(Trait::Fuses),
+            exact_f32: profile.exact_division || has(Trait::ExactF32),
+            exact_f64: !vulkan || has(Trait::ExactF64),
+            has_f64: profile.features.has(Feature::Float64),
+        },
+        stack_bytes: None,
+        item_loops: has(Trait::ItemLoops),
+        free_masks: has(Trait::FreeMasks),
+    };
+    if driver.needs(Workaround::SmallStack) {
+        driver.stack_bytes = Some(SMALL_STACK_BYTES);
+    }
+    driver
+}
+
+/// The first `major.minor` in `text`. A version that cannot be read counts as the newest.
+fn version(text: &str) -> Version {
+    let mut words = text.split(|c: char| !c.is_ascii_digit() && c != '.');
+    let parse = |word: &str| {
+        let mut numbers = word.split('.').map(str::parse::<u32>);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    };
+    words.find_map(parse).unwrap_or((u32::MAX - 1, 0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pocl(version: &str) -> Profile {
+        let mut profile = Profile::opencl();
+        profile.identity.driver = "Portable Computing Language".into();
+        profile.identity.version = version.into();
+        profile
+    }
+
+    #[test]
+    fn versions_are_found_in_what_drivers_say() {
+        assert_eq!(version("3.1+debian"), (3, 1));
+        assert_eq!(version("Mesa 22.3.6 (LLVM 15.0.6)"), (22, 3));
+        assert_eq!(version("580.95.05"), (580, 95));
+    }
+
+    #[test]
+    fn a_row_covers_its_versions_and_api_only() {
+        let needs = |profile: &Profile| look_up(profile, "").needs(Workaround::VolatileLoads);
+        assert!(needs(&pocl("7.1")));
+        assert!(needs(&pocl("unreadable")));
+        assert!(!needs(&pocl("3.1+debian")));
+        assert!(!needs(&Profile {
+            dialect: Dialect::Vulkan,
+            ..pocl("7.1")
+        }));
+        assert!(look_up(&Profile::opencl(), "").workarounds.is_empty());
+    }
+
+    #[test]
+    fn one_workaround_can_be_left_out() {
+        let driver = look_up(&pocl("7.1"), "SmallStack");
+        assert_eq!(driver.stack_bytes, None);
+        assert!(driver.needs(Workaround::VolatileLoads));
+    }
+}

@@ -1,1 +1,133 @@
-//! groups
+//! Chooses how a kernel's groups run on a device: the subgroup width, and whether the driver's
+//! subgroups or shared memory carry it.
+
+use lanefold_ir::converge::{self, Lanes, Machine, Uses};
+use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_ir::{Builder, Function, Value};
+
+use crate::drivers::{self, Driver, Workaround};
+use crate::{PlanError, Processor, Profile};
+
+/// The width where the driver has no subgroups that we can use.
+const EMULATED_WIDTH: u32 = 32;
+/// The width where the driver offers several and prefers none.
+const FLEXIBLE_WIDTH: u32 = 16;
+/// A mask has 64 bits.
+const MAX_WIDTH: u32 = 64;
+
+/// How one kernel's groups run on one device.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {
+    machine: Machine,
+    max_items: u64,
+}
+
+impl Setup {
+    /// Chooses for a kernel whose ids are not yet expanded. `items` is the group's size, if the
+    /// kernel or the launch gives one: a group that the driver's subgroups cannot fill is emulated.
+    pub fn choose(kernel: &Function, profile: &Profile, items: Option<u64>) -> Self {
+        let driver: Driver = drivers::of(profile);
+        let uses: Uses = Uses::of(kernel);
+        let gpu: bool = profile.processor == Processor::Gpu;
+        let lanes: Option<Lanes> = (uses.lanes || gpu && uses.work_group_folds)
+            .then(|| choose_lanes(kernel, profile, &driver, items));
+        let max_items: u64 = match lanes {
+            Some(Lanes {
+                native: Some(size), ..
+            }) => native_capacity(profile, size),
+            Some(_) => profile.limits.group_items.min(profile.limits.group_size[0]),
+            None => profile.limits.group_items,
+        };
+        let machine: Machine = Machine {
+            dialect: profile.dialect,
+            features: profile.features,
+            size: [1; 3],
+            lanes,
+            parallel: gpu,
+            volatile_loads: driver.needs(Workaround::VolatileLoads),
+        };
+        let step: u64 = lanes.map_or(1, Lanes::step).into();
+        Self {
+            machine,
+            max_items: max_items / step * step,
+        }
+    }
+
+    /// W, if the kernel uses subgroups. It then runs as 1-D hardware groups of
+    /// [`hardware_items`](Self::hardware_items), in which the items past the group's are missing.
+    pub fn width(&self) -> Option<u32> {
+        self.machine.lanes.map(|lanes: Lanes| lanes.width)
+    }
+
+    /// The size to require of the driver's subgroups, which must also be full.
+    pub fn required_size(&self) -> Option<u32> {
+        self.machine.lanes?.native
+    }
+
+    /// The most items that a group may hold.
+    pub fn max_items(&self) -> u64 {
+        self.max_items
+    }
+
+    /// How many hardware items run a group of `items`.
+    pub fn hardware_items(&self, items: u64) -> u64 {
+        items.next_multiple_of(self.machine.lanes.map_or(1, Lanes::step).into())
+    }
+
+    /// The local linear id as a `U32`, in a 1-D hardware group.
+    pub fn local_linear_id(&self, b: &mut Builder<'_>) -> Value {
+        self.machine.position(b)
+    }
+
+    /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
+    /// of `size`, which matters only if the kernel has either. Ids, shared lengths, checks and
+    /// prints must be lowered already.
+    pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) -> Result<(), PlanError> {
+        let machine: Machine = Machine {
+            size,
+            ..self.machine
+        };
+        converge::lower(kernel, &machine);
+        Ok(())
+    }
+}
+
+fn choose_lanes(
+    kernel: &Function,
+    profile: &Profile,
+    driver: &Driver,
+    items: Option<u64>,
+) -> Lanes {
+    const NEEDED: [Feature; 4] = [
+        Feature::Subgroups,
+        Feature::SubgroupVote,
+        Feature::SubgroupBallot,
+        Feature::SubgroupShuffle,
+    ];
+    let offered: bool = NEEDED.iter().all(|&f: &Feature| profile.features.has(f));
+    let trusted: bool = offered && !driver.needs(Workaround::EmulateSubgroups);
+    let sizes = profile.subgroups.sizes.iter().copied();
+    let sizes = sizes.filter(|&size: &u32| trusted && size.is_power_of_two() && size <= MAX_WIDTH);
+    let wanted: u32 = match profile.subgroups.default_size {
+        0 => FLEXIBLE_WIDTH,
+        size => size,
+    };
+    let nearest: Option<u32> = sizes.clone().min_by_key(|size: &u32| size.abs_diff(wanted));
+    let preferred: u32 = nearest.unwrap_or(EMULATED_WIDTH);
+    let least: u32 = kernel.attributes.largest_chunk;
+    let width: u32 = (kernel.attributes.subgroup_size).unwrap_or(preferred.max(least));
+    let fits = |&size: &u32| size >= width && items.unwrap_or(0) <= native_capacity(profile, size);
+    Lanes {
+        width,
+        native: sizes.filter(fits).min(),
+    }
+}
+
+/// The most items in a group of a kernel that requires subgroups of `size`.
+fn native_capacity(profile: &Profile, size: u32) -> u64 {
+    let items: u64 = profile.limits.group_items.min(profile.limits.group_size[0]);
+    match (profile.dialect, profile.subgroups.max_per_group) {
+        (Dialect::Vulkan, count) => items.min(u64::from(size) * u64::from(count)),
+        _ => items,
+    }
+}

@@ -1,0 +1,103 @@
+//! What the group passes are told of a dispatch, and what they tell the planner of a kernel.
+
+use crate::hardware::{Builtin, Dialect, Features};
+use crate::{BinaryOp, Builder, CollectiveOp, Function, Id, Inst, Op, Scalar, Team, Value};
+
+/// A device and a hardware group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// The language that the driver takes.
+    pub dialect: Dialect,
+    /// What the device has.
+    pub features: Features,
+    /// The hardware group. With `lanes` it is 1-D, and a multiple of [`Lanes::step`].
+    pub size: [u32; 3],
+    /// The subgroups, if the kernel has any.
+    pub lanes: Option<Lanes>,
+    /// Whether a group's items run at once, so that a tree beats one item's loop.
+    pub parallel: bool,
+    /// Whether a load must be volatile if its value is used past a barrier.
+    pub volatile_loads: bool,
+}
+
+/// How subgroups are carried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes {
+    /// The width that the kernel sees.
+    pub width: u32,
+    /// The size of the driver's subgroups, each of which holds one or more of the kernel's. With
+    /// `None` they go through shared memory.
+    pub native: Option<u32>,
+}
+
+impl Lanes {
+    /// How many lanes exchange values as one.
+    pub fn step(self) -> u32 {
+        self.native.unwrap_or(self.width)
+    }
+}
+
+impl Machine {
+    /// How many items a hardware group holds.
+    pub fn items(&self) -> u32 {
+        self.size.iter().product()
+    }
+
+    /// The size of the driver's subgroups, if they are used.
+    pub fn native(&self) -> Option<u32> {
+        self.lanes?.native
+    }
+
+    /// This item's place in the hardware group, as a `U32`: its local linear id.
+    pub fn position(&self, b: &mut Builder<'_>) -> Value {
+        let read = |b: &mut Builder<'_>, id: Builtin| b.value(Scalar::U32, Op::Builtin(id));
+        // Vulkan promises no relation between lanes and local ids.
+        if let (Dialect::Vulkan, Some(size)) = (self.dialect, self.native()) {
+            let subgroup: Value = read(b, Builtin::SubgroupId);
+            let first: Value = b.binary_with(BinaryOp::Mul, subgroup, size.into());
+            let lane: Value = read(b, Builtin::Lane);
+            return b.binary(BinaryOp::Add, first, lane);
+        }
+        let mut position: Value = read(b, Builtin::LocalId(0));
+        let mut stride: u32 = self.size[0];
+        for axis in [1, 2] {
+            if self.size[axis] > 1 {
+                let id: Value = read(b, Builtin::LocalId(axis as u8));
+                let offset: Value = b.binary_with(BinaryOp::Mul, id, stride.into());
+                position = b.binary(BinaryOp::Add, position, offset);
+                stride *= self.size[axis];
+            }
+        }
+        position
+    }
+}
+
+/// Which groups a kernel works with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Uses {
+    /// It names a subgroup or a part of one.
+    pub lanes: bool,
+    /// It reduces or scans over the work-group.
+    pub work_group_folds: bool,
+}
+
+impl Uses {
+    /// Looks through `function`.
+    pub fn of(function: &Function) -> Self {
+        let mut uses: Self = Self::default();
+        function.body.visit(&mut |inst: &Inst| match &inst.op {
+            Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) => uses.lanes = true,
+            Op::Collective(collective) if collective.team != Team::WorkGroup => uses.lanes = true,
+            Op::Collective(collective) => {
+                uses.work_group_folds |= matches!(
+                    collective.op,
+                    CollectiveOp::Reduce(_)
+                        | CollectiveOp::InclusiveScan(_)
+                        | CollectiveOp::ExclusiveScan { .. }
+                );
+            }
+            _ => {}
+        });
+        uses
+    }
+}

@@ -1,0 +1,91 @@
+//! What is known of each driver. No other library code names one.
+
+use super::{Version, Workaround};
+
+/// One driver, over a range of its versions. Every row that matches a device applies.
+pub(super) struct Row {
+    /// Lower-case words that its `Identity::driver` holds.
+    pub name: &'static [&'static str],
+    /// Whether it is a Vulkan driver, and not an OpenCL one.
+    pub vulkan: bool,
+    /// The first version that the row covers.
+    pub since: Version,
+    /// The first version that it does not.
+    pub before: Version,
+    /// What it gets wrong, each with the reason.
+    pub workarounds: &'static [(Workaround, &'static str)],
+    /// What it does better than its API promises, and what suits it.
+    pub traits: &'static [Trait],
+}
+
+/// Something that a driver was measured to do, which no query reports.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trait {
+    /// Its multiply-add rounds once.
+    Fuses,
+    /// Its `f32` division and square root are correctly rounded.
+    ExactF32,
+    /// Its `f64` division and square root are correctly rounded.
+    ExactF64,
+    /// See [`Driver::item_loops`](super::Driver::item_loops).
+    ItemLoops,
+    /// See [`Driver::free_masks`](super::Driver::free_masks).
+    FreeMasks,
+}
+
+const OPENCL: Row = Row {
+    name: &[],
+    vulkan: false,
+    since: (0, 0),
+    before: (u32::MAX, 0),
+    workarounds: &[],
+    traits: &[],
+};
+const VULKAN: Row = Row {
+    vulkan: true,
+    ..OPENCL
+};
+const POCL: &[&str] = &["portable computing language"];
+
+pub(super) const TABLE: &[Row] = &[
+    Row {
+        name: POCL,
+        workarounds: &[
+            (
+                Workaround::EmulateSubgroups,
+                "it runs a branch that holds a shuffle on every lane, and cannot link most \
+                 subgroup instructions",
+            ),
+            (
+                Workaround::SmallStack,
+                "it keeps the local arrays of a whole group on one thread's stack, and overflows it",
+            ),
+        ],
+        traits: &[Trait::ItemLoops],
+        ..OPENCL
+    },
+    Row {
+        name: POCL,
+        since: (7, 0),
+        workarounds: &[(
+            Workaround::VolatileLoads,
+            "it repeats a load after a barrier instead of keeping its value",
+        )],
+        ..OPENCL
+    },
+    Row {
+        name: &["intel", "opencl"],
+        traits: &[Trait::FreeMasks],
+        ..OPENCL
+    },
+    Row {
+        name: &["llvmpipe"],
+        traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
+        ..VULKAN
+    },
+    Row {
+        name: &["nvidia"],
+        traits: &[Trait::Fuses, Trait::ExactF64],
+        ..VULKAN
+    },
+];
