@@ -11,6 +11,7 @@ mod block;
 mod builder;
 mod collective;
 pub mod converge;
+pub mod eval;
 mod function;
 pub mod hardware;
 pub mod interpret;
@@ -20,6 +21,8 @@ mod memory;
 pub mod message;
 mod op;
 mod scalar;
+mod text;
+mod validate;
 mod walk;
 
 pub use block::{Block, Exit, Inst, Location, Values};
@@ -32,3 +35,5 @@ pub use function::{
 pub use memory::{AtomicOp, Binding, Memory, MemoryOrder, Space};
 pub use op::{Axis, BinaryOp, CompareOp, Id, MathOp, Op, UnaryOp};
 pub use scalar::{Constant, Scalar};
+pub use text::{ParseError, parse};
+pub use validate::{Invalid, validate};
