@@ -20,6 +20,8 @@ pub mod legalize;
 mod memory;
 pub mod message;
 mod op;
+pub mod passes;
+pub mod report;
 mod scalar;
 mod text;
 mod validate;
