@@ -1,0 +1,44 @@
+//! What a kernel's parameter is made of.
+
+use crate::types::{DeviceType, Type};
+
+/// How an argument reaches a kernel.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub enum ParamKind {
+    /// Its leaves.
+    Value(&'static Type),
+    /// A buffer and a length.
+    Slice {
+        element: &'static Type,
+        writable: bool,
+    },
+    /// A buffer, `rank` extents and `rank` strides.
+    View {
+        element: &'static Type,
+        rank: usize,
+        writable: bool,
+    },
+}
+
+impl ParamKind {
+    /// A `T`.
+    pub const fn value<T: DeviceType>() -> Self {
+        Self::Value(T::TYPE)
+    }
+
+    /// A `&[T]` or a `&mut [T]`.
+    pub const fn slice<T: DeviceType>(writable: bool) -> Self {
+        let element: &Type = T::TYPE;
+        Self::Slice { element, writable }
+    }
+
+    /// A `&View<T, N>` or a `&mut View<T, N>`.
+    pub const fn view<T: DeviceType, const N: usize>(writable: bool) -> Self {
+        Self::View {
+            element: T::TYPE,
+            rank: N,
+            writable,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! One instantiation of a kernel, as the runtime holds it.
+
+use std::hash::{Hash, Hasher};
+
+use lanefold_ir::{Function, Location};
+
+/// Code that rustc accepts, but that cannot run on a device.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{location}: {message}")]
+#[non_exhaustive]
+pub struct LowerError {
+    /// The line at fault.
+    pub location: Location,
+    /// What is wrong, and what to do.
+    pub message: String,
+}
+
+/// A kernel with all its generic arguments, as a key for caches.
+///
+/// Equal sources lower to the same function. One instantiation may have a few unequal sources.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    name: &'static str,
+    lower: fn() -> Result<Function, LowerError>,
+}
+
+impl Source {
+    /// The kernel `name`, which `lower` builds.
+    #[inline]
+    pub const fn new(name: &'static str, lower: fn() -> Result<Function, LowerError>) -> Self {
+        Self { name, lower }
+    }
+
+    /// The kernel's name.
+    pub const fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// Builds the kernel's IR.
+    pub fn lower(self) -> Result<Function, LowerError> {
+        (self.lower)()
+    }
+}
+
+/// Functions share an address only if their code is the same.
+impl PartialEq for Source {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::fn_addr_eq(self.lower, other.lower)
+    }
+}
+
+impl Eq for Source {}
+
+impl Hash for Source {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_usize(self.lower as usize);
+    }
+}

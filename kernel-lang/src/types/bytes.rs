@@ -1,0 +1,151 @@
+//! Values as the bytes of a buffer: padding goes out as zero, and what comes in is checked.
+
+use lanefold_ir::{Constant, Scalar};
+
+use super::{DeviceType, Field, Kind, Shape, Type, Variant};
+
+/// Bytes from a device that are no value of their type.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("element {index} holds {bits:#x} where a valid `{ty}` must be")]
+#[non_exhaustive]
+pub struct InvalidValue {
+    /// The position of the element.
+    pub index: usize,
+    /// The name of the `bool`, `char` or enum that is invalid.
+    pub ty: &'static str,
+    /// What was found.
+    pub bits: u64,
+}
+
+/// The bytes of `values`, if the type is plain.
+pub fn as_bytes<T: DeviceType>(values: &[T]) -> Option<&[u8]> {
+    // SAFETY: a plain type has no padding, so every byte is initialised.
+    let bytes =
+        || unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) };
+    const { T::TYPE.is_plain() }.then(bytes)
+}
+
+/// The bytes of `values` to write to, if the type is plain.
+pub fn as_bytes_mut<T: DeviceType>(values: &mut [T]) -> Option<&mut [u8]> {
+    let (start, len): (*mut u8, usize) = (values.as_mut_ptr().cast(), size_of_val(values));
+    // SAFETY: a plain type has no padding, and every byte pattern is one of its values.
+    const { T::TYPE.is_plain() }.then(|| unsafe { std::slice::from_raw_parts_mut(start, len) })
+}
+
+/// Writes `values` to `out`, with zeros for padding.
+///
+/// # Panics
+/// If the sizes differ, or the type is not [`storable`](Type::storable).
+pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
+    assert_eq!(size_of_val(values), out.len());
+    if let Some(bytes) = as_bytes(values) {
+        return out.copy_from_slice(bytes);
+    }
+    assert_eq!(T::TYPE.storable(), Ok(()));
+    out.fill(0);
+    for (value, out) in values.iter().zip(out.chunks_mut(size_of::<T>().max(1))) {
+        let start: *const u8 = std::ptr::from_ref(value).cast();
+        let mut copy = |offset: usize, scalar: Scalar| {
+            let len: usize = scalar.bytes() as usize;
+            // SAFETY: `walk` gives only the scalars of the value's own variants, which are in
+            // bounds and initialised.
+            let bytes: &[u8] = unsafe { std::slice::from_raw_parts(start.add(offset), len) };
+            out[offset..offset + len].copy_from_slice(bytes);
+            bits(bytes)
+        };
+        walk(T::TYPE, 0, &mut copy).expect("the host's values are valid");
+    }
+}
+
+/// Reads `bytes` into `out`, which is unchanged if any element is invalid.
+///
+/// # Panics
+/// If the sizes differ, or the type is not [`storable`](Type::storable).
+pub fn read_bytes<T: DeviceType>(bytes: &[u8], out: &mut [T]) -> Result<(), InvalidValue> {
+    assert_eq!(size_of_val(out), bytes.len());
+    if !const { T::TYPE.is_plain() } {
+        assert_eq!(T::TYPE.storable(), Ok(()));
+        for (index, element) in bytes.chunks(size_of::<T>().max(1)).enumerate() {
+            let mut read =
+                |offset: usize, scalar: Scalar| bits(&element[offset..][..scalar.bytes() as usize]);
+            walk(T::TYPE, 0, &mut read)
+                .map_err(|(ty, bits): (&'static str, u64)| InvalidValue { index, ty, bits })?;
+        }
+    }
+    // SAFETY: the sizes are equal, and each element is valid: it is plain, or was checked.
+    unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), out.as_mut_ptr().cast(), bytes.len()) };
+    Ok(())
+}
+
+fn bits(bytes: &[u8]) -> u64 {
+    let mut word: [u8; 8] = [0; 8];
+    word[..bytes.len()].copy_from_slice(bytes);
+    u64::from_le_bytes(word)
+}
+
+/// Reads each scalar of the value at `offset`, and stops at the first that is invalid.
+fn walk(
+    ty: &Type,
+    offset: usize,
+    read: &mut impl FnMut(usize, Scalar) -> u64,
+) -> Result<(), (&'static str, u64)> {
+    let fields: &[Field] = match ty.kind {
+        Kind::Scalar(scalar) => {
+            return match read(offset, scalar) {
+                bits @ 2.. if scalar == Scalar::Bool => Err(("bool", bits)),
+                _ => Ok(()),
+            };
+        }
+        Kind::Array(element, len) => {
+            let each = |index: usize| walk(element, offset + index * element.size, read);
+            return (0..len).try_for_each(each);
+        }
+        Kind::Struct(..) if ty.is_char() => {
+            let bits: u64 = read(offset, Scalar::U32);
+            return char::from_u32(bits as u32).map(drop).ok_or(("char", bits));
+        }
+        Kind::Tuple(fields) | Kind::Struct(_, fields) => fields,
+        Kind::Enum {
+            shape,
+            tag,
+            variants,
+        } => {
+            let tag: Scalar = tag.ok_or((shape.name, 0))?;
+            let found: Constant = Constant::new(tag, read(offset, tag));
+            variants[position(shape, found).ok_or((shape.name, found.bits))?]
+        }
+    };
+    let each = |field: &Field| walk(field.ty, offset + field.offset, read);
+    fields.iter().try_for_each(each)
+}
+
+fn position(shape: &Shape, tag: Constant) -> Option<usize> {
+    let has_tag = |variant: &Variant| Constant::new(tag.ty, variant.discriminant as u64) == tag;
+    shape.variants.iter().position(has_tag)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_goes_out_as_zero_and_values_come_back() {
+        let values = [(0xffu8, u32::MAX, true); 2];
+        let mut bytes = [0xaa; 16];
+        write_bytes(&values, &mut bytes);
+        assert_eq!(bytes.iter().filter(|&&byte| byte == 0).count(), 4);
+        let mut back = [(0, 0, false); 2];
+        read_bytes(&bytes, &mut back).unwrap();
+        assert_eq!(back, values);
+    }
+
+    #[test]
+    fn invalid_values_are_refused() {
+        let mut out = [false; 3];
+        let error = read_bytes(&[1, 0, 2], &mut out).unwrap_err();
+        assert_eq!((error.index, error.ty, error.bits), (2, "bool", 2));
+        assert_eq!(out, [false; 3]);
+        assert!(read_bytes(&0xd800u32.to_le_bytes(), &mut ['a']).is_err());
+        assert!(<Option<u8>>::TYPE.storable().is_err());
+    }
+}

@@ -1,0 +1,199 @@
+//! [`DeviceType`] and [`Shaped`] for the types of std and `half`.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::mem::offset_of;
+use std::sync::atomic;
+
+use half::{bf16, f16};
+use lanefold_ir::Scalar;
+
+use super::{DeviceType, Field, Kind, Shape, Shaped, Type, shapes};
+
+const _: () = assert!(
+    usize::BITS == 64 && cfg!(target_endian = "little"),
+    "lanefold needs a 64-bit, little-endian host"
+);
+
+macro_rules! leaf_types {
+    ($($ty:ty: $kind:expr, $bits:expr;)*) => {$(
+        // SAFETY: the type is one scalar of that size.
+        unsafe impl DeviceType for $ty {
+            const TYPE: &'static Type = &Type::of::<Self>($kind);
+
+            #[inline]
+            fn leaves(&self, out: &mut impl FnMut(u64)) {
+                out($bits(*self) as u64);
+            }
+        }
+    )*};
+}
+
+leaf_types! {
+    bool: Kind::Scalar(Scalar::Bool), u8::from;
+    u8: Kind::Scalar(Scalar::U8), u8::from;
+    u16: Kind::Scalar(Scalar::U16), u16::from;
+    u32: Kind::Scalar(Scalar::U32), u32::from;
+    u64: Kind::Scalar(Scalar::U64), u64::from;
+    usize: Kind::Scalar(Scalar::U64), usize::from;
+    i8: Kind::Scalar(Scalar::I8), i8::cast_unsigned;
+    i16: Kind::Scalar(Scalar::I16), i16::cast_unsigned;
+    i32: Kind::Scalar(Scalar::I32), i32::cast_unsigned;
+    i64: Kind::Scalar(Scalar::I64), i64::cast_unsigned;
+    isize: Kind::Scalar(Scalar::I64), isize::cast_unsigned;
+    f32: Kind::Scalar(Scalar::F32), f32::to_bits;
+    f64: Kind::Scalar(Scalar::F64), f64::to_bits;
+    char: Kind::Struct(shapes::CHAR, &[Field::of::<u32>(0)]), u32::from;
+    f16: Kind::Struct(shapes::F16, &[Field::of::<u16>(0)]), f16::to_bits;
+    bf16: Kind::Struct(shapes::BF16, &[Field::of::<u16>(0)]), bf16::to_bits;
+}
+
+// SAFETY: an array's elements lie one after another.
+unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Array(T::TYPE, N));
+
+    fn leaves(&self, out: &mut impl FnMut(u64)) {
+        self.iter().for_each(|element: &T| element.leaves(out));
+    }
+}
+
+macro_rules! tuples {
+    ($(($($ty:ident $index:tt)*))*) => {$(
+        // SAFETY: the offsets are the compiler's own.
+        unsafe impl<$($ty: DeviceType),*> DeviceType for ($($ty,)*) {
+            const TYPE: &'static Type =
+                &Type::of::<Self>(Kind::Tuple(&[$(Field::of::<$ty>(offset_of!(Self, $index))),*]));
+
+            fn leaves(&self, _out: &mut impl FnMut(u64)) {
+                $(self.$index.leaves(_out);)*
+            }
+        }
+    )*};
+}
+
+tuples! {
+    ()
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+}
+
+impl<T: ?Sized> Shaped for PhantomData<T> {
+    const SHAPE: &'static Shape = shapes::PHANTOM;
+}
+
+// SAFETY: it has no bytes.
+unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceType for PhantomData<T> {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Struct(Self::SHAPE, &[]));
+
+    fn leaves(&self, _: &mut impl FnMut(u64)) {}
+}
+
+fn leaves_or_zeros<T: DeviceType>(value: Option<&T>, out: &mut impl FnMut(u64)) {
+    match value {
+        Some(value) => value.leaves(out),
+        None => T::TYPE.zero_leaves(out),
+    }
+}
+
+impl<T> Shaped for Option<T> {
+    const SHAPE: &'static Shape = shapes::OPTION;
+
+    fn variant(&self) -> usize {
+        self.is_some().into()
+    }
+}
+
+// SAFETY: with no tag, it claims no layout.
+unsafe impl<T: DeviceType> DeviceType for Option<T> {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+        shape: Self::SHAPE,
+        tag: None,
+        variants: &[&[], &[Field::of::<T>(0)]],
+    });
+
+    fn leaves(&self, out: &mut impl FnMut(u64)) {
+        out(self.variant() as u64);
+        leaves_or_zeros(self.as_ref(), out);
+    }
+}
+
+impl<T, E> Shaped for Result<T, E> {
+    const SHAPE: &'static Shape = shapes::RESULT;
+
+    fn variant(&self) -> usize {
+        self.is_err().into()
+    }
+}
+
+// SAFETY: with no tag, it claims no layout.
+unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+        shape: Self::SHAPE,
+        tag: None,
+        variants: &[&[Field::of::<T>(0)], &[Field::of::<E>(0)]],
+    });
+
+    fn leaves(&self, out: &mut impl FnMut(u64)) {
+        out(self.variant() as u64);
+        leaves_or_zeros(self.as_ref().ok(), out);
+        leaves_or_zeros(self.as_ref().err(), out);
+    }
+}
+
+impl Shaped for Ordering {
+    const SHAPE: &'static Shape = shapes::ORDERING;
+
+    fn variant(&self) -> usize {
+        (*self as i8 + 1) as usize
+    }
+}
+
+// SAFETY: std declares it `repr(i8)`.
+unsafe impl DeviceType for Ordering {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+        shape: Self::SHAPE,
+        tag: Some(Scalar::I8),
+        variants: &[&[], &[], &[]],
+    });
+
+    fn leaves(&self, out: &mut impl FnMut(u64)) {
+        out(self.variant() as u64);
+    }
+}
+
+impl Shaped for atomic::Ordering {
+    const SHAPE: &'static Shape = shapes::MEMORY_ORDER;
+
+    fn variant(&self) -> usize {
+        match self {
+            Self::Relaxed => 0,
+            Self::Release => 1,
+            Self::Acquire => 2,
+            Self::AcqRel => 3,
+            _ => 4,
+        }
+    }
+}
+
+// SAFETY: with no tag, it claims no layout.
+unsafe impl DeviceType for atomic::Ordering {
+    const TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+        shape: Self::SHAPE,
+        tag: None,
+        variants: &[&[], &[], &[], &[], &[]],
+    });
+
+    fn leaves(&self, out: &mut impl FnMut(u64)) {
+        out(self.variant() as u64);
+    }
+}

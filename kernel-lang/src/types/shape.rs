@@ -1,0 +1,103 @@
+//! The names in a struct or an enum, which are the same for all of its instantiations.
+
+/// A struct or an enum, without the types of its fields.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The type's own name.
+    pub name: &'static str,
+    /// Whether values carry a tag.
+    pub is_enum: bool,
+    /// The variants. A struct has one.
+    pub variants: &'static [Variant],
+}
+
+/// A variant of an enum, or all of a struct.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// The names of its fields, which are digits in a tuple variant.
+    pub fields: &'static [&'static str],
+    /// What `as` gives.
+    pub discriminant: i128,
+}
+
+impl Variant {
+    /// A variant.
+    pub const fn new(
+        name: &'static str,
+        fields: &'static [&'static str],
+        discriminant: i128,
+    ) -> Self {
+        Self {
+            name,
+            fields,
+            discriminant,
+        }
+    }
+}
+
+/// A struct or an enum that a kernel can construct.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be constructed in a kernel",
+    label = "not known to the device",
+    note = "add `#[derive(Clone, Copy, DeviceType)]` to the type, or `#[device]` if it holds references or closures"
+)]
+pub trait Shaped {
+    /// The names.
+    const SHAPE: &'static Shape;
+
+    /// The position of this value's variant.
+    fn variant(&self) -> usize {
+        0
+    }
+}
+
+/// The shapes of types that cannot derive one.
+pub mod shapes {
+    use super::{Shape, Variant};
+
+    macro_rules! structs {
+        ($($constant:ident = $name:literal $fields:tt;)*) => {$(
+            #[doc = concat!("`", $name, "`.")]
+            pub const $constant: &Shape = &Shape {
+                name: $name,
+                is_enum: false,
+                variants: &[Variant::new($name, &$fields, 0)],
+            };
+        )*};
+    }
+
+    macro_rules! enums {
+        ($($constant:ident = $name:literal { $($variant:literal $fields:tt = $value:literal),* })*) => {$(
+            #[doc = concat!("`", $name, "`.")]
+            pub const $constant: &Shape = &Shape {
+                name: $name,
+                is_enum: true,
+                variants: &[$(Variant::new($variant, &$fields, $value)),*],
+            };
+        )*};
+    }
+
+    structs! {
+        CHAR = "char" ["0"];
+        F16 = "f16" ["0"];
+        BF16 = "bf16" ["0"];
+        PHANTOM = "PhantomData" [];
+        RANGE = "Range" ["start", "end"];
+        RANGE_INCLUSIVE = "RangeInclusive" ["start", "end", "exhausted"];
+        RANGE_FROM = "RangeFrom" ["start"];
+        RANGE_TO = "RangeTo" ["end"];
+        RANGE_TO_INCLUSIVE = "RangeToInclusive" ["end"];
+        RANGE_FULL = "RangeFull" [];
+    }
+
+    enums! {
+        OPTION = "Option" { "None" [] = 0, "Some" ["0"] = 1 }
+        RESULT = "Result" { "Ok" ["0"] = 0, "Err" ["0"] = 1 }
+        ORDERING = "Ordering" { "Less" [] = -1, "Equal" [] = 0, "Greater" [] = 1 }
+        MEMORY_ORDER = "Ordering" {
+            "Relaxed" [] = 0, "Release" [] = 1, "Acquire" [] = 2, "AcqRel" [] = 3, "SeqCst" [] = 4
+        }
+    }
+}
