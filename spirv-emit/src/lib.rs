@@ -1,1 +1,43 @@
-//! Writes lanefold IR as SPIR-V for OpenCL and Vulkan.
+//! Writes lanefold IR as SPIR-V, for OpenCL and for Vulkan.
+//!
+//! One writer handles values, control flow and group operations. A flavour supplies what the two
+//! environments do differently: the entry point, arguments, ids, and pointers to global memory.
+
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod assembler;
+mod control;
+mod disassemble;
+mod flavour;
+mod groups;
+mod maths;
+mod memory;
+mod writer;
+
+pub use disassemble::disassemble;
+
+use lanefold_ir::Function;
+use lanefold_ir::hardware::{self, Dialect, EmitError, Features, Options};
+
+use crate::flavour::{OpenCl, Vulkan};
+use crate::writer::Writer;
+
+/// Writes a legalised kernel as a module. A dialect other than Vulkan's gets the OpenCL flavour.
+pub fn emit(function: &Function, options: &Options) -> Result<Vec<u32>, EmitError> {
+    let needs: Features = hardware::needs(function, options)?;
+    match options.dialect {
+        Dialect::Vulkan => Writer::<Vulkan>::new(function, options).write(needs),
+        Dialect::OpenCl | Dialect::OpenClC => Writer::<OpenCl>::new(function, options).write(needs),
+    }
+}
+
+/// The `--target-env` under which `spirv-val` checks a module from [`emit`]. Its OpenCL
+/// environments stop at SPIR-V 1.2, so a later module gets the general rules.
+pub fn environment(module: &[u32]) -> &'static str {
+    match module.get(1).map(|version: &u32| version >> 8 & 0xff) {
+        Some(0..=2) => "opencl2.2",
+        Some(3) => "spv1.3",
+        _ => "vulkan1.2",
+    }
+}

@@ -82,6 +82,8 @@ pub struct Sharing {
     pub orders: bool,
     /// It has those, a subgroup operation, or any atomic access to the user's memory.
     pub cooperates: bool,
+    /// It has a subgroup operation.
+    pub uses_subgroups: bool,
 }
 
 impl Sharing {
@@ -89,17 +91,18 @@ impl Sharing {
     pub fn of(function: &Function) -> Self {
         let mut sharing: Self = Self::default();
         function.body.visit(&mut |inst: &Inst| match inst.op {
-            Op::Fence(_) | Op::Native(Native::GroupBarrier | Native::SubgroupBarrier, _) => {
-                sharing.orders = true;
+            Op::Fence(_) | Op::Native(Native::GroupBarrier, _) => sharing.orders = true,
+            Op::Native(native, _) => {
+                sharing.orders |= native == Native::SubgroupBarrier;
+                sharing.uses_subgroups = true;
             }
-            Op::Native(..) => sharing.cooperates = true,
             Op::Atomic { memory, order, .. } => {
                 sharing.orders |= order != MemoryOrder::Relaxed;
                 sharing.cooperates |= !is_report(&function[memory]);
             }
             _ => {}
         });
-        sharing.cooperates |= sharing.orders;
+        sharing.cooperates |= sharing.orders || sharing.uses_subgroups;
         sharing
     }
 

@@ -1,7 +1,7 @@
 //! Finds the features that a kernel needs, and the first line that needs one the device lacks.
 
 use super::{Builtin, Dialect, Feature, Features, Native, Options, Span};
-use crate::{BinaryOp, Function, Inst, Location, Op, Scalar, Space, Value};
+use crate::{BinaryOp, Exit, Function, Inst, Location, Memory, Op, Scalar, Space, Value};
 
 /// Why a back end cannot write a kernel.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,6 +47,23 @@ impl EmitError {
         }
         let location: Location = inst.location;
         Self::NotLowered { what, location }
+    }
+
+    /// For an exit that does not lead out of the innermost construct.
+    pub fn stray_exit(function: &Function, exit: &Exit) -> Self {
+        Self::NotLowered {
+            what: format!("the exit `{exit:?}`"),
+            location: function.location,
+        }
+    }
+
+    /// For shared memory that has no length, or that is still to be zeroed.
+    pub fn unprepared(function: &Function, memory: &Memory) -> Self {
+        let what: String = format!("the unprepared shared memory `{}`", memory.name);
+        Self::NotLowered {
+            what,
+            location: function.location,
+        }
     }
 }
 

@@ -1,0 +1,108 @@
+//! What OpenCL and Vulkan do differently.
+
+mod opencl;
+mod vulkan;
+
+pub(crate) use opencl::OpenCl;
+pub(crate) use vulkan::Vulkan;
+
+use lanefold_ir::hardware::Builtin;
+use lanefold_ir::{Memory, ParamId, Scalar};
+use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word};
+
+use crate::assembler::Assembler;
+use crate::writer::Writer;
+
+/// An environment that runs SPIR-V, and the state that writing for it needs.
+pub(crate) trait Flavour: Default {
+    const IS_VULKAN: bool;
+    /// The name of the extended instruction set.
+    const INSTRUCTIONS: &str;
+    /// Where buffers live.
+    const GLOBAL: StorageClass;
+    /// What a barrier calls them.
+    const GLOBAL_SEMANTICS: MemorySemantics;
+    /// Where constant tables live.
+    const CONSTANT: StorageClass;
+    /// The type of ids, and of indices into arrays.
+    const INDEX: Scalar;
+
+    /// Declares the capabilities of every module, and gives the entry point's parameter types.
+    fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word>;
+
+    /// Finds where each global memory that is `used` starts.
+    fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]);
+
+    /// Declares the memory model, the entry point and its modes.
+    fn finish(writer: &mut Writer<'_, Self>, entry: Word, name: &str);
+
+    fn param(writer: &mut Writer<'_, Self>, param: ParamId) -> Word;
+
+    fn builtin(writer: &mut Writer<'_, Self>, builtin: Builtin, ty: Scalar) -> Word;
+
+    /// A pointer to `len` values of the type `ty`, at a `U64` index from `base`.
+    fn locate_global(
+        writer: &mut Writer<'_, Self>,
+        memory: &Memory,
+        base: Word,
+        index: Word,
+        ty: Scalar,
+        len: usize,
+    ) -> Word;
+
+    /// Says how freely the driver may treat the float operation `id`.
+    fn mark_float(writer: &mut Writer<'_, Self>, id: Word);
+}
+
+/// The built-in variables of a module.
+#[derive(Default)]
+struct Inputs(Vec<(BuiltIn, Word)>);
+
+impl Inputs {
+    /// Reads `builtin` as a `ty`. Those with an axis are vectors of `F::INDEX`.
+    fn read<F: Flavour>(&mut self, out: &mut Assembler, builtin: Builtin, ty: Scalar) -> Word {
+        let (kind, axis): (BuiltIn, Option<u8>) = match builtin {
+            Builtin::GlobalId(axis) => (BuiltIn::GlobalInvocationId, Some(axis)),
+            Builtin::LocalId(axis) => (BuiltIn::LocalInvocationId, Some(axis)),
+            Builtin::GroupId(axis) => (BuiltIn::WorkgroupId, Some(axis)),
+            Builtin::GroupSize(axis) => (BuiltIn::WorkgroupSize, Some(axis)),
+            Builtin::GroupCount(axis) => (BuiltIn::NumWorkgroups, Some(axis)),
+            Builtin::SubgroupId => (BuiltIn::SubgroupId, None),
+            Builtin::Lane => (BuiltIn::SubgroupLocalInvocationId, None),
+        };
+        let (element, len): (Scalar, usize) = axis.map_or((Scalar::U32, 1), |_: u8| (F::INDEX, 3));
+        let whole: Word = out.vector(element, len);
+        let known: Option<&(BuiltIn, Word)> = self
+            .0
+            .iter()
+            .find(|input: &&(BuiltIn, Word)| input.0 == kind);
+        let variable: Word = known
+            .map(|input: &(BuiltIn, Word)| input.1)
+            .unwrap_or_else(|| {
+                let variable: Word = out.variable(StorageClass::Input, whole, None);
+                out.decorate(variable, Decoration::BuiltIn, &[kind as Word]);
+                if F::IS_VULKAN {
+                    out.name(variable, &format!("{kind:?}"));
+                } else {
+                    out.name(variable, &format!("__spirv_BuiltIn{kind:?}"));
+                    out.decorate(variable, Decoration::Constant, &[]);
+                }
+                self.0.push((kind, variable));
+                variable
+            });
+        let mut id: Word = out.typed(Op::Load, whole, &[variable]);
+        if let Some(axis) = axis {
+            id = out.op(Op::CompositeExtract, element, &[id, axis.into()]);
+        }
+        out.resize(id, element, ty)
+    }
+}
+
+/// A parameter of the type `ty`, from the `carrier` that the host passes it in.
+fn unpack(out: &mut Assembler, id: Word, carrier: Scalar, ty: Scalar) -> Word {
+    if ty != Scalar::Bool {
+        return out.resize(id, carrier, ty);
+    }
+    let zero: Word = out.constant(carrier, 0);
+    out.op(Op::INotEqual, ty, &[id, zero])
+}

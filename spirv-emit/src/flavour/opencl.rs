@@ -1,0 +1,180 @@
+//! OpenCL: a kernel with typed arguments, and pointer arithmetic that CPU drivers can vectorise.
+
+use lanefold_ir::hardware::Builtin;
+use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
+use rspirv::spirv::{
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
+    FunctionParameterAttribute, MemoryModel, MemorySemantics, Op, StorageClass, Word,
+};
+
+use super::{Flavour, Inputs, unpack};
+use crate::assembler::{Section, text};
+use crate::writer::Writer;
+
+#[derive(Default)]
+pub(crate) struct OpenCl {
+    inputs: Inputs,
+    /// The argument that carries each parameter.
+    params: Vec<Word>,
+}
+
+/// `bool` cannot be an argument.
+fn carrier(param: &Param) -> Scalar {
+    if param.ty == Scalar::Bool {
+        Scalar::U8
+    } else {
+        param.ty
+    }
+}
+
+fn byte_pointer(writer: &mut Writer<'_, OpenCl>) -> Word {
+    let byte: Word = writer.out.scalar(Scalar::U8);
+    writer.out.pointer(OpenCl::GLOBAL, byte)
+}
+
+impl Flavour for OpenCl {
+    const IS_VULKAN: bool = false;
+    const INSTRUCTIONS: &str = "OpenCL.std";
+    const GLOBAL: StorageClass = StorageClass::CrossWorkgroup;
+    const GLOBAL_SEMANTICS: MemorySemantics = MemorySemantics::CROSS_WORKGROUP_MEMORY;
+    const CONSTANT: StorageClass = StorageClass::UniformConstant;
+    const INDEX: Scalar = Scalar::U64;
+
+    fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word> {
+        writer.out.capability(Capability::Addresses);
+        writer.out.capability(Capability::Kernel);
+        let mut types: Vec<Word> = Vec::new();
+        for memory in &writer.function.memories {
+            if let Space::Global { .. } = memory.space {
+                types.extend([byte_pointer(writer), writer.out.scalar(Scalar::U64)]);
+            }
+        }
+        for param in &writer.function.params {
+            types.push(writer.out.scalar(carrier(param)));
+        }
+        types
+    }
+
+    fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]) {
+        let mut rest: &[Word] = &arguments;
+        for (at, memory) in writer.function.memories.iter().enumerate() {
+            let (Space::Global { writable, .. }, &[buffer, offset, ..]) = (&memory.space, rest)
+            else {
+                continue;
+            };
+            rest = &rest[2..];
+            writer.name(buffer, &format!("{}.buffer", memory.name));
+            writer.name(offset, &format!("{}.offset", memory.name));
+            for (attribute, holds) in [
+                (
+                    FunctionParameterAttribute::NoAlias,
+                    writer.sharing.is_unaliased(memory),
+                ),
+                (FunctionParameterAttribute::NoWrite, !writable),
+            ] {
+                if holds {
+                    writer
+                        .out
+                        .decorate(buffer, Decoration::FuncParamAttr, &[attribute as Word]);
+                }
+            }
+            if used[at] {
+                let ty: Word = byte_pointer(writer);
+                let base: Word =
+                    writer
+                        .out
+                        .typed(Op::InBoundsPtrAccessChain, ty, &[buffer, offset]);
+                writer.name(base, &memory.name);
+                writer.memories[at] = Some(base);
+            }
+        }
+        for (param, &id) in writer.function.params.iter().zip(rest) {
+            writer.name(id, &param.name);
+        }
+        writer.flavour.params = rest.to_vec();
+    }
+
+    fn finish(writer: &mut Writer<'_, Self>, entry: Word, name: &str) {
+        let mut interface: Vec<Word> = text(name);
+        for &(class, id) in &writer.out.variables {
+            if class == StorageClass::Input {
+                interface.push(id);
+            }
+        }
+        let header: &mut Section = &mut writer.out.header;
+        let model: [Word; 2] = [
+            AddressingModel::Physical64 as Word,
+            MemoryModel::OpenCL as Word,
+        ];
+        header.put(Op::MemoryModel, &model);
+        header.put_both(
+            Op::EntryPoint,
+            &[ExecutionModel::Kernel as Word, entry],
+            &interface,
+        );
+        let mut mode = |mode: ExecutionMode, operands: &[Word]| {
+            header.put_both(Op::ExecutionMode, &[entry, mode as Word], operands);
+        };
+        if !writer.function.attributes.fast_math {
+            mode(ExecutionMode::ContractionOff, &[]);
+        }
+        if let Some(size) = writer.options.group_size {
+            mode(ExecutionMode::LocalSize, &size);
+        }
+        if let Some(size) = writer.options.subgroup_size {
+            mode(ExecutionMode::SubgroupSize, &[size]);
+            writer.out.capability(Capability::SubgroupDispatch);
+            writer.out.version = writer.out.version.max(1);
+        }
+    }
+
+    fn param(writer: &mut Writer<'_, Self>, param: ParamId) -> Word {
+        let (info, id): (&Param, Word) = (
+            &writer.function[param],
+            writer.flavour.params[param.index()],
+        );
+        unpack(&mut writer.out, id, carrier(info), info.ty)
+    }
+
+    fn builtin(writer: &mut Writer<'_, Self>, builtin: Builtin, ty: Scalar) -> Word {
+        writer
+            .flavour
+            .inputs
+            .read::<Self>(&mut writer.out, builtin, ty)
+    }
+
+    fn locate_global(
+        writer: &mut Writer<'_, Self>,
+        _: &Memory,
+        base: Word,
+        index: Word,
+        ty: Scalar,
+        len: usize,
+    ) -> Word {
+        let element: Word = writer.out.scalar(ty);
+        let element: Word = writer.out.pointer(Self::GLOBAL, element);
+        let mut pointer: Word = base;
+        if ty.bytes() > 1 {
+            pointer = writer.out.typed(Op::Bitcast, element, &[pointer]);
+        }
+        pointer = writer
+            .out
+            .typed(Op::InBoundsPtrAccessChain, element, &[pointer, index]);
+        if len > 1 {
+            let vector: Word = writer.out.vector(ty, len);
+            let vector: Word = writer.out.pointer(Self::GLOBAL, vector);
+            pointer = writer.out.typed(Op::Bitcast, vector, &[pointer]);
+        }
+        pointer
+    }
+
+    /// Never `NotNaN` or `NotInf`: a NaN would then make a checked index undefined.
+    fn mark_float(writer: &mut Writer<'_, Self>, id: Word) {
+        if writer.function.attributes.fast_math {
+            let mode: FPFastMathMode = FPFastMathMode::NSZ | FPFastMathMode::ALLOW_RECIP;
+            writer
+                .out
+                .decorate(id, Decoration::FPFastMathMode, &[mode.bits()]);
+        }
+    }
+}
