@@ -8,7 +8,7 @@
 //! constants 0, 1 and 2.
 
 use super::{Features, Native};
-use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Space};
+use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Scalar, Space, Value};
 
 /// The language that a driver takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,6 +73,19 @@ pub fn entry_name(function: &Function, dialect: Dialect) -> String {
     }
     name.truncate(48);
     name + "kernel"
+}
+
+impl Function {
+    /// The type that a load, a store or an atomic access moves.
+    pub fn access_type(&self, inst: &Inst) -> Option<Scalar> {
+        let value: &Value = match &inst.op {
+            Op::Load { .. } => inst.results.first()?,
+            Op::Store { values, .. } => values.first()?,
+            Op::Atomic { operands, .. } => inst.results.first().or(operands.first())?,
+            _ => return None,
+        };
+        Some(self.ty(*value))
+    }
 }
 
 /// How the items of a kernel may see one another's writes.

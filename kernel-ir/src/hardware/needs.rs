@@ -98,28 +98,19 @@ fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn
             _ => {}
         }
     }
-    let moved = |operands: &[Value]| -> Option<Scalar> {
-        let value: &Value = inst.results.first().or(operands.first())?;
-        Some(function.ty(*value))
-    };
+    let moved: Option<Scalar> = function.access_type(inst);
     match &inst.op {
         Op::Load { memory, .. } | Op::Store { memory, .. } if vulkan => {
-            let ty: Option<Scalar> = moved(&inst.op.operands()[1..]);
-            match (&function[*memory].space, ty.map(Scalar::bits)) {
+            match (&function[*memory].space, moved.map(Scalar::bits)) {
                 (Space::Global { .. }, Some(8)) => need(Feature::Storage8),
                 (Space::Global { .. }, Some(16)) => need(Feature::Storage16),
                 _ => {}
             }
         }
-        Op::Atomic {
-            op,
-            memory,
-            operands,
-            ..
-        } => {
+        Op::Atomic { op, memory, .. } => {
             let shared: bool = matches!(function[*memory].space, Space::Shared { .. });
             let feature = |ty: Scalar| Feature::for_atomic(*op, ty, shared);
-            moved(operands).and_then(feature).into_iter().for_each(need);
+            moved.and_then(feature).into_iter().for_each(need);
         }
         Op::Builtin(Builtin::SubgroupId | Builtin::Lane) => need(Feature::Subgroups),
         Op::Native(native, operands) => {

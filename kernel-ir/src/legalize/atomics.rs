@@ -55,13 +55,9 @@ fn is_move(op: AtomicOp) -> bool {
 
 /// The type that an access moves, if it is a float.
 fn float_type(function: &Function, inst: &Inst) -> Option<Scalar> {
-    let value: &Value = match &inst.op {
-        Op::Load { .. } => inst.results.first()?,
-        Op::Store { values, .. } => values.first()?,
-        Op::Atomic { operands, .. } => inst.results.first().or(operands.first())?,
-        _ => return None,
-    };
-    Some(function.ty(*value)).filter(|ty: &Scalar| ty.is_float())
+    function
+        .access_type(inst)
+        .filter(|ty: &Scalar| ty.is_float())
 }
 
 fn moves_bits(function: &Function, memory: MemoryId, access: &Op) -> bool {

@@ -1,0 +1,298 @@
+//! Buffers and arrays, plain and atomic access to them, barriers and fences.
+
+use std::fmt::Write;
+
+use lanefold_ir::hardware::{EmitError, Native, Sharing};
+use lanefold_ir::{
+    AtomicOp, Constant, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space, Value,
+};
+
+use crate::syntax::{Expression, type_name};
+use crate::writer::Writer;
+
+const BOTH_SPACES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+
+/// How a memory is declared.
+pub(crate) struct Array {
+    name: String,
+    /// The address space, and `const` if it applies.
+    qualifiers: &'static str,
+    /// The declared element. A buffer that is accessed as several types has none.
+    element: Option<Scalar>,
+}
+
+/// The types as which each memory is accessed.
+fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
+    let mut types: Vec<Vec<Scalar>> = vec![Vec::new(); function.memories.len()];
+    function.body.visit(&mut |inst: &Inst| {
+        if let (Some(memory), Some(ty)) = (inst.op.memory(), function.access_type(inst))
+            && !types[memory.index()].contains(&ty)
+        {
+            types[memory.index()].push(ty);
+        }
+    });
+    types
+}
+
+impl Writer<'_> {
+    /// Declares each memory that is used, and gives the kernel's arguments for the global ones.
+    pub fn declare_memories(&mut self) -> Result<Vec<String>, EmitError> {
+        let sharing: Sharing = Sharing::of(self.function);
+        let mut arguments: Vec<String> = Vec::new();
+        let mut punned: Vec<Scalar> = Vec::new();
+        for (memory, types) in self
+            .function
+            .memories
+            .iter()
+            .zip(access_types(self.function))
+        {
+            let mut array: Array = Array {
+                name: self.names.fresh(&memory.name),
+                qualifiers: match memory.space {
+                    Space::Global { writable: true, .. } => "global",
+                    Space::Global { .. } => "global const",
+                    Space::Shared { .. } => "local",
+                    Space::Private { .. } => "private",
+                    Space::Constant { .. } => "constant",
+                },
+                element: memory
+                    .space
+                    .element()
+                    .or(types.first().copied().filter(|_: &Scalar| types.len() == 1)),
+            };
+            if let Space::Global { .. } = memory.space {
+                let Array {
+                    name, qualifiers, ..
+                } = &array;
+                let restrict: &str = if sharing.is_unaliased(memory) {
+                    "restrict "
+                } else {
+                    ""
+                };
+                arguments.push(format!(
+                    "{qualifiers} uchar *{restrict}{name}_buffer, ulong {name}_offset"
+                ));
+                punned.extend(types.iter().filter(|_: &&Scalar| types.len() > 1));
+            }
+            if !types.is_empty() {
+                self.declare_array(memory, &mut array)?;
+            }
+            self.arrays.push(array);
+        }
+        // An enum's variants share their bytes, which C's aliasing rules would not expect.
+        for ty in Scalar::ALL
+            .into_iter()
+            .filter(|ty: &Scalar| punned.contains(ty))
+        {
+            let ty: &str = type_name(ty);
+            let _ = writeln!(
+                self.preamble,
+                "typedef {ty} __attribute__((may_alias)) any_{ty};"
+            );
+        }
+        Ok(arguments)
+    }
+
+    fn declare_array(&mut self, memory: &Memory, array: &mut Array) -> Result<(), EmitError> {
+        let (name, qualifiers): (&str, &str) = (&array.name, array.qualifiers);
+        let ty: &str = type_name(array.element.unwrap_or(Scalar::U8));
+        match memory.space {
+            Space::Global { .. } => self.line(format_args!(
+                "{qualifiers} {ty} *{name} = ({qualifiers} {ty} *)({name}_buffer + {name}_offset);"
+            )),
+            Space::Shared {
+                len: Some(len),
+                zeroed: false,
+                ..
+            }
+            | Space::Private { len, .. } => {
+                self.line(format_args!("{qualifiers} {ty} {name}[{}];", len.max(1)));
+            }
+            Space::Shared { .. } => return Err(EmitError::unprepared(self.function, memory)),
+            Space::Constant {
+                mut element,
+                ref data,
+            } => {
+                // No constant expression gives a NaN's bits, so such a table holds integers.
+                let is_special = |&bits: &u64| !Constant::new(element, bits).to_float().is_finite();
+                if element.is_float() && data.iter().any(is_special) {
+                    element = element.unsigned();
+                }
+                array.element = Some(element);
+                let data: &[u64] = if data.is_empty() { &[0] } else { data };
+                let _ = write!(
+                    self.preamble,
+                    "constant {} {name}[] = {{",
+                    type_name(element)
+                );
+                for (at, &bits) in data.iter().enumerate() {
+                    let gap: &str = if at % 8 == 0 { "\n    " } else { " " };
+                    let literal: Expression = Expression::literal(Constant::new(element, bits));
+                    self.preamble.extend([gap, &literal.text, ","]);
+                }
+                self.preamble += "\n};\n";
+            }
+        }
+        Ok(())
+    }
+
+    /// The element of type `ty` at `index`.
+    fn element(&self, memory: MemoryId, index: Value, ty: Scalar) -> String {
+        let Array {
+            name,
+            qualifiers,
+            element,
+        } = &self.arrays[memory.index()];
+        let index: &str = &self.get(index).text;
+        match element {
+            Some(_) => format!("{name}[{index}]"),
+            None => format!("(({qualifiers} any_{} *){name})[{index}]", type_name(ty)),
+        }
+    }
+
+    /// `len` elements from `index`, as something to read or assign.
+    fn place(
+        &self,
+        memory: MemoryId,
+        index: Value,
+        ty: Scalar,
+        len: usize,
+        volatile: bool,
+    ) -> String {
+        let array: &Array = &self.arrays[memory.index()];
+        let element: String = self.element(memory, index, ty);
+        if len == 1 && !volatile {
+            return element;
+        }
+        let volatile: &str = if volatile { "volatile " } else { "" };
+        let any: &str = if array.element.is_none() && len == 1 {
+            "any_"
+        } else {
+            ""
+        };
+        let ty: String = vector_name(array.element.unwrap_or(ty), len);
+        format!("*({volatile}{} {any}{ty} *)&{element}", array.qualifiers)
+    }
+
+    /// Writes an instruction that is neither pure nor holds a block.
+    pub fn write_effect(&mut self, inst: &Inst) -> Option<()> {
+        let ty: Option<Scalar> = self.function.access_type(inst);
+        match inst.op {
+            Op::Load {
+                memory,
+                index,
+                volatile,
+            } => self.load(memory, index, volatile, &inst.results),
+            Op::Store {
+                memory,
+                index,
+                ref values,
+            } => {
+                let parts: Vec<&Expression> = values
+                    .iter()
+                    .map(|&value: &Value| self.get(value))
+                    .collect();
+                let whole: Expression = match parts[..] {
+                    [one] => one.clone(),
+                    _ => Expression::call(&format!("({})", vector_name(ty?, parts.len())), &parts),
+                };
+                let place: String = self.place(memory, index, ty?, values.len(), false);
+                self.line(format_args!("{place} = {};", whole.text));
+            }
+            Op::Atomic {
+                op,
+                memory,
+                index,
+                ref operands,
+                order,
+            } => {
+                if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+                    self.fence();
+                }
+                let place: String = self.place(memory, index, ty?, 1, true);
+                self.atomic(op, ty?, &place, operands, &inst.results)?;
+                if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+                    self.fence();
+                }
+            }
+            Op::Fence(_) => self.fence(),
+            Op::Native(Native::GroupBarrier, _) => {
+                self.line(format_args!("barrier({BOTH_SPACES});"))
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn load(&mut self, memory: MemoryId, index: Value, volatile: bool, results: &[Value]) {
+        let ty: Scalar = self.ty(results[0]);
+        let mut whole: Expression =
+            Expression::tight(self.place(memory, index, ty, results.len(), volatile));
+        if let [result] = *results {
+            if self.arrays[memory.index()]
+                .element
+                .is_some_and(|element: Scalar| element != ty)
+            {
+                whole = whole.bitcast(ty);
+            }
+            return self.declare(result, Some(&whole));
+        }
+        let name: String = self.names.fresh("wide");
+        self.line(format_args!(
+            "{} {name} = {whole};",
+            vector_name(ty, results.len())
+        ));
+        for (at, result) in results.iter().enumerate() {
+            self.values[result.index()] = Expression::tight(format!("{name}.s{at}"));
+        }
+    }
+
+    /// OpenCL 1.2 has no atomic load or store. An aligned volatile access does the same.
+    fn atomic(
+        &mut self,
+        op: AtomicOp,
+        ty: Scalar,
+        place: &str,
+        operands: &[Value],
+        results: &[Value],
+    ) -> Option<()> {
+        let name: &str = match op {
+            AtomicOp::Load => {
+                self.declare(*results.first()?, Some(&Expression::tight(place)));
+                return Some(());
+            }
+            AtomicOp::Store => {
+                self.line(format!("{place} = {};", self.get(*operands.first()?).text));
+                return Some(());
+            }
+            _ if ty.is_float() => return None,
+            AtomicOp::Swap => "xchg",
+            AtomicOp::CompareExchange => "cmpxchg",
+            AtomicOp::Add => "add",
+            AtomicOp::Sub => "sub",
+            AtomicOp::Min => "min",
+            AtomicOp::Max => "max",
+            AtomicOp::And => "and",
+            AtomicOp::Or => "or",
+            AtomicOp::Xor => "xor",
+        };
+        let pointer: Expression = Expression::tight(place.strip_prefix('*')?);
+        let mut arguments: Vec<&Expression> = vec![&pointer];
+        arguments.extend(operands.iter().map(|&value: &Value| self.get(value)));
+        let family: &str = if ty.bits() == 64 { "atom" } else { "atomic" };
+        let call: Expression = Expression::call(&format!("{family}_{name}"), &arguments);
+        self.declare(*results.first()?, Some(&call));
+        Some(())
+    }
+
+    fn fence(&mut self) {
+        self.line(format_args!("mem_fence({BOTH_SPACES});"));
+    }
+}
+
+fn vector_name(ty: Scalar, len: usize) -> String {
+    match len {
+        1 => type_name(ty).to_owned(),
+        _ => format!("{}{len}", type_name(ty)),
+    }
+}

@@ -1,0 +1,184 @@
+//! The state of writing one kernel: its heading, its lines, and which values get variables.
+
+use std::fmt::{Display, Write};
+
+use lanefold_ir::hardware::{Dialect, EmitError, Feature, Features, Options, entry_name};
+use lanefold_ir::{Block, Function, Inst, Location, Op, Scalar, Value};
+
+use crate::control::OpenLoop;
+use crate::memory::Array;
+use crate::syntax::{Expression, Names, type_name};
+
+/// A longer expression gets a variable, which also bounds how deeply parentheses nest.
+const LONGEST_FOLDED: usize = 60;
+
+pub(crate) struct Writer<'a> {
+    pub function: &'a Function,
+    /// What comes before the kernel.
+    pub preamble: String,
+    body: String,
+    /// How many braces are open.
+    pub depth: usize,
+    pub names: Names,
+    pub values: Vec<Expression>,
+    /// Whether each value is used just once, and in its own block.
+    foldable: Vec<bool>,
+    pub params: Vec<String>,
+    pub arrays: Vec<Array>,
+    /// The loops around the line being written, the innermost last.
+    pub loops: Vec<OpenLoop>,
+    /// Where the next line comes from.
+    pub location: Location,
+    /// The location that the last comment gave.
+    noted: Location,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Self {
+            function,
+            preamble: String::new(),
+            body: String::new(),
+            depth: 1,
+            names: Names::default(),
+            values: vec![Expression::default(); function.values.len()],
+            foldable: foldable(function),
+            params: Vec::new(),
+            arrays: Vec::new(),
+            loops: Vec::new(),
+            location: Location::UNKNOWN,
+            noted: Location::UNKNOWN,
+        }
+    }
+
+    /// Writes the program.
+    pub fn write(mut self, options: &Options, needs: Features) -> Result<String, EmitError> {
+        let contract: &str = if self.function.attributes.fast_math {
+            "ON"
+        } else {
+            "OFF"
+        };
+        self.preamble = format!("#pragma OPENCL FP_CONTRACT {contract}\n");
+        let wide_atomics: bool =
+            needs.has(Feature::GlobalAtomic64) || needs.has(Feature::SharedAtomic64);
+        for (extension, needed) in [
+            ("fp64", needs.has(Feature::Float64)),
+            ("int64_base_atomics", wide_atomics),
+            ("int64_extended_atomics", wide_atomics),
+        ] {
+            if needed {
+                let _ = writeln!(
+                    self.preamble,
+                    "#pragma OPENCL EXTENSION cl_khr_{extension} : enable"
+                );
+            }
+        }
+        let mut arguments: Vec<String> = self.declare_memories()?;
+        for param in &self.function.params {
+            let name: String = self.names.fresh(&param.name);
+            let carrier: Scalar = if param.ty == Scalar::Bool {
+                Scalar::U8
+            } else {
+                param.ty
+            };
+            arguments.push(format!("{} {name}", type_name(carrier)));
+            self.params.push(name);
+        }
+        self.write_body()?;
+        let mut text: String = self.preamble + "\n";
+        if let Some([x, y, z]) = options.group_size {
+            let _ = writeln!(text, "__attribute__((reqd_work_group_size({x}, {y}, {z})))");
+        }
+        let name: String = entry_name(self.function, Dialect::OpenClC);
+        let arguments: String = arguments.join(",\n    ");
+        let _ = writeln!(
+            text,
+            "kernel void {name}(\n    {arguments}\n) {{\n{}}}",
+            self.body
+        );
+        Ok(text)
+    }
+
+    /// Appends a line, after a comment if it comes from a new place in the source.
+    pub fn line(&mut self, text: impl Display) {
+        let indent: usize = 4 * self.depth;
+        if self.location != self.noted && self.location != Location::UNKNOWN {
+            self.noted = self.location;
+            let place: String = self.location.to_string().replace(char::is_control, "?");
+            let _ = writeln!(self.body, "{:indent$}// {place}", "");
+        }
+        let _ = writeln!(self.body, "{:indent$}{text}", "");
+    }
+
+    pub fn get(&self, value: Value) -> &Expression {
+        &self.values[value.index()]
+    }
+
+    pub fn ty(&self, value: Value) -> Scalar {
+        self.function.ty(value)
+    }
+
+    /// Gives `value` a variable, which starts as `init`.
+    pub fn declare(&mut self, value: Value, init: Option<&Expression>) {
+        let name: String = self
+            .names
+            .fresh(self.function[value].name.as_deref().unwrap_or(""));
+        let ty: &str = type_name(self.ty(value));
+        match init {
+            Some(init) => self.line(format_args!("{ty} {name} = {};", init.text)),
+            None => self.line(format_args!("{ty} {name};")),
+        }
+        self.values[value.index()] = Expression::tight(name);
+    }
+
+    /// Writes an instruction that holds no block. Gives `None` for one that should be gone.
+    pub fn write_simple(&mut self, inst: &Inst) -> Option<()> {
+        if !inst.op.is_pure() {
+            return self.write_effect(inst);
+        }
+        let result: Value = *inst.results.first()?;
+        let expression: Expression = self.expression(&inst.op, self.ty(result))?;
+        let folds: bool = self.foldable[result.index()]
+            && self.function[result].name.is_none()
+            && expression.text.len() <= LONGEST_FOLDED;
+        if folds || matches!(inst.op, Op::Const(_) | Op::Param(_)) {
+            self.values[result.index()] = expression;
+        } else {
+            self.declare(result, Some(&expression));
+        }
+        Some(())
+    }
+}
+
+/// A pure value may move to a later line of its own block, because variables change only at exits.
+fn foldable(function: &Function) -> Vec<bool> {
+    let mut homes: Vec<usize> = vec![0; function.values.len()];
+    let mut costs: Vec<u32> = vec![0; function.values.len()];
+    let mut here: usize = 0;
+    function.body.visit_blocks(&mut |block: &Block| {
+        here += 1;
+        for result in block.insts.iter().flat_map(|inst: &Inst| &inst.results) {
+            homes[result.index()] = here;
+        }
+        let mut count = |value: &Value, is_plain: bool| {
+            costs[value.index()] += if is_plain && homes[value.index()] == here {
+                1
+            } else {
+                2
+            };
+        };
+        for inst in &block.insts {
+            // Work inside an arm of `?:` would become a branch.
+            let is_plain =
+                |value: Value| !matches!(inst.op, Op::Select(_, a, b) if value == a || value == b);
+            inst.op
+                .for_each_operand(|value: &Value| count(value, is_plain(*value)));
+        }
+        block
+            .exit
+            .values()
+            .iter()
+            .for_each(|value: &Value| count(value, true));
+    });
+    costs.into_iter().map(|cost: u32| cost <= 1).collect()
+}
