@@ -1,1 +1,61 @@
-//! The devices, buffers and queues of lanefold.
+//! The devices, buffers and queues of lanefold. Use them through the `lanefold` crate.
+//!
+//! A [`Device`] holds one `queue::Queue` behind one lock. The queue plans launches, pools memory and
+//! tracks failures in the same way for each back end: `opencl`, `vulkan` and `checker`. A new back
+//! end implements the traits of `backend`, and is listed in `catalog`.
+
+#[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
+compile_error!(
+    "lanefold shares the host's layout with devices: it needs a 64-bit little-endian host"
+);
+
+mod backend;
+mod cache;
+mod call;
+mod capture;
+mod catalog;
+mod checker;
+mod device;
+mod error;
+mod exit;
+#[doc(hidden)]
+pub mod hooks;
+mod info;
+mod memory;
+mod opencl;
+mod queue;
+mod target;
+mod trace;
+mod vulkan;
+
+pub use error::{Error, KernelFailure, Result};
+pub use info::{DeviceFeatures, DeviceLimits, Workaround};
+pub use prelude::*;
+
+/// The names that most programs use.
+pub mod prelude {
+    pub use lanefold_plan::{Mapping, NdRange, Plan};
+
+    pub use crate::call::KernelCall;
+    pub use crate::device::Device;
+    pub use crate::info::{Backend, DeviceInfo, DeviceKind};
+    pub use crate::memory::{
+        AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut, BufferView,
+        BufferViewMut,
+    };
+    pub use crate::target::Target;
+}
+
+/// What the macros' output names.
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::call::Call;
+    pub use crate::capture::*;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl<S: Sealed + ?Sized> Sealed for &S {}
+    impl<S: Sealed + ?Sized> Sealed for &mut S {}
+}

@@ -1,0 +1,222 @@
+//! Keeps what drivers compile on disk, for later processes.
+//!
+//! An entry is one file that holds its whole key and a checksum, so a collision or damage is only a
+//! miss. It is written under another name and then renamed, so no process sees half of one. Every
+//! error is ignored: a cache that does not work costs only time.
+
+use std::ffi::OsString;
+use std::fs::{self, DirEntry, File, Metadata};
+use std::hash::{DefaultHasher, Hasher};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+/// The most bytes that the folder holds after pruning.
+const LIMIT: u64 = 256 << 20;
+/// Only files that end like this are ever removed.
+const EXTENSION: &str = "lanefold";
+
+/// The cache of one driver.
+pub(crate) struct DiskCache {
+    folder: Option<PathBuf>,
+    /// The device, the driver and their versions.
+    driver: String,
+    limit: u64,
+    /// How many more bytes may be stored before the folder is pruned.
+    allowance: u64,
+}
+
+impl DiskCache {
+    /// The cache that the environment names.
+    pub fn new(driver: String) -> Self {
+        Self::at(folder(), driver, LIMIT)
+    }
+
+    fn at(folder: Option<PathBuf>, driver: String, limit: u64) -> Self {
+        Self {
+            folder,
+            driver,
+            limit,
+            allowance: 0,
+        }
+    }
+
+    /// Whether storing is of any use.
+    pub fn is_on(&self) -> bool {
+        self.folder.is_some()
+    }
+
+    /// The key for a module built with these options.
+    pub fn key(&self, module: &[u8], options: &str) -> Vec<u8> {
+        let version: &str = env!("CARGO_PKG_VERSION");
+        let head: String = format!("{version}\0{}\0{options}\0{}\0", self.driver, module.len());
+        [head.as_bytes(), module].concat()
+    }
+
+    /// What was stored under `key`, if it is intact.
+    pub fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
+        let path: PathBuf = self.path(key)?;
+        let file: Vec<u8> = fs::read(&path).ok()?;
+        let (sum, body): (&[u8; 8], &[u8]) = file.split_first_chunk()?;
+        let value: &[u8] = body.strip_prefix(key)?;
+        if u64::from_le_bytes(*sum) != hash(body) || value.is_empty() {
+            return None;
+        }
+        // Pruning goes by this time.
+        let _ = File::open(&path).and_then(|file: File| file.set_modified(SystemTime::now()));
+        Some(value.to_vec())
+    }
+
+    /// Stores `value` under `key`.
+    pub fn store(&mut self, key: &[u8], value: &[u8]) {
+        if let Some(path) = self.path(key)
+            && let Err(error) = self.write(&path, &[key, value].concat())
+        {
+            log::debug!("cannot write {}: {error}", path.display());
+        }
+    }
+
+    fn path(&self, key: &[u8]) -> Option<PathBuf> {
+        let name: String = format!("{:016x}.{EXTENSION}", hash(key));
+        Some(self.folder.as_ref()?.join(name))
+    }
+
+    fn write(&mut self, path: &Path, body: &[u8]) -> io::Result<()> {
+        static DRAFTS: AtomicU64 = AtomicU64::new(0);
+        let folder: &Path = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let (process, number): (u32, u64) =
+            (std::process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed));
+        let draft: PathBuf = path.with_extension(format!("{process}-{number}.{EXTENSION}"));
+        fs::write(&draft, [&hash(body).to_le_bytes(), body].concat())
+            .and_then(|()| fs::rename(&draft, path))
+            .inspect_err(|_: &io::Error| drop(fs::remove_file(&draft)))?;
+        self.allowance = self.allowance.saturating_sub(body.len() as u64);
+        if self.allowance == 0 {
+            self.allowance = self.limit / 16;
+            prune(folder, self.limit - self.allowance)?;
+        }
+        Ok(())
+    }
+}
+
+/// A hash that is the same in every process.
+pub(crate) fn hash(bytes: &[u8]) -> u64 {
+    let mut hasher: DefaultHasher = DefaultHasher::new();
+    hasher.write(bytes);
+    hasher.finish()
+}
+
+/// The value of an environment variable that is set and not empty.
+pub(crate) fn setting(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value: &OsString| !value.is_empty())
+}
+
+fn folder() -> Option<PathBuf> {
+    if let Some(chosen) = setting("LANEFOLD_CACHE") {
+        return (chosen != "off").then(|| chosen.into());
+    }
+    let base: PathBuf = (setting("XDG_CACHE_HOME").or_else(|| setting("LOCALAPPDATA")))
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(&setting("HOME")?).join(".cache")))?;
+    Some(base.join("lanefold"))
+}
+
+/// Keeps the entries used last, up to `limit` bytes.
+fn prune(folder: &Path, limit: u64) -> io::Result<()> {
+    let describe = |entry: DirEntry| -> Option<(SystemTime, u64, PathBuf)> {
+        let (path, facts): (PathBuf, Metadata) = (entry.path(), entry.metadata().ok()?);
+        (path.extension()? == EXTENSION).then_some((facts.modified().ok()?, facts.len(), path))
+    };
+    let mut entries: Vec<(SystemTime, u64, PathBuf)> =
+        (fs::read_dir(folder)?.flatten().filter_map(describe)).collect();
+    entries.sort_unstable();
+    let mut total: u64 = 0;
+    for (_, bytes, path) in entries.iter().rev() {
+        total += bytes;
+        if total > limit {
+            let _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cache(folder: &Path, driver: &str) -> DiskCache {
+        DiskCache::at(Some(folder.to_owned()), driver.to_owned(), 16_000)
+    }
+
+    #[test]
+    fn an_entry_is_found_only_by_its_module_options_and_driver() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut old, new) = (cache(folder.path(), "1.0"), cache(folder.path(), "1.1"));
+        old.store(&old.key(b"module", "-O"), b"binary");
+        assert_eq!(new.load(&old.key(b"module", "-O")).unwrap(), b"binary");
+        assert_eq!(new.load(&new.key(b"module", "-O")), None);
+        assert_eq!(old.load(&old.key(b"module", "")), None);
+        assert_eq!(old.load(&old.key(b"modulo", "-O")), None);
+    }
+
+    #[test]
+    fn any_damage_is_a_miss() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut cache = cache(folder.path(), "driver");
+        let key = cache.key(b"module", "");
+        cache.store(&key, b"binary");
+        let path = cache.path(&key).unwrap();
+        let whole = fs::read(&path).unwrap();
+        for at in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1;
+            for damaged in [&flipped[..], &whole[..at]] {
+                fs::write(&path, damaged).unwrap();
+                assert_eq!(cache.load(&key), None);
+            }
+        }
+        cache.store(&key, b"again");
+        assert_eq!(cache.load(&key).unwrap(), b"again");
+    }
+
+    #[test]
+    fn a_folder_that_cannot_be_made_is_a_miss() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut cache = cache(&file.path().join("below"), "driver");
+        cache.store(b"key", b"binary");
+        assert_eq!(cache.load(b"key"), None);
+    }
+
+    #[test]
+    fn the_size_is_bounded_and_other_files_stay() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("notes.txt"), "mine").unwrap();
+        let mut cache = cache(folder.path(), "driver");
+        for key in 0..200u8 {
+            cache.store(&[key], &[key; 500]);
+        }
+        let files = fs::read_dir(folder.path()).unwrap();
+        let total: u64 = files.map(|f| f.unwrap().metadata().unwrap().len()).sum();
+        assert!((8_000..=16_000).contains(&total), "{total}");
+        assert!(folder.path().join("notes.txt").exists());
+    }
+
+    #[test]
+    fn readers_see_whole_entries_while_others_write() {
+        let folder = tempfile::tempdir().unwrap();
+        std::thread::scope(|scope| {
+            for writer in 0..4u8 {
+                let mut cache = cache(folder.path(), "driver");
+                scope.spawn(move || {
+                    for _ in 0..50 {
+                        cache.store(b"key", &[writer; 1000]);
+                        let value = cache.load(b"key").unwrap();
+                        assert_eq!(value, [value[0]; 1000]);
+                    }
+                });
+            }
+        });
+    }
+}

@@ -1,0 +1,135 @@
+//! The `checker` back end: buffers in the host's memory, and kernels run by the interpreter as they
+//! were lowered, before any pass. Every command has finished when its method returns.
+
+mod run;
+
+use std::mem::MaybeUninit;
+use std::time::Instant;
+
+pub(crate) use run::Ran;
+
+use crate::backend::{Block, Blocks, Fault, Memory, Place};
+use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
+
+/// The subgroup widths, with the default first.
+pub(crate) const WIDTHS: [usize; 7] = [32, 1, 2, 4, 8, 16, 64];
+const GROUP_ITEMS: usize = 1024;
+/// Pages that are never written take no memory, so this can be more than the host has.
+const MEMORY_BYTES: u64 = 64 << 30;
+
+pub(crate) fn info(width: usize) -> DeviceInfo {
+    DeviceInfo {
+        selector: if width == WIDTHS[0] {
+            "checker".to_owned()
+        } else {
+            format!("checker:{width}")
+        },
+        name: "checker".to_owned(),
+        vendor: "lanefold".to_owned(),
+        driver: "lanefold".to_owned(),
+        driver_version: env!("CARGO_PKG_VERSION").to_owned(),
+        backend: Backend::Checker,
+        kind: DeviceKind::Checker,
+        limits: DeviceLimits {
+            memory_bytes: MEMORY_BYTES,
+            buffer_bytes: MEMORY_BYTES,
+            shared_bytes: 256 << 10,
+            group_items: GROUP_ITEMS,
+            compute_units: Some(1),
+        },
+        features: DeviceFeatures {
+            f64: true,
+            int8: true,
+            int16: true,
+            atomic64: true,
+            flushes_f32_denormals: false,
+            flushes_f64_denormals: false,
+            spirv: false,
+        },
+        subgroup_sizes: vec![width],
+        workarounds: Vec::new(),
+    }
+}
+
+pub(crate) struct Checker {
+    width: u32,
+    blocks: Blocks<Vec<u8>>,
+    started: Instant,
+    spans: Vec<u64>,
+}
+
+impl Checker {
+    pub fn new(info: &DeviceInfo) -> Self {
+        Self {
+            width: info.subgroup_sizes[0] as u32,
+            blocks: Blocks::default(),
+            started: Instant::now(),
+            spans: Vec::new(),
+        }
+    }
+
+    fn bytes(&mut self, place: Place, len: usize) -> &mut [u8] {
+        &mut self.blocks[place.block][place.offset as usize..][..len]
+    }
+
+    /// The address of `len` bytes. It makes no reference, so those to other bytes stay valid.
+    fn address(&mut self, place: Place, len: u64) -> *mut u8 {
+        let block: &mut Vec<u8> = &mut self.blocks[place.block];
+        assert!(place.offset + len <= block.len() as u64);
+        block.as_mut_ptr().wrapping_add(place.offset as usize)
+    }
+}
+
+impl Memory for Checker {
+    /// Its blocks start zeroed.
+    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+        match bytemuck::allocation::try_zeroed_vec(bytes as usize) {
+            Ok(block) => Ok(self.blocks.insert(block)),
+            Err(()) => Err(Fault::NoMemory("the host has no memory left".to_owned())),
+        }
+    }
+
+    fn free(&mut self, block: Block) {
+        self.blocks.remove(block);
+    }
+
+    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+        self.bytes(to, data.len()).copy_from_slice(data);
+        Ok(())
+    }
+
+    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+        out.write_copy_of_slice(self.bytes(from, out.len()));
+        Ok(())
+    }
+
+    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+        self.bytes(to, bytes as usize).as_chunks_mut().0.fill(word);
+        Ok(())
+    }
+
+    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+        let (from, to): (*mut u8, *mut u8) = (self.address(from, bytes), self.address(to, bytes));
+        // SAFETY: `address` has checked both ranges.
+        unsafe { from.copy_to(to, bytes as usize) };
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn start_clock(&mut self) -> Result<(), Fault> {
+        self.started = Instant::now();
+        Ok(())
+    }
+
+    fn stop_clock(&mut self) -> Result<(), Fault> {
+        self.spans.push(self.started.elapsed().as_nanos() as u64);
+        Ok(())
+    }
+
+    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+        Ok(std::mem::take(&mut self.spans))
+    }
+}

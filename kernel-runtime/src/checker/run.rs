@@ -1,0 +1,69 @@
+//! Hands a call to the interpreter.
+
+use std::error::Error;
+use std::slice;
+
+use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message, Outcome};
+use lanefold_ir::report::PRINT_BYTES;
+use lanefold_ir::{Function, Location};
+use lanefold_plan::{NdRange, Shape};
+
+use super::{Checker, GROUP_ITEMS};
+use crate::KernelFailure;
+use crate::call::{Bound, Call};
+
+/// What a launch did, apart from writing memory.
+pub(crate) struct Ran {
+    pub failure: Option<KernelFailure>,
+    pub lines: Vec<String>,
+    pub dropped_lines: u64,
+}
+
+impl Checker {
+    /// Runs a launch to its end. It gives `None` for an empty range.
+    pub fn run(
+        &mut self,
+        kernel: &Function,
+        range: &NdRange,
+        call: &Call<'_>,
+    ) -> Result<Option<Ran>, Box<dyn Error>> {
+        let shape: Shape = Shape::new(range, &kernel.attributes)?;
+        let items: interpret::Shape = interpret::Shape::Range {
+            offset: shape.start.to_vec(),
+            extent: shape.extents.to_vec(),
+            group: (shape.plain_group(&kernel.attributes, GROUP_ITEMS as u64)?).to_vec(),
+        };
+        if shape.items == 0 {
+            return Ok(None);
+        }
+        let borrow = |bound: &Bound| {
+            let (start, len): (*mut u8, usize) =
+                (self.address(bound.place, bound.bytes), bound.bytes as usize);
+            // SAFETY: `address` has checked the range, and `&mut self` keeps the blocks for this
+            // launch alone. The call's borrows prove that a writable range overlaps no other.
+            unsafe {
+                if bound.writable {
+                    Bytes::Write(slice::from_raw_parts_mut(start, len))
+                } else {
+                    Bytes::Read(slice::from_raw_parts(start, len))
+                }
+            }
+        };
+        let buffers: Vec<Bytes<'_>> = call.buffers.iter().map(borrow).collect();
+        let mut launch: Launch<'_> = Launch::new(items, &call.scalars, buffers);
+        launch.subgroup_width = self.width;
+        launch.print_limit = PRINT_BYTES / 8;
+        let outcome: Outcome = interpret::run(kernel, launch)?;
+        let text = |message: &Message| kernel[message.site].render(&message.args);
+        let failure = |location: Location, item: &[u64], message: String| {
+            KernelFailure::new(call.source.name(), location, item.to_vec(), message)
+        };
+        let panic = |it: &Message| failure(kernel[it.site].location, &it.item, text(it));
+        let hazard = |it: &Hazard| failure(it.location(), it.item(), it.to_string());
+        Ok(Some(Ran {
+            failure: (outcome.failures.first().map(panic)).or(outcome.hazard.as_ref().map(hazard)),
+            lines: outcome.prints.iter().map(text).collect(),
+            dropped_lines: outcome.dropped_prints,
+        }))
+    }
+}

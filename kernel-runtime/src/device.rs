@@ -1,0 +1,171 @@
+//! An open device.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use lanefold_lang::DeviceType;
+use lanefold_plan::{NdRange, Plan};
+
+use crate::cache::setting;
+use crate::catalog::{self, Entry};
+use crate::queue::{Queue, Timer};
+use crate::{Buffer, DeviceInfo, KernelCall, Result, exit};
+
+/// A device, and one queue of work that runs on it in order.
+///
+/// Clones share the queue and the buffers. The device closes when they and its buffers are gone.
+#[derive(Clone)]
+pub struct Device {
+    queue: Arc<Mutex<Queue>>,
+    info: &'static DeviceInfo,
+    id: u64,
+}
+
+impl Device {
+    /// The device that `LANEFOLD_DEVICE` names, if it is set. Otherwise a GPU, then a CPU driver,
+    /// then `checker` with a notice on standard error.
+    pub fn best() -> Result<Self> {
+        static NOTICE: Once = Once::new();
+        if let Some(selector) = setting("LANEFOLD_DEVICE") {
+            return Self::open(&selector.to_string_lossy());
+        }
+        let mut entries: Vec<&Entry> = catalog::all().collect();
+        entries.sort_by_key(catalog::rank);
+        for entry in entries.iter().filter(|it: &&&Entry| it.adapter.is_some()) {
+            match Self::of(entry) {
+                Ok(device) => return Ok(device),
+                Err(error) => log::warn!("{error}"),
+            }
+        }
+        NOTICE.call_once(|| {
+            eprintln!(
+                "lanefold: no working OpenCL or Vulkan driver, so kernels run slowly on `checker`; \
+                 `cargo lanefold devices` says what to install"
+            );
+        });
+        Self::open("checker")
+    }
+
+    /// Opens a device anew, with a queue and buffers of its own.
+    ///
+    /// The selector is `opencl` or `vulkan`, then optionally `:` and an index or a part of the
+    /// platform, vendor, driver or device name, in any letter case. It can also be `checker`, or
+    /// `checker:32` for that subgroup width. If none matches, the error lists what there is.
+    pub fn open(selector: &str) -> Result<Self> {
+        Self::of(catalog::find(selector)?)
+    }
+
+    /// Every device that can be opened, with `checker` last.
+    pub fn list() -> Vec<DeviceInfo> {
+        catalog::all().map(|it: &Entry| it.info.clone()).collect()
+    }
+
+    fn of(entry: &'static Entry) -> Result<Self> {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let id: u64 = OPENED.fetch_add(1, Ordering::Relaxed);
+        let queue: Arc<Mutex<Queue>> = Arc::new(Mutex::new(Queue::new(entry, id)?));
+        exit::watch(&queue);
+        Ok(Self {
+            queue,
+            info: &entry.info,
+            id,
+        })
+    }
+
+    /// Its name, limits and features.
+    pub fn info(&self) -> &'static DeviceInfo {
+        self.info
+    }
+
+    /// A buffer that holds a copy of `data`.
+    pub fn upload<T: DeviceType>(&self, data: &[T]) -> Result<Buffer<T>> {
+        let mut buffer: Buffer<T> = Buffer::new(self, data.len(), false)?;
+        buffer.write(data)?;
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements whose bytes are zero. Memory that an earlier buffer freed is
+    /// reused, so this is cheap enough for scratch space.
+    pub fn zeros<T: DeviceType>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::new(self, len, true)
+    }
+
+    /// Queues a kernel to run once for each item of `range`, after all earlier work.
+    ///
+    /// An error means that nothing was queued. A work-item's panic is returned later: by the next
+    /// [`sync`](Self::sync), and by the next read of each buffer that depends on the launch.
+    pub fn launch(&self, range: impl Into<NdRange>, call: impl KernelCall) -> Result<()> {
+        let range: NdRange = range.into();
+        self.queue().launch(&range, call.as_call())
+    }
+
+    /// What [`launch`](Self::launch) would do. `checker` runs no plan, so it gives that of
+    /// [`Target::opencl`](crate::Target::opencl).
+    pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
+        let range: NdRange = range.into();
+        self.queue().plan(&range, call.as_call())
+    }
+
+    /// Waits for all queued work, prints what kernels printed, and returns the first failure since
+    /// the last `sync`.
+    pub fn sync(&self) -> Result<()> {
+        self.queue().sync()
+    }
+
+    /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the launches,
+    /// fills and copies that this thread queued inside. Gaps between them do not count.
+    pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Duration> {
+        /// Stops the timer, also when `work` fails or panics.
+        struct Running<'a>(&'a Device, Timer);
+
+        impl Drop for Running<'_> {
+            fn drop(&mut self) {
+                self.0.queue().timers.stop(self.1);
+            }
+        }
+
+        let timer: Timer = self.queue().timers.start();
+        let _running: Running<'_> = Running(self, timer);
+        work()?;
+        self.sync()?;
+        let elapsed: Duration = self.queue().timers.elapsed(timer);
+        Ok(elapsed)
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub(crate) fn queue(&self) -> MutexGuard<'_, Queue> {
+        lock(&self.queue)
+    }
+}
+
+/// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
+/// leaves the state half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether they are clones of one device, and so can share buffers.
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info.fmt(out)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Device({})", self.info)
+    }
+}

@@ -1,0 +1,205 @@
+//! Everything that can go wrong, with the cause and the numbers.
+
+use std::fmt;
+
+use lanefold_ir::Location;
+
+/// The result of a fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. After any error but [`Error::DeviceLost`], the device is still usable.
+#[derive(Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    /// No device matches a selector.
+    #[error("no device matches `{selector}`; there are:\n  {}", available.join("\n  "))]
+    #[non_exhaustive]
+    NoSuchDevice {
+        selector: String,
+        available: Vec<String>,
+    },
+    /// The device has no room for a buffer.
+    #[error(
+        "out of memory on {device}: cannot allocate {requested} bytes, with {in_use} of {total} \
+         in use and at most {largest} in one buffer"
+    )]
+    #[non_exhaustive]
+    OutOfMemory {
+        device: String,
+        requested: u128,
+        in_use: u64,
+        total: u64,
+        largest: u64,
+    },
+    /// The host has no room for a buffer's contents.
+    #[error("out of memory on the host: cannot allocate {requested} bytes")]
+    #[non_exhaustive]
+    OutOfHostMemory { requested: u64 },
+    /// A type cannot be the element of a buffer.
+    #[error("a buffer cannot hold `{element}`: {reason}")]
+    #[non_exhaustive]
+    InvalidElement {
+        element: &'static str,
+        reason: String,
+    },
+    /// A buffer holds bytes that are no value of its type, which takes a data race.
+    #[error("element {index} read from the device is not a valid `{element}`: {reason}")]
+    #[non_exhaustive]
+    InvalidValue {
+        element: &'static str,
+        index: usize,
+        reason: String,
+    },
+    /// Two lengths that must be equal are not.
+    #[error("the lengths differ: expected {expected} elements, but found {found}")]
+    LengthMismatch { expected: usize, found: usize },
+    /// Two shapes that must be equal are not.
+    #[error("the shapes differ: expected {expected:?}, but found {found:?}")]
+    ShapeMismatch {
+        expected: Vec<usize>,
+        found: Vec<usize>,
+    },
+    /// A range does not lie inside a buffer, or inside one axis of a view.
+    #[error(
+        "the range {start}..{end} is out of bounds{}: the len is {len}",
+        axis.map(|axis: usize| format!(" on axis {axis}")).unwrap_or_default()
+    )]
+    #[non_exhaustive]
+    RangeOutOfBounds {
+        start: u128,
+        end: u128,
+        len: usize,
+        axis: Option<usize>,
+    },
+    /// An index does not lie inside one axis of a view.
+    #[error("index out of bounds on axis {axis}: the len is {len} but the index is {index}")]
+    #[non_exhaustive]
+    IndexOutOfBounds {
+        axis: usize,
+        index: usize,
+        len: usize,
+    },
+    /// A view has no such axis.
+    #[error("there is no axis {axis} in a view of rank {rank}")]
+    #[non_exhaustive]
+    NoSuchAxis { axis: usize, rank: usize },
+    /// A list of axes does not name each once.
+    #[error("{axes:?} is not a permutation of the axes 0..{}", axes.len())]
+    #[non_exhaustive]
+    NotAPermutation { axes: Vec<usize> },
+    /// A view has more elements than its buffer.
+    #[error(
+        "a view of shape {shape:?} needs {} elements, but the buffer has {len}",
+        product(shape)
+    )]
+    #[non_exhaustive]
+    ViewTooLarge { shape: Vec<usize>, len: usize },
+    /// A buffer belongs to another device. Each [`Device::open`](crate::Device::open) gives a new one.
+    #[error(
+        "{what} belongs to another device: it is on {found}, but is used on {expected}{}",
+        if found == expected { ", which was opened separately" } else { "" }
+    )]
+    #[non_exhaustive]
+    WrongDevice {
+        what: String,
+        found: String,
+        expected: String,
+    },
+    /// A kernel uses something that cannot be compiled for any device.
+    #[error("cannot compile `{kernel}`: {file}:{line}: {message}")]
+    #[non_exhaustive]
+    InvalidKernel {
+        kernel: String,
+        file: &'static str,
+        line: u32,
+        message: String,
+    },
+    /// A kernel cannot run over this range, or on this device. Nothing was written.
+    #[error("cannot launch `{kernel}` on {device}: {reason}")]
+    #[non_exhaustive]
+    InvalidLaunch {
+        kernel: String,
+        device: String,
+        reason: String,
+    },
+    /// The driver could not compile a kernel. Nothing was written.
+    #[error("the driver of {device} could not compile `{kernel}`: {log}")]
+    #[non_exhaustive]
+    Compile {
+        kernel: String,
+        device: String,
+        log: String,
+    },
+    /// A work-item panicked, or `checker` found a race or a skipped barrier.
+    #[error(transparent)]
+    Kernel(Box<KernelFailure>),
+    /// A call of the driver failed.
+    #[error("the driver of {device} failed: {message}")]
+    #[non_exhaustive]
+    Driver { device: String, message: String },
+    /// The device stopped working. Its buffers are gone, and every later call gives this error.
+    #[error("the device {device} was lost: {message}")]
+    #[non_exhaustive]
+    DeviceLost { device: String, message: String },
+}
+
+/// As `Display`, because this is what `unwrap` and a failing `main` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// What stopped one work-item.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "kernel `{kernel}` failed at {file}:{line}, in work-item {item:?}: {message}{}",
+    match later_failures {
+        0 => String::new(),
+        1 => " (1 later launch failed too)".to_owned(),
+        more => format!(" ({more} later launches failed too)"),
+    }
+)]
+#[non_exhaustive]
+pub struct KernelFailure {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The source file, as `file!()` gives it.
+    pub file: &'static str,
+    /// The line in that file.
+    pub line: u32,
+    /// The global id of one item that failed.
+    pub item: Vec<u64>,
+    /// Rust's own message.
+    pub message: String,
+    /// How many more launches failed before the `sync` that returned this.
+    pub later_failures: u64,
+}
+
+impl KernelFailure {
+    pub(crate) fn new(kernel: &str, location: Location, item: Vec<u64>, message: String) -> Self {
+        Self {
+            kernel: kernel.to_owned(),
+            file: location.file,
+            line: location.line,
+            item,
+            message,
+            later_failures: 0,
+        }
+    }
+}
+
+impl From<KernelFailure> for Error {
+    fn from(failure: KernelFailure) -> Self {
+        Self::Kernel(Box::new(failure))
+    }
+}
+
+fn product(shape: &[usize]) -> String {
+    let times = |product: usize, &extent: &usize| product.checked_mul(extent);
+    match shape.iter().try_fold(1, times) {
+        Some(product) => product.to_string(),
+        None => format!("more than {}", usize::MAX),
+    }
+}

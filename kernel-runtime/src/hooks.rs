@@ -1,0 +1,53 @@
+//! Ways in for lanefold's own tests and tools. None of this is a stable interface.
+
+use std::sync::OnceLock;
+
+use crate::{Backend, Device, catalog};
+
+static VALIDATION_WATCHER: OnceLock<fn(&str)> = OnceLock::new();
+
+/// Turns on Vulkan's validation layer, synchronisation included, and gives `watcher` each message.
+/// Call it before any device is listed or opened. Without the layer there is no Vulkan device.
+pub fn watch_validation(watcher: fn(message: &str)) {
+    let _ = VALIDATION_WATCHER.set(watcher);
+}
+
+pub(crate) fn validation_watcher() -> Option<fn(&str)> {
+    VALIDATION_WATCHER.get().copied()
+}
+
+/// Why each back end has no device, or left one out. A reason starts with `no loader` or
+/// `no driver` if that is what is missing.
+pub fn absences() -> Vec<(Backend, String)> {
+    catalog::absences()
+}
+
+/// From now on, keeps what the device's kernels print for [`take_prints`].
+pub fn capture_prints(device: &Device) {
+    device.queue().output.captured.get_or_insert_default();
+}
+
+/// What would have been printed since [`capture_prints`], which this ends.
+pub fn take_prints(device: &Device) -> String {
+    device.queue().output.captured.take().unwrap_or_default()
+}
+
+/// Acts as if the driver had reported the device lost.
+pub fn lose_device(device: &Device) {
+    device.queue().lose();
+}
+
+/// Gives the driver nonsense in place of the next variant that it compiles.
+pub fn spoil_next_build(device: &Device) {
+    device.queue().spoil_next_build = true;
+}
+
+/// The bytes that the device holds for live buffers, and for reuse.
+pub fn memory_held(device: &Device) -> (u64, u64) {
+    device.queue().memory_held()
+}
+
+/// How many variants the device's driver has compiled, or loaded from the disk cache.
+pub fn variants_compiled(device: &Device) -> usize {
+    device.queue().variants_compiled()
+}

@@ -1,0 +1,173 @@
+//! What users can learn of a device.
+
+use std::fmt;
+
+use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_plan::{Limits, Processor, Profile, drivers};
+
+use crate::backend::Adapter;
+
+/// How a device is driven.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// Through an OpenCL driver.
+    OpenCl,
+    /// Through a Vulkan driver.
+    Vulkan,
+    /// By the built-in interpreter.
+    Checker,
+}
+
+/// As a selector spells it.
+impl fmt::Display for Backend {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::OpenCl => "opencl",
+            Self::Vulkan => "vulkan",
+            Self::Checker => "checker",
+        })
+    }
+}
+
+/// What runs a device's kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU or another accelerator.
+    Gpu,
+    /// The host's cores, through a driver.
+    Cpu,
+    /// The built-in interpreter.
+    Checker,
+}
+
+/// A device's name, limits and features.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// What to give [`Device::open`](crate::Device::open) for it, such as `opencl:1`.
+    pub selector: String,
+    /// The device's name.
+    pub name: String,
+    /// Who made it. On Vulkan this is the PCI vendor id.
+    pub vendor: String,
+    /// The name of the OpenCL platform or the Vulkan driver.
+    pub driver: String,
+    /// The driver's version.
+    pub driver_version: String,
+    /// How it is driven.
+    pub backend: Backend,
+    /// What runs its kernels.
+    pub kind: DeviceKind,
+    /// How large buffers and groups may be.
+    pub limits: DeviceLimits,
+    /// What its kernels can use.
+    pub features: DeviceFeatures,
+    /// The subgroup widths that the driver offers, ascending. Kernels can ask for others too.
+    pub subgroup_sizes: Vec<usize>,
+    /// What lanefold does about the driver's faults.
+    pub workarounds: Vec<Workaround>,
+}
+
+/// How large a device's buffers and groups may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceLimits {
+    /// The bytes of all buffers together.
+    pub memory_bytes: u64,
+    /// The bytes of one buffer.
+    pub buffer_bytes: u64,
+    /// The bytes of shared memory for one group.
+    pub shared_bytes: usize,
+    /// The items in one group.
+    pub group_items: usize,
+    /// Its cores or multiprocessors, if the driver says.
+    pub compute_units: Option<usize>,
+}
+
+/// What a device's kernels can use. A kernel that needs more is refused when it is launched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceFeatures {
+    /// `f64`.
+    pub f64: bool,
+    /// `u8` and `i8`, and `bool` in buffers.
+    pub int8: bool,
+    /// `u16`, `i16`, `f16` and `bf16`.
+    pub int16: bool,
+    /// Atomics on 64-bit types.
+    pub atomic64: bool,
+    /// Whether `f32` denormals may be flushed to zero.
+    pub flushes_f32_denormals: bool,
+    /// Whether `f64` denormals may be flushed to zero.
+    pub flushes_f64_denormals: bool,
+    /// Whether the driver takes SPIR-V. One that does not is given OpenCL C.
+    pub spirv: bool,
+}
+
+/// A change that makes a faulty driver give the right answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Workaround {
+    /// Its name.
+    pub name: String,
+    /// The fault.
+    pub reason: String,
+}
+
+impl DeviceInfo {
+    pub(crate) fn of(backend: Backend, index: usize, adapter: &Adapter) -> Self {
+        let profile: &Profile = &adapter.profile;
+        let limits: &Limits = &profile.limits;
+        let has = |feature: Feature| profile.features.has(feature);
+        let mut sizes: Vec<u32> = profile.subgroups.sizes.clone();
+        if sizes.is_empty() && profile.subgroups.default_size > 0 {
+            sizes.push(profile.subgroups.default_size);
+        }
+        let describe = |(name, reason): (drivers::Workaround, &str)| Workaround {
+            name: format!("{name:?}"),
+            reason: reason.to_owned(),
+        };
+        Self {
+            selector: format!("{backend}:{index}"),
+            name: profile.identity.device.clone(),
+            vendor: adapter.vendor.clone(),
+            driver: profile.identity.driver.clone(),
+            driver_version: profile.identity.version.clone(),
+            backend,
+            kind: match profile.processor {
+                Processor::Cpu => DeviceKind::Cpu,
+                Processor::Gpu => DeviceKind::Gpu,
+            },
+            limits: DeviceLimits {
+                memory_bytes: adapter.memory_bytes,
+                buffer_bytes: adapter.block_bytes,
+                shared_bytes: limits.shared_bytes as usize,
+                group_items: limits.group_items as usize,
+                compute_units: (limits.compute_units > 0).then_some(limits.compute_units as usize),
+            },
+            features: DeviceFeatures {
+                f64: has(Feature::Float64),
+                int8: has(Feature::Int8) && has(Feature::Storage8),
+                int16: has(Feature::Int16) && has(Feature::Storage16),
+                atomic64: has(Feature::GlobalAtomic64) && has(Feature::SharedAtomic64),
+                flushes_f32_denormals: !has(Feature::KeepDenormalsF32),
+                flushes_f64_denormals: !has(Feature::KeepDenormalsF64),
+                spirv: profile.dialect != Dialect::OpenClC,
+            },
+            subgroup_sizes: sizes.into_iter().map(|size: u32| size as usize).collect(),
+            workarounds: (drivers::of(profile).workarounds.into_iter().map(describe)).collect(),
+        }
+    }
+}
+
+/// The selector and the names, on one line.
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.backend {
+            Backend::Checker => out.write_str(&self.selector),
+            _ => write!(out, "{} ({}, {})", self.selector, self.name, self.driver),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A buffer, which owns its memory. Its methods are in `slice`, which shares them.
+
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+
+use lanefold_lang::DeviceType;
+use lanefold_lang::types::Unstorable;
+
+use super::region::{Region, Storage};
+use crate::queue::Allocation;
+use crate::sealed::Sealed;
+use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Result};
+
+/// Elements in a device's memory, from [`Device::upload`] or [`Device::zeros`].
+///
+/// It may be dropped while launches that use it are queued, and it may outlive its [`Device`].
+pub struct Buffer<T> {
+    storage: Storage,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: DeviceType> Buffer<T> {
+    /// Unless it is `zeroed`, the caller writes all of it before anything reads it.
+    pub(crate) fn new(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
+        T::TYPE
+            .storable()
+            .map_err(|reason: Unstorable| Error::InvalidElement {
+                element: type_name::<T>(),
+                reason: reason.to_string(),
+            })?;
+        let bytes: u128 = len as u128 * size_of::<T>() as u128;
+        let allocation: Allocation = device.queue().allocate(bytes, zeroed)?;
+        Ok(Self {
+            storage: Storage {
+                device: device.clone(),
+                allocation,
+                bytes: bytes as u64,
+            },
+            len,
+            element: PhantomData,
+        })
+    }
+}
+
+impl<T> Sealed for Buffer<T> {}
+
+impl<T: DeviceType> AsSlice<T> for Buffer<T> {
+    fn as_slice(&self) -> BufferSlice<'_, T> {
+        BufferSlice::new(Region::whole(&self.storage), self.len)
+    }
+}
+
+impl<T: DeviceType> AsSliceMut<T> for Buffer<T> {
+    fn as_slice_mut(&mut self) -> BufferSliceMut<'_, T> {
+        BufferSliceMut(AsSlice::as_slice(&*self))
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Buffer")
+            .field("len", &self.len)
+            .field("device", &self.storage.device)
+            .finish()
+    }
+}

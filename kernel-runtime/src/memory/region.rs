@@ -1,0 +1,96 @@
+//! Untyped device memory: a buffer's storage, and a run of bytes in it.
+
+use std::ops::{Bound, Range, RangeBounds};
+
+use crate::backend::Place;
+use crate::queue::Allocation;
+use crate::{Device, Error, Result};
+
+/// What a buffer owns. It keeps its device open.
+pub(crate) struct Storage {
+    pub device: Device,
+    pub allocation: Allocation,
+    /// The size of the buffer, which may be less than the allocation's.
+    pub bytes: u64,
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.device.queue().release(self.allocation);
+    }
+}
+
+/// A run of bytes inside a buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    pub storage: &'a Storage,
+    offset: u64,
+    pub bytes: u64,
+}
+
+impl<'a> Region<'a> {
+    /// All of a buffer.
+    pub fn whole(storage: &'a Storage) -> Self {
+        Self {
+            storage,
+            offset: 0,
+            bytes: storage.bytes,
+        }
+    }
+
+    /// The part that holds these elements. An empty one starts with its block, so that its address
+    /// is always one of the device's.
+    pub fn part<T>(self, elements: Range<usize>) -> Self {
+        let size: u64 = size_of::<T>() as u64;
+        let skipped: u64 = elements.start as u64 * size;
+        let bytes: u64 = elements.len() as u64 * size;
+        assert!(skipped + bytes <= self.bytes, "a part lies in its whole");
+        Self {
+            storage: self.storage,
+            offset: if bytes == 0 { 0 } else { self.offset + skipped },
+            bytes,
+        }
+    }
+
+    /// Where it starts.
+    pub fn place(self) -> Place {
+        Place::start(self.storage.allocation.block).plus(self.offset)
+    }
+
+    /// What names its buffer in the ledger of failures.
+    pub fn id(self) -> u64 {
+        self.storage.allocation.id
+    }
+
+    /// Whether it covers its buffer.
+    pub fn is_whole(self) -> bool {
+        self.bytes == self.storage.bytes
+    }
+}
+
+/// The indices that `range` names among `len`.
+pub(super) fn resolve(
+    range: &impl RangeBounds<usize>,
+    len: usize,
+    axis: Option<usize>,
+) -> Result<Range<usize>> {
+    let start: u128 = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&start) => start as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end: u128 = match range.end_bound() {
+        Bound::Included(&end) => end as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        return Err(Error::RangeOutOfBounds {
+            start,
+            end,
+            len,
+            axis,
+        });
+    }
+    Ok(start as usize..end as usize)
+}

@@ -1,0 +1,96 @@
+//! Turns typed transfers into bytes. Plain types move as they are. For the rest, padding goes out as
+//! zero, and what comes back is checked before it becomes a value.
+
+use std::any::type_name;
+use std::mem::MaybeUninit;
+
+use lanefold_lang::DeviceType;
+use lanefold_lang::types::{InvalidValue, as_bytes, read_bytes, write_bytes};
+
+use super::region::Region;
+use crate::{Error, Result};
+
+/// An empty vector with room for `len` elements.
+fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let mut values: Vec<T> = Vec::new();
+    match values.try_reserve_exact(len) {
+        Ok(()) => Ok(values),
+        Err(_) => Err(Error::OutOfHostMemory {
+            requested: (len * size_of::<T>()) as u64,
+        }),
+    }
+}
+
+/// Reads the `len` elements of `region`.
+pub(super) fn to_vec<T: DeviceType>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
+    let mut values: Vec<T> = reserve(len)?;
+    if const { T::TYPE.is_plain() } {
+        // SAFETY: there is room for `len` elements, and any bytes are a plain value.
+        unsafe {
+            read_raw(region, values.as_mut_ptr(), len)?;
+            values.set_len(len);
+        }
+    } else {
+        // SAFETY: a buffer's elements are valid when zeroed.
+        values.resize(len, unsafe { std::mem::zeroed() });
+        read(region, &mut values)?;
+    }
+    Ok(values)
+}
+
+/// Reads `region` into `out`, of the same size.
+pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<()> {
+    if const { T::TYPE.is_plain() } {
+        // SAFETY: any bytes are a plain value.
+        return unsafe { read_raw(region, out.as_mut_ptr(), out.len()) };
+    }
+    let bytes: Vec<u8> = to_vec(region, size_of_val(out))?;
+    read_bytes(&bytes, out).map_err(|invalid: InvalidValue| Error::InvalidValue {
+        element: type_name::<T>(),
+        index: invalid.index,
+        reason: format!(
+            "it holds {:#x} where a `{}` must be",
+            invalid.bits, invalid.ty
+        ),
+    })
+}
+
+/// # Safety
+/// `out` points to room for `len` elements, which may be given any bytes.
+unsafe fn read_raw<T>(region: Region<'_>, out: *mut T, len: usize) -> Result<()> {
+    assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
+    // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
+    let out: &mut [MaybeUninit<u8>] =
+        unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
+    region.storage.device.queue().read(region, out)
+}
+
+/// Writes `data` to `region`, of the same size.
+pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()> {
+    if let Some(bytes) = as_bytes(data) {
+        return region.storage.device.queue().write(region, bytes);
+    }
+    let mut bytes: Vec<u8> = reserve(size_of_val(data))?;
+    bytes.resize(size_of_val(data), 0);
+    write_bytes(data, &mut bytes);
+    write(region, &bytes)
+}
+
+/// Sets each element of `region`.
+pub(super) fn fill<T: DeviceType>(region: Region<'_>, value: T) -> Result<()> {
+    let mut pattern: Vec<u8> = vec![0; size_of::<T>()];
+    write_bytes(&[value], &mut pattern);
+    region.storage.device.queue().fill(region, &pattern)
+}
+
+/// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
+pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
+    if from.storage.device != to.storage.device {
+        return Err(Error::WrongDevice {
+            what: "the source of `copy_from`".to_owned(),
+            found: from.storage.device.to_string(),
+            expected: to.storage.device.to_string(),
+        });
+    }
+    to.storage.device.queue().copy(from, to)
+}

@@ -1,0 +1,351 @@
+//! The OpenCL back end: one context and one in-order queue for each device.
+//!
+//! Commands go straight to the loader's functions, because the wrappers in `opencl3` make an event
+//! for each, which costs as much as a small launch.
+
+mod probe;
+mod program;
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr::{null, null_mut};
+
+use cl3::OpenClRuntime;
+use lanefold_ir::Constant;
+use lanefold_plan::{Code, Dispatch, Variant};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::context::Context;
+use opencl3::device::Device;
+use opencl3::error_codes::{self as codes, ClError};
+use opencl3::event::Event;
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, cl_mem};
+
+pub(crate) use probe::survey;
+
+use crate::backend::{
+    Block, Blocks, Driver, Fault, ITEMS_WORTH_STARTING, Memory, Place, Program, items,
+};
+use crate::cache::DiskCache;
+use program::Compiled;
+
+/// A write up to this size is copied aside, so that it does not wait for the queue.
+const SMALL_WRITE: usize = 64 << 10;
+/// The room for such copies.
+const OUTBOX: usize = 1 << 20;
+
+struct OpenCl {
+    api: &'static OpenClRuntime,
+    programs: Vec<Compiled>,
+    blocks: Blocks<Buffer<u8>>,
+    /// Timed commands have a queue of their own, since timing slows every command of a queue.
+    /// At most one of the two holds unfinished commands.
+    queues: [CommandQueue; 2],
+    /// Whether that is the timed one.
+    on_timed_queue: bool,
+    clock_runs: bool,
+    /// The events of each span.
+    spans: Vec<Vec<Event>>,
+    /// The data of queued writes. It never grows past its first capacity, so it never moves.
+    outbox: Vec<u8>,
+    /// Items queued since the driver was last told to start.
+    unflushed: u64,
+    options: &'static str,
+    device: Device,
+    context: Context,
+}
+
+/// Names the call that gave an error.
+fn fault(call: &'static str) -> impl Fn(ClError) -> Fault {
+    move |ClError(code): ClError| {
+        let message: String = format!("{call} gave {} ({code})", codes::error_text(code));
+        match code {
+            codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
+            | codes::CL_OUT_OF_HOST_MEMORY
+            | codes::CL_INVALID_BUFFER_SIZE => Fault::NoMemory(message),
+            codes::CL_INVALID_COMMAND_QUEUE | codes::CL_DEVICE_NOT_AVAILABLE => {
+                Fault::Lost(message)
+            }
+            _ => Fault::Other(message),
+        }
+    }
+}
+
+/// Takes what a function of the loader returns, which is `None` if the loader lacks it.
+fn check(call: &'static str, status: Option<i32>) -> Result<(), Fault> {
+    match status.unwrap_or(codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
+        codes::CL_SUCCESS => Ok(()),
+        code => Err(fault(call)(ClError(code))),
+    }
+}
+
+impl OpenCl {
+    fn open(
+        api: &'static OpenClRuntime,
+        device: Device,
+        options: &'static str,
+    ) -> Result<Self, Fault> {
+        let context: Context = Context::from_device(&device).map_err(fault("clCreateContext"))?;
+        let queue = |properties: u64| {
+            // This is the form that OpenCL 1.2 has.
+            #[allow(deprecated)]
+            CommandQueue::create_default(&context, properties)
+                .map_err(fault("clCreateCommandQueue"))
+        };
+        Ok(Self {
+            api,
+            programs: Vec::new(),
+            blocks: Blocks::default(),
+            queues: [queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?],
+            on_timed_queue: false,
+            clock_runs: false,
+            spans: Vec::new(),
+            outbox: Vec::with_capacity(OUTBOX),
+            unflushed: 0,
+            options,
+            device,
+            context,
+        })
+    }
+
+    fn queue(&self) -> cl_command_queue {
+        self.queues[usize::from(self.on_timed_queue)].get()
+    }
+
+    fn at(&self, place: Place) -> (cl_mem, usize) {
+        (self.blocks[place.block].get(), place.offset as usize)
+    }
+
+    /// Queues one command, which `call` does given the queue and where to put its event.
+    ///
+    /// # Safety
+    /// `call` passes the driver valid objects, and host memory that outlives the command.
+    unsafe fn enqueue(
+        &mut self,
+        name: &'static str,
+        call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<i32>,
+    ) -> Result<(), Fault> {
+        if self.clock_runs != self.on_timed_queue {
+            self.finish()?;
+            self.on_timed_queue = self.clock_runs;
+        }
+        let queue: cl_command_queue = self.queue();
+        match self.spans.last_mut().filter(|_| self.clock_runs) {
+            None => check(name, call(self.api, queue, null_mut())),
+            Some(span) => {
+                let mut event: cl_event = null_mut();
+                check(name, call(self.api, queue, &raw mut event))?;
+                span.push(Event::new(event));
+                Ok(())
+            }
+        }
+    }
+
+    /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
+    fn finish(&mut self) -> Result<(), Fault> {
+        self.unflushed = 0;
+        check("clFinish", self.api.clFinish(self.queue()))
+            .map_err(|fault: Fault| Fault::Lost(fault.to_string()))
+    }
+}
+
+impl Drop for OpenCl {
+    fn drop(&mut self) {
+        if self.finish().is_err() {
+            // The wrappers panic when a release fails, and the driver may still read the outbox.
+            std::mem::forget(std::mem::take(&mut self.programs));
+            std::mem::forget(std::mem::take(&mut self.blocks));
+            std::mem::forget(std::mem::take(&mut self.outbox));
+        }
+    }
+}
+
+impl Memory for OpenCl {
+    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+        let size: usize = bytes as usize;
+        // SAFETY: there is no host pointer.
+        let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
+        Ok(self.blocks.insert(made.map_err(fault("clCreateBuffer"))?))
+    }
+
+    fn free(&mut self, block: Block) {
+        self.blocks.remove(block);
+        // The next block may get the same handle.
+        self.programs
+            .iter_mut()
+            .for_each(Compiled::forget_arguments);
+    }
+
+    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+        let (mut source, mut blocking): (*const u8, u32) = (data.as_ptr(), CL_BLOCKING);
+        if data.len() <= SMALL_WRITE {
+            if self.outbox.len() + data.len() > OUTBOX {
+                self.wait()?;
+            }
+            let start: usize = self.outbox.len();
+            self.outbox.extend_from_slice(data);
+            (source, blocking) = (self.outbox.as_ptr().wrapping_add(start), CL_NON_BLOCKING);
+        }
+        let (block, offset): (cl_mem, usize) = self.at(to);
+        let (source, len): (*const c_void, usize) = (source.cast(), data.len());
+        // SAFETY: the call blocks, or reads the outbox, which is kept until the next wait.
+        unsafe {
+            self.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
+                api.clEnqueueWriteBuffer(
+                    queue,
+                    block,
+                    blocking,
+                    offset,
+                    len,
+                    source,
+                    0,
+                    null(),
+                    event,
+                )
+            })
+        }
+    }
+
+    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+        let (block, offset): (cl_mem, usize) = self.at(from);
+        let (to, len): (*mut c_void, usize) = (out.as_mut_ptr().cast(), out.len());
+        // SAFETY: the call blocks until it has written `out`.
+        let read: Result<(), Fault> = unsafe {
+            self.enqueue("clEnqueueReadBuffer", |api, queue, event| {
+                api.clEnqueueReadBuffer(
+                    queue,
+                    block,
+                    CL_BLOCKING,
+                    offset,
+                    len,
+                    to,
+                    0,
+                    null(),
+                    event,
+                )
+            })
+        };
+        read.or_else(|fault: Fault| self.finish().and(Err(fault)))
+    }
+
+    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+        let (block, offset): (cl_mem, usize) = self.at(to);
+        // Drivers store one pattern at a time, so give the longest that fits.
+        let pattern: [[u8; 4]; 32] = [word; 32];
+        let width: usize = 1 << (to.offset | bytes | 128).trailing_zeros();
+        let (pattern, len): (*const c_void, usize) = (pattern.as_ptr().cast(), bytes as usize);
+        // SAFETY: the driver copies the pattern before the call returns.
+        unsafe {
+            self.enqueue("clEnqueueFillBuffer", |api, queue, event| {
+                api.clEnqueueFillBuffer(queue, block, pattern, width, offset, len, 0, null(), event)
+            })
+        }
+    }
+
+    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+        let (from, read_at): (cl_mem, usize) = self.at(from);
+        let (to, write_at): (cl_mem, usize) = self.at(to);
+        let len: usize = bytes as usize;
+        // SAFETY: both blocks are live.
+        unsafe {
+            self.enqueue("clEnqueueCopyBuffer", |api, queue, event| {
+                api.clEnqueueCopyBuffer(queue, from, to, read_at, write_at, len, 0, null(), event)
+            })
+        }
+    }
+
+    fn wait(&mut self) -> Result<(), Fault> {
+        self.finish()?;
+        self.outbox.clear();
+        Ok(())
+    }
+
+    fn start_clock(&mut self) -> Result<(), Fault> {
+        self.clock_runs = true;
+        self.spans.push(Vec::new());
+        Ok(())
+    }
+
+    fn stop_clock(&mut self) -> Result<(), Fault> {
+        self.clock_runs = false;
+        Ok(())
+    }
+
+    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+        let duration = |event: &Event| -> Result<u64, ClError> {
+            let start: u64 = event.profiling_command_start()?;
+            Ok(event.profiling_command_end()?.saturating_sub(start))
+        };
+        let total = |span: Vec<Event>| span.iter().map(duration).sum::<Result<u64, ClError>>();
+        let totals: Result<Vec<u64>, ClError> = self.spans.drain(..).map(total).collect();
+        totals.map_err(fault("clGetEventProfilingInfo"))
+    }
+}
+
+impl Driver for OpenCl {
+    fn compiles_group_size(&self) -> bool {
+        false
+    }
+
+    fn compile(
+        &mut self,
+        variant: &Variant,
+        code: &Code,
+        _: [u32; 3],
+        cache: &mut DiskCache,
+    ) -> Result<Program, Fault> {
+        let compiled: Compiled = Compiled::new(&self.context, variant, code, self.options, cache)?;
+        let program: Program = Program {
+            index: self.programs.len(),
+            group_items: compiled.group_items(self.device)?,
+        };
+        self.programs.push(compiled);
+        Ok(program)
+    }
+
+    unsafe fn dispatch(
+        &mut self,
+        program: Program,
+        dispatch: &Dispatch,
+        places: &[Place],
+        scalars: &[u64],
+        _: bool,
+    ) -> Result<(), Fault> {
+        let compiled: &mut Compiled = &mut self.programs[program.index];
+        for (index, place) in places.iter().enumerate() {
+            let block: cl_mem = self.blocks[place.block].get();
+            compiled.set(self.api, 2 * index, block as u64, size_of::<cl_mem>())?;
+            compiled.set(self.api, 2 * index + 1, place.offset, size_of::<u64>())?;
+        }
+        for (index, Constant { ty, bits }) in (2 * places.len()..).zip(dispatch.params(scalars)) {
+            compiled.set(self.api, index, bits, ty.bytes() as usize)?;
+        }
+        let kernel: *mut c_void = compiled.kernel();
+        let local: [usize; 3] = dispatch.group.map(|n: u32| n as usize);
+        let global: [usize; 3] = [0, 1, 2].map(|k: usize| dispatch.grid[k] as usize * local[k]);
+        let axes: u32 = (global.iter().rposition(|&n: &usize| n > 1)).unwrap_or(0) as u32 + 1;
+        let (global, local): (*const usize, *const usize) = (global.as_ptr(), local.as_ptr());
+        // SAFETY: every argument is set, and the caller vouches for what the kernel does.
+        unsafe {
+            self.enqueue("clEnqueueNDRangeKernel", |api, on, event| {
+                api.clEnqueueNDRangeKernel(
+                    on,
+                    kernel,
+                    axes,
+                    null(),
+                    global,
+                    local,
+                    0,
+                    null(),
+                    event,
+                )
+            })?;
+        }
+        self.unflushed = self.unflushed.saturating_add(items(dispatch));
+        if self.unflushed >= ITEMS_WORTH_STARTING {
+            self.unflushed = 0;
+            check("clFlush", self.api.clFlush(self.queue()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! Finds the OpenCL devices, and asks each what it can do.
+
+use std::sync::OnceLock;
+
+use cl3::OpenClRuntime;
+use lanefold_ir::hardware::{Dialect, Feature, Features};
+use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,
+    Device,
+};
+use opencl3::error_codes::ClError;
+use opencl3::platform::{Platform, get_platforms};
+
+use super::OpenCl;
+use crate::backend::{Adapter, Driver, Survey};
+
+/// The query for the subgroup widths that a kernel may require.
+const REQUIRABLE_SUBGROUP_SIZES: u32 = 0x4108;
+
+/// Why a device is left out.
+#[derive(Debug, thiserror::Error)]
+enum Unfit {
+    #[error("it {0}")]
+    Lacks(&'static str),
+    #[error("a query gave {0}")]
+    Query(#[from] ClError),
+}
+
+/// The devices of every platform. One that does not answer hides no other.
+pub(crate) fn survey() -> &'static Survey {
+    static SURVEY: OnceLock<Survey> = OnceLock::new();
+    SURVEY.get_or_init(|| {
+        let mut survey: Survey = Survey::default();
+        let api: &'static OpenClRuntime = match cl3::load_library() {
+            Ok(api) => api,
+            Err(error) => {
+                survey.absences.push(format!("no loader: {error}"));
+                return survey;
+            }
+        };
+        let platforms: Vec<Platform> = get_platforms().unwrap_or_default();
+        if platforms.is_empty() {
+            (survey.absences).push("no driver: the loader lists no platform".to_owned());
+        }
+        for platform in platforms {
+            let name: String = platform.name().unwrap_or_default();
+            let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+            if ids.is_empty() {
+                (survey.absences).push(format!("the platform {name} has no device"));
+            }
+            for device in ids.into_iter().map(Device::new) {
+                match adapter(api, platform, device) {
+                    Ok(adapter) => survey.adapters.push(adapter),
+                    Err(unfit) => survey.absences.push(format!(
+                        "{} of {name} is left out: {unfit}",
+                        device.name().unwrap_or_default()
+                    )),
+                }
+            }
+        }
+        survey
+    })
+}
+
+fn adapter(
+    api: &'static OpenClRuntime,
+    platform: Platform,
+    device: Device,
+) -> Result<Adapter, Unfit> {
+    let needs: [(bool, &str); 4] = [
+        (device.available()?, "is not available"),
+        (device.compiler_available()?, "has no compiler"),
+        (device.address_bits()? == 64, "has no 64-bit addresses"),
+        (device.endian_little()?, "is big-endian"),
+    ];
+    if let Some(&(_, lack)) = needs.iter().find(|(met, _): &&(bool, &str)| !met) {
+        return Err(Unfit::Lacks(lack));
+    }
+    let profile: Profile = profile(platform, device)?;
+    let options: &str = if profile.exact_division {
+        "-cl-fp32-correctly-rounded-divide-sqrt"
+    } else {
+        ""
+    };
+    Ok(Adapter {
+        profile,
+        vendor: device.vendor()?,
+        driver_vendor: platform.vendor()?,
+        integrated: device.host_unified_memory().unwrap_or(false),
+        memory_bytes: device.global_mem_size()?,
+        block_bytes: device.max_mem_alloc_size()?,
+        open: Box::new(move || {
+            OpenCl::open(api, device, options).map(|it: OpenCl| Box::new(it) as Box<dyn Driver>)
+        }),
+    })
+}
+
+fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
+    // The list reads like `SPIR-V_1.0 SPIR-V_1.1`.
+    let languages: String = device.il_version().unwrap_or_default();
+    let versions = languages.split_whitespace();
+    let spirv: Option<u32> =
+        (versions.filter_map(|name: &str| name.strip_prefix("SPIR-V_1.")?.parse().ok())).max();
+    let features: Features = features(device, spirv)?;
+    let sizes: Vec<usize> = device.max_work_item_sizes()?;
+    Ok(Profile {
+        dialect: spirv.map_or(Dialect::OpenClC, |_: u32| Dialect::OpenCl),
+        processor: match device.dev_type()? & CL_DEVICE_TYPE_CPU {
+            0 => Processor::Gpu,
+            _ => Processor::Cpu,
+        },
+        identity: Identity {
+            driver: platform.name()?,
+            version: device.driver_version()?,
+            device: device.name()?.trim().to_owned(),
+            vendor_id: device.vendor_id()?,
+        },
+        limits: Limits {
+            group_items: device.max_work_group_size()? as u64,
+            group_size: [0, 1, 2].map(|k: usize| sizes.get(k).map_or(1, |&n: &usize| n as u64)),
+            group_count: [u64::MAX; 3],
+            shared_bytes: device.local_mem_size()?,
+            argument_bytes: u32::try_from(device.max_parameter_size()?).unwrap_or(u32::MAX),
+            compute_units: device.max_compute_units()?,
+        },
+        features,
+        subgroups: if features.has(Feature::Subgroups) {
+            subgroups(device)
+        } else {
+            Subgroups::default()
+        },
+        exact_division: device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+    })
+}
+
+/// `spirv` is the minor number of the newest SPIR-V that the driver takes.
+fn features(device: Device, spirv: Option<u32>) -> Result<Features, ClError> {
+    use Feature as F;
+    let extensions: String = device.extensions()?;
+    let has = |name: &str| extensions.split_whitespace().any(|it: &str| it == name);
+    let subgroups: bool = spirv >= Some(1) && device.max_num_sub_groups().unwrap_or(0) > 0;
+    let lanes = |name: &str| subgroups && spirv >= Some(3) && has(name);
+    let double: bool = has("cl_khr_fp64");
+    let atomic64: bool = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
+    let offered: [(Feature, bool); 20] = [
+        (F::Int8, true),
+        (F::Int16, true),
+        (F::Storage8, true),
+        (F::Storage16, true),
+        (F::Float64, double),
+        (F::GlobalAtomic64, atomic64),
+        (F::SharedAtomic64, atomic64),
+        (F::Subgroups, subgroups),
+        (F::SubgroupInt64, subgroups),
+        (F::SubgroupVote, lanes("cl_khr_subgroup_non_uniform_vote")),
+        (F::SubgroupBallot, lanes("cl_khr_subgroup_ballot")),
+        (F::SubgroupShuffle, lanes("cl_khr_subgroup_shuffle")),
+        (
+            F::SubgroupArithmetic,
+            lanes("cl_khr_subgroup_non_uniform_arithmetic"),
+        ),
+        (
+            F::SubgroupClustered,
+            lanes("cl_khr_subgroup_clustered_reduce"),
+        ),
+        (F::KeepSpecialsF32, true),
+        (F::KeepSpecialsF64, double),
+        (
+            F::KeepDenormalsF32,
+            device.single_fp_config()? & CL_FP_DENORM != 0,
+        ),
+        (F::KeepDenormalsF64, double),
+        (F::RoundToEvenF32, true),
+        (F::RoundToEvenF64, double),
+    ];
+    let add = |set: Features, (feature, on): (Feature, bool)| set.with(feature, on);
+    Ok(offered.into_iter().fold(Features::NONE, add))
+}
+
+fn subgroups(device: Device) -> Subgroups {
+    let listed: Vec<u8> = (device.get_data(REQUIRABLE_SUBGROUP_SIZES)).unwrap_or_default();
+    let mut sizes: Vec<u32> = (listed.as_chunks().0.iter())
+        .filter_map(|&bytes: &[u8; 8]| u32::try_from(u64::from_ne_bytes(bytes)).ok())
+        .filter(|size: &u32| size.is_power_of_two())
+        .collect();
+    sizes.sort_unstable();
+    Subgroups {
+        default_size: 0,
+        sizes,
+        max_per_group: device.max_num_sub_groups().unwrap_or(0),
+    }
+}

@@ -1,0 +1,104 @@
+//! One kernel on one device: its IR, its planner, and the programs that the driver has made of it.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use lanefold_ir::{Binding, Function, Memory, Space};
+use lanefold_lang::{LowerError, Source};
+use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::backend::Program;
+use crate::call::Call;
+use crate::{Error, Result};
+
+/// A variant's id, and the group size if a program serves only one.
+pub(super) type ProgramKey = (u64, [u32; 3]);
+
+pub(crate) struct Kernel {
+    pub(super) function: Arc<Function>,
+    /// The buffers that it uses, by number, and whether it can write each.
+    buffers: Vec<(usize, bool)>,
+    /// Made when first needed, since `checker` runs without one.
+    planner: Option<Planner>,
+    /// The most items in a group, as far as the driver has said.
+    group_limit: u64,
+    pub(super) programs: FxHashMap<ProgramKey, Program>,
+}
+
+/// The error for a launch that cannot be made.
+pub(super) fn refusal(call: &Call<'_>, device: &dyn Display, reason: impl Display) -> Error {
+    Error::InvalidLaunch {
+        kernel: call.source.name().to_owned(),
+        device: device.to_string(),
+        reason: reason.to_string(),
+    }
+}
+
+impl Kernel {
+    pub fn lower(source: Source) -> Result<Self> {
+        let function: Function =
+            source
+                .lower()
+                .map_err(|error: LowerError| Error::InvalidKernel {
+                    kernel: source.name().to_owned(),
+                    file: error.location.file,
+                    line: error.location.line,
+                    message: error.message,
+                })?;
+        let buffer = |memory: &Memory| match memory.space {
+            Space::Global {
+                binding: Binding::Argument(number),
+                writable,
+            } => Some((number, writable)),
+            _ => None,
+        };
+        Ok(Self {
+            buffers: function.memories.iter().filter_map(buffer).collect(),
+            function: Arc::new(function),
+            planner: None,
+            group_limit: u64::MAX,
+            programs: FxHashMap::default(),
+        })
+    }
+
+    /// Whether the call binds what the IR takes, as the macros see to.
+    pub(super) fn takes(&self, call: &Call<'_>) -> bool {
+        let is_bound = |&(number, writes): &(usize, bool)| {
+            number < call.buffers.len() && (call.buffers[number].writable || !writes)
+        };
+        call.scalars.len() == self.function.params.len() && self.buffers.iter().all(is_bound)
+    }
+
+    pub fn plan(
+        &mut self,
+        profile: &Arc<Profile>,
+        device: &dyn Display,
+        range: &NdRange,
+        call: &Call<'_>,
+    ) -> Result<&Plan> {
+        let refuse = |error: PlanError| refusal(call, device, error);
+        let planner: &mut Planner = match &mut self.planner {
+            Some(planner) => planner,
+            none => {
+                none.insert(Planner::new(self.function.clone(), profile.clone()).map_err(refuse)?)
+            }
+        };
+        (planner.plan(range, &call.scalars, &call.facts())).map_err(refuse)
+    }
+
+    /// Keeps later plans to groups of `items`. It returns whether that is news.
+    pub(super) fn limit_group(&mut self, items: u64) -> bool {
+        let lower: bool = items < self.group_limit;
+        if let (true, Some(planner)) = (lower, &mut self.planner) {
+            self.group_limit = items;
+            planner.limit_group(items);
+        }
+        lower
+    }
+
+    pub(super) fn variants_compiled(&self) -> usize {
+        let ids: FxHashSet<u64> = self.programs.keys().map(|key: &ProgramKey| key.0).collect();
+        ids.len()
+    }
+}

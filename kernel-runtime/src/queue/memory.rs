@@ -1,0 +1,208 @@
+//! The queue's commands on memory: allocating, freeing, reading, writing, filling and copying.
+
+use std::mem::MaybeUninit;
+
+use super::pool::Pool;
+use super::{Engine, Queue};
+use crate::backend::{BLOCK_ALIGNMENT, Block, Fault, Memory, Place};
+use crate::memory::Region;
+use crate::{Error, KernelFailure, Result};
+
+/// About how much of a long pattern's fill the host writes. The device copies the rest.
+const SEED_BYTES: usize = 8 << 10;
+
+/// The block of one buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct Allocation {
+    pub block: Block,
+    /// Unique on its device, although blocks are reused.
+    pub id: u64,
+    size: u64,
+}
+
+impl Queue {
+    /// A block for a buffer of `bytes`.
+    pub fn allocate(&mut self, bytes: u128, zeroed: bool) -> Result<Allocation> {
+        self.admit()?;
+        let total: u64 = self.info.limits.memory_bytes;
+        // Drivers on the CPU promise memory that is not there, so the sum is checked here.
+        let room: u64 = (self.info.limits.buffer_bytes).min(total.saturating_sub(self.in_use));
+        let room: u64 = room - room % BLOCK_ALIGNMENT;
+        if bytes.max(1) > room.into() {
+            return Err(self.out_of_memory(bytes));
+        }
+        let size: u64 = Pool::size_for(bytes as u64).min(room);
+        // The checker's blocks are never reused, and start zeroed.
+        let clear: u64 = match self.engine {
+            Engine::Driver(_) if zeroed => (bytes as u64).next_multiple_of(BLOCK_ALIGNMENT),
+            _ => 0,
+        };
+        if self.in_use + self.pool.bytes() + size > total && !self.pool.has(size) {
+            self.empty_pool();
+        }
+        let mut made: Result<Block, Fault> = self.block(size, clear);
+        if matches!(made, Err(Fault::NoMemory(_))) && self.pool.bytes() > 0 {
+            self.empty_pool();
+            made = self.block(size, clear);
+        }
+        let block: Block = made.map_err(|fault: Fault| match fault {
+            Fault::NoMemory(_) => self.out_of_memory(bytes),
+            _ => self.fail(fault),
+        })?;
+        self.in_use += size;
+        self.buffers += 1;
+        Ok(Allocation {
+            block,
+            id: self.buffers,
+            size,
+        })
+    }
+
+    /// A block whose first `clear` bytes are zero.
+    fn block(&mut self, size: u64, clear: u64) -> Result<Block, Fault> {
+        let memory: &mut dyn Memory = self.engine.memory();
+        let block: Block = self
+            .pool
+            .take(size)
+            .map_or_else(|| memory.allocate(size), Ok)?;
+        if clear > 0
+            && let Err(fault) = memory.fill(Place::start(block), clear, [0; 4])
+        {
+            self.free(vec![block]);
+            return Err(fault);
+        }
+        Ok(block)
+    }
+
+    fn out_of_memory(&self, requested: u128) -> Error {
+        Error::OutOfMemory {
+            device: self.info.to_string(),
+            requested,
+            in_use: self.in_use,
+            total: self.info.limits.memory_bytes,
+            largest: self.info.limits.buffer_bytes,
+        }
+    }
+
+    /// Takes back the block of a buffer that was dropped.
+    pub fn release(&mut self, allocation: Allocation) {
+        self.ledger.clear(allocation.id);
+        self.in_use -= allocation.size;
+        let evicted: Vec<Block> = self.pool.put(allocation.block, allocation.size);
+        self.free(evicted);
+    }
+
+    fn empty_pool(&mut self) {
+        let blocks: Vec<Block> = self.pool.clear();
+        self.free(blocks);
+    }
+
+    /// Gives blocks back once no command uses them. A lost device keeps them until it closes.
+    fn free(&mut self, blocks: Vec<Block>) {
+        if !blocks.is_empty() && self.settle().is_ok() {
+            (blocks.into_iter()).for_each(|block: Block| self.engine.memory().free(block));
+        }
+    }
+
+    pub fn memory_held(&self) -> (u64, u64) {
+        (self.in_use, self.pool.bytes())
+    }
+
+    /// Reads `from`, unless its buffer is marked. Then `out` is left as it is.
+    pub fn read(&mut self, from: Region<'_>, out: &mut [MaybeUninit<u8>]) -> Result<()> {
+        self.check_alive()?;
+        if !self.ledger.is_settled() || self.reports.printer.is_some() || out.is_empty() {
+            self.settle()?;
+        }
+        self.output.flush();
+        if let Some(cause) = self.ledger.take_mark(from.id()) {
+            return Err(KernelFailure::into(cause));
+        }
+        if !out.is_empty() {
+            (self.engine.memory().read(from.place(), out)).map_err(|it: Fault| self.fail(it))?;
+        }
+        self.settle()
+    }
+
+    pub fn write(&mut self, to: Region<'_>, data: &[u8]) -> Result<()> {
+        self.overwrite(to, false, |memory: &mut dyn Memory| {
+            memory.write(to.place(), data)
+        })
+    }
+
+    /// Repeats `pattern`, whose length divides the region's.
+    pub fn fill(&mut self, to: Region<'_>, pattern: &[u8]) -> Result<()> {
+        self.overwrite(to, true, |memory: &mut dyn Memory| {
+            fill(memory, to.place(), to.bytes, pattern)
+        })
+    }
+
+    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+        self.overwrite(to, true, |memory: &mut dyn Memory| {
+            memory.copy(from.place(), to.place(), to.bytes)
+        })?;
+        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
+        Ok(())
+    }
+
+    /// Queues a command that replaces all of `to`.
+    fn overwrite(
+        &mut self,
+        to: Region<'_>,
+        timed: bool,
+        command: impl FnOnce(&mut dyn Memory) -> Result<(), Fault>,
+    ) -> Result<()> {
+        self.admit()?;
+        if to.bytes > 0 {
+            let memory: &mut dyn Memory = self.engine.memory();
+            let queued: Result<(), Fault> = if timed {
+                self.timers
+                    .span(None, memory, |memory| command(memory))
+                    .flatten()
+            } else {
+                command(memory)
+            };
+            queued.map_err(|fault: Fault| match fault {
+                // Some drivers allocate a block only when it is first written.
+                Fault::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
+                _ => self.fail(fault),
+            })?;
+        }
+        if to.is_whole() {
+            self.ledger.clear(to.id());
+        }
+        Ok(())
+    }
+}
+
+/// Repeats any pattern at any offset, with a back end that repeats only aligned words.
+fn fill(memory: &mut dyn Memory, to: Place, bytes: u64, pattern: &[u8]) -> Result<(), Fault> {
+    let run = |skip: u64, len: u64| -> Vec<u8> {
+        let phase: usize = (skip % pattern.len() as u64) as usize;
+        let repeated = pattern.iter().copied().cycle();
+        repeated.skip(phase).take(len as usize).collect()
+    };
+    let period: u64 = pattern.len() as u64;
+    if run(4, period) != pattern {
+        let mut done: u64 = bytes.min((SEED_BYTES as u64).next_multiple_of(4 * period));
+        memory.write(to, &run(0, done))?;
+        while done < bytes {
+            let more: u64 = done.min(bytes - done);
+            memory.copy(to, to.plus(done), more)?;
+            done += more;
+        }
+        return Ok(());
+    }
+    let head: u64 = bytes.min(to.offset.wrapping_neg() % 4);
+    let tail: u64 = head + (bytes - head) / 4 * 4;
+    if head < tail {
+        let word: [u8; 4] = [0, 1, 2, 3].map(|k: u64| pattern[((head + k) % period) as usize]);
+        memory.fill(to.plus(head), tail - head, word)?;
+    }
+    for (start, end) in [(0, head), (tail, bytes)] {
+        if start < end {
+            memory.write(to.plus(start), &run(start, end - start))?;
+        }
+    }
+    Ok(())
+}

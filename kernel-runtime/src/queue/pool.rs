@@ -1,0 +1,102 @@
+//! Keeps freed blocks for the next buffer of their size.
+//!
+//! Commands run in order, so a block can be handed out again while launches that use it are still
+//! queued. Only giving one back to the driver has to wait.
+
+use rustc_hash::FxHashMap;
+
+use crate::backend::{BLOCK_ALIGNMENT, Block};
+
+/// The most blocks that are kept.
+const MAX_BLOCKS: usize = 4096;
+/// Sizes are never rounded up by more than this.
+const COARSEST_STEP: u64 = 2 << 20;
+
+#[derive(Default)]
+pub(super) struct Pool {
+    by_size: FxHashMap<u64, Vec<Block>>,
+    blocks: usize,
+    bytes: u64,
+    /// The most bytes that are kept.
+    limit: u64,
+}
+
+impl Pool {
+    pub fn new(limit: u64) -> Self {
+        Self {
+            limit,
+            ..Self::default()
+        }
+    }
+
+    /// The size to allocate for `bytes`, so that similar requests share blocks. There are four sizes
+    /// for each power of two.
+    pub fn size_for(bytes: u64) -> u64 {
+        let bytes: u64 = bytes.max(1);
+        let step: u64 = (1_u64 << bytes.ilog2()) / 4;
+        bytes.next_multiple_of(step.clamp(BLOCK_ALIGNMENT, COARSEST_STEP))
+    }
+
+    /// How many bytes it holds.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn has(&self, size: u64) -> bool {
+        (self.by_size.get(&size)).is_some_and(|blocks: &Vec<Block>| !blocks.is_empty())
+    }
+
+    pub fn take(&mut self, size: u64) -> Option<Block> {
+        let block: Block = self.by_size.get_mut(&size)?.pop()?;
+        self.blocks -= 1;
+        self.bytes -= size;
+        Some(block)
+    }
+
+    /// Keeps a block if it can, and returns the blocks to free. A full pool starts afresh, since
+    /// the sizes that filled it are the ones that nobody asked for again.
+    pub fn put(&mut self, block: Block, size: u64) -> Vec<Block> {
+        if size > self.limit {
+            return vec![block];
+        }
+        let full: bool = self.blocks == MAX_BLOCKS || self.bytes + size > self.limit;
+        let evicted: Vec<Block> = if full { self.clear() } else { Vec::new() };
+        self.by_size.entry(size).or_default().push(block);
+        self.blocks += 1;
+        self.bytes += size;
+        evicted
+    }
+
+    /// Returns every block.
+    pub fn clear(&mut self) -> Vec<Block> {
+        let old: Self = std::mem::replace(self, Self::new(self.limit));
+        old.by_size.into_values().flatten().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_aligned_and_waste_little() {
+        for bytes in [0, 1, 256, 257, 5000, (1 << 20) + 1, (5 << 30) + 3] {
+            let size = Pool::size_for(bytes);
+            assert!(size >= bytes && size > 0 && size.is_multiple_of(BLOCK_ALIGNMENT));
+            assert!(size - bytes <= (bytes / 4).clamp(BLOCK_ALIGNMENT, COARSEST_STEP));
+        }
+    }
+
+    #[test]
+    fn a_block_is_reused_once_and_the_limit_holds() {
+        let mut pool = Pool::new(1024);
+        assert_eq!(pool.put(Block(1), 512), []);
+        assert_eq!(pool.take(256), None);
+        assert_eq!(pool.take(512), Some(Block(1)));
+        assert_eq!(pool.take(512), None);
+        assert_eq!(pool.put(Block(2), 2048), [Block(2)]);
+        assert_eq!(pool.put(Block(3), 768), []);
+        assert_eq!(pool.put(Block(4), 512), [Block(3)]);
+        assert_eq!(pool.bytes(), 512);
+    }
+}

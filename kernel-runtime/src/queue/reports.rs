@@ -1,0 +1,182 @@
+//! The memory in which kernels report failures and print lines, and the host's reading of it.
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use lanefold_ir::message::Site;
+use lanefold_ir::report::{self, FAILURE_BYTES, Failure, PRINT_BYTES, Prints};
+use lanefold_ir::{Function, Location, SiteId};
+use lanefold_lang::Source;
+use lanefold_plan::{Dispatch, NdRange, Plan, Shape};
+use rustc_hash::FxHashMap;
+
+use crate::KernelFailure;
+use crate::backend::{Block, Fault, MAX_PENDING, Memory, Place};
+
+/// The most text that waits for a `sync`.
+const OUTPUT_BYTES: usize = 16 << 20;
+
+/// A launch that can fail, with what it takes to put its record into words.
+pub(super) struct Watched {
+    pub name: &'static str,
+    pub kernel: Arc<Function>,
+    pub range: NdRange,
+    pub plan: Plan,
+}
+
+#[derive(Default)]
+pub(super) struct Reports {
+    /// One record for each command that can be pending. Those not in use are zero.
+    records: Option<Block>,
+    /// The launch of each record in use.
+    watched: Vec<Watched>,
+    print_buffer: Option<Block>,
+    /// The kernel whose lines the print buffer may hold.
+    pub printer: Option<(Source, Arc<Function>)>,
+    /// What was last read from either.
+    bytes: Vec<u8>,
+}
+
+/// The start of a zeroed block, which is made when it is first needed.
+fn zeroed(slot: &mut Option<Block>, bytes: usize, memory: &mut dyn Memory) -> Result<Place, Fault> {
+    if let Some(block) = *slot {
+        return Ok(Place::start(block));
+    }
+    let block: Block = memory.allocate(bytes as u64)?;
+    (memory.fill(Place::start(block), bytes as u64, [0; 4]))
+        .inspect_err(|_: &Fault| memory.free(block))?;
+    Ok(Place::start(*slot.insert(block)))
+}
+
+impl Reports {
+    /// Gives a launch a zeroed record, and returns its number and place.
+    pub fn watch(
+        &mut self,
+        memory: &mut dyn Memory,
+        launch: Watched,
+    ) -> Result<(usize, Place), Fault> {
+        let first: Place = zeroed(&mut self.records, MAX_PENDING * FAILURE_BYTES, memory)?;
+        let number: usize = self.watched.len();
+        assert!(
+            number < MAX_PENDING,
+            "the queue waits before records run out"
+        );
+        self.watched.reserve_exact(MAX_PENDING - number);
+        self.watched.push(launch);
+        Ok((number, first.plus((number * FAILURE_BYTES) as u64)))
+    }
+
+    pub fn print_buffer(&mut self, memory: &mut dyn Memory) -> Result<Place, Fault> {
+        zeroed(&mut self.print_buffer, PRINT_BYTES, memory)
+    }
+
+    fn read(&mut self, memory: &mut dyn Memory, block: Block, len: usize) -> Result<(), Fault> {
+        self.bytes.clear();
+        self.bytes.reserve(len);
+        let room: &mut [MaybeUninit<u8>] = &mut self.bytes.spare_capacity_mut()[..len];
+        memory.read(Place::start(block), room)?;
+        // SAFETY: a read that succeeds has initialised them.
+        unsafe { self.bytes.set_len(len) };
+        Ok(())
+    }
+
+    /// Waits for the watched launches, frees their records, and returns the failures by record.
+    pub fn failures(
+        &mut self,
+        memory: &mut dyn Memory,
+    ) -> Result<FxHashMap<usize, KernelFailure>, Fault> {
+        let mut failures: FxHashMap<usize, KernelFailure> = FxHashMap::default();
+        let len: usize = self.watched.len() * FAILURE_BYTES;
+        let Some(block) = self.records.filter(|_: &Block| len > 0) else {
+            return Ok(failures);
+        };
+        self.read(memory, block, len)?;
+        let records = self.bytes.chunks(FAILURE_BYTES);
+        for (number, (launch, record)) in self.watched.drain(..).zip(records).enumerate() {
+            if let Some(failure) = report::decode_failure(record) {
+                failures.insert(number, launch.describe(&failure));
+            }
+        }
+        if !failures.is_empty() {
+            memory.fill(Place::start(block), len as u64, [0; 4])?;
+        }
+        Ok(failures)
+    }
+
+    /// Waits for the launches that print, and moves their lines to `output`.
+    pub fn prints(&mut self, memory: &mut dyn Memory, output: &mut Output) -> Result<(), Fault> {
+        let (Some((_, kernel)), Some(block)) = (self.printer.take(), self.print_buffer) else {
+            return Ok(());
+        };
+        self.read(memory, block, PRINT_BYTES)?;
+        let prints: Prints = report::decode_prints(&self.bytes);
+        let text =
+            |(site, args): &(SiteId, Vec<u64>)| Some(kernel.sites.get(site.index())?.render(args));
+        output.add(prints.lines.iter().filter_map(text), prints.dropped.into());
+        memory.fill(Place::start(block), PRINT_BYTES as u64, [0; 4])
+    }
+}
+
+impl Watched {
+    fn describe(&self, failure: &Failure) -> KernelFailure {
+        let mut dispatches = self.plan.dispatches().iter();
+        let site: Option<&Site> = dispatches
+            .find_map(|it: &Dispatch| it.variant.function.sites.get(failure.site.index()));
+        let (location, message): (Location, String) = match site {
+            Some(site) => (site.location, site.render(&failure.args)),
+            None => (
+                self.kernel.location,
+                "its failure record is damaged".to_owned(),
+            ),
+        };
+        KernelFailure::new(self.name, location, self.global_id(failure.item), message)
+    }
+
+    fn global_id(&self, mut linear: u64) -> Vec<u64> {
+        let Ok(shape) = Shape::new(&self.range, &self.kernel.attributes) else {
+            return vec![linear];
+        };
+        let mut id: Vec<u64> = shape.start.to_vec();
+        for axis in self.kernel.attributes.order.fastest_first(shape.rank()) {
+            id[axis] += linear % shape.extents[axis];
+            linear /= shape.extents[axis];
+        }
+        id
+    }
+}
+
+/// Lines that kernels have printed, and that wait for a `sync` or a read.
+#[derive(Default)]
+pub(crate) struct Output {
+    text: String,
+    dropped: u64,
+    /// Where they go in place of standard output.
+    pub captured: Option<String>,
+}
+
+impl Output {
+    pub(super) fn add(&mut self, lines: impl Iterator<Item = String>, dropped: u64) {
+        self.dropped += dropped;
+        for line in lines {
+            if self.text.len() < OUTPUT_BYTES {
+                self.text.extend([&line, "\n"]);
+            } else {
+                self.dropped += 1;
+            }
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        let mut text: String = std::mem::take(&mut self.text);
+        if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
+            text += &format!("lanefold: {dropped} lines were dropped: the print buffer was full\n");
+        }
+        match &mut self.captured {
+            Some(captured) => captured.push_str(&text),
+            None if text.is_empty() => {}
+            // `print!` is what a test harness captures. Its panic on a closed pipe must not leave an
+            // exit handler or a destructor.
+            None => drop(std::panic::catch_unwind(|| print!("{text}"))),
+        }
+    }
+}

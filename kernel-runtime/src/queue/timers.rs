@@ -1,0 +1,115 @@
+//! Adds up the device's time for `Device::time`, and for the profile.
+
+use std::thread::{self, ThreadId};
+use std::time::Duration;
+
+use crate::backend::{Fault, Memory};
+use crate::{DeviceInfo, trace};
+
+/// One call of `Device::time`. Later ones have higher numbers.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Timer(u64);
+
+struct Running {
+    timer: Timer,
+    thread: ThreadId,
+    nanoseconds: u64,
+}
+
+/// A timed command that may not have finished.
+struct Span {
+    thread: ThreadId,
+    /// The last timer to start before it.
+    after: Timer,
+    /// Its kernel, if it is a launch.
+    kernel: Option<&'static str>,
+    queued_at: u64,
+}
+
+pub(crate) struct Timers {
+    running: Vec<Running>,
+    latest: Timer,
+    spans: Vec<Span>,
+    profiling: bool,
+    /// When the profile's last launch ended.
+    busy_until: u64,
+}
+
+impl Timers {
+    pub(super) fn new() -> Self {
+        Self {
+            running: Vec::new(),
+            latest: Timer(0),
+            spans: Vec::new(),
+            profiling: trace::is_profiling(),
+            busy_until: 0,
+        }
+    }
+
+    /// Starts to count this thread's commands.
+    pub fn start(&mut self) -> Timer {
+        self.latest.0 += 1;
+        self.running.push(Running {
+            timer: self.latest,
+            thread: thread::current().id(),
+            nanoseconds: 0,
+        });
+        self.latest
+    }
+
+    /// The time of its commands that have been settled.
+    pub fn elapsed(&self, timer: Timer) -> Duration {
+        let found: Option<&Running> = self.running.iter().find(|it: &&Running| it.timer == timer);
+        Duration::from_nanos(found.map_or(0, |it: &Running| it.nanoseconds))
+    }
+
+    pub fn stop(&mut self, timer: Timer) {
+        self.running.retain(|it: &Running| it.timer != timer);
+    }
+
+    /// Queues `command`, and times it if anybody wants to know.
+    pub(super) fn span<M: Memory + ?Sized, T>(
+        &mut self,
+        kernel: Option<&'static str>,
+        memory: &mut M,
+        command: impl FnOnce(&mut M) -> T,
+    ) -> Result<T, Fault> {
+        let is_mine = |it: &Running| it.thread == thread::current().id();
+        if !(self.profiling && kernel.is_some() || self.running.iter().any(is_mine)) {
+            return Ok(command(memory));
+        }
+        memory.start_clock()?;
+        self.spans.push(Span {
+            thread: thread::current().id(),
+            after: self.latest,
+            kernel,
+            queued_at: trace::now(),
+        });
+        let outcome: T = command(memory);
+        // A span that cannot be ended would put all later ones out of step.
+        (memory.stop_clock()).map_err(|fault: Fault| Fault::Lost(fault.to_string()))?;
+        Ok(outcome)
+    }
+
+    /// Collects the spans, all of which have finished.
+    pub(super) fn gather(
+        &mut self,
+        memory: &mut dyn Memory,
+        info: &DeviceInfo,
+    ) -> Result<(), Fault> {
+        for (span, nanoseconds) in self.spans.drain(..).zip(memory.take_spans()?) {
+            for running in &mut self.running {
+                if running.thread == span.thread && running.timer <= span.after {
+                    running.nanoseconds += nanoseconds;
+                }
+            }
+            if let Some(kernel) = span.kernel {
+                // The device's clock is not the host's, so this is the earliest that it can have begun.
+                let start: u64 = span.queued_at.max(self.busy_until);
+                self.busy_until = start + nanoseconds;
+                trace::event("launch", kernel, info, start, nanoseconds);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,37 @@
+//! Planning for a typical device, with no driver present.
+
+use std::sync::Arc;
+
+use lanefold_plan::{NdRange, Plan, Profile};
+
+use crate::queue::Kernel;
+use crate::{KernelCall, Result};
+
+/// A typical device, to plan for where there is no driver.
+#[derive(Clone, Debug)]
+pub struct Target {
+    profile: Arc<Profile>,
+}
+
+impl Target {
+    /// A typical GPU with a Vulkan driver.
+    pub fn vulkan() -> Self {
+        Self {
+            profile: Arc::new(Profile::vulkan()),
+        }
+    }
+
+    /// A typical CPU with an OpenCL driver.
+    pub fn opencl() -> Self {
+        Self {
+            profile: Arc::new(Profile::opencl()),
+        }
+    }
+
+    /// What a launch would do there. The call's buffers may be any device's, such as `checker`'s.
+    pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
+        let mut kernel: Kernel = Kernel::lower(call.as_call().source)?;
+        let device: &String = &self.profile.identity.device;
+        (kernel.plan(&self.profile, device, &range.into(), call.as_call())).cloned()
+    }
+}

@@ -1,0 +1,83 @@
+//! Times spans of commands with a pair of timestamps each.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{Logical, fault};
+use crate::backend::{Fault, MAX_PENDING};
+
+const STAMPS: u32 = 2 * MAX_PENDING as u32;
+
+/// It is dropped only when the device is idle.
+pub(super) struct Clock {
+    pool: vk::QueryPool,
+    used: u32,
+    mask: u64,
+    nanoseconds_a_tick: f64,
+    device: Arc<Logical>,
+}
+
+impl Clock {
+    pub fn new(device: &Arc<Logical>, (bits, period): (u32, f32)) -> Result<Self, Fault> {
+        if bits == 0 {
+            return Err(Fault::Other("its queue has no timestamps".to_owned()));
+        }
+        let info: vk::QueryPoolCreateInfo<'_> = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(STAMPS);
+        // SAFETY: the description is valid, and nothing uses the new pool.
+        let pool: vk::QueryPool = unsafe {
+            (device.create_query_pool(&info, None))
+                .inspect(|&pool: &vk::QueryPool| device.reset_query_pool(pool, 0, STAMPS))
+                .map_err(fault("vkCreateQueryPool"))?
+        };
+        Ok(Self {
+            pool,
+            used: 0,
+            mask: u64::MAX >> (64 - bits),
+            nanoseconds_a_tick: period.into(),
+            device: device.clone(),
+        })
+    }
+
+    /// Whether a span has begun and not ended.
+    pub fn runs(&self) -> bool {
+        self.used % 2 == 1
+    }
+
+    /// Records the time at which all earlier commands have finished.
+    pub fn stamp(&mut self, batch: vk::CommandBuffer) {
+        assert!(self.used < STAMPS, "the queue waits before spans run out");
+        let stage: vk::PipelineStageFlags = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+        // SAFETY: the batch is being recorded, and the query has been reset.
+        unsafe { (self.device).cmd_write_timestamp(batch, stage, self.pool, self.used) };
+        self.used += 1;
+    }
+
+    /// The nanoseconds of each span, all of which have finished.
+    pub fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+        let mut ticks: Vec<u64> = vec![0; std::mem::take(&mut self.used) as usize];
+        if !ticks.is_empty() {
+            let flags: vk::QueryResultFlags =
+                vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            // SAFETY: these queries were written by batches that have finished.
+            unsafe {
+                let read = (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
+                (self.device).reset_query_pool(self.pool, 0, ticks.len() as u32);
+                read.map_err(fault("vkGetQueryPoolResults"))?;
+            }
+        }
+        let length = |&[start, end]: &[u64; 2]| {
+            ((end.wrapping_sub(start) & self.mask) as f64 * self.nanoseconds_a_tick) as u64
+        };
+        Ok(ticks.as_chunks().0.iter().map(length).collect())
+    }
+}
+
+impl Drop for Clock {
+    fn drop(&mut self) {
+        // SAFETY: no unfinished command uses it.
+        unsafe { self.device.destroy_query_pool(self.pool, None) };
+    }
+}

@@ -1,0 +1,125 @@
+//! Buffers with their memory, which is cut from a few large allocations.
+
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
+};
+use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
+
+use super::probe::Physical;
+use super::{Logical, fault};
+use crate::backend::{BLOCK_ALIGNMENT, Block, Blocks, Fault};
+
+pub(super) struct Buffer {
+    pub handle: vk::Buffer,
+    pub address: u64,
+    pub memory: Allocation,
+}
+
+/// It is dropped only when the device is idle.
+pub(super) struct Heap {
+    pub blocks: Blocks<Buffer>,
+    allocator: Allocator,
+    device: Arc<Logical>,
+}
+
+fn refusal(error: AllocationError) -> Fault {
+    match error {
+        AllocationError::OutOfMemory => Fault::NoMemory(error.to_string()),
+        _ => Fault::Other(error.to_string()),
+    }
+}
+
+impl Heap {
+    pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
+        let description: AllocatorCreateDesc = AllocatorCreateDesc {
+            instance: physical.instance.clone(),
+            device: device.0.clone(),
+            physical_device: physical.handle,
+            debug_settings: AllocatorDebugSettings::default(),
+            buffer_device_address: true,
+            allocation_sizes: AllocationSizes::new(16 << 20, 4 << 20)
+                .with_max_device_memblock_size(256 << 20),
+        };
+        Ok(Self {
+            blocks: Blocks::default(),
+            allocator: Allocator::new(&description).map_err(refusal)?,
+            device: device.clone(),
+        })
+    }
+
+    pub fn allocate(&mut self, bytes: u64, location: MemoryLocation) -> Result<Block, Fault> {
+        type Usage = vk::BufferUsageFlags;
+        let info: vk::BufferCreateInfo<'_> = vk::BufferCreateInfo::default().size(bytes).usage(
+            Usage::STORAGE_BUFFER
+                | Usage::SHADER_DEVICE_ADDRESS
+                | Usage::TRANSFER_SRC
+                | Usage::TRANSFER_DST,
+        );
+        // SAFETY: the size is not 0, and is within the device's limit.
+        let handle: vk::Buffer =
+            unsafe { self.device.create_buffer(&info, None) }.map_err(fault("vkCreateBuffer"))?;
+        let block: Block = self.blocks.insert(Buffer {
+            handle,
+            address: 0,
+            memory: Allocation::default(),
+        });
+        (self.back(block, location)).inspect_err(|_: &Fault| self.free(block))?;
+        Ok(block)
+    }
+
+    /// Gives a new buffer its memory.
+    fn back(&mut self, block: Block, location: MemoryLocation) -> Result<(), Fault> {
+        let buffer: &mut Buffer = &mut self.blocks[block];
+        // SAFETY: the buffer is live.
+        let mut requirements: vk::MemoryRequirements =
+            unsafe { self.device.get_buffer_memory_requirements(buffer.handle) };
+        requirements.alignment = requirements.alignment.max(BLOCK_ALIGNMENT);
+        let request: AllocationCreateDesc<'_> = AllocationCreateDesc {
+            name: "",
+            requirements,
+            location,
+            linear: true,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        buffer.memory = self.allocator.allocate(&request).map_err(refusal)?;
+        // SAFETY: the memory meets the buffer's requirements, and is no other buffer's.
+        unsafe {
+            (self.device)
+                .bind_buffer_memory(
+                    buffer.handle,
+                    buffer.memory.memory(),
+                    buffer.memory.offset(),
+                )
+                .map_err(fault("vkBindBufferMemory"))?;
+            let info: vk::BufferDeviceAddressInfo<'_> =
+                vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+            buffer.address = self.device.get_buffer_device_address(&info);
+        }
+        Ok(())
+    }
+
+    /// Frees a block that no unfinished command uses.
+    pub fn free(&mut self, block: Block) {
+        let buffer: Buffer = self.blocks.remove(block);
+        self.destroy(buffer);
+    }
+
+    fn destroy(&mut self, buffer: Buffer) {
+        // SAFETY: no unfinished command uses it.
+        unsafe { self.device.destroy_buffer(buffer.handle, None) };
+        if let Err(error) = self.allocator.free(buffer.memory) {
+            log::warn!("cannot free device memory: {error}");
+        }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        for buffer in std::mem::take(&mut self.blocks).drain() {
+            self.destroy(buffer);
+        }
+    }
+}

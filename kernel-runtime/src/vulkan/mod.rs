@@ -1,0 +1,279 @@
+//! The Vulkan back end: device-local buffers passed by address, and commands sent in batches.
+
+mod clock;
+mod heap;
+mod instance;
+mod pipelines;
+mod probe;
+mod staging;
+mod stream;
+
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use lanefold_ir::Constant;
+use lanefold_ir::hardware::pushed_words;
+use lanefold_plan::{Code, Dispatch, Variant};
+
+pub(crate) use probe::survey;
+
+use crate::backend::{Block, Driver, Fault, Memory, Place, Program, items};
+use crate::cache::DiskCache;
+use clock::Clock;
+use heap::Heap;
+use pipelines::Pipelines;
+use probe::Physical;
+use staging::Slot;
+use stream::{Stage, Stream};
+
+/// A write up to this size travels inside its batch.
+const INLINE_WRITE: usize = 16 << 10;
+/// The room for the arguments that do not fit in push constants, which one command can write.
+const SPILL_BYTES: usize = 64 << 10;
+/// The most bytes in one fill or copy, since some drivers count them in 32 bits.
+const LARGEST_TRANSFER: u64 = 1 << 30;
+
+/// A logical device. Everything made from it holds it, so it is destroyed last.
+struct Logical(ash::Device);
+
+impl std::ops::Deref for Logical {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.0
+    }
+}
+
+impl Drop for Logical {
+    fn drop(&mut self) {
+        // SAFETY: all its objects are gone.
+        unsafe { self.0.destroy_device(None) };
+    }
+}
+
+struct Vulkan {
+    /// First, because dropping it waits until the device is done with the rest.
+    stream: Stream,
+    heap: Heap,
+    pipelines: Pipelines,
+    clock: Option<Clock>,
+    slots: Vec<Slot>,
+    spill: Block,
+    /// The arguments of the dispatch being recorded.
+    words: Vec<u64>,
+    physical: Physical,
+    device: Arc<Logical>,
+}
+
+/// Names the call that gave an error.
+fn fault(call: &'static str) -> impl Fn(vk::Result) -> Fault {
+    move |error: vk::Result| {
+        let message: String = format!("{call} gave {error:?}");
+        match error {
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                Fault::NoMemory(message)
+            }
+            vk::Result::ERROR_DEVICE_LOST => Fault::Lost(message),
+            _ => Fault::Other(message),
+        }
+    }
+}
+
+/// The start and length of each piece of a fill or copy.
+fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+    let starts = (0..bytes).step_by(LARGEST_TRANSFER as usize);
+    starts.map(move |start: u64| (start, LARGEST_TRANSFER.min(bytes - start)))
+}
+
+impl Vulkan {
+    fn open(physical: Physical) -> Result<Self, Fault> {
+        let device: Arc<Logical> = Arc::new(Logical(physical.create_device()?));
+        let mut heap: Heap = Heap::new(&device, &physical)?;
+        let mut vulkan: Self = Self {
+            stream: Stream::new(&device, physical.family)?,
+            spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
+            heap,
+            pipelines: Pipelines::new(&device, &physical)?,
+            clock: None,
+            slots: Vec::new(),
+            words: Vec::new(),
+            physical,
+            device,
+        };
+        // Made now, so that buffers can still be read when memory has run out.
+        vulkan.prepare_slots(1)?;
+        Ok(vulkan)
+    }
+
+    fn handle(&self, place: Place) -> vk::Buffer {
+        self.heap.blocks[place.block].handle
+    }
+
+    /// Ends a command. A timed span stays in one batch, so that it holds none of the host's time.
+    fn recorded(&mut self, items: u64) -> Result<(), Fault> {
+        self.stream.add_items(items);
+        if self.clock.as_ref().is_some_and(Clock::runs) {
+            return Ok(());
+        }
+        self.stream.submit_if_due()
+    }
+
+    /// Moves the words from `pushed` on to memory, and puts their address in their place.
+    fn spill(&mut self, pushed: usize) -> Result<(), Fault> {
+        let rest: &[u8] = bytemuck::cast_slice(&self.words[pushed..]);
+        if rest.len() > SPILL_BYTES {
+            return Err(Fault::Other(format!(
+                "a kernel takes {} scalars, but the limit is {}",
+                self.words.len(),
+                pushed + SPILL_BYTES / 8
+            )));
+        }
+        let spill: &heap::Buffer = &self.heap.blocks[self.spill];
+        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        // SAFETY: the batch is being recorded, and the words fit.
+        unsafe { self.device.cmd_update_buffer(batch, spill.handle, 0, rest) };
+        self.words.truncate(pushed);
+        self.words.push(spill.address);
+        Ok(())
+    }
+
+    fn stamp(&mut self) -> Result<(), Fault> {
+        let clock: &mut Clock = match &mut self.clock {
+            Some(clock) => clock,
+            none => none.insert(Clock::new(&self.device, self.physical.clock)?),
+        };
+        clock.stamp(self.stream.batch()?);
+        self.recorded(0)
+    }
+}
+
+impl Memory for Vulkan {
+    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+        self.heap.allocate(bytes, MemoryLocation::GpuOnly)
+    }
+
+    fn free(&mut self, block: Block) {
+        self.heap.free(block);
+    }
+
+    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+        if data.len() > INLINE_WRITE || !(to.offset | data.len() as u64).is_multiple_of(4) {
+            return self.upload(to, data);
+        }
+        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
+        unsafe { (self.device).cmd_update_buffer(batch, self.handle(to), to.offset, data) };
+        self.recorded(0)
+    }
+
+    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+        self.download(from, out)
+    }
+
+    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        let (buffer, word): (vk::Buffer, u32) = (self.handle(to), u32::from_ne_bytes(word));
+        for (start, len) in pieces(bytes) {
+            // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
+            unsafe { (self.device).cmd_fill_buffer(batch, buffer, to.offset + start, len, word) };
+        }
+        self.recorded(bytes / 4)
+    }
+
+    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        let (source, target): (vk::Buffer, vk::Buffer) = (self.handle(from), self.handle(to));
+        for (start, size) in pieces(bytes) {
+            let region: vk::BufferCopy = vk::BufferCopy {
+                src_offset: from.offset + start,
+                dst_offset: to.offset + start,
+                size,
+            };
+            // SAFETY: the batch is being recorded, and the ranges are apart and in their buffers.
+            unsafe { (self.device).cmd_copy_buffer(batch, source, target, &[region]) };
+        }
+        self.recorded(bytes / 4)
+    }
+
+    fn wait(&mut self) -> Result<(), Fault> {
+        self.stream.wait()
+    }
+
+    fn start_clock(&mut self) -> Result<(), Fault> {
+        self.stamp()
+    }
+
+    fn stop_clock(&mut self) -> Result<(), Fault> {
+        self.stamp()
+    }
+
+    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+        self.clock
+            .as_mut()
+            .map_or(Ok(Vec::new()), Clock::take_spans)
+    }
+}
+
+impl Driver for Vulkan {
+    fn compiles_group_size(&self) -> bool {
+        true
+    }
+
+    fn compile(
+        &mut self,
+        variant: &Variant,
+        code: &Code,
+        group: [u32; 3],
+        cache: &mut DiskCache,
+    ) -> Result<Program, Fault> {
+        Ok(Program {
+            index: self.pipelines.compile(variant, code, group, cache)?,
+            group_items: u64::MAX,
+        })
+    }
+
+    unsafe fn dispatch(
+        &mut self,
+        program: Program,
+        dispatch: &Dispatch,
+        places: &[Place],
+        scalars: &[u64],
+        joined: bool,
+    ) -> Result<(), Fault> {
+        let address = |place: &Place| self.heap.blocks[place.block].address + place.offset;
+        self.words.clear();
+        self.words.extend(places.iter().map(address));
+        (self.words).extend(dispatch.params(scalars).map(|param: Constant| param.bits));
+        let pushed: usize = pushed_words(self.words.len(), self.physical.push_bytes);
+        let spills: bool = pushed < self.words.len();
+        if spills {
+            self.spill(pushed)?;
+        }
+        let batch: vk::CommandBuffer = if joined && !spills {
+            self.stream.batch()?
+        } else {
+            self.stream.after_all(Stage::Compute)?
+        };
+        self.stream.bind(batch, self.pipelines.all[program.index]);
+        let (layout, [x, y, z]): (vk::PipelineLayout, [u32; 3]) =
+            (self.pipelines.layout, dispatch.grid);
+        let words: &[u8] = bytemuck::cast_slice(&self.words);
+        // SAFETY: the batch is being recorded, the words fit the layout, the planner keeps the grid
+        // within the limits, and the caller vouches for what the kernel does.
+        unsafe {
+            if !words.is_empty() {
+                (self.device).cmd_push_constants(
+                    batch,
+                    layout,
+                    vk::ShaderStageFlags::COMPUTE,
+                    0,
+                    words,
+                );
+            }
+            self.device.cmd_dispatch(batch, x, y, z);
+        }
+        self.recorded(items(dispatch))
+    }
+}

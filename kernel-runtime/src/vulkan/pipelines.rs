@@ -1,0 +1,138 @@
+//! Compiles variants to pipelines, through the disk cache. All share one layout: push constants.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use ash::vk;
+use lanefold_plan::{Code, Variant};
+
+use super::probe::Physical;
+use super::{Logical, fault};
+use crate::backend::Fault;
+use crate::cache::DiskCache;
+
+/// It is dropped only when the device is idle.
+pub(super) struct Pipelines {
+    pub layout: vk::PipelineLayout,
+    pub all: Vec<vk::Pipeline>,
+    size_control: bool,
+    device: Arc<Logical>,
+}
+
+fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
+    move |error: vk::Result| match fault(call)(error) {
+        lost @ Fault::Lost(_) => lost,
+        other => Fault::Compile(other.to_string()),
+    }
+}
+
+impl Pipelines {
+    pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
+        let pushed: [vk::PushConstantRange; 1] = [vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::COMPUTE)
+            .size(physical.push_bytes)];
+        let info: vk::PipelineLayoutCreateInfo<'_> =
+            vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed);
+        Ok(Self {
+            // SAFETY: the range is within the device's limit.
+            layout: unsafe { device.create_pipeline_layout(&info, None) }
+                .map_err(fault("vkCreatePipelineLayout"))?,
+            all: Vec::new(),
+            size_control: physical.size_control,
+            device: device.clone(),
+        })
+    }
+
+    /// Adds a pipeline, and returns its index.
+    pub fn compile(
+        &mut self,
+        variant: &Variant,
+        code: &Code,
+        group: [u32; 3],
+        disk: &mut DiskCache,
+    ) -> Result<usize, Fault> {
+        let Code::Spirv(words) = code else {
+            return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
+        };
+        let options: String = format!("{group:?} {:?}", variant.subgroup_size);
+        let key: Vec<u8> = disk.key(bytemuck::cast_slice(words), &options);
+        let stored: Vec<u8> = disk.load(&key).unwrap_or_default();
+        let cache: vk::PipelineCacheCreateInfo<'_> =
+            vk::PipelineCacheCreateInfo::default().initial_data(&stored);
+        let module: vk::ShaderModuleCreateInfo<'_> =
+            vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: the module is valid SPIR-V, and the data is what this driver gave, intact. Both
+        // objects may be destroyed once the pipeline is made. A null cache is no cache.
+        let pipeline: vk::Pipeline = unsafe {
+            let module: vk::ShaderModule = (self.device.create_shader_module(&module, None))
+                .map_err(refusal("vkCreateShaderModule"))?;
+            let cache: vk::PipelineCache =
+                (self.device.create_pipeline_cache(&cache, None)).unwrap_or_default();
+            let made: Result<vk::Pipeline, Fault> = self.create(module, cache, variant, group);
+            if made.is_ok()
+                && disk.is_on()
+                && cache != vk::PipelineCache::null()
+                && let Ok(data) = self.device.get_pipeline_cache_data(cache)
+                && data != stored
+            {
+                disk.store(&key, &data);
+            }
+            self.device.destroy_pipeline_cache(cache, None);
+            self.device.destroy_shader_module(module, None);
+            made?
+        };
+        self.all.push(pipeline);
+        Ok(self.all.len() - 1)
+    }
+
+    fn create(
+        &self,
+        module: vk::ShaderModule,
+        cache: vk::PipelineCache,
+        variant: &Variant,
+        group: [u32; 3],
+    ) -> Result<vk::Pipeline, Fault> {
+        let entry: CString = CString::new(variant.entry.as_str()).unwrap_or_default();
+        let axes: [vk::SpecializationMapEntry; 3] =
+            [0, 1, 2].map(|axis: u32| vk::SpecializationMapEntry {
+                constant_id: axis,
+                offset: 4 * axis,
+                size: 4,
+            });
+        let constants: vk::SpecializationInfo<'_> = vk::SpecializationInfo::default()
+            .map_entries(&axes)
+            .data(bytemuck::cast_slice(&group));
+        let mut stage: vk::PipelineShaderStageCreateInfo<'_> =
+            vk::PipelineShaderStageCreateInfo::default()
+                .stage(vk::ShaderStageFlags::COMPUTE)
+                .module(module)
+                .name(&entry)
+                .specialization_info(&constants);
+        let mut width: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'_> =
+            Default::default();
+        if let Some(size) = variant.subgroup_size.filter(|_: &u32| self.size_control) {
+            width.required_subgroup_size = size;
+            stage = (stage.push_next(&mut width))
+                .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        }
+        let info: vk::ComputePipelineCreateInfo<'_> =
+            (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.layout);
+        // SAFETY: the planner keeps the group and the module within what the device has enabled.
+        match unsafe { self.device.create_compute_pipelines(cache, &[info], None) } {
+            Ok(pipelines) => Ok(pipelines[0]),
+            Err((_, error)) => Err(refusal("vkCreateComputePipelines")(error)),
+        }
+    }
+}
+
+impl Drop for Pipelines {
+    fn drop(&mut self) {
+        // SAFETY: no unfinished command uses them.
+        unsafe {
+            for &pipeline in &self.all {
+                self.device.destroy_pipeline(pipeline, None);
+            }
+            self.device.destroy_pipeline_layout(self.layout, None);
+        }
+    }
+}

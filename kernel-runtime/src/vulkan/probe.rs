@@ -1,0 +1,381 @@
+//! Finds the Vulkan devices, asks each what it can do, and opens one with just that enabled.
+
+use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
+
+use ash::{ext, khr, vk};
+use lanefold_ir::hardware::{Dialect, Feature as F, Features};
+use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
+
+use super::{Vulkan, fault, instance};
+use crate::backend::{Adapter, Driver, Fault, Survey};
+
+/// The most bytes of push constants that are used.
+pub(super) const MAX_PUSH_BYTES: u32 = 256;
+
+/// What opening and driving a device needs to know.
+#[derive(Clone, Copy)]
+pub(super) struct Physical {
+    pub instance: &'static ash::Instance,
+    pub handle: vk::PhysicalDevice,
+    pub family: u32,
+    pub push_bytes: u32,
+    /// Whether a pipeline can require a subgroup width, and whole subgroups.
+    pub size_control: bool,
+    /// The bits of a timestamp that count, and the nanoseconds of one tick.
+    pub clock: (u32, f32),
+    features: Features,
+}
+
+/// The devices of every driver.
+pub(crate) fn survey() -> &'static Survey {
+    static SURVEY: OnceLock<Survey> = OnceLock::new();
+    SURVEY.get_or_init(|| {
+        let mut survey: Survey = Survey::default();
+        let instance: &ash::Instance = match instance::create() {
+            Ok(instance) => instance,
+            Err(reason) => {
+                survey.absences.push(reason);
+                return survey;
+            }
+        };
+        // SAFETY: the instance is live.
+        let handles: Vec<vk::PhysicalDevice> =
+            unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
+        if handles.is_empty() {
+            (survey.absences).push("no driver: the loader lists no device".to_owned());
+        }
+        for handle in handles {
+            match Answers::ask(instance, handle).and_then(|it: Answers| it.adapter()) {
+                Ok(adapter) => survey.adapters.push(adapter),
+                Err(reason) => survey.absences.push(reason),
+            }
+        }
+        survey
+    })
+}
+
+/// A driver's answers about one device. Those of an extension that it lacks are zero.
+struct Answers {
+    instance: &'static ash::Instance,
+    handle: vk::PhysicalDevice,
+    properties: vk::PhysicalDeviceProperties,
+    properties11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    properties12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    widths: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    buffers: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    features: vk::PhysicalDeviceFeatures,
+    features11: vk::PhysicalDeviceVulkan11Features<'static>,
+    features12: vk::PhysicalDeviceVulkan12Features<'static>,
+    control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
+    floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Answers {
+    fn ask(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Result<Self, String> {
+        let mut it: Self = Self {
+            instance,
+            handle,
+            // SAFETY: the handle is the instance's.
+            properties: unsafe { instance.get_physical_device_properties(handle) },
+            properties11: Default::default(),
+            properties12: Default::default(),
+            widths: Default::default(),
+            buffers: Default::default(),
+            features: Default::default(),
+            features11: Default::default(),
+            features12: Default::default(),
+            control: Default::default(),
+            floats: Default::default(),
+            reconvergence: Default::default(),
+        };
+        it.require(
+            it.properties.api_version >= vk::API_VERSION_1_2,
+            "Vulkan 1.2",
+        )?;
+        // SAFETY: as above.
+        let extensions: Vec<vk::ExtensionProperties> =
+            unsafe { instance.enumerate_device_extension_properties(handle) }.unwrap_or_default();
+        let has = |name: &CStr| {
+            (extensions.iter())
+                .any(|it: &vk::ExtensionProperties| it.extension_name_as_c_str() == Ok(name))
+        };
+        let mut properties: vk::PhysicalDeviceProperties2<'_> =
+            vk::PhysicalDeviceProperties2::default()
+                .push_next(&mut it.properties11)
+                .push_next(&mut it.properties12);
+        let mut features: vk::PhysicalDeviceFeatures2<'_> = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut it.features11)
+            .push_next(&mut it.features12);
+        if has(ext::subgroup_size_control::NAME) {
+            properties = properties.push_next(&mut it.widths);
+            features = features.push_next(&mut it.control);
+        }
+        if has(khr::maintenance4::NAME) {
+            properties = properties.push_next(&mut it.buffers);
+        }
+        if has(ext::shader_atomic_float::NAME) {
+            features = features.push_next(&mut it.floats);
+        }
+        if has(khr::shader_maximal_reconvergence::NAME) {
+            features = features.push_next(&mut it.reconvergence);
+        }
+        // SAFETY: the chains hold only structures that the device knows.
+        unsafe {
+            instance.get_physical_device_properties2(handle, &mut properties);
+            instance.get_physical_device_features2(handle, &mut features);
+        }
+        it.features = features.features;
+        Ok(it)
+    }
+
+    fn require(&self, met: bool, what: &str) -> Result<(), String> {
+        let name: String = text(self.properties.device_name_as_c_str());
+        (met.then_some(())).ok_or_else(|| format!("{name} is left out: it lacks {what}"))
+    }
+
+    fn adapter(&self) -> Result<Adapter, String> {
+        let (instance, handle): (&ash::Instance, vk::PhysicalDevice) = (self.instance, self.handle);
+        // SAFETY: the handle is the instance's.
+        let families: Vec<vk::QueueFamilyProperties> =
+            unsafe { instance.get_physical_device_queue_family_properties(handle) };
+        // SAFETY: as above.
+        let memory: vk::PhysicalDeviceMemoryProperties =
+            unsafe { instance.get_physical_device_memory_properties(handle) };
+        let family: Option<usize> = (families.iter()).position(|it: &vk::QueueFamilyProperties| {
+            it.queue_flags.contains(vk::QueueFlags::COMPUTE)
+        });
+        self.require(family.is_some(), "a compute queue")?;
+        self.require(self.features.shader_int64 != 0, "64-bit integers")?;
+        self.require(
+            self.features12.buffer_device_address != 0,
+            "buffer device addresses",
+        )?;
+        let family: usize = family.unwrap_or_default();
+        let profile: Profile = self.profile();
+        let physical: Physical = Physical {
+            instance,
+            handle,
+            family: family as u32,
+            push_bytes: profile.limits.argument_bytes,
+            size_control: !profile.subgroups.sizes.is_empty(),
+            clock: (
+                families[family].timestamp_valid_bits,
+                self.properties.limits.timestamp_period,
+            ),
+            features: profile.features,
+        };
+        let local = |heap: &vk::MemoryHeap| {
+            (heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)).then_some(heap.size)
+        };
+        let memory_bytes: u64 = (memory
+            .memory_heaps_as_slice()
+            .iter()
+            .filter_map(local)
+            .max())
+        .unwrap_or(0);
+        let bounds: [u64; 2] = [
+            self.properties11.max_memory_allocation_size,
+            self.buffers.max_buffer_size,
+        ];
+        Ok(Adapter {
+            vendor: format!("{:#06x}", profile.identity.vendor_id),
+            driver_vendor: format!("{:?}", self.properties12.driver_id),
+            profile,
+            integrated: self.properties.device_type != vk::PhysicalDeviceType::DISCRETE_GPU,
+            memory_bytes,
+            block_bytes: (bounds.into_iter().filter(|&n: &u64| n > 0)).fold(memory_bytes, u64::min),
+            open: Box::new(move || {
+                Vulkan::open(physical).map(|it: Vulkan| Box::new(it) as Box<dyn Driver>)
+            }),
+        })
+    }
+
+    fn profile(&self) -> Profile {
+        let limits: &vk::PhysicalDeviceLimits = &self.properties.limits;
+        let cpu: bool = self.properties.device_type == vk::PhysicalDeviceType::CPU;
+        let cores: usize = std::thread::available_parallelism().map_or(0, usize::from);
+        let controlled: bool = self.control.subgroup_size_control != 0
+            && self.control.compute_full_subgroups != 0
+            && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
+        let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
+        Profile {
+            dialect: Dialect::Vulkan,
+            processor: if cpu { Processor::Cpu } else { Processor::Gpu },
+            identity: Identity {
+                driver: text(self.properties12.driver_name_as_c_str()),
+                version: text(self.properties12.driver_info_as_c_str()),
+                device: text(self.properties.device_name_as_c_str()),
+                vendor_id: self.properties.vendor_id,
+            },
+            limits: Limits {
+                group_items: limits.max_compute_work_group_invocations.into(),
+                group_size: limits.max_compute_work_group_size.map(u64::from),
+                group_count: limits.max_compute_work_group_count.map(u64::from),
+                shared_bytes: limits.max_compute_shared_memory_size.into(),
+                argument_bytes: limits.max_push_constants_size.min(MAX_PUSH_BYTES),
+                compute_units: if cpu { cores as u32 } else { 0 },
+            },
+            features: self.features(),
+            subgroups: Subgroups {
+                default_size: self.properties11.subgroup_size,
+                sizes: (widths.filter(|n: &u32| controlled && n.is_power_of_two())).collect(),
+                max_per_group: self.widths.max_compute_workgroup_subgroups,
+            },
+            exact_division: false,
+        }
+    }
+
+    fn features(&self) -> Features {
+        type Lanes = vk::SubgroupFeatureFlags;
+        let Self {
+            features: v10,
+            features11: v11,
+            features12: v12,
+            properties12: modes,
+            floats,
+            ..
+        } = self;
+        let lanes = |operations: Lanes| -> vk::Bool32 {
+            let stages: vk::ShaderStageFlags = self.properties11.subgroup_supported_stages;
+            let offered: Lanes = self.properties11.subgroup_supported_operations;
+            (stages.contains(vk::ShaderStageFlags::COMPUTE) && offered.contains(operations)).into()
+        };
+        // Where the widths cannot have different modes, a mode is used for both or for neither.
+        let both = |rule: vk::ShaderFloatControlsIndependence, modes: [vk::Bool32; 2]| match rule {
+            vk::ShaderFloatControlsIndependence::NONE => [modes[0] & modes[1]; 2],
+            _ => modes,
+        };
+        let denormals: [vk::Bool32; 2] = both(
+            modes.denorm_behavior_independence,
+            [
+                modes.shader_denorm_preserve_float32,
+                modes.shader_denorm_preserve_float64,
+            ],
+        );
+        let rounding: [vk::Bool32; 2] = both(
+            modes.rounding_mode_independence,
+            [
+                modes.shader_rounding_mode_rte_float32,
+                modes.shader_rounding_mode_rte_float64,
+            ],
+        );
+        let offered: [(F, vk::Bool32); 26] = [
+            (F::Int8, v12.shader_int8),
+            (F::Int16, v10.shader_int16),
+            (F::Float64, v10.shader_float64),
+            (F::Storage8, v12.storage_buffer8_bit_access),
+            (F::Storage16, v11.storage_buffer16_bit_access),
+            (F::GlobalAtomic64, v12.shader_buffer_int64_atomics),
+            (F::SharedAtomic64, v12.shader_shared_int64_atomics),
+            (F::GlobalAddF32, floats.shader_buffer_float32_atomic_add),
+            (F::SharedAddF32, floats.shader_shared_float32_atomic_add),
+            (F::GlobalAddF64, floats.shader_buffer_float64_atomic_add),
+            (F::SharedAddF64, floats.shader_shared_float64_atomic_add),
+            (F::Subgroups, lanes(Lanes::BASIC)),
+            (F::SubgroupVote, lanes(Lanes::VOTE)),
+            (F::SubgroupBallot, lanes(Lanes::BALLOT)),
+            (F::SubgroupShuffle, lanes(Lanes::SHUFFLE)),
+            (F::SubgroupArithmetic, lanes(Lanes::ARITHMETIC)),
+            (F::SubgroupClustered, lanes(Lanes::CLUSTERED)),
+            (F::SubgroupInt64, v12.shader_subgroup_extended_types),
+            (
+                F::Reconvergence,
+                self.reconvergence.shader_maximal_reconvergence,
+            ),
+            (
+                F::MemoryModel,
+                v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope,
+            ),
+            (
+                F::KeepSpecialsF32,
+                modes.shader_signed_zero_inf_nan_preserve_float32,
+            ),
+            (
+                F::KeepSpecialsF64,
+                modes.shader_signed_zero_inf_nan_preserve_float64,
+            ),
+            (F::KeepDenormalsF32, denormals[0]),
+            (F::KeepDenormalsF64, denormals[1]),
+            (F::RoundToEvenF32, rounding[0]),
+            (F::RoundToEvenF64, rounding[1]),
+        ];
+        let add = |set: Features, (feature, on): (F, vk::Bool32)| set.with(feature, on != 0);
+        offered.into_iter().fold(Features::NONE, add)
+    }
+}
+
+impl Physical {
+    /// A device with one queue, and every feature that the profile promises.
+    pub fn create_device(&self) -> Result<ash::Device, Fault> {
+        let has = |feature: F| self.features.has(feature);
+        let v10: vk::PhysicalDeviceFeatures = vk::PhysicalDeviceFeatures::default()
+            .shader_int64(true)
+            .shader_int16(has(F::Int16))
+            .shader_float64(has(F::Float64));
+        let mut v11: vk::PhysicalDeviceVulkan11Features<'_> =
+            vk::PhysicalDeviceVulkan11Features::default()
+                .storage_buffer16_bit_access(has(F::Storage16));
+        let mut v12: vk::PhysicalDeviceVulkan12Features<'_> =
+            vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .timeline_semaphore(true)
+                .host_query_reset(true)
+                .shader_int8(has(F::Int8))
+                .storage_buffer8_bit_access(has(F::Storage8))
+                .shader_buffer_int64_atomics(has(F::GlobalAtomic64))
+                .shader_shared_int64_atomics(has(F::SharedAtomic64))
+                .shader_subgroup_extended_types(has(F::SubgroupInt64))
+                .vulkan_memory_model(has(F::MemoryModel))
+                .vulkan_memory_model_device_scope(has(F::MemoryModel));
+        let mut control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'_> =
+            vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
+                .subgroup_size_control(true)
+                .compute_full_subgroups(true);
+        let mut floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'_> =
+            vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
+                .shader_buffer_float32_atomic_add(has(F::GlobalAddF32))
+                .shader_shared_float32_atomic_add(has(F::SharedAddF32))
+                .shader_buffer_float64_atomic_add(has(F::GlobalAddF64))
+                .shader_shared_float64_atomic_add(has(F::SharedAddF64));
+        let mut reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'_> =
+            vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR::default()
+                .shader_maximal_reconvergence(true);
+        let queues: [vk::DeviceQueueCreateInfo<'_>; 1] = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(self.family)
+            .queue_priorities(&[1.0])];
+        let mut info: vk::DeviceCreateInfo<'_> = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&v10)
+            .push_next(&mut v11)
+            .push_next(&mut v12);
+        let mut extensions: Vec<*const c_char> = Vec::new();
+        if self.size_control {
+            extensions.push(ext::subgroup_size_control::NAME.as_ptr());
+            info = info.push_next(&mut control);
+        }
+        let additions: [F; 4] = [
+            F::GlobalAddF32,
+            F::SharedAddF32,
+            F::GlobalAddF64,
+            F::SharedAddF64,
+        ];
+        if additions.into_iter().any(has) {
+            extensions.push(ext::shader_atomic_float::NAME.as_ptr());
+            info = info.push_next(&mut floats);
+        }
+        if has(F::Reconvergence) {
+            extensions.push(khr::shader_maximal_reconvergence::NAME.as_ptr());
+            info = info.push_next(&mut reconvergence);
+        }
+        info = info.enabled_extension_names(&extensions);
+        // SAFETY: it asks only for what the device reported, or what Vulkan 1.2 promises.
+        unsafe { self.instance.create_device(self.handle, &info, None) }
+            .map_err(fault("vkCreateDevice"))
+    }
+}

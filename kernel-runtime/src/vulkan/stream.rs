@@ -1,0 +1,247 @@
+//! Records commands into batches, with a barrier between each two, and submits them.
+//!
+//! A submission costs as much as dozens of launches, so batches grow while the host is ahead of the
+//! device. They are numbered from 1, and one timeline semaphore counts those that have finished.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{Logical, fault};
+use crate::backend::{Fault, ITEMS_WORTH_STARTING};
+
+/// How many batches can be unfinished.
+const RING: u32 = 16;
+/// The commands in the first batch after a wait. Each later one may have twice as many.
+const FIRST_BATCH: u32 = 16;
+const LARGEST_BATCH: u32 = 512;
+
+/// What carries out a command.
+#[derive(Clone, Copy)]
+pub(super) enum Stage {
+    Compute,
+    Transfer,
+    Host,
+}
+
+impl Stage {
+    /// The stage, and how it reads and writes.
+    fn flags(self) -> (vk::PipelineStageFlags, vk::AccessFlags, vk::AccessFlags) {
+        use vk::{AccessFlags as A, PipelineStageFlags as S};
+        match self {
+            Self::Compute => (S::COMPUTE_SHADER, A::SHADER_READ, A::SHADER_WRITE),
+            Self::Transfer => (S::TRANSFER, A::TRANSFER_READ, A::TRANSFER_WRITE),
+            Self::Host => (S::HOST, A::HOST_READ, A::HOST_WRITE),
+        }
+    }
+}
+
+/// Waits for batches, from any thread.
+#[derive(Clone)]
+pub(super) struct Timeline {
+    device: Arc<Logical>,
+    semaphore: vk::Semaphore,
+}
+
+impl Timeline {
+    /// Waits for a batch that has been submitted, and so for all before it.
+    pub fn wait(&self, batch: u64) -> Result<(), Fault> {
+        let (semaphores, values): ([vk::Semaphore; 1], [u64; 1]) = ([self.semaphore], [batch]);
+        let info: vk::SemaphoreWaitInfo<'_> =
+            (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
+        // SAFETY: the semaphore lives as long as its stream, which every user of this outlives.
+        unsafe { self.device.wait_semaphores(&info, u64::MAX) }.map_err(lost("vkWaitSemaphores"))
+    }
+}
+
+/// Commands that were accepted cannot be dropped, so an error while running them loses the device.
+fn lost(call: &'static str) -> impl Fn(vk::Result) -> Fault {
+    move |error: vk::Result| Fault::Lost(fault(call)(error).to_string())
+}
+
+pub(super) struct Stream {
+    pub timeline: Timeline,
+    device: Arc<Logical>,
+    queue: vk::Queue,
+    pool: vk::CommandPool,
+    ring: Vec<vk::CommandBuffer>,
+    /// The batch being recorded.
+    open: Option<vk::CommandBuffer>,
+    /// The pipeline that it has bound.
+    bound: vk::Pipeline,
+    commands: u32,
+    items: u64,
+    limit: u32,
+    submitted: u64,
+    /// The last batch that is known to have finished.
+    finished: u64,
+    last_stage: Option<Stage>,
+}
+
+impl Stream {
+    pub fn new(device: &Arc<Logical>, family: u32) -> Result<Self, Fault> {
+        let mut stream: Self = Self {
+            timeline: Timeline {
+                device: device.clone(),
+                semaphore: vk::Semaphore::null(),
+            },
+            device: device.clone(),
+            // SAFETY: the device was made with this queue.
+            queue: unsafe { device.get_device_queue(family, 0) },
+            pool: vk::CommandPool::null(),
+            ring: Vec::new(),
+            open: None,
+            bound: vk::Pipeline::null(),
+            commands: 0,
+            items: 0,
+            limit: FIRST_BATCH,
+            submitted: 0,
+            finished: 0,
+            last_stage: None,
+        };
+        let mut kind: vk::SemaphoreTypeCreateInfo<'_> =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let semaphore: vk::SemaphoreCreateInfo<'_> =
+            vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        let pool: vk::CommandPoolCreateInfo<'_> = vk::CommandPoolCreateInfo::default()
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+            .queue_family_index(family);
+        // SAFETY: the descriptions are valid, and `drop` destroys whatever was made.
+        unsafe {
+            stream.timeline.semaphore =
+                (device.create_semaphore(&semaphore, None)).map_err(fault("vkCreateSemaphore"))?;
+            stream.pool =
+                (device.create_command_pool(&pool, None)).map_err(fault("vkCreateCommandPool"))?;
+            let ring: vk::CommandBufferAllocateInfo<'_> = vk::CommandBufferAllocateInfo::default()
+                .command_pool(stream.pool)
+                .command_buffer_count(RING);
+            stream.ring = (device.allocate_command_buffers(&ring))
+                .map_err(fault("vkAllocateCommandBuffers"))?;
+        }
+        Ok(stream)
+    }
+
+    /// Where to record a command that needs no barrier.
+    pub fn batch(&mut self) -> Result<vk::CommandBuffer, Fault> {
+        if let Some(batch) = self.open {
+            return Ok(batch);
+        }
+        self.wait_for((self.submitted + 1).saturating_sub(RING.into()))?;
+        let batch: vk::CommandBuffer = self.ring[(self.submitted % u64::from(RING)) as usize];
+        let info: vk::CommandBufferBeginInfo<'_> = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the batch that last used this command buffer has finished.
+        unsafe { self.device.begin_command_buffer(batch, &info) }
+            .map_err(fault("vkBeginCommandBuffer"))?;
+        (self.open, self.bound) = (Some(batch), vk::Pipeline::null());
+        Ok(batch)
+    }
+
+    /// Where to record a command of `stage` that follows all before it. Barriers chain, so each
+    /// names only the stage of the command before.
+    pub fn after_all(&mut self, stage: Stage) -> Result<vk::CommandBuffer, Fault> {
+        let batch: vk::CommandBuffer = self.batch()?;
+        if let Some(last) = self.last_stage.replace(stage) {
+            self.barrier(batch, last, stage);
+        }
+        self.commands += 1;
+        Ok(batch)
+    }
+
+    /// Records a barrier between two stages.
+    pub fn barrier(&self, batch: vk::CommandBuffer, from: Stage, to: Stage) {
+        let ((from, _, written), (to, reads, writes)) = (from.flags(), to.flags());
+        let memory: [vk::MemoryBarrier<'_>; 1] = [vk::MemoryBarrier::default()
+            .src_access_mask(written)
+            .dst_access_mask(reads | writes)];
+        let none: vk::DependencyFlags = vk::DependencyFlags::empty();
+        // SAFETY: the batch is being recorded.
+        unsafe { (self.device).cmd_pipeline_barrier(batch, from, to, none, &memory, &[], &[]) };
+    }
+
+    /// Binds a live pipeline in the open batch.
+    pub fn bind(&mut self, batch: vk::CommandBuffer, pipeline: vk::Pipeline) {
+        if std::mem::replace(&mut self.bound, pipeline) != pipeline {
+            let point: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+            // SAFETY: the batch is being recorded, and pipelines outlive all batches.
+            unsafe { self.device.cmd_bind_pipeline(batch, point, pipeline) };
+        }
+    }
+
+    /// Counts the work that the open batch holds.
+    pub fn add_items(&mut self, items: u64) {
+        self.items = self.items.saturating_add(items);
+    }
+
+    /// Submits the open batch if it is full, or if it is worth starting and the device is about to
+    /// run dry.
+    pub fn submit_if_due(&mut self) -> Result<(), Fault> {
+        if self.commands >= self.limit {
+            self.limit = LARGEST_BATCH.min(self.limit * 2);
+            self.submit()?;
+        } else if self.items >= ITEMS_WORTH_STARTING {
+            // SAFETY: the semaphore is live.
+            self.finished = unsafe {
+                self.device
+                    .get_semaphore_counter_value(self.timeline.semaphore)
+            }
+            .map_err(lost("vkGetSemaphoreCounterValue"))?;
+            if self.submitted <= self.finished + 1 {
+                self.submit()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Submits the open batch, and returns the number of the last batch.
+    pub fn submit(&mut self) -> Result<u64, Fault> {
+        let Some(batch) = self.open.take() else {
+            return Ok(self.submitted);
+        };
+        (self.commands, self.items) = (0, 0);
+        let (batches, number): ([vk::CommandBuffer; 1], [u64; 1]) = ([batch], [self.submitted + 1]);
+        let semaphores: [vk::Semaphore; 1] = [self.timeline.semaphore];
+        let mut values: vk::TimelineSemaphoreSubmitInfo<'_> =
+            vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&number);
+        let info: vk::SubmitInfo<'_> = vk::SubmitInfo::default()
+            .command_buffers(&batches)
+            .signal_semaphores(&semaphores)
+            .push_next(&mut values);
+        // SAFETY: the batch is being recorded, and `&mut self` has the queue to itself.
+        unsafe {
+            (self.device.end_command_buffer(batch)).map_err(lost("vkEndCommandBuffer"))?;
+            (self
+                .device
+                .queue_submit(self.queue, &[info], vk::Fence::null()))
+            .map_err(lost("vkQueueSubmit"))?;
+        }
+        self.submitted += 1;
+        Ok(self.submitted)
+    }
+
+    /// Waits for every command.
+    pub fn wait(&mut self) -> Result<(), Fault> {
+        self.limit = FIRST_BATCH;
+        let last: u64 = self.submit()?;
+        self.wait_for(last)
+    }
+
+    fn wait_for(&mut self, batch: u64) -> Result<(), Fault> {
+        if batch > self.finished {
+            self.timeline.wait(batch)?;
+            self.finished = batch;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: the device is idle or lost, and destroying a null handle does nothing.
+        unsafe {
+            let _ = self.device.device_wait_idle();
+            self.device.destroy_command_pool(self.pool, None);
+            self.device.destroy_semaphore(self.timeline.semaphore, None);
+        }
+    }
+}
