@@ -19,3 +19,6 @@ pub fn emit(function: &Function, options: &Options) -> Result<String, EmitError>
     let needs: Features = hardware::needs(function, options)?;
     writer::Writer::new(function).write(options, needs)
 }
+
+#[cfg(test)]
+mod tests;

@@ -19,6 +19,7 @@ pub use disassemble::disassemble;
 
 use lanefold_ir::Function;
 use lanefold_ir::hardware::{self, Dialect, EmitError, Features, Options};
+use rspirv::spirv::{Capability, Op};
 
 use crate::flavour::{OpenCl, Vulkan};
 use crate::writer::Writer;
@@ -33,11 +34,28 @@ pub fn emit(function: &Function, options: &Options) -> Result<Vec<u32>, EmitErro
 }
 
 /// The `--target-env` under which `spirv-val` checks a module from [`emit`]. Its OpenCL
-/// environments stop at SPIR-V 1.2, so a later module gets the general rules.
+/// environments stop at SPIR-V 1.2 and know nothing of OpenCL's atomic extensions, so a module past
+/// them gets the general rules.
 pub fn environment(module: &[u32]) -> &'static str {
-    match module.get(1).map(|version: &u32| version >> 8 & 0xff) {
-        Some(0..=2) => "opencl2.2",
-        Some(3) => "spv1.3",
-        _ => "vulkan1.2",
+    let declares = |capability: Capability| {
+        let pairs = module.get(5..).unwrap_or_default().chunks_exact(2);
+        pairs
+            .take_while(|pair: &&[u32]| pair[0] & 0xffff == Op::Capability as u32)
+            .any(|pair: &[u32]| pair[1] == capability as u32)
+    };
+    let extended: [Capability; 3] = [
+        Capability::Int64Atomics,
+        Capability::AtomicFloat32AddEXT,
+        Capability::AtomicFloat64AddEXT,
+    ];
+    if !declares(Capability::Kernel) {
+        "vulkan1.2"
+    } else if module[1] > 0x1_0200 || extended.into_iter().any(declares) {
+        "spv1.3"
+    } else {
+        "opencl2.2"
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -18,6 +18,9 @@
 mod atomics;
 mod bits;
 mod floats;
+mod loops;
+
+pub use loops::guard_loops;
 
 use smallvec::smallvec;
 
@@ -121,3 +124,6 @@ fn cast(b: &mut Builder<'_>, to: Scalar, a: Value) -> Option<Value> {
         None
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,61 @@
+//! Reports it when a driver cuts a loop short.
+//!
+//! Such a driver gives a run of items one budget of iterations for all their loops. Once that is
+//! spent, every loop ends after one iteration and the items go on. Nothing that a loop computes can
+//! show this, since the driver's optimiser assumes that a loop is left only by its exits. So each
+//! item ends by running one more short loop, and looks at how far that got.
+
+use smallvec::smallvec;
+
+use crate::hardware::Builtin;
+use crate::message::Site;
+use crate::report::record_failure;
+use crate::{
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId,
+    Value, Values,
+};
+
+const MESSAGE: &str = "the driver ended this kernel's loops early, because an item ran more \
+    iterations than it allows: update the driver, use another device, or give each item less work";
+
+/// Makes a kernel fail if the driver has cut any of its loops short. `item` computes the global
+/// linear id. This must follow every pass that adds a loop, and it leaves a scope to flatten.
+pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) -> Value) {
+    if !function
+        .body
+        .any(&mut |inst: &Inst| matches!(inst.op, Op::Loop { .. }))
+    {
+        return;
+    }
+    let location: Location = function.location;
+    let site: SiteId = function.add_site(Site::text(location, MESSAGE));
+    let label: Label = function.add_label();
+    let mut body: Box<Block> = Box::new(function.take_body());
+    body.visit_blocks_mut(&mut |block: &mut Block| {
+        if matches!(block.exit, Exit::Return | Exit::Unreachable) {
+            block.exit = Exit::Break(label, Values::new());
+        }
+    });
+    let mut b: Builder<'_> = Builder::new(function);
+    b.effect(Op::Scope { label, body });
+    let steps: Value = count_to_two(&mut b);
+    let cut: Value = b.compare_with(CompareOp::Lt, steps, 2);
+    b.when(cut, |b: &mut Builder<'_>| {
+        let item: Value = item(b);
+        record_failure(b, site, item, &[]).expect("the message has no arguments");
+    });
+    function.body = b.finish(Exit::Return);
+}
+
+/// A loop that gives 2, with a bound that no optimiser knows, so that it stays a loop.
+fn count_to_two(b: &mut Builder<'_>) -> Value {
+    let groups: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupCount(0)));
+    let zero: Value = b.binary_with(BinaryOp::Shr, groups, 31);
+    let bound: Value = b.binary_with(BinaryOp::Add, zero, 2);
+    let step = |b: &mut Builder<'_>, label: Label, count: &[Value]| {
+        let done: Value = b.compare(CompareOp::Ge, count[0], bound);
+        b.exit_if(done, Exit::Break(label, count.into()));
+        Exit::Continue(label, smallvec![b.binary_with(BinaryOp::Add, count[0], 1)])
+    };
+    b.repeat(&[zero], &[Scalar::U32], step)[0]
+}
