@@ -2,9 +2,9 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
-    process::{Command, ExitStatus},
+    process::{Command, Output, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -45,14 +45,21 @@ pub fn cargo(source: Source) -> Command {
 
 /// Runs `command` to its end, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
+    output(command.stdout(Stdio::inherit())).map(drop)
+}
+
+/// As [`run`], and returns what it printed.
+pub fn output(command: &mut Command) -> Result<String> {
     let words: Vec<String> = std::iter::once(command.get_program())
         .chain(command.get_args())
-        .map(|word: &std::ffi::OsStr| word.to_string_lossy().into_owned())
+        .map(|word: &OsStr| word.to_string_lossy().into_owned())
         .collect();
     let line: String = words.join(" ");
-    let status: ExitStatus = command
-        .status()
+    let Output { status, stdout, .. }: Output = command
+        .stdin(Stdio::inherit())
+        .stderr(Stdio::inherit())
+        .output()
         .with_context(|| format!("cannot start `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
-    Ok(())
+    Ok(String::from_utf8_lossy(&stdout).into_owned())
 }

@@ -1,8 +1,10 @@
-//! The project's own commands: `cargo xtask run`, `test`, `bench` and `drivers`.
+//! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside` and `drivers`.
 #![forbid(unsafe_code)]
 
+mod bench;
 mod command;
 mod drivers;
+mod outside;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -31,6 +33,10 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
+    /// Get the drivers, run the benchmarks, and print one table of ratios
+    Bench(bench::Options),
+    /// Get the drivers, and run the first example in a crate outside the checkout
+    Outside,
     /// Only get the drivers
     Drivers,
 }
@@ -44,6 +50,8 @@ fn main() -> Result<()> {
             run(cargo(source).args(["test", "--workspace", "--all-features"]))
         }
         Task::Test { arguments } => run(cargo(source).arg("test").args(arguments)),
+        Task::Bench(options) => bench::run_all(source, &options),
+        Task::Outside => outside::check(source),
         Task::Drivers => Ok(()),
     }
 }

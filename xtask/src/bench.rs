@@ -1,0 +1,192 @@
+//! Runs every benchmark and joins their rows into one table.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use tempfile::TempDir;
+
+use crate::{
+    command::{cargo, root, run},
+    drivers::Source,
+    outside,
+};
+
+const COLUMNS: [&str; 7] = ["Device", "Work", "Against", "Ours", "Peer", "Ratio", "Goal"];
+const BUILD_GOAL: f64 = 0.15;
+
+#[derive(Args)]
+pub struct Options {
+    /// Also build CubeCL from clean, compare the build times, and run it as a peer (slow)
+    #[arg(long)]
+    cubecl: bool,
+    /// Run on this device only; may be repeated [default: every OpenCL device and GPU]
+    #[arg(long, value_name = "SELECTOR")]
+    device: Vec<String>,
+    /// Run only the work whose name holds one of these
+    filters: Vec<String>,
+}
+
+pub fn run_all(source: Source, options: &Options) -> Result<()> {
+    let peers: PathBuf = root().join("target/peers");
+    let builds: Option<String> = options
+        .cubecl
+        .then(|| compare_builds(source, &peers))
+        .transpose()?;
+
+    let mut command: Command = cargo(source);
+    command
+        .args([
+            "bench",
+            "--no-fail-fast",
+            "--bench",
+            "*",
+            "--",
+            "--no-header",
+        ])
+        .args(&options.filters);
+    for device in &options.device {
+        command.args(["--device", device]);
+    }
+    let mut child: Child = command
+        .env("LANEFOLD_BENCH_PEERS", peers)
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let mut rows: Vec<String> = Vec::new();
+    for line in BufReader::new(child.stdout.take().context("no pipe")?).lines() {
+        let line: String = line?;
+        // Shown as progress, since the whole run takes minutes.
+        eprintln!("{line}");
+        rows.extend(line.starts_with('|').then_some(line));
+    }
+    rows.extend(builds);
+    print!("\n{}", table(&rows));
+    ensure!(
+        child.wait()?.success(),
+        "a benchmark failed, so the table is not whole"
+    );
+    ensure!(
+        !rows.is_empty(),
+        "no work has a name that holds any of {:?}",
+        options.filters
+    );
+    Ok(())
+}
+
+/// `rows` of Markdown under the table's head, with the columns aligned.
+fn table(rows: &[String]) -> String {
+    let mut cells: Vec<Vec<&str>> = vec![COLUMNS.to_vec(), vec!["---"; COLUMNS.len()]];
+    cells.extend(
+        rows.iter()
+            .map(|row: &String| row.split('|').skip(1).map(str::trim).collect()),
+    );
+    let mut lines: Vec<String> = vec!["|".to_owned(); cells.len()];
+    for column in 0..COLUMNS.len() {
+        let texts: Vec<&str> = cells
+            .iter()
+            .map(|row: &Vec<&str>| row.get(column).copied().unwrap_or(""))
+            .collect();
+        let width: usize = texts
+            .iter()
+            .map(|text: &&str| text.chars().count())
+            .max()
+            .unwrap_or(0);
+        for (line, text) in lines.iter_mut().zip(texts) {
+            *line += &format!(" {text:width$} |");
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// Builds the first example and its CubeCL twin from clean, and leaves the CubeCL peer in `peers`.
+fn compare_builds(source: Source, peers: &Path) -> Result<String> {
+    let program: TempDir =
+        outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
+    let ours: f64 = time_build(
+        source,
+        program.path(),
+        "first",
+        &program.path().join("target"),
+    )?;
+    let (folder, target): (PathBuf, TempDir) =
+        (root().join("benches/peers/cubecl"), TempDir::new()?);
+    let theirs: f64 = time_build(source, &folder, "saxpy", target.path())?;
+    time_build(source, &folder, "cubecl-peer", target.path())?;
+    fs::create_dir_all(peers)?;
+    fs::copy(
+        target.path().join("release/cubecl-peer"),
+        peers.join("cubecl-peer"),
+    )?;
+
+    let ratio: f64 = ours / theirs;
+    let verdict: &str = if ratio <= BUILD_GOAL { "met" } else { "MISSED" };
+    Ok(format!(
+        "| host | clean release build, CPU time | CubeCL | {ours:.0} s | {theirs:.0} s | time {ratio:.2} | <= {BUILD_GOAL} {verdict} |"
+    ))
+}
+
+/// The CPU seconds of a release build, without the downloads.
+fn time_build(source: Source, folder: &Path, binary: &str, target: &Path) -> Result<f64> {
+    run(cargo(source).current_dir(folder).args(["fetch", "--quiet"]))?;
+    eprintln!("Building {binary}");
+    let (start, before): (Instant, f64) = (Instant::now(), children_cpu_seconds()?);
+    run(cargo(source)
+        .current_dir(folder)
+        .args([
+            "build",
+            "--quiet",
+            "--release",
+            "--bin",
+            binary,
+            "--target-dir",
+        ])
+        .arg(target))?;
+    let seconds: f64 = children_cpu_seconds()? - before;
+    eprintln!(
+        "  {:.0} s, and {seconds:.0} s of CPU time",
+        start.elapsed().as_secs_f64()
+    );
+    Ok(seconds)
+}
+
+/// The user and system time of all the children that have ended.
+fn children_cpu_seconds() -> Result<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let status: String =
+        fs::read_to_string("/proc/self/stat").context("timing a build needs Linux")?;
+    // `cutime` and `cstime` are the 14th and 15th fields after the program's name.
+    let fields: &str = status.rsplit(')').next().unwrap_or_default();
+    let ticks: f64 = fields
+        .split_whitespace()
+        .skip(13)
+        .take(2)
+        .map(str::parse::<f64>)
+        .sum::<Result<f64, _>>()?;
+    Ok(ticks / TICKS_A_SECOND)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_of_any_width_line_up() {
+        let rows = [
+            "| a | a longer name | c | 1 | 2 | 3 |   |".to_owned(),
+            "|b|w|x|y|z|r|met|".to_owned(),
+        ];
+        let expected = "\
+| Device | Work          | Against | Ours | Peer | Ratio | Goal |
+| ---    | ---           | ---     | ---  | ---  | ---   | ---  |
+| a      | a longer name | c       | 1    | 2    | 3     |      |
+| b      | w             | x       | y    | z    | r     | met  |
+";
+        assert_eq!(table(&rows), expected);
+    }
+}
