@@ -88,7 +88,7 @@ pub fn spirv_val(words: &[u32]) -> Result<(), String> {
         return Ok(());
     }
     let mut child = Command::new("spirv-val")
-        .args(arguments(words))
+        .args(["--target-env", lanefold_spirv::environment(words)])
         .arg("-")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -108,26 +108,4 @@ pub fn spirv_val(words: &[u32]) -> Result<(), String> {
     }
     VALID.lock().unwrap().insert(words.to_vec());
     Ok(())
-}
-
-fn arguments(words: &[u32]) -> &'static [&'static str] {
-    const CAPABILITY: u32 = 2 << 16 | 17;
-    const KERNEL: u32 = 6;
-    let capabilities = words
-        .get(5..)
-        .unwrap_or_default()
-        .chunks(2)
-        .take_while(|pair| pair[0] == CAPABILITY);
-    let is_opencl = capabilities
-        .into_iter()
-        .any(|pair| pair.get(1) == Some(&KERNEL));
-    let minor = words.get(1).map_or(0, |version| version >> 8 & 0xff);
-    match (is_opencl, minor) {
-        (false, ..=5) => &["--target-env", "vulkan1.2"],
-        (false, _) => &["--target-env", "vulkan1.3"],
-        (true, ..=2) => &["--target-env", "opencl2.2"],
-        // spirv-val's OpenCL environments end at SPIR-V 1.2.
-        (true, 3) => &["--target-env", "spv1.3"],
-        (true, _) => &["--target-env", "spv1.4"],
-    }
 }
