@@ -1,3 +1,65 @@
-//! Lists devices, and inspects and profiles lanefold kernels.
+//! `cargo lanefold`: lists devices, and shows what a program's kernels compile to and cost.
+#![forbid(unsafe_code)]
 
-fn main() {}
+mod devices;
+mod inspect;
+mod observe;
+mod profile;
+
+use std::{
+    env,
+    ffi::OsString,
+    io::{self, ErrorKind, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Lists devices, and inspects and profiles lanefold kernels.
+#[derive(Parser)]
+#[command(name = "cargo-lanefold", bin_name = "cargo lanefold", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List each device, with its limits and its driver's workarounds
+    Devices(devices::Options),
+    /// Run cargo, and show the plan and code of each kernel variant that is compiled
+    #[command(after_help = "Example: cargo lanefold inspect --kernel saxpy -- run --release")]
+    Inspect(inspect::Options),
+    /// Run cargo, and show each kernel's launches, device time and compile time
+    #[command(after_help = "Example: cargo lanefold profile -- run --release")]
+    Profile(profile::Options),
+}
+
+fn main() -> ExitCode {
+    let mut words: Vec<OsString> = env::args_os().collect();
+    // Cargo passes the subcommand's own name first.
+    if words
+        .get(1)
+        .is_some_and(|word: &OsString| word == "lanefold")
+    {
+        words.remove(1);
+    }
+    let out: &mut dyn Write = &mut io::stdout().lock();
+    let outcome: Result<ExitCode> = match Arguments::parse_from(words).command {
+        Command::Devices(options) => devices::run(&options, out),
+        Command::Inspect(options) => inspect::run(&options, out),
+        Command::Profile(options) => profile::run(&options, out),
+    };
+    outcome.unwrap_or_else(|error: anyhow::Error| {
+        // A reader such as `head` has seen enough.
+        if error
+            .downcast_ref()
+            .is_some_and(|cause: &io::Error| cause.kind() == ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
