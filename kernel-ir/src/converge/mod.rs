@@ -1,8 +1,38 @@
 //! Makes group operations mean the same on every device.
+//!
+//! Drivers give wrong answers when a barrier or a subgroup instruction sits under a branch that
+//! only some items take. So `analysis` finds what differs between items, `flow` rewrites the code
+//! around each collective until all items reach it, with a flag that says which of them are really
+//! there, and `collectives` builds each from the driver's instructions or from shared memory.
 
+mod analysis;
+mod atomics;
+mod collectives;
+mod flow;
 mod machine;
+#[cfg(test)]
+mod tests;
+mod volatile;
+mod written;
+mod zeroing;
 
 pub use machine::{Lanes, Machine, Uses};
 
-/// Replaces collectives with what `machine` has. The back ends refuse any that remain.
-pub fn lower(_function: &mut crate::Function, _machine: &Machine) {}
+use crate::{Function, Inst, Op, passes};
+
+/// Replaces collectives, zeroed shared memory and missing atomics with what `machine` has.
+///
+/// Checks must already be lowered to `Return`s, and shared memories must have their lengths.
+pub fn lower(function: &mut Function, machine: &Machine) {
+    atomics::replace_missing(function, machine.features);
+    let is_collective = &mut |inst: &Inst| matches!(inst.op, Op::Collective(_));
+    if function.body.any(is_collective) {
+        passes::promote(function);
+        flow::converge(function, machine);
+        passes::simplify(function);
+    }
+    zeroing::zero_shared_memory(function, machine);
+    if machine.volatile_loads {
+        volatile::pin_loads(function);
+    }
+}

@@ -1,1 +1,7 @@
-//! groups
+//! Shared memory, atomics and groups, as a kernel names them.
+
+/// The names for the prelude.
+pub mod prelude {}
+
+/// The traits whose methods must be in scope unasked.
+pub mod siblings {}

@@ -34,6 +34,8 @@ pub enum Workaround {
 /// What the table says of one device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Driver {
+    /// Names that it goes by, but does not report.
+    pub aliases: Vec<&'static str>,
     /// The workarounds that it needs, each with the reason.
     pub workarounds: Vec<(Workaround, &'static str)>,
     /// What its floats can be trusted with.
@@ -75,6 +77,11 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
     };
     let workarounds = rows.clone().flat_map(|row: &Row| row.workarounds);
     let mut driver: Driver = Driver {
+        aliases: rows
+            .clone()
+            .flat_map(|row: &Row| row.aliases)
+            .copied()
+            .collect(),
         workarounds: workarounds.copied().filter(kept).collect(),
         arithmetic: Arithmetic {
             library: !vulkan,

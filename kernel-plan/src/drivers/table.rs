@@ -6,6 +6,8 @@ use super::{Version, Workaround};
 pub(super) struct Row {
     /// Lower-case words that its `Identity::driver` holds.
     pub name: &'static [&'static str],
+    /// Other names by which people know it.
+    pub aliases: &'static [&'static str],
     /// Whether it is a Vulkan driver, and not an OpenCL one.
     pub vulkan: bool,
     /// The first version that the row covers.
@@ -35,6 +37,7 @@ pub(super) enum Trait {
 
 const OPENCL: Row = Row {
     name: &[],
+    aliases: &[],
     vulkan: false,
     since: (0, 0),
     before: (u32::MAX, 0),
@@ -50,6 +53,7 @@ const POCL: &[&str] = &["portable computing language"];
 pub(super) const TABLE: &[Row] = &[
     Row {
         name: POCL,
+        aliases: &["pocl"],
         workarounds: &[
             (
                 Workaround::EmulateSubgroups,
@@ -80,6 +84,7 @@ pub(super) const TABLE: &[Row] = &[
     },
     Row {
         name: &["llvmpipe"],
+        aliases: &["lavapipe", "lvp"],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
         ..VULKAN
     },

@@ -1,0 +1,94 @@
+//! Recognises a subgroup's id. It is computed from a local or global id, which differs between
+//! lanes, by a division that drops the lane.
+
+use super::Machine;
+use crate::hardware::{Builtin, Dialect};
+use crate::{BinaryOp, Block, CollectiveOp, Constant, Function, Inst, Op, Team, Value};
+
+/// How a value depends on the lane, for subgroups of S lanes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Form {
+    #[default]
+    Unknown,
+    /// It is the same in all lanes.
+    Same,
+    /// It is the same in all lanes, and a multiple of S.
+    Multiple,
+    /// It is such a multiple plus the lane.
+    Counting,
+    /// It is the result of a ballot of the kernel's subgroup.
+    Ballot,
+}
+
+pub(super) struct LaneFacts(Vec<Form>);
+
+impl LaneFacts {
+    pub fn of(
+        function: &Function,
+        body: &Block,
+        constants: &[Option<Constant>],
+        machine: &Machine,
+    ) -> Self {
+        let mut facts: Self = Self(vec![Form::Unknown; function.values.len()]);
+        body.visit(&mut |inst: &Inst| {
+            let [result] = inst.results[..] else { return };
+            facts.0[result.index()] = match (&inst.op, machine.native()) {
+                (Op::Collective(collective), _) => match (collective.team, &collective.op) {
+                    (Team::Subgroup, CollectiveOp::Ballot(_)) => Form::Ballot,
+                    _ => Form::Unknown,
+                },
+                (op, Some(size)) if function.ty(result).is_unsigned() => {
+                    facts.form(op, constants, size.into(), machine.dialect)
+                }
+                _ => Form::Unknown,
+            };
+        });
+        facts
+    }
+
+    pub fn counts_lanes(&self, value: Value) -> bool {
+        self.0[value.index()] == Form::Counting
+    }
+
+    pub fn ignores_lane(&self, value: Value) -> bool {
+        matches!(self.0[value.index()], Form::Same | Form::Multiple)
+    }
+
+    pub fn is_ballot(&self, value: Value) -> bool {
+        self.0[value.index()] == Form::Ballot
+    }
+
+    fn form(&self, op: &Op, constants: &[Option<Constant>], size: u64, dialect: Dialect) -> Form {
+        use BinaryOp as B;
+        use Form::{Counting, Multiple, Same, Unknown};
+        match *op {
+            Op::Const(constant) if constant.bits.is_multiple_of(size) => Multiple,
+            Op::Const(_) | Op::Param(_) => Same,
+            Op::Builtin(Builtin::Lane) => Counting,
+            Op::Builtin(Builtin::LocalId(0) | Builtin::GlobalId(0)) => match dialect {
+                Dialect::Vulkan => Unknown,
+                _ => Counting,
+            },
+            Op::Builtin(Builtin::LocalId(_) | Builtin::GlobalId(_)) => Unknown,
+            Op::Builtin(_) => Same,
+            Op::Cast(a) if self.ignores_lane(a) || self.counts_lanes(a) => self.0[a.index()],
+            Op::Binary(op, a, b) => {
+                let right: Option<u64> = constants[b.index()].map(|c: Constant| c.bits);
+                let drops_lane = |shift: u64| shift < 8 && 1 << shift >= size;
+                match (op, self.0[a.index()], self.0[b.index()]) {
+                    (B::Add | B::Or, Counting, Multiple) => Counting,
+                    (B::Add | B::Or, Multiple, Counting) => Counting,
+                    (B::Add | B::Or, Multiple, Multiple) => Multiple,
+                    (B::Mul, Same | Multiple, Multiple) | (B::Mul, Multiple, Same) => Multiple,
+                    (B::Shl, Same | Multiple, _) if right.is_some_and(drops_lane) => Multiple,
+                    (B::Shr, Counting, _) if right.is_some_and(drops_lane) => Same,
+                    (B::Div, Counting, Multiple) if right.is_some_and(|n: u64| n != 0) => Same,
+                    (B::And, Counting, Multiple) => Multiple,
+                    (B::Add | B::Sub | B::Mul, Same | Multiple, Same | Multiple) => Same,
+                    _ => Unknown,
+                }
+            }
+            _ => Unknown,
+        }
+    }
+}

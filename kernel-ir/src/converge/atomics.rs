@@ -1,0 +1,90 @@
+//! Float arithmetic that the device cannot do atomically becomes a compare-and-swap loop.
+
+use crate::hardware::{Feature, Features};
+use crate::{
+    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, MemoryOrder, Op,
+    Scalar, Space, Value, Values,
+};
+
+pub(super) fn replace_missing(function: &mut Function, features: Features) {
+    // Shared memory holds one type, and only integers can be compared and swapped. So a shared
+    // memory keeps its native additions only if it needs nothing else.
+    let mut mixed: Vec<bool> = vec![false; function.memories.len()];
+    let mut any: bool = false;
+    function.body.visit(&mut |inst: &Inst| {
+        if let Op::Atomic { op, memory, .. } = inst.op {
+            mixed[memory.index()] |= !matches!(op, AtomicOp::Add | AtomicOp::Sub);
+            any = true;
+        }
+    });
+    if !any {
+        return;
+    }
+    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        if let Op::Atomic {
+            op,
+            memory,
+            index,
+            ref operands,
+            order,
+        } = inst.op
+            && let (Some(arithmetic), &[operand]) = (arithmetic(op), &operands[..])
+            && b.ty(operand).is_float()
+        {
+            let shared: bool = matches!(b.function[memory].space, Space::Shared { .. });
+            let feature: Option<Feature> = Feature::for_atomic(op, b.ty(operand), shared);
+            let native: bool = matches!(op, AtomicOp::Add | AtomicOp::Sub)
+                && feature.is_some_and(|feature: Feature| features.has(feature))
+                && !(shared && mixed[memory.index()]);
+            if !native {
+                return Some(retry(b, (memory, index), arithmetic, operand, order));
+            }
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
+fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
+    match op {
+        AtomicOp::Add => Some(BinaryOp::Add),
+        AtomicOp::Sub => Some(BinaryOp::Sub),
+        AtomicOp::Min => Some(BinaryOp::Min),
+        AtomicOp::Max => Some(BinaryOp::Max),
+        _ => None,
+    }
+}
+
+/// Applies `op` to a place until no other item gets in between, and gives the value before.
+fn retry(
+    b: &mut Builder<'_>,
+    (memory, index): (MemoryId, Value),
+    op: BinaryOp,
+    operand: Value,
+    order: MemoryOrder,
+) -> Values {
+    let ty: Scalar = b.ty(operand);
+    let access = |b: &mut Builder<'_>, op: AtomicOp, operands: &[Value], order: MemoryOrder| {
+        let op: Op = Op::Atomic {
+            op,
+            memory,
+            index,
+            operands: Values::from_slice(operands),
+            order,
+        };
+        b.push(&[ty], op)
+    };
+    let guess: Values = access(b, AtomicOp::Load, &[], MemoryOrder::Relaxed);
+    b.repeat(
+        &guess,
+        &[ty],
+        |b: &mut Builder<'_>, label: Label, old: &[Value]| {
+            let new: Value = b.binary(op, old[0], operand);
+            let found: Values = access(b, AtomicOp::CompareExchange, &[old[0], new], order);
+            let [expected, actual] = [old[0], found[0]].map(|v: Value| b.bitcast(ty.unsigned(), v));
+            let swapped: Value = b.compare(CompareOp::Eq, expected, actual);
+            b.exit_if(swapped, Exit::Break(label, found.clone()));
+            Exit::Continue(label, found)
+        },
+    )
+}

@@ -1,0 +1,114 @@
+//! Applying a fold's operator. It is the user's code, so unless it is harmless it runs only in
+//! active items, and only on values that members gave.
+
+use rustc_hash::FxHashMap;
+
+use super::{Lowering, and, select_each};
+use crate::{BinaryOp, Block, Builder, Exit, Fold, Inst, Label, Op, Scalar, Value, Values};
+
+/// A harmless operator up to this size is computed whether or not it is needed.
+const CHEAP: usize = 16;
+
+/// Whether the operator can stop its item.
+pub(super) fn may_fail(fold: &Fold) -> bool {
+    let mut returns: bool = false;
+    let mut note = |block: &Block| returns |= block.exit == Exit::Return;
+    fold.combine.visit_blocks(&mut note);
+    returns
+}
+
+impl Lowering<'_> {
+    /// The operator on `earlier` and `later` if `wanted`, else `otherwise`.
+    pub(super) fn combine_if(
+        &self,
+        b: &mut Builder<'_>,
+        fold: &Fold,
+        wanted: Value,
+        [earlier, later, otherwise]: [&[Value]; 3],
+    ) -> Values {
+        let harmless = |inst: &Inst| self.facts.is_harmless(b.function, inst);
+        if fold.combine.size() <= CHEAP
+            && !may_fail(fold)
+            && fold.combine.insts.iter().all(harmless)
+        {
+            let combined: Values = self.apply(b, fold, earlier, later);
+            return select_each(b, wanted, &combined, otherwise);
+        }
+        let active: Value = b.get(self.active);
+        let wanted: Value = and(b, Some(active), wanted);
+        b.if_else(
+            wanted,
+            |b: &mut Builder<'_>| Exit::Yield(self.apply(b, fold, earlier, later)),
+            |_: &mut Builder<'_>| Exit::Yield(Values::from_slice(otherwise)),
+        )
+    }
+
+    /// The operator on `earlier` and `later`, in an active item.
+    pub(super) fn combine(
+        &self,
+        b: &mut Builder<'_>,
+        fold: &Fold,
+        earlier: &[Value],
+        later: &[Value],
+    ) -> Values {
+        let always: Value = b.bool(true);
+        self.combine_if(b, fold, always, [earlier, later, earlier])
+    }
+
+    fn apply(
+        &self,
+        b: &mut Builder<'_>,
+        fold: &Fold,
+        earlier: &[Value],
+        later: &[Value],
+    ) -> Values {
+        let mut template: Block = fold.combine.clone();
+        let args = earlier.iter().chain(later).copied();
+        let mut map: FxHashMap<Value, Value> = template.params.drain(..).zip(args).collect();
+        let mut body: Block = b.copy_block(&template, &mut map);
+        let label: Label = b.function.add_label();
+        body.visit_blocks_mut(&mut |block: &mut Block| {
+            if block.exit == Exit::Return {
+                let stop: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
+                    let no: Value = b.bool(false);
+                    b.set(self.active, no);
+                    Exit::Break(label, Values::from_slice(earlier))
+                });
+                block.insts.extend(stop.insts);
+                block.exit = stop.exit;
+            }
+        });
+        let types: Vec<Scalar> = b.types(earlier);
+        let body: Box<Block> = Box::new(body);
+        b.push(&types, Op::Scope { label, body })
+    }
+}
+
+/// The operation on each value, if the operator is just one commutative operation on each.
+pub(super) fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
+    use BinaryOp as B;
+    let block: &Block = &fold.combine;
+    let Exit::Yield(results) = &block.exit else {
+        return None;
+    };
+    let (earlier, later): (&[Value], &[Value]) = block.params.split_at(results.len());
+    let operation = |k: usize| {
+        let inst: &Inst =
+            (block.insts.iter()).find(|inst: &&Inst| inst.results[..] == [results[k]])?;
+        match inst.op {
+            Op::Binary(
+                op @ (B::Add | B::Mul | B::Min | B::Max | B::And | B::Or | B::Xor),
+                x,
+                y,
+            ) => {
+                ([x, y] == [earlier[k], later[k]] || [y, x] == [earlier[k], later[k]]).then_some(op)
+            }
+            _ => None,
+        }
+    };
+    let pure: bool = block.insts.iter().all(|inst: &Inst| inst.op.is_pure());
+    (0..results.len())
+        .map(operation)
+        .collect::<Option<_>>()
+        .filter(|_| pure)
+}

@@ -1,0 +1,138 @@
+//! Folds that are one of the driver's instructions. Inactive lanes give the operation's identity.
+
+use super::combine::simple_operations;
+use super::{Extent, Lowering, Site, and};
+use crate::hardware::{Feature, Native, Span};
+use crate::{BinaryOp, Builder, CompareOp, Constant, Fold, Op, Scalar, Team, Value, Values};
+
+impl Lowering<'_> {
+    pub(super) fn native_fold(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        fold: &Fold,
+        extent: Extent<'_>,
+    ) -> Option<Values> {
+        let operations: Vec<BinaryOp> = simple_operations(fold)?;
+        let types: Vec<Scalar> = b.types(&fold.values);
+        let lanes: u32 = self.span(site.team);
+        let span: Span = match (extent, lanes == self.step()) {
+            _ if matches!(site.team, Team::Lanes(_)) || lanes == 1 => return None,
+            (Extent::All, true) => Span::Reduce,
+            (Extent::All, false) => Span::Cluster(lanes),
+            (Extent::Inclusive, true) => Span::Inclusive,
+            // The driver's identity for floats would change a -0 or a NaN in `init`.
+            (Extent::Exclusive(_), true) if !types.iter().any(|ty: &Scalar| ty.is_float()) => {
+                Span::Exclusive
+            }
+            _ => return None,
+        };
+        let has = |feature: Feature| self.machine.features.has(feature);
+        let offered = |(&op, ty): (&BinaryOp, &Scalar)| {
+            let wide: bool = ty.is_int() && ty.bits() == 64;
+            instruction(op, span)
+                .feature(self.machine.dialect)
+                .is_none_or(has)
+                && (!wide || has(Feature::SubgroupInt64))
+        };
+        if !operations.iter().zip(&types).all(offered) {
+            return None;
+        }
+        let component = |(k, op): (usize, BinaryOp)| {
+            let value: Value = widen(b, fold.values[k]);
+            let mut result: Value = self.combine_lanes(b, site, op, span, value);
+            if let Extent::Exclusive(init) = extent {
+                let init: Value = widen(b, init[k]);
+                result = b.binary(op, init, result);
+            }
+            match types[k] {
+                Scalar::Bool => b.compare_with(CompareOp::Ne, result, 0),
+                ty => b.cast(ty, result),
+            }
+        };
+        Some(operations.into_iter().enumerate().map(component).collect())
+    }
+
+    fn combine_lanes(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        op: BinaryOp,
+        span: Span,
+        mut value: Value,
+    ) -> Value {
+        let ty: Scalar = b.ty(value);
+        let exact: bool = ty.is_float() && !b.function.attributes.fast_math;
+        // A minimum skips NaNs, and is one only if all are. Drivers leave that undefined.
+        let skips_nans: bool = exact && matches!(op, BinaryOp::Min | BinaryOp::Max);
+        let mut counts: Option<Value> = site.active;
+        if skips_nans {
+            let is_number: Value = b.compare(CompareOp::Eq, value, value);
+            counts = Some(and(b, counts, is_number));
+        }
+        if let Some(counts) = counts {
+            let identity: Value = b.value(ty, Op::Const(identity(op, ty)));
+            value = b.select(counts, value, identity);
+        }
+        let operands: Values = Values::from_slice(&[value]);
+        let result: Value = b.value(ty, Op::Native(instruction(op, span), operands));
+        match counts {
+            Some(counts) if skips_nans => self.unless_none(b, site, span, counts, result, f64::NAN),
+            _ => result,
+        }
+    }
+
+    /// `result` if `p` holds in a lane that it covers, else `otherwise`.
+    fn unless_none(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        span: Span,
+        p: Value,
+        result: Value,
+        otherwise: f64,
+    ) -> Value {
+        let any: Value = if span == Span::Inclusive {
+            let mask: Value = self.ballot(b, p);
+            let mask: Value = self.below(b, mask);
+            let earlier: Value = b.compare_with(CompareOp::Ne, mask, 0);
+            b.binary(BinaryOp::Or, earlier, p)
+        } else {
+            self.lane_any(b, site, p)
+        };
+        let ty: Scalar = b.ty(result);
+        let otherwise: Value = b.value(ty, Op::Const(Constant::float(ty, otherwise)));
+        b.select(any, result, otherwise)
+    }
+}
+
+fn instruction(op: BinaryOp, span: Span) -> Native {
+    Native::Combine {
+        op,
+        span,
+        all_lanes: true,
+    }
+}
+
+/// `value` in a type of at least 32 bits, with the same order.
+fn widen(b: &mut Builder<'_>, value: Value) -> Value {
+    match b.ty(value) {
+        ty if ty.bits() >= 32 => value,
+        ty if ty.is_signed() => b.cast(Scalar::I32, value),
+        _ => b.cast(Scalar::U32, value),
+    }
+}
+
+fn identity(op: BinaryOp, ty: Scalar) -> Constant {
+    let (float, int): (f64, i128) = match op {
+        BinaryOp::Mul => (1.0, 1),
+        BinaryOp::Min => (f64::INFINITY, ty.range().1),
+        BinaryOp::Max => (f64::NEG_INFINITY, ty.range().0),
+        BinaryOp::And => (0.0, -1),
+        _ => (-0.0, 0),
+    };
+    match ty.is_float() {
+        true => Constant::float(ty, float),
+        false => Constant::new(ty, int as u64),
+    }
+}

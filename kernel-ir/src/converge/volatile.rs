@@ -1,0 +1,133 @@
+//! Marks as volatile each load whose value, or anything computed from it, is used past a barrier.
+//!
+//! A driver that turns a group into loops over its items must keep such values for each item, and
+//! may compute them again instead. Other loads stay plain, so that it can vectorise them.
+
+use rustc_hash::FxHashMap;
+
+use crate::hardware::Native;
+use crate::{Block, Exit, Function, Inst, Label, Op, Value, passes};
+
+pub(super) fn pin_loads(function: &mut Function) {
+    if !function.body.any(&mut is_barrier) {
+        return;
+    }
+    passes::promote(function);
+    let count: usize = function.values.len();
+    let mut walk: Walk<'_> = Walk {
+        stretch: 0,
+        born: vec![0; count],
+        sources: vec![Vec::new(); count],
+        crossing: Vec::new(),
+        conditions: Vec::new(),
+        targets: FxHashMap::default(),
+    };
+    walk.block(&function.body, &[]);
+    let Walk {
+        mut crossing,
+        sources,
+        ..
+    } = walk;
+    let mut pinned: Vec<bool> = vec![false; count];
+    while let Some(value) = crossing.pop() {
+        if !std::mem::replace(&mut pinned[value.index()], true) {
+            crossing.extend(&sources[value.index()]);
+        }
+    }
+    function.body.visit_mut(&mut |inst: &mut Inst| {
+        if let Op::Load {
+            memory, volatile, ..
+        } = &mut inst.op
+            && !function.memories[memory.index()].space.is_read_only()
+        {
+            *volatile |= inst.results.iter().any(|v: &Value| pinned[v.index()]);
+        }
+    });
+}
+
+fn is_barrier(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Native(Native::GroupBarrier, _))
+}
+
+struct Walk<'f> {
+    /// Counts the stretches of code between barriers.
+    stretch: u32,
+    /// The stretch in which each value is defined.
+    born: Vec<u32>,
+    /// What each value is computed from.
+    sources: Vec<Vec<Value>>,
+    crossing: Vec<Value>,
+    /// The conditions of the enclosing `If`s.
+    conditions: Vec<Value>,
+    /// For each label: its results, its parameters, and how many conditions are outside it.
+    targets: FxHashMap<Label, (&'f [Value], &'f [Value], usize)>,
+}
+
+impl<'f> Walk<'f> {
+    fn read(&mut self, value: Value) {
+        if self.born[value.index()] != self.stretch {
+            self.crossing.push(value);
+        }
+    }
+
+    /// Records that `receivers` get `values`, on a path chosen by the conditions from `depth` on.
+    fn pass(&mut self, values: &[Value], receivers: &[Value], depth: usize) {
+        for (&value, &receiver) in values.iter().zip(receivers) {
+            self.read(value);
+            self.sources[receiver.index()].push(value);
+            self.sources[receiver.index()].extend(&self.conditions[depth..]);
+        }
+    }
+
+    fn block(&mut self, block: &'f Block, results: &[Value]) {
+        for inst in &block.insts {
+            self.inst(inst);
+        }
+        match &block.exit {
+            Exit::Yield(values) => self.pass(values, results, self.conditions.len()),
+            Exit::Break(label, values) => {
+                self.pass(values, self.targets[label].0, self.targets[label].2)
+            }
+            Exit::Continue(label, values) => {
+                self.pass(values, self.targets[label].1, self.targets[label].2);
+            }
+            Exit::Return | Exit::Unreachable => {}
+        }
+    }
+
+    fn inst(&mut self, inst: &'f Inst) {
+        let start: u32 = self.stretch;
+        for operand in inst.op.operands() {
+            self.read(operand);
+            for result in &inst.results {
+                self.sources[result.index()].push(operand);
+            }
+        }
+        let depth: usize = self.conditions.len();
+        match &inst.op {
+            Op::If { condition, .. } => self.conditions.push(*condition),
+            Op::Scope { label, .. } => {
+                self.targets.insert(*label, (&inst.results, &[], depth));
+            }
+            // Such a driver may put barriers of its own around any loop's body.
+            Op::Loop { label, init, body } => {
+                self.targets
+                    .insert(*label, (&inst.results, &body.params, depth));
+                self.stretch += 1;
+                self.pass(init, &body.params, depth);
+                for param in &body.params {
+                    self.born[param.index()] = self.stretch;
+                }
+            }
+            _ => self.stretch += u32::from(is_barrier(inst)),
+        }
+        for block in inst.op.blocks() {
+            self.block(block, &inst.results);
+        }
+        self.conditions.truncate(depth);
+        // What a construct with several stretches gives may come from any of them.
+        for result in &inst.results {
+            self.born[result.index()] = start;
+        }
+    }
+}

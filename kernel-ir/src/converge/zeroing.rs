@@ -1,0 +1,72 @@
+//! Shared memory starts zeroed. Drivers leave it as the last group did, so the items clear it
+//! together before anything else, unless the kernel provably writes whatever it reads.
+
+use super::{Machine, written};
+use crate::hardware::Native;
+use crate::{
+    BinaryOp, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
+    Values,
+};
+
+pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
+    let mut pending: Vec<(MemoryId, Scalar, u64)> = Vec::new();
+    for (index, memory) in (0..).zip(&mut function.memories) {
+        if let Space::Shared {
+            element,
+            len: Some(len),
+            zeroed,
+        } = &mut memory.space
+            && std::mem::take(zeroed)
+        {
+            pending.push((MemoryId(index), *element, *len));
+        }
+    }
+    pending.retain(|&(memory, _, len): &(MemoryId, Scalar, u64)| {
+        len > 0 && !written::before_read(function, machine, memory, len)
+    });
+    if pending.is_empty() {
+        return;
+    }
+    let mut b: Builder<'_> = Builder::new(function);
+    let position: Value = machine.position(&mut b);
+    for (memory, element, len) in pending {
+        clear(&mut b, machine, position, (memory, element, len));
+    }
+    b.effect(Op::Native(Native::GroupBarrier, Values::new()));
+    let prologue: Vec<Inst> = b.insts;
+    function.body.insts.splice(0..0, prologue);
+}
+
+/// Neighbouring items write neighbouring elements, in as many rounds as it takes.
+fn clear(
+    b: &mut Builder<'_>,
+    machine: &Machine,
+    position: Value,
+    (memory, element, len): (MemoryId, Scalar, u64),
+) {
+    let items: u64 = machine.items().into();
+    let whole: u64 = len / items * items;
+    let zero: Value = b.constant(element, 0);
+    if whole > 0 {
+        let start: Value = b.constant(Scalar::U32, 0);
+        b.repeat(
+            &[start],
+            &[],
+            |b: &mut Builder<'_>, label: Label, offset: &[Value]| {
+                let done: Value = b.compare_with(CompareOp::Ge, offset[0], whole);
+                b.exit_if(done, Exit::Break(label, Values::new()));
+                let index: Value = b.binary(BinaryOp::Add, offset[0], position);
+                b.store(memory, index, zero);
+                let next: Value = b.binary_with(BinaryOp::Add, offset[0], items);
+                Exit::Continue(label, Values::from_slice(&[next]))
+            },
+        );
+    }
+    if whole < len {
+        let inside: Value = b.compare_with(CompareOp::Lt, position, len - whole);
+        b.when(inside, |b: &mut Builder<'_>| {
+            let index: Value = b.binary_with(BinaryOp::Add, position, whole);
+            b.store(memory, index, zero);
+        });
+    }
+}
