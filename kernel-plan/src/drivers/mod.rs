@@ -29,6 +29,8 @@ pub enum Workaround {
     EmulateSubgroups,
     /// Limit the size of a group's local arrays.
     SmallStack,
+    /// Fail a kernel whose loops the driver has cut short.
+    GuardLoops,
 }
 
 /// What the table says of one device.

@@ -89,6 +89,15 @@ pub(super) const TABLE: &[Row] = &[
         ..VULKAN
     },
     Row {
+        name: &["llvmpipe"],
+        before: (26, 2),
+        workarounds: &[(
+            Workaround::GuardLoops,
+            "it ends every loop silently once an item has run 65,535 iterations",
+        )],
+        ..VULKAN
+    },
+    Row {
         name: &["nvidia"],
         traits: &[Trait::Fuses, Trait::ExactF64],
         ..VULKAN
