@@ -1,13 +1,27 @@
 //! The analyses and passes that fit a kernel to a launch.
+//!
+//! The analyses, [`Claims::prove`] and [`Strides`], run for each new range with its numbers known.
+//! The passes see only a [`Layout`], which holds no extent, so their output serves many ranges.
 
-use crate::IndexOrder;
+mod coarsen;
+mod divide;
+mod expand;
+mod ids;
+mod items;
+mod layout;
+mod narrow;
+mod prove;
+mod slice;
+mod specialise;
+mod strides;
 
-impl IndexOrder {
-    /// The indices of a range of this rank, from the fastest to the slowest.
-    pub fn fastest_first(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (0..rank).map(move |place: usize| match self {
-            Self::RowMajor => rank - 1 - place,
-            Self::ColumnMajor => place,
-        })
-    }
-}
+pub use coarsen::{COARSENING, can_coarsen, wide_count};
+pub use divide::Reciprocal;
+pub use expand::expand;
+pub use items::{Items, MAX_RANK};
+pub use layout::{Divisor, Input, Layout, Spread, Work};
+pub use narrow::narrow_indices;
+pub use prove::{Claims, Proof};
+pub use slice::{Guard, Slice};
+pub use specialise::{set_shared_lengths, shared_lengths, substitute};
+pub use strides::{Access, Strides};

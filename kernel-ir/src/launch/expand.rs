@@ -1,0 +1,183 @@
+//! Wraps a kernel's body in the code that finds its items: the last pass that knows of ranges.
+
+use super::ids::{Ids, Place};
+use super::{Input, Layout, Spread, Work, coarsen};
+use crate::hardware::Builtin;
+use crate::report::{self, TooManyArguments};
+use crate::{
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Value, Values,
+};
+
+/// Lowers checks and prints, and replaces ids with what the hardware gives under `layout`. `lane`
+/// computes the local linear id for [`Work::Lane`]. Gives what each added parameter holds.
+///
+/// The kernel has no variables, and the subgroup width is substituted already.
+pub fn expand(
+    function: &mut Function,
+    layout: &Layout,
+    lane: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Result<Vec<Input>, TooManyArguments> {
+    let coarse: bool = matches!(layout.work, Work::Strided | Work::Neighbours { .. });
+    let unlowered: Option<Block> = coarse.then(|| function.body.clone());
+    report::lower(function)?;
+    let body: Block = function.take_body();
+    let mut ids: Ids<'_> = Ids {
+        layout,
+        inputs: Vec::new(),
+    };
+    let mut builder: Builder<'_> = Builder::new(function);
+    let b: &mut Builder<'_> = &mut builder;
+    let tile: Values = ids.tile(b);
+    let exit: Exit = match (&layout.work, unlowered) {
+        (_, Some(unlowered)) => {
+            let place: Place = hardware_place(b, &mut ids, tile);
+            coarsen::expand(b, &mut ids, place, &unlowered, body)
+        }
+        (Work::Loops, _) => {
+            let place: Place = Place {
+                local: tile.clone(),
+                position: tile.clone(),
+                tile,
+                lane: None,
+            };
+            loops(b, &mut ids, place, layout.tiled(), body);
+            Exit::Return
+        }
+        (&Work::Lane { padded }, _) => {
+            let lane: Value = lane(b);
+            let place: Place = lane_place(b, layout, tile, lane);
+            one(b, &mut ids, &place, padded, body)
+        }
+        _ => {
+            let place: Place = hardware_place(b, &mut ids, tile);
+            one(b, &mut ids, &place, false, body)
+        }
+    };
+    function.body = builder.finish(exit);
+    Ok(ids.inputs)
+}
+
+/// The item's place in a hardware group of the tile's shape.
+fn hardware_place(b: &mut Builder<'_>, ids: &mut Ids<'_>, tile: Values) -> Place {
+    let layout: &Layout = ids.layout;
+    debug_assert_ne!(layout.spread, Spread::Tiles, "such tiles run as lanes");
+    let mut place: Place = Place::default();
+    for (dimension, &tile) in tile.iter().enumerate() {
+        let fixed: Option<u64> = layout.group.as_deref().map(|all: &[u64]| all[dimension]);
+        if dimension > 2 || fixed == Some(1) {
+            place.local.push(b.constant(layout.index, 0));
+            place.position.push(tile);
+            continue;
+        }
+        let axis: u8 = dimension as u8;
+        let local: Value = ids.builtin(b, Builtin::LocalId(axis));
+        let size: Value = match fixed {
+            Some(size) => b.constant(layout.index, size),
+            None => ids.builtin(b, Builtin::GroupSize(axis)),
+        };
+        // Drivers that vectorise across items know the global id best.
+        let position: Value = if dimension == 2 && layout.tiled() > 3 {
+            multiply_add(b, tile, size, local)
+        } else if layout.based {
+            let first: Value = ids.input(b, Input::First(dimension));
+            let global: Value = ids.builtin(b, Builtin::GlobalId(axis));
+            multiply_add(b, first, size, global)
+        } else {
+            ids.builtin(b, Builtin::GlobalId(axis))
+        };
+        place.local.push(local);
+        place.position.push(position);
+    }
+    Place { tile, ..place }
+}
+
+/// The place of the item with the local linear id `lane`.
+fn lane_place(b: &mut Builder<'_>, layout: &Layout, tile: Values, lane: Value) -> Place {
+    let group: &[u64] = layout.group.as_deref().expect("lanes have a fixed group");
+    let mut place: Place = Place::default();
+    let slowest: Option<usize> = group.iter().rposition(|&size: &u64| size > 1);
+    let mut rest: Value = lane;
+    for (dimension, (&tile, &size)) in tile.iter().zip(group).enumerate() {
+        let local: Value = match size {
+            1 => b.constant(layout.index, 0),
+            _ if slowest == Some(dimension) => rest,
+            _ => {
+                let local: Value = b.binary_with(BinaryOp::Rem, rest, size);
+                rest = b.binary_with(BinaryOp::Div, rest, size);
+                local
+            }
+        };
+        let local: Value = b.cast(layout.index, local);
+        let size: Value = b.constant(layout.index, size);
+        place.local.push(local);
+        place.position.push(multiply_add(b, tile, size, local));
+    }
+    Place {
+        tile,
+        lane: Some(b.cast(layout.index, lane)),
+        ..place
+    }
+}
+
+/// Runs the item at `place`, if it exists.
+fn one(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, padded: bool, body: Block) -> Exit {
+    let layout: &Layout = ids.layout;
+    let mut missing: Option<Value> = layout.masked.then(|| {
+        // Past the third dimension a hardware group is one item thick, and never ragged.
+        let ragged: usize = match layout.work {
+            Work::One => layout.tiled().min(3),
+            _ => layout.tiled(),
+        };
+        ids.outside(b, &place.position[..ragged])
+    });
+    if let (true, Some(lane), Some(group)) = (padded, place.lane, &layout.group) {
+        let spare: Value = b.compare_with(CompareOp::Ge, lane, group.iter().product());
+        missing = Some(missing.map_or(spare, |or: Value| b.binary(BinaryOp::Or, or, spare)));
+    }
+    if let Some(missing) = missing {
+        b.exit_if(missing, Exit::Return);
+    }
+    let mut body: Block = ids.bind(b, place, body);
+    b.insts.append(&mut body.insts);
+    body.exit
+}
+
+/// Loops over the tile's items along the first `open` dimensions. No loop is empty.
+fn loops(b: &mut Builder<'_>, ids: &mut Ids<'_>, mut place: Place, open: usize, body: Block) {
+    let Some(dimension) = open.checked_sub(1) else {
+        return item(b, ids, &place, body);
+    };
+    let size: Value = ids.input(b, Input::Tile(dimension));
+    let extent: Value = ids.extent(b, dimension);
+    let first: Value = b.binary(BinaryOp::Mul, place.tile[dimension], size);
+    let full: Value = b.binary(BinaryOp::Add, first, size);
+    let end: Value = b.binary(BinaryOp::Min, full, extent);
+    b.repeat(&[first], &[], |b: &mut Builder<'_>, label: Label, at: &[Value]| {
+        place.position[dimension] = at[0];
+        place.local[dimension] = b.binary(BinaryOp::Sub, at[0], first);
+        loops(b, ids, place, dimension, body);
+        let next: Value = b.binary_with(BinaryOp::Add, at[0], 1);
+        let done: Value = b.compare(CompareOp::Ge, next, end);
+        b.exit_if(done, Exit::Break(label, Values::new()));
+        Exit::Continue(label, Values::from_slice(&[next]))
+    });
+}
+
+/// Runs the item at `place` as one of several: where it stops, the next goes on.
+pub(super) fn item(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, body: Block) {
+    let mut body: Block = ids.bind(b, place, body);
+    let label: Label = b.function.add_label();
+    body.visit_blocks_mut(&mut |block: &mut Block| {
+        if block.exit == Exit::Return {
+            block.exit = Exit::Break(label, Values::new());
+        }
+    });
+    let body: Box<Block> = Box::new(body);
+    b.effect(Op::Scope { label, body });
+}
+
+/// `x * y + z`.
+pub(super) fn multiply_add(b: &mut Builder<'_>, x: Value, y: Value, z: Value) -> Value {
+    let product: Value = b.binary(BinaryOp::Mul, x, y);
+    b.binary(BinaryOp::Add, product, z)
+}

@@ -1,0 +1,154 @@
+//! Loops, by induction: guess what holds at the head, walk the body, and weaken the guess until
+//! every way round keeps it.
+//!
+//! Parameters that step by a constant without wrapping are written in terms of one count of the
+//! iterations. A bound on one then bounds all, and `k < 64` with a step of 16 gives `k <= 48`.
+
+use super::compute::ID_VALUES;
+use super::form::Form;
+use super::interval::Interval;
+use super::state::Mark;
+use super::{Prover, Target};
+use crate::{Block, Label, Scalar, Value};
+
+/// After this many walks of one loop, nothing more is guessed.
+const ROUNDS: u32 = 5;
+
+/// What holds of a parameter at the head of its loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Guess {
+    range: Interval,
+    /// What each iteration adds to it, without wrapping.
+    step: Option<i128>,
+}
+
+impl<'a> Prover<'a> {
+    /// The value that counts the iterations before this one.
+    fn counter(&self, label: Label) -> Value {
+        Value((self.function.values.len() + ID_VALUES) as u32 + label.0)
+    }
+
+    /// Walks a loop, and gives the ranges of its results if it can end.
+    pub(super) fn repeat(
+        &mut self,
+        label: Label,
+        init: &[Value],
+        body: &'a Block,
+    ) -> Option<Vec<Interval>> {
+        let start = |(&param, &init): (&Value, &Value)| Guess {
+            range: match self.tracks(param) {
+                true => self.state.range(init),
+                false => Interval::of(self.state.ty(param)),
+            },
+            step: None,
+        };
+        let first: Vec<Guess> = body.params.iter().zip(init).map(start).collect();
+        let before: Vec<bool> = self.doubted.clone();
+        let mut guesses: Vec<Guess> = first.clone();
+        let mut round: u32 = 0;
+        let held: Target<'a> = loop {
+            let target: Target<'a> = self.round(label, init, body, &guesses);
+            let Some(next) = &target.continues else {
+                break target;
+            };
+            let old: Vec<Guess> = guesses.clone();
+            for ((guess, next), &param) in guesses.iter_mut().zip(next).zip(&body.params) {
+                *guess = weaken(*guess, *next, self.state.ty(param), round);
+            }
+            if guesses == old || self.fuel == 0 {
+                break target;
+            }
+            round += 1;
+        };
+        // A test at the foot of the loop bounds what comes round, which may settle a doubt.
+        let Some(next) = held.continues.filter(|_: &Vec<Guess>| self.doubted != before) else {
+            return held.breaks;
+        };
+        let narrow = |((guess, first), next): ((&Guess, &Guess), &Guess)| Guess {
+            range: guess.range.tighten(Some(first.range.join(next.range))),
+            step: guess.step,
+        };
+        let narrowed: Vec<Guess> = guesses.iter().zip(&first).zip(&next).map(narrow).collect();
+        if narrowed == guesses {
+            return held.breaks;
+        }
+        self.doubted = before;
+        self.round(label, init, body, &narrowed).breaks
+    }
+
+    fn round(
+        &mut self,
+        label: Label,
+        init: &[Value],
+        body: &'a Block,
+        guesses: &[Guess],
+    ) -> Target<'a> {
+        let mark: Mark = self.state.mark();
+        let counter: Value = self.counter(label);
+        self.state.define(counter, Interval::of(Scalar::U64), None);
+        for ((&param, &init), guess) in body.params.iter().zip(init).zip(guesses) {
+            let form: Option<Form> = guess
+                .step
+                .map(|step: i128| self.state.exact(init).plus(step, &Form::of(counter)));
+            if let Some(form) = &form {
+                self.state.constrain(form.clone(), guess.range);
+            }
+            self.state.define(param, guess.range, form);
+        }
+        let target: Target<'a> = self.labelled(label, body).0;
+        self.state.undo(mark);
+        target
+    }
+
+    /// What a `Continue` gives a parameter.
+    pub(super) fn next(&self, param: Value, next: Value) -> Guess {
+        let ty: Scalar = self.state.ty(param);
+        if !self.tracks(param) {
+            return Guess {
+                range: Interval::of(ty),
+                step: None,
+            };
+        }
+        let form: Form = self.state.get(next).form.clone();
+        let step: Form = form.plus(-1, &self.state.get(param).form).wrap(ty);
+        let moved: Option<Interval> = self
+            .state
+            .range(param)
+            .plus(Interval::point(step.constant));
+        let steady: bool = ty.is_int()
+            && step.terms.is_empty()
+            && moved.is_some_and(|moved: Interval| moved.within(Interval::of(ty)));
+        Guess {
+            range: self.state.range(next),
+            step: steady.then_some(step.constant),
+        }
+    }
+}
+
+impl Guess {
+    /// What holds if either does.
+    pub(super) fn join(self, other: Self) -> Self {
+        Self {
+            range: self.range.join(other.range),
+            step: self.step.filter(|_: &i128| self.step == other.step),
+        }
+    }
+}
+
+/// The guess to try after a walk with `guess` came round with `next`.
+fn weaken(guess: Guess, next: Guess, ty: Scalar, round: u32) -> Guess {
+    let all: Interval = Interval::of(ty);
+    let mut range: Interval = guess.range;
+    if next.range.lo < range.lo || round >= ROUNDS {
+        range.lo = all.lo;
+    }
+    if next.range.hi > range.hi || round >= ROUNDS {
+        range.hi = all.hi;
+    }
+    let step: Option<i128> = match round {
+        0 => next.step,
+        1..ROUNDS => guess.join(next).step,
+        _ => None,
+    };
+    Guess { range, step }
+}
