@@ -55,6 +55,14 @@ pub enum PlanError {
     /// The device lacks something that the kernel uses.
     #[error(transparent)]
     Emit(#[from] EmitError),
+    #[error("{location}: this panic's message shows {count} numbers, but the limit is {limit}")]
+    Message {
+        location: Location,
+        count: usize,
+        limit: usize,
+    },
+    #[error("LANEFOLD_DISABLE names `{name}`, which is no pass: the passes are {known}")]
+    UnknownPass { name: String, known: String },
     /// A fault in lanefold itself.
     #[error("internal error in lanefold, in {stage}: {message}")]
     Internal {

@@ -5,20 +5,34 @@
 
 #![forbid(unsafe_code)]
 
+mod context;
+mod cover;
+mod dispatches;
 pub mod drivers;
 mod error;
+mod explain;
+mod facts;
 pub mod groups;
+mod merge;
+mod passes;
+mod pipeline;
 mod plan;
 mod planner;
 mod profile;
 mod range;
 mod shape;
+mod stages;
+mod tiling;
+mod tune;
 mod variant;
 
 pub use error::PlanError;
+pub use lanefold_ir::launch::MAX_RANK;
+pub use passes::{Pass, Passes};
+pub use pipeline::watch_modules;
 pub use plan::Plan;
 pub use planner::{BufferFacts, Planner};
 pub use profile::{Identity, Limits, Processor, Profile, Subgroups};
-pub use range::{Extents, MAX_RANK, Mapping, NdRange};
+pub use range::{Extents, Mapping, NdRange};
 pub use shape::{Dims, Shape};
 pub use variant::{Code, Dispatch, Variant};

@@ -1,58 +1,84 @@
 //! What a launch does, for the runtime to carry out and for people to read.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Code, Dispatch, Mapping};
+use lanefold_ir::hardware::{Dialect, Options};
+
+use crate::context::Context;
+use crate::dispatches::Dispatches;
+use crate::stages::Verdicts;
+use crate::tiling::Tiling;
+use crate::{Code, Dispatch, Mapping, Shape, Variant};
 
 /// What a launch would do. Its `Display` gives the reasons.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Plan(pub(crate) Arc<Details>);
 
-#[derive(Debug)]
 pub(crate) struct Details {
-    pub mapping: Mapping,
+    pub context: Arc<Context>,
+    pub shape: Shape,
     pub group: Vec<usize>,
-    pub dispatches: Vec<Dispatch>,
+    pub tiling: Tiling,
+    pub verdicts: Arc<Verdicts>,
+    pub dispatches: Dispatches,
+    /// The SPIR-V of a variant that is compiled as OpenCL C, once somebody asks for it.
+    pub spirv: OnceLock<Vec<u32>>,
 }
 
 impl Plan {
-    /// How the range is laid on the hardware.
+    /// How the range is laid on the hardware, once its dimensions are merged.
     pub fn mapping(&self) -> Mapping {
-        self.0.mapping
+        self.0.tiling.mapping
     }
 
-    /// The group size, by index of the range.
+    /// The group size, by index of the range. Merged indices have theirs on the fastest.
     pub fn group_size(&self) -> &[usize] {
         &self.0.group
     }
 
-    /// The SPIR-V that runs the interior of the range.
+    /// The module that runs the range, or its interior if the edges run apart. It is empty for an
+    /// empty range. For a driver that takes OpenCL C, it is the same code as SPIR-V.
     pub fn spirv(&self) -> &[u32] {
-        match self
-            .dispatches()
-            .first()
-            .map(|d: &Dispatch| &d.variant.code)
-        {
-            Some(Code::Spirv(words)) => words,
-            _ => &[],
+        let Some(dispatch) = self.dispatches().first() else {
+            return &[];
+        };
+        let variant: &Variant = &dispatch.variant;
+        let emit = || {
+            let options: Options = Options {
+                dialect: Dialect::OpenCl,
+                ..variant.options
+            };
+            let words = lanefold_spirv::emit(&variant.function, &options);
+            words.unwrap_or_default()
+        };
+        match &variant.code {
+            Code::Spirv(words) => words,
+            Code::OpenClC(_) => self.0.spirv.get_or_init(emit),
         }
     }
 
-    /// That SPIR-V as text, with the Rust names and source lines.
+    /// [`spirv`](Self::spirv) as text, with the Rust names and source lines.
     pub fn disassemble(&self) -> String {
-        String::new()
+        match self.spirv() {
+            [] => String::new(),
+            words => lanefold_spirv::disassemble(words),
+        }
     }
 
     /// The calls of the driver, in order. An empty range has none.
     #[doc(hidden)]
     pub fn dispatches(&self) -> &[Dispatch] {
-        &self.0.dispatches
+        &self.0.dispatches.all
     }
 }
 
-impl fmt::Display for Plan {
+impl fmt::Debug for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.mapping())
+        out.debug_struct("Plan")
+            .field("kernel", &self.0.context.kernel.name)
+            .field("mapping", &self.mapping())
+            .field("group_size", &self.group_size())
+            .finish_non_exhaustive()
     }
 }

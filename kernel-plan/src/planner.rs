@@ -1,10 +1,27 @@
-//! The planner of one kernel on one device, and its caches.
+//! The planner of one kernel on one device: the steps of planning, and the cache before them.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use lanefold_ir::Function;
+use lanefold_ir::launch::{Items, Strides};
+use lanefold_ir::{Function, IndexOrder};
+use rustc_hash::FxHashMap;
 
-use crate::{NdRange, Plan, PlanError, Profile, Shape};
+use crate::context::Context;
+use crate::dispatches::{Dispatches, Launch};
+use crate::groups::Setup;
+use crate::merge::Dimensions;
+use crate::plan::Details;
+use crate::shape::{check_size, product};
+use crate::stages::{Constants, Proved, Specialised, Verdicts};
+use crate::tiling::{Accesses, Chooser, Tiling};
+use crate::{Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape};
+
+/// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
+const CACHED_DISPATCHES: usize = 1024;
+
+/// The alignment of the widest access.
+const WIDE_BYTES: u64 = 16;
 
 /// What planning needs to know of a buffer that a call binds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,34 +35,211 @@ pub struct BufferFacts {
 /// Plans the launches of one kernel on one device.
 #[derive(Debug)]
 pub struct Planner {
-    kernel: Arc<Function>,
-    profile: Arc<Profile>,
+    context: Arc<Context>,
+    specialised: FxHashMap<Constants, Specialised>,
+    /// The driver's limit on a group of this kernel.
+    group_limit: u64,
+    /// All that the current launch's plan depends on. It is kept for its allocation.
+    key: Vec<u64>,
+    places: FxHashMap<Box<[u64]>, usize>,
+    plans: Vec<Plan>,
+    dispatches: usize,
 }
 
 impl Planner {
     /// Takes the kernel as it was lowered.
     pub fn new(kernel: Arc<Function>, profile: Arc<Profile>) -> Result<Self, PlanError> {
-        Ok(Self { kernel, profile })
+        Self::with_passes(kernel, profile, Passes::from_environment()?)
+    }
+
+    /// As [`new`](Self::new), whatever `LANEFOLD_DISABLE` says.
+    pub fn with_passes(
+        kernel: Arc<Function>,
+        profile: Arc<Profile>,
+        passes: Passes,
+    ) -> Result<Self, PlanError> {
+        Ok(Self {
+            context: Arc::new(Context::new(Arc::unwrap_or_clone(kernel), profile, passes)?),
+            specialised: FxHashMap::default(),
+            group_limit: u64::MAX,
+            key: Vec::new(),
+            places: FxHashMap::default(),
+            plans: Vec::new(),
+            dispatches: 0,
+        })
     }
 
     /// The plan for a launch. One that is cached costs no allocation.
     pub fn plan(
         &mut self,
         range: &NdRange,
-        _scalars: &[u64],
-        _buffers: &[BufferFacts],
+        scalars: &[u64],
+        buffers: &[BufferFacts],
     ) -> Result<&Plan, PlanError> {
-        Shape::new(range, &self.kernel.attributes)?;
-        Err(PlanError::Internal {
-            stage: "planning",
-            message: format!("no pipeline for {:?}", self.profile.dialect),
-        })
+        self.key.clear();
+        range.write_key(&mut self.key);
+        let matters = self.context.facts.key.iter();
+        self.key
+            .extend(matters.map(|&index: &usize| scalars[index]));
+        if self.context.prefers_narrow() || self.context.is_gpu() {
+            let class = |buffer: &BufferFacts| {
+                buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
+            };
+            self.key.extend(buffers.iter().map(class));
+        }
+        if let Some(&place) = self.places.get(&self.key[..]) {
+            return Ok(&self.plans[place]);
+        }
+        let plan: Plan = self.make(range, scalars, buffers)?;
+        if self.dispatches >= CACHED_DISPATCHES {
+            self.forget();
+        }
+        self.dispatches += plan.dispatches().len().max(1);
+        self.places.insert(self.key[..].into(), self.plans.len());
+        Ok(self.plans.push_mut(plan))
     }
 
     /// Lowers the limit on a group's items, when the driver says that a compiled variant takes
     /// fewer than the device does. Later plans keep to it.
     pub fn limit_group(&mut self, items: u64) {
-        let limit: &mut u64 = &mut Arc::make_mut(&mut self.profile).limits.group_items;
-        *limit = items.min(*limit);
+        self.group_limit = self.group_limit.min(items);
+        self.forget();
+    }
+
+    fn forget(&mut self) {
+        self.places.clear();
+        self.plans.clear();
+        self.dispatches = 0;
+    }
+
+    fn make(
+        &mut self,
+        range: &NdRange,
+        scalars: &[u64],
+        buffers: &[BufferFacts],
+    ) -> Result<Plan, PlanError> {
+        let context: Arc<Context> = Arc::clone(&self.context);
+        let shape: Shape = Shape::new(range, &context.kernel.attributes)?;
+        let given: Option<u64> = shape.group.as_deref().map(product);
+        let setup: Setup = Setup::choose(&context.kernel, &context.profile, given);
+        let step: u64 = setup.hardware_items(1);
+        let mut limit: u64 = setup.max_items().min(self.group_limit / step * step);
+        check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;
+        let mut params: Vec<Option<u64>> = vec![None; scalars.len()];
+        for &index in &context.facts.key {
+            params[index] = Some(scalars[index]);
+        }
+        // A tuned group shrinks until its memory fits.
+        loop {
+            let chooser: Chooser<'_> = Chooser {
+                context: &context,
+                setup: &setup,
+                shape: &shape,
+                limit,
+            };
+            match self.attempt(chooser, &params, buffers) {
+                Err(PlanError::SharedMemory { .. } | PlanError::Stack { .. })
+                    if given.is_none() && limit > 1 =>
+                {
+                    limit /= 2;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        chooser: Chooser<'_>,
+        params: &[Option<u64>],
+        buffers: &[BufferFacts],
+    ) -> Result<Plan, PlanError> {
+        let Chooser { context, shape, .. } = chooser;
+        let order: IndexOrder = context.kernel.attributes.order;
+        let extents: Dims = match shape.items {
+            0 => Dims::from_elem(1, shape.rank()),
+            _ => shape.extents.clone(),
+        };
+        // The proof needs the group size, if the kernel can see it. If not, it may still change.
+        let mut tiling: Tiling = chooser.tile(Dimensions::unmerged(&extents, order), None);
+        if shape.items == 0 {
+            return Ok(self.finish(shape, tiling, Arc::default(), Dispatches::default()));
+        }
+        let group: Dims = tiling.dimensions.scatter(&tiling.group, shape.rank());
+        let items: Items<'_> = Items {
+            start: &shape.start,
+            extents: &extents,
+            group: &group,
+            order,
+            params,
+        };
+        let proved: &mut Proved = self.specialised(chooser, items)?.prove(context, items)?;
+        if !context.facts.sees_groups && shape.group.is_none() {
+            let strides: Strides = Strides::of(&proved.function, items);
+            let dimensions: Dimensions = match shape.mapping {
+                None if context.passes.has(Pass::Merge) => {
+                    Dimensions::merged(&extents, order, &strides)
+                }
+                _ => tiling.dimensions,
+            };
+            let coarsens: bool = proved.can_coarsen && context.passes.has(Pass::Coarsen);
+            let accesses: Accesses<'_> = Accesses {
+                function: &proved.function,
+                strides: &strides,
+                buffers,
+            };
+            tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
+        }
+        let launch: Launch<'_> = Launch {
+            context,
+            setup: chooser.setup,
+            items,
+            tiling: &tiling,
+            buffers,
+        };
+        let dispatches: Dispatches = launch.dispatches(proved)?;
+        let verdicts: Arc<Verdicts> = Arc::clone(&proved.verdicts);
+        Ok(self.finish(shape, tiling, verdicts, dispatches))
+    }
+
+    fn specialised(
+        &mut self,
+        Chooser { context, setup, .. }: Chooser<'_>,
+        items: Items<'_>,
+    ) -> Result<&mut Specialised, PlanError> {
+        let arguments = context.facts.specialized.iter();
+        let constants: Constants = Constants {
+            arguments: arguments
+                .filter_map(|&at: &usize| items.params[at])
+                .collect(),
+            group: context.facts.cooperative.then(|| items.group.into()),
+            width: setup.width(),
+        };
+        Ok(match self.specialised.entry(constants) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let specialised: Specialised = Specialised::new(context, entry.key())?;
+                entry.insert(specialised)
+            }
+        })
+    }
+
+    fn finish(
+        &self,
+        shape: &Shape,
+        tiling: Tiling,
+        verdicts: Arc<Verdicts>,
+        dispatches: Dispatches,
+    ) -> Plan {
+        let group: Dims = tiling.dimensions.scatter(&tiling.group, shape.rank());
+        Plan(Arc::new(Details {
+            context: Arc::clone(&self.context),
+            shape: shape.clone(),
+            group: group.iter().map(|&size: &u64| size as usize).collect(),
+            tiling,
+            verdicts,
+            dispatches,
+            spirv: Default::default(),
+        }))
     }
 }

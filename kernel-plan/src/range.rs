@@ -4,8 +4,7 @@
 use std::fmt;
 use std::ops::Range;
 
-/// The most dimensions that a range may have.
-pub const MAX_RANK: usize = 8;
+use lanefold_ir::launch::MAX_RANK;
 
 /// How the dimensions of a range are laid on the three of the hardware. No mapping changes an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,6 +119,24 @@ impl NdRange {
     /// The number of dimensions.
     pub fn rank(&self) -> usize {
         self.extents.rank
+    }
+
+    /// Appends words that tell this range from every other, and say where they end.
+    pub(crate) fn write_key(&self, key: &mut Vec<u64>) {
+        let lists: [&[usize]; 4] = [
+            &self.start[..self.rank()],
+            self.extents.as_slice(),
+            self.group.as_ref().map_or(&[], Numbers::as_slice),
+            self.unit.as_ref().map_or(&[], Numbers::as_slice),
+        ];
+        let mapping: u64 = self
+            .mapping
+            .map_or(0, |mapping: Mapping| mapping as u64 + 1);
+        let append = |head: u64, list: &&[usize]| head << 8 | list.len() as u64;
+        key.push(lists.iter().fold(mapping, append));
+        for list in lists {
+            key.extend(list.iter().map(|&number: &usize| number as u64));
+        }
     }
 
     fn of(extents: Numbers) -> Self {

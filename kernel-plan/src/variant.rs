@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use lanefold_ir::hardware::Options;
+use lanefold_ir::launch::Input;
 use lanefold_ir::{Binding, Constant, Function, Scalar};
 
 /// The code of a variant, in the form that the device takes.
@@ -30,6 +32,10 @@ pub struct Variant {
     pub subgroup_size: Option<u32>,
     /// The IR that was emitted. Its sites decode failures and prints.
     pub function: Function,
+    /// What it was emitted with.
+    pub options: Options,
+    /// Where each parameter comes from.
+    pub(crate) sources: Vec<Source>,
 }
 
 impl Variant {
@@ -42,6 +48,15 @@ impl Variant {
     pub fn prints(&self) -> bool {
         self.bindings.contains(&Binding::Print)
     }
+}
+
+/// Where a variant's parameter comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// The call's scalar with this number.
+    Scalar(usize),
+    /// The plan.
+    Input(Input),
 }
 
 /// Where a dispatch gets a parameter.

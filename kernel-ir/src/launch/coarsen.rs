@@ -34,17 +34,28 @@ pub const fn wide_count(ty: Scalar) -> u64 {
 pub fn can_coarsen(function: &Function) -> bool {
     let (mut cost, mut possible): (usize, bool) = (0, function.body.exit == Exit::Return);
     function.body.visit(&mut |inst: &Inst| {
-        cost += if let Op::Math(..) = inst.op { MATH_COST } else { 1 };
+        cost += if let Op::Math(..) = inst.op {
+            MATH_COST
+        } else {
+            1
+        };
         possible &= match inst.op {
             Op::Loop { .. } | Op::Print { .. } | Op::Fence(_) | Op::Collective(_) => false,
             Op::Atomic { order, .. } if order != MemoryOrder::Relaxed => false,
             _ => inst.op.memory().is_none_or(|memory| {
-                matches!(function[memory].space, Space::Global { .. } | Space::Constant { .. })
+                matches!(
+                    function[memory].space,
+                    Space::Global { .. } | Space::Constant { .. }
+                )
             }),
         };
     });
     let insts: &[Inst] = &function.body.insts;
-    let writes = |inst: &Inst| holds(inst, |op: &Op| matches!(op, Op::Store { .. } | Op::Atomic { .. }));
+    let writes = |inst: &Inst| {
+        holds(inst, |op: &Op| {
+            matches!(op, Op::Store { .. } | Op::Atomic { .. })
+        })
+    };
     let quiet: usize = insts.iter().position(writes).unwrap_or(insts.len());
     possible
         && cost <= MAX_COST
@@ -109,16 +120,20 @@ pub(super) fn expand(
         Exit::Return
     });
     let zero: Value = b.constant(index, 0);
-    b.repeat(&[zero], &[], |b: &mut Builder<'_>, label: Label, n: &[Value]| {
-        let place: Place = nth(b, n[0]);
-        let missing: Value = ids.outside(b, &place.position);
-        let done: Value = b.compare_with(CompareOp::Eq, n[0], COARSENING);
-        let stop: Value = b.binary(BinaryOp::Or, missing, done);
-        b.exit_if(stop, Exit::Break(label, Values::new()));
-        item(b, ids, &place, body);
-        let next: Value = b.binary_with(BinaryOp::Add, n[0], 1);
-        Exit::Continue(label, Values::from_slice(&[next]))
-    });
+    b.repeat(
+        &[zero],
+        &[],
+        |b: &mut Builder<'_>, label: Label, n: &[Value]| {
+            let place: Place = nth(b, n[0]);
+            let missing: Value = ids.outside(b, &place.position);
+            let done: Value = b.compare_with(CompareOp::Eq, n[0], COARSENING);
+            let stop: Value = b.binary(BinaryOp::Or, missing, done);
+            b.exit_if(stop, Exit::Break(label, Values::new()));
+            item(b, ids, &place, body);
+            let next: Value = b.binary_with(BinaryOp::Add, n[0], 1);
+            Exit::Continue(label, Values::from_slice(&[next]))
+        },
+    );
     Exit::Return
 }
 

@@ -4,9 +4,7 @@ use super::ids::{Ids, Place};
 use super::{Input, Layout, Spread, Work, coarsen};
 use crate::hardware::Builtin;
 use crate::report::{self, TooManyArguments};
-use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Value, Values,
-};
+use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Value, Values};
 
 /// Lowers checks and prints, and replaces ids with what the hardware gives under `layout`. `lane`
 /// computes the local linear id for [`Work::Lane`]. Gives what each added parameter holds.
@@ -152,15 +150,19 @@ fn loops(b: &mut Builder<'_>, ids: &mut Ids<'_>, mut place: Place, open: usize, 
     let first: Value = b.binary(BinaryOp::Mul, place.tile[dimension], size);
     let full: Value = b.binary(BinaryOp::Add, first, size);
     let end: Value = b.binary(BinaryOp::Min, full, extent);
-    b.repeat(&[first], &[], |b: &mut Builder<'_>, label: Label, at: &[Value]| {
-        place.position[dimension] = at[0];
-        place.local[dimension] = b.binary(BinaryOp::Sub, at[0], first);
-        loops(b, ids, place, dimension, body);
-        let next: Value = b.binary_with(BinaryOp::Add, at[0], 1);
-        let done: Value = b.compare(CompareOp::Ge, next, end);
-        b.exit_if(done, Exit::Break(label, Values::new()));
-        Exit::Continue(label, Values::from_slice(&[next]))
-    });
+    b.repeat(
+        &[first],
+        &[],
+        |b: &mut Builder<'_>, label: Label, at: &[Value]| {
+            place.position[dimension] = at[0];
+            place.local[dimension] = b.binary(BinaryOp::Sub, at[0], first);
+            loops(b, ids, place, dimension, body);
+            let next: Value = b.binary_with(BinaryOp::Add, at[0], 1);
+            let done: Value = b.compare(CompareOp::Ge, next, end);
+            b.exit_if(done, Exit::Break(label, Values::new()));
+            Exit::Continue(label, Values::from_slice(&[next]))
+        },
+    );
 }
 
 /// Runs the item at `place` as one of several: where it stops, the next goes on.

@@ -176,15 +176,17 @@ impl Ids<'_> {
             }
             Id::Local(Axis::Index(axis)) => place.local[unmerged(axis)],
             Id::Group(Axis::Index(axis)) => place.tile[unmerged(axis)],
-            Id::Global(Axis::Linear) => {
-                self.linear(b, &place.position, |d: usize| Input::Value(Divisor::Items(d)))
-            }
-            Id::Local(Axis::Linear) => place.lane.unwrap_or_else(|| {
-                self.linear(b, &place.local, |d: usize| Input::Range(Id::LocalRange(index(d))))
+            Id::Global(Axis::Linear) => self.linear(b, &place.position, |d: usize| {
+                Input::Value(Divisor::Items(d))
             }),
-            Id::Group(Axis::Linear) => {
-                self.linear(b, &place.tile, |d: usize| Input::Range(Id::GroupRange(index(d))))
-            }
+            Id::Local(Axis::Linear) => place.lane.unwrap_or_else(|| {
+                self.linear(b, &place.local, |d: usize| {
+                    Input::Range(Id::LocalRange(index(d)))
+                })
+            }),
+            Id::Group(Axis::Linear) => self.linear(b, &place.tile, |d: usize| {
+                Input::Range(Id::GroupRange(index(d)))
+            }),
             Id::GlobalRange(_) | Id::LocalRange(_) | Id::GroupRange(_) => {
                 self.range(b, Input::Range(id))
             }
@@ -192,7 +194,10 @@ impl Ids<'_> {
             Id::SubgroupMembers => {
                 let op: CollectiveOp = CollectiveOp::Ballot(b.bool(true));
                 let team: Team = Team::Subgroup;
-                b.value(Scalar::U64, Op::Collective(Box::new(Collective { team, op })))
+                b.value(
+                    Scalar::U64,
+                    Op::Collective(Box::new(Collective { team, op })),
+                )
             }
             Id::SubgroupWidth => unreachable!("the width is substituted before ids are expanded"),
         }

@@ -48,7 +48,10 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
                 Op::Binary(op, x, y) => Op::Binary(op, low(b, x), low(b, y)),
                 Op::Select(condition, x, y) => Op::Select(condition, low(b, x), low(b, y)),
                 Op::Cast(from) => Op::Cast(low(b, from)),
-                _ => Op::Const(crate::Constant::new(Scalar::U32, constants[&inst.results[0]])),
+                _ => Op::Const(crate::Constant::new(
+                    Scalar::U32,
+                    constants[&inst.results[0]],
+                )),
             };
             b.define([twin].into_iter().collect(), op);
         }

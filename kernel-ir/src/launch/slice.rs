@@ -32,9 +32,8 @@ impl Slice {
         let mut graph: Graph<'_> = Graph::new(function);
         graph.block(&function.body, &Values::new());
         let members: Vec<bool> = graph.close();
-        let is_guard = |guard: &Guard| {
-            members[guard.value.index()] && graph.nodes[guard.value.index()].steers
-        };
+        let is_guard =
+            |guard: &Guard| members[guard.value.index()] && graph.nodes[guard.value.index()].steers;
         let guards: Vec<Guard> = graph.guards.iter().copied().filter(is_guard).collect();
         Self { members, guards }
     }

@@ -37,7 +37,9 @@ pub fn shared_lengths(function: &Function) -> Vec<(MemoryId, Location, Option<u6
 pub fn set_shared_lengths(function: &mut Function, lengths: &[(MemoryId, u64)]) {
     for (number, memory) in function.memories.iter_mut().enumerate() {
         if let Space::Shared { len, .. } = &mut memory.space {
-            let own = lengths.iter().filter(|each: &&(MemoryId, u64)| each.0.index() == number);
+            let own = lengths
+                .iter()
+                .filter(|each: &&(MemoryId, u64)| each.0.index() == number);
             let given: Option<u64> = own.map(|each: &(MemoryId, u64)| each.1).max();
             *len = given.or(*len).max(Some(1));
         }

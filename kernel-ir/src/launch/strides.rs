@@ -64,7 +64,11 @@ impl Strides {
                 walk.put_to_use(value);
             }
         });
-        let accesses = function.body.insts.iter().filter_map(|i: &Inst| walk.access(i));
+        let accesses = function
+            .body
+            .insts
+            .iter()
+            .filter_map(|i: &Inst| walk.access(i));
         Self {
             accesses: accesses.collect(),
             ..walk.strides
@@ -104,7 +108,9 @@ impl Walk<'_> {
 
     fn inst(&mut self, inst: &Inst) {
         let [result] = inst.results[..] else {
-            return inst.op.for_each_operand(|&value: &Value| self.put_to_use(value));
+            return inst
+                .op
+                .for_each_operand(|&value: &Value| self.put_to_use(value));
         };
         let ty: Scalar = self.function.ty(result);
         let wide: bool = ty.is_int() && ty.bits() == 64;
@@ -112,9 +118,14 @@ impl Walk<'_> {
             self.lines.insert(result, line);
             return;
         }
-        inst.op.for_each_operand(|&value: &Value| self.put_to_use(value));
-        let operand =
-            |value: Value| Some(Constant::new(self.function.ty(value), self.constant(value)?));
+        inst.op
+            .for_each_operand(|&value: &Value| self.put_to_use(value));
+        let operand = |value: Value| {
+            Some(Constant::new(
+                self.function.ty(value),
+                self.constant(value)?,
+            ))
+        };
         let base: Option<u64> = match inst.op {
             _ if ty.is_float() => None,
             Op::Const(constant) => Some(constant.bits),

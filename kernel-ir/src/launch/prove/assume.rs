@@ -60,7 +60,8 @@ impl Prover<'_> {
         self.reach -= 1;
         // A value outside the slice may come from a load that is repeated, and differ at each use.
         if self.slice.has(value) {
-            if self.state.ty(value).is_int() && !self.state.constrain(self.state.exact(value), range)
+            if self.state.ty(value).is_int()
+                && !self.state.constrain(self.state.exact(value), range)
             {
                 return false;
             }

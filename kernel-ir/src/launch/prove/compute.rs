@@ -74,9 +74,10 @@ impl Prover<'_> {
             Axis::Index(index) => along(index.into()),
             Axis::Linear => items
                 .pitches(|index: usize| count(Axis::Index(index as u8)))
-                .fold(Form::default(), |sum: Form, (index, pitch): (usize, u64)| {
-                    sum.plus(pitch.into(), &along(index))
-                }),
+                .fold(
+                    Form::default(),
+                    |sum: Form, (index, pitch): (usize, u64)| sum.plus(pitch.into(), &along(index)),
+                ),
         };
         let start: i128 = match id {
             Id::Global(Axis::Index(index)) => items.start[usize::from(index)].into(),

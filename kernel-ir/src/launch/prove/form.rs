@@ -32,7 +32,8 @@ impl Form {
 
     /// The factor of `value`, which is 0 if it does not appear.
     pub fn factor(&self, value: Value) -> i128 {
-        let term: Option<&(Value, i128)> = self.terms.iter().find(|t: &&(Value, i128)| t.0 == value);
+        let term: Option<&(Value, i128)> =
+            self.terms.iter().find(|t: &&(Value, i128)| t.0 == value);
         term.map_or(0, |term: &(Value, i128)| term.1)
     }
 

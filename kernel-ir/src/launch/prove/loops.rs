@@ -61,7 +61,10 @@ impl<'a> Prover<'a> {
             round += 1;
         };
         // A test at the foot of the loop bounds what comes round, which may settle a doubt.
-        let Some(next) = held.continues.filter(|_: &Vec<Guess>| self.doubted != before) else {
+        let Some(next) = held
+            .continues
+            .filter(|_: &Vec<Guess>| self.doubted != before)
+        else {
             return held.breaks;
         };
         let narrow = |((guess, first), next): ((&Guess, &Guess), &Guess)| Guess {
@@ -111,10 +114,7 @@ impl<'a> Prover<'a> {
         }
         let form: Form = self.state.get(next).form.clone();
         let step: Form = form.plus(-1, &self.state.get(param).form).wrap(ty);
-        let moved: Option<Interval> = self
-            .state
-            .range(param)
-            .plus(Interval::point(step.constant));
+        let moved: Option<Interval> = self.state.range(param).plus(Interval::point(step.constant));
         let steady: bool = ty.is_int()
             && step.terms.is_empty()
             && moved.is_some_and(|moved: Interval| moved.within(Interval::of(ty)));

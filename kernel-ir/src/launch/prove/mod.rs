@@ -55,14 +55,16 @@ impl Claims {
         slice.pin_loads(&mut function);
         let mut sites: Vec<SiteId> = Vec::new();
         let mut sees_groups: bool = false;
-        function.body.visit_mut(&mut |inst: &mut Inst| match &mut inst.op {
-            Op::Check { site, .. } => {
-                sites.push(*site);
-                *site = SiteId(sites.len() as u32 - 1);
-            }
-            Op::Id(id) => sees_groups |= id.sees_groups(),
-            _ => {}
-        });
+        function
+            .body
+            .visit_mut(&mut |inst: &mut Inst| match &mut inst.op {
+                Op::Check { site, .. } => {
+                    sites.push(*site);
+                    *site = SiteId(sites.len() as u32 - 1);
+                }
+                Op::Id(id) => sees_groups |= id.sees_groups(),
+                _ => {}
+            });
         let values = slice.guards.iter().map(|guard: &Guard| guard.value);
         Self {
             function,
@@ -268,7 +270,8 @@ impl<'a> Prover<'a> {
         self.compute(&inst.op, result);
         if let Some(number) = self.claims.guard(inst) {
             let inside: Interval = Interval::point(self.slice.guards[number].inside.into());
-            self.doubted[self.claims.sites.len() + number] |= self.state.get(result).range != inside;
+            self.doubted[self.claims.sites.len() + number] |=
+                self.state.get(result).range != inside;
         }
     }
 

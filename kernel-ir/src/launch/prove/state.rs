@@ -182,10 +182,13 @@ impl State {
 
 /// The multiple of `fact` that cancels the most terms of `form`, if one cancels any.
 fn cancelling_multiple(form: &Form, fact: &Form) -> Option<i128> {
-    let multiples = fact.terms.iter().filter_map(|&(value, own): &(Value, i128)| {
-        let wanted: i128 = form.factor(value);
-        (wanted != 0 && wanted % own == 0).then(|| wanted / own)
-    });
+    let multiples = fact
+        .terms
+        .iter()
+        .filter_map(|&(value, own): &(Value, i128)| {
+            let wanted: i128 = form.factor(value);
+            (wanted != 0 && wanted % own == 0).then(|| wanted / own)
+        });
     let votes = |multiple: &i128| multiples.clone().filter(|m: &i128| m == multiple).count();
     let best: Option<i128> = multiples.clone().max_by_key(votes);
     best.filter(|&multiple: &i128| fact.can_scale(multiple))

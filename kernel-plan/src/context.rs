@@ -1,0 +1,86 @@
+//! One kernel on one device: all that planning reads, apart from the launch.
+
+use std::sync::Arc;
+
+use lanefold_ir::hardware::Dialect;
+use lanefold_ir::{Function, passes};
+
+use crate::drivers::{self, Driver};
+use crate::facts::Facts;
+use crate::{Pass, Passes, PlanError, Processor, Profile};
+
+#[derive(Debug)]
+pub(crate) struct Context {
+    /// The kernel, cleaned up.
+    pub kernel: Function,
+    pub facts: Facts,
+    pub profile: Arc<Profile>,
+    pub driver: Driver,
+    pub passes: Passes,
+}
+
+impl Context {
+    pub fn new(
+        mut kernel: Function,
+        profile: Arc<Profile>,
+        passes: Passes,
+    ) -> Result<Self, PlanError> {
+        validate("lowering", &kernel)?;
+        optimise(&mut kernel, passes)?;
+        Ok(Self {
+            facts: Facts::of(&kernel),
+            kernel,
+            driver: drivers::of(&profile),
+            profile,
+            passes,
+        })
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.profile.processor == Processor::Gpu
+    }
+
+    /// Whether 32-bit indices are the faster. A driver that compiles items into a loop follows
+    /// 64-bit ones better, since they cannot wrap on the way to an address.
+    pub fn prefers_narrow(&self) -> bool {
+        self.passes.has(Pass::Narrow) && (self.is_gpu() || self.profile.dialect == Dialect::Vulkan)
+    }
+
+    /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
+    /// size, but only some drivers vectorise it around any kernel.
+    pub fn uses_loops(&self) -> bool {
+        let compiles_loops: bool = !self.is_gpu() && self.profile.dialect != Dialect::Vulkan;
+        self.passes.has(Pass::Loops)
+            && !self.facts.cooperative
+            && (self.driver.item_loops || compiles_loops && self.facts.light)
+    }
+}
+
+/// Removes variables, and simplifies unless that is switched off.
+pub(crate) fn tidy(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
+    match switches.has(Pass::Simplify) {
+        true => passes::simplify(function),
+        false => passes::promote(function),
+    }
+    validate("simplifying", function)
+}
+
+/// As [`tidy`], and unrolls.
+pub(crate) fn optimise(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
+    tidy(function, switches)?;
+    if switches.has(Pass::Unroll) && switches.has(Pass::Simplify) {
+        passes::unroll(function);
+    }
+    validate("unrolling", function)
+}
+
+/// In a debug build, blames `stage` if it has left `function` invalid.
+pub(crate) fn validate(stage: &'static str, function: &Function) -> Result<(), PlanError> {
+    if !cfg!(debug_assertions) {
+        return Ok(());
+    }
+    lanefold_ir::validate(function).map_err(|error: lanefold_ir::Invalid| PlanError::Internal {
+        stage,
+        message: error.to_string(),
+    })
+}

@@ -1,0 +1,212 @@
+//! From a tiling to dispatches: which variants it needs, and the numbers to pass them.
+
+use std::sync::Arc;
+
+use lanefold_ir::launch::{Divisor, Input, Items, Layout, Reciprocal, Work};
+use lanefold_ir::{Scalar, Space};
+use smallvec::SmallVec;
+
+use crate::context::Context;
+use crate::cover::Region;
+use crate::groups::Setup;
+use crate::pipeline::{self, Recipe};
+use crate::stages::Proved;
+use crate::tiling::Tiling;
+use crate::variant::{Source, Word};
+use crate::{BufferFacts, Dims, Dispatch, Pass, PlanError, Variant};
+
+/// The most dispatches in a launch.
+const MAX_DISPATCHES: u64 = 1 << 20;
+
+/// The fewest items for which an unmasked interior repays a second module and dispatch.
+const SPLIT_LAUNCH: u64 = 1 << 14;
+
+/// Ids in 32 bits stay below this, which leaves room for padding and for dividing them.
+const NARROW_IDS: u64 = 1 << 31;
+
+/// One launch, tiled.
+pub(crate) struct Launch<'a> {
+    pub context: &'a Context,
+    pub setup: &'a Setup,
+    pub items: Items<'a>,
+    pub tiling: &'a Tiling,
+    pub buffers: &'a [BufferFacts],
+}
+
+/// What a launch runs.
+#[derive(Debug, Default)]
+pub(crate) struct Dispatches {
+    pub all: Vec<Dispatch>,
+    /// How many boxes of tiles they cover: the whole range, or its interior and its edges.
+    pub regions: usize,
+    /// Whether the first of those is masked.
+    pub masked: bool,
+    /// Whether ids and buffer indices have 32 bits.
+    pub narrow: bool,
+    /// The parameters that are compiled in as 1.
+    pub unit_strides: SmallVec<[usize; 4]>,
+}
+
+impl BufferFacts {
+    /// Whether an index into it may need more than 32 bits.
+    pub(crate) fn is_large(self) -> bool {
+        self.bytes > 1 << 32
+    }
+}
+
+impl Launch<'_> {
+    pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
+        let regions: Vec<Region> = self.regions();
+        let mut recipe: Recipe = self.recipe();
+        let mut all: Vec<Dispatch> = Vec::new();
+        for (place, region) in regions.iter().enumerate() {
+            let piece: Dims = region.piece(
+                &recipe.layout,
+                self.tiling.size,
+                &self.context.profile.limits,
+            );
+            let needed: u64 = region.pieces(&piece);
+            if needed > MAX_DISPATCHES {
+                return Err(PlanError::TooManyDispatches {
+                    extents: self.items.extents.to_vec(),
+                    needed,
+                    limit: MAX_DISPATCHES,
+                });
+            }
+            recipe.layout.masked = region.ragged;
+            // An edge and a whole ragged range share their module.
+            recipe.layout.based = needed > 1 || place > 0 || region.ragged && self.can_split();
+            let variant: Arc<Variant> = proved.variant(self.context, self.setup, recipe.clone())?;
+            self.check_stack(&variant)?;
+            let each =
+                |number: u64| self.dispatch(&variant, &recipe.layout, &region.nth(&piece, number));
+            all.extend((0..needed).map(each));
+        }
+        Ok(Dispatches {
+            all,
+            regions: regions.len(),
+            masked: regions[0].ragged,
+            narrow: recipe.layout.index == Scalar::U32,
+            unit_strides: recipe.unit_strides,
+        })
+    }
+
+    /// Whether a mask costs enough to be worth avoiding. Around a collective it always does.
+    fn can_split(&self) -> bool {
+        let free: bool = self.context.is_gpu() || self.context.driver.free_masks;
+        self.context.passes.has(Pass::Split) && (self.context.facts.cooperative || !free)
+    }
+
+    fn regions(&self) -> Vec<Region> {
+        let extents: Dims = self.tiling.tiled_extents();
+        let mut whole: Region = Region::whole(&extents, &self.tiling.tile);
+        let large: bool = extents.iter().product::<u64>() >= SPLIT_LAUNCH;
+        if self.tiling.work == Work::Loops {
+            whole.ragged = false;
+        } else if !self.can_split() || !large && !self.context.facts.cooperative {
+            whole.ragged = true;
+        } else if let Some(regions) = Region::interior_and_edges(&extents, &self.tiling.tile)
+            && large
+        {
+            return regions;
+        }
+        vec![whole]
+    }
+
+    fn recipe(&self) -> Recipe {
+        let tiling: &Tiling = self.tiling;
+        let fixed: bool =
+            self.context.facts.cooperative || matches!(tiling.work, Work::Lane { .. });
+        let layout: Layout = Layout {
+            rank: self.items.rank(),
+            axes: tiling.dimensions.axes.clone(),
+            spread: tiling.spread,
+            work: tiling.work.clone(),
+            group: fixed.then(|| tiling.group.clone()),
+            index: if self.is_narrow() {
+                Scalar::U32
+            } else {
+                Scalar::U64
+            },
+            offset: self.items.start.iter().any(|&start: &u64| start != 0),
+            based: false,
+            masked: false,
+        };
+        Recipe {
+            layout,
+            unit_strides: self.unit_strides(),
+            size: (fixed || tiling.work == Work::Loops).then_some(tiling.size),
+            subgroup_size: self.setup.required_size(),
+        }
+    }
+
+    fn is_narrow(&self) -> bool {
+        let mut ends = self.items.start.iter().zip(self.items.extents);
+        self.context.prefers_narrow()
+            && self.items.extents.iter().product::<u64>() < NARROW_IDS
+            && ends.all(|(start, extent): (&u64, &u64)| start + extent <= NARROW_IDS)
+            && !self
+                .buffers
+                .iter()
+                .any(|buffer: &BufferFacts| buffer.is_large())
+    }
+
+    /// One stride of each view that is 1. Extents of 1 make others 1 by accident, so it is that of
+    /// the index on x if it can be, and otherwise the last.
+    fn unit_strides(&self) -> SmallVec<[usize; 4]> {
+        let is_unit = |&param: &usize| {
+            self.items.params[param] == Some(1) && self.context.passes.has(Pass::Strides)
+        };
+        let choose = |view: &std::ops::Range<usize>| {
+            let on_x: usize = view.start + usize::from(self.tiling.dimensions.axes[0]);
+            let on_x: Option<usize> = (view.len() == self.items.rank()).then_some(on_x);
+            on_x.filter(is_unit).or_else(|| view.clone().rfind(is_unit))
+        };
+        self.context.facts.views.iter().filter_map(choose).collect()
+    }
+
+    /// A driver for a CPU keeps the local arrays of a whole hardware group on one thread's stack.
+    fn check_stack(&self, variant: &Variant) -> Result<(), PlanError> {
+        let each: u64 = pipeline::bytes(&variant.function, |space: &Space| match *space {
+            Space::Private { len, .. } => Some(len),
+            _ => None,
+        });
+        let items: u64 = self.tiling.size.iter().product::<u32>().into();
+        let needed: u64 = each.saturating_mul(items);
+        match self.context.driver.stack_bytes {
+            Some(limit) if needed > limit => Err(PlanError::Stack {
+                items,
+                needed,
+                limit,
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    fn dispatch(&self, variant: &Arc<Variant>, layout: &Layout, region: &Region) -> Dispatch {
+        let divisor = |of: Divisor| match of {
+            Divisor::Items(dimension) => (self.tiling.dimensions.extents[dimension], layout.index),
+            Divisor::Tiles(dimension) => (region.count[dimension], Scalar::U32),
+        };
+        let reciprocal = |of: Divisor| Reciprocal::new(divisor(of).0, divisor(of).1);
+        let input = |input: Input| match input {
+            Input::Start(axis) => self.items.start[axis],
+            Input::Range(id) => self.items.extent(id).expect("it is an extent"),
+            Input::Tile(dimension) => self.tiling.tile[dimension],
+            Input::First(dimension) => region.first[dimension],
+            Input::Value(of) => divisor(of).0,
+            Input::Multiplier(of) => reciprocal(of).multiplier,
+            Input::Shift(of) => reciprocal(of).shift,
+        };
+        let word = |source: &Source| match *source {
+            Source::Scalar(index) => Word::Scalar(index),
+            Source::Input(which) => Word::Fixed(input(which)),
+        };
+        Dispatch {
+            variant: Arc::clone(variant),
+            grid: region.grid(layout),
+            group: self.tiling.size,
+            words: variant.sources.iter().map(word).collect(),
+        }
+    }
+}

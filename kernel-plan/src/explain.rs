@@ -1,0 +1,200 @@
+//! A plan in words: each choice, with its reason.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use lanefold_ir::Location;
+use lanefold_ir::launch::{COARSENING, Work};
+
+use crate::plan::Details;
+use crate::shape::product;
+use crate::{Dims, Dispatch, Mapping, Pass, Plan};
+
+impl fmt::Display for Plan {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plan: &Details = &self.0;
+        let device: &str = &plan.context.profile.identity.device;
+        write!(
+            out,
+            "{} over {} on {device}",
+            plan.context.kernel.name,
+            plan.range()
+        )?;
+        if plan.shape.items == 0 {
+            return write!(out, "\n  the range is empty, so nothing runs");
+        }
+        let mut lines: Vec<(&str, String)> = vec![("mapping", plan.mapping())];
+        lines.extend(plan.merging().map(|text: String| ("merged", text)));
+        lines.push(("group", plan.group()));
+        lines.push(("work", plan.work()));
+        lines.push(("dispatch", plan.dispatch()));
+        lines.push(("indices", plan.indices()));
+        lines.extend(plan.checks());
+        let workarounds = plan.context.driver.workarounds.iter();
+        lines.extend(workarounds.map(|(name, why)| ("driver", format!("{name:?}: {why}"))));
+        let off = Pass::ALL
+            .into_iter()
+            .filter(|&pass: &Pass| !plan.context.passes.has(pass));
+        let off: Vec<String> = off.map(Pass::name).collect();
+        lines.extend((!off.is_empty()).then(|| ("disabled", off.join(", "))));
+        for (topic, text) in lines {
+            write!(out, "\n  {topic:<9}{text}")?;
+        }
+        Ok(())
+    }
+}
+
+impl Details {
+    fn range(&self) -> String {
+        let span = |(&start, &extent): (&u64, &u64)| match start {
+            0 => extent.to_string(),
+            _ => format!("{start}..{}", start + extent),
+        };
+        let spans: Vec<String> = self
+            .shape
+            .start
+            .iter()
+            .zip(&self.shape.extents)
+            .map(span)
+            .collect();
+        format!("[{}]", spans.join(", "))
+    }
+
+    fn by_index(&self, numbers: &[u64]) -> Dims {
+        self.tiling.dimensions.scatter(numbers, self.shape.rank())
+    }
+
+    fn mapping(&self) -> String {
+        let (mapping, extents): (Mapping, &[u64]) =
+            (self.tiling.mapping, &self.tiling.dimensions.extents);
+        let reason: String = match (mapping, self.tiling.threshold) {
+            _ if self.shape.mapping.is_some() => "the range asks for it".to_owned(),
+            (Mapping::Direct, _) => format!(
+                "{} the hardware",
+                count(extents.len(), "dimension fits", "dimensions fit")
+            ),
+            (_, Some(threshold)) => format!(
+                "the 3 fastest dimensions hold {}, and this device folds from {threshold}",
+                count(product(&extents[..3]) as usize, "item", "items")
+            ),
+            (Mapping::Folded, None) => "the group is 1 thick past the third dimension".to_owned(),
+            (_, None) => "the group is more than 1 thick past the third dimension".to_owned(),
+        };
+        format!("{mapping}: {reason}")
+    }
+
+    fn merging(&self) -> Option<String> {
+        let extents: &[u64] = &self.tiling.dimensions.extents;
+        if extents.len() < self.shape.rank() {
+            let merged: Dims = self.by_index(extents);
+            return Some(format!(
+                "into {merged:?}, which the kernel cannot tell from the range"
+            ));
+        }
+        let reason: &str = match () {
+            () if extents.len() == 1 || !self.context.passes.has(Pass::Merge) => return None,
+            () if self.context.facts.sees_groups => "the kernel sees its groups",
+            () if self.shape.group.is_some() => "the group size is given",
+            () if self.shape.mapping.is_some() => "the mapping is forced",
+            () => "the kernel tells the indices apart, or its memory has gaps between them",
+        };
+        Some(format!("no: {reason}"))
+    }
+
+    fn group(&self) -> String {
+        let reason: &str = match (&self.context.kernel.attributes.group, &self.shape.group) {
+            (Some(_), _) => "fixed by the kernel",
+            (_, Some(_)) => "given by the range",
+            _ => "tuned",
+        };
+        format!("{:?}, {reason}", self.group)
+    }
+
+    fn work(&self) -> String {
+        let several: String = format!("{COARSENING} items for each hardware item, loads first");
+        match &self.tiling.work {
+            Work::One => "1 item for each hardware item".to_owned(),
+            Work::Lane { .. } => {
+                let subgroups: Option<u32> = self.dispatches.all[0].variant.subgroup_size;
+                let native = |size: u32| format!(", in the driver's subgroups of {size}");
+                let native: String = subgroups.map(native).unwrap_or_default();
+                format!("1 item for each lane of a 1-d hardware group{native}")
+            }
+            Work::Loops => {
+                let tile: Dims = self.by_index(&self.tiling.tile);
+                format!("each hardware item loops over a tile of {tile:?}")
+            }
+            Work::Strided => format!("{several}, a group's width apart"),
+            Work::Neighbours { dimension, wide } => {
+                let axis: u8 = self.tiling.dimensions.axes[*dimension];
+                let wide: String = count(wide.len(), "wide access", "wide accesses");
+                format!("{several}, along index {axis}, with {wide}")
+            }
+        }
+    }
+
+    fn dispatch(&self) -> String {
+        let all: &[Dispatch] = &self.dispatches.all;
+        let edges: String = match (self.dispatches.regions, self.dispatches.masked) {
+            (1, true) => "masked".to_owned(),
+            (1, false) => "unmasked".to_owned(),
+            (regions, _) => format!(
+                "unmasked, then {}",
+                count(regions - 1, "masked edge", "masked edges")
+            ),
+        };
+        let split: String = match all.len() > self.dispatches.regions {
+            true => format!(
+                "; {} dispatches, as the grid is past the device's limit",
+                all.len()
+            ),
+            false => String::new(),
+        };
+        format!(
+            "{:?} groups of {:?} in x, y, z, {edges}{split}",
+            all[0].grid, all[0].group
+        )
+    }
+
+    fn indices(&self) -> String {
+        let width: &str = match (self.dispatches.narrow, self.context.prefers_narrow()) {
+            (true, _) => "32-bit: every id and buffer index fits",
+            (false, true) => "64-bit: the range or a buffer is too large for 32",
+            (false, false) if self.context.passes.has(Pass::Narrow) => "64-bit, which suits a CPU",
+            (false, false) => "64-bit",
+        };
+        let name = |&param: &usize| self.context.kernel.params[param].name.as_str();
+        let units: Vec<&str> = self.dispatches.unit_strides.iter().map(name).collect();
+        match units[..] {
+            [] => width.to_owned(),
+            _ => format!("{width}; compiled in as 1: {}", units.join(", ")),
+        }
+    }
+
+    /// The total, and then each line of the source that has checks.
+    fn checks(&self) -> Vec<(&'static str, String)> {
+        let mut lines: BTreeMap<Location, [usize; 2]> = BTreeMap::new();
+        for &(location, proved) in &self.verdicts.checks {
+            lines.entry(location).or_default()[usize::from(!proved)] += 1;
+        }
+        let total = |side: usize| lines.values().map(|line: &[usize; 2]| line[side]).sum();
+        let tally = |[proved, kept]: [usize; 2]| format!("{proved} proved, {kept} kept");
+        let mut all: Vec<(&str, String)> = vec![("checks", tally([total(0), total(1)]))];
+        let each = |(location, &line): (&Location, &[usize; 2])| {
+            ("", format!("{location}: {}", tally(line)))
+        };
+        all.extend(lines.iter().map(each));
+        if self.verdicts.guards > 0 {
+            let guards: String = count(self.verdicts.guards, "comparison", "comparisons");
+            all.push((
+                "guards",
+                format!("{guards} removed, the same for every item"),
+            ));
+        }
+        all
+    }
+}
+
+fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}

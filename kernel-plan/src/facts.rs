@@ -1,0 +1,82 @@
+//! What the planner needs to know of a kernel, whatever the launch.
+
+use std::ops::Range;
+
+use lanefold_ir::launch::Slice;
+use lanefold_ir::{Function, Id, Inst, MathOp, MemoryId, Op, Param, Role, Space};
+
+/// The longest kernel that counts as light.
+const LIGHT_SIZE: usize = 600;
+
+/// What holds for every launch of a kernel.
+#[derive(Debug)]
+pub(crate) struct Facts {
+    /// Its items work together, through collectives or shared memory.
+    pub cooperative: bool,
+    /// It is cooperative, or asks for a local or a group id.
+    pub sees_groups: bool,
+    /// It is short, with no loop and no call of the maths library. Any driver for a CPU vectorises
+    /// a loop around it.
+    pub light: bool,
+    /// The parameters that a plan depends on.
+    pub key: Vec<usize>,
+    /// Those that are compiled in.
+    pub specialized: Vec<usize>,
+    /// The parameters that hold the strides of each view.
+    pub views: Vec<Range<usize>>,
+}
+
+impl Facts {
+    pub fn of(kernel: &Function) -> Self {
+        let (mut cooperative, mut group_ids, mut heavy): (bool, bool, bool) = (false, false, false);
+        kernel.body.visit(&mut |inst: &Inst| match inst.op {
+            Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) | Op::Collective(_) => {
+                cooperative = true
+            }
+            Op::Id(id) => group_ids |= id.sees_groups(),
+            Op::Loop { .. } => heavy = true,
+            Op::Math(op, _) => heavy |= !is_instruction(op),
+            _ => {
+                let shared =
+                    |memory: MemoryId| matches!(kernel[memory].space, Space::Shared { .. });
+                cooperative |= inst.op.memory().is_some_and(shared);
+            }
+        });
+        let has_role = |index: usize, role: Role| kernel.params[index].role == role;
+        let specialized: Vec<usize> = (0..kernel.params.len())
+            .filter(|&index: &usize| has_role(index, Role::Specialized))
+            .collect();
+        let mut key: Vec<usize> = Slice::of(kernel).params(kernel);
+        key.retain(|index: &usize| !specialized.contains(index));
+        key.extend(&specialized);
+        Self {
+            cooperative,
+            sees_groups: cooperative || group_ids,
+            light: !heavy && kernel.body.size() <= LIGHT_SIZE,
+            key,
+            specialized,
+            views: views(&kernel.params),
+        }
+    }
+}
+
+fn is_instruction(op: MathOp) -> bool {
+    use MathOp as M;
+    matches!(
+        op,
+        M::Abs | M::Floor | M::Ceil | M::Trunc | M::RoundTiesEven | M::MulAdd | M::Sqrt
+    )
+}
+
+/// Each run of strides. A view's extents part it from the one before.
+fn views(params: &[Param]) -> Vec<Range<usize>> {
+    let mut views: Vec<Range<usize>> = Vec::new();
+    let mut start: usize = 0;
+    for run in params.chunk_by(|a: &Param, b: &Param| a.role == b.role) {
+        if run[0].role == Role::Stride {
+            views.push(start..start + run.len());
+        }
+        start += run.len();
+    }
+    views
+}

@@ -1,0 +1,179 @@
+//! A kernel on its way to a module. Each stage is kept, and holds the stages made from it.
+//!
+//! ```text
+//! Specialised (arguments, group size) -> Proved (checks removed) -> Variant (layout, unit strides)
+//! ```
+
+use std::sync::Arc;
+
+use lanefold_ir::launch::{self, Claims, Items, Proof};
+use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId, passes};
+use rustc_hash::FxHashMap;
+
+use crate::context::{self, Context};
+use crate::groups::Setup;
+use crate::pipeline::{self, Recipe};
+use crate::{Dims, Pass, PlanError, Variant};
+
+/// After this many proofs of one kernel, a launch makes do with fewer guards removed rather than
+/// compile another module.
+const PROOFS: usize = 3;
+
+/// The numbers that are compiled into a kernel before anything is proved.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Constants {
+    /// The bits of each specialised parameter.
+    pub arguments: Vec<u64>,
+    /// The group size of a cooperative kernel, by index.
+    pub group: Option<Dims>,
+    /// The subgroup width.
+    pub width: Option<u32>,
+}
+
+/// A kernel with its [`Constants`] compiled in.
+#[derive(Debug)]
+pub(crate) struct Specialised {
+    claims: Claims,
+    proved: Vec<Proved>,
+}
+
+impl Specialised {
+    pub fn new(context: &Context, constants: &Constants) -> Result<Self, PlanError> {
+        let argument = |param: ParamId| {
+            let mut all = context.facts.specialized.iter().zip(&constants.arguments);
+            all.find_map(|(&index, &bits): (&usize, &u64)| (index == param.index()).then_some(bits))
+        };
+        let known = |op: &Op| match (op, &constants.group) {
+            (&Op::Param(param), _) => argument(param),
+            (Op::Id(Id::SubgroupWidth), _) => constants.width.map(u64::from),
+            (Op::Id(Id::LocalRange(Axis::Linear)), Some(group)) => Some(group.iter().product()),
+            (&Op::Id(Id::LocalRange(Axis::Index(axis))), Some(group)) => {
+                Some(group[usize::from(axis)])
+            }
+            _ => None,
+        };
+        let mut function: Function = context.kernel.clone();
+        if launch::substitute(&mut function, known) {
+            context::optimise(&mut function, context.passes)?;
+        }
+        if context.facts.cooperative {
+            let lengths: Vec<(MemoryId, u64)> = shared_lengths(context, &function)?;
+            launch::set_shared_lengths(&mut function, &lengths);
+        }
+        Ok(Self {
+            claims: Claims::new(function),
+            proved: Vec::new(),
+        })
+    }
+
+    /// The kernel without the checks that this launch cannot fail.
+    pub fn prove(&mut self, context: &Context, items: Items<'_>) -> Result<&mut Proved, PlanError> {
+        let mut proof: Proof = match context.passes.has(Pass::Prove) {
+            true => self.claims.prove(items),
+            false => self.claims.unproved(),
+        };
+        if self.proved.len() >= PROOFS {
+            self.settle(&mut proof);
+        }
+        let is_it = |proved: &Proved| proved.proof == proof;
+        if let Some(place) = self.proved.iter().position(is_it) {
+            return Ok(&mut self.proved[place]);
+        }
+        let mut function: Function = self.claims.strip(&proof);
+        context::tidy(&mut function, context.passes)?;
+        let verdicts = self.claims.locations().zip(proof.checks.iter().copied());
+        let verdicts: Arc<Verdicts> = Arc::new(Verdicts {
+            checks: verdicts.collect(),
+            guards: proof.guards.iter().filter(|&&gone: &&bool| gone).count(),
+        });
+        Ok(self.proved.push_mut(Proved {
+            can_coarsen: launch::can_coarsen(&function),
+            function,
+            proof,
+            verdicts,
+            variants: FxHashMap::default(),
+        }))
+    }
+
+    /// Weakens the guards of `proof` to those of the best earlier proof that it implies. Failing
+    /// that, it keeps those that all earlier ones share, which the next launch is likely to imply.
+    fn settle(&self, proof: &mut Proof) {
+        let earlier = self.proved.iter().map(|proved: &Proved| &proved.proof);
+        let alike = earlier.filter(|old: &&Proof| old.checks == proof.checks);
+        let implied = |old: &&Proof| {
+            let mut pairs = old.guards.iter().zip(&proof.guards);
+            pairs.all(|(old, new): (&bool, &bool)| old <= new)
+        };
+        let strength = |old: &&Proof| old.guards.iter().filter(|&&gone: &&bool| gone).count();
+        if let Some(best) = alike.clone().filter(implied).max_by_key(strength) {
+            proof.guards.clone_from(&best.guards);
+            return;
+        }
+        for old in alike {
+            for (new, &old) in proof.guards.iter_mut().zip(&old.guards) {
+                *new &= old;
+            }
+        }
+    }
+}
+
+fn shared_lengths(
+    context: &Context,
+    function: &Function,
+) -> Result<Vec<(MemoryId, u64)>, PlanError> {
+    let folded: Option<Function> = (!context.passes.has(Pass::Simplify)).then(|| {
+        let mut copy: Function = function.clone();
+        passes::simplify(&mut copy);
+        passes::unroll(&mut copy);
+        copy
+    });
+    let function: &Function = folded.as_ref().unwrap_or(function);
+    let constant = |(memory, location, len): (MemoryId, Location, Option<u64>)| match len {
+        Some(len) => Ok((memory, len)),
+        None => Err(PlanError::SharedLength {
+            name: function[memory].name.clone(),
+            location,
+        }),
+    };
+    launch::shared_lengths(function)
+        .into_iter()
+        .map(constant)
+        .collect()
+}
+
+/// What a proof found, for people to read.
+#[derive(Debug, Default)]
+pub(crate) struct Verdicts {
+    /// The line of each check, and whether it was proved.
+    pub checks: Vec<(Location, bool)>,
+    /// How many of the kernel's own comparisons were removed.
+    pub guards: usize,
+}
+
+/// A kernel without what a proof showed to be needless.
+#[derive(Debug)]
+pub(crate) struct Proved {
+    proof: Proof,
+    pub function: Function,
+    pub verdicts: Arc<Verdicts>,
+    pub can_coarsen: bool,
+    /// A refusal is kept too, since tuning tries sizes that are too large for each new range.
+    variants: FxHashMap<Recipe, Result<Arc<Variant>, PlanError>>,
+}
+
+impl Proved {
+    pub fn variant(
+        &mut self,
+        context: &Context,
+        setup: &Setup,
+        recipe: Recipe,
+    ) -> Result<Arc<Variant>, PlanError> {
+        let compile = |recipe: &Recipe| {
+            pipeline::compile(context, setup, self.function.clone(), recipe).map(Arc::new)
+        };
+        self.variants
+            .entry(recipe)
+            .or_insert_with_key(compile)
+            .clone()
+    }
+}
