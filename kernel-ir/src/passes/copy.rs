@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Block, Builder, Exit, Function, Inst, Label, Memory, MemoryId, Op, Scalar, Space, Value,
-    ValueInfo, Values,
+    Block, Builder, Exit, Function, Inst, Label, Memory, MemoryId, Op, Space, Value, ValueInfo,
+    Values,
 };
 
 impl Builder<'_> {
@@ -53,10 +53,10 @@ impl Builder<'_> {
         label: Label,
         mut body: Block,
         args: &[Value],
-        results: &[Scalar],
-    ) -> Values {
+        results: Values,
+    ) {
         bind_params(&mut body, args);
-        self.push(
+        self.define(
             results,
             Op::Scope {
                 label,

@@ -257,3 +257,29 @@ fn two_inlined_calls_share_a_table_and_pruning_renumbers() {
     }
     ");
 }
+
+#[test]
+fn nested_loops_unroll_in_one_round() {
+    let text = "{
+        %n: u32 = param $n
+        %yes: bool = const true
+        %no: bool = const false
+        %outer: u32 = loop L0 %no %n (%done: bool, %v: u32) {
+            if %done { break L0 %v }
+            %inner: u32 = loop L1 {
+                %square: u32 = mul %v %v
+                break L1 %square
+            }
+            continue L0 %yes %inner
+        }
+        store @y %n %outer
+        return }";
+    assert_snapshot!(after(unroll, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = mul %0 %0
+      store @y %0 %1
+      return
+    }
+    ");
+}

@@ -38,14 +38,9 @@ pub fn unroll(function: &mut Function) {
                 let limit: usize = budget(b.function, body).min(room) / size + 1;
                 if let Some(trips) = trips(b.function, &constants, *label, init, body, limit) {
                     room = room.saturating_sub(size * trips);
-                    return Some(repeat(
-                        b,
-                        *label,
-                        init,
-                        body,
-                        trips,
-                        &b.types(&inst.results),
-                    ));
+                    let all: Block = repeat(b, *label, init, body, trips);
+                    b.bound_scope(*label, all, &[], inst.results);
+                    return None;
                 }
             }
             b.insts.push(inst);
@@ -66,17 +61,10 @@ fn budget(function: &Function, body: &Block) -> usize {
     }
 }
 
-/// One scope for each entry into the body, all inside one that stands for the loop.
-fn repeat(
-    b: &mut Builder<'_>,
-    label: Label,
-    init: &[Value],
-    body: &Block,
-    trips: usize,
-    results: &[Scalar],
-) -> Values {
+/// One scope for each entry into the body, to go inside one that stands for the loop.
+fn repeat(b: &mut Builder<'_>, label: Label, init: &[Value], body: &Block, trips: usize) -> Block {
     let carried: Vec<Scalar> = b.types(init);
-    let all: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
+    b.block(Values::new(), |b: &mut Builder<'_>| {
         let mut args: Values = init.into();
         for _ in 0..trips {
             let next: Label = b.function.add_label();
@@ -87,11 +75,12 @@ fn repeat(
                 }
                 _ => {}
             });
-            args = b.bound_scope(next, copy, &args, &carried);
+            let results: Values = b.fresh(&carried);
+            b.bound_scope(next, copy, &args, results.clone());
+            args = results;
         }
         Exit::Unreachable
-    });
-    b.bound_scope(label, all, &[], results)
+    })
 }
 
 type Known = FxHashMap<Value, Constant>;
