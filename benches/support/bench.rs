@@ -1,0 +1,79 @@
+//! The command line of a benchmark: which devices, and which rows.
+
+use anyhow::{Context, Result, bail};
+use lanefold::{Backend, Device, DeviceInfo, DeviceKind};
+
+use super::table;
+
+const USAGE: &str = "arguments: [--device SELECTOR]... [--no-header] [TEXT]...
+Runs the work whose name holds any TEXT, on every OpenCL device and GPU unless some are named.";
+
+/// One run of a benchmark.
+pub struct Bench {
+    selectors: Vec<String>,
+    filters: Vec<String>,
+}
+
+impl Bench {
+    /// Reads the process's arguments, and prints the head of the table.
+    pub fn from_arguments() -> Result<Self> {
+        let mut bench: Self = Self {
+            selectors: Vec::new(),
+            filters: Vec::new(),
+        };
+        let mut has_header: bool = true;
+        let mut arguments: std::iter::Skip<std::env::Args> = std::env::args().skip(1);
+        while let Some(argument) = arguments.next() {
+            match argument.as_str() {
+                // Cargo adds it.
+                "--bench" => {}
+                "--no-header" => has_header = false,
+                "--device" => bench.selectors.push(arguments.next().context(USAGE)?),
+                flag if flag.starts_with('-') => bail!("unknown flag {flag}\n{USAGE}"),
+                _ => bench.filters.push(argument),
+            }
+        }
+        if bench.selectors.is_empty() {
+            let is_fast =
+                |info: &DeviceInfo| info.backend == Backend::OpenCl || info.kind == DeviceKind::Gpu;
+            bench.selectors = Device::list()
+                .into_iter()
+                .filter(is_fast)
+                .map(|info: DeviceInfo| info.selector)
+                .collect();
+        }
+        anyhow::ensure!(
+            !bench.selectors.is_empty(),
+            "no OpenCL device or GPU: run `cargo xtask drivers`"
+        );
+        if has_header {
+            table::print_header();
+        }
+        Ok(bench)
+    }
+
+    /// Whether the work called `name` was asked for.
+    pub fn wants(&self, name: &str) -> bool {
+        self.filters.is_empty()
+            || self
+                .filters
+                .iter()
+                .any(|filter: &String| name.contains(filter))
+    }
+
+    /// Runs `measure` on each device.
+    pub fn each_device(&self, mut measure: impl FnMut(&Device) -> Result<()>) -> Result<()> {
+        for selector in &self.selectors {
+            let device: Device = Device::open(selector)?;
+            let info: &DeviceInfo = device.info();
+            eprintln!("{}: {}, driver {}", table::label(&device), info.name, info.driver_version);
+            measure(&device).with_context(|| format!("on {selector}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `device` gets the sizes and peers of a GPU.
+pub fn is_gpu(device: &Device) -> bool {
+    device.info().kind == DeviceKind::Gpu
+}

@@ -1,0 +1,124 @@
+//! Peers that need another compiler: building them, and timing them in a process of their own.
+//!
+//! Such a peer reads requests, one to a line: a number of runs, the work's name, and its extents.
+//! It answers each with the seconds for one run, and exits with a failure if its result is wrong.
+//! It lives for the whole benchmark, so it is measured in turn with lanefold like any other peer.
+
+use std::{
+    env, fs,
+    io::{BufRead, BufReader, ErrorKind, Write},
+    path::{Path, PathBuf},
+    process::{Child, ChildStdin, ChildStdout, Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// What every CUDA peer starts with.
+const CUDA_PRELUDE: &str = include_str!("../peers/cuda/serve.cuh");
+
+/// Where built peers are kept: `LANEFOLD_BENCH_PEERS`, or `peers` beside the benchmark's binary.
+pub fn folder() -> Result<PathBuf> {
+    match env::var_os("LANEFOLD_BENCH_PEERS") {
+        Some(folder) => Ok(folder.into()),
+        None => Ok(env::current_exe()?.with_file_name("peers")),
+    }
+}
+
+/// Compiles `source` as the file `name`, unless it has been. `None` if `compiler` is not installed.
+pub fn build(name: &str, source: &str, compiler: &str, flags: &[&str]) -> Result<Option<PathBuf>> {
+    let folder: PathBuf = folder()?;
+    let (input, output): (PathBuf, PathBuf) =
+        (folder.join(name), folder.join(format!("{name}.out")));
+    let text: String = format!("{source}\n// {compiler} {}\n", flags.join(" "));
+    if output.exists() && fs::read_to_string(&input).is_ok_and(|old: String| old == text) {
+        return Ok(Some(output));
+    }
+    fs::create_dir_all(&folder)?;
+    if output.exists() {
+        fs::remove_file(&output)?;
+    }
+    fs::write(&input, text)?;
+    match Command::new(compiler)
+        .arg(&input)
+        .args(flags)
+        .arg("-o")
+        .arg(&output)
+        .output()
+    {
+        Ok(done) if done.status.success() => Ok(Some(output)),
+        Ok(done) => bail!(
+            "{compiler} failed on {name}:\n{}",
+            String::from_utf8_lossy(&[done.stdout, done.stderr].concat())
+        ),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            eprintln!("Left out: the rows against {name}, since {compiler} is not on the path.");
+            Ok(None)
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A running peer.
+pub struct Process {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Process {
+    pub fn start(program: &Path) -> Result<Self> {
+        let mut child: Child = Command::new(program)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot start {}", program.display()))?;
+        let answers: BufReader<ChildStdout> =
+            BufReader::new(child.stdout.take().context("no pipe")?);
+        Ok(Self { child, answers })
+    }
+
+    /// Builds and starts a CUDA peer, which may use all of `serve.cuh`. `None` without nvcc.
+    pub fn cuda(name: &str, source: &str, libraries: &[&str]) -> Result<Option<Self>> {
+        let flags: Vec<&str> = [
+            &["-O3", "-std=c++17", "--extended-lambda", "-arch=native"],
+            libraries,
+        ]
+        .concat();
+        let program: Option<PathBuf> =
+            build(name, &format!("{CUDA_PRELUDE}{source}"), "nvcc", &flags)?;
+        program.as_deref().map(Self::start).transpose()
+    }
+
+    /// Starts the CubeCL peer. `None` unless `cargo xtask bench --cubecl` has built it.
+    pub fn cubecl() -> Result<Option<Self>> {
+        let program: PathBuf = folder()?.join("cubecl-peer");
+        if !program.exists() {
+            eprintln!("Left out: the rows against CubeCL. `cargo xtask bench --cubecl` builds it.");
+            return Ok(None);
+        }
+        Self::start(&program).map(Some)
+    }
+
+    /// Seconds for each of `runs` runs of `work` over `extents`.
+    pub fn time(&mut self, work: &str, extents: &[usize], runs: u32) -> Result<f64> {
+        let extents: Vec<String> = extents.iter().map(usize::to_string).collect();
+        let request: String = format!("{runs} {work} {}\n", extents.join(" "));
+        let requests: &mut ChildStdin = self.child.stdin.as_mut().context("no pipe")?;
+        requests.write_all(request.as_bytes())?;
+        let mut answer: String = String::new();
+        ensure!(
+            self.answers.read_line(&mut answer)? > 0,
+            "the peer stopped at the request {request}"
+        );
+        answer
+            .trim()
+            .parse()
+            .with_context(|| format!("the peer answered {answer:?}"))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Waiting closes its input, at which it exits.
+        let _ = self.child.wait();
+    }
+}

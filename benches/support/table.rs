@@ -1,0 +1,80 @@
+//! The table of ratios. Its rows are Markdown, so that they can go straight into the docs.
+
+use lanefold::{Device, DeviceInfo};
+
+/// What a row aims at, and so which way round its ratio is.
+#[derive(Clone, Copy)]
+pub enum Goal {
+    /// Our time is at most this many times the peer's.
+    TimeAtMost(f64),
+    /// Our speed is at least this many times the peer's.
+    SpeedAtLeast(f64),
+    /// The ratio of times is only stated.
+    None,
+}
+
+/// One comparison.
+pub struct Row<'a> {
+    pub work: &'a str,
+    pub against: &'a str,
+    /// Our seconds, and the peer's for the same amount of work.
+    pub seconds: [f64; 2],
+    pub goal: Goal,
+}
+
+impl Row<'_> {
+    pub fn print(&self, device: &Device) {
+        let [ours, peer]: [f64; 2] = self.seconds;
+        let verdict = |is_met: bool| if is_met { "met" } else { "MISSED" };
+        let (time, speed): (f64, f64) = (ours / peer, peer / ours);
+        let (ratio, goal): (String, String) = match self.goal {
+            Goal::TimeAtMost(most) => (
+                format!("time {time:.2}"),
+                format!("<= {most:.2} {}", verdict(time <= most)),
+            ),
+            Goal::SpeedAtLeast(least) => (
+                format!("speed {speed:.2}"),
+                format!(">= {least:.2} {}", verdict(speed >= least)),
+            ),
+            Goal::None => (format!("time {time:.2}"), String::new()),
+        };
+        print_cells([
+            &label(device),
+            self.work,
+            self.against,
+            &duration(ours),
+            &duration(peer),
+            &ratio,
+            &goal,
+        ]);
+    }
+}
+
+/// The back end and a word for the driver.
+pub fn label(device: &Device) -> String {
+    let info: &DeviceInfo = device.info();
+    let driver: &str = match info.driver.split([' ', '(']).next() {
+        Some("Portable") => "PoCL",
+        word => word.unwrap_or_default(),
+    };
+    format!("{} {driver}", info.backend)
+}
+
+pub fn print_header() {
+    print_cells(["Device", "Work", "Against", "Ours", "Peer", "Ratio", "Goal"]);
+    print_cells(["---"; 7]);
+}
+
+fn print_cells([device, work, against, ours, peer, ratio, goal]: [&str; 7]) {
+    println!(
+        "| {device:15} | {work:38} | {against:22} | {ours:>9} | {peer:>9} | {ratio:11} | {goal:14} |"
+    );
+}
+
+fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1e-4 => format!("{:.2} us", seconds * 1e6),
+        ..1e-2 => format!("{:.0} us", seconds * 1e6),
+        _ => format!("{:.1} ms", seconds * 1e3),
+    }
+}
