@@ -2,7 +2,10 @@
 
 use std::sync::OnceLock;
 
-use crate::{Backend, Device, catalog};
+use lanefold_ir::hardware::Feature;
+use lanefold_lang::DeviceType;
+
+use crate::{Backend, Buffer, Device, catalog};
 
 static VALIDATION_WATCHER: OnceLock<fn(&str)> = OnceLock::new();
 
@@ -40,6 +43,16 @@ pub fn lose_device(device: &Device) {
 /// Gives the driver nonsense in place of the next variant that it compiles.
 pub fn spoil_next_build(device: &Device) {
     device.queue().spoil_next_build = true;
+}
+
+/// Plans later kernels as if the device had no `f64`.
+pub fn remove_f64(device: &Device) {
+    device.queue().remove_feature(Feature::Float64);
+}
+
+/// The same bytes as another type of the same size, as a data race could leave them.
+pub fn reinterpret<T: DeviceType, U: DeviceType>(buffer: Buffer<T>) -> Buffer<U> {
+    buffer.reinterpret()
 }
 
 /// The bytes that the device holds for live buffers, and for reuse.

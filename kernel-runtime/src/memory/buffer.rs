@@ -42,6 +42,16 @@ impl<T: DeviceType> Buffer<T> {
             element: PhantomData,
         })
     }
+
+    /// The same bytes as another type. Reads check them, so this is safe.
+    pub(crate) fn reinterpret<U: DeviceType>(self) -> Buffer<U> {
+        assert!(size_of::<T>() == size_of::<U>() && U::TYPE.storable().is_ok());
+        Buffer {
+            storage: self.storage,
+            len: self.len,
+            element: PhantomData,
+        }
+    }
 }
 
 impl<T> Sealed for Buffer<T> {}

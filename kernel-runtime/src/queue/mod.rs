@@ -14,6 +14,7 @@ mod timers;
 
 use std::sync::Arc;
 
+use lanefold_ir::hardware::Feature;
 use lanefold_lang::Source;
 use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;
@@ -188,6 +189,11 @@ impl Queue {
     pub fn lose(&mut self) {
         let _ = self.settle();
         self.fail(Fault::Lost("a test injected the loss".to_owned()));
+    }
+
+    pub fn remove_feature(&mut self, feature: Feature) {
+        let profile: &mut Profile = Arc::make_mut(&mut self.profile);
+        profile.features = profile.features.with(feature, false);
     }
 
     pub fn variants_compiled(&self) -> usize {
