@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use lanefold_plan::drivers;
+
 use crate::backend::{Adapter, Survey};
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker, opencl, vulkan};
 
@@ -107,8 +109,12 @@ fn pick<'a>(entries: &'a [Entry], part: &str) -> Option<&'a Entry> {
         entries.iter().filter(matches).min_by_key(rank)
     };
     best(|Entry { info, adapter }: &Entry| {
-        let maker: &str = adapter.map_or("", |it: &Adapter| &it.driver_vendor);
-        format!("{}\n{maker}\n{}", info.driver, info.driver_version)
+        let mut names: Vec<&str> = vec![&info.driver, &info.driver_version];
+        if let Some(adapter) = adapter {
+            names.push(&adapter.driver_vendor);
+            names.extend(drivers::of(&adapter.profile).aliases);
+        }
+        names.join("\n")
     })
     .or_else(|| best(|entry: &Entry| format!("{}\n{}", entry.info.name, entry.info.vendor)))
 }
