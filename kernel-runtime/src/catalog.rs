@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use lanefold_plan::drivers;
 
-use crate::backend::{Adapter, Survey};
-use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker, opencl, vulkan};
+use crate::backend::Adapter;
+use crate::loading::survey;
+use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker};
 
 /// The back ends that have drivers.
 const DRIVEN: [Backend; 2] = [Backend::OpenCl, Backend::Vulkan];
@@ -17,13 +18,6 @@ pub(crate) struct Entry {
     pub info: DeviceInfo,
     /// `None` for `checker`.
     pub adapter: Option<&'static Adapter>,
-}
-
-fn survey(backend: Backend) -> &'static Survey {
-    match backend {
-        Backend::Vulkan => vulkan::survey(),
-        _ => opencl::survey(),
-    }
 }
 
 /// The devices of one back end. Its drivers are loaded at the first call.

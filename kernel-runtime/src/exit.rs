@@ -5,17 +5,12 @@
 //! added again after each compilation. A thread that has compiled also waits as it ends, which for
 //! the thread that calls `exit` is before any handler.
 
-use std::ffi::c_int;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use crate::device::lock;
 use crate::queue::Queue;
 
 static OPEN: Mutex<Vec<Weak<Mutex<Queue>>>> = Mutex::new(Vec::new());
-
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-}
 
 /// Remembers a queue for as long as it lives.
 pub(crate) fn watch(queue: &Arc<Mutex<Queue>>) {
@@ -30,7 +25,8 @@ pub(crate) fn come_first() {
     extern "C" fn finish() {
         each_queue(Queue::close);
     }
-    atexit(finish);
+    // SAFETY: the handler may run any number of times.
+    unsafe { libc::atexit(finish) };
 }
 
 /// Notes that this thread has given a driver something to compile.

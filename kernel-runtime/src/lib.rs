@@ -21,6 +21,7 @@ mod exit;
 #[doc(hidden)]
 pub mod hooks;
 mod info;
+mod loading;
 mod memory;
 mod opencl;
 mod queue;

@@ -1,7 +1,5 @@
 //! Finds the OpenCL devices, and asks each what it can do.
 
-use std::sync::OnceLock;
-
 use cl3::OpenClRuntime;
 use lanefold_ir::hardware::{Dialect, Feature, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
@@ -28,39 +26,36 @@ enum Unfit {
 }
 
 /// The devices of every platform. One that does not answer hides no other.
-pub(crate) fn survey() -> &'static Survey {
-    static SURVEY: OnceLock<Survey> = OnceLock::new();
-    SURVEY.get_or_init(|| {
-        let mut survey: Survey = Survey::default();
-        let api: &'static OpenClRuntime = match cl3::load_library() {
-            Ok(api) => api,
-            Err(error) => {
-                survey.absences.push(format!("no loader: {error}"));
-                return survey;
-            }
-        };
-        let platforms: Vec<Platform> = get_platforms().unwrap_or_default();
-        if platforms.is_empty() {
-            (survey.absences).push("no driver: the loader lists no platform".to_owned());
+pub(crate) fn survey() -> Survey {
+    let mut survey: Survey = Survey::default();
+    let api: &'static OpenClRuntime = match cl3::load_library() {
+        Ok(api) => api,
+        Err(error) => {
+            survey.absences.push(format!("no loader: {error}"));
+            return survey;
         }
-        for platform in platforms {
-            let name: String = platform.name().unwrap_or_default();
-            let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
-            if ids.is_empty() {
-                (survey.absences).push(format!("the platform {name} has no device"));
-            }
-            for device in ids.into_iter().map(Device::new) {
-                match adapter(api, platform, device) {
-                    Ok(adapter) => survey.adapters.push(adapter),
-                    Err(unfit) => survey.absences.push(format!(
-                        "{} of {name} is left out: {unfit}",
-                        device.name().unwrap_or_default()
-                    )),
-                }
+    };
+    let platforms: Vec<Platform> = get_platforms().unwrap_or_default();
+    if platforms.is_empty() {
+        (survey.absences).push("no driver: the loader lists no platform".to_owned());
+    }
+    for platform in platforms {
+        let name: String = platform.name().unwrap_or_default();
+        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        if ids.is_empty() {
+            (survey.absences).push(format!("the platform {name} has no device"));
+        }
+        for device in ids.into_iter().map(Device::new) {
+            match adapter(api, platform, device) {
+                Ok(adapter) => survey.adapters.push(adapter),
+                Err(unfit) => survey.absences.push(format!(
+                    "{} of {name} is left out: {unfit}",
+                    device.name().unwrap_or_default()
+                )),
             }
         }
-        survey
-    })
+    }
+    survey
 }
 
 fn adapter(

@@ -11,9 +11,6 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// Makes the instance, or says why there is none.
 pub(super) fn create() -> Result<&'static ash::Instance, String> {
-    // A Vulkan driver and an OpenCL driver may each bring their own LLVM, and the OpenCL one then
-    // works only if it was loaded first.
-    crate::opencl::survey();
     // SAFETY: the library is the system's Vulkan loader, or the one that the user names.
     let loaded: Result<Entry, ash::LoadingError> = unsafe {
         let chosen: Option<Entry> =

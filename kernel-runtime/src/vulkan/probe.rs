@@ -1,7 +1,6 @@
 //! Finds the Vulkan devices, asks each what it can do, and opens one with just that enabled.
 
 use std::ffi::{CStr, c_char};
-use std::sync::OnceLock;
 
 use ash::{ext, khr, vk};
 use lanefold_ir::hardware::{Dialect, Feature as F, Features};
@@ -28,31 +27,28 @@ pub(super) struct Physical {
 }
 
 /// The devices of every driver.
-pub(crate) fn survey() -> &'static Survey {
-    static SURVEY: OnceLock<Survey> = OnceLock::new();
-    SURVEY.get_or_init(|| {
-        let mut survey: Survey = Survey::default();
-        let instance: &ash::Instance = match instance::create() {
-            Ok(instance) => instance,
-            Err(reason) => {
-                survey.absences.push(reason);
-                return survey;
-            }
-        };
-        // SAFETY: the instance is live.
-        let handles: Vec<vk::PhysicalDevice> =
-            unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
-        if handles.is_empty() {
-            (survey.absences).push("no driver: the loader lists no device".to_owned());
+pub(crate) fn survey() -> Survey {
+    let mut survey: Survey = Survey::default();
+    let instance: &ash::Instance = match instance::create() {
+        Ok(instance) => instance,
+        Err(reason) => {
+            survey.absences.push(reason);
+            return survey;
         }
-        for handle in handles {
-            match Answers::ask(instance, handle).and_then(|it: Answers| it.adapter()) {
-                Ok(adapter) => survey.adapters.push(adapter),
-                Err(reason) => survey.absences.push(reason),
-            }
+    };
+    // SAFETY: the instance is live.
+    let handles: Vec<vk::PhysicalDevice> =
+        unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
+    if handles.is_empty() {
+        (survey.absences).push("no driver: the loader lists no device".to_owned());
+    }
+    for handle in handles {
+        match Answers::ask(instance, handle).and_then(|it: Answers| it.adapter()) {
+            Ok(adapter) => survey.adapters.push(adapter),
+            Err(reason) => survey.absences.push(reason),
         }
-        survey
-    })
+    }
+    survey
 }
 
 /// A driver's answers about one device. Those of an extension that it lacks are zero.
