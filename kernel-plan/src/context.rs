@@ -9,6 +9,9 @@ use crate::drivers::{self, Driver};
 use crate::facts::Facts;
 use crate::{Pass, Passes, PlanError, Processor, Profile};
 
+/// How many items a GPU's multiprocessor runs at once.
+const ITEMS_PER_UNIT: u64 = 2048;
+
 #[derive(Debug)]
 pub(crate) struct Context {
     /// The kernel, cleaned up.
@@ -38,6 +41,21 @@ impl Context {
 
     pub fn is_gpu(&self) -> bool {
         self.profile.processor == Processor::Gpu
+    }
+
+    /// Whether a launch of `items` keeps the whole device busy. Only then does it repay coarsening,
+    /// or a second module and dispatch for its edges.
+    pub fn is_filled_by(&self, items: u64) -> bool {
+        items / ITEMS_PER_UNIT >= self.compute_units()
+    }
+
+    /// The device's cores or multiprocessors, or a guess if it does not say.
+    pub fn compute_units(&self) -> u64 {
+        match (self.profile.limits.compute_units, self.is_gpu()) {
+            (0, true) => 128,
+            (0, false) => 8,
+            (units, _) => units.into(),
+        }
     }
 
     /// Whether 32-bit indices are the faster. A driver that compiles items into a loop follows

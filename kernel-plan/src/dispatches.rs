@@ -18,9 +18,6 @@ use crate::{BufferFacts, Dims, Dispatch, Pass, PlanError, Variant};
 /// The most dispatches in a launch.
 const MAX_DISPATCHES: u64 = 1 << 20;
 
-/// The fewest items for which an unmasked interior repays a second module and dispatch.
-const SPLIT_LAUNCH: u64 = 1 << 14;
-
 /// Ids in 32 bits stay below this, which leaves room for padding and for dividing them.
 const NARROW_IDS: u64 = 1 << 31;
 
@@ -100,7 +97,7 @@ impl Launch<'_> {
     fn regions(&self) -> Vec<Region> {
         let extents: Dims = self.tiling.tiled_extents();
         let mut whole: Region = Region::whole(&extents, &self.tiling.tile);
-        let large: bool = extents.iter().product::<u64>() >= SPLIT_LAUNCH;
+        let large: bool = self.context.is_filled_by(extents.iter().product());
         if self.tiling.work == Work::Loops {
             whole.ragged = false;
         } else if !self.can_split() || !large && !self.context.facts.cooperative {

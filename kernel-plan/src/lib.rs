@@ -22,6 +22,8 @@ mod profile;
 mod range;
 mod shape;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod tiling;
 mod tune;
 mod variant;

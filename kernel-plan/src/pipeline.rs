@@ -13,6 +13,7 @@ use lanefold_lang::maths;
 use smallvec::SmallVec;
 
 use crate::context::{Context, tidy, validate};
+use crate::drivers::Workaround;
 use crate::groups::Setup;
 use crate::variant::Source;
 use crate::{Code, PlanError, Profile, Variant};
@@ -105,7 +106,7 @@ fn lower(
         _ => None,
     });
     let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
-    let inputs: Vec<Input> =
+    let mut inputs: Vec<Input> =
         launch::expand(function, &recipe.layout, lane).map_err(|error: TooManyArguments| {
             PlanError::Message {
                 location: error.location,
@@ -119,6 +120,12 @@ fn lower(
     tidy(function, context.passes)?;
     setup.lower(function, recipe.size.unwrap_or([1; 3]))?;
     validate("lowering groups", function)?;
+    if context.driver.needs(Workaround::GuardLoops) {
+        legalize::guard_loops(function, |b: &mut Builder<'_>| {
+            launch::global_linear_id(b, &recipe.layout, &mut inputs, lane)
+        });
+        validate("guarding loops", function)?;
+    }
     if context.prefers_narrow() {
         launch::narrow_indices(function, recipe.layout.index == Scalar::U32);
         validate("narrowing indices", function)?;

@@ -21,8 +21,6 @@ const LOOP_ITEMS: (u64, u64) = (32_768, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
 
-/// The fewest items that still fill a GPU when coarsened.
-const COARSE_LAUNCH: u64 = 1 << 18;
 /// The shortest dimension that is coarsened. Its ragged end runs the slow way.
 const COARSE_EXTENT: u64 = 32;
 
@@ -118,7 +116,7 @@ impl Chooser<'_> {
             self.as_loops(&mut tiling, given);
             return tiling;
         }
-        let large: bool = self.context.is_gpu() && self.shape.items >= COARSE_LAUNCH;
+        let large: bool = self.context.is_gpu() && self.context.is_filled_by(self.shape.items);
         if let Some(accesses) = accesses.filter(|_: &Accesses<'_>| large) {
             tiling.work = self.coarsening(&tiling, accesses);
         }
@@ -128,7 +126,7 @@ impl Chooser<'_> {
 
     fn as_loops(&self, tiling: &mut Tiling, given: Option<Dims>) {
         let extents: &[u64] = &tiling.dimensions.extents;
-        let cores: u64 = self.context.profile.limits.compute_units.max(1).into();
+        let cores: u64 = self.context.compute_units();
         let (most, light): (u64, u64) = LOOP_ITEMS;
         let least: u64 = if self.context.facts.light { light } else { 1 };
         let items: u64 = (self.shape.items / (cores * TILES_PER_CORE)).clamp(least, most);

@@ -4,7 +4,9 @@ use super::ids::{Ids, Place};
 use super::{Input, Layout, Spread, Work, coarsen};
 use crate::hardware::Builtin;
 use crate::report::{self, TooManyArguments};
-use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Value, Values};
+use crate::{
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Scalar, Value, Values,
+};
 
 /// Lowers checks and prints, and replaces ids with what the hardware gives under `layout`. `lane`
 /// computes the local linear id for [`Work::Lane`]. Gives what each added parameter holds.
@@ -53,6 +55,31 @@ pub fn expand(
     };
     function.body = builder.finish(exit);
     Ok(ids.inputs)
+}
+
+/// The global linear id of this hardware item, for a pass that reports a failure after [`expand`].
+/// It takes what that took and gave, for a layout with one item to each hardware item.
+pub fn global_linear_id(
+    b: &mut Builder<'_>,
+    layout: &Layout,
+    inputs: &mut Vec<Input>,
+    lane: impl FnOnce(&mut Builder<'_>) -> Value,
+) -> Value {
+    let mut ids: Ids<'_> = Ids {
+        layout,
+        inputs: std::mem::take(inputs),
+    };
+    let tile: Values = ids.tile(b);
+    let place: Place = match layout.work {
+        Work::Lane { .. } => {
+            let lane: Value = lane(b);
+            lane_place(b, layout, tile, lane)
+        }
+        _ => hardware_place(b, &mut ids, tile),
+    };
+    let id: Value = ids.global_linear(b, &place);
+    *inputs = ids.inputs;
+    b.cast(Scalar::U64, id)
 }
 
 /// The item's place in a hardware group of the tile's shape.

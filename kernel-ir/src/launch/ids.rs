@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::divide::divide;
-use super::{Divisor, Input, Layout, Spread};
+use super::{Divisor, Input, Layout, Spread, Work};
 use crate::hardware::Builtin;
 use crate::{
     Axis, BinaryOp, Block, Builder, Collective, CollectiveOp, CompareOp, Id, Inst, Op, ParamId,
@@ -176,9 +176,7 @@ impl Ids<'_> {
             }
             Id::Local(Axis::Index(axis)) => place.local[unmerged(axis)],
             Id::Group(Axis::Index(axis)) => place.tile[unmerged(axis)],
-            Id::Global(Axis::Linear) => self.linear(b, &place.position, |d: usize| {
-                Input::Value(Divisor::Items(d))
-            }),
+            Id::Global(Axis::Linear) => self.global_linear(b, place),
             Id::Local(Axis::Linear) => place.lane.unwrap_or_else(|| {
                 self.linear(b, &place.local, |d: usize| {
                     Input::Range(Id::LocalRange(index(d)))
@@ -201,6 +199,11 @@ impl Ids<'_> {
             }
             Id::SubgroupWidth => unreachable!("the width is substituted before ids are expanded"),
         }
+    }
+
+    pub fn global_linear(&mut self, b: &mut Builder<'_>, place: &Place) -> Value {
+        let radix = |dimension: usize| Input::Value(Divisor::Items(dimension));
+        self.linear(b, &place.position, radix)
     }
 
     /// An input, or a constant if it is a group size that is compiled in.
@@ -239,7 +242,7 @@ impl Ids<'_> {
         for (dimension, &tile) in place.tile.iter().enumerate() {
             let axis: Axis = Axis::Index(self.layout.axes[dimension]);
             let mut along: Value = self.range(b, Input::Range(Id::LocalRange(axis)));
-            if self.layout.masked {
+            if self.layout.masked || self.layout.work == Work::Loops {
                 let before: Value = b.binary(BinaryOp::Mul, tile, along);
                 let extent: Value = self.extent(b, dimension);
                 let left: Value = b.binary(BinaryOp::Sub, extent, before);

@@ -17,7 +17,7 @@ mod strides;
 
 pub use coarsen::{COARSENING, can_coarsen, wide_count};
 pub use divide::Reciprocal;
-pub use expand::expand;
+pub use expand::{expand, global_linear_id};
 pub use items::{Items, MAX_RANK};
 pub use layout::{Divisor, Input, Layout, Spread, Work};
 pub use narrow::narrow_indices;

@@ -1,0 +1,148 @@
+//! Merging, coarsening and widening change no result, whatever the strides.
+
+use lanefold_ir::launch::Work;
+use lanefold_ir::message::Site;
+use lanefold_ir::{
+    Axis, BinaryOp, Builder, CompareOp, Exit, Function, Id, Location, Op, Role, Scalar, Value,
+};
+use proptest::prelude::*;
+
+use super::*;
+
+const RANK: usize = 4;
+
+/// `y[view] += x[view] + extra`, where each view has a length, an offset and strides.
+fn kernel(ty: Scalar, extra: u32) -> Function {
+    let mut function = Function::new("views");
+    function.attributes.rank = Some(RANK);
+    let (x, y) = (buffer(&mut function, false), buffer(&mut function, true));
+    let site = function.add_site(Site::text(Location::UNKNOWN, "out of bounds"));
+    let mut b = Builder::new(&mut function);
+    let check = |b: &mut Builder<'_>, index: Value, len: Value| {
+        let (holds, args) = (b.compare(CompareOp::Lt, index, len), Default::default());
+        b.effect(Op::Check { holds, site, args });
+    };
+    let [(from, len), (to, _)] = [0, 1].map(|_| {
+        let mut param = |role| b.function.add_param("p", Scalar::U64, role);
+        let [len, offset] = [Role::Extent; 2].map(&mut param);
+        let strides = [Role::Stride; RANK].map(param);
+        let mut index = b.param(offset);
+        for (axis, stride) in (0..).zip(strides) {
+            let (id, stride) = (b.id(Id::Global(Axis::Index(axis))), b.param(stride));
+            let step = b.binary(BinaryOp::Mul, id, stride);
+            index = b.binary(BinaryOp::Add, index, step);
+        }
+        let len = b.param(len);
+        check(&mut b, index, len);
+        (index, len)
+    });
+    let mut value = b.load(ty, x, from);
+    match extra {
+        // An id that is put to use.
+        0..4 => {
+            let id = b.id(Id::Global(Axis::Index(extra as u8)));
+            let id = b.cast(ty, id);
+            value = b.binary(BinaryOp::Add, value, id);
+        }
+        // A gather that some items fail, or leave early.
+        4 | 5 => {
+            let index = b.cast(Scalar::U64, value);
+            let index = b.binary_with(BinaryOp::And, index, 255);
+            if extra == 4 {
+                let few = b.binary_with(BinaryOp::Min, len, 250);
+                check(&mut b, index, few);
+            } else {
+                let skips = b.compare_with(CompareOp::Gt, index, 240);
+                b.exit_if(skips, Exit::Return);
+            }
+            value = b.load(ty, x, index);
+        }
+        _ => {}
+    }
+    let old = b.load(ty, y, to);
+    let sum = b.binary(BinaryOp::Add, old, value);
+    b.store(y, to, sum);
+    function.body = b.finish(Exit::Return);
+    function
+}
+
+/// The scalars of a view that holds the range, perhaps with gaps or its axes in another order.
+fn view(rng: &mut TestRng, ends: &[usize]) -> Vec<u64> {
+    let mut axes = [3, 2, 1, 0];
+    if rng.random_bool(0.15) {
+        axes.swap(rng.random_range(0..RANK), rng.random_range(0..RANK));
+    }
+    let (mut strides, mut pitch) = ([0; RANK], 1);
+    for axis in axes {
+        strides[axis] = pitch;
+        pitch *= ends[axis] as u64 + [1, 4, 0][rng.random_range(0..12).min(2)];
+    }
+    let offset = [1, 2, 4, 0][rng.random_range(0..10).min(3)];
+    let short = if rng.random_bool(0.1) { 9 } else { 0 };
+    [&[(offset + pitch - short).max(256), offset], &strides[..]].concat()
+}
+
+#[test]
+fn strided_kernels_give_the_same_results_however_they_are_tiled() {
+    let mut seen = std::collections::BTreeSet::new();
+    for seed in 0..scaled(60) {
+        let rng = &mut seeded(seed);
+        let ty = [Scalar::U8, Scalar::U32, Scalar::U64][seed as usize % 3];
+        let kernel = kernel(ty, rng.random_range(0..10));
+        let mut extents = [0; RANK].map(|_| [1, 1, 2, 3, 4, 8, 33][rng.random_range(0..7)]);
+        let long = rng.random_range(0..RANK);
+        extents[long] = 1;
+        extents[long] = 2100usize.div_ceil(extents.iter().product());
+        let start = [0; RANK].map(|_| usize::from(rng.random_bool(0.1)));
+        let ends = Vec::from_iter((0..RANK).map(|axis| start[axis] + extents[axis]));
+        let views = [view(rng, &ends), view(rng, &ends)];
+        let bytes = |view: &Vec<u64>| {
+            (0..view[0] * u64::from(ty.bytes()))
+                .map(|n| (n * n / 7) as u8)
+                .collect()
+        };
+        let (buffers, scalars) = (views.each_ref().map(bytes), views.concat());
+        let mut planner = planner(
+            &kernel,
+            &profiles()[[0, 0, 1, 0, 3][seed as usize % 5]],
+            Passes::default(),
+        );
+        let range = range(&start, &extents, None);
+        let plan = planner.plan(&range, &scalars, &facts(&buffers)).unwrap();
+        assert_agrees(&kernel, plan, &scalars, &buffers);
+        seen.insert(format!(
+            "{} dimensions",
+            plan.0.tiling.dimensions.axes.len()
+        ));
+        seen.insert(String::from(match &plan.0.tiling.work {
+            Work::Neighbours { wide, .. } if wide.is_empty() => "neighbours",
+            Work::Neighbours { .. } => "wide",
+            Work::Strided => "strided",
+            Work::Loops => "loops",
+            _ => "one",
+        }));
+    }
+    assert_eq!(seen.len(), 9, "{seen:?}");
+}
+
+#[test]
+fn an_access_is_wide_only_where_it_is_aligned() {
+    let mut planner = planner(
+        &kernel(Scalar::U32, 9),
+        &Profile::vulkan(),
+        Passes::default(),
+    );
+    let mut is_wide = |address: u64, offset: u64| {
+        let view = [1 << 21, offset, 1 << 15, 1 << 10, 1 << 5, 1];
+        let buffers = [BufferFacts {
+            bytes: 4 << 21,
+            address,
+        }; 2];
+        let plan = planner
+            .plan(&[32; 4].into(), &[view, view].concat(), &buffers)
+            .unwrap();
+        matches!(plan.0.tiling.work, Work::Neighbours { .. })
+    };
+    assert!(is_wide(256, 0) && is_wide(260, 3));
+    assert!(!is_wide(260, 0) && !is_wide(256, 2));
+}

@@ -1,0 +1,130 @@
+//! Plans carried out by the interpreter, on made-up devices. That reaches what no driver at hand
+//! does: coarsening, wide accesses and tiny grid limits.
+
+mod accesses;
+mod ids;
+mod limits;
+
+use std::sync::Arc;
+
+use lanefold_ir::interpret::{self, Bytes, Launch, Shape as Items};
+use lanefold_ir::{Binding, Function, Memory, MemoryId, Space, report};
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use crate::{BufferFacts, NdRange, Passes, Plan, Planner, Profile, Shape};
+
+fn seeded(seed: u64) -> TestRng {
+    let bytes = [seed, !seed, 3, 5].map(u64::to_le_bytes).concat();
+    TestRng::from_seed(RngAlgorithm::ChaCha, &bytes)
+}
+
+fn scaled(count: u64) -> u64 {
+    count * std::env::var("LANEFOLD_TEST_SCALE").map_or(1, |text| text.parse().unwrap())
+}
+
+/// A GPU and a CPU, each also with limits that small ranges reach.
+fn profiles() -> [Profile; 4] {
+    let cramped = |mut profile: Profile| {
+        profile.limits.group_count = [5, 3, 4];
+        profile.limits.group_size[2] = 2;
+        profile.limits.compute_units = 1;
+        profile
+    };
+    let mut small_gpu = Profile::vulkan();
+    small_gpu.limits.compute_units = 1;
+    [
+        small_gpu,
+        cramped(Profile::vulkan()),
+        Profile::opencl(),
+        cramped(Profile::opencl()),
+    ]
+}
+
+fn planner(kernel: &Function, profile: &Profile, passes: Passes) -> Planner {
+    Planner::with_passes(Arc::new(kernel.clone()), Arc::new(profile.clone()), passes).unwrap()
+}
+
+fn buffer(function: &mut Function, writable: bool) -> MemoryId {
+    let binding = Binding::Argument(function.memories.len());
+    function.add_memory(Memory {
+        name: "buffer".into(),
+        space: Space::Global { binding, writable },
+    })
+}
+
+/// A range whose rank is known only at run time.
+fn range(start: &[usize], extents: &[usize], group: Option<&[usize]>) -> NdRange {
+    fn of<const N: usize>(start: &[usize], extents: &[usize], group: Option<&[usize]>) -> NdRange {
+        let range = NdRange::new(std::array::from_fn::<_, N, _>(|k| {
+            start[k]..start[k] + extents[k]
+        }));
+        group.map_or(range, |group| {
+            range.group(<[usize; N]>::try_from(group).unwrap())
+        })
+    }
+    let ranks = [
+        of::<1>, of::<2>, of::<3>, of::<4>, of::<5>, of::<6>, of::<7>, of::<8>,
+    ];
+    ranks[extents.len() - 1](start, extents, group)
+}
+
+fn facts(buffers: &[Vec<u8>]) -> Vec<BufferFacts> {
+    let each = |bytes: &Vec<u8>| BufferFacts {
+        bytes: bytes.len() as u64,
+        address: 0,
+    };
+    buffers.iter().map(each).collect()
+}
+
+fn borrow(buffers: &mut [Vec<u8>]) -> Vec<Bytes<'_>> {
+    buffers
+        .iter_mut()
+        .map(|bytes| Bytes::Write(bytes))
+        .collect()
+}
+
+/// Runs each dispatch as a driver would, and says whether an item failed.
+fn carry_out(plan: &Plan, scalars: &[u64], buffers: &mut [Vec<u8>]) -> bool {
+    let mut failure = [0; report::FAILURE_BYTES];
+    for dispatch in plan.dispatches() {
+        let limits = &plan.0.context.profile.limits;
+        for axis in 0..3 {
+            assert!(
+                u64::from(dispatch.grid[axis]) <= limits.group_count[axis],
+                "{plan}"
+            );
+            assert!(
+                u64::from(dispatch.group[axis]) <= limits.group_size[axis],
+                "{plan}"
+            );
+        }
+        let grid = Items::Grid {
+            count: dispatch.grid.map(u64::from),
+            size: dispatch.group.map(u64::from),
+        };
+        let params = Vec::from_iter(dispatch.params(scalars).map(|param| param.bits));
+        let mut launch = Launch::new(grid, &params, borrow(buffers));
+        launch.failure = &mut failure;
+        launch.find_races = false;
+        if let Err(fault) = interpret::run(&dispatch.variant.function, launch) {
+            panic!("{fault}\n{plan}\n{}", dispatch.variant.function);
+        }
+    }
+    report::decode_failure(&failure).is_some()
+}
+
+/// Checks that `plan` leaves the buffers as the kernel does before any pass.
+fn assert_agrees(kernel: &Function, plan: &Plan, scalars: &[u64], buffers: &[Vec<u8>]) {
+    let Shape { start, extents, .. } = &plan.0.shape;
+    let items = Items::Range {
+        offset: start.to_vec(),
+        extent: extents.to_vec(),
+        group: plan.group_size().iter().map(|&size| size as u64).collect(),
+    };
+    let (mut expected, mut found) = (buffers.to_vec(), buffers.to_vec());
+    let mut launch = Launch::new(items, scalars, borrow(&mut expected));
+    launch.find_races = false;
+    let fails = interpret::run(kernel, launch).unwrap().failed_items > 0;
+    assert_eq!(carry_out(plan, scalars, &mut found), fails, "{plan}");
+    assert!(found == expected, "{plan}\n{kernel}\n{scalars:?}");
+}
