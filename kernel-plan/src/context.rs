@@ -58,19 +58,24 @@ impl Context {
         }
     }
 
+    /// Whether the driver runs items in lanes as it finds them, where one for a CPU would compile
+    /// them into a loop and vectorise that.
+    pub fn has_lanes(&self) -> bool {
+        self.is_gpu() || self.profile.dialect == Dialect::Vulkan
+    }
+
     /// Whether 32-bit indices are the faster. A driver that compiles items into a loop follows
     /// 64-bit ones better, since they cannot wrap on the way to an address.
     pub fn prefers_narrow(&self) -> bool {
-        self.passes.has(Pass::Narrow) && (self.is_gpu() || self.profile.dialect == Dialect::Vulkan)
+        self.passes.has(Pass::Narrow) && self.has_lanes()
     }
 
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
     /// size, but only some drivers vectorise it around any kernel.
     pub fn uses_loops(&self) -> bool {
-        let compiles_loops: bool = !self.is_gpu() && self.profile.dialect != Dialect::Vulkan;
         self.passes.has(Pass::Loops)
             && !self.facts.cooperative
-            && (self.driver.item_loops || compiles_loops && self.facts.light)
+            && (self.driver.item_loops || !self.has_lanes() && self.facts.light)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::launch::{Divisor, Input, Items, Layout, Reciprocal, Work};
-use lanefold_ir::{Scalar, Space};
+use lanefold_ir::launch::{self, Divisor, Input, Items, Layout, Reciprocal, Run, Work};
+use lanefold_ir::{Function, Scalar, Space};
 use smallvec::SmallVec;
 
 use crate::context::Context;
@@ -42,6 +42,8 @@ pub(crate) struct Dispatches {
     pub narrow: bool,
     /// The parameters that are compiled in as 1.
     pub unit_strides: SmallVec<[usize; 4]>,
+    /// How many wide accesses are made of one item's.
+    pub runs: usize,
 }
 
 impl BufferFacts {
@@ -54,7 +56,7 @@ impl BufferFacts {
 impl Launch<'_> {
     pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
         let regions: Vec<Region> = self.regions();
-        let mut recipe: Recipe = self.recipe();
+        let mut recipe: Recipe = self.recipe(&proved.function);
         let mut all: Vec<Dispatch> = Vec::new();
         for (place, region) in regions.iter().enumerate() {
             let piece: Dims = region.piece(
@@ -85,6 +87,7 @@ impl Launch<'_> {
             masked: regions[0].ragged,
             narrow: recipe.layout.index == Scalar::U32,
             unit_strides: recipe.unit_strides,
+            runs: recipe.runs.len(),
         })
     }
 
@@ -110,7 +113,7 @@ impl Launch<'_> {
         vec![whole]
     }
 
-    fn recipe(&self) -> Recipe {
+    fn recipe(&self, function: &Function) -> Recipe {
         let tiling: &Tiling = self.tiling;
         let fixed: bool =
             self.context.facts.cooperative || matches!(tiling.work, Work::Lane { .. });
@@ -132,9 +135,21 @@ impl Launch<'_> {
         Recipe {
             layout,
             unit_strides: self.unit_strides(),
+            runs: self.runs(function),
             size: (fixed || tiling.work == Work::Loops).then_some(tiling.size),
             subgroup_size: self.setup.required_size(),
         }
+    }
+
+    /// The accesses of one item to join, unless those of neighbouring items are.
+    fn runs(&self, function: &Function) -> Vec<Run> {
+        let taken: bool =
+            matches!(&self.tiling.work, Work::Neighbours { wide, .. } if !wide.is_empty());
+        if taken || !self.context.has_lanes() || !self.context.passes.has(Pass::Widen) {
+            return Vec::new();
+        }
+        let address = |buffer: usize| self.buffers[buffer].address;
+        launch::find_runs(function, self.items, &address)
     }
 
     fn is_narrow(&self) -> bool {

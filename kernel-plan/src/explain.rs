@@ -27,6 +27,10 @@ impl fmt::Display for Plan {
         lines.extend(plan.merging().map(|text: String| ("merged", text)));
         lines.push(("group", plan.group()));
         lines.push(("work", plan.work()));
+        if plan.dispatches.runs > 0 {
+            let wide: String = count(plan.dispatches.runs, "access joins", "accesses join");
+            lines.push(("wide", format!("{wide} an item's neighbouring elements")));
+        }
         lines.push(("dispatch", plan.dispatch()));
         lines.push(("indices", plan.indices()));
         lines.extend(plan.checks());

@@ -24,7 +24,7 @@ pub enum Pass {
     Loops,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
-    /// Join the accesses of those items.
+    /// Join accesses to neighbouring elements.
     Widen,
     /// Compute ids and indices in 32 bits.
     Narrow,

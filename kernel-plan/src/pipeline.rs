@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanefold_ir::hardware::{self, Dialect, Options};
-use lanefold_ir::launch::{self, Input, Layout};
+use lanefold_ir::launch::{self, Input, Layout, Run};
 use lanefold_ir::report::{self, TooManyArguments};
 use lanefold_ir::{
     Binding, Builder, Function, Inst, Memory, Op, Param, ParamId, Scalar, Space, legalize, passes,
@@ -32,6 +32,8 @@ pub(crate) struct Recipe {
     pub layout: Layout,
     /// The parameters that are compiled in as 1.
     pub unit_strides: SmallVec<[usize; 4]>,
+    /// The accesses of one item that are joined.
+    pub runs: Vec<Run>,
     /// The hardware group, if it is compiled in.
     pub size: Option<[u32; 3]>,
     pub subgroup_size: Option<u32>,
@@ -105,6 +107,7 @@ fn lower(
         Op::Param(param) if recipe.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
     });
+    launch::join_runs(function, &recipe.runs);
     let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
     let mut inputs: Vec<Input> =
         launch::expand(function, &recipe.layout, lane).map_err(|error: TooManyArguments| {

@@ -81,7 +81,7 @@ impl Planner {
         let matters = self.context.facts.key.iter();
         self.key
             .extend(matters.map(|&index: &usize| scalars[index]));
-        if self.context.prefers_narrow() || self.context.is_gpu() {
+        if self.context.has_lanes() {
             let class = |buffer: &BufferFacts| {
                 buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
             };

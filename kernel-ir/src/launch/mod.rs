@@ -6,6 +6,7 @@
 mod coarsen;
 mod divide;
 mod expand;
+mod form;
 mod ids;
 mod items;
 mod layout;
@@ -14,6 +15,7 @@ mod prove;
 mod slice;
 mod specialise;
 mod strides;
+mod widen;
 
 pub use coarsen::{COARSENING, can_coarsen, wide_count};
 pub use divide::Reciprocal;
@@ -25,3 +27,4 @@ pub use prove::{Claims, Proof};
 pub use slice::{Guard, Slice};
 pub use specialise::{set_shared_lengths, shared_lengths, substitute};
 pub use strides::{Access, Strides};
+pub use widen::{Run, find_runs, join_runs};

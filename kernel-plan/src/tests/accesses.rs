@@ -146,3 +146,62 @@ fn an_access_is_wide_only_where_it_is_aligned() {
     assert!(is_wide(256, 0) && is_wide(260, 3));
     assert!(!is_wide(260, 0) && !is_wide(256, 2));
 }
+
+/// Loads and stores near `i * pitch + k`, in a random order, in a loop that steps `k`.
+fn neighbours(rng: &mut TestRng, ty: Scalar) -> Function {
+    let mut function = Function::new("neighbours");
+    let memories = [buffer(&mut function, false), buffer(&mut function, true)];
+    let params = [0; 3].map(|_| function.add_param("p", Scalar::U64, Role::Value));
+    let mut b = Builder::new(&mut function);
+    let [pitch, step, other] = params.map(|param| b.param(param));
+    let i = b.id(Id::Global(Axis::Linear));
+    let (row, zero) = (
+        b.binary(BinaryOp::Mul, i, pitch),
+        b.constant(Scalar::U64, 0),
+    );
+    b.repeat(&[zero], &[], |b, label, k| {
+        let near = b.binary(BinaryOp::Add, row, k[0]);
+        let aliased = b.binary(BinaryOp::Add, row, other);
+        let mut sum = b.constant(ty, 1);
+        for _ in 0..24 {
+            let base = if rng.random_bool(0.04) { aliased } else { near };
+            let index = b.binary_with(BinaryOp::Add, base, rng.random_range(0..6));
+            match memories.get(rng.random_range(0..3)) {
+                Some(&memory) => {
+                    let (loaded, scaled) = (
+                        b.load(ty, memory, index),
+                        b.binary_with(BinaryOp::Mul, sum, 3),
+                    );
+                    sum = b.binary(BinaryOp::Add, scaled, loaded);
+                }
+                None => b.store(memories[1], index, sum),
+            }
+        }
+        let next = b.binary(BinaryOp::Add, k[0], step);
+        let done = b.compare_with(CompareOp::Gt, next, 8);
+        b.exit_if(done, Exit::Break(label, Default::default()));
+        Exit::Continue(label, [next].into_iter().collect())
+    });
+    function.body = b.finish(Exit::Return);
+    function
+}
+
+#[test]
+fn joining_an_items_accesses_keeps_their_order_and_alignment() {
+    let mut joined = 0;
+    for seed in 0..scaled(120) {
+        let rng = &mut seeded(seed);
+        let kernel = neighbours(
+            rng,
+            [Scalar::U8, Scalar::U32, Scalar::U64][seed as usize % 3],
+        );
+        let scalars =
+            [[16, 16, 17, 18], [4, 4, 3, 6], [0, 1, 4, 8]].map(|all| all[rng.random_range(0..4)]);
+        let buffers = [7, 5].map(|by| Vec::from_iter((0..512).map(|n| (n * n / by) as u8)));
+        let mut planner = planner(&kernel, &Profile::vulkan(), Passes::default());
+        let plan = planner.plan(&3.into(), &scalars, &facts(&buffers)).unwrap();
+        assert_agrees(&kernel, plan, &scalars, &buffers);
+        joined += plan.0.dispatches.runs;
+    }
+    assert!(joined > 60, "{joined}");
+}

@@ -1,9 +1,9 @@
 //! Learning from a condition: backwards, from a value to those that it was computed from.
 
 use super::Prover;
-use super::form::Form;
 use super::interval::Interval;
 use super::state::{Known, Mark};
+use crate::launch::form::Form;
 use crate::{BinaryOp, Block, CompareOp, Inst, Op, Scalar, UnaryOp, Value};
 
 /// How many definitions one assumption may look through. It bounds the time and the recursion.

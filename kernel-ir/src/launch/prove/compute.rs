@@ -2,8 +2,8 @@
 
 use super::Prover;
 use super::assume::opposite;
-use super::form::Form;
 use super::interval::Interval;
+use crate::launch::form::Form;
 use crate::launch::{Items, MAX_RANK};
 use crate::{Axis, BinaryOp, Constant, Id, Op, Scalar, Space, UnaryOp, Value, eval};
 

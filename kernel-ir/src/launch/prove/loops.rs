@@ -5,10 +5,10 @@
 //! iterations. A bound on one then bounds all, and `k < 64` with a step of 16 gives `k <= 48`.
 
 use super::compute::ID_VALUES;
-use super::form::Form;
 use super::interval::Interval;
 use super::state::Mark;
 use super::{Prover, Target};
+use crate::launch::form::Form;
 use crate::{Block, Label, Scalar, Value};
 
 /// After this many walks of one loop, nothing more is guessed.

@@ -8,7 +8,6 @@
 
 mod assume;
 mod compute;
-mod form;
 mod interval;
 mod loops;
 mod state;

@@ -1,7 +1,7 @@
 //! What is known at one point of a kernel, with a trail for taking assumptions back.
 
-use super::form::Form;
 use super::interval::Interval;
+use crate::launch::form::Form;
 use crate::{Scalar, Value};
 
 /// How many of the newest facts that share a value with a form are tried on it.
