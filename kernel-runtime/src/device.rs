@@ -66,7 +66,7 @@ impl Device {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let id: u64 = OPENED.fetch_add(1, Ordering::Relaxed);
         let queue: Arc<Mutex<Queue>> = Arc::new(Mutex::new(Queue::new(entry, id)?));
-        exit::watch(&queue);
+        exit::watch(id, &queue);
         Ok(Self {
             queue,
             info: &entry.info,

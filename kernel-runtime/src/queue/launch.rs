@@ -179,7 +179,7 @@ impl Queue {
         );
         (kernel(&mut self.kernels, self.info, call)?.programs).insert(key, program);
         self.compiling = true;
-        exit::compiling();
+        exit::compiling(self.id);
         Ok(())
     }
 
