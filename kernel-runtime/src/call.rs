@@ -104,7 +104,13 @@ impl<'a> Call<'a> {
         self.memory(view.region, true, &view.shape(), &view.strides());
     }
 
-    fn memory(&mut self, region: Region<'a>, writable: bool, shape: &[usize], strides: &[usize]) {
+    pub(crate) fn memory(
+        &mut self,
+        region: Region<'a>,
+        writable: bool,
+        shape: &[usize],
+        strides: &[usize],
+    ) {
         self.buffers.push(Bound {
             place: region.place(),
             bytes: region.bytes,

@@ -50,6 +50,8 @@ struct OpenCl {
     outbox: Vec<u8>,
     /// Items queued since the driver was last told to start.
     unflushed: u64,
+    /// A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
+    longest_pattern: u64,
     options: &'static str,
     device: Device,
     context: Context,
@@ -84,6 +86,7 @@ impl OpenCl {
         api: &'static OpenClRuntime,
         device: Device,
         options: &'static str,
+        cpu: bool,
     ) -> Result<Self, Fault> {
         let context: Context = Context::from_device(&device).map_err(fault("clCreateContext"))?;
         let queue = |properties: u64| {
@@ -102,6 +105,7 @@ impl OpenCl {
             spans: Vec::new(),
             outbox: Vec::with_capacity(OUTBOX),
             unflushed: 0,
+            longest_pattern: if cpu { 128 } else { 4 },
             options,
             device,
             context,
@@ -230,9 +234,8 @@ impl Memory for OpenCl {
 
     fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
         let (block, offset): (cl_mem, usize) = self.at(to);
-        // Drivers store one pattern at a time, so give the longest that fits.
         let pattern: [[u8; 4]; 32] = [word; 32];
-        let width: usize = 1 << (to.offset | bytes | 128).trailing_zeros();
+        let width: usize = 1 << (to.offset | bytes | self.longest_pattern).trailing_zeros();
         let (pattern, len): (*const c_void, usize) = (pattern.as_ptr().cast(), bytes as usize);
         // SAFETY: the driver copies the pattern before the call returns.
         unsafe {

@@ -78,6 +78,7 @@ fn adapter(
     } else {
         ""
     };
+    let cpu: bool = profile.processor == Processor::Cpu;
     Ok(Adapter {
         profile,
         vendor: device.vendor()?,
@@ -86,7 +87,8 @@ fn adapter(
         memory_bytes: device.global_mem_size()?,
         block_bytes: device.max_mem_alloc_size()?,
         open: Box::new(move || {
-            OpenCl::open(api, device, options).map(|it: OpenCl| Box::new(it) as Box<dyn Driver>)
+            OpenCl::open(api, device, options, cpu)
+                .map(|it: OpenCl| Box::new(it) as Box<dyn Driver>)
         }),
     })
 }

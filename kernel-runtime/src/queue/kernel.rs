@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
 use lanefold_lang::{LowerError, Source};
-use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile};
+use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::Program;
@@ -85,6 +85,11 @@ impl Kernel {
             }
         };
         (planner.plan(range, &call.scalars, &call.facts())).map_err(refuse)
+    }
+
+    /// Whether the group size is the planner's to choose.
+    pub(super) fn tunes_group(&self, range: &NdRange) -> bool {
+        Shape::new(range, &self.function.attributes).is_ok_and(|it: Shape| it.group.is_none())
     }
 
     /// Keeps later plans to groups of `items`. It returns whether that is news.

@@ -1,7 +1,6 @@
 //! The launch path. Once a launch's plan and programs are cached, it allocates nothing.
 //!
-//! Everything that can refuse a launch happens before its first dispatch, so that an error means
-//! that nothing was written.
+//! Planning and compiling happen before the first dispatch, so a refused launch has written nothing.
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -48,6 +47,10 @@ fn accesses<'a>(call: &'a Call<'_>) -> impl Iterator<Item = (u64, bool)> + Clone
     call.buffers.iter().map(|it: &Bound| (it.id, it.writable))
 }
 
+fn group_items(dispatch: &Dispatch) -> u64 {
+    dispatch.group.iter().map(|&n: &u32| u64::from(n)).product()
+}
+
 impl Queue {
     pub fn plan(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Plan> {
         self.check_devices(call)?;
@@ -75,7 +78,21 @@ impl Queue {
             self.settle()?;
             self.admit()?;
         }
-        (self.dispatch(range, call, &plan, &programs, prints)).map_err(|it: Fault| self.fail(it))
+        let Err(fault) = self.dispatch(range, call, &plan, &programs, prints) else {
+            return Ok(());
+        };
+        let sizes = plan.dispatches().iter().map(group_items).zip(programs);
+        let excess = |(items, program): &(u64, Program)| *items > program.group_items;
+        Err(match (&fault, { sizes }.find(excess)) {
+            (Fault::Other(_), Some((items, Program { group_items, .. }))) => {
+                let reason: String = format!(
+                    "a group holds {items} items, but the driver's limit for this kernel is \
+                     {group_items} ({fault})"
+                );
+                refusal(call, self.info, reason)
+            }
+            _ => self.fail(fault),
+        })
     }
 
     fn check_devices(&self, call: &Call<'_>) -> Result<()> {
@@ -121,15 +138,12 @@ impl Queue {
                 programs.clear();
                 return self.prepare(range, call, programs);
             };
-            // Only the driver knows how many items fit its registers, once it has compiled.
-            let items: u64 = dispatch.group.iter().map(|&n: &u32| u64::from(n)).product();
-            if items > program.group_items {
-                if !kernel.limit_group(program.group_items) {
-                    let limit: u64 = program.group_items;
-                    let reason: String =
-                        format!("a group holds {items} items, but the limit is {limit}");
-                    return Err(refusal(call, self.info, reason));
-                }
+            // Only the driver knows how many items fit its registers, once it has compiled. Some
+            // say too few, so a size that the user gave is tried anyway.
+            if group_items(dispatch) > program.group_items
+                && kernel.tunes_group(range)
+                && kernel.limit_group(program.group_items)
+            {
                 programs.clear();
                 return self.prepare(range, call, programs);
             }

@@ -137,16 +137,8 @@ impl Queue {
         })
     }
 
-    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
-        self.overwrite(to, true, |memory: &mut dyn Memory| {
-            memory.copy(from.place(), to.place(), to.bytes)
-        })?;
-        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
-        Ok(())
-    }
-
     /// Queues a command that replaces all of `to`.
-    fn overwrite(
+    pub(super) fn overwrite(
         &mut self,
         to: Region<'_>,
         timed: bool,

@@ -4,6 +4,7 @@
 //! for the host: failure records, printed lines and times. It happens at a `sync`, before a read that
 //! a failure could spoil, and when too many commands are queued.
 
+mod copy;
 mod kernel;
 mod launch;
 mod ledger;

@@ -175,17 +175,20 @@ impl Answers {
             .filter_map(local)
             .max())
         .unwrap_or(0);
-        let bounds: [u64; 2] = [
-            self.properties11.max_memory_allocation_size,
-            self.buffers.max_buffer_size,
-        ];
+        // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is not.
+        let allocation: u64 = self.properties11.max_memory_allocation_size;
+        let block_bytes: u64 = match (self.buffers.max_buffer_size, profile.processor) {
+            (0, _) => allocation,
+            (buffer, Processor::Cpu) => buffer.min(allocation),
+            (buffer, Processor::Gpu) => buffer,
+        };
         Ok(Adapter {
             vendor: format!("{:#06x}", profile.identity.vendor_id),
             driver_vendor: format!("{:?}", self.properties12.driver_id),
             profile,
             integrated: self.properties.device_type != vk::PhysicalDeviceType::DISCRETE_GPU,
             memory_bytes,
-            block_bytes: (bounds.into_iter().filter(|&n: &u64| n > 0)).fold(memory_bytes, u64::min),
+            block_bytes: block_bytes.min(memory_bytes),
             open: Box::new(move || {
                 Vulkan::open(physical).map(|it: Vulkan| Box::new(it) as Box<dyn Driver>)
             }),

@@ -1,0 +1,61 @@
+//! Copies within a device.
+//!
+//! A GPU's Vulkan driver may give a copy to its transfer engine, which is built for the bus and has
+//! a fifth of the memory's speed. So there a large copy runs as a kernel.
+
+use lanefold_ir::{
+    Axis, Binding, Builder, Exit, Function, Id, Memory, MemoryId, Scalar, Space, Value,
+};
+use lanefold_lang::{LowerError, Source};
+
+use super::Queue;
+use crate::call::Call;
+use crate::memory::Region;
+use crate::{Backend, DeviceKind, Result, backend};
+
+/// Below this a copy gains less than compiling the kernel costs.
+const KERNEL_BYTES: u64 = 4 << 20;
+
+/// `to[i] = from[i]`, over words. It has no checks, so its range must be the length of both.
+fn copy_words() -> Result<Function, LowerError> {
+    let mut function: Function = Function::new("copy_from");
+    let [from, to]: [MemoryId; 2] =
+        [(0, "from"), (1, "to")].map(|(number, name): (usize, &str)| {
+            function.add_memory(Memory {
+                name: name.to_owned(),
+                space: Space::Global {
+                    binding: Binding::Argument(number),
+                    writable: number == 1,
+                },
+            })
+        });
+    let mut builder: Builder<'_> = Builder::new(&mut function);
+    let index: Value = builder.id(Id::Global(Axis::Linear));
+    let word: Value = builder.load(Scalar::U32, from, index);
+    builder.store(to, index, word);
+    function.body = builder.finish(Exit::Return);
+    Ok(function)
+}
+
+impl Queue {
+    /// Copies between regions of one size that do not overlap.
+    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+        let words: bool = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
+        let slow: bool = (self.info.backend, self.info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
+        if slow && words && to.bytes >= KERNEL_BYTES {
+            let mut call: Call<'_> = Call::new(Source::new("copy_from", copy_words));
+            call.memory(from, false, &[], &[]);
+            call.memory(to, true, &[], &[]);
+            self.launch(&(to.bytes as usize / 4).into(), &call)?;
+            if to.is_whole() {
+                self.ledger.clear(to.id());
+            }
+        } else {
+            self.overwrite(to, true, |memory: &mut dyn backend::Memory| {
+                memory.copy(from.place(), to.place(), to.bytes)
+            })?;
+        }
+        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
+        Ok(())
+    }
+}
