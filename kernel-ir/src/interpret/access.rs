@@ -221,6 +221,11 @@ impl Machine<'_, '_> {
                 );
                 return Err(self.fault(inst.location, item, what));
             }
+            // Each buffer is taken to start at an aligned address.
+            if count > 1 && !index.is_multiple_of(count as u64) {
+                let what: String = format!("accesses {count} {ty} at the unaligned index {index}");
+                return Err(self.fault(inst.location, item, what));
+            }
         }
         let size: usize = ty.bytes() as usize;
         Ok(Touch {

@@ -185,6 +185,7 @@ fn what_the_ir_forbids_is_a_fault() {
             "%far: u64 = const -1\n%a: u8, %b: u8 = load @out %far",
             "index 18446744073709551615",
         ),
+        ("%a: u8, %b: u8 = load @out %g", "unaligned index 1"),
         ("%r: u64 = div %one %g", "item [0] traps"),
         ("scope L0 {\nunreachable\n}", "unreachable"),
         ("%r: u64 = id global.index.1", "past the range's rank"),
