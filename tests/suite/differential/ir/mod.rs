@@ -1,0 +1,115 @@
+//! Random kernels written straight as IR, with the interpreter on the untouched kernel as the
+//! reference. They need no rustc, so many run each second.
+
+mod case;
+mod driven;
+mod generate;
+mod groups;
+mod planned;
+mod shrink;
+mod values;
+
+use lanefold_ir::hardware::Dialect;
+use lanefold_ir::{Function, legalize, passes};
+
+use super::random::{Random, first_seed};
+use crate::support::{each_driver, scaled};
+use case::Case;
+
+/// `count` cases of about `size` statements.
+fn cases(count: usize, size: usize, collectives: bool) -> impl Iterator<Item = Case> {
+    (first_seed()..)
+        .take(scaled(count))
+        .map(move |seed| Case::new(seed, size, collectives))
+}
+
+#[test]
+fn each_general_pass_keeps_the_meaning() {
+    let steps: [(&str, fn(&mut Function)); 8] = [
+        ("promote", passes::promote),
+        ("simplify", passes::simplify),
+        ("unroll", |kernel| {
+            passes::simplify(kernel);
+            passes::unroll(kernel);
+        }),
+        ("flatten_exits", passes::flatten_exits),
+        ("legalize for Vulkan", |kernel| {
+            legalize::legalize(kernel, Dialect::Vulkan)
+        }),
+        ("legalize for OpenCL", |kernel| {
+            legalize::legalize(kernel, Dialect::OpenCl)
+        }),
+        ("legalize for OpenCL C", |kernel| {
+            legalize::legalize(kernel, Dialect::OpenClC)
+        }),
+        ("all in turn", |kernel| {
+            passes::simplify(kernel);
+            passes::unroll(kernel);
+            legalize::legalize(kernel, Dialect::Vulkan);
+            passes::flatten_exits(kernel);
+            passes::simplify(kernel);
+        }),
+    ];
+    for case in cases(20, 25, false).chain(cases(20, 25, true)) {
+        for (name, step) in steps {
+            case.compare(name, 1000, |case| {
+                let mut kernel = case.kernel.clone();
+                step(&mut kernel);
+                case.interpret(&kernel, 8)
+            });
+        }
+    }
+}
+
+fn compare_plans(collectives: bool) {
+    let profiles = planned::profiles();
+    for case in cases(25, 25, collectives) {
+        let (name, profile) = Random(case.seed << 8).pick(&profiles);
+        case.compare(name, 1000, |case| planned::interpret_plan(case, &profile));
+    }
+}
+
+#[test]
+fn plans_keep_the_meaning_of_plain_kernels() {
+    compare_plans(false);
+}
+
+#[test]
+fn plans_keep_the_meaning_of_collectives_under_any_control_flow() {
+    compare_plans(true);
+}
+
+fn compare_drivers(count: usize, collectives: bool) {
+    each_driver(|device| {
+        for case in cases(count, 25, collectives) {
+            case.compare("a driver", 200, |case| driven::launch(case, device));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn drivers_agree_on_plain_kernels() {
+    compare_drivers(3, false);
+}
+
+#[test]
+fn drivers_agree_on_collectives_under_any_control_flow() {
+    compare_drivers(4, true);
+}
+
+/// Kernels whose items all stop early would agree on anything.
+#[test]
+fn most_items_store_a_result_and_some_fail() {
+    let (mut stored, mut items, mut failing) = (0, 0, 0);
+    for seed in 0..40 {
+        let case = Case::new(seed, 25, seed % 2 == 0);
+        let ran = case.interpret(&case.kernel, 8).unwrap();
+        let hashes = &ran.out[1 + generate::COUNTERS as usize..];
+        stored += hashes.iter().filter(|&&hash| hash != 0).count();
+        items += hashes.len();
+        failing += usize::from(!ran.failures.is_empty());
+    }
+    assert!(stored * 4 > items * 3, "{stored} of {items} items");
+    assert!((8..32).contains(&failing), "{failing} of 40 kernels");
+}

@@ -1,0 +1,69 @@
+//! Plans a random kernel for a made-up device, and interprets the dispatches of that plan.
+
+use std::sync::Arc;
+
+use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_ir::interpret::{Bytes, Launch, Shape};
+use lanefold_ir::report;
+use lanefold_plan::{BufferFacts, Planner, Profile, Subgroups};
+
+use super::case::{Case, Ran, run};
+
+/// Devices that between them take each way through the planner.
+pub fn profiles() -> Vec<(&'static str, Profile)> {
+    let (gpu, cpu) = (Profile::vulkan(), Profile::opencl());
+    let mut narrow = gpu.clone();
+    narrow.subgroups = Subgroups {
+        default_size: 8,
+        sizes: vec![8],
+        max_per_group: 32,
+    };
+    narrow.limits.group_count = [2; 3];
+    let mut bare = cpu.clone();
+    bare.dialect = Dialect::OpenClC;
+    bare.features = bare.features.with(Feature::Subgroups, false);
+    bare.subgroups = Subgroups::default();
+    let mut pocl = cpu.clone();
+    pocl.identity.driver = "Portable Computing Language".into();
+    pocl.identity.version = "7.1".into();
+    vec![
+        ("a GPU", gpu),
+        ("a GPU with 8 lanes and a tiny grid", narrow),
+        ("a CPU", cpu),
+        ("a CPU with no subgroups", bare),
+        ("a CPU with PoCL's workarounds", pocl),
+    ]
+}
+
+pub fn interpret_plan(case: &Case, profile: &Profile) -> anyhow::Result<Ran> {
+    let (mut out, scalars) = (vec![0u64; case.out_words()], case.scalars());
+    let facts = [case.input.len(), out.len()].map(|words| BufferFacts {
+        bytes: 8 * words as u64,
+        address: 0,
+    });
+    let mut planner = Planner::new(Arc::new(case.kernel.clone()), Arc::new(profile.clone()))?;
+    let mut record = [0; report::FAILURE_BYTES];
+    let mut failures = Vec::new();
+    for dispatch in planner.plan(&case.range(), &scalars, &facts)?.dispatches() {
+        let kernel = &dispatch.variant.function;
+        lanefold_ir::validate(kernel)?;
+        let params: Vec<u64> = dispatch.params(&scalars).map(|param| param.bits).collect();
+        let shape = Shape::Grid {
+            count: dispatch.grid.map(u64::from),
+            size: dispatch.group.map(u64::from),
+        };
+        let buffers = vec![
+            Bytes::Read(bytemuck::cast_slice(&case.input)),
+            Bytes::Write(bytemuck::cast_slice_mut(&mut out)),
+        ];
+        let mut launch = Launch::new(shape, &params, buffers);
+        launch.failure = &mut record;
+        launch.iteration_limit = 1_000_000;
+        launch.subgroup_width = dispatch.variant.subgroup_size.unwrap_or(32);
+        run(kernel, launch)?;
+        if let (Some(failure), []) = (report::decode_failure(&record), &*failures) {
+            failures.push(kernel[failure.site].render(&failure.args));
+        }
+    }
+    Ok(Ran { out, failures })
+}
