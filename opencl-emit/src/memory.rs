@@ -206,16 +206,15 @@ impl Writer<'_> {
                 ref operands,
                 order,
             } => {
-                if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
-                    self.fence();
-                }
+                self.release(order);
                 let place: String = self.place(memory, index, ty?, 1, true);
                 self.atomic(op, ty?, &place, operands, &inst.results)?;
-                if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
-                    self.fence();
-                }
+                self.acquire(order);
             }
-            Op::Fence(_) => self.fence(),
+            Op::Fence(order) => {
+                self.release(order);
+                self.acquire(order);
+            }
             Op::Native(Native::GroupBarrier, _) => {
                 self.line(format_args!("barrier({BOTH_SPACES});"))
             }
@@ -285,8 +284,23 @@ impl Writer<'_> {
         Some(())
     }
 
-    fn fence(&mut self) {
+    /// OpenCL 1.2 gives a fence no scope. Some drivers take the full one to cover the work-group,
+    /// and only the one-way ones to cover the device, so both are written.
+    fn fence(&mut self, way: &str) {
         self.line(format_args!("mem_fence({BOTH_SPACES});"));
+        self.line(format_args!("{way}_mem_fence(CLK_GLOBAL_MEM_FENCE);"));
+    }
+
+    fn release(&mut self, order: MemoryOrder) {
+        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+            self.fence("write");
+        }
+    }
+
+    fn acquire(&mut self, order: MemoryOrder) {
+        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+            self.fence("read");
+        }
     }
 }
 

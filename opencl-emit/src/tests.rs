@@ -185,6 +185,7 @@ fn arrays_atomics_and_barriers() {
         float t_4 = as_float(table_1[t_3]);
         own_1[t_1] = t_4;
         mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        write_mem_fence(CLK_GLOBAL_MEM_FENCE);
         ulong t_5 = atom_max((volatile global ulong *)&total_1[t_1], (ulong)t_3);
         return;
     }
