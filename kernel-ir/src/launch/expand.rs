@@ -34,6 +34,7 @@ pub fn expand(
             coarsen::expand(b, &mut ids, place, &unlowered, body)
         }
         (Work::Loops, _) => {
+            leave_if_spare(b, &mut ids);
             let place: Place = Place {
                 local: tile.clone(),
                 position: tile.clone(),
@@ -165,6 +166,15 @@ fn one(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, padded: bool, body
     let mut body: Block = ids.bind(b, place, body);
     b.insts.append(&mut body.insts);
     body.exit
+}
+
+/// A branch that is never taken, since there are no more tiles than items, but that a driver must
+/// think divergent. One that finds a loop uniform may turn it inside out to run the group's items
+/// innermost, which gains nothing in a group of one, and has been seen to run that one twice.
+fn leave_if_spare(b: &mut Builder<'_>, ids: &mut Ids<'_>) {
+    let id: Value = ids.builtin(b, Builtin::GlobalId(0));
+    let spare: Value = ids.outside(b, &[id]);
+    b.exit_if(spare, Exit::Return);
 }
 
 /// Loops over the tile's items along the first `open` dimensions. No loop is empty.
