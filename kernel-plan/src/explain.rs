@@ -8,6 +8,7 @@ use lanefold_ir::launch::{COARSENING, Work};
 
 use crate::plan::Details;
 use crate::shape::product;
+use crate::tiling::Reason;
 use crate::{Dims, Dispatch, Mapping, Pass, Plan};
 
 impl fmt::Display for Plan {
@@ -71,18 +72,25 @@ impl Details {
     fn mapping(&self) -> String {
         let (mapping, extents): (Mapping, &[u64]) =
             (self.tiling.mapping, &self.tiling.dimensions.extents);
-        let reason: String = match (mapping, self.tiling.threshold) {
-            _ if self.shape.mapping.is_some() => "the range asks for it".to_owned(),
-            (Mapping::Direct, _) => format!(
+        let reason: String = match (mapping, self.tiling.reason) {
+            (_, Reason::Forced) => "the range asks for it".to_owned(),
+            (_, Reason::Idle(busy)) => {
+                format!("on the grid, only {busy} items of a group would be busy")
+            }
+            (_, Reason::Fits) => format!(
                 "{} the hardware",
                 count(extents.len(), "dimension fits", "dimensions fit")
             ),
-            (_, Some(threshold)) => format!(
+            (_, Reason::Threshold(threshold)) => format!(
                 "the 3 fastest dimensions hold {}, and this device folds from {threshold}",
                 count(product(&extents[..3]) as usize, "item", "items")
             ),
-            (Mapping::Folded, None) => "the group is 1 thick past the third dimension".to_owned(),
-            (_, None) => "the group is more than 1 thick past the third dimension".to_owned(),
+            (Mapping::Folded, Reason::Group) => {
+                "the group is 1 thick past the third dimension".to_owned()
+            }
+            (_, Reason::Group) => {
+                "the group is more than 1 thick past the third dimension".to_owned()
+            }
         };
         format!("{mapping}: {reason}")
     }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod coarsen;
 mod context;
 mod cover;
 mod dispatches;

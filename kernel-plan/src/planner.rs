@@ -7,6 +7,7 @@ use lanefold_ir::launch::{Items, Strides};
 use lanefold_ir::{Function, IndexOrder};
 use rustc_hash::FxHashMap;
 
+use crate::coarsen::Accesses;
 use crate::context::Context;
 use crate::dispatches::{Dispatches, Launch};
 use crate::groups::Setup;
@@ -14,7 +15,7 @@ use crate::merge::Dimensions;
 use crate::plan::Details;
 use crate::shape::{check_size, product};
 use crate::stages::{Constants, Proved, Specialised, Verdicts};
-use crate::tiling::{Accesses, Chooser, Tiling};
+use crate::tiling::{Chooser, Tiling};
 use crate::{Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape};
 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.

@@ -1,17 +1,18 @@
 //! The choices for one launch: its mapping, its group size, and what a hardware item does.
 
-use lanefold_ir::launch::{self, Access, COARSENING, Spread, Strides, Work};
-use lanefold_ir::{Binding, Function, Space};
-use smallvec::{SmallVec, smallvec};
+use lanefold_ir::launch::{COARSENING, Spread, Work};
+use smallvec::smallvec;
 
+use crate::coarsen::Accesses;
 use crate::context::Context;
+use crate::cover::Region;
 use crate::groups::Setup;
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::{BufferFacts, Dims, Mapping, Pass, Shape, tune};
+use crate::{Dims, Mapping, Shape, tune};
 
 /// The items in a tuned hardware group.
-const GROUP: u64 = 256;
+pub(crate) const GROUP: u64 = 256;
 /// The same for a launch of fewer than [`SMALL_LAUNCH`] items, which must still fill the device.
 const SMALL_GROUP: u64 = 64;
 const SMALL_LAUNCH: u64 = 4096;
@@ -21,16 +22,26 @@ const LOOP_ITEMS: (u64, u64) = (32_768, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
 
-/// The shortest dimension that is coarsened. Its ragged end runs the slow way.
-const COARSE_EXTENT: u64 = 32;
+/// What decided the mapping.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reason {
+    Forced,
+    /// There are at most three dimensions.
+    Fits,
+    /// The given group.
+    Group,
+    /// The device's fold threshold.
+    Threshold(u64),
+    /// Any other mapping would have only this many items busy in a group.
+    Idle(u64),
+}
 
 /// How a launch is cut into tiles, each of which is one hardware group.
 #[derive(Clone, Debug)]
 pub(crate) struct Tiling {
     pub dimensions: Dimensions,
     pub mapping: Mapping,
-    /// The fold threshold, if that decided the mapping.
-    pub threshold: Option<u64>,
+    pub reason: Reason,
     pub spread: Spread,
     pub work: Work,
     /// The group size, by dimension.
@@ -51,26 +62,19 @@ pub(crate) struct Chooser<'a> {
     pub limit: u64,
 }
 
-/// What coarsening must know.
-#[derive(Clone, Copy)]
-pub(crate) struct Accesses<'a> {
-    pub function: &'a Function,
-    pub strides: &'a Strides,
-    pub buffers: &'a [BufferFacts],
-}
-
 impl Chooser<'_> {
     /// The fewest items in the three fastest dimensions for which a fold beats `Linear`. Below it,
-    /// folded groups leave too many lanes idle.
+    /// folded groups are small or padded. A GPU starts groups at a fixed rate, and hides a division
+    /// behind its loads, so it folds only where groups are sure to be full.
     fn fold_threshold(&self) -> u64 {
         match (self.context.uses_loops(), self.context.is_gpu()) {
             (true, _) => 1,
             (false, false) => 16,
-            (false, true) => 64,
+            (false, true) => 2 * GROUP,
         }
     }
 
-    fn mapping(&self, extents: &[u64]) -> (Mapping, Option<u64>) {
+    fn mapping(&self, extents: &[u64]) -> (Mapping, Reason) {
         let fold = |fold: bool| {
             if fold {
                 Mapping::Folded
@@ -79,29 +83,63 @@ impl Chooser<'_> {
             }
         };
         match (self.shape.mapping, &self.shape.group) {
-            (Some(forced), _) => (forced, None),
-            _ if extents.len() <= 3 => (Mapping::Direct, None),
+            (Some(forced), _) => (forced, Reason::Forced),
+            _ if extents.len() <= 3 => (Mapping::Direct, Reason::Fits),
             (_, Some(_)) => (
                 fold(self.shape.can_fold(&self.context.kernel.attributes)),
-                None,
+                Reason::Group,
             ),
             (_, None) => {
                 let threshold: u64 = self.fold_threshold();
-                (fold(product(&extents[..3]) >= threshold), Some(threshold))
+                (
+                    fold(product(&extents[..3]) >= threshold),
+                    Reason::Threshold(threshold),
+                )
             }
         }
     }
 
     /// Tiles `dimensions`. With `accesses`, the kernel may be coarsened.
     pub fn tile(&self, dimensions: Dimensions, accesses: Option<Accesses<'_>>) -> Tiling {
-        let (mapping, threshold): (Mapping, Option<u64>) = self.mapping(&dimensions.extents);
+        let (mapping, reason): (Mapping, Reason) = self.mapping(&dimensions.extents);
+        let tiling: Tiling = self.tile_as(mapping, reason, dimensions, accesses);
+        let free: bool = self.shape.mapping.is_none() && self.shape.group.is_none();
+        if !free || self.context.facts.sees_groups || !self.fills_gpu() {
+            return tiling;
+        }
+        // Padding and a short z cost a GPU more than dividing does.
+        let tiles: u64 = product(&Region::whole(&tiling.tiled_extents(), &tiling.tile).count);
+        let each: u64 = product(&tiling.tile) / product(&tiling.group);
+        let busy: u64 = self.shape.items / tiles / each;
+        match busy < self.limit.min(GROUP) * 3 / 4 && tiling.dimensions.axes.len() > 1 {
+            true => self.tile_as(
+                Mapping::Linear,
+                Reason::Idle(busy),
+                tiling.dimensions,
+                accesses,
+            ),
+            false => tiling,
+        }
+    }
+
+    fn fills_gpu(&self) -> bool {
+        self.context.is_gpu() && self.context.is_filled_by(self.shape.items)
+    }
+
+    fn tile_as(
+        &self,
+        mapping: Mapping,
+        reason: Reason,
+        dimensions: Dimensions,
+        accesses: Option<Accesses<'_>>,
+    ) -> Tiling {
         let given: Option<&[u64]> = self.shape.group.as_deref();
         let given: Option<Dims> = given.map(|group: &[u64]| dimensions.gather(group));
         let sees_groups: bool = self.context.facts.sees_groups;
         let mut tiling: Tiling = Tiling {
             dimensions,
             mapping,
-            threshold,
+            reason,
             spread: match mapping {
                 Mapping::Linear if sees_groups => Spread::Tiles,
                 Mapping::Linear => Spread::Items,
@@ -116,9 +154,8 @@ impl Chooser<'_> {
             self.as_loops(&mut tiling, given);
             return tiling;
         }
-        let large: bool = self.context.is_gpu() && self.context.is_filled_by(self.shape.items);
-        if let Some(accesses) = accesses.filter(|_: &Accesses<'_>| large) {
-            tiling.work = self.coarsening(&tiling, accesses);
+        if let Some(accesses) = accesses.filter(|_: &Accesses<'_>| self.fills_gpu()) {
+            tiling.work = accesses.work(&tiling, self.context.passes);
         }
         self.as_hardware(&mut tiling, given);
         tiling
@@ -181,68 +218,6 @@ impl Chooser<'_> {
         if let Some(dimension) = coarse {
             tiling.tile[dimension] *= COARSENING;
         }
-    }
-
-    /// The best way to give a hardware item several items.
-    fn coarsening(&self, tiling: &Tiling, accesses: Accesses<'_>) -> Work {
-        let extents: Dims = tiling.tiled_extents();
-        let long = |dimension: usize| extents[dimension] >= COARSE_EXTENT;
-        let neighbours = |dimension: usize| Work::Neighbours {
-            dimension,
-            wide: SmallVec::new(),
-        };
-        if tiling.spread == Spread::Grid
-            && self.context.passes.has(Pass::Widen)
-            && (long(0) || extents[0].is_multiple_of(COARSENING))
-            && let Some(wide) = accesses.wide(&tiling.dimensions)
-        {
-            return Work::Neighbours { dimension: 0, wide };
-        }
-        let slowest: usize = extents.len() - 1;
-        match extents.len() {
-            1 => Work::Strided,
-            _ if long(1) => neighbours(1),
-            _ if long(slowest) => neighbours(slowest),
-            _ if extents[0] >= GROUP * COARSENING => Work::Strided,
-            _ => Work::One,
-        }
-    }
-}
-
-impl Accesses<'_> {
-    /// The accesses that move along x, if there are any and all of them can be wide. One that
-    /// could not would be spread thinly across the lanes.
-    fn wide(&self, dimensions: &Dimensions) -> Option<SmallVec<[u16; 8]>> {
-        let mut wide: SmallVec<[u16; 8]> = SmallVec::new();
-        for (number, access) in (0..).zip(&self.strides.accesses) {
-            let slopes: Dims = dimensions.gather(&access.slopes);
-            if slopes[0] != 0 {
-                self.is_aligned(access, &slopes)?
-                    .then(|| wide.push(number))?;
-            }
-        }
-        (!wide.is_empty()).then_some(wide)
-    }
-
-    fn is_aligned(&self, access: &Access, slopes: &[u64]) -> Option<bool> {
-        let Space::Global {
-            binding: Binding::Argument(buffer),
-            ..
-        } = self.function[access.memory].space
-        else {
-            return None;
-        };
-        let (count, size): (u64, u64) = (launch::wide_count(access.ty), access.ty.bytes().into());
-        let offset: u64 = access.base?.wrapping_mul(size);
-        let first: u64 = self.buffers[buffer].address.wrapping_add(offset);
-        Some(
-            !access.volatile
-                && slopes[0] == 1
-                && slopes[1..]
-                    .iter()
-                    .all(|slope: &u64| slope.is_multiple_of(count))
-                && first.is_multiple_of(count * size),
-        )
     }
 }
 

@@ -107,7 +107,10 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
             &profiles()[[0, 0, 1, 0, 3][seed as usize % 5]],
             Passes::default(),
         );
-        let range = range(&start, &extents, None);
+        let mut range = range(&start, &extents, None);
+        if seed % 4 == 1 {
+            range = range.mapping(crate::Mapping::Folded);
+        }
         let plan = planner.plan(&range, &scalars, &facts(&buffers)).unwrap();
         assert_agrees(&kernel, plan, &scalars, &buffers);
         seen.insert(format!(

@@ -1,0 +1,86 @@
+//! Chooses how a GPU's hardware item takes several items.
+
+use lanefold_ir::launch::{self, Access, COARSENING, Spread, Strides, Work};
+use lanefold_ir::{Binding, Function, Space};
+use smallvec::SmallVec;
+
+use crate::merge::Dimensions;
+use crate::shape::product;
+use crate::tiling::{GROUP, Tiling};
+use crate::{BufferFacts, Dims, Pass, Passes};
+
+/// The shortest dimension that is coarsened. Its ragged end runs the slow way.
+const COARSE_EXTENT: u64 = 32;
+
+/// What coarsening must know.
+#[derive(Clone, Copy)]
+pub(crate) struct Accesses<'a> {
+    pub function: &'a Function,
+    pub strides: &'a Strides,
+    pub buffers: &'a [BufferFacts],
+}
+
+impl Accesses<'_> {
+    /// The best way to give a hardware item several items.
+    pub fn work(&self, tiling: &Tiling, passes: Passes) -> Work {
+        let extents: Dims = tiling.tiled_extents();
+        let long = |dimension: usize| extents[dimension] >= COARSE_EXTENT;
+        // A group must still be full once one of its own dimensions has shrunk.
+        let roomy: bool = product(&extents[..extents.len().min(3)]) >= GROUP * COARSENING;
+        let neighbours = |dimension: usize| Work::Neighbours {
+            dimension,
+            wide: SmallVec::new(),
+        };
+        if tiling.spread == Spread::Grid
+            && passes.has(Pass::Widen)
+            && roomy
+            && (long(0) || extents[0].is_multiple_of(COARSENING))
+            && let Some(wide) = self.wide(&tiling.dimensions)
+        {
+            return Work::Neighbours { dimension: 0, wide };
+        }
+        let slowest: usize = extents.len() - 1;
+        match extents.len() {
+            1 => Work::Strided,
+            _ if long(1) && roomy => neighbours(1),
+            _ if long(slowest) => neighbours(slowest),
+            _ if extents[0] >= GROUP * COARSENING => Work::Strided,
+            _ => Work::One,
+        }
+    }
+
+    /// The accesses that move along x, if there are any and all of them can be wide. One that
+    /// could not would be spread thinly across the lanes.
+    fn wide(&self, dimensions: &Dimensions) -> Option<SmallVec<[u16; 8]>> {
+        let mut wide: SmallVec<[u16; 8]> = SmallVec::new();
+        for (number, access) in (0..).zip(&self.strides.accesses) {
+            let slopes: Dims = dimensions.gather(&access.slopes);
+            if slopes[0] != 0 {
+                self.is_aligned(access, &slopes)?
+                    .then(|| wide.push(number))?;
+            }
+        }
+        (!wide.is_empty()).then_some(wide)
+    }
+
+    fn is_aligned(&self, access: &Access, slopes: &[u64]) -> Option<bool> {
+        let Space::Global {
+            binding: Binding::Argument(buffer),
+            ..
+        } = self.function[access.memory].space
+        else {
+            return None;
+        };
+        let (count, size): (u64, u64) = (launch::wide_count(access.ty), access.ty.bytes().into());
+        let offset: u64 = access.base?.wrapping_mul(size);
+        let first: u64 = self.buffers[buffer].address.wrapping_add(offset);
+        Some(
+            !access.volatile
+                && slopes[0] == 1
+                && slopes[1..]
+                    .iter()
+                    .all(|slope: &u64| slope.is_multiple_of(count))
+                && first.is_multiple_of(count * size),
+        )
+    }
+}
