@@ -16,8 +16,20 @@ pub struct Machine {
     pub lanes: Option<Lanes>,
     /// Whether a group's items run at once, so that a tree beats one item's loop.
     pub parallel: bool,
-    /// Whether a load must be volatile if its value is used past a barrier.
-    pub volatile_loads: bool,
+    /// What the driver gets wrong.
+    pub avoid: Avoid,
+}
+
+/// The correct code that a driver miscompiles.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Avoid {
+    /// A plain load whose value is used past a barrier, or past the start of a loop.
+    pub plain_loads: bool,
+    /// A barrier under a branch, after a `Return`, or in a loop with several exits, even if all
+    /// items go the same way.
+    pub conditional_barriers: bool,
+    /// A subgroup's barrier. Its lanes run in step, so a fence does the job.
+    pub subgroup_barriers: bool,
 }
 
 /// How subgroups are carried.

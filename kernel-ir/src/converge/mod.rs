@@ -16,9 +16,10 @@ mod volatile;
 mod written;
 mod zeroing;
 
-pub use machine::{Lanes, Machine, Uses};
+pub use machine::{Avoid, Lanes, Machine, Uses};
 
-use crate::{Function, Inst, Op, passes};
+use crate::hardware::Native;
+use crate::{Function, Inst, MemoryOrder, Op, passes};
 
 /// Replaces collectives, zeroed shared memory and missing atomics with what `machine` has.
 ///
@@ -32,7 +33,14 @@ pub fn lower(function: &mut Function, machine: &Machine) {
         passes::simplify(function);
     }
     zeroing::zero_shared_memory(function, machine);
-    if machine.volatile_loads {
+    if machine.avoid.subgroup_barriers {
+        function.body.visit_mut(&mut |inst: &mut Inst| {
+            if let Op::Native(Native::SubgroupBarrier, _) = inst.op {
+                inst.op = Op::Fence(MemoryOrder::AcqRel);
+            }
+        });
+    }
+    if machine.avoid.plain_loads {
         volatile::pin_loads(function);
     }
 }

@@ -9,7 +9,8 @@ use crate::hardware::Native;
 use crate::{Block, Exit, Function, Inst, Label, Op, Value, passes};
 
 pub(super) fn pin_loads(function: &mut Function) {
-    if !function.body.any(&mut is_barrier) {
+    let splits = &mut |inst: &Inst| is_barrier(inst) || matches!(inst.op, Op::Loop { .. });
+    if !function.body.any(splits) {
         return;
     }
     passes::promote(function);
@@ -59,8 +60,8 @@ struct Walk<'f> {
     crossing: Vec<Value>,
     /// The conditions of the enclosing `If`s.
     conditions: Vec<Value>,
-    /// For each label: its results, its parameters, and how many conditions are outside it.
-    targets: FxHashMap<Label, (&'f [Value], &'f [Value], usize)>,
+    /// For each label: its results, and how many conditions are outside it.
+    targets: FxHashMap<Label, (&'f [Value], usize)>,
 }
 
 impl<'f> Walk<'f> {
@@ -86,11 +87,10 @@ impl<'f> Walk<'f> {
         match &block.exit {
             Exit::Yield(values) => self.pass(values, results, self.conditions.len()),
             Exit::Break(label, values) => {
-                self.pass(values, self.targets[label].0, self.targets[label].2)
+                self.pass(values, self.targets[label].0, self.targets[label].1)
             }
-            Exit::Continue(label, values) => {
-                self.pass(values, self.targets[label].1, self.targets[label].2);
-            }
+            // A loop's parameters are kept in memory, and never computed again.
+            Exit::Continue(_, values) => values.iter().for_each(|&value: &Value| self.read(value)),
             Exit::Return | Exit::Unreachable => {}
         }
     }
@@ -107,14 +107,13 @@ impl<'f> Walk<'f> {
         match &inst.op {
             Op::If { condition, .. } => self.conditions.push(*condition),
             Op::Scope { label, .. } => {
-                self.targets.insert(*label, (&inst.results, &[], depth));
+                self.targets.insert(*label, (&inst.results, depth));
             }
             // Such a driver may put barriers of its own around any loop's body.
             Op::Loop { label, init, body } => {
-                self.targets
-                    .insert(*label, (&inst.results, &body.params, depth));
+                self.targets.insert(*label, (&inst.results, depth));
                 self.stretch += 1;
-                self.pass(init, &body.params, depth);
+                init.iter().for_each(|&value: &Value| self.read(value));
                 for param in &body.params {
                     self.born[param.index()] = self.stretch;
                 }

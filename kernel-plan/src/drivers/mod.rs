@@ -8,7 +8,7 @@ mod table;
 use lanefold_ir::hardware::{Dialect, Feature};
 use lanefold_lang::maths::Arithmetic;
 
-use crate::Profile;
+use crate::{Processor, Profile};
 use table::{Row, TABLE, Trait};
 
 /// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
@@ -23,10 +23,15 @@ type Version = (u32, u32);
 /// A change to the code that makes a faulty driver give the right answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workaround {
-    /// Mark a load from writable memory as volatile if its value is used past a barrier.
+    /// Mark a load from writable memory as volatile if its value is used past a barrier, or past
+    /// the start of a loop.
     VolatileLoads,
     /// Run subgroup operations through shared memory, although the driver offers them.
     EmulateSubgroups,
+    /// Keep barriers out of branches, and give a loop that holds one a single exit.
+    StraightBarriers,
+    /// Use a fence for a subgroup's barrier. That is right only where lanes run in step.
+    FenceSubgroups,
     /// Limit the size of a group's local arrays.
     SmallStack,
     /// Fail a kernel whose loops the driver has cut short.
@@ -69,6 +74,9 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
     let version: Version = version(&profile.identity.version);
     let rows = TABLE.iter().filter(|row: &&Row| {
         row.vulkan == vulkan
+            && row
+                .device
+                .is_none_or(|kind: Processor| kind == profile.processor)
             && row.name.iter().all(|word: &&str| name.contains(word))
             && (row.since..row.before).contains(&version)
     });

@@ -1,6 +1,7 @@
 //! What is known of each driver. No other library code names one.
 
 use super::{Version, Workaround};
+use crate::Processor;
 
 /// One driver, over a range of its versions. Every row that matches a device applies.
 pub(super) struct Row {
@@ -10,6 +11,8 @@ pub(super) struct Row {
     pub aliases: &'static [&'static str],
     /// Whether it is a Vulkan driver, and not an OpenCL one.
     pub vulkan: bool,
+    /// The kind of device, if it covers only one.
+    pub device: Option<Processor>,
     /// The first version that the row covers.
     pub since: Version,
     /// The first version that it does not.
@@ -39,6 +42,7 @@ const OPENCL: Row = Row {
     name: &[],
     aliases: &[],
     vulkan: false,
+    device: None,
     since: (0, 0),
     before: (u32::MAX, 0),
     workarounds: &[],
@@ -49,6 +53,11 @@ const VULKAN: Row = Row {
     ..OPENCL
 };
 const POCL: &[&str] = &["portable computing language"];
+const GROUP_WIDE_BARRIERS: (Workaround, &str) = (
+    Workaround::FenceSubgroups,
+    "it takes a subgroup's barrier for the work-group's, and loses what follows one that the \
+     other subgroups skip",
+);
 
 pub(super) const TABLE: &[Row] = &[
     Row {
@@ -59,6 +68,11 @@ pub(super) const TABLE: &[Row] = &[
                 Workaround::EmulateSubgroups,
                 "it runs a branch that holds a shuffle on every lane, and cannot link most \
                  subgroup instructions",
+            ),
+            (
+                Workaround::StraightBarriers,
+                "it loses and repeats stores around a barrier in a branch, even one that the \
+                 whole group takes",
             ),
             (
                 Workaround::SmallStack,
@@ -79,12 +93,15 @@ pub(super) const TABLE: &[Row] = &[
     },
     Row {
         name: &["intel", "opencl"],
+        device: Some(Processor::Cpu),
+        workarounds: &[GROUP_WIDE_BARRIERS],
         traits: &[Trait::FreeMasks],
         ..OPENCL
     },
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
+        workarounds: &[GROUP_WIDE_BARRIERS],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
         ..VULKAN
     },

@@ -1,7 +1,7 @@
 //! Chooses how a kernel's groups run on a device: the subgroup width, and whether the driver's
 //! subgroups or shared memory carry it.
 
-use lanefold_ir::converge::{self, Lanes, Machine, Uses};
+use lanefold_ir::converge::{self, Avoid, Lanes, Machine, Uses};
 use lanefold_ir::hardware::{Dialect, Feature};
 use lanefold_ir::{Builder, Function, Value};
 
@@ -44,7 +44,11 @@ impl Setup {
             size: [1; 3],
             lanes,
             parallel: gpu,
-            volatile_loads: driver.needs(Workaround::VolatileLoads),
+            avoid: Avoid {
+                plain_loads: driver.needs(Workaround::VolatileLoads),
+                conditional_barriers: driver.needs(Workaround::StraightBarriers),
+                subgroup_barriers: driver.needs(Workaround::FenceSubgroups),
+            },
         };
         let step: u64 = lanes.map_or(1, Lanes::step).into();
         Self {

@@ -82,6 +82,8 @@ pub(super) struct Analysis {
     masked_exits: FxHashSet<*const Block>,
     /// The loops that end soon whatever their items do.
     short_loops: FxHashSet<Label>,
+    /// The only `Continue` of a loop, at its end, and the only `Break` of such a loop, in its test.
+    simple_exits: FxHashSet<*const Block>,
     /// Other loops that could run on after their last item has stopped.
     guarded_loops: FxHashSet<Label>,
 }
@@ -99,6 +101,7 @@ impl Analysis {
             levels: vec![Level::Group; function.values.len()],
             lanes: lanes::LaneFacts::of(function, body, &constants, machine),
             short_loops: trips::short_loops(function, body, &constants),
+            simple_exits: trips::simple_exits(body),
             constants,
             regions: FxHashMap::default(),
             needs: FxHashMap::default(),
@@ -137,7 +140,12 @@ impl Analysis {
 
     /// Whether `inst` is an `If` both of whose arms every item must walk through.
     pub fn is_flattened(&self, inst: &Inst) -> bool {
-        matches!(inst.op, Op::If { condition, .. } if self.level(condition) > self.need(inst))
+        let Op::If { condition, .. } = inst.op else {
+            return false;
+        };
+        let holds = |region: &Region| region.holds != Level::Item;
+        self.level(condition) > self.need(inst)
+            || self.machine.avoid.conditional_barriers && self.region(inst).is_some_and(holds)
     }
 
     /// Whether items may come out of `inst` inactive that went in active.

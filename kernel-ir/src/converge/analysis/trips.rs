@@ -1,11 +1,41 @@
-//! Finds the loops that count between constants, by running their counters.
+//! Recognises simple loops: those with one way round and one way out, and those that count between
+//! constants.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Target;
 use crate::{Block, Constant, Exit, Function, Inst, Label, Op, Value, eval};
 
 /// A loop that takes longer than this does not count as short.
 const MAX_TRIPS: usize = 64;
+
+/// The blocks that end in a loop's only `Continue`, if that ends its body, and in such a loop's only
+/// `Break`, if that is an arm of an `If` in its body.
+pub(super) fn simple_exits(body: &Block) -> FxHashSet<*const Block> {
+    let mut counts: FxHashMap<Option<Target>, u32> = FxHashMap::default();
+    body.visit_blocks(&mut |block: &Block| {
+        *counts.entry(Target::of(&block.exit)).or_default() += 1
+    });
+    let is_only = |block: &Block, target: Target| {
+        Target::of(&block.exit) == Some(target) && counts[&Some(target)] == 1
+    };
+    let mut blocks: FxHashSet<*const Block> = FxHashSet::default();
+    body.visit(&mut |inst: &Inst| {
+        if let Op::Loop { label, body, .. } = &inst.op
+            && is_only(body, Target::Continue(*label))
+        {
+            blocks.insert(&**body);
+            let tests = body
+                .insts
+                .iter()
+                .filter(|inst: &&Inst| matches!(inst.op, Op::If { .. }));
+            let arms = tests.flat_map(|inst: &Inst| inst.op.blocks());
+            let leaves = |arm: &&Block| is_only(arm, Target::Break(*label));
+            blocks.extend(arms.filter(leaves).map(std::ptr::from_ref));
+        }
+    });
+    blocks
+}
 
 pub(super) fn short_loops(
     function: &Function,

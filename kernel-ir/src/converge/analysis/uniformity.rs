@@ -58,6 +58,19 @@ impl<'f> Walk<'f> {
         *known = level.max(*known);
     }
 
+    fn park(&mut self, target: Target) {
+        self.changed |= self.facts.parked_targets.insert(target);
+    }
+
+    /// Whether a construct with this need may have only simple exits, however uniform others are.
+    fn is_strict(&self, need: Level) -> bool {
+        self.facts.machine.avoid.conditional_barriers && need != Level::Item
+    }
+
+    fn is_simple(&self, block: &Block) -> bool {
+        self.facts.simple_exits.contains(&std::ptr::from_ref(block))
+    }
+
     fn pass(&mut self, values: &[Value], receivers: &[Value], control: Level) {
         for (&value, &receiver) in values.iter().zip(receivers) {
             self.raise(receiver, self.facts.level(value).max(control));
@@ -153,8 +166,10 @@ impl<'f> Walk<'f> {
         };
         match &inst.op {
             Op::If { condition, .. } => {
-                let branched: Level = self.facts.level(*condition);
-                let masked: bool = masked || self.facts.is_flattened(inst);
+                let (branched, masked): (Level, bool) = match self.facts.is_flattened(inst) {
+                    true => (Level::Item, true),
+                    false => (self.facts.level(*condition), masked),
+                };
                 for arm in inst.op.blocks() {
                     let frame: Frame<'f> = Frame {
                         branched,
@@ -178,7 +193,13 @@ impl<'f> Walk<'f> {
                 let mut broke: Level = self.block(body, frame, masked).broke;
                 let need: Level = self.facts.need(inst);
                 let short: bool = self.facts.short_loops.contains(label);
-                if masked && !votes && !short && need != Level::Item {
+                let guarded: bool = masked && !votes && !short && need != Level::Item;
+                if self.is_strict(need) && !self.is_simple(body) {
+                    self.park(Target::Continue(*label));
+                }
+                if self.is_strict(need) && (guarded || !self.is_simple(body)) {
+                    self.park(Target::Break(*label));
+                } else if guarded {
                     self.facts.guarded_loops.insert(*label);
                     broke = broke.max(need);
                 }
@@ -203,6 +224,9 @@ impl<'f> Walk<'f> {
         let split = |frame: &Frame<'_>| frame.branched.max(frame.broke).max(frame.continued);
         let mut control: Level = inside.map(split).max().unwrap_or_default();
         let need: Level = self.facts.needs[&target];
+        if self.is_strict(need) && !self.is_simple(block) {
+            control = Level::Item;
+        }
         let (Some(depth), Some(label)) = (depth, target.label()) else {
             // Once items may be inactive, one more `Return` is cheapest as one more of them.
             if control > need || masked && need != Level::Item {
@@ -215,8 +239,8 @@ impl<'f> Walk<'f> {
             control = control.max(self.frames[depth].continued);
         }
         if control > need {
-            self.changed |= self.facts.parked_targets.insert(target);
-            self.changed |= self.facts.parked_targets.insert(Target::Break(label));
+            self.park(target);
+            self.park(Target::Break(label));
         }
         if self.facts.is_parked(target) {
             control = Level::Item;

@@ -166,10 +166,8 @@ fn only_loads_used_past_a_barrier_become_volatile() {
          collective work_group barrier
          store @out %g %sum",
     );
-    let machine = Machine {
-        volatile_loads: true,
-        ..machine(16, 8, None)
-    };
+    let mut machine = machine(16, 8, None);
+    machine.avoid.plain_loads = true;
     lower(&mut function, &machine);
     let text = function.to_string();
     let loads: Vec<bool> = (text.lines().filter(|line| line.contains("load")))
