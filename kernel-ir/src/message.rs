@@ -1,5 +1,7 @@
 //! The text of panics and prints. A device reports a site and bits, and the host writes the words.
 
+use std::fmt::{Binary, Debug, Display, LowerExp, LowerHex, Octal};
+
 use crate::{Constant, Location, Scalar};
 
 /// A place in the source that can panic or print.
@@ -11,17 +13,24 @@ pub struct Site {
     pub pieces: Vec<Piece>,
 }
 
-/// A part of a message.
+/// A part of a message. An `index` is that of an argument of the instruction.
 #[derive(Clone, Debug)]
+#[allow(missing_docs)]
 pub enum Piece {
     /// Fixed text.
     Text(String),
-    /// An argument of the instruction.
-    Arg {
-        /// Which one.
+    /// An argument, as `{:?}` writes it.
+    Arg { index: usize, ty: Scalar },
+    /// An argument, as a format string asks for it.
+    Styled {
         index: usize,
-        /// Its type.
         ty: Scalar,
+        style: Style,
+    },
+    /// The option that an argument selects.
+    Choice {
+        index: usize,
+        options: Vec<Vec<Piece>>,
     },
 }
 
@@ -36,10 +45,165 @@ impl Site {
 
     /// The message, given the bits of each argument.
     pub fn render(&self, args: &[u64]) -> String {
-        let render = |piece: &Piece| match *piece {
-            Piece::Text(ref text) => text.clone(),
-            Piece::Arg { index, ty } => Constant::new(ty, args[index]).to_string(),
+        render(&self.pieces, args)
+    }
+}
+
+fn render(pieces: &[Piece], args: &[u64]) -> String {
+    let each = |piece: &Piece| match piece {
+        Piece::Text(text) => text.clone(),
+        Piece::Arg { index, ty } => Constant::new(*ty, args[*index]).to_string(),
+        Piece::Styled { index, ty, style } => style.value(Constant::new(*ty, args[*index])),
+        Piece::Choice { index, options } => options
+            .get(args[*index] as u32 as usize)
+            .map_or_else(|| "?".to_owned(), |option: &Vec<Piece>| render(option, args)),
+    };
+    pieces.iter().map(each).collect()
+}
+
+/// What follows the colon in a format string's braces.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// The type that an integer's bits stand for: `char`, `f16` or `bf16`.
+    pub encoding: Option<&'static str>,
+    fill: Option<char>,
+    align: Option<char>,
+    plus: bool,
+    alternate: bool,
+    zeros: bool,
+    width: usize,
+    precision: Option<usize>,
+    /// One of `?xXobeE`.
+    kind: Option<char>,
+}
+
+impl Style {
+    /// The style, unless it has a part that is not known until run time, or is `#?`.
+    pub fn parse(mut spec: &str) -> Option<Self> {
+        let mut style: Self = Self::default();
+        let is_align = |c: &char| "<^>".contains(*c);
+        if let Some(align) = spec.chars().nth(1).filter(is_align) {
+            (style.fill, style.align) = (spec.chars().next(), Some(align));
+        } else {
+            style.align = spec.chars().next().filter(is_align);
+        }
+        spec = &spec[style.fill.into_iter().chain(style.align).map(char::len_utf8).sum::<usize>()..];
+        let mut eat = |flag: char| spec.strip_prefix(flag).map(|rest: &str| spec = rest).is_some();
+        (style.plus, style.alternate, style.zeros) = (eat('+'), eat('#'), eat('0'));
+        let numbers: &str = spec.trim_end_matches(['?', 'x', 'X', 'o', 'b', 'e', 'E']);
+        style.kind = spec[numbers.len()..].chars().next();
+        let (width, precision): (&str, Option<&str>) =
+            numbers.split_once('.').map_or((numbers, None), |(a, b): (&str, &str)| (a, Some(b)));
+        style.width = if width.is_empty() { 0 } else { width.parse().ok()? };
+        style.precision = precision.map(str::parse).transpose().ok()?;
+        (!(style.alternate && spec.ends_with('?'))).then_some(style)
+    }
+
+    /// A string in this style.
+    pub fn text(&self, text: &str) -> String {
+        match self.kind {
+            Some('?') => format!("{text:?}"),
+            _ => self.pad(text.chars().take(self.precision.unwrap_or(usize::MAX)).collect(), '<'),
+        }
+    }
+
+    fn value(&self, value: Constant) -> String {
+        let bits: u32 = value.bits as u32;
+        let digits: String = match (self.encoding, value.ty) {
+            (Some("char"), _) => {
+                let c: char = char::from_u32(bits).unwrap_or(char::REPLACEMENT_CHARACTER);
+                return match self.kind {
+                    Some('?') => format!("{c:?}"),
+                    _ => self.text(&c.to_string()),
+                };
+            }
+            (_, Scalar::Bool) => return self.pad(value.to_string(), '<'),
+            (Some("f16"), _) => self.decimal(widen_f16(bits)),
+            (Some(_), _) => self.decimal(f32::from_bits(bits << 16)),
+            (_, Scalar::F32) => self.decimal(f32::from_bits(bits)),
+            (_, Scalar::F64) => self.decimal(value.to_float()),
+            _ => self.radix(value.bits).unwrap_or_else(|| self.decimal(value.to_int())),
         };
-        self.pieces.iter().map(render).collect()
+        let (sign, digits): (&str, &str) = match digits.strip_prefix('-') {
+            Some(digits) => ("-", digits),
+            None => (if self.plus && digits != "NaN" { "+" } else { "" }, &digits),
+        };
+        let prefix: String = match self.kind {
+            Some(kind @ ('x' | 'X' | 'o' | 'b')) if self.alternate => {
+                format!("{sign}0{}", kind.to_ascii_lowercase())
+            }
+            _ => sign.to_owned(),
+        };
+        match self.zeros {
+            true => format!("{prefix}{digits:0>0$}", self.width.saturating_sub(prefix.len())),
+            false => self.pad(prefix + digits, '>'),
+        }
+    }
+
+    fn radix(&self, bits: impl LowerHex + Octal + Binary) -> Option<String> {
+        Some(match self.kind? {
+            'x' => format!("{bits:x}"),
+            'X' => format!("{bits:x}").to_uppercase(),
+            'o' => format!("{bits:o}"),
+            'b' => format!("{bits:b}"),
+            _ => return None,
+        })
+    }
+
+    fn decimal(&self, number: impl Display + Debug + LowerExp) -> String {
+        let text: String = match (self.kind, self.precision) {
+            (Some('e' | 'E'), None) => format!("{number:e}"),
+            (Some('e' | 'E'), Some(digits)) => format!("{number:.digits$e}"),
+            (_, Some(digits)) => format!("{number:.digits$}"),
+            (Some(_), None) => format!("{number:?}"),
+            (None, None) => format!("{number}"),
+        };
+        if self.kind == Some('E') { text.replace('e', "E") } else { text }
+    }
+
+    fn pad(&self, text: String, default: char) -> String {
+        let missing: usize = self.width.saturating_sub(text.chars().count());
+        let before: usize = match self.align.unwrap_or(default) {
+            '<' => 0,
+            '^' => missing / 2,
+            _ => missing,
+        };
+        let fill = |count: usize| self.fill.unwrap_or(' ').to_string().repeat(count);
+        fill(before) + &text + &fill(missing - before)
+    }
+}
+
+fn widen_f16(bits: u32) -> f32 {
+    let magnitude: u32 = (bits & 0x7fff) << 13;
+    let value: f32 = match bits & 0x7c00 {
+        0x7c00 => f32::from_bits(magnitude | 0x7f80_0000),
+        _ => f32::from_bits(magnitude) * 2f32.powi(112),
+    };
+    if bits & 0x8000 == 0 { value } else { -value }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    macro_rules! same_as_std {
+        ($constant:expr, $value:expr, $($spec:literal)*) => {$(
+            let style = Style::parse($spec).unwrap();
+            assert_eq!(style.value($constant), format!(concat!("{:", $spec, "}"), $value));
+        )*};
+    }
+
+    #[test]
+    fn styles_write_what_std_writes() {
+        same_as_std!(Constant::new(Scalar::I16, -42i64 as u64), -42i16,
+            "" "?" "6" "<6" "*^7" "06" "x" "#X" "#020b" "o" "e" "+");
+        same_as_std!(Constant::new(Scalar::U8, 7), 7u8, "+" "+04" "#06x" "é>3");
+        for value in [1.0f32, -0.0, 1e-9, 1234.567, f32::NAN, f32::INFINITY] {
+            same_as_std!(Constant::float(Scalar::F32, value.into()), value,
+                "" "?" ".2" "9.3" "+.1?" "e" ".2E" "08.2");
+        }
+        same_as_std!(Constant::bool(true), true, "" "?" "6" ">6");
+        assert_eq!([0x3c00, 0xc100, 1].map(widen_f16), [1.0, -2.5, 2f32.powi(-24)]);
+        assert!(Style::parse("1$").is_none() && Style::parse("#?").is_none());
     }
 }

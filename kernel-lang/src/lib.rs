@@ -1,14 +1,64 @@
-//! What a lanefold kernel can name, and its lowering to IR.
+//! What a lanefold kernel can name, and its lowering to IR. Use it through the `lanefold` crate.
+//!
+//! The macros write a function's `tree` and have rustc fill in its types (`quote`), and `lower`
+//! turns the two into IR. The rest is what a kernel can call. `lower` says how to add to that.
+
+// So that the macros' output means the same here, and in this crate's tests.
+extern crate self as lanefold_lang;
 
 pub mod groups;
+pub mod ids;
+mod library;
+pub mod lower;
 pub mod maths;
 pub mod numeric;
+pub mod ops;
 mod parameter;
+pub mod quote;
 mod source;
+mod tree;
 pub mod types;
 mod view;
 
-pub use parameter::ParamKind;
+pub use lanefold_macros::{DeviceType, callee, device};
+pub use parameter::{ParamKind, Parameter};
 pub use source::{LowerError, Source};
 pub use types::DeviceType;
 pub use view::View;
+
+/// What the macros' output names.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::any::{type_name, type_name_of_val};
+
+    pub use lanefold_ir::{Attributes, Function, IndexOrder, Scalar};
+
+    pub use crate::library::functions;
+    pub use crate::lower::kernel;
+    pub use crate::ops::*;
+    pub use crate::quote::*;
+    pub use crate::tree::Text;
+    pub use crate::types::{
+        DeviceType, Field, Kind, Shape, Shaped, Type, Variant, c_fields, c_payload_offset,
+    };
+    pub use crate::{LowerError, ParamKind, Parameter, Source};
+
+    /// The traits whose siblings are in scope in the copy of every body.
+    pub mod siblings {
+        #[allow(unused_imports)]
+        pub use crate::groups::siblings::*;
+        pub use crate::library::siblings::*;
+        #[allow(unused_imports)]
+        pub use crate::numeric::siblings::*;
+        pub use crate::ops::{
+            DeviceAdd as _, DeviceAddAssign as _, DeviceBitAnd as _, DeviceBitAndAssign as _,
+            DeviceBitOr as _, DeviceBitOrAssign as _, DeviceBitXor as _, DeviceBitXorAssign as _,
+            DeviceDiv as _, DeviceDivAssign as _, DeviceFrom as _, DeviceInto as _, DeviceMul as _,
+            DeviceMulAssign as _, DeviceNeg as _, DeviceNot as _, DeviceOrd as _,
+            DevicePartialEq as _, DevicePartialOrd as _, DeviceProduct as _, DeviceRem as _,
+            DeviceRemAssign as _, DeviceShl as _, DeviceShlAssign as _, DeviceShr as _,
+            DeviceShrAssign as _, DeviceSub as _, DeviceSubAssign as _, DeviceSum as _,
+        };
+        pub use crate::quote::{BodyFailed as _, BodyPassed as _};
+    }
+}

@@ -1,5 +1,8 @@
 //! What a kernel's parameter is made of.
 
+use lanefold_ir::Role;
+
+use crate::quote::Callee;
 use crate::types::{DeviceType, Type};
 
 /// How an argument reaches a kernel.
@@ -19,6 +22,27 @@ pub enum ParamKind {
         rank: usize,
         writable: bool,
     },
+    /// A `device_fn!`: what it captures, which `code` takes before its arguments.
+    Function {
+        code: fn() -> Callee,
+        captures: &'static [ParamKind],
+    },
+}
+
+/// A parameter of a kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Parameter {
+    pub(crate) name: &'static str,
+    pub(crate) kind: ParamKind,
+    pub(crate) role: Role,
+}
+
+impl Parameter {
+    /// The parameter `name`.
+    pub const fn new(name: &'static str, kind: ParamKind, specialized: bool) -> Self {
+        let role: Role = if specialized { Role::Specialized } else { Role::Value };
+        Self { name, kind, role }
+    }
 }
 
 impl ParamKind {

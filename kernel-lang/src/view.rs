@@ -4,6 +4,9 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+use crate::device;
+use crate::lower::{Flow, Lowering, Place, Val};
+
 /// An `N`-dimensional strided view of device memory, indexed as `v[[i, j]]`.
 ///
 /// A kernel takes `&View<T, N>` or `&mut View<T, N>`. None exists on the host.
@@ -12,8 +15,10 @@ pub struct View<T, const N: usize> {
     elements: PhantomData<T>,
 }
 
+#[device]
 impl<T, const N: usize> View<T, N> {
     /// The extent along each axis.
+    #[intrinsic(shape)]
     pub fn shape(&self) -> [usize; N] {
         match self.never {}
     }
@@ -31,4 +36,9 @@ impl<T, const N: usize> IndexMut<[usize; N]> for View<T, N> {
     fn index_mut(&mut self, _: [usize; N]) -> &mut T {
         match self.never {}
     }
+}
+
+fn shape(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let view: Place = cx.target(&args[0])?;
+    Ok(Val::array(cx.extents(&view)?.into_iter().map(Val::Scalar)))
 }

@@ -1,1 +1,89 @@
-//! The procedural macros of lanefold.
+//! The procedural macros of lanefold. Use them through the `lanefold` crate.
+//!
+//! A macro sees no types, so each emits the user's code as it is, for rustc to check, and beside it
+//! the code's syntax tree with a dead copy that has rustc infer what the tree lacks (`body`).
+
+#![forbid(unsafe_code)]
+
+mod body;
+mod bounds;
+mod closure;
+mod derive;
+mod derived;
+mod device;
+mod function;
+mod kernel;
+mod names;
+mod refuse;
+
+use proc_macro::TokenStream;
+use proc_macro2::TokenStream as Tokens;
+
+/// Runs `expand`. If it fails, `fallback` is emitted with the error, so that the IDE keeps working.
+fn run(
+    input: TokenStream,
+    fallback: impl FnOnce(Tokens) -> Tokens,
+    expand: impl FnOnce(Tokens) -> syn::Result<Tokens>,
+) -> TokenStream {
+    let input: Tokens = input.into();
+    let failed = |error: syn::Error, rest: Tokens| error.into_compile_error().into_iter().chain(rest).collect();
+    let output: Tokens = match refuse::deep_tokens(input.clone()) {
+        Err(error) => failed(error, Tokens::new()),
+        Ok(()) => expand(input.clone()).unwrap_or_else(|error: syn::Error| failed(error, fallback(input))),
+    };
+    output.into()
+}
+
+fn nothing(_: Tokens) -> Tokens {
+    Tokens::new()
+}
+
+/// Makes a function a kernel. On the host, calling it binds its arguments for `Device::launch`.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `group = [16, 16]` | fixes the work-group's size |
+/// | `subgroup_size = 32` | fixes the subgroup's width, on every device |
+/// | `column_major` | makes the first index the fastest |
+/// | `fast_math` | lets floats be fused and reordered |
+///
+/// A parameter marked `#[specialize]` is compiled in, with one variant for each value.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    run(item, kernel::plain, |item: Tokens| kernel::expand(options.into(), item))
+}
+
+/// Lets kernels use a function, an `impl`, a trait, or a type that holds references or closures.
+/// The item stays ordinary Rust, which the host can use too.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    run(item, |item: Tokens| item, |item: Tokens| device::expand(options.into(), item))
+}
+
+/// Launches a closure: `launch!(device, range, |i| ...)`, or `|[i, j]|` over an N-d range.
+///
+/// It captures variables and field paths that hold values, buffers, slices or views. Memory is
+/// borrowed mutably if the closure assigns through it, or writes `&mut y`.
+#[proc_macro]
+pub fn launch(input: TokenStream) -> TokenStream {
+    run(input, nothing, closure::launch)
+}
+
+/// Makes a closure that can be passed to a kernel's `impl Fn` parameter. It may capture values.
+#[proc_macro]
+pub fn device_fn(input: TokenStream) -> TokenStream {
+    run(input, nothing, closure::device_fn)
+}
+
+/// Lets a `Copy` struct or enum be used in kernels, passed to them, and held in buffers.
+#[proc_macro_derive(DeviceType, attributes(device_derives))]
+pub fn derive_device_type(item: TokenStream) -> TokenStream {
+    run(item, nothing, derive::expand)
+}
+
+/// The fact of a `#[device]` function, to lower it alone.
+#[doc(hidden)]
+#[proc_macro]
+pub fn callee(path: TokenStream) -> TokenStream {
+    run(path, nothing, body::callee)
+}

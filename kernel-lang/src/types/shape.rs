@@ -1,7 +1,7 @@
 //! The names in a struct or an enum, which are the same for all of its instantiations.
 
 /// A struct or an enum, without the types of its fields.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// The type's own name.
     pub name: &'static str,
@@ -12,7 +12,7 @@ pub struct Shape {
 }
 
 /// A variant of an enum, or all of a struct.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     /// Its name.
     pub name: &'static str,
@@ -34,6 +34,11 @@ impl Variant {
             fields,
             discriminant,
         }
+    }
+
+    /// Where the field `name` is among its fields.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field: &&str| *field == name)
     }
 }
 

@@ -1,0 +1,82 @@
+//! Where an item is in its launch.
+
+use lanefold_ir::{Axis, Id};
+
+use crate::device;
+use crate::lower::{Flow, Lowering, Val};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $by_index:ident, $(#[$linear_doc:meta])* $linear:ident: $id:ident;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Panics
+        /// On the host, where there is no launch.
+        #[device]
+        #[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| by_index(cx, N, Id::$id))]
+        #[track_caller]
+        pub fn $by_index<const N: usize>() -> [usize; N] {
+            outside_a_kernel(stringify!($by_index))
+        }
+
+        $(#[$linear_doc])*
+        ///
+        /// # Panics
+        /// On the host, where there is no launch.
+        #[device]
+        #[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| Ok(Val::Scalar(cx.b.id(Id::$id(Axis::Linear)))))]
+        #[track_caller]
+        pub fn $linear() -> usize {
+            outside_a_kernel(stringify!($linear))
+        }
+    )*};
+}
+
+ids! {
+    /// The item's index in the range, which includes the range's offset.
+    global_id,
+    /// The item's position among the range's `n` items, in `0..n`.
+    global_linear_id: Global;
+
+    /// The item's index in its work-group.
+    local_id,
+    /// The item's position in its work-group.
+    local_linear_id: Local;
+
+    /// The index of the item's work-group.
+    group_id,
+    /// The position of the item's work-group.
+    group_linear_id: Group;
+
+    /// The extents of the range.
+    global_range,
+    /// The number of items in the range.
+    global_linear_range: GlobalRange;
+
+    /// The full shape of a work-group, also in one at the edge.
+    local_range,
+    /// The number of items in a full work-group.
+    local_linear_range: LocalRange;
+
+    /// The number of work-groups along each index.
+    group_range,
+    /// The number of work-groups.
+    group_linear_range: GroupRange;
+}
+
+#[track_caller]
+fn outside_a_kernel(name: &str) -> ! {
+    panic!("`{name}` was called on the host; it has a value only inside a kernel")
+}
+
+fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -> Flow<Val> {
+    let Ok(axes @ 1..) = u8::try_from(rank) else {
+        return Err(cx.error(format!("a range cannot have rank {rank}")));
+    };
+    let earlier: usize = *cx.b.function.attributes.rank.get_or_insert(rank);
+    if earlier != rank {
+        return Err(cx.error(format!(
+            "this asks for ids of rank {rank}, but the kernel also asks for ids of rank {earlier}"
+        )));
+    }
+    Ok(Val::array((0..axes).map(|axis: u8| Val::Scalar(cx.b.id(id(Axis::Index(axis)))))))
+}

@@ -1,0 +1,288 @@
+//! Reading, writing and borrowing places, and reaching their fields.
+
+use std::rc::Rc;
+
+use lanefold_ir::{CompareOp, MemoryId, Scalar, Value};
+
+use super::storage::{Content, NodeId};
+use super::value::{Address, Form, Parts, Region};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::types::{Kind, Shape};
+
+/// What a place holds, as far as patterns and fields need to know.
+#[derive(Clone)]
+pub(crate) enum Outline {
+    Scalar,
+    /// The form, and the number of fields.
+    Record(Form, usize),
+    Enum(&'static Shape),
+    /// An array, a slice or a view.
+    Sequence,
+    Ref,
+}
+
+type Visit<'v, 'f, T> = &'v mut dyn FnMut(&mut Lowering<'f>, &Place) -> Flow<T>;
+
+impl<'f> Lowering<'f> {
+    /// Runs `visit` on the place, under a branch for each option if it is chosen at run time.
+    pub(super) fn each_option(&mut self, place: &Place, visit: Visit<'_, 'f, Val>) -> Flow<Val> {
+        match place {
+            Place::Choice(selector, options) => self.choose(*selector, 0, options, visit),
+            _ => visit(self, place),
+        }
+    }
+
+    fn choose(
+        &mut self,
+        selector: Value,
+        first: usize,
+        options: &[Place],
+        visit: Visit<'_, 'f, Val>,
+    ) -> Flow<Val> {
+        if let [only] = options {
+            return self.each_option(only, visit);
+        }
+        let (low, high): (&[Place], &[Place]) = options.split_at(options.len() / 2);
+        let middle: usize = first + low.len();
+        let is_low: Value = self.compare_with(CompareOp::Lt, selector, middle as u64);
+        self.fork(is_low, |cx: &mut Self, is_low: bool| match is_low {
+            true => cx.choose(selector, first, low, visit),
+            false => cx.choose(selector, middle, high, visit),
+        })
+    }
+
+    /// Projects each option of a place. `project` must have no effect, as it runs for them all. An
+    /// option that it finds unreachable cannot be the selected one.
+    pub(super) fn map_options(&mut self, place: &Place, project: Visit<'_, 'f, Place>) -> Flow<Place> {
+        let Place::Choice(selector, options) = place else {
+            return project(self, place);
+        };
+        let mut projected: Vec<Option<Place>> = Vec::new();
+        for option in options.iter() {
+            projected.push(reachable(self.map_options(option, project))?);
+        }
+        let any: Place = projected.iter().flatten().next().ok_or(UNREACHABLE)?.clone();
+        let or_any = |option: Option<Place>| option.unwrap_or_else(|| any.clone());
+        Ok(Place::Choice(*selector, projected.into_iter().map(or_any).collect()))
+    }
+
+    pub(crate) fn read(&mut self, place: &Place) -> Flow<Val> {
+        match place {
+            Place::Value(value) => Ok(value.clone()),
+            Place::At(address) => match address.region {
+                Region::Node(node) => self.read_node(node, address.index),
+                Region::Buffer(..) | Region::Argument(..) => self.read_buffer(*address),
+            },
+            Place::Choice(..) => self.each_option(place, &mut Self::read),
+            Place::Slice { .. } | Place::View(..) => Err(self.unexpected("a value with a size")),
+        }
+    }
+
+    pub(crate) fn write(&mut self, place: &Place, value: &Val) -> Flow<()> {
+        match place {
+            Place::At(address) => match address.region {
+                Region::Node(node) => self.write_node(node, address.index, value),
+                Region::Buffer(..) | Region::Argument(..) => self.write_buffer(*address, value),
+            },
+            Place::Choice(..) => {
+                let mut write =
+                    |cx: &mut Self, place: &Place| cx.write(place, value).map(|()| Val::unit());
+                self.each_option(place, &mut write).map(drop)
+            }
+            _ => Err(self.error("this writes to a temporary; bind it with `let mut` first")),
+        }
+    }
+
+    pub(crate) fn read_scalar(&mut self, place: &Place) -> Flow<Value> {
+        let value: Val = self.read(place)?;
+        self.scalar(&value)
+    }
+
+    /// A place for a value that will not change.
+    pub(super) fn settle(&mut self, name: &str, value: Val) -> Flow<Place> {
+        if !value.has_long_array() {
+            return Ok(Place::of(value));
+        }
+        if let Some(datum) = self.datum_of(&value) {
+            return Ok(Place::of(self.emit(&datum)));
+        }
+        let node: NodeId = self.node(name);
+        self.write_node(node, None, &value)?;
+        self.result(node).map(Place::of)
+    }
+
+    /// `&place` or `&mut place`.
+    pub(crate) fn borrow(&mut self, place: Place, mutable: bool) -> Flow<Val> {
+        Ok(Val::reference(match place {
+            Place::Value(value) if mutable => self.variable("", &value)?,
+            Place::Value(value) => self.settle("", value)?,
+            // A coercion may read the inner reference now, and its variable may change later.
+            _ if !mutable && self.depth_of(&place)? > 0 => Place::Value(self.read(&place)?),
+            _ => place,
+        }))
+    }
+
+    /// What the reference in `place` refers to.
+    pub(crate) fn deref(&mut self, place: &Place) -> Flow<Place> {
+        match self.read(place)? {
+            Val::Ref(target) => Ok(Rc::unwrap_or_clone(target)),
+            _ => Err(self.unexpected("a reference")),
+        }
+    }
+
+    /// Follows references until `depth` of them are left.
+    pub(crate) fn peel(&mut self, mut place: Place, depth: usize) -> Flow<Place> {
+        while self.depth_of(&place)? > depth {
+            if let Place::Choice(..) = place {
+                let mut peel = |cx: &mut Self, option: &Place| {
+                    cx.peel(option.clone(), depth).map(Val::reference)
+                };
+                let peeled: Val = self.each_option(&place, &mut peel)?;
+                return self.deref(&Place::Value(peeled));
+            }
+            place = self.deref(&place)?;
+        }
+        Ok(place)
+    }
+
+    /// The place at the end of all the references that `value` starts.
+    pub(crate) fn target(&mut self, value: &Val) -> Flow<Place> {
+        self.peel(Place::of(value.clone()), 0)
+    }
+
+    pub(crate) fn outline(&mut self, place: &Place) -> Flow<Outline> {
+        Ok(match place {
+            Place::Value(Val::Scalar(_)) => Outline::Scalar,
+            Place::Value(Val::Record(form, fields)) => Outline::Record(form.clone(), fields.len()),
+            Place::Value(Val::Enum(shape, ..)) => Outline::Enum(shape),
+            Place::Value(Val::Ref(_)) => Outline::Ref,
+            Place::Value(_) | Place::Slice { .. } | Place::View(..) => Outline::Sequence,
+            Place::Choice(_, options) => return self.outline(&options[0]),
+            Place::At(address) => match address.region {
+                Region::Node(node) => match &self.storage.look(node).content {
+                    Content::Empty => return Err(UNREACHABLE),
+                    Content::Var(_) | Content::Memory(..) => Outline::Scalar,
+                    Content::Record(form, fields) => Outline::Record(form.clone(), fields.len()),
+                    Content::Array(..) => Outline::Sequence,
+                    Content::Enum { shape, .. } => Outline::Enum(shape),
+                    Content::Ref(..) => Outline::Ref,
+                },
+                Region::Buffer(_, ty) => match ty.kind {
+                    Kind::Scalar(_) => Outline::Scalar,
+                    Kind::Array(..) => Outline::Sequence,
+                    Kind::Tuple(fields) => Outline::Record(Form::Tuple, fields.len()),
+                    Kind::Struct(shape, fields) => Outline::Record(Form::Struct(shape), fields.len()),
+                    Kind::Enum { shape, .. } => Outline::Enum(shape),
+                },
+                Region::Argument(..) => Outline::Sequence,
+            },
+        })
+    }
+
+    /// A field of a record, or of one variant of an enum. It is unreachable if the enum is never
+    /// that variant.
+    pub(crate) fn project(&mut self, place: &Place, variant: usize, field: usize) -> Flow<Place> {
+        self.map_options(place, &mut |cx: &mut Self, place: &Place| match place {
+            Place::Value(Val::Record(_, fields)) => Ok(Place::of(fields[field].clone())),
+            Place::Value(Val::Enum(_, _, variants)) => {
+                let fields: &Parts = variants[variant].as_ref().ok_or(UNREACHABLE)?;
+                Ok(Place::of(fields[field].clone()))
+            }
+            Place::At(address) => {
+                let Region::Node(node) = address.region else {
+                    return cx.buffer_field(*address, variant, field).map(Place::At);
+                };
+                let child: NodeId = match &cx.storage.look(node).content {
+                    Content::Record(_, fields) => fields[field],
+                    Content::Enum { variants, .. } => {
+                        variants[variant].as_ref().ok_or(UNREACHABLE)?[field]
+                    }
+                    _ => return Err(UNREACHABLE),
+                };
+                Ok(Place::At(Address::of(child, address.index)))
+            }
+            _ => Err(cx.unexpected("a struct")),
+        })
+    }
+
+    /// The field at `position` of the struct or tuple that `value` is or refers to.
+    pub fn field(&mut self, value: &Val, position: usize) -> Flow<Val> {
+        let place: Place = self.target(value)?;
+        let field: Place = self.project(&place, 0, position)?;
+        self.read(&field)
+    }
+
+    pub(super) fn named_field(&mut self, place: Place, name: &str) -> Flow<Place> {
+        let place: Place = self.peel(place, 0)?;
+        let position: Option<usize> = match self.outline(&place)? {
+            Outline::Record(Form::Tuple, _) => name.parse().ok(),
+            Outline::Record(Form::Struct(shape), _) => shape.variants[0].position(name),
+            _ => None,
+        };
+        let missing = || self.unexpected(&format!("a struct with the field `{name}`"));
+        self.project(&place, 0, position.ok_or_else(missing)?)
+    }
+
+    /// The position of an enum's variant.
+    pub(crate) fn tag(&mut self, place: &Place) -> Flow<Value> {
+        let tag: Val = self.each_option(place, &mut |cx: &mut Self, place: &Place| {
+            Ok(Val::Scalar(match place {
+                Place::Value(Val::Enum(_, tag, _)) => *tag,
+                Place::At(address) => match address.region {
+                    Region::Node(node) => cx.read_tag(node, address.index)?,
+                    _ => cx.buffer_tag(*address)?,
+                },
+                _ => return Err(cx.unexpected("an enum")),
+            }))
+        })?;
+        self.scalar(&tag)
+    }
+
+    /// A value of the variant at `position`.
+    pub(crate) fn variant(
+        &mut self,
+        shape: &'static Shape,
+        position: usize,
+        fields: impl IntoIterator<Item = Val>,
+    ) -> Val {
+        if !shape.is_enum {
+            return Val::record(shape, fields);
+        }
+        let mut variants: Vec<Option<Parts>> = vec![None; shape.variants.len()];
+        variants[position] = Some(fields.into_iter().collect());
+        Val::Enum(shape, self.constant(Scalar::U32, position as u64), variants.into())
+    }
+
+    /// Runs `access` on the memory and the index of the scalar that `reference` refers to.
+    pub fn with_address(
+        &mut self,
+        reference: &Val,
+        mut access: impl FnMut(&mut Self, MemoryId, Value) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let place: Place = self.target(reference)?;
+        self.each_option(&place, &mut |cx: &mut Self, place: &Place| {
+            if let Place::At(address) = place {
+                let index: Value = address.index.unwrap_or_else(|| cx.usize(0));
+                match address.region {
+                    Region::Buffer(memory, _) => return access(cx, memory, index),
+                    Region::Node(node) => {
+                        if let Content::Memory(memory, _) = cx.storage.look(node).content {
+                            return access(cx, memory, index);
+                        }
+                    }
+                    Region::Argument(..) => {}
+                }
+            }
+            Err(cx.error("an atomic must be in a buffer or in shared memory"))
+        })
+    }
+}
+
+/// The result, or `None` if no item can get there.
+pub(super) fn reachable<T>(flow: Flow<T>) -> Flow<Option<T>> {
+    match flow {
+        Ok(value) => Ok(Some(value)),
+        Err(super::Stop::Exit(_)) => Ok(None),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,317 @@
+//! Values whose [`Type`] is known: in buffers, in shared memory, and as flat lists of scalars.
+
+use std::rc::Rc;
+
+use lanefold_ir::{
+    BinaryOp, CompareOp, Memory, MemoryId, Op, Scalar, Space, Value, Values,
+};
+
+use super::storage::{Content, NodeId, stored};
+use super::value::{Address, Form, Parts, Region};
+use super::{Flow, Lowering, Place, Val};
+use crate::types::{Field, Kind, Type, Unstorable, Variant};
+
+impl Lowering<'_> {
+    /// The part of type `ty` that lies `offset` bytes into the value at `address`.
+    fn buffer_part(&mut self, address: Address, ty: &'static Type, offset: usize) -> Address {
+        let offset: Value = self.usize(offset / ty.align);
+        self.buffer_offset(address, ty, offset)
+    }
+
+    /// As `buffer_part`, with the offset in units of `ty`'s alignment.
+    pub(super) fn buffer_offset(&mut self, address: Address, ty: &'static Type, offset: Value) -> Address {
+        let (Region::Buffer(memory, outer) | Region::Argument(memory, outer)) = address.region else {
+            unreachable!("only a buffer has offsets");
+        };
+        Address {
+            region: Region::Buffer(memory, ty),
+            index: Some(self.scaled(address.index, outer.align / ty.align, offset)),
+        }
+    }
+
+    fn typed(&self, address: Address) -> Flow<(MemoryId, &'static Type, Value)> {
+        match (address.region, address.index) {
+            (Region::Buffer(memory, ty), Some(index)) => Ok((memory, ty, index)),
+            _ => Err(self.unexpected("a value with a size")),
+        }
+    }
+
+    pub(super) fn buffer_field(&mut self, address: Address, variant: usize, field: usize) -> Flow<Address> {
+        let field: Field = match self.typed(address)?.1.kind {
+            Kind::Tuple(fields) | Kind::Struct(_, fields) => fields[field],
+            Kind::Enum { variants, .. } => variants[variant][field],
+            _ => return Err(self.unexpected("a struct")),
+        };
+        Ok(self.buffer_part(address, field.ty, field.offset))
+    }
+
+    /// An enum's variants, and the memory, the type and the index of its discriminant.
+    fn discriminant(&mut self, address: Address) -> Flow<(&'static [Variant], MemoryId, Scalar, Value)> {
+        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        let Kind::Enum {
+            shape,
+            tag: Some(tag),
+            ..
+        } = ty.kind
+        else {
+            return Err(self.unexpected("an enum with a `repr`"));
+        };
+        let scale: u64 = ty.align as u64 / u64::from(tag.bytes());
+        let index: Value = self.binary_with(BinaryOp::Mul, index, scale);
+        Ok((shape.variants, memory, tag, index))
+    }
+
+    /// A buffer holds only tags that the host or a kernel wrote, or zero, so each is some variant's.
+    pub(super) fn buffer_tag(&mut self, address: Address) -> Flow<Value> {
+        let (variants, memory, ty, index): (&[Variant], MemoryId, Scalar, Value) =
+            self.discriminant(address)?;
+        let found: Value = self.load(ty, memory, index);
+        if counts_from_zero(variants) {
+            return Ok(self.cast(Scalar::U32, found));
+        }
+        let mut tag: Value = self.constant(Scalar::U32, 0);
+        for (position, variant) in variants.iter().enumerate().skip(1) {
+            let is: Value = self.compare_with(CompareOp::Eq, found, variant.discriminant as u64);
+            let position: Value = self.constant(Scalar::U32, position as u64);
+            tag = self.select(is, position, tag);
+        }
+        Ok(tag)
+    }
+
+    /// The discriminant of the variant at position `tag`, as a `ty`.
+    pub(super) fn discriminant_of(&mut self, variants: &[Variant], tag: Value, ty: Scalar) -> Value {
+        if counts_from_zero(variants) {
+            return self.cast(ty, tag);
+        }
+        let mut result: Value = self.constant(ty, variants[0].discriminant as u64);
+        for (position, variant) in variants.iter().enumerate().skip(1) {
+            let is: Value = self.compare_with(CompareOp::Eq, tag, position as u64);
+            let discriminant: Value = self.constant(ty, variant.discriminant as u64);
+            result = self.select(is, discriminant, result);
+        }
+        result
+    }
+
+    fn read_fields(&mut self, address: Address, fields: &[Field]) -> Flow<Parts> {
+        let read = |field: &Field| {
+            let part: Address = self.buffer_part(address, field.ty, field.offset);
+            self.read_buffer(part)
+        };
+        fields.iter().map(read).collect()
+    }
+
+    pub(super) fn read_buffer(&mut self, address: Address) -> Flow<Val> {
+        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        Ok(match ty.kind {
+            Kind::Scalar(scalar) => Val::Scalar(self.load(scalar, memory, index)),
+            Kind::Array(_, len) => self.read_array(&Place::At(address), len)?,
+            Kind::Tuple(fields) => Val::Record(Form::Tuple, self.read_fields(address, fields)?),
+            Kind::Struct(shape, fields) => {
+                Val::Record(Form::Struct(shape), self.read_fields(address, fields)?)
+            }
+            Kind::Enum {
+                shape, variants, ..
+            } => {
+                let tag: Value = self.buffer_tag(address)?;
+                let read = |fields: &&[Field]| self.read_fields(address, fields).map(Some);
+                Val::Enum(shape, tag, variants.iter().map(read).collect::<Flow<_>>()?)
+            }
+        })
+    }
+
+    fn write_fields(&mut self, address: Address, fields: &[Field], values: &[Val]) -> Flow<()> {
+        for (field, value) in fields.iter().zip(values) {
+            let part: Address = self.buffer_part(address, field.ty, field.offset);
+            self.write_buffer(part, value)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_buffer(&mut self, address: Address, value: &Val) -> Flow<()> {
+        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        match (&ty.kind, value) {
+            (Kind::Scalar(_), &Val::Scalar(value)) => self.store(memory, index, value),
+            (&Kind::Array(_, len), _) => self.write_array(&Place::At(address), len, value)?,
+            (Kind::Tuple(fields) | Kind::Struct(_, fields), Val::Record(_, values)) => {
+                self.write_fields(address, fields, values)?;
+            }
+            (Kind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
+                let (names, _, ty, index): (&[Variant], MemoryId, Scalar, Value) =
+                    self.discriminant(address)?;
+                let discriminant: Value = self.discriminant_of(names, *tag, ty);
+                self.store(memory, index, discriminant);
+                for (position, (fields, values)) in variants.iter().zip(payloads.iter()).enumerate() {
+                    if let (Some(values), [_, ..]) = (values, fields) {
+                        let is: Value = self.compare_with(CompareOp::Eq, *tag, position as u64);
+                        self.when(is, |cx: &mut Self| cx.write_fields(address, fields, values))?;
+                    }
+                }
+            }
+            _ => return Err(self.unexpected("a value of the buffer's type")),
+        }
+        Ok(())
+    }
+
+    /// A `&mut` to zeroed work-group memory: one `ty`, or a slice of `len` of them.
+    pub fn shared(&mut self, ty: &'static Type, len: Option<Value>) -> Flow<Val> {
+        let node: NodeId = self.shared_node(ty, 1, len, true)?;
+        let Some(len) = len else {
+            return Ok(Val::reference(Place::At(Address::of(node, None))));
+        };
+        let array: NodeId = self.storage.add("shared".into(), Content::Array(node, usize::MAX));
+        Ok(Val::reference(Place::Slice {
+            of: Rc::new(Place::At(Address::of(array, None))),
+            start: self.usize(0),
+            len,
+        }))
+    }
+
+    /// A node for `count` values of type `ty`, times `len` if there is one. `live` says whether the
+    /// zeros are a value, and not the fields of some other variant.
+    fn shared_node(&mut self, ty: &Type, count: u64, len: Option<Value>, live: bool) -> Flow<NodeId> {
+        let nodes = |cx: &mut Self, fields: &[Field], live: bool| {
+            let node = |field: &Field| cx.shared_node(field.ty, count, len, live);
+            fields.iter().map(node).collect::<Flow<Rc<[NodeId]>>>()
+        };
+        let content: Content = match ty.kind {
+            Kind::Scalar(scalar) => {
+                let memory: MemoryId = self.b.function.add_memory(Memory {
+                    name: "shared".to_owned(),
+                    space: Space::Shared {
+                        element: stored(scalar),
+                        len: len.is_none().then_some(count),
+                        zeroed: true,
+                    },
+                });
+                if let Some(len) = len {
+                    // A product that wrapped would give less memory than the checks allow for.
+                    let len: Value = match count {
+                        0 | 1 => len,
+                        _ => self.binary_with(BinaryOp::Min, len, u64::MAX / count),
+                    };
+                    let len: Value = self.binary_with(BinaryOp::Mul, len, count);
+                    self.b.effect(Op::Allocate { memory, len });
+                }
+                Content::Memory(memory, scalar)
+            }
+            Kind::Array(element, elements) => {
+                let count: u64 = count.saturating_mul(elements as u64);
+                Content::Array(self.shared_node(element, count, len, live)?, elements)
+            }
+            Kind::Tuple(fields) => Content::Record(Form::Tuple, nodes(self, fields, live)?),
+            Kind::Struct(shape, fields) => {
+                Content::Record(Form::Struct(shape), nodes(self, fields, live)?)
+            }
+            Kind::Enum {
+                shape, variants, ..
+            } => {
+                let is_zero = |variant: &Variant| variant.discriminant == 0;
+                let zero: usize = match shape.variants.iter().position(is_zero) {
+                    None if live => {
+                        return Err(self.error(Unstorable::NotZeroable(shape.name).to_string()));
+                    }
+                    zero => zero.unwrap_or(0),
+                };
+                let variant = |(position, fields): (usize, &&[Field])| {
+                    nodes(self, fields, live && position == zero).map(Some)
+                };
+                Content::Enum {
+                    shape,
+                    zero,
+                    variants: variants.iter().enumerate().map(variant).collect::<Flow<_>>()?,
+                    tag: self.shared_node(<u32 as crate::DeviceType>::TYPE, count, len, live)?,
+                }
+            }
+        };
+        Ok(self.storage.add("shared".into(), content))
+    }
+
+    /// The scalars of a `ty`, in the order of [`Type::leaves`].
+    pub fn flatten(&mut self, ty: &Type, value: &Val) -> Flow<Values> {
+        let mut values: Values = Values::new();
+        let place: Place = self.target(value)?;
+        let value: Val = self.read(&place)?;
+        self.flatten_into(ty, &value, &mut values)?;
+        Ok(values)
+    }
+
+    fn flatten_into(&mut self, ty: &Type, value: &Val, out: &mut Values) -> Flow<()> {
+        match (&ty.kind, value) {
+            (Kind::Scalar(_), Val::Scalar(value)) => out.push(*value),
+            (&Kind::Array(element, len), _) => {
+                for value in self.elements(&Place::of(value.clone()), len)? {
+                    self.flatten_into(element, &value, out)?;
+                }
+            }
+            (Kind::Tuple(fields) | Kind::Struct(_, fields), Val::Record(_, values)) => {
+                for (field, value) in fields.iter().zip(values.iter()) {
+                    self.flatten_into(field.ty, value, out)?;
+                }
+            }
+            (Kind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
+                out.push(*tag);
+                for (fields, values) in variants.iter().zip(payloads.iter()) {
+                    for (position, field) in fields.iter().enumerate() {
+                        match values {
+                            Some(values) => self.flatten_into(field.ty, &values[position], out)?,
+                            None => field.ty.leaves(&mut |ty: Scalar| out.push(self.constant(ty, 0))),
+                        }
+                    }
+                }
+            }
+            _ => return Err(self.unexpected("plain data")),
+        }
+        Ok(())
+    }
+
+    /// Undoes [`flatten`](Self::flatten).
+    pub fn unflatten(&mut self, ty: &Type, values: &[Value]) -> Val {
+        let mut values = values.iter().copied();
+        assemble(ty, &mut String::new(), &mut |_: &str, _: Scalar| {
+            values.next().expect("a value for each leaf")
+        })
+    }
+}
+
+fn counts_from_zero(variants: &[Variant]) -> bool {
+    let counts = |(position, variant): (usize, &Variant)| variant.discriminant == position as i128;
+    variants.iter().enumerate().all(counts)
+}
+
+/// A `ty` whose scalars come from `leaf`, which is told the path of each.
+pub(super) fn assemble(
+    ty: &Type,
+    path: &mut String,
+    leaf: &mut dyn FnMut(&str, Scalar) -> Value,
+) -> Val {
+    if let Kind::Scalar(scalar) = ty.kind {
+        return Val::Scalar(leaf(path, scalar));
+    }
+    let tag: Option<Value> = matches!(ty.kind, Kind::Enum { .. }).then(|| leaf(path, Scalar::U32));
+    let mut part = |ty: &Type, name: &dyn std::fmt::Display| {
+        let len: usize = path.len();
+        path.push_str(&format!(".{name}"));
+        let value: Val = assemble(ty, path, leaf);
+        path.truncate(len);
+        value
+    };
+    let mut named = |fields: &[Field], variant: &Variant| {
+        let each = |(field, name): (&Field, &&str)| part(field.ty, name);
+        fields.iter().zip(variant.fields).map(each).collect::<Parts>()
+    };
+    match (&ty.kind, tag) {
+        (Kind::Struct(shape, fields), _) => {
+            Val::Record(Form::Struct(shape), named(fields, &shape.variants[0]))
+        }
+        (Kind::Enum { shape, variants, .. }, Some(tag)) => {
+            let each = |(fields, variant): (&&[Field], &Variant)| Some(named(fields, variant));
+            Val::Enum(shape, tag, variants.iter().zip(shape.variants).map(each).collect())
+        }
+        (&Kind::Array(element, len), _) => Val::array((0..len).map(|at: usize| part(element, &at))),
+        (Kind::Tuple(fields), _) => {
+            let each = |(at, field): (usize, &Field)| part(field.ty, &at);
+            Val::tuple(fields.iter().enumerate().map(each))
+        }
+        _ => unreachable!("scalars are done, and an enum has a tag"),
+    }
+}

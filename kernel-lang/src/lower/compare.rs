@@ -1,0 +1,228 @@
+//! Equality and order: of numbers, of types with their own impl, and part by part.
+//!
+//! A [`Fact::Parts`] has a fact for each field, variant after variant, or one for all the elements.
+//! [`Fact::Builtin`] compares by structure all the way down.
+
+use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
+
+use super::access::{Outline, reachable};
+use super::value::Form;
+use super::{Flow, Jump, Lowering, Place, Val};
+use crate::quote::Fact;
+use crate::types::{Shape, shapes};
+
+/// The positions of `Ordering`'s variants, and a fourth for values that have no order.
+const LESS: u64 = 0;
+const EQUAL: u64 = 1;
+const GREATER: u64 = 2;
+const UNORDERED: u64 = 3;
+
+/// What is asked of two values.
+#[derive(Clone, Copy, PartialEq)]
+enum Question {
+    /// A `bool`.
+    Equal,
+    /// One of the four positions, as a `U32`.
+    Order,
+}
+
+fn part(fact: Fact, position: usize) -> Fact {
+    match fact {
+        Fact::Parts(parts) => parts[position],
+        _ => fact,
+    }
+}
+
+impl Lowering<'_> {
+    /// `left op right`.
+    pub(crate) fn comparison(&mut self, op: CompareOp, fact: Fact, left: &Place, right: &Place) -> Flow<Value> {
+        if let (Fact::Builtin, Some((a, b))) = (fact, self.numbers(fact, left, right)?) {
+            return Ok(self.compare(op, a, b));
+        }
+        if let CompareOp::Eq | CompareOp::Ne = op {
+            let equal: Value = self.ask(Question::Equal, fact, left, right)?;
+            return Ok(if op == CompareOp::Eq { equal } else { self.not(equal) });
+        }
+        let order: Value = self.ask(Question::Order, fact, left, right)?;
+        let strict: u64 = if let CompareOp::Lt | CompareOp::Le = op { LESS } else { GREATER };
+        let strictly: Value = self.compare_with(CompareOp::Eq, order, strict);
+        if let CompareOp::Lt | CompareOp::Gt = op {
+            return Ok(strictly);
+        }
+        let equal: Value = self.compare_with(CompareOp::Eq, order, EQUAL);
+        Ok(self.binary(BinaryOp::Or, strictly, equal))
+    }
+
+    /// `left.cmp(right)`, and whether the two have an order at all.
+    pub(crate) fn ordering(&mut self, fact: Fact, left: &Place, right: &Place) -> Flow<(Val, Value)> {
+        let order: Value = self.ask(Question::Order, fact, left, right)?;
+        let ordered: Value = self.compare_with(CompareOp::Ne, order, UNORDERED);
+        let variants = (0..3).map(|_: usize| Some([].into()));
+        Ok((Val::Enum(shapes::ORDERING, order, variants.collect()), ordered))
+    }
+
+    fn numbers(&mut self, fact: Fact, left: &Place, right: &Place) -> Flow<Option<(Value, Value)>> {
+        if !matches!(fact, Fact::Builtin) {
+            return Ok(None);
+        }
+        let left: Place = self.peel(left.clone(), 0)?;
+        Ok(match self.outline(&left)? {
+            Outline::Scalar => Some((self.read_scalar(&left)?, self.read_scalar(right)?)),
+            _ => None,
+        })
+    }
+
+    fn ask(&mut self, question: Question, fact: Fact, left: &Place, right: &Place) -> Flow<Value> {
+        if let Some((a, b)) = self.numbers(fact, left, right)? {
+            return Ok(self.ask_numbers(question, a, b));
+        }
+        let (left, right): (Place, Place) = (self.peel(left.clone(), 0)?, self.peel(right.clone(), 0)?);
+        if let Fact::Callee(_) = fact {
+            let answer: Val = self.call_fact(fact, vec![Val::reference(left), Val::reference(right)])?;
+            return self.answer(answer);
+        }
+        match self.outline(&left)? {
+            Outline::Record(Form::Tuple | Form::Struct(_), len) => {
+                self.ask_fields(question, fact, [&left, &right], (0, 0, len))
+            }
+            Outline::Enum(shape) => self.ask_variants(question, fact, shape, [&left, &right]),
+            Outline::Sequence => self.ask_elements(question, part(fact, 0), [&left, &right]),
+            _ => Err(self.error("a kernel cannot compare strings, closures or iterators")),
+        }
+    }
+
+    fn ask_numbers(&mut self, question: Question, a: Value, b: Value) -> Value {
+        if question == Question::Equal {
+            return self.compare(CompareOp::Eq, a, b);
+        }
+        let mut order: Value = self.constant(Scalar::U32, GREATER);
+        if self.b.ty(a).is_float() {
+            let (greater, unordered): (Value, Value) =
+                (self.compare(CompareOp::Gt, a, b), self.constant(Scalar::U32, UNORDERED));
+            order = self.select(greater, order, unordered);
+        }
+        for (op, position) in [(CompareOp::Eq, EQUAL), (CompareOp::Lt, LESS)] {
+            let (holds, position): (Value, Value) =
+                (self.compare(op, a, b), self.constant(Scalar::U32, position));
+            order = self.select(holds, position, order);
+        }
+        order
+    }
+
+    /// What a type's own `eq` or `partial_cmp` returned.
+    fn answer(&mut self, answer: Val) -> Flow<Value> {
+        let Val::Enum(_, is_some, variants) = &answer else {
+            return self.scalar(&answer);
+        };
+        let unordered: Value = self.constant(Scalar::U32, UNORDERED);
+        let Some(fields) = &variants[1] else {
+            return Ok(unordered);
+        };
+        let order: Value = self.tag(&Place::of(fields[0].clone()))?;
+        let is_some: Value = self.compare_with(CompareOp::Eq, *is_some, 1);
+        Ok(self.select(is_some, order, unordered))
+    }
+
+    fn tie(&mut self, question: Question) -> Value {
+        match question {
+            Question::Equal => self.bool(true),
+            Question::Order => self.constant(Scalar::U32, EQUAL),
+        }
+    }
+
+    fn is_tie(&mut self, question: Question, answer: Value) -> Value {
+        match question {
+            Question::Equal => answer,
+            Question::Order => self.compare_with(CompareOp::Eq, answer, EQUAL),
+        }
+    }
+
+    /// `first`, unless that is a tie.
+    fn or_else(
+        &mut self,
+        question: Question,
+        first: Value,
+        second: impl FnOnce(&mut Self) -> Flow<Value>,
+    ) -> Flow<Value> {
+        let tied: Value = self.is_tie(question, first);
+        let second = |cx: &mut Self| second(cx).map(Val::Scalar);
+        let answer: Val = self.branch(tied, second, |_: &mut Self| Ok(Val::Scalar(first)))?;
+        self.scalar(&answer)
+    }
+
+    /// Compares the `len` fields of one variant, whose facts start at `first`.
+    fn ask_fields(
+        &mut self,
+        question: Question,
+        fact: Fact,
+        [left, right]: [&Place; 2],
+        (variant, first, len): (usize, usize, usize),
+    ) -> Flow<Value> {
+        let mut answer: Value = self.tie(question);
+        for field in 0..len {
+            let a: Option<Place> = reachable(self.project(left, variant, field))?;
+            let b: Option<Place> = reachable(self.project(right, variant, field))?;
+            let Some((a, b)) = a.zip(b) else { break };
+            let ask = |cx: &mut Self| cx.ask(question, part(fact, first + field), &a, &b);
+            answer = self.or_else(question, answer, ask)?;
+        }
+        Ok(answer)
+    }
+
+    fn ask_variants(
+        &mut self,
+        question: Question,
+        fact: Fact,
+        shape: &Shape,
+        sides: [&Place; 2],
+    ) -> Flow<Value> {
+        let (a, b): (Value, Value) = (self.tag(sides[0])?, self.tag(sides[1])?);
+        let [x, y]: [Value; 2] = [a, b].map(|tag: Value| match question {
+            Question::Equal => tag,
+            Question::Order => self.discriminant_of(shape.variants, tag, Scalar::I64),
+        });
+        let mut answer: Value = self.ask_numbers(question, x, y);
+        let mut first: usize = 0;
+        for (position, variant) in shape.variants.iter().enumerate() {
+            let fields: (usize, usize, usize) = (position, first, variant.fields.len());
+            first += variant.fields.len();
+            if !variant.fields.is_empty() {
+                answer = self.or_else(question, answer, |cx: &mut Self| {
+                    let is: Value = cx.compare_with(CompareOp::Eq, a, position as u64);
+                    let ask = |cx: &mut Self| cx.ask_fields(question, fact, sides, fields).map(Val::Scalar);
+                    let answer: Val = cx.branch(is, ask, |cx: &mut Self| Ok(Val::Scalar(cx.tie(question))))?;
+                    cx.scalar(&answer)
+                })?;
+            }
+        }
+        Ok(answer)
+    }
+
+    fn ask_elements(&mut self, question: Question, fact: Fact, [left, right]: [&Place; 2]) -> Flow<Value> {
+        let (a, b): (Value, Value) = (self.len(left)?, self.len(right)?);
+        let by_length: Value = self.ask_numbers(question, a, b);
+        let common: Value = self.binary(BinaryOp::Min, a, b);
+        let ask = |cx: &mut Self, index: Value| {
+            let (a, b): (Place, Place) = (cx.element(left, index)?, cx.element(right, index)?);
+            cx.ask(question, fact, &a, &b)
+        };
+        let mut answer: Value = self.tie(question);
+        if let Some(len @ ..=8) = self.known_bits(common) {
+            for index in 0..len as usize {
+                let index: Value = self.usize(index);
+                answer = self.or_else(question, answer, |cx: &mut Self| ask(cx, index))?;
+            }
+        } else {
+            let found: Val = self.scope(|cx: &mut Self, done: Jump| {
+                cx.count(common, |cx: &mut Self, index: Value| {
+                    let answer: Value = ask(cx, index)?;
+                    let tied: Value = cx.is_tie(question, answer);
+                    cx.unless(tied, |cx: &mut Self| cx.leave(done, &Val::Scalar(answer)))
+                })?;
+                Ok(Val::Scalar(answer))
+            })?;
+            answer = self.scalar(&found)?;
+        }
+        self.or_else(question, answer, |_: &mut Self| Ok(by_length))
+    }
+}

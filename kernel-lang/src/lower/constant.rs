@@ -1,0 +1,236 @@
+//! Values that are known on the host: literals, constants, and tables.
+
+use std::rc::Rc;
+
+use lanefold_ir::{Constant, Memory, MemoryId, Scalar, Space};
+
+use super::storage::{Content, NodeId, stored};
+use super::value::{Address, Form, SHORT_ARRAY};
+use super::{Flow, Lowering, Place, Val};
+use crate::DeviceType;
+use crate::quote::Fact;
+use crate::tree::{FactId, Literal, Typing};
+use crate::types::{Field, Kind, Shape, Type, shapes};
+
+/// A constant.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Datum {
+    /// A number or a `bool`.
+    Scalar(Constant),
+    /// A tuple.
+    Tuple(Vec<Datum>),
+    /// An array.
+    Array(Vec<Datum>),
+    /// A struct, or the variant at a position.
+    Variant(&'static Shape, usize, Vec<Datum>),
+    /// A reference.
+    Ref(Box<Datum>),
+    /// A string.
+    Text(&'static str),
+}
+
+impl Datum {
+    /// A value of the host.
+    pub fn of<T: DeviceType>(value: &T) -> Self {
+        let mut leaves: Vec<u64> = Vec::new();
+        value.leaves(&mut |bits: u64| leaves.push(bits));
+        Self::from_leaves(T::TYPE, &mut leaves.into_iter())
+    }
+
+    fn from_leaves(ty: &Type, leaves: &mut std::vec::IntoIter<u64>) -> Self {
+        let all = |fields: &[Field], leaves: &mut std::vec::IntoIter<u64>| {
+            let each = |field: &Field| Self::from_leaves(field.ty, leaves);
+            fields.iter().map(each).collect::<Vec<Self>>()
+        };
+        match ty.kind {
+            Kind::Scalar(scalar) => Self::Scalar(Constant::new(scalar, leaves.next().unwrap_or(0))),
+            Kind::Array(element, len) => {
+                Self::Array((0..len).map(|_: usize| Self::from_leaves(element, leaves)).collect())
+            }
+            Kind::Tuple(fields) => Self::Tuple(all(fields, leaves)),
+            Kind::Struct(shape, fields) => Self::Variant(shape, 0, all(fields, leaves)),
+            Kind::Enum {
+                shape, variants, ..
+            } => {
+                let position: usize = leaves.next().unwrap_or(0) as usize;
+                let each = |fields: &&[Field]| all(fields, leaves);
+                let mut variants: Vec<Vec<Self>> = variants.iter().map(each).collect();
+                Self::Variant(shape, position, variants.swap_remove(position))
+            }
+        }
+    }
+
+    fn parts(&self) -> &[Self] {
+        match self {
+            Self::Tuple(parts) | Self::Array(parts) | Self::Variant(_, _, parts) => parts,
+            _ => &[],
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn primitive(&self, fact: FactId) -> Flow<&'static Type> {
+        match self.fact(fact) {
+            Fact::Type(ty) => Ok(ty),
+            _ => Err(self.error("a kernel cannot use 128-bit integers; use two `u64`s")),
+        }
+    }
+
+    pub(super) fn literal(&mut self, literal: &Literal, typing: &Typing) -> Flow<Val> {
+        let scalar = |ty: &Type| match ty.kind {
+            Kind::Scalar(scalar) => scalar,
+            _ => Scalar::U8,
+        };
+        let ty: Scalar = match (typing, literal) {
+            (Typing::Named(name), _) => {
+                let name: String = name.replace("size", "64");
+                let named = |scalar: &Scalar| scalar.name() == name;
+                Scalar::ALL.into_iter().find(named).expect("the macro knows the suffixes")
+            }
+            (Typing::Inferred(fact), _) => scalar(self.primitive(*fact)?),
+            (Typing::Cast(fact), _) => match (scalar(self.primitive(*fact)?), literal) {
+                (ty, Literal::Int(_)) if ty.is_float() => Scalar::I32,
+                (ty, Literal::Float(_)) if !ty.is_float() => Scalar::F64,
+                (ty, _) => ty,
+            },
+            (Typing::Own, _) => Scalar::Bool,
+        };
+        Ok(self.literal_as(literal, ty))
+    }
+
+    /// The literal, as a `ty` if it is a number.
+    pub(super) fn literal_as(&mut self, literal: &Literal, ty: Scalar) -> Val {
+        let bits: u64 = match *literal {
+            Literal::Int(value) => value as u64,
+            Literal::Float(digits) if ty == Scalar::F32 => {
+                digits.parse().map_or(0, f32::to_bits).into()
+            }
+            Literal::Float(digits) => digits.parse().map_or(0, f64::to_bits),
+            Literal::Bool(value) => return Val::Scalar(self.bool(value)),
+            Literal::Char(code) => {
+                let code: Val = Val::Scalar(self.constant(Scalar::U32, code.into()));
+                return Val::record(shapes::CHAR, [code]);
+            }
+            Literal::Text(text) => return self.emit(&Datum::Text(text)),
+        };
+        Val::Scalar(self.constant(ty, bits))
+    }
+
+    pub(super) fn named_constant(&mut self, fact: FactId) -> Flow<Val> {
+        let Fact::Constant(evaluate) = self.fact(fact) else {
+            unreachable!("a constant's witness gives a constant");
+        };
+        match evaluate() {
+            Datum::Variant(shape, position, fields)
+                if fields.len() != shape.variants[position].fields.len() =>
+            {
+                Err(self.error("a kernel needs a constant's name to be in upper case"))
+            }
+            datum => Ok(self.emit(&datum)),
+        }
+    }
+
+    /// The constant as a value. A long array becomes a table.
+    pub(crate) fn emit(&mut self, datum: &Datum) -> Val {
+        if let Datum::Array(elements) = datum
+            && elements.len() > SHORT_ARRAY
+        {
+            let node: NodeId = self.tables.get(datum).copied().unwrap_or_else(|| {
+                let node: NodeId = self.table(&[datum]);
+                self.tables.insert(datum.clone(), node);
+                node
+            });
+            return Val::Stored(Address::of(node, None));
+        }
+        let parts: Vec<Val> = datum.parts().iter().map(|part: &Datum| self.emit(part)).collect();
+        match datum {
+            Datum::Scalar(constant) => Val::Scalar(self.constant(constant.ty, constant.bits)),
+            Datum::Tuple(_) => Val::tuple(parts),
+            Datum::Array(_) => Val::array(parts),
+            Datum::Variant(shape, position, _) => self.variant(shape, *position, parts),
+            Datum::Ref(target) => Val::reference(Place::of(self.emit(target))),
+            Datum::Text(text) => Val::reference(Place::Value(Val::Record(Form::Text(text), Rc::new([])))),
+        }
+    }
+
+    /// A node whose instances are `rows`, which have one type and hold no references.
+    fn table(&mut self, rows: &[&Datum]) -> NodeId {
+        let columns = |cx: &mut Self, rows: &[&Datum]| {
+            let column = |field: usize| {
+                let column: Vec<&Datum> = rows.iter().map(|row: &&Datum| &row.parts()[field]).collect();
+                cx.table(&column)
+            };
+            (0..rows[0].parts().len()).map(column).collect::<Rc<[NodeId]>>()
+        };
+        let position = |row: &Datum| match row {
+            Datum::Variant(_, position, _) => *position,
+            _ => 0,
+        };
+        let content: Content = match rows.first() {
+            Some(Datum::Scalar(first)) => {
+                let bits = |row: &&Datum| match row {
+                    Datum::Scalar(constant) => constant.bits,
+                    _ => 0,
+                };
+                self.column(first.ty, rows.iter().map(bits))
+            }
+            Some(Datum::Array(first)) => {
+                let elements: Vec<&Datum> = rows.iter().flat_map(|row: &&Datum| row.parts()).collect();
+                Content::Array(self.table(&elements), first.len())
+            }
+            Some(Datum::Tuple(_)) => Content::Record(Form::Tuple, columns(self, rows)),
+            Some(Datum::Variant(shape, ..)) if !shape.is_enum => {
+                Content::Record(Form::Struct(shape), columns(self, rows))
+            }
+            Some(Datum::Variant(shape, ..)) => {
+                let tags = rows.iter().map(|row: &&Datum| position(row) as u64);
+                let tag: Content = self.column(Scalar::U32, tags);
+                let tag: NodeId = self.storage.add_constant(tag);
+                let variant = |variant: usize| {
+                    let is = |row: &&Datum| position(row) == variant;
+                    let filler: &Datum = rows.iter().copied().find(is)?;
+                    let fill = |&row: &_| if is(&row) { row } else { filler };
+                    Some(columns(self, &rows.iter().map(fill).collect::<Vec<&Datum>>()))
+                };
+                Content::Enum {
+                    shape,
+                    tag,
+                    zero: 0,
+                    variants: (0..shape.variants.len()).map(variant).collect(),
+                }
+            }
+            Some(Datum::Ref(_) | Datum::Text(_)) | None => Content::Empty,
+        };
+        self.storage.add_constant(content)
+    }
+
+    fn column(&mut self, ty: Scalar, bits: impl Iterator<Item = u64>) -> Content {
+        let memory: MemoryId = self.b.function.add_memory(Memory {
+            name: "table".to_owned(),
+            space: Space::Constant {
+                element: stored(ty),
+                data: bits.collect(),
+            },
+        });
+        Content::Memory(memory, ty)
+    }
+
+    /// The constant that `value` is known to be, if a table can hold it.
+    pub(super) fn datum_of(&self, value: &Val) -> Option<Datum> {
+        let all = |values: &[Val]| {
+            let each = |value: &Val| self.datum_of(value);
+            values.iter().map(each).collect::<Option<Vec<Datum>>>()
+        };
+        Some(match value {
+            Val::Scalar(value) => Datum::Scalar(self.known(*value)?),
+            Val::Record(Form::Tuple, fields) => Datum::Tuple(all(fields)?),
+            Val::Record(Form::Struct(shape), fields) => Datum::Variant(shape, 0, all(fields)?),
+            Val::Array(elements) => Datum::Array(all(elements)?),
+            Val::Enum(shape, tag, variants) => {
+                let position: usize = self.known_bits(*tag)? as usize;
+                Datum::Variant(shape, position, all(variants[position].as_ref()?)?)
+            }
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Lowering a whole kernel or routine.
+
+use std::rc::Rc;
+use std::thread::{self, Scope};
+
+use lanefold_ir::{
+    Attributes, Binding, Block, Builder, Exit, Function, Memory, MemoryId, ParamId, Role, Scalar,
+    Space, Value, Values,
+};
+
+use super::buffer::assemble;
+use super::value::{Address, Form, Region};
+use super::{Flow, Frame, Lowering, Place, Stop, Val};
+use crate::quote::{Callee, Definition, Fact};
+use crate::types::{Type, Unstorable};
+use crate::{LowerError, ParamKind, Parameter};
+
+/// Enough for the deepest nesting that is allowed, in a debug build. Only what is used is touched.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Lowers the kernel `body`, which takes `parameters`.
+pub fn kernel(
+    attributes: Attributes,
+    parameters: &[Parameter],
+    body: Callee,
+) -> Result<Function, LowerError> {
+    let Definition::Quoted(text, facts) = body.definition else {
+        unreachable!("a kernel is quoted");
+    };
+    let mut function: Function = Function::new(text.name);
+    (function.location, function.attributes) = (text.location, attributes);
+    lower(function, Values::new(), |cx: &mut Lowering<'_>| {
+        let argument = |parameter: &Parameter| cx.argument(parameter.name, parameter.kind, parameter.role);
+        let args: Vec<Val> = parameters.iter().map(argument).collect::<Flow<_>>()?;
+        cx.frames.push(Frame::new(text, facts.flatten(), None));
+        cx.enter(&text.body().code, args)?;
+        Err(Stop::Exit(Exit::Return))
+    })
+}
+
+/// Lowers a `#[device]` function of scalars, as `callee!` gives it. It yields its result's scalars.
+pub fn routine(name: &str, parameters: &[Scalar], callee: Fact) -> Result<Function, LowerError> {
+    let mut function: Function = Function::new(name);
+    let params: Values = parameters.iter().map(|&ty: &Scalar| function.add_value(ty)).collect();
+    lower(function, params.clone(), |cx: &mut Lowering<'_>| {
+        let result: Val = cx.call_fact(callee, params.into_iter().map(Val::Scalar).collect())?;
+        let mut values: Values = Values::new();
+        cx.scalars_of(&result, &mut values)?;
+        Ok(values)
+    })
+}
+
+/// Builds the body on a thread of its own, since the caller's stack may be small.
+fn lower(
+    mut function: Function,
+    params: Values,
+    body: impl FnOnce(&mut Lowering<'_>) -> Flow<Values> + Send,
+) -> Result<Function, LowerError> {
+    let location: lanefold_ir::Location = function.location;
+    let build = move || {
+        let mut cx: Lowering<'_> = Lowering {
+            b: Builder::new(&mut function),
+            known: Vec::new(),
+            storage: Default::default(),
+            tables: Default::default(),
+            frames: Vec::new(),
+            left: Vec::new(),
+            depth: 0,
+            nesting: 0,
+            steps: 0,
+        };
+        let block: Block = cx.block(params, body).map_err(|stop: Stop| match stop {
+            Stop::Error(error) => *error,
+            Stop::Exit(_) => unreachable!("a block takes its exit"),
+        })?;
+        function.body = block;
+        Ok(function)
+    };
+    thread::scope(|scope: &Scope<'_, '_>| {
+        let builder: thread::Builder = thread::Builder::new().stack_size(STACK_BYTES);
+        match builder.spawn_scoped(scope, build) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => Err(LowerError {
+                location,
+                message: format!("cannot start a thread to compile the kernel: {error}"),
+            }),
+        }
+    })
+}
+
+impl Lowering<'_> {
+    fn parameter(&mut self, name: String, ty: Scalar, role: Role) -> Value {
+        let param: ParamId = self.b.function.add_param(name, ty, role);
+        self.b.param(param)
+    }
+
+    fn buffer(&mut self, name: &str, element: &'static Type, writable: bool) -> Flow<Address> {
+        element.storable().map_err(|fault: Unstorable| self.error(format!("in `{name}`, {fault}")))?;
+        let binding: Binding = Binding::Argument(self.b.function.memories.len());
+        let memory: MemoryId = self.b.function.add_memory(Memory {
+            name: name.to_owned(),
+            space: Space::Global { binding, writable },
+        });
+        Ok(Address {
+            region: Region::Argument(memory, element),
+            index: None,
+        })
+    }
+
+    fn argument(&mut self, name: &str, kind: ParamKind, role: Role) -> Flow<Val> {
+        Ok(match kind {
+            ParamKind::Value(ty) => {
+                let mut leaf = |path: &str, ty: Scalar| self.parameter(path.to_owned(), ty, role);
+                assemble(ty, &mut name.to_owned(), &mut leaf)
+            }
+            ParamKind::Slice { element, writable } => Val::reference(Place::Slice {
+                of: Rc::new(Place::At(self.buffer(name, element, writable)?)),
+                start: self.usize(0),
+                len: self.parameter(format!("{name}.len"), Scalar::U64, Role::Extent),
+            }),
+            ParamKind::View {
+                element,
+                rank,
+                writable,
+            } => {
+                let address: Address = self.buffer(name, element, writable)?;
+                let mut axes: Vec<Value> = Vec::new();
+                for (what, role) in [("shape", Role::Extent), ("stride", Role::Stride)] {
+                    for axis in 0..rank {
+                        axes.push(self.parameter(format!("{name}.{what}.{axis}"), Scalar::U64, role));
+                    }
+                }
+                Val::reference(Place::View(address, axes.into()))
+            }
+            ParamKind::Function { code, captures } => {
+                let capture = |(position, &kind): (usize, &ParamKind)| {
+                    self.argument(&format!("{name}.{position}"), kind, role)
+                };
+                let captures: Rc<[Val]> = captures.iter().enumerate().map(capture).collect::<Flow<_>>()?;
+                Val::Record(Form::Function(code), captures)
+            }
+        })
+    }
+
+    fn scalars_of(&mut self, value: &Val, out: &mut Values) -> Flow<()> {
+        let parts: Vec<Val> = match (value, self.array_len(&Place::of(value.clone()))) {
+            (Val::Record(_, fields), _) => fields.to_vec(),
+            (_, Some(len)) => self.elements(&Place::of(value.clone()), len)?,
+            _ => {
+                out.push(self.scalar(value)?);
+                return Ok(());
+            }
+        };
+        parts.iter().try_for_each(|part: &Val| self.scalars_of(part, out))
+    }
+}

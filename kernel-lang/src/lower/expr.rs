@@ -1,0 +1,389 @@
+//! Expressions and statements.
+
+use std::rc::Rc;
+
+use lanefold_ir::{Exit, Value, Values};
+
+use super::access::Outline;
+use super::storage::NodeId;
+use super::value::{Address, Form};
+use super::{Flow, Jump, Lowering, Place, Stop, Val};
+use crate::quote::Fact;
+use crate::tree::{Condition, Expr, ExprKind, FactId, JumpId, Pattern, Stmt};
+use crate::types::{Shape, Variant, shapes};
+
+/// What a place is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    pub(super) fn of(mutable: bool) -> Self {
+        if mutable { Self::Write } else { Self::Read }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn expr(&mut self, expr: &'static Expr) -> Flow<Val> {
+        self.at(expr.line, |cx: &mut Self| cx.evaluate(expr))
+    }
+
+    pub(super) fn exprs(&mut self, exprs: &'static [Expr]) -> Flow<Vec<Val>> {
+        exprs.iter().map(|expr: &'static Expr| self.expr(expr)).collect()
+    }
+
+    pub(super) fn condition(&mut self, expr: &'static Expr) -> Flow<Value> {
+        let value: Val = self.expr(expr)?;
+        self.scalar(&value)
+    }
+
+    fn optional(&mut self, expr: Option<&'static Expr>) -> Flow<Val> {
+        expr.map_or_else(|| Ok(Val::unit()), |expr: &'static Expr| self.expr(expr))
+    }
+
+    fn evaluate(&mut self, expr: &'static Expr) -> Flow<Val> {
+        match &expr.kind {
+            ExprKind::Literal(literal, typing) => self.literal(literal, typing),
+            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..) => {
+                let place: Place = self.locate(expr, Access::Read)?;
+                self.read(&place)
+            }
+            ExprKind::Constant(fact) => self.named_constant(*fact),
+            ExprKind::Function(fact) => {
+                Ok(Val::Record(Form::Function(self.callee(self.fact(*fact))?), Rc::new([])))
+            }
+            ExprKind::Tuple(fields) => self.exprs(fields).map(Val::tuple),
+            ExprKind::Array(elements) => self.exprs(elements).map(Val::array),
+            ExprKind::Repeat(element, len) => {
+                let Fact::Len(len) = self.fact(*len) else {
+                    unreachable!("an array's witness gives its length");
+                };
+                Ok(Val::Repeat(Rc::new(self.expr(element)?), len))
+            }
+            ExprKind::Construct(ty, name, fields, base) => {
+                self.construct(*ty, name, fields, base.as_deref())
+            }
+            ExprKind::Range(start, end, inclusive) => {
+                self.range(start.as_deref(), end.as_deref(), *inclusive)
+            }
+            ExprKind::Borrow(mutable, operand) => {
+                let place: Place = self.place(operand, Access::of(*mutable))?;
+                self.borrow(place, *mutable)
+            }
+            ExprKind::Unary(op, fact, operand) => {
+                let operand: Val = self.expr(operand)?;
+                let fact: Fact = fact.map_or(Fact::Builtin, |fact: FactId| self.fact(fact));
+                self.unary_operator(*op, fact, operand)
+            }
+            ExprKind::Binary(op, fact, left, right) => {
+                let (left, right): (Val, Val) = (self.expr(left)?, self.expr(right)?);
+                self.binary_operator(*op, self.fact(*fact), left, right)
+            }
+            ExprKind::Compare(op, fact, left, right) => {
+                let (left, right): (Place, Place) = (self.operand(left)?, self.operand(right)?);
+                self.comparison(*op, self.fact(*fact), &left, &right).map(Val::Scalar)
+            }
+            ExprKind::And(left, right) => {
+                let left: Value = self.condition(left)?;
+                self.and_then(left, |cx: &mut Self| cx.condition(right)).map(Val::Scalar)
+            }
+            ExprKind::Or(left, right) => {
+                let left: Value = self.condition(left)?;
+                let yes = |cx: &mut Self| Ok(Val::Scalar(cx.bool(true)));
+                self.branch(left, yes, |cx: &mut Self| cx.expr(right))
+            }
+            ExprKind::Cast(ty, operand) => {
+                let operand: Val = self.expr(operand)?;
+                self.convert(self.primitive(*ty)?, &operand)
+            }
+            ExprKind::Assign(to, value) => {
+                let value: Val = self.expr(value)?;
+                self.assign(to, &value).map(|()| Val::unit())
+            }
+            ExprKind::Discard => Ok(Val::unit()),
+            ExprKind::CompoundAssign(op, fact, to, value) => {
+                self.compound_assign(*op, self.fact(*fact), to, value)
+            }
+            ExprKind::Call(fact, args) => {
+                let args: Vec<Val> = self.exprs(args)?;
+                self.call_fact(self.fact(*fact), args)
+            }
+            ExprKind::Method(fact, receiver, args) => self.method(self.fact(*fact), receiver, args),
+            ExprKind::Apply(callee, args) => {
+                let callee: Place = self.place(callee, Access::Read)?;
+                let args: Vec<Val> = self.exprs(args)?;
+                self.apply(callee, args)
+            }
+            ExprKind::Closure(closure) => self.closure(closure),
+            ExprKind::Block(stmts, tail) => {
+                stmts.iter().try_for_each(|stmt: &'static Stmt| self.stmt(stmt))?;
+                self.optional(tail.as_deref())
+            }
+            ExprKind::Labelled(id, body) => self.scope(|cx: &mut Self, jump: Jump| {
+                cx.frame_mut().jumps.insert(*id, jump);
+                cx.expr(body)
+            }),
+            ExprKind::If(arms) => self.arms(None, arms),
+            ExprKind::Match(scrutinee, arms) => {
+                let scrutinee: Place = self.scrutinee(scrutinee)?;
+                self.arms(Some(&scrutinee), arms)
+            }
+            ExprKind::Loop(id, conditions, body) => self.while_loop(*id, conditions, body),
+            ExprKind::For(id, pattern, iterable, body) => self.for_loop(*id, pattern, iterable, body),
+            ExprKind::Break(id, value) => {
+                let value: Val = self.optional(value.as_deref())?;
+                self.leave(self.frame().jumps[id], &value)
+            }
+            ExprKind::Continue(id) => {
+                Err(Stop::Exit(Exit::Continue(self.frame().jumps[id].label, Values::new())))
+            }
+            ExprKind::Return(value) => {
+                let value: Val = self.optional(value.as_deref())?;
+                self.exit(&value)
+            }
+            ExprKind::Try(conversion, operand) => self.question_mark(*conversion, operand),
+            ExprKind::Panic(message) => self.panic(message),
+            ExprKind::Assert(condition, message) => self.assert(condition, message),
+            ExprKind::AssertCompare(op, fact, left, right, message) => {
+                self.assert_compare(*op, self.fact(*fact), [left, right], message.as_ref())
+            }
+            ExprKind::Print(message) => self.print(message),
+        }
+    }
+
+    /// The place that an expression names, or a temporary that holds its value.
+    pub(super) fn place(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
+        self.at(expr.line, |cx: &mut Self| cx.locate(expr, access))
+    }
+
+    fn locate(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
+        match &expr.kind {
+            ExprKind::Local(local) => self.local(*local),
+            ExprKind::Field(base, name) => {
+                let base: Place = self.place(base, access)?;
+                self.named_field(base, name)
+            }
+            ExprKind::Index(fact, mutable, base, index) => {
+                let base: Place = self.place(base, access)?;
+                let index: Val = self.expr(index)?;
+                match self.fact(*fact) {
+                    Fact::Builtin => self.index(base, &index),
+                    _ if access == Access::Write && !mutable => Err(self.error(
+                        "a kernel cannot tell that this needs `IndexMut`; write `(&mut a[i])` in place of `a[i]`",
+                    )),
+                    fact => {
+                        let base: Val = Val::reference(self.peel(base, 0)?);
+                        let element: Val = self.call_fact(fact, vec![base, index])?;
+                        self.deref(&Place::Value(element))
+                    }
+                }
+            }
+            ExprKind::Deref(ty, operand) => {
+                let Fact::Name(name) = self.fact(*ty) else {
+                    unreachable!("a dereference's witness gives a type's name");
+                };
+                let operand: Place = self.place(operand, access)?;
+                let target: Place = self.deref(&operand)?;
+                self.peel(target, super::call::references(name()).0.saturating_sub(1))
+            }
+            _ => match self.evaluate(expr)? {
+                value @ Val::Ref(_) => Ok(Place::Value(value)),
+                value if access == Access::Write => self.variable("", &value),
+                value => Ok(Place::of(value)),
+            },
+        }
+    }
+
+    /// The place that patterns are tested on.
+    pub(super) fn scrutinee(&mut self, expr: &'static Expr) -> Flow<Place> {
+        self.place(expr, Access::Read)
+    }
+
+    /// An operand that is borrowed. A number is read at once, as the other operand may change it.
+    pub(super) fn operand(&mut self, expr: &'static Expr) -> Flow<Place> {
+        let place: Place = self.place(expr, Access::Read)?;
+        match self.outline(&place)? {
+            Outline::Scalar | Outline::Ref => self.read(&place).map(Place::Value),
+            Outline::Record(Form::Struct(shape), _) if shape == shapes::CHAR => {
+                self.read(&place).map(Place::Value)
+            }
+            _ => Ok(place),
+        }
+    }
+
+    fn assign(&mut self, to: &'static Expr, value: &Val) -> Flow<()> {
+        let parts: Vec<(&'static Expr, Val)> = match (&to.kind, value) {
+            (ExprKind::Discard, _) => return Ok(()),
+            (ExprKind::Tuple(parts), Val::Record(_, values)) => {
+                parts.iter().zip(values.iter().cloned()).collect()
+            }
+            (ExprKind::Array(parts), _) => {
+                let values: Vec<Val> = self.elements(&Place::of(value.clone()), parts.len())?;
+                parts.iter().zip(values).collect()
+            }
+            _ => {
+                let place: Place = self.place(to, Access::Write)?;
+                return self.write(&place, value);
+            }
+        };
+        parts.iter().try_for_each(|(to, value): &(&'static Expr, Val)| self.assign(to, value))
+    }
+
+    fn stmt(&mut self, stmt: &'static Stmt) -> Flow<()> {
+        match stmt {
+            Stmt::Expr(expr) => self.expr(expr).map(drop),
+            Stmt::Declare(locals) => {
+                for &local in locals {
+                    let node: NodeId = self.node(self.frame().text.body().locals[local].name);
+                    self.frame_mut().locals.insert(local, Place::At(Address::of(node, None)));
+                }
+                Ok(())
+            }
+            Stmt::Let(pattern, value, otherwise) => self.at(value.line, |cx: &mut Self| {
+                let place: Place = cx.locate(value, Access::Read)?;
+                if let Some(otherwise) = otherwise {
+                    let matches: Value = cx.test(pattern, &place)?;
+                    cx.unless(matches, |cx: &mut Self| cx.expr(otherwise).map(drop))?;
+                }
+                cx.bind(pattern, &place)
+            }),
+        }
+    }
+
+    fn construct(
+        &mut self,
+        ty: FactId,
+        name: &str,
+        fields: &'static [(&'static str, Expr)],
+        base: Option<&'static Expr>,
+    ) -> Flow<Val> {
+        let Fact::Shape(shape) = self.fact(ty) else {
+            unreachable!("a constructor's witness gives a shape");
+        };
+        let fits = |variant: &Variant| {
+            let has = |(name, _): &(&str, Expr)| variant.position(name).is_some();
+            variant.fields.len() == fields.len() && fields.iter().all(has)
+        };
+        let position: usize = self.find_variant(shape, name, fits)?;
+        let variant: &Variant = &shape.variants[position];
+        let mut values: Vec<Option<Val>> = vec![None; variant.fields.len()];
+        for (name, value) in fields {
+            values[variant.position(name).expect("rustc checked the fields")] = Some(self.expr(value)?);
+        }
+        if let Some(base) = base {
+            let base: Place = self.place(base, Access::Read)?;
+            for (field, value) in values.iter_mut().enumerate() {
+                if value.is_none() {
+                    let field: Place = self.project(&base, 0, field)?;
+                    *value = Some(self.read(&field)?);
+                }
+            }
+        }
+        Ok(self.variant(shape, position, values.into_iter().flatten()))
+    }
+
+    /// The variant that is spelled `name`. One that `use` has renamed is known by its fields.
+    pub(super) fn find_variant(
+        &self,
+        shape: &Shape,
+        name: &str,
+        fits: impl Fn(&Variant) -> bool,
+    ) -> Flow<usize> {
+        if !shape.is_enum {
+            return Ok(0);
+        }
+        let fitting = || (0..shape.variants.len()).filter(|&at: &usize| fits(&shape.variants[at]));
+        let named: Option<usize> = fitting().find(|&at: &usize| shape.variants[at].name == name);
+        let only = || fitting().next().filter(|_: &usize| fitting().count() == 1);
+        named.or_else(only).ok_or_else(|| {
+            self.error(format!(
+                "a kernel cannot tell which variant of `{}` is renamed to `{name}`; use its own name",
+                shape.name
+            ))
+        })
+    }
+
+    fn range(
+        &mut self,
+        start: Option<&'static Expr>,
+        end: Option<&'static Expr>,
+        inclusive: bool,
+    ) -> Flow<Val> {
+        let bounds = start.into_iter().chain(end);
+        let mut fields: Vec<Val> = bounds.map(|bound: &'static Expr| self.expr(bound)).collect::<Flow<_>>()?;
+        let shape: &Shape = match (start.is_some(), end.is_some(), inclusive) {
+            (true, true, false) => shapes::RANGE,
+            (true, true, true) => {
+                fields.push(Val::Scalar(self.bool(false)));
+                shapes::RANGE_INCLUSIVE
+            }
+            (true, false, _) => shapes::RANGE_FROM,
+            (false, true, false) => shapes::RANGE_TO,
+            (false, true, true) => shapes::RANGE_TO_INCLUSIVE,
+            (false, false, _) => shapes::RANGE_FULL,
+        };
+        Ok(Val::record(shape, fields))
+    }
+
+    fn while_loop(
+        &mut self,
+        id: JumpId,
+        conditions: &'static [Condition],
+        body: &'static Expr,
+    ) -> Flow<Val> {
+        self.repeat(|cx: &mut Self, jump: Jump| {
+            cx.frame_mut().jumps.insert(id, jump);
+            for condition in conditions {
+                let (holds, bindings): (Value, super::pattern::Pending) = cx.holds(condition, None)?;
+                cx.leave_unless(holds, jump)?;
+                cx.bind_pending(&bindings)?;
+            }
+            cx.expr(body).map(drop)
+        })
+    }
+
+    fn for_loop(
+        &mut self,
+        id: JumpId,
+        pattern: &'static Pattern,
+        iterable: &'static Expr,
+        body: &'static Expr,
+    ) -> Flow<Val> {
+        let iterable: Val = self.expr(iterable)?;
+        self.for_each(&iterable, |cx: &mut Self, jump: Jump, item: Val| {
+            cx.frame_mut().jumps.insert(id, jump);
+            cx.bind(pattern, &Place::of(item))?;
+            cx.expr(body).map(drop)
+        })
+    }
+
+    /// `return value`.
+    fn exit<T>(&mut self, value: &Val) -> Flow<T> {
+        match self.frame().exit {
+            Some(jump) => self.leave(jump, value),
+            None => Err(Stop::Exit(Exit::Return)),
+        }
+    }
+
+    fn question_mark(&mut self, conversion: FactId, operand: &'static Expr) -> Flow<Val> {
+        let operand: Place = Place::of(self.expr(operand)?);
+        let is_option: bool = matches!(self.outline(&operand)?, Outline::Enum(shape) if shape == shapes::OPTION);
+        let success: usize = is_option.into();
+        let succeeded: Value = self.is_variant(&operand, success)?;
+        self.unless(succeeded, |cx: &mut Self| {
+            let failure: Val = if is_option {
+                cx.variant(shapes::OPTION, 0, [])
+            } else {
+                let error: Place = cx.project(&operand, 1, 0)?;
+                let error: Val = cx.read(&error)?;
+                let error: Val = cx.call_fact(cx.fact(conversion), vec![error])?;
+                cx.variant(shapes::RESULT, 1, [error])
+            };
+            cx.exit(&failure)
+        })?;
+        let value: Place = self.project(&operand, success, 0)?;
+        self.read(&value)
+    }
+}

@@ -1,0 +1,261 @@
+//! Panics, assertions and prints. The device reports numbers, and the host writes the words.
+
+use lanefold_ir::message::{Piece, Style};
+use lanefold_ir::{BinaryOp, CompareOp, Inst, Op, Scalar, SiteId, Value, Values};
+
+use super::access::{Outline, reachable};
+use super::control::Arm;
+use super::value::Form;
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::quote::Fact;
+use crate::tree::{Expr, Format, FormatPiece};
+use crate::types::{Variant, shapes};
+
+/// How many elements are shown of a slice whose length is known only at run time.
+const SHOWN: u64 = 8;
+
+/// A message, and the values that it shows.
+#[derive(Default)]
+pub(crate) struct Message {
+    pieces: Vec<Piece>,
+    args: Values,
+}
+
+impl Message {
+    pub(crate) fn text(&mut self, text: impl Into<String>) {
+        self.pieces.push(Piece::Text(text.into()));
+    }
+
+    fn arg(&mut self, value: Value) -> usize {
+        self.args.push(value);
+        self.args.len() - 1
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn panic(&mut self, format: &'static Format) -> Flow<Val> {
+        let never: Value = self.bool(false);
+        self.require(never, |cx: &mut Self, message: &mut Message| cx.format(format, message))?;
+        Err(UNREACHABLE)
+    }
+
+    pub(super) fn assert(&mut self, condition: &'static Expr, format: &'static Format) -> Flow<Val> {
+        let holds: Value = self.condition(condition)?;
+        self.require(holds, |cx: &mut Self, message: &mut Message| cx.format(format, message))?;
+        Ok(Val::unit())
+    }
+
+    pub(super) fn assert_compare(
+        &mut self,
+        op: CompareOp,
+        fact: Fact,
+        [left, right]: [&'static Expr; 2],
+        format: Option<&'static Format>,
+    ) -> Flow<Val> {
+        let (left, right): (Place, Place) = (self.operand(left)?, self.operand(right)?);
+        let holds: Value = self.comparison(op, fact, &left, &right)?;
+        self.require(holds, |cx: &mut Self, message: &mut Message| {
+            let symbol: &str = if op == CompareOp::Eq { "==" } else { "!=" };
+            message.text(format!("assertion `left {symbol} right` failed"));
+            if let Some(format) = format {
+                message.text(": ");
+                cx.format(format, message)?;
+            }
+            message.text("\n  left: ");
+            cx.show(&left, "?", message)?;
+            message.text("\n right: ");
+            cx.show(&right, "?", message)
+        })?;
+        Ok(Val::unit())
+    }
+
+    pub(super) fn print(&mut self, format: &'static Format) -> Flow<Val> {
+        let mut message: Message = Message::default();
+        self.format(format, &mut message)?;
+        let site: SiteId = self.site(message.pieces);
+        let args: Values = message.args;
+        self.b.effect(Op::Print { site, args });
+        Ok(Val::unit())
+    }
+
+    /// Panics unless `holds`. The message is evaluated only then, unless that has no effect.
+    pub(crate) fn require(
+        &mut self,
+        holds: Value,
+        describe: impl FnOnce(&mut Self, &mut Message) -> Flow<()>,
+    ) -> Flow<()> {
+        if self.known_bits(holds) == Some(1) {
+            return Ok(());
+        }
+        let mut message: Message = Message::default();
+        let (insts, result): Arm<()> = self.apart(Vec::new(), |cx: &mut Self| describe(cx, &mut message))?;
+        let harmless = |inst: &Inst| match inst.op {
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
+            ref op => op.is_pure() || matches!(op, Op::Get(_)),
+        };
+        if result.is_ok() && insts.iter().all(harmless) {
+            self.b.insts.extend(insts);
+            return self.check_pieces(holds, message.pieces, message.args);
+        }
+        self.unless(holds, |cx: &mut Self| {
+            cx.b.insts.extend(insts);
+            result.map_err(super::Stop::Exit)?;
+            let never: Value = cx.bool(false);
+            cx.check_pieces(never, message.pieces, message.args)
+        })
+    }
+
+    fn format(&mut self, format: &'static Format, message: &mut Message) -> Flow<()> {
+        let operand = |arg: &'static Expr| self.operand(arg);
+        let args: Vec<Place> = format.args.iter().map(operand).collect::<Flow<_>>()?;
+        for piece in &format.pieces {
+            match *piece {
+                FormatPiece::Text(text) => message.text(text),
+                FormatPiece::Arg(arg, spec) => self.show(&args[arg], spec, message)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends what `place` holds, as `{:spec}` writes it. Structs are written as a derive would.
+    pub(crate) fn show(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
+        let mut style: Style = Style::parse(spec)
+            .ok_or_else(|| self.error(format!("a kernel cannot format with `{{:{spec}}}`")))?;
+        let place: Place = self.peel(place.clone(), 0)?;
+        let mut leaf = |cx: &mut Self, value: Value, style: Style| {
+            let (index, ty): (usize, Scalar) = (message.arg(value), cx.b.ty(value));
+            message.pieces.push(Piece::Styled { index, ty, style });
+        };
+        match self.outline(&place)? {
+            Outline::Scalar => {
+                let value: Value = self.read_scalar(&place)?;
+                leaf(self, value, style);
+            }
+            Outline::Record(Form::Struct(shape), _)
+                if [shapes::CHAR, shapes::F16, shapes::BF16].contains(&shape) =>
+            {
+                let bits: Place = self.project(&place, 0, 0)?;
+                let bits: Value = self.read_scalar(&bits)?;
+                style.encoding = Some(shape.name);
+                leaf(self, bits, style);
+            }
+            Outline::Record(Form::Text(text), _) => message.text(style.text(text)),
+            _ if !spec.ends_with('?') => {
+                return Err(self.error("a kernel cannot use a type's own `Display`; use `{:?}`"));
+            }
+            Outline::Record(Form::Tuple, len) => {
+                let close: &str = if len == 1 { ",)" } else { ")" };
+                message.text("(");
+                for field in 0..len {
+                    message.text(if field == 0 { "" } else { ", " });
+                    let field: Place = self.project(&place, 0, field)?;
+                    self.show(&field, spec, message)?;
+                }
+                message.text(close);
+            }
+            Outline::Record(Form::Struct(shape), _) if shape == shapes::RANGE => {
+                for (field, before) in ["", ".."].into_iter().enumerate() {
+                    message.text(before);
+                    let field: Place = self.project(&place, 0, field)?;
+                    self.show(&field, spec, message)?;
+                }
+            }
+            Outline::Record(Form::Struct(shape), _) => {
+                self.show_variant(&place, (0, &shape.variants[0]), spec, message)?;
+            }
+            Outline::Enum(shape) => {
+                let tag: Value = self.tag(&place)?;
+                let mut options: Vec<Vec<Piece>> = Vec::new();
+                for variant in shape.variants.iter().enumerate() {
+                    let is: Value = self.compare_with(CompareOp::Eq, tag, variant.0 as u64);
+                    options.push(self.show_if(is, message, |cx: &mut Self, message: &mut Message| {
+                        cx.show_variant(&place, variant, spec, message)
+                    })?);
+                }
+                let index: usize = message.arg(tag);
+                message.pieces.push(Piece::Choice { index, options });
+            }
+            Outline::Sequence => self.show_elements(&place, spec, message)?,
+            _ => return Err(self.error("a kernel cannot format a closure or an iterator")),
+        }
+        Ok(())
+    }
+
+    fn show_variant(
+        &mut self,
+        place: &Place,
+        (position, variant): (usize, &Variant),
+        spec: &str,
+        message: &mut Message,
+    ) -> Flow<()> {
+        message.text(variant.name);
+        let [open, close]: [&str; 2] = match variant.fields.first() {
+            None => return Ok(()),
+            Some(&"0") => ["(", ")"],
+            Some(_) => [" { ", " }"],
+        };
+        for (field, name) in variant.fields.iter().enumerate() {
+            message.text(if field == 0 { open } else { ", " });
+            if open != "(" {
+                message.text(format!("{name}: "));
+            }
+            let Some(field) = reachable(self.project(place, position, field))? else {
+                break;
+            };
+            self.show(&field, spec, message)?;
+        }
+        message.text(close);
+        Ok(())
+    }
+
+    fn show_elements(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
+        let len: Value = self.len(place)?;
+        let shown: u64 = self.known_bits(len).filter(|&len: &u64| len <= 24).unwrap_or(SHOWN);
+        message.text("[");
+        for position in 0..=shown {
+            let index: Value = self.constant(Scalar::U64, position);
+            let exists: Value = self.compare(CompareOp::Lt, index, len);
+            let pieces: Vec<Piece> = self.show_if(exists, message, |cx: &mut Self, message: &mut Message| {
+                message.text(if position == 0 { "" } else { ", " });
+                if position == shown {
+                    message.text("..");
+                    return Ok(());
+                }
+                let element: Place = cx.element(place, index)?;
+                cx.show(&element, spec, message)
+            })?;
+            if self.known(exists).is_some() {
+                message.pieces.extend(pieces);
+            } else {
+                let (index, options): (usize, Vec<Vec<Piece>>) = (message.arg(exists), vec![Vec::new(), pieces]);
+                message.pieces.push(Piece::Choice { index, options });
+            }
+        }
+        message.text("]");
+        Ok(())
+    }
+
+    /// The pieces of a part that is read only if `condition` holds. Otherwise its values are zero.
+    fn show_if(
+        &mut self,
+        condition: Value,
+        message: &mut Message,
+        show: impl FnOnce(&mut Self, &mut Message) -> Flow<()>,
+    ) -> Flow<Vec<Piece>> {
+        let outer: Vec<Piece> = std::mem::take(&mut message.pieces);
+        let first: usize = message.args.len();
+        let mut carriers: Vec<Place> = Vec::new();
+        self.when(condition, |cx: &mut Self| {
+            show(cx, message)?;
+            for &arg in &message.args[first..] {
+                carriers.push(cx.variable("", &Val::Scalar(arg))?);
+            }
+            Ok(())
+        })?;
+        message.args.truncate(first);
+        for carrier in &carriers {
+            message.args.push(self.read_scalar(carrier)?);
+        }
+        Ok(std::mem::replace(&mut message.pieces, outer))
+    }
+}

@@ -1,0 +1,479 @@
+//! std's iterators, as records of their state.
+//!
+//! Advancing one leaves a given loop or scope if it is exhausted. So a `for` over a range or a slice
+//! is a counter, a `<` test and an increment, with no `Option` in between.
+
+use lanefold_ir::{BinaryOp, CompareOp, Exit, Label, Scalar, Value, Values};
+
+use super::access::Outline;
+use super::value::Form;
+use super::{Flow, Jump, Lowering, Place, Stop, Val};
+use crate::types::shapes;
+
+/// A kind of iterator, with its fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Adaptor {
+    /// `start, end`.
+    Range,
+    /// `start, end, exhausted`.
+    Inclusive,
+    /// `start`.
+    Endless,
+    /// `start, end, exhausted, step`: a range with `step_by`.
+    Stride,
+    /// `start, end, &sequence`: references to the elements.
+    Elements,
+    /// `start, end, &sequence, size`.
+    Chunks,
+    /// `start, end, &sequence, size`, where `end` is past the last window's start.
+    Windows,
+    /// `inner`.
+    Copied,
+    /// `inner`.
+    Rev,
+    /// `inner, function`.
+    Map,
+    /// `inner, function`.
+    Filter,
+    /// `inner, function`.
+    FilterMap,
+    /// `inner, function, finished`.
+    TakeWhile,
+    /// `inner, function, started`.
+    SkipWhile,
+    /// `inner, function, Option<current>`.
+    FlatMap,
+    /// `inner, count`.
+    Enumerate,
+    /// `inner, count`.
+    Take,
+    /// `inner, count`.
+    Skip,
+    /// `inner, step, skip`, where `skip` is 0 at first and `step - 1` after that.
+    StepBy,
+    /// `first, second`.
+    Zip,
+    /// `first, second`.
+    Chain,
+}
+
+/// How to advance.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    /// What to leave if there is no item.
+    done: Jump,
+    /// A loop that does nothing but advance again, which a filter can continue.
+    again: Option<Label>,
+    backwards: bool,
+}
+
+/// An iterator's kind, and the places of its fields.
+type State = (Adaptor, Vec<Place>);
+
+impl Val {
+    pub(crate) fn iterator(adaptor: Adaptor, fields: impl IntoIterator<Item = Self>) -> Self {
+        Self::Record(Form::Iterator(adaptor), fields.into_iter().collect())
+    }
+}
+
+impl Lowering<'_> {
+    /// `IntoIterator::into_iter`.
+    pub(crate) fn iterator(&mut self, iterable: &Val) -> Flow<Val> {
+        let place: Place = self.target(iterable)?;
+        if !self.is_sequence(&place)? {
+            self.state(&place)?;
+            return Ok(iterable.clone());
+        }
+        let (start, end): (Value, Value) = (self.usize(0), self.len(&place)?);
+        let fields: [Val; 3] = [Val::Scalar(start), Val::Scalar(end), self.borrow(place, false)?];
+        let elements: Val = Val::iterator(Adaptor::Elements, fields);
+        Ok(match iterable {
+            Val::Ref(_) => elements,
+            _ => Val::iterator(Adaptor::Copied, [elements]),
+        })
+    }
+
+    /// Runs `body` in a loop, for each item.
+    pub(crate) fn for_each(
+        &mut self,
+        iterable: &Val,
+        mut body: impl FnMut(&mut Self, Jump, Val) -> Flow<()>,
+    ) -> Flow<Val> {
+        let iterator: Val = self.iterator(iterable)?;
+        let iterator: Place = self.variable("", &iterator)?;
+        self.repeat(|cx: &mut Self, done: Jump| {
+            let step: Step = Step {
+                done,
+                again: Some(done.label),
+                backwards: false,
+            };
+            let item: Val = cx.advance(&iterator, step)?;
+            body(cx, done, item)
+        })
+    }
+
+    /// `next` or `next_back`.
+    pub(crate) fn next(&mut self, iterator: &Place, backwards: bool) -> Flow<Val> {
+        let some = |cx: &mut Self, item: Val| Ok(cx.variant(shapes::OPTION, 1, [item]));
+        self.advance_or(iterator, backwards, some, |cx: &mut Self| Ok(cx.variant(shapes::OPTION, 0, [])))
+    }
+
+    fn advance_or(
+        &mut self,
+        iterator: &Place,
+        backwards: bool,
+        some: impl FnOnce(&mut Self, Val) -> Flow<Val>,
+        none: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        self.scope(|cx: &mut Self, outer: Jump| {
+            cx.scope(|cx: &mut Self, done: Jump| {
+                let again: Option<Label> = None;
+                let item: Val = cx.advance(iterator, Step { done, again, backwards })?;
+                let result: Val = some(cx, item)?;
+                cx.leave(outer, &result)
+            })?;
+            none(cx)
+        })
+    }
+
+    fn state(&mut self, iterator: &Place) -> Flow<State> {
+        let place: Place = self.peel(iterator.clone(), 0)?;
+        let (adaptor, len): (Adaptor, usize) = match self.outline(&place)? {
+            Outline::Record(Form::Iterator(adaptor), len) => (adaptor, len),
+            Outline::Record(Form::Struct(shape), 2) if shape == shapes::RANGE => (Adaptor::Range, 2),
+            Outline::Record(Form::Struct(shape), 3) if shape == shapes::RANGE_INCLUSIVE => {
+                (Adaptor::Inclusive, 3)
+            }
+            Outline::Record(Form::Struct(shape), 1) if shape == shapes::RANGE_FROM => (Adaptor::Endless, 1),
+            _ => return Err(self.unexpected("a range, an array, a slice, or an iterator over one")),
+        };
+        let fields: Vec<Place> = (0..len).map(|field: usize| self.project(&place, 0, field)).collect::<Flow<_>>()?;
+        if let (Adaptor::Range | Adaptor::Inclusive | Adaptor::Endless, Outline::Record(..)) =
+            (adaptor, self.outline(&fields[0])?)
+        {
+            return Err(self.error("a kernel cannot iterate over a range of `char`; use `u8` or `u32`"));
+        }
+        Ok((adaptor, fields))
+    }
+
+    fn set(&mut self, place: &Place, value: Value) -> Flow<()> {
+        self.write(place, &Val::Scalar(value))
+    }
+
+    fn ends(&mut self, fields: &[Place]) -> Flow<(Value, Value)> {
+        Ok((self.read_scalar(&fields[0])?, self.read_scalar(&fields[1])?))
+    }
+
+    /// `end - start` as a `U64`, for `start <= end`.
+    fn distance(&mut self, start: Value, end: Value) -> Value {
+        let distance: Value = self.binary(BinaryOp::Sub, end, start);
+        let distance: Value = self.cast(self.b.ty(start).unsigned(), distance);
+        self.cast(Scalar::U64, distance)
+    }
+
+    /// `value + amount` or `value - amount`, with a `U64` amount.
+    fn moved(&mut self, op: BinaryOp, value: Value, amount: Value) -> Value {
+        let amount: Value = self.cast(self.b.ty(value), amount);
+        self.binary(op, value, amount)
+    }
+
+    fn leave_if_set(&mut self, flag: &Place, done: Jump) -> Flow<()> {
+        let set: Value = self.read_scalar(flag)?;
+        self.when(set, |cx: &mut Self| cx.leave(done, &Val::unit()))
+    }
+
+    /// Advances the counter in the first two fields.
+    fn advance_counter(&mut self, adaptor: Adaptor, fields: &[Place], step: Step) -> Flow<Value> {
+        if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
+            self.leave_if_set(&fields[2], step.done)?;
+        }
+        let (start, end): (Value, Value) = self.ends(fields)?;
+        let op: CompareOp = if adaptor == Adaptor::Inclusive { CompareOp::Le } else { CompareOp::Lt };
+        let more: Value = self.compare(op, start, end);
+        self.leave_unless(more, step.done)?;
+        if adaptor == Adaptor::Inclusive {
+            let last: Value = self.compare(CompareOp::Eq, start, end);
+            self.set(&fields[2], last)?;
+        }
+        let size: Value = match adaptor {
+            Adaptor::Stride | Adaptor::Chunks => self.read_scalar(&fields[3])?,
+            _ => self.usize(1),
+        };
+        if !step.backwards {
+            if adaptor == Adaptor::Stride {
+                let left: Value = self.distance(start, end);
+                let last: Value = self.compare(CompareOp::Le, left, size);
+                self.set(&fields[2], last)?;
+            }
+            let next: Value = self.moved(BinaryOp::Add, start, size);
+            self.set(&fields[0], next)?;
+            return Ok(start);
+        }
+        let mut last: Value = self.binary_with(BinaryOp::Sub, end, 1);
+        if let Adaptor::Stride | Adaptor::Chunks = adaptor {
+            let span: Value = self.distance(start, last);
+            let past: Value = self.binary(BinaryOp::Rem, span, size);
+            last = self.moved(BinaryOp::Sub, last, past);
+        }
+        self.set(&fields[1], last)?;
+        Ok(if adaptor == Adaptor::Inclusive { end } else { last })
+    }
+
+    fn advance(&mut self, iterator: &Place, step: Step) -> Flow<Val> {
+        let (adaptor, fields): State = self.state(iterator)?;
+        let alone: Step = Step { again: None, ..step };
+        match adaptor {
+            Adaptor::Range | Adaptor::Inclusive | Adaptor::Stride => {
+                self.advance_counter(adaptor, &fields, step).map(Val::Scalar)
+            }
+            Adaptor::Endless => {
+                let start: Value = self.read_scalar(&fields[0])?;
+                let next: Value = self.binary_with(BinaryOp::Add, start, 1);
+                self.set(&fields[0], next).map(|()| Val::Scalar(start))
+            }
+            Adaptor::Elements | Adaptor::Chunks | Adaptor::Windows => {
+                let end: Value = self.read_scalar(&fields[1])?;
+                let index: Value = self.advance_counter(adaptor, &fields, step)?;
+                let sequence: Place = self.deref(&fields[2])?;
+                if adaptor == Adaptor::Elements {
+                    return self.element(&sequence, index).map(Val::reference);
+                }
+                let mut len: Value = self.read_scalar(&fields[3])?;
+                if adaptor == Adaptor::Chunks {
+                    let left: Value = self.binary(BinaryOp::Sub, end, index);
+                    len = self.binary(BinaryOp::Min, len, left);
+                }
+                self.subslice(&sequence, index, len).map(Val::reference)
+            }
+            Adaptor::Copied => {
+                let item: Val = self.advance(&fields[0], step)?;
+                let item: Place = self.deref(&Place::Value(item))?;
+                self.read(&item)
+            }
+            Adaptor::Rev => self.advance(&fields[0], Step { backwards: !step.backwards, ..step }),
+            Adaptor::Map => {
+                let item: Val = self.advance(&fields[0], step)?;
+                self.apply(fields[1].clone(), vec![item])
+            }
+            Adaptor::Filter | Adaptor::FilterMap | Adaptor::SkipWhile | Adaptor::FlatMap => {
+                self.advance_until_kept(adaptor, &fields, step)
+            }
+            Adaptor::TakeWhile => {
+                self.leave_if_set(&fields[2], step.done)?;
+                let item: Val = self.advance(&fields[0], step)?;
+                let keep: Value = self.predicate(&fields[1], &item)?;
+                let finished: Value = self.not(keep);
+                self.set(&fields[2], finished)?;
+                self.leave_unless(keep, step.done).map(|()| item)
+            }
+            Adaptor::Enumerate => {
+                let item: Val = self.advance(&fields[0], step)?;
+                let mut index: Value = self.read_scalar(&fields[1])?;
+                if step.backwards {
+                    let before: Value = self.remaining(&fields[0])?;
+                    index = self.binary(BinaryOp::Add, index, before);
+                } else {
+                    let next: Value = self.binary_with(BinaryOp::Add, index, 1);
+                    self.set(&fields[1], next)?;
+                }
+                Ok(Val::tuple([Val::Scalar(index), item]))
+            }
+            Adaptor::Take => {
+                let count: Value = self.read_scalar(&fields[1])?;
+                let more: Value = self.compare_with(CompareOp::Ne, count, 0);
+                self.leave_unless(more, step.done)?;
+                if step.backwards {
+                    self.truncate(&fields[0], count, alone)?;
+                }
+                let item: Val = self.advance(&fields[0], step)?;
+                let count: Value = self.binary_with(BinaryOp::Sub, count, 1);
+                self.set(&fields[1], count).map(|()| item)
+            }
+            Adaptor::Skip => {
+                let count: Value = self.read_scalar(&fields[1])?;
+                if step.backwards {
+                    let len: Value = self.remaining(&fields[0])?;
+                    let more: Value = self.compare(CompareOp::Lt, count, len);
+                    self.leave_unless(more, step.done)?;
+                } else {
+                    let zero: Value = self.usize(0);
+                    self.set(&fields[1], zero)?;
+                    self.discard(&fields[0], count, alone)?;
+                }
+                self.advance(&fields[0], step)
+            }
+            Adaptor::StepBy => {
+                let (size, mut skip): (Value, Value) = self.ends(&fields[1..])?;
+                if step.backwards {
+                    let len: Value = self.remaining(&fields[0])?;
+                    let more: Value = self.compare(CompareOp::Lt, skip, len);
+                    self.leave_unless(more, step.done)?;
+                    let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
+                    let span: Value = self.binary(BinaryOp::Sub, last, skip);
+                    skip = self.binary(BinaryOp::Rem, span, size);
+                } else {
+                    let next: Value = self.binary_with(BinaryOp::Sub, size, 1);
+                    self.set(&fields[2], next)?;
+                }
+                self.discard(&fields[0], skip, alone)?;
+                self.advance(&fields[0], alone)
+            }
+            Adaptor::Zip => {
+                if step.backwards {
+                    let (a, b): (Value, Value) = (self.remaining(&fields[0])?, self.remaining(&fields[1])?);
+                    self.truncate(&fields[0], b, alone)?;
+                    self.truncate(&fields[1], a, alone)?;
+                }
+                Ok(Val::tuple([self.advance(&fields[0], step)?, self.advance(&fields[1], alone)?]))
+            }
+            Adaptor::Chain => {
+                let (first, second): (&Place, &Place) = match step.backwards {
+                    false => (&fields[0], &fields[1]),
+                    true => (&fields[1], &fields[0]),
+                };
+                let found = |_: &mut Self, item: Val| Ok(item);
+                self.advance_or(first, step.backwards, found, |cx: &mut Self| cx.advance(second, alone))
+            }
+        }
+    }
+
+    fn predicate(&mut self, function: &Place, item: &Val) -> Flow<Value> {
+        let item: Val = self.borrow(Place::of(item.clone()), false)?;
+        let holds: Val = self.apply(function.clone(), vec![item])?;
+        self.scalar(&holds)
+    }
+
+    /// Advances an adaptor that may take several items of its inner iterator to give one.
+    fn advance_until_kept(&mut self, adaptor: Adaptor, fields: &[Place], step: Step) -> Flow<Val> {
+        let Some(label) = step.again else {
+            return self.repeat(|cx: &mut Self, found: Jump| {
+                let again: Option<Label> = Some(found.label);
+                let item: Val = cx.advance_until_kept(adaptor, fields, Step { again, ..step })?;
+                cx.leave(found, &item)
+            });
+        };
+        let again = || Stop::Exit(Exit::Continue(label, Values::new()));
+        if adaptor == Adaptor::FlatMap {
+            if step.backwards {
+                return Err(self.error("a kernel cannot reverse `flat_map`; reverse its parts"));
+            }
+            return self.scope(|cx: &mut Self, found: Jump| {
+                let started: Value = cx.is_variant(&fields[2], 1)?;
+                cx.when(started, |cx: &mut Self| {
+                    let current: Place = cx.project(&fields[2], 1, 0)?;
+                    let leave = |cx: &mut Self, item: Val| cx.leave(found, &item);
+                    cx.advance_or(&current, false, leave, |_: &mut Self| Ok(Val::unit())).map(drop)
+                })?;
+                let item: Val = cx.advance(&fields[0], step)?;
+                let part: Val = cx.apply(fields[1].clone(), vec![item])?;
+                let part: Val = cx.iterator(&part)?;
+                let part: Val = cx.variant(shapes::OPTION, 1, [part]);
+                cx.write(&fields[2], &part)?;
+                Err(again())
+            });
+        }
+        let item: Val = self.advance(&fields[0], step)?;
+        if adaptor == Adaptor::FilterMap {
+            let option: Place = Place::of(self.apply(fields[1].clone(), vec![item])?);
+            let keep: Value = self.is_variant(&option, 1)?;
+            self.unless(keep, |_: &mut Self| Err(again()))?;
+            let item: Place = self.project(&option, 1, 0)?;
+            return self.read(&item);
+        }
+        let keep: Value = match adaptor {
+            Adaptor::Filter => self.predicate(&fields[1], &item)?,
+            _ => {
+                let started: Value = self.read_scalar(&fields[2])?;
+                let skipping: Value = self.not(started);
+                let skip: Value = self.and_then(skipping, |cx: &mut Self| cx.predicate(&fields[1], &item))?;
+                let keep: Value = self.not(skip);
+                self.set(&fields[2], keep)?;
+                keep
+            }
+        };
+        self.unless(keep, |_: &mut Self| Err(again())).map(|()| item)
+    }
+
+    /// Drops items from the end that `step` takes from, until at most `len` are left.
+    fn truncate(&mut self, iterator: &Place, len: Value, step: Step) -> Flow<()> {
+        let remaining: Value = self.remaining(iterator)?;
+        let surplus: Value = self.saturating_sub(remaining, len);
+        self.discard(iterator, surplus, step)
+    }
+
+    fn saturating_sub(&mut self, a: Value, b: Value) -> Value {
+        let least: Value = self.binary(BinaryOp::Min, a, b);
+        self.binary(BinaryOp::Sub, a, least)
+    }
+
+    /// Drops `count` items, at once where no closure could tell.
+    fn discard(&mut self, iterator: &Place, count: Value, step: Step) -> Flow<()> {
+        let (adaptor, fields): State = self.state(iterator)?;
+        match adaptor {
+            Adaptor::Copied => self.discard(&fields[0], count, step),
+            Adaptor::Rev => self.discard(&fields[0], count, Step { backwards: !step.backwards, ..step }),
+            Adaptor::Range | Adaptor::Elements | Adaptor::Windows => {
+                let remaining: Value = self.remaining(iterator)?;
+                let count: Value = self.binary(BinaryOp::Min, count, remaining);
+                let (op, end): (BinaryOp, &Place) = match step.backwards {
+                    false => (BinaryOp::Add, &fields[0]),
+                    true => (BinaryOp::Sub, &fields[1]),
+                };
+                let old: Value = self.read_scalar(end)?;
+                let new: Value = self.moved(op, old, count);
+                self.set(end, new)
+            }
+            _ => self.count(count, |cx: &mut Self, _: Value| cx.advance(iterator, step).map(drop)),
+        }
+    }
+
+    /// `ExactSizeIterator::len`.
+    pub(crate) fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
+        let (adaptor, fields): State = self.state(iterator)?;
+        let zero: Value = self.usize(0);
+        let (mut len, size): (Value, Option<&Place>) = match adaptor {
+            Adaptor::Copied | Adaptor::Rev | Adaptor::Map | Adaptor::Enumerate => {
+                return self.remaining(&fields[0]);
+            }
+            Adaptor::Zip | Adaptor::Take => {
+                let len: Value = self.remaining(&fields[0])?;
+                let most: Value = match adaptor {
+                    Adaptor::Zip => self.remaining(&fields[1])?,
+                    _ => self.read_scalar(&fields[1])?,
+                };
+                return Ok(self.binary(BinaryOp::Min, len, most));
+            }
+            Adaptor::Skip | Adaptor::StepBy => {
+                let len: Value = self.remaining(&fields[0])?;
+                let skip: Value = self.read_scalar(&fields[fields.len() - 1])?;
+                (self.saturating_sub(len, skip), (adaptor == Adaptor::StepBy).then(|| &fields[1]))
+            }
+            Adaptor::Range
+            | Adaptor::Inclusive
+            | Adaptor::Stride
+            | Adaptor::Elements
+            | Adaptor::Chunks
+            | Adaptor::Windows => {
+                let (start, end): (Value, Value) = self.ends(&fields)?;
+                let ordered: Value = self.compare(CompareOp::Le, start, end);
+                let len: Value = self.distance(start, end);
+                let len: Value = self.binary_with(BinaryOp::Add, len, (adaptor == Adaptor::Inclusive).into());
+                let stepped: bool = matches!(adaptor, Adaptor::Stride | Adaptor::Chunks);
+                (self.select(ordered, len, zero), stepped.then(|| &fields[3]))
+            }
+            _ => return Err(self.error("the length of this iterator is not known")),
+        };
+        if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
+            let exhausted: Value = self.read_scalar(&fields[2])?;
+            len = self.select(exhausted, zero, len);
+        }
+        let Some(size) = size else {
+            return Ok(len);
+        };
+        let (size, empty): (Value, Value) = (self.read_scalar(size)?, self.compare(CompareOp::Eq, len, zero));
+        let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
+        let whole: Value = self.binary(BinaryOp::Div, last, size);
+        let steps: Value = self.binary_with(BinaryOp::Add, whole, 1);
+        Ok(self.select(empty, zero, steps))
+    }
+}

@@ -1,0 +1,98 @@
+//! Arithmetic operators and casts.
+
+use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
+
+use super::expr::Access;
+use super::{Flow, Lowering, Place, Val};
+use crate::quote::Fact;
+use crate::tree::Expr;
+use crate::types::{Kind, Type, shapes};
+
+impl Lowering<'_> {
+    pub(crate) fn unary_operator(&mut self, op: UnaryOp, fact: Fact, operand: Val) -> Flow<Val> {
+        let Fact::Builtin = fact else {
+            return self.call_fact(fact, vec![operand]);
+        };
+        let operand: Value = self.scalar(&operand)?;
+        Ok(Val::Scalar(self.unary(op, operand)))
+    }
+
+    pub(crate) fn binary_operator(&mut self, op: BinaryOp, fact: Fact, left: Val, right: Val) -> Flow<Val> {
+        let Fact::Builtin = fact else {
+            return self.call_fact(fact, vec![left, right]);
+        };
+        let (left, right): (Value, Value) = (self.scalar(&left)?, self.scalar(&right)?);
+        let ty: Scalar = self.b.ty(left);
+        if ty.is_int() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+            self.check_division(op, left, right)?;
+        }
+        // Only a shift's operands differ in type, and it masks the amount.
+        let right: Value = self.cast(ty, right);
+        Ok(Val::Scalar(self.binary(op, left, right)))
+    }
+
+    fn check_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Flow<()> {
+        let [by_zero, overflow]: [&str; 2] = match op {
+            BinaryOp::Div => ["attempt to divide by zero", "attempt to divide with overflow"],
+            _ => [
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ],
+        };
+        let holds: Value = self.compare_with(CompareOp::Ne, right, 0);
+        self.check(holds, by_zero)?;
+        let ty: Scalar = self.b.ty(left);
+        if ty.is_signed() {
+            let above_min: Value = self.compare_with(CompareOp::Ne, left, ty.range().0 as u64);
+            let not_minus_one: Value = self.compare_with(CompareOp::Ne, right, u64::MAX);
+            let holds: Value = self.binary(BinaryOp::Or, above_min, not_minus_one);
+            self.check(holds, overflow)?;
+        }
+        Ok(())
+    }
+
+    /// Rust evaluates the right side first for numbers, and the left side first for other types.
+    pub(super) fn compound_assign(
+        &mut self,
+        op: BinaryOp,
+        fact: Fact,
+        to: &'static Expr,
+        value: &'static Expr,
+    ) -> Flow<Val> {
+        let (place, value): (Place, Val) = if let Fact::Builtin = fact {
+            let value: Val = self.expr(value)?;
+            (self.place(to, Access::Write)?, value)
+        } else {
+            (self.place(to, Access::Write)?, self.expr(value)?)
+        };
+        self.assign_operator(op, fact, place, value)
+    }
+
+    pub(crate) fn assign_operator(&mut self, op: BinaryOp, fact: Fact, place: Place, value: Val) -> Flow<Val> {
+        let Fact::Builtin = fact else {
+            return self.call_fact(fact, vec![Val::reference(place), value]);
+        };
+        let old: Val = self.read(&place)?;
+        let new: Val = self.binary_operator(op, fact, old, value)?;
+        self.write(&place, &new).map(|()| Val::unit())
+    }
+
+    /// `value as ty`.
+    pub(crate) fn convert(&mut self, ty: &Type, value: &Val) -> Flow<Val> {
+        let to: Scalar = match ty.kind {
+            Kind::Scalar(scalar) => scalar,
+            _ => Scalar::U32,
+        };
+        let result: Value = match value {
+            Val::Enum(shape, tag, _) => self.discriminant_of(shape.variants, *tag, to),
+            _ => {
+                let value: Value = self.scalar(value)?;
+                self.cast(to, value)
+            }
+        };
+        Ok(match ty.is_char() {
+            true => Val::record(shapes::CHAR, [Val::Scalar(result)]),
+            false => Val::Scalar(result),
+        })
+    }
+}

@@ -1,0 +1,538 @@
+//! Patterns, and the arms of `match` and `if`.
+//!
+//! A pattern is lowered in two steps: a test that gives a `bool`, and then its bindings.
+
+use std::sync::Arc;
+
+use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
+
+use super::access::{Outline, reachable};
+use super::storage::NodeId;
+use super::value::{Address, Form};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::quote::Fact;
+use crate::tree::{Arm, Binding, Bound, Condition, Local, LocalId, Pattern};
+use crate::types::{Shape, Variant};
+
+/// The most arms that are lowered one inside another. Longer chains go on after those.
+const NESTED_ARMS: usize = 12;
+
+/// The pattern of a condition that holds, and what it is still to be bound to.
+pub(super) type Pending = Option<(&'static Pattern, Place)>;
+
+/// The variant that a pattern names, and the pattern for each field that it mentions.
+type Fields = (Option<usize>, Vec<(usize, &'static Pattern)>);
+
+/// A part of the scrutinee, and whether a reference was followed to reach it.
+#[derive(Clone)]
+struct Part {
+    place: Place,
+    by_reference: bool,
+}
+
+/// What to do with the value of each variable that a pattern binds.
+type Sink<'s, 'f> = &'s mut dyn FnMut(&mut Lowering<'f>, LocalId, Val) -> Flow<()>;
+
+fn is_rest(pattern: &Pattern) -> bool {
+    match pattern {
+        Pattern::Bind(_, _, inner) => is_rest(inner),
+        pattern => matches!(pattern, Pattern::Rest),
+    }
+}
+
+fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
+    match pattern {
+        Pattern::Wild | Pattern::Rest | Pattern::Equal(_) | Pattern::Range(..) => Vec::new(),
+        Pattern::Bind(_, _, inner) | Pattern::Reference(inner) => vec![inner],
+        Pattern::Tuple(parts)
+        | Pattern::Slice(parts)
+        | Pattern::TupleStruct(_, parts)
+        | Pattern::Or(parts) => parts.iter().collect(),
+        Pattern::Struct(_, fields, _) => {
+            fields.iter().map(|(_, field): &'static (&str, Pattern)| field).collect()
+        }
+    }
+}
+
+fn binds(pattern: &'static Pattern) -> bool {
+    matches!(pattern, Pattern::Bind(..)) || children(pattern).into_iter().any(binds)
+}
+
+/// The first or-pattern that binds variables, given the alternatives `chosen` for others.
+fn open_choice(pattern: &'static Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
+    match (pattern, choice_for(pattern, chosen)) {
+        (_, Some(alternative)) => open_choice(alternative, chosen),
+        (Pattern::Or(_), None) => binds(pattern).then_some(pattern),
+        _ => children(pattern).into_iter().find_map(|child: &'static Pattern| open_choice(child, chosen)),
+    }
+}
+
+/// An or-pattern, and the alternative that stands for it.
+type Choice = (&'static Pattern, &'static Pattern);
+
+fn choice_for(pattern: &Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
+    let is = |(or, _): &&Choice| std::ptr::eq(*or, pattern);
+    chosen.iter().find(is).map(|&(_, alternative): &Choice| alternative)
+}
+
+/// Pairs patterns, one of which may be `..`, with positions among `len`.
+fn positions(patterns: &'static [Pattern], len: usize) -> Vec<(usize, &'static Pattern)> {
+    let rest: usize = patterns.iter().position(is_rest).unwrap_or(patterns.len());
+    let place = |(at, pattern): (usize, &'static Pattern)| match at.cmp(&rest) {
+        std::cmp::Ordering::Less => Some((at, pattern)),
+        std::cmp::Ordering::Equal => None,
+        std::cmp::Ordering::Greater => Some((len + at - patterns.len(), pattern)),
+    };
+    patterns.iter().enumerate().filter_map(place).collect()
+}
+
+impl<'f> Lowering<'f> {
+    pub(super) fn local(&self, local: LocalId) -> Flow<Place> {
+        self.frame().locals.get(&local).cloned().ok_or(UNREACHABLE)
+    }
+
+    pub(super) fn define(&mut self, id: LocalId, value: Val) -> Flow<()> {
+        let local: &Local = &self.frame().text.body().locals[id];
+        if let Val::Scalar(value) = value {
+            self.b.function[value].name.get_or_insert_with(|| Arc::from(local.name));
+        }
+        let place: Place = match local.mutable {
+            true => self.variable(local.name, &value)?,
+            false => self.settle(local.name, value)?,
+        };
+        self.frame_mut().locals.insert(id, place);
+        Ok(())
+    }
+
+    pub(crate) fn is_variant(&mut self, place: &Place, position: usize) -> Flow<Value> {
+        let tag: Value = self.tag(place)?;
+        Ok(self.compare_with(CompareOp::Eq, tag, position as u64))
+    }
+
+    fn fields(&mut self, pattern: &'static Pattern, place: &Place) -> Flow<Fields> {
+        let shape: &Shape = match (self.outline(place)?, pattern) {
+            (Outline::Record(Form::Tuple, len), Pattern::Tuple(parts)) => {
+                return Ok((None, positions(parts, len)));
+            }
+            (Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape), _) => shape,
+            _ => return Err(self.unexpected("a struct, an enum or a tuple")),
+        };
+        let (position, fields): (usize, Vec<(usize, &Pattern)>) = match pattern {
+            Pattern::TupleStruct(name, parts) => {
+                let fits = |variant: &Variant| match parts.iter().any(is_rest) {
+                    true => variant.fields.len() + 1 >= parts.len(),
+                    false => variant.fields.len() == parts.len(),
+                };
+                let position: usize = self.find_variant(shape, name, fits)?;
+                (position, positions(parts, shape.variants[position].fields.len()))
+            }
+            Pattern::Struct(name, fields, rest) => {
+                let found = |variant: &Variant| {
+                    let find = |(name, field): &'static (&str, Pattern)| Some((variant.position(name)?, field));
+                    let complete: bool = *rest || variant.fields.len() == fields.len();
+                    fields.iter().map(find).collect::<Option<Vec<_>>>().filter(|_: &Vec<_>| complete)
+                };
+                let position: usize =
+                    self.find_variant(shape, name, |variant: &Variant| found(variant).is_some())?;
+                (position, found(&shape.variants[position]).unwrap_or_default())
+            }
+            _ => return Err(self.unexpected("a tuple")),
+        };
+        Ok((shape.is_enum.then_some(position), fields))
+    }
+
+    /// What the pattern at `at` in a slice pattern stands for, if the slice is long enough.
+    fn slice_part(&mut self, parts: &[Pattern], at: usize, place: &Place) -> Flow<Place> {
+        let rest: usize = parts.iter().position(is_rest).unwrap_or(parts.len());
+        let from_start: Value = self.usize(at);
+        if at < rest {
+            return self.element(place, from_start);
+        }
+        let len: Value = self.len(place)?;
+        if at > rest {
+            let index: Value = self.binary_with(BinaryOp::Sub, len, (parts.len() - at) as u64);
+            return self.element(place, index);
+        }
+        let len: Value = self.binary_with(BinaryOp::Sub, len, parts.len() as u64 - 1);
+        self.subslice(place, from_start, len)
+    }
+
+    /// Whether `pattern` matches what `place` holds.
+    pub(super) fn test(&mut self, pattern: &'static Pattern, place: &Place) -> Flow<Value> {
+        self.test_chosen(pattern, place, &[])
+    }
+
+    fn test_chosen(&mut self, pattern: &'static Pattern, place: &Place, chosen: &[Choice]) -> Flow<Value> {
+        match pattern {
+            Pattern::Wild | Pattern::Rest => Ok(self.bool(true)),
+            Pattern::Bind(_, _, inner) => self.test_chosen(inner, place, chosen),
+            Pattern::Reference(inner) => {
+                let target: Place = self.deref(place)?;
+                self.test_chosen(inner, &target, chosen)
+            }
+            Pattern::Or(alternatives) => {
+                if let Some(alternative) = choice_for(pattern, chosen) {
+                    return self.test_chosen(alternative, place, chosen);
+                }
+                let mut any: Value = self.bool(false);
+                for alternative in alternatives {
+                    let matches: Value = self.test_chosen(alternative, place, chosen)?;
+                    any = self.binary(BinaryOp::Or, any, matches);
+                }
+                Ok(any)
+            }
+            Pattern::Equal(bound) => self.test_bound(CompareOp::Eq, place, Some(bound)),
+            Pattern::Range(start, end, inclusive) => {
+                let below: CompareOp = if *inclusive { CompareOp::Le } else { CompareOp::Lt };
+                let above: Value = self.test_bound(CompareOp::Ge, place, start.as_ref())?;
+                let below: Value = self.test_bound(below, place, end.as_ref())?;
+                Ok(self.binary(BinaryOp::And, above, below))
+            }
+            Pattern::Slice(parts) => {
+                let place: Place = self.peel(place.clone(), 0)?;
+                let (len, rest): (Value, bool) = (self.len(&place)?, parts.iter().any(is_rest));
+                let op: CompareOp = if rest { CompareOp::Ge } else { CompareOp::Eq };
+                let fits: Value = self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
+                let part = |cx: &mut Self, at: usize| cx.slice_part(parts, at, &place);
+                self.test_parts(fits, parts.iter().enumerate().collect(), part, chosen)
+            }
+            Pattern::Tuple(_) | Pattern::TupleStruct(..) | Pattern::Struct(..) => {
+                let place: Place = self.peel(place.clone(), 0)?;
+                let (variant, fields): Fields = self.fields(pattern, &place)?;
+                let is: Value = match variant {
+                    Some(variant) => self.is_variant(&place, variant)?,
+                    None => self.bool(true),
+                };
+                let part = |cx: &mut Self, at: usize| cx.project(&place, variant.unwrap_or(0), at);
+                self.test_parts(is, fields, part, chosen)
+            }
+        }
+    }
+
+    /// `first`, and then whether all parts match. They are not read unless `first` holds.
+    fn test_parts(
+        &mut self,
+        first: Value,
+        mut parts: Vec<(usize, &'static Pattern)>,
+        mut part: impl FnMut(&mut Self, usize) -> Flow<Place>,
+        chosen: &[Choice],
+    ) -> Flow<Value> {
+        parts.retain(|(_, pattern): &(usize, &Pattern)| match pattern {
+            Pattern::Bind(_, _, inner) => !matches!(**inner, Pattern::Wild | Pattern::Rest),
+            pattern => !matches!(pattern, Pattern::Wild | Pattern::Rest),
+        });
+        if parts.is_empty() {
+            return Ok(first);
+        }
+        self.and_then(first, |cx: &mut Self| {
+            let mut all: Value = cx.bool(true);
+            for (at, pattern) in parts {
+                let Some(place) = reachable(part(cx, at))? else {
+                    return Ok(cx.bool(false));
+                };
+                let matches: Value = cx.test_chosen(pattern, &place, chosen)?;
+                all = cx.binary(BinaryOp::And, all, matches);
+            }
+            Ok(all)
+        })
+    }
+
+    fn test_bound(&mut self, op: CompareOp, place: &Place, bound: Option<&Bound>) -> Flow<Value> {
+        match bound {
+            None => Ok(self.bool(true)),
+            Some(Bound::Literal(literal)) => {
+                let found: Value = self.read_scalar(place)?;
+                let bound: Val = self.literal_as(literal, self.b.ty(found));
+                let bound: Value = self.scalar(&bound)?;
+                Ok(self.compare(op, found, bound))
+            }
+            Some(Bound::Constant(fact)) => {
+                let bound: Place = Place::of(self.named_constant(*fact)?);
+                self.comparison(op, Fact::Builtin, place, &bound)
+            }
+        }
+    }
+
+    /// Binds the variables of a pattern that matches.
+    pub(super) fn bind(&mut self, pattern: &'static Pattern, place: &Place) -> Flow<()> {
+        self.bind_chosen(pattern, place, &[], &mut Self::define)
+    }
+
+    pub(super) fn bind_pending(&mut self, pending: &Pending) -> Flow<()> {
+        match pending {
+            Some((pattern, place)) => self.bind(pattern, place),
+            None => Ok(()),
+        }
+    }
+
+    fn bind_chosen(
+        &mut self,
+        pattern: &'static Pattern,
+        place: &Place,
+        chosen: &[Choice],
+        sink: Sink<'_, 'f>,
+    ) -> Flow<()> {
+        let part: Part = Part {
+            place: place.clone(),
+            by_reference: false,
+        };
+        self.bind_part(pattern, part, chosen, sink)
+    }
+
+    fn bind_part(
+        &mut self,
+        pattern: &'static Pattern,
+        part: Part,
+        chosen: &[Choice],
+        sink: Sink<'_, 'f>,
+    ) -> Flow<()> {
+        match pattern {
+            Pattern::Bind(local, binding, inner) => {
+                let place: Place = part.place.clone();
+                let value: Val = match (binding, &place) {
+                    (Binding::Ref, _) => self.borrow(place, false)?,
+                    (Binding::RefMut, _) => self.borrow(place, true)?,
+                    // A `mut` binding takes the value, in the editions that allow it here.
+                    _ if part.by_reference && !self.frame().text.body().locals[*local].mutable => {
+                        Val::reference(place)
+                    }
+                    (_, Place::Slice { len, .. }) => {
+                        let len: u64 = self.known_bits(*len).unwrap_or(0);
+                        self.read_array(&place, len as usize)?
+                    }
+                    _ => self.read(&place)?,
+                };
+                sink(self, *local, value)?;
+                self.bind_part(inner, part, chosen, sink)
+            }
+            _ if !binds(pattern) => Ok(()),
+            Pattern::Reference(inner) => {
+                let place: Place = match part.by_reference {
+                    true => self.peel(part.place, 0)?,
+                    false => self.deref(&part.place)?,
+                };
+                self.bind_chosen(inner, &place, chosen, sink)
+            }
+            Pattern::Or(alternatives) => match choice_for(pattern, chosen) {
+                Some(alternative) => self.bind_part(alternative, part, chosen, sink),
+                None => {
+                    let mut merged: Merged = Merged::default();
+                    self.bind_first(alternatives, &part, &mut merged)?;
+                    merged.drain(self, sink)
+                }
+            },
+            _ => {
+                let by_reference: bool = part.by_reference || self.depth_of(&part.place)? > 0;
+                let whole: Place = self.peel(part.place, 0)?;
+                let (variant, fields): Fields = match pattern {
+                    Pattern::Slice(parts) => (None, parts.iter().enumerate().collect()),
+                    _ => self.fields(pattern, &whole)?,
+                };
+                for (at, field) in fields.into_iter().filter(|&(_, field): &(usize, &'static Pattern)| binds(field)) {
+                    let place: Place = match pattern {
+                        Pattern::Slice(parts) => self.slice_part(parts, at, &whole)?,
+                        _ => self.project(&whole, variant.unwrap_or(0), at)?,
+                    };
+                    self.bind_part(field, Part { place, by_reference }, chosen, sink)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Binds the first alternative that matches.
+    fn bind_first(&mut self, alternatives: &'static [Pattern], part: &Part, merged: &mut Merged) -> Flow<()> {
+        let [first, rest @ ..] = alternatives else {
+            return Err(UNREACHABLE);
+        };
+        let matches: Value = match rest {
+            [] => self.bool(true),
+            _ => self.test(first, &part.place)?,
+        };
+        self.fork(matches, |cx: &mut Self, matches: bool| {
+            let mut put = |cx: &mut Self, local: LocalId, value: Val| merged.put(cx, local, &value);
+            match matches {
+                true => cx.bind_part(first, part.clone(), &[], &mut put)?,
+                false => cx.bind_first(rest, part, merged)?,
+            }
+            Ok(Val::unit())
+        })
+        .map(drop)
+    }
+
+    /// Evaluates one condition, all but its bindings.
+    pub(super) fn holds(
+        &mut self,
+        condition: &'static Condition,
+        scrutinee: Option<&Place>,
+    ) -> Flow<(Value, Pending)> {
+        let (pattern, place): (&Pattern, Place) = match condition {
+            Condition::Test(test) => return Ok((self.condition(test)?, None)),
+            Condition::Let(pattern, value) => (pattern, self.scrutinee(value)?),
+            Condition::Matches(pattern) => (pattern, scrutinee.expect("only a `match` has one").clone()),
+        };
+        Ok((self.test(pattern, &place)?, Some((pattern, place))))
+    }
+
+    /// Runs the first arm whose conditions hold. With a scrutinee, one always does.
+    pub(super) fn arms(&mut self, scrutinee: Option<&Place>, arms: &'static [Arm]) -> Flow<Val> {
+        let last = |cx: &mut Self, arms: &'static [Arm]| match (arms, scrutinee) {
+            ([], None) => Ok(Val::unit()),
+            ([], Some(_)) => Err(UNREACHABLE),
+            ([arm, ..], _) => {
+                if let ([Condition::Matches(pattern), ..], Some(place)) = (&arm.conditions[..], scrutinee) {
+                    cx.bind(pattern, place)?;
+                }
+                cx.expr(&arm.body)
+            }
+        };
+        let needs_no_test = |arm: &Arm| arm.conditions.len() == usize::from(scrutinee.is_some());
+        let (tested, rest): (&[Arm], &[Arm]) =
+            arms.split_at(arms.len() - usize::from(arms.last().is_some_and(needs_no_test)));
+        if tested.len() <= NESTED_ARMS {
+            return self.chain(scrutinee, tested, &mut |cx: &mut Self| last(cx, rest));
+        }
+        let result: NodeId = self.node("");
+        let no: Val = Val::Scalar(self.bool(false));
+        let yes: Val = Val::Scalar(self.bool(true));
+        let open: Place = self.variable("", &yes)?;
+        for chunk in tested.chunks(NESTED_ARMS) {
+            let is_open: Value = self.read_scalar(&open)?;
+            self.when(is_open, |cx: &mut Self| {
+                cx.write(&open, &no)?;
+                cx.scope(|cx: &mut Self, skip: super::Jump| {
+                    let value: Val = cx.chain(scrutinee, chunk, &mut |cx: &mut Self| {
+                        cx.write(&open, &yes)?;
+                        cx.leave(skip, &Val::unit())
+                    })?;
+                    cx.write_node(result, None, &value).map(|()| Val::unit())
+                })
+                .map(drop)
+            })?;
+        }
+        let is_open: Value = self.read_scalar(&open)?;
+        self.when(is_open, |cx: &mut Self| {
+            let value: Val = last(cx, rest)?;
+            cx.write_node(result, None, &value)
+        })?;
+        self.result(result)
+    }
+
+    fn chain(
+        &mut self,
+        scrutinee: Option<&Place>,
+        arms: &'static [Arm],
+        otherwise: &mut dyn FnMut(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let [arm, rest @ ..] = arms else {
+            return otherwise(self);
+        };
+        let mut merged: Merged = Merged::default();
+        let (holds, pending): (Value, Pending) = match &arm.conditions[..] {
+            [only] => self.holds(only, scrutinee)?,
+            all => (self.all_hold(all, scrutinee, &mut merged)?, None),
+        };
+        let then = |cx: &mut Self| {
+            cx.bind_pending(&pending)?;
+            merged.drain(cx, &mut Self::define)?;
+            cx.expr(&arm.body)
+        };
+        self.branch(holds, then, |cx: &mut Self| cx.chain(scrutinee, rest, otherwise))
+    }
+
+    /// Whether all of `conditions` hold. If so, their variables are in `merged`.
+    fn all_hold(
+        &mut self,
+        conditions: &'static [Condition],
+        scrutinee: Option<&Place>,
+        merged: &mut Merged,
+    ) -> Flow<Value> {
+        let [first, rest @ ..] = conditions else {
+            return Ok(self.bool(true));
+        };
+        let (pattern, place): (&Pattern, Place) = match (first, scrutinee) {
+            (Condition::Matches(pattern), Some(place)) => {
+                return self.guarded(pattern, place, &mut Vec::new(), rest, merged);
+            }
+            _ => match self.holds(first, scrutinee)? {
+                (holds, None) => {
+                    return self.and_then(holds, |cx: &mut Self| cx.all_hold(rest, None, merged));
+                }
+                (_, Some(pending)) => pending,
+            },
+        };
+        self.attempt(pattern, &place, &[], rest, merged)
+    }
+
+    /// Tries the guard with each way in which the pattern's alternatives can bind, as Rust does.
+    fn guarded(
+        &mut self,
+        pattern: &'static Pattern,
+        place: &Place,
+        chosen: &mut Vec<Choice>,
+        guard: &'static [Condition],
+        merged: &mut Merged,
+    ) -> Flow<Value> {
+        let Some(or) = open_choice(pattern, chosen) else {
+            return self.attempt(pattern, place, chosen, guard, merged);
+        };
+        let mut any: Value = self.constant(Scalar::Bool, 0);
+        for alternative in children(or) {
+            chosen.push((or, alternative));
+            let none: Value = self.not(any);
+            let this: Value =
+                self.and_then(none, |cx: &mut Self| cx.guarded(pattern, place, chosen, guard, merged))?;
+            any = self.binary(BinaryOp::Or, any, this);
+            chosen.pop();
+        }
+        Ok(any)
+    }
+
+    fn attempt(
+        &mut self,
+        pattern: &'static Pattern,
+        place: &Place,
+        chosen: &[Choice],
+        rest: &'static [Condition],
+        merged: &mut Merged,
+    ) -> Flow<Value> {
+        let matches: Value = self.test_chosen(pattern, place, chosen)?;
+        self.and_then(matches, |cx: &mut Self| {
+            let mut bound: Vec<LocalId> = Vec::new();
+            cx.bind_chosen(pattern, place, chosen, &mut |cx: &mut Self, local: LocalId, value: Val| {
+                bound.push(local);
+                cx.define(local, value)
+            })?;
+            let holds: Value = cx.all_hold(rest, None, merged)?;
+            for local in bound {
+                let value: Val = cx.read(&cx.local(local)?)?;
+                merged.put(cx, local, &value)?;
+            }
+            Ok(holds)
+        })
+    }
+}
+
+/// Variables that carry bindings out of the branches that make them.
+#[derive(Default)]
+struct Merged(Vec<(LocalId, NodeId)>);
+
+impl Merged {
+    fn put(&mut self, cx: &mut Lowering<'_>, local: LocalId, value: &Val) -> Flow<()> {
+        let known: Option<&(LocalId, NodeId)> = self.0.iter().find(|(id, _): &&(LocalId, NodeId)| *id == local);
+        let node: NodeId = known.map(|&(_, node): &(LocalId, NodeId)| node).unwrap_or_else(|| {
+            let node: NodeId = cx.node("");
+            self.0.push((local, node));
+            node
+        });
+        cx.write(&Place::At(Address::of(node, None)), value)
+    }
+
+    fn drain<'f>(self, cx: &mut Lowering<'f>, sink: Sink<'_, 'f>) -> Flow<()> {
+        for (local, node) in self.0 {
+            let value: Val = cx.result(node)?;
+            sink(cx, local, value)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! Operations on scalars that fold constants, and checks.
+
+use lanefold_ir::message::{Piece, Site};
+use lanefold_ir::{BinaryOp, CompareOp, Constant, Op, Scalar, SiteId, UnaryOp, Value, Values, eval};
+
+use super::value::Form;
+use super::{Flow, Lowering, UNREACHABLE, Val};
+use crate::types::shapes;
+
+impl Lowering<'_> {
+    /// The constant that `value` is known to be.
+    pub fn known(&self, value: Value) -> Option<Constant> {
+        self.known.get(value.index()).copied().flatten()
+    }
+
+    pub(crate) fn known_bits(&self, value: Value) -> Option<u64> {
+        self.known(value).map(|constant: Constant| constant.bits)
+    }
+
+    /// The name of the variant that an enum is known to be.
+    pub fn known_variant(&self, value: &Val) -> Option<&'static str> {
+        let Val::Enum(shape, tag, _) = value else {
+            return None;
+        };
+        Some(shape.variants[self.known_bits(*tag)? as usize].name)
+    }
+
+    /// A constant that later operations fold.
+    pub fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
+        let value: Value = self.b.constant(ty, bits);
+        self.known.resize(value.index(), None);
+        self.known.push(Some(Constant::new(ty, bits)));
+        value
+    }
+
+    pub(crate) fn usize(&mut self, value: usize) -> Value {
+        self.constant(Scalar::U64, value as u64)
+    }
+
+    pub(crate) fn bool(&mut self, value: bool) -> Value {
+        self.constant(Scalar::Bool, value.into())
+    }
+
+    /// The number, `bool` or `char` that `value` is or refers to.
+    pub fn scalar(&mut self, value: &Val) -> Flow<Value> {
+        match value {
+            Val::Scalar(value) => Ok(*value),
+            Val::Record(Form::Struct(shape), fields) if *shape == shapes::CHAR => {
+                self.scalar(&fields[0])
+            }
+            Val::Ref(place) => {
+                let value: Val = self.read(place)?;
+                self.scalar(&value)
+            }
+            _ => Err(self.unexpected("a number")),
+        }
+    }
+
+    fn fold(&mut self, ty: Scalar, op: Op) -> Value {
+        match eval::op(&op, ty, |value: Value| self.known(value)) {
+            Some(constant) => self.constant(ty, constant.bits),
+            None => self.b.value(ty, op),
+        }
+    }
+
+    pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
+        self.fold(self.b.ty(a), Op::Unary(op, a))
+    }
+
+    pub(crate) fn not(&mut self, a: Value) -> Value {
+        self.unary(UnaryOp::Not, a)
+    }
+
+    pub(crate) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let ty: Scalar = self.b.ty(a);
+        for (constant, other) in [(a, b), (b, a)] {
+            match (op, self.known_bits(constant)) {
+                _ if ty.is_float() => {}
+                (BinaryOp::Add | BinaryOp::Or, Some(0)) | (BinaryOp::Mul, Some(1)) => return other,
+                (BinaryOp::And | BinaryOp::Mul, Some(0)) => return constant,
+                (BinaryOp::And, Some(bits)) if bits == ty.mask() => return other,
+                (BinaryOp::Or, Some(bits)) if bits == ty.mask() => return constant,
+                _ => {}
+            }
+        }
+        self.fold(ty, Op::Binary(op, a, b))
+    }
+
+    pub(crate) fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
+        let b: Value = self.constant(self.b.ty(a), bits);
+        self.binary(op, a, b)
+    }
+
+    pub(crate) fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Value {
+        self.fold(Scalar::Bool, Op::Compare(op, a, b))
+    }
+
+    pub(crate) fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
+        let b: Value = self.constant(self.b.ty(a), bits);
+        self.compare(op, a, b)
+    }
+
+    pub(crate) fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
+        match self.known_bits(condition) {
+            Some(0) => no,
+            Some(_) => yes,
+            None => self.b.select(condition, yes, no),
+        }
+    }
+
+    pub(crate) fn cast(&mut self, ty: Scalar, a: Value) -> Value {
+        if self.b.ty(a) == ty {
+            return a;
+        }
+        self.fold(ty, Op::Cast(a))
+    }
+
+    /// `index * scale + offset`, where no index counts as 0.
+    pub(super) fn scaled(&mut self, index: Option<Value>, scale: usize, offset: Value) -> Value {
+        let Some(index) = index else {
+            return offset;
+        };
+        let base: Value = self.binary_with(BinaryOp::Mul, index, scale as u64);
+        self.binary(BinaryOp::Add, base, offset)
+    }
+
+    /// Panics with `message` unless `holds`.
+    pub fn check(&mut self, holds: Value, message: &str) -> Flow<()> {
+        self.check_with(holds, message, &[])
+    }
+
+    /// As [`check`](Self::check), with one of `args` for each `{}`.
+    pub(crate) fn check_with(&mut self, holds: Value, message: &str, args: &[Value]) -> Flow<()> {
+        if self.known_bits(holds) == Some(1) {
+            return Ok(());
+        }
+        let mut pieces: Vec<Piece> = Vec::new();
+        for (index, text) in message.splitn(args.len() + 1, "{}").enumerate() {
+            pieces.push(Piece::Text(text.to_owned()));
+            if let Some(&arg) = args.get(index) {
+                let ty: Scalar = self.b.ty(arg);
+                pieces.push(Piece::Arg { index, ty });
+            }
+        }
+        self.check_pieces(holds, pieces, Values::from_slice(args))
+    }
+
+    pub(super) fn check_pieces(&mut self, holds: Value, pieces: Vec<Piece>, args: Values) -> Flow<()> {
+        let site: SiteId = self.site(pieces);
+        self.b.effect(Op::Check { holds, site, args });
+        match self.known_bits(holds) {
+            Some(0) => Err(UNREACHABLE),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn site(&mut self, pieces: Vec<Piece>) -> SiteId {
+        self.b.function.add_site(Site {
+            location: self.b.location,
+            pieces,
+        })
+    }
+}

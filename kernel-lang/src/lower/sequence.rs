@@ -1,0 +1,296 @@
+//! Arrays, slices and views: their lengths, their elements, and their bounds checks.
+
+use std::rc::Rc;
+
+use lanefold_ir::{BinaryOp, CompareOp, Value};
+
+use super::access::Outline;
+use super::storage::{Content, NodeId};
+use super::value::{Address, Form, Region, SHORT_ARRAY};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::types::{Kind, Type};
+
+/// The most elements that are copied one by one. More take a loop.
+pub(crate) const UNROLLED: usize = 256;
+
+const OUT_OF_BOUNDS: &str = "index out of bounds: the len is {} but the index is {}";
+
+impl Lowering<'_> {
+    /// The length of an array.
+    pub(crate) fn array_len(&mut self, place: &Place) -> Option<usize> {
+        match place {
+            Place::Value(Val::Array(elements)) => Some(elements.len()),
+            Place::Value(Val::Repeat(_, len)) => Some(*len),
+            Place::At(address) => match address.region {
+                Region::Node(node) => match self.storage.look(node).content {
+                    Content::Array(_, len) => Some(len),
+                    _ => None,
+                },
+                Region::Buffer(_, ty) => match ty.kind {
+                    Kind::Array(_, len) => Some(len),
+                    _ => None,
+                },
+                Region::Argument(..) => None,
+            },
+            Place::Choice(_, options) => {
+                let len: usize = self.array_len(&options[0])?;
+                let same = |option: &Place| self.array_len(option) == Some(len);
+                options.iter().all(same).then_some(len)
+            }
+            _ => None,
+        }
+    }
+
+    /// The length of an array or a slice.
+    pub(crate) fn len(&mut self, place: &Place) -> Flow<Value> {
+        if let Some(len) = self.array_len(place) {
+            return Ok(self.usize(len));
+        }
+        match place {
+            Place::Slice { len, .. } => Ok(*len),
+            Place::Choice(..) => {
+                let mut len = |cx: &mut Self, place: &Place| cx.len(place).map(Val::Scalar);
+                let len: Val = self.each_option(place, &mut len)?;
+                self.scalar(&len)
+            }
+            _ => {
+                self.outline(place)?;
+                Err(self.unexpected("an array or a slice"))
+            }
+        }
+    }
+
+    /// The element at an index that is in bounds.
+    pub(crate) fn element(&mut self, place: &Place, index: Value) -> Flow<Place> {
+        self.map_options(place, &mut |cx: &mut Self, place: &Place| match place {
+            Place::Value(Val::Repeat(element, _)) => Ok(Place::of((**element).clone())),
+            Place::Value(array @ Val::Array(elements)) => match cx.known_bits(index) {
+                Some(at) => Ok(Place::of(elements.get(at as usize).ok_or(UNREACHABLE)?.clone())),
+                None if elements.is_empty() => Err(UNREACHABLE),
+                None if elements.len() <= SHORT_ARRAY => {
+                    Ok(Place::Choice(index, elements.iter().cloned().map(Place::of).collect()))
+                }
+                None => {
+                    let stored: Place = cx.settle("", array.clone())?;
+                    cx.element(&stored, index)
+                }
+            },
+            Place::Slice { of, start, .. } => {
+                let index: Value = cx.binary(BinaryOp::Add, *start, index);
+                cx.element(of, index)
+            }
+            Place::At(address) => cx.element_at(*address, index).map(Place::At),
+            _ => Err(cx.unexpected("an array or a slice")),
+        })
+    }
+
+    fn element_at(&mut self, address: Address, index: Value) -> Flow<Address> {
+        match address.region {
+            Region::Node(node) => match self.storage.look(node).content {
+                Content::Array(element, len @ 1..) => {
+                    Ok(Address::of(element, Some(self.scaled(address.index, len, index))))
+                }
+                _ => Err(UNREACHABLE),
+            },
+            Region::Argument(_, element)
+            | Region::Buffer(
+                _,
+                &Type {
+                    kind: Kind::Array(element, _),
+                    ..
+                },
+            ) => {
+                let units: u64 = (element.size / element.align) as u64;
+                let offset: Value = self.binary_with(BinaryOp::Mul, index, units);
+                Ok(self.buffer_offset(address, element, offset))
+            }
+            Region::Buffer(..) => Err(self.unexpected("an array")),
+        }
+    }
+
+    /// `len` elements from `start`, which are in bounds.
+    pub(crate) fn subslice(&mut self, place: &Place, start: Value, len: Value) -> Flow<Place> {
+        self.map_options(place, &mut |cx: &mut Self, place: &Place| {
+            let (of, start): (Rc<Place>, Value) = match place {
+                Place::Slice {
+                    of, start: outer, ..
+                } => (of.clone(), cx.binary(BinaryOp::Add, *outer, start)),
+                Place::Value(array) => (Rc::new(cx.settle("", array.clone())?), start),
+                _ => (Rc::new(place.clone()), start),
+            };
+            Ok(Place::Slice { of, start, len })
+        })
+    }
+
+    /// `place[index]`, for any index that std or a view takes.
+    pub(crate) fn index(&mut self, place: Place, index: &Val) -> Flow<Place> {
+        let place: Place = self.peel(place, 0)?;
+        match index {
+            &Val::Scalar(index) => {
+                let len: Value = self.len(&place)?;
+                self.check_index(index, len)?;
+                self.element(&place, index)
+            }
+            Val::Record(..) => {
+                let len: Value = self.len(&place)?;
+                let (start, end, inclusive): (Value, Value, bool) = self.bounds(index, len)?;
+                let holds: Value = self.compare(CompareOp::Le, start, len);
+                let message: &str = "range start index {} out of range for slice of length {}";
+                self.check_with(holds, message, &[start, len])?;
+                let within: CompareOp = if inclusive { CompareOp::Lt } else { CompareOp::Le };
+                let holds: Value = self.compare(within, end, len);
+                let message: &str = "range end index {} out of range for slice of length {}";
+                self.check_with(holds, message, &[end, len])?;
+                let end: Value = self.binary_with(BinaryOp::Add, end, inclusive.into());
+                let holds: Value = self.compare(CompareOp::Le, start, end);
+                self.check_with(holds, "slice index starts at {} but ends at {}", &[start, end])?;
+                let len: Value = self.binary(BinaryOp::Sub, end, start);
+                self.subslice(&place, start, len)
+            }
+            _ => self.view_element(&place, index),
+        }
+    }
+
+    pub(crate) fn check_index(&mut self, index: Value, len: Value) -> Flow<()> {
+        let holds: Value = self.compare(CompareOp::Lt, index, len);
+        self.check_with(holds, OUT_OF_BOUNDS, &[len, index])
+    }
+
+    /// The start and the end of a range over `len` elements, and whether it includes the end.
+    pub(crate) fn bounds(&mut self, range: &Val, len: Value) -> Flow<(Value, Value, bool)> {
+        let Val::Record(Form::Struct(shape), fields) = range else {
+            return Err(self.unexpected("an index or a range"));
+        };
+        let zero: Value = self.usize(0);
+        let mut bound = |name: &str, default: Value| match shape.variants[0].position(name) {
+            Some(position) => self.scalar(&fields[position]),
+            None => Ok(default),
+        };
+        Ok((bound("start", zero)?, bound("end", len)?, shape.name.ends_with("Inclusive")))
+    }
+
+    /// A view's extents.
+    pub(crate) fn extents(&mut self, place: &Place) -> Flow<Vec<Value>> {
+        let extents: Val = self.each_option(place, &mut |cx: &mut Self, place: &Place| match place {
+            Place::View(_, axes) => {
+                Ok(Val::tuple(axes[..axes.len() / 2].iter().copied().map(Val::Scalar)))
+            }
+            _ => Err(cx.unexpected("a view")),
+        })?;
+        let Val::Record(_, extents) = extents else {
+            unreachable!("each option gives a tuple");
+        };
+        extents.iter().map(|extent: &Val| self.scalar(extent)).collect()
+    }
+
+    fn view_element(&mut self, place: &Place, index: &Val) -> Flow<Place> {
+        let extents: Vec<Value> = self.extents(place)?;
+        let mut indices: Vec<Value> = Vec::new();
+        for (index, extent) in self.elements(&Place::of(index.clone()), extents.len())?.iter().zip(extents) {
+            let index: Value = self.scalar(index)?;
+            self.check_index(index, extent)?;
+            indices.push(index);
+        }
+        self.map_options(place, &mut |cx: &mut Self, place: &Place| {
+            let Place::View(address, axes) = place else {
+                return Err(cx.unexpected("a view"));
+            };
+            let mut offset: Value = cx.usize(0);
+            for (&index, &stride) in indices.iter().zip(&axes[indices.len()..]) {
+                let step: Value = cx.binary(BinaryOp::Mul, index, stride);
+                offset = cx.binary(BinaryOp::Add, offset, step);
+            }
+            cx.element_at(*address, offset).map(Place::At)
+        })
+    }
+
+    /// Reads the first `len` elements one by one.
+    pub(crate) fn elements(&mut self, place: &Place, len: usize) -> Flow<Vec<Val>> {
+        let read = |index: usize| {
+            self.step()?;
+            let index: Value = self.usize(index);
+            let element: Place = self.element(place, index)?;
+            self.read(&element)
+        };
+        (0..len).map(read).collect()
+    }
+
+    /// Whether an array has so many elements, with those of the arrays in it, that it takes a loop.
+    fn is_long(&mut self, place: &Place, len: usize) -> Flow<bool> {
+        let (mut place, mut total): (Place, usize) = (place.clone(), len);
+        while (1..=UNROLLED).contains(&total) {
+            let first: Value = self.usize(0);
+            place = self.element(&place, first)?;
+            let Some(len) = self.array_len(&place) else {
+                break;
+            };
+            total = total.saturating_mul(len);
+        }
+        Ok(total > UNROLLED)
+    }
+
+    pub(super) fn read_array(&mut self, place: &Place, len: usize) -> Flow<Val> {
+        if !self.is_long(place, len)? {
+            return self.elements(place, len).map(Val::array);
+        }
+        self.array_by_loop(len, |cx: &mut Self, index: Value| {
+            let element: Place = cx.element(place, index)?;
+            cx.read(&element)
+        })
+    }
+
+    /// The array whose elements `element` gives in order.
+    pub(crate) fn array_from(
+        &mut self,
+        len: usize,
+        mut element: impl FnMut(&mut Self, Value) -> Flow<Val>,
+    ) -> Flow<Val> {
+        if len > UNROLLED {
+            return self.array_by_loop(len, element);
+        }
+        let each = |index: usize| {
+            let index: Value = self.usize(index);
+            element(self, index)
+        };
+        Ok(Val::Array((0..len).map(each).collect::<Flow<_>>()?))
+    }
+
+    fn array_by_loop(
+        &mut self,
+        len: usize,
+        mut element: impl FnMut(&mut Self, Value) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let node: NodeId = self.array_node(len);
+        let count: Value = self.usize(len);
+        self.count(count, |cx: &mut Self, index: Value| {
+            let value: Val = element(cx, index)?;
+            let place: Place = cx.element(&Place::At(Address::of(node, None)), index)?;
+            cx.write(&place, &value)
+        })?;
+        self.result(node)
+    }
+
+    pub(super) fn write_array(&mut self, to: &Place, len: usize, value: &Val) -> Flow<()> {
+        let from: Place = Place::of(value.clone());
+        let copy = |cx: &mut Self, index: Value| {
+            let element: Place = cx.element(&from, index)?;
+            let element: Val = cx.read(&element)?;
+            let place: Place = cx.element(to, index)?;
+            cx.write(&place, &element)
+        };
+        if !matches!(value, Val::Array(_)) && self.is_long(&from, len)? {
+            let count: Value = self.usize(len);
+            return self.count(count, copy);
+        }
+        (0..len).try_for_each(|index: usize| {
+            self.step()?;
+            let index: Value = self.usize(index);
+            copy(self, index)
+        })
+    }
+
+    /// Whether `place` holds an array or a slice.
+    pub(crate) fn is_sequence(&mut self, place: &Place) -> Flow<bool> {
+        Ok(matches!(self.outline(place)?, Outline::Sequence))
+    }
+}

@@ -1,0 +1,484 @@
+//! Variables: trees of nodes with an IR variable, or a memory, at each leaf.
+//!
+//! A node takes its structure from what is written to it, so no types are needed. It grows when it
+//! is given a new variant, or a reference to a new place. If a loop has already read it by then,
+//! that loop is lowered again.
+//!
+//! An array has one node for all its elements. Each leaf under it is a memory of its own.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Scalar, Space, Value, Var};
+
+use super::value::{Address, Form, Parts, Region};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::types::Shape;
+
+/// The most elements that one leaf of a local array may have.
+const MAX_PRIVATE_LEN: u64 = 1 << 24;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct NodeId(usize);
+
+type Nodes = Rc<[NodeId]>;
+
+pub(super) struct Node {
+    name: Arc<str>,
+    /// The product of the lengths of the arrays around it, if there are any.
+    count: Option<u64>,
+    /// When its variable was made, and when it was last looked at.
+    born: u64,
+    seen: u64,
+    /// Whether it will not be written again.
+    pub frozen: bool,
+    pub content: Content,
+}
+
+#[derive(Clone)]
+pub(super) enum Content {
+    Empty,
+    Var(Var),
+    Memory(MemoryId, Scalar),
+    Record(Form, Nodes),
+    Array(NodeId, usize),
+    Enum {
+        shape: &'static Shape,
+        tag: NodeId,
+        /// The variant that a stored tag of 0 stands for.
+        zero: usize,
+        variants: Vec<Option<Nodes>>,
+    },
+    /// Which target it refers to, and a tuple of run-time values for each.
+    Ref(NodeId, Vec<(Route, NodeId)>),
+}
+
+/// The part of a place that is known at compile time.
+#[derive(Clone, PartialEq)]
+pub(super) enum Route {
+    /// A copy of a value. Coercions let one reference lead to values of different depths and lengths.
+    Value { depth: usize, len: Option<usize> },
+    At(Region),
+    Slice(Box<Route>),
+    View(Region),
+}
+
+#[derive(Default)]
+pub(super) struct Storage {
+    nodes: Vec<Node>,
+    /// Ticks at the start of each pass over a loop.
+    clock: u64,
+    /// For each loop being lowered, when its pass began and whether it needs another.
+    loops: Vec<(u64, bool)>,
+}
+
+impl Storage {
+    pub(super) fn add(&mut self, name: Arc<str>, content: Content) -> NodeId {
+        self.nodes.push(Node {
+            name,
+            count: None,
+            born: self.clock,
+            seen: 0,
+            frozen: false,
+            content,
+        });
+        NodeId(self.nodes.len() - 1)
+    }
+
+    /// Adds a part of a table, which outlives every loop.
+    pub(super) fn add_constant(&mut self, content: Content) -> NodeId {
+        let node: NodeId = self.add(Arc::default(), content);
+        (self.nodes[node.0].born, self.nodes[node.0].frozen) = (0, true);
+        node
+    }
+
+    fn child(&mut self, parent: NodeId, len: Option<usize>) -> NodeId {
+        let Node {
+            ref name,
+            count,
+            born,
+            ..
+        } = self.nodes[parent.0];
+        let node: NodeId = self.add(name.clone(), Content::Empty);
+        let times = |len: usize| count.unwrap_or(1).saturating_mul(len as u64);
+        (self.nodes[node.0].born, self.nodes[node.0].count) = (born, len.map(times).or(count));
+        node
+    }
+
+    fn children(&mut self, parent: NodeId, count: usize) -> Nodes {
+        (0..count).map(|_: usize| self.child(parent, None)).collect()
+    }
+
+    /// The node, for code that depends on its structure.
+    pub(super) fn look(&mut self, node: NodeId) -> &Node {
+        self.nodes[node.0].seen = self.clock;
+        &self.nodes[node.0]
+    }
+
+    /// Changes a node's structure, to hold something that is no older than `born`.
+    fn grow(&mut self, node: NodeId, born: u64, content: Content) {
+        let node: &mut Node = &mut self.nodes[node.0];
+        node.content = content;
+        for (start, stale) in &mut self.loops {
+            *stale |= node.born.max(born) < *start && node.seen >= *start;
+        }
+    }
+
+    pub(super) fn freeze(&mut self, node: NodeId) {
+        self.nodes[node.0].frozen = true;
+        let children: Vec<NodeId> = match &self.nodes[node.0].content {
+            Content::Empty | Content::Var(_) | Content::Memory(..) | Content::Ref(..) => return,
+            Content::Record(_, fields) => fields.to_vec(),
+            Content::Array(element, _) => vec![*element],
+            Content::Enum { variants, .. } => {
+                let fields = variants.iter().flatten();
+                fields.flat_map(|fields: &Nodes| fields.to_vec()).collect()
+            }
+        };
+        children.into_iter().for_each(|child: NodeId| self.freeze(child));
+    }
+
+    pub(super) fn begin_pass(&mut self) {
+        self.clock += 1;
+        self.loops.push((self.clock, false));
+    }
+
+    /// Whether the pass over the innermost loop saw every node as it ends up.
+    pub(super) fn end_pass(&mut self) -> bool {
+        self.loops.pop().is_some_and(|(_, stale): (u64, bool)| !stale)
+    }
+
+    fn born(&self, route: &Route) -> u64 {
+        match route {
+            Route::At(Region::Node(node)) => self.nodes[node.0].born,
+            Route::Slice(of) => self.born(of),
+            _ => 0,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Whether the current code is inside a loop.
+    pub fn in_loop(&self) -> bool {
+        !self.storage.loops.is_empty()
+    }
+
+    pub(super) fn node(&mut self, name: &str) -> NodeId {
+        self.storage.add(name.into(), Content::Empty)
+    }
+
+    /// A new variable that holds `value`.
+    pub(crate) fn variable(&mut self, name: &str, value: &Val) -> Flow<Place> {
+        let node: NodeId = self.node(name);
+        self.write_node(node, None, value)?;
+        Ok(Place::At(Address::of(node, None)))
+    }
+
+    /// Reads a node that has been written for the last time.
+    pub(super) fn result(&mut self, node: NodeId) -> Flow<Val> {
+        self.storage.freeze(node);
+        self.read_node(node, None)
+    }
+
+    fn read_nodes(&mut self, nodes: &[NodeId], index: Option<Value>) -> Flow<Parts> {
+        let read = |&node: &NodeId| self.read_node(node, index);
+        nodes.iter().map(read).collect()
+    }
+
+    fn read_leaf(&mut self, node: NodeId, index: Option<Value>) -> Flow<Value> {
+        let value: Val = self.read_node(node, index)?;
+        self.scalar(&value)
+    }
+
+    pub(super) fn read_node(&mut self, node: NodeId, index: Option<Value>) -> Flow<Val> {
+        Ok(match self.storage.look(node).content.clone() {
+            Content::Empty => return Err(UNREACHABLE),
+            Content::Var(var) => Val::Scalar(self.b.get(var)),
+            Content::Memory(memory, ty) => {
+                let index: Value = index.unwrap_or_else(|| self.usize(0));
+                Val::Scalar(self.load(ty, memory, index))
+            }
+            Content::Record(form, fields) => Val::Record(form, self.read_nodes(&fields, index)?),
+            Content::Array(_, len) => {
+                let address: Address = Address::of(node, index);
+                if self.storage.look(node).frozen {
+                    return Ok(Val::Stored(address));
+                }
+                self.read_array(&Place::At(address), len)?
+            }
+            Content::Enum {
+                shape, variants, ..
+            } => {
+                let tag: Value = self.read_tag(node, index)?;
+                let mut read = |fields: &Nodes| self.read_nodes(fields, index);
+                let read = |fields: &Option<Nodes>| fields.as_ref().map(&mut read).transpose();
+                Val::Enum(shape, tag, variants.iter().map(read).collect::<Flow<_>>()?)
+            }
+            Content::Ref(selector, targets) => {
+                let mut options: Vec<Place> = Vec::new();
+                for (route, values) in &targets {
+                    let Val::Record(_, values) = self.read_node(*values, index)? else {
+                        unreachable!("a target's values are a tuple");
+                    };
+                    options.push(join(route, &values));
+                }
+                Val::reference(match options.len() {
+                    1 => options.remove(0),
+                    _ => Place::Choice(self.read_leaf(selector, index)?, options.into()),
+                })
+            }
+        })
+    }
+
+    pub(super) fn read_tag(&mut self, node: NodeId, index: Option<Value>) -> Flow<Value> {
+        let Content::Enum {
+            tag,
+            zero,
+            ref variants,
+            ..
+        } = self.storage.look(node).content
+        else {
+            return Err(UNREACHABLE);
+        };
+        let mut held = (0..variants.len()).filter(|&at: &usize| variants[at].is_some());
+        if let (Some(only), None) = (held.next(), held.next()) {
+            return Ok(self.constant(Scalar::U32, only as u64));
+        }
+        let stored: Value = self.read_leaf(tag, index)?;
+        Ok(self.flip_tag(stored, zero))
+    }
+
+    fn flip_tag(&mut self, tag: Value, zero: usize) -> Value {
+        match zero {
+            0 => tag,
+            _ => self.binary_with(BinaryOp::Xor, tag, zero as u64),
+        }
+    }
+
+    /// Reads from a memory, where a `bool` is a byte.
+    pub(super) fn load(&mut self, ty: Scalar, memory: MemoryId, index: Value) -> Value {
+        if let Space::Constant { data, .. } = &self.b.function[memory].space
+            && let Some(&bits) = self.known_bits(index).and_then(|at: u64| data.get(at as usize))
+        {
+            return self.constant(ty, bits);
+        }
+        let value: Value = self.b.load(stored(ty), memory, index);
+        match ty {
+            Scalar::Bool => self.compare_with(CompareOp::Ne, value, 0),
+            _ => value,
+        }
+    }
+
+    pub(super) fn store(&mut self, memory: MemoryId, index: Value, value: Value) {
+        let value: Value = self.cast(stored(self.b.ty(value)), value);
+        self.b.store(memory, index, value);
+    }
+
+    /// The structure that an empty node takes to hold `value`.
+    fn structure(&mut self, node: NodeId, value: &Val) -> Flow<Content> {
+        Ok(match value {
+            Val::Scalar(value) => {
+                let ty: Scalar = self.b.ty(*value);
+                let name: Arc<str> = self.storage.nodes[node.0].name.clone();
+                let Some(len) = self.storage.nodes[node.0].count else {
+                    let var: Var = self.b.function.add_var(ty);
+                    self.b.function[var].name = (!name.is_empty()).then_some(name);
+                    return Ok(Content::Var(var));
+                };
+                if len > MAX_PRIVATE_LEN {
+                    return Err(self.error(format!(
+                        "a local array has {len} elements, and the limit is {MAX_PRIVATE_LEN}; use a buffer"
+                    )));
+                }
+                let element: Scalar = stored(ty);
+                let memory: Memory = Memory {
+                    name: if name.is_empty() { "array" } else { &name }.to_owned(),
+                    space: Space::Private { element, len },
+                };
+                Content::Memory(self.b.function.add_memory(memory), ty)
+            }
+            Val::Record(form, fields) => {
+                Content::Record(form.clone(), self.storage.children(node, fields.len()))
+            }
+            Val::Array(_) | Val::Repeat(..) | Val::Stored(_) => {
+                let len: usize = self.array_len(&Place::of(value.clone())).unwrap_or(0);
+                Content::Array(self.storage.child(node, Some(len)), len)
+            }
+            Val::Enum(shape, _, variants) => Content::Enum {
+                shape,
+                tag: self.storage.child(node, None),
+                zero: 0,
+                variants: vec![None; variants.len()],
+            },
+            Val::Ref(_) => Content::Ref(self.storage.child(node, None), Vec::new()),
+        })
+    }
+
+    fn write_nodes(&mut self, nodes: &[NodeId], index: Option<Value>, values: &[Val]) -> Flow<()> {
+        let write = |(&node, value): (&NodeId, &Val)| self.write_node(node, index, value);
+        nodes.iter().zip(values).try_for_each(write)
+    }
+
+    pub(super) fn write_node(&mut self, node: NodeId, index: Option<Value>, value: &Val) -> Flow<()> {
+        if let Content::Empty = self.storage.nodes[node.0].content {
+            let content: Content = self.structure(node, value)?;
+            self.storage.grow(node, 0, content);
+        }
+        match (self.storage.nodes[node.0].content.clone(), value) {
+            (Content::Var(var), &Val::Scalar(value)) => self.b.set(var, value),
+            (Content::Memory(memory, _), &Val::Scalar(value)) => {
+                let index: Value = index.unwrap_or_else(|| self.usize(0));
+                self.store(memory, index, value);
+            }
+            (Content::Record(form, nodes), Val::Record(new, fields)) if form == *new => {
+                self.write_nodes(&nodes, index, fields)?;
+            }
+            (Content::Array(_, len), Val::Array(_) | Val::Repeat(..) | Val::Stored(_)) => {
+                self.write_array(&Place::At(Address::of(node, index)), len, value)?;
+            }
+            (
+                Content::Enum {
+                    shape,
+                    tag,
+                    zero,
+                    mut variants,
+                },
+                Val::Enum(_, new_tag, payloads),
+            ) => {
+                let stored: Value = self.flip_tag(*new_tag, zero);
+                self.write_node(tag, index, &Val::Scalar(stored))?;
+                for (position, fields) in payloads.iter().enumerate() {
+                    let Some(fields) = fields else { continue };
+                    if variants[position].is_none() {
+                        variants[position] = Some(self.storage.children(node, fields.len()));
+                        let content: Content = Content::Enum {
+                            shape,
+                            tag,
+                            zero,
+                            variants: variants.clone(),
+                        };
+                        self.storage.grow(node, 0, content);
+                    }
+                    self.write_nodes(variants[position].as_deref().unwrap_or(&[]), index, fields)?;
+                }
+            }
+            (Content::Ref(..), Val::Ref(place)) => self.write_reference(node, index, place)?,
+            _ => {
+                return Err(self.error(
+                    "a closure, a function or a string cannot be chosen at run time; \
+                     branch around its use instead",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn write_reference(&mut self, node: NodeId, index: Option<Value>, place: &Place) -> Flow<()> {
+        self.each_option(place, &mut |cx: &mut Self, place: &Place| {
+            let Content::Ref(selector, mut targets) = cx.storage.nodes[node.0].content.clone() else {
+                unreachable!("a node keeps its kind");
+            };
+            let mut values: Vec<Val> = Vec::new();
+            let route: Route = cx.split(place, &mut values)?;
+            let same = |(target, _): &(Route, NodeId)| *target == route;
+            let position: usize = targets.iter().position(same).unwrap_or(targets.len());
+            if position == targets.len() {
+                let born: u64 = cx.storage.born(&route);
+                targets.push((route, cx.storage.child(node, None)));
+                cx.storage.grow(node, born, Content::Ref(selector, targets.clone()));
+            }
+            let selected: Value = cx.constant(Scalar::U32, position as u64);
+            cx.write_node(selector, index, &Val::Scalar(selected))?;
+            cx.write_node(targets[position].1, index, &Val::tuple(values))?;
+            Ok(Val::unit())
+        })?;
+        Ok(())
+    }
+
+    /// Parts what is known of a place at compile time from its run-time `values`.
+    fn split(&mut self, place: &Place, values: &mut Vec<Val>) -> Flow<Route> {
+        Ok(match place {
+            Place::Value(value) => {
+                values.push(value.clone());
+                Route::Value {
+                    depth: self.depth_of(place)?,
+                    len: self.array_len(place),
+                }
+            }
+            Place::At(address) => {
+                values.extend(address.index.map(Val::Scalar));
+                Route::At(address.region)
+            }
+            Place::Slice { of, start, len } => {
+                values.extend([*start, *len].map(Val::Scalar));
+                Route::Slice(Box::new(self.split(of, values)?))
+            }
+            Place::View(address, axes) => {
+                values.extend(axes.iter().copied().map(Val::Scalar));
+                Route::View(address.region)
+            }
+            Place::Choice(..) => unreachable!("each option is split alone"),
+        })
+    }
+
+    /// How many references lead from what `place` holds to something else.
+    pub(super) fn depth_of(&mut self, place: &Place) -> Flow<usize> {
+        Ok(match place {
+            Place::Value(Val::Ref(target)) => 1 + self.depth_of(target)?,
+            Place::At(address) => self.region_depth(address.region, 0)?,
+            Place::Choice(_, options) => {
+                let deepest = |most: usize, option: &Place| Ok(most.max(self.depth_of(option)?));
+                options.iter().try_fold(0, deepest)?
+            }
+            _ => 0,
+        })
+    }
+
+    fn region_depth(&mut self, region: Region, above: usize) -> Flow<usize> {
+        let Region::Node(node) = region else {
+            return Ok(above);
+        };
+        let Content::Ref(_, targets) = &self.storage.look(node).content else {
+            return Ok(above);
+        };
+        if above > 16 {
+            return Err(self.error("a reference refers to itself; reborrow with `&mut *`"));
+        }
+        let mut most: usize = above + 1;
+        for (route, _) in targets.clone() {
+            most = most.max(match route {
+                Route::Value { depth, .. } => above + 1 + depth,
+                Route::At(region) => self.region_depth(region, above + 1)?,
+                Route::Slice(_) | Route::View(_) => 0,
+            });
+        }
+        Ok(most)
+    }
+}
+
+/// The type that stands for `ty` in memory.
+pub(super) fn stored(ty: Scalar) -> Scalar {
+    match ty {
+        Scalar::Bool => Scalar::U8,
+        _ => ty,
+    }
+}
+
+/// Undoes [`Lowering::split`].
+fn join(route: &Route, values: &[Val]) -> Place {
+    let scalar = |value: &Val| match value {
+        Val::Scalar(value) => *value,
+        _ => unreachable!("an index is a scalar"),
+    };
+    let address = |region: Region, index: Option<Value>| Address { region, index };
+    match route {
+        Route::Value { .. } => Place::of(values[0].clone()),
+        Route::At(region) => Place::At(address(*region, values.first().map(scalar))),
+        Route::Slice(of) => Place::Slice {
+            of: Rc::new(join(of, &values[2..])),
+            start: scalar(&values[0]),
+            len: scalar(&values[1]),
+        },
+        Route::View(region) => Place::View(address(*region, None), values.iter().map(scalar).collect()),
+    }
+}

@@ -1,0 +1,178 @@
+//! The symbolic values that lowering computes with, and the places that hold them.
+
+use std::rc::Rc;
+
+use lanefold_ir::{MemoryId, Value};
+
+use super::iterate::Adaptor;
+use super::storage::NodeId;
+use crate::quote::{Callee, Fact};
+use crate::tree::{Closure, Text};
+use crate::types::{Shape, Type};
+
+/// The longest array that stays in values. A longer one is put in memory, to be indexed there.
+pub(super) const SHORT_ARRAY: usize = 4;
+
+/// The fields of a struct, a tuple or a variant, or the elements of an array.
+pub type Parts = Rc<[Val]>;
+
+/// A Rust value.
+#[derive(Clone, Debug)]
+pub enum Val {
+    /// A number or a `bool`.
+    Scalar(Value),
+    /// Something with a fixed list of fields.
+    Record(Form, Parts),
+    /// An array, element by element.
+    Array(Parts),
+    /// `[element; len]`.
+    Repeat(Rc<Val>, usize),
+    /// An array in memory that does not change.
+    Stored(Address),
+    /// The position of the variant as a `U32`, and the fields of each variant that it can be.
+    Enum(&'static Shape, Value, Rc<[Option<Parts>]>),
+    /// `&` or `&mut`.
+    ///
+    /// Deref coercions are not seen, so there may be more references than the type has. Whatever
+    /// uses a value looks through those.
+    Ref(Rc<Place>),
+}
+
+/// What kind of thing a record is.
+#[derive(Clone, Debug)]
+pub enum Form {
+    /// A tuple.
+    Tuple,
+    /// A struct.
+    Struct(&'static Shape),
+    /// A closure, whose fields are its captures.
+    Closure(Rc<ClosureCode>),
+    /// A function item.
+    Function(fn() -> Callee),
+    /// A string literal.
+    Text(&'static str),
+    /// An iterator of std.
+    Iterator(Adaptor),
+}
+
+/// The code of a closure, and the function around it.
+#[derive(Debug)]
+pub struct ClosureCode {
+    pub(super) closure: &'static Closure,
+    pub(super) text: &'static Text,
+    pub(super) facts: Rc<[Fact]>,
+}
+
+impl PartialEq for Form {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tuple, Self::Tuple) => true,
+            (Self::Struct(a), Self::Struct(b)) => a.name == b.name,
+            (Self::Closure(a), Self::Closure(b)) => std::ptr::eq(a.closure, b.closure),
+            (Self::Function(a), Self::Function(b)) => a().instance == b().instance,
+            (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Iterator(a), Self::Iterator(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+impl Val {
+    /// `()`.
+    pub fn unit() -> Self {
+        Self::tuple([])
+    }
+
+    /// A tuple.
+    pub fn tuple(fields: impl IntoIterator<Item = Self>) -> Self {
+        Self::Record(Form::Tuple, fields.into_iter().collect())
+    }
+
+    /// A struct, with its fields in their declared order.
+    pub fn record(shape: &'static Shape, fields: impl IntoIterator<Item = Self>) -> Self {
+        Self::Record(Form::Struct(shape), fields.into_iter().collect())
+    }
+
+    /// An array.
+    pub fn array(elements: impl IntoIterator<Item = Self>) -> Self {
+        Self::Array(elements.into_iter().collect())
+    }
+
+    pub(crate) fn reference(place: Place) -> Self {
+        Self::Ref(Rc::new(place))
+    }
+
+    pub(super) fn is_unit(&self) -> bool {
+        matches!(self, Self::Record(Form::Tuple, fields) if fields.is_empty())
+    }
+
+    /// Whether it holds an array that belongs in memory.
+    pub(super) fn has_long_array(&self) -> bool {
+        let any = |parts: &Parts| parts.iter().any(Self::has_long_array);
+        match self {
+            Self::Scalar(_) | Self::Stored(_) | Self::Ref(_) => false,
+            Self::Record(_, fields) => any(fields),
+            Self::Array(elements) => elements.len() > SHORT_ARRAY || any(elements),
+            Self::Repeat(element, _) => element.has_long_array(),
+            Self::Enum(_, _, variants) => variants.iter().flatten().any(any),
+        }
+    }
+}
+
+/// Something that can be read, and perhaps written.
+#[derive(Clone, Debug)]
+pub enum Place {
+    /// A temporary or a variable that never changes.
+    Value(Val),
+    /// A variable or memory.
+    At(Address),
+    /// Some elements of an array or of a buffer.
+    Slice {
+        of: Rc<Place>,
+        start: Value,
+        len: Value,
+    },
+    /// A view of a buffer: its extents, and then its strides.
+    View(Address, Rc<[Value]>),
+    /// The option that a `U32` or `U64` selects. No other variant has one of these inside it.
+    Choice(Value, Rc<[Place]>),
+}
+
+impl Place {
+    /// The place that holds `value`.
+    pub(crate) fn of(value: Val) -> Self {
+        match value {
+            Val::Stored(address) => Self::At(address),
+            value => Self::Value(value),
+        }
+    }
+}
+
+/// A position in a region.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub(super) region: Region,
+    /// Which of a node's instances, if it is inside an array. In a buffer it counts in units of the
+    /// type's alignment.
+    pub(super) index: Option<Value>,
+}
+
+/// The part of an address that is known at compile time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Region {
+    /// A part of a variable, of shared memory or of a table.
+    Node(NodeId),
+    /// A value of this type in a buffer.
+    Buffer(MemoryId, &'static Type),
+    /// A whole buffer, with elements of this type.
+    Argument(MemoryId, &'static Type),
+}
+
+impl Address {
+    pub(super) fn of(node: NodeId, index: Option<Value>) -> Self {
+        Self {
+            region: Region::Node(node),
+            index,
+        }
+    }
+}

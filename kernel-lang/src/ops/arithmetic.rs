@@ -1,0 +1,208 @@
+//! The twins of the traits in `std::ops`.
+
+use std::any::type_name;
+use std::marker::PhantomData;
+use std::ops;
+
+use lanefold_ir::{BinaryOp, UnaryOp};
+
+use crate::View;
+use crate::lower::{Lowering, Place, Val};
+use crate::quote::{Callee, Fact, Known, Operator, Primitive, Quoted, Receiver, Slot, forward};
+
+/// A primitive or a reference to one, which is what std's own operators take.
+#[doc(hidden)]
+pub trait Operand {}
+
+impl<T: Primitive> Operand for T {}
+
+macro_rules! references {
+    ($($ty:ty)*) => {$(impl Operand for &$ty {})*};
+}
+
+references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+
+/// An operator that is called as a method, such as `a.add(b)`.
+#[doc(hidden)]
+pub struct Called<O>(PhantomData<O>);
+
+macro_rules! twin {
+    ($twin:ident: $std:ident $(<$right:ident>)?, $constant:ident, $marker:ident { $($sibling:tt)* }) => {
+        #[doc = concat!("A [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
+        #[diagnostic::on_unimplemented(
+            message = "a kernel cannot use this operator on `{Self}`",
+            label = "its impl is not marked `#[device]`",
+            note = "put `#[device]` on the operator's `impl`"
+        )]
+        pub trait $twin $(<$right = Self>)?: ops::$std $(<$right>)? + Sized {
+            #[doc(hidden)]
+            const $constant: Fact = Fact::Builtin;
+
+            #[doc(hidden)]
+            $($sibling)*
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<L: Operand + ops::$std $(<$right>, $right: Operand)?> $twin $(<$right>)? for L {}
+
+        #[doc(hidden)]
+        pub struct $marker;
+    };
+}
+
+macro_rules! binary {
+    ($($op:ident: $twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident,
+        $assign_twin:ident $assign_std:ident $assign_constant:ident $assign_marker:ident
+        $assign_method:ident $assign_sibling:ident;)*) => {$(
+        twin!($twin: $std<R>, $constant, $marker {
+            fn $sibling(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>> {
+                forward()
+            }
+        });
+
+        impl<L: $twin<R>, R> Known for Called<Operator<$marker, L, R>> {
+            const FACT: Fact = Fact::Callee(|| {
+                let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
+                    cx.binary_operator(BinaryOp::$op, L::$constant, args[0].clone(), args[1].clone())
+                };
+                Callee::intrinsic(lower).of(Receiver::Value, type_name::<L>())
+            });
+        }
+
+        twin!($assign_twin: $assign_std<R>, $assign_constant, $assign_marker {
+            fn $assign_sibling(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
+                forward()
+            }
+        });
+
+        impl<L: $assign_twin<R>, R> Known for Called<Operator<$assign_marker, L, R>> {
+            const FACT: Fact = Fact::Callee(|| {
+                let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
+                    let place: Place = cx.target(&args[0])?;
+                    cx.assign_operator(BinaryOp::$op, L::$assign_constant, place, args[1].clone())
+                };
+                Callee::intrinsic(lower).of(Receiver::Mutable, type_name::<L>())
+            });
+        }
+
+        right_operand!($twin, $constant, $marker, $method);
+        right_operand!($assign_twin, $assign_constant, $assign_marker, $assign_method);
+    )*};
+}
+
+macro_rules! right_operand {
+    ($twin:ident, $constant:ident, $marker:ident, $method:ident) => {
+        impl<L: $twin<R> + ?Sized, R> Known for Operator<$marker, L, R> {
+            const FACT: Fact = L::$constant;
+        }
+
+        impl<L: ?Sized, R> Slot<Operator<$marker, L, R>> {
+            /// The right operand.
+            #[allow(clippy::should_implement_trait)]
+            pub fn $method(self, value: R) -> R
+            where
+                L: $twin<R>,
+            {
+                value
+            }
+        }
+    };
+}
+
+binary! {
+    Add: DeviceAdd Add DEVICE_ADD Plus add add_marked_as_device,
+        DeviceAddAssign AddAssign DEVICE_ADD_ASSIGN PlusEq add_assign add_assign_marked_as_device;
+    Sub: DeviceSub Sub DEVICE_SUB Minus sub sub_marked_as_device,
+        DeviceSubAssign SubAssign DEVICE_SUB_ASSIGN MinusEq sub_assign sub_assign_marked_as_device;
+    Mul: DeviceMul Mul DEVICE_MUL Star mul mul_marked_as_device,
+        DeviceMulAssign MulAssign DEVICE_MUL_ASSIGN StarEq mul_assign mul_assign_marked_as_device;
+    Div: DeviceDiv Div DEVICE_DIV Slash div div_marked_as_device,
+        DeviceDivAssign DivAssign DEVICE_DIV_ASSIGN SlashEq div_assign div_assign_marked_as_device;
+    Rem: DeviceRem Rem DEVICE_REM Percent rem rem_marked_as_device,
+        DeviceRemAssign RemAssign DEVICE_REM_ASSIGN PercentEq rem_assign rem_assign_marked_as_device;
+    And: DeviceBitAnd BitAnd DEVICE_BITAND And bitand bitand_marked_as_device,
+        DeviceBitAndAssign BitAndAssign DEVICE_BITAND_ASSIGN AndEq bitand_assign bitand_assign_marked_as_device;
+    Or: DeviceBitOr BitOr DEVICE_BITOR Or bitor bitor_marked_as_device,
+        DeviceBitOrAssign BitOrAssign DEVICE_BITOR_ASSIGN OrEq bitor_assign bitor_assign_marked_as_device;
+    Xor: DeviceBitXor BitXor DEVICE_BITXOR Caret bitxor bitxor_marked_as_device,
+        DeviceBitXorAssign BitXorAssign DEVICE_BITXOR_ASSIGN CaretEq bitxor_assign bitxor_assign_marked_as_device;
+    Shl: DeviceShl Shl DEVICE_SHL Left shl shl_marked_as_device,
+        DeviceShlAssign ShlAssign DEVICE_SHL_ASSIGN LeftEq shl_assign shl_assign_marked_as_device;
+    Shr: DeviceShr Shr DEVICE_SHR Right shr shr_marked_as_device,
+        DeviceShrAssign ShrAssign DEVICE_SHR_ASSIGN RightEq shr_assign shr_assign_marked_as_device;
+}
+
+macro_rules! unary {
+    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident;)*) => {$(
+        twin!($twin: $std, $constant, $marker {
+            fn $sibling(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>> {
+                forward()
+            }
+        });
+
+        impl<L: $twin> Known for Called<Operator<$marker, L, ()>> {
+            const FACT: Fact = Fact::Callee(|| {
+                let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
+                    cx.unary_operator(UnaryOp::$std, L::$constant, args[0].clone())
+                };
+                Callee::intrinsic(lower).of(Receiver::Value, type_name::<L>())
+            });
+        }
+
+        impl<L: $twin> Known for Operator<$marker, L, ()> {
+            const FACT: Fact = L::$constant;
+        }
+
+        impl<L> Slot<Operator<$marker, L, ()>> {
+            /// The operand.
+            pub fn $method(self, value: &L) -> &L
+            where
+                L: $twin,
+            {
+                value
+            }
+        }
+    )*};
+}
+
+unary! {
+    DeviceNeg Neg DEVICE_NEG Negate neg neg_marked_as_device;
+    DeviceNot Not DEVICE_NOT Bang not not_marked_as_device;
+}
+
+macro_rules! indexing {
+    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident;)*) => {$(
+        #[doc = concat!("An [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
+        #[diagnostic::on_unimplemented(
+            message = "a kernel cannot index `{Self}`",
+            label = "not an array, a slice or a view",
+            note = "for a type of your own, put `#[device]` on its `impl Index` and `impl IndexMut`"
+        )]
+        pub trait $twin<I> {
+            #[doc(hidden)]
+            const $constant: Fact = Fact::Builtin;
+        }
+
+        impl<T, I> $twin<I> for [T] {}
+        impl<T, I, const N: usize> $twin<I> for [T; N] {}
+        impl<T, I, const N: usize> $twin<I> for View<T, N> {}
+
+        impl<T: $twin<I> + ?Sized, I> $twin<I> for &T {
+            const $constant: Fact = T::$constant;
+        }
+
+        impl<T: $twin<I> + ?Sized, I> $twin<I> for &mut T {
+            const $constant: Fact = T::$constant;
+        }
+
+        #[doc(hidden)]
+        pub struct $marker;
+
+        right_operand!($twin, $constant, $marker, $method);
+    )*};
+}
+
+indexing! {
+    DeviceIndex Index DEVICE_INDEX Brackets index;
+    DeviceIndexMut IndexMut DEVICE_INDEX_MUT BracketsMut index_mut;
+}

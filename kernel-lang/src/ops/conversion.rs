@@ -1,0 +1,105 @@
+//! The twins of `From`, `Into`, `Sum` and `Product`.
+
+// A bound that is spelled `Sum` or `Product` would be given its twin.
+use std::iter::{self, Product as HostProduct, Sum as HostSum};
+
+use lanefold_ir::BinaryOp;
+
+use crate::lower::{Datum, Flow, Jump, Lowering, Place, Val};
+use crate::quote::{Callee, Fact, Primitive};
+use crate::{DeviceType, device};
+
+/// A [`From`] that a kernel can use.
+#[device(foreign)]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot convert `{T}` to `{Self}`",
+    label = "the device does not know this `From`",
+    note = "put `#[device]` on the `impl From`"
+)]
+pub trait DeviceFrom<T>: Sized {
+    #[doc(hidden)]
+    const DEVICE_FROM: Fact;
+
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_FROM, args.to_vec()))]
+    fn from(value: T) -> Self;
+}
+
+/// An [`Into`] that a kernel can use.
+#[device(foreign)]
+pub trait DeviceInto<U>: Sized {
+    #[doc(hidden)]
+    const DEVICE_INTO: Fact;
+
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_INTO, args.to_vec()))]
+    fn into(self) -> U;
+}
+
+impl<T, U: DeviceFrom<T>> DeviceInto<U> for T {
+    const DEVICE_INTO: Fact = U::DEVICE_FROM;
+}
+
+impl<T> DeviceFrom<T> for T {
+    const DEVICE_FROM: Fact =
+        Fact::Callee(|| Callee::intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(args[0].clone())));
+}
+
+const fn cast<T: DeviceType>() -> Fact {
+    Fact::Callee(|| Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.convert(T::TYPE, &args[0])))
+}
+
+macro_rules! lossless {
+    ($($from:ty => $($to:ty)*;)*) => {$($(
+        impl DeviceFrom<$from> for $to {
+            const DEVICE_FROM: Fact = cast::<$to>();
+        }
+    )*)*};
+}
+
+lossless! {
+    bool => u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64;
+    u8 => u16 u32 u64 usize i16 i32 i64 isize f32 f64 char;
+    u16 => u32 u64 usize i32 i64 f32 f64;
+    u32 => u64 i64 f64;
+    i8 => i16 i32 i64 isize f32 f64;
+    i16 => i32 i64 isize f32 f64;
+    i32 => i64 f64;
+    f32 => f64;
+    char => u32 u64;
+}
+
+macro_rules! folds {
+    ($($twin:ident $std:ident $plain:ident $method:ident $op:ident;)*) => {$(
+        #[doc = concat!("A [`", stringify!($std), "`](iter::", stringify!($std), ") that a kernel can use.")]
+        #[device(foreign)]
+        #[diagnostic::on_unimplemented(
+            message = "a kernel cannot accumulate `{A}` in `{Self}`",
+            note = "put `#[device]` on the `impl Sum` or `impl Product`, or use `fold`"
+        )]
+        pub trait $twin<A = Self>: Sized {
+            fn $method<I: Iterator<Item = A>>(items: I) -> Self;
+        }
+
+        #[device(foreign)]
+        #[diagnostic::do_not_recommend]
+        impl<S: Primitive + DeviceType + $plain<A>, A> $twin<A> for S {
+            #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| {
+                accumulate::<S>(cx, BinaryOp::$op, iter::empty::<A>().$method(), &args[0])
+            })]
+            fn $method<I: Iterator<Item = A>>(items: I) -> Self {}
+        }
+    )*};
+}
+
+folds! {
+    DeviceSum Sum HostSum sum Add;
+    DeviceProduct Product HostProduct product Mul;
+}
+
+fn accumulate<S: DeviceType>(cx: &mut Lowering<'_>, op: BinaryOp, identity: S, items: &Val) -> Flow<Val> {
+    let identity: Val = cx.emit(&Datum::of(&identity));
+    let total: Place = cx.variable("", &identity)?;
+    cx.for_each(items, |cx: &mut Lowering<'_>, _: Jump, item: Val| {
+        cx.assign_operator(op, Fact::Builtin, total.clone(), item).map(drop)
+    })?;
+    cx.read(&total)
+}

@@ -1,0 +1,13 @@
+//! The twins of std's operator and conversion traits.
+//!
+//! A twin says that an impl of std's trait can run on a device. `#[device]` on that impl writes the
+//! twin's, and `#[kernel]` and `#[device]` add the twin to each bound that names std's trait. So
+//! only generic *host* code that calls a generic kernel has to name one.
+
+mod arithmetic;
+mod comparison;
+mod conversion;
+
+pub use arithmetic::*;
+pub use comparison::{DeviceOrd, DevicePartialEq, DevicePartialOrd};
+pub use conversion::{DeviceFrom, DeviceInto, DeviceProduct, DeviceSum};

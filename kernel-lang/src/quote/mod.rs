@@ -1,0 +1,189 @@
+//! What the macros' output is made of. rustc is the type checker, and this is how it is asked.
+//!
+//! Each function has a hidden *sibling* with its signature, which never runs. The sibling's return
+//! type names a closure that gives the function's [`Callee`]: its tree, and its [`Fact`]s. Inside
+//! that closure is a copy of the body, as dead code, in which literals, operators and calls pass
+//! through [`Slot`]s. rustc infers the type of each slot, and each such type is [`Known`].
+
+mod fact;
+mod slot;
+
+use std::any::type_name;
+use std::marker::PhantomData;
+
+pub use fact::{Callee, Constant, Definition, Fact, Known, Primitive, Receiver};
+pub use slot::{Hole, Operator, Slot};
+
+/// The return type of a sibling whose function returns `R`. `OPAQUE` says that this is an
+/// `impl Trait`, which is then a different type from the function's own.
+pub struct Quoted<R, C, const OPAQUE: bool = false>(PhantomData<(fn() -> R, C)>);
+
+/// A closure that gives a [`Callee`].
+pub struct Definer<F>(PhantomData<F>);
+
+impl<F: Copy + Fn() -> Callee> Known for Definer<F> {
+    const FACT: Fact = Fact::Callee(|| conjure::<F>()());
+}
+
+/// The one value of a closure's type.
+fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "a constant cannot use a variable") };
+    // SAFETY: the macros pass only closures that capture nothing but markers, and such a type has
+    // exactly one value.
+    unsafe { std::mem::zeroed() }
+}
+
+/// The body of a sibling.
+pub fn quoted<R, F: Copy + Fn() -> Callee>(_: F) -> Quoted<R, Definer<F>> {
+    Quoted(PhantomData)
+}
+
+/// The body of a sibling that returns an `impl Trait`.
+pub fn opaque<R, F: Copy + Fn() -> Callee>(_: F, _: R) -> Quoted<R, Definer<F>, true> {
+    Quoted(PhantomData)
+}
+
+/// The body of a sibling whose fact is a constant.
+pub(crate) fn forward<R, C>() -> Quoted<R, C> {
+    Quoted(PhantomData)
+}
+
+/// The function with the tree `text`. `copy` never runs.
+pub fn function<F: Known, R, C: FnOnce(Marker<F>) -> R>(text: &'static crate::tree::Text, _copy: C) -> Callee {
+    Callee::new(Definition::Quoted(text, F::FACT), type_name::<C>())
+}
+
+/// Ends the live code. What follows is typed, but is not borrow-checked or compiled.
+pub fn dead() -> ! {
+    unreachable!("the copy of a body never runs")
+}
+
+/// A value of any type, in dead code.
+pub fn any<T>() -> T {
+    dead()
+}
+
+/// Stands for a type that cannot be written.
+pub struct Marker<T>(PhantomData<fn() -> T>);
+
+impl<T> Clone for Marker<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Marker<T> {}
+
+impl<T> Marker<T> {
+    /// The marker of `value`'s type.
+    pub fn of(_value: &T) -> Self {
+        Self(PhantomData)
+    }
+}
+
+/// Makes a type error appear once. A plain copy of the body returns an opaque type that is not
+/// `Send`, but counts as `Send` if the body has an error. Then `open` gives a value with no type,
+/// and rustc is silent about all that touches it.
+pub struct Gate<T>(pub T);
+
+/// What a plain copy of a body returns.
+pub const UNSENDABLE: PhantomData<*const ()> = PhantomData;
+
+/// See [`Gate`].
+pub trait BodyFailed: Sized {
+    /// A value whose type cannot be inferred.
+    fn open<Unknown>(self) -> Unknown {
+        dead()
+    }
+}
+
+impl<T: Send> BodyFailed for Gate<T> {}
+
+/// See [`Gate`].
+pub trait BodyPassed: Sized {
+    /// The source of the copy's slots and parameters.
+    fn open(self) -> Open {
+        Open
+    }
+}
+
+impl<T> BodyPassed for &Gate<T> {}
+
+/// The source of values in dead code.
+#[derive(Clone, Copy)]
+pub struct Open;
+
+impl Open {
+    /// A value of the marked type.
+    pub fn get<T>(self, _: Marker<T>) -> T {
+        dead()
+    }
+
+    /// A value of any type.
+    pub fn any<T>(self) -> T {
+        dead()
+    }
+
+    /// The value itself.
+    pub fn pass<T>(self, value: T) -> T {
+        value
+    }
+}
+
+/// Names `!`.
+pub type Never = <fn() -> ! as Returning>::Output;
+
+/// See [`Never`].
+pub trait Returning {
+    /// The return type.
+    type Output;
+}
+
+impl<R> Returning for fn() -> R {
+    type Output = R;
+}
+
+/// What a name stands for among types if its function is not marked `#[device]`.
+pub struct Unmarked;
+
+impl Unmarked {
+    /// Is the sibling of nothing.
+    #[allow(non_upper_case_globals)]
+    pub const marked_as_device: Self = Self;
+}
+
+/// Ties a function's generic arguments to its sibling's.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be called in a kernel",
+    label = "not a `#[device]` function",
+    note = "mark the function `#[device]`, or compute its result on the host and pass that as an argument"
+)]
+pub trait Sibling<F, Args, C> {}
+
+/// A sibling's return type, for a function that returns `R`.
+pub trait Returns<R, C> {}
+
+impl<R, C> Returns<R, C> for Quoted<R, C> {}
+impl<R, Hidden, C> Returns<R, C> for Quoted<Hidden, C, true> {}
+
+macro_rules! siblings {
+    ($($first:ident $($rest:ident)*)?) => {
+        #[diagnostic::do_not_recommend]
+        impl<F, S, R, Q, C, $($first, $($rest),*)?> Sibling<F, ($($first, $($rest,)*)?), C> for S
+        where
+            F: Fn($($first, $($rest),*)?) -> R,
+            S: Fn($($first, $($rest),*)?) -> Q,
+            Q: Returns<R, C>,
+        {
+        }
+
+        $(siblings!($($rest)*);)?
+    };
+}
+
+siblings!(A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15 A16 A17 A18 A19 A20 A21 A22 A23);
+
+/// The fact of the function `_function`, whose sibling is `_sibling`.
+pub fn callee<F, Args, C: Known>(_function: F, _sibling: impl Sibling<F, Args, C>) -> Fact {
+    C::FACT
+}

@@ -1,0 +1,237 @@
+//! The witnesses through which the dead copy of a body passes what its tree needs to know.
+
+use std::any::type_name;
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+use super::{Constant, Fact, Known, Primitive, Quoted, Sibling, conjure, dead};
+use crate::lower::Datum;
+use crate::ops::DeviceFrom;
+use crate::types::{Shape, Shaped};
+
+/// A witness. Its one use makes `T` a [`Known`] type.
+pub struct Slot<T>(PhantomData<fn() -> T>);
+
+/// A pattern that tells rustc that a variable is a slot.
+pub struct Hole<T>(pub Slot<T>);
+
+macro_rules! copies {
+    ($($name:ident)*) => {$(
+        impl<T> Clone for $name<T> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+
+        impl<T> Copy for $name<T> {}
+    )*};
+}
+
+copies!(Slot Hole);
+
+impl<T: Known> Known for Hole<T> {
+    const FACT: Fact = T::FACT;
+}
+
+macro_rules! groups {
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<$($first: Known, $($rest: Known),*)?> Known for ($($first, $($rest,)*)?) {
+            const FACT: Fact = Fact::Group(&[$($first::FACT, $($rest::FACT),*)?]);
+        }
+
+        $(groups!($($rest)*);)?
+    };
+}
+
+groups!(A B C D E F G H I J K L M N O P);
+
+/// The type of a literal or of a cast.
+pub struct Typed<T>(PhantomData<T>);
+
+impl<T: Primitive> Known for Typed<T> {
+    const FACT: Fact = T::TYPE;
+}
+
+impl<T> Slot<Typed<T>> {
+    /// A literal or a cast.
+    pub fn typed(self, value: T) -> T {
+        value
+    }
+}
+
+/// The length of an array.
+pub struct Len<const N: usize>;
+
+impl<const N: usize> Known for Len<N> {
+    const FACT: Fact = Fact::Len(N);
+}
+
+impl<const N: usize> Slot<Len<N>> {
+    /// `[element; N]`.
+    pub fn repeated<T>(self, array: [T; N]) -> [T; N] {
+        array
+    }
+}
+
+/// The type that `*` is applied to.
+pub struct Named<T>(PhantomData<T>);
+
+impl<T> Known for Named<T> {
+    const FACT: Fact = Fact::Name(type_name::<T>);
+}
+
+impl<T> Slot<Named<T>> {
+    /// The operand of `*`.
+    pub fn named(self, value: &T) -> &T {
+        value
+    }
+}
+
+/// What a constructor makes.
+pub struct Constructed<T>(PhantomData<T>);
+
+impl<T: Shaped> Known for Constructed<T> {
+    const FACT: Fact = Fact::Shape(T::SHAPE);
+}
+
+impl<T> Slot<Constructed<T>> {
+    /// A struct or a variant.
+    pub fn constructed(self, value: T) -> T
+    where
+        T: Shaped,
+    {
+        value
+    }
+}
+
+/// A closure that gives a constant.
+pub struct Evaluated<F>(PhantomData<F>);
+
+impl<T: Constant, F: Copy + Fn() -> T> Known for Evaluated<F> {
+    const FACT: Fact = Fact::Constant(|| conjure::<F>()().datum());
+}
+
+impl<F> Slot<Evaluated<F>> {
+    /// A constant.
+    pub fn constant<T: Constant>(self, value: F) -> T
+    where
+        F: Fn() -> T,
+    {
+        value()
+    }
+}
+
+/// A closure that gives a struct or a variant with no fields.
+pub struct Unit<F>(PhantomData<F>);
+
+impl<T: Shaped, F: Copy + Fn() -> T> Known for Unit<F> {
+    const FACT: Fact = Fact::Constant(|| {
+        let shape: &Shape = T::SHAPE;
+        Datum::Variant(shape, conjure::<F>()().variant(), Vec::new())
+    });
+}
+
+impl<F> Slot<Unit<F>> {
+    /// A struct or a variant with no fields.
+    pub fn unit<T: Shaped>(self, value: F) -> T
+    where
+        F: Fn() -> T,
+    {
+        value()
+    }
+}
+
+impl<C> Slot<C> {
+    /// The call of a method's sibling. The tuple keeps what is expected of the result from being
+    /// expected of the call, which would stop it from being coerced.
+    pub fn method<R, const OPAQUE: bool>(self, _: Quoted<R, C, OPAQUE>) -> (R,) {
+        dead()
+    }
+}
+
+/// A function, and what its sibling defines.
+pub struct Paired<F, C>(PhantomData<(F, C)>);
+
+impl<F, C: Known> Known for Paired<F, C> {
+    const FACT: Fact = Fact::Paired(type_name::<F>, &C::FACT);
+}
+
+impl<F, C> Slot<Paired<F, C>> {
+    /// A function that is named by a path.
+    pub fn path<Args>(self, function: F, _: impl Sibling<F, Args, C>) -> F {
+        function
+    }
+}
+
+/// The operator `K`, with the types of its operands.
+pub struct Operator<K, L: ?Sized, R: ?Sized>(PhantomData<K>, PhantomData<L>, PhantomData<R>);
+
+impl<K, L: ?Sized, R: ?Sized> Slot<Operator<K, L, R>> {
+    /// A left operand that is moved.
+    pub fn left(self, value: L) -> L
+    where
+        L: Sized,
+    {
+        value
+    }
+
+    /// A left operand that is a place.
+    pub fn place(self, value: &L) -> &L {
+        value
+    }
+}
+
+/// What `?` applies to.
+#[diagnostic::on_unimplemented(message = "in a kernel, `?` takes an `Option` or a `Result`")]
+pub trait Try {
+    /// What it gives.
+    type Output;
+    /// What it returns.
+    type Residual;
+}
+
+impl<T> Try for Option<T> {
+    type Output = T;
+    type Residual = Option<Infallible>;
+}
+
+impl<T, E> Try for Result<T, E> {
+    type Output = T;
+    type Residual = Result<Infallible, E>;
+}
+
+/// A return type that `?` can make from `R`.
+pub trait FromResidual<R> {
+    /// The conversion of the error.
+    const CONVERSION: Fact;
+}
+
+impl<T> FromResidual<Option<Infallible>> for Option<T> {
+    const CONVERSION: Fact = Fact::Builtin;
+}
+
+impl<T, E, F: DeviceFrom<E>> FromResidual<Result<Infallible, E>> for Result<T, F> {
+    const CONVERSION: Fact = F::DEVICE_FROM;
+}
+
+/// What `?` returns, and the function's return type.
+pub struct Tried<R, T>(PhantomData<(R, T)>);
+
+impl<R, T: FromResidual<R>> Known for Tried<R, T> {
+    const FACT: Fact = T::CONVERSION;
+}
+
+impl<R, T> Slot<Tried<R, T>> {
+    /// The operand of `?`.
+    pub fn tried<V: Try<Residual = R>>(self, _: V) -> Option<V::Output> {
+        dead()
+    }
+
+    /// What `?` returns.
+    pub fn residual(self) -> T
+    where
+        T: FromResidual<R>,
+    {
+        dead()
+    }
+}

@@ -1,0 +1,255 @@
+//! Blocks, statements, branches, loops and jumps.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{BinOp, Block, Expr, Ident, Item, Pat, Stmt};
+
+use super::{Out, Translator, group, list, trees};
+use crate::names::hidden;
+
+/// How many slots a run of statements gathers before it declares them itself. rustc's time is
+/// quadratic in the slots that are declared and not yet used.
+const SLOTS_AHEAD: usize = 48;
+
+/// The parts of a chain of `&&`, if one is a `let`. Otherwise the whole.
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    let (mut parts, mut rest): (Vec<&Expr>, &Expr) = (Vec::new(), condition);
+    while let Expr::Binary(syn::ExprBinary { op: BinOp::And(_), left, right, .. }) = rest {
+        parts.push(right);
+        rest = left;
+    }
+    parts.push(rest);
+    parts.reverse();
+    match parts.iter().any(|part: &&Expr| matches!(part, Expr::Let(_))) {
+        true => parts,
+        false => vec![condition],
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn control(&mut self, expr: &Expr) -> Out {
+        match expr {
+            Expr::Block(block) => self.labelled(block),
+            Expr::If(chain) => self.if_chain(chain),
+            Expr::Match(matching) => self.matching(matching),
+            Expr::Loop(endless) => self.looping(endless.label.as_ref(), endless.loop_token.span, None, &endless.body),
+            Expr::While(looping) => {
+                self.looping(looping.label.as_ref(), looping.while_token.span, Some(&looping.cond), &looping.body)
+            }
+            Expr::ForLoop(looping) => self.for_loop(looping),
+            Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
+                let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
+                let Some(id) = self.scopes.target(label.as_ref()) else {
+                    return self.give_up();
+                };
+                let tree: String = format!("Break {id} {}", trees(&value));
+                self.node(break_token.span, tree, quote!((#break_token #label #value)))
+            }
+            Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => match self.scopes.target(label.as_ref()) {
+                Some(id) => self.node(continue_token.span, format_args!("Continue {id} "), quote!((#continue_token #label))),
+                None => self.give_up(),
+            },
+            Expr::Return(syn::ExprReturn { return_token, expr, .. }) => {
+                let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
+                self.scopes.note_return();
+                self.node(return_token.span, format_args!("Return {}", trees(&value)), quote!((#return_token #value)))
+            }
+            Expr::Try(tried) => self.question_mark(tried),
+            Expr::Let(_) | Expr::Infer(_) => self.give_up(),
+            _ => self.refuse(expr, "a kernel cannot use this kind of expression"),
+        }
+    }
+
+    /// A block. Its copy has braces and no parentheses.
+    pub(super) fn block(&mut self, block: &Block) -> Out {
+        let span: Span = block.brace_token.span.join();
+        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
+        let outer_facts: Vec<TokenStream> = std::mem::take(&mut self.pattern_facts);
+        for stmt in &block.stmts {
+            match stmt {
+                Stmt::Item(Item::Fn(item)) => self.scopes.define_item(&item.sig.ident),
+                Stmt::Item(Item::Const(item)) => self.scopes.define_item(&item.ident),
+                Stmt::Item(Item::Static(item)) => self.scopes.define_item(&item.ident),
+                _ => {}
+            }
+        }
+        let (mut stmts, mut tail): (Vec<String>, Option<String>) = (Vec::new(), None);
+        let (mut copy, mut run): (Vec<TokenStream>, Vec<TokenStream>) = (Vec::new(), Vec::new());
+        let mut first_slot: usize = self.undeclared.len();
+        for (position, stmt) in block.stmts.iter().enumerate() {
+            let (out, ended): (Out, bool) = match stmt {
+                Stmt::Item(item) => {
+                    copy.push(item.to_token_stream());
+                    continue;
+                }
+                Stmt::Local(local) => (self.declaration(local), true),
+                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
+                Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
+            };
+            run.append(&mut self.pattern_facts);
+            if !ended && position + 1 == block.stmts.len() {
+                run.push(out.copy);
+                tail = Some(out.tree);
+            } else {
+                // Without its semicolon a statement must be `()`, which may settle a type.
+                run.push(if ended { quote!(#out;) } else { quote!(let () = #out;) });
+                stmts.push(if let Stmt::Local(_) = stmt { out.tree } else { format!("Expr {}", out.tree) });
+            }
+            if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
+                let slots: TokenStream = group(self.undeclared.split_off(first_slot));
+                let name: Ident = hidden(&format!("g{}_{first_slot}_{}", self.facts, self.depth));
+                copy.push(quote!(let #slots = #name;));
+                copy.append(&mut run);
+                self.undeclared.push(name.into_token_stream());
+                first_slot += 1;
+            }
+        }
+        self.pattern_facts = outer_facts;
+        self.scopes.close(mark);
+        let tree: String = format!("Block {}{}", list(stmts), list(tail));
+        Self::node_at(line, tree, quote_spanned!(span=> { #(#copy)* #(#run)* }))
+    }
+
+    /// A `let`, whose tree is that of a statement.
+    fn declaration(&mut self, local: &syn::Local) -> Out {
+        let let_token: syn::token::Let = local.let_token;
+        let Some(init) = &local.init else {
+            let mark: usize = self.scopes.open();
+            let pattern: Out = self.irrefutable(&local.pat);
+            let locals: String = list(self.scopes.defined(mark).iter().map(|local: &usize| format!("{local} ")));
+            return Out {
+                tree: format!("Declare {locals}"),
+                copy: quote!(#let_token #pattern),
+                line: pattern.line,
+            };
+        };
+        let value: Out = self.expr(&init.expr);
+        let otherwise: Option<Out> = init.diverge.as_ref().map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
+        let pattern: Out = if otherwise.is_some() { self.refutable(&local.pat) } else { self.irrefutable(&local.pat) };
+        let tree: String = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
+        let otherwise = otherwise.iter();
+        Out {
+            tree,
+            copy: quote!(#let_token #pattern = #value #(else { #otherwise })*),
+            line: value.line,
+        }
+    }
+
+    fn labelled(&mut self, block: &syn::ExprBlock) -> Out {
+        let Some(label) = &block.label else {
+            let body: Out = self.block(&block.block);
+            return Out { copy: quote!((#body)), ..body };
+        };
+        let id: usize = self.scopes.enter_target(Some(label), false);
+        let body: Out = self.block(&block.block);
+        self.scopes.leave_target();
+        Self::node_at(body.line, format_args!("Labelled {id} {}", body.tree), quote!((#label #body)))
+    }
+
+    /// The trees of a condition's parts, and its copy. It leaves its variables in scope.
+    fn conditions(&mut self, condition: &Expr) -> (Vec<String>, TokenStream) {
+        let part = |part: &Expr| match part {
+            Expr::Let(syn::ExprLet { let_token, pat, expr, .. }) => {
+                let value: Out = self.expr(expr);
+                let pattern: Out = self.refutable(pat);
+                (format!("Let {}{}", pattern.tree, value.tree), quote!(#let_token #pattern = #value))
+            }
+            _ => {
+                let test: Out = self.expr(part);
+                (format!("Test {}", test.tree), test.copy)
+            }
+        };
+        let (trees, copies): (Vec<String>, Vec<TokenStream>) = conjuncts(condition).into_iter().map(part).unzip();
+        (trees, quote!(#(#copies)&&*))
+    }
+
+    fn if_chain(&mut self, first: &syn::ExprIf) -> Out {
+        let line: usize = self.line(first.if_token.span);
+        let (mut arms, mut copy): (Vec<String>, TokenStream) = (Vec::new(), TokenStream::new());
+        let mut link: &syn::ExprIf = first;
+        loop {
+            let mark: usize = self.scopes.open();
+            let (conditions, condition): (Vec<String>, TokenStream) = self.conditions(&link.cond);
+            let (if_token, then): (syn::token::If, Out) = (link.if_token, self.block(&link.then_branch));
+            self.scopes.close(mark);
+            arms.push(list(conditions) + &then.tree);
+            copy.extend(quote!(#if_token #condition #then));
+            let Some((else_token, otherwise)) = &link.else_branch else {
+                break;
+            };
+            else_token.to_tokens(&mut copy);
+            match &**otherwise {
+                Expr::If(next) => link = next,
+                otherwise => {
+                    let otherwise: Out = self.expr(otherwise);
+                    arms.push(format!("0 {}", otherwise.tree));
+                    copy.extend(quote!({ #otherwise }));
+                    break;
+                }
+            }
+        }
+        Self::node_at(line, format_args!("If {}", list(arms)), quote!((#copy)))
+    }
+
+    fn matching(&mut self, matching: &syn::ExprMatch) -> Out {
+        let (match_token, line): (syn::token::Match, usize) = (matching.match_token, self.line(matching.match_token.span));
+        let scrutinee: Out = self.expr(&matching.expr);
+        let arm = |arm: &syn::Arm| {
+            let mark: usize = self.scopes.open();
+            let (pattern, guard): (&Pat, Option<&Expr>) = match &arm.pat {
+                Pat::Guard(guarded) => (&guarded.pat, Some(&guarded.guard)),
+                pattern => (pattern, None),
+            };
+            let pattern: Out = self.refutable(pattern);
+            let mut conditions: Vec<String> = vec![format!("Matches {}", pattern.tree)];
+            let guard: Option<TokenStream> = guard.map(|guard: &Expr| {
+                let (trees, copy): (Vec<String>, TokenStream) = self.conditions(guard);
+                conditions.extend(trees);
+                quote!(if #copy)
+            });
+            let body: Out = self.expr(&arm.body);
+            self.scopes.close(mark);
+            (list(conditions) + &body.tree, quote!(#pattern #guard => #body,))
+        };
+        let (arms, copies): (Vec<String>, Vec<TokenStream>) = matching.arms.iter().map(arm).unzip();
+        let copy: TokenStream = quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
+        Self::node_at(line, format_args!("Match {}{}", scrutinee.tree, list(arms)), copy)
+    }
+
+    fn looping(&mut self, label: Option<&syn::Label>, span: Span, condition: Option<&Expr>, body: &Block) -> Out {
+        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
+        let id: usize = self.scopes.enter_target(label, true);
+        let (conditions, head): (Vec<String>, TokenStream) = match condition.map(|test: &Expr| self.conditions(test)) {
+            Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
+            None => (Vec::new(), quote_spanned!(span=> loop)),
+        };
+        let body: Out = self.block(body);
+        self.scopes.leave_target();
+        self.scopes.close(mark);
+        let tree: String = format!("Loop {id} {}{}", list(conditions), body.tree);
+        Self::node_at(line, tree, quote!((#label #head #body)))
+    }
+
+    fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Out {
+        let syn::ExprForLoop { label, for_token, in_token, .. } = looping;
+        let line: usize = self.line(for_token.span);
+        let (iterable, mark): (Out, usize) = (self.expr(&looping.expr), self.scopes.open());
+        let id: usize = self.scopes.enter_target(label.as_ref(), true);
+        let (pattern, body): (Out, Out) = (self.irrefutable(&looping.pat), self.block(&looping.body));
+        self.scopes.leave_target();
+        self.scopes.close(mark);
+        let tree: String = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);
+        Self::node_at(line, tree, quote!((#label #for_token #pattern #in_token #iterable #body)))
+    }
+
+    fn question_mark(&mut self, tried: &syn::ExprTry) -> Out {
+        let (span, operand): (Span, Out) = (tried.question_token.span, self.expr(&tried.expr));
+        let ((fact, slot), value): ((usize, Ident), Ident) = (self.slot(span), hidden("value"));
+        self.scopes.note_return();
+        let copy: TokenStream = quote_spanned!(span=> (match #slot.tried(#operand) {
+            ::core::option::Option::Some(#value) => #value,
+            _ => return #slot.residual(),
+        }));
+        self.node(span, format_args!("Try {fact} {}", operand.tree), copy)
+    }
+}

@@ -1,0 +1,193 @@
+//! The macros of std that a kernel can use. Any other is refused, as its expansion cannot be seen.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Error, Expr, Ident, Lit, LitStr, Macro, Pat, Token, parse_quote_spanned};
+
+use super::expr::unwrapped;
+use super::{Out, Translator, list, text, trees};
+use crate::refuse;
+
+/// A part of a format string.
+enum Part {
+    Text(String),
+    /// What comes before and after the colon.
+    Placeholder(String, String),
+}
+
+/// Splits a format string, or gives `None` if its braces do not match.
+fn parts(mut format: &str) -> Option<Vec<Part>> {
+    let mut parts: Vec<Part> = Vec::new();
+    while let Some(at) = format.find(['{', '}']) {
+        let (before, rest): (&str, &str) = format.split_at(at);
+        if rest.starts_with("{{") || rest.starts_with("}}") {
+            parts.push(Part::Text(format[..=at].to_owned()));
+            format = &rest[2..];
+            continue;
+        }
+        let (inside, after): (&str, &str) = rest.strip_prefix('{')?.split_once('}')?;
+        let (name, spec): (&str, &str) = inside.split_once(':').unwrap_or((inside, ""));
+        parts.push(Part::Text(before.to_owned()));
+        parts.push(Part::Placeholder(name.trim().to_owned(), spec.trim_end().to_owned()));
+        format = after;
+    }
+    parts.push(Part::Text(format.to_owned()));
+    Some(parts)
+}
+
+impl Translator<'_> {
+    pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
+        let Some(syn::PathSegment { ident, .. }) = call.path.segments.last() else {
+            return self.give_up();
+        };
+        let (span, name): (Span, String) = (ident.span(), ident.to_string());
+        let opening: &str = match name.as_str() {
+            "assert" | "assert_eq" | "assert_ne" | "println" => "",
+            "panic" => "explicit panic",
+            "unreachable" => "internal error: entered unreachable code",
+            "unimplemented" => "not implemented",
+            "todo" => "not yet implemented",
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
+                let (plain, tokens): (Ident, &TokenStream) = (Ident::new(&name["debug_".len()..], span), &call.tokens);
+                return self.expr(&parse_quote_spanned!(span=> if false { #plain!(#tokens); }));
+            }
+            "matches" => return self.matches(call, span),
+            "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env" | "include_bytes" => {
+                return self.constant(span, call);
+            }
+            "vec" | "format" => return self.refuse(call, refuse::HEAP),
+            "print" | "eprint" | "eprintln" | "dbg" => {
+                return self.refuse(call, "a kernel can print only whole lines; use `println!`");
+            }
+            _ => {
+                let message: String = format!("a kernel cannot see inside `{name}!`; write the code out, or use a `#[device]` function");
+                return self.refuse(&call.path, message);
+            }
+        };
+        let Ok(args) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) else {
+            return self.give_up();
+        };
+        let args: Vec<Expr> = args.into_iter().collect();
+        let (tree, copy): (String, TokenStream) = match (name.as_str(), &args[..]) {
+            ("assert", [condition, message @ ..]) => {
+                let source: String = call.tokens.to_string();
+                let default: String = format!("assertion failed: {}", source.trim_end_matches([',', ' ']));
+                let (condition, message): (Out, Out) =
+                    (self.expr(condition), self.format(if message.is_empty() { &default } else { "" }, message));
+                (format!("Assert {}{}", condition.tree, message.tree), quote!({ if #condition { #message } }))
+            }
+            ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
+                let (left, right): (Out, Out) = (self.expr(left), self.expr(right));
+                let message: Option<Out> = (!message.is_empty()).then(|| self.format("", message));
+                let (fact, slot): (usize, Ident) = self.slot(span);
+                let op: &str = if name == "assert_eq" { "Eq" } else { "Ne" };
+                (
+                    format!("AssertCompare {op} {fact} {}{}{}", left.tree, right.tree, trees(&message)),
+                    quote_spanned!(span=> { if *#slot.place(&#left) == *#slot.equality(&#right) { #message } }),
+                )
+            }
+            ("assert" | "assert_eq" | "assert_ne", _) => return self.give_up(),
+            ("println", _) => {
+                let message: Out = self.format("", &args);
+                (format!("Print {}", message.tree), quote!({ #message }))
+            }
+            (name, _) => {
+                let opening: String = match (name, args.is_empty()) {
+                    (_, true) => opening.to_owned(),
+                    ("panic", false) => String::new(),
+                    (_, false) => format!("{opening}: "),
+                };
+                let message: Out = self.format(&opening, &args);
+                (format!("Panic {}", message.tree), quote!({ #message __dead() }))
+            }
+        };
+        self.node(span, tree, quote!((#copy)))
+    }
+
+    fn matches(&mut self, call: &Macro, span: Span) -> Out {
+        let parse = |input: ParseStream<'_>| {
+            let value: Expr = input.parse()?;
+            input.parse::<Token![,]>()?;
+            let pattern: Pat = Pat::parse_multi_with_leading_vert(input)?;
+            let guard: Option<Expr> = input.parse::<Option<Token![if]>>()?.map(|_: Token![if]| input.parse()).transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            let guard = guard.iter();
+            syn::parse2::<Expr>(quote_spanned!(span=> match (#value) { #pattern #(if #guard)* => true, _ => false }))
+        };
+        match call.parse_body_with(parse) {
+            Ok(matching) => self.expr(&matching),
+            Err(_) => self.give_up(),
+        }
+    }
+
+    /// A format string and its arguments, after the text `opening`. The copy is statements.
+    fn format(&mut self, opening: &str, args: &[Expr]) -> Out {
+        let mut pieces: Vec<String> = vec![format!("Text {}", text(opening))];
+        let (mut names, mut values): (Vec<Option<String>>, Vec<Out>) = (Vec::new(), Vec::new());
+        if let [format, args @ ..] = args {
+            let Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. }) = unwrapped(format) else {
+                return self.refuse(format, "in a kernel, a message must start with a string literal");
+            };
+            for arg in args {
+                let (name, value): (Option<String>, &Expr) = match arg {
+                    Expr::Assign(named) => (Some(quote::ToTokens::to_token_stream(&named.left).to_string()), &named.right),
+                    _ => (None, arg),
+                };
+                names.push(name);
+                values.push(self.expr(value));
+            }
+            if self.placeholders(format, &mut names, &mut values, &mut pieces).is_none() {
+                return self.give_up();
+            }
+        }
+        Out {
+            tree: trees(&values) + &list(pieces),
+            copy: quote!(#(let _ = &#values;)*),
+            line: 0,
+        }
+    }
+
+    /// Appends the pieces of `format`, and the variables that it names to `names` and `values`.
+    fn placeholders(
+        &mut self,
+        format: &LitStr,
+        names: &mut Vec<Option<String>>,
+        values: &mut Vec<Out>,
+        pieces: &mut Vec<String>,
+    ) -> Option<()> {
+        let mut next: usize = 0;
+        for part in parts(&format.value())? {
+            let (name, spec): (String, String) = match part {
+                Part::Text(words) => {
+                    pieces.push(format!("Text {}", text(words)));
+                    continue;
+                }
+                Part::Placeholder(name, spec) => (name, spec),
+            };
+            let computed: bool = spec.contains(".*") || spec.rfind('$').is_some_and(|at: usize| at > 0);
+            if computed || spec.ends_with('p') || (spec.ends_with('?') && spec.contains('#')) {
+                let message: String = format!("a kernel cannot format with `{{:{spec}}}`; use `{{:?}}`, with any width and precision written out");
+                self.fail(Error::new(format.span(), message));
+            }
+            let position: usize = if name.is_empty() {
+                next += 1;
+                next - 1
+            } else if let Ok(position) = name.parse() {
+                position
+            } else if let Some(position) = names.iter().position(|known: &Option<String>| known.as_ref() == Some(&name)) {
+                position
+            } else {
+                let mut variable: Ident = syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, &name).ok()?;
+                variable.set_span(format.span());
+                values.push(self.expr(&syn::parse2(quote!(#variable)).ok()?));
+                names.push(Some(name));
+                names.len() - 1
+            };
+            values.get(position)?;
+            pieces.push(format!("Arg {position} {}", text(spec)));
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,234 @@
+//! Translates a body into its tree, as text, and into its dead copy.
+//!
+//! `lanefold_lang::tree` defines the tree and its text. In the copy, each thing whose type or target
+//! the tree needs passes through a slot of `lanefold_lang::quote`. Slots are numbered in the order
+//! in which they are made, and the patterns that declare them keep that order.
+
+mod calls;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod scope;
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::visit::Visit;
+use syn::{Block, Error, Ident, Pat, Type};
+
+pub use calls::callee;
+pub use scope::Capture;
+
+use crate::names::{hidden, in_library};
+use crate::refuse;
+use scope::Scopes;
+
+/// The most facts in one tuple.
+const GROUP: usize = 16;
+
+/// One piece of syntax, translated.
+struct Out {
+    tree: String,
+    copy: TokenStream,
+    /// Where it starts.
+    line: usize,
+}
+
+/// A string in a tree.
+fn text(text: impl Display) -> String {
+    let text: String = text.to_string();
+    format!("{} {text} ", text.len())
+}
+
+/// A list or an option in a tree.
+fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<T> = items.into_iter().collect();
+    let mut tree: String = format!("{} ", items.len());
+    tree.extend(items.iter().map(T::as_ref));
+    tree
+}
+
+fn trees<'o>(outs: impl IntoIterator<Item = &'o Out>) -> String {
+    list(outs.into_iter().map(|out: &Out| &out.tree))
+}
+
+impl ToTokens for Out {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        self.copy.to_tokens(tokens);
+    }
+}
+
+/// The file and the line of a span. Outside the compiler there are none.
+fn position(span: Span) -> (String, usize) {
+    match proc_macro::is_available() {
+        true => (span.unwrap().file(), line_of(span)),
+        false => (String::new(), 1),
+    }
+}
+
+fn line_of(span: Span) -> usize {
+    if proc_macro::is_available() { span.unwrap().line() } else { 1 }
+}
+
+/// A function or a closure to translate.
+pub struct Source<'s> {
+    pub name: String,
+    /// Where it starts and ends.
+    pub extent: [Span; 2],
+    pub params: Vec<Pat>,
+    pub body: &'s Block,
+    /// Whether names that it does not define are captured variables.
+    pub captures: bool,
+    /// Whether its panics are reported at its caller's line.
+    pub track_caller: bool,
+}
+
+/// A function or a closure, translated.
+pub struct Translation {
+    /// The `static` that holds its tree, named `TEXT`.
+    pub text: TokenStream,
+    /// The pattern that declares its slots.
+    pub slots: TokenStream,
+    pub params: Vec<TokenStream>,
+    pub body: TokenStream,
+    /// What it captures, which it takes before its parameters.
+    pub captures: Vec<Capture>,
+    pub errors: Vec<Error>,
+    /// Whether it has a fault that rustc reports, so that the copy must be left out.
+    pub broken: bool,
+}
+
+/// The state of one body's translation.
+struct Translator<'p> {
+    plumbing: &'p TokenStream,
+    scopes: Scopes,
+    /// The patterns of the slots, and of the groups of slots, that are still to be declared.
+    undeclared: Vec<TokenStream>,
+    facts: usize,
+    /// Statements that give the constants in the current statement's patterns to their slots.
+    pattern_facts: Vec<TokenStream>,
+    lines: RangeInclusive<usize>,
+    line: usize,
+    depth: usize,
+    errors: Vec<Error>,
+    broken: bool,
+}
+
+pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
+    let (file, last): (String, usize) = position(source.extent[1]);
+    let first: usize = match position(source.extent[0]) {
+        (start, first) if start == file && first <= last => first,
+        _ => line_of(source.body.brace_token.span.open()).min(last),
+    };
+    let mut this: Translator<'_> = Translator {
+        plumbing,
+        scopes: Scopes::new(source.captures),
+        undeclared: Vec::new(),
+        facts: 0,
+        pattern_facts: Vec::new(),
+        lines: first..=last,
+        line: 0,
+        depth: 0,
+        errors: Vec::new(),
+        broken: false,
+    };
+    let params: Vec<Out> = source.params.iter().map(|param: &Pat| this.irrefutable(param)).collect();
+    let body: Out = this.block(source.body);
+    if this.errors.is_empty() {
+        this.errors.extend(refuse::conditional_code(source.body.to_token_stream()).err());
+    }
+
+    let captured = this.scopes.captures.iter().map(|capture: &Capture| format!("Bind {} Value Wild ", capture.local));
+    let words: String = format!(
+        "{}{}{} {}",
+        this.scopes.locals(),
+        list(captured.chain(params.iter().map(|param: &Out| param.tree.clone()))),
+        this.scopes.returns(),
+        body.tree,
+    );
+    let line: u32 = if source.track_caller || in_library() { 0 } else { first as u32 };
+    let name: &str = &source.name;
+    Translation {
+        text: quote!(static __TEXT: #plumbing::Text = #plumbing::Text::new(#name, #file, #line, #words);),
+        slots: group(this.undeclared),
+        params: params.into_iter().map(|param: Out| param.copy).collect(),
+        body: body.copy,
+        captures: this.scopes.captures,
+        errors: this.errors,
+        broken: this.broken,
+    }
+}
+
+/// One pattern for many, in tuples that are short enough to have impls.
+fn group(mut patterns: Vec<TokenStream>) -> TokenStream {
+    while patterns.len() > GROUP {
+        patterns = patterns.chunks(GROUP).map(|chunk: &[TokenStream]| quote!((#(#chunk,)*))).collect();
+    }
+    quote!((#(#patterns,)*))
+}
+
+impl Translator<'_> {
+    /// A new fact's number, and its slot, which errors will place at `span`.
+    fn slot(&mut self, span: Span) -> (usize, Ident) {
+        let mut slot: Ident = hidden(&format!("w{}", self.facts));
+        self.undeclared.push(quote!(__Hole(#slot)));
+        slot.set_span(slot.span().located_at(span));
+        self.facts += 1;
+        (self.facts - 1, slot)
+    }
+
+    /// The line of `span`, counted from the function's first. A token that a macro brought in from
+    /// elsewhere gets the line of the last one.
+    fn line(&mut self, span: Span) -> usize {
+        let line: usize = line_of(span);
+        if self.lines.contains(&line) {
+            self.line = line - self.lines.start();
+        }
+        self.line
+    }
+
+    /// An expression that starts at `span`.
+    fn node(&mut self, span: Span, kind: impl Display, copy: TokenStream) -> Out {
+        let line: usize = self.line(span);
+        Self::node_at(line, kind, copy)
+    }
+
+    fn node_at(line: usize, kind: impl Display, copy: TokenStream) -> Out {
+        let tree: String = format!("{line} {kind}");
+        Out { tree, copy, line }
+    }
+
+    /// Records an error, and gives something to go on with.
+    fn fail(&mut self, error: Error) -> Out {
+        self.errors.push(error);
+        self.give_up()
+    }
+
+    fn refuse(&mut self, tokens: impl ToTokens, message: impl Display) -> Out {
+        self.fail(Error::new_spanned(tokens, message))
+    }
+
+    /// As `fail`, for a fault that rustc reports in the user's own code.
+    fn give_up(&mut self) -> Out {
+        self.broken = true;
+        Self::node_at(0, "", TokenStream::new())
+    }
+
+    fn check_type(&mut self, ty: &Type) {
+        refuse::Types(&mut self.errors).visit_type(ty);
+    }
+
+    /// Runs `translate` one level deeper, unless that is too deep.
+    fn deeper(&mut self, span: impl FnOnce() -> Span, translate: impl FnOnce(&mut Self) -> Out) -> Out {
+        if self.depth == refuse::MAX_DEPTH {
+            return if self.broken { self.give_up() } else { self.fail(refuse::too_deep(span())) };
+        }
+        self.depth += 1;
+        let out: Out = translate(self);
+        self.depth -= 1;
+        out
+    }
+}

@@ -1,0 +1,228 @@
+//! Name resolution: variables, what closures capture, and labels.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Ident, Lifetime, Member};
+
+use super::{list, text};
+use crate::names::hidden;
+
+/// A variable or a field path of the host, which a `launch!` or a `device_fn!` captures.
+pub struct Capture {
+    pub root: Ident,
+    pub fields: Vec<Member>,
+    /// What stands for it inside.
+    pub name: Ident,
+    pub written: bool,
+    pub(super) local: usize,
+}
+
+impl ToTokens for Capture {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (root, fields): (&Ident, &[Member]) = (&self.root, &self.fields);
+        tokens.extend(quote::quote!(#root #(.#fields)*));
+    }
+}
+
+struct Local {
+    name: String,
+    mutable: bool,
+    /// How many closures are around its definition.
+    level: usize,
+}
+
+/// A name in scope. An item hides a variable, and is none itself.
+struct Entry {
+    name: String,
+    span: Span,
+    local: Option<usize>,
+}
+
+struct Target {
+    label: Option<Ident>,
+    is_loop: bool,
+    id: usize,
+}
+
+/// The function itself, or a closure in it.
+#[derive(Default)]
+pub(super) struct Level {
+    pub captures: Vec<usize>,
+    pub returns: bool,
+    targets: Vec<Target>,
+}
+
+pub(super) struct Scopes {
+    locals: Vec<Local>,
+    entries: Vec<Entry>,
+    levels: Vec<Level>,
+    jumps: usize,
+    /// Whether a name that is not in scope may be a variable of the host.
+    pub capturing: bool,
+    pub captures: Vec<Capture>,
+}
+
+/// What tells names that `macro_rules!` keeps apart. Only the `Debug` form of a span shows it.
+fn context(span: Span) -> String {
+    let text: String = format!("{span:?}");
+    text.strip_prefix('#').and_then(|text: &str| text.split(' ').next()).unwrap_or("").to_owned()
+}
+
+impl Scopes {
+    pub fn new(capturing: bool) -> Self {
+        Self {
+            locals: Vec::new(),
+            entries: Vec::new(),
+            levels: vec![Level::default()],
+            jumps: 0,
+            capturing,
+            captures: Vec::new(),
+        }
+    }
+
+    /// The tree of the variables.
+    pub fn locals(&self) -> String {
+        list(self.locals.iter().map(|local: &Local| format!("{}{} ", text(&local.name), local.mutable)))
+    }
+
+    pub fn returns(&self) -> bool {
+        self.levels[0].returns
+    }
+
+    /// What to give [`Self::close`] at the end of a scope.
+    pub fn open(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn close(&mut self, mark: usize) {
+        self.entries.truncate(mark);
+    }
+
+    fn add(&mut self, name: String, mutable: bool, level: usize) -> usize {
+        self.locals.push(Local { name, mutable, level });
+        self.locals.len() - 1
+    }
+
+    /// Defines a variable, unless another alternative of the pattern that starts at `mark` has.
+    pub fn define(&mut self, name: &Ident, mutable: bool, mark: usize) -> usize {
+        let (span, name): (Span, String) = (name.span(), name.unraw().to_string());
+        let same = |entry: &&Entry| entry.name == name && context(entry.span) == context(span);
+        if let Some(local) = self.entries[mark..].iter().find(same).and_then(|entry: &Entry| entry.local) {
+            return local;
+        }
+        let local: usize = self.add(name.clone(), mutable, self.levels.len() - 1);
+        self.entries.push(Entry {
+            name,
+            span,
+            local: Some(local),
+        });
+        local
+    }
+
+    /// The variables defined since `mark`.
+    pub fn defined(&self, mark: usize) -> Vec<usize> {
+        self.entries[mark..].iter().filter_map(|entry: &Entry| entry.local).collect()
+    }
+
+    pub fn define_item(&mut self, name: &Ident) {
+        self.entries.push(Entry {
+            name: name.unraw().to_string(),
+            span: name.span(),
+            local: None,
+        });
+    }
+
+    /// What `name` means: a variable, an item of the body, or nothing that the body defines.
+    pub fn find(&self, name: &Ident) -> Option<Option<usize>> {
+        let (wanted, name): (String, String) = (context(name.span()), name.unraw().to_string());
+        let named = || self.entries.iter().rev().filter(|entry: &&Entry| entry.name == name);
+        let visible = |entry: &&Entry| entry.local.is_none() || context(entry.span) == wanted;
+        // Contexts that another procedural macro made differ, and yet see one another.
+        let entry: Option<&Entry> = named().find(visible).or_else(|| named().next().filter(|_: &&Entry| !self.capturing));
+        entry.map(|entry: &Entry| entry.local)
+    }
+
+    /// Notes that the closures around the current code need `local`.
+    pub fn mention(&mut self, local: usize) {
+        for level in &mut self.levels[self.locals[local].level + 1..] {
+            if !level.captures.contains(&local) {
+                level.captures.push(local);
+            }
+        }
+    }
+
+    /// The variable that stands for a field path of the host, and its name.
+    pub fn capture(&mut self, root: &Ident, fields: Vec<Member>, written: bool) -> (usize, Ident) {
+        let same = |capture: &Capture| {
+            capture.root == *root && capture.fields == fields && context(capture.root.span()) == context(root.span())
+        };
+        let position: usize = self.captures.iter().position(same).unwrap_or(self.captures.len());
+        if position == self.captures.len() {
+            let label: String = fields.last().map_or(root.to_token_stream(), Member::to_token_stream).to_string();
+            let name: Ident = match fields.is_empty() && root != "self" {
+                true => root.clone(),
+                false => hidden(&format!("field{position}")),
+            };
+            let local: usize = self.add(label, false, 0);
+            self.captures.push(Capture {
+                root: root.clone(),
+                fields,
+                name,
+                written,
+                local,
+            });
+        }
+        self.captures[position].written |= written;
+        let (local, name): (usize, Ident) = (self.captures[position].local, self.captures[position].name.clone());
+        self.mention(local);
+        (local, name)
+    }
+
+    pub fn name_of(&self, local: usize) -> &str {
+        &self.locals[local].name
+    }
+
+    fn level(&mut self) -> &mut Level {
+        self.levels.last_mut().expect("the function's own level stays")
+    }
+
+    pub fn enter_closure(&mut self) {
+        self.levels.push(Level::default());
+    }
+
+    pub fn leave_closure(&mut self) -> Level {
+        self.levels.pop().unwrap_or_default()
+    }
+
+    pub fn note_return(&mut self) {
+        self.level().returns = true;
+    }
+
+    /// Starts a loop or a labelled block, and gives its number.
+    pub fn enter_target(&mut self, label: Option<&syn::Label>, is_loop: bool) -> usize {
+        let (id, label): (usize, Option<Ident>) = (self.jumps, label.map(|label: &syn::Label| label.name.ident.clone()));
+        self.jumps += 1;
+        self.level().targets.push(Target { label, is_loop, id });
+        id
+    }
+
+    pub fn leave_target(&mut self) {
+        self.level().targets.pop();
+    }
+
+    /// The number of what a `break` or a `continue` names.
+    pub fn target(&mut self, label: Option<&Lifetime>) -> Option<usize> {
+        let fits = |target: &&Target| match label {
+            Some(label) => target.label.as_ref() == Some(&label.ident),
+            None => target.is_loop,
+        };
+        let visible = |target: &&Target| {
+            let own: Option<String> = target.label.as_ref().map(|own: &Ident| context(own.span()));
+            label.is_none_or(|label: &Lifetime| own == Some(context(label.ident.span())))
+        };
+        let targets: &[Target] = &self.level().targets;
+        let fitting = || targets.iter().rev().filter(fits);
+        fitting().find(visible).or_else(|| fitting().next()).map(|target: &Target| target.id)
+    }
+}

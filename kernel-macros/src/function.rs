@@ -1,0 +1,287 @@
+//! One function's definition, its sibling, and the plain copy that keeps its errors from doubling.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit::Visit;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Attribute, Block, Error, FnArg, GenericParam, Generics, Ident, Pat, ReceiverKind, ReturnType, Signature, Type,
+    parse_quote,
+};
+
+use crate::body::{Source, Translation, translate};
+use crate::bounds::Twins;
+use crate::names::{hidden, quiet};
+use crate::refuse;
+
+/// The errors that are found, as items. They do not stop the expansion, so that uses of a faulty
+/// function still compile.
+pub fn report(errors: Vec<Error>) -> TokenStream {
+    errors.into_iter().map(Error::into_compile_error).collect()
+}
+
+/// The `Callee` of a translated body. `open` gives the gate's verdict, and `inputs` are statements
+/// that bind its parameters. `wrap` is applied to the closure that holds the copy.
+pub fn callee(
+    plumbing: &TokenStream,
+    translation: Translation,
+    output: &TokenStream,
+    (open, inputs): (TokenStream, TokenStream),
+    wrap: TokenStream,
+) -> TokenStream {
+    let Translation { text, slots, body, errors, broken, .. } = translation;
+    if broken || !errors.is_empty() {
+        let errors: TokenStream = report(errors);
+        return quote!({ #errors #plumbing::any::<#plumbing::Callee>() });
+    }
+    let (root, gate): (Ident, Ident) = (hidden("root"), hidden("open"));
+    quote!({
+        use #plumbing::{Hole as __Hole, dead as __dead, siblings::*};
+        #text
+        #plumbing::function(&__TEXT, #wrap(move |#root| #output {
+            __dead();
+            let #gate = #open;
+            let #slots = #gate.get(#root);
+            #inputs
+            #body
+        }))
+    })
+}
+
+/// The type and constant parameters, as arguments.
+pub fn turbofish(generics: &Generics) -> TokenStream {
+    let name = |param: &GenericParam| match param {
+        GenericParam::Type(param) => Some(param.ident.clone()),
+        GenericParam::Const(param) => Some(param.ident.clone()),
+        GenericParam::Lifetime(_) => None,
+    };
+    let names = generics.params.iter().filter_map(name);
+    quote!(::<#(#names),*>)
+}
+
+fn has_impl_trait(ty: &Type) -> bool {
+    struct Finder(bool);
+
+    impl Visit<'_> for Finder {
+        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
+            self.0 = true;
+        }
+    }
+
+    let mut finder: Finder = Finder(false);
+    finder.visit_type(ty);
+    finder.0
+}
+
+/// Replaces `impl Trait` by `_`, as a closure's return type needs.
+struct Infer;
+
+impl VisitMut for Infer {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = parse_quote!(_),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+/// A function of a `#[device]` item.
+pub struct Function<'f> {
+    pub plumbing: &'f TokenStream,
+    /// The signature, with twins in its bounds.
+    pub signature: Signature,
+    body: Option<&'f Block>,
+    /// Its `#[cfg]` attributes.
+    pub conditions: Vec<Attribute>,
+    intrinsic: Option<TokenStream>,
+    track_caller: bool,
+}
+
+/// Where a function's siblings stand.
+pub struct Site {
+    /// An expression for the name of `Self`, or of a free function.
+    pub owner: TokenStream,
+    pub is_free: bool,
+    /// The path of the function itself.
+    pub original: TokenStream,
+    /// The name of its plain copy, if it has one.
+    pub plain: Option<Ident>,
+}
+
+/// Removes the attribute `name`, and gives it.
+pub fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> Option<Attribute> {
+    let position: usize = attributes.iter().position(|attribute: &Attribute| attribute.path().is_ident(name))?;
+    Some(attributes.remove(position))
+}
+
+impl<'f> Function<'f> {
+    /// Takes `#[intrinsic]` out of `attributes`.
+    pub fn new(
+        plumbing: &'f TokenStream,
+        attributes: &mut Vec<Attribute>,
+        signature: &Signature,
+        body: Option<&'f Block>,
+    ) -> syn::Result<Self> {
+        let intrinsic: Option<Attribute> = take_attribute(attributes, "intrinsic");
+        let is = |name: &'static str| move |attribute: &&Attribute| attribute.path().is_ident(name);
+        let mut signature: Signature = signature.clone();
+        Twins(plumbing).visit_signature_mut(&mut signature);
+        Ok(Self {
+            plumbing,
+            signature,
+            body,
+            conditions: attributes.iter().filter(is("cfg")).cloned().collect(),
+            intrinsic: intrinsic.map(|attribute: Attribute| attribute.parse_args()).transpose()?,
+            track_caller: attributes.iter().any(|attribute: &Attribute| is("track_caller")(&attribute)),
+        })
+    }
+
+    /// Each parameter's pattern and type.
+    fn params(&self) -> Vec<(Pat, Type)> {
+        let param = |input: &FnArg| match input {
+            FnArg::Typed(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
+            FnArg::Receiver(receiver) => {
+                let pattern: Pat = Pat::Ident(syn::PatIdent {
+                    attrs: Vec::new(),
+                    by_ref: None,
+                    mutability: receiver.mutability,
+                    ident: receiver.self_token.into(),
+                    subpat: None,
+                });
+                match &receiver.kind {
+                    ReceiverKind::Reference(_, _, mutability) => (pattern, parse_quote!(&#mutability Self)),
+                    ReceiverKind::Typed(_, ty) => (pattern, (**ty).clone()),
+                    _ => (pattern, parse_quote!(Self)),
+                }
+            }
+        };
+        self.signature.inputs.iter().map(param).collect()
+    }
+
+    fn closure_output(&self) -> TokenStream {
+        let mut output: ReturnType = self.signature.output.clone();
+        Infer.visit_return_type_mut(&mut output);
+        match output {
+            ReturnType::Default => quote!(-> ()),
+            output => output.into_token_stream(),
+        }
+    }
+
+    /// A copy of the body that only has its types checked, for the gate.
+    pub fn plain_copy(&self, name: &Ident) -> Option<TokenStream> {
+        let body: &Block = self.body.filter(|_: &&Block| self.intrinsic.is_none())?;
+        let Signature { generics, inputs, .. } = &self.signature;
+        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) = (self.plumbing, &self.conditions, quiet());
+        let (output, where_clause): (TokenStream, &Option<syn::WhereClause>) = (self.closure_output(), &generics.where_clause);
+        Some(quote! {
+            #(#conditions)* #quiet
+            fn #name #generics(#inputs) -> impl ::core::marker::Sized #where_clause {
+                #plumbing::dead();
+                let _ = || #output { #plumbing::dead(); #body };
+                #plumbing::UNSENDABLE
+            }
+        })
+    }
+
+    /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
+    pub fn definition(&self, plain: Option<&Ident>) -> Option<TokenStream> {
+        let plumbing: &TokenStream = self.plumbing;
+        if let Some(lower) = &self.intrinsic {
+            return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
+        }
+        let body: &Block = self.body?;
+        let (patterns, types): (Vec<Pat>, Vec<Type>) = self.params().into_iter().unzip();
+        let source: Source<'_> = Source {
+            name: self.signature.ident.to_string(),
+            extent: [self.signature.ident.span(), body.brace_token.span.close()],
+            params: patterns,
+            body,
+            captures: false,
+            track_caller: self.track_caller,
+        };
+        let mut translation: Translation = translate(plumbing, &source);
+        let refused: Vec<Error> = refuse::signature(&self.signature);
+        if !refused.is_empty() {
+            translation.errors = refused;
+        }
+        let gate: Ident = hidden("open");
+        let (mut inputs, mut args): (TokenStream, Vec<TokenStream>) = (TokenStream::new(), Vec::new());
+        for (position, (pattern, ty)) in translation.params.iter().zip(&types).enumerate() {
+            let marker: Ident = hidden(&format!("marker{position}"));
+            if has_impl_trait(ty) {
+                inputs.extend(quote!(let #pattern = #gate.get(#marker);));
+                args.push(quote!(#plumbing::Open.get(#marker)));
+            } else {
+                inputs.extend(quote!(let #pattern: #ty = #gate.any();));
+                args.push(quote!(#plumbing::any()));
+            }
+        }
+        let turbofish: TokenStream = turbofish(&self.signature.generics);
+        let open: TokenStream = match plain {
+            Some(plain) => quote!(#plumbing::Gate(Self::#plain #turbofish(#(#args),*)).open()),
+            None => quote!(#plumbing::Open),
+        };
+        Some(callee(plumbing, translation, &self.closure_output(), (open, inputs), TokenStream::new()))
+    }
+
+    fn receiver(&self, site: &Site) -> Ident {
+        let kind: &str = match (self.signature.receiver(), self.params().first()) {
+            _ if site.is_free => "Free",
+            (Some(_), Some((_, Type::Reference(reference)))) if reference.mutability.is_some() => "Mutable",
+            (Some(_), Some((_, Type::Reference(_)))) => "Shared",
+            _ => "Value",
+        };
+        Ident::new(kind, Span::call_site())
+    }
+
+    /// The sibling's signature, and the name of each argument.
+    pub fn sibling_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
+        let plumbing: &TokenStream = self.plumbing;
+        let input = |(position, input): (usize, &FnArg)| match input {
+            FnArg::Receiver(receiver) => {
+                let mut receiver: syn::Receiver = receiver.clone();
+                receiver.mutability = None;
+                (receiver.to_token_stream(), Ident::from(receiver.self_token))
+            }
+            FnArg::Typed(syn::PatType { ty, .. }) => {
+                let name: Ident = hidden(&format!("argument{position}"));
+                (quote!(#name: #ty), name)
+            }
+        };
+        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) = self.signature.inputs.iter().enumerate().map(input).unzip();
+        let (output, opaque): (TokenStream, bool) = match &self.signature.output {
+            ReturnType::Default => (quote!(()), false),
+            ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => (quote!(#plumbing::Never), false),
+            ReturnType::Type(_, ty) => (ty.to_token_stream(), has_impl_trait(ty)),
+        };
+        let generics: &Generics = &self.signature.generics;
+        let where_clause: &Option<syn::WhereClause> = &generics.where_clause;
+        let output: TokenStream = quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
+        (quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause), args)
+    }
+
+    /// The sibling `name`, after its visibility. It ends in a semicolon if the function does.
+    pub fn sibling(&self, visibility: impl ToTokens, name: &Ident, site: &Site) -> TokenStream {
+        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) = (self.plumbing, &self.conditions, quiet());
+        let (signature, args): (TokenStream, Vec<Ident>) = self.sibling_signature(name);
+        let head: TokenStream = quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
+        let Some(definition) = self.definition(site.plain.as_ref()) else {
+            return quote!(#head;);
+        };
+        let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
+            let marker: Ident = hidden(&format!("marker{position}"));
+            (has_impl_trait(ty) && self.intrinsic.is_none()).then(|| quote!(let #marker = #plumbing::Marker::of(&#arg);))
+        };
+        let markers: TokenStream = self.params().iter().zip(&args).enumerate().filter_map(marker).collect();
+        let (receiver, Site { owner, original, .. }): (Ident, &Site) = (self.receiver(site), site);
+        let definer: TokenStream = quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner));
+        let turbofish: TokenStream = turbofish(&self.signature.generics);
+        let body: TokenStream = match &self.signature.output {
+            ReturnType::Type(_, ty) if has_impl_trait(ty) => {
+                quote!(#plumbing::opaque(#definer, #original #turbofish(#(#args),*)))
+            }
+            _ => quote!(#plumbing::quoted(#definer)),
+        };
+        quote_spanned!(Span::call_site()=> #head { #markers #body })
+    }
+}

@@ -1,0 +1,99 @@
+//! The names that the output uses, and what the spelling of a user's name says.
+//!
+//! Spelling chooses an expansion only where a wrong choice fails to compile.
+
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Ident, Path};
+
+/// Whether the crate being compiled is the one that defines the language.
+pub fn in_library() -> bool {
+    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name: String| name == "lanefold_lang")
+}
+
+/// The path of the plumbing, under whatever name the user's `Cargo.toml` gives lanefold.
+pub fn plumbing() -> TokenStream {
+    let found = |package: &str| match crate_name(package).ok()? {
+        FoundCrate::Name(name) => Some(name),
+        FoundCrate::Itself => Some(package.replace('-', "_")),
+    };
+    let name: Option<String> = found("lanefold").or_else(|| found("lanefold-lang"));
+    let name: Ident = format_ident!("{}", name.as_deref().unwrap_or("lanefold"));
+    quote!(::#name::__private)
+}
+
+/// Silences every lint on generated code. The user's own code is linted where it stands.
+pub fn quiet() -> TokenStream {
+    quote!(#[allow(warnings, unused, nonstandard_style, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])
+}
+
+/// A variable that user code cannot name.
+pub fn hidden(name: &str) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+/// The sibling of a method, named so that rustc's "no method named" error says what to do.
+pub fn sibling(method: &Ident) -> Ident {
+    format_ident!("{}_marked_as_device", method.unraw(), span = method.span())
+}
+
+/// What the letter case of a name says it is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Case {
+    /// A variable, a function or a module.
+    Lower,
+    /// A type or a variant.
+    Camel,
+    /// A constant, or a short name for a type or a variant.
+    Upper,
+}
+
+pub fn case(name: &Ident) -> Case {
+    let name: String = name.unraw().to_string();
+    match name.trim_start_matches('_').chars().next() {
+        Some(first) if first.is_uppercase() && name.contains(char::is_lowercase) => Case::Camel,
+        Some(first) if first.is_uppercase() => Case::Upper,
+        _ => Case::Lower,
+    }
+}
+
+/// Whether a path segment before the last names a type or a trait, and not a module.
+pub fn is_type(name: &Ident) -> bool {
+    const PRIMITIVES: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64";
+    case(name) != Case::Lower || PRIMITIVES.split(' ').any(|primitive: &str| name == primitive)
+}
+
+/// The name of the item of std that the first `len` segments of `path` may mean.
+pub fn std_name(path: &Path, len: usize) -> Option<String> {
+    const MODULES: &str = "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
+    let is_std = |segment: &syn::PathSegment| MODULES.split(' ').any(|module: &str| segment.ident == module);
+    let last: &syn::PathSegment = path.segments.iter().nth(len.checked_sub(1)?)?;
+    path.segments.iter().take(len - 1).all(is_std).then(|| last.ident.to_string())
+}
+
+/// What lets a kernel use an impl of one of std's traits.
+pub struct Twin {
+    pub name: Ident,
+    /// The method that the twin's constant describes. Without one, the twin has siblings.
+    pub method: Option<String>,
+}
+
+/// The twin of the trait of std with this name.
+pub fn twin(name: &str) -> Option<Twin> {
+    const BINARY: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
+    let is_binary = |name: &str| BINARY.split(' ').any(|binary: &str| binary == name);
+    let method: Option<String> = match name {
+        "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),
+        "IndexMut" => Some("index_mut".to_owned()),
+        "PartialEq" => Some("eq".to_owned()),
+        "PartialOrd" => Some("partial_cmp".to_owned()),
+        "Ord" => Some("cmp".to_owned()),
+        "Sum" | "Product" => None,
+        _ if is_binary(name) => Some(name.to_lowercase()),
+        _ => Some(name.strip_suffix("Assign").filter(|name: &&str| is_binary(name))?.to_lowercase() + "_assign"),
+    };
+    let name: Ident = format_ident!("Device{name}");
+    Some(Twin { name, method })
+}
