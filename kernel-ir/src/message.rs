@@ -54,9 +54,10 @@ fn render(pieces: &[Piece], args: &[u64]) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Arg { index, ty } => Constant::new(*ty, args[*index]).to_string(),
         Piece::Styled { index, ty, style } => style.value(Constant::new(*ty, args[*index])),
-        Piece::Choice { index, options } => options
-            .get(args[*index] as u32 as usize)
-            .map_or_else(|| "?".to_owned(), |option: &Vec<Piece>| render(option, args)),
+        Piece::Choice { index, options } => options.get(args[*index] as u32 as usize).map_or_else(
+            || "?".to_owned(),
+            |option: &Vec<Piece>| render(option, args),
+        ),
     };
     pieces.iter().map(each).collect()
 }
@@ -87,14 +88,28 @@ impl Style {
         } else {
             style.align = spec.chars().next().filter(is_align);
         }
-        spec = &spec[style.fill.into_iter().chain(style.align).map(char::len_utf8).sum::<usize>()..];
-        let mut eat = |flag: char| spec.strip_prefix(flag).map(|rest: &str| spec = rest).is_some();
+        spec = &spec[style
+            .fill
+            .into_iter()
+            .chain(style.align)
+            .map(char::len_utf8)
+            .sum::<usize>()..];
+        let mut eat = |flag: char| {
+            spec.strip_prefix(flag)
+                .map(|rest: &str| spec = rest)
+                .is_some()
+        };
         (style.plus, style.alternate, style.zeros) = (eat('+'), eat('#'), eat('0'));
         let numbers: &str = spec.trim_end_matches(['?', 'x', 'X', 'o', 'b', 'e', 'E']);
         style.kind = spec[numbers.len()..].chars().next();
-        let (width, precision): (&str, Option<&str>) =
-            numbers.split_once('.').map_or((numbers, None), |(a, b): (&str, &str)| (a, Some(b)));
-        style.width = if width.is_empty() { 0 } else { width.parse().ok()? };
+        let (width, precision): (&str, Option<&str>) = numbers
+            .split_once('.')
+            .map_or((numbers, None), |(a, b): (&str, &str)| (a, Some(b)));
+        style.width = if width.is_empty() {
+            0
+        } else {
+            width.parse().ok()?
+        };
         style.precision = precision.map(str::parse).transpose().ok()?;
         (!(style.alternate && spec.ends_with('?'))).then_some(style)
     }
@@ -103,7 +118,12 @@ impl Style {
     pub fn text(&self, text: &str) -> String {
         match self.kind {
             Some('?') => format!("{text:?}"),
-            _ => self.pad(text.chars().take(self.precision.unwrap_or(usize::MAX)).collect(), '<'),
+            _ => self.pad(
+                text.chars()
+                    .take(self.precision.unwrap_or(usize::MAX))
+                    .collect(),
+                '<',
+            ),
         }
     }
 
@@ -122,11 +142,20 @@ impl Style {
             (Some(_), _) => self.decimal(f32::from_bits(bits << 16)),
             (_, Scalar::F32) => self.decimal(f32::from_bits(bits)),
             (_, Scalar::F64) => self.decimal(value.to_float()),
-            _ => self.radix(value.bits).unwrap_or_else(|| self.decimal(value.to_int())),
+            _ => self
+                .radix(value.bits)
+                .unwrap_or_else(|| self.decimal(value.to_int())),
         };
         let (sign, digits): (&str, &str) = match digits.strip_prefix('-') {
             Some(digits) => ("-", digits),
-            None => (if self.plus && digits != "NaN" { "+" } else { "" }, &digits),
+            None => (
+                if self.plus && digits != "NaN" {
+                    "+"
+                } else {
+                    ""
+                },
+                &digits,
+            ),
         };
         let prefix: String = match self.kind {
             Some(kind @ ('x' | 'X' | 'o' | 'b')) if self.alternate => {
@@ -135,7 +164,10 @@ impl Style {
             _ => sign.to_owned(),
         };
         match self.zeros {
-            true => format!("{prefix}{digits:0>0$}", self.width.saturating_sub(prefix.len())),
+            true => format!(
+                "{prefix}{digits:0>0$}",
+                self.width.saturating_sub(prefix.len())
+            ),
             false => self.pad(prefix + digits, '>'),
         }
     }
@@ -158,7 +190,11 @@ impl Style {
             (Some(_), None) => format!("{number:?}"),
             (None, None) => format!("{number}"),
         };
-        if self.kind == Some('E') { text.replace('e', "E") } else { text }
+        if self.kind == Some('E') {
+            text.replace('e', "E")
+        } else {
+            text
+        }
     }
 
     fn pad(&self, text: String, default: char) -> String {
@@ -203,7 +239,10 @@ mod tests {
                 "" "?" ".2" "9.3" "+.1?" "e" ".2E" "08.2");
         }
         same_as_std!(Constant::bool(true), true, "" "?" "6" ">6");
-        assert_eq!([0x3c00, 0xc100, 1].map(widen_f16), [1.0, -2.5, 2f32.powi(-24)]);
+        assert_eq!(
+            [0x3c00, 0xc100, 1].map(widen_f16),
+            [1.0, -2.5, 2f32.powi(-24)]
+        );
         assert!(Style::parse("1$").is_none() && Style::parse("#?").is_none());
     }
 }

@@ -78,5 +78,7 @@ fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -> Flow<Val>
             "this asks for ids of rank {rank}, but the kernel also asks for ids of rank {earlier}"
         )));
     }
-    Ok(Val::array((0..axes).map(|axis: u8| Val::Scalar(cx.b.id(id(Axis::Index(axis)))))))
+    Ok(Val::array((0..axes).map(|axis: u8| {
+        Val::Scalar(cx.b.id(id(Axis::Index(axis))))
+    })))
 }

@@ -33,10 +33,14 @@ pub mod __private {
 
     pub use lanefold_ir::{Attributes, Function, IndexOrder, Scalar};
 
-    pub use crate::library::functions;
+    pub use crate::library::{
+        DeviceClone, DeviceDefault, DeviceIntoIterator, DeviceIterator, functions,
+    };
     pub use crate::lower::kernel;
     pub use crate::ops::*;
+    pub use crate::parameter::GroupSize;
     pub use crate::quote::*;
+    pub use crate::source::source;
     pub use crate::tree::Text;
     pub use crate::types::{
         DeviceType, Field, Kind, Shape, Shaped, Type, Variant, c_fields, c_payload_offset,

@@ -40,7 +40,11 @@ pub struct Parameter {
 impl Parameter {
     /// The parameter `name`.
     pub const fn new(name: &'static str, kind: ParamKind, specialized: bool) -> Self {
-        let role: Role = if specialized { Role::Specialized } else { Role::Value };
+        let role: Role = if specialized {
+            Role::Specialized
+        } else {
+            Role::Value
+        };
         Self { name, kind, role }
     }
 }
@@ -64,5 +68,26 @@ impl ParamKind {
             rank: N,
             writable,
         }
+    }
+}
+
+/// What `#[kernel(group = ..)]` takes.
+#[diagnostic::on_unimplemented(
+    message = "a group's size is a `usize` or an array of them, not `{Self}`"
+)]
+pub trait GroupSize {
+    /// The extent along each index.
+    fn extents(self) -> Vec<usize>;
+}
+
+impl GroupSize for usize {
+    fn extents(self) -> Vec<usize> {
+        vec![self]
+    }
+}
+
+impl<const N: usize> GroupSize for [usize; N] {
+    fn extents(self) -> Vec<usize> {
+        self.to_vec()
     }
 }

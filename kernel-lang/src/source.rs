@@ -4,6 +4,8 @@ use std::hash::{Hash, Hasher};
 
 use lanefold_ir::{Function, Location};
 
+use crate::quote::conjure;
+
 /// Code that rustc accepts, but that cannot run on a device.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{location}: {message}")]
@@ -40,6 +42,14 @@ impl Source {
     pub fn lower(self) -> Result<Function, LowerError> {
         (self.lower)()
     }
+}
+
+/// The kernel `name`, which a closure that holds only markers builds.
+pub fn source<F: Copy + Fn() -> Result<Function, LowerError>>(
+    name: &'static str,
+    _lower: F,
+) -> Source {
+    Source::new(name, || conjure::<F>()())
 }
 
 /// Functions share an address only if their code is the same.

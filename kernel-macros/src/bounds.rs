@@ -3,7 +3,9 @@
 use proc_macro2::TokenStream;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{GenericArgument, Ident, Path, PathArguments, Token, TraitBound, TypeParamBound, parse_quote};
+use syn::{
+    GenericArgument, Ident, Path, PathArguments, Token, TraitBound, TypeParamBound, parse_quote,
+};
 
 use crate::names::{std_name, twin};
 
@@ -17,7 +19,10 @@ pub fn twin_path(plumbing: &TokenStream, twin: &Ident, std: &Path, position: usi
     let mut arguments: PathArguments = std.segments[position].arguments.clone();
     if let PathArguments::AngleBracketed(list) = &mut arguments {
         let is_type = |argument: &GenericArgument| matches!(argument, GenericArgument::Type(_));
-        list.args = std::mem::take(&mut list.args).into_iter().filter(is_type).collect();
+        list.args = std::mem::take(&mut list.args)
+            .into_iter()
+            .filter(is_type)
+            .collect();
     }
     let twin: Ident = Ident::new(&twin.to_string(), std.segments[position].ident.span());
     let mut path: Path = parse_quote!(#plumbing::#twin);

@@ -23,7 +23,10 @@ fn closure_of(mut expr: Expr, example: &str) -> syn::Result<ExprClosure> {
             Some(token) => Err(Error::new(token.span, refuse::ASYNC)),
             None => Ok(closure),
         },
-        other => Err(Error::new_spanned(other, format!("write the closure here, as in `{example}`"))),
+        other => Err(Error::new_spanned(
+            other,
+            format!("write the closure here, as in `{example}`"),
+        )),
     }
 }
 
@@ -35,10 +38,19 @@ struct Captured {
 }
 
 fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
-    let variables = |name: &str| (0..captures.len()).map(|at: usize| hidden(&format!("{name}{at}"))).collect();
-    let (references, markers): (Vec<Ident>, Vec<Ident>) = (variables("captured"), variables("kind"));
+    let variables = |name: &str| {
+        (0..captures.len())
+            .map(|at: usize| hidden(&format!("{name}{at}")))
+            .collect()
+    };
+    let (references, markers): (Vec<Ident>, Vec<Ident>) =
+        (variables("captured"), variables("kind"));
     let call = |capture: &Capture| {
-        let name: &str = if capture.written { "capture_as_writable_device_memory" } else { "capture_for_the_device" };
+        let name: &str = if capture.written {
+            "capture_as_writable_device_memory"
+        } else {
+            "capture_for_the_device"
+        };
         let method: Ident = Ident::new(name, capture.root.span());
         quote_spanned!(capture.root.span()=> #capture.#method())
     };
@@ -60,23 +72,34 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
     let spelled: Vec<String> = tokens
         .iter()
         .map(|token: &TokenTree| match token {
-            TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis => "(".to_owned(),
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis => {
+                "(".to_owned()
+            }
             TokenTree::Group(_) => String::new(),
             token => token.to_string(),
         })
         .collect();
     let (mut output, mut at): (TokenStream, usize) = (TokenStream::new(), 0);
     while at < tokens.len() {
-        let after_dot: bool = at > 0 && spelled[at - 1] == "." && !(at > 1 && spelled[at - 2] == ".");
+        let after_dot: bool =
+            at > 0 && spelled[at - 1] == "." && !(at > 1 && spelled[at - 2] == ".");
         let length = |capture: &Capture| {
-            let path: Vec<String> = capture.to_token_stream().into_iter().map(|token: TokenTree| token.to_string()).collect();
+            let path: Vec<String> = capture
+                .to_token_stream()
+                .into_iter()
+                .map(|token: TokenTree| token.to_string())
+                .collect();
             let rest: &[String] = spelled[at..].strip_prefix(&path[..])?;
-            let goes_on: bool = matches!(rest, [a, b, ..] if a == ":" && b == ":") || (path.len() > 1 && rest.first().is_some_and(|next: &String| next == "("));
+            let goes_on: bool = matches!(rest, [a, b, ..] if a == ":" && b == ":")
+                || (path.len() > 1 && rest.first().is_some_and(|next: &String| next == "("));
             (!after_dot && !goes_on).then_some(path.len())
         };
-        let candidates = captures.iter().filter(|capture: &&Capture| capture.name != capture.root && capture.root == spelled[at]);
-        let longest: Option<(usize, &Capture)> =
-            candidates.filter_map(|capture: &Capture| Some((length(capture)?, capture))).max_by_key(|(len, _): &(usize, &Capture)| *len);
+        let candidates = captures.iter().filter(|capture: &&Capture| {
+            capture.name != capture.root && capture.root == spelled[at]
+        });
+        let longest: Option<(usize, &Capture)> = candidates
+            .filter_map(|capture: &Capture| Some((length(capture)?, capture)))
+            .max_by_key(|(len, _): &(usize, &Capture)| *len);
         let (token, len): (TokenTree, usize) = match (longest, &tokens[at]) {
             (Some((len, capture)), token) => {
                 let mut name: Ident = capture.name.clone();
@@ -84,7 +107,8 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
                 (name.into(), len)
             }
             (None, TokenTree::Group(group)) => {
-                let mut replaced: Group = Group::new(group.delimiter(), substitute(group.stream(), captures));
+                let mut replaced: Group =
+                    Group::new(group.delimiter(), substitute(group.stream(), captures));
                 replaced.set_span(group.span());
                 (replaced.into(), 1)
             }
@@ -105,11 +129,22 @@ fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> T
     captures.iter().zip(markers).map(shadow).collect()
 }
 
-fn translated(plumbing: &TokenStream, name: &str, closure: &ExprClosure, params: Vec<Pat>, body: &Block) -> Translation {
-    let end: Span = closure.body.to_token_stream().into_iter().last().map_or_else(Span::call_site, |last: TokenTree| match last {
-        TokenTree::Group(group) => group.span_close(),
-        token => token.span(),
-    });
+fn translated(
+    plumbing: &TokenStream,
+    name: &str,
+    closure: &ExprClosure,
+    params: Vec<Pat>,
+    body: &Block,
+) -> Translation {
+    let end: Span = closure
+        .body
+        .to_token_stream()
+        .into_iter()
+        .last()
+        .map_or_else(Span::call_site, |last: TokenTree| match last {
+            TokenTree::Group(group) => group.span_close(),
+            token => token.span(),
+        });
     let source: Source<'_> = Source {
         name: name.to_owned(),
         extent: [closure.inputs_begin.span, end],
@@ -143,39 +178,71 @@ fn index_binding(plumbing: &TokenStream, closure: &ExprClosure) -> syn::Result<T
 
 pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
     const EXAMPLE: &str = "launch!(device, n, |i| y[i] = x[i])";
-    let parse = |input: ParseStream<'_>| input.parse_terminated(<Expr as syn::parse::Parse>::parse, Token![,]);
+    let parse = |input: ParseStream<'_>| {
+        input.parse_terminated(<Expr as syn::parse::Parse>::parse, Token![,])
+    };
     let args: Vec<Expr> = parse.parse2(input)?.into_iter().collect();
     let Ok([device, range, closure]) = <[Expr; 3]>::try_from(args) else {
-        return Err(Error::new(Span::call_site(), format!("`launch!` takes a device, a range and a closure, as in `{EXAMPLE}`")));
+        return Err(Error::new(
+            Span::call_site(),
+            format!("`launch!` takes a device, a range and a closure, as in `{EXAMPLE}`"),
+        ));
     };
-    let (plumbing, closure): (TokenStream, ExprClosure) = (plumbing(), closure_of(closure, EXAMPLE)?);
-    let (index, user_body): (TokenStream, &Expr) = (index_binding(&plumbing, &closure)?, &closure.body);
+    let (plumbing, closure): (TokenStream, ExprClosure) =
+        (plumbing(), closure_of(closure, EXAMPLE)?);
+    let (index, user_body): (TokenStream, &Expr) =
+        (index_binding(&plumbing, &closure)?, &closure.body);
     let body: Block = syn::parse2(quote!({ #index (#user_body) }))?;
-    let mut translation: Translation = translated(&plumbing, "launch!", &closure, Vec::new(), &body);
+    let mut translation: Translation =
+        translated(&plumbing, "launch!", &closure, Vec::new(), &body);
     if !translation.errors.is_empty() {
         let errors: TokenStream = report(translation.errors);
         return Ok(quote!({ #errors #plumbing::any::<#plumbing::Result<()>>() }));
     }
     let captures: Vec<Capture> = std::mem::take(&mut translation.captures);
-    let Captured { statements, references, markers }: Captured = capture(&plumbing, &captures);
+    let Captured {
+        statements,
+        references,
+        markers,
+    }: Captured = capture(&plumbing, &captures);
     let shadows: TokenStream = shadows(&plumbing, &captures, &markers);
     let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
-    let definition: TokenStream =
-        callee(&plumbing, translation, &quote!(-> ()), (quote!(#plumbing::Open), shadows.clone()), TokenStream::new());
+    let definition: TokenStream = callee(
+        &plumbing,
+        translation,
+        &quote!(-> ()),
+        (quote!(#plumbing::Open), shadows.clone()),
+        TokenStream::new(),
+    );
 
-    let names = captures.iter().map(|capture: &Capture| capture.to_token_stream().to_string().replace(' ', ""));
-    let (call, source, target, extent): (Ident, Ident, Ident, Ident) =
-        (hidden("call"), hidden("source"), hidden("device"), hidden("range"));
+    let names = captures
+        .iter()
+        .map(|capture: &Capture| capture.to_token_stream().to_string().replace(' ', ""));
+    let (call, source, target, extent): (Ident, Ident, Ident, Ident) = (
+        hidden("call"),
+        hidden("source"),
+        hidden("device"),
+        hidden("range"),
+    );
     // A device that is computed, as `y.device()` is, may borrow what the closure writes.
     let device: TokenStream = match device {
-        Expr::Path(_) | Expr::Field(_) | Expr::Reference(_) => quote_spanned!(device.span()=> &#device),
+        Expr::Path(_) | Expr::Field(_) | Expr::Reference(_) => {
+            quote_spanned!(device.span()=> &#device)
+        }
         _ => quote!(&<#plumbing::Device as ::core::clone::Clone>::clone(&#device)),
     };
-    let bind = |(capture, (reference, marker)): (&Capture, (&Ident, &Ident))| match capture.written {
+    let bind = |(capture, (reference, marker)): (&Capture, (&Ident, &Ident))| match capture.written
+    {
         true => quote!(#plumbing::bind_mut(#reference, #marker, &mut #call);),
         false => quote!(#plumbing::bind(#reference, #marker, &mut #call);),
     };
-    let (bindings, quiet) = (captures.iter().zip(references.iter().zip(&markers)).map(bind), quiet());
+    let (bindings, quiet) = (
+        captures
+            .iter()
+            .zip(references.iter().zip(&markers))
+            .map(bind),
+        quiet(),
+    );
     Ok(quote!({
         #[allow(clippy::needless_borrow, clippy::borrow_deref_ref)]
         let #target: &#plumbing::Device = #device;
@@ -195,29 +262,60 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
 }
 
 pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, closure): (TokenStream, ExprClosure) =
-        (plumbing(), closure_of(syn::parse2(input)?, "device_fn!(|a: f32, b: f32| a + b)")?);
-    let ExprClosure { inputs, output, body: user_body, .. } = &closure;
+    let (plumbing, closure): (TokenStream, ExprClosure) = (
+        plumbing(),
+        closure_of(syn::parse2(input)?, "device_fn!(|a: f32, b: f32| a + b)")?,
+    );
+    let ExprClosure {
+        inputs,
+        output,
+        body: user_body,
+        ..
+    } = &closure;
     let body: Block = parse_quote!({ (#user_body) });
-    let mut translation: Translation = translated(&plumbing, "device_fn!", &closure, inputs.iter().cloned().collect(), &body);
+    let mut translation: Translation = translated(
+        &plumbing,
+        "device_fn!",
+        &closure,
+        inputs.iter().cloned().collect(),
+        &body,
+    );
     let captures: Vec<Capture> = std::mem::take(&mut translation.captures);
     if let Some(capture) = captures.iter().find(|capture: &&Capture| capture.written) {
-        return Err(Error::new(capture.root.span(), "a `device_fn!` cannot change what it captures; return the new value"));
+        return Err(Error::new(
+            capture.root.span(),
+            "a `device_fn!` cannot change what it captures; return the new value",
+        ));
     }
-    let Captured { statements, references, markers }: Captured = capture(&plumbing, &captures);
+    let Captured {
+        statements,
+        references,
+        markers,
+    }: Captured = capture(&plumbing, &captures);
     let shadows: TokenStream = shadows(&plumbing, &captures, &markers);
     let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
 
-    let (signature, code, gate): (Ident, Ident, Ident) = (hidden("signature"), hidden("code"), hidden("open"));
-    let args: Vec<Ident> = (0..inputs.len()).map(|at: usize| hidden(&format!("argument{at}"))).collect();
-    let (patterns, holes) = (translation.params.clone(), inputs.iter().map(|_: &Pat| quote!(_)));
+    let (signature, code, gate): (Ident, Ident, Ident) =
+        (hidden("signature"), hidden("code"), hidden("open"));
+    let args: Vec<Ident> = (0..inputs.len())
+        .map(|at: usize| hidden(&format!("argument{at}")))
+        .collect();
+    let (patterns, holes) = (
+        translation.params.clone(),
+        inputs.iter().map(|_: &Pat| quote!(_)),
+    );
     let bound: TokenStream = quote! {
         #shadows
         let (#(#args,)*) = #gate.get(#signature.arguments());
         #(let #patterns = #args;)*
     };
-    let definition: TokenStream =
-        callee(&plumbing, translation, &TokenStream::new(), (quote!(#plumbing::Open), bound), quote!(#signature.returning));
+    let definition: TokenStream = callee(
+        &plumbing,
+        translation,
+        &TokenStream::new(),
+        (quote!(#plumbing::Open), bound),
+        quote!(#signature.returning),
+    );
     // The shadows come first, so that a parameter can hide a captured name.
     let quiet: TokenStream = quiet();
     Ok(quote!({

@@ -5,7 +5,9 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
-use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Generics, Ident, Member, Path, Type, parse_quote};
+use syn::{
+    Data, DeriveInput, Error, Expr, Field, Fields, Generics, Ident, Member, Path, Type, parse_quote,
+};
 
 use crate::derived::{around_the_call, listed, std_names};
 use crate::function::report;
@@ -43,7 +45,10 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     let (plumbing, item): (TokenStream, DeriveInput) = (plumbing(), syn::parse2(item)?);
     let input: Input<'_> = Input::new(&plumbing, &item)?;
     if let Some(hint) = &input.repr.refused {
-        return Err(Error::new(hint.span(), format!("a device cannot hold a type with `repr({hint})`; remove it")));
+        return Err(Error::new(
+            hint.span(),
+            format!("a device cannot hold a type with `repr({hint})`; remove it"),
+        ));
     }
     let mut errors: Vec<Error> = Vec::new();
     for field in input.fields() {
@@ -58,7 +63,12 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     if !errors.is_empty() {
         return Ok(report(errors));
     }
-    let derives: Vec<Path> = [listed(&item.attrs, "device_derives"), listed(&item.attrs, "derive"), around_the_call()].concat();
+    let derives: Vec<Path> = [
+        listed(&item.attrs, "device_derives"),
+        listed(&item.attrs, "derive"),
+        around_the_call(),
+    ]
+    .concat();
     let (shaped, twins, device_type) = (input.shaped(), input.twins(&derives), input.device_type());
     Ok(quote!(#shaped #twins #device_type))
 }
@@ -66,13 +76,19 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
 /// `#[device]` on a type, which sees the derives below it.
 pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenStream> {
     let derives: Vec<Path> = listed(&item.attrs, "derive");
-    let is_ours = |path: &Path| path.segments.last().is_some_and(|last: &syn::PathSegment| last.ident == "DeviceType");
+    let is_ours = |path: &Path| {
+        path.segments
+            .last()
+            .is_some_and(|last: &syn::PathSegment| last.ident == "DeviceType")
+    };
     if derives.iter().any(is_ours) {
-        item.attrs.push(parse_quote!(#[device_derives(#(#derives),*)]));
+        item.attrs
+            .push(parse_quote!(#[device_derives(#(#derives),*)]));
         return Ok(item.into_token_stream());
     }
     let input: Input<'_> = Input::new(plumbing, &item)?;
-    let (shaped, twins, quiet): (TokenStream, TokenStream, TokenStream) = (input.shaped(), input.twins(&derives), quiet());
+    let (shaped, twins, quiet): (TokenStream, TokenStream, TokenStream) =
+        (input.shaped(), input.twins(&derives), quiet());
     let (name, (generics, arguments, where_clause)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         #item #shaped #twins
@@ -90,7 +106,10 @@ impl<'i> Input<'i> {
         let variant = |variant: &'i syn::Variant| Variant {
             name: &variant.ident,
             fields: &variant.fields,
-            discriminant: variant.discriminant.as_ref().map(|(_, value): &(syn::token::Eq, Expr)| value),
+            discriminant: variant
+                .discriminant
+                .as_ref()
+                .map(|(_, value): &(syn::token::Eq, Expr)| value),
         };
         let variants: Vec<Variant<'_>> = match &item.data {
             Data::Struct(data) => vec![Variant {
@@ -98,17 +117,35 @@ impl<'i> Input<'i> {
                 fields: &data.fields,
                 discriminant: None,
             }],
-            Data::Enum(data) if !data.variants.is_empty() => data.variants.iter().map(variant).collect(),
-            Data::Enum(_) => return Err(Error::new(item.ident.span(), "a kernel cannot use an enum with no variants")),
-            Data::Union(data) => return Err(Error::new(data.union_token.span, "a kernel cannot use a union; use an enum")),
+            Data::Enum(data) if !data.variants.is_empty() => {
+                data.variants.iter().map(variant).collect()
+            }
+            Data::Enum(_) => {
+                return Err(Error::new(
+                    item.ident.span(),
+                    "a kernel cannot use an enum with no variants",
+                ));
+            }
+            Data::Union(data) => {
+                return Err(Error::new(
+                    data.union_token.span,
+                    "a kernel cannot use a union; use an enum",
+                ));
+            }
         };
         let mut repr: Repr = Repr::default();
-        for attribute in item.attrs.iter().filter(|attribute: &&syn::Attribute| attribute.path().is_ident("repr")) {
+        for attribute in item
+            .attrs
+            .iter()
+            .filter(|attribute: &&syn::Attribute| attribute.path().is_ident("repr"))
+        {
             for token in attribute.parse_args::<TokenStream>()? {
                 match token {
                     proc_macro2::TokenTree::Ident(hint) => repr.note(hint),
                     proc_macro2::TokenTree::Group(group) => {
-                        syn::parse2(group.stream()).into_iter().for_each(|hint: Ident| repr.note(hint));
+                        syn::parse2(group.stream())
+                            .into_iter()
+                            .for_each(|hint: Ident| repr.note(hint));
                     }
                     _ => {}
                 }
@@ -124,22 +161,33 @@ impl<'i> Input<'i> {
     }
 
     fn fields(&self) -> impl Iterator<Item = &'i Field> {
-        self.variants.iter().flat_map(|variant: &Variant<'i>| variant.fields)
+        self.variants
+            .iter()
+            .flat_map(|variant: &Variant<'i>| variant.fields)
     }
 
     /// The head of an impl of the plumbing's trait `name`.
     fn head(&self, name: &Ident, predicates: impl Iterator<Item = TokenStream>) -> TokenStream {
         let mut generics: Generics = self.item.generics.clone();
-        let predicate = |predicate: TokenStream| -> syn::WherePredicate { parse_quote!(#predicate) };
-        generics.make_where_clause().predicates.extend(predicates.map(predicate));
+        let predicate =
+            |predicate: TokenStream| -> syn::WherePredicate { parse_quote!(#predicate) };
+        generics
+            .make_where_clause()
+            .predicates
+            .extend(predicates.map(predicate));
         let (generics, arguments, where_clause) = generics.split_for_impl();
         let (plumbing, ty): (&TokenStream, &Ident) = (self.plumbing, &self.item.ident);
         quote!(impl #generics #plumbing::#name for #ty #arguments #where_clause)
     }
 
     fn shaped(&self) -> TokenStream {
-        let (plumbing, is_enum, quiet): (&TokenStream, bool, TokenStream) = (self.plumbing, self.is_enum, quiet());
-        let tag: Ident = self.repr.tag.clone().unwrap_or_else(|| format_ident!("isize"));
+        let (plumbing, is_enum, quiet): (&TokenStream, bool, TokenStream) =
+            (self.plumbing, self.is_enum, quiet());
+        let tag: Ident = self
+            .repr
+            .tag
+            .clone()
+            .unwrap_or_else(|| format_ident!("isize"));
         let (mut base, mut offset): (TokenStream, i128) = (quote!(0), -1);
         let variant = |variant: &Variant<'_>| {
             offset += 1;
@@ -156,9 +204,12 @@ impl<'i> Input<'i> {
         let variants: Vec<TokenStream> = self.variants.iter().map(variant).collect();
         let arm = |(position, Variant { name, .. }): (usize, &Variant<'_>)| quote!(Self::#name { .. } => #position,);
         let arms = self.variants.iter().enumerate().map(arm);
-        let position: Option<TokenStream> = is_enum.then(|| quote!(fn variant(&self) -> usize { match self { #(#arms)* } }));
-        let (head, name): (TokenStream, String) =
-            (self.head(&format_ident!("Shaped"), std::iter::empty()), self.item.ident.unraw().to_string());
+        let position: Option<TokenStream> =
+            is_enum.then(|| quote!(fn variant(&self) -> usize { match self { #(#arms)* } }));
+        let (head, name): (TokenStream, String) = (
+            self.head(&format_ident!("Shaped"), std::iter::empty()),
+            self.item.ident.unraw().to_string(),
+        );
         quote! {
             #quiet #head {
                 const SHAPE: &'static #plumbing::Shape =
@@ -170,19 +221,28 @@ impl<'i> Input<'i> {
 
     /// The twins of the comparisons that the type derives, where its fields have theirs.
     fn twins(&self, derives: &[Path]) -> TokenStream {
-        let (plumbing, derives, quiet): (&TokenStream, Vec<String>, TokenStream) = (self.plumbing, std_names(derives), quiet());
+        let (plumbing, derives, quiet): (&TokenStream, Vec<String>, TokenStream) =
+            (self.plumbing, std_names(derives), quiet());
         let (mut impls, mut above): (TokenStream, Vec<Ident>) = (TokenStream::new(), Vec::new());
         for name in ["PartialEq", "PartialOrd", "Ord"] {
-            let Some(twin) = twin(name).filter(|_: &_| derives.iter().any(|derive: &String| derive == name)) else {
+            let Some(twin) =
+                twin(name).filter(|_: &_| derives.iter().any(|derive: &String| derive == name))
+            else {
                 above.extend(twin(name).map(|twin: crate::names::Twin| twin.name));
                 continue;
             };
-            let (name, constant): (Ident, Ident) =
-                (twin.name, format_ident!("DEVICE_{}", twin.method.unwrap_or_default().to_uppercase()));
+            let (name, constant): (Ident, Ident) = (
+                twin.name,
+                format_ident!("DEVICE_{}", twin.method.unwrap_or_default().to_uppercase()),
+            );
             let types: Vec<&Type> = self.fields().map(|field: &Field| &field.ty).collect();
             // The lifetime keeps rustc from refusing a bound that is plainly false.
-            let of_fields = types.iter().map(|ty: &&Type| quote!(for<'__twin> #ty: #plumbing::#name));
-            let of_self = above.iter().map(|above: &Ident| quote!(for<'__twin> Self: #plumbing::#above));
+            let of_fields = types
+                .iter()
+                .map(|ty: &&Type| quote!(for<'__twin> #ty: #plumbing::#name));
+            let of_self = above
+                .iter()
+                .map(|above: &Ident| quote!(for<'__twin> Self: #plumbing::#above));
             let head: TokenStream = self.head(&name, of_fields.chain(of_self));
             impls.extend(quote! {
                 #quiet #head {
@@ -194,14 +254,20 @@ impl<'i> Input<'i> {
     }
 
     fn device_type(&self) -> TokenStream {
-        let (plumbing, quiet, out): (&TokenStream, TokenStream, Ident) = (self.plumbing, quiet(), hidden("out"));
-        let bound = |Field { ty, .. }: &Field| quote_spanned!(ty.span()=> #ty: #plumbing::DeviceType);
+        let (plumbing, quiet, out): (&TokenStream, TokenStream, Ident) =
+            (self.plumbing, quiet(), hidden("out"));
+        let bound =
+            |Field { ty, .. }: &Field| quote_spanned!(ty.span()=> #ty: #plumbing::DeviceType);
         let mut bounds: Vec<TokenStream> = self.fields().map(bound).collect();
         if !self.item.generics.params.is_empty() {
             bounds.push(quote!(Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));
         }
         let head: TokenStream = self.head(&format_ident!("DeviceType"), bounds.into_iter());
-        let (kind, leaves): (TokenStream, TokenStream) = if self.is_enum { self.enum_layout(&out) } else { self.struct_layout(&out) };
+        let (kind, leaves): (TokenStream, TokenStream) = if self.is_enum {
+            self.enum_layout(&out)
+        } else {
+            self.struct_layout(&out)
+        };
         quote! {
             #quiet unsafe #head {
                 const TYPE: &'static #plumbing::Type = &#plumbing::Type::of::<Self>(#plumbing::Kind::#kind);
@@ -215,7 +281,8 @@ impl<'i> Input<'i> {
         let plumbing: &TokenStream = self.plumbing;
         let members: Vec<Member> = self.variants[0].fields.members().collect();
         let types = self.fields().map(|field: &Field| &field.ty);
-        let fields: TokenStream = quote!(#(#plumbing::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
+        let fields: TokenStream =
+            quote!(#(#plumbing::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
         (
             quote!(Struct(<Self as #plumbing::Shaped>::SHAPE, &[#fields])),
             quote!(#(#plumbing::DeviceType::leaves(&self.#members, #out);)*),
@@ -225,16 +292,25 @@ impl<'i> Input<'i> {
     fn enum_layout(&self, out: &Ident) -> (TokenStream, TokenStream) {
         let (plumbing, value): (&TokenStream, Ident) = (self.plumbing, hidden("value"));
         let layout = |Field { ty, .. }: &Field| quote!(<#ty as #plumbing::DeviceType>::TYPE);
-        let tag: Option<Ident> = self.repr.tag.clone().or_else(|| self.repr.c.then(|| format_ident!("i32")));
+        let tag: Option<Ident> = self
+            .repr
+            .tag
+            .clone()
+            .or_else(|| self.repr.c.then(|| format_ident!("i32")));
         let all = self.fields().map(layout);
         let start: TokenStream = match &tag {
-            Some(tag) if self.repr.c => quote!(#plumbing::c_payload_offset(::core::mem::size_of::<#tag>(), &[#(#all),*])),
+            Some(tag) if self.repr.c => {
+                quote!(#plumbing::c_payload_offset(::core::mem::size_of::<#tag>(), &[#(#all),*]))
+            }
             Some(tag) => quote!(::core::mem::size_of::<#tag>()),
             None => quote!(0),
         };
         let tag: TokenStream = match tag {
             Some(tag) => {
-                let scalar: Ident = Ident::new(&tag.to_string().replace("size", "64").to_uppercase(), Span::call_site());
+                let scalar: Ident = Ident::new(
+                    &tag.to_string().replace("size", "64").to_uppercase(),
+                    Span::call_site(),
+                );
                 quote!(Some(#plumbing::Scalar::#scalar))
             }
             None => quote!(None),
@@ -251,7 +327,10 @@ impl<'i> Input<'i> {
             })*));
         }
         let shape: TokenStream = quote!(<Self as #plumbing::Shaped>::SHAPE);
-        (quote!(Enum { shape: #shape, tag: ::core::option::Option::#tag, variants: &[#(#variants),*] }), leaves)
+        (
+            quote!(Enum { shape: #shape, tag: ::core::option::Option::#tag, variants: &[#(#variants),*] }),
+            leaves,
+        )
     }
 }
 

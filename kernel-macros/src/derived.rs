@@ -12,14 +12,22 @@ use crate::names::std_name;
 
 /// The paths in the attributes `#[name(..)]`.
 pub fn listed(attributes: &[Attribute], name: &str) -> Vec<Path> {
-    let lists = attributes.iter().filter(|attribute: &&Attribute| attribute.path().is_ident(name));
-    let parse = |list: &Attribute| list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).ok();
+    let lists = attributes
+        .iter()
+        .filter(|attribute: &&Attribute| attribute.path().is_ident(name));
+    let parse = |list: &Attribute| {
+        list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
+            .ok()
+    };
     lists.filter_map(parse).flatten().collect()
 }
 
 /// The names of std's traits among `paths`.
 pub fn std_names(paths: &[Path]) -> Vec<String> {
-    paths.iter().filter_map(|path: &Path| std_name(path, path.segments.len())).collect()
+    paths
+        .iter()
+        .filter_map(|path: &Path| std_name(path, path.segments.len()))
+        .collect()
 }
 
 /// The paths in the `derive` that invoked this macro, and in those just before it.
@@ -27,12 +35,23 @@ pub fn around_the_call() -> Vec<Path> {
     let read = || {
         let span: proc_macro::Span = proc_macro::Span::call_site();
         let source: String = std::fs::read_to_string(span.local_file()?).ok()?;
-        let line: usize = source.split_inclusive('\n').take(span.line().checked_sub(1)?).map(str::len).sum();
-        let column: usize = source[line..].chars().take(span.column().checked_sub(1)?).map(char::len_utf8).sum();
+        let line: usize = source
+            .split_inclusive('\n')
+            .take(span.line().checked_sub(1)?)
+            .map(str::len)
+            .sum();
+        let column: usize = source[line..]
+            .chars()
+            .take(span.column().checked_sub(1)?)
+            .map(char::len_utf8)
+            .sum();
         let found: bool = source[line + column..].starts_with(&span.source_text()?);
         found.then(|| around(&source, line + column))
     };
-    proc_macro::is_available().then(read).flatten().unwrap_or_default()
+    proc_macro::is_available()
+        .then(read)
+        .flatten()
+        .unwrap_or_default()
 }
 
 fn around(source: &str, offset: usize) -> Vec<Path> {
@@ -41,11 +60,20 @@ fn around(source: &str, offset: usize) -> Vec<Path> {
     let (mut paths, mut text): (Vec<Path>, &str) = (Vec::new(), &source[..end]);
     loop {
         let before: &str = text.trim_end_matches(in_list);
-        let own_line = |earlier: &&str| !earlier.rsplit('\n').next().is_some_and(|line: &str| line.contains("//"));
+        let own_line = |earlier: &&str| {
+            !earlier
+                .rsplit('\n')
+                .next()
+                .is_some_and(|line: &str| line.contains("//"))
+        };
         let Some(earlier) = before.strip_suffix("#[derive(").filter(own_line) else {
             return paths;
         };
-        paths.extend(text[before.len()..].split(',').filter_map(|path: &str| syn::parse_str::<Path>(path).ok()));
+        paths.extend(
+            text[before.len()..]
+                .split(',')
+                .filter_map(|path: &str| syn::parse_str::<Path>(path).ok()),
+        );
         match earlier.trim_end().strip_suffix(")]") {
             Some(list) => text = list,
             None => return paths,
@@ -63,12 +91,21 @@ mod tests {
 
     #[test]
     fn the_list_and_those_before_it_are_read() {
-        assert_eq!(names("#[derive(Eq)]\n#[derive(Copy,\n DeviceType, std::cmp::PartialEq)] struct A;"), ["Copy", "DeviceType", "PartialEq", "Eq"]);
+        assert_eq!(
+            names("#[derive(Eq)]\n#[derive(Copy,\n DeviceType, std::cmp::PartialEq)] struct A;"),
+            ["Copy", "DeviceType", "PartialEq", "Eq"]
+        );
     }
 
     #[test]
     fn comments_conditions_and_other_crates_are_not_trusted() {
-        assert_eq!(names("// #[derive(PartialEq)]\n#[derive(DeviceType)]"), ["DeviceType"]);
-        assert_eq!(names("#[cfg_attr(test, derive(PartialEq))] #[derive(DeviceType, other::Ord)]"), ["DeviceType"]);
+        assert_eq!(
+            names("// #[derive(PartialEq)]\n#[derive(DeviceType)]"),
+            ["DeviceType"]
+        );
+        assert_eq!(
+            names("#[cfg_attr(test, derive(PartialEq))] #[derive(DeviceType, other::Ord)]"),
+            ["DeviceType"]
+        );
     }
 }

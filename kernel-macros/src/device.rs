@@ -6,8 +6,8 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Error, ExprPath, Generics, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path, Token, TraitItem, Type,
-    Visibility, parse_quote,
+    Block, Error, ExprPath, Generics, Ident, ImplItem, Item, ItemFn, ItemImpl, ItemTrait, Path,
+    Token, TraitItem, Type, Visibility, parse_quote,
 };
 
 use crate::bounds::{Twins, twin_path};
@@ -27,10 +27,17 @@ fn mode(input: ParseStream<'_>) -> syn::Result<Mode> {
     }
     match input.parse::<Ident>() {
         Ok(word) if word == "foreign" && in_library() => {}
-        _ => return Err(Error::new(Span::call_site(), "`#[device]` takes no options")),
+        _ => {
+            return Err(Error::new(
+                Span::call_site(),
+                "`#[device]` takes no options",
+            ));
+        }
     }
     let path: Option<Token![=]> = input.parse()?;
-    Ok(Mode::Foreign(path.map(|_: Token![=]| input.parse()).transpose()?))
+    Ok(Mode::Foreign(
+        path.map(|_: Token![=]| input.parse()).transpose()?,
+    ))
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
@@ -56,24 +63,39 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
 }
 
 /// The sibling goes on a struct of the function's name, which `use` imports along with it.
-fn free_function(plumbing: &TokenStream, mode: &Mode, mut item: ItemFn) -> syn::Result<TokenStream> {
+fn free_function(
+    plumbing: &TokenStream,
+    mode: &Mode,
+    mut item: ItemFn,
+) -> syn::Result<TokenStream> {
     if let Some(receiver) = item.sig.receiver() {
-        return Err(Error::new_spanned(receiver, "put `#[device]` on the whole `impl` or trait, not on one method"));
+        return Err(Error::new_spanned(
+            receiver,
+            "put `#[device]` on the whole `impl` or trait, not on one method",
+        ));
     }
-    let function: Function<'_> = Function::new(plumbing, &mut item.attrs, &item.sig, Some(&item.block))?;
-    let (name, visibility, quiet): (&Ident, &Visibility, TokenStream) = (&item.sig.ident, &item.vis, quiet());
+    let function: Function<'_> =
+        Function::new(plumbing, &mut item.attrs, &item.sig, Some(&item.block))?;
+    let (name, visibility, quiet): (&Ident, &Visibility, TokenStream) =
+        (&item.sig.ident, &item.vis, quiet());
     let plain: Ident = format_ident!("plain");
-    let (owner, original, plain_copy): (TokenStream, Option<&ItemFn>, Option<TokenStream>) = match mode {
-        Mode::Foreign(path) => (quote!(#plumbing::type_name_of_val(&#path)), None, None),
-        Mode::Own => (quote!(#plumbing::type_name::<Self>()), Some(&item), function.plain_copy(&plain)),
-    };
+    let (owner, original, plain_copy): (TokenStream, Option<&ItemFn>, Option<TokenStream>) =
+        match mode {
+            Mode::Foreign(path) => (quote!(#plumbing::type_name_of_val(&#path)), None, None),
+            Mode::Own => (
+                quote!(#plumbing::type_name::<Self>()),
+                Some(&item),
+                function.plain_copy(&plain),
+            ),
+        };
     let site: Site = Site {
         owner,
         is_free: true,
         original: name.to_token_stream(),
         plain: plain_copy.is_some().then_some(plain),
     };
-    let sibling: TokenStream = function.sibling(quote!(pub), &format_ident!("marked_as_device"), &site);
+    let sibling: TokenStream =
+        function.sibling(quote!(pub), &format_ident!("marked_as_device"), &site);
     let conditions: &[syn::Attribute] = &function.conditions;
     Ok(quote! {
         #original
@@ -94,15 +116,27 @@ fn method_site(plumbing: &TokenStream, name: &Ident, plain: Option<Ident>) -> Si
 }
 
 /// The siblings of an impl's methods, and what remains of its items for the host.
-fn methods(plumbing: &TokenStream, block: &mut ItemImpl, foreign: bool) -> syn::Result<TokenStream> {
+fn methods(
+    plumbing: &TokenStream,
+    block: &mut ItemImpl,
+    foreign: bool,
+) -> syn::Result<TokenStream> {
     let (mut siblings, mut kept): (TokenStream, Vec<ImplItem>) = (TokenStream::new(), Vec::new());
     for mut item in std::mem::take(&mut block.items) {
         if let ImplItem::Fn(method) = &mut item {
-            let foreign: bool = foreign || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
-            let function: Function<'_> = Function::new(plumbing, &mut method.attrs, &method.sig, Some(&method.block))?;
+            let foreign: bool =
+                foreign || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
+            let function: Function<'_> = Function::new(
+                plumbing,
+                &mut method.attrs,
+                &method.sig,
+                Some(&method.block),
+            )?;
             let name: &Ident = &method.sig.ident;
             let plain: Ident = format_ident!("__{}_plain", name.unraw());
-            let plain_copy: Option<TokenStream> = function.plain_copy(&plain).filter(|_: &TokenStream| !foreign && block.trait_.is_none());
+            let plain_copy: Option<TokenStream> = function
+                .plain_copy(&plain)
+                .filter(|_: &TokenStream| !foreign && block.trait_.is_none());
             let site: Site = method_site(plumbing, name, plain_copy.is_some().then_some(plain));
             siblings.extend(plain_copy);
             siblings.extend(function.sibling(&method.vis, &sibling(name), &site));
@@ -120,8 +154,16 @@ fn methods(plumbing: &TokenStream, block: &mut ItemImpl, foreign: bool) -> syn::
 fn head(plumbing: &TokenStream, block: &ItemImpl, of_trait: Option<&Path>) -> TokenStream {
     let mut generics: Generics = block.generics.clone();
     Twins(plumbing).visit_generics_mut(&mut generics);
-    let conditions = block.attrs.iter().filter(|attribute: &&syn::Attribute| attribute.path().is_ident("cfg"));
-    let (of_trait, self_ty, where_clause, quiet) = (of_trait.iter(), &block.self_ty, &generics.where_clause, quiet());
+    let conditions = block
+        .attrs
+        .iter()
+        .filter(|attribute: &&syn::Attribute| attribute.path().is_ident("cfg"));
+    let (of_trait, self_ty, where_clause, quiet) = (
+        of_trait.iter(),
+        &block.self_ty,
+        &generics.where_clause,
+        quiet(),
+    );
     quote!(#(#conditions)* #quiet impl #generics #(#of_trait for)* #self_ty #where_clause)
 }
 
@@ -132,7 +174,11 @@ fn inherent_impl(plumbing: &TokenStream, mut block: ItemImpl) -> syn::Result<Tok
 }
 
 /// `#[device(foreign = Name)] impl Type`: a trait of that name, with the siblings.
-fn extension(plumbing: &TokenStream, name: &ExprPath, mut block: ItemImpl) -> syn::Result<TokenStream> {
+fn extension(
+    plumbing: &TokenStream,
+    name: &ExprPath,
+    mut block: ItemImpl,
+) -> syn::Result<TokenStream> {
     let mut generics: Generics = block.generics.clone();
     Twins(plumbing).visit_generics_mut(&mut generics);
     let (_, arguments, where_clause) = generics.split_for_impl();
@@ -140,13 +186,17 @@ fn extension(plumbing: &TokenStream, name: &ExprPath, mut block: ItemImpl) -> sy
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
             method.vis = Visibility::Inherited;
-            let function: Function<'_> = Function::new(plumbing, &mut method.attrs.clone(), &method.sig, None)?;
+            let function: Function<'_> =
+                Function::new(plumbing, &mut method.attrs.clone(), &method.sig, None)?;
             let signature: TokenStream = function.sibling_signature(&sibling(&method.sig.ident)).0;
             declarations.extend(quote!(#signature;));
         }
     }
     let siblings: TokenStream = methods(plumbing, &mut block, true)?;
-    let (head, quiet): (TokenStream, TokenStream) = (head(plumbing, &block, Some(&parse_quote!(#name #arguments))), quiet());
+    let (head, quiet): (TokenStream, TokenStream) = (
+        head(plumbing, &block, Some(&parse_quote!(#name #arguments))),
+        quiet(),
+    );
     Ok(quote! {
         #[doc(hidden)] #quiet
         pub trait #name #generics #where_clause { #declarations }
@@ -159,7 +209,11 @@ fn marker(value: Option<TokenStream>) -> TokenStream {
     quote!(#[doc(hidden)] const IMPL_MUST_BE_MARKED_DEVICE: () #value;)
 }
 
-fn trait_impl(plumbing: &TokenStream, mode: &Mode, mut block: ItemImpl) -> syn::Result<TokenStream> {
+fn trait_impl(
+    plumbing: &TokenStream,
+    mode: &Mode,
+    mut block: ItemImpl,
+) -> syn::Result<TokenStream> {
     let foreign: bool = matches!(mode, Mode::Foreign(_));
     let Some((path, _)) = block.trait_.clone() else {
         return Ok(block.into_token_stream());
@@ -170,13 +224,18 @@ fn trait_impl(plumbing: &TokenStream, mode: &Mode, mut block: ItemImpl) -> syn::
     }
     let advice: &str = match name.as_str() {
         "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
-        "Iterator" | "IntoIterator" => "give the type a `#[device]` method `next`, and call it with `while let`",
+        "Iterator" | "IntoIterator" => {
+            "give the type a `#[device]` method `next`, and call it with `while let`"
+        }
         "Deref" | "DerefMut" => "name the field instead",
         "Drop" => "nothing is dropped on a device",
         _ => "",
     };
     if !advice.is_empty() {
-        return Err(Error::new_spanned(path, format!("a kernel cannot use a type's own `{name}`; {advice}")));
+        return Err(Error::new_spanned(
+            path,
+            format!("a kernel cannot use a type's own `{name}`; {advice}"),
+        ));
     }
     let mut siblings: TokenStream = methods(plumbing, &mut block, foreign)?;
     siblings.extend((!foreign).then(|| marker(Some(quote!(= ())))));
@@ -200,9 +259,19 @@ impl VisitMut for QualifyOutput {
     }
 }
 
-fn twin_impl(plumbing: &TokenStream, twin: &Twin, path: &Path, mut block: ItemImpl, foreign: bool) -> syn::Result<TokenStream> {
+fn twin_impl(
+    plumbing: &TokenStream,
+    twin: &Twin,
+    path: &Path,
+    mut block: ItemImpl,
+    foreign: bool,
+) -> syn::Result<TokenStream> {
     let last: usize = path.segments.len() - 1;
-    let head: TokenStream = head(plumbing, &block, Some(&twin_path(plumbing, &twin.name, path, last)));
+    let head: TokenStream = head(
+        plumbing,
+        &block,
+        Some(&twin_path(plumbing, &twin.name, path, last)),
+    );
     let mut items: TokenStream = TokenStream::new();
     match &twin.method {
         None => items = methods(plumbing, &mut block, false)?,
@@ -211,12 +280,15 @@ fn twin_impl(plumbing: &TokenStream, twin: &Twin, path: &Path, mut block: ItemIm
                 if let ImplItem::Fn(method) = item
                     && method.sig.ident == name
                 {
-                    let (mut signature, body): (syn::Signature, &Block) = (method.sig.clone(), &method.block);
+                    let (mut signature, body): (syn::Signature, &Block) =
+                        (method.sig.clone(), &method.block);
                     if name.starts_with("index") {
                         let arguments: &syn::PathArguments = &path.segments[last].arguments;
-                        QualifyOutput(parse_quote!(::core::ops::Index #arguments)).visit_signature_mut(&mut signature);
+                        QualifyOutput(parse_quote!(::core::ops::Index #arguments))
+                            .visit_signature_mut(&mut signature);
                     }
-                    let function: Function<'_> = Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
+                    let function: Function<'_> =
+                        Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
                     let definition: Option<TokenStream> = function.definition(None);
                     let constant: Ident = format_ident!("DEVICE_{}", name.to_uppercase());
                     items = quote!(const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition););
@@ -228,29 +300,50 @@ fn twin_impl(plumbing: &TokenStream, twin: &Twin, path: &Path, mut block: ItemIm
     Ok(quote!(#original #head { #items }))
 }
 
-fn definition_of_trait(plumbing: &TokenStream, mode: &Mode, mut definition: ItemTrait) -> syn::Result<TokenStream> {
+fn definition_of_trait(
+    plumbing: &TokenStream,
+    mode: &Mode,
+    mut definition: ItemTrait,
+) -> syn::Result<TokenStream> {
     let foreign: bool = matches!(mode, Mode::Foreign(_));
-    let mut siblings: TokenStream = if foreign { TokenStream::new() } else { marker(None) };
+    let mut siblings: TokenStream = if foreign {
+        TokenStream::new()
+    } else {
+        marker(None)
+    };
     let mut constants: Vec<String> = Vec::new();
     for mut item in std::mem::take(&mut definition.items) {
         match &mut item {
             TraitItem::Fn(method) => {
-                let foreign: bool = foreign || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
-                let function: Function<'_> = Function::new(plumbing, &mut method.attrs, &method.sig, method.default.as_ref())?;
+                let foreign: bool = foreign
+                    || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
+                let function: Function<'_> = Function::new(
+                    plumbing,
+                    &mut method.attrs,
+                    &method.sig,
+                    method.default.as_ref(),
+                )?;
                 let site: Site = method_site(plumbing, &method.sig.ident, None);
-                siblings.extend(function.sibling(Visibility::Inherited, &sibling(&method.sig.ident), &site));
+                siblings.extend(function.sibling(
+                    Visibility::Inherited,
+                    &sibling(&method.sig.ident),
+                    &site,
+                ));
                 if foreign {
                     continue;
                 }
             }
             TraitItem::Type(associated) => Twins(plumbing).visit_trait_item_type_mut(associated),
-            TraitItem::Const(constant) => constants.push(constant.ty.to_token_stream().to_string().replace(' ', "")),
+            TraitItem::Const(constant) => {
+                constants.push(constant.ty.to_token_stream().to_string().replace(' ', ""))
+            }
             _ => {}
         }
         definition.items.push(item);
     }
     // A constant is evaluated on the host, so its type must be able to cross.
-    let crosses: syn::TypeParamBound = syn::parse2(quote_spanned!(definition.ident.span()=> #plumbing::DeviceType))?;
+    let crosses: syn::TypeParamBound =
+        syn::parse2(quote_spanned!(definition.ident.span()=> #plumbing::DeviceType))?;
     for item in &mut definition.items {
         if let TraitItem::Type(associated) = item
             && constants.contains(&format!("Self::{}", associated.ident))
@@ -259,7 +352,9 @@ fn definition_of_trait(plumbing: &TokenStream, mode: &Mode, mut definition: Item
         }
     }
     Twins(plumbing).extend(&mut definition.supertraits);
-    definition.supertraits.extend(constants.contains(&"Self".to_owned()).then_some(crosses));
+    definition
+        .supertraits
+        .extend(constants.contains(&"Self".to_owned()).then_some(crosses));
     Twins(plumbing).visit_generics_mut(&mut definition.generics);
     definition.items.push(TraitItem::Verbatim(siblings));
     Ok(definition.into_token_stream())

@@ -5,8 +5,8 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Generics, Ident, Pat, ReceiverKind, ReturnType, Signature, Type,
-    parse_quote,
+    Attribute, Block, Error, FnArg, GenericParam, Generics, Ident, Pat, ReceiverKind, ReturnType,
+    Signature, Type, parse_quote,
 };
 
 use crate::body::{Source, Translation, translate};
@@ -29,7 +29,14 @@ pub fn callee(
     (open, inputs): (TokenStream, TokenStream),
     wrap: TokenStream,
 ) -> TokenStream {
-    let Translation { text, slots, body, errors, broken, .. } = translation;
+    let Translation {
+        text,
+        slots,
+        body,
+        errors,
+        broken,
+        ..
+    } = translation;
     if broken || !errors.is_empty() {
         let errors: TokenStream = report(errors);
         return quote!({ #errors #plumbing::any::<#plumbing::Callee>() });
@@ -110,7 +117,9 @@ pub struct Site {
 
 /// Removes the attribute `name`, and gives it.
 pub fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> Option<Attribute> {
-    let position: usize = attributes.iter().position(|attribute: &Attribute| attribute.path().is_ident(name))?;
+    let position: usize = attributes
+        .iter()
+        .position(|attribute: &Attribute| attribute.path().is_ident(name))?;
     Some(attributes.remove(position))
 }
 
@@ -131,8 +140,12 @@ impl<'f> Function<'f> {
             signature,
             body,
             conditions: attributes.iter().filter(is("cfg")).cloned().collect(),
-            intrinsic: intrinsic.map(|attribute: Attribute| attribute.parse_args()).transpose()?,
-            track_caller: attributes.iter().any(|attribute: &Attribute| is("track_caller")(&attribute)),
+            intrinsic: intrinsic
+                .map(|attribute: Attribute| attribute.parse_args())
+                .transpose()?,
+            track_caller: attributes
+                .iter()
+                .any(|attribute: &Attribute| is("track_caller")(&attribute)),
         })
     }
 
@@ -149,7 +162,9 @@ impl<'f> Function<'f> {
                     subpat: None,
                 });
                 match &receiver.kind {
-                    ReceiverKind::Reference(_, _, mutability) => (pattern, parse_quote!(&#mutability Self)),
+                    ReceiverKind::Reference(_, _, mutability) => {
+                        (pattern, parse_quote!(&#mutability Self))
+                    }
                     ReceiverKind::Typed(_, ty) => (pattern, (**ty).clone()),
                     _ => (pattern, parse_quote!(Self)),
                 }
@@ -170,9 +185,13 @@ impl<'f> Function<'f> {
     /// A copy of the body that only has its types checked, for the gate.
     pub fn plain_copy(&self, name: &Ident) -> Option<TokenStream> {
         let body: &Block = self.body.filter(|_: &&Block| self.intrinsic.is_none())?;
-        let Signature { generics, inputs, .. } = &self.signature;
-        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) = (self.plumbing, &self.conditions, quiet());
-        let (output, where_clause): (TokenStream, &Option<syn::WhereClause>) = (self.closure_output(), &generics.where_clause);
+        let Signature {
+            generics, inputs, ..
+        } = &self.signature;
+        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
+            (self.plumbing, &self.conditions, quiet());
+        let (output, where_clause): (TokenStream, &Option<syn::WhereClause>) =
+            (self.closure_output(), &generics.where_clause);
         Some(quote! {
             #(#conditions)* #quiet
             fn #name #generics(#inputs) -> impl ::core::marker::Sized #where_clause {
@@ -205,7 +224,8 @@ impl<'f> Function<'f> {
             translation.errors = refused;
         }
         let gate: Ident = hidden("open");
-        let (mut inputs, mut args): (TokenStream, Vec<TokenStream>) = (TokenStream::new(), Vec::new());
+        let (mut inputs, mut args): (TokenStream, Vec<TokenStream>) =
+            (TokenStream::new(), Vec::new());
         for (position, (pattern, ty)) in translation.params.iter().zip(&types).enumerate() {
             let marker: Ident = hidden(&format!("marker{position}"));
             if has_impl_trait(ty) {
@@ -221,13 +241,21 @@ impl<'f> Function<'f> {
             Some(plain) => quote!(#plumbing::Gate(Self::#plain #turbofish(#(#args),*)).open()),
             None => quote!(#plumbing::Open),
         };
-        Some(callee(plumbing, translation, &self.closure_output(), (open, inputs), TokenStream::new()))
+        Some(callee(
+            plumbing,
+            translation,
+            &self.closure_output(),
+            (open, inputs),
+            TokenStream::new(),
+        ))
     }
 
     fn receiver(&self, site: &Site) -> Ident {
         let kind: &str = match (self.signature.receiver(), self.params().first()) {
             _ if site.is_free => "Free",
-            (Some(_), Some((_, Type::Reference(reference)))) if reference.mutability.is_some() => "Mutable",
+            (Some(_), Some((_, Type::Reference(reference)))) if reference.mutability.is_some() => {
+                "Mutable"
+            }
             (Some(_), Some((_, Type::Reference(_)))) => "Shared",
             _ => "Value",
         };
@@ -248,33 +276,55 @@ impl<'f> Function<'f> {
                 (quote!(#name: #ty), name)
             }
         };
-        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) = self.signature.inputs.iter().enumerate().map(input).unzip();
+        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) =
+            self.signature.inputs.iter().enumerate().map(input).unzip();
         let (output, opaque): (TokenStream, bool) = match &self.signature.output {
             ReturnType::Default => (quote!(()), false),
-            ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => (quote!(#plumbing::Never), false),
+            ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => {
+                (quote!(#plumbing::Never), false)
+            }
             ReturnType::Type(_, ty) => (ty.to_token_stream(), has_impl_trait(ty)),
         };
         let generics: &Generics = &self.signature.generics;
         let where_clause: &Option<syn::WhereClause> = &generics.where_clause;
-        let output: TokenStream = quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
-        (quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause), args)
+        let output: TokenStream =
+            quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
+        (
+            quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause),
+            args,
+        )
     }
 
     /// The sibling `name`, after its visibility. It ends in a semicolon if the function does.
     pub fn sibling(&self, visibility: impl ToTokens, name: &Ident, site: &Site) -> TokenStream {
-        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) = (self.plumbing, &self.conditions, quiet());
+        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
+            (self.plumbing, &self.conditions, quiet());
         let (signature, args): (TokenStream, Vec<Ident>) = self.sibling_signature(name);
-        let head: TokenStream = quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
+        let head: TokenStream =
+            quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
         let Some(definition) = self.definition(site.plain.as_ref()) else {
             return quote!(#head;);
         };
         let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
             let marker: Ident = hidden(&format!("marker{position}"));
-            (has_impl_trait(ty) && self.intrinsic.is_none()).then(|| quote!(let #marker = #plumbing::Marker::of(&#arg);))
+            (has_impl_trait(ty) && self.intrinsic.is_none())
+                .then(|| quote!(let #marker = #plumbing::Marker::of(&#arg);))
         };
-        let markers: TokenStream = self.params().iter().zip(&args).enumerate().filter_map(marker).collect();
-        let (receiver, Site { owner, original, .. }): (Ident, &Site) = (self.receiver(site), site);
-        let definer: TokenStream = quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner));
+        let markers: TokenStream = self
+            .params()
+            .iter()
+            .zip(&args)
+            .enumerate()
+            .filter_map(marker)
+            .collect();
+        let (
+            receiver,
+            Site {
+                owner, original, ..
+            },
+        ): (Ident, &Site) = (self.receiver(site), site);
+        let definer: TokenStream =
+            quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner));
         let turbofish: TokenStream = turbofish(&self.signature.generics);
         let body: TokenStream = match &self.signature.output {
             ReturnType::Type(_, ty) if has_impl_trait(ty) => {

@@ -26,10 +26,14 @@ fn run(
     expand: impl FnOnce(Tokens) -> syn::Result<Tokens>,
 ) -> TokenStream {
     let input: Tokens = input.into();
-    let failed = |error: syn::Error, rest: Tokens| error.into_compile_error().into_iter().chain(rest).collect();
+    let failed = |error: syn::Error, rest: Tokens| {
+        error.into_compile_error().into_iter().chain(rest).collect()
+    };
     let output: Tokens = match refuse::deep_tokens(input.clone()) {
         Err(error) => failed(error, Tokens::new()),
-        Ok(()) => expand(input.clone()).unwrap_or_else(|error: syn::Error| failed(error, fallback(input))),
+        Ok(()) => {
+            expand(input.clone()).unwrap_or_else(|error: syn::Error| failed(error, fallback(input)))
+        }
     };
     output.into()
 }
@@ -50,14 +54,20 @@ fn nothing(_: Tokens) -> Tokens {
 /// A parameter marked `#[specialize]` is compiled in, with one variant for each value.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(item, kernel::plain, |item: Tokens| kernel::expand(options.into(), item))
+    run(item, kernel::plain, |item: Tokens| {
+        kernel::expand(options.into(), item)
+    })
 }
 
 /// Lets kernels use a function, an `impl`, a trait, or a type that holds references or closures.
 /// The item stays ordinary Rust, which the host can use too.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(item, |item: Tokens| item, |item: Tokens| device::expand(options.into(), item))
+    run(
+        item,
+        |item: Tokens| item,
+        |item: Tokens| device::expand(options.into(), item),
+    )
 }
 
 /// Launches a closure: `launch!(device, range, |i| ...)`, or `|[i, j]|` over an N-d range.

@@ -61,16 +61,29 @@ pub fn case(name: &Ident) -> Case {
 
 /// Whether a path segment before the last names a type or a trait, and not a module.
 pub fn is_type(name: &Ident) -> bool {
-    const PRIMITIVES: &str = "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64";
-    case(name) != Case::Lower || PRIMITIVES.split(' ').any(|primitive: &str| name == primitive)
+    const PRIMITIVES: &str =
+        "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64";
+    case(name) != Case::Lower
+        || PRIMITIVES
+            .split(' ')
+            .any(|primitive: &str| name == primitive)
 }
 
 /// The name of the item of std that the first `len` segments of `path` may mean.
 pub fn std_name(path: &Path, len: usize) -> Option<String> {
-    const MODULES: &str = "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
-    let is_std = |segment: &syn::PathSegment| MODULES.split(' ').any(|module: &str| segment.ident == module);
+    const MODULES: &str =
+        "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
+    let is_std = |segment: &syn::PathSegment| {
+        MODULES
+            .split(' ')
+            .any(|module: &str| segment.ident == module)
+    };
     let last: &syn::PathSegment = path.segments.iter().nth(len.checked_sub(1)?)?;
-    path.segments.iter().take(len - 1).all(is_std).then(|| last.ident.to_string())
+    path.segments
+        .iter()
+        .take(len - 1)
+        .all(is_std)
+        .then(|| last.ident.to_string())
 }
 
 /// What lets a kernel use an impl of one of std's traits.
@@ -92,7 +105,12 @@ pub fn twin(name: &str) -> Option<Twin> {
         "Ord" => Some("cmp".to_owned()),
         "Sum" | "Product" => None,
         _ if is_binary(name) => Some(name.to_lowercase()),
-        _ => Some(name.strip_suffix("Assign").filter(|name: &&str| is_binary(name))?.to_lowercase() + "_assign"),
+        _ => Some(
+            name.strip_suffix("Assign")
+                .filter(|name: &&str| is_binary(name))?
+                .to_lowercase()
+                + "_assign",
+        ),
     };
     let name: Ident = format_ident!("Device{name}");
     Some(Twin { name, method })

@@ -19,7 +19,9 @@ pub const UNSAFE: &str = "a kernel cannot use `unsafe`; index as usual, as check
 pub fn too_deep(span: Span) -> Error {
     Error::new(
         span,
-        format!("this nests more than {MAX_DEPTH} deep; move a part into a `let` or a `#[device]` function"),
+        format!(
+            "this nests more than {MAX_DEPTH} deep; move a part into a `let` or a `#[device]` function"
+        ),
     )
 }
 
@@ -77,12 +79,19 @@ impl Visit<'_> for Types<'_> {
     fn visit_type(&mut self, ty: &Type) {
         let message: &str = match ty {
             Type::Ptr(_) => POINTER,
-            Type::TraitObject(_) => "a kernel cannot use `dyn`; use a generic parameter, `impl Trait` or an enum",
+            Type::TraitObject(_) => {
+                "a kernel cannot use `dyn`; use a generic parameter, `impl Trait` or an enum"
+            }
             Type::FnPtr(_) => "a kernel cannot use function pointers; take `impl Fn(..)`",
             Type::Path(path) if path.path.is_ident("u128") || path.path.is_ident("i128") => {
                 "a kernel cannot use 128-bit integers; use two `u64`s"
             }
-            Type::Path(path) if allocates(&path.path, path.path.segments.len()) && is_generic_or_string(&path.path) => HEAP,
+            Type::Path(path)
+                if allocates(&path.path, path.path.segments.len())
+                    && is_generic_or_string(&path.path) =>
+            {
+                HEAP
+            }
             _ => return visit::visit_type(self, ty),
         };
         self.0.push(Error::new_spanned(ty, message));
@@ -93,7 +102,9 @@ impl Visit<'_> for Types<'_> {
 
 /// A `Box` with no arguments is the user's own.
 fn is_generic_or_string(path: &Path) -> bool {
-    let is = |last: &syn::PathSegment| last.ident == "String" || !matches!(last.arguments, PathArguments::None);
+    let is = |last: &syn::PathSegment| {
+        last.ident == "String" || !matches!(last.arguments, PathArguments::None)
+    };
     path.segments.last().is_some_and(is)
 }
 

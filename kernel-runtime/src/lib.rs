@@ -16,6 +16,7 @@ mod capture;
 mod catalog;
 mod checker;
 mod device;
+mod device_fn;
 mod error;
 mod exit;
 #[doc(hidden)]
@@ -39,6 +40,7 @@ pub mod prelude {
 
     pub use crate::call::KernelCall;
     pub use crate::device::Device;
+    pub use crate::device_fn::DeviceFn;
     pub use crate::info::{Backend, DeviceInfo, DeviceKind};
     pub use crate::memory::{
         AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut, BufferView,
@@ -52,6 +54,7 @@ pub mod prelude {
 pub mod plumbing {
     pub use crate::call::Call;
     pub use crate::capture::*;
+    pub use crate::device_fn::{DeviceClosure, Signature};
 }
 
 mod sealed {

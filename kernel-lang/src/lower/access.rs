@@ -53,7 +53,11 @@ impl<'f> Lowering<'f> {
 
     /// Projects each option of a place. `project` must have no effect, as it runs for them all. An
     /// option that it finds unreachable cannot be the selected one.
-    pub(super) fn map_options(&mut self, place: &Place, project: Visit<'_, 'f, Place>) -> Flow<Place> {
+    pub(super) fn map_options(
+        &mut self,
+        place: &Place,
+        project: Visit<'_, 'f, Place>,
+    ) -> Flow<Place> {
         let Place::Choice(selector, options) = place else {
             return project(self, place);
         };
@@ -61,9 +65,17 @@ impl<'f> Lowering<'f> {
         for option in options.iter() {
             projected.push(reachable(self.map_options(option, project))?);
         }
-        let any: Place = projected.iter().flatten().next().ok_or(UNREACHABLE)?.clone();
+        let any: Place = projected
+            .iter()
+            .flatten()
+            .next()
+            .ok_or(UNREACHABLE)?
+            .clone();
         let or_any = |option: Option<Place>| option.unwrap_or_else(|| any.clone());
-        Ok(Place::Choice(*selector, projected.into_iter().map(or_any).collect()))
+        Ok(Place::Choice(
+            *selector,
+            projected.into_iter().map(or_any).collect(),
+        ))
     }
 
     pub(crate) fn read(&mut self, place: &Place) -> Flow<Val> {
@@ -171,7 +183,9 @@ impl<'f> Lowering<'f> {
                     Kind::Scalar(_) => Outline::Scalar,
                     Kind::Array(..) => Outline::Sequence,
                     Kind::Tuple(fields) => Outline::Record(Form::Tuple, fields.len()),
-                    Kind::Struct(shape, fields) => Outline::Record(Form::Struct(shape), fields.len()),
+                    Kind::Struct(shape, fields) => {
+                        Outline::Record(Form::Struct(shape), fields.len())
+                    }
                     Kind::Enum { shape, .. } => Outline::Enum(shape),
                 },
                 Region::Argument(..) => Outline::Sequence,
@@ -250,7 +264,11 @@ impl<'f> Lowering<'f> {
         }
         let mut variants: Vec<Option<Parts>> = vec![None; shape.variants.len()];
         variants[position] = Some(fields.into_iter().collect());
-        Val::Enum(shape, self.constant(Scalar::U32, position as u64), variants.into())
+        Val::Enum(
+            shape,
+            self.constant(Scalar::U32, position as u64),
+            variants.into(),
+        )
     }
 
     /// Runs `access` on the memory and the index of the scalar that `reference` refers to.

@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use lanefold_ir::{
-    BinaryOp, CompareOp, Memory, MemoryId, Op, Scalar, Space, Value, Values,
-};
+use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Op, Scalar, Space, Value, Values};
 
 use super::storage::{Content, NodeId, stored};
 use super::value::{Address, Form, Parts, Region};
@@ -19,8 +17,14 @@ impl Lowering<'_> {
     }
 
     /// As `buffer_part`, with the offset in units of `ty`'s alignment.
-    pub(super) fn buffer_offset(&mut self, address: Address, ty: &'static Type, offset: Value) -> Address {
-        let (Region::Buffer(memory, outer) | Region::Argument(memory, outer)) = address.region else {
+    pub(super) fn buffer_offset(
+        &mut self,
+        address: Address,
+        ty: &'static Type,
+        offset: Value,
+    ) -> Address {
+        let (Region::Buffer(memory, outer) | Region::Argument(memory, outer)) = address.region
+        else {
             unreachable!("only a buffer has offsets");
         };
         Address {
@@ -36,7 +40,12 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn buffer_field(&mut self, address: Address, variant: usize, field: usize) -> Flow<Address> {
+    pub(super) fn buffer_field(
+        &mut self,
+        address: Address,
+        variant: usize,
+        field: usize,
+    ) -> Flow<Address> {
         let field: Field = match self.typed(address)?.1.kind {
             Kind::Tuple(fields) | Kind::Struct(_, fields) => fields[field],
             Kind::Enum { variants, .. } => variants[variant][field],
@@ -46,7 +55,10 @@ impl Lowering<'_> {
     }
 
     /// An enum's variants, and the memory, the type and the index of its discriminant.
-    fn discriminant(&mut self, address: Address) -> Flow<(&'static [Variant], MemoryId, Scalar, Value)> {
+    fn discriminant(
+        &mut self,
+        address: Address,
+    ) -> Flow<(&'static [Variant], MemoryId, Scalar, Value)> {
         let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
         let Kind::Enum {
             shape,
@@ -79,7 +91,12 @@ impl Lowering<'_> {
     }
 
     /// The discriminant of the variant at position `tag`, as a `ty`.
-    pub(super) fn discriminant_of(&mut self, variants: &[Variant], tag: Value, ty: Scalar) -> Value {
+    pub(super) fn discriminant_of(
+        &mut self,
+        variants: &[Variant],
+        tag: Value,
+        ty: Scalar,
+    ) -> Value {
         if counts_from_zero(variants) {
             return self.cast(ty, tag);
         }
@@ -140,7 +157,8 @@ impl Lowering<'_> {
                     self.discriminant(address)?;
                 let discriminant: Value = self.discriminant_of(names, *tag, ty);
                 self.store(memory, index, discriminant);
-                for (position, (fields, values)) in variants.iter().zip(payloads.iter()).enumerate() {
+                for (position, (fields, values)) in variants.iter().zip(payloads.iter()).enumerate()
+                {
                     if let (Some(values), [_, ..]) = (values, fields) {
                         let is: Value = self.compare_with(CompareOp::Eq, *tag, position as u64);
                         self.when(is, |cx: &mut Self| cx.write_fields(address, fields, values))?;
@@ -158,7 +176,9 @@ impl Lowering<'_> {
         let Some(len) = len else {
             return Ok(Val::reference(Place::At(Address::of(node, None))));
         };
-        let array: NodeId = self.storage.add("shared".into(), Content::Array(node, usize::MAX));
+        let array: NodeId = self
+            .storage
+            .add("shared".into(), Content::Array(node, usize::MAX));
         Ok(Val::reference(Place::Slice {
             of: Rc::new(Place::At(Address::of(array, None))),
             start: self.usize(0),
@@ -168,7 +188,13 @@ impl Lowering<'_> {
 
     /// A node for `count` values of type `ty`, times `len` if there is one. `live` says whether the
     /// zeros are a value, and not the fields of some other variant.
-    fn shared_node(&mut self, ty: &Type, count: u64, len: Option<Value>, live: bool) -> Flow<NodeId> {
+    fn shared_node(
+        &mut self,
+        ty: &Type,
+        count: u64,
+        len: Option<Value>,
+        live: bool,
+    ) -> Flow<NodeId> {
         let nodes = |cx: &mut Self, fields: &[Field], live: bool| {
             let node = |field: &Field| cx.shared_node(field.ty, count, len, live);
             fields.iter().map(node).collect::<Flow<Rc<[NodeId]>>>()
@@ -218,7 +244,11 @@ impl Lowering<'_> {
                 Content::Enum {
                     shape,
                     zero,
-                    variants: variants.iter().enumerate().map(variant).collect::<Flow<_>>()?,
+                    variants: variants
+                        .iter()
+                        .enumerate()
+                        .map(variant)
+                        .collect::<Flow<_>>()?,
                     tag: self.shared_node(<u32 as crate::DeviceType>::TYPE, count, len, live)?,
                 }
             }
@@ -254,7 +284,9 @@ impl Lowering<'_> {
                     for (position, field) in fields.iter().enumerate() {
                         match values {
                             Some(values) => self.flatten_into(field.ty, &values[position], out)?,
-                            None => field.ty.leaves(&mut |ty: Scalar| out.push(self.constant(ty, 0))),
+                            None => field
+                                .ty
+                                .leaves(&mut |ty: Scalar| out.push(self.constant(ty, 0))),
                         }
                     }
                 }
@@ -297,15 +329,28 @@ pub(super) fn assemble(
     };
     let mut named = |fields: &[Field], variant: &Variant| {
         let each = |(field, name): (&Field, &&str)| part(field.ty, name);
-        fields.iter().zip(variant.fields).map(each).collect::<Parts>()
+        fields
+            .iter()
+            .zip(variant.fields)
+            .map(each)
+            .collect::<Parts>()
     };
     match (&ty.kind, tag) {
         (Kind::Struct(shape, fields), _) => {
             Val::Record(Form::Struct(shape), named(fields, &shape.variants[0]))
         }
-        (Kind::Enum { shape, variants, .. }, Some(tag)) => {
+        (
+            Kind::Enum {
+                shape, variants, ..
+            },
+            Some(tag),
+        ) => {
             let each = |(fields, variant): (&&[Field], &Variant)| Some(named(fields, variant));
-            Val::Enum(shape, tag, variants.iter().zip(shape.variants).map(each).collect())
+            Val::Enum(
+                shape,
+                tag,
+                variants.iter().zip(shape.variants).map(each).collect(),
+            )
         }
         (&Kind::Array(element, len), _) => Val::array((0..len).map(|at: usize| part(element, &at))),
         (Kind::Tuple(fields), _) => {

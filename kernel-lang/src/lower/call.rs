@@ -30,11 +30,19 @@ fn bare(path: &str) -> &str {
 fn repeats_allowed(instance: &str) -> usize {
     let name: &str = instance.trim_end_matches("::{{closure}}");
     let arguments: &str = &name[bare(name).len()..];
-    if arguments.contains("{{closure}}") || arguments.contains("fn(") { 16 } else { 1 }
+    if arguments.contains("{{closure}}") || arguments.contains("fn(") {
+        16
+    } else {
+        1
+    }
 }
 
 impl Frame {
-    pub(super) fn new(text: &'static Text, facts: Rc<[Fact]>, instance: Option<&'static str>) -> Self {
+    pub(super) fn new(
+        text: &'static Text,
+        facts: Rc<[Fact]>,
+        instance: Option<&'static str>,
+    ) -> Self {
         Self {
             text,
             facts,
@@ -73,17 +81,33 @@ impl Lowering<'_> {
             Definition::Intrinsic(lower) => return lower(self, &args),
             Definition::Quoted(text, facts) => (text, facts),
         };
-        let same = |frame: &Frame| std::ptr::eq(frame.text, text) && frame.instance == Some(callee.instance);
-        if self.frames.iter().filter(|frame: &&Frame| same(frame)).count() >= repeats_allowed(callee.instance) {
+        let same = |frame: &Frame| {
+            std::ptr::eq(frame.text, text) && frame.instance == Some(callee.instance)
+        };
+        if self
+            .frames
+            .iter()
+            .filter(|frame: &&Frame| same(frame))
+            .count()
+            >= repeats_allowed(callee.instance)
+        {
             let start: usize = self.frames.iter().rposition(same).unwrap_or(0);
-            let callers = self.frames[start..].iter().filter(|frame: &&Frame| frame.instance.is_some());
-            let names = callers.map(|frame: &Frame| frame.text.name).chain([text.name]);
+            let callers = self.frames[start..]
+                .iter()
+                .filter(|frame: &&Frame| frame.instance.is_some());
+            let names = callers
+                .map(|frame: &Frame| frame.text.name)
+                .chain([text.name]);
             return Err(self.error(format!(
                 "a kernel cannot use recursion: {}; write a loop instead",
                 names.collect::<Vec<&str>>().join(" -> ")
             )));
         }
-        self.run(Frame::new(text, facts.flatten(), Some(callee.instance)), &text.body().code, args)
+        self.run(
+            Frame::new(text, facts.flatten(), Some(callee.instance)),
+            &text.body().code,
+            args,
+        )
     }
 
     fn run(&mut self, frame: Frame, code: &'static Code, args: Vec<Val>) -> Flow<Val> {
@@ -107,7 +131,12 @@ impl Lowering<'_> {
         self.expr(&code.expr)
     }
 
-    pub(super) fn method(&mut self, fact: Fact, receiver: &'static Expr, args: &'static [Expr]) -> Flow<Val> {
+    pub(super) fn method(
+        &mut self,
+        fact: Fact,
+        receiver: &'static Expr,
+        args: &'static [Expr],
+    ) -> Flow<Val> {
         let callee: Callee = self.callee(fact)?();
         let (kind, self_type): (Receiver, &str) = (callee.receiver, callee.owner);
         let (depth, self_type): (usize, &str) = references(self_type);
@@ -115,7 +144,8 @@ impl Lowering<'_> {
         let place: Place = self.place(receiver, Access::of(mutable))?;
         let place: Place = self.peel(place, depth)?;
         if let (0, Definition::Quoted(..)) = (depth, callee.definition)
-            && let Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape) = self.outline(&place)?
+            && let Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape) =
+                self.outline(&place)?
             && bare(self_type).rsplit("::").next() != Some(shape.name)
         {
             return Err(self.unexpected(&format!("a `{self_type}`")));
@@ -185,7 +215,14 @@ impl Lowering<'_> {
         let mut frame: Frame = Frame::new(code.text, code.facts.clone(), None);
         for (position, &local) in code.closure.captures.iter().enumerate() {
             let field: Place = self.project(&callee, 0, position)?;
-            frame.locals.insert(local, if code.closure.moves { field } else { self.deref(&field)? });
+            frame.locals.insert(
+                local,
+                if code.closure.moves {
+                    field
+                } else {
+                    self.deref(&field)?
+                },
+            );
         }
         self.run(frame, &code.closure.code, args)
     }

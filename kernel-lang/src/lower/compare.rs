@@ -35,16 +35,30 @@ fn part(fact: Fact, position: usize) -> Fact {
 
 impl Lowering<'_> {
     /// `left op right`.
-    pub(crate) fn comparison(&mut self, op: CompareOp, fact: Fact, left: &Place, right: &Place) -> Flow<Value> {
+    pub(crate) fn comparison(
+        &mut self,
+        op: CompareOp,
+        fact: Fact,
+        left: &Place,
+        right: &Place,
+    ) -> Flow<Value> {
         if let (Fact::Builtin, Some((a, b))) = (fact, self.numbers(fact, left, right)?) {
             return Ok(self.compare(op, a, b));
         }
         if let CompareOp::Eq | CompareOp::Ne = op {
             let equal: Value = self.ask(Question::Equal, fact, left, right)?;
-            return Ok(if op == CompareOp::Eq { equal } else { self.not(equal) });
+            return Ok(if op == CompareOp::Eq {
+                equal
+            } else {
+                self.not(equal)
+            });
         }
         let order: Value = self.ask(Question::Order, fact, left, right)?;
-        let strict: u64 = if let CompareOp::Lt | CompareOp::Le = op { LESS } else { GREATER };
+        let strict: u64 = if let CompareOp::Lt | CompareOp::Le = op {
+            LESS
+        } else {
+            GREATER
+        };
         let strictly: Value = self.compare_with(CompareOp::Eq, order, strict);
         if let CompareOp::Lt | CompareOp::Gt = op {
             return Ok(strictly);
@@ -54,11 +68,19 @@ impl Lowering<'_> {
     }
 
     /// `left.cmp(right)`, and whether the two have an order at all.
-    pub(crate) fn ordering(&mut self, fact: Fact, left: &Place, right: &Place) -> Flow<(Val, Value)> {
+    pub(crate) fn ordering(
+        &mut self,
+        fact: Fact,
+        left: &Place,
+        right: &Place,
+    ) -> Flow<(Val, Value)> {
         let order: Value = self.ask(Question::Order, fact, left, right)?;
         let ordered: Value = self.compare_with(CompareOp::Ne, order, UNORDERED);
         let variants = (0..3).map(|_: usize| Some([].into()));
-        Ok((Val::Enum(shapes::ORDERING, order, variants.collect()), ordered))
+        Ok((
+            Val::Enum(shapes::ORDERING, order, variants.collect()),
+            ordered,
+        ))
     }
 
     fn numbers(&mut self, fact: Fact, left: &Place, right: &Place) -> Flow<Option<(Value, Value)>> {
@@ -76,9 +98,11 @@ impl Lowering<'_> {
         if let Some((a, b)) = self.numbers(fact, left, right)? {
             return Ok(self.ask_numbers(question, a, b));
         }
-        let (left, right): (Place, Place) = (self.peel(left.clone(), 0)?, self.peel(right.clone(), 0)?);
+        let (left, right): (Place, Place) =
+            (self.peel(left.clone(), 0)?, self.peel(right.clone(), 0)?);
         if let Fact::Callee(_) = fact {
-            let answer: Val = self.call_fact(fact, vec![Val::reference(left), Val::reference(right)])?;
+            let answer: Val =
+                self.call_fact(fact, vec![Val::reference(left), Val::reference(right)])?;
             return self.answer(answer);
         }
         match self.outline(&left)? {
@@ -97,8 +121,10 @@ impl Lowering<'_> {
         }
         let mut order: Value = self.constant(Scalar::U32, GREATER);
         if self.b.ty(a).is_float() {
-            let (greater, unordered): (Value, Value) =
-                (self.compare(CompareOp::Gt, a, b), self.constant(Scalar::U32, UNORDERED));
+            let (greater, unordered): (Value, Value) = (
+                self.compare(CompareOp::Gt, a, b),
+                self.constant(Scalar::U32, UNORDERED),
+            );
             order = self.select(greater, order, unordered);
         }
         for (op, position) in [(CompareOp::Eq, EQUAL), (CompareOp::Lt, LESS)] {
@@ -189,8 +215,12 @@ impl Lowering<'_> {
             if !variant.fields.is_empty() {
                 answer = self.or_else(question, answer, |cx: &mut Self| {
                     let is: Value = cx.compare_with(CompareOp::Eq, a, position as u64);
-                    let ask = |cx: &mut Self| cx.ask_fields(question, fact, sides, fields).map(Val::Scalar);
-                    let answer: Val = cx.branch(is, ask, |cx: &mut Self| Ok(Val::Scalar(cx.tie(question))))?;
+                    let ask = |cx: &mut Self| {
+                        cx.ask_fields(question, fact, sides, fields)
+                            .map(Val::Scalar)
+                    };
+                    let answer: Val =
+                        cx.branch(is, ask, |cx: &mut Self| Ok(Val::Scalar(cx.tie(question))))?;
                     cx.scalar(&answer)
                 })?;
             }
@@ -198,7 +228,12 @@ impl Lowering<'_> {
         Ok(answer)
     }
 
-    fn ask_elements(&mut self, question: Question, fact: Fact, [left, right]: [&Place; 2]) -> Flow<Value> {
+    fn ask_elements(
+        &mut self,
+        question: Question,
+        fact: Fact,
+        [left, right]: [&Place; 2],
+    ) -> Flow<Value> {
         let (a, b): (Value, Value) = (self.len(left)?, self.len(right)?);
         let by_length: Value = self.ask_numbers(question, a, b);
         let common: Value = self.binary(BinaryOp::Min, a, b);

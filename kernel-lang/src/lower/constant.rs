@@ -44,9 +44,11 @@ impl Datum {
         };
         match ty.kind {
             Kind::Scalar(scalar) => Self::Scalar(Constant::new(scalar, leaves.next().unwrap_or(0))),
-            Kind::Array(element, len) => {
-                Self::Array((0..len).map(|_: usize| Self::from_leaves(element, leaves)).collect())
-            }
+            Kind::Array(element, len) => Self::Array(
+                (0..len)
+                    .map(|_: usize| Self::from_leaves(element, leaves))
+                    .collect(),
+            ),
             Kind::Tuple(fields) => Self::Tuple(all(fields, leaves)),
             Kind::Struct(shape, fields) => Self::Variant(shape, 0, all(fields, leaves)),
             Kind::Enum {
@@ -85,7 +87,10 @@ impl Lowering<'_> {
             (Typing::Named(name), _) => {
                 let name: String = name.replace("size", "64");
                 let named = |scalar: &Scalar| scalar.name() == name;
-                Scalar::ALL.into_iter().find(named).expect("the macro knows the suffixes")
+                Scalar::ALL
+                    .into_iter()
+                    .find(named)
+                    .expect("the macro knows the suffixes")
             }
             (Typing::Inferred(fact), _) => scalar(self.primitive(*fact)?),
             (Typing::Cast(fact), _) => match (scalar(self.primitive(*fact)?), literal) {
@@ -142,14 +147,20 @@ impl Lowering<'_> {
             });
             return Val::Stored(Address::of(node, None));
         }
-        let parts: Vec<Val> = datum.parts().iter().map(|part: &Datum| self.emit(part)).collect();
+        let parts: Vec<Val> = datum
+            .parts()
+            .iter()
+            .map(|part: &Datum| self.emit(part))
+            .collect();
         match datum {
             Datum::Scalar(constant) => Val::Scalar(self.constant(constant.ty, constant.bits)),
             Datum::Tuple(_) => Val::tuple(parts),
             Datum::Array(_) => Val::array(parts),
             Datum::Variant(shape, position, _) => self.variant(shape, *position, parts),
             Datum::Ref(target) => Val::reference(Place::of(self.emit(target))),
-            Datum::Text(text) => Val::reference(Place::Value(Val::Record(Form::Text(text), Rc::new([])))),
+            Datum::Text(text) => {
+                Val::reference(Place::Value(Val::Record(Form::Text(text), Rc::new([]))))
+            }
         }
     }
 
@@ -157,10 +168,15 @@ impl Lowering<'_> {
     fn table(&mut self, rows: &[&Datum]) -> NodeId {
         let columns = |cx: &mut Self, rows: &[&Datum]| {
             let column = |field: usize| {
-                let column: Vec<&Datum> = rows.iter().map(|row: &&Datum| &row.parts()[field]).collect();
+                let column: Vec<&Datum> = rows
+                    .iter()
+                    .map(|row: &&Datum| &row.parts()[field])
+                    .collect();
                 cx.table(&column)
             };
-            (0..rows[0].parts().len()).map(column).collect::<Rc<[NodeId]>>()
+            (0..rows[0].parts().len())
+                .map(column)
+                .collect::<Rc<[NodeId]>>()
         };
         let position = |row: &Datum| match row {
             Datum::Variant(_, position, _) => *position,
@@ -175,7 +191,8 @@ impl Lowering<'_> {
                 self.column(first.ty, rows.iter().map(bits))
             }
             Some(Datum::Array(first)) => {
-                let elements: Vec<&Datum> = rows.iter().flat_map(|row: &&Datum| row.parts()).collect();
+                let elements: Vec<&Datum> =
+                    rows.iter().flat_map(|row: &&Datum| row.parts()).collect();
                 Content::Array(self.table(&elements), first.len())
             }
             Some(Datum::Tuple(_)) => Content::Record(Form::Tuple, columns(self, rows)),
@@ -190,7 +207,10 @@ impl Lowering<'_> {
                     let is = |row: &&Datum| position(row) == variant;
                     let filler: &Datum = rows.iter().copied().find(is)?;
                     let fill = |&row: &_| if is(&row) { row } else { filler };
-                    Some(columns(self, &rows.iter().map(fill).collect::<Vec<&Datum>>()))
+                    Some(columns(
+                        self,
+                        &rows.iter().map(fill).collect::<Vec<&Datum>>(),
+                    ))
                 };
                 Content::Enum {
                     shape,

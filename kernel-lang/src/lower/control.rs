@@ -1,6 +1,8 @@
 //! Branches, loops and jumps, as IR blocks. Values cross them in variables.
 
-use lanefold_ir::{BinaryOp, Block, CompareOp, Exit, Inst, Label, Location, Op, Scalar, Value, Values};
+use lanefold_ir::{
+    BinaryOp, Block, CompareOp, Exit, Inst, Label, Location, Op, Scalar, Value, Values,
+};
 
 use super::storage::NodeId;
 use super::{Flow, Jump, Lowering, MAX_NESTING, Place, Stop, UNREACHABLE, Val};
@@ -46,7 +48,11 @@ impl Lowering<'_> {
     }
 
     /// Builds a block that yields what `lower` gives.
-    pub fn block(&mut self, params: Values, lower: impl FnOnce(&mut Self) -> Flow<Values>) -> Flow<Block> {
+    pub fn block(
+        &mut self,
+        params: Values,
+        lower: impl FnOnce(&mut Self) -> Flow<Values>,
+    ) -> Flow<Block> {
         let (insts, result): Arm<Values> = self.apart(Vec::new(), lower)?;
         Ok(Block {
             params,
@@ -66,7 +72,8 @@ impl Lowering<'_> {
             Some(0) => no(self),
             Some(_) => yes(self),
             None => {
-                let arms: [Arm<Val>; 2] = [self.apart(Vec::new(), yes)?, self.apart(Vec::new(), no)?];
+                let arms: [Arm<Val>; 2] =
+                    [self.apart(Vec::new(), yes)?, self.apart(Vec::new(), no)?];
                 self.merge(condition, arms)
             }
         }
@@ -87,19 +94,28 @@ impl Lowering<'_> {
     }
 
     fn merge(&mut self, condition: Value, arms: [Arm<Val>; 2]) -> Flow<Val> {
-        let results = || arms.iter().filter_map(|(_, result): &Arm<Val>| result.as_ref().ok());
+        let results = || {
+            arms.iter()
+                .filter_map(|(_, result): &Arm<Val>| result.as_ref().ok())
+        };
         let first: Option<Val> = results().next().cloned();
-        let direct: bool = results().all(|value: &Val| value.is_unit() || matches!(value, Val::Scalar(_)));
+        let direct: bool =
+            results().all(|value: &Val| value.is_unit() || matches!(value, Val::Scalar(_)));
         let node: Option<NodeId> = (!direct).then(|| self.node(""));
         let [then, otherwise]: [Flow<Box<Block>>; 2] = arms.map(|(insts, result): Arm<Val>| {
             let (insts, result): Arm<Values> = self.apart(insts, |cx: &mut Self| {
                 match (result.map_err(Stop::Exit)?, node) {
-                    (value, Some(node)) => cx.write_node(node, None, &value).map(|()| Values::new()),
+                    (value, Some(node)) => {
+                        cx.write_node(node, None, &value).map(|()| Values::new())
+                    }
                     (Val::Scalar(value), None) => Ok(Values::from_slice(&[value])),
                     (_, None) => Ok(Values::new()),
                 }
             })?;
-            Ok(Box::new(block(insts, result.map_or_else(|exit: Exit| exit, Exit::Yield))))
+            Ok(Box::new(block(
+                insts,
+                result.map_or_else(|exit: Exit| exit, Exit::Yield),
+            )))
         });
         let op: Op = Op::If {
             condition,
@@ -117,9 +133,14 @@ impl Lowering<'_> {
     }
 
     /// `if condition { then }`.
-    pub(crate) fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
+    pub(crate) fn when(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
         let then = |cx: &mut Self| then(cx).map(|()| Val::unit());
-        self.branch(condition, then, |_: &mut Self| Ok(Val::unit())).map(drop)
+        self.branch(condition, then, |_: &mut Self| Ok(Val::unit()))
+            .map(drop)
     }
 
     /// `if !condition { otherwise }`.
@@ -129,7 +150,8 @@ impl Lowering<'_> {
         otherwise: impl FnOnce(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
         let otherwise = |cx: &mut Self| otherwise(cx).map(|()| Val::unit());
-        self.branch(condition, |_: &mut Self| Ok(Val::unit()), otherwise).map(drop)
+        self.branch(condition, |_: &mut Self| Ok(Val::unit()), otherwise)
+            .map(drop)
     }
 
     /// `first && second`.
@@ -157,7 +179,8 @@ impl Lowering<'_> {
     /// Leaves a loop or a scope with `value`.
     pub(crate) fn leave<T>(&mut self, jump: Jump, value: &Val) -> Flow<T> {
         self.write_node(jump.result, None, value)?;
-        self.left.resize(self.left.len().max(jump.label.index() + 1), false);
+        self.left
+            .resize(self.left.len().max(jump.label.index() + 1), false);
         self.left[jump.label.index()] = true;
         Err(Stop::Exit(Exit::Break(jump.label, Values::new())))
     }
@@ -187,13 +210,19 @@ impl Lowering<'_> {
     }
 
     /// A loop, which runs `body` until that leaves it. `body` may be lowered more than once.
-    pub(crate) fn repeat(&mut self, mut body: impl FnMut(&mut Self, Jump) -> Flow<()>) -> Flow<Val> {
+    pub(crate) fn repeat(
+        &mut self,
+        mut body: impl FnMut(&mut Self, Jump) -> Flow<()>,
+    ) -> Flow<Val> {
         for _ in 0..MAX_PASSES {
             let jump: Jump = self.jump();
             self.storage.begin_pass();
-            let (insts, result): Arm<()> = self.apart(Vec::new(), |cx: &mut Self| body(cx, jump))?;
+            let (insts, result): Arm<()> =
+                self.apart(Vec::new(), |cx: &mut Self| body(cx, jump))?;
             if self.storage.end_pass() {
-                let exit: Exit = result.err().unwrap_or(Exit::Continue(jump.label, Values::new()));
+                let exit: Exit = result
+                    .err()
+                    .unwrap_or(Exit::Continue(jump.label, Values::new()));
                 self.b.effect(Op::Loop {
                     label: jump.label,
                     init: Values::new(),

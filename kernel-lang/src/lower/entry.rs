@@ -30,7 +30,8 @@ pub fn kernel(
     let mut function: Function = Function::new(text.name);
     (function.location, function.attributes) = (text.location, attributes);
     lower(function, Values::new(), |cx: &mut Lowering<'_>| {
-        let argument = |parameter: &Parameter| cx.argument(parameter.name, parameter.kind, parameter.role);
+        let argument =
+            |parameter: &Parameter| cx.argument(parameter.name, parameter.kind, parameter.role);
         let args: Vec<Val> = parameters.iter().map(argument).collect::<Flow<_>>()?;
         cx.frames.push(Frame::new(text, facts.flatten(), None));
         cx.enter(&text.body().code, args)?;
@@ -41,7 +42,10 @@ pub fn kernel(
 /// Lowers a `#[device]` function of scalars, as `callee!` gives it. It yields its result's scalars.
 pub fn routine(name: &str, parameters: &[Scalar], callee: Fact) -> Result<Function, LowerError> {
     let mut function: Function = Function::new(name);
-    let params: Values = parameters.iter().map(|&ty: &Scalar| function.add_value(ty)).collect();
+    let params: Values = parameters
+        .iter()
+        .map(|&ty: &Scalar| function.add_value(ty))
+        .collect();
     lower(function, params.clone(), |cx: &mut Lowering<'_>| {
         let result: Val = cx.call_fact(callee, params.into_iter().map(Val::Scalar).collect())?;
         let mut values: Values = Values::new();
@@ -79,7 +83,9 @@ fn lower(
     thread::scope(|scope: &Scope<'_, '_>| {
         let builder: thread::Builder = thread::Builder::new().stack_size(STACK_BYTES);
         match builder.spawn_scoped(scope, build) {
-            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => Err(LowerError {
                 location,
                 message: format!("cannot start a thread to compile the kernel: {error}"),
@@ -95,7 +101,9 @@ impl Lowering<'_> {
     }
 
     fn buffer(&mut self, name: &str, element: &'static Type, writable: bool) -> Flow<Address> {
-        element.storable().map_err(|fault: Unstorable| self.error(format!("in `{name}`, {fault}")))?;
+        element
+            .storable()
+            .map_err(|fault: Unstorable| self.error(format!("in `{name}`, {fault}")))?;
         let binding: Binding = Binding::Argument(self.b.function.memories.len());
         let memory: MemoryId = self.b.function.add_memory(Memory {
             name: name.to_owned(),
@@ -127,7 +135,11 @@ impl Lowering<'_> {
                 let mut axes: Vec<Value> = Vec::new();
                 for (what, role) in [("shape", Role::Extent), ("stride", Role::Stride)] {
                     for axis in 0..rank {
-                        axes.push(self.parameter(format!("{name}.{what}.{axis}"), Scalar::U64, role));
+                        axes.push(self.parameter(
+                            format!("{name}.{what}.{axis}"),
+                            Scalar::U64,
+                            role,
+                        ));
                     }
                 }
                 Val::reference(Place::View(address, axes.into()))
@@ -136,7 +148,11 @@ impl Lowering<'_> {
                 let capture = |(position, &kind): (usize, &ParamKind)| {
                     self.argument(&format!("{name}.{position}"), kind, role)
                 };
-                let captures: Rc<[Val]> = captures.iter().enumerate().map(capture).collect::<Flow<_>>()?;
+                let captures: Rc<[Val]> = captures
+                    .iter()
+                    .enumerate()
+                    .map(capture)
+                    .collect::<Flow<_>>()?;
                 Val::Record(Form::Function(code), captures)
             }
         })
@@ -151,6 +167,8 @@ impl Lowering<'_> {
                 return Ok(());
             }
         };
-        parts.iter().try_for_each(|part: &Val| self.scalars_of(part, out))
+        parts
+            .iter()
+            .try_for_each(|part: &Val| self.scalars_of(part, out))
     }
 }

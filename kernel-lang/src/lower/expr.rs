@@ -31,7 +31,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn exprs(&mut self, exprs: &'static [Expr]) -> Flow<Vec<Val>> {
-        exprs.iter().map(|expr: &'static Expr| self.expr(expr)).collect()
+        exprs
+            .iter()
+            .map(|expr: &'static Expr| self.expr(expr))
+            .collect()
     }
 
     pub(super) fn condition(&mut self, expr: &'static Expr) -> Flow<Value> {
@@ -46,14 +49,18 @@ impl Lowering<'_> {
     fn evaluate(&mut self, expr: &'static Expr) -> Flow<Val> {
         match &expr.kind {
             ExprKind::Literal(literal, typing) => self.literal(literal, typing),
-            ExprKind::Local(_) | ExprKind::Field(..) | ExprKind::Index(..) | ExprKind::Deref(..) => {
+            ExprKind::Local(_)
+            | ExprKind::Field(..)
+            | ExprKind::Index(..)
+            | ExprKind::Deref(..) => {
                 let place: Place = self.locate(expr, Access::Read)?;
                 self.read(&place)
             }
             ExprKind::Constant(fact) => self.named_constant(*fact),
-            ExprKind::Function(fact) => {
-                Ok(Val::Record(Form::Function(self.callee(self.fact(*fact))?), Rc::new([])))
-            }
+            ExprKind::Function(fact) => Ok(Val::Record(
+                Form::Function(self.callee(self.fact(*fact))?),
+                Rc::new([]),
+            )),
             ExprKind::Tuple(fields) => self.exprs(fields).map(Val::tuple),
             ExprKind::Array(elements) => self.exprs(elements).map(Val::array),
             ExprKind::Repeat(element, len) => {
@@ -83,11 +90,13 @@ impl Lowering<'_> {
             }
             ExprKind::Compare(op, fact, left, right) => {
                 let (left, right): (Place, Place) = (self.operand(left)?, self.operand(right)?);
-                self.comparison(*op, self.fact(*fact), &left, &right).map(Val::Scalar)
+                self.comparison(*op, self.fact(*fact), &left, &right)
+                    .map(Val::Scalar)
             }
             ExprKind::And(left, right) => {
                 let left: Value = self.condition(left)?;
-                self.and_then(left, |cx: &mut Self| cx.condition(right)).map(Val::Scalar)
+                self.and_then(left, |cx: &mut Self| cx.condition(right))
+                    .map(Val::Scalar)
             }
             ExprKind::Or(left, right) => {
                 let left: Value = self.condition(left)?;
@@ -118,7 +127,9 @@ impl Lowering<'_> {
             }
             ExprKind::Closure(closure) => self.closure(closure),
             ExprKind::Block(stmts, tail) => {
-                stmts.iter().try_for_each(|stmt: &'static Stmt| self.stmt(stmt))?;
+                stmts
+                    .iter()
+                    .try_for_each(|stmt: &'static Stmt| self.stmt(stmt))?;
                 self.optional(tail.as_deref())
             }
             ExprKind::Labelled(id, body) => self.scope(|cx: &mut Self, jump: Jump| {
@@ -131,14 +142,17 @@ impl Lowering<'_> {
                 self.arms(Some(&scrutinee), arms)
             }
             ExprKind::Loop(id, conditions, body) => self.while_loop(*id, conditions, body),
-            ExprKind::For(id, pattern, iterable, body) => self.for_loop(*id, pattern, iterable, body),
+            ExprKind::For(id, pattern, iterable, body) => {
+                self.for_loop(*id, pattern, iterable, body)
+            }
             ExprKind::Break(id, value) => {
                 let value: Val = self.optional(value.as_deref())?;
                 self.leave(self.frame().jumps[id], &value)
             }
-            ExprKind::Continue(id) => {
-                Err(Stop::Exit(Exit::Continue(self.frame().jumps[id].label, Values::new())))
-            }
+            ExprKind::Continue(id) => Err(Stop::Exit(Exit::Continue(
+                self.frame().jumps[id].label,
+                Values::new(),
+            ))),
             ExprKind::Return(value) => {
                 let value: Val = self.optional(value.as_deref())?;
                 self.exit(&value)
@@ -228,7 +242,9 @@ impl Lowering<'_> {
                 return self.write(&place, value);
             }
         };
-        parts.iter().try_for_each(|(to, value): &(&'static Expr, Val)| self.assign(to, value))
+        parts
+            .iter()
+            .try_for_each(|(to, value): &(&'static Expr, Val)| self.assign(to, value))
     }
 
     fn stmt(&mut self, stmt: &'static Stmt) -> Flow<()> {
@@ -237,7 +253,9 @@ impl Lowering<'_> {
             Stmt::Declare(locals) => {
                 for &local in locals {
                     let node: NodeId = self.node(self.frame().text.body().locals[local].name);
-                    self.frame_mut().locals.insert(local, Place::At(Address::of(node, None)));
+                    self.frame_mut()
+                        .locals
+                        .insert(local, Place::At(Address::of(node, None)));
                 }
                 Ok(())
             }
@@ -270,7 +288,8 @@ impl Lowering<'_> {
         let variant: &Variant = &shape.variants[position];
         let mut values: Vec<Option<Val>> = vec![None; variant.fields.len()];
         for (name, value) in fields {
-            values[variant.position(name).expect("rustc checked the fields")] = Some(self.expr(value)?);
+            values[variant.position(name).expect("rustc checked the fields")] =
+                Some(self.expr(value)?);
         }
         if let Some(base) = base {
             let base: Place = self.place(base, Access::Read)?;
@@ -312,7 +331,9 @@ impl Lowering<'_> {
         inclusive: bool,
     ) -> Flow<Val> {
         let bounds = start.into_iter().chain(end);
-        let mut fields: Vec<Val> = bounds.map(|bound: &'static Expr| self.expr(bound)).collect::<Flow<_>>()?;
+        let mut fields: Vec<Val> = bounds
+            .map(|bound: &'static Expr| self.expr(bound))
+            .collect::<Flow<_>>()?;
         let shape: &Shape = match (start.is_some(), end.is_some(), inclusive) {
             (true, true, false) => shapes::RANGE,
             (true, true, true) => {
@@ -336,7 +357,8 @@ impl Lowering<'_> {
         self.repeat(|cx: &mut Self, jump: Jump| {
             cx.frame_mut().jumps.insert(id, jump);
             for condition in conditions {
-                let (holds, bindings): (Value, super::pattern::Pending) = cx.holds(condition, None)?;
+                let (holds, bindings): (Value, super::pattern::Pending) =
+                    cx.holds(condition, None)?;
                 cx.leave_unless(holds, jump)?;
                 cx.bind_pending(&bindings)?;
             }
@@ -369,7 +391,8 @@ impl Lowering<'_> {
 
     fn question_mark(&mut self, conversion: FactId, operand: &'static Expr) -> Flow<Val> {
         let operand: Place = Place::of(self.expr(operand)?);
-        let is_option: bool = matches!(self.outline(&operand)?, Outline::Enum(shape) if shape == shapes::OPTION);
+        let is_option: bool =
+            matches!(self.outline(&operand)?, Outline::Enum(shape) if shape == shapes::OPTION);
         let success: usize = is_option.into();
         let succeeded: Value = self.is_variant(&operand, success)?;
         self.unless(succeeded, |cx: &mut Self| {

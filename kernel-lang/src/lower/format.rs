@@ -35,13 +35,21 @@ impl Message {
 impl Lowering<'_> {
     pub(super) fn panic(&mut self, format: &'static Format) -> Flow<Val> {
         let never: Value = self.bool(false);
-        self.require(never, |cx: &mut Self, message: &mut Message| cx.format(format, message))?;
+        self.require(never, |cx: &mut Self, message: &mut Message| {
+            cx.format(format, message)
+        })?;
         Err(UNREACHABLE)
     }
 
-    pub(super) fn assert(&mut self, condition: &'static Expr, format: &'static Format) -> Flow<Val> {
+    pub(super) fn assert(
+        &mut self,
+        condition: &'static Expr,
+        format: &'static Format,
+    ) -> Flow<Val> {
         let holds: Value = self.condition(condition)?;
-        self.require(holds, |cx: &mut Self, message: &mut Message| cx.format(format, message))?;
+        self.require(holds, |cx: &mut Self, message: &mut Message| {
+            cx.format(format, message)
+        })?;
         Ok(Val::unit())
     }
 
@@ -88,7 +96,8 @@ impl Lowering<'_> {
             return Ok(());
         }
         let mut message: Message = Message::default();
-        let (insts, result): Arm<()> = self.apart(Vec::new(), |cx: &mut Self| describe(cx, &mut message))?;
+        let (insts, result): Arm<()> =
+            self.apart(Vec::new(), |cx: &mut Self| describe(cx, &mut message))?;
         let harmless = |inst: &Inst| match inst.op {
             Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
             ref op => op.is_pure() || matches!(op, Op::Get(_)),
@@ -168,9 +177,13 @@ impl Lowering<'_> {
                 let mut options: Vec<Vec<Piece>> = Vec::new();
                 for variant in shape.variants.iter().enumerate() {
                     let is: Value = self.compare_with(CompareOp::Eq, tag, variant.0 as u64);
-                    options.push(self.show_if(is, message, |cx: &mut Self, message: &mut Message| {
-                        cx.show_variant(&place, variant, spec, message)
-                    })?);
+                    options.push(self.show_if(
+                        is,
+                        message,
+                        |cx: &mut Self, message: &mut Message| {
+                            cx.show_variant(&place, variant, spec, message)
+                        },
+                    )?);
                 }
                 let index: usize = message.arg(tag);
                 message.pieces.push(Piece::Choice { index, options });
@@ -210,24 +223,29 @@ impl Lowering<'_> {
 
     fn show_elements(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
         let len: Value = self.len(place)?;
-        let shown: u64 = self.known_bits(len).filter(|&len: &u64| len <= 24).unwrap_or(SHOWN);
+        let shown: u64 = self
+            .known_bits(len)
+            .filter(|&len: &u64| len <= 24)
+            .unwrap_or(SHOWN);
         message.text("[");
         for position in 0..=shown {
             let index: Value = self.constant(Scalar::U64, position);
             let exists: Value = self.compare(CompareOp::Lt, index, len);
-            let pieces: Vec<Piece> = self.show_if(exists, message, |cx: &mut Self, message: &mut Message| {
-                message.text(if position == 0 { "" } else { ", " });
-                if position == shown {
-                    message.text("..");
-                    return Ok(());
-                }
-                let element: Place = cx.element(place, index)?;
-                cx.show(&element, spec, message)
-            })?;
+            let pieces: Vec<Piece> =
+                self.show_if(exists, message, |cx: &mut Self, message: &mut Message| {
+                    message.text(if position == 0 { "" } else { ", " });
+                    if position == shown {
+                        message.text("..");
+                        return Ok(());
+                    }
+                    let element: Place = cx.element(place, index)?;
+                    cx.show(&element, spec, message)
+                })?;
             if self.known(exists).is_some() {
                 message.pieces.extend(pieces);
             } else {
-                let (index, options): (usize, Vec<Vec<Piece>>) = (message.arg(exists), vec![Vec::new(), pieces]);
+                let (index, options): (usize, Vec<Vec<Piece>>) =
+                    (message.arg(exists), vec![Vec::new(), pieces]);
                 message.pieces.push(Piece::Choice { index, options });
             }
         }

@@ -85,7 +85,11 @@ impl Lowering<'_> {
             return Ok(iterable.clone());
         }
         let (start, end): (Value, Value) = (self.usize(0), self.len(&place)?);
-        let fields: [Val; 3] = [Val::Scalar(start), Val::Scalar(end), self.borrow(place, false)?];
+        let fields: [Val; 3] = [
+            Val::Scalar(start),
+            Val::Scalar(end),
+            self.borrow(place, false)?,
+        ];
         let elements: Val = Val::iterator(Adaptor::Elements, fields);
         Ok(match iterable {
             Val::Ref(_) => elements,
@@ -115,7 +119,9 @@ impl Lowering<'_> {
     /// `next` or `next_back`.
     pub(crate) fn next(&mut self, iterator: &Place, backwards: bool) -> Flow<Val> {
         let some = |cx: &mut Self, item: Val| Ok(cx.variant(shapes::OPTION, 1, [item]));
-        self.advance_or(iterator, backwards, some, |cx: &mut Self| Ok(cx.variant(shapes::OPTION, 0, [])))
+        self.advance_or(iterator, backwards, some, |cx: &mut Self| {
+            Ok(cx.variant(shapes::OPTION, 0, []))
+        })
     }
 
     fn advance_or(
@@ -128,7 +134,14 @@ impl Lowering<'_> {
         self.scope(|cx: &mut Self, outer: Jump| {
             cx.scope(|cx: &mut Self, done: Jump| {
                 let again: Option<Label> = None;
-                let item: Val = cx.advance(iterator, Step { done, again, backwards })?;
+                let item: Val = cx.advance(
+                    iterator,
+                    Step {
+                        done,
+                        again,
+                        backwards,
+                    },
+                )?;
                 let result: Val = some(cx, item)?;
                 cx.leave(outer, &result)
             })?;
@@ -140,18 +153,26 @@ impl Lowering<'_> {
         let place: Place = self.peel(iterator.clone(), 0)?;
         let (adaptor, len): (Adaptor, usize) = match self.outline(&place)? {
             Outline::Record(Form::Iterator(adaptor), len) => (adaptor, len),
-            Outline::Record(Form::Struct(shape), 2) if shape == shapes::RANGE => (Adaptor::Range, 2),
+            Outline::Record(Form::Struct(shape), 2) if shape == shapes::RANGE => {
+                (Adaptor::Range, 2)
+            }
             Outline::Record(Form::Struct(shape), 3) if shape == shapes::RANGE_INCLUSIVE => {
                 (Adaptor::Inclusive, 3)
             }
-            Outline::Record(Form::Struct(shape), 1) if shape == shapes::RANGE_FROM => (Adaptor::Endless, 1),
+            Outline::Record(Form::Struct(shape), 1) if shape == shapes::RANGE_FROM => {
+                (Adaptor::Endless, 1)
+            }
             _ => return Err(self.unexpected("a range, an array, a slice, or an iterator over one")),
         };
-        let fields: Vec<Place> = (0..len).map(|field: usize| self.project(&place, 0, field)).collect::<Flow<_>>()?;
+        let fields: Vec<Place> = (0..len)
+            .map(|field: usize| self.project(&place, 0, field))
+            .collect::<Flow<_>>()?;
         if let (Adaptor::Range | Adaptor::Inclusive | Adaptor::Endless, Outline::Record(..)) =
             (adaptor, self.outline(&fields[0])?)
         {
-            return Err(self.error("a kernel cannot iterate over a range of `char`; use `u8` or `u32`"));
+            return Err(
+                self.error("a kernel cannot iterate over a range of `char`; use `u8` or `u32`")
+            );
         }
         Ok((adaptor, fields))
     }
@@ -188,7 +209,11 @@ impl Lowering<'_> {
             self.leave_if_set(&fields[2], step.done)?;
         }
         let (start, end): (Value, Value) = self.ends(fields)?;
-        let op: CompareOp = if adaptor == Adaptor::Inclusive { CompareOp::Le } else { CompareOp::Lt };
+        let op: CompareOp = if adaptor == Adaptor::Inclusive {
+            CompareOp::Le
+        } else {
+            CompareOp::Lt
+        };
         let more: Value = self.compare(op, start, end);
         self.leave_unless(more, step.done)?;
         if adaptor == Adaptor::Inclusive {
@@ -216,16 +241,23 @@ impl Lowering<'_> {
             last = self.moved(BinaryOp::Sub, last, past);
         }
         self.set(&fields[1], last)?;
-        Ok(if adaptor == Adaptor::Inclusive { end } else { last })
+        Ok(if adaptor == Adaptor::Inclusive {
+            end
+        } else {
+            last
+        })
     }
 
     fn advance(&mut self, iterator: &Place, step: Step) -> Flow<Val> {
         let (adaptor, fields): State = self.state(iterator)?;
-        let alone: Step = Step { again: None, ..step };
+        let alone: Step = Step {
+            again: None,
+            ..step
+        };
         match adaptor {
-            Adaptor::Range | Adaptor::Inclusive | Adaptor::Stride => {
-                self.advance_counter(adaptor, &fields, step).map(Val::Scalar)
-            }
+            Adaptor::Range | Adaptor::Inclusive | Adaptor::Stride => self
+                .advance_counter(adaptor, &fields, step)
+                .map(Val::Scalar),
             Adaptor::Endless => {
                 let start: Value = self.read_scalar(&fields[0])?;
                 let next: Value = self.binary_with(BinaryOp::Add, start, 1);
@@ -250,7 +282,13 @@ impl Lowering<'_> {
                 let item: Place = self.deref(&Place::Value(item))?;
                 self.read(&item)
             }
-            Adaptor::Rev => self.advance(&fields[0], Step { backwards: !step.backwards, ..step }),
+            Adaptor::Rev => self.advance(
+                &fields[0],
+                Step {
+                    backwards: !step.backwards,
+                    ..step
+                },
+            ),
             Adaptor::Map => {
                 let item: Val = self.advance(&fields[0], step)?;
                 self.apply(fields[1].clone(), vec![item])
@@ -320,11 +358,15 @@ impl Lowering<'_> {
             }
             Adaptor::Zip => {
                 if step.backwards {
-                    let (a, b): (Value, Value) = (self.remaining(&fields[0])?, self.remaining(&fields[1])?);
+                    let (a, b): (Value, Value) =
+                        (self.remaining(&fields[0])?, self.remaining(&fields[1])?);
                     self.truncate(&fields[0], b, alone)?;
                     self.truncate(&fields[1], a, alone)?;
                 }
-                Ok(Val::tuple([self.advance(&fields[0], step)?, self.advance(&fields[1], alone)?]))
+                Ok(Val::tuple([
+                    self.advance(&fields[0], step)?,
+                    self.advance(&fields[1], alone)?,
+                ]))
             }
             Adaptor::Chain => {
                 let (first, second): (&Place, &Place) = match step.backwards {
@@ -332,7 +374,9 @@ impl Lowering<'_> {
                     true => (&fields[1], &fields[0]),
                 };
                 let found = |_: &mut Self, item: Val| Ok(item);
-                self.advance_or(first, step.backwards, found, |cx: &mut Self| cx.advance(second, alone))
+                self.advance_or(first, step.backwards, found, |cx: &mut Self| {
+                    cx.advance(second, alone)
+                })
             }
         }
     }
@@ -362,7 +406,8 @@ impl Lowering<'_> {
                 cx.when(started, |cx: &mut Self| {
                     let current: Place = cx.project(&fields[2], 1, 0)?;
                     let leave = |cx: &mut Self, item: Val| cx.leave(found, &item);
-                    cx.advance_or(&current, false, leave, |_: &mut Self| Ok(Val::unit())).map(drop)
+                    cx.advance_or(&current, false, leave, |_: &mut Self| Ok(Val::unit()))
+                        .map(drop)
                 })?;
                 let item: Val = cx.advance(&fields[0], step)?;
                 let part: Val = cx.apply(fields[1].clone(), vec![item])?;
@@ -385,13 +430,15 @@ impl Lowering<'_> {
             _ => {
                 let started: Value = self.read_scalar(&fields[2])?;
                 let skipping: Value = self.not(started);
-                let skip: Value = self.and_then(skipping, |cx: &mut Self| cx.predicate(&fields[1], &item))?;
+                let skip: Value =
+                    self.and_then(skipping, |cx: &mut Self| cx.predicate(&fields[1], &item))?;
                 let keep: Value = self.not(skip);
                 self.set(&fields[2], keep)?;
                 keep
             }
         };
-        self.unless(keep, |_: &mut Self| Err(again())).map(|()| item)
+        self.unless(keep, |_: &mut Self| Err(again()))
+            .map(|()| item)
     }
 
     /// Drops items from the end that `step` takes from, until at most `len` are left.
@@ -401,7 +448,7 @@ impl Lowering<'_> {
         self.discard(iterator, surplus, step)
     }
 
-    fn saturating_sub(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn saturating_sub(&mut self, a: Value, b: Value) -> Value {
         let least: Value = self.binary(BinaryOp::Min, a, b);
         self.binary(BinaryOp::Sub, a, least)
     }
@@ -411,7 +458,14 @@ impl Lowering<'_> {
         let (adaptor, fields): State = self.state(iterator)?;
         match adaptor {
             Adaptor::Copied => self.discard(&fields[0], count, step),
-            Adaptor::Rev => self.discard(&fields[0], count, Step { backwards: !step.backwards, ..step }),
+            Adaptor::Rev => self.discard(
+                &fields[0],
+                count,
+                Step {
+                    backwards: !step.backwards,
+                    ..step
+                },
+            ),
             Adaptor::Range | Adaptor::Elements | Adaptor::Windows => {
                 let remaining: Value = self.remaining(iterator)?;
                 let count: Value = self.binary(BinaryOp::Min, count, remaining);
@@ -423,7 +477,9 @@ impl Lowering<'_> {
                 let new: Value = self.moved(op, old, count);
                 self.set(end, new)
             }
-            _ => self.count(count, |cx: &mut Self, _: Value| cx.advance(iterator, step).map(drop)),
+            _ => self.count(count, |cx: &mut Self, _: Value| {
+                cx.advance(iterator, step).map(drop)
+            }),
         }
     }
 
@@ -446,7 +502,10 @@ impl Lowering<'_> {
             Adaptor::Skip | Adaptor::StepBy => {
                 let len: Value = self.remaining(&fields[0])?;
                 let skip: Value = self.read_scalar(&fields[fields.len() - 1])?;
-                (self.saturating_sub(len, skip), (adaptor == Adaptor::StepBy).then(|| &fields[1]))
+                (
+                    self.saturating_sub(len, skip),
+                    (adaptor == Adaptor::StepBy).then(|| &fields[1]),
+                )
             }
             Adaptor::Range
             | Adaptor::Inclusive
@@ -457,7 +516,8 @@ impl Lowering<'_> {
                 let (start, end): (Value, Value) = self.ends(&fields)?;
                 let ordered: Value = self.compare(CompareOp::Le, start, end);
                 let len: Value = self.distance(start, end);
-                let len: Value = self.binary_with(BinaryOp::Add, len, (adaptor == Adaptor::Inclusive).into());
+                let len: Value =
+                    self.binary_with(BinaryOp::Add, len, (adaptor == Adaptor::Inclusive).into());
                 let stepped: bool = matches!(adaptor, Adaptor::Stride | Adaptor::Chunks);
                 (self.select(ordered, len, zero), stepped.then(|| &fields[3]))
             }
@@ -470,7 +530,10 @@ impl Lowering<'_> {
         let Some(size) = size else {
             return Ok(len);
         };
-        let (size, empty): (Value, Value) = (self.read_scalar(size)?, self.compare(CompareOp::Eq, len, zero));
+        let (size, empty): (Value, Value) = (
+            self.read_scalar(size)?,
+            self.compare(CompareOp::Eq, len, zero),
+        );
         let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
         let whole: Value = self.binary(BinaryOp::Div, last, size);
         let steps: Value = self.binary_with(BinaryOp::Add, whole, 1);

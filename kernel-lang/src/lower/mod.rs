@@ -44,8 +44,8 @@ pub use constant::Datum;
 pub use entry::{kernel, routine};
 pub(crate) use format::Message;
 pub(crate) use iterate::Adaptor;
-pub(crate) use value::Place;
 pub use value::Val;
+pub(crate) use value::{Form, Place};
 
 use crate::LowerError;
 use crate::quote::Fact;

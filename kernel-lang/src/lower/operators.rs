@@ -17,7 +17,13 @@ impl Lowering<'_> {
         Ok(Val::Scalar(self.unary(op, operand)))
     }
 
-    pub(crate) fn binary_operator(&mut self, op: BinaryOp, fact: Fact, left: Val, right: Val) -> Flow<Val> {
+    pub(crate) fn binary_operator(
+        &mut self,
+        op: BinaryOp,
+        fact: Fact,
+        left: Val,
+        right: Val,
+    ) -> Flow<Val> {
         let Fact::Builtin = fact else {
             return self.call_fact(fact, vec![left, right]);
         };
@@ -33,7 +39,10 @@ impl Lowering<'_> {
 
     fn check_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Flow<()> {
         let [by_zero, overflow]: [&str; 2] = match op {
-            BinaryOp::Div => ["attempt to divide by zero", "attempt to divide with overflow"],
+            BinaryOp::Div => [
+                "attempt to divide by zero",
+                "attempt to divide with overflow",
+            ],
             _ => [
                 "attempt to calculate the remainder with a divisor of zero",
                 "attempt to calculate the remainder with overflow",
@@ -68,7 +77,13 @@ impl Lowering<'_> {
         self.assign_operator(op, fact, place, value)
     }
 
-    pub(crate) fn assign_operator(&mut self, op: BinaryOp, fact: Fact, place: Place, value: Val) -> Flow<Val> {
+    pub(crate) fn assign_operator(
+        &mut self,
+        op: BinaryOp,
+        fact: Fact,
+        place: Place,
+        value: Val,
+    ) -> Flow<Val> {
         let Fact::Builtin = fact else {
             return self.call_fact(fact, vec![Val::reference(place), value]);
         };

@@ -48,9 +48,10 @@ fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
         | Pattern::Slice(parts)
         | Pattern::TupleStruct(_, parts)
         | Pattern::Or(parts) => parts.iter().collect(),
-        Pattern::Struct(_, fields, _) => {
-            fields.iter().map(|(_, field): &'static (&str, Pattern)| field).collect()
-        }
+        Pattern::Struct(_, fields, _) => fields
+            .iter()
+            .map(|(_, field): &'static (&str, Pattern)| field)
+            .collect(),
     }
 }
 
@@ -63,7 +64,9 @@ fn open_choice(pattern: &'static Pattern, chosen: &[Choice]) -> Option<&'static 
     match (pattern, choice_for(pattern, chosen)) {
         (_, Some(alternative)) => open_choice(alternative, chosen),
         (Pattern::Or(_), None) => binds(pattern).then_some(pattern),
-        _ => children(pattern).into_iter().find_map(|child: &'static Pattern| open_choice(child, chosen)),
+        _ => children(pattern)
+            .into_iter()
+            .find_map(|child: &'static Pattern| open_choice(child, chosen)),
     }
 }
 
@@ -72,7 +75,10 @@ type Choice = (&'static Pattern, &'static Pattern);
 
 fn choice_for(pattern: &Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
     let is = |(or, _): &&Choice| std::ptr::eq(*or, pattern);
-    chosen.iter().find(is).map(|&(_, alternative): &Choice| alternative)
+    chosen
+        .iter()
+        .find(is)
+        .map(|&(_, alternative): &Choice| alternative)
 }
 
 /// Pairs patterns, one of which may be `..`, with positions among `len`.
@@ -94,7 +100,9 @@ impl<'f> Lowering<'f> {
     pub(super) fn define(&mut self, id: LocalId, value: Val) -> Flow<()> {
         let local: &Local = &self.frame().text.body().locals[id];
         if let Val::Scalar(value) = value {
-            self.b.function[value].name.get_or_insert_with(|| Arc::from(local.name));
+            self.b.function[value]
+                .name
+                .get_or_insert_with(|| Arc::from(local.name));
         }
         let place: Place = match local.mutable {
             true => self.variable(local.name, &value)?,
@@ -124,17 +132,29 @@ impl<'f> Lowering<'f> {
                     false => variant.fields.len() == parts.len(),
                 };
                 let position: usize = self.find_variant(shape, name, fits)?;
-                (position, positions(parts, shape.variants[position].fields.len()))
+                (
+                    position,
+                    positions(parts, shape.variants[position].fields.len()),
+                )
             }
             Pattern::Struct(name, fields, rest) => {
                 let found = |variant: &Variant| {
-                    let find = |(name, field): &'static (&str, Pattern)| Some((variant.position(name)?, field));
+                    let find = |(name, field): &'static (&str, Pattern)| {
+                        Some((variant.position(name)?, field))
+                    };
                     let complete: bool = *rest || variant.fields.len() == fields.len();
-                    fields.iter().map(find).collect::<Option<Vec<_>>>().filter(|_: &Vec<_>| complete)
+                    fields
+                        .iter()
+                        .map(find)
+                        .collect::<Option<Vec<_>>>()
+                        .filter(|_: &Vec<_>| complete)
                 };
                 let position: usize =
                     self.find_variant(shape, name, |variant: &Variant| found(variant).is_some())?;
-                (position, found(&shape.variants[position]).unwrap_or_default())
+                (
+                    position,
+                    found(&shape.variants[position]).unwrap_or_default(),
+                )
             }
             _ => return Err(self.unexpected("a tuple")),
         };
@@ -162,7 +182,12 @@ impl<'f> Lowering<'f> {
         self.test_chosen(pattern, place, &[])
     }
 
-    fn test_chosen(&mut self, pattern: &'static Pattern, place: &Place, chosen: &[Choice]) -> Flow<Value> {
+    fn test_chosen(
+        &mut self,
+        pattern: &'static Pattern,
+        place: &Place,
+        chosen: &[Choice],
+    ) -> Flow<Value> {
         match pattern {
             Pattern::Wild | Pattern::Rest => Ok(self.bool(true)),
             Pattern::Bind(_, _, inner) => self.test_chosen(inner, place, chosen),
@@ -183,7 +208,11 @@ impl<'f> Lowering<'f> {
             }
             Pattern::Equal(bound) => self.test_bound(CompareOp::Eq, place, Some(bound)),
             Pattern::Range(start, end, inclusive) => {
-                let below: CompareOp = if *inclusive { CompareOp::Le } else { CompareOp::Lt };
+                let below: CompareOp = if *inclusive {
+                    CompareOp::Le
+                } else {
+                    CompareOp::Lt
+                };
                 let above: Value = self.test_bound(CompareOp::Ge, place, start.as_ref())?;
                 let below: Value = self.test_bound(below, place, end.as_ref())?;
                 Ok(self.binary(BinaryOp::And, above, below))
@@ -192,7 +221,8 @@ impl<'f> Lowering<'f> {
                 let place: Place = self.peel(place.clone(), 0)?;
                 let (len, rest): (Value, bool) = (self.len(&place)?, parts.iter().any(is_rest));
                 let op: CompareOp = if rest { CompareOp::Ge } else { CompareOp::Eq };
-                let fits: Value = self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
+                let fits: Value =
+                    self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
                 let part = |cx: &mut Self, at: usize| cx.slice_part(parts, at, &place);
                 self.test_parts(fits, parts.iter().enumerate().collect(), part, chosen)
             }
@@ -328,12 +358,23 @@ impl<'f> Lowering<'f> {
                     Pattern::Slice(parts) => (None, parts.iter().enumerate().collect()),
                     _ => self.fields(pattern, &whole)?,
                 };
-                for (at, field) in fields.into_iter().filter(|&(_, field): &(usize, &'static Pattern)| binds(field)) {
+                for (at, field) in fields
+                    .into_iter()
+                    .filter(|&(_, field): &(usize, &'static Pattern)| binds(field))
+                {
                     let place: Place = match pattern {
                         Pattern::Slice(parts) => self.slice_part(parts, at, &whole)?,
                         _ => self.project(&whole, variant.unwrap_or(0), at)?,
                     };
-                    self.bind_part(field, Part { place, by_reference }, chosen, sink)?;
+                    self.bind_part(
+                        field,
+                        Part {
+                            place,
+                            by_reference,
+                        },
+                        chosen,
+                        sink,
+                    )?;
                 }
                 Ok(())
             }
@@ -341,7 +382,12 @@ impl<'f> Lowering<'f> {
     }
 
     /// Binds the first alternative that matches.
-    fn bind_first(&mut self, alternatives: &'static [Pattern], part: &Part, merged: &mut Merged) -> Flow<()> {
+    fn bind_first(
+        &mut self,
+        alternatives: &'static [Pattern],
+        part: &Part,
+        merged: &mut Merged,
+    ) -> Flow<()> {
         let [first, rest @ ..] = alternatives else {
             return Err(UNREACHABLE);
         };
@@ -369,7 +415,9 @@ impl<'f> Lowering<'f> {
         let (pattern, place): (&Pattern, Place) = match condition {
             Condition::Test(test) => return Ok((self.condition(test)?, None)),
             Condition::Let(pattern, value) => (pattern, self.scrutinee(value)?),
-            Condition::Matches(pattern) => (pattern, scrutinee.expect("only a `match` has one").clone()),
+            Condition::Matches(pattern) => {
+                (pattern, scrutinee.expect("only a `match` has one").clone())
+            }
         };
         Ok((self.test(pattern, &place)?, Some((pattern, place))))
     }
@@ -380,7 +428,9 @@ impl<'f> Lowering<'f> {
             ([], None) => Ok(Val::unit()),
             ([], Some(_)) => Err(UNREACHABLE),
             ([arm, ..], _) => {
-                if let ([Condition::Matches(pattern), ..], Some(place)) = (&arm.conditions[..], scrutinee) {
+                if let ([Condition::Matches(pattern), ..], Some(place)) =
+                    (&arm.conditions[..], scrutinee)
+                {
                     cx.bind(pattern, place)?;
                 }
                 cx.expr(&arm.body)
@@ -437,7 +487,9 @@ impl<'f> Lowering<'f> {
             merged.drain(cx, &mut Self::define)?;
             cx.expr(&arm.body)
         };
-        self.branch(holds, then, |cx: &mut Self| cx.chain(scrutinee, rest, otherwise))
+        self.branch(holds, then, |cx: &mut Self| {
+            cx.chain(scrutinee, rest, otherwise)
+        })
     }
 
     /// Whether all of `conditions` hold. If so, their variables are in `merged`.
@@ -480,8 +532,9 @@ impl<'f> Lowering<'f> {
         for alternative in children(or) {
             chosen.push((or, alternative));
             let none: Value = self.not(any);
-            let this: Value =
-                self.and_then(none, |cx: &mut Self| cx.guarded(pattern, place, chosen, guard, merged))?;
+            let this: Value = self.and_then(none, |cx: &mut Self| {
+                cx.guarded(pattern, place, chosen, guard, merged)
+            })?;
             any = self.binary(BinaryOp::Or, any, this);
             chosen.pop();
         }
@@ -499,10 +552,15 @@ impl<'f> Lowering<'f> {
         let matches: Value = self.test_chosen(pattern, place, chosen)?;
         self.and_then(matches, |cx: &mut Self| {
             let mut bound: Vec<LocalId> = Vec::new();
-            cx.bind_chosen(pattern, place, chosen, &mut |cx: &mut Self, local: LocalId, value: Val| {
-                bound.push(local);
-                cx.define(local, value)
-            })?;
+            cx.bind_chosen(
+                pattern,
+                place,
+                chosen,
+                &mut |cx: &mut Self, local: LocalId, value: Val| {
+                    bound.push(local);
+                    cx.define(local, value)
+                },
+            )?;
             let holds: Value = cx.all_hold(rest, None, merged)?;
             for local in bound {
                 let value: Val = cx.read(&cx.local(local)?)?;
@@ -519,12 +577,17 @@ struct Merged(Vec<(LocalId, NodeId)>);
 
 impl Merged {
     fn put(&mut self, cx: &mut Lowering<'_>, local: LocalId, value: &Val) -> Flow<()> {
-        let known: Option<&(LocalId, NodeId)> = self.0.iter().find(|(id, _): &&(LocalId, NodeId)| *id == local);
-        let node: NodeId = known.map(|&(_, node): &(LocalId, NodeId)| node).unwrap_or_else(|| {
-            let node: NodeId = cx.node("");
-            self.0.push((local, node));
-            node
-        });
+        let known: Option<&(LocalId, NodeId)> = self
+            .0
+            .iter()
+            .find(|(id, _): &&(LocalId, NodeId)| *id == local);
+        let node: NodeId = known
+            .map(|&(_, node): &(LocalId, NodeId)| node)
+            .unwrap_or_else(|| {
+                let node: NodeId = cx.node("");
+                self.0.push((local, node));
+                node
+            });
         cx.write(&Place::At(Address::of(node, None)), value)
     }
 

@@ -1,7 +1,9 @@
 //! Operations on scalars that fold constants, and checks.
 
 use lanefold_ir::message::{Piece, Site};
-use lanefold_ir::{BinaryOp, CompareOp, Constant, Op, Scalar, SiteId, UnaryOp, Value, Values, eval};
+use lanefold_ir::{
+    BinaryOp, CompareOp, Constant, Op, Scalar, SiteId, UnaryOp, Value, Values, eval,
+};
 
 use super::value::Form;
 use super::{Flow, Lowering, UNREACHABLE, Val};
@@ -145,7 +147,12 @@ impl Lowering<'_> {
         self.check_pieces(holds, pieces, Values::from_slice(args))
     }
 
-    pub(super) fn check_pieces(&mut self, holds: Value, pieces: Vec<Piece>, args: Values) -> Flow<()> {
+    pub(super) fn check_pieces(
+        &mut self,
+        holds: Value,
+        pieces: Vec<Piece>,
+        args: Values,
+    ) -> Flow<()> {
         let site: SiteId = self.site(pieces);
         self.b.effect(Op::Check { holds, site, args });
         match self.known_bits(holds) {

@@ -65,11 +65,14 @@ impl Lowering<'_> {
         self.map_options(place, &mut |cx: &mut Self, place: &Place| match place {
             Place::Value(Val::Repeat(element, _)) => Ok(Place::of((**element).clone())),
             Place::Value(array @ Val::Array(elements)) => match cx.known_bits(index) {
-                Some(at) => Ok(Place::of(elements.get(at as usize).ok_or(UNREACHABLE)?.clone())),
+                Some(at) => Ok(Place::of(
+                    elements.get(at as usize).ok_or(UNREACHABLE)?.clone(),
+                )),
                 None if elements.is_empty() => Err(UNREACHABLE),
-                None if elements.len() <= SHORT_ARRAY => {
-                    Ok(Place::Choice(index, elements.iter().cloned().map(Place::of).collect()))
-                }
+                None if elements.len() <= SHORT_ARRAY => Ok(Place::Choice(
+                    index,
+                    elements.iter().cloned().map(Place::of).collect(),
+                )),
                 None => {
                     let stored: Place = cx.settle("", array.clone())?;
                     cx.element(&stored, index)
@@ -87,9 +90,10 @@ impl Lowering<'_> {
     fn element_at(&mut self, address: Address, index: Value) -> Flow<Address> {
         match address.region {
             Region::Node(node) => match self.storage.look(node).content {
-                Content::Array(element, len @ 1..) => {
-                    Ok(Address::of(element, Some(self.scaled(address.index, len, index))))
-                }
+                Content::Array(element, len @ 1..) => Ok(Address::of(
+                    element,
+                    Some(self.scaled(address.index, len, index)),
+                )),
                 _ => Err(UNREACHABLE),
             },
             Region::Argument(_, element)
@@ -137,13 +141,21 @@ impl Lowering<'_> {
                 let holds: Value = self.compare(CompareOp::Le, start, len);
                 let message: &str = "range start index {} out of range for slice of length {}";
                 self.check_with(holds, message, &[start, len])?;
-                let within: CompareOp = if inclusive { CompareOp::Lt } else { CompareOp::Le };
+                let within: CompareOp = if inclusive {
+                    CompareOp::Lt
+                } else {
+                    CompareOp::Le
+                };
                 let holds: Value = self.compare(within, end, len);
                 let message: &str = "range end index {} out of range for slice of length {}";
                 self.check_with(holds, message, &[end, len])?;
                 let end: Value = self.binary_with(BinaryOp::Add, end, inclusive.into());
                 let holds: Value = self.compare(CompareOp::Le, start, end);
-                self.check_with(holds, "slice index starts at {} but ends at {}", &[start, end])?;
+                self.check_with(
+                    holds,
+                    "slice index starts at {} but ends at {}",
+                    &[start, end],
+                )?;
                 let len: Value = self.binary(BinaryOp::Sub, end, start);
                 self.subslice(&place, start, len)
             }
@@ -166,27 +178,39 @@ impl Lowering<'_> {
             Some(position) => self.scalar(&fields[position]),
             None => Ok(default),
         };
-        Ok((bound("start", zero)?, bound("end", len)?, shape.name.ends_with("Inclusive")))
+        Ok((
+            bound("start", zero)?,
+            bound("end", len)?,
+            shape.name.ends_with("Inclusive"),
+        ))
     }
 
     /// A view's extents.
     pub(crate) fn extents(&mut self, place: &Place) -> Flow<Vec<Value>> {
-        let extents: Val = self.each_option(place, &mut |cx: &mut Self, place: &Place| match place {
-            Place::View(_, axes) => {
-                Ok(Val::tuple(axes[..axes.len() / 2].iter().copied().map(Val::Scalar)))
-            }
-            _ => Err(cx.unexpected("a view")),
-        })?;
+        let extents: Val =
+            self.each_option(place, &mut |cx: &mut Self, place: &Place| match place {
+                Place::View(_, axes) => Ok(Val::tuple(
+                    axes[..axes.len() / 2].iter().copied().map(Val::Scalar),
+                )),
+                _ => Err(cx.unexpected("a view")),
+            })?;
         let Val::Record(_, extents) = extents else {
             unreachable!("each option gives a tuple");
         };
-        extents.iter().map(|extent: &Val| self.scalar(extent)).collect()
+        extents
+            .iter()
+            .map(|extent: &Val| self.scalar(extent))
+            .collect()
     }
 
     fn view_element(&mut self, place: &Place, index: &Val) -> Flow<Place> {
         let extents: Vec<Value> = self.extents(place)?;
         let mut indices: Vec<Value> = Vec::new();
-        for (index, extent) in self.elements(&Place::of(index.clone()), extents.len())?.iter().zip(extents) {
+        for (index, extent) in self
+            .elements(&Place::of(index.clone()), extents.len())?
+            .iter()
+            .zip(extents)
+        {
             let index: Value = self.scalar(index)?;
             self.check_index(index, extent)?;
             indices.push(index);

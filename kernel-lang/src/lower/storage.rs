@@ -57,7 +57,10 @@ pub(super) enum Content {
 #[derive(Clone, PartialEq)]
 pub(super) enum Route {
     /// A copy of a value. Coercions let one reference lead to values of different depths and lengths.
-    Value { depth: usize, len: Option<usize> },
+    Value {
+        depth: usize,
+        len: Option<usize>,
+    },
     At(Region),
     Slice(Box<Route>),
     View(Region),
@@ -106,7 +109,9 @@ impl Storage {
     }
 
     fn children(&mut self, parent: NodeId, count: usize) -> Nodes {
-        (0..count).map(|_: usize| self.child(parent, None)).collect()
+        (0..count)
+            .map(|_: usize| self.child(parent, None))
+            .collect()
     }
 
     /// The node, for code that depends on its structure.
@@ -135,7 +140,9 @@ impl Storage {
                 fields.flat_map(|fields: &Nodes| fields.to_vec()).collect()
             }
         };
-        children.into_iter().for_each(|child: NodeId| self.freeze(child));
+        children
+            .into_iter()
+            .for_each(|child: NodeId| self.freeze(child));
     }
 
     pub(super) fn begin_pass(&mut self) {
@@ -145,7 +152,9 @@ impl Storage {
 
     /// Whether the pass over the innermost loop saw every node as it ends up.
     pub(super) fn end_pass(&mut self) -> bool {
-        self.loops.pop().is_some_and(|(_, stale): (u64, bool)| !stale)
+        self.loops
+            .pop()
+            .is_some_and(|(_, stale): (u64, bool)| !stale)
     }
 
     fn born(&self, route: &Route) -> u64 {
@@ -165,6 +174,14 @@ impl Lowering<'_> {
 
     pub(super) fn node(&mut self, name: &str) -> NodeId {
         self.storage.add(name.into(), Content::Empty)
+    }
+
+    /// A node for an array whose elements are still to be written.
+    pub(super) fn array_node(&mut self, len: usize) -> NodeId {
+        let node: NodeId = self.node("");
+        self.storage.nodes[node.0].content =
+            Content::Array(self.storage.child(node, Some(len)), len);
+        node
     }
 
     /// A new variable that holds `value`.
@@ -258,7 +275,9 @@ impl Lowering<'_> {
     /// Reads from a memory, where a `bool` is a byte.
     pub(super) fn load(&mut self, ty: Scalar, memory: MemoryId, index: Value) -> Value {
         if let Space::Constant { data, .. } = &self.b.function[memory].space
-            && let Some(&bits) = self.known_bits(index).and_then(|at: u64| data.get(at as usize))
+            && let Some(&bits) = self
+                .known_bits(index)
+                .and_then(|at: u64| data.get(at as usize))
         {
             return self.constant(ty, bits);
         }
@@ -319,7 +338,12 @@ impl Lowering<'_> {
         nodes.iter().zip(values).try_for_each(write)
     }
 
-    pub(super) fn write_node(&mut self, node: NodeId, index: Option<Value>, value: &Val) -> Flow<()> {
+    pub(super) fn write_node(
+        &mut self,
+        node: NodeId,
+        index: Option<Value>,
+        value: &Val,
+    ) -> Flow<()> {
         if let Content::Empty = self.storage.nodes[node.0].content {
             let content: Content = self.structure(node, value)?;
             self.storage.grow(node, 0, content);
@@ -375,7 +399,8 @@ impl Lowering<'_> {
 
     fn write_reference(&mut self, node: NodeId, index: Option<Value>, place: &Place) -> Flow<()> {
         self.each_option(place, &mut |cx: &mut Self, place: &Place| {
-            let Content::Ref(selector, mut targets) = cx.storage.nodes[node.0].content.clone() else {
+            let Content::Ref(selector, mut targets) = cx.storage.nodes[node.0].content.clone()
+            else {
                 unreachable!("a node keeps its kind");
             };
             let mut values: Vec<Val> = Vec::new();
@@ -385,7 +410,8 @@ impl Lowering<'_> {
             if position == targets.len() {
                 let born: u64 = cx.storage.born(&route);
                 targets.push((route, cx.storage.child(node, None)));
-                cx.storage.grow(node, born, Content::Ref(selector, targets.clone()));
+                cx.storage
+                    .grow(node, born, Content::Ref(selector, targets.clone()));
             }
             let selected: Value = cx.constant(Scalar::U32, position as u64);
             cx.write_node(selector, index, &Val::Scalar(selected))?;
@@ -479,6 +505,8 @@ fn join(route: &Route, values: &[Val]) -> Place {
             start: scalar(&values[0]),
             len: scalar(&values[1]),
         },
-        Route::View(region) => Place::View(address(*region, None), values.iter().map(scalar).collect()),
+        Route::View(region) => {
+            Place::View(address(*region, None), values.iter().map(scalar).collect())
+        }
     }
 }

@@ -7,7 +7,7 @@ use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use crate::device;
 use crate::lower::{Flow, Lowering, Place, Val};
-use crate::quote::{Fact, Known, Operator, Primitive, Slot};
+use crate::quote::{Fact, Known, Operator, Slot};
 use crate::types::shapes;
 
 /// A [`PartialEq`] that a kernel can use.
@@ -102,7 +102,9 @@ fn order(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<(Val, Value)> 
 fn partial_order(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
     let (order, ordered): (Val, Value) = order(cx, fact, args)?;
     let some = |cx: &mut Lowering<'_>| Ok(cx.variant(shapes::OPTION, 1, [order]));
-    cx.branch(ordered, some, |cx: &mut Lowering<'_>| Ok(cx.variant(shapes::OPTION, 0, [])))
+    cx.branch(ordered, some, |cx: &mut Lowering<'_>| {
+        Ok(cx.variant(shapes::OPTION, 0, []))
+    })
 }
 
 /// Of two that are equal, `min` gives the first and `max` the second.
@@ -116,7 +118,9 @@ fn extreme(cx: &mut Lowering<'_>, op: BinaryOp, fact: Fact, args: &[Val]) -> Flo
     let swapped: Value = cx.comparison(CompareOp::Lt, fact, &second, &first)?;
     let pick: usize = usize::from(op == BinaryOp::Min);
     let yes = |_: &mut Lowering<'_>| Ok(args[pick].clone());
-    cx.branch(swapped, yes, |_: &mut Lowering<'_>| Ok(args[1 - pick].clone()))
+    cx.branch(swapped, yes, |_: &mut Lowering<'_>| {
+        Ok(args[1 - pick].clone())
+    })
 }
 
 fn clamp(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
@@ -150,9 +154,6 @@ macro_rules! operators {
             }
         }
 
-        #[diagnostic::do_not_recommend]
-        impl<T: Primitive> $twin for T {}
-        impl $twin for Ordering {}
         impl<T: ?Sized> $twin for PhantomData<T> {}
 
         impl<T: $twin> $twin for Option<T> {
@@ -204,9 +205,22 @@ mixed! {
     [L: DevicePartialEq<R> + ?Sized, R: ?Sized] &mut L, &R => L::DEVICE_EQ;
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Primitive + Ord> DeviceOrd for T {}
-impl DeviceOrd for Ordering {}
+macro_rules! builtin {
+    (total: $($ty:ty)*) => {
+        builtin!($($ty)*);
+        $(#[diagnostic::do_not_recommend] impl DeviceOrd for $ty {})*
+    };
+    ($($ty:ty)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl DevicePartialEq for $ty {}
+        #[diagnostic::do_not_recommend]
+        impl DevicePartialOrd for $ty {}
+    )*};
+}
+
+builtin!(f32 f64);
+builtin!(total: bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize Ordering);
+
 impl<T: ?Sized> DeviceOrd for PhantomData<T> {}
 
 macro_rules! ordered {

@@ -39,12 +39,15 @@ impl<T, U: DeviceFrom<T>> DeviceInto<U> for T {
 }
 
 impl<T> DeviceFrom<T> for T {
-    const DEVICE_FROM: Fact =
-        Fact::Callee(|| Callee::intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(args[0].clone())));
+    const DEVICE_FROM: Fact = Fact::Callee(|| {
+        Callee::intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(args[0].clone()))
+    });
 }
 
 const fn cast<T: DeviceType>() -> Fact {
-    Fact::Callee(|| Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.convert(T::TYPE, &args[0])))
+    Fact::Callee(|| {
+        Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.convert(T::TYPE, &args[0]))
+    })
 }
 
 macro_rules! lossless {
@@ -95,11 +98,17 @@ folds! {
     DeviceProduct Product HostProduct product Mul;
 }
 
-fn accumulate<S: DeviceType>(cx: &mut Lowering<'_>, op: BinaryOp, identity: S, items: &Val) -> Flow<Val> {
+fn accumulate<S: DeviceType>(
+    cx: &mut Lowering<'_>,
+    op: BinaryOp,
+    identity: S,
+    items: &Val,
+) -> Flow<Val> {
     let identity: Val = cx.emit(&Datum::of(&identity));
     let total: Place = cx.variable("", &identity)?;
     cx.for_each(items, |cx: &mut Lowering<'_>, _: Jump, item: Val| {
-        cx.assign_operator(op, Fact::Builtin, total.clone(), item).map(drop)
+        cx.assign_operator(op, Fact::Builtin, total.clone(), item)
+            .map(drop)
     })?;
     cx.read(&total)
 }

@@ -16,17 +16,22 @@ pub use slot::{Hole, Operator, Slot};
 
 /// The return type of a sibling whose function returns `R`. `OPAQUE` says that this is an
 /// `impl Trait`, which is then a different type from the function's own.
-pub struct Quoted<R, C, const OPAQUE: bool = false>(PhantomData<(fn() -> R, C)>);
+pub struct Quoted<R: ?Sized, C, const OPAQUE: bool = false>(PhantomData<(fn() -> R, C)>);
 
 /// A closure that gives a [`Callee`].
 pub struct Definer<F>(PhantomData<F>);
 
 impl<F: Copy + Fn() -> Callee> Known for Definer<F> {
-    const FACT: Fact = Fact::Callee(|| conjure::<F>()());
+    const FACT: Fact = Fact::Callee(definer::<F>);
+}
+
+/// Calls the closure of type `F`.
+pub fn definer<F: Copy + Fn() -> Callee>() -> Callee {
+    conjure::<F>()()
 }
 
 /// The one value of a closure's type.
-fn conjure<F: Copy>() -> F {
+pub(crate) fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "a constant cannot use a variable") };
     // SAFETY: the macros pass only closures that capture nothing but markers, and such a type has
     // exactly one value.
@@ -34,7 +39,7 @@ fn conjure<F: Copy>() -> F {
 }
 
 /// The body of a sibling.
-pub fn quoted<R, F: Copy + Fn() -> Callee>(_: F) -> Quoted<R, Definer<F>> {
+pub fn quoted<R: ?Sized, F: Copy + Fn() -> Callee>(_: F) -> Quoted<R, Definer<F>> {
     Quoted(PhantomData)
 }
 
@@ -49,7 +54,10 @@ pub(crate) fn forward<R, C>() -> Quoted<R, C> {
 }
 
 /// The function with the tree `text`. `copy` never runs.
-pub fn function<F: Known, R, C: FnOnce(Marker<F>) -> R>(text: &'static crate::tree::Text, _copy: C) -> Callee {
+pub fn function<F: Known, R, C: FnOnce(Marker<F>) -> R>(
+    text: &'static crate::tree::Text,
+    _copy: C,
+) -> Callee {
     Callee::new(Definition::Quoted(text, F::FACT), type_name::<C>())
 }
 
@@ -74,7 +82,18 @@ impl<T> Clone for Marker<T> {
 
 impl<T> Copy for Marker<T> {}
 
+impl<T> Default for Marker<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<T> Marker<T> {
+    /// The marker.
+    pub const fn new() -> Self {
+        Self(PhantomData)
+    }
+
     /// The marker of `value`'s type.
     pub fn of(_value: &T) -> Self {
         Self(PhantomData)

@@ -24,7 +24,12 @@ pub struct Text {
 
 impl Text {
     /// The function `name`, which starts at `file:line`.
-    pub const fn new(name: &'static str, file: &'static str, line: u32, words: &'static str) -> Self {
+    pub const fn new(
+        name: &'static str,
+        file: &'static str,
+        line: u32,
+        words: &'static str,
+    ) -> Self {
         Self {
             name,
             location: Location { file, line },
@@ -34,7 +39,8 @@ impl Text {
     }
 
     pub(crate) fn body(&self) -> &Body {
-        self.body.get_or_init(|| Body::read(&mut Reader(self.words)))
+        self.body
+            .get_or_init(|| Body::read(&mut Reader(self.words)))
     }
 }
 

@@ -3,7 +3,9 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit::Visit;
-use syn::{Expr, ExprPath, Ident, Member, Pat, Path, PathArguments, PathSegment, ReturnType, parse_quote};
+use syn::{
+    Expr, ExprPath, Ident, Member, Pat, Path, PathArguments, PathSegment, ReturnType, parse_quote,
+};
 
 use super::expr::signed_literal;
 use super::scope::Level;
@@ -19,9 +21,16 @@ const STD_FUNCTIONS: &str = "swap replace take drop size_of align_of from_fn min
 const MUTATING: &str = "swap fill reverse copy_from_slice";
 
 /// `wrap(sibling)`, where `sibling` names the sibling of the function at `path`.
-fn with_sibling(plumbing: &TokenStream, path: &ExprPath, wrap: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+fn with_sibling(
+    plumbing: &TokenStream,
+    path: &ExprPath,
+    wrap: impl FnOnce(TokenStream) -> TokenStream,
+) -> TokenStream {
     let len: usize = path.path.segments.len();
-    let PathSegment { ident: name, arguments } = &path.path.segments[len - 1];
+    let PathSegment {
+        ident: name,
+        arguments,
+    } = &path.path.segments[len - 1];
     if path.qself.is_some() || (len > 1 && is_type(&path.path.segments[len - 2].ident)) {
         return wrap(associated_sibling(plumbing, path).into_token_stream());
     }
@@ -33,7 +42,8 @@ fn with_sibling(plumbing: &TokenStream, path: &ExprPath, wrap: impl FnOnce(Token
         true => quote!(#plumbing::functions::#name),
         false => quote!(#plumbing::Unmarked),
     };
-    let wrapped: TokenStream = wrap(quote_spanned!(name.span()=> __Callee::marked_as_device #arguments));
+    let wrapped: TokenStream =
+        wrap(quote_spanned!(name.span()=> __Callee::marked_as_device #arguments));
     quote_spanned!(name.span()=> ({ use #fallback as __Callee; { use #import as __Callee; #wrapped } }))
 }
 
@@ -46,8 +56,12 @@ fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
         ("Default", "default") | ("Clone", "clone") | ("Iterator" | "IntoIterator", _) => {
             Some(format_ident!("Device{name}"))
         }
-        ("PartialEq" | "PartialOrd" | "Ord", _) | ("Sum", "sum") | ("Product", "product") => Some(twin(&name)?.name),
-        _ => twin(&name).filter(|twin: &crate::names::Twin| twin.method.as_ref() == Some(&method)).map(|twin: crate::names::Twin| twin.name),
+        ("PartialEq" | "PartialOrd" | "Ord", _) | ("Sum", "sum") | ("Product", "product") => {
+            Some(twin(&name)?.name)
+        }
+        _ => twin(&name)
+            .filter(|twin: &crate::names::Twin| twin.method.as_ref() == Some(&method))
+            .map(|twin: crate::names::Twin| twin.name),
     };
     if let Some(holder) = std_name(&path.path, last).and_then(holder) {
         let method: PathSegment = path.path.segments[last].clone();
@@ -63,14 +77,21 @@ fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
 /// Expands `callee!(path)`.
 pub fn callee(path: TokenStream) -> syn::Result<TokenStream> {
     let (plumbing, path): (TokenStream, ExprPath) = (plumbing(), syn::parse2(path)?);
-    let fact: TokenStream =
-        with_sibling(&plumbing, &path, |sibling: TokenStream| quote!(#plumbing::callee(#path, #sibling)));
+    let fact: TokenStream = with_sibling(
+        &plumbing,
+        &path,
+        |sibling: TokenStream| quote!(#plumbing::callee(#path, #sibling)),
+    );
     Ok(quote!({ #[allow(unused)] let fact = { use #plumbing::siblings::*; #fact }; fact }))
 }
 
 impl Translator<'_> {
     fn local(&mut self, path: &ExprPath) -> Option<usize> {
-        self.scopes.find(path.path.get_ident().filter(|_: &&Ident| path.qself.is_none())?)?
+        self.scopes.find(
+            path.path
+                .get_ident()
+                .filter(|_: &&Ident| path.qself.is_none())?,
+        )?
     }
 
     /// A path that is not called.
@@ -81,8 +102,16 @@ impl Translator<'_> {
         let span: Span = name.span();
         if let Some(local) = self.local(path) {
             self.scopes.mention(local);
-            let name: Ident = if self.scopes.name_of(local) == "self" { hidden("self") } else { name.clone() };
-            return self.node(span, format_args!("Local {local} "), name.into_token_stream());
+            let name: Ident = if self.scopes.name_of(local) == "self" {
+                hidden("self")
+            } else {
+                name.clone()
+            };
+            return self.node(
+                span,
+                format_args!("Local {local} "),
+                name.into_token_stream(),
+            );
         }
         match case(name) {
             Case::Upper => self.constant(span, path),
@@ -92,7 +121,11 @@ impl Translator<'_> {
             }
             Case::Camel => {
                 let (fact, slot): (usize, Ident) = self.slot(span);
-                self.node(span, format_args!("Constant {fact} "), quote_spanned!(span=> #slot.unit(|| #path)))
+                self.node(
+                    span,
+                    format_args!("Constant {fact} "),
+                    quote_spanned!(span=> #slot.unit(|| #path)),
+                )
             }
             Case::Lower if name == "self" => self.give_up(),
             Case::Lower => {
@@ -106,7 +139,9 @@ impl Translator<'_> {
     fn function(&mut self, path: &ExprPath, args: TokenStream) -> (usize, TokenStream) {
         let len: usize = path.path.segments.len();
         let name: &Ident = &path.path.segments[len - 1].ident;
-        let own_box: bool = len == 2 && path.path.segments[0].ident == "Box" && args.to_string().matches('_').count() != 1;
+        let own_box: bool = len == 2
+            && path.path.segments[0].ident == "Box"
+            && args.to_string().matches('_').count() != 1;
         if refuse::allocates(&path.path, len - 1) && !own_box {
             self.refuse(path, refuse::HEAP);
         } else {
@@ -128,18 +163,34 @@ impl Translator<'_> {
         {
             let args: Vec<Out> = self.exprs(&call.args);
             if case(&last.ident) != Case::Lower {
-                let field = |(index, value): (usize, Out)| (Member::Unnamed(syn::Index { index: index as u32, span }), value);
+                let field = |(index, value): (usize, Out)| {
+                    (
+                        Member::Unnamed(syn::Index {
+                            index: index as u32,
+                            span,
+                        }),
+                        value,
+                    )
+                };
                 let fields: Vec<(Member, Out)> = args.into_iter().enumerate().map(field).collect();
                 return self.construct(&path.path, &fields, None);
             }
             let holes = args.iter().map(|_: &Out| quote!(_));
             let (fact, function): (usize, TokenStream) = self.function(path, quote!((#(#holes,)*)));
             let copy: TokenStream = quote_spanned!(span=> #function(#(#args),*));
-            return self.node(last.ident.span(), format_args!("Call {fact} {}", trees(&args)), copy);
+            return self.node(
+                last.ident.span(),
+                format_args!("Call {fact} {}", trees(&args)),
+                copy,
+            );
         }
         let (callee, args): (Out, Vec<Out>) = (self.expr(callee), self.exprs(&call.args));
         let tree: String = format!("Apply {}{}", callee.tree, trees(&args));
-        Self::node_at(callee.line, tree, quote_spanned!(span=> #callee(#(#args),*)))
+        Self::node_at(
+            callee.line,
+            tree,
+            quote_spanned!(span=> #callee(#(#args),*)),
+        )
     }
 
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
@@ -150,7 +201,8 @@ impl Translator<'_> {
         if ["as_ptr", "as_mut_ptr"].contains(&name.as_str()) {
             return self.refuse(&call.method, refuse::POINTER);
         }
-        let mutates: bool = name.ends_with("_mut") || MUTATING.split(' ').any(|known: &str| known == name);
+        let mutates: bool =
+            name.ends_with("_mut") || MUTATING.split(' ').any(|known: &str| known == name);
         let mut receiver: Out = self.place(&call.receiver, mutates && self.scopes.capturing);
         if signed_literal(&call.receiver).is_some() {
             let open: Ident = hidden("open");
@@ -160,8 +212,13 @@ impl Translator<'_> {
         let (fact, slot): (usize, Ident) = self.slot(span);
         let (sibling, turbofish): (Ident, &Option<syn::AngleBracketedGenericArguments>) =
             (sibling(&call.method), &call.turbofish);
-        let copy: TokenStream = quote_spanned!(span=> (#slot.method(#receiver.#sibling #turbofish(#(#args),*)).0));
-        self.node(span, format_args!("Method {fact} {}{}", receiver.tree, trees(&args)), copy)
+        let copy: TokenStream =
+            quote_spanned!(span=> (#slot.method(#receiver.#sibling #turbofish(#(#args),*)).0));
+        self.node(
+            span,
+            format_args!("Method {fact} {}{}", receiver.tree, trees(&args)),
+            copy,
+        )
     }
 
     pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Out {
@@ -170,19 +227,36 @@ impl Translator<'_> {
         }
         let mark: usize = self.scopes.open();
         self.scopes.enter_closure();
-        let params: Vec<Out> = closure.inputs.iter().map(|param: &Pat| self.irrefutable(param)).collect();
+        let params: Vec<Out> = closure
+            .inputs
+            .iter()
+            .map(|param: &Pat| self.irrefutable(param))
+            .collect();
         if let ReturnType::Type(_, ty) = &closure.output {
             self.check_type(ty);
         }
         let body: Out = self.expr(&closure.body);
-        let Level { captures, returns, .. }: Level = self.scopes.leave_closure();
+        let Level {
+            captures, returns, ..
+        }: Level = self.scopes.leave_closure();
         self.scopes.close(mark);
 
-        let syn::ExprClosure { capture, output, .. } = closure;
+        let syn::ExprClosure {
+            capture, output, ..
+        } = closure;
         let captures: String = list(captures.iter().map(|local: &usize| format!("{local} ")));
-        let tree: String = format!("Closure {} {captures}{}{returns} {}", capture.is_some(), trees(&params), body.tree);
+        let tree: String = format!(
+            "Closure {} {captures}{}{returns} {}",
+            capture.is_some(),
+            trees(&params),
+            body.tree
+        );
         let span: Span = closure.inputs_begin.span;
         let dead: TokenStream = quote!(__dead(););
-        self.node(span, tree, quote_spanned!(span=> (#capture |#(#params),*| #output { #dead #body })))
+        self.node(
+            span,
+            tree,
+            quote_spanned!(span=> (#capture |#(#params),*| #output { #dead #body })),
+        )
     }
 }

@@ -14,13 +14,22 @@ const SLOTS_AHEAD: usize = 48;
 /// The parts of a chain of `&&`, if one is a `let`. Otherwise the whole.
 fn conjuncts(condition: &Expr) -> Vec<&Expr> {
     let (mut parts, mut rest): (Vec<&Expr>, &Expr) = (Vec::new(), condition);
-    while let Expr::Binary(syn::ExprBinary { op: BinOp::And(_), left, right, .. }) = rest {
+    while let Expr::Binary(syn::ExprBinary {
+        op: BinOp::And(_),
+        left,
+        right,
+        ..
+    }) = rest
+    {
         parts.push(right);
         rest = left;
     }
     parts.push(rest);
     parts.reverse();
-    match parts.iter().any(|part: &&Expr| matches!(part, Expr::Let(_))) {
+    match parts
+        .iter()
+        .any(|part: &&Expr| matches!(part, Expr::Let(_)))
+    {
         true => parts,
         false => vec![condition],
     }
@@ -32,12 +41,25 @@ impl Translator<'_> {
             Expr::Block(block) => self.labelled(block),
             Expr::If(chain) => self.if_chain(chain),
             Expr::Match(matching) => self.matching(matching),
-            Expr::Loop(endless) => self.looping(endless.label.as_ref(), endless.loop_token.span, None, &endless.body),
-            Expr::While(looping) => {
-                self.looping(looping.label.as_ref(), looping.while_token.span, Some(&looping.cond), &looping.body)
-            }
+            Expr::Loop(endless) => self.looping(
+                endless.label.as_ref(),
+                endless.loop_token.span,
+                None,
+                &endless.body,
+            ),
+            Expr::While(looping) => self.looping(
+                looping.label.as_ref(),
+                looping.while_token.span,
+                Some(&looping.cond),
+                &looping.body,
+            ),
             Expr::ForLoop(looping) => self.for_loop(looping),
-            Expr::Break(syn::ExprBreak { break_token, label, expr, .. }) => {
+            Expr::Break(syn::ExprBreak {
+                break_token,
+                label,
+                expr,
+                ..
+            }) => {
                 let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
                 let Some(id) = self.scopes.target(label.as_ref()) else {
                     return self.give_up();
@@ -45,14 +67,28 @@ impl Translator<'_> {
                 let tree: String = format!("Break {id} {}", trees(&value));
                 self.node(break_token.span, tree, quote!((#break_token #label #value)))
             }
-            Expr::Continue(syn::ExprContinue { continue_token, label, .. }) => match self.scopes.target(label.as_ref()) {
-                Some(id) => self.node(continue_token.span, format_args!("Continue {id} "), quote!((#continue_token #label))),
+            Expr::Continue(syn::ExprContinue {
+                continue_token,
+                label,
+                ..
+            }) => match self.scopes.target(label.as_ref()) {
+                Some(id) => self.node(
+                    continue_token.span,
+                    format_args!("Continue {id} "),
+                    quote!((#continue_token #label)),
+                ),
                 None => self.give_up(),
             },
-            Expr::Return(syn::ExprReturn { return_token, expr, .. }) => {
+            Expr::Return(syn::ExprReturn {
+                return_token, expr, ..
+            }) => {
                 let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
                 self.scopes.note_return();
-                self.node(return_token.span, format_args!("Return {}", trees(&value)), quote!((#return_token #value)))
+                self.node(
+                    return_token.span,
+                    format_args!("Return {}", trees(&value)),
+                    quote!((#return_token #value)),
+                )
             }
             Expr::Try(tried) => self.question_mark(tried),
             Expr::Let(_) | Expr::Infer(_) => self.give_up(),
@@ -92,8 +128,16 @@ impl Translator<'_> {
                 tail = Some(out.tree);
             } else {
                 // Without its semicolon a statement must be `()`, which may settle a type.
-                run.push(if ended { quote!(#out;) } else { quote!(let () = #out;) });
-                stmts.push(if let Stmt::Local(_) = stmt { out.tree } else { format!("Expr {}", out.tree) });
+                run.push(if ended {
+                    quote!(#out;)
+                } else {
+                    quote!(let () = #out;)
+                });
+                stmts.push(if let Stmt::Local(_) = stmt {
+                    out.tree
+                } else {
+                    format!("Expr {}", out.tree)
+                });
             }
             if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
                 let slots: TokenStream = group(self.undeclared.split_off(first_slot));
@@ -116,7 +160,12 @@ impl Translator<'_> {
         let Some(init) = &local.init else {
             let mark: usize = self.scopes.open();
             let pattern: Out = self.irrefutable(&local.pat);
-            let locals: String = list(self.scopes.defined(mark).iter().map(|local: &usize| format!("{local} ")));
+            let locals: String = list(
+                self.scopes
+                    .defined(mark)
+                    .iter()
+                    .map(|local: &usize| format!("{local} ")),
+            );
             return Out {
                 tree: format!("Declare {locals}"),
                 copy: quote!(#let_token #pattern),
@@ -124,8 +173,15 @@ impl Translator<'_> {
             };
         };
         let value: Out = self.expr(&init.expr);
-        let otherwise: Option<Out> = init.diverge.as_ref().map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
-        let pattern: Out = if otherwise.is_some() { self.refutable(&local.pat) } else { self.irrefutable(&local.pat) };
+        let otherwise: Option<Out> = init
+            .diverge
+            .as_ref()
+            .map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
+        let pattern: Out = if otherwise.is_some() {
+            self.refutable(&local.pat)
+        } else {
+            self.irrefutable(&local.pat)
+        };
         let tree: String = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
         let otherwise = otherwise.iter();
         Out {
@@ -138,28 +194,44 @@ impl Translator<'_> {
     fn labelled(&mut self, block: &syn::ExprBlock) -> Out {
         let Some(label) = &block.label else {
             let body: Out = self.block(&block.block);
-            return Out { copy: quote!((#body)), ..body };
+            return Out {
+                copy: quote!((#body)),
+                ..body
+            };
         };
         let id: usize = self.scopes.enter_target(Some(label), false);
         let body: Out = self.block(&block.block);
         self.scopes.leave_target();
-        Self::node_at(body.line, format_args!("Labelled {id} {}", body.tree), quote!((#label #body)))
+        Self::node_at(
+            body.line,
+            format_args!("Labelled {id} {}", body.tree),
+            quote!((#label #body)),
+        )
     }
 
     /// The trees of a condition's parts, and its copy. It leaves its variables in scope.
     fn conditions(&mut self, condition: &Expr) -> (Vec<String>, TokenStream) {
         let part = |part: &Expr| match part {
-            Expr::Let(syn::ExprLet { let_token, pat, expr, .. }) => {
+            Expr::Let(syn::ExprLet {
+                let_token,
+                pat,
+                expr,
+                ..
+            }) => {
                 let value: Out = self.expr(expr);
                 let pattern: Out = self.refutable(pat);
-                (format!("Let {}{}", pattern.tree, value.tree), quote!(#let_token #pattern = #value))
+                (
+                    format!("Let {}{}", pattern.tree, value.tree),
+                    quote!(#let_token #pattern = #value),
+                )
             }
             _ => {
                 let test: Out = self.expr(part);
                 (format!("Test {}", test.tree), test.copy)
             }
         };
-        let (trees, copies): (Vec<String>, Vec<TokenStream>) = conjuncts(condition).into_iter().map(part).unzip();
+        let (trees, copies): (Vec<String>, Vec<TokenStream>) =
+            conjuncts(condition).into_iter().map(part).unzip();
         (trees, quote!(#(#copies)&&*))
     }
 
@@ -170,7 +242,8 @@ impl Translator<'_> {
         loop {
             let mark: usize = self.scopes.open();
             let (conditions, condition): (Vec<String>, TokenStream) = self.conditions(&link.cond);
-            let (if_token, then): (syn::token::If, Out) = (link.if_token, self.block(&link.then_branch));
+            let (if_token, then): (syn::token::If, Out) =
+                (link.if_token, self.block(&link.then_branch));
             self.scopes.close(mark);
             arms.push(list(conditions) + &then.tree);
             copy.extend(quote!(#if_token #condition #then));
@@ -192,7 +265,8 @@ impl Translator<'_> {
     }
 
     fn matching(&mut self, matching: &syn::ExprMatch) -> Out {
-        let (match_token, line): (syn::token::Match, usize) = (matching.match_token, self.line(matching.match_token.span));
+        let (match_token, line): (syn::token::Match, usize) =
+            (matching.match_token, self.line(matching.match_token.span));
         let scrutinee: Out = self.expr(&matching.expr);
         let arm = |arm: &syn::Arm| {
             let mark: usize = self.scopes.open();
@@ -209,20 +283,35 @@ impl Translator<'_> {
             });
             let body: Out = self.expr(&arm.body);
             self.scopes.close(mark);
-            (list(conditions) + &body.tree, quote!(#pattern #guard => #body,))
+            (
+                list(conditions) + &body.tree,
+                quote!(#pattern #guard => #body,),
+            )
         };
         let (arms, copies): (Vec<String>, Vec<TokenStream>) = matching.arms.iter().map(arm).unzip();
-        let copy: TokenStream = quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
-        Self::node_at(line, format_args!("Match {}{}", scrutinee.tree, list(arms)), copy)
+        let copy: TokenStream =
+            quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
+        Self::node_at(
+            line,
+            format_args!("Match {}{}", scrutinee.tree, list(arms)),
+            copy,
+        )
     }
 
-    fn looping(&mut self, label: Option<&syn::Label>, span: Span, condition: Option<&Expr>, body: &Block) -> Out {
+    fn looping(
+        &mut self,
+        label: Option<&syn::Label>,
+        span: Span,
+        condition: Option<&Expr>,
+        body: &Block,
+    ) -> Out {
         let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
         let id: usize = self.scopes.enter_target(label, true);
-        let (conditions, head): (Vec<String>, TokenStream) = match condition.map(|test: &Expr| self.conditions(test)) {
-            Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
-            None => (Vec::new(), quote_spanned!(span=> loop)),
-        };
+        let (conditions, head): (Vec<String>, TokenStream) =
+            match condition.map(|test: &Expr| self.conditions(test)) {
+                Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
+                None => (Vec::new(), quote_spanned!(span=> loop)),
+            };
         let body: Out = self.block(body);
         self.scopes.leave_target();
         self.scopes.close(mark);
@@ -231,15 +320,25 @@ impl Translator<'_> {
     }
 
     fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Out {
-        let syn::ExprForLoop { label, for_token, in_token, .. } = looping;
+        let syn::ExprForLoop {
+            label,
+            for_token,
+            in_token,
+            ..
+        } = looping;
         let line: usize = self.line(for_token.span);
         let (iterable, mark): (Out, usize) = (self.expr(&looping.expr), self.scopes.open());
         let id: usize = self.scopes.enter_target(label.as_ref(), true);
-        let (pattern, body): (Out, Out) = (self.irrefutable(&looping.pat), self.block(&looping.body));
+        let (pattern, body): (Out, Out) =
+            (self.irrefutable(&looping.pat), self.block(&looping.body));
         self.scopes.leave_target();
         self.scopes.close(mark);
         let tree: String = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);
-        Self::node_at(line, tree, quote!((#label #for_token #pattern #in_token #iterable #body)))
+        Self::node_at(
+            line,
+            tree,
+            quote!((#label #for_token #pattern #in_token #iterable #body)),
+        )
     }
 
     fn question_mark(&mut self, tried: &syn::ExprTry) -> Out {

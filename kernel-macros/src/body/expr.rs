@@ -34,8 +34,14 @@ pub(super) fn member_name(member: &Member) -> String {
 pub(super) fn signed_literal(expr: &Expr) -> Option<(&Lit, bool)> {
     match unwrapped(expr) {
         Expr::Lit(literal) => Some((&literal.lit, false)),
-        Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => match unwrapped(expr) {
-            Expr::Lit(literal) if matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) => Some((&literal.lit, true)),
+        Expr::Unary(syn::ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => match unwrapped(expr) {
+            Expr::Lit(literal) if matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) => {
+                Some((&literal.lit, true))
+            }
             _ => None,
         },
         _ => None,
@@ -51,14 +57,20 @@ pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Strin
     };
     let refused = |message: &str| Err(syn::Error::new(literal.span(), message));
     Ok(match literal {
-        Lit::Int(int) if int.suffix().starts_with('f') => {
-            (format!("Float {}", text(digits(int.base10_digits()))), Some(int.suffix()))
-        }
+        Lit::Int(int) if int.suffix().starts_with('f') => (
+            format!("Float {}", text(digits(int.base10_digits()))),
+            Some(int.suffix()),
+        ),
         Lit::Int(int) => match digits(int.base10_digits()).parse::<i128>() {
-            Ok(value) if !int.suffix().ends_with("128") => (format!("Int {value} "), Some(int.suffix())),
+            Ok(value) if !int.suffix().ends_with("128") => {
+                (format!("Int {value} "), Some(int.suffix()))
+            }
             _ => return refused("a kernel cannot use 128-bit integers; use two `u64`s"),
         },
-        Lit::Float(float) => (format!("Float {}", text(digits(float.base10_digits()))), Some(float.suffix())),
+        Lit::Float(float) => (
+            format!("Float {}", text(digits(float.base10_digits()))),
+            Some(float.suffix()),
+        ),
         Lit::Byte(byte) => (format!("Int {} ", byte.value()), Some("u8")),
         Lit::Bool(value) => (format!("Bool {} ", value.value), None),
         Lit::Char(value) => (format!("Char {} ", u32::from(value.value())), None),
@@ -114,13 +126,19 @@ impl Translator<'_> {
     }
 
     pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Out> {
-        exprs.into_iter().map(|expr: &Expr| self.expr(expr)).collect()
+        exprs
+            .into_iter()
+            .map(|expr: &Expr| self.expr(expr))
+            .collect()
     }
 
     /// An expression, which is assigned to or borrowed mutably if `written`. Its copy can be an
     /// operand of anything.
     pub(super) fn place(&mut self, expr: &Expr, written: bool) -> Out {
-        self.deeper(|| expr.span(), |this: &mut Self| this.translate(expr, written))
+        self.deeper(
+            || expr.span(),
+            |this: &mut Self| this.translate(expr, written),
+        )
     }
 
     fn translate(&mut self, expr: &Expr, written: bool) -> Out {
@@ -131,7 +149,10 @@ impl Translator<'_> {
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
                 self.place(expr, written)
             }
-            Expr::Lit(syn::ExprLit { lit: Lit::ByteStr(bytes), .. }) => self.constant(bytes.span(), bytes),
+            Expr::Lit(syn::ExprLit {
+                lit: Lit::ByteStr(bytes),
+                ..
+            }) => self.constant(bytes.span(), bytes),
             Expr::Lit(literal) => self.literal(&literal.lit, false, None),
             Expr::Path(path) => self.path(path),
             Expr::Const(block) => self.constant(block.const_token.span, block),
@@ -172,15 +193,24 @@ impl Translator<'_> {
             fields.insert(0, field.member.clone());
             root = &field.base;
         }
-        let Expr::Path(syn::ExprPath { qself: None, path, .. }) = root else {
+        let Expr::Path(syn::ExprPath {
+            qself: None, path, ..
+        }) = root
+        else {
             return None;
         };
-        let root: &Ident = path.get_ident().filter(|name: &&Ident| case(name) == Case::Lower)?;
+        let root: &Ident = path
+            .get_ident()
+            .filter(|name: &&Ident| case(name) == Case::Lower)?;
         if self.scopes.find(root).is_some() {
             return None;
         }
         let (local, name): (usize, Ident) = self.scopes.capture(root, fields, written);
-        Some(self.node(root.span(), format_args!("Local {local} "), name.into_token_stream()))
+        Some(self.node(
+            root.span(),
+            format_args!("Local {local} "),
+            name.into_token_stream(),
+        ))
     }
 
     /// A literal. `cast` is the fact of the cast that gives it its type.
@@ -197,7 +227,10 @@ impl Translator<'_> {
             (Some(""), Some(fact)) => (format!("Cast {fact} "), plain),
             (Some(""), None) => {
                 let (fact, slot): (usize, Ident) = self.slot(span);
-                (format!("Inferred {fact} "), quote_spanned!(span=> #slot.typed #plain))
+                (
+                    format!("Inferred {fact} "),
+                    quote_spanned!(span=> #slot.typed #plain),
+                )
             }
             (Some(suffix), _) if SUFFIXES.split(' ').any(|known: &str| known == suffix) => {
                 (format!("Named {}", text(suffix)), plain)
@@ -210,17 +243,31 @@ impl Translator<'_> {
     /// An expression that the host evaluates.
     pub(super) fn constant(&mut self, span: Span, value: impl ToTokens) -> Out {
         let (fact, slot): (usize, Ident) = self.slot(span);
-        self.node(span, format_args!("Constant {fact} "), quote_spanned!(span=> #slot.constant(|| #value)))
+        self.node(
+            span,
+            format_args!("Constant {fact} "),
+            quote_spanned!(span=> #slot.constant(|| #value)),
+        )
     }
 
     fn tuple(&mut self, tuple: &syn::ExprTuple) -> Out {
-        let (span, fields): (Span, Vec<Out>) = (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
-        self.node(span, format_args!("Tuple {}", trees(&fields)), quote_spanned!(span=> (#(#fields,)*)))
+        let (span, fields): (Span, Vec<Out>) =
+            (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
+        self.node(
+            span,
+            format_args!("Tuple {}", trees(&fields)),
+            quote_spanned!(span=> (#(#fields,)*)),
+        )
     }
 
     fn array(&mut self, array: &syn::ExprArray) -> Out {
-        let (span, elements): (Span, Vec<Out>) = (array.bracket_token.span.join(), self.exprs(&array.elems));
-        self.node(span, format_args!("Array {}", trees(&elements)), quote_spanned!(span=> [#(#elements),*]))
+        let (span, elements): (Span, Vec<Out>) =
+            (array.bracket_token.span.join(), self.exprs(&array.elems));
+        self.node(
+            span,
+            format_args!("Array {}", trees(&elements)),
+            quote_spanned!(span=> [#(#elements),*]),
+        )
     }
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Out {
@@ -239,31 +286,57 @@ impl Translator<'_> {
     }
 
     /// A struct or a variant. Its copy has braces, which only a constructor accepts.
-    pub(super) fn construct(&mut self, path: &syn::Path, fields: &[(Member, Out)], base: Option<Out>) -> Out {
+    pub(super) fn construct(
+        &mut self,
+        path: &syn::Path,
+        fields: &[(Member, Out)],
+        base: Option<Out>,
+    ) -> Out {
         let Some(syn::PathSegment { ident: name, .. }) = path.segments.last() else {
             return self.give_up();
         };
         let (fact, slot): (usize, Ident) = self.slot(name.span());
-        let field_trees = fields.iter().map(|(member, value): &(Member, Out)| member_name(member) + &value.tree);
-        let tree: String = format!("Construct {fact} {}{}{}", text(name.unraw()), list(field_trees), trees(&base));
-        let copies = fields.iter().map(|(member, value): &(Member, Out)| quote!(#member: #value,));
+        let field_trees = fields
+            .iter()
+            .map(|(member, value): &(Member, Out)| member_name(member) + &value.tree);
+        let tree: String = format!(
+            "Construct {fact} {}{}{}",
+            text(name.unraw()),
+            list(field_trees),
+            trees(&base)
+        );
+        let copies = fields
+            .iter()
+            .map(|(member, value): &(Member, Out)| quote!(#member: #value,));
         let base = base.iter();
-        let copy: TokenStream = quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#base)* }));
+        let copy: TokenStream =
+            quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#base)* }));
         self.node(name.span(), tree, copy)
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Out {
-        let [start, end]: [Option<Out>; 2] =
-            [&range.start, &range.end].map(|bound: &Option<Box<Expr>>| bound.as_deref().map(|bound: &Expr| self.expr(bound)));
-        let (limits, inclusive): (&RangeLimits, bool) = (&range.limits, matches!(range.limits, RangeLimits::Closed(_)));
+        let [start, end]: [Option<Out>; 2] = [&range.start, &range.end]
+            .map(|bound: &Option<Box<Expr>>| bound.as_deref().map(|bound: &Expr| self.expr(bound)));
+        let (limits, inclusive): (&RangeLimits, bool) = (
+            &range.limits,
+            matches!(range.limits, RangeLimits::Closed(_)),
+        );
         let tree: String = format!("Range {}{}{inclusive} ", trees(&start), trees(&end));
-        self.node(limits.span(), tree, quote_spanned!(limits.span()=> (#start #limits #end)))
+        self.node(
+            limits.span(),
+            tree,
+            quote_spanned!(limits.span()=> (#start #limits #end)),
+        )
     }
 
     fn field(&mut self, field: &syn::ExprField, written: bool) -> Out {
         let (base, member): (Out, &Member) = (self.place(&field.base, written), &field.member);
         let tree: String = format!("Field {}{}", base.tree, member_name(member));
-        Self::node_at(base.line, tree, quote_spanned!(member.span()=> (#base.#member)))
+        Self::node_at(
+            base.line,
+            tree,
+            quote_spanned!(member.span()=> (#base.#member)),
+        )
     }
 
     fn index(&mut self, index: &syn::ExprIndex, written: bool) -> Out {
@@ -271,12 +344,18 @@ impl Translator<'_> {
         let (base, index): (Out, Out) = (self.place(&index.expr, written), self.expr(&index.index));
         let (fact, slot): (usize, Ident) = self.slot(span);
         let method: Ident = Ident::new(if written { "index_mut" } else { "index" }, span);
-        let copy: TokenStream = quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
-        Self::node_at(base.line, format_args!("Index {fact} {written} {}{}", base.tree, index.tree), copy)
+        let copy: TokenStream =
+            quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
+        Self::node_at(
+            base.line,
+            format_args!("Index {fact} {written} {}{}", base.tree, index.tree),
+            copy,
+        )
     }
 
     fn reference(&mut self, reference: &syn::ExprReference) -> Out {
-        let (span, mutability): (Span, Option<syn::token::Mut>) = (reference.and_token.span, reference.mutability);
+        let (span, mutability): (Span, Option<syn::token::Mut>) =
+            (reference.and_token.span, reference.mutability);
         let operand: Out = self.place(&reference.expr, mutability.is_some());
         let tree: String = format!("Borrow {} {}", mutability.is_some(), operand.tree);
         self.node(span, tree, quote_spanned!(span=> (&#mutability #operand)))
@@ -287,9 +366,18 @@ impl Translator<'_> {
         let operand: Out = self.place(&unary.expr, written && matches!(unary.op, UnOp::Deref(_)));
         let (fact, slot): (usize, Ident) = self.slot(span);
         let (tree, copy): (String, TokenStream) = match unary.op {
-            UnOp::Deref(_) => (format!("Deref {fact}"), quote_spanned!(span=> (**#slot.named(&#operand)))),
-            UnOp::Neg(_) => (format!("Unary Neg 1 {fact}"), quote_spanned!(span=> (-*#slot.neg(&#operand)))),
-            _ => (format!("Unary Not 1 {fact}"), quote_spanned!(span=> (!*#slot.not(&#operand)))),
+            UnOp::Deref(_) => (
+                format!("Deref {fact}"),
+                quote_spanned!(span=> (**#slot.named(&#operand))),
+            ),
+            UnOp::Neg(_) => (
+                format!("Unary Neg 1 {fact}"),
+                quote_spanned!(span=> (-*#slot.neg(&#operand))),
+            ),
+            _ => (
+                format!("Unary Not 1 {fact}"),
+                quote_spanned!(span=> (!*#slot.not(&#operand))),
+            ),
         };
         self.node(span, format_args!("{tree} {}", operand.tree), copy)
     }
@@ -297,25 +385,41 @@ impl Translator<'_> {
     fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
         let (op, span): (&BinOp, Span) = (&binary.op, binary.op.span());
         let operator: Option<(&str, &str, Kind)> = operator(op);
-        let left: Out = self.place(&binary.left, matches!(operator, Some((_, _, Kind::Assigning))));
+        let left: Out = self.place(
+            &binary.left,
+            matches!(operator, Some((_, _, Kind::Assigning))),
+        );
         let right: Out = self.expr(&binary.right);
         let Some((name, method, kind)) = operator else {
-            let name: &str = if matches!(op, BinOp::And(_)) { "And" } else { "Or" };
+            let name: &str = if matches!(op, BinOp::And(_)) {
+                "And"
+            } else {
+                "Or"
+            };
             let tree: String = format!("{name} {}{}", left.tree, right.tree);
             return Self::node_at(left.line, tree, quote_spanned!(span=> (#left #op #right)));
         };
         let (fact, slot): (usize, Ident) = self.slot(span);
         let method: Ident = Ident::new(method, span);
         let (node, copy): (&str, TokenStream) = match kind {
-            Kind::Arithmetic => ("Binary", quote_spanned!(span=> (#slot.left(#left) #op #slot.#method(#right)))),
-            Kind::Assigning => {
-                ("CompoundAssign", quote_spanned!(span=> (*#slot.place(&#left) #op #slot.#method(#right))))
-            }
-            Kind::Comparing => {
-                ("Compare", quote_spanned!(span=> (*#slot.place(&#left) #op *#slot.#method(&#right))))
-            }
+            Kind::Arithmetic => (
+                "Binary",
+                quote_spanned!(span=> (#slot.left(#left) #op #slot.#method(#right))),
+            ),
+            Kind::Assigning => (
+                "CompoundAssign",
+                quote_spanned!(span=> (*#slot.place(&#left) #op #slot.#method(#right))),
+            ),
+            Kind::Comparing => (
+                "Compare",
+                quote_spanned!(span=> (*#slot.place(&#left) #op *#slot.#method(&#right))),
+            ),
         };
-        Self::node_at(left.line, format_args!("{node} {name} {fact} {}{}", left.tree, right.tree), copy)
+        Self::node_at(
+            left.line,
+            format_args!("{node} {name} {fact} {}{}", left.tree, right.tree),
+            copy,
+        )
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Out {
@@ -327,9 +431,15 @@ impl Translator<'_> {
             return Out { copy, ..operand };
         }
         let (fact, slot): (usize, Ident) = self.slot(span);
-        let operand: Out = self.cast_literal(&cast.expr, fact).unwrap_or_else(|| self.expr(&cast.expr));
+        let operand: Out = self
+            .cast_literal(&cast.expr, fact)
+            .unwrap_or_else(|| self.expr(&cast.expr));
         let copy: TokenStream = quote_spanned!(span=> #slot.typed(#operand as #ty));
-        Self::node_at(operand.line, format_args!("Cast {fact} {}", operand.tree), copy)
+        Self::node_at(
+            operand.line,
+            format_args!("Cast {fact} {}", operand.tree),
+            copy,
+        )
     }
 
     /// A literal that takes its type from the cast around it, which a slot would hide.
@@ -338,12 +448,26 @@ impl Translator<'_> {
             return Some(self.literal(literal, negative, Some(cast)));
         }
         match unwrapped(expr) {
-            Expr::Unary(syn::ExprUnary { op: op @ (UnOp::Neg(_) | UnOp::Not(_)), expr, .. }) => {
+            Expr::Unary(syn::ExprUnary {
+                op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
+                expr,
+                ..
+            }) => {
                 let operand: Out = self.cast_literal(expr, cast)?;
-                let name: &str = if matches!(op, UnOp::Neg(_)) { "Neg" } else { "Not" };
-                Some(self.node(op.span(), format_args!("Unary {name} 0 {}", operand.tree), quote!((#op #operand))))
+                let name: &str = if matches!(op, UnOp::Neg(_)) {
+                    "Neg"
+                } else {
+                    "Not"
+                };
+                Some(self.node(
+                    op.span(),
+                    format_args!("Unary {name} 0 {}", operand.tree),
+                    quote!((#op #operand)),
+                ))
             }
-            Expr::Block(syn::ExprBlock { label: None, block, .. }) => match &block.stmts[..] {
+            Expr::Block(syn::ExprBlock {
+                label: None, block, ..
+            }) => match &block.stmts[..] {
                 [Stmt::Expr(tail, None)] => self.cast_literal(tail, cast),
                 _ => None,
             },
@@ -354,23 +478,32 @@ impl Translator<'_> {
     fn assign(&mut self, assign: &syn::ExprAssign) -> Out {
         let (to, value): (Out, Out) = (self.assignee(&assign.left), self.expr(&assign.right));
         let copy: TokenStream = quote_spanned!(assign.eq_token.span=> (#to = #value));
-        Self::node_at(to.line, format_args!("Assign {}{}", to.tree, value.tree), copy)
+        Self::node_at(
+            to.line,
+            format_args!("Assign {}{}", to.tree, value.tree),
+            copy,
+        )
     }
 
     fn assignee(&mut self, expr: &Expr) -> Out {
         match expr {
             Expr::Infer(wild) => self.node(wild.span(), "Discard ", wild.to_token_stream()),
-            Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let parts: Vec<Out> = elems.iter().map(|part: &Expr| self.assignee(part)).collect();
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => {
+                let parts: Vec<Out> = elems
+                    .iter()
+                    .map(|part: &Expr| self.assignee(part))
+                    .collect();
                 let (name, copy): (&str, TokenStream) = match expr {
                     Expr::Tuple(_) => ("Tuple", quote!((#(#parts,)*))),
                     _ => ("Array", quote!([#(#parts),*])),
                 };
                 self.node(expr.span(), format_args!("{name} {}", trees(&parts)), copy)
             }
-            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
-                self.refuse(expr, "in a kernel, an assignment can take apart only whole tuples and arrays; use `let`")
-            }
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => self.refuse(
+                expr,
+                "in a kernel, an assignment can take apart only whole tuples and arrays; use `let`",
+            ),
             _ => self.place(expr, true),
         }
     }

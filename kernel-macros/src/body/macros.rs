@@ -30,7 +30,10 @@ fn parts(mut format: &str) -> Option<Vec<Part>> {
         let (inside, after): (&str, &str) = rest.strip_prefix('{')?.split_once('}')?;
         let (name, spec): (&str, &str) = inside.split_once(':').unwrap_or((inside, ""));
         parts.push(Part::Text(before.to_owned()));
-        parts.push(Part::Placeholder(name.trim().to_owned(), spec.trim_end().to_owned()));
+        parts.push(Part::Placeholder(
+            name.trim().to_owned(),
+            spec.trim_end().to_owned(),
+        ));
         format = after;
     }
     parts.push(Part::Text(format.to_owned()));
@@ -50,11 +53,13 @@ impl Translator<'_> {
             "unimplemented" => "not implemented",
             "todo" => "not yet implemented",
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                let (plain, tokens): (Ident, &TokenStream) = (Ident::new(&name["debug_".len()..], span), &call.tokens);
+                let (plain, tokens): (Ident, &TokenStream) =
+                    (Ident::new(&name["debug_".len()..], span), &call.tokens);
                 return self.expr(&parse_quote_spanned!(span=> if false { #plain!(#tokens); }));
             }
             "matches" => return self.matches(call, span),
-            "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env" | "include_bytes" => {
+            "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env"
+            | "include_bytes" => {
                 return self.constant(span, call);
             }
             "vec" | "format" => return self.refuse(call, refuse::HEAP),
@@ -62,7 +67,9 @@ impl Translator<'_> {
                 return self.refuse(call, "a kernel can print only whole lines; use `println!`");
             }
             _ => {
-                let message: String = format!("a kernel cannot see inside `{name}!`; write the code out, or use a `#[device]` function");
+                let message: String = format!(
+                    "a kernel cannot see inside `{name}!`; write the code out, or use a `#[device]` function"
+                );
                 return self.refuse(&call.path, message);
             }
         };
@@ -73,10 +80,16 @@ impl Translator<'_> {
         let (tree, copy): (String, TokenStream) = match (name.as_str(), &args[..]) {
             ("assert", [condition, message @ ..]) => {
                 let source: String = call.tokens.to_string();
-                let default: String = format!("assertion failed: {}", source.trim_end_matches([',', ' ']));
-                let (condition, message): (Out, Out) =
-                    (self.expr(condition), self.format(if message.is_empty() { &default } else { "" }, message));
-                (format!("Assert {}{}", condition.tree, message.tree), quote!({ if #condition { #message } }))
+                let default: String =
+                    format!("assertion failed: {}", source.trim_end_matches([',', ' ']));
+                let (condition, message): (Out, Out) = (
+                    self.expr(condition),
+                    self.format(if message.is_empty() { &default } else { "" }, message),
+                );
+                (
+                    format!("Assert {}{}", condition.tree, message.tree),
+                    quote!({ if #condition { #message } }),
+                )
             }
             ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
                 let (left, right): (Out, Out) = (self.expr(left), self.expr(right));
@@ -84,7 +97,12 @@ impl Translator<'_> {
                 let (fact, slot): (usize, Ident) = self.slot(span);
                 let op: &str = if name == "assert_eq" { "Eq" } else { "Ne" };
                 (
-                    format!("AssertCompare {op} {fact} {}{}{}", left.tree, right.tree, trees(&message)),
+                    format!(
+                        "AssertCompare {op} {fact} {}{}{}",
+                        left.tree,
+                        right.tree,
+                        trees(&message)
+                    ),
                     quote_spanned!(span=> { if *#slot.place(&#left) == *#slot.equality(&#right) { #message } }),
                 )
             }
@@ -100,7 +118,10 @@ impl Translator<'_> {
                     (_, false) => format!("{opening}: "),
                 };
                 let message: Out = self.format(&opening, &args);
-                (format!("Panic {}", message.tree), quote!({ #message __dead() }))
+                (
+                    format!("Panic {}", message.tree),
+                    quote!({ #message __dead() }),
+                )
             }
         };
         self.node(span, tree, quote!((#copy)))
@@ -111,10 +132,15 @@ impl Translator<'_> {
             let value: Expr = input.parse()?;
             input.parse::<Token![,]>()?;
             let pattern: Pat = Pat::parse_multi_with_leading_vert(input)?;
-            let guard: Option<Expr> = input.parse::<Option<Token![if]>>()?.map(|_: Token![if]| input.parse()).transpose()?;
+            let guard: Option<Expr> = input
+                .parse::<Option<Token![if]>>()?
+                .map(|_: Token![if]| input.parse())
+                .transpose()?;
             input.parse::<Option<Token![,]>>()?;
             let guard = guard.iter();
-            syn::parse2::<Expr>(quote_spanned!(span=> match (#value) { #pattern #(if #guard)* => true, _ => false }))
+            syn::parse2::<Expr>(
+                quote_spanned!(span=> match (#value) { #pattern #(if #guard)* => true, _ => false }),
+            )
         };
         match call.parse_body_with(parse) {
             Ok(matching) => self.expr(&matching),
@@ -127,18 +153,31 @@ impl Translator<'_> {
         let mut pieces: Vec<String> = vec![format!("Text {}", text(opening))];
         let (mut names, mut values): (Vec<Option<String>>, Vec<Out>) = (Vec::new(), Vec::new());
         if let [format, args @ ..] = args {
-            let Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. }) = unwrapped(format) else {
-                return self.refuse(format, "in a kernel, a message must start with a string literal");
+            let Expr::Lit(syn::ExprLit {
+                lit: Lit::Str(format),
+                ..
+            }) = unwrapped(format)
+            else {
+                return self.refuse(
+                    format,
+                    "in a kernel, a message must start with a string literal",
+                );
             };
             for arg in args {
                 let (name, value): (Option<String>, &Expr) = match arg {
-                    Expr::Assign(named) => (Some(quote::ToTokens::to_token_stream(&named.left).to_string()), &named.right),
+                    Expr::Assign(named) => (
+                        Some(quote::ToTokens::to_token_stream(&named.left).to_string()),
+                        &named.right,
+                    ),
                     _ => (None, arg),
                 };
                 names.push(name);
                 values.push(self.expr(value));
             }
-            if self.placeholders(format, &mut names, &mut values, &mut pieces).is_none() {
+            if self
+                .placeholders(format, &mut names, &mut values, &mut pieces)
+                .is_none()
+            {
                 return self.give_up();
             }
         }
@@ -166,9 +205,12 @@ impl Translator<'_> {
                 }
                 Part::Placeholder(name, spec) => (name, spec),
             };
-            let computed: bool = spec.contains(".*") || spec.rfind('$').is_some_and(|at: usize| at > 0);
+            let computed: bool =
+                spec.contains(".*") || spec.rfind('$').is_some_and(|at: usize| at > 0);
             if computed || spec.ends_with('p') || (spec.ends_with('?') && spec.contains('#')) {
-                let message: String = format!("a kernel cannot format with `{{:{spec}}}`; use `{{:?}}`, with any width and precision written out");
+                let message: String = format!(
+                    "a kernel cannot format with `{{:{spec}}}`; use `{{:?}}`, with any width and precision written out"
+                );
                 self.fail(Error::new(format.span(), message));
             }
             let position: usize = if name.is_empty() {
@@ -176,10 +218,15 @@ impl Translator<'_> {
                 next - 1
             } else if let Ok(position) = name.parse() {
                 position
-            } else if let Some(position) = names.iter().position(|known: &Option<String>| known.as_ref() == Some(&name)) {
+            } else if let Some(position) = names
+                .iter()
+                .position(|known: &Option<String>| known.as_ref() == Some(&name))
+            {
                 position
             } else {
-                let mut variable: Ident = syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, &name).ok()?;
+                let mut variable: Ident =
+                    syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, &name)
+                        .ok()?;
                 variable.set_span(format.span());
                 values.push(self.expr(&syn::parse2(quote!(#variable)).ok()?));
                 names.push(Some(name));

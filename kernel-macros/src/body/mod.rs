@@ -70,7 +70,11 @@ fn position(span: Span) -> (String, usize) {
 }
 
 fn line_of(span: Span) -> usize {
-    if proc_macro::is_available() { span.unwrap().line() } else { 1 }
+    if proc_macro::is_available() {
+        span.unwrap().line()
+    } else {
+        1
+    }
 }
 
 /// A function or a closure to translate.
@@ -135,13 +139,22 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         errors: Vec::new(),
         broken: false,
     };
-    let params: Vec<Out> = source.params.iter().map(|param: &Pat| this.irrefutable(param)).collect();
+    let params: Vec<Out> = source
+        .params
+        .iter()
+        .map(|param: &Pat| this.irrefutable(param))
+        .collect();
     let body: Out = this.block(source.body);
     if this.errors.is_empty() {
-        this.errors.extend(refuse::conditional_code(source.body.to_token_stream()).err());
+        this.errors
+            .extend(refuse::conditional_code(source.body.to_token_stream()).err());
     }
 
-    let captured = this.scopes.captures.iter().map(|capture: &Capture| format!("Bind {} Value Wild ", capture.local));
+    let captured = this
+        .scopes
+        .captures
+        .iter()
+        .map(|capture: &Capture| format!("Bind {} Value Wild ", capture.local));
     let words: String = format!(
         "{}{}{} {}",
         this.scopes.locals(),
@@ -149,7 +162,11 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         this.scopes.returns(),
         body.tree,
     );
-    let line: u32 = if source.track_caller || in_library() { 0 } else { first as u32 };
+    let line: u32 = if source.track_caller || in_library() {
+        0
+    } else {
+        first as u32
+    };
     let name: &str = &source.name;
     Translation {
         text: quote!(static __TEXT: #plumbing::Text = #plumbing::Text::new(#name, #file, #line, #words);),
@@ -165,7 +182,10 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
 /// One pattern for many, in tuples that are short enough to have impls.
 fn group(mut patterns: Vec<TokenStream>) -> TokenStream {
     while patterns.len() > GROUP {
-        patterns = patterns.chunks(GROUP).map(|chunk: &[TokenStream]| quote!((#(#chunk,)*))).collect();
+        patterns = patterns
+            .chunks(GROUP)
+            .map(|chunk: &[TokenStream]| quote!((#(#chunk,)*)))
+            .collect();
     }
     quote!((#(#patterns,)*))
 }
@@ -222,9 +242,17 @@ impl Translator<'_> {
     }
 
     /// Runs `translate` one level deeper, unless that is too deep.
-    fn deeper(&mut self, span: impl FnOnce() -> Span, translate: impl FnOnce(&mut Self) -> Out) -> Out {
+    fn deeper(
+        &mut self,
+        span: impl FnOnce() -> Span,
+        translate: impl FnOnce(&mut Self) -> Out,
+    ) -> Out {
         if self.depth == refuse::MAX_DEPTH {
-            return if self.broken { self.give_up() } else { self.fail(refuse::too_deep(span())) };
+            return if self.broken {
+                self.give_up()
+            } else {
+                self.fail(refuse::too_deep(span()))
+            };
         }
         self.depth += 1;
         let out: Out = translate(self);

@@ -29,26 +29,54 @@ fn out(tree: impl Into<String>, copy: impl ToTokens) -> Out {
 }
 
 fn last_name(path: &Path) -> String {
-    text(path.segments.last().map_or_else(String::new, |last: &syn::PathSegment| last.ident.unraw().to_string()))
+    text(
+        path.segments
+            .last()
+            .map_or_else(String::new, |last: &syn::PathSegment| {
+                last.ident.unraw().to_string()
+            }),
+    )
 }
 
 impl Translator<'_> {
     pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Out {
         let mark: usize = self.scopes.open();
-        self.pattern(pattern, Context { mark, refutable: false })
+        self.pattern(
+            pattern,
+            Context {
+                mark,
+                refutable: false,
+            },
+        )
     }
 
     pub(super) fn refutable(&mut self, pattern: &Pat) -> Out {
         let mark: usize = self.scopes.open();
-        self.pattern(pattern, Context { mark, refutable: true })
+        self.pattern(
+            pattern,
+            Context {
+                mark,
+                refutable: true,
+            },
+        )
     }
 
-    fn patterns<'p>(&mut self, patterns: impl IntoIterator<Item = &'p Pat>, context: Context) -> Vec<Out> {
-        patterns.into_iter().map(|pattern: &Pat| self.pattern(pattern, context)).collect()
+    fn patterns<'p>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'p Pat>,
+        context: Context,
+    ) -> Vec<Out> {
+        patterns
+            .into_iter()
+            .map(|pattern: &Pat| self.pattern(pattern, context))
+            .collect()
     }
 
     fn pattern(&mut self, pattern: &Pat, context: Context) -> Out {
-        self.deeper(|| pattern.span(), |this: &mut Self| this.translate_pattern(pattern, context))
+        self.deeper(
+            || pattern.span(),
+            |this: &mut Self| this.translate_pattern(pattern, context),
+        )
     }
 
     fn translate_pattern(&mut self, pattern: &Pat, context: Context) -> Out {
@@ -65,9 +93,17 @@ impl Translator<'_> {
                 let inner: Out = self.pattern(pat, context);
                 out(&inner.tree, quote!(#inner: #ty))
             }
-            Pat::Reference(syn::PatReference { and_token, mutability, pat, .. }) => {
+            Pat::Reference(syn::PatReference {
+                and_token,
+                mutability,
+                pat,
+                ..
+            }) => {
                 let inner: Out = self.pattern(pat, context);
-                out(format!("Reference {}", inner.tree), quote!(#and_token #mutability (#inner)))
+                out(
+                    format!("Reference {}", inner.tree),
+                    quote!(#and_token #mutability (#inner)),
+                )
             }
             Pat::Lit(literal) => {
                 let bound: String = self.bound(&Expr::Lit(literal.clone()));
@@ -75,8 +111,10 @@ impl Translator<'_> {
             }
             Pat::Path(path) => self.unit_pattern(path),
             Pat::Range(range) => {
-                let [start, end]: [String; 2] = [&range.start, &range.end]
-                    .map(|bound: &Option<Box<Expr>>| list(bound.as_deref().map(|bound: &Expr| self.bound(bound))));
+                let [start, end]: [String; 2] =
+                    [&range.start, &range.end].map(|bound: &Option<Box<Expr>>| {
+                        list(bound.as_deref().map(|bound: &Expr| self.bound(bound)))
+                    });
                 let inclusive: bool = matches!(range.limits, RangeLimits::Closed(_));
                 out(format!("Range {start}{end}{inclusive} "), range)
             }
@@ -90,19 +128,42 @@ impl Translator<'_> {
             }
             Pat::Slice(slice) => {
                 let elements: Vec<Out> = self.patterns(&slice.elems, context);
-                out(format!("Slice {}", trees(&elements)), quote!([#(#elements),*]))
+                out(
+                    format!("Slice {}", trees(&elements)),
+                    quote!([#(#elements),*]),
+                )
             }
-            Pat::TupleStruct(syn::PatTupleStruct { qself: None, path, elems, .. }) => {
+            Pat::TupleStruct(syn::PatTupleStruct {
+                qself: None,
+                path,
+                elems,
+                ..
+            }) => {
                 let fields: Vec<Out> = self.patterns(elems, context);
-                out(format!("TupleStruct {}{}", last_name(path), trees(&fields)), quote!(#path(#(#fields),*)))
+                out(
+                    format!("TupleStruct {}{}", last_name(path), trees(&fields)),
+                    quote!(#path(#(#fields),*)),
+                )
             }
-            Pat::Struct(syn::PatStruct { qself: None, path, fields, rest, .. }) => {
+            Pat::Struct(syn::PatStruct {
+                qself: None,
+                path,
+                fields,
+                rest,
+                ..
+            }) => {
                 let field = |syn::FieldPat { member, pat, .. }: &syn::FieldPat| {
                     let inner: Out = self.pattern(pat, context);
                     (member_name(member) + &inner.tree, quote!(#member: #inner,))
                 };
-                let (fields, copies): (Vec<String>, Vec<TokenStream>) = fields.iter().map(field).unzip();
-                let tree: String = format!("Struct {}{}{} ", last_name(path), list(fields), rest.is_some());
+                let (fields, copies): (Vec<String>, Vec<TokenStream>) =
+                    fields.iter().map(field).unzip();
+                let tree: String = format!(
+                    "Struct {}{}{} ",
+                    last_name(path),
+                    list(fields),
+                    rest.is_some()
+                );
                 out(tree, quote!(#path { #(#copies)* #rest }))
             }
             _ => self.refuse(pattern, "a kernel cannot use this kind of pattern"),
@@ -110,12 +171,22 @@ impl Translator<'_> {
     }
 
     fn name(&mut self, pattern: &syn::PatIdent, context: Context) -> Out {
-        let syn::PatIdent { by_ref, mutability, ident, subpat, .. } = pattern;
+        let syn::PatIdent {
+            by_ref,
+            mutability,
+            ident,
+            subpat,
+            ..
+        } = pattern;
         let alone: bool = by_ref.is_none() && mutability.is_none() && subpat.is_none();
         if alone && context.refutable && case(ident) != Case::Lower {
             return self.unit_pattern(&syn::parse_quote!(#ident));
         }
-        let local: usize = self.scopes.define(ident, mutability.is_some() && by_ref.is_none(), context.mark);
+        let local: usize = self.scopes.define(
+            ident,
+            mutability.is_some() && by_ref.is_none(),
+            context.mark,
+        );
         let binding: &str = match (by_ref, mutability) {
             (None, _) => "Value",
             (Some(_), None) => "Ref",
@@ -125,17 +196,28 @@ impl Translator<'_> {
             Some((_, inner)) => self.pattern(inner, context),
             None => out("Wild ", quote!(_)),
         };
-        let name: Ident = if ident == "self" { hidden("self") } else { ident.clone() };
-        out(format!("Bind {local} {binding} {}", inner.tree), quote!(#by_ref #mutability #name @ #inner))
+        let name: Ident = if ident == "self" {
+            hidden("self")
+        } else {
+            ident.clone()
+        };
+        out(
+            format!("Bind {local} {binding} {}", inner.tree),
+            quote!(#by_ref #mutability #name @ #inner),
+        )
     }
 
     /// A constant, or a struct or a variant with no fields.
     fn unit_pattern(&mut self, path: &syn::ExprPath) -> Out {
         match path.path.segments.last() {
-            Some(last) if path.qself.is_none() && case(&last.ident) == Case::Camel => {
-                out(format!("Struct {}0 false ", last_name(&path.path)), quote!(#path {}))
-            }
-            _ => out(format!("Equal {}", self.bound(&Expr::Path(path.clone()))), path),
+            Some(last) if path.qself.is_none() && case(&last.ident) == Case::Camel => out(
+                format!("Struct {}0 false ", last_name(&path.path)),
+                quote!(#path {}),
+            ),
+            _ => out(
+                format!("Equal {}", self.bound(&Expr::Path(path.clone()))),
+                path,
+            ),
         }
     }
 
@@ -143,7 +225,11 @@ impl Translator<'_> {
     fn bound(&mut self, bound: &Expr) -> String {
         match signed_literal(bound) {
             Some((literal @ (Lit::Str(_) | Lit::ByteStr(_)), _)) => {
-                self.refuse(literal, "a kernel cannot match strings; match an enum or a number").tree
+                self.refuse(
+                    literal,
+                    "a kernel cannot match strings; match an enum or a number",
+                )
+                .tree
             }
             Some((literal, negative)) => match literal_value(literal, negative) {
                 Ok((value, _)) => format!("Literal {value}"),
@@ -151,7 +237,8 @@ impl Translator<'_> {
             },
             None => {
                 let span: Span = bound.span();
-                let (fact, constant): (usize, Out) = (self.facts, self.constant(span, unwrapped(bound)));
+                let (fact, constant): (usize, Out) =
+                    (self.facts, self.constant(span, unwrapped(bound)));
                 self.pattern_facts.push(quote!(#constant;));
                 format!("Constant {fact} ")
             }

@@ -66,7 +66,10 @@ pub(super) struct Scopes {
 /// What tells names that `macro_rules!` keeps apart. Only the `Debug` form of a span shows it.
 fn context(span: Span) -> String {
     let text: String = format!("{span:?}");
-    text.strip_prefix('#').and_then(|text: &str| text.split(' ').next()).unwrap_or("").to_owned()
+    text.strip_prefix('#')
+        .and_then(|text: &str| text.split(' ').next())
+        .unwrap_or("")
+        .to_owned()
 }
 
 impl Scopes {
@@ -83,7 +86,11 @@ impl Scopes {
 
     /// The tree of the variables.
     pub fn locals(&self) -> String {
-        list(self.locals.iter().map(|local: &Local| format!("{}{} ", text(&local.name), local.mutable)))
+        list(
+            self.locals
+                .iter()
+                .map(|local: &Local| format!("{}{} ", text(&local.name), local.mutable)),
+        )
     }
 
     pub fn returns(&self) -> bool {
@@ -100,7 +107,11 @@ impl Scopes {
     }
 
     fn add(&mut self, name: String, mutable: bool, level: usize) -> usize {
-        self.locals.push(Local { name, mutable, level });
+        self.locals.push(Local {
+            name,
+            mutable,
+            level,
+        });
         self.locals.len() - 1
     }
 
@@ -108,7 +119,11 @@ impl Scopes {
     pub fn define(&mut self, name: &Ident, mutable: bool, mark: usize) -> usize {
         let (span, name): (Span, String) = (name.span(), name.unraw().to_string());
         let same = |entry: &&Entry| entry.name == name && context(entry.span) == context(span);
-        if let Some(local) = self.entries[mark..].iter().find(same).and_then(|entry: &Entry| entry.local) {
+        if let Some(local) = self.entries[mark..]
+            .iter()
+            .find(same)
+            .and_then(|entry: &Entry| entry.local)
+        {
             return local;
         }
         let local: usize = self.add(name.clone(), mutable, self.levels.len() - 1);
@@ -122,7 +137,10 @@ impl Scopes {
 
     /// The variables defined since `mark`.
     pub fn defined(&self, mark: usize) -> Vec<usize> {
-        self.entries[mark..].iter().filter_map(|entry: &Entry| entry.local).collect()
+        self.entries[mark..]
+            .iter()
+            .filter_map(|entry: &Entry| entry.local)
+            .collect()
     }
 
     pub fn define_item(&mut self, name: &Ident) {
@@ -136,10 +154,17 @@ impl Scopes {
     /// What `name` means: a variable, an item of the body, or nothing that the body defines.
     pub fn find(&self, name: &Ident) -> Option<Option<usize>> {
         let (wanted, name): (String, String) = (context(name.span()), name.unraw().to_string());
-        let named = || self.entries.iter().rev().filter(|entry: &&Entry| entry.name == name);
+        let named = || {
+            self.entries
+                .iter()
+                .rev()
+                .filter(|entry: &&Entry| entry.name == name)
+        };
         let visible = |entry: &&Entry| entry.local.is_none() || context(entry.span) == wanted;
         // Contexts that another procedural macro made differ, and yet see one another.
-        let entry: Option<&Entry> = named().find(visible).or_else(|| named().next().filter(|_: &&Entry| !self.capturing));
+        let entry: Option<&Entry> = named()
+            .find(visible)
+            .or_else(|| named().next().filter(|_: &&Entry| !self.capturing));
         entry.map(|entry: &Entry| entry.local)
     }
 
@@ -155,11 +180,20 @@ impl Scopes {
     /// The variable that stands for a field path of the host, and its name.
     pub fn capture(&mut self, root: &Ident, fields: Vec<Member>, written: bool) -> (usize, Ident) {
         let same = |capture: &Capture| {
-            capture.root == *root && capture.fields == fields && context(capture.root.span()) == context(root.span())
+            capture.root == *root
+                && capture.fields == fields
+                && context(capture.root.span()) == context(root.span())
         };
-        let position: usize = self.captures.iter().position(same).unwrap_or(self.captures.len());
+        let position: usize = self
+            .captures
+            .iter()
+            .position(same)
+            .unwrap_or(self.captures.len());
         if position == self.captures.len() {
-            let label: String = fields.last().map_or(root.to_token_stream(), Member::to_token_stream).to_string();
+            let label: String = fields
+                .last()
+                .map_or(root.to_token_stream(), Member::to_token_stream)
+                .to_string();
             let name: Ident = match fields.is_empty() && root != "self" {
                 true => root.clone(),
                 false => hidden(&format!("field{position}")),
@@ -174,7 +208,10 @@ impl Scopes {
             });
         }
         self.captures[position].written |= written;
-        let (local, name): (usize, Ident) = (self.captures[position].local, self.captures[position].name.clone());
+        let (local, name): (usize, Ident) = (
+            self.captures[position].local,
+            self.captures[position].name.clone(),
+        );
         self.mention(local);
         (local, name)
     }
@@ -184,7 +221,9 @@ impl Scopes {
     }
 
     fn level(&mut self) -> &mut Level {
-        self.levels.last_mut().expect("the function's own level stays")
+        self.levels
+            .last_mut()
+            .expect("the function's own level stays")
     }
 
     pub fn enter_closure(&mut self) {
@@ -201,7 +240,10 @@ impl Scopes {
 
     /// Starts a loop or a labelled block, and gives its number.
     pub fn enter_target(&mut self, label: Option<&syn::Label>, is_loop: bool) -> usize {
-        let (id, label): (usize, Option<Ident>) = (self.jumps, label.map(|label: &syn::Label| label.name.ident.clone()));
+        let (id, label): (usize, Option<Ident>) = (
+            self.jumps,
+            label.map(|label: &syn::Label| label.name.ident.clone()),
+        );
         self.jumps += 1;
         self.level().targets.push(Target { label, is_loop, id });
         id
@@ -223,6 +265,9 @@ impl Scopes {
         };
         let targets: &[Target] = &self.level().targets;
         let fitting = || targets.iter().rev().filter(fits);
-        fitting().find(visible).or_else(|| fitting().next()).map(|target: &Target| target.id)
+        fitting()
+            .find(visible)
+            .or_else(|| fitting().next())
+            .map(|target: &Target| target.id)
     }
 }

@@ -32,33 +32,62 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let plumbing: TokenStream = plumbing();
     let mut function: ItemFn = match syn::parse2(item.clone()) {
         Ok(syn::Item::Fn(function)) => function,
-        Ok(_) => return Err(Error::new(proc_macro2::Span::call_site(), "`#[kernel]` goes on a function")),
+        Ok(_) => {
+            return Err(Error::new(
+                proc_macro2::Span::call_site(),
+                "`#[kernel]` goes on a function",
+            ));
+        }
         Err(_) => return Ok(item),
     };
     let attributes: TokenStream = options::attributes(&plumbing, options)?;
-    if let Some(error) = refuse::signature(&function.sig).into_iter().reduce(|mut all: Error, next: Error| {
-        all.combine(next);
-        all
-    }) {
+    if let Some(error) =
+        refuse::signature(&function.sig)
+            .into_iter()
+            .reduce(|mut all: Error, next: Error| {
+                all.combine(next);
+                all
+            })
+    {
         return Err(error);
     }
     if let ReturnType::Type(_, ty) = &function.sig.output
         && !matches!(&**ty, syn::Type::Tuple(unit) if unit.elems.is_empty())
     {
-        return Err(Error::new_spanned(ty, "a kernel returns nothing; write its results to a `&mut` parameter"));
+        return Err(Error::new_spanned(
+            ty,
+            "a kernel returns nothing; write its results to a `&mut` parameter",
+        ));
     }
     params::inline_function_bounds(&mut function.sig);
     Twins(&plumbing).visit_generics_mut(&mut function.sig.generics);
     let param = |(position, input): (usize, &FnArg)| Param::new(&plumbing, position, input);
-    let params: Vec<Param> = function.sig.inputs.iter().enumerate().map(param).collect::<syn::Result<_>>()?;
+    let params: Vec<Param> = function
+        .sig
+        .inputs
+        .iter()
+        .enumerate()
+        .map(param)
+        .collect::<syn::Result<_>>()?;
 
-    let ItemFn { attrs, vis, sig, block, .. } = &function;
-    let (name, generics, quiet): (&Ident, &Generics, TokenStream) = (&sig.ident, &sig.generics, quiet());
-    let (where_clause, turbofish): (&Option<syn::WhereClause>, TokenStream) = (&generics.where_clause, turbofish(generics));
+    let ItemFn {
+        attrs,
+        vis,
+        sig,
+        block,
+        ..
+    } = &function;
+    let (name, generics, quiet): (&Ident, &Generics, TokenStream) =
+        (&sig.ident, &sig.generics, quiet());
+    let (where_clause, turbofish): (&Option<syn::WhereClause>, TokenStream) =
+        (&generics.where_clause, turbofish(generics));
     let source: Source<'_> = Source {
         name: name.to_string(),
         extent: [name.span(), block.brace_token.span.close()],
-        params: params.iter().map(|param: &Param| param.pattern.clone()).collect::<Vec<Pat>>(),
+        params: params
+            .iter()
+            .map(|param: &Param| param.pattern.clone())
+            .collect::<Vec<Pat>>(),
         body: block,
         captures: false,
         track_caller: false,
@@ -68,26 +97,57 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     translation.broken |= !errors.is_empty();
 
     let gate: Ident = hidden("open");
-    let (patterns, types) = (&translation.params, params.iter().map(|param: &Param| &param.inside));
+    let (patterns, types) = (
+        &translation.params,
+        params.iter().map(|param: &Param| &param.inside),
+    );
     let inputs: TokenStream = quote!(#(let #patterns: #types = #gate.any();)*);
     let open: TokenStream = quote!(#plumbing::Gate(__plain #turbofish()).open());
-    let body: TokenStream = callee(&plumbing, translation, &quote!(-> ()), (open, inputs), TokenStream::new());
+    let body: TokenStream = callee(
+        &plumbing,
+        translation,
+        &quote!(-> ()),
+        (open, inputs),
+        TokenStream::new(),
+    );
 
-    let plain_inputs = params.iter().map(|Param { attributes, pattern, inside, .. }: &Param| quote!(#(#attributes)* #pattern: #inside));
+    let plain_inputs = params.iter().map(
+        |Param {
+             attributes,
+             pattern,
+             inside,
+             ..
+         }: &Param| quote!(#(#attributes)* #pattern: #inside),
+    );
     let closure: TokenStream = quote!(|#(#plain_inputs),*| -> () #block);
-    let host_inputs = params.iter().map(|Param { name, host, .. }: &Param| quote!(#name: #host));
-    let functions: Vec<&Param> = params.iter().filter(|param: &&Param| param.function.is_some()).collect();
+    let host_inputs = params
+        .iter()
+        .map(|Param { name, host, .. }: &Param| quote!(#name: #host));
+    let functions: Vec<&Param> = params
+        .iter()
+        .filter(|param: &&Param| param.function.is_some())
+        .collect();
     let mut source_generics: Generics = generics.clone();
-    source_generics.params.extend(functions.iter().filter_map(|param: &&Param| param.function.clone()));
+    source_generics.params.extend(
+        functions
+            .iter()
+            .filter_map(|param: &&Param| param.function.clone()),
+    );
     let (function_types, function_args) = (
-        functions.iter().filter_map(|param: &&Param| match &param.function {
-            Some(GenericParam::Type(ty)) => Some(&ty.ident),
-            _ => None,
-        }),
+        functions
+            .iter()
+            .filter_map(|param: &&Param| match &param.function {
+                Some(GenericParam::Type(ty)) => Some(&ty.ident),
+                _ => None,
+            }),
         functions.iter().map(|param: &&Param| &param.name),
     );
     let mut source_turbofish: syn::AngleBracketedGenericArguments = syn::parse2(turbofish.clone())?;
-    source_turbofish.args.extend(functions.iter().map(|_: &&Param| -> syn::GenericArgument { parse_quote!(_) }));
+    source_turbofish.args.extend(
+        functions
+            .iter()
+            .map(|_: &&Param| -> syn::GenericArgument { parse_quote!(_) }),
+    );
     let descriptions = params.iter().map(|param: &Param| &param.description);
     let bindings = params.iter().map(|param: &Param| &param.binding);
 

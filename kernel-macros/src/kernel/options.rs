@@ -2,16 +2,20 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::Expr;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::Expr;
 
 /// An expression for the IR's `Attributes`.
 pub fn attributes(plumbing: &TokenStream, options: TokenStream) -> syn::Result<TokenStream> {
     let (mut fields, mut seen): (Vec<TokenStream>, Vec<String>) = (Vec::new(), Vec::new());
     let option = |option: ParseNestedMeta<'_>| {
-        let name: String = option.path.get_ident().map(ToString::to_string).unwrap_or_default();
+        let name: String = option
+            .path
+            .get_ident()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         if seen.contains(&name) {
             return Err(option.error(format!("`{name}` is given twice")));
         }

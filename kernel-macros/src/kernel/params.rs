@@ -7,8 +7,8 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Attribute, Error, FnArg, GenericArgument, GenericParam, Ident, Pat, PathArguments, ReturnType, Signature, Token,
-    Type, TypeParamBound, WherePredicate, parse_quote,
+    Attribute, Error, FnArg, GenericArgument, GenericParam, Ident, Pat, PathArguments, ReturnType,
+    Signature, Token, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
 use crate::function::take_attribute;
@@ -46,7 +46,13 @@ fn arguments_of<'t>(ty: &'t Type, name: &str) -> Option<Vec<&'t GenericArgument>
     let Type::Path(path) = unwrapped(ty) else {
         return None;
     };
-    match path.path.segments.last().filter(|last: &&syn::PathSegment| last.ident == name)?.arguments {
+    match path
+        .path
+        .segments
+        .last()
+        .filter(|last: &&syn::PathSegment| last.ident == name)?
+        .arguments
+    {
         PathArguments::AngleBracketed(ref list) => Some(list.args.iter().collect()),
         _ => None,
     }
@@ -62,26 +68,47 @@ fn stored(element: &Type) -> (&Type, bool) {
 
 /// The name and the signature of the `Fn` trait among `bounds`.
 fn function_bound(bounds: &Bounds) -> Option<(&Ident, &syn::ParenthesizedGenericArguments)> {
-    bounds.iter().find_map(|bound: &TypeParamBound| match bound {
-        TypeParamBound::Trait(bound) => match bound.path.segments.last()? {
-            syn::PathSegment { ident, arguments: PathArguments::Parenthesized(signature) } => Some((ident, signature)),
+    bounds
+        .iter()
+        .find_map(|bound: &TypeParamBound| match bound {
+            TypeParamBound::Trait(bound) => match bound.path.segments.last()? {
+                syn::PathSegment {
+                    ident,
+                    arguments: PathArguments::Parenthesized(signature),
+                } => Some((ident, signature)),
+                _ => None,
+            },
             _ => None,
-        },
-        _ => None,
-    })
+        })
 }
 
 /// Rewrites `<F: Fn(..)>(f: F)` as `(f: impl Fn(..))`.
 pub fn inline_function_bounds(signature: &mut Signature) {
     let is = |ty: &Type, name: &Ident| matches!(unwrapped(ty), Type::Path(path) if path.path.is_ident(name));
-    let predicates = signature.generics.where_clause.iter().flat_map(|clause: &syn::WhereClause| &clause.predicates);
+    let predicates = signature
+        .generics
+        .where_clause
+        .iter()
+        .flat_map(|clause: &syn::WhereClause| &clause.predicates);
     let predicates: Vec<WherePredicate> = predicates.cloned().collect();
-    for param in signature.generics.type_params().cloned().collect::<Vec<syn::TypeParam>>() {
+    for param in signature
+        .generics
+        .type_params()
+        .cloned()
+        .collect::<Vec<syn::TypeParam>>()
+    {
         let about = |predicate: &WherePredicate| match predicate {
-            WherePredicate::Type(predicate) if is(&predicate.bounded_ty, &param.ident) => Some(predicate.bounds.clone()),
+            WherePredicate::Type(predicate) if is(&predicate.bounded_ty, &param.ident) => {
+                Some(predicate.bounds.clone())
+            }
             _ => None,
         };
-        let bounds: Bounds = param.bounds.iter().cloned().chain(predicates.iter().filter_map(about).flatten()).collect();
+        let bounds: Bounds = param
+            .bounds
+            .iter()
+            .cloned()
+            .chain(predicates.iter().filter_map(about).flatten())
+            .collect();
         if function_bound(&bounds).is_none() {
             continue;
         }
@@ -93,10 +120,16 @@ pub fn inline_function_bounds(signature: &mut Signature) {
             }
         }
         let other = |other: &GenericParam| !matches!(other, GenericParam::Type(other) if other.ident == param.ident);
-        signature.generics.params = std::mem::take(&mut signature.generics.params).into_iter().filter(other).collect();
+        signature.generics.params = std::mem::take(&mut signature.generics.params)
+            .into_iter()
+            .filter(other)
+            .collect();
         if let Some(clause) = &mut signature.generics.where_clause {
             let other = |predicate: &WherePredicate| about(predicate).is_none();
-            clause.predicates = std::mem::take(&mut clause.predicates).into_iter().filter(other).collect();
+            clause.predicates = std::mem::take(&mut clause.predicates)
+                .into_iter()
+                .filter(other)
+                .collect();
         }
     }
 }
@@ -114,7 +147,10 @@ impl VisitMut for Static {
 impl Param {
     pub fn new(plumbing: &TokenStream, position: usize, input: &FnArg) -> syn::Result<Self> {
         let FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) = input else {
-            return Err(Error::new_spanned(input, "a kernel cannot take `self`; make it a free function"));
+            return Err(Error::new_spanned(
+                input,
+                "a kernel cannot take `self`; make it a free function",
+            ));
         };
         let mut attributes: Vec<Attribute> = attrs.clone();
         let specialize: Option<Attribute> = take_attribute(&mut attributes, "specialize");
@@ -136,13 +172,17 @@ impl Param {
         let (host, kind, binding): (TokenStream, TokenStream, TokenStream) = match unwrapped(ty) {
             Type::Reference(reference) => {
                 if let Some(attribute) = &specialize {
-                    return Err(Error::new_spanned(attribute, "`#[specialize]` goes on a value, not on memory"));
+                    return Err(Error::new_spanned(
+                        attribute,
+                        "`#[specialize]` goes on a value, not on memory",
+                    ));
                 }
                 memory(plumbing, &name, reference)?
             }
             Type::ImplTrait(bounds) => {
                 let message: &str = "a kernel takes `impl Trait` only for `impl Fn(..)`; use a generic parameter with the bound `DeviceType`";
-                let (_, signature) = function_bound(&bounds.bounds).ok_or_else(|| Error::new_spanned(ty, message))?;
+                let (_, signature) = function_bound(&bounds.bounds)
+                    .ok_or_else(|| Error::new_spanned(ty, message))?;
                 let (inputs, output) = (&signature.inputs, &signature.output);
                 inside = quote!(fn(#inputs) #output);
                 let result: Type = match output {
@@ -150,13 +190,22 @@ impl Param {
                     ReturnType::Type(_, result) => (**result).clone(),
                 };
                 let inputs = inputs.iter().map(|input: &syn::NamedArg| &input.ty);
-                let mut bound: syn::Path = parse_quote!(#plumbing::DeviceFn<(#(#inputs,)*), #result>);
+                let mut bound: syn::Path =
+                    parse_quote!(#plumbing::DeviceFn<(#(#inputs,)*), #result>);
                 Static.visit_path_mut(&mut bound);
                 let generic: Ident = format_ident!("__F{position}");
                 function = Some(parse_quote!(#generic: #bound));
-                (quote!(impl #bound), quote!(<#generic as #bound>::KIND), quote!(function(&#name)))
+                (
+                    quote!(impl #bound),
+                    quote!(<#generic as #bound>::KIND),
+                    quote!(function(&#name)),
+                )
             }
-            _ => (quote!(#ty), quote_spanned!(span=> #plumbing::ParamKind::value::<#ty>()), quote!(value::<#ty>(&#name))),
+            _ => (
+                quote!(#ty),
+                quote_spanned!(span=> #plumbing::ParamKind::value::<#ty>()),
+                quote!(value::<#ty>(&#name)),
+            ),
         };
         let specialized: bool = specialize.is_some();
         Ok(Self {
@@ -178,20 +227,30 @@ fn memory(
     name: &Ident,
     reference: &syn::TypeReference,
 ) -> syn::Result<(TokenStream, TokenStream, TokenStream)> {
-    let (element, rank): (&Type, Option<&GenericArgument>) =
-        match (unwrapped(&reference.elem), arguments_of(&reference.elem, "View").as_deref()) {
-            (Type::Slice(slice), _) => (&slice.elem, None),
-            (_, Some([GenericArgument::Type(element), rank])) => (element, Some(rank)),
-            _ => {
-                let message: &str = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
-                return Err(Error::new_spanned(reference, message));
-            }
-        };
+    let (element, rank): (&Type, Option<&GenericArgument>) = match (
+        unwrapped(&reference.elem),
+        arguments_of(&reference.elem, "View").as_deref(),
+    ) {
+        (Type::Slice(slice), _) => (&slice.elem, None),
+        (_, Some([GenericArgument::Type(element), rank])) => (element, Some(rank)),
+        _ => {
+            let message: &str = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
+            return Err(Error::new_spanned(reference, message));
+        }
+    };
     let (element, atomic): (&Type, bool) = stored(element);
     let writable: bool = atomic || reference.mutability.is_some();
-    let (shape, bound): (&str, &str) = if rank.is_some() { ("view", "AsView") } else { ("slice", "AsSlice") };
+    let (shape, bound): (&str, &str) = if rank.is_some() {
+        ("view", "AsView")
+    } else {
+        ("slice", "AsSlice")
+    };
     let (bound, method, mutability): (Ident, Ident, Option<TokenStream>) = match writable {
-        true => (format_ident!("{bound}Mut"), format_ident!("{shape}_mut"), Some(quote!(mut))),
+        true => (
+            format_ident!("{bound}Mut"),
+            format_ident!("{shape}_mut"),
+            Some(quote!(mut)),
+        ),
         false => (format_ident!("{bound}"), format_ident!("{shape}"), None),
     };
     let (shape, rank) = (format_ident!("{shape}"), rank.iter());

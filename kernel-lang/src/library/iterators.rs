@@ -1,0 +1,243 @@
+//! The methods of iterators. An adaptor is a record that `lower` knows how to advance.
+
+use std::cmp::Ordering;
+use std::iter::{
+    Chain, Cloned, Copied, Enumerate, Filter, FilterMap, FlatMap, Map, Product, Rev, Skip,
+    SkipWhile, StepBy, Sum, Take, TakeWhile, Zip,
+};
+
+use lanefold_ir::{CompareOp, Value};
+
+use crate::device;
+use crate::lower::{Adaptor, Flow, Form, Lowering, Place, Val};
+use crate::types::shapes;
+
+macro_rules! adaptor {
+    ($adaptor:ident) => {
+        |cx: &mut Lowering<'_>, args: &[Val]| adapt(cx, Adaptor::$adaptor, args)
+    };
+}
+
+/// The sibling of `IntoIterator`'s method.
+#[device(foreign)]
+pub trait DeviceIntoIterator: IntoIterator + Sized {
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.iterator(&args[0]))]
+    fn into_iter(self) -> Self::IntoIter;
+}
+
+impl<I: IntoIterator> DeviceIntoIterator for I {}
+
+/// The siblings of the methods of `Iterator` and of the traits that extend it.
+#[device(foreign)]
+pub trait DeviceIterator: Iterator + Sized {
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.next(&Place::of(args[0].clone()), false))]
+    fn next(&mut self) -> Option<Self::Item>;
+
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.next(&Place::of(args[0].clone()), true))]
+    fn next_back(&mut self) -> Option<Self::Item>;
+
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.remaining(&Place::of(args[0].clone())).map(Val::Scalar))]
+    fn len(&self) -> usize;
+
+    fn by_ref(&mut self) -> &mut Self {
+        self
+    }
+
+    #[intrinsic(adaptor!(Rev))]
+    fn rev(self) -> Rev<Self>;
+
+    #[intrinsic(adaptor!(Copied))]
+    fn copied<'a, T: Copy + 'a>(self) -> Copied<Self>
+    where
+        Self: Iterator<Item = &'a T>;
+
+    #[intrinsic(adaptor!(Copied))]
+    fn cloned<'a, T: Copy + 'a>(self) -> Cloned<Self>
+    where
+        Self: Iterator<Item = &'a T>;
+
+    #[intrinsic(adaptor!(Map))]
+    fn map<B, F: FnMut(Self::Item) -> B>(self, map: F) -> Map<Self, F>;
+
+    #[intrinsic(adaptor!(Filter))]
+    fn filter<P: FnMut(&Self::Item) -> bool>(self, test: P) -> Filter<Self, P>;
+
+    #[intrinsic(adaptor!(FilterMap))]
+    fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, map: F) -> FilterMap<Self, F>;
+
+    #[intrinsic(adaptor!(FlatMap))]
+    fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, map: F) -> FlatMap<Self, U, F>;
+
+    #[intrinsic(adaptor!(TakeWhile))]
+    fn take_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> TakeWhile<Self, P>;
+
+    #[intrinsic(adaptor!(SkipWhile))]
+    fn skip_while<P: FnMut(&Self::Item) -> bool>(self, test: P) -> SkipWhile<Self, P>;
+
+    #[intrinsic(adaptor!(Enumerate))]
+    fn enumerate(self) -> Enumerate<Self>;
+
+    #[intrinsic(adaptor!(Take))]
+    fn take(self, count: usize) -> Take<Self>;
+
+    #[intrinsic(adaptor!(Skip))]
+    fn skip(self, count: usize) -> Skip<Self>;
+
+    #[intrinsic(step_by)]
+    fn step_by(self, step: usize) -> StepBy<Self>;
+
+    #[intrinsic(adaptor!(Zip))]
+    fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter>;
+
+    #[intrinsic(adaptor!(Chain))]
+    fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter>;
+
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut combine: F) -> B {
+        let mut total: B = init;
+        for item in self {
+            total = combine(total, item);
+        }
+        total
+    }
+
+    fn reduce<F>(mut self, combine: F) -> Option<Self::Item>
+    where
+        F: FnMut(Self::Item, Self::Item) -> Self::Item,
+    {
+        let first: Self::Item = self.next()?;
+        Some(self.fold(first, combine))
+    }
+
+    fn for_each<F: FnMut(Self::Item)>(self, mut visit: F) {
+        for item in self {
+            visit(item);
+        }
+    }
+
+    fn sum<S: Sum<Self::Item>>(self) -> S {
+        S::sum(self)
+    }
+
+    fn product<P: Product<Self::Item>>(self) -> P {
+        P::product(self)
+    }
+
+    fn count(self) -> usize {
+        self.fold(0, |count: usize, _: Self::Item| count + 1)
+    }
+
+    fn last(self) -> Option<Self::Item> {
+        self.fold(None, |_: Option<Self::Item>, item: Self::Item| Some(item))
+    }
+
+    fn nth(&mut self, position: usize) -> Option<Self::Item> {
+        self.skip(position).next()
+    }
+
+    fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, map: F) -> Option<B> {
+        self.filter_map(map).next()
+    }
+
+    fn find<P: FnMut(&Self::Item) -> bool>(&mut self, test: P) -> Option<Self::Item> {
+        self.filter(test).next()
+    }
+
+    fn position<P: FnMut(Self::Item) -> bool>(&mut self, mut test: P) -> Option<usize> {
+        for (position, item) in self.enumerate() {
+            if test(item) {
+                return Some(position);
+            }
+        }
+        None
+    }
+
+    fn any<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
+        for item in self {
+            if test(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
+        !self.any(|item: Self::Item| !test(item))
+    }
+
+    fn min_by<F>(self, mut order: F) -> Option<Self::Item>
+    where
+        F: FnMut(&Self::Item, &Self::Item) -> Ordering,
+    {
+        self.reduce(|a: Self::Item, b: Self::Item| if order(&a, &b).is_gt() { b } else { a })
+    }
+
+    fn max_by<F>(self, mut order: F) -> Option<Self::Item>
+    where
+        F: FnMut(&Self::Item, &Self::Item) -> Ordering,
+    {
+        self.reduce(|a: Self::Item, b: Self::Item| if order(&a, &b).is_gt() { a } else { b })
+    }
+
+    fn min(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.min_by(|a: &Self::Item, b: &Self::Item| Ord::cmp(a, b))
+    }
+
+    fn max(self) -> Option<Self::Item>
+    where
+        Self::Item: Ord,
+    {
+        self.max_by(|a: &Self::Item, b: &Self::Item| Ord::cmp(a, b))
+    }
+
+    fn min_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
+        let keyed = self.map(|item: Self::Item| (key(&item), item));
+        Some(
+            keyed
+                .min_by(|a: &(K, Self::Item), b: &(K, Self::Item)| Ord::cmp(&a.0, &b.0))?
+                .1,
+        )
+    }
+
+    fn max_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
+        let keyed = self.map(|item: Self::Item| (key(&item), item));
+        Some(
+            keyed
+                .max_by(|a: &(K, Self::Item), b: &(K, Self::Item)| Ord::cmp(&a.0, &b.0))?
+                .1,
+        )
+    }
+}
+
+impl<I: Iterator> DeviceIterator for I {}
+
+/// The adaptor whose first fields are `args`.
+fn adapt(cx: &mut Lowering<'_>, adaptor: Adaptor, args: &[Val]) -> Flow<Val> {
+    let mut fields: Vec<Val> = args.to_vec();
+    match adaptor {
+        Adaptor::Zip | Adaptor::Chain => fields[1] = cx.iterator(&args[1])?,
+        Adaptor::Enumerate | Adaptor::StepBy => fields.push(Val::Scalar(cx.usize(0))),
+        Adaptor::TakeWhile | Adaptor::SkipWhile => fields.push(Val::Scalar(cx.bool(false))),
+        Adaptor::FlatMap => fields.push(cx.variant(shapes::OPTION, 0, [])),
+        _ => {}
+    }
+    Ok(Val::iterator(adaptor, fields))
+}
+
+fn step_by(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let step: Value = cx.scalar(&args[1])?;
+    let holds: Value = cx.compare_with(CompareOp::Ne, step, 0);
+    cx.check(holds, "assertion failed: step != 0")?;
+    match &args[0] {
+        Val::Record(Form::Struct(shape), ends) if *shape == shapes::RANGE => {
+            let rest: [Val; 2] = [Val::Scalar(cx.bool(false)), Val::Scalar(step)];
+            Ok(Val::iterator(
+                Adaptor::Stride,
+                ends.iter().cloned().chain(rest),
+            ))
+        }
+        _ => adapt(cx, Adaptor::StepBy, args),
+    }
+}
