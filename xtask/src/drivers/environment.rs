@@ -88,6 +88,8 @@ impl Drivers {
                 "LANEFOLD_TEST_DEVICES=\"${{LANEFOLD_TEST_DEVICES:-{}}}\"",
                 self.devices.join(",")
             ),
+            // Tests compile thousands of variants that nobody wants kept.
+            "LANEFOLD_CACHE=\"${LANEFOLD_CACHE:-off}\"".to_owned(),
             format!("OCL_ICD_VENDORS={}", quoted(vendors)),
             format!("VK_DRIVER_FILES={}", manifests.join(":")),
         ];
