@@ -8,12 +8,12 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use lanefold::Device;
 
-/// A batch is this long, so that the wait at its end is about 1% of it.
-const BATCH_SECONDS: f64 = 0.008;
-const MOST_ROUNDS: usize = 21;
+/// The shortest and longest batch. Between them, the wait at its end is about 1% of it.
+const BATCH_SECONDS: (f64, f64) = (0.006, 0.04);
 const FEWEST_ROUNDS: usize = 5;
-/// Slow contenders get fewer rounds, to fit in about this long.
-const TOTAL_SECONDS: f64 = 1.5;
+/// How long a comparison lasts. An idle GPU takes a third of this to raise its clock, and the
+/// median must come after that.
+const COMPARE_SECONDS: f64 = 1.0;
 
 /// Does its work the given number of times, waits, and returns the seconds for each.
 pub type Contender<'a> = &'a mut dyn FnMut(u32) -> Result<f64>;
@@ -43,48 +43,24 @@ pub fn on_host(mut work: impl FnMut()) -> impl FnMut(u32) -> Result<f64> {
 }
 
 /// The median seconds for one run of each contender.
-pub fn in_turn<const N: usize>(mut contenders: [Contender; N]) -> Result<[f64; N]> {
-    let times: Vec<f64> = medians(N, MOST_ROUNDS, BATCH_SECONDS, |index: usize, runs: u32| {
-        contenders[index](runs)
-    })?;
+pub fn in_turn<const N: usize>(contenders: [Contender; N]) -> Result<[f64; N]> {
+    let times: Vec<f64> = medians(N, COMPARE_SECONDS, |index: usize, runs: u32| contenders[index](runs))?;
     Ok(std::array::from_fn(|index: usize| times[index]))
 }
 
 /// The fastest of a peer's `variants`, each run by `time` as a [`Contender`] is.
 pub fn fastest<T>(mut variants: Vec<T>, mut time: impl FnMut(&T, u32) -> Result<f64>) -> Result<T> {
-    let times: Vec<f64> = medians(
-        variants.len(),
-        FEWEST_ROUNDS,
-        BATCH_SECONDS / 2.0,
-        |index: usize, runs: u32| time(&variants[index], runs),
-    )?;
-    let best: Option<usize> =
-        (0..times.len()).min_by(|&a: &usize, &b: &usize| times[a].total_cmp(&times[b]));
+    let times: Vec<f64> = medians(variants.len(), 0.0, |index: usize, runs: u32| time(&variants[index], runs))?;
+    let best: Option<usize> = (0..times.len()).min_by(|&a: &usize, &b: &usize| times[a].total_cmp(&times[b]));
     Ok(variants.swap_remove(best.context("the peer has no variant that fits the device")?))
 }
 
-fn medians(
-    count: usize,
-    most_rounds: usize,
-    batch: f64,
-    mut time: impl FnMut(usize, u32) -> Result<f64>,
-) -> Result<Vec<f64>> {
-    let mut runs: Vec<u32> = vec![1; count];
-    let mut round_seconds: f64 = 0.0;
-    for (index, runs) in runs.iter_mut().enumerate() {
-        // The first run compiles. One short run is mostly its wait, so size the batch twice.
-        time(index, 1)?;
-        let mut each: f64 = 0.0;
-        for _ in 0..2 {
-            each = time(index, *runs)?;
-            *runs = (batch / each).ceil().clamp(1.0, 1e5) as u32;
-        }
-        round_seconds += each * f64::from(*runs);
-    }
-    let rounds: usize =
-        ((TOTAL_SECONDS / round_seconds) as usize).clamp(FEWEST_ROUNDS, most_rounds) | 1;
+/// Runs `count` contenders in rounds, for at least `seconds`.
+fn medians(count: usize, seconds: f64, mut time: impl FnMut(usize, u32) -> Result<f64>) -> Result<Vec<f64>> {
+    let runs: Vec<u32> = (0..count).map(|index: usize| batch(|runs: u32| time(index, runs))).collect::<Result<_>>()?;
     let mut samples: Vec<Vec<f64>> = vec![Vec::new(); count];
-    for round in 0..rounds {
+    let (start, mut round): (Instant, usize) = (Instant::now(), 0);
+    while round < FEWEST_ROUNDS || start.elapsed().as_secs_f64() < seconds {
         for index in (0..count).map(|place: usize| (place + round) % count) {
             if runs[index] > 1 {
                 // Takes the caches and the device back from the contender before.
@@ -92,10 +68,25 @@ fn medians(
             }
             samples[index].push(time(index, runs[index])?);
         }
+        round += 1;
     }
     let median = |mut times: Vec<f64>| -> f64 {
         times.sort_by(f64::total_cmp);
         times[times.len() / 2]
     };
     Ok(samples.into_iter().map(median).collect())
+}
+
+/// How many runs make one batch.
+fn batch(mut time: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
+    let (shortest, longest): (f64, f64) = BATCH_SECONDS;
+    // The first run compiles.
+    time(1)?;
+    let alone: f64 = time(1)?;
+    let runs: f64 = (shortest / alone).ceil();
+    if runs == 1.0 {
+        return Ok(1);
+    }
+    let each: f64 = time(runs as u32)?;
+    Ok(((100.0 * (alone - each)).clamp(shortest, longest) / each).ceil() as u32)
 }
