@@ -66,7 +66,12 @@ impl Bench {
         for selector in &self.selectors {
             let device: Device = Device::open(selector)?;
             let info: &DeviceInfo = device.info();
-            eprintln!("{}: {}, driver {}", table::label(&device), info.name, info.driver_version);
+            eprintln!(
+                "{}: {}, driver {}",
+                table::label(&device),
+                info.name,
+                info.driver_version
+            );
             measure(&device).with_context(|| format!("on {selector}"))?;
         }
         Ok(())

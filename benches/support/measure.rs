@@ -44,20 +44,31 @@ pub fn on_host(mut work: impl FnMut()) -> impl FnMut(u32) -> Result<f64> {
 
 /// The median seconds for one run of each contender.
 pub fn in_turn<const N: usize>(contenders: [Contender; N]) -> Result<[f64; N]> {
-    let times: Vec<f64> = medians(N, COMPARE_SECONDS, |index: usize, runs: u32| contenders[index](runs))?;
+    let times: Vec<f64> = medians(N, COMPARE_SECONDS, |index: usize, runs: u32| {
+        contenders[index](runs)
+    })?;
     Ok(std::array::from_fn(|index: usize| times[index]))
 }
 
 /// The fastest of a peer's `variants`, each run by `time` as a [`Contender`] is.
 pub fn fastest<T>(mut variants: Vec<T>, mut time: impl FnMut(&T, u32) -> Result<f64>) -> Result<T> {
-    let times: Vec<f64> = medians(variants.len(), 0.0, |index: usize, runs: u32| time(&variants[index], runs))?;
-    let best: Option<usize> = (0..times.len()).min_by(|&a: &usize, &b: &usize| times[a].total_cmp(&times[b]));
+    let times: Vec<f64> = medians(variants.len(), 0.0, |index: usize, runs: u32| {
+        time(&variants[index], runs)
+    })?;
+    let best: Option<usize> =
+        (0..times.len()).min_by(|&a: &usize, &b: &usize| times[a].total_cmp(&times[b]));
     Ok(variants.swap_remove(best.context("the peer has no variant that fits the device")?))
 }
 
 /// Runs `count` contenders in rounds, for at least `seconds`.
-fn medians(count: usize, seconds: f64, mut time: impl FnMut(usize, u32) -> Result<f64>) -> Result<Vec<f64>> {
-    let runs: Vec<u32> = (0..count).map(|index: usize| batch(|runs: u32| time(index, runs))).collect::<Result<_>>()?;
+fn medians(
+    count: usize,
+    seconds: f64,
+    mut time: impl FnMut(usize, u32) -> Result<f64>,
+) -> Result<Vec<f64>> {
+    let runs: Vec<u32> = (0..count)
+        .map(|index: usize| batch(|runs: u32| time(index, runs)))
+        .collect::<Result<_>>()?;
     let mut samples: Vec<Vec<f64>> = vec![Vec::new(); count];
     let (start, mut round): (Instant, usize) = (Instant::now(), 0);
     while round < FEWEST_ROUNDS || start.elapsed().as_secs_f64() < seconds {

@@ -1,0 +1,91 @@
+//! `y[i] = x[idx[i]]`, whose check no proof can remove, beside the same kernel unchecked.
+//!
+//! Waiting for memory hides a check, so it also runs from a table that fits the first-level cache.
+
+use anyhow::Result;
+use lanefold::prelude::*;
+use opencl3::program::Program;
+
+use crate::{
+    Arena,
+    support::{
+        Goal, LONG_PERIOD, Row, check, in_turn, inputs, is_gpu, on_device,
+        opencl::{self, Argument, Launch},
+        random_indices,
+    },
+};
+
+#[kernel]
+fn gather(x: &[f32], idx: &[u32], y: &mut [f32]) {
+    let i: usize = global_linear_id();
+    y[i] = x[idx[i] as usize];
+}
+
+pub fn measure(arena: &mut Arena) -> Result<()> {
+    let len: usize = if is_gpu(arena.device) {
+        1 << 26
+    } else {
+        1 << 21
+    };
+    compare(arena, len, len)?;
+    compare(arena, len, 1 << 12)
+}
+
+fn compare(
+    Arena {
+        bench,
+        device,
+        opencl,
+        cuda,
+    }: &mut Arena,
+    len: usize,
+    table: usize,
+) -> Result<()> {
+    let work: String = format!("gather 2^{} from 2^{}", len.ilog2(), table.ilog2());
+    if !bench.wants(&work) {
+        return Ok(());
+    }
+    let (values, indices): (Vec<f32>, Vec<u32>) =
+        (inputs(table, LONG_PERIOD), random_indices(len, table));
+    let expected = |i: usize| crate::support::input(indices[i] as usize, LONG_PERIOD);
+    let (x, idx): (Buffer<f32>, Buffer<u32>) = (device.upload(&values)?, device.upload(&indices)?);
+    let mut y: Buffer<f32> = device.zeros(len)?;
+    let ours = || device.launch(len, gather(&x, &idx, &mut y));
+    let (against, seconds): (&str, [f64; 2]) = match (cuda, opencl) {
+        (Some(cuda), _) => {
+            let mut peer = |runs: u32| cuda.time("gather", &[len, table], runs);
+            (
+                "unchecked CUDA",
+                in_turn([&mut on_device(device, ours), &mut peer])?,
+            )
+        }
+        (None, Some(api)) => {
+            let program: Program = api.build(include_str!("../peers/opencl/gather.cl"), "")?;
+            let (x, y): (opencl::Buffer<f32>, opencl::Buffer<f32>) =
+                (api.upload(&values)?, api.upload(&vec![0.0; len])?);
+            let idx: opencl::Buffer<u32> = api.upload(&indices)?;
+            let arguments: [Argument; 3] = [x.argument(), idx.argument(), y.argument()];
+            let sizes: [(Vec<usize>, Vec<usize>); 4] = [vec![], vec![256], vec![1024], vec![4096]]
+                .map(|group: Vec<usize>| (vec![len], group));
+            let best: Launch =
+                api.fastest(api.variants(&program, "gather", &arguments, &sizes)?)?;
+            check("the OpenCL gather", &api.result(&best, &y)?, expected)?;
+            (
+                "unchecked OpenCL C",
+                in_turn([&mut on_device(device, ours), &mut |runs: u32| {
+                    api.time(&best, runs)
+                }])?,
+            )
+        }
+        (None, None) => return Ok(()),
+    };
+    check(&work, &y.to_vec()?, expected)?;
+    Row {
+        work: &work,
+        against,
+        seconds,
+        goal: Goal::TimeAtMost(1.3),
+    }
+    .print(device);
+    Ok(())
+}
