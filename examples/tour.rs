@@ -1,0 +1,73 @@
+//! A 4-d launch on each device found: its plan, its speed, and its result checked.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use lanefold::prelude::*;
+
+/// One element for each item, with every index checked.
+#[kernel]
+fn scale(s: f32, src: &View<f32, 4>, dst: &mut View<f32, 4>) {
+    let i: [usize; 4] = global_id();
+    dst[i] = s * src[i];
+}
+
+fn main() -> Result<()> {
+    let mut failures: usize = 0;
+    for info in Device::list() {
+        println!("{}: {} ({})", info.selector, info.name, info.driver);
+        if let Err(error) = tour(&info) {
+            println!("  FAILED: {error:#}");
+            failures += 1;
+        }
+        println!();
+    }
+    ensure!(
+        failures == 0,
+        "the tour failed on {failures} of the devices"
+    );
+    Ok(())
+}
+
+fn tour(info: &DeviceInfo) -> Result<()> {
+    let device: Device = Device::open(&info.selector)?;
+    let (shape, launches): ([usize; 4], u32) = match info.kind {
+        DeviceKind::Gpu => ([256, 16, 128, 128], 20),
+        DeviceKind::Cpu => ([8, 16, 128, 128], 20),
+        // The checker interprets each item.
+        _ => ([2, 4, 16, 16], 1),
+    };
+    let values: Vec<f32> = (1..=shape.iter().product())
+        .map(|i: usize| i as f32)
+        .collect();
+    let src: Buffer<f32> = device.upload(&values)?;
+    let mut dst: Buffer<f32> = device.zeros(values.len())?;
+
+    let plan: Plan = device.plan(
+        shape,
+        &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
+    )?;
+    println!("  dst[i] = s * src[i] over {shape:?}");
+    for line in plan.to_string().lines() {
+        println!("    {line}");
+    }
+
+    let mut launch = || {
+        device.launch(
+            shape,
+            scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
+        )
+    };
+    launch()?; // The first launch compiles.
+    let each: Duration = device.time(|| (0..launches).try_for_each(|_: u32| launch()))? / launches;
+    let bytes: usize = 2 * size_of_val(values.as_slice());
+    println!(
+        "  {each:.1?} a launch, {:.2} GB/s",
+        bytes as f64 / each.as_secs_f64() / 1e9
+    );
+
+    let expected: Vec<f32> = values.iter().map(|value: &f32| 2.0 * value).collect();
+    ensure!(dst.to_vec()? == expected, "the result is wrong");
+    println!("  all {} elements are right", values.len());
+    Ok(())
+}
