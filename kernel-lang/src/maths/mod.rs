@@ -1,17 +1,144 @@
 //! Float functions for drivers that lack them or give them loosely.
+//!
+//! Each is device code, written once for `f32` and `f64`, and handed to the planner as IR. They rely
+//! only on what Vulkan promises: `+` and `*` round correctly, but a multiply-add may round twice,
+//! division and square root may be a few ULP out, and denormals may flush to zero.
 
+mod algebraic;
+mod circular;
+mod coefficients;
+mod exponential;
+mod fused;
+mod logarithm;
+mod pair;
+mod real;
 mod rule;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Value, Values, passes};
+
+use crate::callee;
+use crate::lower::routine;
+use crate::quote::Fact;
+use real::Real;
 pub use rule::{Arithmetic, Operation};
 
-use lanefold_ir::{Function, Op, Scalar};
+/// All that a routine's code depends on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Key {
+    operation: Operation,
+    ty: Scalar,
+    fuses: bool,
+    has_f64: bool,
+}
 
-/// The routine to inline in place of `op`, whose result has the type `ty`.
+/// The routine to inline in place of `op`, whose result has the type `ty`, if it needs one.
+///
+/// A routine has no checks and no memory. Its own operations are the driver's, so they must not be
+/// replaced in turn.
 pub fn replacement(
-    _op: &Op,
-    _ty: Scalar,
-    _arithmetic: Arithmetic,
-    _fast_math: bool,
+    op: &Op,
+    ty: Scalar,
+    arithmetic: Arithmetic,
+    fast_math: bool,
 ) -> Option<&'static Function> {
-    None
+    static BUILT: Mutex<Vec<(Key, &'static Function)>> = Mutex::new(Vec::new());
+
+    let operation: Operation = Operation::of(op, ty)?;
+    if !arithmetic.replaces(operation, ty, fast_math) {
+        return None;
+    }
+    let key: Key = Key {
+        operation,
+        ty,
+        fuses: arithmetic.fuses,
+        has_f64: arithmetic.has_f64,
+    };
+    let mut built: MutexGuard<'_, Vec<(Key, &Function)>> =
+        BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&(_, function)) = built
+        .iter()
+        .find(|entry: &&(Key, &Function)| entry.0 == key)
+    {
+        return Some(function);
+    }
+    let function: &'static Function = Box::leak(Box::new(build(key)?));
+    built.push((key, function));
+    Some(function)
+}
+
+/// Lowers a routine, and folds its tables into straight code.
+fn build(key: Key) -> Option<Function> {
+    let (callee, takes_fuses): (Fact, bool) = match key.ty {
+        Scalar::F32 if key.has_f64 && key.operation == Operation::Math(MathOp::MulAdd) => {
+            (callee!(fused::mul_add_through_f64), false)
+        }
+        Scalar::F32 => source::<f32>(key.operation)?,
+        _ => source::<f64>(key.operation)?,
+    };
+    let operands: Vec<Scalar> = vec![key.ty; key.operation.arity()];
+    let params: Vec<Scalar> = operands
+        .iter()
+        .copied()
+        .chain(takes_fuses.then_some(Scalar::Bool))
+        .collect();
+    let general: Function =
+        routine("maths", &params, callee).expect("the routines are valid device code");
+
+    let mut function: Function = Function::new(format!("{:?}", key.operation));
+    let mut b: Builder<'_> = Builder::new(&mut function);
+    let inputs: Values = b.fresh(&operands);
+    let fuses: Option<Value> = takes_fuses.then(|| b.bool(key.fuses));
+    let args: Values = inputs.iter().copied().chain(fuses).collect();
+    let results: Values = b.inline(&general, &args);
+    function.body = b.finish(Exit::Yield(results));
+    function.body.params = inputs;
+
+    passes::promote(&mut function);
+    passes::simplify(&mut function);
+    passes::unroll(&mut function);
+    passes::simplify(&mut function);
+    passes::prune(&mut function);
+    Some(function)
+}
+
+/// The device function for `operation`, and whether its last parameter is `fuses`.
+fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
+    let math: MathOp = match operation {
+        Operation::Div => return Some((callee!(algebraic::divide::<T>), true)),
+        Operation::Rem => return Some((callee!(algebraic::remainder::<T>), false)),
+        Operation::Math(math) => math,
+    };
+    Some(match math {
+        MathOp::Abs | MathOp::Floor | MathOp::Ceil | MathOp::Trunc | MathOp::RoundTiesEven => {
+            return None;
+        }
+        MathOp::MulAdd => (callee!(fused::mul_add::<T>), false),
+        MathOp::Round => (callee!(algebraic::round::<T>), false),
+        MathOp::Sqrt => (callee!(algebraic::sqrt::<T>), true),
+        MathOp::Cbrt => (callee!(algebraic::cbrt::<T>), true),
+        MathOp::Hypot => (callee!(algebraic::hypot::<T>), false),
+        MathOp::Exp => (callee!(exponential::exp::<T>), false),
+        MathOp::Exp2 => (callee!(exponential::exp2::<T>), false),
+        MathOp::ExpM1 => (callee!(exponential::exp_m1::<T>), false),
+        MathOp::Powf => (callee!(exponential::powf::<T>), true),
+        MathOp::Sinh => (callee!(exponential::sinh::<T>), false),
+        MathOp::Cosh => (callee!(exponential::cosh::<T>), false),
+        MathOp::Tanh => (callee!(exponential::tanh::<T>), false),
+        MathOp::Ln => (callee!(logarithm::ln::<T>), false),
+        MathOp::Log2 => (callee!(logarithm::log2::<T>), false),
+        MathOp::Log10 => (callee!(logarithm::log10::<T>), true),
+        MathOp::Ln1p => (callee!(logarithm::ln_1p::<T>), false),
+        MathOp::Asinh => (callee!(logarithm::asinh::<T>), false),
+        MathOp::Acosh => (callee!(logarithm::acosh::<T>), false),
+        MathOp::Atanh => (callee!(logarithm::atanh::<T>), false),
+        MathOp::Sin => (callee!(circular::sin::<T>), false),
+        MathOp::Cos => (callee!(circular::cos::<T>), false),
+        MathOp::Tan => (callee!(circular::tan::<T>), false),
+        MathOp::Asin => (callee!(circular::asin::<T>), false),
+        MathOp::Acos => (callee!(circular::acos::<T>), false),
+        MathOp::Atan => (callee!(circular::atan::<T>), false),
+        MathOp::Atan2 => (callee!(circular::atan2::<T>), false),
+    })
 }

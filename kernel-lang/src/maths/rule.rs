@@ -57,4 +57,12 @@ impl Operation {
             _ => None,
         }
     }
+
+    /// How many operands it takes.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Div | Self::Rem => 2,
+            Self::Math(math) => math.arity(),
+        }
+    }
 }

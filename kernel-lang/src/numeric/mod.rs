@@ -1,7 +1,45 @@
-//! The methods of numbers.
+//! The methods of numbers, and the [`Float`] and [`Int`] bounds.
+//!
+//! Each method is written once, as a default of a trait. A call on a concrete type runs std's method
+//! on the host, and finds that default's sibling on a device.
+
+/// Gives devices the `From` impls of other crates.
+macro_rules! conversions {
+    ($($from:ty => $to:ty: |$x:ident| $body:expr;)*) => {$(
+        #[device(foreign)]
+        impl From<$from> for $to {
+            fn from($x: $from) -> $to {
+                $body
+            }
+        }
+    )*};
+}
+
+mod float;
+mod halves;
+mod int;
+mod int_methods;
+mod primitive;
+mod representation;
+#[cfg(feature = "glam")]
+mod vectors;
+
+pub use float::Float;
+pub use int::Int;
+pub(crate) use primitive::mul_high;
 
 /// The public names.
-pub mod prelude {}
+pub mod prelude {
+    pub use super::{Float, Int};
+}
 
 /// The traits that hold the siblings of std's methods.
-pub mod siblings {}
+pub mod siblings {
+    pub use super::int_methods::IntMethods as _;
+    pub use super::representation::{Bytes as _, FloatMethods as _};
+    #[cfg(feature = "glam")]
+    pub use super::vectors::{
+        Vec2Methods as _, Vec3AMethods as _, Vec3Methods as _, Vec4Methods as _, Vector as _,
+    };
+    pub use super::{Float as _, Int as _};
+}

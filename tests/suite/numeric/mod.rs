@@ -1,1 +1,13 @@
-//! numeric
+//! Numbers: std's methods against the host, and the error of each float function.
+
+mod accuracy;
+mod cases;
+mod floats;
+mod halves;
+mod inputs;
+mod integers;
+mod oracle;
+mod table;
+#[cfg(feature = "glam")]
+mod vectors;
+mod weakest;

@@ -1,0 +1,141 @@
+//! Logarithms and the inverse hyperbolic functions.
+//!
+//! All write x as 2^e (1 + f), with 1 + f between 1/√2 and √2. Then ln(1 + f) = 2 atanh s, where
+//! s = f / (2 + f) is small enough for a short series.
+
+use std::f64::consts;
+
+use super::coefficients::{LN, LN_2, LOG10_E, TWO_THIRDS};
+use super::pair::{self, Pair};
+use super::real::{
+    Real, at_most, part, polynomial, power_of_two, quotient, reciprocal, root, split,
+};
+use crate::device;
+
+/// `(e, f)`, for a positive and finite `x`.
+#[device]
+fn reduce<T: Real>(x: T) -> (T, T) {
+    let (m, e): (T, i32) = split(x);
+    let halve: bool = m > T::of(consts::SQRT_2);
+    let f: T = m.mul_add(T::of(if halve { 0.5 } else { 1.0 }), -T::ONE);
+    (T::from_f32((e + halve as i32) as f32), f)
+}
+
+/// ln(1 + f) - f. Since 2s = f - sf, the rounding of s touches only this smaller term.
+#[device]
+fn series<T: Real>(f: T) -> T {
+    let s: T = f * reciprocal(f + T::of(2.0));
+    let z: T = s * s;
+    s * z.mul_add(polynomial(z, LN).mul_add(z, part(TWO_THIRDS, 0)), -f)
+}
+
+/// e ln 2 + ln(1 + f) + extra.
+#[device]
+fn combine<T: Real>(e: T, f: T, extra: T) -> T {
+    e.mul_add(
+        part(LN_2, 0),
+        f + (series(f) + e.mul_add(part(LN_2, 1), extra)),
+    )
+}
+
+/// `ordinary` if `x` is positive and finite, and else what every logarithm of `x` is.
+#[device]
+fn or_special<T: Real>(x: T, ordinary: T) -> T {
+    if x > T::ZERO {
+        if x < T::INFINITY { ordinary } else { x }
+    } else if x == T::ZERO {
+        T::NEG_INFINITY
+    } else {
+        T::NAN
+    }
+}
+
+#[device]
+pub fn ln<T: Real>(x: T) -> T {
+    let (e, f): (T, T) = reduce(x);
+    or_special(x, combine(e, f, T::ZERO))
+}
+
+#[device]
+pub fn log2<T: Real>(x: T) -> T {
+    let (e, f): (T, T) = reduce(x);
+    let factor: T = T::of(consts::LOG2_E);
+    or_special(x, e + f.mul_add(factor, series(f) * factor))
+}
+
+/// Works to twice the digits, so that powers of ten give whole numbers.
+#[device]
+pub fn log10<T: Real>(x: T, fuses: bool) -> T {
+    let (high, low): Pair<T> = pair::multiply(ln_pair(x, fuses), pair::constant(LOG10_E), fuses);
+    or_special(x, high + low)
+}
+
+/// ln x with ten more bits than `T` has, for a positive and finite `x`.
+#[device]
+pub fn ln_pair<T: Real>(x: T, fuses: bool) -> Pair<T> {
+    let (e, f): (T, T) = reduce(x);
+    let (bottom, error): Pair<T> = pair::ordered_sum(T::of(2.0), f);
+    let y: T = reciprocal(bottom);
+    let s: T = f * y;
+    let s: Pair<T> = (
+        s,
+        (-s).mul_add(error, pair::residual(f, s, bottom, fuses)) * y,
+    );
+    let z: Pair<T> = pair::multiply(s, s, fuses);
+    let small: T = polynomial(z.0, LN) * (z.0 + z.1);
+    let sum: Pair<T> = pair::add(pair::constant(TWO_THIRDS), (small, T::ZERO));
+    let sum: Pair<T> = pair::multiply(pair::multiply(z, s, fuses), sum, fuses);
+    let sum: Pair<T> = pair::add((s.0 + s.0, s.1 + s.1), sum);
+    let (high, low): Pair<T> =
+        pair::add((e * part::<T, 2>(LN_2, 0), e * part::<T, 2>(LN_2, 1)), sum);
+    pair::ordered_sum(high, low)
+}
+
+/// ln(1 + x), plus ln 2 if `doubled`.
+#[device]
+fn ln_1p_of<T: Real>(x: T, doubled: bool) -> T {
+    let sum: T = T::ONE + x;
+    let (e, f): (T, T) = reduce(sum);
+    // What the sum lost, times the logarithm's slope.
+    let lost: T = (x - (sum - T::ONE)) / at_most(sum, power_of_two(100));
+    let (f, lost): (T, T) = if e == T::ZERO {
+        (x, T::ZERO)
+    } else {
+        (f, lost)
+    };
+    or_special(sum, combine(if doubled { e + T::ONE } else { e }, f, lost))
+}
+
+#[device]
+pub fn ln_1p<T: Real>(x: T) -> T {
+    ln_1p_of(x, false).copysign(x)
+}
+
+/// ln(x + √(x² + 1)), which for a huge `x` is ln 2x.
+#[device]
+pub fn asinh<T: Real>(x: T) -> T {
+    let a: T = x.abs();
+    let huge: bool = a > power_of_two(T::FRACTION + 1);
+    let excess: T = a.mul_add(quotient(a, T::ONE + root(a.mul_add(a, T::ONE))), a);
+    ln_1p_of(if huge { a } else { excess }, huge).copysign(x)
+}
+
+/// ln(x + √(x² - 1)), which for a huge `x` is ln 2x.
+#[device]
+pub fn acosh<T: Real>(x: T) -> T {
+    let t: T = x - T::ONE;
+    let huge: bool = x > power_of_two(T::FRACTION + 1);
+    let excess: T = t + root(t.mul_add(t, t + t));
+    let result: T = ln_1p_of(if huge { x } else { excess }, huge);
+    if x >= T::ONE { result } else { T::NAN }
+}
+
+/// ln((1 + x) / (1 - x)) / 2.
+#[device]
+pub fn atanh<T: Real>(x: T) -> T {
+    let a: T = x.abs();
+    let excess: T = a.mul_add(quotient(a, T::ONE - a), a);
+    let result: T = ln_1p_of(excess + excess, false) * T::of(0.5);
+    let special: T = if a == T::ONE { T::INFINITY } else { T::NAN };
+    (if a < T::ONE { result } else { special }).copysign(x)
+}

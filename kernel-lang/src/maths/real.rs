@@ -1,0 +1,172 @@
+//! What the routines are built from: the parts of a float, and arithmetic that every driver has.
+//!
+//! `mul_add` may round once or twice here, and `/` and `sqrt` are the driver's own.
+
+use crate::device;
+use crate::numeric::Float;
+
+/// `f32` or `f64`.
+#[device]
+pub trait Real: Float {
+    /// Whether this is `f64`.
+    const WIDE: bool;
+    /// How many bits follow the leading one.
+    const FRACTION: i32 = if Self::WIDE { 52 } else { 23 };
+    /// The greatest exponent, which is also what the exponent field adds.
+    const BIAS: i32 = if Self::WIDE { 1023 } else { 127 };
+
+    /// The representation.
+    fn bits(self) -> u64;
+    /// The number with this representation.
+    fn with_bits(bits: u64) -> Self;
+    /// A constant.
+    fn of(value: f64) -> Self;
+}
+
+#[device]
+impl Real for f32 {
+    const WIDE: bool = false;
+
+    fn bits(self) -> u64 {
+        self.to_bits() as u64
+    }
+
+    fn with_bits(bits: u64) -> f32 {
+        f32::from_bits(bits as u32)
+    }
+
+    fn of(value: f64) -> f32 {
+        value as f32
+    }
+}
+
+#[device]
+impl Real for f64 {
+    const WIDE: bool = true;
+
+    fn bits(self) -> u64 {
+        self.to_bits()
+    }
+
+    fn with_bits(bits: u64) -> f64 {
+        f64::from_bits(bits)
+    }
+
+    fn of(value: f64) -> f64 {
+        value
+    }
+}
+
+/// `T`'s polynomial of the pair, at `x`.
+#[device]
+pub fn polynomial<T: Real, const M: usize, const N: usize>(x: T, pair: ([f64; M], [f64; N])) -> T {
+    let mut sum: T = T::of(if T::WIDE { pair.1[0] } else { pair.0[0] });
+    for i in 1..if T::WIDE { N } else { M } {
+        sum = sum.mul_add(x, T::of(if T::WIDE { pair.1[i] } else { pair.0[i] }));
+    }
+    sum
+}
+
+/// `x + x^3 P(x^2)`.
+#[device]
+pub fn odd_series<T: Real, const M: usize, const N: usize>(x: T, pair: ([f64; M], [f64; N])) -> T {
+    let square: T = x * x;
+    (square * polynomial(square, pair)).mul_add(x, x)
+}
+
+/// Entry `i` of `T`'s table of the pair.
+#[device]
+pub fn part<T: Real, const N: usize>(pair: ([f64; N], [f64; N]), i: usize) -> T {
+    T::of(if T::WIDE { pair.1[i] } else { pair.0[i] })
+}
+
+/// 2^n, for the exponent of a normal number.
+#[device]
+pub fn power_of_two<T: Real>(n: i32) -> T {
+    T::with_bits(((n + T::BIAS) as u64) << T::FRACTION)
+}
+
+/// `x` times 2^n, rounded once, for `x` near 1 and `n` within twice the normal exponents.
+#[device]
+pub fn scale<T: Real>(x: T, n: i32) -> T {
+    x * power_of_two::<T>(n >> 1) * power_of_two::<T>(n - (n >> 1))
+}
+
+/// The exponent field of a number that is not negative, without its bias.
+#[device]
+pub fn exponent<T: Real>(x: T) -> i32 {
+    (x.bits() >> T::FRACTION) as i32 - T::BIAS
+}
+
+/// The `m` in [1, 2) and the `e` with |x| = m 2^e, for a finite `x` other than zero.
+#[device]
+pub fn split<T: Real>(x: T) -> (T, i32) {
+    let lift: i32 = if x.abs() < T::MIN_POSITIVE { 64 } else { 0 };
+    let normal: T = x.abs() * power_of_two::<T>(lift);
+    let fraction: u64 = normal.bits() & ((1 << T::FRACTION) - 1);
+    let one: u64 = T::ONE.bits();
+    (T::with_bits(fraction | one), exponent(normal) - lift)
+}
+
+/// A small whole number as an integer, without the cost of a saturating cast.
+#[device]
+pub fn to_int<T: Real>(whole: T) -> i32 {
+    let anchor: T = T::of(1.5) * power_of_two::<T>(T::FRACTION);
+    ((whole + anchor).bits() as i32).wrapping_sub(anchor.bits() as i32)
+}
+
+/// Whether `x` is finite and not zero.
+#[device]
+pub fn is_ordinary<T: Real>(x: T) -> bool {
+    (x.abs() > T::ZERO) & (x.abs() < T::INFINITY)
+}
+
+/// `x` held to `[low, high]`. A NaN passes.
+#[device]
+pub fn limit<T: Real>(x: T, low: T, high: T) -> T {
+    at_most(if x < low { low } else { x }, high)
+}
+
+/// The lesser of two. A NaN in `x` passes.
+#[device]
+pub fn at_most<T: Real>(x: T, high: T) -> T {
+    if x > high { high } else { x }
+}
+
+/// `x`, negated if the sign bit of `sign` is set.
+#[device]
+pub fn times_sign<T: Real>(x: T, sign: T) -> T {
+    T::with_bits(x.bits() ^ (sign.bits() & T::of(-0.0).bits()))
+}
+
+/// `1 / x` within 2.5 ULP, for a moderate `x`. Vulkan promises an `f64` only an `f32`'s digits.
+#[device]
+pub fn reciprocal<T: Real>(x: T) -> T {
+    let y: T = T::ONE / x;
+    if T::WIDE {
+        let y: T = (-x).mul_add(y, T::ONE).mul_add(y, y);
+        (-x).mul_add(y, T::ONE).mul_add(y, y)
+    } else {
+        y
+    }
+}
+
+/// `a / b` within 1.5 ULP, or hardly over half of one with fusing, for a moderate `b`.
+#[device]
+pub fn quotient<T: Real>(a: T, b: T) -> T {
+    let y: T = reciprocal(b);
+    let q: T = a * y;
+    (-q).mul_add(b, a).mul_add(y, q)
+}
+
+/// The square root within 1 ULP, of zero or a moderate `x`.
+#[device]
+pub fn root<T: Real>(x: T) -> T {
+    let mut s: T = x.sqrt();
+    let slope: T = T::of(0.5) / s;
+    if T::WIDE {
+        s = (-s).mul_add(s, x).mul_add(slope, s);
+    }
+    s = (-s).mul_add(s, x).mul_add(slope, s);
+    if x == T::ZERO { x } else { s }
+}
