@@ -13,7 +13,8 @@ use super::Machine;
 use super::analysis::{Analysis, Level};
 use crate::hardware::Native;
 use crate::{
-    BinaryOp, Builder, CollectiveOp, Fold, MemoryId, Op, Scalar, Team, UnaryOp, Value, Values, Var,
+    BinaryOp, Builder, CollectiveOp, Fold, Inst, MemoryId, Op, Scalar, Team, UnaryOp, Value,
+    Values, Var,
 };
 
 /// Who calls a collective.
@@ -70,6 +71,18 @@ impl<'a> Lowering<'a> {
     pub fn forget(&mut self) {
         self.members = None;
         self.busy = true;
+    }
+
+    /// To call at the end of a loop's body. A driver that mistakes conditional barriers also needs
+    /// one there, or it takes the way out of an inner loop for the way round the outer one.
+    pub fn end_iteration(&mut self, b: &mut Builder<'_>) {
+        let acts =
+            |inst: &&Inst| !inst.op.is_pure() && !matches!(inst.op, Op::Get(_) | Op::Set(..));
+        let last: Option<&Op> = b.insts.iter().rfind(acts).map(|inst: &Inst| &inst.op);
+        let closed: bool = matches!(last, Some(Op::Native(Native::GroupBarrier, _)));
+        if self.machine.avoid.conditional_barriers && !closed {
+            self.barrier(b);
+        }
     }
 
     /// Appends the code of one collective, and gives its results.

@@ -57,6 +57,9 @@ impl Flow<'_> {
                 self.stop_if_empty(b, need, count, stop.clone());
             }
             self.insts(b, rest);
+            if need == Level::Group {
+                self.lowering.end_iteration(b);
+            }
             match (self.exit(b, body), &carried) {
                 (Some(exit), _) => exit,
                 (None, None) => stop,
