@@ -1,0 +1,168 @@
+//! The lowering of group operations. Items are named by position here: the local linear id in a
+//! work-group, and the lane in every other group.
+
+use lanefold_ir::{Block, Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Value, Values};
+
+use super::only_in_kernels;
+use crate::lower::{Flow, Lowering, Val};
+use crate::{DeviceType, device};
+
+/// A position that no item has.
+pub(super) const NOBODY: usize = usize::MAX;
+
+/// A kind of group. It seals [`Group`](super::group::Group).
+pub trait Kind: Copy {
+    /// The members of `group`.
+    fn team(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team>;
+}
+
+/// The `values` at `position`, or the caller's own.
+#[device]
+#[intrinsic(|cx, args| exchange::<G, T>(cx, args, |values, from| CollectiveOp::Shuffle { values, from }))]
+pub(super) fn shuffle_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
+    only_in_kernels("shuffle")
+}
+
+/// The `values` at `position`, or the leader's.
+#[device]
+#[intrinsic(|cx, args| exchange::<G, T>(cx, args, |values, from| CollectiveOp::Broadcast { values, from }))]
+pub(super) fn broadcast_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
+    only_in_kernels("broadcast")
+}
+
+/// The lanes that take part with `true`.
+#[device]
+#[intrinsic(|cx, args| vote::<G>(cx, args, Scalar::U64, CollectiveOp::Ballot))]
+pub(super) fn lanes_where<G: Kind>(_group: G, _predicate: bool) -> u64 {
+    only_in_kernels("ballot")
+}
+
+/// W.
+#[device]
+#[intrinsic(|cx, _| id(cx, Id::SubgroupWidth))]
+pub(super) fn width() -> usize {
+    only_in_kernels("subgroup")
+}
+
+/// The lanes of the caller's subgroup that are in the range.
+#[device]
+#[intrinsic(|cx, _| id(cx, Id::SubgroupMembers))]
+pub(super) fn subgroup_members() -> u64 {
+    only_in_kernels("subgroup")
+}
+
+/// How many items of the caller's work-group are in the range.
+#[device]
+#[intrinsic(|cx, _| id(cx, Id::GroupMembers))]
+pub(super) fn group_members() -> usize {
+    only_in_kernels("work_group")
+}
+
+/// Asks for subgroups of at least `N` lanes. `PARENT` is the most that the parent can hold.
+#[device]
+#[intrinsic(reserve::<N, PARENT>)]
+pub(super) fn reserve_lanes<const N: usize, const PARENT: usize>() {
+    only_in_kernels("chunked_partition")
+}
+
+fn reserve<const N: usize, const PARENT: usize>(cx: &mut Lowering<'_>, _: &[Val]) -> Flow<Val> {
+    const {
+        assert!(
+            N.is_power_of_two() && N <= 64,
+            "a chunk's size must be a power of two up to 64"
+        );
+        assert!(N <= PARENT, "a chunk must fit the chunk that it partitions");
+    }
+    if let Some(size) = cx.b.function.attributes.subgroup_size
+        && N > size as usize
+    {
+        return Err(cx.error(format!(
+            "a chunk of {N} lanes does not fit the kernel's `subgroup_size` of {size}"
+        )));
+    }
+    let largest: &mut u32 = &mut cx.b.function.attributes.largest_chunk;
+    *largest = (N as u32).max(*largest);
+    Ok(Val::unit())
+}
+
+fn id(cx: &mut Lowering<'_>, id: Id) -> Flow<Val> {
+    Ok(Val::Scalar(cx.b.id(id)))
+}
+
+/// Appends `op` among the members of `group`.
+fn push<G: Kind>(
+    cx: &mut Lowering<'_>,
+    group: &Val,
+    types: &[Scalar],
+    op: CollectiveOp,
+) -> Flow<Values> {
+    let team: Team = G::team(cx, group)?;
+    Ok(cx
+        .b
+        .push(types, Op::Collective(Box::new(Collective { team, op }))))
+}
+
+pub(super) fn barrier<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    push::<G>(cx, &args[0], &[], CollectiveOp::Barrier)?;
+    Ok(Val::unit())
+}
+
+pub(super) fn leader<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    Ok(Val::Scalar(
+        push::<G>(cx, &args[0], &[Scalar::Bool], CollectiveOp::Leader)?[0],
+    ))
+}
+
+/// `args` are the group and a predicate.
+pub(super) fn vote<G: Kind>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+    result: Scalar,
+    op: fn(Value) -> CollectiveOp,
+) -> Flow<Val> {
+    let predicate: Value = cx.scalar(&args[1])?;
+    Ok(Val::Scalar(
+        push::<G>(cx, &args[0], &[result], op(predicate))?[0],
+    ))
+}
+
+/// `args` are the group, a value and a position.
+fn exchange<G: Kind, T: DeviceType>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+    op: fn(Values, Value) -> CollectiveOp,
+) -> Flow<Val> {
+    let values: Values = cx.flatten(T::TYPE, &args[1])?;
+    let from: Value = cx.scalar(&args[2])?;
+    let types: Vec<Scalar> = cx.b.types(&values);
+    let results: Values = push::<G>(cx, &args[0], &types, op(values, from))?;
+    Ok(cx.unflatten(T::TYPE, &results))
+}
+
+/// `args` are the group, a value, perhaps an initial value, and the operator.
+pub(super) fn fold<G: Kind, T: DeviceType>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+    op: fn(Fold, Values) -> CollectiveOp,
+) -> Flow<Val> {
+    let values: Values = cx.flatten(T::TYPE, &args[1])?;
+    let init: Values = match args {
+        [_, _, init, _] => cx.flatten(T::TYPE, init)?,
+        _ => Values::new(),
+    };
+    let types: Vec<Scalar> = cx.b.types(&values);
+    let params: Values = cx.b.fresh(&types.repeat(2));
+    let combine: Block = cx.block(params.clone(), |cx: &mut Lowering<'_>| {
+        let (earlier, later): (&[Value], &[Value]) = params.split_at(types.len());
+        let operands: Vec<Val> = vec![cx.unflatten(T::TYPE, earlier), cx.unflatten(T::TYPE, later)];
+        let combined: Val = cx.call(&args[args.len() - 1], operands)?;
+        cx.flatten(T::TYPE, &combined)
+    })?;
+    if combine.any(&mut |inst: &lanefold_ir::Inst| matches!(inst.op, Op::Collective(_))) {
+        return Err(cx.error(
+            "the operator of a reduction or a scan cannot use a barrier or another group operation",
+        ));
+    }
+    let results: Values = push::<G>(cx, &args[0], &types, op(Fold { values, combine }, init))?;
+    Ok(cx.unflatten(T::TYPE, &results))
+}
