@@ -5,8 +5,9 @@ use std::sync::Arc;
 use lanefold_ir::hardware::{Dialect, Feature};
 use lanefold_ir::interpret::{Bytes, Launch, Shape};
 use lanefold_ir::report;
-use lanefold_plan::{BufferFacts, Planner, Profile, Subgroups};
+use lanefold_plan::{BufferFacts, Pass, Passes, Planner, Profile, Subgroups};
 
+use super::super::random::Random;
 use super::case::{Case, Ran, run};
 
 /// Devices that between them take each way through the planner.
@@ -41,7 +42,16 @@ pub fn interpret_plan(case: &Case, profile: &Profile) -> anyhow::Result<Ran> {
         bytes: 8 * words as u64,
         address: 0,
     });
-    let mut planner = Planner::new(Arc::new(case.kernel.clone()), Arc::new(profile.clone()))?;
+    // Half the cases run with some passes switched off.
+    let mut random = Random(case.seed << 16);
+    let chance = random.pick(&[0, 0, 20, 70]);
+    let off = Pass::ALL.into_iter().filter(|_| random.percent(chance));
+    let (kernel, profile) = (Arc::new(case.kernel.clone()), Arc::new(profile.clone()));
+    let mut planner = Planner::with_passes(
+        kernel,
+        profile,
+        off.fold(Passes::default(), Passes::without),
+    )?;
     let mut record = [0; report::FAILURE_BYTES];
     let mut failures = Vec::new();
     for dispatch in planner.plan(&case.range(), &scalars, &facts)?.dispatches() {
