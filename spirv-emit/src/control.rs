@@ -1,7 +1,7 @@
 //! Branches and loops. Vulkan is told where they merge, and OpenCL gets the bare graph.
 
 use lanefold_ir::hardware::EmitError;
-use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Value};
+use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 
 use crate::flavour::Flavour;
@@ -133,8 +133,15 @@ impl<F: Flavour> Writer<'_, F> {
         let open: OpenLoop = self.loops.pop().expect("this loop was pushed above");
         self.begin_block(open.next.label);
         if !open.next.edges.is_empty() {
-            for (at, hole) in holes.into_iter().enumerate() {
-                self.out.code.words[hole] = self.merge(&open.next, at, body.params[at]);
+            let merge = |(at, &param): (usize, &Value)| self.merge(&open.next, at, param);
+            let nexts: Vec<Word> = body.params.iter().enumerate().map(merge).collect();
+            for ((hole, mut next), &param) in holes.into_iter().zip(nexts).zip(&body.params) {
+                // A compiler has crashed on a `bool` that reaches a nested loop's back edge from
+                // outside the loops. A copy on the edge costs nothing, so every driver gets one.
+                if F::IS_VULKAN && self.ty(param) == Scalar::Bool {
+                    next = self.out.op(spirv::Op::CopyObject, Scalar::Bool, &[next]);
+                }
+                self.out.code.words[hole] = next;
             }
         }
         self.out.code.put(spirv::Op::Branch, &[header]);
