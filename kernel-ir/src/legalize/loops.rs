@@ -7,7 +7,7 @@
 
 use smallvec::smallvec;
 
-use crate::hardware::Builtin;
+use super::opaque::opaque_zero;
 use crate::message::Site;
 use crate::report::record_failure;
 use crate::{
@@ -49,8 +49,7 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
 
 /// A loop that gives 2, with a bound that no optimiser knows, so that it stays a loop.
 fn count_to_two(b: &mut Builder<'_>) -> Value {
-    let groups: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupCount(0)));
-    let zero: Value = b.binary_with(BinaryOp::Shr, groups, 31);
+    let zero: Value = opaque_zero(b);
     let bound: Value = b.binary_with(BinaryOp::Add, zero, 2);
     let step = |b: &mut Builder<'_>, label: Label, count: &[Value]| {
         let done: Value = b.compare(CompareOp::Ge, count[0], bound);

@@ -14,13 +14,17 @@
 //! | `MulHigh` | 64 bits on OpenCL |
 //! | signed `Rem`, `Round`, float `Min` and `Max` | on OpenCL; `Min` and `Max` also with `fast_math` |
 //! | float atomics | `Add`, and the moves of a shared memory that has an `Add` |
+//!
+//! [`guard_loops`] and [`hide_float_operands`] are for drivers that do not keep to their dialect.
 
 mod atomics;
 mod bits;
 mod floats;
 mod loops;
+mod opaque;
 
 pub use loops::guard_loops;
+pub use opaque::{Hidden, hide_float_operands};
 
 use smallvec::smallvec;
 
@@ -32,12 +36,7 @@ use crate::{
 /// Rewrites what `dialect` lacks, or leaves undefined for some operands.
 pub fn legalize(function: &mut Function, dialect: Dialect) {
     atomics::move_floats_as_integers(function);
-    let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
-    function.body.visit(&mut |inst: &Inst| {
-        if let Op::Const(constant) = inst.op {
-            constants[inst.results[0].index()] = Some(constant);
-        }
-    });
+    let constants: Vec<Option<Constant>> = constants(function);
     function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
         let Some(value) = expand(b, &inst, dialect, &constants) else {
             b.insts.push(inst);
@@ -48,6 +47,17 @@ pub fn legalize(function: &mut Function, dialect: Dialect) {
         }
         Some(smallvec![value])
     });
+}
+
+/// The constant that each value is, if it is one.
+fn constants(function: &Function) -> Vec<Option<Constant>> {
+    let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
+    function.body.visit(&mut |inst: &Inst| {
+        if let Op::Const(constant) = inst.op {
+            constants[inst.results[0].index()] = Some(constant);
+        }
+    });
+    constants
 }
 
 /// Appends what replaces `inst`, or nothing if it can stay.

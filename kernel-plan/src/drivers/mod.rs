@@ -36,6 +36,10 @@ pub enum Workaround {
     SmallStack,
     /// Fail a kernel whose loops the driver has cut short.
     GuardLoops,
+    /// Keep the driver from seeing that an operand of a float division is zero.
+    HideZerosInQuotients,
+    /// The same for all float arithmetic.
+    HideZeros,
 }
 
 /// What the table says of one device.

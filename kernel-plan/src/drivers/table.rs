@@ -101,17 +101,29 @@ pub(super) const TABLE: &[Row] = &[
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
-        workarounds: &[GROUP_WIDE_BARRIERS],
+        workarounds: &[
+            GROUP_WIDE_BARRIERS,
+            (
+                Workaround::HideZerosInQuotients,
+                "it gives 0 for 0.0 / 0.0 if either is a constant",
+            ),
+        ],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
         ..VULKAN
     },
     Row {
         name: &["llvmpipe"],
         before: (26, 2),
-        workarounds: &[(
-            Workaround::GuardLoops,
-            "it ends every loop silently once an item has run 65,535 iterations",
-        )],
+        workarounds: &[
+            (
+                Workaround::GuardLoops,
+                "it ends every loop silently once an item has run 65,535 iterations",
+            ),
+            (
+                Workaround::HideZeros,
+                "it drops a sum with a constant 0.0, and gives 0 for a product with one",
+            ),
+        ],
         ..VULKAN
     },
     Row {
