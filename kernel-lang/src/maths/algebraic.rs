@@ -1,10 +1,10 @@
-//! Division, remainder, rounding and roots.
+//! Division, remainder and roots.
 
 use super::coefficients::CBRT;
 use super::pair::{self, Pair};
 use super::real::{
-    Real, exponent, is_ordinary, polynomial, power_of_two, reciprocal, root, scale, split,
-    times_sign,
+    Real, exponent, is_ordinary, nearest, polynomial, power_of_two, reciprocal, root, scale, split,
+    times_sign, unrolled,
 };
 use crate::device;
 
@@ -56,7 +56,7 @@ pub fn remainder<T: Real>(a: T, b: T) -> T {
     loop {
         let step: i32 = bits_left.min(T::FRACTION / 2 - 1);
         rest *= power_of_two::<T>(step);
-        let q: T = (rest * y).round_ties_even();
+        let q: T = T::whole(nearest(rest * y));
         rest = (-q).mul_add(low, (-q).mul_add(high, rest));
         bits_left -= step;
         if bits_left == 0 {
@@ -64,17 +64,6 @@ pub fn remainder<T: Real>(a: T, b: T) -> T {
         }
     }
     scale(if rest < T::ZERO { rest + bottom } else { rest }, lower).copysign(a)
-}
-
-/// The nearest whole number, with halves away from zero.
-#[device]
-pub fn round<T: Real>(x: T) -> T {
-    let whole: T = x.trunc();
-    if (x - whole).abs() >= T::of(0.5) {
-        whole + T::ONE.copysign(x)
-    } else {
-        whole
-    }
 }
 
 /// The driver's square root, corrected by its residual.
@@ -102,11 +91,11 @@ pub fn cbrt<T: Real>(x: T, fuses: bool) -> T {
     let (m, e): (T, i32) = split(x);
     let third: i32 = ((e + 1200) as u32 / 3) as i32 - 400;
     let a: T = m * power_of_two::<T>(e - 3 * third);
-    let mut y: T = polynomial(a, CBRT);
-    for _ in 0..if T::WIDE { 2 } else { 1 } {
+    let halley = |y: T, _: usize| {
         let cube: T = y * y * y;
-        y = y.mul_add((a - cube) / (cube + cube + a), y);
-    }
+        y.mul_add((a - cube) / (cube + cube + a), y)
+    };
+    let mut y: T = unrolled(if T::WIDE { 2 } else { 1 }, polynomial(a, CBRT), halley);
     let (square, error): Pair<T> = pair::product(y, y, fuses);
     y += (-error).mul_add(y, pair::residual(a, square, y, fuses)) / (T::of(3.0) * square);
     if is_ordinary(x) {

@@ -3,8 +3,8 @@
 use super::coefficients::{ASIN, ATAN, COS, HALF_PI, QUARTER_PI, RIGHT_ANGLE, SIN, TWO_OVER_PI};
 use super::pair::{self, Pair};
 use super::real::{
-    Real, exponent, odd_series, part, polynomial, power_of_two, quotient, reciprocal, root,
-    times_sign, to_int,
+    Real, exponent, nearest, odd_series, part, polynomial, power_of_two, quotient, reciprocal,
+    root, times_sign, unrolled,
 };
 use crate::device;
 use crate::numeric::mul_high;
@@ -17,12 +17,13 @@ fn reduce<T: Real>(x: T) -> (i32, Pair<T>) {
         reduce_huge(x)
     } else {
         // Cody and Waite's method: take away π/2 in parts whose multiples are exact.
-        let n: T = (x * T::of(std::f64::consts::FRAC_2_PI)).round_ties_even();
+        let quadrant: i32 = nearest(x * T::of(std::f64::consts::FRAC_2_PI));
+        let n: T = T::whole(quadrant);
         let r: T = (-n).mul_add(part(HALF_PI, 0), x);
         let (r, first): Pair<T> = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 1));
         let (r, second): Pair<T> = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 2));
         (
-            to_int(n),
+            quadrant,
             pair::ordered_sum(r, (-n).mul_add(part(HALF_PI, 3), first + second)),
         )
     }
@@ -35,17 +36,17 @@ fn reduce_huge<T: Real>(x: T) -> (i32, Pair<T>) {
     let digits: u64 = x.bits() & (one - 1) | one;
     let start: i32 = exponent(x) - T::FRACTION + 62;
     // Selects, because a table indexed at run time costs some drivers memory in every item.
-    let (mut a, mut b, mut c, mut d): (u64, u64, u64, u64) = (0, 0, 0, 0);
-    for i in 0..if T::WIDE { 17 } else { 3 } {
-        if start >> 6 == i as i32 {
-            (a, b, c, d) = (
-                TWO_OVER_PI[i],
-                TWO_OVER_PI[i + 1],
-                TWO_OVER_PI[i + 2],
-                TWO_OVER_PI[i + 3],
-            );
-        }
-    }
+    let word = |offset: usize| {
+        let choose = |found: u64, i: usize| {
+            if start >> 6 == i as i32 {
+                TWO_OVER_PI[i + offset]
+            } else {
+                found
+            }
+        };
+        unrolled(if T::WIDE { 17 } else { 3 }, 0, choose)
+    };
+    let (a, b, c, d): (u64, u64, u64, u64) = (word(0), word(1), word(2), word(3));
     let shift: i32 = start & 63;
     let (a, b, c): (u64, u64, u64) = (
         window(a, b, shift),
@@ -66,10 +67,7 @@ fn reduce_huge<T: Real>(x: T) -> (i32, Pair<T>) {
     let unit: T = power_of_two(-63 - zeros);
     let unit: T = if sign == 0 { unit } else { -unit };
     let (r, lost): Pair<T> = pair::ordered_sum(piece::<T>(angle, 40), piece(angle, 16));
-    let (r, lost): Pair<T> = pair::ordered_sum(
-        r,
-        lost + piece::<T>(angle << 8 & 0xff_ff00, 0) * T::of(1.0 / 256.0),
-    );
+    let (r, lost): Pair<T> = pair::ordered_sum(r, lost + piece::<T>(angle & 0xffff, 0));
     (
         (high >> 62).wrapping_sub(sign) as i32,
         (r * unit, lost * unit),
@@ -85,7 +83,7 @@ fn window(high: u64, low: u64, shift: i32) -> u64 {
 /// The value of the 24 bits of `word` from bit `at` up.
 #[device]
 fn piece<T: Real>(word: u64, at: i32) -> T {
-    T::from_f32(((word >> at) as u32 & 0xff_ffff) as f32) * power_of_two::<T>(at)
+    T::whole((word >> at) as i32 & 0xff_ffff) * power_of_two::<T>(at)
 }
 
 /// sin(n π/2 + r).
@@ -168,7 +166,7 @@ pub fn asin<T: Real>(x: T) -> T {
 pub fn acos<T: Real>(x: T) -> T {
     let (far, angle): (bool, T) = arc(x);
     let angle: T = times_sign(angle, x);
-    let start: T = T::of(if x < T::ZERO { 2.0 } else { 0.0 });
+    let start: T = if x < T::ZERO { T::of(2.0) } else { T::ZERO };
     turned(
         if far { start } else { T::ONE },
         if far { angle } else { -angle },
@@ -213,12 +211,7 @@ pub fn atan2<T: Real>(y: T, x: T) -> T {
     };
     let angle: T = odd_series(t, ATAN);
     let behind: bool = x.is_sign_negative();
-    let start: T = T::of(if steep {
-        1.0
-    } else if behind {
-        2.0
-    } else {
-        0.0
-    });
+    let start: T = if behind { T::of(2.0) } else { T::ZERO };
+    let start: T = if steep { T::ONE } else { start };
     turned(start, if steep == behind { angle } else { -angle }).copysign(y)
 }

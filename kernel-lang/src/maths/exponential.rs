@@ -6,9 +6,10 @@ use super::coefficients::{EXP, LN_2, SINH, TANH};
 use super::logarithm::ln_pair;
 use super::pair::{self, Pair};
 use super::real::{
-    Real, at_most, is_ordinary, limit, odd_series, part, polynomial, power_of_two, quotient,
-    reciprocal, scale, times_sign, to_int,
+    Real, at_most, is_ordinary, limit, nearest, odd_series, part, polynomial, power_of_two,
+    quotient, reciprocal, scale, times_sign,
 };
+use super::rounding::trunc;
 use crate::device;
 
 /// Past this, 2^x and e^x are zero or infinite, and within it `scale` can do its work.
@@ -20,9 +21,10 @@ fn bound<T: Real>() -> T {
 /// The `n` nearest to x / ln 2, and `x - n ln 2` as an exact part and a small one.
 #[device]
 fn reduce<T: Real>(x: T) -> (i32, T, T) {
-    let n: T = (x * T::of(consts::LOG2_E)).round_ties_even();
+    let whole: i32 = nearest(x * T::of(consts::LOG2_E));
+    let n: T = T::whole(whole);
     (
-        to_int(n),
+        whole,
         (-n).mul_add(part(LN_2, 0), x),
         -n * part::<T, 2>(LN_2, 1),
     )
@@ -49,8 +51,8 @@ pub fn exp<T: Real>(x: T) -> T {
 #[device]
 pub fn exp2<T: Real>(x: T) -> T {
     let x: T = limit(x, -bound::<T>(), bound());
-    let n: T = x.round_ties_even();
-    scale(T::ONE + series((x - n) * T::of(consts::LN_2)), to_int(n))
+    let n: i32 = nearest(x);
+    scale(T::ONE + series((x - T::whole(n)) * T::of(consts::LN_2)), n)
 }
 
 #[device]
@@ -89,11 +91,11 @@ pub fn powf<T: Real>(x: T, y: T, fuses: bool) -> T {
         scale(near + tail, n)
     };
 
-    let whole: bool = y.trunc() == y;
+    let whole: bool = trunc(y) == y;
     let half: T = y * T::of(0.5);
     if !whole & (x < T::ZERO) & (x > T::NEG_INFINITY) {
         T::NAN
-    } else if whole & (half.trunc() != half) {
+    } else if whole & (trunc(half) != half) {
         times_sign(size, x)
     } else {
         size

@@ -17,8 +17,8 @@ use crate::device;
 fn reduce<T: Real>(x: T) -> (T, T) {
     let (m, e): (T, i32) = split(x);
     let halve: bool = m > T::of(consts::SQRT_2);
-    let f: T = m.mul_add(T::of(if halve { 0.5 } else { 1.0 }), -T::ONE);
-    (T::from_f32((e + halve as i32) as f32), f)
+    let f: T = m.mul_add(if halve { T::of(0.5) } else { T::ONE }, -T::ONE);
+    (T::whole(e + halve as i32), f)
 }
 
 /// ln(1 + f) - f. Since 2s = f - sf, the rounding of s touches only this smaller term.

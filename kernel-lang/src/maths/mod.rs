@@ -12,6 +12,7 @@ mod fused;
 mod logarithm;
 mod pair;
 mod real;
+mod rounding;
 mod rule;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -97,8 +98,6 @@ fn build(key: Key) -> Option<Function> {
 
     passes::promote(&mut function);
     passes::simplify(&mut function);
-    passes::unroll(&mut function);
-    passes::simplify(&mut function);
     passes::prune(&mut function);
     Some(function)
 }
@@ -111,11 +110,13 @@ fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
         Operation::Math(math) => math,
     };
     Some(match math {
-        MathOp::Abs | MathOp::Floor | MathOp::Ceil | MathOp::Trunc | MathOp::RoundTiesEven => {
-            return None;
-        }
+        MathOp::Abs => return None,
+        MathOp::Floor => (callee!(rounding::floor::<T>), false),
+        MathOp::Ceil => (callee!(rounding::ceil::<T>), false),
+        MathOp::Trunc => (callee!(rounding::trunc::<T>), false),
+        MathOp::RoundTiesEven => (callee!(rounding::round_ties_even::<T>), false),
         MathOp::MulAdd => (callee!(fused::mul_add::<T>), false),
-        MathOp::Round => (callee!(algebraic::round::<T>), false),
+        MathOp::Round => (callee!(rounding::round::<T>), false),
         MathOp::Sqrt => (callee!(algebraic::sqrt::<T>), true),
         MathOp::Cbrt => (callee!(algebraic::cbrt::<T>), true),
         MathOp::Hypot => (callee!(algebraic::hypot::<T>), false),

@@ -2,7 +2,10 @@
 //!
 //! `mul_add` may round once or twice here, and `/` and `sqrt` are the driver's own.
 
+use lanefold_ir::Value;
+
 use crate::device;
+use crate::lower::{Flow, Lowering, Val};
 use crate::numeric::Float;
 
 /// `f32` or `f64`.
@@ -21,6 +24,8 @@ pub trait Real: Float {
     fn with_bits(bits: u64) -> Self;
     /// A constant.
     fn of(value: f64) -> Self;
+    /// A small whole number.
+    fn whole(value: i32) -> Self;
 }
 
 #[device]
@@ -36,6 +41,10 @@ impl Real for f32 {
     }
 
     fn of(value: f64) -> f32 {
+        value as f32
+    }
+
+    fn whole(value: i32) -> f32 {
         value as f32
     }
 }
@@ -55,16 +64,36 @@ impl Real for f64 {
     fn of(value: f64) -> f64 {
         value
     }
+
+    fn whole(value: i32) -> f64 {
+        value as f64
+    }
+}
+
+/// `(0..count).fold(start, step)`, as straight code, so that every table index is a constant.
+#[device]
+#[intrinsic(lower_unrolled)]
+pub fn unrolled<A>(count: usize, start: A, step: impl Fn(A, usize) -> A) -> A {
+    (0..count).fold(start, step)
+}
+
+fn lower_unrolled(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let count: Value = cx.scalar(&args[0])?;
+    let count: u64 = cx.known_bits(count).expect("the count is a constant");
+    (0..count as usize).try_fold(args[1].clone(), |value: Val, i: usize| {
+        let index: Val = Val::Scalar(cx.usize(i));
+        cx.call(&args[2], vec![value, index])
+    })
 }
 
 /// `T`'s polynomial of the pair, at `x`.
 #[device]
 pub fn polynomial<T: Real, const M: usize, const N: usize>(x: T, pair: ([f64; M], [f64; N])) -> T {
-    let mut sum: T = T::of(if T::WIDE { pair.1[0] } else { pair.0[0] });
-    for i in 1..if T::WIDE { N } else { M } {
-        sum = sum.mul_add(x, T::of(if T::WIDE { pair.1[i] } else { pair.0[i] }));
-    }
-    sum
+    let term = |i: usize| T::of(if T::WIDE { pair.1[i] } else { pair.0[i] });
+    let degree: usize = if T::WIDE { N - 1 } else { M - 1 };
+    unrolled(degree, term(0), |sum: T, i: usize| {
+        sum.mul_add(x, term(i + 1))
+    })
 }
 
 /// `x + x^3 P(x^2)`.
@@ -108,11 +137,11 @@ pub fn split<T: Real>(x: T) -> (T, i32) {
     (T::with_bits(fraction | one), exponent(normal) - lift)
 }
 
-/// A small whole number as an integer, without the cost of a saturating cast.
+/// The integer nearest to a small `x`, without the cost of a saturating cast.
 #[device]
-pub fn to_int<T: Real>(whole: T) -> i32 {
+pub fn nearest<T: Real>(x: T) -> i32 {
     let anchor: T = T::of(1.5) * power_of_two::<T>(T::FRACTION);
-    ((whole + anchor).bits() as i32).wrapping_sub(anchor.bits() as i32)
+    ((x + anchor).bits() as i32).wrapping_sub(anchor.bits() as i32)
 }
 
 /// Whether `x` is finite and not zero.

@@ -24,14 +24,14 @@ impl Arithmetic {
         let wide: bool = ty == Scalar::F64;
         let exact: bool = if wide { self.exact_f64 } else { self.exact_f32 };
         match operation {
-            Operation::Math(M::Abs | M::Floor | M::Ceil | M::Trunc | M::RoundTiesEven) => false,
+            Operation::Math(M::Abs) => false,
             Operation::Div | Operation::Math(M::Sqrt) => !exact && !fast_math,
             Operation::Math(M::MulAdd) => !self.fuses && !fast_math,
             _ if self.library => false,
             // Vulkan has no such instructions, and its `Round` may send a half either way.
             Operation::Math(M::Round | M::Cbrt | M::Hypot | M::ExpM1 | M::Log10 | M::Ln1p) => true,
-            Operation::Rem => !fast_math,
-            Operation::Math(_) => wide || !fast_math,
+            Operation::Math(M::Floor | M::Ceil | M::Trunc | M::RoundTiesEven) => wide,
+            Operation::Rem | Operation::Math(_) => wide || !fast_math,
         }
     }
 }

@@ -31,7 +31,7 @@ impl Random {
             5 => self.unit() * (12.0 * self.unit()).exp2(),
             6 => (1.0 + self.unit() * (-50.0 * self.unit().abs()).exp2()).copysign(self.unit()),
             7 => (30.0 * self.unit().abs()).exp2().round() * FRAC_PI_2,
-            8 => (40.0 * self.unit()).round() / 2.0,
+            8 => ((self.bits() as i64) >> (self.bits() % 64)) as f64 / 2.0,
             _ => self.unit() * 1.1 * largest_exponent::<T>(),
         })
     }

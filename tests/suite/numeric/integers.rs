@@ -112,8 +112,7 @@ fn unsigned_methods_agree_with_std() {
         u8::check(device, &inputs())?;
         u16::check(device, &inputs())?;
         u32::check(device, &inputs())?;
-        u64::check(device, &inputs())?;
-        usize::check(device, &inputs())
+        u64::check(device, &inputs())
     });
 }
 
@@ -123,9 +122,16 @@ fn signed_methods_agree_with_std() {
         i8::check(device, &inputs())?;
         i16::check(device, &inputs())?;
         i32::check(device, &inputs())?;
-        i64::check(device, &inputs())?;
-        isize::check(device, &inputs())
+        i64::check(device, &inputs())
     });
+}
+
+/// Their IR is that of `u64` and `i64`, so drivers have nothing to add.
+#[test]
+fn pointer_sized_methods_agree_with_std() -> Outcome {
+    let device = open("checker");
+    usize::check(&device, &inputs())?;
+    isize::check(&device, &inputs())
 }
 
 /// Through the bound, the host runs lanefold's bodies instead of std's.

@@ -68,12 +68,23 @@ functions! { |a, b, c|
 
 pub const COUNT: usize = FUNCTIONS.len();
 
-/// What each function should give. For `f32` most have 29 bits to spare.
+/// What each function should give. For `f32` most have 29 bits to spare. Special cases are std's.
 pub fn expected<T: Float>(operands: [T; 3]) -> [f64; COUNT] {
-    let on_host = evaluate(operands);
-    std::array::from_fn(|i| match &FUNCTIONS[i] {
-        entry if entry.bound == 0.0 => on_host[i].to_f64(),
-        entry => (entry.exact)(operands.map(T::to_f64)),
+    let wide = operands.map(T::to_f64);
+    let (on_host, in_f64) = (evaluate(operands), evaluate(wide));
+    std::array::from_fn(|i| {
+        let entry = &FUNCTIONS[i];
+        let special = wide[..entry.operation.arity()]
+            .iter()
+            .any(|x| !x.is_finite());
+        let exact = (entry.exact)(wide);
+        if entry.bound == 0.0 {
+            on_host[i].to_f64()
+        } else if special || in_f64[i] == 0.0 || exact == 0.0 {
+            in_f64[i]
+        } else {
+            exact
+        }
     })
 }
 
@@ -91,7 +102,8 @@ fn ulps<T: Float>(found: T, exact: f64) -> f64 {
             f64::INFINITY
         };
     }
-    if wide.is_sign_negative() != exact.is_sign_negative() {
+    let underflowed = wide == 0.0 && exact != 0.0;
+    if wide.is_sign_negative() != exact.is_sign_negative() && !underflowed {
         return f64::INFINITY;
     }
     if rounded.is_infinite() || found.is_infinite() {
