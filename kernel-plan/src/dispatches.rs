@@ -101,9 +101,11 @@ impl Launch<'_> {
         let extents: Dims = self.tiling.tiled_extents();
         let mut whole: Region = Region::whole(&extents, &self.tiling.tile);
         let large: bool = self.context.is_filled_by(extents.iter().product());
+        // A row of one item has nothing to vectorise, and a mask keeps its loops as they are.
+        let repays: bool = large && self.tiling.size[0] > 1;
         if self.tiling.work == Work::Loops {
             whole.ragged = false;
-        } else if !self.can_split() || !large && !self.context.facts.cooperative {
+        } else if !self.can_split() || !repays && !self.context.facts.cooperative {
             whole.ragged = true;
         } else if let Some(regions) = Region::interior_and_edges(&extents, &self.tiling.tile)
             && large

@@ -208,7 +208,7 @@ impl Chooser<'_> {
             let hardware: u64 = self.setup.hardware_items(members);
             tiling.size[0] = hardware as u32;
             tiling.work = Work::Lane {
-                padded: hardware > members,
+                padded: hardware > members || members == 1 && !self.context.facts.cooperative,
             };
         } else {
             for (size, &tile) in tiling.size.iter_mut().zip(&tiling.tile) {

@@ -49,7 +49,7 @@ pub enum Work {
     One,
     /// One item, in a 1-D hardware group. The group size is compiled in.
     Lane {
-        /// Whether the hardware group has more items than the tile.
+        /// Whether to mask the lanes past the tile's items.
         padded: bool,
     },
     /// A whole tile, in loops.
