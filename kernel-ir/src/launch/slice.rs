@@ -6,7 +6,8 @@
 //! then what is used.
 
 use crate::{
-    BinaryOp, Block, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Space, Value, Values,
+    BinaryOp, Block, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
+    Values,
 };
 
 /// A comparison of an item's value with a bound of the launch, such as the kernel's own `i < n`.
@@ -240,6 +241,8 @@ impl<'a> Graph<'a> {
                     self.node(operand).followers.push(result);
                 }
             }
+            // A switch may keep an item from an index, and has too few values to crowd the cache.
+            Op::Param(_) if self.function.ty(result) == Scalar::Bool => self.roots.push(result),
             Op::Binary(B::Div | B::Rem, _, divisor) if on_ints => self.roots.push(divisor),
             _ => {}
         }

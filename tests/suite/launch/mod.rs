@@ -1,1 +1,28 @@
-//! launch
+//! Ranges, mappings, the launch-time proof, and the passes behind them.
+
+mod ids;
+mod passes;
+mod plans;
+mod proof;
+mod ranges;
+mod wrapping;
+
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+fn seeded(seed: usize) -> TestRng {
+    let bytes = [seed as u64, !seed as u64, 3, 5]
+        .map(u64::to_le_bytes)
+        .concat();
+    TestRng::from_seed(RngAlgorithm::ChaCha, &bytes)
+}
+
+/// The text that a plan gives for `topic`.
+fn said(plan: &lanefold::Plan, topic: &str) -> String {
+    let text = plan.to_string();
+    let line = text
+        .lines()
+        .find_map(|line| line.trim().strip_prefix(topic));
+    line.unwrap_or_else(|| panic!("no `{topic}` in {text}"))
+        .trim()
+        .to_owned()
+}

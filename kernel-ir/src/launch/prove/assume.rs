@@ -159,7 +159,11 @@ impl Prover<'_> {
             CompareOp::Ge => Interval::new(0, FAR),
             CompareOp::Ne if left.hi <= right.lo => Interval::new(-FAR, -1),
             CompareOp::Ne if left.lo >= right.hi => Interval::new(1, FAR),
-            CompareOp::Ne => return true,
+            CompareOp::Ne => match self.state.bound(&self.difference(a, b), 1) {
+                Some(Interval { hi: 0, .. }) => Interval::new(-FAR, -1),
+                Some(Interval { lo: 0, .. }) => Interval::new(1, FAR),
+                _ => return true,
+            },
         };
         let new_left: Option<Interval> =
             left.meet(Interval::new(right.lo + gap.lo, right.hi + gap.hi));
@@ -174,8 +178,11 @@ impl Prover<'_> {
         if !self.state.ty(a).is_int() || left.single().is_some() || right.single().is_some() {
             return true;
         }
-        let difference: Form = self.state.exact(a).plus(-1, &self.state.exact(b));
-        self.state.constrain(difference, gap)
+        self.state.constrain(self.difference(a, b), gap)
+    }
+
+    fn difference(&self, a: Value, b: Value) -> Form {
+        self.state.exact(a).plus(-1, &self.state.exact(b))
     }
 }
 

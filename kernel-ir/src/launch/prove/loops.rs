@@ -7,9 +7,9 @@
 use super::compute::ID_VALUES;
 use super::interval::Interval;
 use super::state::Mark;
-use super::{Prover, Target};
+use super::{Prover, Target, merge};
 use crate::launch::form::Form;
-use crate::{Block, Label, Scalar, Value};
+use crate::{Block, Exit, Label, Op, Scalar, Value};
 
 /// After this many walks of one loop, nothing more is guessed.
 const ROUNDS: u32 = 5;
@@ -35,6 +35,18 @@ impl<'a> Prover<'a> {
         init: &[Value],
         body: &'a Block,
     ) -> Option<Vec<Interval>> {
+        let mut results: Option<Vec<Interval>> = self.induce(label, init, body);
+        if let Some((_, given)) = last_turn(label, body) {
+            for &param in &body.params {
+                self.state
+                    .define(param, Interval::of(self.state.ty(param)), None);
+            }
+            merge(&mut results, self.ranges(given), Interval::join);
+        }
+        results
+    }
+
+    fn induce(&mut self, label: Label, init: &[Value], body: &'a Block) -> Option<Vec<Interval>> {
         let start = |(&param, &init): (&Value, &Value)| Guess {
             range: match self.tracks(param) {
                 true => self.state.range(init),
@@ -103,8 +115,24 @@ impl<'a> Prover<'a> {
         target
     }
 
+    /// Records a `Continue` to the target at `place`, which passes `values`.
+    pub(super) fn come_round(&mut self, place: usize, values: &[Value]) {
+        let Target { label, body, .. }: Target<'a> = self.targets[place];
+        let guess = |this: &Self| {
+            let each = |(&param, &next): (&Value, &Value)| this.next(param, next);
+            body.params.iter().zip(values).map(each).collect()
+        };
+        let next: Option<Vec<Guess>> = match last_turn(label, body) {
+            Some((flag, _)) => self.supposing(values[flag], false, guess),
+            None => Some(guess(self)),
+        };
+        if let Some(next) = next {
+            merge(&mut self.targets[place].continues, next, Guess::join);
+        }
+    }
+
     /// What a `Continue` gives a parameter.
-    pub(super) fn next(&self, param: Value, next: Value) -> Guess {
+    fn next(&self, param: Value, next: Value) -> Guess {
         let ty: Scalar = self.state.ty(param);
         if !self.tracks(param) {
             return Guess {
@@ -127,12 +155,30 @@ impl<'a> Prover<'a> {
 
 impl Guess {
     /// What holds if either does.
-    pub(super) fn join(self, other: Self) -> Self {
+    fn join(self, other: Self) -> Self {
         Self {
             range: self.range.join(other.range),
             step: self.step.filter(|_: &i128| self.step == other.step),
         }
     }
+}
+
+/// If a loop starts by leaving when a parameter is set: which that is, and the results. Nothing is
+/// guessed of that turn, since the counter of `(0..=n).rev()` has wrapped by then.
+fn last_turn(label: Label, body: &Block) -> Option<(usize, &[Value])> {
+    let Op::If {
+        condition, then, ..
+    } = &body.insts.first()?.op
+    else {
+        return None;
+    };
+    let flag: usize = body
+        .params
+        .iter()
+        .position(|own: &Value| own == condition)?;
+    let leaves: bool =
+        then.insts.is_empty() && matches!(then.exit, Exit::Break(to, _) if to == label);
+    leaves.then(|| (flag, then.exit.values()))
 }
 
 /// The guess to try after a walk with `guess` came round with `next`.

@@ -146,7 +146,7 @@ impl Claims {
 #[derive(Debug)]
 struct Target<'a> {
     label: Label,
-    params: &'a [Value],
+    body: &'a Block,
     breaks: Option<Vec<Interval>>,
     continues: Option<Vec<Guess>>,
 }
@@ -196,10 +196,7 @@ impl<'a> Prover<'a> {
             let ranges: Vec<Interval> = self.ranges(values);
             merge(&mut self.targets[place].breaks, ranges, Interval::join);
         } else {
-            let pairs = self.targets[place].params.iter().zip(values);
-            let each = |(&param, &next): (&Value, &Value)| self.next(param, next);
-            let next: Vec<Guess> = pairs.map(each).collect();
-            merge(&mut self.targets[place].continues, next, Guess::join);
+            self.come_round(place, values);
         }
         false
     }
@@ -208,7 +205,7 @@ impl<'a> Prover<'a> {
     fn labelled(&mut self, label: Label, body: &'a Block) -> (Target<'a>, bool) {
         self.targets.push(Target {
             label,
-            params: &body.params,
+            body,
             breaks: None,
             continues: None,
         });

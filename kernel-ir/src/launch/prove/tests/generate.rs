@@ -218,11 +218,24 @@ impl Writer<'_> {
     }
 
     fn repeat(&mut self, b: &mut Builder<'_>, depth: u32) -> Values {
-        let init = [self.any(), self.any(), b.constant(Scalar::U64, 0)];
+        let init = [
+            self.any(),
+            self.any(),
+            b.constant(Scalar::U64, 0),
+            b.bool(false),
+        ];
         let (step, end) = (self.of(b, b.ty(init[0])), self.of(b, b.ty(init[0])));
         b.repeat(&init, &[Scalar::U64], |b, label, params| {
             let outer = self.values.len();
-            self.values.extend(params);
+            self.values.extend(&params[..3]);
+            let given = params
+                .iter()
+                .copied()
+                .rfind(|&param| b.ty(param) == Scalar::U64);
+            let given = Some(params[0])
+                .filter(|&first| b.ty(first) == Scalar::U64)
+                .or(given);
+            b.exit_if(params[3], Exit::Break(label, given.into_iter().collect()));
             self.labels.push(label);
             let up = self.rng.random_bool(0.7);
             let moved = b.binary(if up { B::Add } else { B::Sub }, params[0], step);
@@ -251,11 +264,15 @@ impl Writer<'_> {
                 params[1],
                 by,
             );
+            let last = match self.rng.random() {
+                true => b.compare(C::Eq, params[0], end),
+                false => b.bool(false),
+            };
             self.values.truncate(outer);
             self.labels.pop();
             Exit::Continue(
                 label,
-                smallvec![moved, other, b.binary_with(B::Add, params[2], 1)],
+                smallvec![moved, other, b.binary_with(B::Add, params[2], 1), last],
             )
         })
     }
