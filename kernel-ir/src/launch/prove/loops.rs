@@ -59,6 +59,8 @@ impl<'a> Prover<'a> {
         let mut guesses: Vec<Guess> = first.clone();
         let mut round: u32 = 0;
         let held: Target<'a> = loop {
+            // The last walk covers every iteration, so only its doubts count.
+            self.doubted.clone_from(&before);
             let target: Target<'a> = self.round(label, init, body, &guesses);
             let Some(next) = &target.continues else {
                 break target;
