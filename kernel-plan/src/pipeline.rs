@@ -133,6 +133,11 @@ fn lower(
         launch::narrow_indices(function, recipe.layout.index == Scalar::U32);
         validate("narrowing indices", function)?;
     }
+    if context.driver.needs(Workaround::HideZeros) {
+        legalize::hide_float_operands(function, legalize::Hidden::All);
+    } else if context.driver.needs(Workaround::HideZerosInQuotients) {
+        legalize::hide_float_operands(function, legalize::Hidden::Quotients);
+    }
     legalize::legalize(function, context.profile.dialect);
     validate("legalising", function)?;
     tidy(function, context.passes)?;
