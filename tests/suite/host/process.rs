@@ -1,0 +1,239 @@
+//! What depends on a process's start, environment and exit. Each part runs in a child.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::{env, fs};
+
+use lanefold::prelude::*;
+
+use super::kernels::{add, churn};
+use crate::support::{Outcome, assert_error, in_child, open, selectors};
+
+fn drivers() -> impl Iterator<Item = &'static str> {
+    selectors().filter(|selector| !selector.starts_with("checker"))
+}
+
+fn works(device: &Device) -> Outcome {
+    let mut y = device.upload(&[1u32; 64])?;
+    device.launch(64, add(2, &mut y))?;
+    assert_eq!(y.to_vec()?, [3; 64]);
+    Ok(())
+}
+
+fn text(path: &Path) -> &str {
+    path.to_str().unwrap()
+}
+
+/// The files of `folder` whose names end in `suffix`.
+fn files(folder: &Path, suffix: &str) -> Vec<std::path::PathBuf> {
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths.filter(|path| text(path).ends_with(suffix)).collect()
+}
+
+/// Turns off every cache, so that drivers compile.
+fn cold(folder: &Path) -> [(&str, &str); 3] {
+    [
+        ("LANEFOLD_CACHE", "off"),
+        ("XDG_CACHE_HOME", text(folder)),
+        ("POCL_CACHE_DIR", text(folder)),
+    ]
+}
+
+#[test]
+fn back_ends_open_in_either_order() {
+    for first in ["vulkan", "opencl"] {
+        let folder = tempfile::tempdir().unwrap();
+        in_child(first, &cold(folder.path()), || {
+            let mut order: Vec<_> = drivers().collect();
+            order.sort_by_key(|selector| !selector.starts_with(first));
+            order
+                .into_iter()
+                .try_for_each(|selector| works(&open(selector)))
+        });
+    }
+}
+
+#[test]
+fn a_process_can_exit_with_launches_queued_or_a_device_in_a_static() {
+    static KEPT: OnceLock<(Device, Buffer<u32>)> = OnceLock::new();
+    for selector in drivers() {
+        for how in ["exit", "static"] {
+            let (part, folder) = (format!("{selector} {how}"), tempfile::tempdir().unwrap());
+            in_child(&part, &cold(folder.path()), || {
+                let device = open(selector);
+                let mut y = device.zeros::<u32>(4096)?;
+                (0..20).try_for_each(|_| device.launch(4096, churn(500, &mut y)))?;
+                if how == "exit" {
+                    eprintln!("child finished: {part}");
+                    std::process::exit(0);
+                }
+                KEPT.set((device, y)).unwrap();
+                Ok(())
+            });
+        }
+    }
+}
+
+#[test]
+fn best_obeys_the_environment_and_prefers_a_driver() {
+    in_child("named", &[("LANEFOLD_DEVICE", "checker:16")], || {
+        assert_eq!(Device::best()?.info().selector, "checker:16");
+        Ok(())
+    });
+    in_child("wrong", &[("LANEFOLD_DEVICE", "abacus")], || {
+        assert_error(Device::best(), &["`abacus`", "checker"]);
+        Ok(())
+    });
+    in_child("unset", &[("LANEFOLD_DEVICE", "")], || {
+        let (best, all) = (Device::best()?.info(), Device::list());
+        let any = |kind| all.iter().any(|info| info.kind == kind);
+        let kinds = [DeviceKind::Gpu, DeviceKind::Cpu, DeviceKind::Checker];
+        assert_eq!(Some(best.kind), kinds.into_iter().find(|&kind| any(kind)));
+        if best.kind == DeviceKind::Cpu {
+            assert_eq!(best.backend, all[0].backend);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn with_no_driver_best_is_the_checker_and_says_so_once() {
+    let empty = tempfile::tempdir().unwrap();
+    let nothing = empty.path().join("none.json");
+    let variables = [
+        ("LANEFOLD_DEVICE", ""),
+        ("OCL_ICD_VENDORS", text(empty.path())),
+        ("OCL_ICD_FILENAMES", ""),
+        ("VK_DRIVER_FILES", text(&nothing)),
+    ];
+    let output = in_child("bare", &variables, || {
+        assert_error(Device::open("vulkan"), &["opencl: no ", "vulkan: no "]);
+        assert_eq!(Device::best()?.info().backend, Backend::Checker);
+        works(&Device::best()?)
+    });
+    if let Some(output) = output {
+        assert_eq!(
+            String::from_utf8_lossy(&output.stderr)
+                .matches("`checker`")
+                .count(),
+            1
+        );
+    }
+}
+
+#[test]
+fn a_broken_driver_entry_does_not_hide_a_good_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let installed = env::var("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".into());
+    if Path::new(&installed).is_dir() {
+        for icd in files(Path::new(&installed), ".icd") {
+            fs::copy(&icd, folder.path().join(icd.file_name().unwrap())).unwrap();
+        }
+    }
+    fs::write(
+        folder.path().join("0-missing.icd"),
+        "libno-such-driver.so\n",
+    )
+    .unwrap();
+    fs::write(folder.path().join("1-no-driver.icd"), "libm.so.6\n").unwrap();
+    fs::write(folder.path().join("2-empty.icd"), "").unwrap();
+    let manifest = folder.path().join("missing.json");
+    let library = r#"{"library_path": "libno-such-driver.so", "api_version": "1.3.0"}"#;
+    fs::write(
+        &manifest,
+        format!(r#"{{"file_format_version": "1.0.0", "ICD": {library}}}"#),
+    )
+    .unwrap();
+    let manifests = match env::var("VK_DRIVER_FILES") {
+        Ok(good) => ("VK_DRIVER_FILES", format!("{}:{good}", text(&manifest))),
+        Err(_) => ("VK_ADD_DRIVER_FILES", text(&manifest).to_owned()),
+    };
+    let variables = [
+        ("OCL_ICD_VENDORS", text(folder.path())),
+        (manifests.0, &manifests.1),
+    ];
+    in_child("broken", &variables, || {
+        for selector in selectors() {
+            assert_eq!(open(selector).upload(&[5])?.to_vec()?, [5]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_disk_cache_serves_a_later_process_and_damage_costs_only_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |part: &str| {
+        let body = || drivers().try_for_each(|selector| works(&open(selector)));
+        in_child(part, &[("LANEFOLD_CACHE", text(folder.path()))], body).is_some()
+    };
+    if !run("each") {
+        return;
+    }
+    let entries = files(folder.path(), ".lanefold");
+    assert_eq!(entries.len(), drivers().count());
+    let born = || {
+        entries
+            .iter()
+            .map(|path| fs::metadata(path).unwrap())
+            .map(|it| std::os::unix::fs::MetadataExt::ino(&it))
+    };
+    let first: Vec<u64> = born().collect();
+    run("each");
+    assert_eq!(
+        born().collect::<Vec<_>>(),
+        first,
+        "a hit writes no new file"
+    );
+
+    for path in &entries {
+        let mut bytes = fs::read(path).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(path, bytes).unwrap();
+    }
+    run("each");
+    assert!(
+        born().zip(first).all(|(now, then)| now != then),
+        "damage is replaced"
+    );
+}
+
+#[test]
+fn dumps_and_profiles_are_written_even_with_no_sync() {
+    let folder = tempfile::tempdir().unwrap();
+    let variables = ["LANEFOLD_DUMP", "LANEFOLD_PROFILE"].map(|name| (name, text(folder.path())));
+    let output = in_child("traced", &variables, || {
+        for device in drivers().map(open) {
+            let mut y = device.zeros::<u32>(64)?;
+            (0..3).try_for_each(|_| device.launch(64, add(1, &mut y)))?;
+            std::mem::forget(y);
+        }
+        Ok(())
+    });
+    if output.is_none() {
+        return;
+    }
+    let count = |suffix| files(folder.path(), suffix).len();
+    let devices = drivers().count();
+    assert_eq!(
+        [count(".plan"), count(".ir"), count(".spv") + count(".cl")],
+        [devices; 3]
+    );
+    assert_eq!(count(".spvasm"), count(".spv"));
+    for plan in files(folder.path(), ".plan") {
+        assert!(fs::read_to_string(plan).unwrap().contains("Direct"));
+    }
+    let profile = fs::read_to_string(&files(folder.path(), ".tsv")[0]).unwrap();
+    let lines = |start| {
+        profile
+            .lines()
+            .filter(|line| line.starts_with(start))
+            .count()
+    };
+    assert_eq!(
+        [lines("compile\tadd\t"), lines("launch\tadd\t")],
+        [devices, 3 * devices]
+    );
+}
