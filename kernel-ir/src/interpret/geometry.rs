@@ -54,8 +54,7 @@ impl Geometry {
             return refuse(format!("the extent {extent:?} has 2^64 items or more"));
         }
         let native_width: u32 = launch.subgroup_width;
-        let least: u32 = native_width.max(attributes.largest_chunk);
-        let width: u32 = attributes.subgroup_size.unwrap_or(least);
+        let width: u32 = width(attributes, native_width);
         for width in [width, native_width] {
             if !width.is_power_of_two() || width > 64 {
                 return refuse(format!(
@@ -174,6 +173,12 @@ impl Geometry {
             Builtin::Lane => (item % self.native_width) as u64,
         }
     }
+}
+
+/// The subgroup width that a kernel sees on a device whose own is `native`.
+pub(super) fn width(attributes: &Attributes, native: u32) -> u32 {
+    let least: u32 = native.max(attributes.largest_chunk);
+    attributes.subgroup_size.unwrap_or(least)
 }
 
 fn product(shape: &[u64]) -> Option<u64> {

@@ -8,6 +8,7 @@
 mod access;
 mod arithmetic;
 mod collectives;
+mod footprint;
 mod geometry;
 mod launch;
 mod machine;
@@ -19,6 +20,7 @@ mod registers;
 #[cfg(test)]
 mod tests;
 
+pub use footprint::shared_bytes;
 pub use launch::{Bytes, Launch, Shape};
 pub use outcome::{Access, AccessKind, Fault, Hazard, Message, Outcome};
 

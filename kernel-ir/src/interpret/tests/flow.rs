@@ -198,3 +198,18 @@ fn what_the_ir_forbids_is_a_fault() {
         assert!(fault(body).contains(words), "{}", fault(body));
     }
 }
+
+#[test]
+fn shared_lengths_come_from_the_group_and_specialised_scalars() {
+    let bytes = |role: &str| {
+        let text = format!(
+            "fn f param $n: u64 {role} memory @a: shared u8 5 memory @b: shared u32 ? {{
+            %n: u64 = param $n\n%items: u64 = id local_range.linear\n%len: u64 = mul %n %items
+            allocate @b %len\nreturn }}"
+        );
+        let kernel = crate::parse(&text).unwrap();
+        interpret::shared_bytes(&kernel, &[3], &[2, 4], 32).map_err(|fault| fault.1.line)
+    };
+    assert_eq!(bytes("specialized"), Ok(5 + 4 * 3 * 8));
+    assert_eq!(bytes("value"), Err(5));
+}

@@ -1,0 +1,52 @@
+//! How much shared memory a launch needs, so that `checker` refuses what other devices refuse.
+
+use std::borrow::Cow;
+
+use crate::{Axis, Function, Id, Location, Memory, MemoryId, Op, Role, Space, launch, passes};
+
+/// The bytes of shared memory that `kernel` takes in groups of `group`, by index.
+///
+/// # Errors
+/// A memory whose length is not fixed by the group and the specialised scalars, and its line.
+pub fn shared_bytes(
+    kernel: &Function,
+    scalars: &[u64],
+    group: &[u64],
+    subgroup_width: u32,
+) -> Result<u64, (MemoryId, Location)> {
+    let is_open = |memory: &Memory| matches!(memory.space, Space::Shared { len: None, .. });
+    let mut fixed: Cow<'_, Function> = Cow::Borrowed(kernel);
+    if kernel.memories.iter().any(is_open) {
+        let known = |op: &Op| match *op {
+            Op::Param(param) if kernel[param].role == Role::Specialized => {
+                scalars.get(param.index()).copied()
+            }
+            Op::Id(Id::SubgroupWidth) => {
+                Some(super::geometry::width(&kernel.attributes, subgroup_width).into())
+            }
+            Op::Id(Id::LocalRange(Axis::Linear)) => Some(group.iter().product()),
+            Op::Id(Id::LocalRange(Axis::Index(k))) => group.get(usize::from(k)).copied(),
+            _ => None,
+        };
+        let copy: &mut Function = fixed.to_mut();
+        launch::substitute(copy, known);
+        passes::simplify(copy);
+        passes::unroll(copy);
+        let mut lengths: Vec<(MemoryId, u64)> = Vec::new();
+        for (memory, location, len) in launch::shared_lengths(copy) {
+            lengths.push((memory, len.ok_or((memory, location))?));
+        }
+        launch::set_shared_lengths(copy, &lengths);
+    }
+    let bytes = |memory: &Memory| match memory.space {
+        Space::Shared { element, len, .. } => {
+            len.unwrap_or(0).saturating_mul(element.bytes().into())
+        }
+        _ => 0,
+    };
+    Ok(fixed
+        .memories
+        .iter()
+        .map(bytes)
+        .fold(0, u64::saturating_add))
+}
