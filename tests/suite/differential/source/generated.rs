@@ -11,153 +11,132 @@ use super::run::Entry;
  let mut v1 = true;
  let mut v2: Shape = Shape::Both((Pair { b: a, a: (c as i16) }), false);
  let mut v3 = 3998411274607395365isize;
- assert!(!(c % 7 == 3));
- match &mut v2 { Shape::Dot => {
-  'l5: for n4 in (0u16..65486u16 & 3).rev() { see(n4, h);
-   v3 ^= 0isize.div_euclid(3).wrapping_abs();
-   v3 ^= (((n4 & 4 == 0) && v1) as isize);
-   match Some(Shape::Line((n4 as i32))).unwrap_or(Shape::Dot) { Shape::Line(p6) => {
-    see(((Level::High as i16) >= ((v3 as i16) + 0i16)), h);
-    v1 |= ((c as i32).rem_euclid(p6) < ({ v3 ^= v3; (p6 as i32) })); }, Shape::Dot => {
-    v3 |= (v3 % (v3 | 2)).wrapping_mul(None::<isize>.unwrap_or((b as isize))); }, Shape::Line((-41..)) => {
-    v3 *= (if ((c as u16) == n4) { (4294967297isize / (v3 | 1)) } else { ({ v3 += v3; v3 }) }); }, _ => {
-    let Some(p8) = Some(Shape::Line((n4 as i32))).map(|e7: Shape| ((v3 as i8) - (c as i8))) else { break   }; see(p8, h); } }; if ((n4 as u32) != (v3 as u32)) { break 'l5 ; } } }, Shape::Both(Pair { b: _, a: p9 }, _) if ((v3 as f32) < f32::INFINITY) => {
-  (*p9) += [(*p9), (*p9), (*p9)][((*p9) as usize) % 2].min((None::<i64>.word() as i16)); }, _ => {
-  v3 += v3; } };
+ { let r4 = &mut v3; *r4 = (x as isize);
+  'l6: for n5 in (0u16..65486u16 & 3).rev() { see(n5, h);
+   (*r4) ^= 0isize.div_euclid(3).wrapping_abs();
+   (*r4) ^= (((n5 & 4 == 0) && v1) as isize);
+   match &mut v2 { Shape::Rect { h: p7, w: (4 | 127 | 1) } => {
+    let (4 | 9 | 1) = (-(-36i32)) else { continue  };
+    see((twice(usize::MIN, |e8: usize| e8.min((a as usize))) + 0), h); }, Shape::Line(p9) if ((b as u64) > ((*p9) as u64)) => {
+    assert_ne!(((*r4) as i16) & 15, 5); }, _ => {
+    let mut v10: u64 = ({ (*r4) <<= (TABLE[3] as isize); b.wrapping_sub(c) }); see(v10, h); } }; if (2147483647u32 <= (c as u32)) { break 'l6 ; } } }
  see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain1(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c as u8);
  let mut v2: i32 = (-55i32);
  let mut v3 = (Pair { b: (v2 as u64), a: (v2 as i16) });
- { let r4 = &mut v1; *r4 = ((v3.a as u8) * (*r4));
-  let mut v6 = twice(((v3.a as u16) / (54645u16 | 2)), |e5: u16| (e5 ^ 33778).reverse_bits());
-  v3.b |= (v3.b.clamp(2, 90) - (if (v2 & 4 == 0) { v3.b } else { v3.b }));
-  let mut v8 = { let [first, second] = [put((*r4), &mut (*r4)), (v2.leading_zeros() as u8)]; let mut f = |mut e7: u8| -> bool { {
-   v2 &= ({ (*r4) = ((c as u8) << 5340467711274803546usize); (v6 as i32).div_euclid(v2) }); } (c == b) }; [f(first), f(second)] }; see(v6, h); see(v8, h); }
- let mut v12 = ({ v3 = (0i32..3).fold(v3, |t9, e10| (t9 + (Pair { b: t9.b, a: (e10 as i16) }))); twice(Shape::Both(v3, true), |e11: Shape| Shape::Line(v2)) });
- match v3 { Pair { b: p13 @ 1..5, a: p14 } => {
-  v3.a >>= (see(v3.a, h) & (1i64..(v3.b as i64) & 3).enumerate().fold(p14, |t16, e17| (t16 | t16)));
-  v3 = put(({ v3.a |= v3.a; v3 }), &mut v3); }, Pair { b: p18 @ 1..4, a: p19 } => {
-  if (c as u64) % 7 == 4 { unreachable!(); } }, _ => {
-  let mut v1: i32 = ({ v2 -= twice(v2, |e20: i32| ((e20 as i64) as i32)); (v2 ^ v2) }); see(v1, h); } };
- see(v1, h); see(v2, h); see(v3, h); see(v12, h); }
+ if let Pair { b: p4, a: p5 @ -24682..2 } = v3 { see(p4, h); see(p5, h);
+  let mut v6 = [(p4 as f32), (-21196.488f32), (v3.b as f32)]; see(v6, h); }
+ let p7 = 1isize.checked_mul(9isize);
+ let mut v10 = std::array::from_fn::<_, 3, _>(|e8: usize| [(Pair { b: v3.b, a: v3.a }), v3, (Pair { b: (v2 as u64), a: v3.a })].map(|e9: Pair| (match (e8 as i32) { -21..=4 if ((v1 & 1 == 0) & (e8 & 4 == 0)) => 2u16, _ => (v3.a as u16) })));
+ if ((Level::Low as usize) <= (969992638310609322usize - 6416132236141934360usize)) {
+  see((v10[2][(v10[2][1] as usize) % 3..].iter().map(|&e| e).map(|e12: u16| Shape::Line(v2)).map(|e13: Shape| (v2 as i8)).sum::<i8>() & -84), h); } else {
+  v3.a = (see(v3.a, h) - see(v3.a, h)); }
+ see(v1, h); see(v2, h); see(v3, h); see(p7, h); see(v10, h); }
 #[device] fn plain2(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c as u16);
  let mut v2 = [true, (c & 4 == 0)];
  let mut v3 = [(v1 as u32)];
- see((((c as i32) + (-1i32)) >> ((v3[(v1 as usize) % 1] as u8) ^ 0)), h);
- v3[0] = (((b as f32).word() as u32) * (TABLE[(TABLE[2] as usize).min(4)] as u32));
- let mut v4: Pair = ((if v2[1] { (Pair { b: a, a: (c as i16) }) } else { (Pair { b: c, a: (-13959i16) }) }) + ({ v3[8usize % 2] += v3[(b as usize) % 1]; (Pair { b: c, a: 1i16 }) }));
- see((if b % 7 == 4 { return  } else { ((b as usize) / ((v4.b as usize) | 1)) }), h);
- let [p5] = v3;
- if let Some(p6) = None::<i32> { see(p6, h);
-  'l8: for n7 in v3.iter().map(|&e| e) { see(n7, h);
-   if let [p9 @ 979265730..=4120118775] = v3 { see(p9, h);
-    see((Pair { b: (Level::Middle as u64), a: (TABLE[(v1 as usize) % 5] as i16) }), h); } else {
-    v2[(c as usize) % 2] ^= v2[1]; } if (p5 > v3[129usize % 1]) { continue 'l8; } } } else if v2[1] {
-  let mut v10 = [(if v2[139057920180771752usize % 2] { Some((v4.b as isize)) } else { None::<isize> }), (v4.a as isize).checked_rem((p5 as isize)), 26356085094495isize.checked_add(20484679isize)]; see(v10, h); }
- see(v1, h); see(v2, h); see(v3, h); see(v4, h); see(p5, h); }
+ v3 = [(!(b as u32))];
+ assert!(!(c % 7 == 2));
+ v3[0] *= ((v1 as u32).min(v3[0]) % 100);
+ 'l6: for n4 in (0u8..(v3[18446744073709551552usize % 1] as u8) & 3).rev().filter(|&e5| (i64::MIN >= 143830763i64)) { see(n4, h);
+  'l8: for n7 in (v1..=v1.saturating_add(1)) { see(n7, h);
+   let mut v10: [u32; 4] = std::array::from_fn::<_, 4, _>(|e9: usize| ((c as u32) ^ v3[0])); see(v10, h); if (v2[(!9223372036854775809usize).min(1)] ^ v2[1]) { return ; } } if (v1 < v1) { break 'l6 ; } }
+ see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain3(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c & 2 == 0);
  let mut v2 = Shape::Line((b as i32));
  let mut v3: [i64; 3] = [(c as i64), (a as i64), (-14i64)];
- let mut v18 = 'l4: { {
-  let mut v17 = { let [first, second] = [(v3[1] as i32).signum(), (v3[(c as usize) % 3] as i32)]; let mut f = |mut e5: i32| -> Shape { {
-   let mut v8 = 'l6: { {
-    let mut v7: u16 = (((e5 as u16) ^ u16::MAX) | (Level::Low.word() as u16));
-    assert!(!((e5 as u64) % 7 == 4)); see(v7, h); } (0i8 ^ (e5 as i8)) };
-   { let r9 = &mut e5; *r9 = ((v8 as u8) as i32);
-    if 11401313539174826932u64 % 7 == 3 { panic!("got {}", ((*r9) as i32)); }
-    let [p10, p11, p12] = v3;
-    let p13 = ((p11 as usize) << p11); see(p10, h); see(p11, h); see(p12, h); see(p13, h); } see(v8, h); } ((-67i8)..(-67i8).wrapping_add(3)).step_by(3).fold(Shape::Line(e5), |t15, e16| None::<Shape>.unwrap_or(t15)) }; [f(first), f(second)] }; see(v17, h); } Level::High };
- see(v1, h); see(v2, h); see(v3, h); see(v18, h); }
+ let mut v4: [(Level, i64); 3] = [(if v1 { (Level::Low, v3[8433976867910545125usize % 3]) } else { (Level::Low, v3[0]) }), (Level::Middle, v3[(c as usize) % 3]), (Level::Low, v3[0])];
+ 'l6: for n5 in (1u64..(c as u64) & 3) { see(n5, h);
+  v4[(n5 as usize) % 3] = ({ v1 |= (264886862u32 < (v3[2] as u32)); (if v1 { v4[(n5 as usize) % 3] } else { (Level::Low, v4[((v3[2] as usize) * 13013360625389699831usize).min(2)].1) }) });
+  see((Pair { b: (6u64 * b), ..((Pair { b: n5, a: (v3[(b as usize) % 3] as i16) }) + (Pair { b: c, a: (-48i16) })) }), h); }
+ let mut v7: u8 = ((v3[2] as u8) - 0).max(({ v4[(v3[1] as usize).min(2)] = v4[1usize % 3]; (v3[1611443991358502542usize % 3] as u8) }));
+ see(v1, h); see(v2, h); see(v3, h); see(v4, h); see(v7, h); }
 #[device] fn plain4(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (b as i32);
  let mut v2 = true;
  let mut v3 = v2;
- { let r4 = &mut v2; *r4 = ((b as u16) == 1u16);
-  let mut n5 = 0u32; 'l7: while n5 < 3 && (1i64..(v1 as i64) & 3).any(|e6: i64| ((*r4) && (*r4))) { n5 += 1;
-   let mut v9 = 'l8: { {
-    (*r4) = Some(((v1 as isize) < (c as isize))).unwrap_or((*r4));
-    see((c as u8), h); } [(n5 as i16); 3] };
-   let mut v14 = 'l10: { {
-    let mut v12: bool = ((v9[2] as i64) != v9.iter().map(|&e| e).map(|e11: i16| 0i64.checked_rem((v9[2] as i64)).unwrap_or((c as i64))).sum::<i64>()); see(v12, h); } (match (v1 as u16) { 0..=65528 => b, p13 @ 0..=55331 => b, 23269..=65514 => b, _ => b }) };
-   { let r15 = &mut v9[(TABLE[32767usize % 5] as usize).min(2)]; *r15 = twice((*r15), |e16: i16| ([(Shape::Rect { h: (-67i64), w: ((*r15) as u8) }), Shape::Dot].word() as i16));
-    let mut v18 = [Some((-1.5f32)), Some((-0.19506387579615825f64)).map(|e17: f64| tame_f32((v14 as isize) as f32)), None::<f32>]; see(v18, h); } see(v9, h); see(v14, h); if ((v9[(n5 as usize) % 3] as usize) != (v1 as usize)) { break  ; } } }
+ let 9223372036854775808..18446744073709551589 = ((v1 as usize)..(v1 as usize).wrapping_add(3)).zip(TABLE).fold(c, |t5, e6| (t5 as u64)) else { return  };
+ v2 &= (if ({ v2 = (b & 1 == 0); v2 }) { ((v1 as f32) >= (a as f32)) } else { v3 });
+ v2 &= put(((c as usize) < (b as usize)), &mut v3);
+ if v3 {
+  assert!(!(u64::MIN % 7 == 2)); } else {
+  see([(v1 as u32).wrapping_sub((b as u32)); 3], h); }
  see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain5(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Level::Low;
  let mut v2: (Pair, f64) = ((Pair { b: c, a: (c as i16) }), x);
  let mut v3 = (a as f32);
- let mut v5 = [tame_f32(v3 * v3), twice(v3, |e4: f32| 68.29606f32), v3];
- let mut v6: f64 = tame_f64(v2.1 * v2.1 + v2.1).floor();
- see(Shape::Dot, h);
- { let r7 = &mut v2.0; *r7 = put((Pair { b: c, a: (*r7).a }), &mut (*r7));
-  see(({ (*r7) = (Pair { b: b, a: (a as i16) }); 1i32.saturating_sub(((*r7).a as i32)) }), h); }
- let mut v8: Shape = (Shape::Rect { h: (if true { (v2.0.a as i64) } else { (-2001465236917544433i64) }), w: ((v2.0.a as u8) * 78) });
- if let (p9, p10 @ (-47..)) = ((v2.0.b as i8), (v2.0.a as i64)) { see(p9, h); see(p10, h);
-  'l13: for n11 in v5.iter().map(|&e| e).rev().zip(TABLE) { see(n11, h);
-   v3 = (if ((v2.0.b & 1 == 0) != true) { (p9 as f32) } else { v5[1] }); } }
- see(v1, h); see(v2, h); see(v3, h); see(v5, h); see(v6, h); see(v8, h); }
+ let Pair { b: p4, a: p5 } = v2.0 else { return  };
+ if let Pair { b: p6, a: p7 @ -11746..=-15 } = v2.0 { see(p6, h); see(p7, h);
+  { let r8 = &mut v2.1; *r8 = put(x, &mut (*r8));
+   let mut v10 = 'l9: { {
+    let Level::Low = v1 else { break 'l9 None::<i16> };
+    (*r8) = ({ v3 = put((p6 as f32), &mut v3); Some((*r8)).unwrap_or((*r8)) });
+    (*r8) = (*r8).round(); } None::<i16> };
+   v10 = Some(put(v10, &mut v10).unwrap_or(p7)); see(v10, h); } }
+ see(v1, h); see(v2, h); see(v3, h); see(p4, h); see(p5, h); }
 #[device] fn plain6(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1: i16 = (c as i16);
  let mut v2 = (v1 as i32);
  let mut v3: usize = 485327955076089971usize;
- if (0i32..4).all(|e4: i32| (0u8..3).filter(|&e5| (c >= c)).filter(|&e6| (x == x)).any(|e7: u8| (1usize..v3 & 3).filter(|&e8| ((e7 & 4 == 0) <= true)).fold(false, |t9, e10| (e10 & 1 == 0)))) {
-  if (matches!(Some(v3), Some(_)) && Some(false).unwrap_or((b & 2 == 0))) {
-   let mut n11 = 0u32; let mut v20 = 'l12: loop { if n11 > (c as u32) % 4 { break (Nest { pair: (Pair { b: a, a: v1 }), x: 11733.477f32, bytes: [(n11 as u8), 129u8, 101u8], on: (n11 & 4 == 0) }); } n11 += 1;
-    see((0u8..0).enumerate().fold(Some((Pair { b: c, a: v1 })), |t14, e15| None::<Pair>).unwrap_or((Pair { b: b, a: v1 })), h);
-    let mut v16 = [(Pair { b: b, ..(Pair { b: c, a: (v3 as i16) }) }); 3];
-    let mut v19 = (0u16..3).step_by(1).all(|e18: u16| (v16[v3 % 3].a > v16[v3 % 3].a)); see(v16, h); see(v19, h); if (v3 < v3) { break  (Nest { pair: v16[2], x: f32::INFINITY, bytes: [246u8, (v1 as u8), (v16[v3 % 3].b as u8)], on: (v16[2].b & 1 == 0) }); } }; see(v20, h); } else {
-   v2 ^= see((0u8 as i32), h); }
-  see(None::<Pair>, h);
-  see((((v3 as isize)..=(v3 as isize).saturating_add(3)).filter(|&e21| ((v2 as i64) < i64::MAX)).fold(v2, |t22, e23| [(v3 as i32), (-61i32), (t22 as i32)][1]) + (true as i32)), h); }
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut n4 = 0u32; let mut v13: i32 = 'l5: loop { if n4 > (v2 as u32) % 4 { break ((n4 as i32) << (v2 as i8)); } n4 += 1;
+  if (((c as isize) < (v3 as isize)) ^ (v2 > (n4 as i32))) {
+   let mut n6 = 0u32; 'l7: while let Some(n6_left) = (58u32 % 4).checked_sub(n6) { n6 += 1;
+    v2 <<= (TABLE[usize::MIN % 5] as i32);
+    see(((c * c) % 3), h);
+    v3 ^= (({ v3 &= (n4 as usize); v3 }) | (v3 - 18446744073709551556)); }
+   let mut v8 = (tame_f64(x * x) != tame_f64((n4 as isize) as f64)); see(v8, h); } else {
+   v1 >>= (((n4 as i64)..=(n4 as i64).saturating_add(3)).enumerate().filter(|&e10| (x >= x)).fold(v1, |t11, e12| v1) | v1); } if (c == c) { break 'l5 (-1i32); } };
+ see(v1, h); see(v2, h); see(v3, h); see(v13, h); }
 #[device] fn plain7(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Level::High;
  let mut v2 = (b as f32);
  let mut v2 = (Pair { b: (c as u64), a: (c as i16) });
- see([put(v2, &mut v2), ({ v2.b |= c; v2 }), (v2 + v2)][(c as usize) % 2], h);
- if let Pair { b: p3 @ 265820088835577910..=18446744073709551582, a: 0..=0 } = v2 { see(p3, h);
-  let mut n4 = 0u32; let mut v15 = 'l5: loop { if n4 > (b as u32) % 4 { break (Nest { pair: v2, x: (p3 as f32), bytes: [216u8, (b as u8), (p3 as u8)], on: (p3 & 1 == 0) }); } n4 += 1;
-   'l7: for n6 in ((-770263296i32)..(-770263296i32).wrapping_add(3)) { see(n6, h);
-    v2 = ((if true { None::<Pair> } else { None::<Pair> }).unwrap_or((Pair { b: v2.b, a: v2.a })) + (Pair { b: p3, a: v2.a }));
-    let Shape::Rect { h: p8 @ (-9223372036854775808..), w: _ } = Shape::Line(n6) else { break 'l7  }; see(p8, h); }
-   let mut v14: [Shape; 2] = { let [first, second] = [x, (x.min(x) + 0.0)]; let mut f = |mut e9: f64| -> Shape { {
-    let mut v13 = [(n4 as f64), (0u16..(v2.a as u16) & 3).rev().step_by(3).fold((n4 as f64), |t11, e12| tame_f64(e9 * t11 + t11))];
-    e9 = tame_f64(v13[1] * tame_f64((-0.06448934999645331f64) * v13[1] + (e9 as f64)) + tame_f64(e9 * e9)); see(v13, h); } Shape::Line((-67i32)) }; [f(first), f(second)] }; see(v14, h); }; see(v15, h); } else if ((3630019938u32 & 3291046734u32) > (true as u32)) {
-  let mut v16 = (Pair { b: ((v2.b as f32) as u64), ..(v2 + v2) }); see(v16, h); } else if false {
-  see(twice((if c % 7 == 4 { return  } else { (Nest { pair: (Pair { b: (b as u64), a: v2.a }), x: (v2.a as f32), bytes: [(c as u8), 0u8, (c as u8)], on: (v2.a & 1 == 0) }) }), |e17: Nest| (Nest { pair: Some(e17.pair).unwrap(), x: tame_f32((-1i8) as f32), bytes: [Shape::Line((e17.bytes[(v2.b as usize) % 4] as i32)), (Shape::Rect { h: 6997754557670020333i64, w: e17.bytes[(v2.a as usize) % 3] }), Shape::Both(e17.pair, e17.on)].map(|e18: Shape| e17.bytes[(v1 as usize).min(2)].checked_sub(3u8).unwrap_or((v2.b as u8))), on: twice(e17.on, |e19: bool| (v2.b >= e17.pair.b)) })), h); } else {
-  v2 = put((Pair { b: v2.b, ..v2 }), &mut v2); }
- see(v1, h); see(v2, h); }
+ 'l4: for n3 in (0i64..(v2.b as i64) & 3).rev() { see(n3, h);
+  v2.b |= ((6717592762715772622usize & 8usize) as u64); if (Shape::Both(v2, (n3 & 2 == 0)) == Shape::Line((a as i32))) { break  ; } }
+ assert_ne!((c as i64) & 15, 5);
+ let Pair { b: p5, a: p6 } = v2;
+ 'l9: for n7 in (0i8..3).zip(TABLE) { see(n7, h);
+  let mut v13 = tame_f64((match n7 { (p10, p11) => x, (_, p12) if ((p12 & 2 == 0) ^ true) => x, _ => x }) * tame_f64(x * (p6 as f64))); see(v13, h); }
+ let mut v14 = x;
+ see(v1, h); see(v2, h); see(p5, h); see(p6, h); see(v14, h); }
 #[device] fn plain8(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Shape::Both((Pair { b: (b as u64), a: (a as i16) }), (c & 2 == 0));
  let mut v2: (u8, Shape) = ((c as u8), Shape::Dot);
  let mut v3 = (a & 1 == 0);
- see(Level::Low, h);
- let mut n4 = 0u32; 'l5: while n4 < 3 && (v2.0 == v2.0) { n4 += 1;
-  v2.0 >>= ((v2.0 + v2.0) * v2.0); }
- let mut v6 = (((b as f32) + 1.8937742f32).max((c as f32)) + 0.0);
- v6 -= (put(v6, &mut v6) + tame_f32((b as usize) as f32));
- { let r7 = &mut v6; *r7 = tame_f32((*r7) * (*r7) - (*r7));
-  let mut v8: isize = ({ v2.1 = Shape::Dot; ((v2.0 as isize) + (v2.0 as isize)) });
-  see(((v8 as i16) << (v2.0 as u32)).checked_rem((v2.0 as i16).wrapping_abs()), h);
-  v8 += ((v8 >> 18446744073709551602usize) ^ 4294967295); see(v8, h); }
- see(v1, h); see(v2, h); see(v3, h); see(v6, h); }
+ let mut v4 = None::<[bool; 3]>;
+ match v4 { Some(_) => {
+  let mut v7: Nest = (Nest { pair: (Pair { b: b, a: (b as i16) }), x: (-(b as f32)), bytes: [(v2.0 as u8); 3], on: (14254268135074332740usize..14254268135074332740usize.wrapping_add(3)).any(|e5: usize| twice(v3, |e6: bool| (e6 ^ e6))) });
+  see((twice((a as u8), |e8: u8| (e8 + (v7.pair.a as u8))) << ((b as usize) >> c)), h);
+  match v7.pair { Pair { b: p9, a: p10 @ 3..=13642 } => {
+   let Pair { b: p11, a: p12 } = v7.pair; see(p11, h); see(p12, h); }, Pair { b: p13, a: p14 @ (0 | 4 | 1) } => {
+   match v7.pair { Pair { b: p15, a: p16 } => {
+    see((TABLE[(p15 as usize) % 5] as u64), h); }, _ => {
+    let mut v17: u8 = 145u8; see(v17, h); } }; }, Pair { b: 6..=1310, a: _ } => {
+   see(((x as isize) ^ (1isize % 3)), h); }, _ => {
+   see((({ v3 = v7.on; false }), 9880u16.max(6u16)), h); } }; see(v7, h); }, Some([true, true, p18]) => {
+  v3 |= ([p18, (v2.0 & 4 == 0)][1] && ([0i16, (b as i16)] == [(v2.0 as i16), (-1i16)])); }, Some(p19) => {
+  let mut v26: u16 = (p19.iter().map(|&e| e).map(|e21: bool| (0u32..(v2.0 as u32) & 3).enumerate().fold(Level::High, |t23, e24| Level::High)).map(|e25: Level| (v2.0 as u16)).product::<u16>() as u16); see(v26, h); }, _ => {
+  see((tame_f32(v2.0 as f32) + tame_f32((b as f32) * (b as f32) + (v2.0 as f32))), h); } };
+ see(v1, h); see(v2, h); see(v3, h); see(v4, h); }
+#[device] fn plain9_9(mut a: u64, mut v: f32, r: &mut u64, h: &mut u64) -> i16 { {
+  assert_ne!((a as i32) & 15, 5);
+  v = tame_f32((v + v) as f32);
+  { let r10 = if ((a as isize) <= (a as isize)) { &mut (*r) } else { &mut a }; *r10 = (*r10);
+   if let Shape::Rect { h: p11, w: p12 } = Shape::Line(((*r10) as i32)) { see(p11, h); see(p12, h);
+    (*r10) &= ((*r10) ^ (*r10)).checked_add((*r10).div_euclid(((*r10) | 2))).unwrap_or((*r10)); } else {
+    let mut v14 = [false, ((*r10) & 1 == 0), ((*r10) & 4 == 0), ((*r10) & 1 == 0)].map(|e13: bool| (Pair { b: ((*r10) as u64), a: ((*r10) as i16) })); see(v14, h); } } } ((((*r) as i16) + 0) & i16::MAX.reverse_bits()) }
 #[device] fn plain9(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (a as i64);
  let mut v1 = [(v1 as i32), (b as i32)];
  let mut v2: Nest = (Nest { pair: (Pair { b: b, a: (c as i16) }), x: (-1736.6501f32), bytes: [91u8, 255u8, (v1[1] as u8)], on: (c & 2 == 0) });
- match (4usize..4usize.wrapping_add(3)).rev().map(|e4: usize| (c as u16)).fold(Shape::Line((v2.pair.b as i32)), |t5, e6| (if v2.on { t5 } else { t5 })) { Shape::Line(p7) => {
-  if v2.bytes[1..].iter().map(|&e| e).fold(v2.on, |t8, e9| v1.iter().map(|&e| e).step_by(2).all(|e11: i32| twice(false, |e12: bool| (e12 != e12)))) {
-   let mut v14 = (((v2.pair.a as f64).word() as i64) ^ ((v2.pair.a as i8)..=(v2.pair.a as i8).saturating_add(1)).map(|e13: i8| i64::MAX.signum()).sum::<i64>());
-   let mut v18 = Some(Some(56276186363555i64).map(|e15: i64| None::<u32>.map(|e16: u32| v2.bytes.iter().map(|&e| e).map(|e17: u8| (v2.pair.a % ((e17 as i16) | 2))).product::<i16>()))).unwrap_or(None::<Option<i16>>); see(v14, h); see(v18, h); }
-  v2.bytes[2] |= (v1[..=1].iter().map(|&e| e).zip(TABLE).fold(Level::High, |t20, e21| Level::Low) as u8); }, Shape::Rect { h: p22, w: p23 } if (match Shape::Both((Pair { b: c, a: v2.pair.a }), v2.on) { Shape::Both(Pair { b: p24, a: p25 }, p26) => p26, Shape::Rect { h: -1..=257, w: 2..142 } => v2.on, Shape::Rect { h: 4222887762553202755..=4964235340609483102, w: p27 @ 0..=1 } if v2.on => v2.on, _ => v2.on }) => {
-  see([Shape::Both(v2.pair, false)], h);
-  let p28 = ({ v2.pair = v2.pair; v1[0] });
-  let mut v29 = (-v2.pair.a); see(p28, h); see(v29, h); }, _ => {
-  let mut v30 = u32::MAX; see(v30, h); } };
- see(v1, h); see(v2, h); }
+ v2.pair.a >>= ((0i32..3).fold((v2.bytes[(0usize + (v1[0] as usize)).min(2)] as i64), |t3, e4| (v2.pair.a.leading_zeros() as i64)).count_ones() as i16);
+ v2.pair.b &= ({ v2.pair.b += (match v2.pair { Pair { b: p5 @ (0 | 2350475175339709208 | 1), a: p6 @ -28..=5 } => c, Pair { b: p7, a: -1..=1 } => v2.pair.b, Pair { b: p8 @ (11188736650527529599 | 11601054600967680325 | 1), a: (1 | 7568 | 1) } => v2.pair.b, _ => v2.pair.b }); (v2.pair.b as u64) });
+ let mut v15 = plain9_9((v2.pair.b as u64), v2.x, &mut v2.pair.b, h);
+ see(v1, h); see(v2, h); see(v15, h); }
 struct PLAIN0;
 #[device] impl Batch for PLAIN0 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain0(a, b, c, x, h), 1 => plain1(a, b, c, x, h), 2 => plain2(a, b, c, x, h), 3 => plain3(a, b, c, x, h), 4 => plain4(a, b, c, x, h), 5 => plain5(a, b, c, x, h), 6 => plain6(a, b, c, x, h), 7 => plain7(a, b, c, x, h), 8 => plain8(a, b, c, x, h), 9 => plain9(a, b, c, x, h), _ => {} } } }
 
@@ -165,311 +144,222 @@ struct PLAIN0;
  let mut v1: u64 = b;
  let mut v2 = 1u16;
  let mut v3 = Shape::Dot;
- let mut v4: Option<[Level; 1]> = None::<[Level; 1]>;
- v2 += (((v2 as u32) >= (v2 as u32)) as u16);
- v3 = Shape::Line(((v2 as u32)..=(v2 as u32).saturating_add(3)).step_by(1).filter(|&e6| (1isize..17243711isize & 3).all(|e7: isize| (e6 > (e7 as u32)))).fold((c as i32), |t8, e9| (e9 as i32).wrapping_sub(t8)));
- match v4 { None::<[Level; 1]> if ((v2 as f32) > (v2 as f32)) => {
-  { let r10 = &mut v3; *r10 = Shape::Line((v1 as i32));
-   'l12: for n11 in ((v1 as usize)..=(v1 as usize).saturating_add(2)) { see(n11, h);
-    v4 = v4;
-    let mut v13: i32 = (128i32.rotate_left((v2 as u32)) >> (n11 as i16).clamp(2, 90)); see(v13, h); }
-   let _ = v4; } }, None::<[Level; 1]> => {
-  let mut v14 = (see(0isize, h) % 8); see(v14, h); }, _ => {
-  let mut v15 = Some((if false { (c as u32) } else { 2147483648u32 })); see(v15, h); } };
- see(v1, h); see(v2, h); see(v3, h); see(v4, h); }
-#[device] fn plain11_6(mut a: u64, mut v: i16, r: &mut u64, h: &mut u64) -> Option<Pair> { {
-   let mut n7 = 0u32; 'l8: while let Some(n7_left) = (u32::MAX % 4).checked_sub(n7) { n7 += 1;
-    (*r) += see((a << ((*r) as i8)), h); } } see(Some((Pair { b: a, a: i16::MIN })), h) }
-#[device] fn plain11_3(mut a: u64, mut v: [usize; 3], r: &mut u64, h: &mut u64) -> bool { {
-  let mut n4 = 0u32; 'l5: while n4 < 3 && (Shape::Both((Pair { b: (n4 as u64), a: ((*r) as i16) }), ((*r) & 2 == 0)) != Shape::Line((n4 as i32))) { n4 += 1;
-   v[0] -= (((n4 as i64) + 2) as usize);
-   (*r) -= ((!(n4 & 1 == 0)) as u64); if (((*r) as u16) < (n4 as u16)) { continue ; } }
-  see(255u8.clamp(2, 90).rem_euclid((see(((*r) as u8), h) | 1)), h);
-  let mut v9 = plain11_6((*r), (0i16 & -19271), &mut (*r), h); see(v9, h); } ((*r) > (4u8 as u64)) }
+ see([see(Level::Low, h)], h);
+ 'l7: for n4 in (1u16..v2 & 3).rev().filter(|&e5| (a == c)).step_by(3) { see(n4, h);
+  { let r8 = &mut v1; *r8 = (if (n4 & 4 == 0) { ((*r8) as u64) } else { b });
+   match &mut v3 { Shape::Both(p9, false) => {
+    (*p9).a += ((*p9).a.saturating_sub((*p9).a) | ((*p9).a as i16).wrapping_sub((*p9).a)); }, Shape::Rect { h: -58..1, w: p10 } => {
+    (*p10) = (*p10); }, _ => {
+    see((((n4 as i32) - 0) - (((*r8) & 4 == 0) as i32)), h); } }; } if ((v2 as u8) == 9u8) { continue ; } }
+ see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain11(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = 0isize;
  let mut v2: u16 = 32769u16;
  let mut v1: Nest = (Nest { pair: (Pair { b: (v2 as u64), a: 3i16 }), x: (c as f32), bytes: [(v2 as u8), (v2 as u8), (v2 as u8)], on: (v1 & 4 == 0) });
- let mut v10: bool = plain11_3(a, see([(v1.pair.a as usize), (v1.pair.b as usize), 255usize], h), &mut v1.pair.b, h);
- v1.pair.b = (({ v10 |= v10; b }) * (0u8..v1.bytes[1] & 3).map(|e12: u8| (v1.on ^ v1.on)).map(|e14: bool| ((v1.pair.a & 4 == 0) && e14)).fold(b, |t15, e16| v1.pair.b.wrapping_mul((t15 as u64))));
- see(v2, h); see(v1, h); see(v10, h); }
+ let mut v2: isize = ((-8422372556322978579isize) - 514454299isize).saturating_add((v2 as isize).saturating_add(isize::MIN));
+ 'l8: for n3 in (0u8..v1.bytes[0] & 3).map(|e5: u8| (v1.pair + v1.pair)).map(|e7: Pair| ((e7.a as u16) - (e7.b as u16))) { see(n3, h);
+  match ((-36i64).leading_zeros() as u16) { (11765..) => {
+   v2 = (-((v2 as isize) / 100));
+   see((see(Level::Low, h) as u16), h); if (None::<i32> == None::<i32>) { break 'l8 ; } }, p9 @ 257..=32768 => {
+   if matches!(None::<u16>, None::<u16>) {
+    see(std::array::from_fn::<_, 2, _>(|e10: usize| (x < (v1.pair.b as f64))), h); } if (v1.on & v1.on) { return ; } }, _ => {
+   v2 -= (if v1.on { 1isize } else { v2 }).rem_euclid((v2.signum() | 1)); if (v1.bytes[(n3 as usize) % 4] < 5u8) { break 'l8 ; } } }; }
+ see(v1, h); see(v2, h); }
+#[device] fn plain12_7(mut a: u64, mut v: Option<u32>, r: &mut u64, h: &mut u64) -> Option<Level> { {
+  'l10: for n8 in (1isize..349197959304440isize & 3).filter(|&e9| ((-14i8) != (e9 as i8))) { see(n8, h);
+   let mut v15 = std::array::from_fn::<_, 3, _>(|e11: usize| ((e11 as i32)..(e11 as i32).wrapping_add(3)).step_by(2).fold(None::<Shape>, |t13, e14| Some(Shape::Line(e14)))); see(v15, h); } } twice(Some(Level::High), |e16: Option<Level>| Some(Level::Middle)) }
 #[device] fn plain12(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c as i64);
  let mut v2: u32 = (v1 as u32);
  let mut v3: [Nest; 4] = [(Nest { pair: (Pair { b: a, a: (v2 as i16) }), x: (v2 as f32), bytes: [0u8, (a as u8), 198u8], on: true }), (Nest { pair: (Pair { b: b, a: (-22510i16) }), x: 4259.961f32, bytes: [0u8, (v2 as u8), 0u8], on: (b & 4 == 0) }), (Nest { pair: (Pair { b: c, a: (c as i16) }), x: (c as f32), bytes: [4u8, (a as u8), (v2 as u8)], on: (v1 & 4 == 0) }), (Nest { pair: (Pair { b: c, a: (v2 as i16) }), x: (c as f32), bytes: [163u8, (v1 as u8), 255u8], on: (v2 & 4 == 0) })];
- if put(put(v3[0usize % 4].on, &mut v3[2].on), &mut v3[(v1 as usize) % 4].on) {
-  let mut v4 = ((v2.trailing_zeros() as u64) - (if v3[4usize % 4].on { 18446744073709551615u64 } else { v3[5usize % 4].pair.b })); see(v4, h); } else {
-  'l6: for n5 in v3[2].bytes.iter_mut() {
-   let mut v7 = ((v1 as u16).rotate_left(v2) != (v1 as u16));
-   let mut v17: u64 = 'l8: { {
-    v7 ^= (if (1i64..v1 & 3).map(|e10: i64| (if (c & 2 == 0) { (e10 as i16) } else { (e10 as i16) })).filter(|&e11| ((v2 as i8) == (v1 as i8))).all(|e12: i16| (v7 ^ v7)) { (x <= x) } else { (0i8..(v1 as i8) & 3).rev().step_by(3).step_by(2).all(|e15: i8| (v2 > (b as u32))) });
-    v7 &= (twice(((*n5) & 2 == 0), |e16: bool| ((v2 as u16) != ((*n5) as u16))) && ((v2 as f32) > ((*n5) as f32))); } (if v7 { (b as u64) } else { ((*n5) as u64) }) }; see(v7, h); see(v17, h); } }
- 'l19: for n18 in v3[(v1 as usize) % 4].bytes[..=3223526002050773599usize.min(2)].iter().map(|&e| e) { see(n18, h);
-  v2 += 4294967295u32; }
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut v5: isize = ((c as isize) & 0).saturating_sub(twice(4399077982785isize, |e4: isize| (v3[(b as usize) % 4].pair.a as isize)));
+ let mut v6 = see((if v3[4usize % 4].on { true } else { v3[3].on }), h);
+ let mut v17: Option<Level> = plain12_7(v3[(v1 as usize) % 4].pair.b, Some(v2), &mut v3[1].pair.b, h);
+ see(v1, h); see(v2, h); see(v3, h); see(v5, h); see(v6, h); see(v17, h); }
 #[device] fn plain13(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (Pair { b: c, a: (c as i16) });
  let mut v2 = (c as i64);
  let mut v3 = [0u64];
- 'l7: for n4 in ((v1.a as i32)..=(v1.a as i32).saturating_add(2)).map(|e6: i32| (Shape::Rect { h: v2, w: (c as u8) })) { see(n4, h);
-  let mut v10 = 'l8: { {
-   v3[(v2 as usize) % 1] = c.swap_bytes().div_euclid(see(v3[(v1.a as usize) % 1], h));
-   v3 = v3;
-   let mut v9 = (0u16.saturating_add((v3[9810910027168833826usize % 1] as u16)), (v3[0] as isize).checked_add(7isize)); see(v9, h); } (if (v3[0] & 2 == 0) { (-49i8) } else { (-3i8) }) };
-  v10 *= ((if (v3[479318170444003usize % 1] & 2 == 0) { v10 } else { v10 }) as i8);
-  let mut n11 = 0u32; let mut v17 = 'l12: loop { if n11 > (v1.b as u32) % 4 { break Some((v10 as i32)); } n11 += 1;
-   let mut v15 = [x, x].map(|e13: f64| std::array::from_fn::<_, 3, _>(|e14: usize| Shape::Both(v1, false)));
-   let mut v16 = tame_f64(x * x).floor(); see(v15, h); see(v16, h); if (Shape::Line((v3[9usize % 1] as i32)) == Shape::Dot) { break  Some((v2 as i32)); } }; see(v10, h); see(v17, h); }
- see(v1, h); see(v2, h); see(v3, h); }
+ let p4 = Shape::Line((-903991661i32));
+ 'l6: for n5 in v3.iter_mut() {
+  if (tame_f32((c as i16) as f32) < 0.27230448f32.trunc()) {
+   'l10: for n7 in (0usize..(v1.b as usize) & 3).rev().zip(TABLE).filter(|&e9| ((v1.b & 2 == 0) || (e9.0 & 4 == 0))) { see(n7, h);
+    (*n5) += see(v1.b.saturating_add(b), h); } } }
+ see(v1, h); see(v2, h); see(v3, h); see(p4, h); }
+#[device] fn plain14_8(mut a: u64, mut v: i16, r: &mut f32, h: &mut u64) -> Option<u16> { {
+  see(Some(((v as usize) + 3751875269625511720)).unwrap(), h);
+  let mut v9 = (None::<u64>? / a);
+  v += (if (v & 4 == 0) { ({ v9 += v9; v }) } else { ((v as f64) as i16) }); see(v9, h); } twice((a as u16), |e10: u16| ((e10 as u16) & e10)).checked_mul(Some((v as u16))?) }
 #[device] fn plain14(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c as f32);
  let mut v2 = Shape::Both((Pair { b: c, a: (a as i16) }), (a & 4 == 0));
  let mut v3 = Some(18446744073709551586usize);
- v2 = ({ v3 = None::<i16>.map(|e4: i16| (b as usize)); ({ v3 = Some(0usize); Shape::Both((Pair { b: (c as u64), a: (c as i16) }), (c & 1 == 0)) }) });
- let mut v5 = Shape::Both((Pair { b: 16908136814411616358u64, ..(Pair { b: c, a: 7i16 }) }), (c > a));
- let (p6, p7) = ((c as u32), (c as isize));
- v5 = Shape::Both(({ v3 = v3; (Pair { b: b, a: (p7 as i16) }) }), (true > (p6 & 2 == 0)));
- v2 = Shape::Both((Pair { b: c, a: (p7 as i16) }), ((a & 4 == 0) || (p7 & 2 == 0)));
- 'l9: for n8 in (0i64..1).rev() { see(n8, h);
-  if (b <= ({ v5 = Shape::Line((p6 as i32)); b })) {
-   { let r10 = &mut v3; *r10 = 0usize.checked_mul((n8 as usize));
-    (*r10) = (0u64..c & 3).fold((*r10), |t11, e12| Some(1usize)); } if (1u8..(p7 as u8) & 3).step_by(2).all(|e14: u8| matches!((e14 as i8), (-1..))) { break 'l9 ; } } }
- see(v1, h); see(v2, h); see(v3, h); see(v5, h); see(p6, h); see(p7, h); }
-#[device] fn plain15_7(mut a: u64, mut v: Shape, r: &mut i16, h: &mut u64) -> (Level, i32) { {
-   'l10: for n8 in (1i8..1i8.wrapping_add(3)).enumerate() { see(n8, h);
-    (*r) ^= (({ (*r) += (-32768i16); (*r) }) * 6);
-    if (n8.1 as u64) % 7 == 6 { unreachable!(); } }
-   see(None::<Shape>, h); } ((if ((*r) & 4 == 0) { Level::Low } else { Level::Middle }), ((*r) as i32).min((a as i32))) }
+ assert_ne!(c & 15, 5);
+ v3 = see((c as usize), h).checked_mul((9usize - (b as usize)));
+ 'l6: for n4 in (0i32..1).rev().enumerate() { see(n4, h);
+  let mut v7: Option<[u32; 4]> = Some([2147483648u32, (n4.0 as u32), (n4.1 as u32), (n4.1 as u32)]);
+  let None::<[u32; 4]> = v7 else { break   }; see(v7, h); }
+ let mut v11 = plain14_8(b, see((c as i16), h), &mut v1, h);
+ see(v1, h); see(v2, h); see(v3, h); see(v11, h); }
 #[device] fn plain15(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c & 4 == 0);
  let mut v2 = (Pair { b: c, a: (c as i16) });
  let mut v3 = v2.a;
- 'l6: for n4 in (0usize..1).rev().filter(|&e5| (v1 ^ v1)) { see(n4, h);
-  let mut v12 = plain15_7(v2.b, twice(Some((Shape::Rect { h: (b as i64), w: (b as u8) })), |e11: Option<Shape>| None::<Shape>).unwrap_or((Shape::Rect { h: 4i64, w: (n4 as u8) })), &mut v2.a, h);
-  if let Pair { b: p13, a: p14 } = v2 { see(p13, h); see(p14, h);
-   v12.0 = v12.0;
-   see(((0i32..(-55i32) & 3).zip(TABLE).fold(p14, |t16, e17| p14.swap_bytes()) * ((p13 as i8)..(p13 as i8).wrapping_add(3)).zip(TABLE).fold(Some(v3), |t19, e20| t19).unwrap_or(v3)), h); if (1i16..(-5277i16) & 3).rev().enumerate().step_by(1).any(|e23: (usize, i16)| None::<bool>.unwrap_or(v1)) { continue 'l6; } } else {
-   let mut v3 = ((match &mut v12.0 { Level::Low => (Nest { pair: v2, x: (-207.49582f32), bytes: [(v2.a as u8), (v2.a as u8), (n4 as u8)], on: v1 }), Level::Low => (Nest { pair: v2, x: (v3 as f32), bytes: [236u8, (b as u8), (v3 as u8)], on: v1 }), Level::Middle => (Nest { pair: (Pair { b: v2.b, a: v3 }), x: (-1.4137219f32), bytes: [(n4 as u8), (v2.b as u8), (b as u8)], on: (n4 & 4 == 0) }), _ => (Nest { pair: v2, x: (v3 as f32), bytes: [(v3 as u8), (v2.b as u8), u8::MAX], on: v1 }) }), ({ v12 = (v12.0, v12.1); v1 })); see(v3, h); } see(v12, h); }
- see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn plain16_4(mut a: u64, mut v: i8, r: &mut i8, h: &mut u64) -> Option<Option<f32>> { {
-  (*r) += ((((*r) as i64).count_ones() as i8) ^ -128);
-  if (!(((*r) as i16) < 5i16)) {
-   let mut n5 = 0u32; 'l6: while n5 < 3 && ((v & 2 == 0) & true) { n5 += 1;
-    let mut v: [u16; 4] = [(n5 as u16), (n5 as u16), ((*r) as u16), (a as u16)]; see(v, h); if (true || (n5 & 1 == 0)) { break  ; } }
-   let mut n7 = 0u32; 'l8: while n7 < 3 && (a > a) { n7 += 1;
-    let mut v = (if (5usize > 9121879479974671064usize) { Some(9usize) } else { None::<Option<usize>>? });
-    assert_ne!(a & 15, 5);
-    let mut v15 = (a..a.wrapping_add(3)).enumerate().all(|e10: (usize, u64)| (match e10 { (p11 @ 1..=18446744073709551598, p12) if (e10.1 < p12) => (p12 & 1 == 0), (44087..=18446744073709551575, p13 @ 4348816042777614506..18446744073709551606) if ((p13 as u16) > 65535u16) => true, ((49251886969149..), p14) => true, _ => true })); see(v, h); see(v15, h); } } else if (!(0i32..1).any(|e16: i32| (if true { false } else { (v & 4 == 0) }))) {
-   let mut v = ((if (a as u64) % 7 == 6 { return Some(Some(((*r) as f32))) } else { (v as i64) }) | (((*r) as usize) as i64)); see(v, h); } else if (((v as u8) >> 8i32) < (v as u8)) {
-   (*r) ^= ((*r) >> ((*r) as usize)).wrapping_abs(); } else if (match ((*r) as usize).wrapping_shl(549246462u32) { 2..18446744073709551580 => (0i16..(v as i16) & 3).map(|e18: i16| (((*r) as u64)..=((*r) as u64).saturating_add(2)).filter(|&e19| ((e18 as f32) != (e19 as f32))).map(|e20: u64| (TABLE[2] as usize)).sum::<usize>()).map(|e22: usize| tame_f64((e22 as u32) as f64)).fold(((*r) & 1 == 0), |t23, e24| (((*r) as i16) == ((*r) as i16))), _ => ((v as i32) == (-44i32)) }) {
-   (*r) += see((256i32..=256i32.saturating_add(2)).fold(v, |t25, e26| (t25 | v)), h); } } (match ((a as u8) >> 9084usize) { (136..) if (match (match (TABLE[1] as u16) { (3..) => u16::MAX, 5..257 => 2116u16, _ => ((*r) as u16) }) { p27 @ 1..=60386 => ((*r) & 2 == 0), _ => ((*r) & 1 == 0) }) => Some(None::<f32>), p28 @ (82..) => None::<isize>.map(|e29: isize| None::<f32>), _ => (if (v & 2 == 0) { Some(Some(2415.7383f32)) } else { Some(None::<f32>) }) }) }
+ let mut v4 = [(Level::Low as i32), (6777462606107562064i64 as i32)][8298548426726066496usize % 2];
+ let mut n5 = 0u32; 'l6: while n5 < 3 && (v1 || v1) { n5 += 1;
+  let mut v7 = (Nest { pair: see(v2, h), x: 26592.488f32, bytes: [9u8, 1u8, 208u8], on: (false && v1) }); see(v7, h); if (185441647130086usize <= 8usize) { return ; } }
+ see(v1, h); see(v2, h); see(v3, h); see(v4, h); }
 #[device] fn plain16(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = 5i64;
  let mut v2: Shape = Shape::Dot;
  let mut v3 = (v1 as i8);
- let mut v30 = plain16_4(b, 0i8, &mut v3, h);
- see(v1, h); see(v2, h); see(v3, h); see(v30, h); }
+ match &mut v2 { Shape::Rect { h: p4, w: 2..=6 } if ((v1 as f32) < (v1 as f32)) => {
+  see(None::<bool>, h);
+  let mut v7: [i32; 3] = [(Pair { b: (v3 as u64), a: 0i16 }), (Pair { b: c, a: (c as i16) }), (Pair { b: b, a: ((*p4) as i16) })].map(|e5: Pair| (match Some(e5.b) { Some(p6) => (-578162846i32), _ => (e5.a as i32) })); see(v7, h); }, Shape::Rect { h: (-7256048469563902361 | 874 | 1), w: 5..=18 } if (5usize > 9121879479974671064usize) => {
+  see(((x.max((-0.18724889404302342f64)) + 0.0) - (x.min(x) + 0.0)), h); }, _ => {
+  assert_ne!((v1 as i16) & 15, 5); } };
+ see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain17(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1: i16 = 9298i16;
  let mut v2 = 0.21234009f32;
  let mut v3: u16 = 0u16;
- 'l5: for n4 in (0u64..(v3 as u64) & 3) { see(n4, h);
-  let mut v7 = 'l6: { {
-   v3 |= v3;
-   v3 *= see(put(v3, &mut v3), h); if (u32::MIN > 245177365u32) { break 'l6 (Shape::Rect { h: (v1 as i64), w: (v1 as u8) }); } } see(Shape::Line((v1 as i32)), h) }; see(v7, h); if (n4 > a) { break 'l5 ; } }
- 'l9: for n8 in ((b as usize)..=(b as usize).saturating_add(0)) { see(n8, h);
-  'l13: for n10 in (0i64..(v1 as i64) & 3).step_by(1).zip(TABLE) { see(n10, h);
-   let mut v14 = Shape::Dot;
-   see((match n10 { (-3526136549200349681..6, p15) => [a, b], (p16, 1..=9) => [Level::Middle, Level::Low].map(|e17: Level| (if false { b } else { b })), _ => std::array::from_fn::<_, 2, _>(|e18: usize| ((e18 as u64) << isize::MAX)) }), h);
-   v3 *= (if (c == c) { 45590u16 } else { (v3 & v3) }); see(v14, h); } if ((v3 as u8) != 128u8) { continue ; } }
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut v6 = 'l4: { {
+  let mut v2: [i8; 1] = ({ v2 += tame_f32((c as i64) as f32); [(c as i8)] });
+  let mut v5: u32 = (((-48395.36f32) - 29.735132f32) as u32); see(v2, h); see(v5, h); if ((v3 as i64) <= (v1 as i64)) { break 'l4 129.0f32; } } tame_f32((v1 as i64) as f32) };
+ see(v1, h); see(v2, h); see(v3, h); see(v6, h); }
 #[device] fn plain18(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Shape::Line((c as i32));
  let mut v2 = [(b as u8), (b as u8)];
  let mut v3: f32 = (v2[0] as f32);
- v3 = ({ v3 = (v3 - v3); (v2[0] as f32) });
- let mut v10: usize = (match v2 { [p4, p5] => (1i8..=1i8.saturating_add(1)).rev().enumerate().fold(10811821905134115605usize, |t7, e8| ((e8.0 & 2 == 0) as usize)), [p9, (188 | 242 | 1)] if (v2[1] > p9) => (if (p9 & 2 == 0) { (p9 as usize) } else { (c as usize) }), _ => (if (v2[0] & 1 == 0) { (c as usize) } else { (v2[(b as usize) % 2] as usize) }) });
- v10 <<= (v10 + 18446744073709551582).saturating_sub(see((v10 as usize), h));
- if c % 7 == 6 { panic!("got {}", (v10 as i64)); }
- match &mut v1 { Shape::Dot if ((v2[0] as isize) < (a as isize)) => {
-  see((Shape::Rect { h: ((b as i64) | (-44i64)), w: (if (b & 4 == 0) { v2[1] } else { v2[v10 % 2] }) }), h);
-  match ((-7525967293801298920isize), 9i8) { (p11, p12) => {
-   v3 = Some(put(v3, &mut v3)).unwrap_or(v3);
-   v2[1] -= (match see(((p11 as u8), p12), h) { (p13, p14) if matches!(v2, [p15, _]) => (v2[v10 % 2] + p13), (p16, p17) => ((p16 as u8) | (p12 as u8)), _ => (1i32..0i32 & 3).zip(TABLE).map(|e20: (i32, i32)| (TABLE[(e20.1 as usize) % 5] as u8)).fold(v2[0], |t21, e22| (if true { e22 } else { (v2[v10 % 2] as u8) })) }); }, (p23, p24) => {
-   let mut v25: i32 = (-721701754i32); see(v25, h); }, (p26, p27) if ((v2[v10 % 2] as i8) >= p27) => {
-   let mut v28: Shape = Shape::Line(((v2[1] as i32) * 32768)); see(v28, h); }, _ => {
-   assert_ne!(62390u16 & 15, 5); } }; }, _ => {
-  let mut v29 = (Shape::Rect { h: (v2[0] as i64), w: v2[({ v10 *= v10; v10 }).min(1)] }); see(v29, h); } };
- see(v1, h); see(v2, h); see(v3, h); see(v10, h); }
+ { let r4 = &mut v3; *r4 = ((*r4).min((*r4)) + 0.0);
+  'l8: for n5 in v2[..=0usize % 2].iter().map(|&e| e).step_by(1).filter(|&e7| (129i32 == 1i32)) { see(n5, h);
+   (*r4) -= tame_f32(v2.iter().map(|&e| e).rev().enumerate().map(|e10: (usize, u8)| (if (n5 & 2 == 0) { (c as u32) } else { 51u32 })).product::<u32>() as f32);
+   if ((if (n5 & 2 == 0) { (n5 as u16) } else { (c as u16) }) == (if (n5 & 2 == 0) { 6u16 } else { (c as u16) })) {
+    let mut v11 = None::<f32>;
+    let mut v12 = None::<bool>; see(v11, h); see(v12, h); } else {
+    assert_ne!((c as isize) & 15, 5); } if ((n5 & 2 == 0) && (v2[(c as usize) % 2] & 2 == 0)) { break 'l8 ; } } }
+ see(v1, h); see(v2, h); see(v3, h); }
+#[device] fn plain19_7(mut a: u64, mut v: Pair, r: &mut [Option<u16>; 2], h: &mut u64) -> Nest { {
+    v.b += ((v.b | v.b) + Some((a as u8)).map(|e8: u8| ((-27i16)..=(-27i16).saturating_add(1)).fold(a, |t9, e10| t9)).unwrap_or((v.b as u64))); } (Nest { pair: (v + v), x: (match (*r) { [p11, p12] => (v.a as f32), [p13, Some(p14)] => (p14 as f32), [p15, Some(7..11011)] => (-211.80322f32), _ => (v.a as f32) }), bytes: ({ v.a ^= v.a; [(v.a as u8), (v.b as u8), (v.a as u8)] }), on: (a != v.b) }) }
 #[device] fn plain19(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (b & 4 == 0);
  let mut v2 = (c as f32);
  let mut v3 = [[Level::Low, Level::High, Level::Low, Level::Low], [Level::Low, Level::Low, Level::Low, Level::High], [Level::Low, Level::High, Level::Middle, Level::Middle], [Level::Low, Level::High, Level::High, Level::Low]];
- let mut v4 = (if c % 7 == 3 { return  } else { [Some((b & 2 == 0)), None::<bool>][(a as usize) % 2] });
- let mut v6 = [7u16].map(|e5: u16| (0.9373979875384526f64 + x));
- see([v6[0]], h);
- let mut v7 = ((9u16 >> (a as u32)) + (if v1 { 48664u16 } else { 41866u16 }));
- if ((v7 != v7) || (x > v6[0])) {
-  v4 = None::<bool>; } else if (tame_f64(v6[0] * (c as f64)) < tame_f64((v7 as i16) as f64)) {
-  'l10: for n8 in v6.iter().map(|&e| e).zip(TABLE) { see(n8, h);
-   { let r11 = &mut v3[1][2]; *r11 = Level::High;
-    let Level::Middle = (*r11) else { break 'l10  }; } if (!v1) { return ; } } } else {
-  let mut v4 = 80u8.rem_euclid(3).checked_add((u8::MIN.leading_zeros() as u8)); see(v4, h); }
- see(v1, h); see(v2, h); see(v3, h); see(v4, h); see(v6, h); see(v7, h); }
+ { let r4 = &mut v3[(c as usize) % 5][2usize % 4]; *r4 = (*r4);
+  { let r5 = &mut (*r4); *r5 = ({ v1 |= v1; (*r5) });
+   let mut v6: [Option<u16>; 2] = (match &mut (*r5) { Level::High => [Some((c as u16)); 2], _ => [Some(65505u16), Some((a as u16))] });
+   let mut v6 = plain19_7(c, (Pair { b: (c as u64), a: i16::MIN }), &mut v6, h); see(v6, h); }
+  (*r4) = Level::Low; }
+ see(v1, h); see(v2, h); see(v3, h); }
 struct PLAIN10;
 #[device] impl Batch for PLAIN10 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain10(a, b, c, x, h), 1 => plain11(a, b, c, x, h), 2 => plain12(a, b, c, x, h), 3 => plain13(a, b, c, x, h), 4 => plain14(a, b, c, x, h), 5 => plain15(a, b, c, x, h), 6 => plain16(a, b, c, x, h), 7 => plain17(a, b, c, x, h), 8 => plain18(a, b, c, x, h), 9 => plain19(a, b, c, x, h), _ => {} } } }
 
-#[device] fn plain20_4(mut a: u64, mut v: u16, r: &mut i32, h: &mut u64) -> Option<u8> { {
-    let p5 = put(v, &mut v); see(p5, h); } Some(Some((v as u8))?) }
+#[device] fn plain20_12(mut a: u64, mut v: Level, r: &mut i32, h: &mut u64) -> u8 { {
+   let mut n13 = 0u32; let mut v = 'l14: loop { if n13 > ((*r) as u32) % 4 { break (Shape::Rect { h: ((*r) as i64), w: 200u8 }); } n13 += 1;
+    (*r) |= None::<f32>.map(|e15: f32| ((a as i16).word() as i32)).unwrap_or((*r)).rem_euclid(8); }; see(v, h); } (((a as u8) + (a as u8)) & 253) }
 #[device] fn plain20(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Shape::Line(128i32);
  let mut v2: f64 = x;
  let mut v3 = 15i32;
- match (if false { v1 } else { v1 }) { Shape::Rect { h: 3..14788977, w: (205..) } if ((v3 & 4 == 0) & false) => {
-  if ((false && (v3 & 1 == 0)) && (if (c as u64) % 7 == 6 { return  } else { (v3 & 2 == 0) })) {
-   let mut v6 = plain20_4(a, ((v3 & 2 == 0) as u16), &mut v3, h);
-   match v6 { None::<u8> => {
-    v6 = Some(((c as u8) + (c as u8))); }, _ => {
-    let p7 = v6;
-    see(Shape::Line(((-1597267647i32) * v3)), h);
-    let mut v3 = Shape::Line((v3 | 0i32)); see(p7, h); see(v3, h); } }; see(v6, h); } }, Shape::Dot => {
-  let mut v8 = u8::MIN; see(v8, h); }, _ => {
-  v3 = see(v3, h); } };
+ { let r4 = &mut v2; *r4 = (b as f64);
+  let mut v9 = ((0u8..184u8 & 3).rev().enumerate().step_by(3).map(|e7: (usize, u8)| Some((e7.0 as u64)).map(|e8: u64| (e8 as u32)).unwrap_or(4294967288u32)).sum::<u32>() + 3504981102); see(v9, h); }
+ match v1 { Shape::Dot => {
+  let Shape::Both(p10, p11) = v1 else { return  };
+  let mut v2 = plain20_12(b, (if p11 { Level::Low } else { Level::Low }), &mut v3, h);
+  see((if (!p11) { (if p11 { Level::Low } else { Level::Middle }) } else { Level::Low }), h); see(p10, h); see(p11, h); see(v2, h); }, Shape::Line(p16 @ 4..=249642384) if ((v3 & 1 == 0) && false) => {
+  if c % 7 == 4 { panic!("got {}", 631093u64); } }, _ => {
+  let mut v20 = (8i32..8i32.wrapping_add(3)).filter(|&e17| (!false)).step_by(2).map(|e19: i32| ((e19 as u16) as u64)).product::<u64>(); see(v20, h); } };
  see(v1, h); see(v2, h); see(v3, h); }
+#[device] fn plain21_4(mut a: u64, mut v: isize, r: &mut Level, h: &mut u64) -> Option<Nest> { {
+  'l9: for n5 in (0u64..4).rev().filter(|&e6| ([(e6 as usize), (e6 as usize)] == [32768usize, (e6 as usize)])).map(|e8: u64| true) { see(n5, h);
+   if let None::<i64> = None::<u64>.map(|e10: u64| (1i32..(e10 as i32) & 3).enumerate().map(|e12: (usize, i32)| (e12.1..=e12.1.saturating_add(3)).step_by(2).map(|e14: i32| [(-9i64), (e12.0 as i64), 2658539160181761917i64][1]).sum::<i64>()).sum::<i64>()) {
+    assert_ne!(49748u16 & 15, 5); if ((a & 4 == 0) ^ true) { break  ; } } else {
+    let (0..=0, p15) = ((v as i64), (Pair { b: a, a: 3i16 })) else { break   };
+    let mut v19: Nest = (if (1u8..u8::MAX & 3).zip(TABLE).fold(n5, |t17, e18| (t17 && n5)) { (Nest { pair: p15, x: 64.201645f32, bytes: [8u8, (p15.a as u8), (a as u8)], on: false }) } else { (Nest { pair: (Pair { b: p15.b, a: p15.a }), x: (p15.b as f32), bytes: [(p15.b as u8), 255u8, (p15.a as u8)], on: n5 }) }); see(p15, h); see(v19, h); } } } ({ v &= v; twice(None::<Option<Nest>>, |e20: Option<Option<Nest>>| Some(Some((Nest { pair: (Pair { b: (v as u64), a: (-5421i16) }), x: (a as f32), bytes: [107u8, (v as u8), 223u8], on: true })))) }).unwrap_or(Some((Nest { pair: (Pair { b: a, a: (v as i16) }), x: (-126101.54f32), bytes: [6u8, (a as u8), (v as u8)], on: (v & 1 == 0) }))) }
 #[device] fn plain21(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (c & 4 == 0);
  let mut v2 = [Level::Low, Level::Low, Level::Middle, Level::Middle];
  let mut v3: isize = (b as isize);
- match &mut v2[(c as usize).min((v3 as usize)).min(3)] { Level::High => {
-  let mut v4 = (Pair { b: ((v3 as u64) - 244652u64), a: ((c as i16) & (b as i16)) });
-  v4.a += ({ v4 = (Pair { b: b, a: (-14i16) }); v4.a }).wrapping_abs(); see(v4, h); }, Level::Low => {
-  let mut n5 = 0u32; 'l6: while n5 < 3 && (!v1) { n5 += 1;
-   match (8218979398459146695u64 / (v3 as u64)) { p7 @ 9223372036854775807..18446744073709551563 => {
-    v1 = see(None::<u32>.map(|e8: u32| v1), h).unwrap_or(v1);
-    v3 <<= (v3 * v3).div_euclid(100); }, _ => {
-    see((n5 as i32).checked_div(65537i32).map(|e9: i32| (match (80i8 >> (n5 as i32)) { (-5 | 0 | 1) => (c as i64), p10 @ (0 | 55 | 1) => (v3 as i64), (-3 | 0 | 1) if ((c as u8) == (v3 as u8)) => (-434913414787893536i64), _ => (e9 as i64) })), h);
-    let mut v12: u8 = (match ((c as u16) + 65520) { 39260..65535 => see(8u8, h), p11 @ 0..=65515 => ((v3 as u8) + (b as u8)), _ => ((n5 as u8) + (n5 as u8)) }); see(v12, h); if (v1 & v1) { continue ; } } }; } }, _ => {
-  let (p13, p14) = ((c as u8), 5926462486245255176i64); see(p13, h); see(p14, h); } };
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut v21 = plain21_4(c, (v3 | v3), &mut v2[(c as usize).min((v3 as usize)).min(3)], h);
+ see(v1, h); see(v2, h); see(v3, h); see(v21, h); }
 #[device] fn plain22(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = false;
  let mut v2 = (c as u8);
  let mut v3 = Some(Level::Low);
- match &mut v3 { None::<Level> => {
-  'l5: for n4 in (0u32..2556540912u32 & 3) { see(n4, h);
-   see(((b as i16)..=(b as i16).saturating_add(3)).fold(((n4 as f32), (v2 as i64)), |t6, e7| t6), h);
-   let mut n8 = 0u32; let mut v11: f64 = 'l9: loop { if n8 > n4 % 4 { break tame_f64((n8 as i16) as f64); } n8 += 1;
-    let mut v10 = [tame_f64(x * (n4 as f64) + x); 1]; see(v10, h); if (!v1) { continue 'l9; } }; see(v11, h); }
-  let mut v12: f64 = (tame_f64(x * x).max(tame_f64((b as i8) as f64)) + 0.0);
-  let mut v14 = (Pair { b: twice(b, |e13: u64| (b & 18446744073709551586)), ..(Pair { b: b, ..(Pair { b: c, a: (a as i16) }) }) }); see(v12, h); see(v14, h); }, None::<Level> if v1 => {
-  v2 ^= ((v2 as u8).rem_euclid(8u8) ^ 100u8);
-  let mut v15: Pair = (Pair { b: (Level::Middle as u64), a: ((b as i16) >> (a as u16)) }); see(v15, h); }, _ => {
-  let mut v16 = [(c as i8), (b as i8), 1i8][257usize % 2].wrapping_mul(((c as i8) - (c as i8))); see(v16, h); } };
+ v3 = None::<Level>;
+ 'l5: for n4 in (0u32..2556540912u32 & 3) { see(n4, h);
+  see(((b as i16)..=(b as i16).saturating_add(3)).fold(((n4 as f32), (v2 as i64)), |t6, e7| t6), h);
+  let mut n8 = 0u32; let mut v11: f64 = 'l9: loop { if n8 > n4 % 4 { break tame_f64((n8 as i16) as f64); } n8 += 1;
+   let mut v10 = [tame_f64(x * (n4 as f64) + x); 1]; see(v10, h); if (!v1) { continue 'l9; } }; see(v11, h); }
  see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain23(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = 88u8;
  let mut v2: Option<u32> = Some((b as u32));
  let mut v3 = x;
- see(((Pair { b: c, ..(Pair { b: c, a: (b as i16) }) }) + (Pair { b: 1u64, a: (c as i16) })), h);
- 'l7: for n4 in ((v1 as i16)..(v1 as i16).wrapping_add(3)).step_by(2).zip(TABLE) { see(n4, h);
-  if (v1 & 4 == 0) {
-   let mut v8 = Shape::Dot; see(v8, h); } else {
-   v3 = tame_f64(twice((n4.0 as isize), |e9: isize| e9.saturating_sub(e9)) as f64);
-   v2 = (b as u32).checked_sub((c as u32).saturating_add(4u32)); }
-  v2 = Some(((b as u32) + (v1 as u32))); }
- 'l13: for n10 in (0usize..(v1 as usize) & 3).rev().enumerate().enumerate() { see(n10, h);
-  v3 += (if (65478u16 != (n10.0 as u16)) { tame_f64(x * v3) } else { tame_f64(v3 * v3) }); }
+ v3 += x;
+ v3 += (0u32..0u32 & 3).zip(TABLE).fold(v3, |t5, e6| tame_f64((c as i8) as f64));
+ see(({ v3 = (if (c & 4 == 0) { v3 } else { v3 }); (Nest { pair: (Pair { b: c, a: (a as i16) }), x: 0.09022921f32, bytes: [v1, v1, v1], on: (b & 2 == 0) }) }), h);
  see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain24(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1: i64 = 600787851611279917i64;
  let mut v2 = (v1 as i16);
  let mut v3 = (Pair { b: b, a: v2 });
- let mut n4 = 0u32; 'l5: while n4 < 3 && ((a & 1 == 0) & (v3.b & 2 == 0)) { n4 += 1;
-  match v3 { Pair { b: p6, a: p7 } if matches!(v3, Pair { b: p8, a: p9 }) => {
-   see(std::array::from_fn::<_, 1, _>(|e10: usize| (Pair { b: p6, a: p7 })), h); }, Pair { b: 9..=65536, a: p11 } => {
-   v3.b |= (if ([(-4isize), 808210108618207091isize] == [7909249402293554375isize, (v2 as isize)]) { (v3.b * b) } else { ((n4 as u64) | (v3.a as u64)) }); }, Pair { b: p12 @ 1..=219336381, a: p13 } => {
-   see(Some(c).map(|e14: u64| Shape::Line((c as i32))), h);
-   let mut v3 = 'l15: { {
-    let mut v16 = (match (n4 as i64).checked_sub(v1) { None::<i64> => ({ v3.a -= v3.a; (v3.a as usize) }), None::<i64> => (p12 as usize), _ => (usize::MAX - 104486) }); see(v16, h); } ((p13 as usize) ^ (v3.a as usize)) };
-   'l20: for n17 in (0isize..(p12 as isize) & 3).zip(TABLE).filter(|&e19| (c >= c)) { see(n17, h);
-    let mut v26 = ((n17.0 as u16)..=(n17.0 as u16).saturating_add(0)).map(|e22: u16| (x - x)).enumerate().fold(x, |t24, e25| e25.1); see(v26, h); if ((n17.1 as usize) != v3) { continue ; } } see(v3, h); if ((p13 as i8) < (p12 as i8)) { continue 'l5; } }, _ => {
-   v3 = ((if (c & 1 == 0) { v3 } else { (Pair { b: c, a: v3.a }) }) + v3); if ((v3.a & 2 == 0) && (v1 & 4 == 0)) { break  ; } } }; if (0.0f32 <= (n4 as f32)) { return ; } }
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut v9 = Shape::Line((match v3 { Pair { b: p4, a: p5 } if ((p5 as i8)..(p5 as i8).wrapping_add(3)).rev().any(|e6: i8| (v1 & 1 == 0)) => (a as i32), Pair { b: p7, a: p8 @ 4185..=4884 } if (9u32 > (v3.a as u32)) => (v2 as i32), _ => (v3.a as i32) }));
+ let mut v10 = (Shape::Rect { h: (v1 - -4), w: ((v3.b as u8) & 239) });
+ match &mut v10 { Shape::Rect { h: p11 @ -1..51246078751090610, w: p12 } => {
+  see(see((v2 as u64), h), h);
+  'l16: for n13 in (0u8..4).map(|e15: u8| (v3.b as f32)) { see(n13, h);
+   let mut v17 = (78isize * 5227944936416311954); see(v17, h); if (((*p11) & 1 == 0) || false) { return ; } } }, _ => {
+  v3.a = (twice(v3.a, |e18: i16| (Level::High as i16)) ^ (v2 - -26586)); } };
+ see(v1, h); see(v2, h); see(v3, h); see(v9, h); see(v10, h); }
 #[device] fn plain25(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = x;
  let mut v2 = None::<i8>;
  let mut v3 = 5usize;
- let p4 = None::<i32>;
- v2 = 61i8.max((v3 as i8)).checked_mul(((v3 as i8) - (-1i8)));
+ v3 ^= v3;
+ v2 = (b as i8).rotate_right((v3 as u32)).checked_rem(((-1i8) >> (-32i64)));
  v3 ^= ((v3 << (c as u8)) - 18446744073709551603);
  v2 = (c as i8).checked_mul((v1 as i8));
- let mut v7 = 'l5: { {
-  let mut v6: i32 = ((-5i32).clamp(2, 90) / ((2isize as i32) | 1)); see(v6, h); } (false & false) };
- let p8 = p4;
- v7 &= (twice(0u8, |e9: u8| (e9 + 0)) < ((v3 as u8) / 3));
- let mut v10 = (match p4 { Some(_) if ((-75.23608f32) > (c as f32)) => Shape::Line((v3 as i32)), None::<i32> => Shape::Both((Pair { b: c, a: (c as i16) }), v7), _ => ({ v3 <<= v3; Shape::Dot }) });
- see(v1, h); see(v2, h); see(v3, h); see(p4, h); see(v7, h); see(p8, h); see(v10, h); }
-#[device] fn plain26_4(mut a: u64, mut v: Pair, r: &mut i32, h: &mut u64) -> i32 { {
-   let mut n5 = 0u32; 'l6: while n5 < 3 && (v.b < v.b) { n5 += 1;
-    see(((if false { (*r) } else { (*r) }) | (a as i32)), h);
-    (a, v.b) = (v.b, a);
-    let Pair { b: p7, a: p8 @ -17155..=0 } = v else { continue 'l6 }; see(p7, h); see(p8, h); if ((-42i8) < (n5 as i8)) { continue 'l6; } }
-   (*r) >>= (*r); } (((*r) as isize)..((*r) as isize).wrapping_add(3)).filter(|&e9| ((v.a as f32) != (-3968.8416f32))).fold((*r), |t10, e11| ((*r) + t10)) }
+ see((v3 & 4 == 0), h);
+ see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn plain26(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1: Shape = Shape::Dot;
  let mut v2 = (b as u32);
  let mut v3 = (v2 as i32);
- let None::<u32> = None::<u32> else { return  };
- match Shape::Both((Pair { b: b, a: i16::MIN }), true) { Shape::Dot => {
-  let mut v12 = plain26_4(c, see(None::<Pair>, h).unwrap_or((Pair { b: b, a: 1i16 })), &mut v3, h);
-  assert_ne!((v2 as usize) & 15, 5); see(v12, h); }, Shape::Dot => {
-  let p13 = v1; see(p13, h); }, _ => {
-  v3 -= (i32::MAX..=i32::MAX.saturating_add(2)).map(|e15: i32| (if false { b } else { (v2 as u64) })).fold(v3, |t16, e17| (if (b & 4 == 0) { t16 } else { t16 })); } };
+ 'l6: for n4 in (0i64..(-58i64) & 3).rev().filter(|&e5| (x < x)) { see(n4, h);
+  let mut v7 = Level::Low;
+  see(((Pair { b: c, ..(Pair { b: c, a: (c as i16) }) }) + (if (n4 & 4 == 0) { (Pair { b: (v3 as u64), a: (n4 as i16) }) } else { (Pair { b: b, a: (-25797i16) }) })), h); see(v7, h); }
  see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn plain27_12(mut a: u64, mut v: Shape, r: &mut i16, h: &mut u64) -> Option<Pair> { {
-   let mut v13 = false; see(v13, h); } None::<Pair> }
 #[device] fn plain27(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = Level::Middle;
  let mut v1: Pair = (Pair { b: a, a: 7i16 });
  let mut v2: [[f32; 3]; 1] = [[(v1.a as f32), (v1.b as f32), 25072.162f32]];
- 'l5: for n3 in v2[(v1.b as usize) % 1].iter().map(|&e| e).enumerate() { see(n3, h);
-  let mut v7 = (0usize..2).map(|e6: usize| (56isize as i16)).product::<i16>();
-  { let r8 = &mut v7; *r8 = (*r8);
-   'l10: for n9 in (0u64..4) { see(n9, h);
-    (*r8) = (((v1.b as i32) << 7i32) as i16); }
-   (*r8) += (((*r8).count_ones() as i16) >> ((v1.b as u8) & (c as u8)));
-   let mut v11 = (4u8 ^ (v1.a as u8)).wrapping_shr((if false { (c as u32) } else { (b as u32) })); see(v11, h); }
-  let mut v14 = plain27_12((n3.0 as u64), ({ v7 += v7; Shape::Line((n3.0 as i32)) }), &mut v7, h); see(v7, h); see(v14, h); }
+ if (if (if (v1.a & 2 == 0) { (v1.a & 2 == 0) } else { true }) { v2[2usize % 1][..=(v1.b as usize) % 3].iter().map(|&e| e).fold(false, |t3, e4| (5usize != 65537usize)) } else { (v1.b & 2 == 0) }) {
+  let mut v5: u64 = (v1.b / ((c | v1.b) | 1));
+  let mut v11 = 'l6: { {
+   v2[0] = [std::array::from_fn::<_, 3, _>(|e7: usize| tame_f32(901060283i64 as f32)), v2[(12410340564391208500usize..12410340564391208500usize.wrapping_add(3)).fold((b as usize), |t8, e9| (e9 & 6357442458987958020)).min(0)].map(|e10: f32| tame_f32((v5 as i8) as f32)), put(v2[(v1.a as usize) % 1], &mut v2[9169265599904907921usize % 1])][0]; } 1i32.signum() }; see(v5, h); see(v11, h); } else {
+  v2[0][(v1.b as usize) % 3] -= tame_f32((v1.a as i16) as f32).floor(); }
  see(v1, h); see(v2, h); }
 #[device] fn plain28(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = false;
  let mut v2: u16 = (c as u16);
  let mut v3 = i64::MAX;
- if ((TABLE[2] as u16) > (v2 + v2)) {
-  if (((b as u8) / (182u8 | 1)) <= ((v2 as u8) ^ (v3 as u8))) {
-   let mut v4: u8 = (({ v3 &= v3; (v3 as u8) }) | ((c as u8) | (c as u8)));
-   v2 |= (v4 as u16).saturating_mul(0u16).rem_euclid(((TABLE[(v3 as usize) % 5] as u16) | 1));
-   if ((Pair { b: c, a: (v3 as i16) }) != (Pair { b: b, a: (v4 as i16) })) {
-    assert_ne!((c as u8) & 15, 5); } see(v4, h); } else {
-   let mut v6 = { let [first, second] = [Shape::Dot, Shape::Line((v2 as i32))]; let mut f = |mut e5: Shape| -> Pair { {
-    assert_ne!(b & 15, 5); } (Pair { b: 8154053u64, a: 3i16 }) }; [f(first), f(second)] }; see(v6, h); }
-  let mut v3 = (match i32::MAX { (127..) => ({ v3 >>= v3; (c as u64) }), p7 @ (0..) => (c ^ 8), -79701525..=821463279 => c.max(c), _ => (b + c) }); see(v3, h); } else if ((TABLE[(a as usize).rotate_left((a as u32)).min(4)] as i16) != (if v1 { 29186i16 } else { 0i16 })) {
-  v3 ^= v3; }
- see(v1, h); see(v2, h); see(v3, h); }
+ let mut v4 = (if (false ^ v1) { tame_f64(x * 27362.33788913631f64) } else { tame_f64(x * x) });
+ 'l8: for n5 in (0i16..(v2 as i16) & 3).enumerate().filter(|&e7| ((Pair { b: b, a: e7.1 }) != (Pair { b: 12587530220542104413u64, a: e7.1 }))) { see(n5, h);
+  let (p9, p10) = ((n5.0 as u32), v4) else { break   }; see(p9, h); see(p10, h); }
+ v2 <<= (TABLE[(v3 as usize) % 5] as u16);
+ if ((Pair { b: c, a: (a as i16) }) != (Pair { b: b, a: (v3 as i16) })) {
+  assert_ne!((c as u8) & 15, 5); }
+ see(v1, h); see(v2, h); see(v3, h); see(v4, h); }
 #[device] fn plain29(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (Pair { b: 0u64, a: (b as i16) });
  let mut v2 = [12061632497554558254u64];
  let mut v2 = ((i64::MIN, (c as u8)), [7019384268666518138isize, (c as isize), (v1.b as isize)]);
- let mut n3 = 0u32; 'l4: while let Some(n3_left) = ((v2.0.1 as u32) % 4).checked_sub(n3) { n3 += 1;
-  let mut n5 = 0u32; let mut v8 = 'l7: loop { if n5 > (v2.0.0 as u32) % 4 { break Some((n3_left as u16)).map(|e6: u16| Shape::Dot); } n5 += 1;
-   v2.1[(n3_left as usize) % 3] += (-((-1164504774i32) as isize)); };
-  see(((Pair { b: c, a: (-16i16) }) + (Pair { b: a, ..v1 })), h);
-  v2.1 = (match &mut v8 { Some(p9) => [v2.1[(b as usize) % 3], (v1.a as isize), v2.1[2]], _ => v2.1 }); see(v8, h); }
- if a % 7 == 6 { unreachable!(); }
- see(tame_f32(({ v1.b &= b; 198.80083f32 }) * tame_f32((v2.0.1 as f32) * (v2.1[(b as usize) % 3] as f32) - (b as f32))), h);
- 'l11: for n10 in v2.1.iter_mut() {
-  see([(Pair { b: (v1.a as u64), a: ((*n10) as i16) }), (Pair { b: c, a: v1.a }), (if v1.b % 7 == 4 { continue  } else { Some(v1) }).unwrap(), ({ v1.b *= v1.b; v1 })], h); }
- see(v1, h); see(v2, h); }
+ let mut n3 = 0u32; let mut v10 = 'l4: loop { if n3 > u32::MIN % 4 { break Some([128usize]).unwrap_or([(v2.0.0 as usize)]); } n3 += 1;
+  'l7: for n5 in ((-1i32)..=(-1i32).saturating_add(2)).zip(TABLE) { see(n5, h);
+   let mut v8 = (Pair { b: (v1.b | a), a: (v1.a / (v1.a | 2)) }); see(v8, h); }
+  see((Pair { b: (match &mut v2.0 { (p9, 251..252) => v1.b, _ => v1.b }), a: (v1.a * v1.a) }), h); };
+ see(v1, h); see(v2, h); see(v10, h); }
 struct PLAIN20;
 #[device] impl Batch for PLAIN20 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain20(a, b, c, x, h), 1 => plain21(a, b, c, x, h), 2 => plain22(a, b, c, x, h), 3 => plain23(a, b, c, x, h), 4 => plain24(a, b, c, x, h), 5 => plain25(a, b, c, x, h), 6 => plain26(a, b, c, x, h), 7 => plain27(a, b, c, x, h), 8 => plain28(a, b, c, x, h), 9 => plain29(a, b, c, x, h), _ => {} } } }
 
@@ -483,33 +373,28 @@ pub const PLAIN: &[Entry] = &[
  let mut v1 = (c as i64);
  let mut v2 = ((Shape::Rect { h: (v1 as i64), w: (b as u8) }), 2618u32);
  let mut v3 = 4isize;
- v3 &= ({ v2.1 -= v2.1.wrapping_pow(3); (v3 >> (v2.1 as u8)) });
- let mut v3 = [subgroup().shuffle_down([(v2.1 as f32)], (v1 as usize) % 9); 2];
- match &mut v2.0 { Shape::Rect { h: p4, w: _ } => {
-  if v3[1][(c as usize) % 1..].iter().map(|&e| e).rev().step_by(2).fold(false, |t6, e7| Some(t6).unwrap_or(t6)) {
-   let g8 = subgroup().chunked_partition::<4>(); see(g8.local_id(), h);
-   { let r9 = &mut v3[((*p4) as usize) % 3][0]; *r9 = tame_f32((*r9) * (*r9) + (*r9));
-    ((*p4), v1) = (v1, (*p4)); }
-   let mut n10 = 0u32; let mut v2: [u16; 1] = 'l12: loop { if n10 > (c as u32) % 4 { break [((*p4) as isize)].map(|e11: isize| (((*p4) as u16) + 6u16)); } n10 += 1;
-    let [p13] = v3[(c as usize) % 2] else { continue 'l12 }; see(p13, h); if (p13 > 0.09951778f32) { continue ; } }; see(v2, h); } else {
-   let g14 = subgroup().chunked_partition::<4>(); see(g14.local_id(), h); } }, Shape::Dot => {
-  let mut v15: [(i8, usize); 4] = subgroup().exclusive_scan([(1i8, (v1 as usize)), ((c as i8), (c as usize)), ((a as i8), usize::MIN), (0i8, (v1 as usize))], [(2i8, (c as usize)), ((-20i8), (c as usize)), (6i8, (v1 as usize)), ((-79i8), (v1 as usize))], |p: [(i8, usize); 4], q: [(i8, usize); 4]| q); see(v15, h); }, Shape::Line(-31..7) => {
-  v3[(v1 as usize) % 2][0] = tame_f32(tame_f32(21646u16 as f32) * v3[1][(v1 as usize) % 1] + (v3[9usize % 3][(c as usize).max(3usize).min(0)] - v3[1][0])); }, _ => {
-  see(subgroup().shuffle_xor(((b as i8) | (c as i8)), 3337599071479585828usize % 9), h); } };
+ if let Shape::Rect { h: p4, w: p5 } = Shape::Line((v3 as i32)) { see(p4, h); see(p5, h);
+  let mut v6 = (subgroup().group_id() as i64);
+  if subgroup().ballot((subgroup().none(((p5 as usize) >= (v3 as usize))) <= (if c % 7 == 2 { return  } else { false }))).contains(4) {
+   see(subgroup().shuffle(work_group().shuffle(b, (p5 as usize) % 9), 3), h); } else {
+   let mut v7: i16 = (((p5 as i16) >> c) | 29041i16);
+   see(subgroup().shuffle(((Pair { b: b, a: v7 }) + (Pair { b: c, a: v7 })), 4), h); see(v7, h); }
+  v2.0 = v2.0; see(v6, h); }
  see(v1, h); see(v2, h); see(v3, h); }
 #[device] fn group1(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = 1.3513740169132353f64;
  let mut v1 = (Pair { b: b, a: (b as i16) });
  let mut v2: u8 = (v1.a as u8);
- let g3 = subgroup().binary_partition(((v1.a as u32).clamp(2, 90) < ((b as u32) + (v1.b as u32)))); see(g3.local_id(), h);
- let g4 = g3.binary_partition((g3.leader() & (!(c & 1 == 0)))); see(g4.local_id(), h);
- if ((Level::High as u16) != (Level::Low as u16)) {
-  see(subgroup().reduce((v1.a + v1.a), |p: i16, q: i16| p ^ q), h);
-  v2 |= g3.reduce(see((c as u8), h), |p: u8, q: u8| p.min(q));
-  see(g3.reduce(({ v2 >>= v2; Level::Low }), |p: Level, q: Level| q), h); }
- see(g3.shuffle_up(subgroup().shuffle_up([v1.b, v1.b, 18446744073709551595u64, (v1.a as u64)], 1), 4), h);
- see([(v1.b - v1.b), (if a % 7 == 5 { return  } else { c })][0], h);
- see((if (None::<u8> != Some(v2)) { (Nest { pair: v1, x: (v1.b as f32), bytes: [v2, v2, v2], on: (v1.a & 4 == 0) }) } else { (Nest { pair: v1, x: (v1.a as f32), bytes: [v2, v2, v2], on: false }) }), h);
+ see(exchange((c + 15196514897631155317u64), 4), h);
+ match v1 { Pair { b: 1..=14918927403397305498, a: -1..=2 } => {
+  see((subgroup().ballot(((v1.a as u64) < v1.b)).count() as i32), h);
+  v1.a -= subgroup().shuffle_xor(({ v1.a ^= v1.a; v1.a }), 6409698977252156375usize % 9);
+  { let r3 = &mut v1.a; *r3 = subgroup().reduce((*r3), |p: i16, q: i16| p);
+   see(subgroup().exclusive_scan((if false { (v2 as u8) } else { u8::MIN }), v2, |p: u8, q: u8| p + q), h);
+   see(subgroup().shuffle_up(subgroup().shuffle_up([c, a, 18446744073709551595u64, (b as u64)], 1), 4), h);
+   (*r3) -= [((*r3) - (*r3)), (if c % 7 == 5 { return  } else { (*r3) })][0]; } }, Pair { b: p4, a: p5 @ (255..) } => {
+  see(((p5 as isize).leading_zeros() as i32).wrapping_mul((match v1 { Pair { b: 0..=7, a: 9..=12042 } => (v2 as i32), Pair { b: p6, a: p7 @ -21225..-27 } => (p4 as i32), Pair { b: 3..4, a: (-3..) } if ((v1.a as isize)..=(v1.a as isize).saturating_add(2)).filter(|&e8| ((p4 as i32) == (e8 as i32))).fold((p4 & 2 == 0), |t9, e10| (0i32..3).fold(t9, |t11, e12| None::<bool>.unwrap_or(t11))) => 6i32, _ => 7i32 })), h); }, _ => {
+  let g14 = subgroup().binary_partition((7u16..7u16.wrapping_add(3)).all(|e13: u16| (if (v1.b & 1 == 0) { (e13 & 1 == 0) } else { true }))); see(g14.local_id(), h); } };
  see(v1, h); see(v2, h); }
 struct GROUP0;
 #[device] impl Batch for GROUP0 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => group0(a, b, c, x, h), 1 => group1(a, b, c, x, h), _ => {} } } }
@@ -518,29 +403,27 @@ struct GROUP0;
  let mut v1 = false;
  let mut v2: u32 = (c as u32);
  let mut v1 = Level::Middle;
- see(subgroup().reduce((v2 as usize), |p: usize, q: usize| p.max(q)), h);
- let mut v10: isize = 'l3: { {
-  match &mut v1 { Level::Middle => {
-   let mut v4 = v2; see(v4, h); }, Level::Middle => {
-   see(subgroup().shuffle_xor([(b as i8), (c as i8), (b as i8), (v2 as i8)], 0), h);
-   'l6: for n5 in (1i32..(v2 as i32) & 3).rev() { see(n5, h);
-    v2 >>= (work_group().shuffle_xor(v2, 0) / ((v2 | v2) | 2));
-    v2 *= subgroup().shuffle_down(({ v2 += v2; v2 }), (v2 as usize) % 9); } }, _ => {
-   see((subgroup().ballot(((v2 as u8).div_euclid(((v2 as u8) | 1)) >= (c as u8).max(174u8))).count() as i16), h); } }; if (1i64..(v2 as i64) & 3).map(|e8: i64| (-(v2 as i32))).any(|e9: i32| ((e9 as isize) != 0isize)) { break 'l3 (v2 as isize); } } ((x, v2).word() as isize) };
- see(v2, h); see(v1, h); see(v10, h); }
+ 'l6: for n3 in ((v2 as u16)..=(v2 as u16).saturating_add(1)).filter(|&e4| (4isize > (e4 as isize))).step_by(1) { see(n3, h);
+  let mut v2 = 'l7: { {
+   see(work_group().shuffle_up((Pair { b: b, a: 3i16 }), 2), h); } (x - x) };
+  'l9: for n8 in ((-28i16)..=(-28i16).saturating_add(2)) { see(n8, h);
+   see(work_group().shuffle_xor(std::array::from_fn::<_, 3, _>(|e10: usize| (n3 << (a as isize))), 0), h);
+   v2 += put(f64::NAN, &mut v2); if ((n3 as i8) == (n3 as i8)) { break 'l9 ; } } see(v2, h); }
+ 'l13: for n11 in (0usize..(v2 as usize) & 3).enumerate() { see(n11, h);
+  let g14 = subgroup().chunked_partition::<2>(); see(g14.local_id(), h); if (u16::MIN != (c as u16)) { break  ; } }
+ see(v2, h); see(v1, h); }
 #[device] fn group3(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = (b as u16);
  let mut v2 = (a as i32);
  let mut v3 = (v2 as f32);
- if ((match subgroup().reduce(Some((b as i8)), |p: Option<i8>, q: Option<i8>| if q.is_some() { q } else { p }) { None::<i8> if (v2 & 1 == 0) => (v2 & 2 == 0), None::<i8> => true, None::<i8> => (b & 2 == 0), _ => true }) && ((v1 & 2 == 0) && false)) {
-  if ((v1 & 1 == 0) || twice(true, |e4: bool| ((v2 as isize) > 7isize))) {
-   let mut v5: f64 = (if (!(c & 1 == 0)) { ({ v2 -= v2; (v2 as f64) }) } else { tame_f64(774.3931755897502f64 * x - f64::INFINITY) });
-   let mut v10: (isize, Level) = 'l6: { {
-    let mut v8 = (b..b.wrapping_add(3)).map(|e7: u64| ((e7 as i8).trailing_zeros() as u32)).sum::<u32>();
-    let mut v9 = see([(Nest { pair: (Pair { b: a, a: (v8 as i16) }), x: v3, bytes: [251u8, (v8 as u8), (v2 as u8)], on: false })], h);
-    see((subgroup().local_id() as i32), h); see(v8, h); see(v9, h); if (v5 > v5) { break 'l6 ((v9[(v2 as usize) % 1].pair.a as isize), Level::Low); } } subgroup().broadcast(((a as isize), Level::High), (c as usize) % 9) };
-   see(subgroup().broadcast((v10.0 as u16).checked_add(v1).unwrap(), 3), h); see(v5, h); see(v10, h); }
-  see(subgroup().reduce(None::<u64>.map(|e11: u64| Some((e11 & 1 == 0)).unwrap_or((c & 4 == 0))), |p: Option<bool>, q: Option<bool>| if q.is_some() { q } else { p }), h); }
+ { let r4 = &mut v1; *r4 = ((v2 & 4 == 0) as u16);
+  match ({ (*r4) = (*r4); Some(((*r4) as u8)) }) { None::<u8> => {
+   let mut v5 = see(subgroup().shuffle_down([4i8, (v2 as i8), (b as i8), (b as i8)], 0), h); see(v5, h); }, Some(p6) => {
+   if let Shape::Line(p7) = subgroup().inclusive_scan(Shape::Line(v2), |p: Shape, q: Shape| q) { see(p7, h);
+    see(work_group().shuffle_up(Some((p7 as i8)), 5580964599227187494usize % 9), h); } else {
+    let mut v8 = [work_group().broadcast((Nest { pair: (Pair { b: (p6 as u64), a: (-64i16) }), x: v3, bytes: [p6, (p6 as u8), p6], on: (b & 1 == 0) }), 3), (Nest { pair: (Pair { b: c, a: (-67i16) }), x: v3, bytes: [p6, p6, p6], on: (p6 & 4 == 0) })][0]; see(v8, h); } }, Some(p9) => {
+   let mut v10 = (Pair { b: b, a: 5i16 }); see(v10, h); }, _ => {
+   see(subgroup().reduce((9i32 | v2), |p: i32, q: i32| p), h); } }; }
  see(v1, h); see(v2, h); see(v3, h); }
 struct GROUP2;
 #[device] impl Batch for GROUP2 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => group2(a, b, c, x, h), 1 => group3(a, b, c, x, h), _ => {} } } }

@@ -14,8 +14,6 @@ use std::ops::Range;
 use super::super::random::Random;
 use types::{Ty, U64};
 
-const STATEMENTS: usize = 9;
-
 pub struct Writer {
     random: Random,
     function: String,
@@ -50,7 +48,7 @@ fn function(name: &str, seed: u64, collectives: bool) -> String {
         returns: None,
         has_returned: false,
         pure: false,
-        budget: STATEMENTS,
+        budget: 0,
         depth: 0,
     };
     w.declare("x", &Ty::Float("f64"), false);
@@ -63,7 +61,8 @@ fn function(name: &str, seed: u64, collectives: bool) -> String {
         let value = w.purely(|w| w.expression(&ty, 0));
         body += &format!("\n {}", w.binding(&ty, &value));
     }
-    body += &w.statements(STATEMENTS);
+    w.budget = w.random.between(if collectives { 6 } else { 2 }, 9);
+    body += &w.statements(w.budget);
     format!(
         "{}#[device] fn {name}(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {{{body}\n{} }}\n",
         w.helpers,
