@@ -14,6 +14,7 @@ use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 /// The subgroup widths, with the default first.
 pub(crate) const WIDTHS: [usize; 7] = [32, 1, 2, 4, 8, 16, 64];
 const GROUP_ITEMS: usize = 1024;
+const SHARED_BYTES: u64 = 256 << 10;
 /// Pages that are never written take no memory, so this can be more than the host has.
 const MEMORY_BYTES: u64 = 64 << 30;
 
@@ -33,7 +34,7 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
         limits: DeviceLimits {
             memory_bytes: MEMORY_BYTES,
             buffer_bytes: MEMORY_BYTES,
-            shared_bytes: 256 << 10,
+            shared_bytes: SHARED_BYTES as usize,
             group_items: GROUP_ITEMS,
             compute_units: Some(1),
         },

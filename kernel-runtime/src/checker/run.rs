@@ -5,10 +5,10 @@ use std::slice;
 
 use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message, Outcome};
 use lanefold_ir::report::PRINT_BYTES;
-use lanefold_ir::{Function, Location};
-use lanefold_plan::{NdRange, Shape};
+use lanefold_ir::{Function, Location, MemoryId};
+use lanefold_plan::{NdRange, PlanError, Shape};
 
-use super::{Checker, GROUP_ITEMS};
+use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
 use crate::call::{Bound, Call};
 
@@ -20,6 +20,31 @@ pub(crate) struct Ran {
 }
 
 impl Checker {
+    /// The group size. One that the launch leaves open shrinks until its shared memory fits.
+    fn group(
+        &self,
+        kernel: &Function,
+        shape: &Shape,
+        scalars: &[u64],
+    ) -> Result<Vec<u64>, PlanError> {
+        let mut group: Vec<u64> =
+            (shape.plain_group(&kernel.attributes, GROUP_ITEMS as u64)?).to_vec();
+        let open = |(memory, location): (MemoryId, Location)| PlanError::SharedLength {
+            name: kernel[memory].name.clone(),
+            location,
+        };
+        loop {
+            let needed: u64 =
+                interpret::shared_bytes(kernel, scalars, &group, self.width).map_err(open)?;
+            let limit: u64 = SHARED_BYTES;
+            match group.iter_mut().max() {
+                _ if needed <= limit => return Ok(group),
+                Some(size) if *size > 1 && shape.group.is_none() => *size /= 2,
+                _ => return Err(PlanError::SharedMemory { needed, limit }),
+            }
+        }
+    }
+
     /// Runs a launch to its end. It gives `None` for an empty range.
     pub fn run(
         &mut self,
@@ -31,7 +56,7 @@ impl Checker {
         let items: interpret::Shape = interpret::Shape::Range {
             offset: shape.start.to_vec(),
             extent: shape.extents.to_vec(),
-            group: (shape.plain_group(&kernel.attributes, GROUP_ITEMS as u64)?).to_vec(),
+            group: self.group(kernel, &shape, &call.scalars)?,
         };
         if shape.items == 0 {
             return Ok(None);
