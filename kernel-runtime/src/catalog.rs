@@ -35,8 +35,8 @@ fn entries(backend: Backend) -> &'static [Entry] {
             info: DeviceInfo::of(backend, index, adapter),
             adapter: Some(adapter),
         };
-        let adapters = survey(backend).adapters.iter();
-        adapters.enumerate().map(entry).collect()
+        let adapters: &[Adapter] = &survey(backend).adapters;
+        adapters.iter().enumerate().map(entry).collect()
     })
 }
 
@@ -49,8 +49,10 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
 /// Why each back end has no device, or left one out.
 pub(crate) fn absences() -> Vec<(Backend, String)> {
     let of = |backend: Backend| {
-        let reasons = survey(backend).absences.iter();
-        reasons.map(move |reason: &String| (backend, reason.clone()))
+        let reasons: &[String] = &survey(backend).absences;
+        reasons
+            .iter()
+            .map(move |reason: &String| (backend, reason.clone()))
     };
     DRIVEN.into_iter().flat_map(of).collect()
 }

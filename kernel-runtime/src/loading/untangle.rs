@@ -152,7 +152,7 @@ impl Library {
     fn forget(&self, stranger: &Self, variable: Range<usize>) {
         if !self.sealed.is_empty() && variable.start >= self.sealed.end && variable.end <= self.end
         {
-            let words = variable.start.div_ceil(8)..variable.end / 8;
+            let words: Range<usize> = variable.start.div_ceil(8)..variable.end / 8;
             for word in words.map(|index: usize| (index * 8) as *mut usize) {
                 // SAFETY: what follows the sealed part is writable data. Null ends such a list.
                 unsafe {

@@ -3,7 +3,7 @@
 use lanefold_lang::DeviceType;
 use ndarray::{Array, ArrayBase, Data, DataMut, Dimension, IntoDimension};
 
-use crate::{AsSlice, Buffer, BufferSlice, BufferSliceMut, Device, Error, Result};
+use crate::{Buffer, BufferSlice, BufferSliceMut, Device, Error, Result};
 
 impl Device {
     /// A buffer that holds the elements of `array` in row-major order, whatever its layout.
@@ -43,8 +43,8 @@ macro_rules! reading {
                 let shape: S::Dim = shape.into_dimension();
                 let (expected, found): (usize, Vec<usize>) = (self.len(), shape.slice().to_vec());
                 expect_len(expected, &found)?;
-                Array::from_shape_vec(shape, AsSlice::to_vec(self)?)
-                    .map_err(|_| Error::ShapeMismatch { expected: vec![expected], found })
+                Array::from_shape_vec(shape, self.to_vec()?)
+                    .or(Err(Error::ShapeMismatch { expected: vec![expected], found }))
             }
         }
     )*};

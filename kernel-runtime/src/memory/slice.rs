@@ -188,7 +188,8 @@ macro_rules! writing_methods {
             &mut self,
             mid: usize,
         ) -> Result<(BufferSliceMut<'_, T>, BufferSliceMut<'_, T>)> {
-            let (before, rest) = self.as_slice_mut().0.split_at(mid)?;
+            let (before, rest): (BufferSlice<'_, T>, BufferSlice<'_, T>) =
+                self.as_slice_mut().0.split_at(mid)?;
             Ok((BufferSliceMut(before), BufferSliceMut(rest)))
         }
 

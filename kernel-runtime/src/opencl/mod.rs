@@ -81,6 +81,18 @@ fn check(call: &'static str, status: Option<i32>) -> Result<(), Fault> {
     }
 }
 
+/// Calls a `clEnqueue` function, given the arguments between its queue and its list of events.
+macro_rules! enqueue {
+    ($device:ident, $call:ident($($argument:expr),*)) => {
+        $device.enqueue(
+            stringify!($call),
+            |api: &OpenClRuntime, queue: cl_command_queue, event: *mut cl_event| {
+                api.$call(queue, $($argument,)* 0, null(), event)
+            },
+        )
+    };
+}
+
 impl OpenCl {
     fn open(
         api: &'static OpenClRuntime,
@@ -134,7 +146,11 @@ impl OpenCl {
             self.on_timed_queue = self.clock_runs;
         }
         let queue: cl_command_queue = self.queue();
-        match self.spans.last_mut().filter(|_| self.clock_runs) {
+        match self
+            .spans
+            .last_mut()
+            .filter(|_: &&mut Vec<Event>| self.clock_runs)
+        {
             None => check(name, call(self.api, queue, null_mut())),
             Some(span) => {
                 let mut event: cl_event = null_mut();
@@ -168,7 +184,8 @@ impl Memory for OpenCl {
     fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
         let size: usize = bytes as usize;
         // SAFETY: there is no host pointer.
-        let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
+        let made: Result<Buffer<u8>, ClError> =
+            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
         Ok(self.blocks.insert(made.map_err(fault("clCreateBuffer"))?))
     }
 
@@ -194,19 +211,10 @@ impl Memory for OpenCl {
         let (source, len): (*const c_void, usize) = (source.cast(), data.len());
         // SAFETY: the call blocks, or reads the outbox, which is kept until the next wait.
         unsafe {
-            self.enqueue("clEnqueueWriteBuffer", |api, queue, event| {
-                api.clEnqueueWriteBuffer(
-                    queue,
-                    block,
-                    blocking,
-                    offset,
-                    len,
-                    source,
-                    0,
-                    null(),
-                    event,
-                )
-            })
+            enqueue!(
+                self,
+                clEnqueueWriteBuffer(block, blocking, offset, len, source)
+            )
         }
     }
 
@@ -215,19 +223,10 @@ impl Memory for OpenCl {
         let (to, len): (*mut c_void, usize) = (out.as_mut_ptr().cast(), out.len());
         // SAFETY: the call blocks until it has written `out`.
         let read: Result<(), Fault> = unsafe {
-            self.enqueue("clEnqueueReadBuffer", |api, queue, event| {
-                api.clEnqueueReadBuffer(
-                    queue,
-                    block,
-                    CL_BLOCKING,
-                    offset,
-                    len,
-                    to,
-                    0,
-                    null(),
-                    event,
-                )
-            })
+            enqueue!(
+                self,
+                clEnqueueReadBuffer(block, CL_BLOCKING, offset, len, to)
+            )
         };
         read.or_else(|fault: Fault| self.finish().and(Err(fault)))
     }
@@ -239,9 +238,10 @@ impl Memory for OpenCl {
         let (pattern, len): (*const c_void, usize) = (pattern.as_ptr().cast(), bytes as usize);
         // SAFETY: the driver copies the pattern before the call returns.
         unsafe {
-            self.enqueue("clEnqueueFillBuffer", |api, queue, event| {
-                api.clEnqueueFillBuffer(queue, block, pattern, width, offset, len, 0, null(), event)
-            })
+            enqueue!(
+                self,
+                clEnqueueFillBuffer(block, pattern, width, offset, len)
+            )
         }
     }
 
@@ -250,11 +250,7 @@ impl Memory for OpenCl {
         let (to, write_at): (cl_mem, usize) = self.at(to);
         let len: usize = bytes as usize;
         // SAFETY: both blocks are live.
-        unsafe {
-            self.enqueue("clEnqueueCopyBuffer", |api, queue, event| {
-                api.clEnqueueCopyBuffer(queue, from, to, read_at, write_at, len, 0, null(), event)
-            })
-        }
+        unsafe { enqueue!(self, clEnqueueCopyBuffer(from, to, read_at, write_at, len)) }
     }
 
     fn wait(&mut self) -> Result<(), Fault> {
@@ -330,19 +326,10 @@ impl Driver for OpenCl {
         let (global, local): (*const usize, *const usize) = (global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set, and the caller vouches for what the kernel does.
         unsafe {
-            self.enqueue("clEnqueueNDRangeKernel", |api, on, event| {
-                api.clEnqueueNDRangeKernel(
-                    on,
-                    kernel,
-                    axes,
-                    null(),
-                    global,
-                    local,
-                    0,
-                    null(),
-                    event,
-                )
-            })?;
+            enqueue!(
+                self,
+                clEnqueueNDRangeKernel(kernel, axes, null(), global, local)
+            )?;
         }
         self.unflushed = self.unflushed.saturating_add(items(dispatch));
         if self.unflushed >= ITEMS_WORTH_STARTING {

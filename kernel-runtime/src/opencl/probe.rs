@@ -1,5 +1,7 @@
 //! Finds the OpenCL devices, and asks each what it can do.
 
+use std::str::SplitWhitespace;
+
 use cl3::OpenClRuntime;
 use lanefold_ir::hardware::{Dialect, Feature, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
@@ -9,6 +11,7 @@ use opencl3::device::{
 };
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
+use opencl3::types::cl_device_id;
 
 use super::OpenCl;
 use crate::backend::{Adapter, Driver, Survey};
@@ -41,7 +44,7 @@ pub(crate) fn survey() -> Survey {
     }
     for platform in platforms {
         let name: String = platform.name().unwrap_or_default();
-        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        let ids: Vec<cl_device_id> = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         if ids.is_empty() {
             (survey.absences).push(format!("the platform {name} has no device"));
         }
@@ -96,7 +99,7 @@ fn adapter(
 fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
     // The list reads like `SPIR-V_1.0 SPIR-V_1.1`.
     let languages: String = device.il_version().unwrap_or_default();
-    let versions = languages.split_whitespace();
+    let versions: SplitWhitespace<'_> = languages.split_whitespace();
     let spirv: Option<u32> =
         (versions.filter_map(|name: &str| name.strip_prefix("SPIR-V_1.")?.parse().ok())).max();
     let features: Features = features(device, spirv)?;

@@ -73,7 +73,10 @@ impl Queue {
             .dispatches()
             .iter()
             .any(|it: &Dispatch| it.variant.prints());
-        if prints && (self.reports.printer.as_ref()).is_some_and(|it| it.0 != call.source) {
+        if prints
+            && (self.reports.printer.as_ref())
+                .is_some_and(|it: &(Source, Arc<Function>)| it.0 != call.source)
+        {
             // The print buffer holds the lines of one kernel at a time.
             self.settle()?;
             self.admit()?;
@@ -258,7 +261,9 @@ impl Queue {
         let function: &Function = &kernel(&mut self.kernels, self.info, call)?.function;
         let run = |checker: &mut Checker| checker.run(function, range, call);
         let ran: Option<Ran> = match self.timers.span(Some(call.source.name()), checker, run) {
-            Ok(ran) => ran.map_err(|reason| refusal(call, self.info, reason))?,
+            Ok(ran) => {
+                ran.map_err(|reason: Box<dyn std::error::Error>| refusal(call, self.info, reason))?
+            }
             Err(fault) => return Err(self.fail(fault)),
         };
         if let Some(mut ran) = ran {

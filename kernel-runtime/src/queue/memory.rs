@@ -149,7 +149,9 @@ impl Queue {
             let memory: &mut dyn Memory = self.engine.memory();
             let queued: Result<(), Fault> = if timed {
                 self.timers
-                    .span(None, memory, |memory| command(memory))
+                    .span(None, memory, |memory: &mut (dyn Memory + '_)| {
+                        command(memory)
+                    })
                     .flatten()
             } else {
                 command(memory)

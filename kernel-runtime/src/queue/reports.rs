@@ -1,6 +1,7 @@
 //! The memory in which kernels report failures and print lines, and the host's reading of it.
 
 use std::mem::MaybeUninit;
+use std::slice::{Chunks, Iter};
 use std::sync::Arc;
 
 use lanefold_ir::message::Site;
@@ -91,7 +92,7 @@ impl Reports {
             return Ok(failures);
         };
         self.read(memory, block, len)?;
-        let records = self.bytes.chunks(FAILURE_BYTES);
+        let records: Chunks<'_, u8> = self.bytes.chunks(FAILURE_BYTES);
         for (number, (launch, record)) in self.watched.drain(..).zip(records).enumerate() {
             if let Some(failure) = report::decode_failure(record) {
                 failures.insert(number, launch.describe(&failure));
@@ -119,7 +120,7 @@ impl Reports {
 
 impl Watched {
     fn describe(&self, failure: &Failure) -> KernelFailure {
-        let mut dispatches = self.plan.dispatches().iter();
+        let mut dispatches: Iter<'_, Dispatch> = self.plan.dispatches().iter();
         let site: Option<&Site> = dispatches
             .find_map(|it: &Dispatch| it.variant.function.sites.get(failure.site.index()));
         let (location, message): (Location, String) = match site {

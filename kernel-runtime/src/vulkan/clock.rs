@@ -63,7 +63,8 @@ impl Clock {
                 vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
             // SAFETY: these queries were written by batches that have finished.
             unsafe {
-                let read = (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
+                let read: Result<(), vk::Result> =
+                    (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
                 (self.device).reset_query_pool(self.pool, 0, ticks.len() as u32);
                 read.map_err(fault("vkGetQueryPoolResults"))?;
             }

@@ -1,6 +1,7 @@
 //! Finds the Vulkan devices, asks each what it can do, and opens one with just that enabled.
 
 use std::ffi::{CStr, c_char};
+use std::ops::RangeInclusive;
 
 use ash::{ext, khr, vk};
 use lanefold_ir::hardware::{Dialect, Feature as F, Features};
@@ -202,7 +203,8 @@ impl Answers {
         let controlled: bool = self.control.subgroup_size_control != 0
             && self.control.compute_full_subgroups != 0
             && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
-        let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
+        let widths: RangeInclusive<u32> =
+            self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
         Profile {
             dialect: Dialect::Vulkan,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },

@@ -4,7 +4,10 @@
 //! several threads each take one after another through a buffer of their own. While one thread
 //! waits for the device, the others copy.
 
+use std::any::Any;
+use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
@@ -40,7 +43,7 @@ struct Lane<'a, 'b> {
 
 impl Lane<'_, '_> {
     fn mapped(&self) -> *mut u8 {
-        let mapped = self.buffer.memory.mapped_ptr();
+        let mapped: Option<NonNull<c_void>> = self.buffer.memory.mapped_ptr();
         mapped.expect("staging memory is mapped").as_ptr().cast()
     }
 
@@ -87,9 +90,11 @@ impl Lane<'_, '_> {
 
 impl Vulkan {
     pub(super) fn upload(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
-        self.transfer(to, data.chunks(CHUNK), |lane, offset, chunk| {
-            lane.upload(offset, chunk)
-        })
+        self.transfer(
+            to,
+            data.chunks(CHUNK),
+            |lane: &mut Lane<'_, '_>, offset: u64, chunk: &[u8]| lane.upload(offset, chunk),
+        )
     }
 
     pub(super) fn download(
@@ -97,9 +102,13 @@ impl Vulkan {
         from: Place,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), Fault> {
-        self.transfer(from, out.chunks_mut(CHUNK), |lane, offset, chunk| {
-            lane.download(offset, chunk)
-        })
+        self.transfer(
+            from,
+            out.chunks_mut(CHUNK),
+            |lane: &mut Lane<'_, '_>, offset: u64, chunk: &mut [MaybeUninit<u8>]| {
+                lane.download(offset, chunk)
+            },
+        )
     }
 
     /// Makes up to `wanted` slots, and returns how many of them there are. One is enough.
@@ -144,16 +153,21 @@ impl Vulkan {
         thread::scope(|scope: &Scope<'_, '_>| {
             // If a thread cannot be started, the others take its chunks.
             let helpers: Vec<ScopedJoinHandle<'_, Result<(), Fault>>> = (others.iter_mut())
-                .filter_map(|slot| {
+                .filter_map(|slot: &mut Slot| {
                     thread::Builder::new()
                         .spawn_scoped(scope, || work(slot))
                         .ok()
                 })
                 .collect();
-            let joined = helpers.into_iter().map(|helper| helper.join());
-            joined.fold(work(&mut own[0]), |all: Result<(), Fault>, one| {
-                all.and(one.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            })
+            let joined = helpers.into_iter().map(ScopedJoinHandle::join);
+            joined.fold(
+                work(&mut own[0]),
+                |all: Result<(), Fault>, one: thread::Result<Result<(), Fault>>| {
+                    all.and(one.unwrap_or_else(|panic: Box<dyn Any + Send>| {
+                        std::panic::resume_unwind(panic)
+                    }))
+                },
+            )
         })
     }
 }

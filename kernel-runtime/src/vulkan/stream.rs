@@ -24,9 +24,11 @@ pub(super) enum Stage {
     Host,
 }
 
+/// A stage, and how it reads and writes.
+type Flags = (vk::PipelineStageFlags, vk::AccessFlags, vk::AccessFlags);
+
 impl Stage {
-    /// The stage, and how it reads and writes.
-    fn flags(self) -> (vk::PipelineStageFlags, vk::AccessFlags, vk::AccessFlags) {
+    fn flags(self) -> Flags {
         use vk::{AccessFlags as A, PipelineStageFlags as S};
         match self {
             Self::Compute => (S::COMPUTE_SHADER, A::SHADER_READ, A::SHADER_WRITE),
@@ -150,7 +152,7 @@ impl Stream {
 
     /// Records a barrier between two stages.
     pub fn barrier(&self, batch: vk::CommandBuffer, from: Stage, to: Stage) {
-        let ((from, _, written), (to, reads, writes)) = (from.flags(), to.flags());
+        let ((from, _, written), (to, reads, writes)): (Flags, Flags) = (from.flags(), to.flags());
         let memory: [vk::MemoryBarrier<'_>; 1] = [vk::MemoryBarrier::default()
             .src_access_mask(written)
             .dst_access_mask(reads | writes)];
