@@ -90,7 +90,8 @@ fn compare_drivers(count: usize, collectives: bool) {
 
 #[test]
 fn drivers_agree_on_plain_kernels() {
-    compare_drivers(3, false);
+    // Seed 6 has a `bool` on a nested loop's back edge, which has crashed NVIDIA's Vulkan compiler.
+    compare_drivers(7, false);
 }
 
 #[test]
@@ -112,4 +113,24 @@ fn most_items_store_a_result_and_some_fail() {
     }
     assert!(stored * 4 > items * 3, "{stored} of {items} items");
     assert!((8..32).contains(&failing), "{failing} of 40 kernels");
+}
+
+/// Kernels that once went wrong, shrunk, each with the seed of its launch.
+#[test]
+fn drivers_agree_on_the_faults_found() {
+    let found = [
+        (113, false, include_str!("found/nested_loops.ir")),
+        (103, true, include_str!("found/barriers_in_one_arm.ir")),
+        (111, true, include_str!("found/lane_barrier_in_a_loop.ir")),
+    ];
+    each_driver(|device| {
+        for (seed, collectives, text) in found {
+            let case = Case {
+                kernel: lanefold_ir::parse(text)?,
+                ..Case::new(seed, 0, collectives)
+            };
+            case.compare("a driver", 0, |case| driven::launch(case, device));
+        }
+        Ok(())
+    });
 }
