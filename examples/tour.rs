@@ -15,7 +15,7 @@ fn scale(s: f32, src: &View<f32, 4>, dst: &mut View<f32, 4>) {
 fn main() -> Result<()> {
     let mut failures: usize = 0;
     for info in Device::list() {
-        println!("{}: {} ({})", info.selector, info.name, info.driver);
+        println!("{info}");
         if let Err(error) = tour(&info) {
             println!("  FAILED: {error:#}");
             failures += 1;
@@ -47,9 +47,8 @@ fn tour(info: &DeviceInfo) -> Result<()> {
         shape,
         &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
     )?;
-    println!("  dst[i] = s * src[i] over {shape:?}");
     for line in plan.to_string().lines() {
-        println!("    {line}");
+        println!("  {line}");
     }
 
     let mut launch = || {
