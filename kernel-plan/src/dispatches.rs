@@ -103,7 +103,7 @@ impl Launch<'_> {
         let large: bool = self.context.is_filled_by(extents.iter().product());
         // A row of one item has nothing to vectorise, and a mask keeps its loops as they are.
         let repays: bool = large && self.tiling.size[0] > 1;
-        if self.tiling.work == Work::Loops {
+        if self.tiling.loops() {
             whole.ragged = false;
         } else if !self.can_split() || !repays && !self.context.facts.cooperative {
             whole.ragged = true;
@@ -138,7 +138,7 @@ impl Launch<'_> {
             layout,
             unit_strides: self.unit_strides(),
             runs: self.runs(function),
-            size: (fixed || tiling.work == Work::Loops).then_some(tiling.size),
+            size: (fixed || tiling.loops()).then_some(tiling.size),
             subgroup_size: self.setup.required_size(),
         }
     }

@@ -132,9 +132,14 @@ impl Details {
                 let native: String = subgroups.map(native).unwrap_or_default();
                 format!("1 item for each lane of a 1-d hardware group{native}")
             }
-            Work::Loops => {
+            Work::Loops { screened } => {
+                let checks: &str = if *screened {
+                    ", with its checks ahead of its work"
+                } else {
+                    ""
+                };
                 let tile: Dims = self.by_index(&self.tiling.tile);
-                format!("each hardware item loops over a tile of {tile:?}")
+                format!("each hardware item loops over a tile of {tile:?}{checks}")
             }
             Work::Strided => format!("{several}, a group's width apart"),
             Work::Neighbours { dimension, wide } => {

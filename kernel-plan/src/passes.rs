@@ -22,6 +22,8 @@ pub enum Pass {
     Split,
     /// On a CPU, run each group as loops in one hardware item.
     Loops,
+    /// In those loops, evaluate the checks that stay ahead of the work.
+    Screen,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
     /// Join accesses to neighbouring elements.
@@ -32,7 +34,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -40,6 +42,7 @@ impl Pass {
         Self::Strides,
         Self::Split,
         Self::Loops,
+        Self::Screen,
         Self::Coarsen,
         Self::Widen,
         Self::Narrow,

@@ -191,6 +191,9 @@ impl Planner {
             };
             tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
         }
+        if proved.can_screen {
+            chooser.screen(&mut tiling);
+        }
         let launch: Launch<'_> = Launch {
             context,
             setup: chooser.setup,

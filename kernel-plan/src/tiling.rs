@@ -9,7 +9,7 @@ use crate::cover::Region;
 use crate::groups::Setup;
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::{Dims, Mapping, Shape, tune};
+use crate::{Dims, Mapping, Pass, Shape, tune};
 
 /// The items in a tuned hardware group.
 pub(crate) const GROUP: u64 = 256;
@@ -21,6 +21,9 @@ const SMALL_LAUNCH: u64 = 4096;
 const LOOP_ITEMS: (u64, u64) = (32_768, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
+
+/// The shortest row that vectorises well enough to repay screening.
+const SCREENED_ROW: u64 = 32;
 
 /// What decided the mapping.
 #[derive(Clone, Copy, Debug)]
@@ -122,6 +125,15 @@ impl Chooser<'_> {
         }
     }
 
+    /// Screens the rows of a kernel that allows it, if they are long and many enough to gain.
+    pub fn screen(&self, tiling: &mut Tiling) {
+        if let Work::Loops { screened } = &mut tiling.work {
+            *screened = self.context.passes.has(Pass::Screen)
+                && self.context.is_filled_by(self.shape.items)
+                && tiling.tile[0] >= SCREENED_ROW;
+        }
+    }
+
     fn fills_gpu(&self) -> bool {
         self.context.is_gpu() && self.context.is_filled_by(self.shape.items)
     }
@@ -174,7 +186,7 @@ impl Chooser<'_> {
             true => tiling.group.clone(),
             false => tune::loops(extents, items, extents.len()),
         };
-        tiling.work = Work::Loops;
+        tiling.work = Work::Loops { screened: false };
     }
 
     fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>) {
@@ -222,6 +234,11 @@ impl Chooser<'_> {
 }
 
 impl Tiling {
+    /// Whether each tile runs as loops.
+    pub fn loops(&self) -> bool {
+        matches!(self.work, Work::Loops { .. })
+    }
+
     /// How many items lie along each tiled dimension.
     pub fn tiled_extents(&self) -> Dims {
         match self.spread {

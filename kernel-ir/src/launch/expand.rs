@@ -1,6 +1,7 @@
 //! Wraps a kernel's body in the code that finds its items: the last pass that knows of ranges.
 
 use super::ids::{Ids, Place};
+use super::loops::{self, Bodies};
 use super::{Input, Layout, Spread, Work, coarsen};
 use crate::hardware::Builtin;
 use crate::report::{self, TooManyArguments};
@@ -17,8 +18,11 @@ pub fn expand(
     layout: &Layout,
     lane: impl FnOnce(&mut Builder<'_>) -> Value,
 ) -> Result<Vec<Input>, TooManyArguments> {
-    let coarse: bool = matches!(layout.work, Work::Strided | Work::Neighbours { .. });
-    let unlowered: Option<Block> = coarse.then(|| function.body.clone());
+    let copied: bool = matches!(
+        layout.work,
+        Work::Strided | Work::Neighbours { .. } | Work::Loops { screened: true }
+    );
+    let unlowered: Option<Block> = copied.then(|| function.body.clone());
     report::lower(function)?;
     let body: Block = function.take_body();
     let mut ids: Ids<'_> = Ids {
@@ -29,20 +33,14 @@ pub fn expand(
     let b: &mut Builder<'_> = &mut builder;
     let tile: Values = ids.tile(b);
     let exit: Exit = match (&layout.work, unlowered) {
+        (Work::Loops { .. }, unlowered) => {
+            let checked: Block = body;
+            loops::expand(b, &mut ids, tile, Bodies { checked, unlowered });
+            Exit::Return
+        }
         (_, Some(unlowered)) => {
             let place: Place = hardware_place(b, &mut ids, tile);
             coarsen::expand(b, &mut ids, place, &unlowered, body)
-        }
-        (Work::Loops, _) => {
-            leave_if_spare(b, &mut ids);
-            let place: Place = Place {
-                local: tile.clone(),
-                position: tile.clone(),
-                tile,
-                lane: None,
-            };
-            loops(b, &mut ids, place, layout.tiled(), body);
-            Exit::Return
         }
         (&Work::Lane { padded }, _) => {
             let lane: Value = lane(b);
@@ -166,40 +164,6 @@ fn one(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, padded: bool, body
     let mut body: Block = ids.bind(b, place, body);
     b.insts.append(&mut body.insts);
     body.exit
-}
-
-/// A branch that is never taken, since there are no more tiles than items, but that a driver must
-/// think divergent. One that finds a loop uniform may turn it inside out to run the group's items
-/// innermost, which gains nothing in a group of one, and has been seen to run that one twice.
-fn leave_if_spare(b: &mut Builder<'_>, ids: &mut Ids<'_>) {
-    let id: Value = ids.builtin(b, Builtin::GlobalId(0));
-    let spare: Value = ids.outside(b, &[id]);
-    b.exit_if(spare, Exit::Return);
-}
-
-/// Loops over the tile's items along the first `open` dimensions. No loop is empty.
-fn loops(b: &mut Builder<'_>, ids: &mut Ids<'_>, mut place: Place, open: usize, body: Block) {
-    let Some(dimension) = open.checked_sub(1) else {
-        return item(b, ids, &place, body);
-    };
-    let size: Value = ids.input(b, Input::Tile(dimension));
-    let extent: Value = ids.extent(b, dimension);
-    let first: Value = b.binary(BinaryOp::Mul, place.tile[dimension], size);
-    let full: Value = b.binary(BinaryOp::Add, first, size);
-    let end: Value = b.binary(BinaryOp::Min, full, extent);
-    b.repeat(
-        &[first],
-        &[],
-        |b: &mut Builder<'_>, label: Label, at: &[Value]| {
-            place.position[dimension] = at[0];
-            place.local[dimension] = b.binary(BinaryOp::Sub, at[0], first);
-            loops(b, ids, place, dimension, body);
-            let next: Value = b.binary_with(BinaryOp::Add, at[0], 1);
-            let done: Value = b.compare(CompareOp::Ge, next, end);
-            b.exit_if(done, Exit::Break(label, Values::new()));
-            Exit::Continue(label, Values::from_slice(&[next]))
-        },
-    );
 }
 
 /// Runs the item at `place` as one of several: where it stops, the next goes on.

@@ -53,7 +53,10 @@ pub enum Work {
         padded: bool,
     },
     /// A whole tile, in loops.
-    Loops,
+    Loops {
+        /// Whether checks are evaluated in loops of their own, ahead of the work.
+        screened: bool,
+    },
     /// [`COARSENING`](super::COARSENING) items along x, each a hardware group's width from the last.
     Strided,
     /// That many neighbours along one dimension.

@@ -85,7 +85,7 @@ fn view(rng: &mut TestRng, ends: &[usize]) -> Vec<u64> {
 #[test]
 fn strided_kernels_give_the_same_results_however_they_are_tiled() {
     let mut seen = std::collections::BTreeSet::new();
-    for seed in 0..scaled(60) {
+    for seed in 0..scaled(100) {
         let rng = &mut seeded(seed);
         let ty = [Scalar::U8, Scalar::U32, Scalar::U64][seed as usize % 3];
         let kernel = kernel(ty, rng.random_range(0..10));
@@ -104,7 +104,7 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
         let (buffers, scalars) = (views.each_ref().map(bytes), views.concat());
         let mut planner = planner(
             &kernel,
-            &profiles()[[0, 0, 1, 0, 3][seed as usize % 5]],
+            &profiles()[[0, 3, 1, 0, 3][seed as usize % 5]],
             Passes::default(),
         );
         let mut range = range(&start, &extents, None);
@@ -121,11 +121,12 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
             Work::Neighbours { wide, .. } if wide.is_empty() => "neighbours",
             Work::Neighbours { .. } => "wide",
             Work::Strided => "strided",
-            Work::Loops => "loops",
+            Work::Loops { screened: false } => "loops",
+            Work::Loops { screened: true } => "screened",
             _ => "one",
         }));
     }
-    assert_eq!(seen.len(), 9, "{seen:?}");
+    assert_eq!(seen.len(), 10, "{seen:?}");
 }
 
 #[test]

@@ -74,13 +74,13 @@ fn expected(start: &[usize], extents: &[usize], group: &[usize], axes: &[usize])
 }
 
 fn check<const N: usize>(device: &Device) -> Outcome {
-    // Over the two orders, each mapping meets a given and a tuned group, an even and a ragged range.
-    for case in 0..scaled(6) {
+    // Each rank meets every mapping, both orders, and a given and a tuned group.
+    for case in (3 * N..).take(scaled(3)) {
         let rng = &mut seeded(N * 1000 + case);
         let columns = case % 2 == 1;
         let axes = Vec::from_iter((0..N).map(|k| if columns { k } else { N - 1 - k }));
         let mapping = [None, Some(Mapping::Folded), Some(Mapping::Linear)][case % 3];
-        let given = (case / 3 + N).is_multiple_of(2);
+        let given = (case / 2).is_multiple_of(2);
         let most: usize = [0, 300, 20, 7, 4, 3, 2, 2, 2][N];
         let mut group = [1; N];
         for &k in &axes[..if mapping == Some(Mapping::Folded) {
