@@ -11,6 +11,7 @@ mod closure;
 mod derive;
 mod derived;
 mod device;
+mod fragments;
 mod function;
 mod kernel;
 mod names;
@@ -32,7 +33,7 @@ fn run(
     let output: Tokens = match refuse::deep_tokens(input.clone()) {
         Err(error) => failed(error, Tokens::new()),
         Ok(()) => {
-            expand(input.clone()).unwrap_or_else(|error: syn::Error| failed(error, fallback(input)))
+            expand(fragments::parenthesize(input.clone())).unwrap_or_else(|error: syn::Error| failed(error, fallback(input)))
         }
     };
     output.into()

@@ -24,6 +24,11 @@ pub fn plumbing() -> TokenStream {
     quote!(::#name::__private)
 }
 
+/// Whether a crate of this name is in scope.
+pub fn is_dependency(name: &Ident) -> bool {
+    name == "core" || name == "std" || crate_name(&name.to_string()).is_ok()
+}
+
 /// Silences every lint on generated code. The user's own code is linted where it stands.
 pub fn quiet() -> TokenStream {
     quote!(#[allow(warnings, unused, nonstandard_style, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)])

@@ -9,10 +9,10 @@ use super::expr::Access;
 use super::value::{ClosureCode, Form};
 use super::{Flow, Frame, Jump, Lowering, Place, Val};
 use crate::quote::{Callee, Definition, Fact, Receiver};
-use crate::tree::{Closure, Code, Expr, LocalId, Text};
+use crate::tree::{Closure, Code, Expr, FactId, LocalId, Text};
 
 /// How many references a type's name starts with, and the rest of it.
-pub(super) fn references(mut name: &str) -> (usize, &str) {
+fn references(mut name: &str) -> (usize, &str) {
     let mut count: usize = 0;
     while let Some(rest) = name.strip_prefix('&') {
         (count, name) = (count + 1, rest.strip_prefix("mut ").unwrap_or(rest));
@@ -55,6 +55,14 @@ impl Frame {
 }
 
 impl Lowering<'_> {
+    /// How many references the type that a fact names starts with.
+    pub(super) fn references_in(&self, ty: FactId) -> usize {
+        let Fact::Name(name) = self.fact(ty) else {
+            unreachable!("the witness gives a type's name");
+        };
+        references(name()).0
+    }
+
     pub(super) fn callee(&self, fact: Fact) -> Flow<fn() -> Callee> {
         match fact {
             Fact::Callee(callee) => Ok(callee),

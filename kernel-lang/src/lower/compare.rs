@@ -6,7 +6,7 @@
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
 
 use super::access::{Outline, reachable};
-use super::value::Form;
+use super::value::{Form, Parts};
 use super::{Flow, Jump, Lowering, Place, Val};
 use crate::quote::Fact;
 use crate::types::{Shape, shapes};
@@ -135,10 +135,12 @@ impl Lowering<'_> {
         order
     }
 
-    /// What a type's own `eq` or `partial_cmp` returned.
+    /// What a type's own `eq`, `partial_cmp` or `cmp` returned.
     fn answer(&mut self, answer: Val) -> Flow<Value> {
-        let Val::Enum(_, is_some, variants) = &answer else {
-            return self.scalar(&answer);
+        let (is_some, variants): (&Value, &[Option<Parts>]) = match &answer {
+            Val::Enum(shape, order, _) if *shape == shapes::ORDERING => return Ok(*order),
+            Val::Enum(_, is_some, variants) => (is_some, variants),
+            _ => return self.scalar(&answer),
         };
         let unordered: Value = self.constant(Scalar::U32, UNORDERED);
         let Some(fields) = &variants[1] else {

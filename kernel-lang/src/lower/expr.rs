@@ -195,12 +195,9 @@ impl Lowering<'_> {
                 }
             }
             ExprKind::Deref(ty, operand) => {
-                let Fact::Name(name) = self.fact(*ty) else {
-                    unreachable!("a dereference's witness gives a type's name");
-                };
                 let operand: Place = self.place(operand, access)?;
                 let target: Place = self.deref(&operand)?;
-                self.peel(target, super::call::references(name()).0.saturating_sub(1))
+                self.peel(target, self.references_in(*ty).saturating_sub(1))
             }
             _ => match self.evaluate(expr)? {
                 value @ Val::Ref(_) => Ok(Place::Value(value)),

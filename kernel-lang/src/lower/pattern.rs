@@ -97,8 +97,12 @@ impl<'f> Lowering<'f> {
         self.frame().locals.get(&local).cloned().ok_or(UNREACHABLE)
     }
 
-    pub(super) fn define(&mut self, id: LocalId, value: Val) -> Flow<()> {
+    pub(super) fn define(&mut self, id: LocalId, mut value: Val) -> Flow<()> {
         let local: &Local = &self.frame().text.body().locals[id];
+        if let Some(ty) = local.ty {
+            let place: Place = self.peel(Place::of(value), self.references_in(ty))?;
+            value = self.read(&place)?;
+        }
         if let Val::Scalar(value) = value {
             self.b.function[value]
                 .name

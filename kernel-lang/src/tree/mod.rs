@@ -63,6 +63,8 @@ structs! {
     struct Local {
         name: &'static str,
         mutable: bool,
+        /// The name of its type, if it is bound under a `&` pattern.
+        ty: Option<FactId>,
     }
 
     /// What a function and a closure have in common.

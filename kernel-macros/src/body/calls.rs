@@ -8,10 +8,10 @@ use syn::{
 };
 
 use super::expr::signed_literal;
-use super::scope::Level;
+use super::scope::{Level, Typed};
 use super::{Out, Translator, list, trees};
 use crate::bounds::twin_path;
-use crate::names::{Case, case, hidden, is_type, plumbing, sibling, std_name, twin};
+use crate::names::{Case, case, hidden, is_dependency, is_type, plumbing, sibling, std_name, twin};
 use crate::refuse;
 
 /// The free functions of std that `lanefold_lang::library::functions` has siblings for.
@@ -34,8 +34,12 @@ fn with_sibling(
     if path.qself.is_some() || (len > 1 && is_type(&path.path.segments[len - 2].ident)) {
         return wrap(associated_sibling(plumbing, path).into_token_stream());
     }
-    // A free function's sibling is on a struct of the same name. The inner `use` hides the outer
-    // one only if there is such a struct.
+    // A free function's sibling is on a struct of the same name. rustc cannot import one that has
+    // the name of a crate.
+    if len == 1 && is_dependency(name) {
+        return wrap(quote_spanned!(name.span()=> #name::marked_as_device #arguments));
+    }
+    // The inner `use` hides the outer one only if there is such a struct.
     let mut import: Path = path.path.clone();
     import.segments[len - 1].arguments = PathArguments::None;
     let fallback: TokenStream = match STD_FUNCTIONS.split(' ').any(|known: &str| name == known) {
@@ -107,11 +111,13 @@ impl Translator<'_> {
             } else {
                 name.clone()
             };
-            return self.node(
-                span,
-                format_args!("Local {local} "),
-                name.into_token_stream(),
-            );
+            let mut copy: TokenStream = name.into_token_stream();
+            if *self.scopes.typed(local) == Typed::AtFirstUse {
+                let (fact, slot): (usize, Ident) = self.slot(span);
+                *self.scopes.typed(local) = Typed::By(fact);
+                copy = quote_spanned!(span=> (*#slot.named(&#copy)));
+            }
+            return self.node(span, format_args!("Local {local} "), copy);
         }
         match case(name) {
             Case::Upper => self.constant(span, path),

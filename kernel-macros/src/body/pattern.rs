@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Pat, Path, RangeLimits};
 
 use super::expr::{literal_value, member_name, signed_literal, unwrapped};
+use super::scope::Typed;
 use super::{Out, Translator, list, text, trees};
 use crate::names::{Case, case, hidden};
 
@@ -18,6 +19,7 @@ struct Context {
     mark: usize,
     /// Whether it may fail to match. If not, any lone name is a variable.
     refutable: bool,
+    under_reference: bool,
 }
 
 fn out(tree: impl Into<String>, copy: impl ToTokens) -> Out {
@@ -45,7 +47,7 @@ impl Translator<'_> {
             pattern,
             Context {
                 mark,
-                refutable: false,
+                refutable: false, under_reference: false,
             },
         )
     }
@@ -56,7 +58,7 @@ impl Translator<'_> {
             pattern,
             Context {
                 mark,
-                refutable: true,
+                refutable: true, under_reference: false,
             },
         )
     }
@@ -99,9 +101,8 @@ impl Translator<'_> {
                 pat,
                 ..
             }) => {
-                let inner: Out = self.pattern(pat, context);
-                out(
-                    format!("Reference {}", inner.tree),
+                let inner: Out = self.pattern(pat, Context { under_reference: true, ..context });
+                out(format!("Reference {}", inner.tree),
                     quote!(#and_token #mutability (#inner)),
                 )
             }
@@ -187,6 +188,9 @@ impl Translator<'_> {
             mutability.is_some() && by_ref.is_none(),
             context.mark,
         );
+        if context.under_reference {
+            *self.scopes.typed(local) = Typed::AtFirstUse;
+        }
         let binding: &str = match (by_ref, mutability) {
             (None, _) => "Value",
             (Some(_), None) => "Ref",

@@ -30,6 +30,16 @@ struct Local {
     mutable: bool,
     /// How many closures are around its definition.
     level: usize,
+    typed: Typed,
+}
+
+/// Whether the tree has a fact for a variable's type. One that is bound under a `&` pattern needs
+/// it, as the tree does not show the deref coercions that led there.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Typed {
+    No,
+    AtFirstUse,
+    By(usize),
 }
 
 /// A name in scope. An item hides a variable, and is none itself.
@@ -86,11 +96,15 @@ impl Scopes {
 
     /// The tree of the variables.
     pub fn locals(&self) -> String {
-        list(
-            self.locals
-                .iter()
-                .map(|local: &Local| format!("{}{} ", text(&local.name), local.mutable)),
-        )
+        let local = |local: &Local| match local.typed {
+            Typed::By(fact) => format!("{}{} 1 {fact} ", text(&local.name), local.mutable),
+            _ => format!("{}{} 0 ", text(&local.name), local.mutable),
+        };
+        list(self.locals.iter().map(local))
+    }
+
+    pub fn typed(&mut self, local: usize) -> &mut Typed {
+        &mut self.locals[local].typed
     }
 
     pub fn returns(&self) -> bool {
@@ -108,10 +122,7 @@ impl Scopes {
 
     fn add(&mut self, name: String, mutable: bool, level: usize) -> usize {
         self.locals.push(Local {
-            name,
-            mutable,
-            level,
-        });
+            name, mutable, level, typed: Typed::No });
         self.locals.len() - 1
     }
 

@@ -1,1 +1,50 @@
-//! language
+//! The language: each case is a `#[device]` function, whose result on the host is the reference.
+
+// The cases write out what lints would shorten, since the long form is what they test.
+#![allow(clippy::all)]
+
+/// A test that runs its functions in one kernel, for all pairs of small numbers, and compares each
+/// result with the host's.
+macro_rules! cases {
+    ($test:ident: $(fn $name:ident($a:ident, $b:ident) -> $result:ty $body:block)*) => {
+        mod $test {
+            use super::*;
+
+            $(#[device] fn $name($a: u32, $b: u32) -> $result $body)*
+
+            #[derive(Clone, Copy, DeviceType)]
+            struct Results { $($name: $result),* }
+
+            #[kernel]
+            fn run(inputs: &[(u32, u32)], results: &mut [Results]) {
+                let i = global_linear_id();
+                let (a, b) = inputs[i];
+                $(results[i].$name = $name(a, b);)*
+            }
+
+            #[test]
+            fn agree_with_the_host() {
+                let inputs: Vec<(u32, u32)> = (0..144).map(|i| (i / 12, i % 12)).collect();
+                crate::support::each_device(|device| {
+                    let mut results = device.zeros::<Results>(inputs.len())?;
+                    device.launch(inputs.len(), run(&device.upload(&inputs)?, &mut results))?;
+                    for (&(a, b), found) in inputs.iter().zip(results.to_vec()?) {
+                        $(assert_eq!(found.$name, $name(a, b), "{}({a}, {b})", stringify!($name));)*
+                    }
+                    Ok(())
+                });
+            }
+        }
+    };
+}
+
+mod arguments;
+mod closures;
+mod control;
+mod data;
+mod items;
+mod iterators;
+mod limits;
+mod panics;
+mod references;
+mod reported;

@@ -1,0 +1,10 @@
+use lanefold::prelude::*;
+
+#[kernel]
+fn k(x: &[f32], y: &mut [f32]) {
+    let i = global_linear_id();
+    let _later = async { 1 };
+    y[i] = x[i];
+}
+
+fn main() {}

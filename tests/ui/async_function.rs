@@ -1,0 +1,6 @@
+use lanefold::prelude::*;
+
+#[device]
+async fn later() {}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use lanefold::prelude::*;
+
+#[derive(Clone, Copy, DeviceType)]
+struct P(&'static f32);
+
+fn main() {}

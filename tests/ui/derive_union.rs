@@ -1,0 +1,8 @@
+use lanefold::prelude::*;
+
+#[derive(Clone, Copy, DeviceType)]
+union P {
+    a: u32,
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+use lanefold::prelude::*;
+
+#[kernel(threads = 64)]
+fn k() {}
+
+fn main() {}

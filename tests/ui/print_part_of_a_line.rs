@@ -1,0 +1,10 @@
+use lanefold::prelude::*;
+
+#[kernel]
+fn k(x: &[f32], y: &mut [f32]) {
+    let i = global_linear_id();
+    print!("{}", x[i]);
+    y[i] = 0.0;
+}
+
+fn main() {}

@@ -1,0 +1,11 @@
+use lanefold::prelude::*;
+
+#[kernel]
+fn k(x: &[f32], y: &mut [f32]) {
+    let i = global_linear_id();
+    if let "a" = "b" {
+        y[i] = x[i];
+    }
+}
+
+fn main() {}
