@@ -256,8 +256,17 @@ impl<'i> Input<'i> {
     fn device_type(&self) -> TokenStream {
         let (plumbing, quiet, out): (&TokenStream, TokenStream, Ident) =
             (self.plumbing, quiet(), hidden("out"));
-        let bound =
-            |Field { ty, .. }: &Field| quote_spanned!(ty.span()=> #ty: #plumbing::DeviceType);
+        let bound = |Field { ty, .. }: &Field| {
+            let respan = |mut token: proc_macro2::TokenTree| {
+                token.set_span(ty.span());
+                token
+            };
+            let bound: TokenStream = quote!(#plumbing::DeviceType)
+                .into_iter()
+                .map(respan)
+                .collect();
+            quote_spanned!(ty.span()=> #ty: #bound)
+        };
         let mut bounds: Vec<TokenStream> = self.fields().map(bound).collect();
         if !self.item.generics.params.is_empty() {
             bounds.push(quote!(Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));

@@ -85,14 +85,14 @@ fn free_function(
             Mode::Own => (
                 quote!(#plumbing::type_name::<Self>()),
                 Some(&item),
-                function.plain_copy(&plain),
+                function.plain_copy(&plain, false),
             ),
         };
     let site: Site = Site {
         owner,
         is_free: true,
         original: name.to_token_stream(),
-        plain: plain_copy.is_some().then_some(plain),
+        plain: plain_copy.is_some().then(|| quote!(Self::#plain)),
     };
     let sibling: TokenStream =
         function.sibling(quote!(pub), &format_ident!("marked_as_device"), &site);
@@ -106,13 +106,24 @@ fn free_function(
     })
 }
 
-fn method_site(plumbing: &TokenStream, name: &Ident, plain: Option<Ident>) -> Site {
+/// The site of a method. `holder` is `Self`, with the trait if there is one.
+fn method_site(
+    plumbing: &TokenStream,
+    holder: &TokenStream,
+    name: &Ident,
+    has_plain: bool,
+) -> Site {
+    let plain: Ident = plain_name(name);
     Site {
         owner: quote!(#plumbing::type_name::<Self>()),
         is_free: false,
-        original: quote!(Self::#name),
-        plain,
+        original: quote!(#holder::#name),
+        plain: has_plain.then(|| quote!(#holder::#plain)),
     }
+}
+
+fn plain_name(method: &Ident) -> Ident {
+    format_ident!("__plain_{}", method.unraw())
 }
 
 /// The siblings of an impl's methods, and what remains of its items for the host.
@@ -122,6 +133,15 @@ fn methods(
     foreign: bool,
 ) -> syn::Result<TokenStream> {
     let (mut siblings, mut kept): (TokenStream, Vec<ImplItem>) = (TokenStream::new(), Vec::new());
+    let (holder, gated): (TokenStream, bool) = match &block.trait_ {
+        Some((path, _)) => (
+            quote!(<Self as #path>),
+            std_name(path, path.segments.len())
+                .and_then(|name: String| twin(&name))
+                .is_none(),
+        ),
+        None => (quote!(Self), true),
+    };
     for mut item in std::mem::take(&mut block.items) {
         if let ImplItem::Fn(method) = &mut item {
             let foreign: bool =
@@ -133,11 +153,10 @@ fn methods(
                 Some(&method.block),
             )?;
             let name: &Ident = &method.sig.ident;
-            let plain: Ident = format_ident!("__{}_plain", name.unraw());
             let plain_copy: Option<TokenStream> = function
-                .plain_copy(&plain)
-                .filter(|_: &TokenStream| !foreign && block.trait_.is_none());
-            let site: Site = method_site(plumbing, name, plain_copy.is_some().then_some(plain));
+                .plain_copy(&plain_name(name), false)
+                .filter(|_: &TokenStream| gated);
+            let site: Site = method_site(plumbing, &holder, name, plain_copy.is_some());
             siblings.extend(plain_copy);
             siblings.extend(function.sibling(&method.vis, &sibling(name), &site));
             if foreign {
@@ -219,10 +238,11 @@ fn trait_impl(
         return Ok(block.into_token_stream());
     };
     let name: String = std_name(&path, path.segments.len()).unwrap_or_default();
-    if let Some(twin) = twin(&name) {
+    if let Some(twin) = twin(&name).filter(|_: &Twin| name != "Into") {
         return twin_impl(plumbing, &twin, &path, block, foreign);
     }
     let advice: &str = match name.as_str() {
+        "Into" => "implement `From` instead",
         "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
         "Iterator" | "IntoIterator" => {
             "give the type a `#[device]` method `next`, and call it with `while let`"
@@ -267,11 +287,8 @@ fn twin_impl(
     foreign: bool,
 ) -> syn::Result<TokenStream> {
     let last: usize = path.segments.len() - 1;
-    let head: TokenStream = head(
-        plumbing,
-        &block,
-        Some(&twin_path(plumbing, &twin.name, path, last)),
-    );
+    let twin_path: Path = twin_path(plumbing, &twin.name, path, last);
+    let head: TokenStream = head(plumbing, &block, Some(&twin_path));
     let mut items: TokenStream = TokenStream::new();
     match &twin.method {
         None => items = methods(plumbing, &mut block, false)?,
@@ -289,9 +306,14 @@ fn twin_impl(
                     }
                     let function: Function<'_> =
                         Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
-                    let definition: Option<TokenStream> = function.definition(None);
+                    let plain: Ident = plain_name(&method.sig.ident);
+                    let plain_copy: Option<TokenStream> = function.plain_copy(&plain, false);
+                    let plain: Option<TokenStream> = plain_copy
+                        .is_some()
+                        .then(|| quote!(<Self as #twin_path>::#plain));
+                    let definition: Option<TokenStream> = function.definition(plain.as_ref());
                     let constant: Ident = format_ident!("DEVICE_{}", name.to_uppercase());
-                    items = quote!(const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition););
+                    items = quote!(#plain_copy const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition););
                 }
             }
         }
@@ -323,7 +345,8 @@ fn definition_of_trait(
                     &method.sig,
                     method.default.as_ref(),
                 )?;
-                let site: Site = method_site(plumbing, &method.sig.ident, None);
+                let site: Site = method_site(plumbing, &quote!(Self), &method.sig.ident, false);
+                siblings.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
                 siblings.extend(function.sibling(
                     Visibility::Inherited,
                     &sibling(&method.sig.ident),

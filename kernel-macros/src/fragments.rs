@@ -8,27 +8,43 @@ use syn::Expr;
 
 /// Puts parentheses around each fragment that could come apart.
 pub fn parenthesize(tokens: TokenStream) -> TokenStream {
-    let mut tokens = tokens.into_iter().peekable();
-    let mut output: Vec<TokenTree> = Vec::new();
-    while let Some(token) = tokens.next() {
-        let TokenTree::Group(group) = token else {
-            output.push(token);
+    changed(tokens.clone()).unwrap_or(tokens)
+}
+
+/// The new tokens, if any differ. Groups that are rebuilt lose their spacing.
+fn changed(tokens: TokenStream) -> Option<TokenStream> {
+    let (mut tokens, mut any): (Vec<TokenTree>, bool) = (tokens.into_iter().collect(), false);
+    for at in 0..tokens.len() {
+        let TokenTree::Group(group) = &tokens[at] else {
             continue;
         };
-        let inner: TokenStream = parenthesize(group.stream());
-        let loose: bool = group.delimiter() == Delimiter::None && is_loose(&inner, tokens.peek());
-        let mut rebuilt: Group = Group::new(if loose { Delimiter::Parenthesis } else { group.delimiter() }, inner);
-        // Lints pass over parentheses that a macro wrote.
-        rebuilt.set_span(if loose { Span::call_site().located_at(group.span()) } else { group.span() });
-        output.push(rebuilt.into());
+        let loose: bool =
+            group.delimiter() == Delimiter::None && is_loose(&group.stream(), tokens.get(at + 1));
+        let (delimiter, inner, span): (Delimiter, TokenStream, Span) = match changed(group.stream())
+        {
+            // Lints pass over parentheses that a macro wrote.
+            inner if loose => (
+                Delimiter::Parenthesis,
+                inner.unwrap_or_else(|| group.stream()),
+                Span::call_site().located_at(group.span()),
+            ),
+            Some(inner) => (group.delimiter(), inner, group.span()),
+            None => continue,
+        };
+        let mut rebuilt: Group = Group::new(delimiter, inner);
+        rebuilt.set_span(span);
+        (tokens[at], any) = (rebuilt.into(), true);
     }
-    output.into_iter().collect()
+    any.then(|| tokens.into_iter().collect())
 }
 
 fn is_loose(fragment: &TokenStream, next: Option<&TokenTree>) -> bool {
     let postfix: bool = match next {
         Some(TokenTree::Punct(punct)) => matches!(punct.as_char(), '.' | '?'),
-        Some(TokenTree::Group(group)) => matches!(group.delimiter(), Delimiter::Bracket | Delimiter::Parenthesis),
+        Some(TokenTree::Group(group)) => matches!(
+            group.delimiter(),
+            Delimiter::Bracket | Delimiter::Parenthesis
+        ),
         _ => false,
     };
     match syn::parse2::<Expr>(fragment.clone()) {

@@ -11,7 +11,7 @@ use syn::{
 
 use crate::body::{Source, Translation, translate};
 use crate::bounds::Twins;
-use crate::names::{hidden, quiet};
+use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
 
 /// The errors that are found, as items. They do not stop the expansion, so that uses of a faulty
@@ -45,7 +45,7 @@ pub fn callee(
     quote!({
         use #plumbing::{Hole as __Hole, dead as __dead, siblings::*};
         #text
-        #plumbing::function(&__TEXT, #wrap(move |#root| #output {
+        #plumbing::function(&__TEXT, 0, #wrap(move |#root| #output {
             __dead();
             let #gate = #open;
             let #slots = #gate.get(#root);
@@ -111,8 +111,8 @@ pub struct Site {
     pub is_free: bool,
     /// The path of the function itself.
     pub original: TokenStream,
-    /// The name of its plain copy, if it has one.
-    pub plain: Option<Ident>,
+    /// The path of its plain copy, if it has one.
+    pub plain: Option<TokenStream>,
 }
 
 /// Removes the attribute `name`, and gives it.
@@ -182,28 +182,40 @@ impl<'f> Function<'f> {
         }
     }
 
-    /// A copy of the body that only has its types checked, for the gate.
-    pub fn plain_copy(&self, name: &Ident) -> Option<TokenStream> {
-        let body: &Block = self.body.filter(|_: &&Block| self.intrinsic.is_none())?;
-        let Signature {
-            generics, inputs, ..
-        } = &self.signature;
+    /// A copy of the body that only has its types checked, for the gate. In a trait it is empty, for
+    /// impls to override. The library, whose errors users never see, has none.
+    pub fn plain_copy(&self, name: &Ident, in_trait: bool) -> Option<TokenStream> {
+        if in_library() {
+            return None;
+        }
         let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
             (self.plumbing, &self.conditions, quiet());
+        let generics: &Generics = &self.signature.generics;
         let (output, where_clause): (TokenStream, &Option<syn::WhereClause>) =
             (self.closure_output(), &generics.where_clause);
+        let (inputs, check): (Vec<TokenStream>, Option<TokenStream>) = match self.body {
+            Some(body) if !in_trait => (
+                self.signature
+                    .inputs
+                    .iter()
+                    .map(FnArg::to_token_stream)
+                    .collect(),
+                Some(quote!(#plumbing::dead(); let _ = || #output { #plumbing::dead(); #body };)),
+            ),
+            _ => (self.renamed_inputs().0, None),
+        };
+        let body: TokenStream = match self.body {
+            Some(_) => quote!({ #check #plumbing::UNSENDABLE }),
+            None => quote!(;),
+        };
         Some(quote! {
-            #(#conditions)* #quiet
-            fn #name #generics(#inputs) -> impl ::core::marker::Sized #where_clause {
-                #plumbing::dead();
-                let _ = || #output { #plumbing::dead(); #body };
-                #plumbing::UNSENDABLE
-            }
+            #(#conditions)* #[doc(hidden)] #quiet
+            fn #name #generics(#(#inputs,)* _: &()) -> impl ::core::marker::Sized #where_clause #body
         })
     }
 
     /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
-    pub fn definition(&self, plain: Option<&Ident>) -> Option<TokenStream> {
+    pub fn definition(&self, plain: Option<&TokenStream>) -> Option<TokenStream> {
         let plumbing: &TokenStream = self.plumbing;
         if let Some(lower) = &self.intrinsic {
             return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
@@ -238,7 +250,7 @@ impl<'f> Function<'f> {
         }
         let turbofish: TokenStream = turbofish(&self.signature.generics);
         let open: TokenStream = match plain {
-            Some(plain) => quote!(#plumbing::Gate(Self::#plain #turbofish(#(#args),*)).open()),
+            Some(plain) => quote!(#plumbing::Gate(#plain #turbofish(#(#args,)* &())).open()),
             None => quote!(#plumbing::Open),
         };
         Some(callee(
@@ -262,9 +274,8 @@ impl<'f> Function<'f> {
         Ident::new(kind, Span::call_site())
     }
 
-    /// The sibling's signature, and the name of each argument.
-    pub fn sibling_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
-        let plumbing: &TokenStream = self.plumbing;
+    /// The parameters with a plain name each, and those names.
+    fn renamed_inputs(&self) -> (Vec<TokenStream>, Vec<Ident>) {
         let input = |(position, input): (usize, &FnArg)| match input {
             FnArg::Receiver(receiver) => {
                 let mut receiver: syn::Receiver = receiver.clone();
@@ -276,8 +287,13 @@ impl<'f> Function<'f> {
                 (quote!(#name: #ty), name)
             }
         };
-        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) =
-            self.signature.inputs.iter().enumerate().map(input).unzip();
+        self.signature.inputs.iter().enumerate().map(input).unzip()
+    }
+
+    /// The sibling's signature, and the name of each argument.
+    pub fn sibling_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
+        let plumbing: &TokenStream = self.plumbing;
+        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) = self.renamed_inputs();
         let (output, opaque): (TokenStream, bool) = match &self.signature.output {
             ReturnType::Default => (quote!(()), false),
             ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => {

@@ -32,9 +32,8 @@ fn run(
     };
     let output: Tokens = match refuse::deep_tokens(input.clone()) {
         Err(error) => failed(error, Tokens::new()),
-        Ok(()) => {
-            expand(fragments::parenthesize(input.clone())).unwrap_or_else(|error: syn::Error| failed(error, fallback(input)))
-        }
+        Ok(()) => expand(fragments::parenthesize(input.clone()))
+            .unwrap_or_else(|error: syn::Error| failed(error, fallback(input))),
     };
     output.into()
 }

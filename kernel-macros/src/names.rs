@@ -24,9 +24,12 @@ pub fn plumbing() -> TokenStream {
     quote!(::#name::__private)
 }
 
-/// Whether a crate of this name is in scope.
+/// Whether a crate, or a type that rustc reserves, has this name.
 pub fn is_dependency(name: &Ident) -> bool {
-    name == "core" || name == "std" || crate_name(&name.to_string()).is_ok()
+    ["core", "std", "f16"]
+        .iter()
+        .any(|builtin: &&str| name == builtin)
+        || crate_name(&name.to_string()).is_ok()
 }
 
 /// Silences every lint on generated code. The user's own code is linted where it stands.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use lanefold_ir::{Exit, Value, Values};
 
 use super::access::Outline;
+use super::arms::Pending;
 use super::storage::NodeId;
 use super::value::{Address, Form};
 use super::{Flow, Jump, Lowering, Place, Stop, Val};
@@ -354,8 +355,7 @@ impl Lowering<'_> {
         self.repeat(|cx: &mut Self, jump: Jump| {
             cx.frame_mut().jumps.insert(id, jump);
             for condition in conditions {
-                let (holds, bindings): (Value, super::pattern::Pending) =
-                    cx.holds(condition, None)?;
+                let (holds, bindings): (Value, Pending) = cx.holds(condition, None)?;
                 cx.leave_unless(holds, jump)?;
                 cx.bind_pending(&bindings)?;
             }

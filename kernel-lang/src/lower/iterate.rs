@@ -3,7 +3,7 @@
 //! Advancing one leaves a given loop or scope if it is exhausted. So a `for` over a range or a slice
 //! is a counter, a `<` test and an increment, with no `Option` in between.
 
-use lanefold_ir::{BinaryOp, CompareOp, Exit, Label, Scalar, Value, Values};
+use lanefold_ir::{BinaryOp, CompareOp, Exit, Label, Value, Values};
 
 use super::access::Outline;
 use super::value::Form;
@@ -61,14 +61,14 @@ pub enum Adaptor {
 #[derive(Clone, Copy)]
 pub(crate) struct Step {
     /// What to leave if there is no item.
-    done: Jump,
+    pub done: Jump,
     /// A loop that does nothing but advance again, which a filter can continue.
-    again: Option<Label>,
-    backwards: bool,
+    pub again: Option<Label>,
+    pub backwards: bool,
 }
 
 /// An iterator's kind, and the places of its fields.
-type State = (Adaptor, Vec<Place>);
+pub(super) type State = (Adaptor, Vec<Place>);
 
 impl Val {
     pub(crate) fn iterator(adaptor: Adaptor, fields: impl IntoIterator<Item = Self>) -> Self {
@@ -149,7 +149,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn state(&mut self, iterator: &Place) -> Flow<State> {
+    pub(super) fn state(&mut self, iterator: &Place) -> Flow<State> {
         let place: Place = self.peel(iterator.clone(), 0)?;
         let (adaptor, len): (Adaptor, usize) = match self.outline(&place)? {
             Outline::Record(Form::Iterator(adaptor), len) => (adaptor, len),
@@ -177,25 +177,12 @@ impl Lowering<'_> {
         Ok((adaptor, fields))
     }
 
-    fn set(&mut self, place: &Place, value: Value) -> Flow<()> {
+    pub(super) fn set(&mut self, place: &Place, value: Value) -> Flow<()> {
         self.write(place, &Val::Scalar(value))
     }
 
-    fn ends(&mut self, fields: &[Place]) -> Flow<(Value, Value)> {
+    pub(super) fn ends(&mut self, fields: &[Place]) -> Flow<(Value, Value)> {
         Ok((self.read_scalar(&fields[0])?, self.read_scalar(&fields[1])?))
-    }
-
-    /// `end - start` as a `U64`, for `start <= end`.
-    fn distance(&mut self, start: Value, end: Value) -> Value {
-        let distance: Value = self.binary(BinaryOp::Sub, end, start);
-        let distance: Value = self.cast(self.b.ty(start).unsigned(), distance);
-        self.cast(Scalar::U64, distance)
-    }
-
-    /// `value + amount` or `value - amount`, with a `U64` amount.
-    fn moved(&mut self, op: BinaryOp, value: Value, amount: Value) -> Value {
-        let amount: Value = self.cast(self.b.ty(value), amount);
-        self.binary(op, value, amount)
     }
 
     fn leave_if_set(&mut self, flag: &Place, done: Jump) -> Flow<()> {
@@ -248,7 +235,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn advance(&mut self, iterator: &Place, step: Step) -> Flow<Val> {
+    pub(super) fn advance(&mut self, iterator: &Place, step: Step) -> Flow<Val> {
         let (adaptor, fields): State = self.state(iterator)?;
         let alone: Step = Step {
             again: None,
@@ -439,104 +426,5 @@ impl Lowering<'_> {
         };
         self.unless(keep, |_: &mut Self| Err(again()))
             .map(|()| item)
-    }
-
-    /// Drops items from the end that `step` takes from, until at most `len` are left.
-    fn truncate(&mut self, iterator: &Place, len: Value, step: Step) -> Flow<()> {
-        let remaining: Value = self.remaining(iterator)?;
-        let surplus: Value = self.saturating_sub(remaining, len);
-        self.discard(iterator, surplus, step)
-    }
-
-    pub(crate) fn saturating_sub(&mut self, a: Value, b: Value) -> Value {
-        let least: Value = self.binary(BinaryOp::Min, a, b);
-        self.binary(BinaryOp::Sub, a, least)
-    }
-
-    /// Drops `count` items, at once where no closure could tell.
-    fn discard(&mut self, iterator: &Place, count: Value, step: Step) -> Flow<()> {
-        let (adaptor, fields): State = self.state(iterator)?;
-        match adaptor {
-            Adaptor::Copied => self.discard(&fields[0], count, step),
-            Adaptor::Rev => self.discard(
-                &fields[0],
-                count,
-                Step {
-                    backwards: !step.backwards,
-                    ..step
-                },
-            ),
-            Adaptor::Range | Adaptor::Elements | Adaptor::Windows => {
-                let remaining: Value = self.remaining(iterator)?;
-                let count: Value = self.binary(BinaryOp::Min, count, remaining);
-                let (op, end): (BinaryOp, &Place) = match step.backwards {
-                    false => (BinaryOp::Add, &fields[0]),
-                    true => (BinaryOp::Sub, &fields[1]),
-                };
-                let old: Value = self.read_scalar(end)?;
-                let new: Value = self.moved(op, old, count);
-                self.set(end, new)
-            }
-            _ => self.count(count, |cx: &mut Self, _: Value| {
-                cx.advance(iterator, step).map(drop)
-            }),
-        }
-    }
-
-    /// `ExactSizeIterator::len`.
-    pub(crate) fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
-        let (adaptor, fields): State = self.state(iterator)?;
-        let zero: Value = self.usize(0);
-        let (mut len, size): (Value, Option<&Place>) = match adaptor {
-            Adaptor::Copied | Adaptor::Rev | Adaptor::Map | Adaptor::Enumerate => {
-                return self.remaining(&fields[0]);
-            }
-            Adaptor::Zip | Adaptor::Take => {
-                let len: Value = self.remaining(&fields[0])?;
-                let most: Value = match adaptor {
-                    Adaptor::Zip => self.remaining(&fields[1])?,
-                    _ => self.read_scalar(&fields[1])?,
-                };
-                return Ok(self.binary(BinaryOp::Min, len, most));
-            }
-            Adaptor::Skip | Adaptor::StepBy => {
-                let len: Value = self.remaining(&fields[0])?;
-                let skip: Value = self.read_scalar(&fields[fields.len() - 1])?;
-                (
-                    self.saturating_sub(len, skip),
-                    (adaptor == Adaptor::StepBy).then(|| &fields[1]),
-                )
-            }
-            Adaptor::Range
-            | Adaptor::Inclusive
-            | Adaptor::Stride
-            | Adaptor::Elements
-            | Adaptor::Chunks
-            | Adaptor::Windows => {
-                let (start, end): (Value, Value) = self.ends(&fields)?;
-                let ordered: Value = self.compare(CompareOp::Le, start, end);
-                let len: Value = self.distance(start, end);
-                let len: Value =
-                    self.binary_with(BinaryOp::Add, len, (adaptor == Adaptor::Inclusive).into());
-                let stepped: bool = matches!(adaptor, Adaptor::Stride | Adaptor::Chunks);
-                (self.select(ordered, len, zero), stepped.then(|| &fields[3]))
-            }
-            _ => return Err(self.error("the length of this iterator is not known")),
-        };
-        if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
-            let exhausted: Value = self.read_scalar(&fields[2])?;
-            len = self.select(exhausted, zero, len);
-        }
-        let Some(size) = size else {
-            return Ok(len);
-        };
-        let (size, empty): (Value, Value) = (
-            self.read_scalar(size)?,
-            self.compare(CompareOp::Eq, len, zero),
-        );
-        let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
-        let whole: Value = self.binary(BinaryOp::Div, last, size);
-        let steps: Value = self.binary_with(BinaryOp::Add, whole, 1);
-        Ok(self.select(empty, zero, steps))
     }
 }

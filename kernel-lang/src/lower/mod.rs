@@ -19,6 +19,7 @@
 //! - **A routine**, for a pass to inline, is `routine(name, parameters, callee!(function::<T>))`.
 
 mod access;
+mod arms;
 mod buffer;
 mod call;
 mod compare;
@@ -30,6 +31,8 @@ mod format;
 mod iterate;
 mod operators;
 mod pattern;
+mod remaining;
+mod routes;
 mod scalars;
 mod sequence;
 mod storage;

@@ -1,24 +1,18 @@
-//! Patterns, and the arms of `match` and `if`.
+//! Patterns.
 //!
 //! A pattern is lowered in two steps: a test that gives a `bool`, and then its bindings.
 
 use std::sync::Arc;
 
-use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
+use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::access::{Outline, reachable};
 use super::storage::NodeId;
 use super::value::{Address, Form};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::quote::Fact;
-use crate::tree::{Arm, Binding, Bound, Condition, Local, LocalId, Pattern};
+use crate::tree::{Binding, Bound, Local, LocalId, Pattern};
 use crate::types::{Shape, Variant};
-
-/// The most arms that are lowered one inside another. Longer chains go on after those.
-const NESTED_ARMS: usize = 12;
-
-/// The pattern of a condition that holds, and what it is still to be bound to.
-pub(super) type Pending = Option<(&'static Pattern, Place)>;
 
 /// The variant that a pattern names, and the pattern for each field that it mentions.
 type Fields = (Option<usize>, Vec<(usize, &'static Pattern)>);
@@ -31,7 +25,7 @@ struct Part {
 }
 
 /// What to do with the value of each variable that a pattern binds.
-type Sink<'s, 'f> = &'s mut dyn FnMut(&mut Lowering<'f>, LocalId, Val) -> Flow<()>;
+pub(super) type Sink<'s, 'f> = &'s mut dyn FnMut(&mut Lowering<'f>, LocalId, Val) -> Flow<()>;
 
 fn is_rest(pattern: &Pattern) -> bool {
     match pattern {
@@ -40,7 +34,7 @@ fn is_rest(pattern: &Pattern) -> bool {
     }
 }
 
-fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
+pub(super) fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
     match pattern {
         Pattern::Wild | Pattern::Rest | Pattern::Equal(_) | Pattern::Range(..) => Vec::new(),
         Pattern::Bind(_, _, inner) | Pattern::Reference(inner) => vec![inner],
@@ -55,25 +49,14 @@ fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
     }
 }
 
-fn binds(pattern: &'static Pattern) -> bool {
+pub(super) fn binds(pattern: &'static Pattern) -> bool {
     matches!(pattern, Pattern::Bind(..)) || children(pattern).into_iter().any(binds)
 }
 
-/// The first or-pattern that binds variables, given the alternatives `chosen` for others.
-fn open_choice(pattern: &'static Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
-    match (pattern, choice_for(pattern, chosen)) {
-        (_, Some(alternative)) => open_choice(alternative, chosen),
-        (Pattern::Or(_), None) => binds(pattern).then_some(pattern),
-        _ => children(pattern)
-            .into_iter()
-            .find_map(|child: &'static Pattern| open_choice(child, chosen)),
-    }
-}
-
 /// An or-pattern, and the alternative that stands for it.
-type Choice = (&'static Pattern, &'static Pattern);
+pub(super) type Choice = (&'static Pattern, &'static Pattern);
 
-fn choice_for(pattern: &Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
+pub(super) fn choice_for(pattern: &Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
     let is = |(or, _): &&Choice| std::ptr::eq(*or, pattern);
     chosen
         .iter()
@@ -186,7 +169,7 @@ impl<'f> Lowering<'f> {
         self.test_chosen(pattern, place, &[])
     }
 
-    fn test_chosen(
+    pub(super) fn test_chosen(
         &mut self,
         pattern: &'static Pattern,
         place: &Place,
@@ -292,14 +275,7 @@ impl<'f> Lowering<'f> {
         self.bind_chosen(pattern, place, &[], &mut Self::define)
     }
 
-    pub(super) fn bind_pending(&mut self, pending: &Pending) -> Flow<()> {
-        match pending {
-            Some((pattern, place)) => self.bind(pattern, place),
-            None => Ok(()),
-        }
-    }
-
-    fn bind_chosen(
+    pub(super) fn bind_chosen(
         &mut self,
         pattern: &'static Pattern,
         place: &Place,
@@ -409,178 +385,14 @@ impl<'f> Lowering<'f> {
         })
         .map(drop)
     }
-
-    /// Evaluates one condition, all but its bindings.
-    pub(super) fn holds(
-        &mut self,
-        condition: &'static Condition,
-        scrutinee: Option<&Place>,
-    ) -> Flow<(Value, Pending)> {
-        let (pattern, place): (&Pattern, Place) = match condition {
-            Condition::Test(test) => return Ok((self.condition(test)?, None)),
-            Condition::Let(pattern, value) => (pattern, self.scrutinee(value)?),
-            Condition::Matches(pattern) => {
-                (pattern, scrutinee.expect("only a `match` has one").clone())
-            }
-        };
-        Ok((self.test(pattern, &place)?, Some((pattern, place))))
-    }
-
-    /// Runs the first arm whose conditions hold. With a scrutinee, one always does.
-    pub(super) fn arms(&mut self, scrutinee: Option<&Place>, arms: &'static [Arm]) -> Flow<Val> {
-        let last = |cx: &mut Self, arms: &'static [Arm]| match (arms, scrutinee) {
-            ([], None) => Ok(Val::unit()),
-            ([], Some(_)) => Err(UNREACHABLE),
-            ([arm, ..], _) => {
-                if let ([Condition::Matches(pattern), ..], Some(place)) =
-                    (&arm.conditions[..], scrutinee)
-                {
-                    cx.bind(pattern, place)?;
-                }
-                cx.expr(&arm.body)
-            }
-        };
-        let needs_no_test = |arm: &Arm| arm.conditions.len() == usize::from(scrutinee.is_some());
-        let (tested, rest): (&[Arm], &[Arm]) =
-            arms.split_at(arms.len() - usize::from(arms.last().is_some_and(needs_no_test)));
-        if tested.len() <= NESTED_ARMS {
-            return self.chain(scrutinee, tested, &mut |cx: &mut Self| last(cx, rest));
-        }
-        let result: NodeId = self.node("");
-        let no: Val = Val::Scalar(self.bool(false));
-        let yes: Val = Val::Scalar(self.bool(true));
-        let open: Place = self.variable("", &yes)?;
-        for chunk in tested.chunks(NESTED_ARMS) {
-            let is_open: Value = self.read_scalar(&open)?;
-            self.when(is_open, |cx: &mut Self| {
-                cx.write(&open, &no)?;
-                cx.scope(|cx: &mut Self, skip: super::Jump| {
-                    let value: Val = cx.chain(scrutinee, chunk, &mut |cx: &mut Self| {
-                        cx.write(&open, &yes)?;
-                        cx.leave(skip, &Val::unit())
-                    })?;
-                    cx.write_node(result, None, &value).map(|()| Val::unit())
-                })
-                .map(drop)
-            })?;
-        }
-        let is_open: Value = self.read_scalar(&open)?;
-        self.when(is_open, |cx: &mut Self| {
-            let value: Val = last(cx, rest)?;
-            cx.write_node(result, None, &value)
-        })?;
-        self.result(result)
-    }
-
-    fn chain(
-        &mut self,
-        scrutinee: Option<&Place>,
-        arms: &'static [Arm],
-        otherwise: &mut dyn FnMut(&mut Self) -> Flow<Val>,
-    ) -> Flow<Val> {
-        let [arm, rest @ ..] = arms else {
-            return otherwise(self);
-        };
-        let mut merged: Merged = Merged::default();
-        let (holds, pending): (Value, Pending) = match &arm.conditions[..] {
-            [only] => self.holds(only, scrutinee)?,
-            all => (self.all_hold(all, scrutinee, &mut merged)?, None),
-        };
-        let then = |cx: &mut Self| {
-            cx.bind_pending(&pending)?;
-            merged.drain(cx, &mut Self::define)?;
-            cx.expr(&arm.body)
-        };
-        self.branch(holds, then, |cx: &mut Self| {
-            cx.chain(scrutinee, rest, otherwise)
-        })
-    }
-
-    /// Whether all of `conditions` hold. If so, their variables are in `merged`.
-    fn all_hold(
-        &mut self,
-        conditions: &'static [Condition],
-        scrutinee: Option<&Place>,
-        merged: &mut Merged,
-    ) -> Flow<Value> {
-        let [first, rest @ ..] = conditions else {
-            return Ok(self.bool(true));
-        };
-        let (pattern, place): (&Pattern, Place) = match (first, scrutinee) {
-            (Condition::Matches(pattern), Some(place)) => {
-                return self.guarded(pattern, place, &mut Vec::new(), rest, merged);
-            }
-            _ => match self.holds(first, scrutinee)? {
-                (holds, None) => {
-                    return self.and_then(holds, |cx: &mut Self| cx.all_hold(rest, None, merged));
-                }
-                (_, Some(pending)) => pending,
-            },
-        };
-        self.attempt(pattern, &place, &[], rest, merged)
-    }
-
-    /// Tries the guard with each way in which the pattern's alternatives can bind, as Rust does.
-    fn guarded(
-        &mut self,
-        pattern: &'static Pattern,
-        place: &Place,
-        chosen: &mut Vec<Choice>,
-        guard: &'static [Condition],
-        merged: &mut Merged,
-    ) -> Flow<Value> {
-        let Some(or) = open_choice(pattern, chosen) else {
-            return self.attempt(pattern, place, chosen, guard, merged);
-        };
-        let mut any: Value = self.constant(Scalar::Bool, 0);
-        for alternative in children(or) {
-            chosen.push((or, alternative));
-            let none: Value = self.not(any);
-            let this: Value = self.and_then(none, |cx: &mut Self| {
-                cx.guarded(pattern, place, chosen, guard, merged)
-            })?;
-            any = self.binary(BinaryOp::Or, any, this);
-            chosen.pop();
-        }
-        Ok(any)
-    }
-
-    fn attempt(
-        &mut self,
-        pattern: &'static Pattern,
-        place: &Place,
-        chosen: &[Choice],
-        rest: &'static [Condition],
-        merged: &mut Merged,
-    ) -> Flow<Value> {
-        let matches: Value = self.test_chosen(pattern, place, chosen)?;
-        self.and_then(matches, |cx: &mut Self| {
-            let mut bound: Vec<LocalId> = Vec::new();
-            cx.bind_chosen(
-                pattern,
-                place,
-                chosen,
-                &mut |cx: &mut Self, local: LocalId, value: Val| {
-                    bound.push(local);
-                    cx.define(local, value)
-                },
-            )?;
-            let holds: Value = cx.all_hold(rest, None, merged)?;
-            for local in bound {
-                let value: Val = cx.read(&cx.local(local)?)?;
-                merged.put(cx, local, &value)?;
-            }
-            Ok(holds)
-        })
-    }
 }
 
 /// Variables that carry bindings out of the branches that make them.
 #[derive(Default)]
-struct Merged(Vec<(LocalId, NodeId)>);
+pub(super) struct Merged(Vec<(LocalId, NodeId)>);
 
 impl Merged {
-    fn put(&mut self, cx: &mut Lowering<'_>, local: LocalId, value: &Val) -> Flow<()> {
+    pub(super) fn put(&mut self, cx: &mut Lowering<'_>, local: LocalId, value: &Val) -> Flow<()> {
         let known: Option<&(LocalId, NodeId)> = self
             .0
             .iter()
@@ -595,7 +407,7 @@ impl Merged {
         cx.write(&Place::At(Address::of(node, None)), value)
     }
 
-    fn drain<'f>(self, cx: &mut Lowering<'f>, sink: Sink<'_, 'f>) -> Flow<()> {
+    pub(super) fn drain<'f>(self, cx: &mut Lowering<'f>, sink: Sink<'_, 'f>) -> Flow<()> {
         for (local, node) in self.0 {
             let value: Val = cx.result(node)?;
             sink(cx, local, value)?;

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Scalar, Space, Value, Var};
 
+use super::routes::{Route, join};
 use super::value::{Address, Form, Parts, Region};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::types::Shape;
@@ -53,19 +54,6 @@ pub(super) enum Content {
     Ref(NodeId, Vec<(Route, NodeId)>),
 }
 
-/// The part of a place that is known at compile time.
-#[derive(Clone, PartialEq)]
-pub(super) enum Route {
-    /// A copy of a value. Coercions let one reference lead to values of different depths and lengths.
-    Value {
-        depth: usize,
-        len: Option<usize>,
-    },
-    At(Region),
-    Slice(Box<Route>),
-    View(Region),
-}
-
 #[derive(Default)]
 pub(super) struct Storage {
     nodes: Vec<Node>,
@@ -95,7 +83,7 @@ impl Storage {
         node
     }
 
-    fn child(&mut self, parent: NodeId, len: Option<usize>) -> NodeId {
+    pub(super) fn child(&mut self, parent: NodeId, len: Option<usize>) -> NodeId {
         let Node {
             ref name,
             count,
@@ -114,6 +102,11 @@ impl Storage {
             .collect()
     }
 
+    /// What a node holds, for code that writes to it.
+    pub(super) fn content(&self, node: NodeId) -> Content {
+        self.nodes[node.0].content.clone()
+    }
+
     /// The node, for code that depends on its structure.
     pub(super) fn look(&mut self, node: NodeId) -> &Node {
         self.nodes[node.0].seen = self.clock;
@@ -121,7 +114,7 @@ impl Storage {
     }
 
     /// Changes a node's structure, to hold something that is no older than `born`.
-    fn grow(&mut self, node: NodeId, born: u64, content: Content) {
+    pub(super) fn grow(&mut self, node: NodeId, born: u64, content: Content) {
         let node: &mut Node = &mut self.nodes[node.0];
         node.content = content;
         for (start, stale) in &mut self.loops {
@@ -157,7 +150,7 @@ impl Storage {
             .is_some_and(|(_, stale): (u64, bool)| !stale)
     }
 
-    fn born(&self, route: &Route) -> u64 {
+    pub(super) fn born(&self, route: &Route) -> u64 {
         match route {
             Route::At(Region::Node(node)) => self.nodes[node.0].born,
             Route::Slice(of) => self.born(of),
@@ -348,7 +341,7 @@ impl Lowering<'_> {
             let content: Content = self.structure(node, value)?;
             self.storage.grow(node, 0, content);
         }
-        match (self.storage.nodes[node.0].content.clone(), value) {
+        match (self.storage.content(node), value) {
             (Content::Var(var), &Val::Scalar(value)) => self.b.set(var, value),
             (Content::Memory(memory, _), &Val::Scalar(value)) => {
                 let index: Value = index.unwrap_or_else(|| self.usize(0));
@@ -396,90 +389,6 @@ impl Lowering<'_> {
         }
         Ok(())
     }
-
-    fn write_reference(&mut self, node: NodeId, index: Option<Value>, place: &Place) -> Flow<()> {
-        self.each_option(place, &mut |cx: &mut Self, place: &Place| {
-            let Content::Ref(selector, mut targets) = cx.storage.nodes[node.0].content.clone()
-            else {
-                unreachable!("a node keeps its kind");
-            };
-            let mut values: Vec<Val> = Vec::new();
-            let route: Route = cx.split(place, &mut values)?;
-            let same = |(target, _): &(Route, NodeId)| *target == route;
-            let position: usize = targets.iter().position(same).unwrap_or(targets.len());
-            if position == targets.len() {
-                let born: u64 = cx.storage.born(&route);
-                targets.push((route, cx.storage.child(node, None)));
-                cx.storage
-                    .grow(node, born, Content::Ref(selector, targets.clone()));
-            }
-            let selected: Value = cx.constant(Scalar::U32, position as u64);
-            cx.write_node(selector, index, &Val::Scalar(selected))?;
-            cx.write_node(targets[position].1, index, &Val::tuple(values))?;
-            Ok(Val::unit())
-        })?;
-        Ok(())
-    }
-
-    /// Parts what is known of a place at compile time from its run-time `values`.
-    fn split(&mut self, place: &Place, values: &mut Vec<Val>) -> Flow<Route> {
-        Ok(match place {
-            Place::Value(value) => {
-                values.push(value.clone());
-                Route::Value {
-                    depth: self.depth_of(place)?,
-                    len: self.array_len(place),
-                }
-            }
-            Place::At(address) => {
-                values.extend(address.index.map(Val::Scalar));
-                Route::At(address.region)
-            }
-            Place::Slice { of, start, len } => {
-                values.extend([*start, *len].map(Val::Scalar));
-                Route::Slice(Box::new(self.split(of, values)?))
-            }
-            Place::View(address, axes) => {
-                values.extend(axes.iter().copied().map(Val::Scalar));
-                Route::View(address.region)
-            }
-            Place::Choice(..) => unreachable!("each option is split alone"),
-        })
-    }
-
-    /// How many references lead from what `place` holds to something else.
-    pub(super) fn depth_of(&mut self, place: &Place) -> Flow<usize> {
-        Ok(match place {
-            Place::Value(Val::Ref(target)) => 1 + self.depth_of(target)?,
-            Place::At(address) => self.region_depth(address.region, 0)?,
-            Place::Choice(_, options) => {
-                let deepest = |most: usize, option: &Place| Ok(most.max(self.depth_of(option)?));
-                options.iter().try_fold(0, deepest)?
-            }
-            _ => 0,
-        })
-    }
-
-    fn region_depth(&mut self, region: Region, above: usize) -> Flow<usize> {
-        let Region::Node(node) = region else {
-            return Ok(above);
-        };
-        let Content::Ref(_, targets) = &self.storage.look(node).content else {
-            return Ok(above);
-        };
-        if above > 16 {
-            return Err(self.error("a reference refers to itself; reborrow with `&mut *`"));
-        }
-        let mut most: usize = above + 1;
-        for (route, _) in targets.clone() {
-            most = most.max(match route {
-                Route::Value { depth, .. } => above + 1 + depth,
-                Route::At(region) => self.region_depth(region, above + 1)?,
-                Route::Slice(_) | Route::View(_) => 0,
-            });
-        }
-        Ok(most)
-    }
 }
 
 /// The type that stands for `ty` in memory.
@@ -487,26 +396,5 @@ pub(super) fn stored(ty: Scalar) -> Scalar {
     match ty {
         Scalar::Bool => Scalar::U8,
         _ => ty,
-    }
-}
-
-/// Undoes [`Lowering::split`].
-fn join(route: &Route, values: &[Val]) -> Place {
-    let scalar = |value: &Val| match value {
-        Val::Scalar(value) => *value,
-        _ => unreachable!("an index is a scalar"),
-    };
-    let address = |region: Region, index: Option<Value>| Address { region, index };
-    match route {
-        Route::Value { .. } => Place::of(values[0].clone()),
-        Route::At(region) => Place::At(address(*region, values.first().map(scalar))),
-        Route::Slice(of) => Place::Slice {
-            of: Rc::new(join(of, &values[2..])),
-            start: scalar(&values[0]),
-            len: scalar(&values[1]),
-        },
-        Route::View(region) => {
-            Place::View(address(*region, None), values.iter().map(scalar).collect())
-        }
     }
 }

@@ -51,13 +51,15 @@ macro_rules! twin {
 }
 
 macro_rules! binary {
-    ($($op:ident: $twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident,
+    ($($op:ident: $twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident $plain:ident,
         $assign_twin:ident $assign_std:ident $assign_constant:ident $assign_marker:ident
-        $assign_method:ident $assign_sibling:ident;)*) => {$(
+        $assign_method:ident $assign_sibling:ident $assign_plain:ident;)*) => {$(
         twin!($twin: $std<R>, $constant, $marker {
             fn $sibling(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>> {
                 forward()
             }
+
+            plain!($plain(self, _: R));
         });
 
         impl<L: $twin<R>, R> Known for Called<Operator<$marker, L, R>> {
@@ -73,6 +75,8 @@ macro_rules! binary {
             fn $assign_sibling(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
                 forward()
             }
+
+            plain!($assign_plain(&mut self, _: R));
         });
 
         impl<L: $assign_twin<R>, R> Known for Called<Operator<$assign_marker, L, R>> {
@@ -110,34 +114,46 @@ macro_rules! right_operand {
 }
 
 binary! {
-    Add: DeviceAdd Add DEVICE_ADD Plus add add_marked_as_device,
-        DeviceAddAssign AddAssign DEVICE_ADD_ASSIGN PlusEq add_assign add_assign_marked_as_device;
-    Sub: DeviceSub Sub DEVICE_SUB Minus sub sub_marked_as_device,
-        DeviceSubAssign SubAssign DEVICE_SUB_ASSIGN MinusEq sub_assign sub_assign_marked_as_device;
-    Mul: DeviceMul Mul DEVICE_MUL Star mul mul_marked_as_device,
-        DeviceMulAssign MulAssign DEVICE_MUL_ASSIGN StarEq mul_assign mul_assign_marked_as_device;
-    Div: DeviceDiv Div DEVICE_DIV Slash div div_marked_as_device,
-        DeviceDivAssign DivAssign DEVICE_DIV_ASSIGN SlashEq div_assign div_assign_marked_as_device;
-    Rem: DeviceRem Rem DEVICE_REM Percent rem rem_marked_as_device,
-        DeviceRemAssign RemAssign DEVICE_REM_ASSIGN PercentEq rem_assign rem_assign_marked_as_device;
-    And: DeviceBitAnd BitAnd DEVICE_BITAND And bitand bitand_marked_as_device,
-        DeviceBitAndAssign BitAndAssign DEVICE_BITAND_ASSIGN AndEq bitand_assign bitand_assign_marked_as_device;
-    Or: DeviceBitOr BitOr DEVICE_BITOR Or bitor bitor_marked_as_device,
-        DeviceBitOrAssign BitOrAssign DEVICE_BITOR_ASSIGN OrEq bitor_assign bitor_assign_marked_as_device;
-    Xor: DeviceBitXor BitXor DEVICE_BITXOR Caret bitxor bitxor_marked_as_device,
-        DeviceBitXorAssign BitXorAssign DEVICE_BITXOR_ASSIGN CaretEq bitxor_assign bitxor_assign_marked_as_device;
-    Shl: DeviceShl Shl DEVICE_SHL Left shl shl_marked_as_device,
-        DeviceShlAssign ShlAssign DEVICE_SHL_ASSIGN LeftEq shl_assign shl_assign_marked_as_device;
-    Shr: DeviceShr Shr DEVICE_SHR Right shr shr_marked_as_device,
-        DeviceShrAssign ShrAssign DEVICE_SHR_ASSIGN RightEq shr_assign shr_assign_marked_as_device;
+    Add: DeviceAdd Add DEVICE_ADD Plus add add_marked_as_device __plain_add,
+        DeviceAddAssign AddAssign DEVICE_ADD_ASSIGN PlusEq
+        add_assign add_assign_marked_as_device __plain_add_assign;
+    Sub: DeviceSub Sub DEVICE_SUB Minus sub sub_marked_as_device __plain_sub,
+        DeviceSubAssign SubAssign DEVICE_SUB_ASSIGN MinusEq
+        sub_assign sub_assign_marked_as_device __plain_sub_assign;
+    Mul: DeviceMul Mul DEVICE_MUL Star mul mul_marked_as_device __plain_mul,
+        DeviceMulAssign MulAssign DEVICE_MUL_ASSIGN StarEq
+        mul_assign mul_assign_marked_as_device __plain_mul_assign;
+    Div: DeviceDiv Div DEVICE_DIV Slash div div_marked_as_device __plain_div,
+        DeviceDivAssign DivAssign DEVICE_DIV_ASSIGN SlashEq
+        div_assign div_assign_marked_as_device __plain_div_assign;
+    Rem: DeviceRem Rem DEVICE_REM Percent rem rem_marked_as_device __plain_rem,
+        DeviceRemAssign RemAssign DEVICE_REM_ASSIGN PercentEq
+        rem_assign rem_assign_marked_as_device __plain_rem_assign;
+    And: DeviceBitAnd BitAnd DEVICE_BITAND And bitand bitand_marked_as_device __plain_bitand,
+        DeviceBitAndAssign BitAndAssign DEVICE_BITAND_ASSIGN AndEq
+        bitand_assign bitand_assign_marked_as_device __plain_bitand_assign;
+    Or: DeviceBitOr BitOr DEVICE_BITOR Or bitor bitor_marked_as_device __plain_bitor,
+        DeviceBitOrAssign BitOrAssign DEVICE_BITOR_ASSIGN OrEq
+        bitor_assign bitor_assign_marked_as_device __plain_bitor_assign;
+    Xor: DeviceBitXor BitXor DEVICE_BITXOR Caret bitxor bitxor_marked_as_device __plain_bitxor,
+        DeviceBitXorAssign BitXorAssign DEVICE_BITXOR_ASSIGN CaretEq
+        bitxor_assign bitxor_assign_marked_as_device __plain_bitxor_assign;
+    Shl: DeviceShl Shl DEVICE_SHL Left shl shl_marked_as_device __plain_shl,
+        DeviceShlAssign ShlAssign DEVICE_SHL_ASSIGN LeftEq
+        shl_assign shl_assign_marked_as_device __plain_shl_assign;
+    Shr: DeviceShr Shr DEVICE_SHR Right shr shr_marked_as_device __plain_shr,
+        DeviceShrAssign ShrAssign DEVICE_SHR_ASSIGN RightEq
+        shr_assign shr_assign_marked_as_device __plain_shr_assign;
 }
 
 macro_rules! unary {
-    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident;)*) => {$(
+    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident $plain:ident;)*) => {$(
         twin!($twin: $std, $constant, $marker {
             fn $sibling(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>> {
                 forward()
             }
+
+            plain!($plain(self));
         });
 
         impl<L: $twin> Known for Called<Operator<$marker, L, ()>> {
@@ -166,12 +182,12 @@ macro_rules! unary {
 }
 
 unary! {
-    DeviceNeg Neg DEVICE_NEG Negate neg neg_marked_as_device;
-    DeviceNot Not DEVICE_NOT Bang not not_marked_as_device;
+    DeviceNeg Neg DEVICE_NEG Negate neg neg_marked_as_device __plain_neg;
+    DeviceNot Not DEVICE_NOT Bang not not_marked_as_device __plain_not;
 }
 
 macro_rules! indexing {
-    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident;)*) => {$(
+    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $plain:ident $($mutable:ident)?;)*) => {$(
         #[doc = concat!("An [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot index `{Self}`",
@@ -181,6 +197,8 @@ macro_rules! indexing {
         pub trait $twin<I> {
             #[doc(hidden)]
             const $constant: Fact = Fact::Builtin;
+
+            plain!($plain(&$($mutable)? self, _: I));
         }
 
         impl<T, I> $twin<I> for [T] {}
@@ -203,6 +221,6 @@ macro_rules! indexing {
 }
 
 indexing! {
-    DeviceIndex Index DEVICE_INDEX Brackets index;
-    DeviceIndexMut IndexMut DEVICE_INDEX_MUT BracketsMut index_mut;
+    DeviceIndex Index DEVICE_INDEX Brackets index __plain_index;
+    DeviceIndexMut IndexMut DEVICE_INDEX_MUT BracketsMut index_mut __plain_index_mut mut;
 }

@@ -21,6 +21,8 @@ pub trait DevicePartialEq<R: ?Sized = Self> {
     #[doc(hidden)]
     const DEVICE_EQ: Fact = Fact::Builtin;
 
+    plain!(__plain_eq(&self, _: &R));
+
     #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Eq, Self::DEVICE_EQ, args))]
     fn eq(&self, other: &R) -> bool;
 
@@ -38,6 +40,8 @@ pub trait DevicePartialEq<R: ?Sized = Self> {
 pub trait DevicePartialOrd<R: ?Sized = Self>: DevicePartialEq<R> {
     #[doc(hidden)]
     const DEVICE_PARTIAL_CMP: Fact = Fact::Builtin;
+
+    plain!(__plain_partial_cmp(&self, _: &R));
 
     #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| partial_order(cx, Self::DEVICE_PARTIAL_CMP, args))]
     fn partial_cmp(&self, other: &R) -> Option<Ordering>;
@@ -65,6 +69,8 @@ pub trait DevicePartialOrd<R: ?Sized = Self>: DevicePartialEq<R> {
 pub trait DeviceOrd: DevicePartialOrd {
     #[doc(hidden)]
     const DEVICE_CMP: Fact = Fact::Builtin;
+
+    plain!(__plain_cmp(&self, _: &Self));
 
     #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| Ok(order(cx, Self::DEVICE_CMP, args)?.0))]
     fn cmp(&self, other: &Self) -> Ordering;

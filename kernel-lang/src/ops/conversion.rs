@@ -20,6 +20,8 @@ pub trait DeviceFrom<T>: Sized {
     #[doc(hidden)]
     const DEVICE_FROM: Fact;
 
+    plain!(__plain_from(_: T));
+
     #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_FROM, args.to_vec()))]
     fn from(value: T) -> Self;
 }

@@ -4,6 +4,16 @@
 //! twin's, and `#[kernel]` and `#[device]` add the twin to each bound that names std's trait. So
 //! only generic *host* code that calls a generic kernel has to name one.
 
+/// Declares the plain copy of an operator's method, which a `#[device]` impl overrides.
+macro_rules! plain {
+    ($name:ident($($inputs:tt)*)) => {
+        #[doc(hidden)]
+        fn $name($($inputs)*, _: &()) -> impl Sized {
+            crate::quote::UNSENDABLE
+        }
+    };
+}
+
 mod arithmetic;
 mod comparison;
 mod conversion;

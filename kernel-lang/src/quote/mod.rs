@@ -53,12 +53,29 @@ pub(crate) fn forward<R, C>() -> Quoted<R, C> {
     Quoted(PhantomData)
 }
 
-/// The function with the tree `text`. `copy` never runs.
-pub fn function<F: Known, R, C: FnOnce(Marker<F>) -> R>(
+/// The function with the tree `text`. `_copy` never runs, and `_late` is the literal `0`.
+pub fn function<I: Late<F>, F, R, C: FnOnce(Marker<F>) -> R>(
     text: &'static crate::tree::Text,
+    _late: I,
     _copy: C,
 ) -> Callee {
-    Callee::new(Definition::Quoted(text, F::FACT), type_name::<C>())
+    Callee::new(Definition::Quoted(text, I::FACTS), type_name::<C>())
+}
+
+/// Asks for `F`'s facts only when an integer literal falls back to `i32`, which is after the whole
+/// body is typed. If that gave an error the literal gets no type, and the error is not repeated.
+pub trait Late<F> {
+    /// The facts.
+    const FACTS: Fact;
+}
+
+impl<F: Known> Late<F> for i32 {
+    const FACTS: Fact = F::FACT;
+}
+
+/// Leaves the literal's type open until then.
+impl<F> Late<F> for u8 {
+    const FACTS: Fact = panic!("this function casts to a type that no kernel can use");
 }
 
 /// Ends the live code. What follows is typed, but is not borrow-checked or compiled.
@@ -102,7 +119,8 @@ impl<T> Marker<T> {
 
 /// Makes a type error appear once. A plain copy of the body returns an opaque type that is not
 /// `Send`, but counts as `Send` if the body has an error. Then `open` gives a value with no type,
-/// and rustc is silent about all that touches it.
+/// and rustc is silent about all that touches it. The copy takes a `&()`, because rustc notices the
+/// error only in a type that has a lifetime.
 pub struct Gate<T>(pub T);
 
 /// What a plain copy of a body returns.

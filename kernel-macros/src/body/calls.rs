@@ -7,7 +7,7 @@ use syn::{
     Expr, ExprPath, Ident, Member, Pat, Path, PathArguments, PathSegment, ReturnType, parse_quote,
 };
 
-use super::expr::signed_literal;
+use super::literals::signed_literal;
 use super::scope::{Level, Typed};
 use super::{Out, Translator, list, trees};
 use crate::bounds::twin_path;
@@ -17,14 +17,19 @@ use crate::refuse;
 /// The free functions of std that `lanefold_lang::library::functions` has siblings for.
 const STD_FUNCTIONS: &str = "swap replace take drop size_of align_of from_fn min max identity zip";
 
+/// The functions of lanefold's prelude.
+const PRELUDE: &str = "global_id local_id group_id global_range local_range group_range \
+    global_linear_id local_linear_id group_linear_id global_linear_range local_linear_range \
+    group_linear_range shared shared_slice barrier fence work_group subgroup opportunistic_group";
+
 /// Methods of slices that take `&mut self`, but whose names do not end in `_mut`.
 const MUTATING: &str = "swap fill reverse copy_from_slice";
 
-/// `wrap(sibling)`, where `sibling` names the sibling of the function at `path`.
+/// `wrap(function, sibling)`, with paths for the function at `path` and for its sibling.
 fn with_sibling(
     plumbing: &TokenStream,
     path: &ExprPath,
-    wrap: impl FnOnce(TokenStream) -> TokenStream,
+    wrap: impl FnOnce(TokenStream, TokenStream) -> TokenStream,
 ) -> TokenStream {
     let len: usize = path.path.segments.len();
     let PathSegment {
@@ -32,12 +37,20 @@ fn with_sibling(
         arguments,
     } = &path.path.segments[len - 1];
     if path.qself.is_some() || (len > 1 && is_type(&path.path.segments[len - 2].ident)) {
-        return wrap(associated_sibling(plumbing, path).into_token_stream());
+        return wrap(
+            path.to_token_stream(),
+            associated_sibling(plumbing, path).into_token_stream(),
+        );
     }
-    // A free function's sibling is on a struct of the same name. rustc cannot import one that has
-    // the name of a crate.
-    if len == 1 && is_dependency(name) {
-        return wrap(quote_spanned!(name.span()=> #name::marked_as_device #arguments));
+    // A free function's sibling is on a struct of the same name. rustc cannot import one that
+    // hides a crate, or a name from the prelude.
+    if len == 1
+        && (PRELUDE.split_whitespace().any(|known: &str| name == known) || is_dependency(name))
+    {
+        return wrap(
+            path.to_token_stream(),
+            quote_spanned!(name.span()=> #name::marked_as_device #arguments),
+        );
     }
     // The inner `use` hides the outer one only if there is such a struct.
     let mut import: Path = path.path.clone();
@@ -46,8 +59,10 @@ fn with_sibling(
         true => quote!(#plumbing::functions::#name),
         false => quote!(#plumbing::Unmarked),
     };
-    let wrapped: TokenStream =
-        wrap(quote_spanned!(name.span()=> __Callee::marked_as_device #arguments));
+    let wrapped: TokenStream = wrap(
+        quote_spanned!(name.span()=> __Callee #arguments),
+        quote_spanned!(name.span()=> __Callee::marked_as_device #arguments),
+    );
     quote_spanned!(name.span()=> ({ use #fallback as __Callee; { use #import as __Callee; #wrapped } }))
 }
 
@@ -84,7 +99,7 @@ pub fn callee(path: TokenStream) -> syn::Result<TokenStream> {
     let fact: TokenStream = with_sibling(
         &plumbing,
         &path,
-        |sibling: TokenStream| quote!(#plumbing::callee(#path, #sibling)),
+        |function: TokenStream, sibling: TokenStream| quote!(#plumbing::callee(#function, #sibling)),
     );
     Ok(quote!({ #[allow(unused)] let fact = { use #plumbing::siblings::*; #fact }; fact }))
 }
@@ -154,7 +169,7 @@ impl Translator<'_> {
             refuse::Types(&mut self.errors).visit_expr_path(path);
         }
         let (fact, slot): (usize, Ident) = self.slot(name.span());
-        let pair = |sibling: TokenStream| quote_spanned!(name.span()=> #slot.path::<#args>(#path, #sibling));
+        let pair = |function: TokenStream, sibling: TokenStream| quote_spanned!(name.span()=> #slot.path::<#args>(#function, #sibling));
         (fact, with_sibling(self.plumbing, path, pair))
     }
 

@@ -7,7 +7,9 @@
 mod calls;
 mod control;
 mod expr;
+mod literals;
 mod macros;
+mod operators;
 mod pattern;
 mod scope;
 
@@ -22,7 +24,7 @@ use syn::{Block, Error, Ident, Pat, Type};
 pub use calls::callee;
 pub use scope::Capture;
 
-use crate::names::{hidden, in_library};
+use crate::names::in_library;
 use crate::refuse;
 use scope::Scopes;
 
@@ -61,10 +63,10 @@ impl ToTokens for Out {
     }
 }
 
-/// The file and the line of a span. Outside the compiler there are none.
+/// The file of a span, and the line where it ends. Outside the compiler there are none.
 fn position(span: Span) -> (String, usize) {
     match proc_macro::is_available() {
-        true => (span.unwrap().file(), line_of(span)),
+        true => (span.unwrap().file(), span.unwrap().end().line()),
         false => (String::new(), 1),
     }
 }
@@ -193,9 +195,8 @@ fn group(mut patterns: Vec<TokenStream>) -> TokenStream {
 impl Translator<'_> {
     /// A new fact's number, and its slot, which errors will place at `span`.
     fn slot(&mut self, span: Span) -> (usize, Ident) {
-        let mut slot: Ident = hidden(&format!("w{}", self.facts));
+        let slot: Ident = Ident::new(&format!("__slot{}", self.facts), span);
         self.undeclared.push(quote!(__Hole(#slot)));
-        slot.set_span(slot.span().located_at(span));
         self.facts += 1;
         (self.facts - 1, slot)
     }

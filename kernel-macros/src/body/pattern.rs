@@ -7,7 +7,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Pat, Path, RangeLimits};
 
-use super::expr::{literal_value, member_name, signed_literal, unwrapped};
+use super::expr::{member_name, unwrapped};
+use super::literals::{literal_value, signed_literal};
 use super::scope::Typed;
 use super::{Out, Translator, list, text, trees};
 use crate::names::{Case, case, hidden};
@@ -47,7 +48,8 @@ impl Translator<'_> {
             pattern,
             Context {
                 mark,
-                refutable: false, under_reference: false,
+                refutable: false,
+                under_reference: false,
             },
         )
     }
@@ -58,7 +60,8 @@ impl Translator<'_> {
             pattern,
             Context {
                 mark,
-                refutable: true, under_reference: false,
+                refutable: true,
+                under_reference: false,
             },
         )
     }
@@ -101,8 +104,15 @@ impl Translator<'_> {
                 pat,
                 ..
             }) => {
-                let inner: Out = self.pattern(pat, Context { under_reference: true, ..context });
-                out(format!("Reference {}", inner.tree),
+                let inner: Out = self.pattern(
+                    pat,
+                    Context {
+                        under_reference: true,
+                        ..context
+                    },
+                );
+                out(
+                    format!("Reference {}", inner.tree),
                     quote!(#and_token #mutability (#inner)),
                 )
             }

@@ -122,7 +122,11 @@ impl Scopes {
 
     fn add(&mut self, name: String, mutable: bool, level: usize) -> usize {
         self.locals.push(Local {
-            name, mutable, level, typed: Typed::No });
+            name,
+            mutable,
+            level,
+            typed: Typed::No,
+        });
         self.locals.len() - 1
     }
 

@@ -102,7 +102,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         params.iter().map(|param: &Param| &param.inside),
     );
     let inputs: TokenStream = quote!(#(let #patterns: #types = #gate.any();)*);
-    let open: TokenStream = quote!(#plumbing::Gate(__plain #turbofish()).open());
+    let open: TokenStream = quote!(#plumbing::Gate(__plain #turbofish(&())).open());
     let body: TokenStream = callee(
         &plumbing,
         translation,
@@ -160,7 +160,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         #[allow(clippy::too_many_arguments, clippy::needless_lifetimes, clippy::elidable_lifetime_names)]
         #vis fn #name #host_generics(#(#host_inputs),*) -> #plumbing::Call<'__call> #where_clause {
             #[allow(clippy::extra_unused_type_parameters, clippy::extra_unused_lifetimes, clippy::unused_unit)]
-            fn __plain #generics() -> impl ::core::marker::Sized #where_clause {
+            fn __plain #generics(_: &()) -> impl ::core::marker::Sized #where_clause {
                 let _ = #closure;
                 #plumbing::UNSENDABLE
             }

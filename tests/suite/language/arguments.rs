@@ -17,7 +17,11 @@ enum Command {
 struct Aligned(u8, [u16; 2]);
 
 #[kernel]
-fn pick(choices: [Option<Command>; 5], (fallback, pad): (Command, Aligned), all: &mut [(Command, Aligned)]) {
+fn pick(
+    choices: [Option<Command>; 5],
+    (fallback, pad): (Command, Aligned),
+    all: &mut [(Command, Aligned)],
+) {
     let i = global_linear_id();
     let (command, aligned) = &mut all[i];
     if let Command::Move(steps, _) = command {
@@ -30,15 +34,34 @@ fn pick(choices: [Option<Command>; 5], (fallback, pad): (Command, Aligned), all:
 
 #[test]
 fn enums_cross_by_value_and_in_buffers() {
-    let (scale, step) = (Command::Scale { by: 0.1, round: true }, Command::Move([1, 2, 3], 'é'));
+    let (scale, step) = (
+        Command::Scale {
+            by: 0.1,
+            round: true,
+        },
+        Command::Move([1, 2, 3], 'é'),
+    );
     each_device(|device| {
         let pad = Aligned(9, [1, 2]);
-        let mut all = device.upload(&[(scale, pad), (step, pad), (Command::Wait, pad), (scale, pad)])?;
+        let mut all = device.upload(&[
+            (scale, pad),
+            (step, pad),
+            (Command::Wait, pad),
+            (scale, pad),
+        ])?;
         let choices = [Some(step), None, Some(scale), None, None];
         device.launch(4, pick(choices, (Command::Wait, pad), &mut all))?;
         let (even, odd) = (Aligned(9, [3, 2]), Aligned(9, [1, 4]));
         let moved = Command::Move([1, -1, 3], 'é');
-        assert_eq!(all.to_vec()?, [(step, even), (moved, odd), (scale, even), (Command::Wait, odd)]);
+        assert_eq!(
+            all.to_vec()?,
+            [
+                (step, even),
+                (moved, odd),
+                (scale, even),
+                (Command::Wait, odd)
+            ]
+        );
         Ok(())
     });
 }
@@ -59,7 +82,13 @@ fn a_specialised_value_is_compiled_in() {
         Ok(())
     });
     let mut y = open("checker").zeros::<u32>(2).unwrap();
-    let mut code = |n| Target::vulkan().plan(2, &power::<1>(n, &mut y)).unwrap().spirv().to_vec();
+    let mut code = |n| {
+        Target::vulkan()
+            .plan(2, &power::<1>(n, &mut y))
+            .unwrap()
+            .spirv()
+            .to_vec()
+    };
     assert_ne!(code(2), code(3));
 }
 
@@ -72,6 +101,9 @@ fn a_buffer_refuses_enums_that_it_cannot_hold() {
     }
 
     let device = open("checker");
-    assert_error(device.upload(&[NeverZero::One]), &["NeverZero", "discriminant 0"]);
+    assert_error(
+        device.upload(&[NeverZero::One]),
+        &["NeverZero", "discriminant 0"],
+    );
     assert_error(device.zeros::<Option<u32>>(1), &["Option", "repr"]);
 }

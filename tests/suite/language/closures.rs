@@ -81,7 +81,10 @@ impl Solver {
     }
 }
 
-fn add_to<T: DeviceType + Add<Output = T> + DeviceAdd>(y: &mut Buffer<T>, amount: &T) -> lanefold::Result<()> {
+fn add_to<T: DeviceType + Add<Output = T> + DeviceAdd>(
+    y: &mut Buffer<T>,
+    amount: &T,
+) -> lanefold::Result<()> {
     launch!(y.device(), 1..y.len(), |i| y[i] = y[i] + amount)
 }
 
@@ -95,7 +98,10 @@ fn launch_captures_fields_references_and_views() {
     each_device(|device| {
         let mut solver = Solver {
             device: device.clone(),
-            settings: Settings { scale: 2.0, offsets: [0.5, 0.25] },
+            settings: Settings {
+                scale: 2.0,
+                offsets: [0.5, 0.25],
+            },
             u: device.upload(&[1.0, 2.0, 3.0, 4.0])?,
             v: device.zeros(4)?,
         };
@@ -105,7 +111,8 @@ fn launch_captures_fields_references_and_views() {
 
         let (from, mut to) = (solver.v.view([2, 2])?, solver.u.view_mut([2, 2])?);
         let half = 0.5;
-        launch!(device, [2, 2], |[i, j]| to[[j, i]] = from[[i, j]] * half * from.shape()[0] as f32)?;
+        launch!(device, [2, 2], |[i, j]| to[[j, i]] =
+            from[[i, j]] * half * from.shape()[0] as f32)?;
         let mut u = solver.u;
         launch!(device, 1, |i| clear(&mut u, i))?;
         assert_eq!(u.to_vec()?, [0.0, 16.5, 14.25, 18.25]);

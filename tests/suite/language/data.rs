@@ -15,7 +15,11 @@ struct Point {
 enum Shape {
     Empty,
     Dot(Point),
-    Line { from: Point, length: u64, bold: bool },
+    Line {
+        from: Point,
+        length: u64,
+        bold: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, DeviceType)]
@@ -50,7 +54,11 @@ const ORIGIN: Point = Point { x: 0, y: 0 };
 static SHAPES: [Shape; 5] = [
     Shape::Empty,
     Shape::Dot(Point { x: 1, y: 2 }),
-    Shape::Line { from: ORIGIN, length: 1 << 40, bold: true },
+    Shape::Line {
+        from: ORIGIN,
+        length: 1 << 40,
+        bold: true,
+    },
     Shape::Dot(ORIGIN),
     Shape::Empty,
 ];
@@ -60,7 +68,14 @@ fn shape(a: u32, b: u32) -> Shape {
     match a % 3 {
         0 => Shape::Empty,
         1 => Shape::Dot(Point { y: b, x: a }),
-        _ => Shape::Line { bold: b > 5, from: Point { x: b, ..Default::default() }, length: a.into() },
+        _ => Shape::Line {
+            bold: b > 5,
+            from: Point {
+                x: b,
+                ..Default::default()
+            },
+            length: a.into(),
+        },
     }
 }
 

@@ -31,7 +31,10 @@ fn nest(n: u32, f: &impl Fn(u32) -> u32) -> u32 {
 
 #[test]
 fn recursion_names_the_cycle() {
-    refused!(|y| y[0] = is_even(y[0]) as u32, "recursion: is_even -> is_odd -> is_even");
+    refused!(
+        |y| y[0] = is_even(y[0]) as u32,
+        "recursion: is_even -> is_odd -> is_even"
+    );
     refused!(|y| y[0] = nest(y[0], &|n| n), "recursion: nest -> nest");
 }
 
@@ -61,7 +64,14 @@ tower!(n, f => match n { 0 => 1, 1 => 2, 2 => 3, 3 => 4, 4 => 5, 5 => 6, 6 => 7,
 fn size_and_nesting_have_limits() {
     refused!(|y| y[0] = wide(y[0]), "more than 1000000 operations");
     refused!(|y| y[0] = deep(y[0]), "nest more than 128 deep");
-    refused!(|y| y[0] = { let mut big = [0u32; 1 << 30]; big[y[0] as usize] = 1; big[3] }, "1073741824 elements");
+    refused!(
+        |y| y[0] = {
+            let mut big = [0u32; 1 << 30];
+            big[y[0] as usize] = 1;
+            big[3]
+        },
+        "1073741824 elements"
+    );
 }
 
 #[test]
@@ -115,9 +125,25 @@ fn min(a: u32, b: u32) -> u32 {
 #[test]
 fn code_that_the_device_cannot_see_is_never_guessed() {
     refused!(|y| y[0] = Outer(1, Inner(2)).get(), "Deref");
-    refused!(|y| for n in Inner(1) { y[0] = n }, "Iterator");
-    refused!(|y| y[0] = local_linear_id() as u32, "local_linear_id", "#[device]");
+    refused!(
+        |y| for n in Inner(1) {
+            y[0] = n
+        },
+        "Iterator"
+    );
+    refused!(
+        |y| y[0] = local_linear_id() as u32,
+        "local_linear_id",
+        "#[device]"
+    );
     refused!(|y| y[0] = min(y[0], 1), "min", "#[device]");
-    refused!(|y| println!("{}", if y[0] > 0 { "yes" } else { "no" }), "chosen at run time");
-    refused!(|y| y[0] = (global_id::<1>()[0] + global_id::<2>()[0]) as u32, "rank 2", "rank 1");
+    refused!(
+        |y| println!("{}", if y[0] > 0 { "yes" } else { "no" }),
+        "chosen at run time"
+    );
+    refused!(
+        |y| y[0] = (global_id::<1>()[0] + global_id::<2>()[0]) as u32,
+        "rank 2",
+        "rank 1"
+    );
 }

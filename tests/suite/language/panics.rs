@@ -15,7 +15,11 @@ enum Fault {
 
 #[device]
 fn give_up(n: i32) -> ! {
-    panic!("gave up at {n:+05} with {:?} and {name}", [n as f32, 0.5], name = "a name")
+    panic!(
+        "gave up at {n:+05} with {:?} and {name}",
+        [n as f32, 0.5],
+        name = "a name"
+    )
 }
 
 const CASES: u32 = 22;
@@ -23,7 +27,14 @@ const CASES: u32 = 22;
 #[device]
 fn fail(case: u32, n: i32) -> i32 {
     let (list, at) = ([1, 2, 3, 4, 5], n as usize);
-    let fault = if n > 0 { Fault::At { row: n, column: (2, 1e-9) } } else { Fault::Plain };
+    let fault = if n > 0 {
+        Fault::At {
+            row: n,
+            column: (2, 1e-9),
+        }
+    } else {
+        Fault::Plain
+    };
     match case {
         0 => list[at],
         1 => list[at..].len() as i32,
@@ -45,7 +56,12 @@ fn fail(case: u32, n: i32) -> i32 {
         17 => panic!(),
         _ => {
             assert!(case != 18 || list[0] + 1 > n);
-            assert!(case != 19, "{} is {:#x}", 'n', list[case as usize - 15] * 40);
+            assert!(
+                case != 19,
+                "{} is {:#x}",
+                'n',
+                list[case as usize - 15] * 40
+            );
             assert_ne!((case, n), (20, 7), "a pair");
             assert_eq!(Some(fault), None);
             0
@@ -57,7 +73,10 @@ fn fail(case: u32, n: i32) -> i32 {
 fn messages_are_the_hosts() {
     let message = |case| {
         let payload = catch_unwind(|| fail(case, 7)).unwrap_err();
-        payload.downcast_ref::<&str>().map(|text| text.to_string()).or(payload.downcast_ref::<String>().cloned())
+        payload
+            .downcast_ref::<&str>()
+            .map(|text| text.to_string())
+            .or(payload.downcast_ref::<String>().cloned())
     };
     let expected: Vec<String> = (0..CASES).map(|case| message(case).unwrap()).collect();
     each_device(|device| {
@@ -92,14 +111,26 @@ fn lines_are_printed_at_the_next_sync() {
     each_device(|device| {
         hooks::capture_prints(device);
         let x = device.upload(&[1.0, 2.345, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0])?;
-        device.launch(3, talk(&x, Some(Fault::At { row: -1, column: (2, 0.5) })))?;
+        device.launch(
+            3,
+            talk(
+                &x,
+                Some(Fault::At {
+                    row: -1,
+                    column: (2, 0.5),
+                }),
+            ),
+        )?;
         device.sync()?;
         let expected = [
             "item 1:    2.35 1 1.0",
             "Some(At { row: -1, column: (2, 0.5) }) [1.0, 2.345] 0..1",
             "[1.0, 2.345, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, ..]",
         ];
-        assert_eq!(hooks::take_prints(device).lines().collect::<Vec<_>>(), expected);
+        assert_eq!(
+            hooks::take_prints(device).lines().collect::<Vec<_>>(),
+            expected
+        );
         Ok(())
     });
 }

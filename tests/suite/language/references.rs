@@ -130,7 +130,10 @@ fn smooth<'a>(mut from: &'a mut [u32], mut to: &'a mut [u32], steps: u32) {
 #[test]
 fn buffers_swap_roles() {
     each_device(|device| {
-        let (mut a, mut b) = (device.upload(&[1u32, 0, 0, 0, 0, 0, 2, 0])?, device.zeros(8)?);
+        let (mut a, mut b) = (
+            device.upload(&[1u32, 0, 0, 0, 0, 0, 2, 0])?,
+            device.zeros(8)?,
+        );
         device.launch(2, smooth(&mut a, &mut b, 3))?;
         assert_eq!(a.to_vec()?, [1, 0, 1, 2, 2, 4, 2, 0]);
         assert_eq!(b.to_vec()?, [1, 1, 3, 3, 6, 6, 2, 2]);

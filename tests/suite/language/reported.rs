@@ -50,10 +50,24 @@ fn scalars(n: [i32; 6], big: u32, f: [f32; 5], out: &mut [i64]) {
 fn scalars_follow_rust() {
     each_device(|device| {
         let mut out = device.zeros(15)?;
-        let floats = [3e9, f32::NAN, -1.0, 1.0 + 2f32.powi(-12), -(1.0 + 2f32.powi(-11))];
-        device.launch(1, scalars([7, 3, 2, 0, 10, 300], u32::MAX, floats, &mut out))?;
+        let floats = [
+            3e9,
+            f32::NAN,
+            -1.0,
+            1.0 + 2f32.powi(-12),
+            -(1.0 + 2f32.powi(-11)),
+        ];
+        device.launch(
+            1,
+            scalars([7, 3, 2, 0, 10, 300], u32::MAX, floats, &mut out),
+        )?;
         let (signed, unsigned) = (i32::MAX.into(), u32::MAX.into());
-        assert_eq!(out.to_vec()?, [14, -1, 1, -3, -1, unsigned, 44, signed, 0, 0, 1, 0, 27, 7, 807]);
+        assert_eq!(
+            out.to_vec()?,
+            [
+                14, -1, 1, -3, -1, unsigned, 44, signed, 0, 0, 1, 0, 27, 7, 807
+            ]
+        );
         Ok(())
     });
 }
@@ -69,16 +83,25 @@ struct Padded(u8, u64, u16);
 fn layouts_are_the_hosts_and_narrow_stores_survive() {
     assert_eq!((size_of::<Three>(), size_of::<Padded>()), (12, 24));
     each_device(|device| {
-        let three = device.upload(&(0..257).map(|i| Three(i as f32, 0.5, -1.0)).collect::<Vec<_>>())?;
-        let (mut padded, mut flags, mut bytes) = (device.zeros(257)?, device.zeros(257)?, device.zeros(257)?);
+        let three = device.upload(
+            &(0..257)
+                .map(|i| Three(i as f32, 0.5, -1.0))
+                .collect::<Vec<_>>(),
+        )?;
+        let (mut padded, mut flags, mut bytes) =
+            (device.zeros(257)?, device.zeros(257)?, device.zeros(257)?);
         launch!(device, 257, |i| {
             padded[i] = Padded(i as u8, three[i].0 as u64 * 3, (three[i].1 * 8.0) as u16);
             flags[i] = i % 3 != 0;
             bytes[i] = !(i as u8);
         })?;
-        let (padded, flags, bytes): (Vec<Padded>, Vec<bool>, Vec<u8>) = (padded.to_vec()?, flags.to_vec()?, bytes.to_vec()?);
+        let (padded, flags, bytes): (Vec<Padded>, Vec<bool>, Vec<u8>) =
+            (padded.to_vec()?, flags.to_vec()?, bytes.to_vec()?);
         for i in 0..257 {
-            assert_eq!((padded[i], flags[i], bytes[i]), (Padded(i as u8, i as u64 * 3, 4), i % 3 != 0, !(i as u8)));
+            assert_eq!(
+                (padded[i], flags[i], bytes[i]),
+                (Padded(i as u8, i as u64 * 3, 4), i % 3 != 0, !(i as u8))
+            );
         }
         Ok(())
     });
@@ -87,12 +110,19 @@ fn layouts_are_the_hosts_and_narrow_stores_survive() {
 #[test]
 fn a_write_out_of_bounds_changes_nothing_and_is_passed_on() {
     each_device(|device| {
-        let (mut y, mut v, at) = (device.upload(&[1u32, 2, 3, 4])?, device.zeros::<u32>(4)?, 300usize);
+        let (mut y, mut v, at) = (
+            device.upload(&[1u32, 2, 3, 4])?,
+            device.zeros::<u32>(4)?,
+            300usize,
+        );
         let line = line!() + 1;
         launch!(device, 1, |_| y[at] = 99)?;
         launch!(device, 4, |i| v[i] = y[i] + 1)?;
         let place = format!("{}:{line}", file!());
-        let parts = ["index out of bounds: the len is 4 but the index is 300", &place];
+        let parts = [
+            "index out of bounds: the len is 4 but the index is 300",
+            &place,
+        ];
         assert_error(v.to_vec(), &parts);
         assert_error(y.to_vec(), &parts);
         assert_error(device.sync(), &parts);

@@ -1,0 +1,120 @@
+//! How many items an iterator has left, and skipping them.
+
+use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
+
+use super::iterate::{Adaptor, State, Step};
+use super::{Flow, Lowering, Place};
+
+impl Lowering<'_> {
+    /// `end - start` as a `U64`, for `start <= end`.
+    pub(super) fn distance(&mut self, start: Value, end: Value) -> Value {
+        let distance: Value = self.binary(BinaryOp::Sub, end, start);
+        let distance: Value = self.cast(self.b.ty(start).unsigned(), distance);
+        self.cast(Scalar::U64, distance)
+    }
+
+    /// `value + amount` or `value - amount`, with a `U64` amount.
+    pub(super) fn moved(&mut self, op: BinaryOp, value: Value, amount: Value) -> Value {
+        let amount: Value = self.cast(self.b.ty(value), amount);
+        self.binary(op, value, amount)
+    }
+
+    /// Drops items from the end that `step` takes from, until at most `len` are left.
+    pub(super) fn truncate(&mut self, iterator: &Place, len: Value, step: Step) -> Flow<()> {
+        let remaining: Value = self.remaining(iterator)?;
+        let surplus: Value = self.saturating_sub(remaining, len);
+        self.discard(iterator, surplus, step)
+    }
+
+    pub(crate) fn saturating_sub(&mut self, a: Value, b: Value) -> Value {
+        let least: Value = self.binary(BinaryOp::Min, a, b);
+        self.binary(BinaryOp::Sub, a, least)
+    }
+
+    /// Drops `count` items, at once where no closure could tell.
+    pub(super) fn discard(&mut self, iterator: &Place, count: Value, step: Step) -> Flow<()> {
+        let (adaptor, fields): State = self.state(iterator)?;
+        match adaptor {
+            Adaptor::Copied => self.discard(&fields[0], count, step),
+            Adaptor::Rev => self.discard(
+                &fields[0],
+                count,
+                Step {
+                    backwards: !step.backwards,
+                    ..step
+                },
+            ),
+            Adaptor::Range | Adaptor::Elements | Adaptor::Windows => {
+                let remaining: Value = self.remaining(iterator)?;
+                let count: Value = self.binary(BinaryOp::Min, count, remaining);
+                let (op, end): (BinaryOp, &Place) = match step.backwards {
+                    false => (BinaryOp::Add, &fields[0]),
+                    true => (BinaryOp::Sub, &fields[1]),
+                };
+                let old: Value = self.read_scalar(end)?;
+                let new: Value = self.moved(op, old, count);
+                self.set(end, new)
+            }
+            _ => self.count(count, |cx: &mut Self, _: Value| {
+                cx.advance(iterator, step).map(drop)
+            }),
+        }
+    }
+
+    /// `ExactSizeIterator::len`.
+    pub(crate) fn remaining(&mut self, iterator: &Place) -> Flow<Value> {
+        let (adaptor, fields): State = self.state(iterator)?;
+        let zero: Value = self.usize(0);
+        let (mut len, size): (Value, Option<&Place>) = match adaptor {
+            Adaptor::Copied | Adaptor::Rev | Adaptor::Map | Adaptor::Enumerate => {
+                return self.remaining(&fields[0]);
+            }
+            Adaptor::Zip | Adaptor::Take => {
+                let len: Value = self.remaining(&fields[0])?;
+                let most: Value = match adaptor {
+                    Adaptor::Zip => self.remaining(&fields[1])?,
+                    _ => self.read_scalar(&fields[1])?,
+                };
+                return Ok(self.binary(BinaryOp::Min, len, most));
+            }
+            Adaptor::Skip | Adaptor::StepBy => {
+                let len: Value = self.remaining(&fields[0])?;
+                let skip: Value = self.read_scalar(&fields[fields.len() - 1])?;
+                (
+                    self.saturating_sub(len, skip),
+                    (adaptor == Adaptor::StepBy).then(|| &fields[1]),
+                )
+            }
+            Adaptor::Range
+            | Adaptor::Inclusive
+            | Adaptor::Stride
+            | Adaptor::Elements
+            | Adaptor::Chunks
+            | Adaptor::Windows => {
+                let (start, end): (Value, Value) = self.ends(&fields)?;
+                let ordered: Value = self.compare(CompareOp::Le, start, end);
+                let len: Value = self.distance(start, end);
+                let len: Value =
+                    self.binary_with(BinaryOp::Add, len, (adaptor == Adaptor::Inclusive).into());
+                let stepped: bool = matches!(adaptor, Adaptor::Stride | Adaptor::Chunks);
+                (self.select(ordered, len, zero), stepped.then(|| &fields[3]))
+            }
+            _ => return Err(self.error("the length of this iterator is not known")),
+        };
+        if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
+            let exhausted: Value = self.read_scalar(&fields[2])?;
+            len = self.select(exhausted, zero, len);
+        }
+        let Some(size) = size else {
+            return Ok(len);
+        };
+        let (size, empty): (Value, Value) = (
+            self.read_scalar(size)?,
+            self.compare(CompareOp::Eq, len, zero),
+        );
+        let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
+        let whole: Value = self.binary(BinaryOp::Div, last, size);
+        let steps: Value = self.binary_with(BinaryOp::Add, whole, 1);
+        Ok(self.select(empty, zero, steps))
+    }
+}

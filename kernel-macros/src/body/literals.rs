@@ -1,0 +1,142 @@
+//! Literals and casts, which get their types from rustc.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Lit, Stmt, Type, UnOp};
+
+use super::expr::unwrapped;
+use super::{Out, Translator, text};
+
+const SUFFIXES: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
+
+/// A literal, and whether it has a minus sign.
+pub(super) fn signed_literal(expr: &Expr) -> Option<(&Lit, bool)> {
+    match unwrapped(expr) {
+        Expr::Lit(literal) => Some((&literal.lit, false)),
+        Expr::Unary(syn::ExprUnary {
+            op: UnOp::Neg(_),
+            expr,
+            ..
+        }) => match unwrapped(expr) {
+            Expr::Lit(literal) if matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) => {
+                Some((&literal.lit, true))
+            }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// The tree of a literal's value, and its suffix if it is a number.
+pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(String, Option<&str>)> {
+    let sign: &str = if negative { "-" } else { "" };
+    let digits = |digits: &str| match digits.strip_prefix('-') {
+        Some(positive) if negative => positive.to_owned(),
+        _ => format!("{sign}{digits}"),
+    };
+    let refused = |message: &str| Err(syn::Error::new(literal.span(), message));
+    Ok(match literal {
+        Lit::Int(int) if int.suffix().starts_with('f') => (
+            format!("Float {}", text(digits(int.base10_digits()))),
+            Some(int.suffix()),
+        ),
+        Lit::Int(int) => match digits(int.base10_digits()).parse::<i128>() {
+            Ok(value) if !int.suffix().ends_with("128") => {
+                (format!("Int {value} "), Some(int.suffix()))
+            }
+            _ => return refused("a kernel cannot use 128-bit integers; use two `u64`s"),
+        },
+        Lit::Float(float) => (
+            format!("Float {}", text(digits(float.base10_digits()))),
+            Some(float.suffix()),
+        ),
+        Lit::Byte(byte) => (format!("Int {} ", byte.value()), Some("u8")),
+        Lit::Bool(value) => (format!("Bool {} ", value.value), None),
+        Lit::Char(value) => (format!("Char {} ", u32::from(value.value())), None),
+        Lit::Str(value) => (format!("Text {}", text(value.value())), None),
+        _ => return refused("a kernel cannot use this kind of literal; write an array of bytes"),
+    })
+}
+
+impl Translator<'_> {
+    /// A literal. `cast` is the fact of the cast that gives it its type.
+    pub(super) fn literal(&mut self, literal: &Lit, negative: bool, cast: Option<usize>) -> Out {
+        let (value, suffix): (String, Option<&str>) = match literal_value(literal, negative) {
+            Ok(parts) => parts,
+            Err(error) => return self.fail(error),
+        };
+        let span: Span = literal.span();
+        let sign: Option<TokenStream> = negative.then(|| quote_spanned!(span=> -));
+        let plain: TokenStream = quote_spanned!(span=> (#sign #literal));
+        let (typing, copy): (String, TokenStream) = match (suffix, cast) {
+            (None, _) => ("Own ".to_owned(), plain),
+            (Some(""), Some(fact)) => (format!("Cast {fact} "), plain),
+            (Some(""), None) => {
+                let (fact, slot): (usize, Ident) = self.slot(span);
+                (
+                    format!("Inferred {fact} "),
+                    quote_spanned!(span=> #slot.typed #plain),
+                )
+            }
+            (Some(suffix), _) if SUFFIXES.split(' ').any(|known: &str| known == suffix) => {
+                (format!("Named {}", text(suffix)), plain)
+            }
+            (Some(_), _) => return self.give_up(),
+        };
+        self.node(span, format_args!("Literal {value}{typing}"), copy)
+    }
+
+    pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Out {
+        let (span, ty): (Span, &Type) = (cast.as_token.span, &cast.ty);
+        self.check_type(ty);
+        if let Type::Reference(_) = ty {
+            let operand: Out = self.expr(&cast.expr);
+            let copy: TokenStream = quote_spanned!(span=> (#operand as #ty));
+            return Out { copy, ..operand };
+        }
+        let (fact, slot): (usize, Ident) = self.slot(span);
+        let operand: Out = self
+            .cast_literal(&cast.expr, fact)
+            .unwrap_or_else(|| self.place(&cast.expr, false));
+        let copy: TokenStream = quote_spanned!(span=> #slot.typed(#operand as #ty));
+        Self::node_at(
+            operand.line,
+            format_args!("Cast {fact} {}", operand.tree),
+            copy,
+        )
+    }
+
+    /// A literal that takes its type from the cast around it, which a slot would hide.
+    fn cast_literal(&mut self, expr: &Expr, cast: usize) -> Option<Out> {
+        if let Some((literal, negative)) = signed_literal(expr) {
+            return Some(self.literal(literal, negative, Some(cast)));
+        }
+        match unwrapped(expr) {
+            Expr::Unary(syn::ExprUnary {
+                op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
+                expr,
+                ..
+            }) => {
+                let operand: Out = self.cast_literal(expr, cast)?;
+                let name: &str = if matches!(op, UnOp::Neg(_)) {
+                    "Neg"
+                } else {
+                    "Not"
+                };
+                Some(self.node(
+                    op.span(),
+                    format_args!("Unary {name} 0 {}", operand.tree),
+                    quote!((#op #operand)),
+                ))
+            }
+            Expr::Block(syn::ExprBlock {
+                label: None, block, ..
+            }) => match &block.stmts[..] {
+                [Stmt::Expr(tail, None)] => self.cast_literal(tail, cast),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

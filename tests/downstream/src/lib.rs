@@ -1,0 +1,97 @@
+//! A library of device code, which uses every macro. Its lints must find nothing in their output.
+
+use std::ops::{Add, Mul};
+
+use gpu::prelude::*;
+
+/// A vector.
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+pub struct Vector<T> {
+    /// Its components.
+    pub parts: [T; 2],
+}
+
+/// How to weigh a component.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeviceType)]
+#[repr(u8)]
+pub enum Weight {
+    /// As it is.
+    Plain,
+    /// This many times.
+    Times(u16),
+}
+
+#[device]
+impl<T: Copy + Add<Output = T>> Add for Vector<T> {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let parts: [T; 2] = std::array::from_fn(|i: usize| self.parts[i] + other.parts[i]);
+        Self::Output { parts }
+    }
+}
+
+/// Something with a size.
+#[device]
+pub trait Norm {
+    /// The size.
+    fn norm(&self) -> u32;
+
+    /// The size, weighed.
+    fn weighed(&self, weight: Weight) -> u32 {
+        match weight {
+            Weight::Plain => self.norm(),
+            Weight::Times(times) => self.norm() * u32::from(times),
+        }
+    }
+}
+
+#[device]
+impl Norm for Vector<u32> {
+    fn norm(&self) -> u32 {
+        self.parts().map(square).sum()
+    }
+}
+
+#[device]
+impl<T: Copy> Vector<T> {
+    /// Its components.
+    pub fn parts(&self) -> impl Iterator<Item = T> + '_ {
+        self.parts.iter().copied()
+    }
+}
+
+/// `x * x`.
+#[device]
+pub fn square<T: Copy + Mul<Output = T>>(x: T) -> T {
+    x * x
+}
+
+/// Maps each vector's weighed norm.
+#[kernel(group = 2)]
+pub fn norms(
+    x: &[Vector<u32>],
+    #[specialize] weight: Weight,
+    map: impl Fn(u32) -> u32,
+    out: &mut [u32],
+) {
+    let i: usize = global_linear_id();
+    if weight == Weight::Times(0) {
+        return;
+    }
+    out[i] = map((x[i] + x[0]).weighed(weight));
+}
+
+/// Adds `amount` to each element.
+///
+/// # Errors
+/// If the launch fails.
+pub fn raise(y: &mut Buffer<u32>, amount: u32) -> gpu::Result<()> {
+    launch!(y.device(), y.len(), |i| y[i] += amount)
+}
+
+/// The function that adds `amount`.
+#[must_use]
+pub fn adding(amount: u32) -> impl DeviceFn<(u32,), u32> {
+    device_fn!(|n: u32| n + amount)
+}

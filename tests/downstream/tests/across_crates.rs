@@ -1,0 +1,29 @@
+//! Device code from another crate.
+
+use gpu::prelude::*;
+use lanefold_downstream::{adding, norms, raise, square as squared, Norm, Vector, Weight};
+
+#[derive(Clone, Copy, DeviceType)]
+struct Side(u32);
+
+#[device]
+impl Norm for Side {
+    fn norm(&self) -> u32 {
+        squared(self.0)
+    }
+}
+
+#[test]
+fn kernels_functions_and_traits_cross_crates() -> gpu::Result<()> {
+    let device = Device::open("checker")?;
+    let x = device.upload(&[Vector { parts: [1, 0] }, Vector { parts: [2, 4] }])?;
+    let mut y = device.zeros(2)?;
+    device.launch(2, norms(&x, Weight::Times(2), adding(1), &mut y))?;
+    raise(&mut y, 1)?;
+    assert_eq!(y.to_vec()?, [10, 52]);
+    launch!(device, 2, |i| {
+        y[i] = Side(y[i]).weighed(Weight::Plain) + x[i].parts().max().unwrap_or(0);
+    })?;
+    assert_eq!(y.to_vec()?, [101, 2708]);
+    Ok(())
+}
