@@ -81,7 +81,7 @@ impl Case {
                 |k: usize| case.offset[k] as usize..(case.offset[k] + case.extent[k]) as usize;
             let range = NdRange::new(std::array::from_fn::<_, N, _>(span));
             let group: [usize; N] = std::array::from_fn(|k| case.group[k] as usize);
-            if case.collectives || case.seed % 3 == 0 {
+            if case.collectives || case.seed.is_multiple_of(3) {
                 range.group(group)
             } else {
                 range
@@ -195,7 +195,7 @@ impl Case {
 }
 
 /// Runs a launch that must have no hazard, and gives its failures.
-pub fn run(kernel: &Function, mut launch: Launch) -> anyhow::Result<Vec<String>> {
+pub fn run(kernel: &Function, launch: Launch) -> anyhow::Result<Vec<String>> {
     let outcome = interpret::run(kernel, launch)?;
     if let Some(hazard) = outcome.hazard {
         return Err(hazard.into());

@@ -25,7 +25,8 @@ fn cases(count: usize, size: usize, collectives: bool) -> impl Iterator<Item = C
 
 #[test]
 fn each_general_pass_keeps_the_meaning() {
-    let steps: [(&str, fn(&mut Function)); 8] = [
+    type Step = fn(&mut Function);
+    let steps: [(&str, Step); 8] = [
         ("promote", passes::promote),
         ("simplify", passes::simplify),
         ("unroll", |kernel| {

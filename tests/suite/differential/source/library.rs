@@ -1,5 +1,8 @@
 //! The types and helpers that generated functions use.
 
+// Which of them are used depends on the seeds.
+#![allow(dead_code)]
+
 use lanefold::prelude::*;
 
 #[derive(Clone, Copy, DeviceType, PartialEq)]

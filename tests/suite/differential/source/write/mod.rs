@@ -91,7 +91,7 @@ fn batches(list: &str, seeds: Range<u64>, size: usize, collectives: bool) -> Str
             "struct {name};\n#[device] impl Batch for {name} {{ fn call(n: usize, a: u64, b: u64, \
              c: u64, x: f64, h: &mut u64) {{ match n {{ {arms}_ => {{}} }} }} }}\n\n"
         );
-        let local = batch[0] / size as u64 % 2 == 0;
+        let local = (batch[0] / size as u64).is_multiple_of(2);
         entries += &format!(
             " Entry::{runner}::<{name}, {local}>({}, {}),\n",
             batch[0],
