@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use lanefold_ir::Location;
-use lanefold_ir::launch::{COARSENING, Work};
+use lanefold_ir::launch::{COARSENING, Rows, Work};
 
 use crate::plan::Details;
 use crate::shape::product;
@@ -132,14 +132,15 @@ impl Details {
                 let native: String = subgroups.map(native).unwrap_or_default();
                 format!("1 item for each lane of a 1-d hardware group{native}")
             }
-            Work::Loops { screened } => {
-                let checks: &str = if *screened {
-                    ", with its checks ahead of its work"
-                } else {
-                    ""
+            Work::Loops(rows) => {
+                let rows: &str = match rows {
+                    Rows::Plain => "",
+                    Rows::Screened => ", with its checks ahead of its work",
+                    Rows::Overlapped => ", ending each row on a whole vector",
+                    Rows::Short(_) => ", with the length of a row compiled in",
                 };
                 let tile: Dims = self.by_index(&self.tiling.tile);
-                format!("each hardware item loops over a tile of {tile:?}{checks}")
+                format!("each hardware item loops over a tile of {tile:?}{rows}")
             }
             Work::Strided => format!("{several}, a group's width apart"),
             Work::Neighbours { dimension, wide } => {

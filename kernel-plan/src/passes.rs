@@ -24,6 +24,8 @@ pub enum Pass {
     Loops,
     /// In those loops, evaluate the checks that stay ahead of the work.
     Screen,
+    /// In those loops, overlap the end of a row, or compile a short one's length in.
+    Rows,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
     /// Join accesses to neighbouring elements.
@@ -34,7 +36,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -43,6 +45,7 @@ impl Pass {
         Self::Split,
         Self::Loops,
         Self::Screen,
+        Self::Rows,
         Self::Coarsen,
         Self::Widen,
         Self::Narrow,

@@ -191,9 +191,7 @@ impl Planner {
             };
             tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
         }
-        if proved.can_screen {
-            chooser.screen(&mut tiling);
-        }
+        chooser.choose_rows(&mut tiling, proved);
         let launch: Launch<'_> = Launch {
             context,
             setup: chooser.setup,

@@ -88,6 +88,7 @@ impl Specialised {
         });
         Ok(self.proved.push_mut(Proved {
             can_coarsen: launch::can_coarsen(&function),
+            can_overlap: launch::can_overlap(&function),
             can_screen: launch::can_screen(&function),
             function,
             proof,
@@ -159,6 +160,7 @@ pub(crate) struct Proved {
     pub verdicts: Arc<Verdicts>,
     pub can_coarsen: bool,
     pub can_screen: bool,
+    pub can_overlap: bool,
     /// A refusal is kept too, since tuning tries sizes that are too large for each new range.
     variants: FxHashMap<Recipe, Result<Arc<Variant>, PlanError>>,
 }

@@ -1,6 +1,6 @@
 //! The choices for one launch: its mapping, its group size, and what a hardware item does.
 
-use lanefold_ir::launch::{COARSENING, Spread, Work};
+use lanefold_ir::launch::{COARSENING, Rows, Spread, Work};
 use smallvec::smallvec;
 
 use crate::coarsen::Accesses;
@@ -9,7 +9,8 @@ use crate::cover::Region;
 use crate::groups::Setup;
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::{Dims, Mapping, Pass, Shape, tune};
+use crate::stages::Proved;
+use crate::{Dims, Mapping, Pass, Passes, Shape, tune};
 
 /// The items in a tuned hardware group.
 pub(crate) const GROUP: u64 = 256;
@@ -24,6 +25,9 @@ const TILES_PER_CORE: u64 = 8;
 
 /// The shortest row that vectorises well enough to repay screening.
 const SCREENED_ROW: u64 = 32;
+/// The lengths of row that are compiled in, and the fewest items for which they are.
+const SHORT_ROWS: std::ops::RangeInclusive<u64> = 2..=4;
+const SHORT_ROWS_LAUNCH: u64 = 1 << 18;
 
 /// What decided the mapping.
 #[derive(Clone, Copy, Debug)]
@@ -125,12 +129,26 @@ impl Chooser<'_> {
         }
     }
 
-    /// Screens the rows of a kernel that allows it, if they are long and many enough to gain.
-    pub fn screen(&self, tiling: &mut Tiling) {
-        if let Work::Loops { screened } = &mut tiling.work {
-            *screened = self.context.passes.has(Pass::Screen)
-                && self.context.is_filled_by(self.shape.items)
-                && tiling.tile[0] >= SCREENED_ROW;
+    /// Chooses how a tiling that loops runs its rows.
+    pub fn choose_rows(&self, tiling: &mut Tiling, kernel: &Proved) {
+        let Work::Loops(rows) = &mut tiling.work else {
+            return;
+        };
+        let (extents, passes): (&[u64], Passes) = (&tiling.dimensions.extents, self.context.passes);
+        let large: bool = self.context.is_filled_by(self.shape.items);
+        // Each length is another module, which only a very large launch with no merging gets.
+        let short: bool = SHORT_ROWS.contains(&extents[0])
+            && tiling.tile[0] == extents[0]
+            && extents.len() == self.shape.rank()
+            && self.shape.items >= SHORT_ROWS_LAUNCH;
+        let cheap: bool = self.context.facts.light && kernel.can_overlap && extents.len() > 1;
+        if passes.has(Pass::Screen) && kernel.can_screen && large && tiling.tile[0] >= SCREENED_ROW
+        {
+            *rows = Rows::Screened;
+        } else if passes.has(Pass::Rows) && short {
+            *rows = Rows::Short(extents[0] as u8);
+        } else if passes.has(Pass::Rows) && cheap {
+            *rows = Rows::Overlapped;
         }
     }
 
@@ -186,7 +204,7 @@ impl Chooser<'_> {
             true => tiling.group.clone(),
             false => tune::loops(extents, items, extents.len()),
         };
-        tiling.work = Work::Loops { screened: false };
+        tiling.work = Work::Loops(Rows::Plain);
     }
 
     fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>) {
@@ -236,7 +254,7 @@ impl Chooser<'_> {
 impl Tiling {
     /// Whether each tile runs as loops.
     pub fn loops(&self) -> bool {
-        matches!(self.work, Work::Loops { .. })
+        matches!(self.work, Work::Loops(_))
     }
 
     /// How many items lie along each tiled dimension.

@@ -2,7 +2,7 @@
 
 use super::ids::{Ids, Place};
 use super::loops::{self, Bodies};
-use super::{Input, Layout, Spread, Work, coarsen};
+use super::{Input, Layout, Rows, Spread, Work, coarsen};
 use crate::hardware::Builtin;
 use crate::report::{self, TooManyArguments};
 use crate::{
@@ -20,7 +20,7 @@ pub fn expand(
 ) -> Result<Vec<Input>, TooManyArguments> {
     let copied: bool = matches!(
         layout.work,
-        Work::Strided | Work::Neighbours { .. } | Work::Loops { screened: true }
+        Work::Strided | Work::Neighbours { .. } | Work::Loops(Rows::Screened)
     );
     let unlowered: Option<Block> = copied.then(|| function.body.clone());
     report::lower(function)?;
@@ -33,7 +33,7 @@ pub fn expand(
     let b: &mut Builder<'_> = &mut builder;
     let tile: Values = ids.tile(b);
     let exit: Exit = match (&layout.work, unlowered) {
-        (Work::Loops { .. }, unlowered) => {
+        (Work::Loops(_), unlowered) => {
             let checked: Block = body;
             loops::expand(b, &mut ids, tile, Bodies { checked, unlowered });
             Exit::Return

@@ -242,7 +242,7 @@ impl Ids<'_> {
         for (dimension, &tile) in place.tile.iter().enumerate() {
             let axis: Axis = Axis::Index(self.layout.axes[dimension]);
             let mut along: Value = self.range(b, Input::Range(Id::LocalRange(axis)));
-            if self.layout.masked || matches!(self.layout.work, Work::Loops { .. }) {
+            if self.layout.masked || matches!(self.layout.work, Work::Loops(_)) {
                 let before: Value = b.binary(BinaryOp::Mul, tile, along);
                 let extent: Value = self.extent(b, dimension);
                 let left: Value = b.binary(BinaryOp::Sub, extent, before);

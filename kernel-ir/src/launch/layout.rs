@@ -53,10 +53,7 @@ pub enum Work {
         padded: bool,
     },
     /// A whole tile, in loops.
-    Loops {
-        /// Whether checks are evaluated in loops of their own, ahead of the work.
-        screened: bool,
-    },
+    Loops(Rows),
     /// [`COARSENING`](super::COARSENING) items along x, each a hardware group's width from the last.
     Strided,
     /// That many neighbours along one dimension.
@@ -66,6 +63,19 @@ pub enum Work {
         /// The loads and stores that become wide, numbered among those outside any block.
         wide: SmallVec<[u16; 8]>,
     },
+}
+
+/// How [`Work::Loops`] runs along the fastest dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rows {
+    /// In one loop.
+    Plain,
+    /// With checks evaluated in loops of their own, ahead of the work.
+    Screened,
+    /// In whole vectors, the last of which overlaps those before it.
+    Overlapped,
+    /// In a loop of this constant length, which is the dimension's.
+    Short(u8),
 }
 
 impl Layout {

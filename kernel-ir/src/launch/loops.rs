@@ -3,12 +3,15 @@
 //! A check that stays is a branch in the innermost loop, and no compiler vectorises past it. So a
 //! row may be *screened*, a stretch at a time: one loop only evaluates the checks, and if all hold a
 //! second runs the kernel without them. Both vectorise. If any fails, the stretch runs checked.
+//!
+//! A compiler finishes a vector loop with narrower steps, which for rows of a hundred items take as
+//! long as the rest. So where an item may run twice, the row's end is *overlapped* by whole vectors.
 
 use rustc_hash::FxHashMap;
 
-use super::Input;
 use super::expand::item;
 use super::ids::{Ids, Place};
+use super::{Input, Rows, Work};
 use crate::hardware::Builtin;
 use crate::{
     BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space,
@@ -23,6 +26,26 @@ const MAX_SCREENS: usize = 3;
 
 /// The longest kernel that is worth its copies.
 const MAX_SIZE: usize = 400;
+
+/// The items in a turn of a vector loop, which compilers unroll four times.
+const VECTORS: u64 = 32;
+
+/// The fewest items past the last whole turn for which another whole turn is the faster.
+const LONG_TAIL: u64 = 12;
+
+/// The longest kernel whose items are cheap enough to run twice.
+const MAX_REPEATED: usize = 150;
+
+/// Whether the kernel is sure to vectorise, and running an item again changes nothing.
+pub fn can_overlap(function: &Function) -> bool {
+    let suits = |inst: &Inst| match inst.op {
+        Op::Load { memory, .. } => function[memory].space.is_read_only(),
+        Op::Store { .. } => true,
+        Op::Binary(BinaryOp::Div | BinaryOp::Rem, a, _) => function.ty(a).is_float(),
+        ref op => op.is_pure(),
+    };
+    function.body.insts.len() <= MAX_REPEATED && function.body.insts.iter().all(suits)
+}
 
 /// Whether the kernel has checks, and all of them can be evaluated ahead of its effects.
 pub fn can_screen(function: &Function) -> bool {
@@ -99,11 +122,18 @@ pub(super) fn expand(b: &mut Builder<'_>, ids: &mut Ids<'_>, tile: Values, bodie
 
 /// Loops over the tile along `dimension` and all faster ones.
 fn nest(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, dimension: usize, bodies: Bodies) {
-    let size: Value = ids.input(b, Input::Tile(dimension));
-    let extent: Value = ids.extent(b, dimension);
-    let first: Value = b.binary(BinaryOp::Mul, place.tile[dimension], size);
-    let full: Value = b.binary(BinaryOp::Add, first, size);
-    let end: Value = b.binary(BinaryOp::Min, full, extent);
+    let [first, end]: [Value; 2] = match (dimension, &ids.layout.work) {
+        (0, &Work::Loops(Rows::Short(len))) => {
+            [0, len.into()].map(|bound: u64| b.constant(ids.layout.index, bound))
+        }
+        _ => {
+            let size: Value = ids.input(b, Input::Tile(dimension));
+            let extent: Value = ids.extent(b, dimension);
+            let first: Value = b.binary(BinaryOp::Mul, place.tile[dimension], size);
+            let full: Value = b.binary(BinaryOp::Add, first, size);
+            [first, b.binary(BinaryOp::Min, full, extent)]
+        }
+    };
     let row: Row<'_> = Row {
         place,
         dimension,
@@ -111,6 +141,9 @@ fn nest(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, dimension: usize,
         span: [first, end],
     };
     match (dimension, &bodies.unlowered) {
+        (0, None) if ids.layout.work == Work::Loops(Rows::Overlapped) => {
+            row.overlapped(b, ids, bodies.checked)
+        }
         (0, None) => row.run(b, ids, bodies.checked),
         (0, Some(unlowered)) => row.screened(b, ids, unlowered, bodies.checked),
         _ => {
@@ -158,6 +191,29 @@ impl Row<'_> {
                 let place: Place = self.at(b, at);
                 item(b, ids, &place, body);
                 Values::new()
+            },
+        );
+    }
+
+    fn overlapped(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, body: Block) {
+        let [first, end]: [Value; 2] = self.span;
+        let len: Value = b.binary(BinaryOp::Sub, end, first);
+        let tail: Value = b.binary_with(BinaryOp::And, len, VECTORS - 1);
+        let long: Value = b.compare_with(CompareOp::Ge, tail, LONG_TAIL);
+        let roomy: Value = b.compare_with(CompareOp::Gt, len, VECTORS);
+        let overlaps: Value = b.binary(BinaryOp::And, long, roomy);
+        let whole: Value = b.binary(BinaryOp::Sub, end, tail);
+        let stop: Value = b.select(overlaps, whole, end);
+        b.repeat(
+            &[first, stop],
+            &[],
+            |b: &mut Builder<'_>, label: Label, span: &[Value]| {
+                let span: [Value; 2] = [span[0], span[1]];
+                Row { span, ..self }.run(b, ids, body);
+                let done: Value = b.compare(CompareOp::Eq, span[1], end);
+                b.exit_if(done, Exit::Break(label, Values::new()));
+                let last: Value = b.binary_with(BinaryOp::Sub, end, VECTORS);
+                Exit::Continue(label, Values::from_slice(&[last, end]))
             },
         );
     }

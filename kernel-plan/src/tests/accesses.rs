@@ -1,6 +1,6 @@
 //! Merging, coarsening and widening change no result, whatever the strides.
 
-use lanefold_ir::launch::Work;
+use lanefold_ir::launch::{Rows, Work};
 use lanefold_ir::message::Site;
 use lanefold_ir::{
     Axis, BinaryOp, Builder, CompareOp, Exit, Function, Id, Location, Op, Role, Scalar, Value,
@@ -121,8 +121,8 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
             Work::Neighbours { wide, .. } if wide.is_empty() => "neighbours",
             Work::Neighbours { .. } => "wide",
             Work::Strided => "strided",
-            Work::Loops { screened: false } => "loops",
-            Work::Loops { screened: true } => "screened",
+            Work::Loops(Rows::Screened) => "screened",
+            Work::Loops(_) => "loops",
             _ => "one",
         }));
     }

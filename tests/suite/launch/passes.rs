@@ -69,6 +69,23 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
         },
     )?;
 
+    // Rows of every kind: too short for a vector, with a short tail, and with a long one.
+    for [h, w] in [
+        [150_000, 3],
+        [9, 31],
+        [9, 33],
+        [9, 44],
+        [9, 95],
+        [3, 40_020],
+    ] {
+        let (from, mut to) = (x.view([h, w + 1])?, y.view_mut([h, w + 1])?);
+        device.launch([h, w], scale(2.0, &from, &mut to))?;
+        let inside = |n: usize| n < h * (w + 1) && n % (w + 1) < w;
+        check(&mut y, "rows", &|n| {
+            if inside(n) { 2.0 * values[n] } else { 0.0 }
+        })?;
+    }
+
     device.launch(LEN / 4, reverse_fours(&x, &mut y))?;
     check(&mut y, "fours", &|n| values[n ^ 3])?;
 

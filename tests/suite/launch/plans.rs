@@ -53,11 +53,16 @@ fn divisions(plan: &Plan) -> (usize, usize) {
 fn a_kernel_that_stores_its_ids_folds_and_divides_only_the_groups_z() {
     each_driver(|device| {
         let mut out = device.zeros::<usize>(2 * 5 * 3 * 7 * 9 * 37)?;
-        for plan in [
+        let mut plans = vec![
             device.plan([8, 16, 128, 128], &by_rows::<4>(&mut out))?,
             device.plan([1536, 8, 8, 8], &by_rows::<4>(&mut out))?,
-            device.plan([2, 5, 3, 7, 9], &by_rows::<5>(&mut out))?,
-        ] {
+        ];
+        let small = device.plan([2, 5, 3, 7, 9], &by_rows::<5>(&mut out))?;
+        match device.info().kind {
+            DeviceKind::Gpu => assert_eq!(small.mapping(), Mapping::Linear, "{small}"),
+            _ => plans.push(small),
+        }
+        for plan in plans {
             assert_eq!(plan.mapping(), Mapping::Folded, "{plan}");
             assert!(
                 matches!(divisions(&plan), (1.., 0)),
