@@ -80,7 +80,7 @@ pub fn expected<T: Float>(operands: [T; 3]) -> [f64; COUNT] {
         let exact = (entry.exact)(wide);
         if entry.bound == 0.0 {
             on_host[i].to_f64()
-        } else if special || in_f64[i] == 0.0 || exact == 0.0 {
+        } else if special || in_f64[i] == 0.0 || exact == 0.0 || exact.is_nan() {
             in_f64[i]
         } else {
             exact
