@@ -1,6 +1,6 @@
 //! The process's one Vulkan instance, which lives until exit, and its validation layer.
 
-use std::ffi::{CStr, OsString, c_void};
+use std::ffi::{CStr, c_void};
 
 use ash::{Entry, ext, vk};
 
@@ -13,9 +13,10 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 pub(super) fn create() -> Result<&'static ash::Instance, String> {
     // SAFETY: the library is the system's Vulkan loader, or the one that the user names.
     let loaded: Result<Entry, ash::LoadingError> = unsafe {
-        let chosen: Option<Entry> = setting("LANEFOLD_VULKAN_LOADER")
-            .and_then(|path: OsString| Entry::load_from(path).ok());
-        chosen.map_or_else(|| Entry::load(), Ok)
+        match setting("LANEFOLD_VULKAN_LOADER") {
+            Some(path) => Entry::load_from(path),
+            None => Entry::load(),
+        }
     };
     let entry: &Entry = match loaded {
         Ok(entry) => Box::leak(Box::new(entry)),

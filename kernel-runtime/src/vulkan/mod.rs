@@ -9,7 +9,7 @@ mod staging;
 mod stream;
 
 use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -21,6 +21,7 @@ pub(crate) use probe::survey;
 
 use crate::backend::{Block, Driver, Fault, Memory, Place, Program, items};
 use crate::cache::DiskCache;
+use crate::device::lock;
 use clock::Clock;
 use heap::Heap;
 use pipelines::Pipelines;
@@ -35,8 +36,18 @@ const SPILL_BYTES: usize = 64 << 10;
 /// The most bytes in one fill or copy, since some drivers count them in 32 bits.
 const LARGEST_TRANSFER: u64 = 1 << 30;
 
+/// Held while a device is made or destroyed, which some drivers cannot do on two threads at once.
+static LIFECYCLE: Mutex<()> = Mutex::new(());
+
 /// A logical device. Everything made from it holds it, so it is destroyed last.
 struct Logical(ash::Device);
+
+impl Logical {
+    fn new(physical: &Physical) -> Result<Self, Fault> {
+        let _alone: MutexGuard<'_, ()> = lock(&LIFECYCLE);
+        physical.create_device().map(Self)
+    }
+}
 
 impl std::ops::Deref for Logical {
     type Target = ash::Device;
@@ -48,6 +59,7 @@ impl std::ops::Deref for Logical {
 
 impl Drop for Logical {
     fn drop(&mut self) {
+        let _alone: MutexGuard<'_, ()> = lock(&LIFECYCLE);
         // SAFETY: all its objects are gone.
         unsafe { self.0.destroy_device(None) };
     }
@@ -89,7 +101,7 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
 
 impl Vulkan {
     fn open(physical: Physical) -> Result<Self, Fault> {
-        let device: Arc<Logical> = Arc::new(Logical(physical.create_device()?));
+        let device: Arc<Logical> = Arc::new(Logical::new(&physical)?);
         let mut heap: Heap = Heap::new(&device, &physical)?;
         let mut vulkan: Self = Self {
             stream: Stream::new(&device, physical.family)?,

@@ -124,6 +124,21 @@ fn with_no_driver_best_is_the_checker_and_says_so_once() {
 }
 
 #[test]
+fn a_loader_that_cannot_be_opened_is_named() {
+    in_child(
+        "named",
+        &[("LANEFOLD_VULKAN_LOADER", "libno-such-loader.so")],
+        || {
+            assert_error(
+                Device::open("vulkan"),
+                &["vulkan: no loader", "libno-such-loader.so"],
+            );
+            Ok(())
+        },
+    );
+}
+
+#[test]
 fn a_broken_driver_entry_does_not_hide_a_good_one() {
     let folder = tempfile::tempdir().unwrap();
     let installed = env::var("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".into());
