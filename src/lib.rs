@@ -27,7 +27,11 @@
 // So that the macros' output means the same inside this crate.
 extern crate self as lanefold;
 
-pub use lanefold_runtime::{DeviceFeatures, DeviceLimits, Error, KernelFailure, Result, Workaround};
+pub mod algo;
+
+pub use lanefold_runtime::{
+    DeviceFeatures, DeviceLimits, Error, KernelFailure, Result, Workaround,
+};
 pub use prelude::*;
 
 /// The names that most programs use.

@@ -1,6 +1,7 @@
 //! The suite that runs on every device. It is one binary, because a driver's first build in a
 //! process takes seconds.
 
+mod algo;
 mod backends;
 mod checker;
 mod differential;

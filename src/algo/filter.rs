@@ -1,0 +1,77 @@
+//! Filtering: count what each tile keeps, scan the counts, then copy.
+
+use super::inclusive_scan;
+use super::runs::{Tiling, fold_tile, for_each_index};
+use super::scan::before_run;
+use crate::Result;
+use crate::prelude::*;
+
+const RUN: usize = 4;
+
+/// A new buffer with the elements of `x` that pass `predicate`, in order.
+///
+/// It waits for the device, to learn the length. `predicate` runs more than once for each element.
+pub fn filter<T: DeviceType>(
+    x: &impl AsSlice<T>,
+    predicate: impl DeviceFn<(T,), bool>,
+) -> Result<Buffer<T>> {
+    let device: &Device = x.device();
+    let tiling: Tiling = Tiling::new::<usize>(device, RUN);
+    let (range, tiles): (NdRange, usize) = (tiling.range(x.len()), tiling.tiles(x.len()));
+    let (mut counts, mut ends): (Buffer<usize>, Buffer<usize>) =
+        (device.zeros(tiles)?, device.zeros(tiles)?);
+    device.launch(range, count_tiles(tiling.run, x, predicate, &mut counts))?;
+    inclusive_scan(&counts, &mut ends, device_fn!(|a: usize, b: usize| a + b))?;
+    let len: usize = ends
+        .slice(tiles.saturating_sub(1)..)?
+        .to_vec()?
+        .pop()
+        .unwrap_or(0);
+    let mut kept: Buffer<T> = device.zeros(len)?;
+    device.launch(
+        range,
+        keep_tiles(tiling.run, x, predicate, &ends, &mut kept),
+    )?;
+    Ok(kept)
+}
+
+#[kernel]
+fn count_tiles<T: DeviceType>(
+    #[specialize] run: usize,
+    x: &[T],
+    predicate: impl Fn(T) -> bool,
+    counts: &mut [usize],
+) {
+    fold_tile(
+        run,
+        x.len(),
+        |i: usize| predicate(x[i]) as usize,
+        |a: usize, b: usize| a + b,
+        counts,
+    );
+}
+
+#[kernel]
+fn keep_tiles<T: DeviceType>(
+    #[specialize] run: usize,
+    x: &[T],
+    predicate: impl Fn(T) -> bool,
+    ends: &[usize],
+    kept: &mut [T],
+) {
+    let tile: usize = group_linear_id();
+    let in_tile: u32 = before_run(
+        run,
+        x.len(),
+        0,
+        |i: usize| predicate(x[i]) as u32,
+        |a: u32, b: u32| a + b,
+    );
+    let mut next: usize = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
+    for_each_index(run, x.len(), |i: usize| {
+        if predicate(x[i]) {
+            kept[next] = x[i];
+            next += 1;
+        }
+    });
+}

@@ -1,0 +1,139 @@
+//! The product on a GPU: a group stages slabs of both operands in shared memory, and fetches the
+//! next slab while it multiplies the last.
+
+use std::array::from_fn;
+use std::ops::{Add, Mul};
+
+use super::padded;
+use crate::Result;
+use crate::algo::GROUP;
+use crate::ops::{DeviceAdd, DeviceMul};
+use crate::prelude::*;
+
+/// The side of a group's square of the result.
+const SIDE: usize = 128;
+/// How far a slab reaches along the sum.
+const DEPTH: usize = 8;
+/// The side of an item's block, which is four quarters, half a square apart.
+const BLOCK: usize = 8;
+/// What each item fetches of a slab.
+const SHARE: usize = SIDE * DEPTH / GROUP;
+
+/// Four spare columns spread the stores over the banks, and keep rows aligned for wide loads.
+type Slab<T> = [[T; SIDE + 4]; DEPTH];
+
+pub(super) const fn shared_bytes<T>() -> usize {
+    4 * size_of::<Slab<T>>()
+}
+
+pub(super) fn multiply<T>(
+    a: BufferView<'_, T, 2>,
+    b: BufferView<'_, T, 2>,
+    mut c: BufferViewMut<'_, T, 2>,
+) -> Result<()>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+{
+    let runs_deep = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
+    let range: NdRange = NdRange::groups(
+        c.shape().map(|extent: usize| extent.div_ceil(SIDE)),
+        [1, GROUP],
+    );
+    a.device().launch(
+        range,
+        squares(&a, runs_deep(a), &b, runs_deep(b), T::default(), &mut c),
+    )
+}
+
+/// The place in a slab, across and then deep, of part of this item's share. Shares run along memory.
+#[device]
+fn place(runs_deep: bool, part: usize) -> (usize, usize) {
+    let item: usize = local_linear_id();
+    if runs_deep {
+        (
+            item / (DEPTH / SHARE),
+            item % (DEPTH / SHARE) * SHARE + part,
+        )
+    } else {
+        (item % (SIDE / SHARE) * SHARE + part, item / (SIDE / SHARE))
+    }
+}
+
+#[device]
+fn fetch<T: DeviceType>(
+    operand: &View<T, 2>,
+    runs_deep: bool,
+    start: usize,
+    step: usize,
+    zero: T,
+) -> [T; SHARE] {
+    from_fn(|part: usize| {
+        let (i, k): (usize, usize) = place(runs_deep, part);
+        padded(operand, start + i, step * DEPTH + k, zero)
+    })
+}
+
+#[device]
+fn stage<T: DeviceType>(slab: &mut Slab<T>, runs_deep: bool, share: [T; SHARE]) {
+    for part in 0..SHARE {
+        let (i, k): (usize, usize) = place(runs_deep, part);
+        slab[k][i] = share[part];
+    }
+}
+
+/// Where row or column `i` of a block is in its square.
+#[device]
+fn spread(block: usize, i: usize) -> usize {
+    block * 4 + i % 4 + i / 4 * (SIDE / 2)
+}
+
+#[kernel(fast_math)]
+fn squares<T>(
+    a: &View<T, 2>,
+    #[specialize] a_runs_deep: bool,
+    b: &View<T, 2>,
+    #[specialize] b_runs_deep: bool,
+    zero: T,
+    c: &mut View<T, 2>,
+) where
+    T: DeviceType + Add<Output = T> + Mul<Output = T>,
+{
+    let [down, across]: [usize; 2] = group_id();
+    let (top, left): (usize, usize) = (down * SIDE, across * SIDE);
+    // 32 neighbouring items cover 4 by 8 blocks, and so read few distinct elements.
+    let item: usize = local_linear_id();
+    let (y, x): (usize, usize) = (item / 64 * 4 + item % 32 / 8, item / 32 % 2 * 8 + item % 8);
+    let a_slabs: &mut [Slab<T>; 2] = shared();
+    let b_slabs: &mut [Slab<T>; 2] = shared();
+    let steps: usize = a.shape()[1].div_ceil(DEPTH);
+
+    let mut sums: [[T; BLOCK]; BLOCK] = [[zero; BLOCK]; BLOCK];
+    let mut a_share: [T; SHARE] = fetch(a, a_runs_deep, top, 0, zero);
+    let mut b_share: [T; SHARE] = fetch(b, b_runs_deep, left, 0, zero);
+    for step in 0..steps {
+        stage(&mut a_slabs[step % 2], a_runs_deep, a_share);
+        stage(&mut b_slabs[step % 2], b_runs_deep, b_share);
+        barrier();
+        let next: usize = (step + 1).min(steps - 1);
+        a_share = fetch(a, a_runs_deep, top, next, zero);
+        b_share = fetch(b, b_runs_deep, left, next, zero);
+        for k in 0..DEPTH {
+            let a: [T; BLOCK] = from_fn(|i: usize| a_slabs[step % 2][k][spread(y, i)]);
+            let b: [T; BLOCK] = from_fn(|j: usize| b_slabs[step % 2][k][spread(x, j)]);
+            for i in 0..BLOCK {
+                for j in 0..BLOCK {
+                    sums[i][j] = sums[i][j] + a[i] * b[j];
+                }
+            }
+        }
+    }
+    let [m, n]: [usize; 2] = c.shape();
+    for i in 0..BLOCK {
+        for j in 0..BLOCK {
+            let (row, column): (usize, usize) = (top + spread(y, i), left + spread(x, j));
+            if row < m && column < n {
+                c[[row, column]] = sums[i][j];
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The product on a CPU: pack both operands into panels, so that an item reads straight through them.
+
+use std::ops::{Add, Mul};
+
+use super::padded;
+use crate::Result;
+use crate::ops::{DeviceAdd, DeviceMul};
+use crate::prelude::*;
+
+/// An item's block. In `f32` it fills twelve of the sixteen AVX2 registers.
+const ROWS: usize = 6;
+const COLUMNS: usize = 16;
+
+pub(super) fn multiply<T>(
+    a: BufferView<'_, T, 2>,
+    b: BufferView<'_, T, 2>,
+    mut c: BufferViewMut<'_, T, 2>,
+) -> Result<()>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+{
+    let (a_panels, b_panels): (Buffer<[T; ROWS]>, Buffer<[T; COLUMNS]>) = (packed(a)?, packed(b)?);
+    let [m, n]: [usize; 2] = c.shape();
+    // Consecutive items share the wider panel, which stays in the cache.
+    let range: NdRange = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, 1]);
+    a.device().launch(
+        range,
+        blocks(&a_panels, &b_panels, a.shape()[1], T::default(), &mut c),
+    )
+}
+
+fn packed<T: DeviceType + Default, const N: usize>(
+    operand: BufferView<'_, T, 2>,
+) -> Result<Buffer<[T; N]>> {
+    let [extent, depth]: [usize; 2] = operand.shape();
+    let mut panels: Buffer<[T; N]> = operand.device().zeros(extent.div_ceil(N) * depth)?;
+    operand.device().launch(
+        [extent.div_ceil(N), depth],
+        pack(&operand, T::default(), &mut panels),
+    )?;
+    Ok(panels)
+}
+
+#[kernel]
+fn pack<T: DeviceType, const N: usize>(operand: &View<T, 2>, zero: T, panels: &mut [[T; N]]) {
+    let [panel, k]: [usize; 2] = global_id();
+    panels[global_linear_id()] =
+        std::array::from_fn(|i: usize| padded(operand, panel * N + i, k, zero));
+}
+
+#[kernel(fast_math)]
+fn blocks<T>(a: &[[T; ROWS]], b: &[[T; COLUMNS]], depth: usize, zero: T, c: &mut View<T, 2>)
+where
+    T: DeviceType + Add<Output = T> + Mul<Output = T>,
+{
+    let [across, down]: [usize; 2] = global_id();
+    let mut sums: [[T; COLUMNS]; ROWS] = [[zero; COLUMNS]; ROWS];
+    for k in 0..depth {
+        let (a, b): ([T; ROWS], [T; COLUMNS]) = (a[down * depth + k], b[across * depth + k]);
+        for i in 0..ROWS {
+            for j in 0..COLUMNS {
+                sums[i][j] = sums[i][j] + a[i] * b[j];
+            }
+        }
+    }
+    // The block goes out through an array with variable indices. Its straight stores are what
+    // lets a driver find the vectors above.
+    let block: [[T; COLUMNS]; ROWS] = sums;
+    let [m, n]: [usize; 2] = c.shape();
+    for i in 0..ROWS.min(m - down * ROWS) {
+        for j in 0..COLUMNS.min(n - across * COLUMNS) {
+            c[[down * ROWS + i, across * COLUMNS + j]] = block[i][j];
+        }
+    }
+}

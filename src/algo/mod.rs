@@ -1,0 +1,66 @@
+//! Parallel algorithms over device memory, for any length and element type.
+//!
+//! They are ordinary kernels, written with the public API. Those that return a value or a buffer
+//! wait for the device; the rest only queue work. An operator must be associative and need not
+//! commute. How it is grouped is unspecified, but the same on each run on one device, so a float
+//! sum always gives the same bits there. No group ever waits for another.
+//!
+//! ```
+//! use lanefold::{algo, prelude::*};
+//!
+//! let device = Device::best()?;
+//! let mut x = device.upload(&[3u32, 1, 4, 1, 5])?;
+//! assert_eq!(algo::sum(&x)?, 14);
+//! assert_eq!(algo::reduce(&x, 0, device_fn!(|a: u32, b: u32| a.max(b)))?, 5);
+//! algo::sort(&mut x)?;
+//! assert_eq!(algo::filter(&x, device_fn!(|v: u32| v != 4))?.to_vec()?, [1, 1, 3, 5]);
+//! # Ok::<(), lanefold::Error>(())
+//! ```
+
+mod filter;
+mod matmul;
+mod reduce;
+mod runs;
+mod scan;
+mod sort;
+mod transpose;
+
+pub use filter::filter;
+pub use matmul::matmul;
+pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into, sum, sum_into};
+pub use scan::{exclusive_scan, inclusive_scan};
+pub use sort::{SortKey, sort, sort_by_key};
+pub use transpose::transpose;
+
+use crate::prelude::*;
+use crate::{Error, Result};
+
+/// The items of a group that works together.
+const GROUP: usize = 256;
+
+/// Whether a tile of work should go to a group that shares `shared_bytes`, or to one item.
+///
+/// An OpenCL CPU driver runs a group on one core, which is quickest at one long loop.
+fn cooperates(device: &Device, shared_bytes: usize) -> bool {
+    let info: &DeviceInfo = device.info();
+    (info.backend, info.kind) != (Backend::OpenCl, DeviceKind::Cpu)
+        && info.limits.group_items >= GROUP
+        && info.limits.shared_bytes >= shared_bytes
+}
+
+fn expect_len(expected: usize, found: usize) -> Result<()> {
+    match expected == found {
+        true => Ok(()),
+        false => Err(Error::LengthMismatch { expected, found }),
+    }
+}
+
+fn expect_shape(expected: [usize; 2], found: [usize; 2]) -> Result<()> {
+    match expected == found {
+        true => Ok(()),
+        false => Err(Error::ShapeMismatch {
+            expected: expected.into(),
+            found: found.into(),
+        }),
+    }
+}

@@ -1,0 +1,179 @@
+//! Reductions: the total of each tile, then of each tile of those, until one tile is left.
+
+use std::ops::{Add, Mul};
+
+use super::expect_len;
+use super::runs::{Tiling, fold_run, fold_tile, map_tiles};
+use crate::Result;
+use crate::ops::{DeviceAdd, DeviceMul};
+use crate::prelude::*;
+
+const RUN: usize = 16;
+
+/// The sum of `x`, starting from `T::default()`. Integers wrap.
+pub fn sum<T>(x: &impl AsSlice<T>) -> Result<T>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd,
+{
+    returned(x.device(), |out: &mut Buffer<T>| sum_into(x, out))
+}
+
+/// Writes [`sum`] to `out`, of length 1, without waiting.
+pub fn sum_into<T>(x: &impl AsSlice<T>, out: &mut impl AsSliceMut<T>) -> Result<()>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd,
+{
+    reduce_into(x, out, T::default(), device_fn!(|a: T, b: T| a + b))
+}
+
+/// The sum of the products of `x` and `y`, which have one length.
+pub fn dot<T>(x: &impl AsSlice<T>, y: &impl AsSlice<T>) -> Result<T>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+{
+    returned(x.device(), |out: &mut Buffer<T>| dot_into(x, y, out))
+}
+
+/// Writes [`dot`] to `out`, of length 1, without waiting.
+pub fn dot_into<T>(
+    x: &impl AsSlice<T>,
+    y: &impl AsSlice<T>,
+    out: &mut impl AsSliceMut<T>,
+) -> Result<()>
+where
+    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+{
+    expect_len(x.len(), y.len())?;
+    let first = |tiling: Tiling, totals: &mut Buffer<T>| {
+        x.device()
+            .launch(tiling.range(x.len()), dot_tiles(tiling.run, x, y, totals))
+    };
+    in_levels(
+        x.device(),
+        x.len(),
+        first,
+        out,
+        T::default(),
+        device_fn!(|a: T, b: T| a + b),
+    )
+}
+
+/// `identity` and then the elements of `x`, combined by `op` in that order.
+pub fn reduce<T: DeviceType>(
+    x: &impl AsSlice<T>,
+    identity: T,
+    op: impl DeviceFn<(T, T), T>,
+) -> Result<T> {
+    returned(x.device(), |out: &mut Buffer<T>| {
+        reduce_into(x, out, identity, op)
+    })
+}
+
+/// Writes [`reduce`] to `out`, of length 1, without waiting.
+pub fn reduce_into<T: DeviceType>(
+    x: &impl AsSlice<T>,
+    out: &mut impl AsSliceMut<T>,
+    identity: T,
+    op: impl DeviceFn<(T, T), T>,
+) -> Result<()> {
+    map_reduce_into(x, out, unchanged::<T>(), identity, op)
+}
+
+/// [`reduce`] over `map` of each element.
+pub fn map_reduce<T: DeviceType, U: DeviceType>(
+    x: &impl AsSlice<T>,
+    map: impl DeviceFn<(T,), U>,
+    identity: U,
+    op: impl DeviceFn<(U, U), U>,
+) -> Result<U> {
+    returned(x.device(), |out: &mut Buffer<U>| {
+        map_reduce_into(x, out, map, identity, op)
+    })
+}
+
+/// Writes [`map_reduce`] to `out`, of length 1, without waiting.
+pub fn map_reduce_into<T: DeviceType, U: DeviceType>(
+    x: &impl AsSlice<T>,
+    out: &mut impl AsSliceMut<U>,
+    map: impl DeviceFn<(T,), U>,
+    identity: U,
+    op: impl DeviceFn<(U, U), U>,
+) -> Result<()> {
+    let first = |tiling: Tiling, totals: &mut Buffer<U>| {
+        x.device().launch(
+            tiling.range(x.len()),
+            map_tiles(tiling.run, x, map, op, totals),
+        )
+    };
+    in_levels(x.device(), x.len(), first, out, identity, op)
+}
+
+pub(super) fn unchanged<T: DeviceType>() -> impl DeviceFn<(T,), T> {
+    device_fn!(|value: T| value)
+}
+
+fn returned<T: DeviceType>(
+    device: &Device,
+    write: impl FnOnce(&mut Buffer<T>) -> Result<()>,
+) -> Result<T> {
+    let mut out: Buffer<T> = device.zeros(1)?;
+    write(&mut out)?;
+    Ok(out.to_vec()?[0])
+}
+
+/// Reduces `len` elements, whose tiles `first` totals.
+fn in_levels<T: DeviceType>(
+    device: &Device,
+    len: usize,
+    first: impl FnOnce(Tiling, &mut Buffer<T>) -> Result<()>,
+    out: &mut impl AsSliceMut<T>,
+    identity: T,
+    op: impl DeviceFn<(T, T), T>,
+) -> Result<()> {
+    expect_len(1, out.len())?;
+    let tiling: Tiling = Tiling::new::<T>(device, RUN);
+    let mut totals: Buffer<T> = device.zeros(tiling.tiles(len))?;
+    first(tiling, &mut totals)?;
+    if len == 0 {
+        return out.fill(identity);
+    }
+    while tiling.tiles(totals.len()) > 1 {
+        let mut next: Buffer<T> = device.zeros(tiling.tiles(totals.len()))?;
+        let call = map_tiles(tiling.run, &totals, unchanged::<T>(), op, &mut next);
+        device.launch(tiling.range(totals.len()), call)?;
+        totals = next;
+    }
+    device.launch(
+        tiling.range(totals.len()),
+        last_tile(tiling.run, &totals, identity, op, out),
+    )
+}
+
+#[kernel]
+fn dot_tiles<T>(#[specialize] run: usize, x: &[T], y: &[T], totals: &mut [T])
+where
+    T: DeviceType + Add<Output = T> + Mul<Output = T>,
+{
+    fold_tile(
+        run,
+        x.len(),
+        |i: usize| x[i] * y[i],
+        |a: T, b: T| a + b,
+        totals,
+    );
+}
+
+#[kernel]
+fn last_tile<T: DeviceType>(
+    #[specialize] run: usize,
+    x: &[T],
+    identity: T,
+    op: impl Fn(T, T) -> T,
+    out: &mut [T],
+) {
+    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
+    let total: T = work_group().reduce(own, |a: T, b: T| op(a, b));
+    if local_linear_id() == 0 {
+        out[0] = op(identity, total);
+    }
+}

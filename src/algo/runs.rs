@@ -1,0 +1,113 @@
+//! How reductions, scans and filters cut a slice.
+//!
+//! Each item takes a *run* of consecutive elements, and the runs of one group make a *tile*. That
+//! keeps the elements in order at every level, so an operator need not commute.
+
+use super::{GROUP, cooperates};
+use crate::prelude::*;
+
+/// The run of an item that works alone. It is long enough to hide the cost of starting a group.
+const SERIAL_RUN: usize = 8192;
+
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    /// A multiple of 4.
+    pub run: usize,
+    group: usize,
+}
+
+impl Tiling {
+    /// For groups that combine values of type `T`. `run` is the run where they cooperate.
+    pub fn new<T>(device: &Device, run: usize) -> Self {
+        // A collective may keep two values for each item in shared memory.
+        let (run, group): (usize, usize) =
+            match cooperates(device, 2 * GROUP * (size_of::<T>() + 4)) {
+                true => (run, GROUP),
+                false => (SERIAL_RUN, 1),
+            };
+        Self { run, group }
+    }
+
+    pub fn tiles(self, len: usize) -> usize {
+        len.div_ceil(self.run * self.group)
+    }
+
+    /// One item for each run of `len` elements.
+    pub fn range(self, len: usize) -> NdRange {
+        NdRange::new(len.div_ceil(self.run)).group(self.group)
+    }
+}
+
+/// Calls `visit` with each index of this item's run. A whole run has a constant trip count.
+#[device]
+pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize)) {
+    let start: usize = global_linear_id() * run;
+    if start + run <= len {
+        for k in 0..run {
+            visit(start + k);
+        }
+    } else {
+        for i in start..len {
+            visit(i);
+        }
+    }
+}
+
+/// Combines the elements of this item's run.
+#[device]
+pub(super) fn fold_run<T: DeviceType>(
+    run: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> T {
+    let start: usize = global_linear_id() * run;
+    if start + run <= len {
+        // Fours are combined apart from the total, so that a core can overlap them.
+        let four = |i: usize| {
+            op(
+                op(element(i), element(i + 1)),
+                op(element(i + 2), element(i + 3)),
+            )
+        };
+        let mut total: T = four(start);
+        for k in 1..run / 4 {
+            total = op(total, four(start + 4 * k));
+        }
+        total
+    } else {
+        let mut total: T = element(start);
+        for i in start + 1..len {
+            total = op(total, element(i));
+        }
+        total
+    }
+}
+
+/// Stores the combination of this group's tile in `totals`.
+#[device]
+pub(super) fn fold_tile<T: DeviceType>(
+    run: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+    totals: &mut [T],
+) {
+    let own: T = fold_run(run, len, element, |a: T, b: T| op(a, b));
+    let total: T = work_group().reduce(own, op);
+    if local_linear_id() == 0 {
+        totals[group_linear_id()] = total;
+    }
+}
+
+/// The total of each tile of `x`, mapped.
+#[kernel]
+pub(super) fn map_tiles<T: DeviceType, U: DeviceType>(
+    #[specialize] run: usize,
+    x: &[T],
+    map: impl Fn(T) -> U,
+    op: impl Fn(U, U) -> U,
+    totals: &mut [U],
+) {
+    fold_tile(run, x.len(), |i: usize| map(x[i]), op, totals);
+}

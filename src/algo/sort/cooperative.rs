@@ -1,0 +1,126 @@
+//! The passes of the sort, with one group for each tile and one item for each digit.
+//!
+//! A group sorts its tile in shared memory first, so that neighbouring items write neighbouring keys.
+
+use super::{DIGITS, GROUP, SortKey};
+use crate::prelude::*;
+
+/// The keys of one item.
+const KEYS: usize = 16;
+const LANES: usize = 32;
+const SUBGROUPS: usize = GROUP / LANES;
+pub(super) const TILE: usize = GROUP * KEYS;
+
+/// What `scatter` needs, with a little for its collectives.
+pub(super) const fn shared_bytes<K>() -> usize {
+    TILE * (size_of::<K>() + 2) + DIGITS * (4 * SUBGROUPS + 8) + 8 * GROUP
+}
+
+#[kernel(group = [256])]
+pub(super) fn count<K: SortKey>(keys: &[K], shift: u32, counts: &mut [usize]) {
+    let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
+    let own: &[Atomic<u32>; DIGITS] = shared();
+    let key = |k: usize| keys[(tile * TILE + k * GROUP + item).min(keys.len() - 1)];
+    let held: [K; KEYS] = std::array::from_fn(key);
+    for k in 0..KEYS {
+        if tile * TILE + k * GROUP + item < keys.len() {
+            own[held[k].digit(shift) as usize].fetch_add(1, Relaxed);
+        }
+    }
+    barrier();
+    counts[item * group_linear_range() + tile] = own[item].load(Relaxed) as usize;
+}
+
+/// One bit for each lane that calls with the same digit.
+#[device]
+fn peers(digit: u8) -> u32 {
+    let mut peers: u32 = u32::MAX;
+    for bit in 0..8 {
+        let is_set: bool = digit as u32 & (1 << bit) != 0;
+        let set: u32 = subgroup().ballot(is_set).bits() as u32;
+        peers &= if is_set { set } else { !set };
+    }
+    peers
+}
+
+#[kernel(group = [256], subgroup_size = 32)]
+pub(super) fn scatter<K: SortKey, V: DeviceType>(
+    keys: &[K],
+    values: &[V],
+    #[specialize] has_values: bool,
+    shift: u32,
+    starts: &[usize],
+    keys_out: &mut [K],
+    values_out: &mut [V],
+) {
+    let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
+    let len: usize = (keys.len() - tile * TILE).min(TILE);
+    let seen: &mut [[u32; DIGITS]; SUBGROUPS] = shared();
+    let sorted: &mut [K; TILE] = shared();
+    let origins: &mut [u16; TILE] = shared();
+    let moves: &mut [usize; DIGITS] = shared();
+
+    // A subgroup takes consecutive keys, a row at a time. Places past the end sort last.
+    let own: usize = item / LANES;
+    let origin = |k: usize| own * (LANES * KEYS) + k * LANES + item % LANES;
+    let held: [K; KEYS] =
+        std::array::from_fn(|k: usize| keys[(tile * TILE + origin(k)).min(keys.len() - 1)]);
+    let digit = |k: usize| {
+        if origin(k) < len {
+            held[k].digit(shift)
+        } else {
+            u8::MAX
+        }
+    };
+    let start: usize = starts[item * group_linear_range() + tile];
+
+    // Each key's rank among its subgroup's keys of the same digit.
+    let mut ranks: [u32; KEYS] = [0; KEYS];
+    for k in 0..KEYS {
+        let peers: u32 = peers(digit(k));
+        let lower: u32 = peers & ((1 << (item % LANES)) - 1);
+        let earlier: u32 = seen[own][digit(k) as usize];
+        ranks[k] = earlier + lower.count_ones();
+        subgroup().barrier();
+        if lower == 0 {
+            seen[own][digit(k) as usize] = earlier + peers.count_ones();
+        }
+        subgroup().barrier();
+    }
+    barrier();
+
+    // Where each subgroup's keys of this item's digit start in the sorted tile.
+    let mut total: u32 = 0;
+    for other in 0..SUBGROUPS {
+        total += seen[other][item];
+    }
+    let mut place: u32 = work_group().exclusive_scan(total, 0, |a: u32, b: u32| a + b);
+    moves[item] = start.wrapping_sub(place as usize);
+    for other in 0..SUBGROUPS {
+        let count: u32 = seen[other][item];
+        seen[other][item] = place;
+        place += count;
+    }
+    barrier();
+
+    for k in 0..KEYS {
+        let slot: usize = (seen[own][digit(k) as usize] + ranks[k]) as usize % TILE;
+        sorted[slot] = held[k];
+        if has_values {
+            origins[slot] = origin(k) as u16;
+        }
+    }
+    barrier();
+
+    for k in 0..KEYS {
+        let slot: usize = k * GROUP + item;
+        if slot < len {
+            let key: K = sorted[slot];
+            let place: usize = moves[key.digit(shift) as usize].wrapping_add(slot);
+            keys_out[place] = key;
+            if has_values {
+                values_out[place] = values[tile * TILE + origins[slot] as usize];
+            }
+        }
+    }
+}

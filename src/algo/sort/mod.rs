@@ -1,0 +1,90 @@
+//! A radix sort, one byte at a time from the lowest.
+//!
+//! A pass counts the digits of each tile, scans the counts in the order (digit, tile), which gives
+//! where each tile's keys of each digit go, and then moves them there.
+
+mod cooperative;
+mod key;
+mod serial;
+
+pub use key::SortKey;
+
+use super::{GROUP, cooperates, exclusive_scan, expect_len};
+use crate::Result;
+use crate::prelude::*;
+
+const DIGITS: usize = 256;
+
+/// Sorts `keys` in ascending order, floats as `total_cmp` does. It takes as much memory again.
+pub fn sort<K: SortKey>(keys: &mut impl AsSliceMut<K>) -> Result<()> {
+    let mut none: Buffer<u32> = keys.device().zeros(0)?;
+    sort_pairs(keys.as_slice_mut(), none.as_slice_mut())
+}
+
+/// Sorts `keys` as [`sort`] does, and moves each of `values`, of the same length, with its key.
+/// Equal keys keep their order.
+pub fn sort_by_key<K: SortKey, V: DeviceType>(
+    keys: &mut impl AsSliceMut<K>,
+    values: &mut impl AsSliceMut<V>,
+) -> Result<()> {
+    expect_len(keys.len(), values.len())?;
+    sort_pairs(keys.as_slice_mut(), values.as_slice_mut())
+}
+
+/// `values` is empty to sort keys alone.
+fn sort_pairs<K: SortKey, V: DeviceType>(
+    mut keys: BufferSliceMut<'_, K>,
+    mut values: BufferSliceMut<'_, V>,
+) -> Result<()> {
+    let (device, len): (Device, usize) = (keys.device().clone(), keys.len());
+    let together: bool = cooperates(&device, cooperative::shared_bytes::<K>());
+    let tiles: usize = len.div_ceil(if together {
+        cooperative::TILE
+    } else {
+        serial::TILE
+    });
+    let range: NdRange = NdRange::groups(tiles, if together { GROUP } else { 1 });
+    let has_values: bool = !values.is_empty();
+
+    let (mut counts, mut starts): (Buffer<usize>, Buffer<usize>) =
+        (device.zeros(DIGITS * tiles)?, device.zeros(DIGITS * tiles)?);
+    let (mut spare_keys, mut spare_values): (Buffer<K>, Buffer<V>) =
+        (device.zeros(len)?, device.zeros(values.len())?);
+    let mut from: (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) =
+        (keys.as_slice_mut(), values.as_slice_mut());
+    let mut to: (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) =
+        (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
+    for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
+        match together {
+            true => device.launch(range, cooperative::count(&from.0, shift, &mut counts))?,
+            false => device.launch(range, serial::count(&from.0, shift, &mut counts))?,
+        }
+        exclusive_scan(
+            &counts,
+            &mut starts,
+            0,
+            device_fn!(|a: usize, b: usize| a + b),
+        )?;
+        let (keys_out, values_out): &mut (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) = &mut to;
+        match together {
+            true => device.launch(
+                range,
+                cooperative::scatter(
+                    &from.0, &from.1, has_values, shift, &starts, keys_out, values_out,
+                ),
+            )?,
+            false => device.launch(
+                range,
+                serial::scatter(
+                    &from.0, &from.1, has_values, shift, &starts, keys_out, values_out,
+                ),
+            )?,
+        }
+        std::mem::swap(&mut from, &mut to);
+    }
+    if size_of::<K>() % 2 == 1 {
+        to.0.copy_from(&from.0)?;
+        to.1.copy_from(&from.1)?;
+    }
+    Ok(())
+}

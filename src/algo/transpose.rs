@@ -1,0 +1,81 @@
+//! Transposition, a square at a time, so that reads and writes both run along memory.
+
+use super::{cooperates, expect_shape};
+use crate::Result;
+use crate::prelude::*;
+
+/// The side of a group's square.
+const SIDE: usize = 64;
+/// The group's rows. Each item moves one element of every such band.
+const ROWS: usize = 4;
+/// The side of a lone item's square.
+const BLOCK: usize = 64;
+
+/// Sets `b[[j, i]]` to `a[[i, j]]`. The views may have any strides.
+pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T, 2>) -> Result<()> {
+    let [rows, columns]: [usize; 2] = a.shape();
+    expect_shape([columns, rows], b.shape())?;
+    // Exchanging the axes of both changes nothing, so let `a` run along its rows.
+    let axes: [usize; 2] = if a.strides()[0] < a.strides()[1] {
+        [1, 0]
+    } else {
+        [0, 1]
+    };
+    let a: BufferView<'_, T, 2> = a.as_view().permuted(axes)?;
+    let mut b: BufferViewMut<'_, T, 2> = b.as_view_mut().permuted(axes)?;
+    let device: &Device = a.device();
+    let squares = |side: usize| a.shape().map(|extent: usize| extent.div_ceil(side));
+    if b.strides()[0] <= b.strides()[1] {
+        device.launch(a.shape(), by_element(&a, &mut b))
+    } else if cooperates(device, size_of::<[[T; SIDE + 1]; SIDE]>()) {
+        device.launch(
+            NdRange::groups(squares(SIDE), [ROWS, SIDE]),
+            by_group(&a, &mut b),
+        )
+    } else if device.info().kind == DeviceKind::Cpu {
+        device.launch(
+            NdRange::groups(squares(BLOCK), [1, 1]),
+            by_block(&a, &mut b),
+        )
+    } else {
+        device.launch(a.shape(), by_element(&a, &mut b))
+    }
+}
+
+#[kernel]
+fn by_element<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
+    let [i, j]: [usize; 2] = global_id();
+    b[[j, i]] = a[[i, j]];
+}
+
+#[kernel]
+fn by_block<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
+    let [down, across]: [usize; 2] = global_id();
+    let [rows, columns]: [usize; 2] = a.shape();
+    for j in across * BLOCK..columns.min((across + 1) * BLOCK) {
+        for i in down * BLOCK..rows.min((down + 1) * BLOCK) {
+            b[[j, i]] = a[[i, j]];
+        }
+    }
+}
+
+#[kernel]
+fn by_group<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
+    let [down, across]: [usize; 2] = group_id();
+    let (top, left): (usize, usize) = (down * SIDE, across * SIDE);
+    let [y, x]: [usize; 2] = local_id();
+    let [rows, columns]: [usize; 2] = a.shape();
+    // The spare column puts the elements of a column in different banks.
+    let square: &mut [[T; SIDE + 1]; SIDE] = shared();
+    for band in 0..SIDE / ROWS {
+        let y: usize = band * ROWS + y;
+        square[y][x] = a[[(top + y).min(rows - 1), (left + x).min(columns - 1)]];
+    }
+    barrier();
+    for band in 0..SIDE / ROWS {
+        let y: usize = band * ROWS + y;
+        if left + y < columns && top + x < rows {
+            b[[left + y, top + x]] = square[x][y];
+        }
+    }
+}
