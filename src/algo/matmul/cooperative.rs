@@ -6,7 +6,6 @@ use std::ops::{Add, Mul};
 
 use super::padded;
 use crate::Result;
-use crate::algo::GROUP;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
 
@@ -14,8 +13,10 @@ use crate::prelude::*;
 const SIDE: usize = 128;
 /// How far a slab reaches along the sum.
 const DEPTH: usize = 8;
-/// The side of an item's block, which is four quarters, half a square apart.
-const BLOCK: usize = 8;
+/// An item's block, which is squares of 4 by 4, spread evenly over the group's square.
+const ROWS: usize = 8;
+const COLUMNS: usize = 8;
+const GROUP: usize = SIDE * SIDE / (ROWS * COLUMNS);
 /// What each item fetches of a slab.
 const SHARE: usize = SIDE * DEPTH / GROUP;
 
@@ -83,8 +84,8 @@ fn stage<T: DeviceType>(slab: &mut Slab<T>, runs_deep: bool, share: [T; SHARE]) 
 
 /// Where row or column `i` of a block is in its square.
 #[device]
-fn spread(block: usize, i: usize) -> usize {
-    block * 4 + i % 4 + i / 4 * (SIDE / 2)
+fn spread(block: usize, i: usize, extent: usize) -> usize {
+    block * 4 + i % 4 + i / 4 * (4 * SIDE / extent)
 }
 
 #[kernel(fast_math)]
@@ -107,7 +108,7 @@ fn squares<T>(
     let b_slabs: &mut [Slab<T>; 2] = shared();
     let steps: usize = a.shape()[1].div_ceil(DEPTH);
 
-    let mut sums: [[T; BLOCK]; BLOCK] = [[zero; BLOCK]; BLOCK];
+    let mut sums: [[T; COLUMNS]; ROWS] = [[zero; COLUMNS]; ROWS];
     let mut a_share: [T; SHARE] = fetch(a, a_runs_deep, top, 0, zero);
     let mut b_share: [T; SHARE] = fetch(b, b_runs_deep, left, 0, zero);
     for step in 0..steps {
@@ -118,19 +119,20 @@ fn squares<T>(
         a_share = fetch(a, a_runs_deep, top, next, zero);
         b_share = fetch(b, b_runs_deep, left, next, zero);
         for k in 0..DEPTH {
-            let a: [T; BLOCK] = from_fn(|i: usize| a_slabs[step % 2][k][spread(y, i)]);
-            let b: [T; BLOCK] = from_fn(|j: usize| b_slabs[step % 2][k][spread(x, j)]);
-            for i in 0..BLOCK {
-                for j in 0..BLOCK {
+            let a: [T; ROWS] = from_fn(|i: usize| a_slabs[step % 2][k][spread(y, i, ROWS)]);
+            let b: [T; COLUMNS] = from_fn(|j: usize| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
+            for i in 0..ROWS {
+                for j in 0..COLUMNS {
                     sums[i][j] = sums[i][j] + a[i] * b[j];
                 }
             }
         }
     }
     let [m, n]: [usize; 2] = c.shape();
-    for i in 0..BLOCK {
-        for j in 0..BLOCK {
-            let (row, column): (usize, usize) = (top + spread(y, i), left + spread(x, j));
+    for i in 0..ROWS {
+        for j in 0..COLUMNS {
+            let (row, column): (usize, usize) =
+                (top + spread(y, i, ROWS), left + spread(x, j, COLUMNS));
             if row < m && column < n {
                 c[[row, column]] = sums[i][j];
             }

@@ -2,6 +2,8 @@
 //!
 //! A group sorts its tile in shared memory first, so that neighbouring items write neighbouring keys.
 
+use std::array::from_fn;
+
 use super::{DIGITS, GROUP, SortKey};
 use crate::prelude::*;
 
@@ -16,16 +18,20 @@ pub(super) const fn shared_bytes<K>() -> usize {
     TILE * (size_of::<K>() + 2) + DIGITS * (4 * SUBGROUPS + 8) + 8 * GROUP
 }
 
+/// Key `i`, or past the end one that sorts last.
+#[device]
+fn padded<K: SortKey>(keys: &[K], i: usize) -> K {
+    if i < keys.len() { keys[i] } else { K::LAST }
+}
+
 #[kernel(group = [256])]
 pub(super) fn count<K: SortKey>(keys: &[K], shift: u32, counts: &mut [usize]) {
     let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
     let own: &[Atomic<u32>; DIGITS] = shared();
-    let key = |k: usize| keys[(tile * TILE + k * GROUP + item).min(keys.len() - 1)];
-    let held: [K; KEYS] = std::array::from_fn(key);
+    let held: [K; KEYS] =
+        from_fn(|k: usize| padded(keys, tile * TILE + item * 4 + k % 4 + k / 4 * 4 * GROUP));
     for k in 0..KEYS {
-        if tile * TILE + k * GROUP + item < keys.len() {
-            own[held[k].digit(shift) as usize].fetch_add(1, Relaxed);
-        }
+        own[held[k].digit(shift) as usize].fetch_add(1, Relaxed);
     }
     barrier();
     counts[item * group_linear_range() + tile] = own[item].load(Relaxed) as usize;
@@ -54,24 +60,16 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
     values_out: &mut [V],
 ) {
     let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
-    let len: usize = (keys.len() - tile * TILE).min(TILE);
     let seen: &mut [[u32; DIGITS]; SUBGROUPS] = shared();
     let sorted: &mut [K; TILE] = shared();
     let origins: &mut [u16; TILE] = shared();
     let moves: &mut [usize; DIGITS] = shared();
 
-    // A subgroup takes consecutive keys, a row at a time. Places past the end sort last.
+    // A subgroup takes consecutive keys, a row at a time.
     let own: usize = item / LANES;
     let origin = |k: usize| own * (LANES * KEYS) + k * LANES + item % LANES;
-    let held: [K; KEYS] =
-        std::array::from_fn(|k: usize| keys[(tile * TILE + origin(k)).min(keys.len() - 1)]);
-    let digit = |k: usize| {
-        if origin(k) < len {
-            held[k].digit(shift)
-        } else {
-            u8::MAX
-        }
-    };
+    let held: [K; KEYS] = from_fn(|k: usize| padded(keys, tile * TILE + origin(k)));
+    let digit = |k: usize| held[k].digit(shift);
     let start: usize = starts[item * group_linear_range() + tile];
 
     // Each key's rank among its subgroup's keys of the same digit.
@@ -114,7 +112,7 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
 
     for k in 0..KEYS {
         let slot: usize = k * GROUP + item;
-        if slot < len {
+        if tile * TILE + slot < keys.len() {
             let key: K = sorted[slot];
             let place: usize = moves[key.digit(shift) as usize].wrapping_add(slot);
             keys_out[place] = key;

@@ -11,17 +11,23 @@ mod sealed {
 /// A key for [`sort`](super::sort): an integer, a float, a `bool` or a `char`.
 #[device]
 pub trait SortKey: DeviceType + sealed::Sealed {
+    /// A key with no digit below another key's.
+    #[doc(hidden)]
+    const LAST: Self;
+
     /// The byte that starts at bit `shift` of the unsigned number.
     #[doc(hidden)]
     fn digit(self, shift: u32) -> u8;
 }
 
 macro_rules! sort_keys {
-    ($($key:ty => |$value:ident| $ordered:expr;)*) => {$(
+    ($($key:ty, $last:expr => |$value:ident| $ordered:expr;)*) => {$(
         impl sealed::Sealed for $key {}
 
         #[device]
         impl SortKey for $key {
+            const LAST: Self = $last;
+
             fn digit(self, shift: u32) -> u8 {
                 let $value: $key = self;
                 ($ordered >> shift) as u8
@@ -32,20 +38,20 @@ macro_rules! sort_keys {
 
 // A signed number has its sign flipped. So has a float, and a negative one all its other bits too.
 sort_keys! {
-    bool => |x| x as u32;
-    char => |x| x as u32;
-    u8 => |x| x;
-    u16 => |x| x;
-    u32 => |x| x;
-    u64 => |x| x;
-    usize => |x| x;
-    i8 => |x| x ^ i8::MIN;
-    i16 => |x| x ^ i16::MIN;
-    i32 => |x| x ^ i32::MIN;
-    i64 => |x| x ^ i64::MIN;
-    isize => |x| x ^ isize::MIN;
-    f16 => |x| x.to_bits() as i16 ^ (x.to_bits() as i16 >> 15 | i16::MIN);
-    bf16 => |x| x.to_bits() as i16 ^ (x.to_bits() as i16 >> 15 | i16::MIN);
-    f32 => |x| x.to_bits() as i32 ^ (x.to_bits() as i32 >> 31 | i32::MIN);
-    f64 => |x| x.to_bits() as i64 ^ (x.to_bits() as i64 >> 63 | i64::MIN);
+    bool, true => |x| x as u32;
+    char, char::MAX => |x| x as u32;
+    u8, u8::MAX => |x| x;
+    u16, u16::MAX => |x| x;
+    u32, u32::MAX => |x| x;
+    u64, u64::MAX => |x| x;
+    usize, usize::MAX => |x| x;
+    i8, i8::MAX => |x| x ^ i8::MIN;
+    i16, i16::MAX => |x| x ^ i16::MIN;
+    i32, i32::MAX => |x| x ^ i32::MIN;
+    i64, i64::MAX => |x| x ^ i64::MIN;
+    isize, isize::MAX => |x| x ^ isize::MIN;
+    f16, f16::from_bits(u16::MAX >> 1) => |x| x.to_bits() as i16 ^ (x.to_bits() as i16 >> 15 | i16::MIN);
+    bf16, bf16::from_bits(u16::MAX >> 1) => |x| x.to_bits() as i16 ^ (x.to_bits() as i16 >> 15 | i16::MIN);
+    f32, f32::from_bits(u32::MAX >> 1) => |x| x.to_bits() as i32 ^ (x.to_bits() as i32 >> 31 | i32::MIN);
+    f64, f64::from_bits(u64::MAX >> 1) => |x| x.to_bits() as i64 ^ (x.to_bits() as i64 >> 63 | i64::MIN);
 }
