@@ -1,8 +1,7 @@
 //! Filtering: count what each tile keeps, scan the counts, then copy.
 
 use super::inclusive_scan;
-use super::runs::{Tiling, fold_tile, for_each_index};
-use super::scan::before_run;
+use super::runs::{Tiling, fold_run, fold_tile, for_each_index};
 use crate::Result;
 use crate::prelude::*;
 
@@ -16,7 +15,7 @@ pub fn filter<T: DeviceType>(
     predicate: impl DeviceFn<(T,), bool>,
 ) -> Result<Buffer<T>> {
     let device: &Device = x.device();
-    let tiling: Tiling = Tiling::new::<usize>(device, RUN);
+    let tiling: Tiling = Tiling::new::<usize>(device, RUN, 0);
     let (range, tiles): (NdRange, usize) = (tiling.range(x.len()), tiling.tiles(x.len()));
     let (mut counts, mut ends): (Buffer<usize>, Buffer<usize>) =
         (device.zeros(tiles)?, device.zeros(tiles)?);
@@ -60,13 +59,9 @@ fn keep_tiles<T: DeviceType>(
     kept: &mut [T],
 ) {
     let tile: usize = group_linear_id();
-    let in_tile: u32 = before_run(
-        run,
-        x.len(),
-        0,
-        |i: usize| predicate(x[i]) as u32,
-        |a: u32, b: u32| a + b,
-    );
+    let add = |a: u32, b: u32| a + b;
+    let own: u32 = fold_run(run, x.len(), |i: usize| predicate(x[i]) as u32, add);
+    let in_tile: u32 = work_group().exclusive_scan(own, 0, add);
     let mut next: usize = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
     for_each_index(run, x.len(), |i: usize| {
         if predicate(x[i]) {

@@ -131,7 +131,7 @@ fn in_levels<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(1, out.len())?;
-    let tiling: Tiling = Tiling::new::<T>(device, RUN);
+    let tiling: Tiling = Tiling::new::<T>(device, RUN, 0);
     let mut totals: Buffer<T> = device.zeros(tiling.tiles(len))?;
     first(tiling, &mut totals)?;
     if len == 0 {

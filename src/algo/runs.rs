@@ -17,11 +17,12 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    /// For groups that combine values of type `T`. `run` is the run where they cooperate.
-    pub fn new<T>(device: &Device, run: usize) -> Self {
-        // A collective may keep two values for each item in shared memory.
+    /// For groups that combine values of type `T`. Where they cooperate, each item takes `run`
+    /// elements and keeps `kept` values in shared memory.
+    pub fn new<T>(device: &Device, run: usize, kept: usize) -> Self {
+        // The collectives may keep three more values for each item in shared memory.
         let (run, group): (usize, usize) =
-            match cooperates(device, 2 * GROUP * (size_of::<T>() + 4)) {
+            match cooperates(device, GROUP * ((kept + 3) * size_of::<T>() + 8)) {
                 true => (run, GROUP),
                 false => (SERIAL_RUN, 1),
             };

@@ -9,8 +9,6 @@ use super::runs::{Tiling, fold_run, for_each_index, map_tiles};
 use crate::Result;
 use crate::prelude::*;
 
-const RUN: usize = 8;
-
 /// Sets `out[i]` to `x[0]` through `x[i]`, combined by `op`. The two have one length.
 pub fn inclusive_scan<T: DeviceType>(
     x: &impl AsSlice<T>,
@@ -18,8 +16,8 @@ pub fn inclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
-    let tiling: Tiling = Tiling::new::<T>(x.device(), RUN);
-    let carries: Buffer<T> = carries(tiling, x.as_slice(), unchanged::<T>(), op)?;
+    let tiling: Tiling = tiling::<T>(x.device());
+    let carries: Buffer<T> = carries(tiling, x.as_slice(), op)?;
     x.device().launch(
         tiling.range(x.len()),
         inclusive_tiles(tiling.run, x, &carries, op, out),
@@ -34,19 +32,24 @@ pub fn exclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
-    let tiling: Tiling = Tiling::new::<T>(x.device(), RUN);
-    let carries: Buffer<T> = carries(tiling, x.as_slice(), unchanged::<T>(), op)?;
+    let tiling: Tiling = tiling::<T>(x.device());
+    let carries: Buffer<T> = carries(tiling, x.as_slice(), op)?;
     x.device().launch(
         tiling.range(x.len()),
         exclusive_tiles(tiling.run, x, &carries, init, op, out),
     )
 }
 
+/// Runs of about 64 bytes, so that a tile fits in shared memory.
+fn tiling<T>(device: &Device) -> Tiling {
+    let run: usize = (16 / size_of::<T>().max(4)).max(1) * 4;
+    Tiling::new::<T>(device, run, run + 1)
+}
+
 /// For each tile, the total up to its end. A lone tile needs none.
 fn carries<T: DeviceType>(
     tiling: Tiling,
     x: BufferSlice<'_, T>,
-    map: impl DeviceFn<(T,), T>,
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<Buffer<T>> {
     let (device, tiles): (&Device, usize) = (x.device(), tiling.tiles(x.len()));
@@ -57,26 +60,34 @@ fn carries<T: DeviceType>(
         (device.zeros(tiles)?, device.zeros(tiles)?);
     device.launch(
         tiling.range(x.len()),
-        map_tiles(tiling.run, &x, map, op, &mut totals),
+        map_tiles(tiling.run, &x, unchanged::<T>(), op, &mut totals),
     )?;
     inclusive_scan(&totals, &mut carries, op)?;
     Ok(carries)
 }
 
-/// `carry`, combined with the runs before this item's in its tile.
+/// Sets each element of this item's run to `next` of its index, in order.
+///
+/// A group passes its tile through shared memory, so that neighbouring items write neighbouring
+/// elements. A GPU takes twice as long if each writes its own run.
 #[device]
-pub(super) fn before_run<T: DeviceType>(
-    run: usize,
-    len: usize,
-    carry: T,
-    element: impl Fn(usize) -> T,
-    op: impl Fn(T, T) -> T,
-) -> T {
-    if local_linear_range() == 1 {
-        return carry;
+fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize) -> T) {
+    let (item, items, len): (usize, usize, usize) =
+        (local_linear_id(), local_linear_range(), out.len());
+    if items == 1 {
+        return for_each_index(run, len, |i: usize| out[i] = next(i));
     }
-    let own: T = fold_run(run, len, element, |a: T, b: T| op(a, b));
-    work_group().exclusive_scan(own, carry, op)
+    // The spare element after each run spreads them over the banks.
+    let staged: &mut [T] = shared_slice(items * (run + 1));
+    let start: usize = group_linear_id() * items * run;
+    for_each_index(run, len, |i: usize| staged[i - start + item] = next(i));
+    barrier();
+    for k in 0..run {
+        let at: usize = k * work_group().local_range() + item;
+        if start + at < len {
+            out[start + at] = staged[at + at / run];
+        }
+    }
 }
 
 #[kernel]
@@ -88,23 +99,17 @@ fn inclusive_tiles<T: DeviceType>(
     out: &mut [T],
 ) {
     let tile: usize = group_linear_id();
+    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
+    // Nothing comes before the first item, which ignores what it gets here.
     let mut total: T = if tile > 0 {
-        before_run(
-            run,
-            x.len(),
-            carries[tile - 1],
-            |i: usize| x[i],
-            |a: T, b: T| op(a, b),
-        )
+        work_group().exclusive_scan(own, carries[tile - 1], |a: T, b: T| op(a, b))
     } else {
-        // Nothing comes before the first item, which ignores what it gets here.
-        let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
         let through_own: T = work_group().inclusive_scan(own, |a: T, b: T| op(a, b));
         work_group().shuffle_up(through_own, 1)
     };
-    for_each_index(run, x.len(), |i: usize| {
+    write_run(run, out, |i: usize| {
         total = if i == 0 { x[i] } else { op(total, x[i]) };
-        out[i] = total;
+        total
     });
 }
 
@@ -123,9 +128,11 @@ fn exclusive_tiles<T: DeviceType>(
     } else {
         init
     };
-    let mut total: T = before_run(run, x.len(), carry, |i: usize| x[i], |a: T, b: T| op(a, b));
-    for_each_index(run, x.len(), |i: usize| {
-        out[i] = total;
+    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
+    let mut total: T = work_group().exclusive_scan(own, carry, |a: T, b: T| op(a, b));
+    write_run(run, out, |i: usize| {
+        let before: T = total;
         total = op(total, x[i]);
+        before
     });
 }

@@ -12,6 +12,9 @@ use crate::{
 
 /// The most instructions that an ordinary loop may unroll to.
 const BUDGET: usize = 256;
+/// The same for a loop that indexes shared memory and holds no collective. On a GPU its offsets
+/// become part of the instructions, and its loads can start early.
+const SHARED_BUDGET: usize = 2048;
 /// The same for a loop that indexes a private array.
 const ARRAY_BUDGET: usize = 8192;
 /// The longest private array that is worth keeping in registers.
@@ -54,11 +57,22 @@ pub fn unroll(function: &mut Function) {
 }
 
 fn budget(function: &Function, body: &Block) -> usize {
-    let small = |memory: MemoryId| matches!(function[memory].space, Space::Private { len, .. } if len <= REGISTERS);
-    match body.any(&mut |inst: &Inst| inst.op.memory().is_some_and(small)) {
-        true => ARRAY_BUDGET,
-        false => BUDGET,
-    }
+    let cooperates: bool = body.any(&mut |inst: &Inst| matches!(inst.op, Op::Collective(_)));
+    let mut budget: usize = BUDGET;
+    body.visit(&mut |inst: &Inst| {
+        budget = budget.max(
+            match inst
+                .op
+                .memory()
+                .map(|memory: MemoryId| &function[memory].space)
+            {
+                Some(&Space::Private { len, .. }) if len <= REGISTERS => ARRAY_BUDGET,
+                Some(Space::Shared { .. }) if !cooperates => SHARED_BUDGET,
+                _ => BUDGET,
+            },
+        );
+    });
+    budget
 }
 
 /// One scope for each entry into the body, to go inside one that stands for the loop.

@@ -12,6 +12,8 @@ const KEYS: usize = 16;
 const LANES: usize = 32;
 const SUBGROUPS: usize = GROUP / LANES;
 pub(super) const TILE: usize = GROUP * KEYS;
+/// The tiles that one group counts.
+pub(super) const COUNTED: usize = 4;
 
 /// What `scatter` needs, with a little for its collectives.
 pub(super) const fn shared_bytes<K>() -> usize {
@@ -24,17 +26,27 @@ fn padded<K: SortKey>(keys: &[K], i: usize) -> K {
     if i < keys.len() { keys[i] } else { K::LAST }
 }
 
+/// A group counts several tiles, so that it writes each digit's counts side by side. The padding is
+/// counted too, which moves no key, since it comes after them all.
 #[kernel(group = [256])]
 pub(super) fn count<K: SortKey>(keys: &[K], shift: u32, counts: &mut [usize]) {
-    let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
-    let own: &[Atomic<u32>; DIGITS] = shared();
-    let held: [K; KEYS] =
-        from_fn(|k: usize| padded(keys, tile * TILE + item * 4 + k % 4 + k / 4 * 4 * GROUP));
-    for k in 0..KEYS {
-        own[held[k].digit(shift) as usize].fetch_add(1, Relaxed);
+    let (first, item): (usize, usize) = (group_linear_id() * COUNTED, local_linear_id());
+    let own: &[[Atomic<u32>; DIGITS]; COUNTED] = shared();
+    for tile in 0..COUNTED {
+        let start: usize = (first + tile) * TILE + item * 4;
+        let held: [K; KEYS] = from_fn(|k: usize| padded(keys, start + k % 4 + k / 4 * 4 * GROUP));
+        for k in 0..KEYS {
+            own[tile][held[k].digit(shift) as usize].fetch_add(1, Relaxed);
+        }
     }
     barrier();
-    counts[item * group_linear_range() + tile] = own[item].load(Relaxed) as usize;
+    let tiles: usize = counts.len() / DIGITS;
+    for part in 0..COUNTED {
+        let (digit, tile): (usize, usize) = ((part * GROUP + item) / COUNTED, item % COUNTED);
+        if first + tile < tiles {
+            counts[digit * tiles + first + tile] = own[tile][digit].load(Relaxed) as usize;
+        }
+    }
 }
 
 /// One bit for each lane that calls with the same digit.

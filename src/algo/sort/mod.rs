@@ -56,7 +56,10 @@ fn sort_pairs<K: SortKey, V: DeviceType>(
         (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
     for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
         match together {
-            true => device.launch(range, cooperative::count(&from.0, shift, &mut counts))?,
+            true => device.launch(
+                NdRange::groups(tiles.div_ceil(cooperative::COUNTED), GROUP),
+                cooperative::count(&from.0, shift, &mut counts),
+            )?,
             false => device.launch(range, serial::count(&from.0, shift, &mut counts))?,
         }
         exclusive_scan(
