@@ -63,7 +63,7 @@ fn keep_tiles<T: DeviceType>(
     let own: u32 = fold_run(run, x.len(), |i: usize| predicate(x[i]) as u32, add);
     let in_tile: u32 = work_group().exclusive_scan(own, 0, add);
     let mut next: usize = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
-    for_each_index(run, x.len(), |i: usize| {
+    for_each_index(run, x.len(), |i: usize, _: bool| {
         if predicate(x[i]) {
             kept[next] = x[i];
             next += 1;

@@ -39,17 +39,19 @@ impl Tiling {
     }
 }
 
-/// Calls `visit` with each index of this item's run. A whole run has a constant trip count.
+/// Calls `visit` with each index of this item's run, and whether it is the first.
 #[device]
-pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize)) {
+pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize, bool)) {
     let start: usize = global_linear_id() * run;
+    // A whole run has a constant trip count.
     if start + run <= len {
-        for k in 0..run {
-            visit(start + k);
+        visit(start, true);
+        for k in 1..run {
+            visit(start + k, false);
         }
     } else {
         for i in start..len {
-            visit(i);
+            visit(i, i == start);
         }
     }
 }

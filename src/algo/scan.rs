@@ -40,9 +40,9 @@ pub fn exclusive_scan<T: DeviceType>(
     )
 }
 
-/// Runs of about 64 bytes, so that a tile fits in shared memory.
+/// Runs of 8 small elements or 4 large ones.
 fn tiling<T>(device: &Device) -> Tiling {
-    let run: usize = (16 / size_of::<T>().max(4)).max(1) * 4;
+    let run: usize = if size_of::<T>() <= 4 { 8 } else { 4 };
     Tiling::new::<T>(device, run, run + 1)
 }
 
@@ -71,16 +71,18 @@ fn carries<T: DeviceType>(
 /// A group passes its tile through shared memory, so that neighbouring items write neighbouring
 /// elements. A GPU takes twice as long if each writes its own run.
 #[device]
-fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize) -> T) {
+fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize, bool) -> T) {
     let (item, items, len): (usize, usize, usize) =
         (local_linear_id(), local_linear_range(), out.len());
     if items == 1 {
-        return for_each_index(run, len, |i: usize| out[i] = next(i));
+        return for_each_index(run, len, |i: usize, first: bool| out[i] = next(i, first));
     }
     // The spare element after each run spreads them over the banks.
     let staged: &mut [T] = shared_slice(items * (run + 1));
     let start: usize = group_linear_id() * items * run;
-    for_each_index(run, len, |i: usize| staged[i - start + item] = next(i));
+    for_each_index(run, len, |i: usize, first: bool| {
+        staged[i - start + item] = next(i, first)
+    });
     barrier();
     for k in 0..run {
         let at: usize = k * work_group().local_range() + item;
@@ -107,8 +109,12 @@ fn inclusive_tiles<T: DeviceType>(
         let through_own: T = work_group().inclusive_scan(own, |a: T, b: T| op(a, b));
         work_group().shuffle_up(through_own, 1)
     };
-    write_run(run, out, |i: usize| {
-        total = if i == 0 { x[i] } else { op(total, x[i]) };
+    write_run(run, out, |i: usize, first: bool| {
+        total = if first && i == 0 {
+            x[i]
+        } else {
+            op(total, x[i])
+        };
         total
     });
 }
@@ -130,7 +136,7 @@ fn exclusive_tiles<T: DeviceType>(
     };
     let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
     let mut total: T = work_group().exclusive_scan(own, carry, |a: T, b: T| op(a, b));
-    write_run(run, out, |i: usize| {
+    write_run(run, out, |i: usize, _: bool| {
         let before: T = total;
         total = op(total, x[i]);
         before

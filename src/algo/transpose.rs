@@ -32,7 +32,7 @@ pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T,
             NdRange::groups(squares(SIDE), [ROWS, SIDE]),
             by_group(&a, &mut b),
         )
-    } else if device.info().kind == DeviceKind::Cpu {
+    } else if device.info().kind == DeviceKind::Cpu && size_of::<T>() <= 16 {
         device.launch(
             NdRange::groups(squares(BLOCK), [1, 1]),
             by_block(&a, &mut b),
@@ -52,9 +52,18 @@ fn by_element<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
 fn by_block<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
     let [down, across]: [usize; 2] = global_id();
     let [rows, columns]: [usize; 2] = a.shape();
-    for j in across * BLOCK..columns.min((across + 1) * BLOCK) {
-        for i in down * BLOCK..rows.min((down + 1) * BLOCK) {
-            b[[j, i]] = a[[i, j]];
+    let (top, left): (usize, usize) = (down * BLOCK, across * BLOCK);
+    let (height, width): (usize, usize) = (BLOCK.min(rows - top), BLOCK.min(columns - left));
+    // Rows that are a power of two apart evict each other from the cache, so each is visited once.
+    let mut square: [[T; BLOCK]; BLOCK] = [[a[[top, left]]; BLOCK]; BLOCK];
+    for i in 0..height {
+        for j in 0..width {
+            square[i][j] = a[[top + i, left + j]];
+        }
+    }
+    for j in 0..width {
+        for i in 0..height {
+            b[[left + j, top + i]] = square[i][j];
         }
     }
 }

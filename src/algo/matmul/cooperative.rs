@@ -14,7 +14,7 @@ const SIDE: usize = 128;
 /// How far a slab reaches along the sum.
 const DEPTH: usize = 8;
 /// An item's block, which is squares of 4 by 4, spread evenly over the group's square.
-const ROWS: usize = 16;
+const ROWS: usize = 8;
 const COLUMNS: usize = 8;
 const GROUP: usize = SIDE * SIDE / (ROWS * COLUMNS);
 /// What each item fetches of a slab.

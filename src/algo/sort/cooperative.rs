@@ -8,7 +8,7 @@ use super::{DIGITS, GROUP, SortKey};
 use crate::prelude::*;
 
 /// The keys of one item.
-const KEYS: usize = 16;
+const KEYS: usize = 12;
 const LANES: usize = 32;
 const SUBGROUPS: usize = GROUP / LANES;
 pub(super) const TILE: usize = GROUP * KEYS;
@@ -16,8 +16,8 @@ pub(super) const TILE: usize = GROUP * KEYS;
 pub(super) const COUNTED: usize = 4;
 
 /// What `scatter` needs, with a little for its collectives.
-pub(super) const fn shared_bytes<K>() -> usize {
-    TILE * (size_of::<K>() + 2) + DIGITS * (4 * SUBGROUPS + 8) + 8 * GROUP
+pub(super) const fn shared_bytes<K>(has_values: bool) -> usize {
+    TILE * (size_of::<K>() + 2 * has_values as usize) + DIGITS * (8 * SUBGROUPS + 8) + 8 * GROUP
 }
 
 /// Key `i`, or past the end one that sorts last.
@@ -49,18 +49,6 @@ pub(super) fn count<K: SortKey>(keys: &[K], shift: u32, counts: &mut [usize]) {
     }
 }
 
-/// One bit for each lane that calls with the same digit.
-#[device]
-fn peers(digit: u8) -> u32 {
-    let mut peers: u32 = u32::MAX;
-    for bit in 0..8 {
-        let is_set: bool = digit as u32 & (1 << bit) != 0;
-        let set: u32 = subgroup().ballot(is_set).bits() as u32;
-        peers &= if is_set { set } else { !set };
-    }
-    peers
-}
-
 #[kernel(group = [256], subgroup_size = 32)]
 pub(super) fn scatter<K: SortKey, V: DeviceType>(
     keys: &[K],
@@ -73,6 +61,7 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
 ) {
     let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
     let seen: &mut [[u32; DIGITS]; SUBGROUPS] = shared();
+    let lanes: &[[Atomic<u32>; DIGITS]; SUBGROUPS] = shared();
     let sorted: &mut [K; TILE] = shared();
     let origins: &mut [u16; TILE] = shared();
     let moves: &mut [usize; DIGITS] = shared();
@@ -87,12 +76,17 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
     // Each key's rank among its subgroup's keys of the same digit.
     let mut ranks: [u32; KEYS] = [0; KEYS];
     for k in 0..KEYS {
-        let peers: u32 = peers(digit(k));
+        // The lanes with one digit find each other by setting their bits. Ballots take longer.
+        let meeting: &Atomic<u32> = &lanes[own][digit(k) as usize];
+        meeting.fetch_or(1 << (item % LANES), Relaxed);
+        subgroup().barrier();
+        let peers: u32 = meeting.load(Relaxed);
         let lower: u32 = peers & ((1 << (item % LANES)) - 1);
         let earlier: u32 = seen[own][digit(k) as usize];
         ranks[k] = earlier + lower.count_ones();
         subgroup().barrier();
         if lower == 0 {
+            meeting.store(0, Relaxed);
             seen[own][digit(k) as usize] = earlier + peers.count_ones();
         }
         subgroup().barrier();

@@ -37,14 +37,14 @@ fn sort_pairs<K: SortKey, V: DeviceType>(
     mut values: BufferSliceMut<'_, V>,
 ) -> Result<()> {
     let (device, len): (Device, usize) = (keys.device().clone(), keys.len());
-    let together: bool = cooperates(&device, cooperative::shared_bytes::<K>());
+    let has_values: bool = !values.is_empty();
+    let together: bool = cooperates(&device, cooperative::shared_bytes::<K>(has_values));
     let tiles: usize = len.div_ceil(if together {
         cooperative::TILE
     } else {
         serial::TILE
     });
     let range: NdRange = NdRange::groups(tiles, if together { GROUP } else { 1 });
-    let has_values: bool = !values.is_empty();
 
     let (mut counts, mut starts): (Buffer<usize>, Buffer<usize>) =
         (device.zeros(DIGITS * tiles)?, device.zeros(DIGITS * tiles)?);
