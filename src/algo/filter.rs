@@ -1,7 +1,7 @@
 //! Filtering: count what each tile keeps, scan the counts, then copy.
 
 use super::inclusive_scan;
-use super::runs::{Tiling, fold_run, fold_tile, for_each_index};
+use super::runs::{Tiling, before_run, fold_run, fold_tile, for_each_index};
 use crate::Result;
 use crate::prelude::*;
 
@@ -61,7 +61,7 @@ fn keep_tiles<T: DeviceType>(
     let tile: usize = group_linear_id();
     let add = |a: u32, b: u32| a + b;
     let own: u32 = fold_run(run, x.len(), |i: usize| predicate(x[i]) as u32, add);
-    let in_tile: u32 = work_group().exclusive_scan(own, 0, add);
+    let in_tile: u32 = before_run(own, 0, add);
     let mut next: usize = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
     for_each_index(run, x.len(), |i: usize, _: bool| {
         if predicate(x[i]) {

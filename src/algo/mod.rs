@@ -35,7 +35,7 @@ pub use transpose::transpose;
 use crate::prelude::*;
 use crate::{Error, Result};
 
-/// The items of a group that works together.
+/// The most items in a group that works together.
 const GROUP: usize = 256;
 
 /// Whether a tile of work should go to a group that shares `shared_bytes`, or to one item.

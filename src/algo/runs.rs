@@ -3,9 +3,11 @@
 //! Each item takes a *run* of consecutive elements, and the runs of one group make a *tile*. That
 //! keeps the elements in order at every level, so an operator need not commute.
 
-use super::{GROUP, cooperates};
+use super::cooperates;
 use crate::prelude::*;
 
+/// Small groups spend less of their time at barriers.
+const GROUP: usize = 128;
 /// The run of an item that works alone. It is long enough to hide the cost of starting a group.
 const SERIAL_RUN: usize = 8192;
 
@@ -84,6 +86,16 @@ pub(super) fn fold_run<T: DeviceType>(
             total = op(total, element(i));
         }
         total
+    }
+}
+
+/// `carry`, combined with the runs before this item's in its tile. `own` is this run's total.
+#[device]
+pub(super) fn before_run<T: DeviceType>(own: T, carry: T, op: impl Fn(T, T) -> T) -> T {
+    if local_linear_range() == 1 {
+        carry
+    } else {
+        work_group().exclusive_scan(own, carry, op)
     }
 }
 

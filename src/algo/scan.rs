@@ -5,7 +5,7 @@
 
 use super::expect_len;
 use super::reduce::unchanged;
-use super::runs::{Tiling, fold_run, for_each_index, map_tiles};
+use super::runs::{Tiling, before_run, fold_run, for_each_index, map_tiles};
 use crate::Result;
 use crate::prelude::*;
 
@@ -104,7 +104,9 @@ fn inclusive_tiles<T: DeviceType>(
     let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
     // Nothing comes before the first item, which ignores what it gets here.
     let mut total: T = if tile > 0 {
-        work_group().exclusive_scan(own, carries[tile - 1], |a: T, b: T| op(a, b))
+        before_run(own, carries[tile - 1], |a: T, b: T| op(a, b))
+    } else if local_linear_range() == 1 {
+        x[0]
     } else {
         let through_own: T = work_group().inclusive_scan(own, |a: T, b: T| op(a, b));
         work_group().shuffle_up(through_own, 1)
@@ -135,7 +137,7 @@ fn exclusive_tiles<T: DeviceType>(
         init
     };
     let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
-    let mut total: T = work_group().exclusive_scan(own, carry, |a: T, b: T| op(a, b));
+    let mut total: T = before_run(own, carry, |a: T, b: T| op(a, b));
     write_run(run, out, |i: usize, _: bool| {
         let before: T = total;
         total = op(total, x[i]);

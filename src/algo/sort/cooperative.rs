@@ -8,7 +8,7 @@ use super::{DIGITS, GROUP, SortKey};
 use crate::prelude::*;
 
 /// The keys of one item.
-const KEYS: usize = 12;
+const KEYS: usize = 16;
 const LANES: usize = 32;
 const SUBGROUPS: usize = GROUP / LANES;
 pub(super) const TILE: usize = GROUP * KEYS;
