@@ -230,3 +230,36 @@ fn an_operator_that_panics_fails_the_result() {
         Ok(())
     });
 }
+
+#[test]
+fn lengths_past_two_to_the_31() {
+    const LEN: usize = (1 << 31) + 1000;
+    each_device(|device| {
+        let info = device.info();
+        if info.kind != DeviceKind::Gpu || info.limits.buffer_bytes < 16 << 30 {
+            announce(&format!(
+                "{device}: algorithms past 2^31 need a GPU with 16 GiB, and are left out"
+            ));
+            return Ok(());
+        }
+        let (mut x, mut out) = (device.zeros::<u8>(LEN)?, device.zeros::<u8>(LEN)?);
+        launch!(device, LEN, |i| x[i] = if i % 4 == 3 { 0 } else { 3 })?;
+        let count = device_fn!(|a: usize, b: usize| a + b);
+        assert_eq!(
+            algo::map_reduce(&x, device_fn!(|v: u8| v as usize), 0, count)?,
+            LEN / 4 * 9
+        );
+        algo::inclusive_scan(&x, &mut out, device_fn!(|a: u8, b: u8| a + b))?;
+        launch!(device, LEN, |i| assert_eq!(
+            out[i],
+            (3 * (i + 1 - (i + 1) / 4)) as u8
+        ))?;
+        assert_eq!(algo::filter(&x, device_fn!(|v: u8| v < 9))?.len(), LEN);
+        algo::sort(&mut x)?;
+        launch!(device, LEN, |i| assert_eq!(
+            x[i],
+            if i < LEN / 4 { 0 } else { 3 }
+        ))?;
+        Ok(device.sync()?)
+    });
+}
