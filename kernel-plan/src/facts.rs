@@ -6,7 +6,10 @@ use lanefold_ir::launch::Slice;
 use lanefold_ir::{Function, Id, Inst, MathOp, MemoryId, Op, Param, Role, Space};
 
 /// The longest kernel that counts as light.
-const LIGHT_SIZE: usize = 600;
+const LIGHT_SIZE: usize = 200;
+
+/// The most stores in one. A loop vectoriser has crashed on 32 that interleave.
+const LIGHT_STORES: usize = 4;
 
 /// What holds for every launch of a kernel.
 #[derive(Debug)]
@@ -15,8 +18,8 @@ pub(crate) struct Facts {
     pub cooperative: bool,
     /// It is cooperative, or asks for a local or a group id.
     pub sees_groups: bool,
-    /// It is short, with no loop and no call of the maths library. Any driver for a CPU vectorises
-    /// a loop around it.
+    /// It is short, with few stores, no loop and no call of the maths library. Any driver for a CPU
+    /// vectorises a loop around it.
     pub light: bool,
     /// The parameters that a plan depends on.
     pub key: Vec<usize>,
@@ -42,6 +45,10 @@ impl Facts {
                 cooperative |= inst.op.memory().is_some_and(shared);
             }
         });
+        let mut stores: usize = 0;
+        kernel
+            .body
+            .visit(&mut |inst: &Inst| stores += usize::from(matches!(inst.op, Op::Store { .. })));
         let has_role = |index: usize, role: Role| kernel.params[index].role == role;
         let specialized: Vec<usize> = (0..kernel.params.len())
             .filter(|&index: &usize| has_role(index, Role::Specialized))
@@ -52,7 +59,7 @@ impl Facts {
         Self {
             cooperative,
             sees_groups: cooperative || group_ids,
-            light: !heavy && kernel.body.size() <= LIGHT_SIZE,
+            light: !heavy && kernel.body.size() <= LIGHT_SIZE && stores <= LIGHT_STORES,
             key,
             specialized,
             views: views(&kernel.params),

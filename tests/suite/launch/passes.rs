@@ -120,3 +120,28 @@ fn large_launches_are_right_with_no_pass() {
         Ok(())
     });
 }
+
+#[test]
+fn an_unknown_cpu_driver_gets_loops_only_around_a_light_kernel() {
+    #[kernel]
+    fn spread(x: &[f32], y: &mut [[f32; 32]]) {
+        let i = global_linear_id();
+        for k in 0..32 {
+            y[i][k] = x[i] / (k as f32 + 1.0);
+        }
+    }
+    validated(|| {
+        let device = open("checker");
+        let (x, mut y) = (device.zeros::<f32>(20)?, device.zeros::<[f32; 32]>(20)?);
+        let plan = Target::opencl().plan(20, &spread(&x, &mut y))?;
+        assert_eq!(said(&plan, "work"), "1 item for each hardware item");
+        let mut y = device.zeros::<f32>(300)?;
+        let (x, field) = (device.zeros::<f32>(300)?, [10, 10, 3]);
+        let plan = Target::opencl().plan(
+            [1..9, 1..9, 0..3],
+            &stencil(&x.view(field)?, &mut y.view_mut(field)?),
+        );
+        assert!(said(&plan?, "work").contains("loops"));
+        Ok(())
+    });
+}

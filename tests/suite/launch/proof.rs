@@ -215,6 +215,24 @@ fn a_guard_that_every_item_passes_is_removed() {
 }
 
 #[test]
+fn a_loop_that_no_item_reaches_keeps_its_exit() {
+    #[kernel]
+    fn idle(busy: bool, y: &mut [u32]) {
+        if busy {
+            for k in 0..y.len() {
+                y[k] = 1;
+            }
+        }
+    }
+    validated(|| {
+        let mut y = open("checker").zeros::<u32>(60)?;
+        let plan = Target::opencl().plan(1, &idle(false, &mut y))?;
+        assert!(!plan.to_string().contains("guards"), "{plan}");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_kept_check_is_given_by_its_line_and_its_index_is_loaded_once() {
     #[kernel]
     fn chase(next: &mut [u32]) {

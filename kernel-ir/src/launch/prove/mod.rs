@@ -105,6 +105,7 @@ impl Claims {
             arms: FxHashMap::default(),
             targets: Vec::new(),
             doubted: vec![false; self.sites.len() + self.guards.len()],
+            reached: vec![false; self.guards.len()],
             fuel: FUEL,
             reach: 0,
         };
@@ -114,7 +115,11 @@ impl Claims {
             return self.unproved();
         }
         let mut checks: Vec<bool> = prover.doubted.iter().map(|&doubt: &bool| !doubt).collect();
-        let guards: Vec<bool> = checks.split_off(self.sites.len());
+        let mut guards: Vec<bool> = checks.split_off(self.sites.len());
+        // One that no item reaches stays, or a loop in dead code would be left with no exit.
+        for (guard, reached) in guards.iter_mut().zip(prover.reached) {
+            *guard &= reached;
+        }
         Proof { checks, guards }
     }
 
@@ -165,6 +170,8 @@ struct Prover<'a> {
     targets: Vec<Target<'a>>,
     /// For each check and then each guard, whether some item may fail it.
     doubted: Vec<bool>,
+    /// For each guard, whether any item may get to it.
+    reached: Vec<bool>,
     fuel: u32,
     /// How many more definitions the current assumption may look through.
     reach: u32,
@@ -265,6 +272,7 @@ impl<'a> Prover<'a> {
         self.definitions[result.index()] = Some(inst);
         self.compute(&inst.op, result);
         if let Some(number) = self.claims.guard(inst) {
+            self.reached[number] = true;
             let inside: Interval = Interval::point(self.slice.guards[number].inside.into());
             self.doubted[self.claims.sites.len() + number] |=
                 self.state.get(result).range != inside;
