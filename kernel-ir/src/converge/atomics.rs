@@ -81,7 +81,8 @@ fn retry(
         |b: &mut Builder<'_>, label: Label, old: &[Value]| {
             let new: Value = b.binary(op, old[0], operand);
             let found: Values = access(b, AtomicOp::CompareExchange, &[old[0], new], order);
-            let [expected, actual] = [old[0], found[0]].map(|v: Value| b.bitcast(ty.unsigned(), v));
+            let [expected, actual]: [Value; 2] =
+                [old[0], found[0]].map(|v: Value| b.bitcast(ty.unsigned(), v));
             let swapped: Value = b.compare(CompareOp::Eq, expected, actual);
             b.exit_if(swapped, Exit::Break(label, found.clone()));
             Exit::Continue(label, found)

@@ -1,5 +1,6 @@
 //! What the group passes are told of a dispatch, and what they tell the planner of a kernel.
 
+use super::collectives::simple_operations;
 use crate::hardware::{Builtin, Dialect, Features};
 use crate::{BinaryOp, Builder, CollectiveOp, Function, Id, Inst, Op, Scalar, Team, Value};
 
@@ -30,6 +31,8 @@ pub struct Avoid {
     pub conditional_barriers: bool,
     /// A subgroup's barrier. Its lanes run in step, so a fence does the job.
     pub subgroup_barriers: bool,
+    /// A subgroup's sum of floats that are all -0. It may start from +0, as the APIs allow.
+    pub negative_zero_sums: bool,
 }
 
 /// How subgroups are carried.
@@ -91,15 +94,34 @@ pub struct Uses {
     pub lanes: bool,
     /// It reduces or scans over the work-group.
     pub work_group_folds: bool,
+    /// Lanes do more than vote, and reduce a subgroup or a tangle by a simple operator.
+    pub shuffles: bool,
 }
 
 impl Uses {
     /// Looks through `function`.
     pub fn of(function: &Function) -> Self {
         let mut uses: Self = Self::default();
+        let mut tangles: Vec<Team> = vec![Team::Subgroup];
         function.body.visit(&mut |inst: &Inst| match &inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) => uses.lanes = true,
-            Op::Collective(collective) if collective.team != Team::WorkGroup => uses.lanes = true,
+            Op::Collective(collective) if collective.team != Team::WorkGroup => {
+                uses.lanes = true;
+                uses.shuffles |= match &collective.op {
+                    CollectiveOp::Reduce(fold) => {
+                        !tangles.contains(&collective.team) || simple_operations(fold).is_none()
+                    }
+                    CollectiveOp::Ballot(_) if collective.team == Team::Subgroup => {
+                        tangles.push(Team::Lanes(inst.results[0]));
+                        false
+                    }
+                    CollectiveOp::Shuffle { .. }
+                    | CollectiveOp::Broadcast { .. }
+                    | CollectiveOp::InclusiveScan(_)
+                    | CollectiveOp::ExclusiveScan { .. } => true,
+                    _ => false,
+                };
+            }
             Op::Collective(collective) => {
                 uses.work_group_folds |= matches!(
                     collective.op,

@@ -9,6 +9,7 @@ mod analysis;
 mod atomics;
 mod collectives;
 mod flow;
+mod idle;
 mod machine;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,8 @@ pub fn lower(function: &mut Function, machine: &Machine) {
     let is_collective = &mut |inst: &Inst| matches!(inst.op, Op::Collective(_));
     if function.body.any(is_collective) {
         passes::promote(function);
+        idle::drop_idle_barriers(function);
+        analysis::name_lanes(function, machine);
         flow::converge(function, machine);
         passes::simplify(function);
     }

@@ -106,7 +106,8 @@ impl Arrivals {
 
     fn add(&mut self, items: &Items, values: &[Value], known: &[Known]) {
         for (merged, value) in self.values.iter_mut().zip(values) {
-            let both = merged.take().zip(known[value.index()].as_ref());
+            let both: Option<(Vec<u64>, &Rc<[u64]>)> =
+                merged.take().zip(known[value.index()].as_ref());
             *merged = both.and_then(|(mut bits, new): (Vec<u64>, &Rc<[u64]>)| {
                 for item in each(items) {
                     if self.items[item] && bits[item] != at(new, item) {

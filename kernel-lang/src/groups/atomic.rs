@@ -51,19 +51,19 @@ pub struct Atomic<T> {
 #[device]
 impl<T: AtomicElement> Atomic<T> {
     /// Reads the value.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Load, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Load, args))]
     pub fn load(&self, order: Ordering) -> T {
         self.absent(order)
     }
 
     /// Writes `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Store, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Store, args))]
     pub fn store(&self, value: T, order: Ordering) {
         self.absent((value, order))
     }
 
     /// Writes `value`, and gives what it replaced.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Swap, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Swap, args))]
     pub fn swap(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
@@ -98,25 +98,25 @@ impl<T: AtomicElement> Atomic<T> {
     }
 
     /// Adds `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Add, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Add, args))]
     pub fn fetch_add(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Subtracts `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Sub, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Sub, args))]
     pub fn fetch_sub(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Keeps the lesser. As in `f32::min`, a NaN loses.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Min, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Min, args))]
     pub fn fetch_min(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Keeps the greater. As in `f32::max`, a NaN loses.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Max, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Max, args))]
     pub fn fetch_max(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
@@ -146,19 +146,19 @@ impl<T: AtomicElement> Atomic<T> {
 #[device]
 impl<T: AtomicElement + Int> Atomic<T> {
     /// Keeps the bits that are also in `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::And, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::And, args))]
     pub fn fetch_and(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Sets the bits of `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Or, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Or, args))]
     pub fn fetch_or(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Flips the bits of `value`.
-    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Xor, args))]
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Xor, args))]
     pub fn fetch_xor(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
@@ -246,7 +246,8 @@ fn lower_exchange<T: AtomicElement>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow
     };
     let old: Val = emit(cx, T::SCALAR, AtomicOp::CompareExchange, order, &args[..3])?;
     let pair: [Value; 2] = [cx.scalar(&old)?, cx.scalar(&args[1])?];
-    let [found, expected] = pair.map(|value: Value| cx.b.bitcast(T::SCALAR.unsigned(), value));
+    let [found, expected]: [Value; 2] =
+        pair.map(|value: Value| cx.b.bitcast(T::SCALAR.unsigned(), value));
     let swapped: Value = cx.b.compare(CompareOp::Eq, found, expected);
     Ok(Val::tuple([old, Val::Scalar(swapped)]))
 }

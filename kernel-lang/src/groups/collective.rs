@@ -1,7 +1,9 @@
 //! The lowering of group operations. Items are named by position here: the local linear id in a
 //! work-group, and the lane in every other group.
 
-use lanefold_ir::{Block, Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Value, Values};
+use lanefold_ir::{
+    Block, Collective, CollectiveOp, Fold, Id, Inst, Op, Scalar, Team, Value, Values,
+};
 
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
@@ -16,44 +18,44 @@ pub trait Kind: Copy {
     fn team(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team>;
 }
 
-/// The `values` at `position`, or the caller's own.
+/// The value at `position`, or the caller's own.
 #[device]
-#[intrinsic(|cx, args| exchange::<G, T>(cx, args, |values, from| CollectiveOp::Shuffle { values, from }))]
+#[intrinsic(shuffle::<G, T>)]
 pub(super) fn shuffle_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
     only_in_kernels("shuffle")
 }
 
-/// The `values` at `position`, or the leader's.
+/// The value at `position`, or the leader's.
 #[device]
-#[intrinsic(|cx, args| exchange::<G, T>(cx, args, |values, from| CollectiveOp::Broadcast { values, from }))]
+#[intrinsic(broadcast::<G, T>)]
 pub(super) fn broadcast_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
     only_in_kernels("broadcast")
 }
 
 /// The lanes that take part with `true`.
 #[device]
-#[intrinsic(|cx, args| vote::<G>(cx, args, Scalar::U64, CollectiveOp::Ballot))]
+#[intrinsic(ballot::<G>)]
 pub(super) fn lanes_where<G: Kind>(_group: G, _predicate: bool) -> u64 {
     only_in_kernels("ballot")
 }
 
 /// W.
 #[device]
-#[intrinsic(|cx, _| id(cx, Id::SubgroupWidth))]
+#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::SubgroupWidth))]
 pub(super) fn width() -> usize {
     only_in_kernels("subgroup")
 }
 
 /// The lanes of the caller's subgroup that are in the range.
 #[device]
-#[intrinsic(|cx, _| id(cx, Id::SubgroupMembers))]
+#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::SubgroupMembers))]
 pub(super) fn subgroup_members() -> u64 {
     only_in_kernels("subgroup")
 }
 
 /// How many items of the caller's work-group are in the range.
 #[device]
-#[intrinsic(|cx, _| id(cx, Id::GroupMembers))]
+#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::GroupMembers))]
 pub(super) fn group_members() -> usize {
     only_in_kernels("work_group")
 }
@@ -113,8 +115,51 @@ pub(super) fn leader<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> 
     ))
 }
 
+pub(super) fn any<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    vote::<G>(cx, args, Scalar::Bool, CollectiveOp::Any)
+}
+
+pub(super) fn all<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    vote::<G>(cx, args, Scalar::Bool, CollectiveOp::All)
+}
+
+fn ballot<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    vote::<G>(cx, args, Scalar::U64, CollectiveOp::Ballot)
+}
+
+fn shuffle<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let op = |values: Values, from: Value| CollectiveOp::Shuffle { values, from };
+    exchange::<G, T>(cx, args, op)
+}
+
+fn broadcast<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let op = |values: Values, from: Value| CollectiveOp::Broadcast { values, from };
+    exchange::<G, T>(cx, args, op)
+}
+
+pub(super) fn reduce<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+    let op = |fold: Fold, _: Values| CollectiveOp::Reduce(fold);
+    fold::<G, T>(cx, args, op)
+}
+
+pub(super) fn inclusive_scan<G: Kind, T: DeviceType>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+) -> Flow<Val> {
+    let op = |fold: Fold, _: Values| CollectiveOp::InclusiveScan(fold);
+    fold::<G, T>(cx, args, op)
+}
+
+pub(super) fn exclusive_scan<G: Kind, T: DeviceType>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+) -> Flow<Val> {
+    let op = |fold: Fold, init: Values| CollectiveOp::ExclusiveScan { fold, init };
+    fold::<G, T>(cx, args, op)
+}
+
 /// `args` are the group and a predicate.
-pub(super) fn vote<G: Kind>(
+fn vote<G: Kind>(
     cx: &mut Lowering<'_>,
     args: &[Val],
     result: Scalar,
@@ -140,7 +185,7 @@ fn exchange<G: Kind, T: DeviceType>(
 }
 
 /// `args` are the group, a value, perhaps an initial value, and the operator.
-pub(super) fn fold<G: Kind, T: DeviceType>(
+fn fold<G: Kind, T: DeviceType>(
     cx: &mut Lowering<'_>,
     args: &[Val],
     op: fn(Fold, Values) -> CollectiveOp,
@@ -158,7 +203,7 @@ pub(super) fn fold<G: Kind, T: DeviceType>(
         let combined: Val = cx.call(&args[args.len() - 1], operands)?;
         cx.flatten(T::TYPE, &combined)
     })?;
-    if combine.any(&mut |inst: &lanefold_ir::Inst| matches!(inst.op, Op::Collective(_))) {
+    if combine.any(&mut |inst: &Inst| matches!(inst.op, Op::Collective(_))) {
         return Err(cx.error(
             "the operator of a reduction or a scan cannot use a barrier or another group operation",
         ));

@@ -1,7 +1,5 @@
 //! The traits that every kind of group implements.
 
-use lanefold_ir::{CollectiveOp, Scalar};
-
 use super::collective::{self, Kind, NOBODY, broadcast_from, lanes_where, shuffle_from};
 use super::mask::Mask;
 use super::only_in_kernels;
@@ -72,13 +70,13 @@ pub trait Group: Kind {
     }
 
     /// Whether `predicate` holds for any member that takes part.
-    #[intrinsic(|cx, args| collective::vote::<Self>(cx, args, Scalar::Bool, CollectiveOp::Any))]
+    #[intrinsic(collective::any::<Self>)]
     fn any(self, predicate: bool) -> bool {
         only_in_kernels(&format!("any({predicate})"))
     }
 
     /// Whether `predicate` holds for all that take part.
-    #[intrinsic(|cx, args| collective::vote::<Self>(cx, args, Scalar::Bool, CollectiveOp::All))]
+    #[intrinsic(collective::all::<Self>)]
     fn all(self, predicate: bool) -> bool {
         only_in_kernels(&format!("all({predicate})"))
     }
@@ -92,21 +90,21 @@ pub trait Group: Kind {
     ///
     /// `op` must be associative, and need not commute. How it is grouped is unspecified, but the
     /// same on each run on one device.
-    #[intrinsic(|cx, args| collective::fold::<Self, T>(cx, args, |fold, _| CollectiveOp::Reduce(fold)))]
+    #[intrinsic(collective::reduce::<Self, T>)]
     fn reduce<T: DeviceType>(self, value: T, op: impl Fn(T, T) -> T) -> T {
         let _ = (value, op);
         only_in_kernels("reduce")
     }
 
     /// As [`reduce`](Self::reduce), over the values up to and including the caller's.
-    #[intrinsic(|cx, args| collective::fold::<Self, T>(cx, args, |fold, _| CollectiveOp::InclusiveScan(fold)))]
+    #[intrinsic(collective::inclusive_scan::<Self, T>)]
     fn inclusive_scan<T: DeviceType>(self, value: T, op: impl Fn(T, T) -> T) -> T {
         let _ = (value, op);
         only_in_kernels("inclusive_scan")
     }
 
     /// As [`reduce`](Self::reduce), over `init` and then the values before the caller's.
-    #[intrinsic(|cx, args| collective::fold::<Self, T>(cx, args, |fold, init| CollectiveOp::ExclusiveScan { fold, init }))]
+    #[intrinsic(collective::exclusive_scan::<Self, T>)]
     fn exclusive_scan<T: DeviceType>(self, value: T, init: T, op: impl Fn(T, T) -> T) -> T {
         let _ = (value, init, op);
         only_in_kernels("exclusive_scan")

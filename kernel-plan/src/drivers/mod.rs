@@ -26,8 +26,6 @@ pub enum Workaround {
     /// Mark a load from writable memory as volatile if its value is used past a barrier, or past
     /// the start of a loop.
     VolatileLoads,
-    /// Run subgroup operations through shared memory, although the driver offers them.
-    EmulateSubgroups,
     /// Keep barriers out of branches, and give a loop that holds one a single exit.
     StraightBarriers,
     /// Use a fence for a subgroup's barrier. That is right only where lanes run in step.
@@ -53,6 +51,10 @@ pub struct Driver {
     pub arithmetic: Arithmetic,
     /// How many bytes the local arrays of one group may take.
     pub stack_bytes: Option<u64>,
+    /// A subgroup's sum of floats that are all -0 is -0.
+    pub sums_keep_zeros: bool,
+    /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
+    pub slow_wide_subgroups: bool,
     /// It vectorises a loop in one item better than it does the items of a group.
     pub item_loops: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
@@ -105,6 +107,8 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             has_f64: profile.features.has(Feature::Float64),
         },
         stack_bytes: None,
+        sums_keep_zeros: has(Trait::SumsKeepZeros),
+        slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),
         free_masks: has(Trait::FreeMasks),
     };

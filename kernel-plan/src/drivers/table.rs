@@ -32,6 +32,10 @@ pub(super) enum Trait {
     ExactF32,
     /// Its `f64` division and square root are correctly rounded.
     ExactF64,
+    /// See [`Driver::sums_keep_zeros`](super::Driver::sums_keep_zeros).
+    SumsKeepZeros,
+    /// See [`Driver::slow_wide_subgroups`](super::Driver::slow_wide_subgroups).
+    SlowWideSubgroups,
     /// See [`Driver::item_loops`](super::Driver::item_loops).
     ItemLoops,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
@@ -65,11 +69,6 @@ pub(super) const TABLE: &[Row] = &[
         aliases: &["pocl"],
         workarounds: &[
             (
-                Workaround::EmulateSubgroups,
-                "it runs a branch that holds a shuffle on every lane, and cannot link most \
-                 subgroup instructions",
-            ),
-            (
                 Workaround::StraightBarriers,
                 "it loses and repeats stores around a barrier in a branch, even one that the \
                  whole group takes",
@@ -95,7 +94,7 @@ pub(super) const TABLE: &[Row] = &[
         name: &["intel", "opencl"],
         device: Some(Processor::Cpu),
         workarounds: &[GROUP_WIDE_BARRIERS],
-        traits: &[Trait::FreeMasks],
+        traits: &[Trait::FreeMasks, Trait::SlowWideSubgroups],
         ..OPENCL
     },
     Row {
@@ -128,7 +127,7 @@ pub(super) const TABLE: &[Row] = &[
     },
     Row {
         name: &["nvidia"],
-        traits: &[Trait::Fuses, Trait::ExactF64],
+        traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
         ..VULKAN
     },
 ];

@@ -2,8 +2,8 @@
 //! subgroups or shared memory carry it.
 
 use lanefold_ir::converge::{self, Avoid, Lanes, Machine, Uses};
-use lanefold_ir::hardware::{Dialect, Feature};
-use lanefold_ir::{Builder, Function, Value};
+use lanefold_ir::hardware::{Builtin, Dialect, Feature};
+use lanefold_ir::{Builder, Function, Op, Scalar, Value};
 
 use crate::drivers::{self, Driver, Workaround};
 use crate::{PlanError, Processor, Profile};
@@ -30,7 +30,7 @@ impl Setup {
         let uses: Uses = Uses::of(kernel);
         let gpu: bool = profile.processor == Processor::Gpu;
         let lanes: Option<Lanes> = (uses.lanes || gpu && uses.work_group_folds)
-            .then(|| choose_lanes(kernel, profile, &driver, items));
+            .then(|| choose_lanes(kernel, profile, &driver, uses, items));
         let max_items: u64 = match lanes {
             Some(Lanes {
                 native: Some(size), ..
@@ -48,6 +48,7 @@ impl Setup {
                 plain_loads: driver.needs(Workaround::VolatileLoads),
                 conditional_barriers: driver.needs(Workaround::StraightBarriers),
                 subgroup_barriers: driver.needs(Workaround::FenceSubgroups),
+                negative_zero_sums: !driver.sums_keep_zeros,
             },
         };
         let step: u64 = lanes.map_or(1, Lanes::step).into();
@@ -78,9 +79,13 @@ impl Setup {
         items.next_multiple_of(self.machine.lanes.map_or(1, Lanes::step).into())
     }
 
-    /// The local linear id as a `U32`, in a 1-D hardware group.
+    /// The local linear id in a 1-D hardware group. On a CPU it stays as wide as the driver's
+    /// own, or the vectoriser no longer sees that neighbouring items have neighbouring ids.
     pub fn local_linear_id(&self, b: &mut Builder<'_>) -> Value {
-        self.machine.position(b)
+        if self.machine.parallel || self.machine.dialect == Dialect::Vulkan {
+            return self.machine.position(b);
+        }
+        b.value(Scalar::U64, Op::Builtin(Builtin::LocalId(0)))
     }
 
     /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
@@ -100,6 +105,7 @@ fn choose_lanes(
     kernel: &Function,
     profile: &Profile,
     driver: &Driver,
+    uses: Uses,
     items: Option<u64>,
 ) -> Lanes {
     const NEEDED: [Feature; 4] = [
@@ -109,9 +115,8 @@ fn choose_lanes(
         Feature::SubgroupShuffle,
     ];
     let offered: bool = NEEDED.iter().all(|&f: &Feature| profile.features.has(f));
-    let trusted: bool = offered && !driver.needs(Workaround::EmulateSubgroups);
     let sizes = profile.subgroups.sizes.iter().copied();
-    let sizes = sizes.filter(|&size: &u32| trusted && size.is_power_of_two() && size <= MAX_WIDTH);
+    let sizes = sizes.filter(|&size: &u32| offered && size.is_power_of_two() && size <= MAX_WIDTH);
     let wanted: u32 = match profile.subgroups.default_size {
         0 => FLEXIBLE_WIDTH,
         size => size,
@@ -120,7 +125,14 @@ fn choose_lanes(
     let preferred: u32 = nearest.unwrap_or(EMULATED_WIDTH);
     let least: u32 = kernel.attributes.largest_chunk;
     let width: u32 = (kernel.attributes.subgroup_size).unwrap_or(preferred.max(least));
-    let fits = |&size: &u32| size >= width && items.unwrap_or(0) <= native_capacity(profile, size);
+    let fastest: u32 = match (driver.slow_wide_subgroups, uses.shuffles) {
+        (false, _) => MAX_WIDTH,
+        (true, false) => 2 * FLEXIBLE_WIDTH,
+        (true, true) => FLEXIBLE_WIDTH,
+    };
+    let fits = |&size: &u32| {
+        (width..=fastest).contains(&size) && items.unwrap_or(0) <= native_capacity(profile, size)
+    };
     Lanes {
         width,
         native: sizes.filter(fits).min(),

@@ -1,9 +1,11 @@
-//! Recognises a subgroup's id. It is computed from a local or global id, which differs between
-//! lanes, by a division that drops the lane.
+//! Recognises a subgroup's id and a lane, which kernels compute from a local or global id: by a
+//! division that drops the lane, and by a remainder that keeps only the lane.
 
 use super::Machine;
 use crate::hardware::{Builtin, Dialect};
-use crate::{BinaryOp, Block, CollectiveOp, Constant, Function, Inst, Op, Team, Value};
+use crate::{
+    BinaryOp, Block, Builder, CollectiveOp, Constant, Function, Inst, Op, Scalar, Team, Value,
+};
 
 /// How a value depends on the lane, for subgroups of S lanes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -18,6 +20,30 @@ enum Form {
     Counting,
     /// It is the result of a ballot of the kernel's subgroup.
     Ballot,
+}
+
+/// Takes each lane from the driver's own built-in, whose value a vectoriser knows.
+pub fn name_lanes(function: &mut Function, machine: &Machine) {
+    let Some(size) = machine.native().map(u64::from) else {
+        return;
+    };
+    let constants: Vec<Option<Constant>> = super::constants(function, &function.body);
+    let facts: LaneFacts = LaneFacts::of(function, &function.body, &constants, machine);
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        if let Op::Binary(op, id, by) = &mut inst.op
+            && let (true, Some(by)) = (facts.counts_lanes(*id), constants[by.index()])
+            && match op {
+                BinaryOp::And => by.bits < size,
+                BinaryOp::Rem => size.is_multiple_of(by.bits),
+                _ => false,
+            }
+        {
+            let lane: Value = b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
+            *id = b.cast(by.ty, lane);
+        }
+        b.insts.push(inst);
+        None
+    });
 }
 
 pub(super) struct LaneFacts(Vec<Form>);

@@ -16,6 +16,8 @@ mod uniformity;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+pub(super) use lanes::name_lanes;
+
 use super::Machine;
 use crate::{BinaryOp, Block, Constant, Exit, Function, Inst, Label, Op, Value};
 
@@ -90,12 +92,7 @@ pub(super) struct Analysis {
 
 impl Analysis {
     pub fn of(function: &Function, body: &Block, machine: &Machine) -> Self {
-        let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
-        body.visit(&mut |inst: &Inst| {
-            if let Op::Const(constant) = inst.op {
-                constants[inst.results[0].index()] = Some(constant);
-            }
-        });
+        let constants: Vec<Option<Constant>> = constants(function, body);
         let mut analysis: Self = Self {
             machine: *machine,
             levels: vec![Level::Group; function.values.len()],
@@ -218,4 +215,15 @@ impl Analysis {
     fn escapes(&self, inst: &Inst) -> &[(Target, bool)] {
         self.region(inst).map_or(&[], |r: &Region| &r.escapes)
     }
+}
+
+/// The constant that each value is, if any.
+fn constants(function: &Function, body: &Block) -> Vec<Option<Constant>> {
+    let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
+    body.visit(&mut |inst: &Inst| {
+        if let Op::Const(constant) = inst.op {
+            constants[inst.results[0].index()] = Some(constant);
+        }
+    });
+    constants
 }

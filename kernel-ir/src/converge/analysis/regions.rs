@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Analysis, Level, Region, Target};
-use crate::{Block, Inst, Op, Team};
+use crate::{Block, Inst, Label, Op, Team};
 
 impl Analysis {
     /// Recomputes `regions` and `needs` from the exits that park so far.
@@ -37,7 +37,7 @@ impl Analysis {
             Op::If { .. } | Op::Loop { .. } | Op::Scope { .. } => Level::Item,
             _ => return None,
         };
-        let own = match inst.op {
+        let own: Option<Label> = match inst.op {
             Op::Loop { label, .. } | Op::Scope { label, .. } => Some(label),
             _ => None,
         };

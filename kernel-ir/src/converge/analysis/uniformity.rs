@@ -4,6 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Analysis, Level, Target};
+use crate::converge::Lanes;
 use crate::hardware::Builtin;
 use crate::{Block, Collective, CollectiveOp, Exit, Function, Id, Inst, Label, Op, Team, Value};
 
@@ -144,7 +145,8 @@ impl<'f> Walk<'f> {
             };
             self.block(combine, frame, true);
         }
-        let whole: bool = (self.facts.machine.lanes).is_some_and(|l| l.native == Some(l.width));
+        let whole: bool = (self.facts.machine.lanes)
+            .is_some_and(|lanes: Lanes| lanes.native == Some(lanes.width));
         let team: Level = match collective.team {
             Team::WorkGroup => Level::Group,
             Team::Subgroup if whole => Level::Subgroup,

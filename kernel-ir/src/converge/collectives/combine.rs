@@ -85,7 +85,7 @@ impl Lowering<'_> {
 }
 
 /// The operation on each value, if the operator is just one commutative operation on each.
-pub(super) fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
+pub fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
     use BinaryOp as B;
     let block: &Block = &fold.combine;
     let Exit::Yield(results) = &block.exit else {
@@ -110,5 +110,5 @@ pub(super) fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
     (0..results.len())
         .map(operation)
         .collect::<Option<_>>()
-        .filter(|_| pure)
+        .filter(|_: &Vec<BinaryOp>| pure)
 }

@@ -9,6 +9,8 @@ mod scratch;
 mod serial;
 mod work_group;
 
+pub(super) use combine::simple_operations;
+
 use super::Machine;
 use super::analysis::{Analysis, Level};
 use crate::hardware::Native;

@@ -78,6 +78,11 @@ impl Lowering<'_> {
         let result: Value = b.value(ty, Op::Native(instruction(op, span), operands));
         match counts {
             Some(counts) if skips_nans => self.unless_none(b, site, span, counts, result, f64::NAN),
+            _ if exact && op == BinaryOp::Add && self.machine.avoid.negative_zero_sums => {
+                let bits: Value = b.bitcast(ty.unsigned(), value);
+                let adds: Value = b.compare_with(CompareOp::Ne, bits, identity(op, ty).bits);
+                self.unless_none(b, site, span, adds, result, -0.0)
+            }
             _ => result,
         }
     }

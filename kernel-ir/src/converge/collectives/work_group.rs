@@ -195,7 +195,7 @@ impl Lowering<'_> {
         let members: Option<Value> = self.members(b, site);
         let totals: Table = self.table(b, subgroups, &b.types(own));
         let posted: Posted = Posted {
-            present: members.map(|_| totals.followed_by(b, subgroups, &[Scalar::Bool])),
+            present: members.map(|_: Value| totals.followed_by(b, subgroups, &[Scalar::Bool])),
             values: totals,
         };
         let position: Value = self.machine.position(b);
@@ -236,7 +236,7 @@ impl Lowering<'_> {
             next.insert(0, b.binary(BinaryOp::Or, total[0], entry[0]));
             next
         };
-        let [zero, start, end] = [0, 1, subgroups].map(|n: u32| number(b, n));
+        let [zero, start, end]: [Value; 3] = [0, 1, subgroups].map(|n: u32| number(b, n));
         let first: Values = read(b, zero);
         let mut total: Values = count(b, start, end, &first, add);
         (total.remove(0), total)

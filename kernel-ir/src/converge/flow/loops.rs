@@ -42,7 +42,11 @@ impl Flow<'_> {
         // The vote comes after the loop's own test, so that no collective runs for nobody.
         let needs_items =
             |inst: &Inst| self.facts.need(inst) != Level::Item || self.facts.leaves_to(inst, next);
-        let split: Option<usize> = body.insts.iter().position(needs_items).filter(|_| votes);
+        let split: Option<usize> = body
+            .insts
+            .iter()
+            .position(needs_items)
+            .filter(|_: &usize| votes);
         let (head, rest): (&[Inst], &[Inst]) = body.insts.split_at(split.unwrap_or(0));
 
         self.lowering.forget();

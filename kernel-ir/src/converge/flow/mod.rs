@@ -196,7 +196,7 @@ impl Flow<'_> {
     }
 
     fn branch(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
-        let [then, otherwise] = [0, 1].map(|arm: usize| {
+        let [then, otherwise]: [Box<Block>; 2] = [0, 1].map(|arm: usize| {
             self.lowering.forget();
             self.real_block(b, inst.op.blocks()[arm], &inst.results)
         });

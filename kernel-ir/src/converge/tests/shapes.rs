@@ -99,6 +99,22 @@ fn a_tangle_reduces_with_one_instruction() {
 }
 
 #[test]
+fn a_subgroup_barrier_stays_only_between_conflicting_accesses() {
+    let kept = |before: &str, after: &str| {
+        let mut function = kernel(&format!("{before}\n collective subgroup barrier\n {after}"));
+        lower(&mut function, &machine(16, 8, Some(8)));
+        function.to_string().contains("subgroup_barrier")
+    };
+    let (write, read) = ("store @s %l %g", "%v: u32 = load @s %1");
+    let output = "store @out %g %v";
+    assert!(kept(write, &format!("{read}\n {output}")));
+    assert!(kept(read, &format!("{write}\n {output}")));
+    assert!(!kept(read, output));
+    assert!(kept(read, &format!("fence release\n {output}")));
+    assert!(kept("loop L0 {", &format!("{write}\n continue L0\n }}")));
+}
+
+#[test]
 fn an_operator_that_fails_stops_only_its_item() {
     let body = "%r: u32 = collective subgroup inclusive_scan %l (%a: u32, %b: u32) {
           %bad: bool = eq %b %15
