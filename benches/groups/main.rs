@@ -1,3 +1,211 @@
-//! Benchmark.
+//! Kernels with barriers and subgroups beside their hand-written twins: OpenCL C on an OpenCL
+//! device, and GLSL on a Vulkan one. The rows with no goal say what emulation and divergence cost.
 
-fn main() {}
+#[path = "../support/mod.rs"]
+mod support;
+
+mod kernels;
+
+use anyhow::Result;
+use lanefold::prelude::*;
+use opencl3::program::Program;
+use support::{
+    Bench, Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, is_gpu, on_device,
+    opencl::{self, Argument, Launch, OpenCl},
+    vulkan::{self, Vulkan},
+};
+
+type Run = fn(&Device, &Buffer<f32>, &mut Buffer<f32>) -> lanefold::Result<()>;
+
+/// What a kernel computes.
+#[derive(Clone, Copy, PartialEq)]
+enum Task {
+    /// The sum of each run of this many elements.
+    Sums(usize),
+    Transpose,
+}
+
+/// A hand-written kernel, by its name in the peers' sources.
+#[derive(Clone, Copy)]
+struct Twin(&'static str, Task);
+
+const TREE: Twin = Twin("tree_sum", Task::Sums(256));
+const TILES: Twin = Twin("transpose", Task::Transpose);
+const LANES: Twin = Twin("subgroup_sum", Task::Sums(32));
+const NO_DEARER: Goal = Goal::TimeAtMost(1.15);
+
+macro_rules! flat {
+    ($kernel:ident) => {
+        |device: &Device, x: &Buffer<f32>, out: &mut Buffer<f32>| {
+            device.launch(x.len(), kernels::$kernel(x, out))
+        }
+    };
+}
+
+const ROWS: [(&str, Run, Task, Twin, Goal); 7] = [
+    ("tree sum", flat!(tree_sum), TREE.1, TREE, NO_DEARER),
+    ("tiled transpose", transpose, TILES.1, TILES, NO_DEARER),
+    (
+        "subgroup sum",
+        flat!(subgroup_sum),
+        LANES.1,
+        LANES,
+        NO_DEARER,
+    ),
+    (
+        "subgroup sum, 64 lanes",
+        flat!(wide_sum),
+        Task::Sums(64),
+        LANES,
+        Goal::None,
+    ),
+    (
+        "subgroup sum, in a tangle",
+        flat!(tangle_sum),
+        LANES.1,
+        LANES,
+        Goal::None,
+    ),
+    (
+        "subgroup sum, own operator",
+        flat!(custom_sum),
+        LANES.1,
+        LANES,
+        Goal::None,
+    ),
+    (
+        "work-group reduce",
+        flat!(group_sum),
+        TREE.1,
+        TREE,
+        Goal::None,
+    ),
+];
+
+fn transpose(device: &Device, x: &Buffer<f32>, out: &mut Buffer<f32>) -> lanefold::Result<()> {
+    let shape: [usize; 2] = [x.len().isqrt(); 2];
+    device.launch(
+        shape,
+        kernels::transpose(&x.view(shape)?, &mut out.view_mut(shape)?),
+    )
+}
+
+impl Task {
+    fn outputs(self, len: usize) -> usize {
+        match self {
+            Self::Sums(run) => len / run,
+            Self::Transpose => len,
+        }
+    }
+
+    fn check(self, who: &str, found: &[f32]) -> Result<()> {
+        let n: usize = found.len().isqrt();
+        let x = |i: usize| input(i, LONG_PERIOD);
+        check(who, found, |k: usize| match self {
+            Self::Sums(run) => (k * run..(k + 1) * run).map(x).sum(),
+            Self::Transpose => x(k % n * n + k / n),
+        })
+    }
+
+    /// The global and the local size, fastest dimension first.
+    fn sizes(self, len: usize) -> ([usize; 2], [usize; 2]) {
+        match self {
+            Self::Sums(_) => ([len, 1], [256, 1]),
+            Self::Transpose => ([len.isqrt(); 2], [16, 16]),
+        }
+    }
+}
+
+/// Times `ours` beside the twin in OpenCL C, unless the driver has no subgroups for it.
+fn beside_opencl(api: &OpenCl, twin: Twin, x: &[f32], ours: Contender) -> Result<Option<[f64; 2]>> {
+    let source: &str = include_str!("../peers/opencl/groups.cl");
+    let program: Program = if twin.0 == LANES.0 {
+        match api.build(source, "-cl-std=CL3.0 -DSUBGROUPS") {
+            Ok(program) => program,
+            Err(_) => return Ok(None),
+        }
+    } else {
+        api.build(source, "")?
+    };
+    let input: opencl::Buffer<f32> = api.upload(x)?;
+    let out: opencl::Buffer<f32> = api.upload(&vec![0.0; twin.1.outputs(x.len())])?;
+    let mut arguments: Vec<Argument> = vec![input.argument(), out.argument()];
+    arguments.extend((twin.1 == Task::Transpose).then(|| Argument::value(x.len().isqrt() as u64)));
+    let (global, local): ([usize; 2], [usize; 2]) = twin.1.sizes(x.len());
+    let launch: Launch = api.prepare(&program, twin.0, &arguments, &global, &local)?;
+    twin.1.check(twin.0, &api.result(&launch, &out)?)?;
+    in_turn([ours, &mut |runs: u32| api.time(&launch, runs)]).map(Some)
+}
+
+/// Times `ours` beside the twin in GLSL, unless there is no compiler, or subgroups are not of 32.
+fn beside_glsl(
+    api: &Vulkan,
+    device: &Device,
+    twin: Twin,
+    x: &[f32],
+    ours: Contender,
+) -> Result<Option<[f64; 2]>> {
+    let text: &str = include_str!("../peers/glsl/groups.comp");
+    let source: String = format!("#version 460\n#define {}\n{text}", twin.0);
+    let Some(pipeline) = api.build(&format!("{}.comp", twin.0), &source)? else {
+        return Ok(None);
+    };
+    if twin.0 == LANES.0 && device.info().subgroup_sizes != [32] {
+        return Ok(None);
+    }
+    let input: vulkan::Buffer = api.upload(x)?;
+    let out: vulkan::Buffer = api.upload(&vec![0.0f32; twin.1.outputs(x.len())])?;
+    let words: [u64; 3] = [input.address, out.address, x.len().isqrt() as u64];
+    let (global, local): ([usize; 2], [usize; 2]) = twin.1.sizes(x.len());
+    let grid: [u32; 3] = [
+        (global[0] / local[0]) as u32,
+        (global[1] / local[1]) as u32,
+        1,
+    ];
+    let seconds: [f64; 2] = in_turn([ours, &mut |runs: u32| {
+        api.time(pipeline, &words, grid, runs)
+    }])?;
+    twin.1.check(twin.0, &api.read(&out)?)?;
+    Ok(Some(seconds))
+}
+
+fn measure(bench: &Bench, device: &Device) -> Result<()> {
+    let len: usize = if is_gpu(device) { 1 << 26 } else { 1 << 20 };
+    let values: Vec<f32> = inputs(len, LONG_PERIOD);
+    let x: Buffer<f32> = device.upload(&values)?;
+    let peers: (Option<OpenCl>, Option<Vulkan>) =
+        (OpenCl::beside(device)?, Vulkan::beside(device)?);
+    for (name, run, task, twin, goal) in ROWS {
+        let work: String = format!("{name} 2^{}", len.ilog2());
+        if !bench.wants(&work) {
+            continue;
+        }
+        let mut out: Buffer<f32> = device.zeros(task.outputs(len))?;
+        let (language, seconds): (&str, Option<[f64; 2]>) = {
+            let ours: Contender = &mut on_device(device, || run(device, &x, &mut out));
+            match &peers {
+                (Some(api), _) => ("OpenCL C", beside_opencl(api, twin, &values, ours)?),
+                (_, Some(api)) => ("GLSL", beside_glsl(api, device, twin, &values, ours)?),
+                _ => ("", None),
+            }
+        };
+        let Some(seconds) = seconds else {
+            eprintln!("Left out: {work}, whose twin cannot be built for this device.");
+            continue;
+        };
+        task.check(&work, &out.to_vec()?)?;
+        let row: Row = Row {
+            work: &work,
+            against: &format!("{language} {}", twin.0),
+            seconds,
+            goal,
+        };
+        row.print(device);
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let bench: Bench = Bench::from_arguments()?;
+    bench.each_device(|device: &Device| measure(&bench, device))
+}

@@ -1,1 +1,9 @@
-//! groups
+//! Shared memory, barriers, atomics and every kind of group, on every device.
+
+mod atomics;
+mod barriers;
+mod limits;
+mod methods;
+mod model;
+mod subgroups;
+pub mod workarounds;

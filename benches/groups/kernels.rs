@@ -1,0 +1,82 @@
+//! The kernels, as a user would write them: safe, and the same for every device.
+
+use lanefold::prelude::*;
+
+#[kernel(group = 256)]
+pub fn tree_sum(x: &[f32], out: &mut [f32]) {
+    let (cells, l): (&mut [f32; 256], usize) = (shared(), local_linear_id());
+    cells[l] = x[global_linear_id()];
+    barrier();
+    let mut step: usize = 128;
+    while step > 0 {
+        if l < step {
+            cells[l] += cells[l + step];
+        }
+        barrier();
+        step /= 2;
+    }
+    if l == 0 {
+        out[group_linear_id()] = cells[0];
+    }
+}
+
+#[kernel(group = [16, 16])]
+pub fn transpose(a: &View<f32, 2>, b: &mut View<f32, 2>) {
+    let tile: &mut [[f32; 17]; 16] = shared();
+    let ([y, x], [row, column]): ([usize; 2], [usize; 2]) = (local_id(), group_id());
+    let (top, left): (usize, usize) = (row * 16, column * 16);
+    tile[y][x] = a[[top + y, left + x]];
+    barrier();
+    b[[left + y, top + x]] = tile[x][y];
+}
+
+#[kernel(group = 256, subgroup_size = 32)]
+pub fn subgroup_sum(x: &[f32], out: &mut [f32]) {
+    let i: usize = global_linear_id();
+    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a + b);
+    if subgroup().local_id() == 0 {
+        out[i / 32] = sum;
+    }
+}
+
+/// Wider than a GPU's subgroups, so through shared memory there.
+#[kernel(group = 256, subgroup_size = 64)]
+pub fn wide_sum(x: &[f32], out: &mut [f32]) {
+    let i: usize = global_linear_id();
+    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a + b);
+    if subgroup().local_id() == 0 {
+        out[i / 64] = sum;
+    }
+}
+
+/// Under a branch that the compiler cannot know all items take.
+#[kernel(group = 256, subgroup_size = 32)]
+pub fn tangle_sum(x: &[f32], out: &mut [f32]) {
+    let i: usize = global_linear_id();
+    let value: f32 = x[i];
+    if value > 0.0 {
+        let tangle: Tangle = subgroup().entangle();
+        let sum: f32 = tangle.reduce(value, |a: f32, b: f32| a + b);
+        if tangle.leader() {
+            out[i / 32] = sum;
+        }
+    }
+}
+
+/// With an operator that no driver has an instruction for. The inputs are positive.
+#[kernel(group = 256, subgroup_size = 32)]
+pub fn custom_sum(x: &[f32], out: &mut [f32]) {
+    let i: usize = global_linear_id();
+    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a.abs() + b);
+    if subgroup().local_id() == 0 {
+        out[i / 32] = sum;
+    }
+}
+
+#[kernel(group = 256)]
+pub fn group_sum(x: &[f32], out: &mut [f32]) {
+    let sum: f32 = work_group().reduce(x[global_linear_id()], |a: f32, b: f32| a + b);
+    if work_group().leader() {
+        out[group_linear_id()] = sum;
+    }
+}

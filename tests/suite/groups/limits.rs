@@ -1,0 +1,149 @@
+//! What a device cannot hold is an error with both numbers, and a tuned size avoids it.
+
+use lanefold::prelude::*;
+
+use crate::support::*;
+
+#[kernel]
+fn share(#[specialize] each: usize, out: &mut [u32]) {
+    let (cells, l) = (
+        shared_slice::<u32>(each * local_linear_range()),
+        local_linear_id(),
+    );
+    cells[l * each + out[global_linear_id()] as usize] = 1;
+    barrier();
+    out[global_linear_id()] = cells[l * each] + cells[each];
+}
+
+#[test]
+fn shared_memory_is_limited() {
+    each_device(|device| {
+        let limit = device.info().limits.shared_bytes;
+        let mut out = device.zeros::<u32>(1024)?;
+        // Eight items fill it.
+        let each = limit / 32;
+        let result = device.launch(NdRange::groups(64, 16), share(each, &mut out));
+        assert_error(
+            result,
+            &[
+                "shared memory",
+                &(2 * limit).to_string(),
+                &limit.to_string(),
+            ],
+        );
+        assert_eq!(out.to_vec()?, [0; 1024]);
+        device.launch(1024, share(each, &mut out))?;
+        assert_eq!(out.to_vec()?, [2; 1024]);
+        Ok(())
+    });
+}
+
+#[kernel]
+fn count_lanes(out: &mut [usize]) {
+    out[global_linear_id()] = work_group().reduce(subgroup().leader() as usize, |a, b| a + b)
+        * subgroup().max_local_range();
+}
+
+#[test]
+fn a_kernel_with_subgroups_takes_the_largest_group_and_no_more() {
+    each_device(|device| {
+        let limit = device.info().limits.group_items;
+        let mut out = device.zeros::<usize>(limit)?;
+        let result = device.launch(NdRange::new(limit).group(limit + 1), count_lanes(&mut out));
+        assert_error(result, &[&(limit + 1).to_string(), &limit.to_string()]);
+        let items = limit.min(1024);
+        device.launch(NdRange::groups(1, items), count_lanes(&mut out))?;
+        assert_eq!(out.to_vec()?[..items], vec![items; items]);
+        Ok(())
+    });
+}
+
+/// 32 KiB of local array an item, kept across a barrier.
+#[kernel]
+fn large_locals(x: &mut [u32]) {
+    let i = global_linear_id();
+    let mut table = [0u32; 8192];
+    table[x[i] as usize % 8192] = 5;
+    barrier();
+    x[i] = table[i % 8192] + 1;
+}
+
+pub fn run_large_locals(device: &Device, range: NdRange) -> lanefold::Result<()> {
+    let mut x = device.upload(&(0..1024).collect::<Vec<u32>>())?;
+    device.launch(range, large_locals(&mut x))?;
+    assert_eq!(x.to_vec()?, [6; 1024]);
+    Ok(())
+}
+
+#[test]
+fn local_arrays_never_overflow_a_stack() {
+    each_driver(|device| {
+        let result = run_large_locals(device, NdRange::groups(1, 1024));
+        if super::workarounds::has(device, "SmallStack") {
+            assert_error(result, &["33554432", "4194304"]);
+        } else {
+            result?;
+        }
+        Ok(run_large_locals(device, NdRange::new(1024))?)
+    });
+}
+
+#[kernel]
+fn shares_in_a_loop(out: &mut [u32]) {
+    for k in 0..out.len() {
+        out[k] = *shared::<u32>();
+    }
+}
+
+#[kernel]
+fn shares_a_run_time_length(out: &mut [u32]) {
+    out[0] = shared_slice::<u32>(out.len())[0];
+}
+
+#[kernel(subgroup_size = 8)]
+fn chunk_too_wide(out: &mut [u32]) {
+    out[0] = subgroup().chunked_partition::<16>().shuffle(1, 0);
+}
+
+#[kernel]
+fn nested_collective(out: &mut [u32]) {
+    out[0] = subgroup().reduce(1, |a, b| subgroup().shuffle(a, 0) + b);
+}
+
+#[kernel]
+fn wrong_ordering(out: &[Atomic<u32>]) {
+    out[0].store(1, Acquire);
+}
+
+#[test]
+fn misuse_is_an_error_at_its_line() {
+    each_device(|device| {
+        let mut out = device.zeros::<u32>(4)?;
+        let results = [
+            (
+                device.launch(1, shares_in_a_loop(&mut out)),
+                "inside a loop",
+            ),
+            (
+                device.launch(1, shares_a_run_time_length(&mut out)),
+                "specialised values",
+            ),
+            (
+                device.launch(1, chunk_too_wide(&mut out)),
+                "16 lanes does not fit",
+            ),
+            (
+                device.launch(1, nested_collective(&mut out)),
+                "another group operation",
+            ),
+            (
+                device.launch(1, wrong_ordering(&mut out)),
+                "cannot be `Acquire`",
+            ),
+        ];
+        for (result, cause) in results {
+            assert_error(result, &[cause, "limits.rs:"]);
+        }
+        Ok(())
+    });
+}

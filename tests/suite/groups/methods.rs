@@ -1,0 +1,240 @@
+//! Every method of every kind of group, against the host model, in uniform and divergent code.
+
+use lanefold::prelude::*;
+
+use super::model::{self, Case};
+use crate::support::*;
+
+pub const KINDS: usize = 8;
+pub const ROUNDS: usize = 3;
+
+/// What an item does in one round.
+pub const CALL: u8 = 0;
+pub const SKIP: u8 = 1;
+pub const CONTINUE: u8 = 2;
+pub const BREAK: u8 = 3;
+pub const RETURN: u8 = 4;
+
+/// The map `x -> m * x + c`. Composing them is associative, and does not commute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, DeviceType)]
+pub struct Affine(pub u32, pub u32);
+
+#[device]
+pub fn compose(first: Affine, then: Affine) -> Affine {
+    Affine(first.0 * then.0, first.1 * then.0 + then.1)
+}
+
+/// What one item learnt in one round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, DeviceType)]
+pub struct Seen {
+    /// `local_id`, `local_range`, `group_id` and `group_range`.
+    pub ids: [usize; 4],
+    /// `leader`, `any`, `all` and `none`.
+    pub votes: [bool; 4],
+    /// `broadcast`, `shuffle`, and the shuffles by xor, up and down.
+    pub moved: (u32, u32, u32, u32, u32),
+    /// `reduce` and both scans.
+    pub folded: [Affine; 3],
+    pub sum: u32,
+    /// A ballot's `count`, `contains` and `bits`.
+    pub ballot: (usize, bool, u64),
+}
+
+#[device]
+fn probe<G: Group>(g: G, v: u32) -> Seen {
+    let (map, k) = (Affine(v | 1, v), v as usize);
+    Seen {
+        ids: [g.local_id(), g.local_range(), g.group_id(), g.group_range()],
+        votes: [
+            g.leader(),
+            g.any(v % 7 == 0),
+            g.all(v % 7 != 1),
+            g.none(v % 7 == 2),
+        ],
+        moved: (
+            g.broadcast(v, 1),
+            g.shuffle(v, k % (g.local_range() + 2)),
+            g.shuffle_xor(v, 3),
+            g.shuffle_up(v, if k % 11 == 0 { usize::MAX } else { k % 3 }),
+            g.shuffle_down(v, if k % 11 == 1 { usize::MAX } else { 2 }),
+        ),
+        folded: [
+            g.reduce(map, compose),
+            g.inclusive_scan(map, compose),
+            g.exclusive_scan(map, Affine(3, v), compose),
+        ],
+        sum: g.exclusive_scan(v, 5, |a, b| a + b),
+        ballot: (0, false, 0),
+    }
+}
+
+#[device]
+fn probe_lanes<G: LaneGroup>(g: G, v: u32) -> Seen {
+    g.barrier();
+    let (mut seen, mask) = (probe(g, v), g.ballot(v % 3 == 0));
+    seen.ballot = (mask.count(), mask.contains(v as usize % 6), mask.bits());
+    seen
+}
+
+/// Calls `call` in each round that the item's script says so.
+#[device]
+fn follow<const DIVERGES: bool>(
+    script: [u8; ROUNDS],
+    out: &mut [Seen],
+    call: impl Fn(usize) -> Seen,
+) {
+    let first = global_linear_id() * ROUNDS;
+    // The compiler does not know the count, so the loop stays one.
+    for round in 0..(out.len() / global_linear_range()).min(ROUNDS) {
+        let action = if DIVERGES { script[round] } else { CALL };
+        if action == CONTINUE {
+            continue;
+        } else if action == BREAK {
+            break;
+        } else if action == RETURN {
+            return;
+        }
+        if action == CALL {
+            out[first + round] = call(round);
+        }
+    }
+}
+
+/// Partitions are made before the rounds, so that some of their members take no part.
+#[device]
+fn exercise<const DIVERGES: bool>(
+    kind: usize,
+    x: &[u32],
+    scripts: &[[u8; ROUNDS]],
+    out: &mut [Seen],
+) {
+    let (sg, v, script) = (
+        subgroup(),
+        x[global_linear_id()],
+        scripts[global_linear_id()],
+    );
+    let value = |round: usize| v + round as u32;
+    if kind == 0 {
+        follow::<DIVERGES>(script, out, |round| probe(work_group(), value(round)));
+    } else if kind == 1 {
+        follow::<DIVERGES>(script, out, |round| probe_lanes(sg, value(round)));
+    } else if kind == 2 {
+        let g = sg.chunked_partition::<4>();
+        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+    } else if kind == 3 {
+        let g = sg.chunked_partition::<4>().chunked_partition::<2>();
+        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+    } else if kind == 4 {
+        let g = sg.binary_partition(v % 3 != 0).binary_partition(v % 5 < 3);
+        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+    } else if kind == 5 {
+        let g = Fragment::from(sg.chunked_partition::<4>());
+        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+    } else if kind == 6 {
+        follow::<DIVERGES>(script, out, |round| {
+            probe_lanes(sg.entangle(), value(round))
+        });
+    } else {
+        let g = sg.chunked_partition::<4>();
+        follow::<DIVERGES>(script, out, |round| {
+            probe_lanes(g.binary_partition(value(round) % 4 != 0), value(round))
+        });
+    }
+}
+
+macro_rules! at_widths {
+    ($($name:ident: $width:literal),*) => {
+        $(
+            #[kernel(subgroup_size = $width)]
+            fn $name(#[specialize] kind: usize, #[specialize] diverges: bool, x: &[u32], scripts: &[[u8; ROUNDS]], out: &mut [Seen]) {
+                if diverges {
+                    exercise::<true>(kind, x, scripts, out);
+                } else {
+                    exercise::<false>(kind, x, scripts, out);
+                }
+            }
+        )*
+
+        fn run(device: &Device, case: &Case) -> lanefold::Result<Vec<Seen>> {
+            let (x, scripts) = (device.upload(&case.values)?, device.upload(&case.scripts)?);
+            let mut out = device.zeros(case.values.len() * ROUNDS)?;
+            match case.width {
+                $($width => device.launch(case.range, $name(case.kind, case.diverges, &x, &scripts, &mut out))?,)*
+                _ => unreachable!(),
+            }
+            out.to_vec()
+        }
+    };
+}
+
+at_widths!(at_4: 4, at_8: 8, at_16: 16, at_32: 32, at_64: 64);
+
+/// There are 400 cases: 8 kinds, 5 widths, 5 shapes, divergent or not. The first few have each of
+/// those at least once, and `LANEFOLD_TEST_SCALE=50` runs them all.
+#[test]
+fn every_method_matches_the_model() {
+    each_device(|device| {
+        for number in 0..scaled(8) {
+            let case = Case::new(number);
+            let (found, expected) = (run(device, &case)?, model::expected(&case));
+            for (k, (found, expected)) in found.iter().zip(&expected).enumerate() {
+                assert_eq!(
+                    found,
+                    expected,
+                    "{case}: item {}, round {}",
+                    k / ROUNDS,
+                    k % ROUNDS
+                );
+            }
+        }
+        Ok(())
+    });
+}
+
+/// Each fragment's leader reserves room for all of it.
+#[kernel]
+fn compact(x: &[u32], len: &[Atomic<u32>], out: &mut [u32]) {
+    let v = x[global_linear_id()];
+    if v % 3 != 0 {
+        return;
+    }
+    let g = opportunistic_group();
+    assert!(g.group_id() == 0 && g.group_range() == 1);
+    let start = if g.leader() {
+        len[0].fetch_add(g.local_range() as u32, Relaxed)
+    } else {
+        0
+    };
+    out[g.broadcast(start, 0) as usize + g.local_id()] = v;
+}
+
+#[test]
+fn an_opportunistic_group_shares_one_atomic() {
+    each_device(|device| {
+        let x = device.upload(&(0..1000).collect::<Vec<u32>>())?;
+        let (mut len, mut out) = (device.zeros::<u32>(1)?, device.zeros::<u32>(334)?);
+        device.launch(1000, compact(&x, &mut len, &mut out))?;
+        let mut found = out.to_vec()?;
+        found.sort_unstable();
+        assert_eq!(found, (0..1000).step_by(3).collect::<Vec<u32>>());
+        Ok(())
+    });
+}
+
+#[kernel(group = 16, subgroup_size = 8)]
+fn checked_sum(x: &[u8], out: &mut [u8]) {
+    let i = global_linear_id();
+    out[i] = subgroup().reduce(x[i], |a, b| a.checked_add(b).expect("the sum overflows"));
+}
+
+#[test]
+fn an_operator_may_panic() {
+    each_device(|device| {
+        let mut out = device.zeros::<u8>(13)?;
+        device.launch(13, checked_sum(&device.upload(&[30; 13])?, &mut out))?;
+        assert_eq!(out.to_vec()?, [[240; 8].as_slice(), &[150; 5]].concat());
+        device.launch(13, checked_sum(&device.upload(&[40; 13])?, &mut out))?;
+        assert_error(device.sync(), &["the sum overflows"]);
+        Ok(())
+    });
+}

@@ -1,0 +1,287 @@
+//! What subgroups report, and the types that their operations carry.
+
+use half::f16;
+use lanefold::prelude::*;
+
+use crate::support::*;
+
+#[device]
+fn report(out: &mut [[usize; 6]]) {
+    let sg = subgroup();
+    out[global_linear_id()] = [
+        sg.local_range(),
+        sg.max_local_range(),
+        sg.group_range(),
+        sg.group_id(),
+        sg.local_id(),
+        sg.reduce(1, |a, b| a + b),
+    ];
+}
+
+#[kernel]
+fn report_default(out: &mut [[usize; 6]]) {
+    report(out);
+}
+
+#[kernel(subgroup_size = 8)]
+fn report_eight(out: &mut [[usize; 6]]) {
+    report(out);
+}
+
+#[test]
+fn two_subgroups_in_each_of_two_groups_know_their_places() {
+    each_device(|device| {
+        let mut out = device.zeros::<[usize; 6]>(256)?;
+        device.launch(1, report_default(&mut out))?;
+        let w = out.to_vec()?[0][1];
+        device.launch(NdRange::groups(2, 2 * w), report_default(&mut out))?;
+        let expected: Vec<_> = (0..4 * w).map(|i| [w, w, 2, i / w % 2, i % w, w]).collect();
+        assert_eq!(out.to_vec()?[..4 * w], expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_partial_subgroup_counts_its_own_lanes() {
+    each_device(|device| {
+        let mut out = device.zeros::<[usize; 6]>(20)?;
+        device.launch(NdRange::groups(1, 20), report_eight(&mut out))?;
+        let size = |i: usize| [8, 8, 4][i / 8];
+        let expected: Vec<_> = (0..20)
+            .map(|i| [size(i), 8, 3, i / 8, i % 8, size(i)])
+            .collect();
+        assert_eq!(out.to_vec()?, expected);
+        Ok(())
+    });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Everything {
+    signed: (i8, i16, i32, i64),
+    unsigned: (u8, u16, u32, u64),
+    floats: (f16, f32, f64),
+    flags: [bool; 2],
+}
+
+#[kernel(group = 32, subgroup_size = 8)]
+fn move_values(x: &[Everything], reversed: &mut [Everything], swapped: &mut [Everything]) {
+    let (sg, i) = (subgroup(), global_linear_id());
+    reversed[i] = sg.shuffle(x[i], 7 - sg.local_id());
+    swapped[i] = sg.shuffle_xor(x[i], 1);
+    let odd = if i % 2 == 1 { Some(i) } else { None };
+    assert!(sg.shuffle_xor(odd, 1) == if i % 2 == 0 { Some(i + 1) } else { None });
+}
+
+#[test]
+fn shuffles_carry_every_type() {
+    let x: Vec<Everything> = (1..=64u64)
+        .map(|i| {
+            let n = i.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            Everything {
+                signed: (n as i8, n as i16, n as i32, n as i64),
+                unsigned: (n as u8, n as u16, n as u32, n),
+                floats: (f16::from_f32(i as f32 / -3.0), n as f32, n as f64 / 7.0),
+                flags: [i % 2 == 0, i % 3 == 0],
+            }
+        })
+        .collect();
+    each_device(|device| {
+        let (mut reversed, mut swapped) = (device.zeros(64)?, device.zeros(64)?);
+        device.launch(
+            64,
+            move_values(&device.upload(&x)?, &mut reversed, &mut swapped),
+        )?;
+        assert_eq!(
+            reversed.to_vec()?,
+            (0..64).map(|i| x[i ^ 7]).collect::<Vec<_>>()
+        );
+        assert_eq!(
+            swapped.to_vec()?,
+            (0..64).map(|i| x[i ^ 1]).collect::<Vec<_>>()
+        );
+        Ok(())
+    });
+}
+
+#[kernel(group = [4, 4], subgroup_size = 16)]
+fn transpose(a: &mut View<u32, 2>) {
+    let [y, x] = local_id();
+    a[[y, x]] = subgroup().shuffle(a[[y, x]], x * 4 + y);
+}
+
+#[test]
+fn one_shuffle_transposes_a_square_group() {
+    each_device(|device| {
+        let mut a = device.upload(&(0..16).collect::<Vec<u32>>())?;
+        device.launch([4, 4], transpose(&mut a.view_mut([4, 4])?))?;
+        assert_eq!(
+            a.to_vec()?,
+            (0..16).map(|k| k % 4 * 4 + k / 4).collect::<Vec<u32>>()
+        );
+        Ok(())
+    });
+}
+
+#[kernel]
+fn wide_chunk(out: &mut [usize]) {
+    let chunk = subgroup().chunked_partition::<64>();
+    out[global_linear_id()] = chunk.reduce(subgroup().max_local_range(), |a, b| a + b);
+}
+
+#[test]
+fn the_width_holds_the_largest_chunk() {
+    each_device(|device| {
+        let mut out = device.zeros::<usize>(100)?;
+        device.launch(NdRange::new(100).group(128), wide_chunk(&mut out))?;
+        assert_eq!(
+            out.to_vec()?,
+            [[64 * 64; 64].as_slice(), &[64 * 36; 36]].concat()
+        );
+        Ok(())
+    });
+}
+
+type Totals = ([f32; 6], i8, u16, i64, bool, f64);
+
+/// The operators that a driver has an instruction for, among the lanes that `takes_part`.
+#[kernel(group = 64)]
+fn simple_folds(x: &[f32], takes_part: &[bool], out: &mut [Totals], width: &mut [usize]) {
+    let (sg, i) = (subgroup(), global_linear_id());
+    let v = x[i];
+    width[i] = sg.max_local_range();
+    if takes_part[i] {
+        let floats = [
+            sg.reduce(v, |a, b| a + b),
+            sg.reduce(v, f32::min),
+            sg.inclusive_scan(v, f32::max),
+            sg.inclusive_scan(v, |a, b| a + b),
+            sg.exclusive_scan(v, -0.0, |a, b| a + b),
+            sg.chunked_partition::<4>().reduce(v, |a, b| a + b),
+        ];
+        out[i] = (
+            floats,
+            sg.exclusive_scan((i * 37) as i8, 100, i8::min),
+            sg.inclusive_scan(i as u16 | 1, |a, b| a * b),
+            sg.reduce((i as i64 - 40) << 35, i64::max),
+            sg.inclusive_scan(i % 5 == 0, |a, b| a ^ b),
+            sg.reduce(i as f64, |a, b| a + b),
+        );
+    }
+}
+
+/// Whether folds by the simple operators match the host, NaN, infinity and the sign of zero too.
+fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
+    let value = |i: usize| match i / 64 {
+        0 => i as f32 - 20.5,
+        1 => -0.0,
+        2 => f32::NAN,
+        _ => [f32::NAN, 3.0, f32::INFINITY, f32::NAN, -1.0][i % 5],
+    };
+    let x: Vec<f32> = (0..512).map(|i| value(i % 256)).collect();
+    let takes_part: Vec<bool> = (0..512).map(|i| i < 256 || i % 3 != 0).collect();
+    let (mut out, mut width) = (device.zeros::<Totals>(512)?, device.zeros(512)?);
+    let inputs = (device.upload(&x)?, device.upload(&takes_part)?);
+    device.launch(
+        512,
+        simple_folds(&inputs.0, &inputs.1, &mut out, &mut width),
+    )?;
+    let (out, w) = (out.to_vec()?, width.to_vec()?[0]);
+    for i in (0..512).filter(|&i| takes_part[i]) {
+        let members = |from: usize, to: usize| (from..to).filter(|&k| takes_part[k]);
+        let floats = |from, to| members(from, to).map(|k| x[k]);
+        let (start, end) = (i / w * w, i / w * w + w);
+        let expected: Totals = (
+            [
+                floats(start, end).fold(-0.0, |a, b| a + b),
+                floats(start, end).fold(f32::NAN, f32::min),
+                floats(start, i + 1).fold(f32::NAN, f32::max),
+                floats(start, i + 1).fold(-0.0, |a, b| a + b),
+                floats(start, i).fold(-0.0, |a, b| a + b),
+                floats(i / 4 * 4, i / 4 * 4 + 4).fold(-0.0, |a, b| a + b),
+            ],
+            members(start, i).map(|k| (k * 37) as i8).fold(100, i8::min),
+            members(start, i + 1).fold(1, |a: u16, k| a.wrapping_mul(k as u16 | 1)),
+            members(start, end)
+                .map(|k| (k as i64 - 40) << 35)
+                .fold(i64::MIN, i64::max),
+            members(start, i + 1).fold(false, |a, k| a ^ (k % 5 == 0)),
+            members(start, end).map(|k| k as f64).sum(),
+        );
+        // As text, NaN equals itself and -0 differs from 0.
+        if format!("{:?}", out[i]) != format!("{expected:?}") {
+            return Ok(Err(format!("item {i}: {:?}, not {expected:?}", out[i])));
+        }
+    }
+    Ok(Ok(()))
+}
+
+#[test]
+fn simple_operators_keep_special_values() {
+    each_device(|device| folds_exactly(device)?.map_err(anyhow::Error::msg));
+}
+
+#[kernel]
+fn three_folds(x: &mut [f32], y: &mut [u32]) {
+    let i = global_linear_id();
+    let v = subgroup().reduce(x[i], |a, b| a + b);
+    if v > 0.0 {
+        let tangle = subgroup().entangle();
+        x[i] = tangle.reduce(v, f32::min);
+        y[i] = tangle.reduce(y[i], |a, b| a.max(b));
+    }
+}
+
+#[test]
+fn on_a_gpu_a_simple_reduction_is_one_instruction() {
+    validated(|| {
+        let device = open("checker");
+        let (mut x, mut y) = (device.zeros(256)?, device.zeros(256)?);
+        let plan = Target::vulkan().plan(256, &three_folds(&mut x, &mut y))?;
+        let text = plan.disassemble();
+        for instruction in ["FAdd", "FMin", "UMax"] {
+            assert_eq!(
+                text.matches(&format!("OpGroupNonUniform{instruction}"))
+                    .count(),
+                1,
+                "{text}"
+            );
+        }
+        assert!(
+            !text.contains("Shuffle") && !text.contains("OpLoopMerge"),
+            "{text}"
+        );
+        Ok(())
+    });
+}
+
+#[kernel(group = 32, subgroup_size = 8)]
+fn wait_in_turn(out: &mut [usize]) {
+    let (cells, sg, l) = (shared::<[usize; 32]>(), subgroup(), local_linear_id());
+    let mut held = l;
+    for _ in 0..out[l] {
+        cells[l] = held;
+        sg.barrier();
+        held = cells[l / 8 * 8 + (l + 1) % 8];
+        sg.barrier();
+    }
+    out[l] = held + 1;
+}
+
+/// Whether each subgroup can pass its own number of barriers, rotating values at each.
+pub fn waits_alone(device: &Device) -> anyhow::Result<bool> {
+    let rounds = |l: usize| [2, 0, 3, 1][l / 8];
+    let mut out = device.upload(&(0..32).map(rounds).collect::<Vec<_>>())?;
+    device.launch(32, wait_in_turn(&mut out))?;
+    Ok(out
+        .to_vec()?
+        .into_iter()
+        .eq((0..32).map(|l| l / 8 * 8 + (l + rounds(l)) % 8 + 1)))
+}
+
+#[test]
+fn a_subgroup_waits_only_for_itself() {
+    each_device(|device| {
+        assert!(waits_alone(device)?);
+        Ok(())
+    });
+}

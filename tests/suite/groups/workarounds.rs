@@ -1,0 +1,65 @@
+//! Each workaround of the driver table is needed: without it, its driver fails a test that it
+//! passes elsewhere in this suite. When one of these fails, the driver has been mended.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use lanefold::prelude::*;
+
+use super::{barriers, limits, subgroups};
+use crate::support::*;
+
+pub fn has(device: &Device, name: &str) -> bool {
+    device
+        .info()
+        .workarounds
+        .iter()
+        .any(|workaround| workaround.name == name)
+}
+
+/// Runs `passes` without the workaround, in a process that may crash, on each device that has it.
+pub fn fails_without(name: &str, passes: impl Fn(&Device) -> anyhow::Result<bool>) {
+    const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
+    let is_child = std::env::var(WITHOUT).is_ok();
+    let mut tried = false;
+    for selector in selectors().filter(|selector| is_child || has(&open(selector), name)) {
+        let body = || {
+            let device = open(selector);
+            eprintln!("passed: {}", passes(&device).unwrap_or(false));
+            Ok(())
+        };
+        let child = AssertUnwindSafe(|| in_child(selector, &[(WITHOUT, name)], body));
+        let said = match catch_unwind(child) {
+            Ok(None) => continue,
+            Ok(Some(output)) => String::from_utf8_lossy(&output.stderr).into_owned(),
+            Err(panic) => *panic.downcast::<String>().unwrap(),
+        };
+        let failed = said.contains("passed: false") || said.contains("(signal: ");
+        assert!(failed, "{selector} does not need {name}: {said}");
+        tried = true;
+    }
+    if !tried && !is_child {
+        announce(&format!("no device of this run has the workaround {name}"));
+    }
+}
+
+#[test]
+fn volatile_loads() {
+    fails_without("VolatileLoads", barriers::reverses);
+}
+
+#[test]
+fn straight_barriers() {
+    fails_without("StraightBarriers", barriers::branches_as_a_group);
+}
+
+#[test]
+fn fence_subgroups() {
+    fails_without("FenceSubgroups", subgroups::waits_alone);
+}
+
+#[test]
+fn small_stack() {
+    fails_without("SmallStack", |device| {
+        Ok(limits::run_large_locals(device, NdRange::groups(1, 1024)).is_ok())
+    });
+}
