@@ -135,8 +135,8 @@ fn last_group_sums(parts: &mut [u32], done: &[Atomic<u32>], total: &mut [u32]) {
         fence(Release);
         if done[0].fetch_add(1, Relaxed) as usize == group_linear_range() - 1 {
             fence(Acquire);
-            for k in 0..group_linear_range() {
-                total[0] += parts[k];
+            for part in parts.iter() {
+                total[0] += *part;
             }
         }
     }

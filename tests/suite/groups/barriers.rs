@@ -232,7 +232,7 @@ fn wait_in_even_groups(x: &[u32], out: &mut [u32]) {
     if x[i] % 5 == 3 {
         return;
     }
-    if group_linear_id() % 2 == 0 {
+    if group_linear_id().is_multiple_of(2) {
         barrier();
         out[i] = 7;
     } else {

@@ -90,8 +90,8 @@ fn local_arrays_never_overflow_a_stack() {
 
 #[kernel]
 fn shares_in_a_loop(out: &mut [u32]) {
-    for k in 0..out.len() {
-        out[k] = *shared::<u32>();
+    for _ in 0..out.len() {
+        out[0] += *shared::<u32>();
     }
 }
 

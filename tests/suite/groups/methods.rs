@@ -47,7 +47,7 @@ fn probe<G: Group>(g: G, v: u32) -> Seen {
         ids: [g.local_id(), g.local_range(), g.group_id(), g.group_range()],
         votes: [
             g.leader(),
-            g.any(v % 7 == 0),
+            g.any(v.is_multiple_of(7)),
             g.all(v % 7 != 1),
             g.none(v % 7 == 2),
         ],
@@ -71,7 +71,7 @@ fn probe<G: Group>(g: G, v: u32) -> Seen {
 #[device]
 fn probe_lanes<G: LaneGroup>(g: G, v: u32) -> Seen {
     g.barrier();
-    let (mut seen, mask) = (probe(g, v), g.ballot(v % 3 == 0));
+    let (mut seen, mask) = (probe(g, v), g.ballot(v.is_multiple_of(3)));
     seen.ballot = (mask.count(), mask.contains(v as usize % 6), mask.bits());
     seen
 }
@@ -195,7 +195,7 @@ fn every_method_matches_the_model() {
 #[kernel]
 fn compact(x: &[u32], len: &[Atomic<u32>], out: &mut [u32]) {
     let v = x[global_linear_id()];
-    if v % 3 != 0 {
+    if !v.is_multiple_of(3) {
         return;
     }
     let g = opportunistic_group();

@@ -18,7 +18,7 @@ pub struct Case {
 impl Case {
     /// Numbers 0 to 399 give every combination once.
     pub fn new(number: usize) -> Self {
-        let (kind, diverges) = (number % KINDS, (number + number / KINDS) % 2 == 0);
+        let (kind, diverges) = (number % KINDS, (number + number / KINDS).is_multiple_of(2));
         let width = 4 << (number % 5);
         fn shape<const N: usize>(
             extent: [usize; N],
@@ -114,7 +114,10 @@ fn seen(case: &Case, places: &[(usize, usize)], me: usize, round: usize) -> Seen
     let size: usize = case.group.iter().product();
     let span = [size, w, 4, 2, w, 4, w, 4][case.kind];
     let sides = |item: usize| match case.kind {
-        4 => (case.values[item] % 3 != 0, case.values[item] % 5 < 3),
+        4 => (
+            !case.values[item].is_multiple_of(3),
+            case.values[item] % 5 < 3,
+        ),
         6 => (case.calls(item, round), false),
         7 => (case.calls(item, round), value(item) % 4 != 0),
         _ => (false, false),
