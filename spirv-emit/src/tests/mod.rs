@@ -1,7 +1,6 @@
 //! Modules of every shape pass `spirv-val`, and a few are kept as listings.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
 
 use lanefold_ir::hardware::{
     Builtin, Dialect, EmitError, Feature, Features, Native, Options, Span,
@@ -12,7 +11,7 @@ use lanefold_ir::{
     MemoryOrder, Op, Role, Scalar, Space, UnaryOp, parse, validate,
 };
 
-use crate::{disassemble, emit, environment};
+use crate::{disassemble, emit};
 
 const DIALECTS: [Dialect; 2] = [Dialect::Vulkan, Dialect::OpenCl];
 
@@ -20,20 +19,9 @@ fn spirv_val(module: &[u32]) {
     if std::env::var("LANEFOLD_TEST_WITHOUT").is_ok_and(|list| list.contains("spirv-val")) {
         return writeln!(std::io::stderr(), "LANEFOLD_TEST_WITHOUT: spirv-val is OFF").unwrap();
     }
-    let mut child = Command::new("spirv-val")
-        .args(["--target-env", environment(module), "-"])
-        .stdin(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .expect("spirv-val is on the path after `cargo xtask test`");
-    let bytes: Vec<u8> = module.iter().flat_map(|word| word.to_ne_bytes()).collect();
-    child.stdin.take().unwrap().write_all(&bytes).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let fault =
+        crate::spirv_val(module).expect("spirv-val is on the path after `cargo xtask test`");
+    assert_eq!(fault, None);
 }
 
 /// The listing of the valid module for `function`.
