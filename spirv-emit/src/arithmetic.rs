@@ -142,7 +142,12 @@ impl<F: Flavour> Writer<'_, F> {
             (false, true) if from.is_signed() => Op::ConvertSToF,
             (false, true) => Op::ConvertUToF,
         };
-        Some(self.out.op(native, to, &[a]))
+        let id: Word = self.out.op(native, to, &[a]);
+        // Otherwise a driver may fuse a rounding with a widening after it, and so drop it.
+        if F::IS_VULKAN && to.is_float() {
+            F::mark_float(self, id);
+        }
+        Some(id)
     }
 
     pub fn bitcast(&mut self, to: Scalar, a: Value) -> Word {

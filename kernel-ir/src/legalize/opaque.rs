@@ -7,9 +7,9 @@ use crate::{BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Scalar, Val
 /// Which float operations get hidden operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hidden {
-    /// Divisions.
+    /// Divisions, and roundings from `f64` to `f32`.
     Quotients,
-    /// Sums, differences, products and divisions.
+    /// Those, and sums, differences and products.
     All,
 }
 
@@ -19,8 +19,9 @@ pub(super) fn opaque_zero(b: &mut Builder<'_>) -> Value {
     b.binary_with(BinaryOp::Shr, groups, 31)
 }
 
-/// Keeps a driver from taking `0 / x` or `0 * x` for 0, or `x + 0` for `x`. Its own folding may
-/// find a zero that is not a constant here, so only a constant other than zero is left in sight.
+/// Keeps a driver from taking `0 / x` or `0 * x` for 0, `x + 0` for `x`, or `n as f64 as f32` for
+/// `n as f32`. Its own folding may find a zero that is not a constant here, so only a constant other
+/// than zero is left in sight.
 pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
     if function.attributes.fast_math {
         return;
@@ -29,6 +30,7 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
     function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
         let applies: bool = match inst.op {
             Op::Binary(BinaryOp::Div, ..) => true,
+            Op::Cast(from) => b.ty(from) == Scalar::F64,
             Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
             | Op::Math(MathOp::MulAdd, _) => hidden == Hidden::All,
             _ => false,

@@ -34,7 +34,7 @@ pub enum Workaround {
     SmallStack,
     /// Fail a kernel whose loops the driver has cut short.
     GuardLoops,
-    /// Keep the driver from seeing that an operand of a float division is zero.
+    /// Hide the operands of float divisions, and of roundings to `f32`, from the driver's optimiser.
     HideZerosInQuotients,
     /// The same for all float arithmetic.
     HideZeros,

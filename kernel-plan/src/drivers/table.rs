@@ -104,7 +104,7 @@ pub(super) const TABLE: &[Row] = &[
             GROUP_WIDE_BARRIERS,
             (
                 Workaround::HideZerosInQuotients,
-                "it gives 0 for 0.0 / 0.0 if either is a constant",
+                "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
             ),
         ],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],

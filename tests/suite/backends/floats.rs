@@ -98,3 +98,41 @@ fn no_identity_loses_a_nan_an_infinity_or_a_sign() {
         Ok(())
     });
 }
+
+#[device]
+fn round_trips(x: f64, n: i64) -> [f64; 8] {
+    [
+        x as f32 as f64,
+        n as f32 as f64,
+        n as u64 as f32 as f64,
+        n as i32 as f32 as f64,
+        n as u32 as f32 as f64,
+        n as f64 as f32 as f64,
+        (n as f32 as i64 - n) as f64,
+        x as i32 as f64,
+    ]
+}
+
+#[kernel]
+fn convert(x: &[f64], n: &[i64], out: &mut [[f64; 8]]) {
+    let i = global_linear_id();
+    out[i] = round_trips(x[i], n[i]);
+}
+
+#[test]
+fn no_rounding_between_two_conversions_is_dropped() {
+    // The last integer rounds one way directly, and the other way through an `f64`.
+    let (x, n) = (
+        [0.1, -1e300, 7.5],
+        [(1 << 24) + 1, -123_456_789_012, (1 << 60) + (1 << 36) + 1],
+    );
+    each_device(|device| {
+        let mut out = device.zeros(3)?;
+        device.launch(
+            3,
+            convert(&device.upload(&x)?, &device.upload(&n)?, &mut out),
+        )?;
+        assert_eq!(out.to_vec()?, [0, 1, 2].map(|i| round_trips(x[i], n[i])));
+        Ok(())
+    });
+}
