@@ -15,16 +15,18 @@
 //! | signed `Rem`, `Round`, float `Min` and `Max` | on OpenCL; `Min` and `Max` also with `fast_math` |
 //! | float atomics | `Add`, and the moves of a shared memory that has an `Add` |
 //!
-//! [`guard_loops`] and [`hide_float_operands`] are for drivers that do not keep to their dialect.
+//! The other passes here are for drivers that do not keep to their dialect.
 
 mod atomics;
 mod bits;
 mod floats;
 mod loops;
+mod narrow;
 mod opaque;
 
 pub use loops::guard_loops;
-pub use opaque::{Hidden, hide_float_operands};
+pub use narrow::widen_narrow_integers;
+pub use opaque::{Hidden, hide_float_operands, hide_negations};
 
 use smallvec::smallvec;
 

@@ -1,8 +1,10 @@
 //! Hides values from a driver whose optimiser would do the wrong thing with them.
 
+use smallvec::smallvec;
+
 use super::constants;
 use crate::hardware::Builtin;
-use crate::{BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Scalar, Value};
+use crate::{BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Scalar, UnaryOp, Value};
 
 /// Which float operations get hidden operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,10 +15,56 @@ pub enum Hidden {
     All,
 }
 
-/// A `U32` of 0 that no optimiser knows: the top bit of a dispatch's number of groups.
+/// A `U32` of 0 that no optimiser knows: the top bit of how many groups are left along x. Some
+/// know the range of each built-in, but not that a group's id is below the count.
 pub(super) fn opaque_zero(b: &mut Builder<'_>) -> Value {
-    let groups: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupCount(0)));
-    b.binary_with(BinaryOp::Shr, groups, 31)
+    zero_of(b, Scalar::U32)
+}
+
+/// The same as a `U32`, or as a `U64` where a dispatch may have 2^31 groups.
+fn zero_of(b: &mut Builder<'_>, ty: Scalar) -> Value {
+    let groups: Value = b.value(ty, Op::Builtin(Builtin::GroupCount(0)));
+    let group: Value = b.value(ty, Op::Builtin(Builtin::GroupId(0)));
+    let left: Value = b.binary(BinaryOp::Sub, groups, group);
+    b.binary_with(BinaryOp::Shr, left, (ty.bits() - 1).into())
+}
+
+/// Keeps a driver from taking `-x < 0` for `x > 0`, which is wrong for `MIN`. Each common spelling
+/// of an integer's negative gets an unknown zero.
+pub fn hide_negations(function: &mut Function) {
+    let constants: Vec<Option<Constant>> = constants(function);
+    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        let bits = |value: Value| constants[value.index()].map(|constant: Constant| constant.bits);
+        let ty: Scalar = inst
+            .results
+            .first()
+            .map_or(Scalar::Bool, |&value: &Value| b.ty(value));
+        let negates = |factor: &u64| (factor.wrapping_neg() & ty.mask()).is_power_of_two();
+        let parts: Option<(BinaryOp, u64, Value)> = match inst.op {
+            _ if !ty.is_int() => None,
+            Op::Unary(UnaryOp::Neg, x) => Some((BinaryOp::Sub, 0, x)),
+            Op::Unary(UnaryOp::Not, x) => Some((BinaryOp::Xor, u64::MAX, x)),
+            Op::Binary(BinaryOp::Sub, zero, x) if bits(zero) == Some(0) => {
+                Some((BinaryOp::Sub, 0, x))
+            }
+            Op::Binary(BinaryOp::Mul, x, y) => {
+                [(x, y), (y, x)]
+                    .into_iter()
+                    .find_map(|(factor, x): (Value, Value)| {
+                        Some((BinaryOp::Mul, bits(factor).filter(negates)?, x))
+                    })
+            }
+            _ => None,
+        };
+        let Some((op, fixed, x)) = parts else {
+            b.insts.push(inst);
+            return None;
+        };
+        let zero: Value = zero_of(b, Scalar::U64);
+        let hidden: Value = b.binary_with(BinaryOp::Add, zero, fixed);
+        let hidden: Value = b.cast(ty, hidden);
+        Some(smallvec![b.binary(op, hidden, x)])
+    });
 }
 
 /// Keeps a driver from taking `0 / x` or `0 * x` for 0, `x + 0` for `x`, or `n as f64 as f32` for

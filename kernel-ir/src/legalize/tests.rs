@@ -1,7 +1,7 @@
 //! Legalised code must give `eval`'s result, and on the way use nothing that is undefined.
 
 use super::legalize;
-use crate::hardware::Dialect;
+use crate::hardware::{Builtin, Dialect};
 use crate::{
     BinaryOp, Builder, CompareOp, Constant, Exit, Function, MathOp, Op, Scalar, UnaryOp, Value,
     eval, parse, validate,
@@ -84,6 +84,11 @@ fn run(function: &Function, args: &[Constant], dialect: Option<Dialect>) -> Opti
     }
     for inst in &function.body.insts {
         let ty = function.ty(inst.results[0]);
+        if let Op::Builtin(builtin) = inst.op {
+            let count = matches!(builtin, Builtin::GroupCount(_));
+            values[inst.results[0].index()] = Some(Constant::new(ty, count.into()));
+            continue;
+        }
         let operands: Vec<_> = inst
             .op
             .operands()
@@ -269,4 +274,55 @@ fn every_path_of_a_kernel_with_a_loop_ends_at_the_guard() {
             .render(&[])
             .contains("ended this kernel's loops early")
     );
+}
+
+#[test]
+fn widened_integers_keep_their_results_and_leave_no_narrow_value() {
+    use BinaryOp::*;
+    for ty in types(|ty| ty.is_int() && ty.bits() < 32) {
+        for op in [
+            Add, Sub, Mul, MulHigh, Div, Rem, Min, Max, And, Or, Xor, Shl, Shr,
+        ] {
+            let mut before = Function::new("case");
+            let mut b = Builder::new(&mut before);
+            let params = b.fresh(&[Scalar::U64; 2]);
+            before.body = b.block(params.clone(), |b| {
+                let (x, y) = (b.cast(ty, params[0]), b.cast(ty, params[1]));
+                let (x, y) = (b.unary(UnaryOp::Neg, x), b.unary(UnaryOp::Not, y));
+                let z = b.binary(op, x, y);
+                let (less, z) = (
+                    b.compare_with(CompareOp::Lt, z, 0x9090),
+                    b.bitcast(ty.unsigned(), z),
+                );
+                let z = b.cast(ty, z);
+                let picked = b.select(less, x, z);
+                Exit::Yield([b.cast(Scalar::U64, picked)][..].into())
+            });
+            let mut after = before.clone();
+            legalize(&mut after, Dialect::Vulkan);
+            super::widen_narrow_integers(&mut after);
+            validate(&after).unwrap();
+            assert!(
+                !after
+                    .body
+                    .any(&mut |inst| matches!(after.ty(inst.results[0]).bits(), 8 | 16))
+            );
+            let edges: Vec<_> = edges(ty)
+                .iter()
+                .map(|x| Constant::new(Scalar::U64, x.bits))
+                .collect();
+            for args in edges
+                .iter()
+                .flat_map(|&x| edges.iter().map(move |&y| [x, y]))
+            {
+                if let Some(want) = run(&before, &args, None) {
+                    assert_eq!(
+                        run(&after, &args, Some(Dialect::Vulkan)),
+                        Some(want),
+                        "{op:?} {ty} {args:?}"
+                    );
+                }
+            }
+        }
+    }
 }

@@ -38,6 +38,10 @@ pub enum Workaround {
     HideZerosInQuotients,
     /// The same for all float arithmetic.
     HideZeros,
+    /// Do 8- and 16-bit integer arithmetic in 32 bits.
+    WidenIntegers,
+    /// Hide from the driver's optimiser that an integer is negated.
+    HideNegations,
 }
 
 /// What the table says of one device.

@@ -62,6 +62,10 @@ const GROUP_WIDE_BARRIERS: (Workaround, &str) = (
     "it takes a subgroup's barrier for the work-group's, and loses what follows one that the \
      other subgroups skip",
 );
+const WRONG_NARROW_INTEGERS: (Workaround, &str) = (
+    Workaround::WidenIntegers,
+    "it does not wrap some 8- and 16-bit results, such as the negative of `i16::MIN`",
+);
 
 pub(super) const TABLE: &[Row] = &[
     Row {
@@ -93,21 +97,30 @@ pub(super) const TABLE: &[Row] = &[
     Row {
         name: &["intel", "opencl"],
         device: Some(Processor::Cpu),
-        workarounds: &[GROUP_WIDE_BARRIERS],
+        workarounds: &[
+            GROUP_WIDE_BARRIERS,
+            (
+                Workaround::HideNegations,
+                "it takes the negative of `MIN` to be positive",
+            ),
+        ],
         traits: &[Trait::FreeMasks, Trait::SlowWideSubgroups],
         ..OPENCL
     },
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
-        workarounds: &[
-            GROUP_WIDE_BARRIERS,
-            (
-                Workaround::HideZerosInQuotients,
-                "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
-            ),
-        ],
+        workarounds: &[GROUP_WIDE_BARRIERS],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
+        ..VULKAN
+    },
+    Row {
+        name: &["llvmpipe"],
+        since: (26, 2),
+        workarounds: &[(
+            Workaround::HideZerosInQuotients,
+            "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
+        )],
         ..VULKAN
     },
     Row {
@@ -127,7 +140,13 @@ pub(super) const TABLE: &[Row] = &[
     },
     Row {
         name: &["nvidia"],
+        workarounds: &[WRONG_NARROW_INTEGERS],
         traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
         ..VULKAN
+    },
+    Row {
+        name: &["nvidia"],
+        workarounds: &[WRONG_NARROW_INTEGERS],
+        ..OPENCL
     },
 ];
