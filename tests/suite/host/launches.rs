@@ -98,8 +98,8 @@ fn arguments_past_the_push_constants_arrive_for_each_queued_launch() {
     #[kernel]
     fn weigh(values: [u32; 50], at: usize, out: &mut [u32]) {
         let mut sum = 0;
-        for k in 0..50 {
-            sum += values[k] * (k as u32 + 1);
+        for (k, value) in values.iter().enumerate() {
+            sum += *value * (k as u32 + 1);
         }
         out[at] = sum;
     }
