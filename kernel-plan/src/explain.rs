@@ -6,6 +6,7 @@ use std::fmt;
 use lanefold_ir::Location;
 use lanefold_ir::launch::{COARSENING, Rows, Work};
 
+use crate::drivers::Workaround;
 use crate::plan::Details;
 use crate::shape::product;
 use crate::tiling::Reason;
@@ -36,7 +37,10 @@ impl fmt::Display for Plan {
         lines.push(("indices", plan.indices()));
         lines.extend(plan.checks());
         let workarounds = plan.context.driver.workarounds.iter();
-        lines.extend(workarounds.map(|(name, why)| ("driver", format!("{name:?}: {why}"))));
+        lines.extend(
+            workarounds
+                .map(|(name, why): &(Workaround, &str)| ("driver", format!("{name:?}: {why}"))),
+        );
         let off = Pass::ALL
             .into_iter()
             .filter(|&pass: &Pass| !plan.context.passes.has(pass));

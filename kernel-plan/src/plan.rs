@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use lanefold_ir::hardware::{Dialect, Options};
+use lanefold_ir::hardware::{Dialect, EmitError, Options};
 
 use crate::context::Context;
 use crate::dispatches::Dispatches;
@@ -49,7 +49,8 @@ impl Plan {
                 dialect: Dialect::OpenCl,
                 ..variant.options
             };
-            let words = lanefold_spirv::emit(&variant.function, &options);
+            let words: Result<Vec<u32>, EmitError> =
+                lanefold_spirv::emit(&variant.function, &options);
             words.unwrap_or_default()
         };
         match &variant.code {

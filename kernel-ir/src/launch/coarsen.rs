@@ -12,8 +12,8 @@ use super::expand::{item, multiply_add};
 use super::ids::{Ids, Place};
 use crate::hardware::Builtin;
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryOrder, Op, Scalar,
-    Space, UnaryOp, Value, Values,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, MemoryOrder, Op,
+    Scalar, Space, UnaryOp, Value, Values,
 };
 
 /// How many items a hardware item runs.
@@ -42,7 +42,7 @@ pub fn can_coarsen(function: &Function) -> bool {
         possible &= match inst.op {
             Op::Loop { .. } | Op::Print { .. } | Op::Fence(_) | Op::Collective(_) => false,
             Op::Atomic { order, .. } if order != MemoryOrder::Relaxed => false,
-            _ => inst.op.memory().is_none_or(|memory| {
+            _ => inst.op.memory().is_none_or(|memory: MemoryId| {
                 matches!(
                     function[memory].space,
                     Space::Global { .. } | Space::Constant { .. }

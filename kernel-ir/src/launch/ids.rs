@@ -1,5 +1,7 @@
 //! Computes the ids that a kernel sees from those of the hardware.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::divide::divide;
@@ -149,7 +151,7 @@ impl Ids<'_> {
                     let value: Value = self.id(b, id, place, &position);
                     b.cast(Scalar::U64, value)
                 });
-                let name = b.function[inst.results[0]].name.clone();
+                let name: Option<Arc<str>> = b.function[inst.results[0]].name.clone();
                 b.function[value].name = b.function[value].name.take().or(name);
                 replaced.insert(inst.results[0], value);
                 false

@@ -92,13 +92,15 @@ struct Node {
     steers: bool,
 }
 
+/// An enclosing label, with its results and its loop's parameters.
+type Target<'a> = (Label, &'a Values, &'a Values);
+
 struct Graph<'a> {
     function: &'a Function,
     nodes: Vec<Node>,
     roots: Vec<Value>,
     guards: Vec<Guard>,
-    /// The enclosing labels, each with its results and its loop's parameters.
-    targets: Vec<(Label, &'a Values, &'a Values)>,
+    targets: Vec<Target<'a>>,
 }
 
 impl<'a> Graph<'a> {
@@ -134,12 +136,12 @@ impl<'a> Graph<'a> {
         }
         let target = |label: Label| {
             let mut targets = self.targets.iter().copied();
-            targets.rfind(|target: &(Label, &Values, &Values)| target.0 == label)
+            targets.rfind(|target: &Target<'a>| target.0 == label)
         };
         let to: &[Value] = match block.exit {
             Exit::Yield(_) => results,
-            Exit::Break(label, _) => target(label).map_or(&[], |(_, results, _)| results),
-            Exit::Continue(label, _) => target(label).map_or(&[], |(_, _, params)| params),
+            Exit::Break(label, _) => target(label).map_or(&[], |found: Target<'a>| found.1),
+            Exit::Continue(label, _) => target(label).map_or(&[], |found: Target<'a>| found.2),
             Exit::Return | Exit::Unreachable => &[],
         };
         self.pass(block.exit.values(), to);

@@ -123,7 +123,7 @@ impl Prover<'_> {
             return true;
         };
         let fit: [bool; 2] = self.arms[&value]
-            .map(|arm: Option<Interval>| arm.is_some_and(|arm| arm.meet(range).is_some()));
+            .map(|arm: Option<Interval>| arm.and_then(|arm: Interval| arm.meet(range)).is_some());
         if fit[0] == fit[1] {
             return fit[0];
         }

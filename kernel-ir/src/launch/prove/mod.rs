@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 use self::interval::Interval;
 use self::loops::Guess;
 use self::state::{Mark, State};
+use super::form::Form;
 use super::{Guard, Items, Slice};
 use crate::{
     Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
@@ -333,7 +334,7 @@ impl<'a> Prover<'a> {
     /// Defines a result of control flow, which is the same as `same` if only one way leads to it.
     fn pass(&mut self, result: Value, range: Interval, same: Option<Value>) {
         if self.tracks(result) || self.state.ty(result) == Scalar::Bool {
-            let form = same.map(|same: Value| self.state.get(same).form.clone());
+            let form: Option<Form> = same.map(|same: Value| self.state.get(same).form.clone());
             self.state.define(result, range, form);
         }
     }
