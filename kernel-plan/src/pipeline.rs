@@ -139,6 +139,12 @@ fn lower(
         legalize::hide_float_operands(function, legalize::Hidden::Quotients);
     }
     legalize::legalize(function, context.profile.dialect);
+    if context.driver.needs(Workaround::WidenIntegers) {
+        legalize::widen_narrow_integers(function);
+    }
+    if context.driver.needs(Workaround::HideNegations) {
+        legalize::hide_negations(function);
+    }
     validate("legalising", function)?;
     tidy(function, context.passes)?;
     passes::flatten_exits(function);
