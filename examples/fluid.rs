@@ -194,9 +194,9 @@ fn step(
 }
 
 fn main() -> Result<()> {
-    let mut args = std::env::args().skip(1);
-    let n: usize = args.next().map_or(Ok(64), |text: String| text.parse())?;
-    let path: String = args.next().unwrap_or("fluid.png".into());
+    let args: Vec<String> = std::env::args().collect();
+    let n: usize = args.get(1).map_or(Ok(64), |text: &String| text.parse())?;
+    let path: &str = args.get(2).map_or("fluid.png", String::as_str);
     ensure!(n >= 8, "the vortex needs at least 8 cells a side, not {n}");
     let h: f32 = TAU / n as f32;
     let steps: usize = (END_TIME / (h / 8.0).min(0.1 * h * h / VISCOSITY)).ceil() as usize;
@@ -233,7 +233,7 @@ fn main() -> Result<()> {
         let fades: [f32; 3] = [(-curl).max(0.0), 0.7 * curl.abs(), curl.max(0.0)];
         Rgb(fades.map(|fade: f32| (255.0 - 210.0 * fade) as u8))
     });
-    picture.save(&path)?;
+    picture.save(path)?;
     println!("vorticity: {path}");
 
     for (name, mapping) in [

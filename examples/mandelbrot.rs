@@ -26,9 +26,9 @@ fn colour(x: f32, y: f32) -> [u8; 3] {
 }
 
 fn main() -> Result<()> {
-    let mut args = std::env::args().skip(1);
-    let width: usize = args.next().map_or(Ok(1600), |text: String| text.parse())?;
-    let path: String = args.next().unwrap_or("mandelbrot.png".into());
+    let args: Vec<String> = std::env::args().collect();
+    let width: usize = args.get(1).map_or(Ok(1600), |text: &String| text.parse())?;
+    let path: &str = args.get(2).map_or("mandelbrot.png", String::as_str);
     let height: usize = width * 3 / 8;
     let pitch: f32 = SPAN / width as f32;
     let left: f32 = CENTRE[0] - pitch * (width / 2) as f32;
@@ -55,7 +55,7 @@ fn main() -> Result<()> {
 
     let bytes: &[u8] = pixels.as_flattened();
     image::save_buffer(
-        &path,
+        path,
         bytes,
         width as u32,
         height as u32,

@@ -57,12 +57,12 @@ fn chessboard(size: u32) -> RgbImage {
 }
 
 fn main() -> Result<()> {
-    let mut args = std::env::args().skip(1);
-    let source: String = args.next().unwrap_or("512".into());
-    let path: String = args.next().unwrap_or("rotate.png".into());
+    let args: Vec<String> = std::env::args().collect();
+    let source: &str = args.get(1).map_or("512", String::as_str);
+    let path: &str = args.get(2).map_or("rotate.png", String::as_str);
     let picture: RgbImage = match source.parse() {
         Ok(size) => chessboard(size),
-        Err(_) => image::open(&source)
+        Err(_) => image::open(source)
             .with_context(|| format!("cannot read {source}"))?
             .into_rgb8(),
     };
@@ -96,7 +96,7 @@ fn main() -> Result<()> {
             );
         }
     }
-    sheet.save(&path)?;
+    sheet.save(path)?;
     println!(
         "{path}: turned by {ANGLES:?} degrees on {}, as on the host",
         device.info().name

@@ -91,13 +91,13 @@ pub trait Float:
     fn to_bits(self) -> Self::Bits;
 
     /// As [`f32::min`].
-    #[intrinsic(|cx, args| extreme::<Self>(cx, BinaryOp::Min, args))]
+    #[intrinsic(with!(extreme::<Self>, BinaryOp::Min))]
     fn min(self, other: Self) -> Self {
         apply2(self, other, f32::min, f64::min)
     }
 
     /// As [`f32::max`].
-    #[intrinsic(|cx, args| extreme::<Self>(cx, BinaryOp::Max, args))]
+    #[intrinsic(with!(extreme::<Self>, BinaryOp::Max))]
     fn max(self, other: Self) -> Self {
         apply2(self, other, f32::max, f64::max)
     }
@@ -115,7 +115,7 @@ pub trait Float:
     }
 
     /// As [`f32::mul_add`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::MulAdd, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::MulAdd))]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         let narrow = |[a, b, c]: [f32; 3]| a.mul_add(b, c);
         let wide = |[a, b, c]: [f64; 3]| a.mul_add(b, c);
@@ -123,181 +123,181 @@ pub trait Float:
     }
 
     /// As [`f32::abs`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Abs, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Abs))]
     fn abs(self) -> Self {
         apply(self, f32::abs, f64::abs)
     }
 
     /// As [`f32::floor`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Floor, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Floor))]
     fn floor(self) -> Self {
         apply(self, f32::floor, f64::floor)
     }
 
     /// As [`f32::ceil`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Ceil, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Ceil))]
     fn ceil(self) -> Self {
         apply(self, f32::ceil, f64::ceil)
     }
 
     /// As [`f32::trunc`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Trunc, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Trunc))]
     fn trunc(self) -> Self {
         apply(self, f32::trunc, f64::trunc)
     }
 
     /// As [`f32::round`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Round, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Round))]
     fn round(self) -> Self {
         apply(self, f32::round, f64::round)
     }
 
     /// As [`f32::round_ties_even`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::RoundTiesEven, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::RoundTiesEven))]
     fn round_ties_even(self) -> Self {
         apply(self, f32::round_ties_even, f64::round_ties_even)
     }
 
     /// As [`f32::sqrt`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Sqrt, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Sqrt))]
     fn sqrt(self) -> Self {
         apply(self, f32::sqrt, f64::sqrt)
     }
 
     /// As [`f32::cbrt`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Cbrt, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Cbrt))]
     fn cbrt(self) -> Self {
         apply(self, f32::cbrt, f64::cbrt)
     }
 
     /// As [`f32::hypot`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Hypot, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Hypot))]
     fn hypot(self, other: Self) -> Self {
         apply2(self, other, f32::hypot, f64::hypot)
     }
 
     /// As [`f32::exp`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Exp, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Exp))]
     fn exp(self) -> Self {
         apply(self, f32::exp, f64::exp)
     }
 
     /// As [`f32::exp2`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Exp2, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Exp2))]
     fn exp2(self) -> Self {
         apply(self, f32::exp2, f64::exp2)
     }
 
     /// As [`f32::exp_m1`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::ExpM1, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::ExpM1))]
     fn exp_m1(self) -> Self {
         apply(self, f32::exp_m1, f64::exp_m1)
     }
 
     /// As [`f32::ln`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Ln, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Ln))]
     fn ln(self) -> Self {
         apply(self, f32::ln, f64::ln)
     }
 
     /// As [`f32::log2`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Log2, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Log2))]
     fn log2(self) -> Self {
         apply(self, f32::log2, f64::log2)
     }
 
     /// As [`f32::log10`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Log10, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Log10))]
     fn log10(self) -> Self {
         apply(self, f32::log10, f64::log10)
     }
 
     /// As [`f32::ln_1p`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Ln1p, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Ln1p))]
     fn ln_1p(self) -> Self {
         apply(self, f32::ln_1p, f64::ln_1p)
     }
 
     /// As [`f32::powf`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Powf, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Powf))]
     fn powf(self, other: Self) -> Self {
         apply2(self, other, f32::powf, f64::powf)
     }
 
     /// As [`f32::sin`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Sin, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Sin))]
     fn sin(self) -> Self {
         apply(self, f32::sin, f64::sin)
     }
 
     /// As [`f32::cos`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Cos, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Cos))]
     fn cos(self) -> Self {
         apply(self, f32::cos, f64::cos)
     }
 
     /// As [`f32::tan`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Tan, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Tan))]
     fn tan(self) -> Self {
         apply(self, f32::tan, f64::tan)
     }
 
     /// As [`f32::asin`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Asin, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Asin))]
     fn asin(self) -> Self {
         apply(self, f32::asin, f64::asin)
     }
 
     /// As [`f32::acos`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Acos, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Acos))]
     fn acos(self) -> Self {
         apply(self, f32::acos, f64::acos)
     }
 
     /// As [`f32::atan`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Atan, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Atan))]
     fn atan(self) -> Self {
         apply(self, f32::atan, f64::atan)
     }
 
     /// As [`f32::atan2`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Atan2, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Atan2))]
     fn atan2(self, other: Self) -> Self {
         apply2(self, other, f32::atan2, f64::atan2)
     }
 
     /// As [`f32::sinh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Sinh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Sinh))]
     fn sinh(self) -> Self {
         apply(self, f32::sinh, f64::sinh)
     }
 
     /// As [`f32::cosh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Cosh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Cosh))]
     fn cosh(self) -> Self {
         apply(self, f32::cosh, f64::cosh)
     }
 
     /// As [`f32::tanh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Tanh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Tanh))]
     fn tanh(self) -> Self {
         apply(self, f32::tanh, f64::tanh)
     }
 
     /// As [`f32::asinh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Asinh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Asinh))]
     fn asinh(self) -> Self {
         apply(self, f32::asinh, f64::asinh)
     }
 
     /// As [`f32::acosh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Acosh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Acosh))]
     fn acosh(self) -> Self {
         apply(self, f32::acosh, f64::acosh)
     }
 
     /// As [`f32::atanh`].
-    #[intrinsic(|cx, args| math::<Self>(cx, MathOp::Atanh, args))]
+    #[intrinsic(with!(math::<Self>, MathOp::Atanh))]
     fn atanh(self) -> Self {
         apply(self, f32::atanh, f64::atanh)
     }

@@ -96,19 +96,19 @@ pub trait Int:
     }
 
     /// As [`i32::wrapping_add`].
-    #[intrinsic(|cx, args| binary(cx, BinaryOp::Add, args))]
+    #[intrinsic(with!(binary, BinaryOp::Add))]
     fn wrapping_add(self, other: Self) -> Self {
         Self::from_u64(self.to_u64().wrapping_add(other.to_u64()))
     }
 
     /// As [`i32::wrapping_sub`].
-    #[intrinsic(|cx, args| binary(cx, BinaryOp::Sub, args))]
+    #[intrinsic(with!(binary, BinaryOp::Sub))]
     fn wrapping_sub(self, other: Self) -> Self {
         Self::from_u64(self.to_u64().wrapping_sub(other.to_u64()))
     }
 
     /// As [`i32::wrapping_mul`].
-    #[intrinsic(|cx, args| binary(cx, BinaryOp::Mul, args))]
+    #[intrinsic(with!(binary, BinaryOp::Mul))]
     fn wrapping_mul(self, other: Self) -> Self {
         Self::from_u64(self.to_u64().wrapping_mul(other.to_u64()))
     }
@@ -119,13 +119,13 @@ pub trait Int:
     }
 
     /// As [`i32::wrapping_shl`].
-    #[intrinsic(|cx, args| binary(cx, BinaryOp::Shl, args))]
+    #[intrinsic(with!(binary, BinaryOp::Shl))]
     fn wrapping_shl(self, amount: u32) -> Self {
         self << (amount % Self::BITS)
     }
 
     /// As [`i32::wrapping_shr`].
-    #[intrinsic(|cx, args| binary(cx, BinaryOp::Shr, args))]
+    #[intrinsic(with!(binary, BinaryOp::Shr))]
     fn wrapping_shr(self, amount: u32) -> Self {
         self >> (amount % Self::BITS)
     }
@@ -256,7 +256,7 @@ pub trait Int:
     }
 
     /// As [`i32::count_ones`].
-    #[intrinsic(|cx, args| unary(cx, UnaryOp::CountOnes, args))]
+    #[intrinsic(with!(unary, UnaryOp::CountOnes))]
     fn count_ones(self) -> u32 {
         zero_extended(self).count_ones()
     }
@@ -267,19 +267,19 @@ pub trait Int:
     }
 
     /// As [`i32::leading_zeros`].
-    #[intrinsic(|cx, args| unary(cx, UnaryOp::LeadingZeros, args))]
+    #[intrinsic(with!(unary, UnaryOp::LeadingZeros))]
     fn leading_zeros(self) -> u32 {
         zero_extended(self).leading_zeros() - (64 - Self::BITS)
     }
 
     /// As [`i32::trailing_zeros`].
-    #[intrinsic(|cx, args| unary(cx, UnaryOp::TrailingZeros, args))]
+    #[intrinsic(with!(unary, UnaryOp::TrailingZeros))]
     fn trailing_zeros(self) -> u32 {
         self.to_u64().trailing_zeros().min(Self::BITS)
     }
 
     /// As [`i32::reverse_bits`].
-    #[intrinsic(|cx, args| unary(cx, UnaryOp::ReverseBits, args))]
+    #[intrinsic(with!(unary, UnaryOp::ReverseBits))]
     fn reverse_bits(self) -> Self {
         Self::from_u64(self.to_u64().reverse_bits() >> (64 - Self::BITS))
     }

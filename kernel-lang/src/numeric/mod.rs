@@ -15,6 +15,14 @@ macro_rules! conversions {
     )*};
 }
 
+/// The intrinsic that calls `$lower` with the operation `$op`.
+macro_rules! with {
+    ($lower:expr, $op:expr) => {
+        |cx: &mut crate::lower::Lowering<'_>, args: &[crate::lower::Val]| $lower(cx, $op, args)
+    };
+}
+
+mod fallible;
 mod float;
 mod halves;
 mod int;
@@ -35,6 +43,7 @@ pub mod prelude {
 
 /// The traits that hold the siblings of std's methods.
 pub mod siblings {
+    pub use super::fallible::Fallible as _;
     pub use super::int_methods::IntMethods as _;
     pub use super::representation::{Bytes as _, FloatMethods as _};
     #[cfg(feature = "glam")]

@@ -12,7 +12,7 @@ pub trait Sealed {}
 
 /// The high half of the full product.
 #[device]
-#[intrinsic(|cx, args| binary(cx, BinaryOp::MulHigh, args))]
+#[intrinsic(with!(binary, BinaryOp::MulHigh))]
 pub fn mul_high<T: Int>(a: T, b: T) -> T {
     let wide = |x: T| {
         if T::SIGNED {

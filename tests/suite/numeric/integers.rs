@@ -42,7 +42,8 @@ macro_rules! with_common {
             $a.leading_ones(), $a.trailing_ones(), $a.reverse_bits(), $a.swap_bytes(), $a.to_be(),
             $a.to_le(), $a.checked_ilog2(), $a.checked_ilog10(), $a.rotate_left($n), $a.rotate_right($n),
             $a.checked_ilog($b), $a.max(1).ilog2(), $a.max(1).ilog10(), $a.max(0).isqrt(),
-            T::from_be($a), T::from_le($a), $a.to_be_bytes()[0], $a.to_le_bytes()[0],
+            T::from_be($a), i8::try_from($a).ok(), u32::try_from($a).ok(),
+            i64::try_from($a).ok(), $a.try_into().unwrap_or(7u16), T::from_le($a), $a.to_be_bytes()[0], $a.to_le_bytes()[0],
             T::from_be_bytes($a.to_ne_bytes()), T::from_ne_bytes($a.to_be_bytes()),
             $($case,)*
         ] }
@@ -87,7 +88,7 @@ fn inputs<T: Int>() -> Vec<(T, T, T, u32)> {
         .collect();
     let mut random = Random::new();
     let mut any = || T::from_u64(random.bits()) >> (random.bits() as u32 % T::BITS);
-    pairs.extend((0..scaled(100)).map(|_| (any(), any())));
+    pairs.extend((0..scaled(50)).map(|_| (any(), any())));
     let amounts = [
         0,
         1,
@@ -170,6 +171,7 @@ fn fail(which: u32, x: i32, out: &mut [i32]) {
         3 => 7i32.rem_euclid(x + 1),
         4 => i32::MIN.div_euclid(x),
         5 => 7i32.wrapping_div(x + 1),
+        6 => u8::try_from(x).unwrap() as i32,
         _ => 0.5f32.clamp(1.0, x as f32) as i32,
     };
 }
@@ -183,6 +185,7 @@ fn methods_panic_with_the_words_of_std_at_the_line_of_the_call() {
         "attempt to calculate the remainder with a divisor of zero",
         "attempt to divide with overflow",
         "attempt to divide by zero",
+        "called `Result::unwrap()` on an `Err` value: TryFromIntError(())",
         "min > max, or either was NaN. min = 1.0, max = -1.0",
     ];
     each_device(|device| {

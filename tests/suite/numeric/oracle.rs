@@ -88,7 +88,7 @@ pub fn expected<T: Float>(operands: [T; 3]) -> [f64; COUNT] {
     })
 }
 
-pub fn is_denormal<T: Float>(x: T) -> bool {
+fn is_denormal<T: Float>(x: T) -> bool {
     x != T::ZERO && x.abs() < T::MIN_POSITIVE
 }
 

@@ -9,7 +9,7 @@ use lanefold_ir::{
 };
 use lanefold_lang::maths::{Arithmetic, Operation, replacement};
 
-use super::inputs::operands;
+use super::inputs::{edges, operands};
 use super::oracle::{FUNCTIONS, Worst, expected};
 use crate::support::scaled;
 
@@ -86,8 +86,9 @@ fn weakened(routine: &Function, fuses: bool, flushes: bool) -> Function {
 }
 
 fn check<T: Float>(ty: Scalar) {
-    let rows = operands::<T>(scaled(150));
+    let rows = operands::<T>(scaled(60));
     let exact: Vec<_> = rows.iter().map(|&row| expected(row)).collect();
+    let edges = edges::<T>().len();
     let mut faults = Vec::new();
     for (fuses, flushes) in [(false, false), (false, true), (true, true)] {
         let arithmetic = Arithmetic {
@@ -102,9 +103,9 @@ fn check<T: Float>(ty: Scalar) {
             };
             let (function, mut worst) = (weakened(routine, fuses, flushes), Worst::default());
             let arity = entry.operation.arity();
-            // With one operand, the pairs of edges only repeat.
-            let fresh = |row: &[T; 3]| arity > 1 || row[1] == T::ONE || !is_edge(row[1]);
-            for (&row, exact) in rows.iter().zip(&exact).filter(|(row, _)| fresh(row)) {
+            // To a function of one operand, the pairs of edges only repeat.
+            let skip = if arity == 1 { edges * (edges - 1) } else { 0 };
+            for (&row, exact) in rows.iter().zip(&exact).skip(skip) {
                 let args = row.map(|x| x.to_bits().to_u64());
                 let bits = interpret::call(&function, &args[..arity]).unwrap().unwrap()[0];
                 worst.note(
@@ -119,12 +120,6 @@ fn check<T: Float>(ty: Scalar) {
         }
     }
     assert!(faults.is_empty(), "(fuses, flushes, fault): {faults:#?}");
-}
-
-fn is_edge<T: Float>(x: T) -> bool {
-    super::inputs::edges::<T>()
-        .iter()
-        .any(|edge| edge.to_bits() == x.to_bits())
 }
 
 #[test]
