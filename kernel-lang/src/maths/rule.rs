@@ -29,6 +29,7 @@ impl Arithmetic {
             Operation::Math(M::MulAdd) => !self.fuses && !fast_math,
             // A library may be within its bound and still give 24.999998 for the square of 5.
             Operation::Math(M::Powf | M::Log10 | M::Cbrt) if !fast_math => true,
+            Operation::Math(M::Exp2 | M::Log2) if wide && !fast_math => true,
             _ if self.library => false,
             // Vulkan has no such instructions, and its `Round` may send a half either way.
             Operation::Math(M::Round | M::Cbrt | M::Hypot | M::ExpM1 | M::Log10 | M::Ln1p) => true,

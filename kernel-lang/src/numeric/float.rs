@@ -314,7 +314,7 @@ pub trait Float:
 
     /// As [`f32::powi`].
     fn powi(self, exponent: i32) -> Self {
-        let count: u32 = exponent.abs() as u32;
+        let count: u32 = exponent.unsigned_abs();
         let (mut result, mut square): (Self, Self) = (Self::ONE, self);
         for bit in 0..32 - count.leading_zeros() {
             if count >> bit & 1 == 1 {

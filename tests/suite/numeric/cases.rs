@@ -7,7 +7,7 @@ use crate::support::*;
 #[kernel]
 fn integers(seven: i32, one: u32, out: &mut [[i64; 15]]) {
     let (three, zero) = (seven - 4, one as u64 - 1);
-    let (huge, nan) = (seven as f32 * 4.3e8, zero as f32 / zero as f32);
+    let (huge, nan) = (seven as f32 * 4.3e8, zero as f32 * f32::INFINITY);
     out[0] = [
         (-seven % three) as i64,
         (seven % -three) as i64,

@@ -50,7 +50,7 @@ fn exact_methods_agree_with_std() {
 #[device]
 fn round_numbers<T: Float>(x: T, n: i32) -> [T; 12] {
     let (two, ten) = (T::from_f32(2.0), T::from_f32(10.0));
-    let (sin, cos) = (x - x).sin_cos();
+    let (sin, cos) = (x * T::ZERO).sin_cos();
     [
         x * ten / ten,
         (x * x).sqrt(),
