@@ -84,6 +84,8 @@ fn package(source: Source, folder: &Path) -> Result<String> {
             "--workspace",
             "--exclude",
             "xtask",
+            "--exclude",
+            "lanefold-downstream",
             "--no-verify",
             "--allow-dirty",
             "--target-dir",
