@@ -145,6 +145,9 @@ fn lower(
     if context.driver.needs(Workaround::HideNegations) {
         legalize::hide_negations(function);
     }
+    if context.driver.needs(Workaround::HideIdioms) {
+        legalize::hide_idioms(function);
+    }
     validate("legalising", function)?;
     tidy(function, context.passes)?;
     passes::flatten_exits(function);

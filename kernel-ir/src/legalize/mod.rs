@@ -26,7 +26,7 @@ mod opaque;
 
 pub use loops::guard_loops;
 pub use narrow::widen_narrow_integers;
-pub use opaque::{Hidden, hide_float_operands, hide_negations};
+pub use opaque::{Hidden, hide_float_operands, hide_idioms, hide_negations};
 
 use smallvec::smallvec;
 

@@ -105,3 +105,46 @@ fn hide(b: &mut Builder<'_>, value: Value) -> Value {
     let bits: Value = b.binary(BinaryOp::Or, bits, zero);
     b.bitcast(ty, bits)
 }
+
+/// Keeps a driver from recognising two idioms that it then cannot compile, or gets wrong: a
+/// three-way comparison, by its -1 or its difference of two flags, and a 64-bit subtraction that
+/// saturates, by what it subtracts.
+pub fn hide_idioms(function: &mut Function) {
+    let constants: Vec<Option<Constant>> = constants(function);
+    let number = |value: Value| constants.get(value.index()).copied().flatten();
+    let is_minus_one = |value: Value| {
+        number(value).is_some_and(|it: Constant| it.ty.is_int() && it.bits == it.ty.mask())
+    };
+    let mut flags: Vec<bool> = vec![false; constants.len()];
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        let ty: Option<Scalar> = inst.results.first().map(|&value: &Value| b.ty(value));
+        let is_wide: bool = matches!(ty, Some(Scalar::U64 | Scalar::I64));
+        let is_negative =
+            |value: Value| number(value).is_some_and(|it: Constant| it.bits >> 63 != 0);
+        let mut targets: Vec<&mut Value> = Vec::new();
+        match &mut inst.op {
+            Op::Select(_, yes, no) => {
+                flags[inst.results[0].index()] = number(*yes).and(number(*no)).is_some();
+                targets.extend(
+                    [yes, no]
+                        .into_iter()
+                        .filter(|arm: &&mut Value| is_minus_one(**arm)),
+                );
+            }
+            Op::Binary(op, x, y) => {
+                let hides: bool = match op {
+                    BinaryOp::Sub => is_wide || (flags[x.index()] && flags[y.index()]),
+                    BinaryOp::Add => is_wide && is_negative(*y),
+                    _ => false,
+                };
+                targets.extend(hides.then_some(y));
+            }
+            _ => {}
+        }
+        for target in targets {
+            *target = hide(b, *target);
+        }
+        b.insts.push(inst);
+        None
+    });
+}

@@ -42,6 +42,8 @@ pub enum Workaround {
     WidenIntegers,
     /// Hide from the driver's optimiser that an integer is negated.
     HideNegations,
+    /// Hide three-way comparisons and saturating subtractions from the driver's optimiser.
+    HideIdioms,
 }
 
 /// What the table says of one device.

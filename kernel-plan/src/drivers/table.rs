@@ -140,7 +140,13 @@ pub(super) const TABLE: &[Row] = &[
     },
     Row {
         name: &["nvidia"],
-        workarounds: &[WRONG_NARROW_INTEGERS],
+        workarounds: &[
+            WRONG_NARROW_INTEGERS,
+            (
+                Workaround::HideIdioms,
+                "it cannot compile a three-way comparison, and gets 64-bit saturation wrong",
+            ),
+        ],
         traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
         ..VULKAN
     },

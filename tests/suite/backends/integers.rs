@@ -73,3 +73,46 @@ fn the_negative_of_min_keeps_its_sign() {
         Ok(())
     });
 }
+
+#[device]
+#[allow(clippy::implicit_saturating_sub, clippy::manual_saturating_arithmetic)]
+fn idioms(a: u64, b: u64) -> [u64; 8] {
+    [
+        (if a < b {
+            -1i64
+        } else if a > b {
+            1
+        } else {
+            0
+        }) as u64,
+        ((a as u32 > b as u32) as i32 - ((a as u32) < b as u32) as i32) as u64,
+        (a as i32).signum() as u64,
+        if a > b { a - b } else { 0 },
+        a.checked_sub(b).unwrap_or(0),
+        a.max(b) - b,
+        a - a.min(3),
+        a.checked_next_power_of_two().unwrap_or(0),
+    ]
+}
+
+#[kernel]
+fn spell(x: &[u64], out: &mut [[u64; 8]]) {
+    let [i, j] = global_id();
+    out[global_linear_id()] = idioms(x[i], x[j]);
+}
+
+/// Whether three-way comparisons and saturating subtractions compile, and are right.
+pub fn idioms_hold(device: &Device) -> anyhow::Result<bool> {
+    let x = [0, 1, 5, 1 << 32, u64::MAX];
+    let mut out = device.zeros(25)?;
+    device.launch([5, 5], spell(&device.upload(&x)?, &mut out))?;
+    Ok(out.to_vec()? == x.map(|a| x.map(|b| idioms(a, b))).as_flattened())
+}
+
+#[test]
+fn idioms_that_optimisers_know_keep_their_results() {
+    each_device(|device| {
+        assert!(idioms_hold(device)?);
+        Ok(())
+    });
+}

@@ -1,5 +1,6 @@
 //! Shapes of code that some driver's compiler has got wrong, and the back ends' own edges.
 
-pub mod floats;
-pub mod integers;
-pub mod loops;
+mod floats;
+mod integers;
+mod loops;
+mod workarounds;

@@ -1,0 +1,40 @@
+//! Each workaround of the back ends is needed by every driver that has it.
+
+use lanefold::Device;
+
+use super::{floats, integers, loops};
+use crate::groups::workarounds::fails_without;
+
+fn identities_hold(device: &Device) -> anyhow::Result<bool> {
+    Ok(floats::faults(device)?.is_empty())
+}
+
+#[test]
+fn guard_loops() {
+    fails_without("GuardLoops", loops::long_loops_are_right_or_fail);
+}
+
+#[test]
+fn hide_zeros() {
+    fails_without("HideZeros", identities_hold);
+}
+
+#[test]
+fn hide_zeros_in_quotients() {
+    fails_without("HideZerosInQuotients", identities_hold);
+}
+
+#[test]
+fn hide_negations() {
+    fails_without("HideNegations", integers::negations_wrap);
+}
+
+#[test]
+fn widen_integers() {
+    fails_without("WidenIntegers", integers::wrap);
+}
+
+#[test]
+fn hide_idioms() {
+    fails_without("HideIdioms", integers::idioms_hold);
+}
