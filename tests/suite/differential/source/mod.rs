@@ -4,6 +4,7 @@
 //! `LANEFOLD_TEST_WRITE=100..400,10..30`, which rewrites the file with those seeds for plain
 //! functions and for functions with collectives. Then run this module's other tests.
 
+mod found;
 #[rustfmt::skip]
 mod generated;
 mod library;
