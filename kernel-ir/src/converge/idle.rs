@@ -1,9 +1,44 @@
-//! Drops the barriers of subgroups and their parts that order nothing. Every partition holds one,
-//! and on some drivers it costs far more than the operations that follow.
+//! Finds what barriers have to order. Every partition holds one, and on some drivers a barrier that
+//! covers buffers, or any barrier of a subgroup, costs far more than the code around it.
 
+use crate::hardware::Native;
 use crate::{
     AtomicOp, Binding, Block, CollectiveOp, Function, Inst, MemoryId, MemoryOrder, Op, Space, Team,
 };
+
+/// Drops the barriers of subgroups and their parts that order nothing.
+pub(super) fn drop_idle_barriers(function: &mut Function) {
+    let accesses: Accesses = Accesses::of(function, true);
+    let mut needed: Vec<bool> = Vec::new();
+    visit(
+        &function.body,
+        &mut 0,
+        false,
+        &mut |inst: &Inst, step: usize| {
+            needed.extend(is_lane_barrier(inst).then(|| accesses.conflict_across(step)));
+        },
+    );
+    retain(&mut function.body, &mut needed.into_iter());
+}
+
+/// Whether some native barrier must order accesses to buffers, and not only to shared memory.
+pub fn barriers_order_buffers(function: &Function) -> bool {
+    let accesses: Accesses = Accesses::of(function, false);
+    let mut any: bool = false;
+    visit(
+        &function.body,
+        &mut 0,
+        false,
+        &mut |inst: &Inst, step: usize| {
+            let waits: bool = matches!(
+                inst.op,
+                Op::Native(Native::GroupBarrier | Native::SubgroupBarrier, _)
+            );
+            any |= waits && accesses.conflict_across(step);
+        },
+    );
+    any
+}
 
 /// The first and the last step at which something happens. A whole loop is one step.
 #[derive(Clone, Copy)]
@@ -23,67 +58,90 @@ impl Steps {
     }
 }
 
-pub(super) fn drop_idle_barriers(function: &mut Function) {
-    // With these, a barrier also passes one item's writes on to another's release.
-    let orders = &mut |inst: &Inst| match inst.op {
-        Op::Atomic { order, .. } => order != MemoryOrder::Relaxed,
-        _ => matches!(inst.op, Op::Fence(_)),
-    };
-    if function.body.any(orders) {
-        return;
-    }
-    let mut accesses: Vec<(Steps, Steps)> =
-        vec![(Steps::NEVER, Steps::NEVER); function.memories.len()];
-    let mut body: Block = function.take_body();
-    retain(&mut body, &mut 0, false, &mut |inst: &Inst, step: usize| {
-        let (memory, writes): (MemoryId, bool) = match inst.op {
-            Op::Load { memory, .. } => (memory, false),
-            Op::Store { memory, .. } => (memory, true),
-            Op::Atomic { memory, op, .. } => (memory, op != AtomicOp::Load),
-            _ => return true,
+struct Accesses {
+    /// When each memory is accessed, and when it is written.
+    memories: Vec<(Steps, Steps)>,
+    /// There is a fence or an atomic that orders. A barrier then also passes one item's writes on
+    /// to another's release.
+    orders: bool,
+}
+
+impl Accesses {
+    /// The accesses to buffers, and perhaps to shared memory.
+    fn of(function: &Function, with_shared: bool) -> Self {
+        let mut found: Self = Self {
+            memories: vec![(Steps::NEVER, Steps::NEVER); function.memories.len()],
+            orders: false,
         };
-        if let Space::Shared { .. }
-        | Space::Global {
-            binding: Binding::Argument(_) | Binding::Print,
-            ..
-        } = function[memory].space
-        {
-            let (any, written): &mut (Steps, Steps) = &mut accesses[memory.index()];
-            any.add(step);
-            if writes {
-                written.add(step);
-            }
-        }
-        true
-    });
-    retain(&mut body, &mut 0, false, &mut |inst: &Inst, step: usize| {
+        visit(
+            &function.body,
+            &mut 0,
+            false,
+            &mut |inst: &Inst, step: usize| {
+                let (memory, writes): (MemoryId, bool) = match inst.op {
+                    Op::Load { memory, .. } => (memory, false),
+                    Op::Store { memory, .. } => (memory, true),
+                    Op::Atomic {
+                        memory, op, order, ..
+                    } => {
+                        found.orders |= order != MemoryOrder::Relaxed;
+                        (memory, op != AtomicOp::Load)
+                    }
+                    _ => return found.orders |= matches!(inst.op, Op::Fence(_)),
+                };
+                let counts: bool = match function[memory].space {
+                    Space::Global { binding, .. } => binding != Binding::Failure,
+                    Space::Shared { .. } => with_shared,
+                    _ => false,
+                };
+                let (any, written): &mut (Steps, Steps) = &mut found.memories[memory.index()];
+                if counts {
+                    any.add(step);
+                }
+                if counts && writes {
+                    written.add(step);
+                }
+            },
+        );
+        found
+    }
+
+    /// Whether a memory is accessed on both sides of `step`, and written on one.
+    fn conflict_across(&self, step: usize) -> bool {
         let around = |before: Steps, after: Steps| before.first <= step && step <= after.last;
         let conflicts =
             |&(any, written): &(Steps, Steps)| around(any, written) || around(written, any);
-        match &inst.op {
-            Op::Collective(collective) if matches!(collective.op, CollectiveOp::Barrier) => {
-                collective.team == Team::WorkGroup || accesses.iter().any(conflicts)
-            }
-            _ => true,
-        }
-    });
-    function.body = body;
+        self.orders || self.memories.iter().any(conflicts)
+    }
 }
 
-/// Keeps the instructions that `keep` accepts, which is told the step of each.
-fn retain(
-    block: &mut Block,
-    step: &mut usize,
-    in_loop: bool,
-    keep: &mut impl FnMut(&Inst, usize) -> bool,
-) {
-    block.insts.retain_mut(|inst: &mut Inst| {
+fn is_lane_barrier(inst: &Inst) -> bool {
+    matches!(&inst.op, Op::Collective(collective)
+        if matches!(collective.op, CollectiveOp::Barrier) && collective.team != Team::WorkGroup)
+}
+
+/// Calls `f` on each instruction in order, with its step.
+fn visit(block: &Block, step: &mut usize, in_loop: bool, f: &mut impl FnMut(&Inst, usize)) {
+    for inst in &block.insts {
         *step += usize::from(!in_loop);
-        let kept: bool = keep(inst, *step);
-        let in_loop: bool = in_loop || matches!(inst.op, Op::Loop { .. });
-        for inner in inst.op.blocks_mut() {
-            retain(inner, step, in_loop, keep);
+        f(inst, *step);
+        for inner in inst.op.blocks() {
+            visit(
+                inner,
+                step,
+                in_loop || matches!(inst.op, Op::Loop { .. }),
+                f,
+            );
         }
-        kept
+    }
+}
+
+/// Keeps the lanes' barriers for which `needed` says so, in the order of [`visit`].
+fn retain(block: &mut Block, needed: &mut impl Iterator<Item = bool>) {
+    block.insts.retain_mut(|inst: &mut Inst| {
+        for inner in inst.op.blocks_mut() {
+            retain(inner, needed);
+        }
+        !is_lane_barrier(inst) || needed.next() != Some(false)
     });
 }

@@ -17,6 +17,7 @@ mod volatile;
 mod written;
 mod zeroing;
 
+pub use idle::barriers_order_buffers;
 pub use machine::{Avoid, Lanes, Machine, Uses};
 
 use crate::hardware::Native;

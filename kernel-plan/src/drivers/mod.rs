@@ -17,6 +17,9 @@ const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
 /// What a group's local arrays may take under [`Workaround::SmallStack`]: half of the usual 8 MiB.
 const SMALL_STACK_BYTES: u64 = 4 << 20;
 
+/// What an item's local arrays may take under [`Workaround::SmallLocals`]. 16 KiB is too much.
+const SMALL_LOCALS_BYTES: u64 = 15 << 10;
+
 /// Major and minor.
 type Version = (u32, u32);
 
@@ -32,6 +35,8 @@ pub enum Workaround {
     FenceSubgroups,
     /// Limit the size of a group's local arrays.
     SmallStack,
+    /// Limit the size of one item's local arrays.
+    SmallLocals,
     /// Fail a kernel whose loops the driver has cut short.
     GuardLoops,
     /// Hide the operands of float divisions, and of roundings to `f32`, from the driver's optimiser.
@@ -57,6 +62,8 @@ pub struct Driver {
     pub arithmetic: Arithmetic,
     /// How many bytes the local arrays of one group may take.
     pub stack_bytes: Option<u64>,
+    /// How many bytes those of one item may take.
+    pub item_bytes: Option<u64>,
     /// A subgroup's sum of floats that are all -0 is -0.
     pub sums_keep_zeros: bool,
     /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
@@ -113,11 +120,15 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             has_f64: profile.features.has(Feature::Float64),
         },
         stack_bytes: None,
+        item_bytes: None,
         sums_keep_zeros: has(Trait::SumsKeepZeros),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),
         free_masks: has(Trait::FreeMasks),
     };
+    if driver.needs(Workaround::SmallLocals) {
+        driver.item_bytes = Some(SMALL_LOCALS_BYTES);
+    }
     if driver.needs(Workaround::SmallStack) {
         driver.stack_bytes = Some(SMALL_STACK_BYTES);
     }

@@ -146,6 +146,10 @@ pub(super) const TABLE: &[Row] = &[
                 Workaround::HideIdioms,
                 "it cannot compile a three-way comparison, and gets 64-bit saturation wrong",
             ),
+            (
+                Workaround::SmallLocals,
+                "it fails to compile 16 KiB of local arrays, with no reason given",
+            ),
         ],
         traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
         ..VULKAN

@@ -3,7 +3,7 @@
 
 use lanefold_ir::converge::{self, Avoid, Lanes, Machine, Uses};
 use lanefold_ir::hardware::{Builtin, Dialect, Feature};
-use lanefold_ir::{Builder, Function, Op, Scalar, Value};
+use lanefold_ir::{Builder, Function, Inst, Op, Scalar, Space, Value};
 
 use crate::drivers::{self, Driver, Workaround};
 use crate::{PlanError, Processor, Profile};
@@ -20,6 +20,7 @@ const MAX_WIDTH: u32 = 64;
 pub struct Setup {
     machine: Machine,
     max_items: u64,
+    item_bytes: Option<u64>,
 }
 
 impl Setup {
@@ -55,6 +56,7 @@ impl Setup {
         Self {
             machine,
             max_items: max_items / step * step,
+            item_bytes: driver.item_bytes,
         }
     }
 
@@ -96,9 +98,30 @@ impl Setup {
             size,
             ..self.machine
         };
+        let (each, items): (u64, u64) = (local_bytes(kernel), machine.items().into());
+        if let Some(limit) = self.item_bytes.filter(|&limit: &u64| each > limit) {
+            return Err(PlanError::Stack {
+                items,
+                needed: each * items,
+                limit: limit * items,
+            });
+        }
         converge::lower(kernel, &machine);
         Ok(())
     }
+}
+
+/// The size of the local arrays that an item uses.
+fn local_bytes(kernel: &Function) -> u64 {
+    let mut sizes: Vec<u64> = vec![0; kernel.memories.len()];
+    kernel.body.visit(&mut |inst: &Inst| {
+        if let Some(memory) = inst.op.memory()
+            && let Space::Private { element, len } = kernel[memory].space
+        {
+            sizes[memory.index()] = len * u64::from(element.bytes());
+        }
+    });
+    sizes.iter().sum()
 }
 
 fn choose_lanes(

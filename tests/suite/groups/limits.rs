@@ -58,19 +58,19 @@ fn a_kernel_with_subgroups_takes_the_largest_group_and_no_more() {
     });
 }
 
-/// 32 KiB of local array an item, kept across a barrier.
+/// A local array in each item, kept across a barrier.
 #[kernel]
-fn large_locals(x: &mut [u32]) {
+fn large_locals<const N: usize>(x: &mut [u32]) {
     let i = global_linear_id();
-    let mut table = [0u32; 8192];
-    table[x[i] as usize % 8192] = 5;
+    let mut table = [0u32; N];
+    table[x[i] as usize % N] = 5;
     barrier();
-    x[i] = table[i % 8192] + 1;
+    x[i] = table[i % N] + 1;
 }
 
-pub fn run_large_locals(device: &Device, range: NdRange) -> lanefold::Result<()> {
+pub fn run_large_locals<const N: usize>(device: &Device, range: NdRange) -> lanefold::Result<()> {
     let mut x = device.upload(&(0..1024).collect::<Vec<u32>>())?;
-    device.launch(range, large_locals(&mut x))?;
+    device.launch(range, large_locals::<N>(&mut x))?;
     assert_eq!(x.to_vec()?, [6; 1024]);
     Ok(())
 }
@@ -78,13 +78,16 @@ pub fn run_large_locals(device: &Device, range: NdRange) -> lanefold::Result<()>
 #[test]
 fn local_arrays_never_overflow_a_stack() {
     each_driver(|device| {
-        let result = run_large_locals(device, NdRange::groups(1, 1024));
-        if super::workarounds::has(device, "SmallStack") {
+        let result = run_large_locals::<8192>(device, NdRange::groups(1, 1024));
+        if super::workarounds::has(device, "SmallLocals") {
+            assert_error(result, &["33554432", "15728640"]);
+            return Ok(run_large_locals::<1024>(device, NdRange::new(1024))?);
+        } else if super::workarounds::has(device, "SmallStack") {
             assert_error(result, &["33554432", "4194304"]);
         } else {
             result?;
         }
-        Ok(run_large_locals(device, NdRange::new(1024))?)
+        Ok(run_large_locals::<8192>(device, NdRange::new(1024))?)
     });
 }
 

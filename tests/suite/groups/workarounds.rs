@@ -60,6 +60,13 @@ fn fence_subgroups() {
 #[test]
 fn small_stack() {
     fails_without("SmallStack", |device| {
-        Ok(limits::run_large_locals(device, NdRange::groups(1, 1024)).is_ok())
+        Ok(limits::run_large_locals::<8192>(device, NdRange::groups(1, 1024)).is_ok())
+    });
+}
+
+#[test]
+fn small_locals() {
+    fails_without("SmallLocals", |device| {
+        Ok(limits::run_large_locals::<16384>(device, NdRange::new(1024)).is_ok())
     });
 }

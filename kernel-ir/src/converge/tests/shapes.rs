@@ -115,6 +115,15 @@ fn a_subgroup_barrier_stays_only_between_conflicting_accesses() {
 }
 
 #[test]
+fn a_barrier_orders_buffers_only_between_conflicting_accesses() {
+    let orders = |load: &str| {
+        let body = format!("%v: u32 = load {load} %l\n native group_barrier\n store @out %g %v");
+        crate::converge::barriers_order_buffers(&kernel(&body))
+    };
+    assert_eq!(["@out", "@table", "@s"].map(orders), [true, false, false]);
+}
+
+#[test]
 fn an_operator_that_fails_stops_only_its_item() {
     let body = "%r: u32 = collective subgroup inclusive_scan %l (%a: u32, %b: u32) {
           %bad: bool = eq %b %15
