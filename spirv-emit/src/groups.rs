@@ -15,7 +15,8 @@ impl<F: Flavour> Writer<'_, F> {
             _ => Scope::Subgroup,
         };
         let scope: Word = self.out.u32(scope as Word);
-        let semantics: Word = self.semantics(true, true);
+        let buffers: bool = self.sharing.barriers_order_buffers || !F::IS_VULKAN;
+        let semantics: Word = self.semantics_over(true, true, buffers);
         self.out
             .code
             .put(Op::ControlBarrier, &[scope, scope, semantics]);

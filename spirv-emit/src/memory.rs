@@ -246,13 +246,19 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// The constant that orders global and shared memory in the given directions.
     pub fn semantics(&mut self, acquires: bool, releases: bool) -> Word {
+        self.semantics_over(acquires, releases, true)
+    }
+
+    /// The same for shared memory, and perhaps for `buffers`.
+    pub fn semantics_over(&mut self, acquires: bool, releases: bool, buffers: bool) -> Word {
         let mut flags: MemorySemantics = match (acquires, releases) {
             (false, false) => return self.out.u32(0),
             (true, false) => MemorySemantics::ACQUIRE,
             (false, true) => MemorySemantics::RELEASE,
             (true, true) => MemorySemantics::ACQUIRE_RELEASE,
         };
-        flags |= MemorySemantics::WORKGROUP_MEMORY | F::GLOBAL_SEMANTICS;
+        flags |= MemorySemantics::WORKGROUP_MEMORY;
+        flags.set(F::GLOBAL_SEMANTICS, buffers);
         flags.set(
             MemorySemantics::MAKE_VISIBLE,
             acquires && self.has_memory_model(),

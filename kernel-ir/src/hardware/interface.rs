@@ -97,6 +97,8 @@ pub struct Sharing {
     pub cooperates: bool,
     /// It has a subgroup operation.
     pub uses_subgroups: bool,
+    /// A barrier has to order buffers too, which on a GPU costs far more than shared memory alone.
+    pub barriers_order_buffers: bool,
 }
 
 impl Sharing {
@@ -115,6 +117,7 @@ impl Sharing {
             }
             _ => {}
         });
+        sharing.barriers_order_buffers = crate::converge::barriers_order_buffers(function);
         sharing.cooperates |= sharing.orders || sharing.uses_subgroups;
         sharing
     }
