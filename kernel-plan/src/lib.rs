@@ -5,7 +5,7 @@
 
 #![forbid(unsafe_code)]
 
-mod coarsen;
+mod accesses;
 mod context;
 mod cover;
 mod dispatches;

@@ -7,7 +7,7 @@ use lanefold_ir::launch::{Items, Strides};
 use lanefold_ir::{Function, IndexOrder};
 use rustc_hash::FxHashMap;
 
-use crate::coarsen::Accesses;
+use crate::accesses::Accesses;
 use crate::context::Context;
 use crate::dispatches::{Dispatches, Launch};
 use crate::groups::Setup;
@@ -175,6 +175,7 @@ impl Planner {
             params,
         };
         let proved: &mut Proved = self.specialised(chooser, items)?.prove(context, items)?;
+        let mut screens: bool = proved.can_screen;
         if !context.facts.sees_groups && shape.group.is_none() {
             let strides: Strides = Strides::of(&proved.function, items);
             let dimensions: Dimensions = match shape.mapping {
@@ -189,9 +190,10 @@ impl Planner {
                 strides: &strides,
                 buffers,
             };
+            screens &= !accesses.miss_the_cache();
             tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
         }
-        chooser.choose_rows(&mut tiling, proved);
+        chooser.choose_rows(&mut tiling, screens, proved.can_overlap);
         let launch: Launch<'_> = Launch {
             context,
             setup: chooser.setup,

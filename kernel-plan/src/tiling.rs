@@ -3,13 +3,12 @@
 use lanefold_ir::launch::{COARSENING, Rows, Spread, Work};
 use smallvec::smallvec;
 
-use crate::coarsen::Accesses;
+use crate::accesses::Accesses;
 use crate::context::Context;
 use crate::cover::Region;
 use crate::groups::Setup;
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::stages::Proved;
 use crate::{Dims, Mapping, Pass, Passes, Shape, tune};
 
 /// The items in a tuned hardware group.
@@ -129,8 +128,8 @@ impl Chooser<'_> {
         }
     }
 
-    /// Chooses how a tiling that loops runs its rows.
-    pub fn choose_rows(&self, tiling: &mut Tiling, kernel: &Proved) {
+    /// Chooses how a tiling that loops runs its rows, given what the kernel allows.
+    pub fn choose_rows(&self, tiling: &mut Tiling, screens: bool, overlaps: bool) {
         let Work::Loops(rows) = &mut tiling.work else {
             return;
         };
@@ -141,9 +140,8 @@ impl Chooser<'_> {
             && tiling.tile[0] == extents[0]
             && extents.len() == self.shape.rank()
             && self.shape.items >= SHORT_ROWS_LAUNCH;
-        let cheap: bool = self.context.facts.light && kernel.can_overlap && extents.len() > 1;
-        if passes.has(Pass::Screen) && kernel.can_screen && large && tiling.tile[0] >= SCREENED_ROW
-        {
+        let cheap: bool = self.context.facts.light && overlaps && extents.len() > 1;
+        if passes.has(Pass::Screen) && screens && large && tiling.tile[0] >= SCREENED_ROW {
             *rows = Rows::Screened;
         } else if passes.has(Pass::Rows) && short {
             *rows = Rows::Short(extents[0] as u8);

@@ -92,6 +92,27 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
     // One item fails, and its neighbours in the same hardware item must run exactly once.
     let mut indices = Vec::from_iter((0..LEN as u32).rev());
     indices[1001] = 700_000;
+    let few = Vec::from_iter(
+        indices
+            .iter()
+            .map(|&index| if index < 700_000 { index % 4096 } else { index }),
+    );
+    device.launch(
+        LEN,
+        gather(&x.slice(0..4096)?, &device.upload(&few)?, &mut y),
+    )?;
+    assert_error(
+        device.sync(),
+        &["1001", "the len is 4096 but the index is 700000"],
+    );
+    assert!(y.to_vec().is_err());
+    check(&mut y, "lookup", &|n| {
+        if n == 1001 {
+            0.0
+        } else {
+            values[(LEN - 1 - n) % 4096]
+        }
+    })?;
     device.launch(LEN, gather(&x, &device.upload(&indices)?, &mut y))?;
     assert_error(
         device.sync(),
