@@ -102,13 +102,15 @@ fn hide(b: &mut Builder<'_>, value: Value) -> Value {
     let zero: Value = opaque_zero(b);
     let zero: Value = b.cast(ty.unsigned(), zero);
     let bits: Value = b.bitcast(ty.unsigned(), value);
-    let bits: Value = b.binary(BinaryOp::Or, bits, zero);
+    let bits: Value = b.binary(BinaryOp::Xor, bits, zero);
     b.bitcast(ty, bits)
 }
 
-/// Keeps a driver from recognising two idioms that it then cannot compile, or gets wrong: a
-/// three-way comparison, by its -1 or its difference of two flags, and a 64-bit subtraction that
-/// saturates, by what it subtracts.
+/// Keeps a driver from recognising idioms that it then cannot compile, or gets wrong:
+///
+/// - a three-way comparison, by its -1 or its difference of two flags;
+/// - a 64-bit subtraction that saturates, by what it subtracts and by its result;
+/// - a change to a float's sign bit, which as a float operation would not keep a NaN's bits.
 pub fn hide_idioms(function: &mut Function) {
     let constants: Vec<Option<Constant>> = constants(function);
     let number = |value: Value| constants.get(value.index()).copied().flatten();
@@ -141,8 +143,18 @@ pub fn hide_idioms(function: &mut Function) {
             }
             _ => {}
         }
+        let subtracts: bool = is_wide && !targets.is_empty();
         for target in targets {
             *target = hide(b, *target);
+        }
+        let hides_result: bool = match inst.op {
+            Op::Binary(..) => subtracts,
+            Op::Bitcast(from) => b.ty(from).is_float(),
+            _ => false,
+        };
+        if let (Some(ty), true) = (ty, hides_result) {
+            let result: Value = b.value(ty, inst.op);
+            return Some(smallvec![hide(b, result)]);
         }
         b.insts.push(inst);
         None

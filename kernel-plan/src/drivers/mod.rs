@@ -47,7 +47,7 @@ pub enum Workaround {
     WidenIntegers,
     /// Hide from the driver's optimiser that an integer is negated.
     HideNegations,
-    /// Hide three-way comparisons and saturating subtractions from the driver's optimiser.
+    /// Hide three-way comparisons, saturating subtractions and floats' bits from the optimiser.
     HideIdioms,
 }
 

@@ -144,7 +144,8 @@ pub(super) const TABLE: &[Row] = &[
             WRONG_NARROW_INTEGERS,
             (
                 Workaround::HideIdioms,
-                "it cannot compile a three-way comparison, and gets 64-bit saturation wrong",
+                "it cannot compile a three-way comparison, gets 64-bit saturation wrong, \
+                 and loses a NaN's bits",
             ),
             (
                 Workaround::SmallLocals,

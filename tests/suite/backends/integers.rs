@@ -86,7 +86,7 @@ fn idioms(a: u64, b: u64) -> [u64; 8] {
             0
         }) as u64,
         ((a as u32 > b as u32) as i32 - ((a as u32) < b as u32) as i32) as u64,
-        (a as i32).signum() as u64,
+        f32::from_bits(a as u32).total_cmp(&f32::from_bits(b as u32)) as i8 as u64,
         if a > b { a - b } else { 0 },
         a.checked_sub(b).unwrap_or(0),
         a.max(b) - b,
@@ -101,8 +101,24 @@ fn spell(x: &[u64], out: &mut [[u64; 8]]) {
     out[global_linear_id()] = idioms(x[i], x[j]);
 }
 
-/// Whether three-way comparisons and saturating subtractions compile, and are right.
+#[kernel]
+fn order(pairs: &[(f32, f32)], out: &mut [u64], bits: &mut [u32]) {
+    let i = global_linear_id();
+    let (a, b) = pairs[i];
+    out[i] = a.total_cmp(&b) as i8 as u64;
+    bits[i] = a.to_bits() | 1 << 31;
+}
+
+/// Whether three-way comparisons, saturating subtractions and sign changes compile, and are right.
 pub fn idioms_hold(device: &Device) -> anyhow::Result<bool> {
+    let pairs = [(f32::NAN, 0.0), (-0.0, 0.0), (1.0, 1.0)];
+    let (mut orders, mut bits) = (device.zeros(3)?, device.zeros(3)?);
+    device.launch(3, order(&device.upload(&pairs)?, &mut orders, &mut bits))?;
+    if orders.to_vec()? != [1, u64::MAX, 0]
+        || bits.to_vec()? != pairs.map(|(a, _)| a.to_bits() | 1 << 31)
+    {
+        return Ok(false);
+    }
     let x = [0, 1, 5, 1 << 32, u64::MAX];
     let mut out = device.zeros(25)?;
     device.launch([5, 5], spell(&device.upload(&x)?, &mut out))?;
