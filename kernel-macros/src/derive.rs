@@ -10,7 +10,7 @@ use syn::{
 };
 
 use crate::derived::{around_the_call, listed, std_names};
-use crate::function::report;
+use crate::function::{SplitGenerics, report};
 use crate::names::{hidden, plumbing, quiet, twin};
 use crate::refuse;
 
@@ -69,7 +69,8 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         around_the_call(),
     ]
     .concat();
-    let (shaped, twins, device_type) = (input.shaped(), input.twins(&derives), input.device_type());
+    let (shaped, twins, device_type): (TokenStream, TokenStream, TokenStream) =
+        (input.shaped(), input.twins(&derives), input.device_type());
     Ok(quote!(#shaped #twins #device_type))
 }
 
@@ -89,7 +90,8 @@ pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenS
     let input: Input<'_> = Input::new(plumbing, &item)?;
     let (shaped, twins, quiet): (TokenStream, TokenStream, TokenStream) =
         (input.shaped(), input.twins(&derives), quiet());
-    let (name, (generics, arguments, where_clause)) = (&item.ident, item.generics.split_for_impl());
+    let (name, (generics, arguments, where_clause)): (&Ident, SplitGenerics<'_>) =
+        (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         #item #shaped #twins
         #quiet
@@ -175,7 +177,7 @@ impl<'i> Input<'i> {
             .make_where_clause()
             .predicates
             .extend(predicates.map(predicate));
-        let (generics, arguments, where_clause) = generics.split_for_impl();
+        let (generics, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
         let (plumbing, ty): (&TokenStream, &Ident) = (self.plumbing, &self.item.ident);
         quote!(impl #generics #plumbing::#name for #ty #arguments #where_clause)
     }

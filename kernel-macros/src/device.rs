@@ -12,7 +12,7 @@ use syn::{
 
 use crate::bounds::{Twins, twin_path};
 use crate::derive;
-use crate::function::{Function, Site, take_attribute};
+use crate::function::{Function, Site, SplitGenerics, take_attribute};
 use crate::names::{Twin, in_library, plumbing, quiet, sibling, std_name, twin};
 
 /// What `#[device(foreign)]` or `#[device(foreign = path)]` asks for. Only the library has these.
@@ -177,12 +177,9 @@ fn head(plumbing: &TokenStream, block: &ItemImpl, of_trait: Option<&Path>) -> To
         .attrs
         .iter()
         .filter(|attribute: &&syn::Attribute| attribute.path().is_ident("cfg"));
-    let (of_trait, self_ty, where_clause, quiet) = (
-        of_trait.iter(),
-        &block.self_ty,
-        &generics.where_clause,
-        quiet(),
-    );
+    let of_trait = of_trait.iter();
+    let (self_ty, where_clause, quiet): (&Type, &Option<syn::WhereClause>, TokenStream) =
+        (&block.self_ty, &generics.where_clause, quiet());
     quote!(#(#conditions)* #quiet impl #generics #(#of_trait for)* #self_ty #where_clause)
 }
 
@@ -200,7 +197,7 @@ fn extension(
 ) -> syn::Result<TokenStream> {
     let mut generics: Generics = block.generics.clone();
     Twins(plumbing).visit_generics_mut(&mut generics);
-    let (_, arguments, where_clause) = generics.split_for_impl();
+    let (_, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
     let mut declarations: TokenStream = TokenStream::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {

@@ -14,6 +14,13 @@ use crate::bounds::Twins;
 use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
 
+/// What `Generics::split_for_impl` gives.
+pub type SplitGenerics<'g> = (
+    syn::ImplGenerics<'g>,
+    syn::TypeGenerics<'g>,
+    Option<&'g syn::WhereClause>,
+);
+
 /// The errors that are found, as items. They do not stop the expansion, so that uses of a faulty
 /// function still compile.
 pub fn report(errors: Vec<Error>) -> TokenStream {
@@ -41,17 +48,19 @@ pub fn callee(
         let errors: TokenStream = report(errors);
         return quote!({ #errors #plumbing::any::<#plumbing::Callee>() });
     }
-    let (root, gate): (Ident, Ident) = (hidden("root"), hidden("open"));
+    let [root, gate, copy]: [Ident; 3] = ["root", "open", "copy"].map(hidden);
     quote!({
         use #plumbing::{Hole as __Hole, dead as __dead, siblings::*};
         #text
-        #plumbing::function(&__TEXT, 0, #wrap(move |#root| #output {
+        let #root = #plumbing::Marker::new();
+        let #copy = #wrap(move || #output {
             __dead();
             let #gate = #open;
             let #slots = #gate.get(#root);
             #inputs
             #body
-        }))
+        });
+        #plumbing::function(&__TEXT, #root, #copy, 0)
     })
 }
 

@@ -13,6 +13,8 @@ mod derived;
 mod device;
 mod fragments;
 mod function;
+#[cfg(test)]
+mod fuzz;
 mod kernel;
 mod names;
 mod refuse;

@@ -100,7 +100,7 @@ impl<Args, R> Signature<Args, R> {
     }
 
     /// Tells rustc that the dead copy returns an `R`.
-    pub fn returning<Facts, C: FnOnce(Marker<Facts>) -> R>(self, copy: C) -> C {
+    pub fn returning<C: FnOnce() -> R>(self, copy: C) -> C {
         copy
     }
 }

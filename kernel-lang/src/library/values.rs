@@ -1,5 +1,6 @@
 //! `Clone`, `Default`, and the methods of `bool`, `Ordering` and ranges.
 
+use std::any::type_name;
 use std::cmp::Ordering;
 use std::ops::{Range, RangeInclusive};
 
@@ -9,9 +10,19 @@ use crate::{DeviceType, device};
 /// Cloning what is `Copy` copies it.
 #[device(foreign)]
 pub trait DeviceClone: Sized {
-    fn clone(&self) -> Self {
-        *self
+    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| copy(cx, type_name::<Self>(), &args[0]))]
+    fn clone(&self) -> Self;
+}
+
+/// The sibling is found on `&T` if `T` is not `Copy`, where the host calls `T`'s own `clone`.
+fn copy(cx: &mut Lowering<'_>, ty: &str, value: &Val) -> Flow<Val> {
+    if ty.starts_with('&') {
+        return Err(cx.error(format!(
+            "a kernel can clone only what is `Copy`, and not a `{ty}`"
+        )));
     }
+    let place: Place = cx.target(value)?;
+    cx.read(&place)
 }
 
 impl<T: Copy> DeviceClone for T {}

@@ -21,7 +21,7 @@ pub enum Adaptor {
     Endless,
     /// `start, end, exhausted, step`: a range with `step_by`.
     Stride,
-    /// `start, end, &sequence`: references to the elements.
+    /// `start, end, sequence or &sequence`: references to the elements.
     Elements,
     /// `start, end, &sequence, size`.
     Chunks,
@@ -85,11 +85,13 @@ impl Lowering<'_> {
             return Ok(iterable.clone());
         }
         let (start, end): (Value, Value) = (self.usize(0), self.len(&place)?);
-        let fields: [Val; 3] = [
-            Val::Scalar(start),
-            Val::Scalar(end),
-            self.borrow(place, false)?,
-        ];
+        // An array that is moved goes with the iterator, which may outlive the array's variable.
+        let sequence: Val = match iterable {
+            Val::Ref(_) => self.borrow(place, false)?,
+            Val::Stored(address) if self.storage.is_lasting(*address) => Val::reference(place),
+            _ => iterable.clone(),
+        };
+        let fields: [Val; 3] = [Val::Scalar(start), Val::Scalar(end), sequence];
         let elements: Val = Val::iterator(Adaptor::Elements, fields);
         Ok(match iterable {
             Val::Ref(_) => elements,
@@ -253,7 +255,7 @@ impl Lowering<'_> {
             Adaptor::Elements | Adaptor::Chunks | Adaptor::Windows => {
                 let end: Value = self.read_scalar(&fields[1])?;
                 let index: Value = self.advance_counter(adaptor, &fields, step)?;
-                let sequence: Place = self.deref(&fields[2])?;
+                let sequence: Place = self.peel(fields[2].clone(), 0)?;
                 if adaptor == Adaptor::Elements {
                     return self.element(&sequence, index).map(Val::reference);
                 }

@@ -138,6 +138,11 @@ impl Storage {
             .for_each(|child: NodeId| self.freeze(child));
     }
 
+    /// Whether `address` is in a table, or in a variable that is made only once.
+    pub(super) fn is_lasting(&self, address: Address) -> bool {
+        matches!(address.region, Region::Node(node) if self.nodes[node.0].born == 0)
+    }
+
     pub(super) fn begin_pass(&mut self) {
         self.clock += 1;
         self.loops.push((self.clock, false));

@@ -54,10 +54,13 @@ pub(crate) fn forward<R, C>() -> Quoted<R, C> {
 }
 
 /// The function with the tree `text`. `_copy` never runs, and `_late` is the literal `0`.
-pub fn function<I: Late<F>, F, R, C: FnOnce(Marker<F>) -> R>(
+///
+/// It is called after the copy is typed: a bound that waited on `F` would be tried after each slot.
+pub fn function<I: Late<F>, F, C>(
     text: &'static crate::tree::Text,
-    _late: I,
+    _: Marker<F>,
     _copy: C,
+    _late: I,
 ) -> Callee {
     Callee::new(Definition::Quoted(text, I::FACTS), type_name::<C>())
 }
@@ -181,9 +184,9 @@ impl<R> Returning for fn() -> R {
 }
 
 /// What a name stands for among types if its function is not marked `#[device]`.
-pub struct Unmarked;
+pub struct FunctionNotMarkedAsDevice;
 
-impl Unmarked {
+impl FunctionNotMarkedAsDevice {
     /// Is the sibling of nothing.
     #[allow(non_upper_case_globals)]
     pub const marked_as_device: Self = Self;

@@ -7,6 +7,7 @@ use syn::{
     Expr, ExprPath, Ident, Member, Pat, Path, PathArguments, PathSegment, ReturnType, parse_quote,
 };
 
+use super::expr::unwrapped;
 use super::literals::signed_literal;
 use super::scope::{Level, Typed};
 use super::{Out, Translator, list, trees};
@@ -57,7 +58,7 @@ fn with_sibling(
     import.segments[len - 1].arguments = PathArguments::None;
     let fallback: TokenStream = match STD_FUNCTIONS.split(' ').any(|known: &str| name == known) {
         true => quote!(#plumbing::functions::#name),
-        false => quote!(#plumbing::Unmarked),
+        false => quote!(#plumbing::FunctionNotMarkedAsDevice),
     };
     let wrapped: TokenStream = wrap(
         quote_spanned!(name.span()=> __Callee #arguments),
@@ -91,6 +92,16 @@ fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
         path.path.segments.push(method);
     }
     path
+}
+
+fn is_closure(expr: &Expr) -> bool {
+    match unwrapped(expr) {
+        Expr::Reference(reference) => is_closure(&reference.expr),
+        Expr::Block(block) => {
+            matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if is_closure(tail))
+        }
+        expr => matches!(expr, Expr::Closure(_)),
+    }
 }
 
 /// Expands `callee!(path)`.
@@ -150,26 +161,36 @@ impl Translator<'_> {
             }
             Case::Lower if name == "self" => self.give_up(),
             Case::Lower => {
-                let (fact, copy): (usize, TokenStream) = self.function(path, quote!(_));
+                let (fact, copy): (usize, TokenStream) = self.function(path, None);
                 self.node(span, format_args!("Function {fact} "), copy)
             }
         }
     }
 
-    /// The fact of the function at `path`, whose arguments have the types `args`, and its copy.
-    fn function(&mut self, path: &ExprPath, args: TokenStream) -> (usize, TokenStream) {
+    /// The fact of the function at `path`, and the copy of its call with `args`, or of its value.
+    /// The flag says that an argument is a closure.
+    fn function(&mut self, path: &ExprPath, args: Option<(&[Out], bool)>) -> (usize, TokenStream) {
         let len: usize = path.path.segments.len();
         let name: &Ident = &path.path.segments[len - 1].ident;
         let own_box: bool = len == 2
             && path.path.segments[0].ident == "Box"
-            && args.to_string().matches('_').count() != 1;
+            && args.is_some_and(|(args, _): (&[Out], bool)| args.len() != 1);
         if refuse::allocates(&path.path, len - 1) && !own_box {
             self.refuse(path, refuse::HEAP);
         } else {
             refuse::Types(&mut self.errors).visit_expr_path(path);
         }
         let (fact, slot): (usize, Ident) = self.slot(name.span());
-        let pair = |function: TokenStream, sibling: TokenStream| quote_spanned!(name.span()=> #slot.path::<#args>(#function, #sibling));
+        let span: Span = name.span();
+        let pair = |function: TokenStream, sibling: TokenStream| match args {
+            None => quote_spanned!(span=> #slot.path::<_>(#function, #sibling)),
+            // A function that has passed through a slot no longer tells a closure its parameters' types.
+            Some((args, true)) => quote_spanned!(span=> (#slot.method(#sibling(#(#args),*)).0)),
+            Some((args, false)) => {
+                let holes = args.iter().map(|_: &Out| quote!(_));
+                quote_spanned!(span=> #slot.path::<(#(#holes,)*)>(#function, #sibling)(#(#args),*))
+            }
+        };
         (fact, with_sibling(self.plumbing, path, pair))
     }
 
@@ -196,9 +217,8 @@ impl Translator<'_> {
                 let fields: Vec<(Member, Out)> = args.into_iter().enumerate().map(field).collect();
                 return self.construct(&path.path, &fields, None);
             }
-            let holes = args.iter().map(|_: &Out| quote!(_));
-            let (fact, function): (usize, TokenStream) = self.function(path, quote!((#(#holes,)*)));
-            let copy: TokenStream = quote_spanned!(span=> #function(#(#args),*));
+            let (fact, copy): (usize, TokenStream) =
+                self.function(path, Some((&args, call.args.iter().any(is_closure))));
             return self.node(
                 last.ident.span(),
                 format_args!("Call {fact} {}", trees(&args)),

@@ -181,9 +181,11 @@ impl Param {
             }
             Type::ImplTrait(bounds) => {
                 let message: &str = "a kernel takes `impl Trait` only for `impl Fn(..)`; use a generic parameter with the bound `DeviceType`";
-                let (_, signature) = function_bound(&bounds.bounds)
-                    .ok_or_else(|| Error::new_spanned(ty, message))?;
-                let (inputs, output) = (&signature.inputs, &signature.output);
+                let (_, signature): (&Ident, &syn::ParenthesizedGenericArguments) =
+                    function_bound(&bounds.bounds)
+                        .ok_or_else(|| Error::new_spanned(ty, message))?;
+                let (inputs, output): (&Punctuated<syn::NamedArg, Token![,]>, &ReturnType) =
+                    (&signature.inputs, &signature.output);
                 inside = quote!(fn(#inputs) #output);
                 let result: Type = match output {
                     ReturnType::Default => parse_quote!(()),

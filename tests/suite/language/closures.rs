@@ -54,6 +54,10 @@ cases! { in_kernels:
         repeat(b, |_| { next(); });
         std::array::from_fn(|_| next())
     }
+    fn parameters_get_their_types_from_the_callee(a, b) -> [u32; 4] {
+        let parts = [[a, b], [twice(|n| n.count_ones(), a), 3]];
+        std::array::from_fn(|k| parts[k / 2][k % 2])
+    }
     fn nested_calls_are_not_recursion(a, b) -> u32 {
         twice(|x| twice(|y| y + x + b, x), a) + twice(double, b)
     }

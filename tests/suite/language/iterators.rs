@@ -65,6 +65,9 @@ cases! { adaptors:
             digest((0..a).filter_map(|i| DATA.get((i + b) as usize)).cloned()),
         ]
     }
+    fn moved_arrays_outlive_their_iteration(a, b) -> u32 {
+        digest((0..a).flat_map(|i| [i, b, i + b, 3, i * b, 1]))
+    }
     fn backwards(a, b) -> [u32; 4] {
         let (m, n) = (a as usize, b as usize);
         [

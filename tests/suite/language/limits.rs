@@ -122,6 +122,10 @@ fn min(a: u32, b: u32) -> u32 {
     a + b
 }
 
+#[device]
+#[derive(Clone)]
+struct Owned(u32);
+
 #[test]
 fn code_that_the_device_cannot_see_is_never_guessed() {
     refused!(|y| y[0] = Outer(1, Inner(2)).get(), "Deref");
@@ -136,6 +140,7 @@ fn code_that_the_device_cannot_see_is_never_guessed() {
         "local_linear_id",
         "#[device]"
     );
+    refused!(|y| y[0] = (&Owned(1)).clone().0, "clone", "Owned");
     refused!(|y| y[0] = min(y[0], 1), "min", "#[device]");
     refused!(
         |y| println!("{}", if y[0] > 0 { "yes" } else { "no" }),
