@@ -3,8 +3,6 @@
 use std::{
     collections::HashSet,
     env,
-    io::Write,
-    process::{Command, Stdio},
     sync::{LazyLock, Mutex, Once},
     thread::{self, ThreadId},
 };
@@ -87,24 +85,11 @@ pub fn spirv_val(words: &[u32]) -> Result<(), String> {
     if is_off("spirv-val") || VALID.lock().unwrap().contains(words) {
         return Ok(());
     }
-    let mut child = Command::new("spirv-val")
-        .args(["--target-env", lanefold_spirv::environment(words)])
-        .arg("-")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .map_err(|error| {
-            format!(
-                "cannot run spirv-val ({error}); LANEFOLD_TEST_WITHOUT=spirv-val runs without it"
-            )
-        })?;
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-    let sent = child.stdin.take().unwrap().write_all(&bytes);
-    let output = child.wait_with_output().unwrap();
-    if sent.is_err() || !output.status.success() {
-        let text = [output.stdout, output.stderr].concat();
-        return Err(format!("spirv-val: {}", String::from_utf8_lossy(&text)));
+    let fault = lanefold_spirv::spirv_val(words).map_err(|error| {
+        format!("cannot run spirv-val ({error}); LANEFOLD_TEST_WITHOUT=spirv-val runs without it")
+    })?;
+    if let Some(fault) = fault {
+        return Err(format!("spirv-val: {fault}"));
     }
     VALID.lock().unwrap().insert(words.to_vec());
     Ok(())
