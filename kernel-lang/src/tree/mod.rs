@@ -177,7 +177,7 @@ enums! {
 
     enum Stmt {
         /// The pattern, the value, and the `else`.
-        Let(Pattern, Expr, Option<Expr>),
+        Let(Pattern, Expr, Option<Sub>),
         /// A `let` with no value.
         Declare(Vec<LocalId>),
         Expr(Expr),

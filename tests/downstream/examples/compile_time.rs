@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
-/// A program with `count` kernels of 20 lines, each of which it launches.
+/// A program with `count` kernels of 19 lines, each of which it launches.
 fn ordinary_kernels(count: usize, edit: usize) -> String {
     let mut text: String = String::from(
         "use lanefold::prelude::*;
@@ -52,10 +52,11 @@ fn ordinary_kernels(count: usize, edit: usize) -> String {
         + "d.sync() }"
 }
 
-/// A program that times the first plan of a kernel of `lines` lines, on both targets.
-fn long_kernel(lines: usize) -> String {
+/// A program that times the first plan of a kernel of 2,000 lines, and of one that inlines those
+/// lines ten times.
+fn long_kernels() -> String {
     let mut body: String = String::new();
-    for n in 0..lines / 4 {
+    for n in 0..500 {
         let _ = writeln!(
             body,
             "let t = x[(i + {n}) % 64] * {n}.5 + a;
@@ -64,24 +65,36 @@ fn long_kernel(lines: usize) -> String {
             a = a * 0.25 + (h % 7) as f32;"
         );
     }
+    let calls: String = "y[i] = long(x, i, y[i]);".repeat(10);
     format!(
         "use lanefold::prelude::*;
-        #[kernel]
-        fn long(x: &[f32], y: &mut [f32]) {{
-            let i = global_linear_id();
-            let (mut a, mut b, mut h) = (0f32, 1f32, 7u32);
+        #[device]
+        fn long(x: &[f32], i: usize, mut a: f32) -> f32 {{
+            let (mut b, mut h) = (1f32, 7u32);
             {body}
-            y[i] = a + b;
+            a + b
+        }}
+        #[kernel]
+        fn once(x: &[f32], y: &mut [f32]) {{
+            let i = global_linear_id();
+            y[i] = long(x, i, y[i]);
+        }}
+        #[kernel]
+        fn ten_times(x: &[f32], y: &mut [f32]) {{
+            let i = global_linear_id();
+            {calls}
+        }}
+        fn time(lines: usize, call: impl KernelCall) -> lanefold::Result<()> {{
+            let start = std::time::Instant::now();
+            let words = Target::vulkan().plan(64, &call)?.spirv().len();
+            println!(\"{{lines}} lines to {{words}} words of SPIR-V: {{:.2?}}\", start.elapsed());
+            Ok(())
         }}
         fn main() -> lanefold::Result<()> {{
             let d = Device::open(\"checker\")?;
             let (x, mut y) = (d.zeros::<f32>(64)?, d.zeros::<f32>(64)?);
-            for (name, target) in [(\"Vulkan\", Target::vulkan()), (\"OpenCL\", Target::opencl())] {{
-                let start = std::time::Instant::now();
-                let words = target.plan(64, &long(&x, &mut y))?.spirv().len();
-                println!(\"{lines} lines to {{name}} SPIR-V: {{:.0?}} ({{words}} words)\", start.elapsed());
-            }}
-            Ok(())
+            time(2_000, once(&x, &mut y))?;
+            time(20_000, ten_times(&x, &mut y))
         }}"
     )
 }
@@ -101,8 +114,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         format!("{package}\n[dependencies]\n{dependency}\n"),
     )?;
     write("src/bin/ordinary.rs", ordinary_kernels(100, 0))?;
-    write("src/bin/long.rs", long_kernel(2_000))?;
-    write("src/bin/longer.rs", long_kernel(20_000))?;
+    write("src/bin/long.rs", long_kernels())?;
     if given.is_some() {
         return Ok(());
     }
@@ -126,6 +138,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         "100 kernels, rebuilt after an edit: {:.1?}",
         start.elapsed()
     );
-    cargo("run --release --bin long")?;
-    cargo("run --release --bin longer")
+    cargo("run --release --bin long")
 }
