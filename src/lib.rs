@@ -61,3 +61,19 @@ pub mod __private {
     pub use lanefold_runtime::plumbing::*;
     pub use lanefold_runtime::{AsSlice, AsSliceMut, AsView, AsViewMut, Device, DeviceFn, Result};
 }
+
+/// The code in the manual runs as tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($page:ident)*) => {$(
+            #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
+            mod $page {}
+        )*};
+    }
+
+    pages!(algorithms debugging devices groups language maths memory porting ranges tutorial);
+
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+}

@@ -17,6 +17,11 @@
 //! # Ok::<(), lanefold::Error>(())
 //! ```
 
+#![allow(
+    clippy::needless_range_loop,
+    reason = "kernels index several arrays alike"
+)]
+
 mod filter;
 mod matmul;
 mod reduce;

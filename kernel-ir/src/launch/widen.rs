@@ -333,7 +333,7 @@ impl Finder<'_> {
                 .into_iter()
                 .find(fits)
                 .unwrap_or(1);
-            let (run, rest): (&[(i128, u32)], &[(i128, u32)]) = members.split_at(count as usize);
+            let [run, rest]: [&[(i128, u32)]; 2] = members.split_at(count as usize).into();
             if count > 1 {
                 let numbers = run.iter().map(|member: &(i128, u32)| member.1);
                 self.runs.push(numbers.collect());

@@ -87,6 +87,7 @@ macro_rules! enums {
     })*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
+        #[allow(clippy::large_enum_variant, reason = "a tree is read once and never moved")]
         pub(crate) enum $name { $($(#[$variant_doc])* $variant $(($($ty),*))?,)* }
 
         impl Read for $name {

@@ -52,7 +52,10 @@ fn reductions_keep_the_order() {
                 "{}",
                 bits.len()
             );
-            assert_eq!(algo::sum(&x)?, bits.iter().fold(0, |a, b| a + b));
+            assert_eq!(
+                algo::sum(&x)?,
+                bits.iter().copied().fold(0, u32::wrapping_add)
+            );
         }
         Ok(())
     });

@@ -1,5 +1,10 @@
 //! Ranges, mappings, the launch-time proof, and the passes behind them.
 
+#![allow(
+    clippy::needless_range_loop,
+    reason = "the checks on indices are what is tested"
+)]
+
 mod ids;
 mod passes;
 mod plans;

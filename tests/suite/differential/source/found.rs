@@ -1,5 +1,10 @@
 //! The kinds of fault that generated programs have found, reduced, and tried on edge values.
 
+#![allow(
+    clippy::panicking_overflow_checks,
+    reason = "kernels wrap, and so does this crate"
+)]
+
 use lanefold::prelude::*;
 
 use crate::support::{Outcome, each_device};
