@@ -36,5 +36,8 @@ fn widen_integers() {
 
 #[test]
 fn hide_idioms() {
-    fails_without("HideIdioms", integers::idioms_hold);
+    // The fault shows only in a kernel as large as the table of methods.
+    fails_without("HideIdioms", |device| {
+        Ok(crate::numeric::integers::check_u64(device).is_ok())
+    });
 }

@@ -107,13 +107,17 @@ fn inputs<T: Int>() -> Vec<(T, T, T, u32)> {
         .collect()
 }
 
+pub fn check_u64(device: &Device) -> Outcome {
+    u64::check(device, &inputs())
+}
+
 #[test]
 fn unsigned_methods_agree_with_std() {
     each_device(|device| {
         u8::check(device, &inputs())?;
         u16::check(device, &inputs())?;
         u32::check(device, &inputs())?;
-        u64::check(device, &inputs())
+        check_u64(device)
     });
 }
 

@@ -5,7 +5,7 @@ mod cases;
 mod floats;
 mod halves;
 mod inputs;
-mod integers;
+pub mod integers;
 mod oracle;
 mod table;
 #[cfg(feature = "glam")]

@@ -1,0 +1,19 @@
+use lanefold::prelude::*;
+
+#[device]
+trait Area {
+    fn side(&self) -> f32;
+
+    fn area(&self) -> f32 {
+        self.side().squared()
+    }
+}
+
+#[device]
+impl Area for u32 {
+    fn side(&self) -> f32 {
+        *self * 2.0
+    }
+}
+
+fn main() {}
