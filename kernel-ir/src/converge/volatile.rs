@@ -6,7 +6,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::hardware::Native;
-use crate::{Block, Exit, Function, Inst, Label, Op, Value, passes};
+use crate::{
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space,
+    Value, Values, passes,
+};
 
 pub(super) fn pin_loads(function: &mut Function) {
     let splits = &mut |inst: &Inst| is_barrier(inst) || matches!(inst.op, Op::Loop { .. });
@@ -44,6 +47,43 @@ pub(super) fn pin_loads(function: &mut Function) {
             *volatile |= inst.results.iter().any(|v: &Value| pinned[v.index()]);
         }
     });
+    zero_pinned_arrays(function);
+}
+
+/// Copying an enum reads the fields of its other variants, which nothing may have written. The same
+/// driver crashes on a volatile load of a local that has no store, so such arrays start zeroed.
+fn zero_pinned_arrays(function: &mut Function) {
+    let mut arrays: Vec<(MemoryId, Scalar, u64)> = Vec::new();
+    function.body.visit(&mut |inst: &Inst| {
+        if let Op::Load {
+            memory,
+            volatile: true,
+            ..
+        } = inst.op
+            && let Space::Private { element, len } = function[memory].space
+        {
+            arrays.push((memory, element, len));
+        }
+    });
+    arrays.sort_unstable();
+    arrays.dedup();
+    let mut b: Builder<'_> = Builder::new(function);
+    for (memory, element, len) in arrays {
+        let (start, zero): (Value, Value) = (b.constant(Scalar::U64, 0), b.constant(element, 0));
+        b.repeat(
+            &[start],
+            &[],
+            |b: &mut Builder<'_>, label: Label, index: &[Value]| {
+                let done: Value = b.compare_with(CompareOp::Ge, index[0], len);
+                b.exit_if(done, Exit::Break(label, Values::new()));
+                b.store(memory, index[0], zero);
+                let next: Value = b.binary_with(BinaryOp::Add, index[0], 1);
+                Exit::Continue(label, Values::from_slice(&[next]))
+            },
+        );
+    }
+    let zeroing: Vec<Inst> = b.insts;
+    function.body.insts.splice(0..0, zeroing);
 }
 
 fn is_barrier(inst: &Inst) -> bool {
@@ -128,5 +168,27 @@ impl<'f> Walk<'f> {
         for result in &inst.results {
             self.born[result.index()] = start;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_pinned_array_is_written_before_it_is_read() {
+        let text = "fn f memory @y: global 0 mut memory @a: private u8 3 {
+            %i: u32 = builtin local_id.0
+            %v: u8 = load @a %i
+            native group_barrier
+            store @y %i %v
+            return }";
+        let mut function = crate::parse(text).unwrap();
+        super::pin_loads(&mut function);
+        crate::validate(&function).unwrap();
+        let text = function.to_string();
+        let at = |part| {
+            text.find(part)
+                .unwrap_or_else(|| panic!("no {part} in {text}"))
+        };
+        assert!(at("const 3") < at("store @a") && at("store @a") < at("load_volatile @a"));
     }
 }
