@@ -249,6 +249,22 @@ impl<'f> Builder<'f> {
         self.push(results, op)
     }
 
+    /// Appends a loop whose counter, an unsigned `ty`, goes from 0 by `step` while it is below `end`.
+    pub fn count(&mut self, ty: Scalar, end: u64, step: u64, body: impl FnOnce(&mut Self, Value)) {
+        let start: Value = self.constant(ty, 0);
+        self.repeat(
+            &[start],
+            &[],
+            |b: &mut Self, label: Label, counter: &[Value]| {
+                let done: Value = b.compare_with(CompareOp::Ge, counter[0], end);
+                b.exit_if(done, Exit::Break(label, Values::new()));
+                body(b, counter[0]);
+                let next: Value = b.binary_with(BinaryOp::Add, counter[0], step);
+                Exit::Continue(label, smallvec![next])
+            },
+        );
+    }
+
     /// Appends [`Op::Scope`]. `body` gets the label.
     pub fn scope(
         &mut self,

@@ -7,8 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::hardware::Native;
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space,
-    Value, Values, passes,
+    Block, Builder, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value, passes,
 };
 
 pub(super) fn pin_loads(function: &mut Function) {
@@ -69,18 +68,10 @@ fn zero_pinned_arrays(function: &mut Function) {
     arrays.dedup();
     let mut b: Builder<'_> = Builder::new(function);
     for (memory, element, len) in arrays {
-        let (start, zero): (Value, Value) = (b.constant(Scalar::U64, 0), b.constant(element, 0));
-        b.repeat(
-            &[start],
-            &[],
-            |b: &mut Builder<'_>, label: Label, index: &[Value]| {
-                let done: Value = b.compare_with(CompareOp::Ge, index[0], len);
-                b.exit_if(done, Exit::Break(label, Values::new()));
-                b.store(memory, index[0], zero);
-                let next: Value = b.binary_with(BinaryOp::Add, index[0], 1);
-                Exit::Continue(label, Values::from_slice(&[next]))
-            },
-        );
+        let zero: Value = b.constant(element, 0);
+        b.count(Scalar::U64, len, 1, |b: &mut Builder<'_>, index: Value| {
+            b.store(memory, index, zero)
+        });
     }
     let zeroing: Vec<Inst> = b.insts;
     function.body.insts.splice(0..0, zeroing);

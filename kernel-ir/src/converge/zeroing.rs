@@ -4,8 +4,7 @@
 use super::{Machine, written};
 use crate::hardware::Native;
 use crate::{
-    BinaryOp, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
-    Values,
+    BinaryOp, Builder, CompareOp, Function, Inst, MemoryId, Op, Scalar, Space, Value, Values,
 };
 
 pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
@@ -48,17 +47,13 @@ fn clear(
     let whole: u64 = len / items * items;
     let zero: Value = b.constant(element, 0);
     if whole > 0 {
-        let start: Value = b.constant(Scalar::U32, 0);
-        b.repeat(
-            &[start],
-            &[],
-            |b: &mut Builder<'_>, label: Label, offset: &[Value]| {
-                let done: Value = b.compare_with(CompareOp::Ge, offset[0], whole);
-                b.exit_if(done, Exit::Break(label, Values::new()));
-                let index: Value = b.binary(BinaryOp::Add, offset[0], position);
+        b.count(
+            Scalar::U32,
+            whole,
+            items,
+            |b: &mut Builder<'_>, offset: Value| {
+                let index: Value = b.binary(BinaryOp::Add, offset, position);
                 b.store(memory, index, zero);
-                let next: Value = b.binary_with(BinaryOp::Add, offset[0], items);
-                Exit::Continue(label, Values::from_slice(&[next]))
             },
         );
     }
