@@ -1,4 +1,4 @@
-//! Float arithmetic that the device cannot do atomically becomes a compare-and-swap loop.
+//! Builds the atomic accesses that a device lacks, or gets wrong, from simpler ones.
 
 use crate::hardware::{Feature, Features};
 use crate::{
@@ -6,6 +6,29 @@ use crate::{
     Scalar, Space, Value, Values,
 };
 
+/// Makes each atomic access to shared memory relaxed, and leaves its ordering to fences.
+pub(super) fn order_by_fences(function: &mut Function) {
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        let order: MemoryOrder = match &mut inst.op {
+            Op::Atomic { memory, order, .. }
+                if matches!(b.function[*memory].space, Space::Shared { .. }) =>
+            {
+                std::mem::replace(order, MemoryOrder::Relaxed)
+            }
+            _ => MemoryOrder::Relaxed,
+        };
+        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+            b.effect(Op::Fence(MemoryOrder::Release));
+        }
+        b.insts.push(inst);
+        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+            b.effect(Op::Fence(MemoryOrder::Acquire));
+        }
+        None
+    });
+}
+
+/// Float arithmetic that the device cannot do atomically becomes a compare-and-swap loop.
 pub(super) fn replace_missing(function: &mut Function, features: Features) {
     // Shared memory holds one type, and only integers can be compared and swapped. So a shared
     // memory keeps its native additions only if it needs nothing else.

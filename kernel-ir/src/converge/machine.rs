@@ -31,6 +31,9 @@ pub struct Avoid {
     pub conditional_barriers: bool,
     /// A subgroup's barrier. Its lanes run in step, so a fence does the job.
     pub subgroup_barriers: bool,
+    /// An atomic access to shared memory that acquires or releases. Fences around a relaxed one
+    /// order as much.
+    pub ordered_shared_atomics: bool,
     /// A subgroup's sum of floats that are all -0. It may start from +0, as the APIs allow.
     pub negative_zero_sums: bool,
 }

@@ -44,6 +44,9 @@ pub fn lower(function: &mut Function, machine: &Machine) {
             }
         });
     }
+    if machine.avoid.ordered_shared_atomics {
+        atomics::order_by_fences(function);
+    }
     if machine.avoid.plain_loads {
         volatile::pin_loads(function);
     }

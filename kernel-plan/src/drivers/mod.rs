@@ -33,6 +33,8 @@ pub enum Workaround {
     StraightBarriers,
     /// Use a fence for a subgroup's barrier. That is right only where lanes run in step.
     FenceSubgroups,
+    /// Order atomic accesses to shared memory by fences of the whole device.
+    FenceSharedAtomics,
     /// Limit the size of a group's local arrays.
     SmallStack,
     /// Limit the size of one item's local arrays.

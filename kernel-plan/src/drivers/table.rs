@@ -110,8 +110,13 @@ pub(super) const TABLE: &[Row] = &[
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
-        workarounds: &[GROUP_WIDE_BARRIERS],
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
+        ..VULKAN
+    },
+    Row {
+        name: &["llvmpipe"],
+        since: (23, 0),
+        workarounds: &[GROUP_WIDE_BARRIERS],
         ..VULKAN
     },
     Row {
@@ -130,6 +135,11 @@ pub(super) const TABLE: &[Row] = &[
             (
                 Workaround::GuardLoops,
                 "it ends every loop silently once an item has run 65,535 iterations",
+            ),
+            (
+                Workaround::FenceSharedAtomics,
+                "it takes an atomic access to shared memory that acquires or releases for a \
+                 barrier, so subgroups that make fewer of them pass the real one early",
             ),
             (
                 Workaround::HideZeros,

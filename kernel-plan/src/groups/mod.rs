@@ -49,6 +49,7 @@ impl Setup {
                 plain_loads: driver.needs(Workaround::VolatileLoads),
                 conditional_barriers: driver.needs(Workaround::StraightBarriers),
                 subgroup_barriers: driver.needs(Workaround::FenceSubgroups),
+                ordered_shared_atomics: driver.needs(Workaround::FenceSharedAtomics),
                 negative_zero_sums: !driver.sums_keep_zeros,
             },
         };

@@ -152,3 +152,48 @@ fn fences_order_plain_accesses_between_groups() {
         Ok(())
     });
 }
+
+/// Each run of 8 items counts a different number of times, in each way that orders.
+#[kernel(group = 32)]
+fn count_unevenly(rounds: &[u32], all: &[Atomic<u32>], out: &mut [[u32; 4]]) {
+    let (counts, l) = (shared::<[Atomic<u32>; 4]>(), local_linear_id());
+    for _ in 0..rounds[l / 8] {
+        counts[0].fetch_add(1, AcqRel);
+    }
+    barrier();
+    out[l][0] = counts[0].load(Relaxed);
+    for _ in 0..rounds[l / 8] {
+        counts[1].fetch_add(1, Release);
+        counts[1].load(Acquire);
+    }
+    barrier();
+    out[l][1] = counts[1].load(Relaxed);
+    for _ in 0..rounds[l / 8] {
+        fence(AcqRel);
+        counts[2].fetch_add(1, Relaxed);
+    }
+    barrier();
+    out[l][2] = counts[2].load(Relaxed);
+    for _ in 0..rounds[l / 8] {
+        all[0].fetch_add(1, AcqRel);
+        counts[3].fetch_add(1, Relaxed);
+    }
+    barrier();
+    out[l][3] = counts[3].load(Relaxed);
+}
+
+/// Whether a barrier waits for items that have more ordered accesses and fences to get through.
+pub fn orders_without_waiting(device: &Device) -> anyhow::Result<bool> {
+    let (mut all, mut out) = (device.zeros(1)?, device.zeros(32)?);
+    let rounds = device.upload(&[1, 5, 0, 9])?;
+    device.launch(32, count_unevenly(&rounds, &mut all, &mut out))?;
+    Ok(out.to_vec()? == [[120; 4]; 32])
+}
+
+#[test]
+fn an_ordering_is_not_a_barrier() {
+    each_device(|device| {
+        assert!(orders_without_waiting(device)?);
+        Ok(())
+    });
+}

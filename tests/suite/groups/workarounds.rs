@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanefold::prelude::*;
 
-use super::{barriers, limits, subgroups};
+use super::{atomics, barriers, limits, subgroups};
 use crate::support::*;
 
 pub fn has(device: &Device, name: &str) -> bool {
@@ -55,6 +55,11 @@ fn straight_barriers() {
 #[test]
 fn fence_subgroups() {
     fails_without("FenceSubgroups", subgroups::waits_alone);
+}
+
+#[test]
+fn fence_shared_atomics() {
+    fails_without("FenceSharedAtomics", atomics::orders_without_waiting);
 }
 
 #[test]
