@@ -4,7 +4,7 @@ use super::arithmetic::combine;
 use super::machine::Machine;
 use super::races::{Conflict, Touch};
 use super::registers::Registers;
-use super::{Access, AccessKind, Bytes, Fault, Hazard, Launch, POISON};
+use super::{Access, AccessKind, Bytes, Fault, Hazard, Launch, POISON, Spot};
 use crate::{
     AtomicOp, BinaryOp, Binding, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space,
     Value,
@@ -322,7 +322,10 @@ impl Machine<'_, '_> {
         };
         self.report(Hazard::Race {
             memory: self.function[touch.memory].name.clone(),
-            offset: conflict.offset as u64,
+            spot: match self.function[touch.memory].space {
+                Space::Global { .. } => Spot::Byte(conflict.offset),
+                _ => Spot::Element(conflict.offset / touch.size),
+            },
             first: Access {
                 kind: conflict.earlier.kind,
                 location: conflict.earlier.location,

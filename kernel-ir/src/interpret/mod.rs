@@ -22,7 +22,7 @@ mod tests;
 
 pub use footprint::shared_bytes;
 pub use launch::{Bytes, Launch, Shape};
-pub use outcome::{Access, AccessKind, Fault, Hazard, Message, Outcome};
+pub use outcome::{Access, AccessKind, Fault, Hazard, Message, Outcome, Spot};
 
 use crate::Function;
 use machine::Machine;

@@ -37,7 +37,7 @@ pub struct Message {
 pub enum Hazard {
     /// Two items access one element, at least one writes, and nothing orders them.
     #[error(
-        "data race on `{memory}` at byte {offset}: {first} and {second}, {}",
+        "data race on `{memory}` at {spot}: {first} and {second}, {}",
         if *same_group {
             "with no barrier between them"
         } else {
@@ -48,7 +48,7 @@ pub enum Hazard {
         /// The memory's name.
         memory: String,
         /// Where in it.
-        offset: u64,
+        spot: Spot,
         /// The access that the interpreter ran first.
         first: Access,
         /// The other.
@@ -85,6 +85,24 @@ impl Hazard {
         match self {
             Self::Race { second, .. } => &second.item,
             Self::SkippedBarrier { skipped, .. } => skipped,
+        }
+    }
+}
+
+/// A place in a memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Spot {
+    /// The offset in a buffer, which holds any types.
+    Byte(usize),
+    /// The index in shared memory, where nested arrays are flat and each field is apart.
+    Element(usize),
+}
+
+impl fmt::Display for Spot {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Byte(offset) => write!(out, "byte {offset}"),
+            Self::Element(index) => write!(out, "element {index}"),
         }
     }
 }

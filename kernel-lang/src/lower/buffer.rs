@@ -9,6 +9,9 @@ use super::value::{Address, Form, Parts, Region};
 use super::{Flow, Lowering, Place, Val};
 use crate::types::{Field, Kind, Type, Unstorable, Variant};
 
+/// The name of shared memory that no variable has named.
+const UNNAMED: &str = "shared()";
+
 impl Lowering<'_> {
     /// The part of type `ty` that lies `offset` bytes into the value at `address`.
     fn buffer_part(&mut self, address: Address, ty: &'static Type, offset: usize) -> Address {
@@ -186,6 +189,51 @@ impl Lowering<'_> {
         }))
     }
 
+    /// Names the shared memory that `value` refers to after the user's first variable for it.
+    pub(super) fn name_shared(&mut self, value: &Val, name: &str) {
+        let Val::Ref(place) = value else { return };
+        let place: &Place = match &**place {
+            Place::Slice { of, .. } => of,
+            place => place,
+        };
+        let is_unnamed = |memory: &Memory| memory.name == UNNAMED;
+        if let Place::At(address) = place
+            && let Region::Node(node) = address.region
+            && self.frame().text.location.line != 0
+            && self.b.function.memories.iter().any(is_unnamed)
+        {
+            self.name_leaves(node, name);
+        }
+    }
+
+    /// Each field has a memory of its own, which is named by its path.
+    fn name_leaves(&mut self, node: NodeId, name: &str) {
+        match self.storage.content(node) {
+            Content::Memory(memory, _) if self.b.function[memory].name == UNNAMED => {
+                self.b.function[memory].name = name.to_owned();
+            }
+            Content::Array(element, _) => self.name_leaves(element, name),
+            Content::Record(form, fields) => {
+                for (at, &field) in fields.iter().enumerate() {
+                    let path: String = match form {
+                        Form::Struct(shape) => format!("{name}.{}", shape.variants[0].fields[at]),
+                        _ => format!("{name}.{at}"),
+                    };
+                    self.name_leaves(field, &path);
+                }
+            }
+            Content::Enum { tag, variants, .. } => {
+                self.name_leaves(tag, name);
+                for fields in variants.iter().flatten() {
+                    for &field in fields.iter() {
+                        self.name_leaves(field, name);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// A node for `count` values of type `ty`, times `len` if there is one. `live` says whether the
     /// zeros are a value, and not the fields of some other variant.
     fn shared_node(
@@ -202,7 +250,7 @@ impl Lowering<'_> {
         let content: Content = match ty.kind {
             Kind::Scalar(scalar) => {
                 let memory: MemoryId = self.b.function.add_memory(Memory {
-                    name: "shared".to_owned(),
+                    name: UNNAMED.to_owned(),
                     space: Space::Shared {
                         element: stored(scalar),
                         len: len.is_none().then_some(count),

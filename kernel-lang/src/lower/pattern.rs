@@ -91,6 +91,7 @@ impl<'f> Lowering<'f> {
                 .name
                 .get_or_insert_with(|| Arc::from(local.name));
         }
+        self.name_shared(&value, local.name);
         let place: Place = match local.mutable {
             true => self.variable(local.name, &value)?,
             false => self.settle(local.name, value)?,

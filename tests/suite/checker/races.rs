@@ -32,7 +32,7 @@ fn a_missing_barrier_is_reported_with_both_accesses() -> Outcome {
     assert_eq!(
         failure.message,
         format!(
-            "data race on `shared` at byte 28: item [7] writes it at {} and item [0] reads it at {}, \
+            "data race on `tile` at element 7: item [7] writes it at {} and item [0] reads it at {}, \
              with no barrier between them",
             at("fill"),
             at("drain")
@@ -105,6 +105,38 @@ fn items_may_write_different_fields_of_one_element() -> Outcome {
         y[0].wide = 2
     })?;
     assert_eq!(y.to_vec()?, [Fields { narrow: 1, wide: 2 }]);
+    Ok(())
+}
+
+#[device]
+fn fill(cell: &mut u32) {
+    *cell = 1;
+}
+
+#[kernel(group = 2)]
+fn collide(which: u32) {
+    let (plain, pairs) = (shared::<[[u16; 3]; 2]>(), shared_slice::<Fields>(4));
+    match which {
+        0 => plain[1][2] = 1,
+        1 => pairs[3].wide = 1,
+        2 => fill(shared()),
+        _ => *shared::<u8>() = 1,
+    }
+}
+
+#[test]
+fn shared_memory_is_named_after_its_first_variable() -> Outcome {
+    let device = open("checker");
+    let places = [
+        "`plain` at element 5",
+        "`pairs.wide` at element 3",
+        "`cell` at element 0",
+        "`shared()` at element 0",
+    ];
+    for (which, place) in (0..).zip(places) {
+        device.launch(2, collide(which))?;
+        assert_error(device.sync(), &[place]);
+    }
     Ok(())
 }
 

@@ -26,7 +26,7 @@ fn a_race_names_both_accesses() {
     let body = "store @s %l %g\n%other: u64 = xor %l %one\n%r: u64 = load @s %other";
     assert_eq!(
         hazard(body, 2, 2).unwrap().to_string(),
-        "data race on `s` at byte 8: item [1] writes it at ir:10 and item [0] reads it at ir:12, \
+        "data race on `s` at element 1: item [1] writes it at ir:10 and item [0] reads it at ir:12, \
          with no barrier between them"
     );
 }
