@@ -7,6 +7,7 @@
 
 mod body;
 mod bounds;
+mod chunks;
 mod closure;
 mod derive;
 mod derived;

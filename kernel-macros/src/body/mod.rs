@@ -150,6 +150,7 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
     if this.errors.is_empty() {
         this.errors
             .extend(refuse::conditional_code(source.body.to_token_stream()).err());
+        this.errors.extend(crate::chunks::refuse_sizes(source.body));
     }
 
     let captured = this

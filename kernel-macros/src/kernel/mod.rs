@@ -40,7 +40,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         }
         Err(_) => return Ok(item),
     };
-    let attributes: TokenStream = options::attributes(&plumbing, options)?;
+    let attributes: TokenStream = options::attributes(&plumbing, options, &function.block)?;
     if let Some(error) =
         refuse::signature(&function.sig)
             .into_iter()

@@ -2,13 +2,19 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::Expr;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
+use syn::{Block, Expr};
+
+use crate::chunks;
 
 /// An expression for the IR's `Attributes`.
-pub fn attributes(plumbing: &TokenStream, options: TokenStream) -> syn::Result<TokenStream> {
+pub fn attributes(
+    plumbing: &TokenStream,
+    options: TokenStream,
+    body: &Block,
+) -> syn::Result<TokenStream> {
     let (mut fields, mut seen): (Vec<TokenStream>, Vec<String>) = (Vec::new(), Vec::new());
     let option = |option: ParseNestedMeta<'_>| {
         let name: String = option
@@ -38,7 +44,8 @@ pub fn attributes(plumbing: &TokenStream, options: TokenStream) -> syn::Result<T
                 {
                     return Err(syn::Error::new(literal.span(), "`subgroup_size` must be a power of two up to 64"));
                 }
-                quote!(subgroup_size: ::core::option::Option::Some(#check))
+                let fit: TokenStream = chunks::require_fit(body, &width);
+                quote!(subgroup_size: { #fit ::core::option::Option::Some(#check) })
             }
             _ => {
                 return Err(option.error(

@@ -103,9 +103,14 @@ fn shares_a_run_time_length(out: &mut [u32]) {
     out[0] = shared_slice::<u32>(out.len())[0];
 }
 
+#[device]
+fn first_of_16(value: u32) -> u32 {
+    subgroup().chunked_partition::<16>().shuffle(value, 0)
+}
+
 #[kernel(subgroup_size = 8)]
 fn chunk_too_wide(out: &mut [u32]) {
-    out[0] = subgroup().chunked_partition::<16>().shuffle(1, 0);
+    out[0] = first_of_16(1);
 }
 
 #[kernel]

@@ -141,6 +141,32 @@ fn the_width_holds_the_largest_chunk() {
     });
 }
 
+const QUAD: usize = 4;
+
+#[kernel(group = 16, subgroup_size = W)]
+fn named_sizes<const W: usize>(out: &mut [[usize; 4]]) {
+    let whole = subgroup().chunked_partition::<W>();
+    let quad = whole.chunked_partition::<QUAD>();
+    let pair = quad.chunked_partition::<{ QUAD / 2 }>();
+    let one: Chunk<1> = pair.chunked_partition::<_>();
+    out[global_linear_id()] = [count(whole), count(quad), count(pair), count(one)];
+}
+
+#[device]
+fn count<G: Group>(g: G) -> usize {
+    g.reduce(1, |a, b| a + b) + g.exclusive_scan(1, 0, |a, b| a + b) - g.local_id()
+}
+
+#[test]
+fn sizes_may_be_constants_and_parameters() {
+    each_device(|device| {
+        let mut out = device.zeros(16)?;
+        device.launch(16, named_sizes::<8>(&mut out))?;
+        assert_eq!(out.to_vec()?, [[8, 4, 2, 1]; 16]);
+        Ok(())
+    });
+}
+
 type Totals = ([f32; 6], i8, u16, i64, bool, f64);
 
 /// The operators that a driver has an instruction for, among the lanes that `takes_part`.
