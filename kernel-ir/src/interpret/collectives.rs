@@ -116,12 +116,6 @@ impl<'f> Machine<'f, '_> {
         team.iter().map(bit).fold(0, std::ops::BitOr::bitor)
     }
 
-    pub(super) fn lane_barrier(&mut self, team: &[usize]) {
-        if let Some(races) = &mut self.races {
-            races.order.lane_barrier(team);
-        }
-    }
-
     /// Has `item` combine two sets of values. If it fails a check, the earlier ones stand.
     fn apply(
         &mut self,

@@ -60,8 +60,6 @@ pub struct Launch<'a> {
     /// it as it is. Ids and collectives use the kernel's own width if it has one, and otherwise at
     /// least its largest chunk.
     pub subgroup_width: u32,
-    /// Whether a native subgroup instruction is a fault unless the whole work-group reaches it.
-    pub converged_natives: bool,
     /// Whether to look for data races, which takes 24 bytes for each element read and written.
     pub find_races: bool,
     /// How many prints to keep.
@@ -80,7 +78,6 @@ impl<'a> Launch<'a> {
             failure: &mut [],
             print: &mut [],
             subgroup_width: 32,
-            converged_natives: false,
             find_races: true,
             print_limit: usize::MAX,
             iteration_limit: u64::MAX,

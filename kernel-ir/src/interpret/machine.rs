@@ -1,6 +1,7 @@
 //! Control flow: which items run each instruction, and where the others wait.
 
 use super::access::Memories;
+use super::barriers::Skip;
 use super::geometry::Geometry;
 use super::races::Races;
 use super::registers::{Registers, Slot};
@@ -32,21 +33,12 @@ struct Target<'f> {
     results: &'f [Value],
 }
 
-/// A work-group barrier that some live items did not reach. That is fine if they now stop.
-#[derive(Debug)]
-struct Skip {
-    location: Location,
-    /// The items that did reach it.
-    reached: Items,
-}
-
 /// A launch in progress.
 #[derive(Debug)]
 pub(super) struct Machine<'f, 'm> {
     pub function: &'f Function,
     pub geometry: Geometry,
     pub scalars: &'m [u64],
-    pub converged_natives: bool,
     pub registers: Registers,
     pub memories: Memories<'m>,
     /// `None` if there is no race to look for, or one has been found.
@@ -57,7 +49,7 @@ pub(super) struct Machine<'f, 'm> {
     pub members: Items,
     states: Vec<State>,
     targets: Vec<Target<'f>>,
-    skip: Option<Skip>,
+    pub skip: Option<Skip>,
     print_limit: usize,
     iterations_left: u64,
     outcome: Outcome,
@@ -76,7 +68,6 @@ impl<'f, 'm> Machine<'f, 'm> {
             function,
             geometry,
             scalars: launch.scalars,
-            converged_natives: launch.converged_natives,
             registers: Registers::new(function, items),
             races: Races::new(function, items).filter(|_: &Races| launch.find_races),
             group: 0,
@@ -343,46 +334,6 @@ impl<'f, 'm> Machine<'f, 'm> {
             } else {
                 self.outcome.dropped_prints += 1;
             }
-        }
-    }
-
-    /// A work-group barrier that `items` reach. Any other live item must stop before it meets them
-    /// again, comes to another barrier, or runs to the kernel's end.
-    pub fn group_barrier(&mut self, location: Location, items: &[usize]) {
-        self.report_skip(items);
-        let live = |&&item: &&usize| self.is_live(item);
-        let known: bool = matches!(&self.skip, Some(skip) if skip.reached == items);
-        if !known && self.members.iter().filter(live).count() > items.len() {
-            self.skip = Some(Skip {
-                location,
-                reached: items.to_vec(),
-            });
-        }
-        if let Some(races) = &mut self.races {
-            races.order.group_barrier();
-        }
-    }
-
-    /// `items` run together again.
-    fn joined(&mut self, items: &[usize]) {
-        let Some(skip) = &self.skip else { return };
-        let reached = |item: &usize| skip.reached.binary_search(item).is_ok();
-        if items.iter().any(reached) {
-            self.report_skip(items);
-        }
-    }
-
-    /// Reports the first of `items` that has skipped a barrier.
-    fn report_skip(&mut self, items: &[usize]) {
-        let Some(skip) = &self.skip else { return };
-        let skipped = |item: &&usize| skip.reached.binary_search(item).is_err();
-        if let Some(&item) = items.iter().find(skipped) {
-            self.report(Hazard::SkippedBarrier {
-                location: skip.location,
-                reached: self.geometry.global_id(self.group, skip.reached[0]),
-                skipped: self.geometry.global_id(self.group, item),
-            });
-            self.skip = None;
         }
     }
 

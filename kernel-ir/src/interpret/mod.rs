@@ -7,6 +7,7 @@
 
 mod access;
 mod arithmetic;
+mod barriers;
 mod collectives;
 mod footprint;
 mod geometry;

@@ -15,10 +15,8 @@ impl Machine<'_, '_> {
         operands: &[Value],
         items: &[usize],
     ) -> Result<(), Fault> {
-        if native == Native::GroupBarrier || self.converged_natives {
-            self.require_all(inst, native, items, self.geometry.items)?;
-        }
         if native == Native::GroupBarrier {
+            self.require_all(inst, native, items, self.geometry.items)?;
             self.group_barrier(inst.location, items);
             return Ok(());
         }

@@ -43,6 +43,7 @@ elements!(u32: U32, i32: I32, u64: U64, i64: I64, f32: F32, f64: F64);
 /// A kernel that takes `&[Atomic<T>]` is passed a buffer of plain `T` by `&mut`. Accesses are atomic
 /// across the device for a buffer, and across the work-group for shared memory. `SeqCst` acts as
 /// `AcqRel`. Integers wrap, and every `fetch_` method gives the value that was there before.
+#[derive(Debug)]
 pub struct Atomic<T> {
     never: Infallible,
     element: PhantomData<T>,
