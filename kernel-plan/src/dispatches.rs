@@ -185,6 +185,14 @@ impl Launch<'_> {
             Space::Private { len, .. } => Some(len),
             _ => None,
         });
+        if let Some(limit) = self.context.driver.item_bytes
+            && each > limit
+        {
+            return Err(PlanError::Locals {
+                needed: each,
+                limit,
+            });
+        }
         let items: u64 = self.tiling.size.iter().product::<u32>().into();
         let needed: u64 = each.saturating_mul(items);
         match self.context.driver.stack_bytes {

@@ -47,6 +47,8 @@ pub enum PlanError {
          stack holds {limit}"
     )]
     Stack { items: u64, needed: u64, limit: u64 },
+    #[error("each item needs {needed} bytes for its local arrays, but the driver takes {limit}")]
+    Locals { needed: u64, limit: u64 },
     #[error(
         "{location}: the length of the shared slice `{name}` must be made of constants, \
          specialised values and the group's size"

@@ -121,7 +121,7 @@ fn lower(
     inline_maths(context, function);
     validate("inlining maths", function)?;
     tidy(function, context.passes)?;
-    setup.lower(function, recipe.size.unwrap_or([1; 3]))?;
+    setup.lower(function, recipe.size.unwrap_or([1; 3]));
     validate("lowering groups", function)?;
     if context.driver.needs(Workaround::GuardLoops) {
         legalize::guard_loops(function, |b: &mut Builder<'_>| {

@@ -17,6 +17,8 @@ pub struct Machine {
     pub lanes: Option<Lanes>,
     /// Whether a group's items run at once, so that a tree beats one item's loop.
     pub parallel: bool,
+    /// Whether a loop under a branch costs every item its time, unless the branch picks item 0.
+    pub lone_loops: bool,
     /// What the driver gets wrong.
     pub avoid: Avoid,
 }

@@ -1,7 +1,7 @@
 //! Driver faults as data. Passes ask whether a [`Workaround`] applies, never which driver it is.
 //!
 //! To add one, name it in [`Workaround`], give it a row in `table.rs`, and add a test to
-//! `tests/suite/groups/workarounds.rs` that fails on that driver without it.
+//! `workarounds.rs` in `tests/suite/groups` or `backends` that fails on that driver without it.
 
 mod table;
 
@@ -13,12 +13,6 @@ use table::{Row, TABLE, Trait};
 
 /// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
 const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
-
-/// What a group's local arrays may take under [`Workaround::SmallStack`]: half of the usual 8 MiB.
-const SMALL_STACK_BYTES: u64 = 4 << 20;
-
-/// What an item's local arrays may take under [`Workaround::SmallLocals`]. 16 KiB is too much.
-const SMALL_LOCALS_BYTES: u64 = 15 << 10;
 
 /// Major and minor.
 type Version = (u32, u32);
@@ -74,6 +68,8 @@ pub struct Driver {
     pub item_loops: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
     pub free_masks: bool,
+    /// A loop under a branch costs every item its time, unless the branch picks item 0.
+    pub lone_loops: bool,
 }
 
 impl Driver {
@@ -107,7 +103,14 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         !without.split(',').any(|word: &str| word == name)
     };
     let workarounds = rows.clone().flat_map(|row: &Row| row.workarounds);
-    let mut driver: Driver = Driver {
+    let limit = |workaround: Workaround| {
+        let is_it = |entry: &(Workaround, &str)| entry.0 == workaround && kept(entry);
+        let row: &Row = rows
+            .clone()
+            .find(|row: &&Row| row.workarounds.iter().any(is_it))?;
+        Some(row.local_bytes)
+    };
+    Driver {
         aliases: rows
             .clone()
             .flat_map(|row: &Row| row.aliases)
@@ -121,20 +124,14 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             exact_f64: !vulkan || has(Trait::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
-        stack_bytes: None,
-        item_bytes: None,
+        stack_bytes: limit(Workaround::SmallStack),
+        item_bytes: limit(Workaround::SmallLocals),
         sums_keep_zeros: has(Trait::SumsKeepZeros),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),
         free_masks: has(Trait::FreeMasks),
-    };
-    if driver.needs(Workaround::SmallLocals) {
-        driver.item_bytes = Some(SMALL_LOCALS_BYTES);
+        lone_loops: has(Trait::LoneLoops),
     }
-    if driver.needs(Workaround::SmallStack) {
-        driver.stack_bytes = Some(SMALL_STACK_BYTES);
-    }
-    driver
 }
 
 /// The first `major.minor` in `text`. A version that cannot be read counts as the newest.
@@ -176,6 +173,17 @@ mod tests {
             ..pocl("7.1")
         }));
         assert!(look_up(&Profile::opencl(), "").workarounds.is_empty());
+    }
+
+    #[test]
+    fn a_row_has_a_limit_if_it_limits_local_arrays() {
+        for row in TABLE {
+            let limits = |entry: &&(Workaround, &str)| {
+                matches!(entry.0, Workaround::SmallStack | Workaround::SmallLocals)
+            };
+            let count = row.workarounds.iter().filter(limits).count();
+            assert_eq!(count, usize::from(row.local_bytes > 0), "{:?}", row.name);
+        }
     }
 
     #[test]

@@ -19,6 +19,8 @@ pub(super) struct Row {
     pub before: Version,
     /// What it gets wrong, each with the reason.
     pub workarounds: &'static [(Workaround, &'static str)],
+    /// The limit of its `SmallStack` or `SmallLocals`.
+    pub local_bytes: u64,
     /// What it does better than its API promises, and what suits it.
     pub traits: &'static [Trait],
 }
@@ -40,6 +42,8 @@ pub(super) enum Trait {
     ItemLoops,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
     FreeMasks,
+    /// See [`Driver::lone_loops`](super::Driver::lone_loops).
+    LoneLoops,
 }
 
 const OPENCL: Row = Row {
@@ -50,6 +54,7 @@ const OPENCL: Row = Row {
     since: (0, 0),
     before: (u32::MAX, 0),
     workarounds: &[],
+    local_bytes: 0,
     traits: &[],
 };
 const VULKAN: Row = Row {
@@ -82,6 +87,8 @@ pub(super) const TABLE: &[Row] = &[
                 "it keeps the local arrays of a whole group on one thread's stack, and overflows it",
             ),
         ],
+        // Half of the usual 8 MiB.
+        local_bytes: 4 << 20,
         traits: &[Trait::ItemLoops],
         ..OPENCL
     },
@@ -104,12 +111,17 @@ pub(super) const TABLE: &[Row] = &[
                 "it takes the negative of `MIN` to be positive",
             ),
         ],
-        traits: &[Trait::FreeMasks, Trait::SlowWideSubgroups],
+        traits: &[Trait::FreeMasks, Trait::LoneLoops, Trait::SlowWideSubgroups],
         ..OPENCL
     },
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
+        workarounds: &[(
+            Workaround::SmallLocals,
+            "it crashes on 256 KiB of local arrays an item",
+        )],
+        local_bytes: 64 << 10,
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
         ..VULKAN
     },
@@ -162,12 +174,21 @@ pub(super) const TABLE: &[Row] = &[
                 "it fails to compile 16 KiB of local arrays, with no reason given",
             ),
         ],
+        local_bytes: 15 << 10,
         traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
         ..VULKAN
     },
     Row {
         name: &["nvidia"],
-        workarounds: &[WRONG_NARROW_INTEGERS],
+        workarounds: &[
+            WRONG_NARROW_INTEGERS,
+            (
+                Workaround::SmallLocals,
+                "it reserves an item's local arrays for every thread that the GPU can hold, and \
+                 fails with no reason given if they do not fit",
+            ),
+        ],
+        local_bytes: 64 << 10,
         ..OPENCL
     },
 ];

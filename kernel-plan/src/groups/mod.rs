@@ -3,10 +3,10 @@
 
 use lanefold_ir::converge::{self, Avoid, Lanes, Machine, Uses};
 use lanefold_ir::hardware::{Builtin, Dialect, Feature};
-use lanefold_ir::{Builder, Function, Inst, Op, Scalar, Space, Value};
+use lanefold_ir::{Builder, Function, Op, Scalar, Value};
 
 use crate::drivers::{self, Driver, Workaround};
-use crate::{PlanError, Processor, Profile};
+use crate::{Processor, Profile};
 
 /// The width where the driver has no subgroups that we can use.
 const EMULATED_WIDTH: u32 = 32;
@@ -20,7 +20,6 @@ const MAX_WIDTH: u32 = 64;
 pub struct Setup {
     machine: Machine,
     max_items: u64,
-    item_bytes: Option<u64>,
 }
 
 impl Setup {
@@ -45,6 +44,7 @@ impl Setup {
             size: [1; 3],
             lanes,
             parallel: gpu,
+            lone_loops: driver.lone_loops,
             avoid: Avoid {
                 plain_loads: driver.needs(Workaround::VolatileLoads),
                 conditional_barriers: driver.needs(Workaround::StraightBarriers),
@@ -57,7 +57,6 @@ impl Setup {
         Self {
             machine,
             max_items: max_items / step * step,
-            item_bytes: driver.item_bytes,
         }
     }
 
@@ -94,35 +93,13 @@ impl Setup {
     /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
     /// of `size`, which matters only if the kernel has either. Ids, shared lengths, checks and
     /// prints must be lowered already.
-    pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) -> Result<(), PlanError> {
+    pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) {
         let machine: Machine = Machine {
             size,
             ..self.machine
         };
-        let (each, items): (u64, u64) = (local_bytes(kernel), machine.items().into());
-        if let Some(limit) = self.item_bytes.filter(|&limit: &u64| each > limit) {
-            return Err(PlanError::Stack {
-                items,
-                needed: each * items,
-                limit: limit * items,
-            });
-        }
         converge::lower(kernel, &machine);
-        Ok(())
     }
-}
-
-/// The size of the local arrays that an item uses.
-fn local_bytes(kernel: &Function) -> u64 {
-    let mut sizes: Vec<u64> = vec![0; kernel.memories.len()];
-    kernel.body.visit(&mut |inst: &Inst| {
-        if let Some(memory) = inst.op.memory()
-            && let Space::Private { element, len } = kernel[memory].space
-        {
-            sizes[memory.index()] = len * u64::from(element.bytes());
-        }
-    });
-    sizes.iter().sum()
 }
 
 fn choose_lanes(

@@ -2,6 +2,7 @@
 
 use lanefold::prelude::*;
 
+use super::workarounds::has;
 use crate::support::*;
 
 #[kernel]
@@ -75,14 +76,21 @@ pub fn run_large_locals<const N: usize>(device: &Device, range: NdRange) -> lane
     Ok(())
 }
 
+/// The `u32`s in 1 MiB, which is more than any driver with a limit takes for one item.
+pub const HUGE: usize = 1 << 18;
+
 #[test]
 fn local_arrays_never_overflow_a_stack() {
     each_driver(|device| {
-        let result = run_large_locals::<8192>(device, NdRange::groups(1, 1024));
-        if super::workarounds::has(device, "SmallLocals") {
-            assert_error(result, &["33554432", "15728640"]);
+        if has(device, "SmallLocals") {
+            let result = run_large_locals::<HUGE>(device, NdRange::new(1024));
+            let text = assert_error(result, &["each item needs 1048576 bytes"]);
+            let limit: usize = text.rsplit(' ').next().unwrap().parse()?;
+            assert!((4096..4 * HUGE).contains(&limit), "{text}");
             return Ok(run_large_locals::<1024>(device, NdRange::new(1024))?);
-        } else if super::workarounds::has(device, "SmallStack") {
+        }
+        let result = run_large_locals::<8192>(device, NdRange::groups(1, 1024));
+        if has(device, "SmallStack") {
             assert_error(result, &["33554432", "4194304"]);
         } else {
             result?;

@@ -72,6 +72,22 @@ fn small_stack() {
 #[test]
 fn small_locals() {
     fails_without("SmallLocals", |device| {
-        Ok(limits::run_large_locals::<16384>(device, NdRange::new(1024)).is_ok())
+        Ok(limits::run_large_locals::<{ limits::HUGE }>(device, NdRange::new(1024)).is_ok())
+    });
+}
+
+#[test]
+fn every_workaround_has_such_a_test() {
+    let tests = [
+        include_str!("workarounds.rs"),
+        include_str!("../backends/workarounds.rs"),
+    ];
+    let tests: String = tests.concat().split_whitespace().collect();
+    each_device(|device| {
+        for workaround in &device.info().workarounds {
+            let call = format!("fails_without({:?},", workaround.name);
+            assert!(tests.contains(&call), "{} has no test", workaround.name);
+        }
+        Ok(())
     });
 }

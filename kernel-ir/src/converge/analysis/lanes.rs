@@ -5,6 +5,7 @@ use super::Machine;
 use crate::hardware::{Builtin, Dialect};
 use crate::{
     BinaryOp, Block, Builder, CollectiveOp, Constant, Function, Inst, Op, Scalar, Team, Value,
+    Values,
 };
 
 /// How a value depends on the lane, for subgroups of S lanes.
@@ -40,6 +41,9 @@ pub fn name_lanes(function: &mut Function, machine: &Machine) {
         {
             let lane: Value = b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
             *id = b.cast(by.ty, lane);
+            if by.bits + u64::from(*op == BinaryOp::And) == size {
+                return Some(Values::from_slice(&[*id]));
+            }
         }
         b.insts.push(inst);
         None

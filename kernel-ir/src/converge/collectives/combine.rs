@@ -1,9 +1,10 @@
 //! Applying a fold's operator. It is the user's code, so unless it is harmless it runs only in
 //! active items, and only on values that members gave.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, and, select_each};
+use crate::converge::analysis::Level;
 use crate::{BinaryOp, Block, Builder, Exit, Fold, Inst, Label, Op, Scalar, Value, Values};
 
 /// A harmless operator up to this size is computed whether or not it is needed.
@@ -18,6 +19,31 @@ pub(super) fn may_fail(fold: &Fold) -> bool {
 }
 
 impl Lowering<'_> {
+    fn is_harmless(&self, b: &Builder<'_>, fold: &Fold) -> bool {
+        let harmless = |inst: &Inst| self.facts.is_harmless(b.function, inst);
+        !may_fail(fold) && fold.combine.insts.iter().all(harmless)
+    }
+
+    /// Whether any item, active or not, may apply the operator on behalf of another: it is harmless,
+    /// and all that it takes from outside is the same throughout the work-group.
+    pub(super) fn is_portable(&self, b: &Builder<'_>, fold: &Fold) -> bool {
+        let mut own: FxHashSet<Value> = fold.combine.params.iter().copied().collect();
+        let mut used: Vec<Value> = Vec::new();
+        fold.combine.visit_blocks(&mut |block: &Block| {
+            for inst in &block.insts {
+                let operands: Values = inst.op.operands();
+                // An id differs between items with no operand that does.
+                if !operands.is_empty() || !inst.op.is_pure() {
+                    own.extend(&inst.results);
+                }
+                used.extend(operands);
+            }
+            used.extend(block.exit.values());
+        });
+        let same = |value: &Value| own.contains(value) || self.facts.level(*value) == Level::Group;
+        self.is_harmless(b, fold) && used.iter().all(same)
+    }
+
     /// The operator on `earlier` and `later` if `wanted`, else `otherwise`.
     pub(super) fn combine_if(
         &self,
@@ -26,11 +52,7 @@ impl Lowering<'_> {
         wanted: Value,
         [earlier, later, otherwise]: [&[Value]; 3],
     ) -> Values {
-        let harmless = |inst: &Inst| self.facts.is_harmless(b.function, inst);
-        if fold.combine.size() <= CHEAP
-            && !may_fail(fold)
-            && fold.combine.insts.iter().all(harmless)
-        {
+        if fold.combine.size() <= CHEAP && self.is_harmless(b, fold) {
             let combined: Values = self.apply(b, fold, earlier, later);
             return select_each(b, wanted, &combined, otherwise);
         }
@@ -55,7 +77,8 @@ impl Lowering<'_> {
         self.combine_if(b, fold, always, [earlier, later, earlier])
     }
 
-    fn apply(
+    /// The operator on `earlier` and `later`, whether or not the item is active.
+    pub(super) fn apply(
         &self,
         b: &mut Builder<'_>,
         fold: &Fold,

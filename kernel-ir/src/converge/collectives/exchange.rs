@@ -89,17 +89,23 @@ impl Lowering<'_> {
         let bit: Value = shift(b, BinaryOp::Shl, bit, lane);
         bits.store(b, position, &[bit]);
         self.publish(b);
-        let gathers: Value = b.compare_with(CompareOp::Eq, lane, 0);
-        b.when(gathers, |b: &mut Builder<'_>| {
+        let gather = |b: &mut Builder<'_>, first: Value| {
             let (start, end): (Value, Value) = (number(b, 1), number(b, step));
             let add = |b: &mut Builder<'_>, k: Value, mask: &[Value]| {
-                let slot: Value = b.binary(BinaryOp::Add, position, k);
+                let slot: Value = b.binary(BinaryOp::Add, first, k);
                 let bit: Value = bits.load(b, slot)[0];
                 Values::from_slice(&[b.binary(BinaryOp::Or, mask[0], bit)])
             };
-            let mask: Values = count(b, start, end, &[bit], add);
-            bits.store(b, position, &mask);
-        });
+            let own: Values = bits.load(b, first);
+            let mask: Values = count(b, start, end, &own, add);
+            bits.store(b, first, &mask);
+        };
+        if self.machine.lone_loops {
+            self.for_each_run(b, step, gather);
+        } else {
+            let gathers: Value = b.compare_with(CompareOp::Eq, lane, 0);
+            b.when(gathers, |b: &mut Builder<'_>| gather(b, position));
+        }
         self.publish(b);
         let first: Value = self.first_position(b);
         bits.load(b, first)[0]

@@ -1,9 +1,11 @@
 //! Folds that are one of the driver's instructions. Inactive lanes give the operation's identity.
 
+use smallvec::smallvec;
+
 use super::combine::simple_operations;
 use super::{Extent, Lowering, Site, and};
 use crate::hardware::{Feature, Native, Span};
-use crate::{BinaryOp, Builder, CompareOp, Constant, Fold, Op, Scalar, Team, Value, Values};
+use crate::{BinaryOp, Builder, CompareOp, Constant, Exit, Fold, Op, Scalar, Team, Value, Values};
 
 impl Lowering<'_> {
     pub(super) fn native_fold(
@@ -76,15 +78,30 @@ impl Lowering<'_> {
         }
         let operands: Values = Values::from_slice(&[value]);
         let result: Value = b.value(ty, Op::Native(instruction(op, span), operands));
-        match counts {
-            Some(counts) if skips_nans => self.unless_none(b, site, span, counts, result, f64::NAN),
+        // Which lanes count, what the driver gives if none does, and what is right then.
+        let (counts, given, right): (Value, Constant, f64) = match counts {
+            Some(counts) if skips_nans => (counts, identity(op, ty), f64::NAN),
             _ if exact && op == BinaryOp::Add && self.machine.avoid.negative_zero_sums => {
                 let bits: Value = b.bitcast(ty.unsigned(), value);
                 let adds: Value = b.compare_with(CompareOp::Ne, bits, identity(op, ty).bits);
-                self.unless_none(b, site, span, adds, result, -0.0)
+                (adds, Constant::float(ty, 0.0), -0.0)
             }
-            _ => result,
+            _ => return result,
+        };
+        if span != Span::Reduce {
+            return self.unless_none(b, site, span, counts, result, right);
         }
+        // All lanes have the same result, so they can skip the vote together.
+        let bits: Value = b.bitcast(ty.unsigned(), result);
+        let suspect: Value = b.compare_with(CompareOp::Eq, bits, given.bits);
+        let vote = |b: &mut Builder<'_>| {
+            Exit::Yield(smallvec![
+                self.unless_none(b, site, span, counts, result, right)
+            ])
+        };
+        b.if_else(suspect, vote, |_: &mut Builder<'_>| {
+            Exit::Yield(smallvec![result])
+        })[0]
     }
 
     /// `result` if `p` holds in a lane that it covers, else `otherwise`.

@@ -1,9 +1,10 @@
 //! Folds through shared memory. The team's leader combines everything in one loop, which on a CPU
-//! is less work than a tree, and needs two barriers whatever the size.
+//! is less work than a tree, and needs two barriers whatever the size. Where only item 0 runs loops
+//! cheaply, it does so for every team, if the operator allows.
 
 use super::exchange::holds;
 use super::scratch::Table;
-use super::{Extent, Lowering, Site, and};
+use super::{Extent, Lowering, Site, and, number};
 use crate::{BinaryOp, Builder, CompareOp, Exit, Fold, Label, Scalar, UnaryOp, Value, Values};
 
 /// Says whether the item at a position takes part.
@@ -13,8 +14,8 @@ pub(super) type Roll<'r> = &'r dyn Fn(&mut Builder<'_>, Value) -> Value;
 pub(super) struct Row<'r> {
     pub table: &'r Table,
     pub leader: Value,
-    /// The position after the team's last.
-    pub end: Value,
+    /// The team lies in an aligned run of this many positions.
+    pub span: u32,
     pub active: Option<Value>,
     pub takes_part: Roll<'r>,
 }
@@ -28,14 +29,15 @@ impl Lowering<'_> {
         extent: Extent<'_>,
     ) -> Values {
         let members: Option<Value> = self.members(b, site);
+        if let (Some(mask), true) = (members, self.delegates(b, fold)) {
+            return self.chained_fold(b, site, mask, fold, extent);
+        }
         let table: Table = self.table(b, self.machine.items(), &b.types(&fold.values));
         let position: Value = self.machine.position(b);
         table.store(b, position, &fold.values);
         self.publish(b);
         let first: Value = self.first_position(b);
         let leader: Value = self.leading_lane(b, site.team, members);
-        let span: u32 = self.span(site.team);
-        let last: Value = b.binary_with(BinaryOp::Or, position, (span - 1).into());
         let takes_part = |b: &mut Builder<'_>, position: Value| match members {
             Some(mask) => {
                 let lane: Value = b.binary(BinaryOp::Sub, position, first);
@@ -46,7 +48,7 @@ impl Lowering<'_> {
         let row: Row<'_> = Row {
             table: &table,
             leader: b.binary(BinaryOp::Add, first, leader),
-            end: b.binary_with(BinaryOp::Add, last, 1),
+            span: self.span(site.team),
             active: site.active,
             takes_part: &takes_part,
         };
@@ -62,14 +64,17 @@ impl Lowering<'_> {
     ) -> Values {
         let position: Value = self.machine.position(b);
         let first: Value = b.compare(CompareOp::Eq, position, row.leader);
-        let leads: Value = and(b, row.active, first);
-        b.when(leads, |b: &mut Builder<'_>| {
-            let start: Value = b.binary_with(BinaryOp::Add, position, 1);
+        let delegates: bool = self.delegates(b, fold);
+        let whole: bool = row.span == self.machine.items();
+        let walk = |b: &mut Builder<'_>, leader: Value| {
             let visit = |b: &mut Builder<'_>, slot: Value, total: &[Value]| {
                 let takes_part: Value = (row.takes_part)(b, slot);
                 let add = |b: &mut Builder<'_>| {
                     let values: Values = row.table.load(b, slot);
-                    let next: Values = self.combine(b, fold, total, &values);
+                    let next: Values = match delegates {
+                        true => self.apply(b, fold, total, &values),
+                        false => self.combine(b, fold, total, &values),
+                    };
                     match extent {
                         Extent::All => {}
                         Extent::Inclusive => row.table.store(b, slot, &next),
@@ -80,12 +85,29 @@ impl Lowering<'_> {
                 let skip = |_: &mut Builder<'_>| Exit::Yield(Values::from_slice(total));
                 b.if_else(takes_part, add, skip)
             };
-            let own: Values = row.table.load(b, position);
-            let total: Values = count(b, start, row.end, &own, visit);
+            let start: Value = b.binary_with(BinaryOp::Add, leader, 1);
+            let last: Value = match whole {
+                true => number(b, row.span - 1),
+                false => b.binary_with(BinaryOp::Or, leader, (row.span - 1).into()),
+            };
+            let end: Value = b.binary_with(BinaryOp::Add, last, 1);
+            let own: Values = row.table.load(b, leader);
+            let total: Values = count(b, start, end, &own, visit);
             if extent == Extent::All {
-                row.table.store(b, position, &total);
+                row.table.store(b, leader, &total);
             }
-        });
+        };
+        if !delegates {
+            let leads: Value = and(b, row.active, first);
+            b.when(leads, |b: &mut Builder<'_>| walk(b, position));
+        } else if whole {
+            self.for_each_run(b, row.span, |b: &mut Builder<'_>, _: Value| {
+                walk(b, row.leader)
+            });
+        } else {
+            // Teams with holes are chained, so each of these is led by its first lane.
+            self.for_each_run(b, row.span, walk);
+        }
         self.publish(b);
         match extent {
             Extent::All => row.table.load(b, row.leader),
@@ -95,6 +117,73 @@ impl Lowering<'_> {
                 let follows: Value = b.unary(UnaryOp::Not, first);
                 self.combine_if(b, fold, follows, [init, &before, init])
             }
+        }
+    }
+
+    /// Whether item 0 applies the operator for every team.
+    fn delegates(&self, b: &Builder<'_>, fold: &Fold) -> bool {
+        self.machine.lone_loops && self.is_portable(b, fold)
+    }
+
+    /// Has item 0 run `body` on the first position of each aligned run of `span`.
+    pub(super) fn for_each_run(
+        &self,
+        b: &mut Builder<'_>,
+        span: u32,
+        body: impl FnOnce(&mut Builder<'_>, Value),
+    ) {
+        let position: Value = self.machine.position(b);
+        let works: Value = b.compare_with(CompareOp::Eq, position, 0);
+        b.when(works, |b: &mut Builder<'_>| {
+            b.count(Scalar::U32, self.machine.items().into(), span.into(), body);
+        });
+    }
+
+    /// A fold of teams with holes, which may interleave. Each of the `members` names the one before
+    /// it, or else itself, and item 0 makes inclusive scans of all those chains in one pass.
+    fn chained_fold(
+        &mut self,
+        b: &mut Builder<'_>,
+        site: Site,
+        members: Value,
+        fold: &Fold,
+        extent: Extent<'_>,
+    ) -> Values {
+        let items: u32 = self.machine.items();
+        let table: Table = self.table(b, items, &b.types(&fold.values));
+        let links: Table = table.followed_by(b, items, &[Scalar::U32]);
+        let (position, first): (Value, Value) = (self.machine.position(b), self.first_position(b));
+        let highest = |b: &mut Builder<'_>, mask: Value| {
+            let lane: Value = self.highest(b, mask);
+            b.binary(BinaryOp::Add, first, lane)
+        };
+        let earlier: Value = self.below(b, members);
+        let follows: Value = b.compare_with(CompareOp::Ne, earlier, 0);
+        let follows: Value = and(b, site.active, follows);
+        let previous: Value = highest(b, earlier);
+        let previous: Value = b.select(follows, previous, position);
+        let source: Value = match extent {
+            Extent::All => highest(b, members),
+            Extent::Inclusive => position,
+            Extent::Exclusive(_) => previous,
+        };
+        table.store(b, position, &fold.values);
+        links.store(b, position, &[previous]);
+        self.publish(b);
+        self.for_each_run(b, 1, |b: &mut Builder<'_>, slot: Value| {
+            let previous: Value = links.load(b, slot)[0];
+            let linked: Value = b.compare(CompareOp::Ne, previous, slot);
+            b.when(linked, |b: &mut Builder<'_>| {
+                let (total, own): (Values, Values) = (table.load(b, previous), table.load(b, slot));
+                let next: Values = self.apply(b, fold, &total, &own);
+                table.store(b, slot, &next);
+            });
+        });
+        self.publish(b);
+        let found: Values = table.load(b, source);
+        match extent {
+            Extent::Exclusive(init) => self.combine_if(b, fold, follows, [init, &found, init]),
+            _ => found,
         }
     }
 }

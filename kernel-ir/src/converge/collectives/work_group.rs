@@ -145,7 +145,7 @@ impl Lowering<'_> {
         let row: Row<'_> = Row {
             table: &posted.values,
             leader: self.find_leader(b, &posted),
-            end: number(b, self.machine.items()),
+            span: self.machine.items(),
             active,
             takes_part: &|b: &mut Builder<'_>, slot: Value| posted.takes_part(b, slot),
         };

@@ -17,6 +17,7 @@ fn machine(items: u32, width: u32, native: Option<u32>) -> Machine {
         size: [items, 1, 1],
         lanes: Some(Lanes { width, native }),
         parallel: false,
+        lone_loops: false,
         avoid: Avoid::default(),
     }
 }
@@ -69,6 +70,7 @@ fn random_kernels_compute_the_same() {
     for seed in 0..210 * scale {
         let mut machine = machines[seed as usize % machines.len()];
         machine.parallel = seed % 2 == 0;
+        machine.lone_loops = seed % 4 > 1;
         machine.avoid.conditional_barriers = seed % 4 == 1;
         machine.features = Features::ALL.with(Feature::SubgroupClustered, seed % 3 != 0);
         let mut kernel = random::kernel(seed, machine.lanes.unwrap().width, machine.items());
