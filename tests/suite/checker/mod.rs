@@ -2,6 +2,7 @@
 //! kernel is also shown by the rest of the suite, which runs on it.
 
 mod barriers;
+mod benchmarks;
 mod races;
 
 use lanefold::{Device, Error, KernelFailure};

@@ -5,7 +5,7 @@ use lanefold::prelude::*;
 use super::model::{self, Case};
 use crate::support::*;
 
-pub const KINDS: usize = 8;
+pub const KINDS: usize = 9;
 pub const ROUNDS: usize = 3;
 
 /// What an item does in one round.
@@ -35,7 +35,8 @@ pub struct Seen {
     pub moved: (u32, u32, u32, u32, u32),
     /// `reduce` and both scans.
     pub folded: [Affine; 3],
-    pub sum: u32,
+    /// The same by operators that drivers have instructions for.
+    pub simple: [u32; 3],
     /// A ballot's `count`, `contains` and `bits`.
     pub ballot: (usize, bool, u64),
 }
@@ -63,7 +64,11 @@ fn probe<G: Group>(g: G, v: u32) -> Seen {
             g.inclusive_scan(map, compose),
             g.exclusive_scan(map, Affine(3, v), compose),
         ],
-        sum: g.exclusive_scan(v, 5, |a, b| a + b),
+        simple: [
+            g.reduce(v, u32::max),
+            g.inclusive_scan(v, |a, b| a ^ b),
+            g.exclusive_scan(v, 5, |a, b| a + b),
+        ],
         ballot: (0, false, 0),
     }
 }
@@ -76,117 +81,155 @@ fn probe_lanes<G: LaneGroup>(g: G, v: u32) -> Seen {
     seen
 }
 
-/// Calls `call` in each round that the item's script says so.
+/// Calls `call` in each round that the script says so, and gives whether the item goes on.
 #[device]
-fn follow<const DIVERGES: bool>(
-    script: [u8; ROUNDS],
-    out: &mut [Seen],
-    call: impl Fn(usize) -> Seen,
-) {
+fn follow(script: [u8; ROUNDS], out: &mut [Seen], call: impl Fn(usize) -> Seen) -> bool {
     let first = global_linear_id() * ROUNDS;
     // The compiler does not know the count, so the loop stays one.
     for round in 0..(out.len() / global_linear_range()).min(ROUNDS) {
-        let action = if DIVERGES { script[round] } else { CALL };
+        let action = script[round];
         if action == CONTINUE {
             continue;
         } else if action == BREAK {
             break;
         } else if action == RETURN {
-            return;
+            return false;
         }
         if action == CALL {
             out[first + round] = call(round);
         }
     }
+    true
 }
 
-/// Partitions are made before the rounds, so that some of their members take no part.
+/// Most partitions are made before the rounds, so that some of their members take no part.
 #[device]
-fn exercise<const DIVERGES: bool>(
+fn exercise<const W: usize, const HALF: usize>(
     kind: usize,
-    x: &[u32],
-    scripts: &[[u8; ROUNDS]],
+    v: u32,
+    script: [u8; ROUNDS],
     out: &mut [Seen],
-) {
-    let (sg, v, script) = (
-        subgroup(),
-        x[global_linear_id()],
-        scripts[global_linear_id()],
-    );
-    let value = |round: usize| v + round as u32;
+) -> bool {
+    let (sg, value) = (subgroup(), |round: usize| v + round as u32);
     if kind == 0 {
-        follow::<DIVERGES>(script, out, |round| probe(work_group(), value(round)));
+        follow(script, out, |round| probe(work_group(), value(round)))
     } else if kind == 1 {
-        follow::<DIVERGES>(script, out, |round| probe_lanes(sg, value(round)));
+        follow(script, out, |round| probe_lanes(sg, value(round)))
     } else if kind == 2 {
-        let g = sg.chunked_partition::<4>();
-        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+        let g = sg.chunked_partition::<HALF>();
+        follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 3 {
-        let g = sg.chunked_partition::<4>().chunked_partition::<2>();
-        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+        let quad = sg.chunked_partition::<W>().chunked_partition::<4>();
+        let g = quad.chunked_partition::<2>();
+        follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 4 {
         let g = sg.binary_partition(v % 3 != 0).binary_partition(v % 5 < 3);
-        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+        follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 5 {
-        let g = Fragment::from(sg.chunked_partition::<4>());
-        follow::<DIVERGES>(script, out, |round| probe_lanes(g, value(round)));
+        let g = Fragment::from(sg.chunked_partition::<HALF>());
+        follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 6 {
-        follow::<DIVERGES>(script, out, |round| {
+        follow(script, out, |round| {
             probe_lanes(sg.entangle(), value(round))
-        });
-    } else {
+        })
+    } else if kind == 7 {
         let g = sg.chunked_partition::<4>();
-        follow::<DIVERGES>(script, out, |round| {
+        follow(script, out, |round| {
             probe_lanes(g.binary_partition(value(round) % 4 != 0), value(round))
-        });
+        })
+    } else {
+        follow(script, out, |round| {
+            let g = sg.entangle().binary_partition(value(round) % 4 != 0);
+            probe_lanes(g, value(round))
+        })
     }
 }
 
-macro_rules! at_widths {
-    ($($name:ident: $width:literal),*) => {
-        $(
-            #[kernel(subgroup_size = $width)]
-            fn $name(#[specialize] kind: usize, #[specialize] diverges: bool, x: &[u32], scripts: &[[u8; ROUNDS]], out: &mut [Seen]) {
-                if diverges {
-                    exercise::<true>(kind, x, scripts, out);
-                } else {
-                    exercise::<false>(kind, x, scripts, out);
-                }
-            }
-        )*
-
-        fn run(device: &Device, case: &Case) -> lanefold::Result<Vec<Seen>> {
-            let (x, scripts) = (device.upload(&case.values)?, device.upload(&case.scripts)?);
-            let mut out = device.zeros(case.values.len() * ROUNDS)?;
-            match case.width {
-                $($width => device.launch(case.range, $name(case.kind, case.diverges, &x, &scripts, &mut out))?,)*
-                _ => unreachable!(),
-            }
-            out.to_vec()
-        }
+/// After the rounds, those that have not returned meet again and count one another.
+#[kernel(subgroup_size = W)]
+fn methods<const W: usize, const HALF: usize>(
+    #[specialize] kind: usize,
+    #[specialize] diverges: bool,
+    x: &[u32],
+    scripts: &[[u8; ROUNDS]],
+    out: &mut [Seen],
+    left: &mut [usize],
+) {
+    let i = global_linear_id();
+    let script = if diverges { scripts[i] } else { [CALL; ROUNDS] };
+    if !exercise::<W, HALF>(kind, x[i], script, out) {
+        return;
+    }
+    left[i] = match kind {
+        0 => work_group().reduce(1, |a, b| a + b),
+        _ => subgroup().ballot(true).count(),
     };
 }
 
-at_widths!(at_4: 4, at_8: 8, at_16: 16, at_32: 32, at_64: 64);
+fn run(device: &Device, case: &Case) -> lanefold::Result<(Vec<Seen>, Vec<usize>)> {
+    let (x, scripts) = (device.upload(&case.values)?, device.upload(&case.scripts)?);
+    let (mut out, mut left) = (device.zeros(x.len() * ROUNDS)?, device.zeros(x.len())?);
+    macro_rules! at_width {
+        ($($width:literal)*) => {
+            match case.width {
+                $($width => methods::<$width, { $width / 2 }>(case.kind, case.diverges, &x, &scripts, &mut out, &mut left),)*
+                _ => unreachable!(),
+            }
+        };
+    }
+    device.launch(case.range, at_width!(4 8 16 32 64))?;
+    Ok((out.to_vec()?, left.to_vec()?))
+}
 
-/// There are 400 cases: 8 kinds, 5 widths, 5 shapes, divergent or not. The first few have each of
-/// those at least once, and `LANEFOLD_TEST_SCALE=50` runs them all.
+/// The first 9 cases have each kind, width and shape, and `LANEFOLD_TEST_SCALE=50` runs all 450.
+/// `LANEFOLD_TEST_SEED` is the number of the first.
 #[test]
 fn every_method_matches_the_model() {
+    let first = std::env::var("LANEFOLD_TEST_SEED").map_or(0, |text| text.parse().unwrap());
     each_device(|device| {
-        for number in 0..scaled(8) {
+        let mut faults = Vec::new();
+        for number in (first..).take(scaled(KINDS).min(model::CASES)) {
             let case = Case::new(number);
-            let (found, expected) = (run(device, &case)?, model::expected(&case));
-            for (k, (found, expected)) in found.iter().zip(&expected).enumerate() {
-                assert_eq!(
-                    found,
-                    expected,
-                    "{case}: item {}, round {}",
-                    k / ROUNDS,
-                    k % ROUNDS
-                );
+            let (found, left) = run(device, &case)?;
+            let expected = model::expected(&case);
+            if let Some(k) = (0..found.len()).find(|&k| found[k] != expected[k]) {
+                let (item, round, found, expected) =
+                    (k / ROUNDS, k % ROUNDS, found[k], expected[k]);
+                faults.push(format!(
+                    "{number}: {case}: item {item}, round {round}:\n{found:?}, not\n{expected:?}"
+                ));
+            } else if left != model::left(&case) {
+                faults.push(format!("{number}: {case}: those left count {left:?}"));
             }
         }
+        anyhow::ensure!(faults.is_empty(), faults.join("\n"));
+        Ok(())
+    });
+}
+
+/// The modulus differs between chunks, so no item may apply the operator for another chunk.
+#[kernel(group = 128, subgroup_size = 64)]
+fn modular_sums(moduli: &[u32], out: &mut [[u32; 2]]) {
+    let (g, l) = (subgroup().chunked_partition::<8>(), local_linear_id());
+    let (own, common) = (moduli[l / 8], moduli[0]);
+    let wrap = |sum: u32, modulus: u32| if sum < modulus { sum } else { sum - modulus };
+    if l != 0 {
+        out[l] = [
+            g.reduce(5, |a, b| wrap(a + b, own)),
+            g.reduce(5, |a, b| wrap(a + b, common)),
+        ];
+    }
+}
+
+#[test]
+fn an_operator_may_capture_its_own_groups_values() {
+    each_device(|device| {
+        let moduli: Vec<u32> = (11..27).collect();
+        let mut out = device.zeros(128)?;
+        device.launch(128, modular_sums(&device.upload(&moduli)?, &mut out))?;
+        let total = |l: usize| if l < 8 { 35 } else { 40 };
+        let sums = (1..128).map(|l| [total(l) % moduli[l / 8], total(l) % moduli[0]]);
+        assert_eq!(out.to_vec()?[1..], sums.collect::<Vec<_>>());
         Ok(())
     });
 }

@@ -1,8 +1,13 @@
 //! What `methods` must see, from lists of items on the host.
 
+use std::collections::HashSet;
+
 use lanefold::prelude::*;
 
 use super::methods::{Affine, BREAK, CALL, CONTINUE, KINDS, RETURN, ROUNDS, SKIP, Seen, compose};
+
+/// Each kind at 5 widths and in 5 shapes, divergent or not.
+pub const CASES: usize = KINDS * 5 * 5 * 2;
 
 pub struct Case {
     pub kind: usize,
@@ -16,9 +21,9 @@ pub struct Case {
 }
 
 impl Case {
-    /// Numbers 0 to 399 give every combination once.
+    /// Any [`CASES`] numbers in a row give every combination once.
     pub fn new(number: usize) -> Self {
-        let (kind, diverges) = (number % KINDS, (number + number / KINDS).is_multiple_of(2));
+        let (kind, diverges) = (number % KINDS, number.is_multiple_of(2));
         let width = 4 << (number % 5);
         fn shape<const N: usize>(
             extent: [usize; N],
@@ -30,7 +35,7 @@ impl Case {
                 group.to_vec(),
             )
         }
-        let (mut range, extent, group) = match (number + number / 5 + number / 80 * 2) % 5 {
+        let (mut range, extent, group) = match (number + number / 5) % 5 {
             0 => shape([150], [70]),
             1 => shape([256], [128]),
             2 => shape([9, 23], [6, 12]),
@@ -41,7 +46,7 @@ impl Case {
             range = range.mapping(Mapping::Folded);
         }
         let hash = |i: usize| {
-            let mixed = (i as u64 * 400 + number as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            let mixed = ((i * CASES + number) as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
             ((mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 36) as u32
         };
         let action = |i| [SKIP, CONTINUE, BREAK, RETURN, CALL][(hash(i) % 12).min(4) as usize];
@@ -80,6 +85,12 @@ impl Case {
     }
 }
 
+#[test]
+fn the_cases_are_every_combination() {
+    let names: HashSet<String> = (0..CASES).map(|n| Case::new(n).to_string()).collect();
+    assert_eq!(names.len(), CASES);
+}
+
 impl std::fmt::Display for Case {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self {
@@ -108,18 +119,38 @@ pub fn expected(case: &Case) -> Vec<Seen> {
     (0..places.len() * ROUNDS).map(seen).collect()
 }
 
+/// For each item that does not return, how many such its subgroup has, or for kind 0 its work-group.
+pub fn left(case: &Case) -> Vec<usize> {
+    let stays = |&item: &usize| {
+        let exit = case.scripts[item]
+            .iter()
+            .find(|&&a| a == BREAK || a == RETURN);
+        !case.diverges || exit != Some(&RETURN)
+    };
+    let team = |item: usize| match case.place(item) {
+        (group, _) if case.kind == 0 => (group, 0),
+        (group, local) => (group, local / case.width),
+    };
+    let teams: Vec<_> = (0..case.values.len()).filter(stays).map(team).collect();
+    let count = |item: usize| match (stays(&item), team(item)) {
+        (true, own) => teams.iter().filter(|&&team| team == own).count(),
+        (false, _) => 0,
+    };
+    (0..case.values.len()).map(count).collect()
+}
+
 fn seen(case: &Case, places: &[(usize, usize)], me: usize, round: usize) -> Seen {
     let (w, (group, local)) = (case.width, places[me]);
     let value = |item: usize| case.values[item] + round as u32;
     let size: usize = case.group.iter().product();
-    let span = [size, w, 4, 2, w, 4, w, 4][case.kind];
+    let span = [size, w, w / 2, 2, w, w / 2, w, 4, w][case.kind];
     let sides = |item: usize| match case.kind {
         4 => (
             !case.values[item].is_multiple_of(3),
             case.values[item] % 5 < 3,
         ),
         6 => (case.calls(item, round), false),
-        7 => (case.calls(item, round), value(item) % 4 != 0),
+        7 | 8 => (case.calls(item, round), value(item) % 4 != 0),
         _ => (false, false),
     };
     let near = |item: usize| places[item].0 == group && places[item].1 / span == local / span;
@@ -139,7 +170,7 @@ fn seen(case: &Case, places: &[(usize, usize)], me: usize, round: usize) -> Seen
     let (group_id, group_range) = match case.kind {
         0 => (group, groups),
         1 => (local / w, size.div_ceil(w)),
-        2 | 5 => (local % w / 4, w / 4),
+        2 | 5 => (local % w / span, 2),
         3 => (local % 4 / 2, 2),
         6 => (0, 1),
         _ => (sides(me).1 as usize, 2),
@@ -188,7 +219,11 @@ fn seen(case: &Case, places: &[(usize, usize)], me: usize, round: usize) -> Seen
             maps(before + 1).reduce(compose).unwrap(),
             maps(before).fold(Affine(3, v), compose),
         ],
-        sum: values().take(before).fold(5, u32::wrapping_add),
+        simple: [
+            values().max().unwrap(),
+            values().take(before + 1).fold(0, |a, b| a ^ b),
+            values().take(before).fold(5, u32::wrapping_add),
+        ],
         ballot: match case.kind {
             0 => (0, false, 0),
             _ => (

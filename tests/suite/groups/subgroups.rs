@@ -246,36 +246,63 @@ fn simple_operators_keep_special_values() {
     each_device(|device| folds_exactly(device)?.map_err(anyhow::Error::msg));
 }
 
-#[kernel]
-fn three_folds(x: &mut [f32], y: &mut [u32]) {
-    let i = global_linear_id();
-    let v = subgroup().reduce(x[i], |a, b| a + b);
-    if v > 0.0 {
-        let tangle = subgroup().entangle();
-        x[i] = tangle.reduce(v, f32::min);
-        y[i] = tangle.reduce(y[i], |a, b| a.max(b));
-    }
+#[device]
+fn three_folds<G: Group, T: DeviceType>(
+    g: G,
+    v: [T; 3],
+    add: impl Fn(T, T) -> T,
+    min: impl Fn(T, T) -> T,
+    max: impl Fn(T, T) -> T,
+) -> [T; 3] {
+    [
+        g.reduce(v[0], add),
+        g.reduce(v[1], min),
+        g.reduce(v[2], max),
+    ]
+}
+
+macro_rules! folds_of {
+    ($($name:ident: $ty:ty),*) => {$(
+        /// Folds over the subgroup, and then over a tangle.
+        #[kernel]
+        fn $name(x: &mut [[$ty; 3]]) {
+            let i = global_linear_id();
+            let v = x[i];
+            x[i] = three_folds(subgroup(), v, |a, b| a + b, <$ty>::min, |a, b| a.max(b));
+            if v[0] > v[1] {
+                let tangle = subgroup().entangle();
+                x[i] = three_folds(tangle, v, |a, b| b + a, |a, b| b.min(a), <$ty>::max);
+            }
+        }
+    )*};
+}
+
+folds_of!(unsigned_folds: u32, signed_folds: i64, float_folds: f32);
+
+/// The subgroup instructions of a plan that has no loop and no shared memory, in order.
+fn group_instructions(plan: Plan) -> String {
+    let text = plan.disassemble();
+    let slow = ["OpLoopMerge", "OpTypePointer Workgroup"];
+    assert!(!slow.iter().any(|word| text.contains(word)), "{text}");
+    let words = text.split_whitespace();
+    let names: Vec<&str> = words
+        .filter_map(|word| word.strip_prefix("OpGroupNonUniform"))
+        .collect();
+    names.join(" ")
 }
 
 #[test]
 fn on_a_gpu_a_simple_reduction_is_one_instruction() {
     validated(|| {
-        let device = open("checker");
-        let (mut x, mut y) = (device.zeros(256)?, device.zeros(256)?);
-        let plan = Target::vulkan().plan(256, &three_folds(&mut x, &mut y))?;
-        let text = plan.disassemble();
-        for instruction in ["FAdd", "FMin", "UMax"] {
-            assert_eq!(
-                text.matches(&format!("OpGroupNonUniform{instruction}"))
-                    .count(),
-                1,
-                "{text}"
-            );
-        }
-        assert!(
-            !text.contains("Shuffle") && !text.contains("OpLoopMerge"),
-            "{text}"
-        );
+        let (device, gpu) = (open("checker"), Target::vulkan());
+        let plan = gpu.plan(256, &unsigned_folds(&mut device.zeros(256)?))?;
+        assert_eq!(group_instructions(plan), "IAdd UMin UMax IAdd UMin UMax");
+        let plan = gpu.plan(256, &signed_folds(&mut device.zeros(256)?))?;
+        assert_eq!(group_instructions(plan), "IAdd SMin SMax IAdd SMin SMax");
+        // Vulkan does not promise to keep -0 and NaN, so a result of 0 or infinity is voted on.
+        let plan = gpu.plan(256, &float_folds(&mut device.zeros(256)?))?;
+        let floats = "FAdd Any FMin Any FMax Any";
+        assert_eq!(group_instructions(plan), format!("{floats} {floats}"));
         Ok(())
     });
 }
@@ -308,6 +335,31 @@ pub fn waits_alone(device: &Device) -> anyhow::Result<bool> {
 fn a_subgroup_waits_only_for_itself() {
     each_device(|device| {
         assert!(waits_alone(device)?);
+        Ok(())
+    });
+}
+
+/// Each step reads what a neighbour wrote, with only the making of a group in between.
+#[kernel(group = 32, subgroup_size = 8)]
+fn pass_along(out: &mut [usize]) {
+    let (cells, sg, l) = (shared::<[[usize; 32]; 3]>(), subgroup(), local_linear_id());
+    cells[0][l] = l;
+    let chunk = sg.chunked_partition::<4>();
+    cells[1][l] = cells[0][l ^ 4];
+    let _ = chunk.binary_partition(l % 2 == 0);
+    if l % 2 == 0 {
+        cells[2][l] = cells[1][l ^ 1];
+        let _ = sg.entangle();
+        out[l / 2] = cells[2][l ^ 2];
+    }
+}
+
+#[test]
+fn making_a_group_synchronises_its_callers() {
+    each_device(|device| {
+        let mut out = device.zeros::<usize>(16)?;
+        device.launch(32, pass_along(&mut out))?;
+        assert_eq!(out.to_vec()?, Vec::from_iter((0..16).map(|k| (2 * k) ^ 7)));
         Ok(())
     });
 }
