@@ -81,7 +81,7 @@ impl Stream<'_> {
             }
         };
         dst.fill(0.0)?;
-        let launch = || match is_triad {
+        let mut launch = || match is_triad {
             true => device.launch(
                 shape,
                 triad(
@@ -103,7 +103,7 @@ impl Stream<'_> {
             Some(peer) => {
                 let mut cubecl = |runs: u32| peer.time(kernel, &shape, runs);
                 let [ours, copy, plain, cubecl]: [f64; 4] = in_turn([
-                    &mut on_device(device, launch),
+                    &mut on_device(device, &mut launch),
                     &mut copy,
                     &mut plain,
                     &mut cubecl,
@@ -111,10 +111,15 @@ impl Stream<'_> {
                 ([ours, copy, plain], Some(cubecl))
             }
             None => (
-                in_turn([&mut on_device(device, launch), &mut copy, &mut plain])?,
+                in_turn([&mut on_device(device, &mut launch), &mut copy, &mut plain])?,
                 None,
             ),
         };
+        // What an expert gets from the same memory shows how much is left to gain.
+        let mut vectors = |runs: u32| cuda.borrow_mut().time("vector-triad", &shape, runs);
+        let by_hand: Option<[f64; 2]> = (is_triad && N == 1)
+            .then(|| in_turn([&mut on_device(device, launch), &mut vectors]))
+            .transpose()?;
         dst.read(host)?;
         check(&work, &host[..len], |i: usize| {
             FACTOR * input(i, LONG_PERIOD)
@@ -143,6 +148,15 @@ impl Stream<'_> {
         print("plain CUDA", plain, 1.35);
         if let Some(cubecl) = cubecl {
             print("plain CubeCL", cubecl, 1.35);
+        }
+        if let Some(seconds) = by_hand {
+            Row {
+                work: &work,
+                against: "best vectorised CUDA",
+                seconds,
+                goal: Goal::None,
+            }
+            .print(device);
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 // The plain kernels in CUDA, one element for each thread, with 32-bit indices and the fastest of
-// several block sizes; and the copies that set the pace of the memory.
+// several block sizes; and the copies and the vectorised triad that set the pace of the memory.
 
 // A row-major array of rank N. The arrays of a launch share it, and so share one offset.
 template <int N> struct Layout {
@@ -25,6 +25,29 @@ __global__ void stream(Layout<N> layout, unsigned len, float s, const float *__r
     if (i < len) {
         unsigned at = layout.offset(i);
         out[at] = TRIAD ? b[at] + s * a[at] : s * a[at];
+    }
+}
+
+// RUNS vectors for each thread, a block's width apart, with the loads first and no edge mask. With
+// STREAMING, the accesses are marked as of no use to the cache.
+template <int RUNS, bool STREAMING>
+__global__ void vector_triad(float s, const float4 *__restrict__ a, const float4 *__restrict__ b,
+                             float4 *__restrict__ out) {
+    unsigned first = blockIdx.x * blockDim.x * RUNS + threadIdx.x;
+    float4 x[RUNS], y[RUNS];
+#pragma unroll
+    for (int k = 0; k < RUNS; k++) {
+        unsigned i = first + k * blockDim.x;
+        x[k] = STREAMING ? __ldcs(a + i) : a[i];
+        y[k] = STREAMING ? __ldcs(b + i) : b[i];
+    }
+#pragma unroll
+    for (int k = 0; k < RUNS; k++) {
+        float4 sum = {y[k].x + s * x[k].x, y[k].y + s * x[k].y, y[k].z + s * x[k].z, y[k].w + s * x[k].w};
+        if (STREAMING)
+            __stcs(out + first + k * blockDim.x, sum);
+        else
+            out[first + k * blockDim.x] = sum;
     }
 }
 
@@ -80,6 +103,25 @@ template <bool TRIAD> Run prepare_any_rank(const Extents &extents) {
         return prepare_stream<4, TRIAD>(extents);
     require(extents.size() == 5, "the rank is not 1, 4 or 5");
     return prepare_stream<5, TRIAD>(extents);
+}
+
+Run prepare_vector_triad(size_t len) {
+    require(len % (4 * 4 * 1024) == 0, "the vectorised triad has no edge mask");
+    auto a = inputs(len, LONG_PERIOD), b = inputs(len, SHORT_PERIOD), out = allocate<float>(len);
+    using Kernel = void (*)(float, const float4 *, const float4 *, float4 *);
+    const std::pair<Kernel, unsigned> kernels[] = {
+        {vector_triad<1, false>, 1}, {vector_triad<2, false>, 2}, {vector_triad<4, false>, 4},
+        {vector_triad<1, true>, 1},  {vector_triad<2, true>, 2},  {vector_triad<4, true>, 4}};
+    std::vector<Run> variants;
+    for (auto kernel : kernels)
+        for (unsigned block : BLOCKS)
+            variants.push_back([=] {
+                kernel.first<<<len / (4 * kernel.second * block), block>>>(FACTOR, (const float4 *)a.get(),
+                                                                           (const float4 *)b.get(), (float4 *)out.get());
+            });
+    Run best = winner(variants, out.get(), len);
+    check(out.get(), len, [] __device__(size_t i) { return input(i, SHORT_PERIOD) + FACTOR * input(i, LONG_PERIOD); });
+    return best;
 }
 
 Run prepare_stencil(size_t n) {
@@ -141,6 +183,8 @@ Run prepare(const std::string &work, const Extents &extents) {
         return prepare_any_rank<false>(extents);
     if (work == "triad")
         return prepare_any_rank<true>(extents);
+    if (work == "vector-triad")
+        return prepare_vector_triad(extents.at(0));
     if (work == "stencil")
         return prepare_stencil(extents.at(0));
     if (work == "gather")
