@@ -56,6 +56,13 @@ impl Kernel {
                 writable: false,
             },
         });
+        function.add_memory(Memory {
+            name: "table".into(),
+            space: Space::Constant {
+                element: Scalar::I32,
+                data: [0; 4].map(|_| number(rng) & Scalar::I32.mask()).into(),
+            },
+        });
         let mut b = Builder::new(&mut function);
         let mut values = Vec::new();
         for ty in [Scalar::U64, Scalar::U64, Scalar::I32, Scalar::U8] {
@@ -68,8 +75,9 @@ impl Kernel {
             Id::Local,
             Id::Group,
             Id::LocalRange,
+            Id::GroupRange,
         ];
-        let open = pick(rng, &[1, 2, 5]);
+        let open = pick(rng, &[1, 2, 6]);
         for _ in 0..4 {
             let axis = pick(rng, &[Axis::Index(0), Axis::Index(1), Axis::Linear]);
             values.push(b.id(pick(rng, &kinds[..open])(axis)));
@@ -162,6 +170,7 @@ impl Writer<'_> {
             Scalar::I64,
             Scalar::U32,
             Scalar::I32,
+            Scalar::I16,
             Scalar::U8,
             Scalar::I8,
         ];
@@ -169,17 +178,24 @@ impl Writer<'_> {
             UnaryOp::Neg,
             UnaryOp::Not,
             UnaryOp::LeadingZeros,
+            UnaryOp::TrailingZeros,
             UnaryOp::CountOnes,
         ];
-        match self.rng.random_range(0..16) {
+        match self.rng.random_range(0..19) {
             0..7 => b.binary(pick(self.rng, &[B::Add, B::Add, B::Sub, B::Mul]), x, y),
             7..10 => {
                 let ops = [B::Min, B::Max, B::And, B::Or, B::Xor, B::Shl, B::Shr];
                 b.binary(pick(self.rng, &ops), x, y)
             }
             10 => {
-                let positive = b.compare_with(C::Gt, y, 0);
-                self.check(b, positive);
+                let tests: &[(C, u64)] = match self.rng.random() {
+                    true => &[(C::Gt, 0)],
+                    false => &[(C::Ne, 0), (C::Ne, u64::MAX)],
+                };
+                for &(op, bits) in tests {
+                    let safe = b.compare_with(op, y, bits);
+                    self.check(b, safe);
+                }
                 b.binary(pick(self.rng, &[B::Div, B::Rem]), x, y)
             }
             11 | 12 => b.cast(pick(self.rng, &types), x),
@@ -187,6 +203,20 @@ impl Writer<'_> {
             14 => {
                 let condition = self.condition(b);
                 b.select(condition, x, y)
+            }
+            15 => {
+                let condition = self.condition(b);
+                b.cast(pick(self.rng, &types), condition)
+            }
+            16 => {
+                let alike =
+                    Vec::from_iter(types.into_iter().filter(|ty| ty.bits() == b.ty(x).bits()));
+                b.bitcast(pick(self.rng, &alike), x)
+            }
+            17 => {
+                let index = b.cast(Scalar::U64, x);
+                let index = b.binary_with(B::And, index, 3);
+                b.load(Scalar::I32, MemoryId(1), index)
             }
             _ => {
                 let index = b.cast(Scalar::U64, x);
@@ -242,7 +272,12 @@ impl Writer<'_> {
             let at_foot = self.rng.random_bool(0.3);
             let test = |this: &mut Self, b: &mut Builder<'_>| {
                 let tested = pick(this.rng, &[params[0], params[0], moved]);
-                let done = b.compare(if up { C::Ge } else { C::Le }, tested, end);
+                let past = if up { [C::Ge, C::Gt] } else { [C::Le, C::Lt] };
+                let done = b.compare(
+                    pick(this.rng, &[past[0], past[0], past[1], C::Eq]),
+                    tested,
+                    end,
+                );
                 let given = this.of(b, Scalar::U64);
                 b.exit_if(done, Exit::Break(label, smallvec![given]));
             };
@@ -254,6 +289,14 @@ impl Writer<'_> {
                 test(self, b);
             }
             self.probe(b);
+            // A second way round, which may step differently.
+            if self.rng.random_bool(0.2) {
+                let (skips, other) = (self.condition(b), self.of(b, b.ty(moved)));
+                let first = pick(self.rng, &[moved, other]);
+                let turns = b.binary_with(B::Add, params[2], 1);
+                let next = smallvec![first, params[1], turns, b.bool(false)];
+                b.exit_if(skips, Exit::Continue(label, next));
+            }
             self.statements(b, 3, depth - 1);
             if at_foot {
                 test(self, b);

@@ -80,9 +80,9 @@ fn sites(function: &Function) -> Vec<usize> {
 /// that is off by one, or blind to a wrap, would go wrong.
 #[test]
 fn no_check_that_can_fail_is_proved() {
-    let scale = std::env::var("LANEFOLD_TEST_SCALE").map_or(1, |text| text.parse().unwrap());
+    let scale = std::env::var("LANEFOLD_TEST_SCALE").map_or(1.0, |text| text.parse().unwrap());
     let (mut tight, mut probed, mut tripped) = (0, 0, 0);
-    for seed in 0..600u64 * scale {
+    for seed in 0..(600.0 * f64::max(scale, 1.0)) as u64 {
         let bytes = [seed, !seed, 7, 9].map(u64::to_le_bytes).concat();
         let rng = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &bytes);
         let kernel = Kernel::new(rng);
