@@ -3,13 +3,19 @@
 use lanefold::prelude::*;
 
 use super::plans::{scale, stencil};
-use super::said;
+use super::{planned, said};
 use crate::support::*;
 
 #[kernel]
 fn gather(x: &[f32], idx: &[u32], y: &mut [f32]) {
     let i = global_linear_id();
     y[i] += x[idx[i] as usize];
+}
+
+#[kernel]
+fn accumulate(x: &View<f32, 2>, y: &mut View<f32, 2>) {
+    let i: [usize; 2] = global_id();
+    y[i] += x[i];
 }
 
 #[kernel]
@@ -69,9 +75,11 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
         },
     )?;
 
-    // Rows of every kind: too short for a vector, with a short tail, and with a long one.
+    // Rows of every kind: too short for a vector, of whole ones, with a tail, and very long.
     for [h, w] in [
         [150_000, 3],
+        [9, 7],
+        [9, 8],
         [9, 31],
         [9, 33],
         [9, 44],
@@ -80,9 +88,13 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
     ] {
         let (from, mut to) = (x.view([h, w + 1])?, y.view_mut([h, w + 1])?);
         device.launch([h, w], scale(2.0, &from, &mut to))?;
+        if w > 3 {
+            device.launch([h, w], accumulate(&from, &mut to))?;
+        }
+        let factor = if w > 3 { 3.0 } else { 2.0 };
         let inside = |n: usize| n < h * (w + 1) && n % (w + 1) < w;
         check(&mut y, "rows", &|n| {
-            if inside(n) { 2.0 * values[n] } else { 0.0 }
+            if inside(n) { factor * values[n] } else { 0.0 }
         })?;
     }
 
@@ -151,7 +163,7 @@ fn an_unknown_cpu_driver_gets_loops_only_around_a_light_kernel() {
             y[i][k] = x[i] / (k as f32 + 1.0);
         }
     }
-    validated(|| {
+    planned(|| {
         let device = open("checker");
         let (x, mut y) = (device.zeros::<f32>(20)?, device.zeros::<[f32; 32]>(20)?);
         let plan = Target::opencl().plan(20, &spread(&x, &mut y))?;

@@ -8,7 +8,7 @@ use lanefold_ir::{BinaryOp, Op};
 use proptest::prelude::*;
 
 use super::ids::by_rows;
-use super::{said, seeded};
+use super::{planned, said, seeded};
 use crate::support::*;
 
 #[kernel]
@@ -113,7 +113,7 @@ fn the_mapping_follows_the_group_and_the_devices_threshold() {
 
 #[test]
 fn the_index_width_follows_the_device_and_the_size() {
-    validated(|| {
+    planned(|| {
         let mut out = open("checker").zeros::<usize>(1)?;
         let mut width = |target: Target, slowest: usize| {
             let plan = target.plan([slowest, 1, 1, 1], &by_rows::<4>(&mut out));
@@ -129,7 +129,7 @@ fn the_index_width_follows_the_device_and_the_size() {
 
 #[test]
 fn dimensions_merge_as_far_as_the_accesses_allow() {
-    validated(|| {
+    planned(|| {
         let device = open("checker");
         let (x, mut y) = (device.zeros::<f32>(1 << 20)?, device.zeros::<f32>(1 << 20)?);
         let shape = [16, 32, 64, 32];

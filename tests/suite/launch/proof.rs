@@ -3,13 +3,13 @@
 
 use lanefold::prelude::*;
 
-use super::said;
+use super::{planned, said};
 use crate::support::*;
 
 /// `$x` is an input of `$len` elements, and `$y` an output that is large enough.
 macro_rules! needs {
     ($len:expr, $range:expr, |$x:ident, $y:ident| $call:expr) => {
-        validated(|| {
+        planned(|| {
             let device = open("checker");
             for (len, enough) in [($len, true), ($len - 1, false)] {
                 let ($x, mut $y) = (device.zeros::<u32>(len)?, device.zeros::<u32>(1 << 13)?);
@@ -199,7 +199,7 @@ fn a_guard_that_every_item_passes_is_removed() {
             y[i * w + j] = 1;
         }
     }
-    validated(|| {
+    planned(|| {
         let mut y = open("checker").zeros::<u32>(60)?;
         let plan = Target::opencl().plan([6, 10], &fill(6, 10, &mut y))?;
         assert!(said(&plan, "guards").starts_with("2 comparisons"), "{plan}");
@@ -224,7 +224,7 @@ fn a_loop_that_no_item_reaches_keeps_its_exit() {
             }
         }
     }
-    validated(|| {
+    planned(|| {
         let mut y = open("checker").zeros::<u32>(60)?;
         let plan = Target::opencl().plan(1, &idle(false, &mut y))?;
         assert!(!plan.to_string().contains("guards"), "{plan}");

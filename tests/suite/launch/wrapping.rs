@@ -3,7 +3,7 @@
 use lanefold::prelude::*;
 use proptest::prelude::*;
 
-use super::seeded;
+use super::{planned, seeded};
 use crate::support::*;
 
 /// Each `form` is one way to index. An item stops at its first failure, so one runs at a time.
@@ -78,7 +78,7 @@ fn case(seed: usize) -> (NdRange, u32, [usize; 4]) {
 
 #[test]
 fn a_launch_that_checker_fails_keeps_a_check() {
-    validated(|| {
+    planned(|| {
         let (checker, target) = (open("checker"), Target::opencl());
         let (mut failed, mut proved) = (0, 0);
         for seed in 0..scaled(400) {
