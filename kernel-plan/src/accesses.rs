@@ -1,5 +1,4 @@
-//! The choices that follow from a launch's accesses: chiefly, how a GPU's hardware item takes
-//! several items.
+//! How a GPU's hardware item takes several items, which follows from the launch's accesses.
 
 use lanefold_ir::launch::{self, Access, COARSENING, Spread, Strides, Work};
 use lanefold_ir::{Binding, Function, Space};
@@ -13,9 +12,6 @@ use crate::{BufferFacts, Dims, Pass, Passes};
 /// The shortest dimension that is coarsened. Its ragged end runs the slow way.
 const COARSE_EXTENT: u64 = 32;
 
-/// What a core's second-level cache holds.
-const CACHED_BYTES: u64 = 1 << 20;
-
 /// How a launch accesses its buffers.
 #[derive(Clone, Copy)]
 pub(crate) struct Accesses<'a> {
@@ -25,19 +21,6 @@ pub(crate) struct Accesses<'a> {
 }
 
 impl Accesses<'_> {
-    /// Whether an index that the ids do not tell reaches into a buffer too large for a core's cache.
-    /// A CPU then waits for memory, and a pause to screen checks leaves fewer loads in flight.
-    pub fn miss_the_cache(&self) -> bool {
-        let misses = |access: &Access| match self.function[access.memory].space {
-            Space::Global {
-                binding: Binding::Argument(buffer),
-                ..
-            } => access.base.is_none() && self.buffers[buffer].bytes > CACHED_BYTES,
-            _ => false,
-        };
-        self.strides.accesses.iter().any(misses)
-    }
-
     /// The best way to give a hardware item several items.
     pub fn work(&self, tiling: &Tiling, passes: Passes) -> Work {
         let extents: Dims = tiling.tiled_extents();

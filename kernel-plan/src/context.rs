@@ -75,7 +75,8 @@ impl Context {
     pub fn uses_loops(&self) -> bool {
         self.passes.has(Pass::Loops)
             && !self.facts.cooperative
-            && (self.driver.item_loops || !self.has_lanes() && self.facts.light)
+            && !self.has_lanes()
+            && (self.driver.item_loops || self.facts.light)
     }
 }
 

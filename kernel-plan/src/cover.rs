@@ -21,12 +21,12 @@ pub(crate) struct Region {
 impl Region {
     /// All the tiles.
     pub fn whole(extents: &[u64], tile: &[u64]) -> Self {
-        let pairs = extents.iter().zip(tile);
+        let pairs = || extents.iter().zip(tile);
         let is_ragged = |(extent, &tile): (&u64, &u64)| !extent.is_multiple_of(tile);
         Self {
             first: Dims::from_elem(0, extents.len()),
-            ragged: pairs.clone().any(is_ragged),
-            count: pairs
+            ragged: pairs().any(is_ragged),
+            count: pairs()
                 .map(|(extent, &tile): (&u64, &u64)| extent.div_ceil(tile))
                 .collect(),
         }

@@ -155,10 +155,10 @@ impl Launch<'_> {
     }
 
     fn is_narrow(&self) -> bool {
-        let mut ends = self.items.start.iter().zip(self.items.extents);
+        let fits = |(start, extent): (&u64, &u64)| start + extent <= NARROW_IDS;
         self.context.prefers_narrow()
             && self.items.extents.iter().product::<u64>() < NARROW_IDS
-            && ends.all(|(start, extent): (&u64, &u64)| start + extent <= NARROW_IDS)
+            && self.items.start.iter().zip(self.items.extents).all(fits)
             && !self
                 .buffers
                 .iter()

@@ -36,15 +36,14 @@ impl fmt::Display for Plan {
         lines.push(("dispatch", plan.dispatch()));
         lines.push(("indices", plan.indices()));
         lines.extend(plan.checks());
-        let workarounds = plan.context.driver.workarounds.iter();
-        lines.extend(
-            workarounds
-                .map(|(name, why): &(Workaround, &str)| ("driver", format!("{name:?}: {why}"))),
-        );
-        let off = Pass::ALL
+        let workaround = |(name, why): &(Workaround, &str)| ("driver", format!("{name:?}: {why}"));
+        lines.extend(plan.context.driver.workarounds.iter().map(workaround));
+        let is_off = |&pass: &Pass| !plan.context.passes.has(pass);
+        let off: Vec<String> = Pass::ALL
             .into_iter()
-            .filter(|&pass: &Pass| !plan.context.passes.has(pass));
-        let off: Vec<String> = off.map(Pass::name).collect();
+            .filter(is_off)
+            .map(Pass::name)
+            .collect();
         lines.extend((!off.is_empty()).then(|| ("disabled", off.join(", "))));
         for (topic, text) in lines {
             write!(out, "\n  {topic:<9}{text}")?;
@@ -140,7 +139,7 @@ impl Details {
                 let rows: &str = match rows {
                     Rows::Plain => "",
                     Rows::Screened => ", with its checks ahead of its work",
-                    Rows::Overlapped => ", ending each row on a whole vector",
+                    Rows::Blocks(_) => ", taking short rows a vector at a time",
                     Rows::Short(_) => ", with the length of a row compiled in",
                 };
                 let tile: Dims = self.by_index(&self.tiling.tile);

@@ -30,7 +30,6 @@ mod tune;
 mod variant;
 
 pub use error::PlanError;
-pub use lanefold_ir::launch::MAX_RANK;
 pub use passes::{Pass, Passes};
 pub use pipeline::watch_modules;
 pub use plan::Plan;

@@ -24,7 +24,7 @@ pub enum Pass {
     Loops,
     /// In those loops, evaluate the checks that stay ahead of the work.
     Screen,
-    /// In those loops, overlap the end of a row, or compile a short one's length in.
+    /// In those loops, take short rows a vector at a time, or compile a tiny one's length in.
     Rows,
     /// On a GPU, run several items in one hardware item.
     Coarsen,

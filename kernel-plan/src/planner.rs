@@ -79,9 +79,8 @@ impl Planner {
     ) -> Result<&Plan, PlanError> {
         self.key.clear();
         range.write_key(&mut self.key);
-        let matters = self.context.facts.key.iter();
-        self.key
-            .extend(matters.map(|&index: &usize| scalars[index]));
+        let scalar = |&index: &usize| scalars[index];
+        self.key.extend(self.context.facts.key.iter().map(scalar));
         if self.context.has_lanes() {
             let class = |buffer: &BufferFacts| {
                 buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
@@ -155,7 +154,7 @@ impl Planner {
         params: &[Option<u64>],
         buffers: &[BufferFacts],
     ) -> Result<Plan, PlanError> {
-        let Chooser { context, shape, .. } = chooser;
+        let Chooser { context, shape, .. }: Chooser<'_> = chooser;
         let order: IndexOrder = context.kernel.attributes.order;
         let extents: Dims = match shape.items {
             0 => Dims::from_elem(1, shape.rank()),
@@ -175,7 +174,6 @@ impl Planner {
             params,
         };
         let proved: &mut Proved = self.specialised(chooser, items)?.prove(context, items)?;
-        let mut screens: bool = proved.can_screen;
         if !context.facts.sees_groups && shape.group.is_none() {
             let strides: Strides = Strides::of(&proved.function, items);
             let dimensions: Dimensions = match shape.mapping {
@@ -190,10 +188,9 @@ impl Planner {
                 strides: &strides,
                 buffers,
             };
-            screens &= !accesses.miss_the_cache();
             tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
         }
-        chooser.choose_rows(&mut tiling, screens, proved.can_overlap);
+        chooser.choose_rows(&mut tiling, proved.can_screen, proved.blocks);
         let launch: Launch<'_> = Launch {
             context,
             setup: chooser.setup,
@@ -211,11 +208,9 @@ impl Planner {
         Chooser { context, setup, .. }: Chooser<'_>,
         items: Items<'_>,
     ) -> Result<&mut Specialised, PlanError> {
-        let arguments = context.facts.specialized.iter();
+        let bits = |&at: &usize| items.params[at];
         let constants: Constants = Constants {
-            arguments: arguments
-                .filter_map(|&at: &usize| items.params[at])
-                .collect(),
+            arguments: context.facts.specialized.iter().filter_map(bits).collect(),
             group: context.facts.cooperative.then(|| items.group.into()),
             width: setup.width(),
         };

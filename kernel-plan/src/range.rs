@@ -70,7 +70,9 @@ impl<const N: usize> sealed::Sealed for [usize; N] {
 
 /// The items of a launch, and optionally how to group and map them.
 ///
-/// It is made from `n`, `a..b`, `[a, b, ...]` or `[a..b, c..d, ...]`, with up to 8 dimensions.
+/// It is made from `n`, `a..b`, `[a, b, ...]` or `[a..b, c..d, ...]`, with up to 8 dimensions. A
+/// span that is empty or reversed holds no items. A range that a kernel cannot run over is refused
+/// at launch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct NdRange {
@@ -88,7 +90,8 @@ impl NdRange {
         range.into()
     }
 
-    /// `counts` whole groups of `size`. Use it when items load or store for one another.
+    /// `counts` whole groups of `size`, each of which is `n` or `[a, b, ...]`. Use it when items load
+    /// or store for one another.
     pub fn groups(counts: impl Extents, size: impl Extents) -> Self {
         let size: Numbers = size.numbers();
         Self {
@@ -98,8 +101,8 @@ impl NdRange {
         }
     }
 
-    /// Sets the group size. It has the range's rank, tiles from the range's start, and need not
-    /// divide the range.
+    /// Sets the group size, as `n` or `[a, b, ...]`. It has the range's rank, tiles from the range's
+    /// start, and need not divide the range.
     pub fn group(self, size: impl Extents) -> Self {
         Self {
             group: Some(size.numbers()),

@@ -1,10 +1,11 @@
 //! A range that has been checked against a kernel. Every device starts from this, `checker` too.
 
 use lanefold_ir::Attributes;
+use lanefold_ir::launch::MAX_RANK;
 use smallvec::SmallVec;
 
 use crate::range::Numbers;
-use crate::{MAX_RANK, Mapping, NdRange, PlanError};
+use crate::{Mapping, NdRange, PlanError};
 
 /// One number for each dimension.
 pub type Dims = SmallVec<[u64; MAX_RANK]>;

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::launch::{self, Claims, Items, Proof};
+use lanefold_ir::launch::{self, Blocks, Claims, Items, Proof};
 use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId, passes};
 use rustc_hash::FxHashMap;
 
@@ -40,8 +40,8 @@ pub(crate) struct Specialised {
 impl Specialised {
     pub fn new(context: &Context, constants: &Constants) -> Result<Self, PlanError> {
         let argument = |param: ParamId| {
-            let mut all = context.facts.specialized.iter().zip(&constants.arguments);
-            all.find_map(|(&index, &bits): (&usize, &u64)| (index == param.index()).then_some(bits))
+            let is_it = |&index: &usize| index == param.index();
+            Some(constants.arguments[context.facts.specialized.iter().position(is_it)?])
         };
         let known = |op: &Op| match (op, &constants.group) {
             (&Op::Param(param), _) => argument(param),
@@ -88,7 +88,7 @@ impl Specialised {
         });
         Ok(self.proved.push_mut(Proved {
             can_coarsen: launch::can_coarsen(&function),
-            can_overlap: launch::can_overlap(&function),
+            blocks: Blocks::of(&function),
             can_screen: launch::can_screen(&function),
             function,
             proof,
@@ -103,8 +103,8 @@ impl Specialised {
         let earlier = self.proved.iter().map(|proved: &Proved| &proved.proof);
         let alike = earlier.filter(|old: &&Proof| old.checks == proof.checks);
         let implied = |old: &&Proof| {
-            let mut pairs = old.guards.iter().zip(&proof.guards);
-            pairs.all(|(old, new): (&bool, &bool)| old <= new)
+            let follows = |(old, new): (&bool, &bool)| old <= new;
+            old.guards.iter().zip(&proof.guards).all(follows)
         };
         let strength = |old: &&Proof| old.guards.iter().filter(|&&gone: &&bool| gone).count();
         if let Some(best) = alike.clone().filter(implied).max_by_key(strength) {
@@ -160,7 +160,8 @@ pub(crate) struct Proved {
     pub verdicts: Arc<Verdicts>,
     pub can_coarsen: bool,
     pub can_screen: bool,
-    pub can_overlap: bool,
+    /// How its rows can be cut, if it runs as loops.
+    pub blocks: Option<Blocks>,
     /// A refusal is kept too, since tuning tries sizes that are too large for each new range.
     variants: FxHashMap<Recipe, Result<Arc<Variant>, PlanError>>,
 }

@@ -1,6 +1,6 @@
 //! The choices for one launch: its mapping, its group size, and what a hardware item does.
 
-use lanefold_ir::launch::{COARSENING, Rows, Spread, Work};
+use lanefold_ir::launch::{Blocks, COARSENING, Rows, STRETCH, Spread, Work};
 use smallvec::smallvec;
 
 use crate::accesses::Accesses;
@@ -22,8 +22,6 @@ const LOOP_ITEMS: (u64, u64) = (32_768, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
 
-/// The shortest row that vectorises well enough to repay screening.
-const SCREENED_ROW: u64 = 32;
 /// The lengths of row that are compiled in, and the fewest items for which they are.
 const SHORT_ROWS: std::ops::RangeInclusive<u64> = 2..=4;
 const SHORT_ROWS_LAUNCH: u64 = 1 << 18;
@@ -129,25 +127,25 @@ impl Chooser<'_> {
     }
 
     /// Chooses how a tiling that loops runs its rows, given what the kernel allows.
-    pub fn choose_rows(&self, tiling: &mut Tiling, screens: bool, overlaps: bool) {
+    pub fn choose_rows(&self, tiling: &mut Tiling, screens: bool, blocks: Option<Blocks>) {
         let Work::Loops(rows) = &mut tiling.work else {
             return;
         };
         let (extents, passes): (&[u64], Passes) = (&tiling.dimensions.extents, self.context.passes);
-        let large: bool = self.context.is_filled_by(self.shape.items);
+        let rigid: bool = self.context.driver.rigid_loops;
+        let long: bool = self.context.is_filled_by(self.shape.items) && tiling.tile[0] >= STRETCH;
         // Each length is another module, which only a very large launch with no merging gets.
         let short: bool = SHORT_ROWS.contains(&extents[0])
             && tiling.tile[0] == extents[0]
             && extents.len() == self.shape.rank()
             && self.shape.items >= SHORT_ROWS_LAUNCH;
-        let cheap: bool = self.context.facts.light && overlaps && extents.len() > 1;
-        if passes.has(Pass::Screen) && screens && large && tiling.tile[0] >= SCREENED_ROW {
-            *rows = Rows::Screened;
-        } else if passes.has(Pass::Rows) && short {
-            *rows = Rows::Short(extents[0] as u8);
-        } else if passes.has(Pass::Rows) && cheap {
-            *rows = Rows::Overlapped;
-        }
+        let cuts: bool = rigid && self.context.facts.light && extents.len() > 1;
+        *rows = match blocks {
+            _ if passes.has(Pass::Screen) && rigid && screens && long => Rows::Screened,
+            _ if passes.has(Pass::Rows) && short => Rows::Short(extents[0] as u8),
+            Some(blocks) if passes.has(Pass::Rows) && cuts => Rows::Blocks(blocks),
+            _ => Rows::Plain,
+        };
     }
 
     fn fills_gpu(&self) -> bool {
@@ -229,8 +227,8 @@ impl Chooser<'_> {
             Spread::Items => smallvec![members],
             _ => tiling.group.clone(),
         };
-        let mut axes = tiling.tile.iter().zip(limits);
-        let fits: bool = axes.all(|(&size, limit): (&u64, u64)| size <= limit);
+        let within = |(&size, limit): (&u64, u64)| size <= limit;
+        let fits: bool = tiling.tile.iter().zip(limits).all(within);
         let lanes: bool = self.setup.width().is_some() || tiling.spread == Spread::Tiles;
         if lanes || !fits && tiling.spread == Spread::Grid {
             let hardware: u64 = self.setup.hardware_items(members);

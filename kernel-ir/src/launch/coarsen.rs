@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Work;
-use super::expand::{item, multiply_add};
+use super::expand::{item, multiply_add, side_by_side};
 use super::ids::{Ids, Place};
 use crate::hardware::Builtin;
 use crate::{
@@ -138,11 +138,8 @@ pub(super) fn expand(
 }
 
 fn interleave(b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16], restart: &Exit) {
-    let each = |copy: Block| copy.insts.into_iter();
-    let mut copies: Vec<std::vec::IntoIter<Inst>> = copies.into_iter().map(each).collect();
     let mut accesses: u16 = 0;
-    while let Some(row) = copies.iter_mut().map(Iterator::next).collect() {
-        let row: Vec<Inst> = row;
+    for row in side_by_side(copies) {
         b.location = row[0].location;
         let is_access: bool = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
         if is_access && wide.contains(&accesses) {

@@ -1,12 +1,11 @@
 //! Wraps a kernel's body in the code that finds its items: the last pass that knows of ranges.
 
 use super::ids::{Ids, Place};
-use super::loops::{self, Bodies};
-use super::{Input, Layout, Rows, Spread, Work, coarsen};
+use super::{Input, Layout, Rows, Spread, Work, coarsen, loops};
 use crate::hardware::Builtin;
 use crate::report::{self, TooManyArguments};
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Scalar, Value, Values,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, Op, Scalar, Value, Values,
 };
 
 /// Lowers checks and prints, and replaces ids with what the hardware gives under `layout`. `lane`
@@ -33,9 +32,8 @@ pub fn expand(
     let b: &mut Builder<'_> = &mut builder;
     let tile: Values = ids.tile(b);
     let exit: Exit = match (&layout.work, unlowered) {
-        (Work::Loops(_), unlowered) => {
-            let checked: Block = body;
-            loops::expand(b, &mut ids, tile, Bodies { checked, unlowered });
+        (&Work::Loops(rows), unlowered) => {
+            loops::expand(b, &mut ids, tile, rows, &body, unlowered.as_ref());
             Exit::Return
         }
         (_, Some(unlowered)) => {
@@ -177,6 +175,14 @@ pub(super) fn item(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, body: 
     });
     let body: Box<Block> = Box::new(body);
     b.effect(Op::Scope { label, body });
+}
+
+/// The first instruction of each of `copies`, then the second, and so on. Items are not ordered among
+/// themselves, so running their copies of a body in this order changes no result.
+pub(super) fn side_by_side(copies: Vec<Block>) -> impl Iterator<Item = Vec<Inst>> {
+    let each = |copy: Block| copy.insts.into_iter();
+    let mut copies: Vec<std::vec::IntoIter<Inst>> = copies.into_iter().map(each).collect();
+    std::iter::from_fn(move || copies.iter_mut().map(Iterator::next).collect())
 }
 
 /// `x * y + z`.

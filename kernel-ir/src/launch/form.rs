@@ -44,8 +44,8 @@ impl Form {
             .wrapping_add(factor.wrapping_mul(other.constant));
         for &(value, own) in &other.terms {
             let more: i128 = factor.wrapping_mul(own);
-            let mut terms = self.terms.iter_mut();
-            match terms.find(|term: &&mut (Value, i128)| term.0 == value) {
+            let is_it = |term: &&mut (Value, i128)| term.0 == value;
+            match self.terms.iter_mut().find(is_it) {
                 Some(term) => term.1 = term.1.wrapping_add(more),
                 None => self.terms.push((value, more)),
             }

@@ -214,11 +214,10 @@ impl Ids<'_> {
         let (Input::Range(Id::LocalRange(wanted)), Some(group)) = (input, &layout.group) else {
             return self.input(b, input);
         };
-        let sizes = layout.axes.iter().zip(group);
-        let counted = sizes.filter(|&(&axis, _): &(&u8, &u64)| {
-            wanted == Axis::Linear || wanted == Axis::Index(axis)
-        });
-        let size: u64 = counted.map(|(_, size): (&u8, &u64)| size).product();
+        let counted = |(&axis, &size): (&u8, &u64)| {
+            (wanted == Axis::Linear || wanted == Axis::Index(axis)).then_some(size)
+        };
+        let size: u64 = layout.axes.iter().zip(group).filter_map(counted).product();
         b.constant(layout.index, size)
     }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::MAX_RANK;
+use super::{Blocks, MAX_RANK};
 use crate::{Id, Scalar};
 
 /// The structure of a launch.
@@ -72,8 +72,8 @@ pub enum Rows {
     Plain,
     /// With checks evaluated in loops of their own, ahead of the work.
     Screened,
-    /// In whole vectors, the last of which overlaps those before it.
-    Overlapped,
+    /// A vector at a time, unless it is shorter than one or very long.
+    Blocks(Blocks),
     /// In a loop of this constant length, which is the dimension's.
     Short(u8),
 }

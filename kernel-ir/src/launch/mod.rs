@@ -23,7 +23,7 @@ pub use divide::Reciprocal;
 pub use expand::{expand, global_linear_id};
 pub use items::{Items, MAX_RANK};
 pub use layout::{Divisor, Input, Layout, Rows, Spread, Work};
-pub use loops::{can_overlap, can_screen};
+pub use loops::{Blocks, STRETCH, can_screen};
 pub use narrow::narrow_indices;
 pub use prove::{Claims, Proof};
 pub use slice::{Guard, Slice};

@@ -135,8 +135,8 @@ impl<'a> Graph<'a> {
             self.inst(inst);
         }
         let target = |label: Label| {
-            let mut targets = self.targets.iter().copied();
-            targets.rfind(|target: &Target<'a>| target.0 == label)
+            let is_named = |target: &Target<'a>| target.0 == label;
+            self.targets.iter().copied().rfind(is_named)
         };
         let to: &[Value] = match block.exit {
             Exit::Yield(_) => results,

@@ -66,6 +66,8 @@ pub struct Driver {
     pub slow_wide_subgroups: bool,
     /// It vectorises a loop in one item better than it does the items of a group.
     pub item_loops: bool,
+    /// It vectorises no loop that holds a check, and finishes the others in single steps.
+    pub rigid_loops: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
     pub free_masks: bool,
     /// A loop under a branch costs every item its time, unless the branch picks item 0.
@@ -129,6 +131,7 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         sums_keep_zeros: has(Trait::SumsKeepZeros),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),
+        rigid_loops: has(Trait::RigidLoops),
         free_masks: has(Trait::FreeMasks),
         lone_loops: has(Trait::LoneLoops),
     }

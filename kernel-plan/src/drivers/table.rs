@@ -40,6 +40,8 @@ pub(super) enum Trait {
     SlowWideSubgroups,
     /// See [`Driver::item_loops`](super::Driver::item_loops).
     ItemLoops,
+    /// See [`Driver::rigid_loops`](super::Driver::rigid_loops).
+    RigidLoops,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
     FreeMasks,
     /// See [`Driver::lone_loops`](super::Driver::lone_loops).
@@ -89,7 +91,7 @@ pub(super) const TABLE: &[Row] = &[
         ],
         // Half of the usual 8 MiB.
         local_bytes: 4 << 20,
-        traits: &[Trait::ItemLoops],
+        traits: &[Trait::ItemLoops, Trait::RigidLoops],
         ..OPENCL
     },
     Row {

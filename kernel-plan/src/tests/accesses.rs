@@ -8,6 +8,7 @@ use lanefold_ir::{
 use proptest::prelude::*;
 
 use super::*;
+use crate::Pass;
 
 const RANK: usize = 4;
 
@@ -102,17 +103,21 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
                 .collect()
         };
         let (buffers, scalars) = (views.each_ref().map(bytes), views.concat());
-        let mut planner = planner(
-            &kernel,
-            &profiles()[[0, 3, 1, 0, 3][seed as usize % 5]],
-            Passes::default(),
-        );
+        let profile = &profiles()[[0, 3, 1, 0, 3][seed as usize % 5]];
         let mut range = range(&start, &extents, None);
         if seed % 4 == 1 {
             range = range.mapping(crate::Mapping::Folded);
         }
-        let plan = planner.plan(&range, &scalars, &facts(&buffers)).unwrap();
-        assert_agrees(&kernel, plan, &scalars, &buffers);
+        let check = |passes| {
+            let mut planner = planner(&kernel, profile, passes);
+            let plan = planner.plan(&range, &scalars, &facts(&buffers)).unwrap();
+            assert_agrees(&kernel, plan, &scalars, &buffers);
+            plan.clone()
+        };
+        if seed % 2 == 0 {
+            check(Passes::default().without(Pass::ALL[seed as usize / 2 % Pass::ALL.len()]));
+        }
+        let plan = check(Passes::default());
         seen.insert(format!(
             "{} dimensions",
             plan.0.tiling.dimensions.axes.len()

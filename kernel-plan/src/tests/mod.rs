@@ -4,6 +4,7 @@
 mod accesses;
 mod ids;
 mod limits;
+mod rows;
 
 use std::sync::Arc;
 
@@ -19,7 +20,15 @@ fn seeded(seed: u64) -> TestRng {
 }
 
 fn scaled(count: u64) -> u64 {
-    count * std::env::var("LANEFOLD_TEST_SCALE").map_or(1, |text| text.parse().unwrap())
+    let scale = std::env::var("LANEFOLD_TEST_SCALE").map_or(1.0, |text| text.parse().unwrap());
+    (count as f64 * f64::max(scale, 1.0)) as u64
+}
+
+/// A CPU whose driver gets its rows screened and cut into blocks.
+fn rigid_cpu() -> Profile {
+    let mut profile = Profile::opencl();
+    profile.identity.driver = "Portable Computing Language".into();
+    profile
 }
 
 /// A GPU and a CPU, each also with limits that small ranges reach.
@@ -36,7 +45,7 @@ fn profiles() -> [Profile; 4] {
         small_gpu,
         cramped(Profile::vulkan()),
         Profile::opencl(),
-        cramped(Profile::opencl()),
+        cramped(rigid_cpu()),
     ]
 }
 

@@ -103,10 +103,13 @@ impl State {
         if depth == 0 || form.terms.is_empty() {
             return best;
         }
-        let newest = self.facts.iter().rev();
-        let useful = newest.filter_map(|fact: &(Form, Interval)| {
-            Some((fact, cancelling_multiple(form, &fact.0)?))
-        });
+        let useful = self
+            .facts
+            .iter()
+            .rev()
+            .filter_map(|fact: &(Form, Interval)| {
+                Some((fact, cancelling_multiple(form, &fact.0)?))
+            });
         for ((fact, range), multiple) in useful.take(FACTS_TRIED) {
             let rest: Form = form.clone().plus(-multiple, fact);
             let through: Option<Interval> = range
