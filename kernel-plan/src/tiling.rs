@@ -17,8 +17,9 @@ pub(crate) const GROUP: u64 = 256;
 const SMALL_GROUP: u64 = 64;
 const SMALL_LAUNCH: u64 = 4096;
 
-/// The most items in a tile that runs as loops, and the fewest for a light kernel.
-const LOOP_ITEMS: (u64, u64) = (32_768, 4096);
+/// The most items in a tile that runs as loops, and the fewest for a light kernel. A driver hands out
+/// many tiles at a time, so with larger ones a core is left to finish alone.
+const LOOP_ITEMS: (u64, u64) = (8192, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
 
