@@ -2,18 +2,25 @@
 //!
 //! Waiting for memory hides a check, so it also runs from a table that fits the first-level cache.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lanefold::prelude::*;
 use opencl3::program::Program;
 
 use crate::{
     Arena,
     support::{
-        Goal, LONG_PERIOD, Row, check, in_turn, inputs, is_gpu, on_device,
-        opencl::{self, Argument, Launch},
+        Goal, LONG_PERIOD, Row, best_placed, check, in_turn, input, inputs, is_gpu, on_device,
+        opencl::{self, Argument, Launch, OpenCl},
         random_indices,
     },
 };
+
+/// The peer's table, indices and output.
+type Theirs = (
+    opencl::Buffer<f32>,
+    opencl::Buffer<u32>,
+    opencl::Buffer<f32>,
+);
 
 #[kernel]
 fn gather(x: &[f32], idx: &[u32], y: &mut [f32]) {
@@ -47,39 +54,40 @@ fn compare(
     }
     let (values, indices): (Vec<f32>, Vec<u32>) =
         (inputs(table, LONG_PERIOD), random_indices(len, table));
-    let expected = |i: usize| crate::support::input(indices[i] as usize, LONG_PERIOD);
-    let (x, idx): (Buffer<f32>, Buffer<u32>) = (device.upload(&values)?, device.upload(&indices)?);
-    let mut y: Buffer<f32> = device.zeros(len)?;
-    let ours = || device.launch(len, gather(&x, &idx, &mut y));
-    let (against, seconds): (&str, [f64; 2]) = match (cuda, opencl) {
-        (Some(cuda), _) => {
-            let mut peer = |runs: u32| cuda.time("gather", &[len, table], runs);
-            (
-                "unchecked CUDA",
-                in_turn([&mut on_device(device, ours), &mut peer])?,
-            )
-        }
-        (None, Some(api)) => {
-            let program: Program = api.build(include_str!("../peers/opencl/gather.cl"), "")?;
-            let (x, y): (opencl::Buffer<f32>, opencl::Buffer<f32>) =
-                (api.upload(&values)?, api.upload(&vec![0.0; len])?);
-            let idx: opencl::Buffer<u32> = api.upload(&indices)?;
-            let arguments: [Argument; 3] = [x.argument(), idx.argument(), y.argument()];
-            let sizes: [(Vec<usize>, Vec<usize>); 4] = [vec![], vec![256], vec![1024], vec![4096]]
-                .map(|group: Vec<usize>| (vec![len], group));
-            let best: Launch =
-                api.fastest(api.variants(&program, "gather", &arguments, &sizes)?)?;
-            check("the OpenCL gather", &api.result(&best, &y)?, expected)?;
-            (
-                "unchecked OpenCL C",
-                in_turn([&mut on_device(device, ours), &mut |runs: u32| {
-                    api.time(&best, runs)
-                }])?,
-            )
-        }
+    let expected = |i: usize| input(indices[i] as usize, LONG_PERIOD);
+    let against: &str = match (&cuda, &opencl) {
+        (Some(_), _) => "unchecked CUDA",
+        (None, Some(_)) => "unchecked OpenCL C",
         (None, None) => return Ok(()),
     };
-    check(&work, &y.to_vec()?, expected)?;
+    let seconds: [f64; 2] = best_placed(device, || {
+        let (x, idx): (Buffer<f32>, Buffer<u32>) =
+            (device.upload(&values)?, device.upload(&indices)?);
+        let mut y: Buffer<f32> = device.zeros(len)?;
+        let mut theirs: Option<Theirs> = None;
+        let ours = || device.launch(len, gather(&x, &idx, &mut y));
+        let seconds: [f64; 2] = match (&mut *cuda, &*opencl) {
+            (Some(cuda), _) => {
+                let mut peer = |runs: u32| cuda.time("gather", &[len, table], runs);
+                in_turn([&mut on_device(device, ours), &mut peer])?
+            }
+            (None, api) => {
+                let api: &OpenCl = api.as_ref().context("no peer")?;
+                let (x, idx, y): &Theirs = theirs.insert((
+                    api.upload(&values)?,
+                    api.upload(&indices)?,
+                    api.upload(&vec![0.0; len])?,
+                ));
+                let best: Launch =
+                    best_by_hand(api, len, &[x.argument(), idx.argument(), y.argument()])?;
+                check("the OpenCL gather", &api.result(&best, y)?, expected)?;
+                let mut peer = |runs: u32| api.time(&best, runs);
+                in_turn([&mut on_device(device, ours), &mut peer])?
+            }
+        };
+        check(&work, &y.to_vec()?, expected)?;
+        Ok((seconds, (x, idx, y, theirs)))
+    })?;
     Row {
         work: &work,
         against,
@@ -88,4 +96,11 @@ fn compare(
     }
     .print(device);
     Ok(())
+}
+
+fn best_by_hand<'a>(api: &OpenCl, len: usize, arguments: &[Argument<'a>]) -> Result<Launch<'a>> {
+    let program: Program = api.build(include_str!("../peers/opencl/gather.cl"), "")?;
+    let sizes: [(Vec<usize>, Vec<usize>); 4] =
+        [vec![], vec![256], vec![1024], vec![4096]].map(|group: Vec<usize>| (vec![len], group));
+    api.fastest(api.variants(&program, "gather", arguments, &sizes)?)
 }

@@ -1,13 +1,13 @@
 //! The 7-point stencil over a cube, and over a field of three components in both layouts.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lanefold::prelude::*;
 use opencl3::program::Program;
 
 use crate::{
     Arena,
     support::{
-        Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, is_gpu, on_device,
+        Goal, LONG_PERIOD, Row, best_placed, check, in_turn, input, inputs, is_gpu, on_device,
         opencl::{self, Argument, Launch, OpenCl},
         shapes::name,
     },
@@ -147,37 +147,35 @@ fn compare(
         return Ok(());
     }
     let values: Vec<f32> = inputs(field.len(), LONG_PERIOD);
-    let (u, mut out): (Buffer<f32>, Buffer<f32>) =
-        (device.upload(&values)?, device.zeros(field.len())?);
-    let ours = || launch(&u, &mut out);
-    let (against, seconds, goal): (&str, [f64; 2], Goal) = match (cuda, opencl) {
-        (Some(cuda), _) => {
-            let mut peer = |runs: u32| cuda.time("stencil", &[field.n], runs);
-            (
-                "plain CUDA",
-                in_turn([&mut on_device(device, ours), &mut peer])?,
-                Goal::SpeedAtLeast(1.0),
-            )
-        }
-        (None, Some(api)) => {
-            let (from, to): (opencl::Buffer<f32>, opencl::Buffer<f32>) =
-                (api.upload(&values)?, api.upload(&values)?);
-            let best: Launch = best_by_hand(api, field, &[from.argument(), to.argument()])?;
-            check(
-                "the OpenCL stencil",
-                &api.result(&best, &to)?,
-                |index: usize| field.expected(index),
-            )?;
-            let mut peer = |runs: u32| api.time(&best, runs);
-            (
-                "best OpenCL C",
-                in_turn([&mut on_device(device, ours), &mut peer])?,
-                Goal::TimeAtMost(1.15),
-            )
-        }
+    let expected = |index: usize| field.expected(index);
+    let (against, goal): (&str, Goal) = match (&cuda, &opencl) {
+        (Some(_), _) => ("plain CUDA", Goal::SpeedAtLeast(1.0)),
+        (None, Some(_)) => ("best OpenCL C", Goal::TimeAtMost(1.15)),
         (None, None) => return Ok(()),
     };
-    check(&work, &out.to_vec()?, |index: usize| field.expected(index))?;
+    let seconds: [f64; 2] = best_placed(device, || {
+        let (u, mut out): (Buffer<f32>, Buffer<f32>) =
+            (device.upload(&values)?, device.zeros(field.len())?);
+        let mut theirs: Option<[opencl::Buffer<f32>; 2]> = None;
+        let ours = || launch(&u, &mut out);
+        let seconds: [f64; 2] = match (&mut *cuda, &*opencl) {
+            (Some(cuda), _) => {
+                let mut peer = |runs: u32| cuda.time("stencil", &[field.n], runs);
+                in_turn([&mut on_device(device, ours), &mut peer])?
+            }
+            (None, api) => {
+                let api: &OpenCl = api.as_ref().context("no peer")?;
+                let [from, to]: &[opencl::Buffer<f32>; 2] =
+                    theirs.insert([api.upload(&values)?, api.upload(&values)?]);
+                let best: Launch = best_by_hand(api, field, &[from.argument(), to.argument()])?;
+                check("the OpenCL stencil", &api.result(&best, to)?, expected)?;
+                let mut peer = |runs: u32| api.time(&best, runs);
+                in_turn([&mut on_device(device, ours), &mut peer])?
+            }
+        };
+        check(&work, &out.to_vec()?, expected)?;
+        Ok((seconds, (u, out, theirs)))
+    })?;
     Row {
         work: &work,
         against,
@@ -203,6 +201,7 @@ fn best_by_hand<'a>(
         ("points", row, &[1, 2, 14][..]),
         ("rows", 1, &[1, rows]),
         ("vectors", 1, &[1, rows]),
+        ("blocks", 1, &[1, rows]),
     ] {
         let sizes: Vec<(Vec<usize>, Vec<usize>)> = heights
             .iter()

@@ -15,6 +15,9 @@ const FEWEST_ROUNDS: usize = 5;
 /// median must come after that.
 const COMPARE_SECONDS: f64 = 1.0;
 
+/// How many times a CPU's buffers are made anew in [`best_placed`].
+const PLACEMENTS: usize = 5;
+
 /// Does its work the given number of times, waits, and returns the seconds for each.
 pub type Contender<'a> = &'a mut dyn FnMut(u32) -> Result<f64>;
 
@@ -48,6 +51,25 @@ pub fn in_turn<const N: usize>(contenders: [Contender; N]) -> Result<[f64; N]> {
         contenders[index](runs)
     })?;
     Ok(std::array::from_fn(|index: usize| times[index]))
+}
+
+/// Each side's least time over several calls of `compare`, which makes both sides' buffers and
+/// returns them, so that the next call gets other memory.
+///
+/// Where pages lie decides how they share a CPU's last cache. When the data nearly fills that, one
+/// kernel's time differs by half between two sets of buffers.
+pub fn best_placed<Buffers>(
+    device: &Device,
+    mut compare: impl FnMut() -> Result<([f64; 2], Buffers)>,
+) -> Result<[f64; 2]> {
+    let count: usize = if super::is_gpu(device) { 1 } else { PLACEMENTS };
+    let all: Vec<([f64; 2], Buffers)> = (0..count)
+        .map(|_: usize| compare())
+        .collect::<Result<_>>()?;
+    Ok([0, 1].map(|side: usize| {
+        let seconds = all.iter().map(|each: &([f64; 2], Buffers)| each.0[side]);
+        seconds.fold(f64::INFINITY, f64::min)
+    }))
 }
 
 /// The fastest of a peer's `variants`, each run by `time` as a [`Contender`] is.

@@ -18,5 +18,5 @@ pub mod vulkan;
 
 pub use bench::{Bench, is_gpu};
 pub use data::{FACTOR, LONG_PERIOD, SHORT_PERIOD, check, input, inputs, random_indices};
-pub use measure::{Contender, fastest, in_turn, on_device, on_host};
+pub use measure::{Contender, best_placed, fastest, in_turn, on_device, on_host};
 pub use table::{Goal, Row};

@@ -1,4 +1,4 @@
-// The 7-point stencil over the interior of a cube with N points a side, unchecked, in three forms.
+// The 7-point stencil over the interior of a cube with N points a side, unchecked, in four forms.
 //
 // The sizes are compiled in. Each point has STEP components side by side, so the interior of a row
 // is ROW values in one piece. Fields whose components lie apart are further cubes along z.
@@ -37,4 +37,18 @@ kernel void vectors(global const float *restrict u, global float *restrict out) 
         vstore8(SUM(EIGHT), 0, out + i);
     i = start + ROW - 8;
     vstore8(SUM(EIGHT), 0, out + i);
+}
+
+// The same, with each vector as a loop of constant length, which some compilers treat better.
+kernel void blocks(global const float *restrict u, global float *restrict out) {
+    long start = row_start(get_global_id(1), get_group_id(2));
+    for (long first = start; first < start + ROW - 8; first += 8)
+        for (long k = 0; k < 8; k++) {
+            long i = first + k;
+            out[i] = SUM(ONE);
+        }
+    for (long k = 0; k < 8; k++) {
+        long i = start + ROW - 8 + k;
+        out[i] = SUM(ONE);
+    }
 }
