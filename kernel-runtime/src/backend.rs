@@ -3,7 +3,9 @@
 //! Commands run in the order given, and each sees what those before it wrote. A method may return
 //! before its command has run, unless it says otherwise.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use lanefold_plan::{Code, Dispatch, Profile, Variant};
 
@@ -56,6 +58,37 @@ pub(crate) struct Program {
     pub group_items: u64,
 }
 
+/// What a [`Compiler`] made. Only its own back end knows the type.
+pub(crate) type Built = Box<dyn Any + Send>;
+
+/// The method of [`Memory`] that is about to be called.
+#[derive(Clone, Copy)]
+pub(crate) enum Next {
+    Wait,
+    /// A read of so many bytes.
+    Read(Place, usize),
+    /// A write of so many bytes.
+    Write(usize),
+}
+
+/// Waits for a device from any thread, while others give it commands.
+pub(crate) trait Waiter: Send + Sync {
+    fn wait(&self, ticket: u64) -> Result<(), Fault>;
+}
+
+/// Commands that can be waited for without the device's lock. The device must stay open meanwhile.
+pub(crate) struct Fence {
+    pub waiter: Arc<dyn Waiter>,
+    /// Which commands, in the waiter's own terms.
+    pub ticket: u64,
+}
+
+impl Fence {
+    pub fn wait(self) -> Result<(), Fault> {
+        self.waiter.wait(self.ticket)
+    }
+}
+
 /// What a driver said, before the device's name is added.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Fault {
@@ -92,6 +125,9 @@ pub(crate) trait Memory: Send {
     /// Waits for every command.
     fn wait(&mut self) -> Result<(), Fault>;
 
+    /// Starts the earlier commands that `next` would wait for, if there are any.
+    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault>;
+
     /// Starts to time commands.
     fn start_clock(&mut self) -> Result<(), Fault>;
 
@@ -102,22 +138,30 @@ pub(crate) trait Memory: Send {
     fn take_spans(&mut self) -> Result<Vec<u64>, Fault>;
 }
 
+/// Compiles for a device, while other threads give it commands.
+pub(crate) trait Compiler: Send {
+    /// Compiles `code` as the body of `variant`.
+    fn compile(
+        &self,
+        variant: &Variant,
+        code: &Code,
+        group: [u32; 3],
+        cache: &mut DiskCache,
+    ) -> Result<Built, Fault>;
+}
+
 /// A device that runs compiled variants.
 pub(crate) trait Driver: Memory {
     /// Whether a program serves one group size only.
     fn compiles_group_size(&self) -> bool;
 
-    /// Compiles `code` as the body of `variant`.
-    fn compile(
-        &mut self,
-        variant: &Variant,
-        code: &Code,
-        group: [u32; 3],
-        cache: &mut DiskCache,
-    ) -> Result<Program, Fault>;
+    fn compiler(&self) -> Box<dyn Compiler>;
+
+    /// Keeps what its own compiler made, until the device closes.
+    fn adopt(&mut self, built: Built) -> Program;
 
     /// Runs one dispatch, with one place for each of its variant's bindings. With `joined`, it is
-    /// independent of the dispatch before it.
+    /// independent of the dispatch before it. After any fault but a loss, it does not run.
     ///
     /// # Safety
     /// `program` is the dispatch's variant, which stays inside the blocks at `places` when it is

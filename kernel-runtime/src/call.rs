@@ -48,6 +48,8 @@ pub struct Call<'a> {
     pub(crate) source: Source,
     pub(crate) scalars: SmallVec<[u64; INLINE_SCALARS]>,
     pub(crate) buffers: SmallVec<[Bound; INLINE_BUFFERS]>,
+    /// A buffer of which the kernel leaves nothing, so that its mark goes.
+    pub(crate) replaces: Option<u64>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Call<'a> {
             source,
             scalars: SmallVec::new(),
             buffers: SmallVec::new(),
+            replaces: None,
             borrow: PhantomData,
         }
     }
@@ -116,7 +119,7 @@ impl<'a> Call<'a> {
             bytes: region.bytes,
             writable,
             id: region.id(),
-            device: region.storage.device.id(),
+            device: region.storage.device.shared.id,
             info: region.storage.device.info(),
         });
         for &number in shape.iter().chain(strides) {

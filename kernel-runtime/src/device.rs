@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, MutexGuard, Once};
 use std::time::Duration;
 
 use lanefold_lang::DeviceType;
@@ -10,7 +10,8 @@ use lanefold_plan::{NdRange, Plan};
 
 use crate::cache::setting;
 use crate::catalog::{self, Entry};
-use crate::queue::{Queue, Timer};
+use crate::queue::{Need, Queue, Timer};
+use crate::shared::Shared;
 use crate::{Buffer, DeviceInfo, KernelCall, Result, exit};
 
 /// A device, and one queue of work that runs on it in order.
@@ -18,9 +19,7 @@ use crate::{Buffer, DeviceInfo, KernelCall, Result, exit};
 /// Clones share the queue and the buffers. The device closes when they and its buffers are gone.
 #[derive(Clone)]
 pub struct Device {
-    queue: Arc<Mutex<Queue>>,
-    info: &'static DeviceInfo,
-    id: u64,
+    pub(crate) shared: Arc<Shared>,
 }
 
 impl Device {
@@ -65,18 +64,14 @@ impl Device {
     fn of(entry: &'static Entry) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let id: u64 = OPENED.fetch_add(1, Ordering::Relaxed);
-        let queue: Arc<Mutex<Queue>> = Arc::new(Mutex::new(Queue::new(entry, id)?));
-        exit::watch(id, &queue);
-        Ok(Self {
-            queue,
-            info: &entry.info,
-            id,
-        })
+        let shared: Arc<Shared> = Arc::new(Shared::open(entry, id)?);
+        exit::watch(&shared);
+        Ok(Self { shared })
     }
 
     /// Its name, limits and features.
     pub fn info(&self) -> &'static DeviceInfo {
-        self.info
+        self.shared.info
     }
 
     /// A buffer that holds a copy of `data`.
@@ -94,24 +89,23 @@ impl Device {
 
     /// Queues a kernel to run once for each item of `range`, after all earlier work.
     ///
-    /// An error means that nothing was queued. A work-item's panic is returned later: by the next
+    /// An error means that nothing was queued, unless it is [`Error::Driver`](crate::Error::Driver)
+    /// or the device is lost. A work-item's panic is returned later: by the next
     /// [`sync`](Self::sync), and by the next read of each buffer that depends on the launch.
     pub fn launch(&self, range: impl Into<NdRange>, call: impl KernelCall) -> Result<()> {
-        let range: NdRange = range.into();
-        self.queue().launch(&range, call.as_call())
+        self.shared.launch(&range.into(), call.as_call())
     }
 
-    /// What [`launch`](Self::launch) would do. `checker` runs no plan, so it gives that of
-    /// [`Target::opencl`](crate::Target::opencl).
+    /// What [`launch`](Self::launch) would do. On `checker`, the group size and the limits are
+    /// its own, and the rest is what an OpenCL driver would be given for them.
     pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
-        let range: NdRange = range.into();
-        self.queue().plan(&range, call.as_call())
+        self.shared.plan(&range.into(), call.as_call())
     }
 
     /// Waits for all queued work, prints what kernels printed, and returns the first failure since
     /// the last `sync`.
     pub fn sync(&self) -> Result<()> {
-        self.queue().sync()
+        self.shared.queue_for(Need::Settling).sync()
     }
 
     /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the launches,
@@ -134,25 +128,16 @@ impl Device {
         Ok(elapsed)
     }
 
-    pub(crate) fn id(&self) -> u64 {
-        self.id
-    }
-
+    /// The queue, for a call that waits for nothing.
     pub(crate) fn queue(&self) -> MutexGuard<'_, Queue> {
-        lock(&self.queue)
+        self.shared.queue()
     }
-}
-
-/// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
-/// leaves the state half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Whether they are clones of one device, and so can share buffers.
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        self.shared.id == other.shared.id
     }
 }
 
@@ -160,12 +145,12 @@ impl Eq for Device {}
 
 impl fmt::Display for Device {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.info.fmt(out)
+        self.info().fmt(out)
     }
 }
 
 impl fmt::Debug for Device {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Device({})", self.info)
+        write!(out, "Device({})", self.info())
     }
 }

@@ -134,7 +134,7 @@ pub enum Error {
     /// A work-item panicked, or `checker` found a race or a skipped barrier.
     #[error(transparent)]
     Kernel(Box<KernelFailure>),
-    /// A call of the driver failed.
+    /// A call of the driver failed. If a buffer was left half written, its next read fails too.
     #[error("the driver of {device} failed: {message}")]
     #[non_exhaustive]
     Driver { device: String, message: String },

@@ -6,28 +6,29 @@
 //! the thread that calls `exit` is before any handler.
 
 use std::cell::RefCell;
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use crate::device::lock;
-use crate::queue::Queue;
+use crate::shared::{Shared, lock};
 
-/// A device's id, and its queue.
-type Watched = (u64, Weak<Mutex<Queue>>);
+static OPEN: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+/// The process that opened them. A forked child has none of the drivers' threads to wait for.
+static OWNER: AtomicU32 = AtomicU32::new(0);
 
-static OPEN: Mutex<Vec<Watched>> = Mutex::new(Vec::new());
-
-/// Remembers a queue for as long as it lives.
-pub(crate) fn watch(device: u64, queue: &Arc<Mutex<Queue>>) {
-    let mut open: MutexGuard<'_, Vec<Watched>> = lock(&OPEN);
-    open.retain(|(_, queue): &Watched| queue.strong_count() > 0);
-    open.push((device, Arc::downgrade(queue)));
+/// Remembers a device for as long as it lives.
+pub(crate) fn watch(device: &Arc<Shared>) {
+    let mut open: MutexGuard<'_, Vec<Weak<Shared>>> = lock(&OPEN);
+    let inherited: bool = OWNER.swap(process::id(), Ordering::Relaxed) != process::id();
+    open.retain(|device: &Weak<Shared>| !inherited && device.strong_count() > 0);
+    open.push(Arc::downgrade(device));
     come_first();
 }
 
 /// Puts our handler before all that have been added so far.
 pub(crate) fn come_first() {
     extern "C" fn finish() {
-        each_queue(|_: u64| true, Queue::close);
+        open_devices().for_each(|device: Arc<Shared>| device.close());
     }
     // SAFETY: the handler may run any number of times.
     unsafe { libc::atexit(finish) };
@@ -39,7 +40,8 @@ pub(crate) fn compiling(device: u64) {
 
     impl Drop for Devices {
         fn drop(&mut self) {
-            each_queue(|id: u64| self.0.contains(&id), Queue::finish_compiling);
+            (open_devices().filter(|device: &Arc<Shared>| self.0.contains(&device.id)))
+                .for_each(|device: Arc<Shared>| device.finish_compiling());
         }
     }
 
@@ -53,10 +55,8 @@ pub(crate) fn compiling(device: u64) {
     come_first();
 }
 
-fn each_queue(wanted: impl Fn(u64) -> bool, action: fn(&mut Queue)) {
-    let pick = |(id, queue): &Watched| wanted(*id).then(|| queue.upgrade())?;
-    let open: Vec<Arc<Mutex<Queue>>> = lock(&OPEN).iter().filter_map(pick).collect();
-    for queue in open {
-        action(&mut lock(&queue));
-    }
+fn open_devices() -> impl Iterator<Item = Arc<Shared>> {
+    let is_owner: bool = OWNER.load(Ordering::Relaxed) == process::id();
+    let open: Option<Vec<Weak<Shared>>> = is_owner.then(|| lock(&OPEN).clone());
+    (open.into_iter().flatten()).filter_map(|device: Weak<Shared>| device.upgrade())
 }

@@ -42,7 +42,17 @@ pub fn lose_device(device: &Device) {
 
 /// Gives the driver nonsense in place of the next variant that it compiles.
 pub fn spoil_next_build(device: &Device) {
-    device.queue().spoil_next_build = true;
+    device.queue().injected.spoiled_build = true;
+}
+
+/// Runs `interlude` in the middle of the next compilation, as if that took as long.
+pub fn during_next_build(device: &Device, interlude: impl FnOnce() + Send + 'static) {
+    device.queue().injected.during_build = Some(Box::new(interlude));
+}
+
+/// Acts as if the driver refused this dispatch, counted from 0, of the next launch.
+pub fn refuse_dispatch(device: &Device, dispatch: usize) {
+    device.queue().injected.refused_dispatch = Some(dispatch);
 }
 
 /// Plans later kernels as if the device had no `f64`.

@@ -1,6 +1,6 @@
 //! The devices, buffers and queues of lanefold. Use them through the `lanefold` crate.
 //!
-//! A [`Device`] holds one `queue::Queue` behind one lock. The queue plans launches, pools memory and
+//! A [`Device`] holds one `queue::Queue` behind one lock, in `shared`. The queue plans launches, pools memory and
 //! tracks failures in the same way for each back end: `opencl`, `vulkan` and `checker`. A new back
 //! end implements the traits of `backend`, and is listed in `catalog`.
 
@@ -26,6 +26,7 @@ mod loading;
 mod memory;
 mod opencl;
 mod queue;
+mod shared;
 mod target;
 mod trace;
 mod vulkan;

@@ -32,6 +32,7 @@ impl Target {
     pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
         let mut kernel: Kernel = Kernel::lower(call.as_call().source)?;
         let device: &String = &self.profile.identity.device;
+        kernel.check(call.as_call(), device)?;
         (kernel.plan(&self.profile, device, &range.into(), call.as_call())).cloned()
     }
 }

@@ -6,9 +6,11 @@ mod run;
 use std::mem::MaybeUninit;
 use std::time::Instant;
 
+use lanefold_plan::Profile;
+
 pub(crate) use run::Ran;
 
-use crate::backend::{Block, Blocks, Fault, Memory, Place};
+use crate::backend::{Block, Blocks, Fault, Fence, Memory, Next, Place};
 use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 
 /// The subgroup widths, with the default first.
@@ -50,6 +52,15 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
         subgroup_sizes: vec![width],
         workarounds: Vec::new(),
     }
+}
+
+/// What `plan` plans for: an OpenCL driver with the checker's limits.
+pub(crate) fn profile(info: &DeviceInfo) -> Profile {
+    let mut profile: Profile = Profile::opencl();
+    profile.identity.device.clone_from(&info.selector);
+    profile.limits.group_items = GROUP_ITEMS as u64;
+    profile.limits.shared_bytes = SHARED_BYTES;
+    profile
 }
 
 pub(crate) struct Checker {
@@ -118,6 +129,10 @@ impl Memory for Checker {
 
     fn wait(&mut self) -> Result<(), Fault> {
         Ok(())
+    }
+
+    fn fence(&mut self, _: Next) -> Result<Option<Fence>, Fault> {
+        Ok(None)
     }
 
     fn start_clock(&mut self) -> Result<(), Fault> {

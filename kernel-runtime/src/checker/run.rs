@@ -6,7 +6,7 @@ use std::slice;
 use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message, Outcome};
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
-use lanefold_plan::{NdRange, PlanError, Shape};
+use lanefold_plan::{MAX_RANK, NdRange, PlanError, Shape};
 
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
@@ -43,6 +43,26 @@ impl Checker {
                 _ => return Err(PlanError::SharedMemory { needed, limit }),
             }
         }
+    }
+
+    /// `range`, with the group size that it would run in.
+    pub fn grouped(
+        &self,
+        kernel: &Function,
+        range: &NdRange,
+        scalars: &[u64],
+    ) -> Result<NdRange, PlanError> {
+        fn with<const N: usize>(range: NdRange, group: &[u64]) -> NdRange {
+            range.group(std::array::from_fn::<usize, N, _>(|k: usize| {
+                group[k] as usize
+            }))
+        }
+        const BY_RANK: [fn(NdRange, &[u64]) -> NdRange; MAX_RANK] = [
+            with::<1>, with::<2>, with::<3>, with::<4>, with::<5>, with::<6>, with::<7>, with::<8>,
+        ];
+        let shape: Shape = Shape::new(range, &kernel.attributes)?;
+        let group: Vec<u64> = self.group(kernel, &shape, scalars)?;
+        Ok(BY_RANK[group.len() - 1](*range, &group))
     }
 
     /// Runs a launch to its end. It gives `None` for an empty range.

@@ -8,7 +8,7 @@ use lanefold_lang::DeviceType;
 use lanefold_lang::types::Unstorable;
 
 use super::region::{Region, Storage};
-use crate::queue::Allocation;
+use crate::queue::{Allocation, Need};
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Result};
 
@@ -31,7 +31,8 @@ impl<T: DeviceType> Buffer<T> {
                 reason: reason.to_string(),
             })?;
         let bytes: u128 = len as u128 * size_of::<T>() as u128;
-        let allocation: Allocation = device.queue().allocate(bytes, zeroed)?;
+        let allocation: Allocation =
+            (device.shared.queue_for(Need::Room)).allocate(bytes, zeroed)?;
         Ok(Self {
             storage: Storage {
                 device: device.clone(),

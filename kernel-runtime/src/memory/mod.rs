@@ -4,6 +4,7 @@
 //! a `&mut Buffer`, and covers elements that no other live one does.
 
 mod buffer;
+mod copy;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod region;

@@ -1,9 +1,10 @@
 //! Untyped device memory: a buffer's storage, and a run of bytes in it.
 
 use std::ops::{Bound, Range, RangeBounds};
+use std::sync::MutexGuard;
 
 use crate::backend::Place;
-use crate::queue::Allocation;
+use crate::queue::{Allocation, Need, Queue};
 use crate::{Device, Error, Result};
 
 /// What a buffer owns. It keeps its device open.
@@ -16,7 +17,10 @@ pub(crate) struct Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
-        self.device.queue().release(self.allocation);
+        if self.device.queue().release(self.allocation) {
+            // A loss is kept, and so reported by the next call.
+            let _ = self.device.shared.queue_for(Need::Settling).settle();
+        }
     }
 }
 
@@ -60,6 +64,11 @@ impl<'a> Region<'a> {
     /// What names its buffer in the ledger of failures.
     pub fn id(self) -> u64 {
         self.storage.allocation.id
+    }
+
+    /// Its device's queue.
+    pub fn queue_for(self, need: Need) -> MutexGuard<'a, Queue> {
+        self.storage.device.shared.queue_for(need)
     }
 
     /// Whether it covers its buffer.

@@ -5,6 +5,7 @@ use std::ops::{Range, RangeBounds};
 
 use lanefold_lang::DeviceType;
 
+use super::copy::copy;
 use super::region::{Region, resolve};
 use super::transfer;
 use crate::sealed::Sealed;
@@ -172,7 +173,7 @@ macro_rules! writing_methods {
         $($visibility)? fn copy_from(&mut self, source: &(impl AsSlice<T> + ?Sized)) -> Result<()> {
             let all: BufferSlice<'_, T> = self.as_slice_mut().0;
             all.expect_len(source.len())?;
-            transfer::copy(source.as_slice().region, all.region)
+            copy(source.as_slice().region, all.region)
         }
 
         /// The elements in `range`.

@@ -8,6 +8,7 @@ use lanefold_lang::DeviceType;
 use lanefold_lang::types::{InvalidValue, as_bytes, read_bytes, write_bytes};
 
 use super::region::Region;
+use crate::queue::Need;
 use crate::{Error, Result};
 
 /// An empty vector with room for `len` elements.
@@ -62,13 +63,13 @@ unsafe fn read_raw<T>(region: Region<'_>, out: *mut T, len: usize) -> Result<()>
     // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
     let out: &mut [MaybeUninit<u8>] =
         unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
-    region.storage.device.queue().read(region, out)
+    (region.queue_for(Need::Read(region.place(), out.len()))).read(region, out)
 }
 
 /// Writes `data` to `region`, of the same size.
 pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()> {
     if let Some(bytes) = as_bytes(data) {
-        return region.storage.device.queue().write(region, bytes);
+        return (region.queue_for(Need::Write(bytes.len()))).write(region, bytes);
     }
     let mut bytes: Vec<u8> = reserve(size_of_val(data))?;
     bytes.resize(size_of_val(data), 0);
@@ -80,17 +81,5 @@ pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()>
 pub(super) fn fill<T: DeviceType>(region: Region<'_>, value: T) -> Result<()> {
     let mut pattern: Vec<u8> = vec![0; size_of::<T>()];
     write_bytes(&[value], &mut pattern);
-    region.storage.device.queue().fill(region, &pattern)
-}
-
-/// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
-pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
-    if from.storage.device != to.storage.device {
-        return Err(Error::WrongDevice {
-            what: "the source of `copy_from`".to_owned(),
-            found: from.storage.device.to_string(),
-            expected: to.storage.device.to_string(),
-        });
-    }
-    to.storage.device.queue().copy(from, to)
+    region.queue_for(Need::Room).fill(region, &pattern)
 }

@@ -9,10 +9,11 @@ mod program;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use cl3::OpenClRuntime;
 use lanefold_ir::Constant;
-use lanefold_plan::{Code, Dispatch, Variant};
+use lanefold_plan::Dispatch;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
@@ -24,25 +25,36 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, c
 pub(crate) use probe::survey;
 
 use crate::backend::{
-    Block, Blocks, Driver, Fault, ITEMS_WORTH_STARTING, Memory, Place, Program, items,
+    Block, Blocks, Built, Compiler, Driver, Fault, Fence, ITEMS_WORTH_STARTING, Memory, Next,
+    Place, Program, Waiter, items,
 };
-use crate::cache::DiskCache;
-use program::Compiled;
+use program::{Compiled, Programs};
 
 /// A write up to this size is copied aside, so that it does not wait for the queue.
 const SMALL_WRITE: usize = 64 << 10;
 /// The room for such copies.
 const OUTBOX: usize = 1 << 20;
 
+/// The plain queue and the timed one, since timing slows every command of a queue. At most one of
+/// the two holds unfinished commands.
+struct Queues([CommandQueue; 2]);
+
+impl Waiter for Queues {
+    /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
+    fn wait(&self, queue: u64) -> Result<(), Fault> {
+        self.0[queue as usize].finish().map_err(lost("clFinish"))
+    }
+}
+
 struct OpenCl {
     api: &'static OpenClRuntime,
     programs: Vec<Compiled>,
     blocks: Blocks<Buffer<u8>>,
-    /// Timed commands have a queue of their own, since timing slows every command of a queue.
-    /// At most one of the two holds unfinished commands.
-    queues: [CommandQueue; 2],
-    /// Whether that is the timed one.
+    queues: Arc<Queues>,
+    /// Whether the timed queue is the one in use.
     on_timed_queue: bool,
+    /// Whether a command may be unfinished.
+    busy: bool,
     clock_runs: bool,
     /// The events of each span.
     spans: Vec<Vec<Event>>,
@@ -53,8 +65,7 @@ struct OpenCl {
     /// A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
     longest_pattern: u64,
     options: &'static str,
-    device: Device,
-    context: Context,
+    context: Arc<Context>,
 }
 
 /// Names the call that gave an error.
@@ -71,6 +82,10 @@ fn fault(call: &'static str) -> impl Fn(ClError) -> Fault {
             _ => Fault::Other(message),
         }
     }
+}
+
+fn lost(call: &'static str) -> impl Fn(ClError) -> Fault {
+    move |error: ClError| Fault::Lost(fault(call)(error).to_string())
 }
 
 /// Takes what a function of the loader returns, which is `None` if the loader lacks it.
@@ -111,21 +126,21 @@ impl OpenCl {
             api,
             programs: Vec::new(),
             blocks: Blocks::default(),
-            queues: [queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?],
+            queues: Arc::new(Queues([queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?])),
             on_timed_queue: false,
+            busy: false,
             clock_runs: false,
             spans: Vec::new(),
             outbox: Vec::with_capacity(OUTBOX),
             unflushed: 0,
             longest_pattern: if cpu { 128 } else { 4 },
             options,
-            device,
-            context,
+            context: Arc::new(context),
         })
     }
 
-    fn queue(&self) -> cl_command_queue {
-        self.queues[usize::from(self.on_timed_queue)].get()
+    fn queue(&self) -> &CommandQueue {
+        &self.queues.0[usize::from(self.on_timed_queue)]
     }
 
     fn at(&self, place: Place) -> (cl_mem, usize) {
@@ -145,7 +160,8 @@ impl OpenCl {
             self.finish()?;
             self.on_timed_queue = self.clock_runs;
         }
-        let queue: cl_command_queue = self.queue();
+        self.busy = true;
+        let queue: cl_command_queue = self.queue().get();
         match self
             .spans
             .last_mut()
@@ -161,11 +177,9 @@ impl OpenCl {
         }
     }
 
-    /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
     fn finish(&mut self) -> Result<(), Fault> {
-        self.unflushed = 0;
-        check("clFinish", self.api.clFinish(self.queue()))
-            .map_err(|fault: Fault| Fault::Lost(fault.to_string()))
+        (self.busy, self.unflushed) = (false, 0);
+        self.queues.wait(self.on_timed_queue.into())
     }
 }
 
@@ -176,6 +190,8 @@ impl Drop for OpenCl {
             std::mem::forget(std::mem::take(&mut self.programs));
             std::mem::forget(std::mem::take(&mut self.blocks));
             std::mem::forget(std::mem::take(&mut self.outbox));
+            std::mem::forget(std::mem::take(&mut self.spans));
+            std::mem::forget((self.queues.clone(), self.context.clone()));
         }
     }
 }
@@ -259,6 +275,15 @@ impl Memory for OpenCl {
         Ok(())
     }
 
+    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
+        let set_aside = |len: usize| len <= SMALL_WRITE && self.outbox.len() + len <= OUTBOX;
+        let waits: bool = self.busy && !matches!(next, Next::Write(len) if set_aside(len));
+        Ok(waits.then(|| Fence {
+            waiter: self.queues.clone(),
+            ticket: self.on_timed_queue.into(),
+        }))
+    }
+
     fn start_clock(&mut self) -> Result<(), Fault> {
         self.clock_runs = true;
         self.spans.push(Vec::new());
@@ -286,20 +311,19 @@ impl Driver for OpenCl {
         false
     }
 
-    fn compile(
-        &mut self,
-        variant: &Variant,
-        code: &Code,
-        _: [u32; 3],
-        cache: &mut DiskCache,
-    ) -> Result<Program, Fault> {
-        let compiled: Compiled = Compiled::new(&self.context, variant, code, self.options, cache)?;
-        let program: Program = Program {
+    fn compiler(&self) -> Box<dyn Compiler> {
+        Box::new(Programs {
+            context: self.context.clone(),
+            options: self.options,
+        })
+    }
+
+    fn adopt(&mut self, built: Built) -> Program {
+        let compiled: Box<Compiled> = built.downcast().expect("its own compiler made it");
+        Program {
             index: self.programs.len(),
-            group_items: compiled.group_items(self.device)?,
-        };
-        self.programs.push(compiled);
-        Ok(program)
+            group_items: self.programs.push_mut(*compiled).group_items,
+        }
     }
 
     unsafe fn dispatch(
@@ -334,7 +358,7 @@ impl Driver for OpenCl {
         self.unflushed = self.unflushed.saturating_add(items(dispatch));
         if self.unflushed >= ITEMS_WORTH_STARTING {
             self.unflushed = 0;
-            check("clFlush", self.api.clFlush(self.queue()))?;
+            self.queue().flush().map_err(lost("clFlush"))?;
         }
         Ok(())
     }

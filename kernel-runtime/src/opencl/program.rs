@@ -1,33 +1,43 @@
 //! Builds variants, from the disk cache where it can, and sets their arguments.
 
+use std::sync::Arc;
+
 use cl3::OpenClRuntime;
 use lanefold_plan::{Code, Variant};
 use opencl3::context::Context;
-use opencl3::device::Device;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 use opencl3::types::cl_kernel;
 
 use super::{check, fault};
-use crate::backend::Fault;
+use crate::backend::{Built, Compiler, Fault};
 use crate::cache::DiskCache;
+
+/// The compiler of one context.
+pub(super) struct Programs {
+    pub context: Arc<Context>,
+    pub options: &'static str,
+}
 
 /// A built variant.
 pub(super) struct Compiled {
     kernel: Kernel,
+    /// The most items in one of its groups.
+    pub group_items: u64,
     /// The bits that each argument was last set to.
     arguments: Vec<Option<u64>>,
 }
 
-impl Compiled {
-    pub fn new(
-        context: &Context,
+impl Compiler for Programs {
+    fn compile(
+        &self,
         variant: &Variant,
         code: &Code,
-        options: &str,
+        _: [u32; 3],
         cache: &mut DiskCache,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Built, Fault> {
+        let (context, options): (&Context, &str) = (&self.context, self.options);
         let module: &[u8] = match code {
             Code::Spirv(words) => bytemuck::cast_slice(words),
             Code::OpenClC(source) => source.as_bytes(),
@@ -52,20 +62,19 @@ impl Compiled {
                 kernel
             }
         };
-        Ok(Self {
+        let group_items: usize = (kernel.get_work_group_size(context.default_device()))
+            .map_err(fault("clGetKernelWorkGroupInfo"))?;
+        Ok(Box::new(Compiled {
             kernel,
+            group_items: group_items as u64,
             arguments: vec![None; 2 * variant.bindings.len() + variant.params.len()],
-        })
+        }))
     }
+}
 
+impl Compiled {
     pub fn kernel(&self) -> cl_kernel {
         self.kernel.get()
-    }
-
-    /// The most items in one of its groups.
-    pub fn group_items(&self, device: Device) -> Result<u64, Fault> {
-        let items: Result<usize, ClError> = self.kernel.get_work_group_size(device.id());
-        Ok(items.map_err(fault("clGetKernelWorkGroupInfo"))? as u64)
     }
 
     /// Sets an argument to the low `bytes` of `bits`, unless it has that value already.

@@ -35,6 +35,15 @@ pub(super) fn refusal(call: &Call<'_>, device: &dyn Display, reason: impl Displa
     }
 }
 
+/// The bytes of the local arrays that each item has.
+pub(super) fn local_bytes(function: &Function) -> u64 {
+    let bytes = |memory: &Memory| match memory.space {
+        Space::Private { element, len } => len.saturating_mul(element.bytes().into()),
+        _ => 0,
+    };
+    (function.memories.iter().map(bytes)).fold(0, u64::saturating_add)
+}
+
 impl Kernel {
     pub fn lower(source: Source) -> Result<Self> {
         let function: Function =
@@ -62,12 +71,16 @@ impl Kernel {
         })
     }
 
-    /// Whether the call binds what the IR takes, as the macros see to.
-    pub(super) fn takes(&self, call: &Call<'_>) -> bool {
+    /// Makes sure that the call binds what the IR takes, as the macros see to.
+    pub fn check(&self, call: &Call<'_>, device: &dyn Display) -> Result<()> {
         let is_bound = |&(number, writes): &(usize, bool)| {
             number < call.buffers.len() && (call.buffers[number].writable || !writes)
         };
-        call.scalars.len() == self.function.params.len() && self.buffers.iter().all(is_bound)
+        if call.scalars.len() == self.function.params.len() && self.buffers.iter().all(is_bound) {
+            return Ok(());
+        }
+        let reason: &str = "its arguments do not match its parameters";
+        Err(refusal(call, device, reason))
     }
 
     pub fn plan(

@@ -1,45 +1,39 @@
 //! The launch path. Once a launch's plan and programs are cached, it allocates nothing.
 //!
-//! Planning and compiling happen before the first dispatch, so a refused launch has written nothing.
+//! All is planned and compiled before the first dispatch. What takes long is not done here, under
+//! the device's lock: the launch returns an [`Obstacle`], and its caller removes that and tries again.
 
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function};
 use lanefold_lang::Source;
-use lanefold_plan::{Code, Dispatch, NdRange, Plan, Variant};
-use rustc_hash::FxHashMap;
+use lanefold_plan::{Dispatch, NdRange, Plan, PlanError, Profile};
 use smallvec::SmallVec;
 
-use super::kernel::{Kernel, ProgramKey, refusal};
+use super::kernel::{Kernel, ProgramKey, local_bytes, refusal};
 use super::reports::Watched;
 use super::{Engine, Queue};
-use crate::backend::{Driver, Fault, Place, Program};
+use crate::backend::{Built, Driver, Fault, Place, Program};
 use crate::call::{Bound, Call, INLINE_BUFFERS};
 use crate::checker::{Checker, Ran};
-use crate::{DeviceInfo, Error, Result, exit, trace};
+use crate::{Error, Result};
 
-/// The program of each dispatch of a plan.
-type Programs = SmallVec<[Program; 16]>;
+/// Why a launch cannot be queued yet.
+pub(crate) enum Obstacle {
+    /// Its kernel is new to the device. This is what to plan it for, unless it is interpreted.
+    Unlowered(Option<Arc<Profile>>),
+    Uncompiled(Job),
+    /// The print buffer holds the lines of one kernel at a time, and has another's.
+    Printing,
+}
 
-/// The kernel of a call, lowered if this is its first.
-fn kernel<'a>(
-    kernels: &'a mut FxHashMap<Source, Kernel>,
-    info: &DeviceInfo,
-    call: &Call<'_>,
-) -> Result<&'a mut Kernel> {
-    let kernel: &mut Kernel = match kernels.entry(call.source) {
-        Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(new) => new.insert(Kernel::lower(call.source)?),
-    };
-    if !kernel.takes(call) {
-        return Err(refusal(
-            call,
-            info,
-            "its arguments do not match its parameters",
-        ));
-    }
-    Ok(kernel)
+/// A dispatch whose program is missing.
+pub(crate) struct Job {
+    pub plan: Plan,
+    /// Its place in the plan.
+    pub dispatch: usize,
+    source: Source,
+    key: ProgramKey,
 }
 
 /// Each buffer of a call, and whether the kernel can write it.
@@ -52,58 +46,102 @@ fn group_items(dispatch: &Dispatch) -> u64 {
 }
 
 impl Queue {
-    pub fn plan(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Plan> {
-        self.check_devices(call)?;
-        let kernel: &mut Kernel = kernel(&mut self.kernels, self.info, call)?;
-        kernel.plan(&self.profile, self.info, range, call).cloned()
+    /// Keeps a lowered kernel, unless another thread was first.
+    pub fn add_kernel(&mut self, source: Source, kernel: Kernel) {
+        self.kernels.entry(source).or_insert(kernel);
     }
 
-    pub fn launch(&mut self, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        self.check_devices(call)?;
-        self.admit()?;
-        if let Engine::Checker(_) = self.engine {
-            return self.interpret(range, call);
-        }
-        let mut programs: Programs = Programs::new();
-        let plan: Plan = self.prepare(range, call, &mut programs)?;
-        if programs.is_empty() {
-            return Ok(());
-        }
-        let prints: bool = plan
-            .dispatches()
-            .iter()
-            .any(|it: &Dispatch| it.variant.prints());
-        if prints
-            && (self.reports.printer.as_ref())
-                .is_some_and(|it: &(Source, Arc<Function>)| it.0 != call.source)
+    /// Whether no other thread has done `job` since it was returned.
+    pub fn lacks(&self, job: &Job) -> bool {
+        !self.kernels[&job.source].programs.contains_key(&job.key)
+    }
+
+    /// Keeps what was compiled for `job`.
+    pub fn add_program(&mut self, job: &Job, built: Built) {
+        if let (Engine::Driver(driver), Some(kernel)) =
+            (&mut self.engine, self.kernels.get_mut(&job.source))
         {
-            // The print buffer holds the lines of one kernel at a time.
-            self.settle()?;
-            self.admit()?;
+            kernel.programs.insert(job.key, driver.adopt(built));
         }
-        let Err(fault) = self.dispatch(range, call, &plan, &programs, prints) else {
-            return Ok(());
+    }
+
+    /// What a launch would do, or `None` if its kernel is not lowered yet.
+    pub fn plan(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Option<Plan>> {
+        self.check_devices(call)?;
+        let Some(kernel) = self.kernels.get_mut(&call.source) else {
+            return Ok(None);
         };
-        let sizes = plan.dispatches().iter().map(group_items).zip(programs);
-        let excess = |(items, program): &(u64, Program)| *items > program.group_items;
-        Err(match (&fault, { sizes }.find(excess)) {
-            (Fault::Other(_), Some((items, Program { group_items, .. }))) => {
-                let reason: String = format!(
-                    "a group holds {items} items, but the driver's limit for this kernel is \
-                     {group_items} ({fault})"
-                );
-                refusal(call, self.info, reason)
+        kernel.check(call, self.info)?;
+        let range: NdRange = match &self.engine {
+            Engine::Driver(_) => *range,
+            Engine::Checker(checker) => {
+                (checker.grouped(&kernel.function, range, &call.scalars))
+                    .map_err(|error: PlanError| refusal(call, self.info, error))?
             }
-            _ => self.fail(fault),
-        })
+        };
+        Ok(Some(
+            kernel.plan(&self.profile, self.info, &range, call)?.clone(),
+        ))
+    }
+
+    /// Queues a launch, or does nothing and says what is in its way.
+    pub fn launch(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Option<Obstacle>> {
+        self.check_devices(call)?;
+        self.check_alive()?;
+        let Some(kernel) = self.kernels.get_mut(&call.source) else {
+            let compiles: bool = matches!(self.engine, Engine::Driver(_));
+            return Ok(Some(Obstacle::Unlowered(
+                compiles.then(|| self.profile.clone()),
+            )));
+        };
+        kernel.check(call, self.info)?;
+        let Engine::Driver(driver) = &self.engine else {
+            return self.interpret(range, call).map(|()| None);
+        };
+        let sized: bool = driver.compiles_group_size();
+        let plan: Plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
+        let mut prints: bool = false;
+        self.programs.clear();
+        for (place, dispatch) in plan.dispatches().iter().enumerate() {
+            let group: [u32; 3] = if sized { dispatch.group } else { [0; 3] };
+            let key: ProgramKey = (dispatch.variant.id, group);
+            let Some(&program) = kernel.programs.get(&key) else {
+                return Ok(Some(Obstacle::Uncompiled(Job {
+                    plan,
+                    dispatch: place,
+                    source: call.source,
+                    key,
+                })));
+            };
+            // Only the driver knows how many items fit its registers, once it has compiled. Some
+            // say too few, so a size that the user gave is tried anyway.
+            if group_items(dispatch) > program.group_items
+                && kernel.tunes_group(range)
+                && kernel.limit_group(program.group_items)
+            {
+                return self.launch(range, call);
+            }
+            prints |= dispatch.variant.prints();
+            self.programs.push(program);
+        }
+        if self.programs.is_empty() {
+            return Ok(None);
+        }
+        let is_another = |printer: &(Source, Arc<Function>)| printer.0 != call.source;
+        if prints && self.reports.printer.as_ref().is_some_and(is_another) {
+            return Ok(Some(Obstacle::Printing));
+        }
+        self.admit()?;
+        let mut queued: usize = 0;
+        match self.dispatch(range, call, &plan, prints, &mut queued) {
+            Ok(()) => Ok(None),
+            Err(fault) => Err(self.refused(call, &plan, queued, fault)),
+        }
     }
 
     fn check_devices(&self, call: &Call<'_>) -> Result<()> {
-        match call
-            .buffers
-            .iter()
-            .position(|it: &Bound| it.device != self.id)
-        {
+        let is_foreign = |bound: &Bound| bound.device != self.id;
+        match call.buffers.iter().position(is_foreign) {
             None => Ok(()),
             Some(index) => Err(Error::WrongDevice {
                 what: format!(
@@ -118,98 +156,17 @@ impl Queue {
         }
     }
 
-    /// Plans a launch, and has the driver compile what it needs.
-    fn prepare(
-        &mut self,
-        range: &NdRange,
-        call: &Call<'_>,
-        programs: &mut Programs,
-    ) -> Result<Plan> {
-        let kernel: &mut Kernel = kernel(&mut self.kernels, self.info, call)?;
-        let plan: Plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
-        let Engine::Driver(driver) = &mut self.engine else {
-            return Ok(plan);
-        };
-        let sized: bool = driver.compiles_group_size();
-        for dispatch in plan.dispatches() {
-            let key: ProgramKey = (
-                dispatch.variant.id,
-                if sized { dispatch.group } else { [0; 3] },
-            );
-            let Some(&program) = kernel.programs.get(&key) else {
-                self.compile(range, call, &plan, dispatch, key)?;
-                programs.clear();
-                return self.prepare(range, call, programs);
-            };
-            // Only the driver knows how many items fit its registers, once it has compiled. Some
-            // say too few, so a size that the user gave is tried anyway.
-            if group_items(dispatch) > program.group_items
-                && kernel.tunes_group(range)
-                && kernel.limit_group(program.group_items)
-            {
-                programs.clear();
-                return self.prepare(range, call, programs);
-            }
-            programs.push(program);
-        }
-        Ok(plan)
-    }
-
-    #[cold]
-    fn compile(
-        &mut self,
-        range: &NdRange,
-        call: &Call<'_>,
-        plan: &Plan,
-        dispatch: &Dispatch,
-        key: ProgramKey,
-    ) -> Result<()> {
-        let Engine::Driver(driver) = &mut self.engine else {
-            return Ok(());
-        };
-        let name: &str = call.source.name();
-        trace::dump(name, self.info, range, plan, &dispatch.variant);
-        let variant: &Variant = &dispatch.variant;
-        let code: &Code = if std::mem::take(&mut self.spoil_next_build) {
-            &Code::OpenClC("this is not a program".to_owned())
-        } else {
-            &variant.code
-        };
-        let start: u64 = trace::now();
-        let program: Program = match driver.compile(variant, code, dispatch.group, &mut self.disk) {
-            Ok(program) => program,
-            Err(Fault::Compile(log)) => {
-                return Err(Error::Compile {
-                    kernel: name.to_owned(),
-                    device: self.info.to_string(),
-                    log,
-                });
-            }
-            Err(fault) => return Err(self.fail(fault)),
-        };
-        trace::event(
-            "compile",
-            name,
-            self.info,
-            start,
-            trace::now().saturating_sub(start),
-        );
-        (kernel(&mut self.kernels, self.info, call)?.programs).insert(key, program);
-        self.compiling = true;
-        exit::compiling(self.id);
-        Ok(())
-    }
-
+    /// Gives the driver each dispatch of `plan`, and counts in `queued` those that it takes.
     fn dispatch(
         &mut self,
         range: &NdRange,
         call: &Call<'_>,
         plan: &Plan,
-        programs: &[Program],
         prints: bool,
+        queued: &mut usize,
     ) -> Result<(), Fault> {
         let Engine::Driver(driver) = &mut self.engine else {
-            return Ok(());
+            unreachable!("`checker` has no dispatches");
         };
         let driver: &mut dyn Driver = driver.as_mut();
         let function = || -> Arc<Function> { self.kernels[&call.source].function.clone() };
@@ -220,11 +177,7 @@ impl Queue {
             self.reports.printer = Some((call.source, function()));
         }
         let mut record: Option<(usize, Place)> = None;
-        if plan
-            .dispatches()
-            .iter()
-            .any(|it: &Dispatch| it.variant.can_fail())
-        {
+        if (plan.dispatches().iter()).any(|it: &Dispatch| it.variant.can_fail()) {
             let launch: Watched = Watched {
                 name,
                 kernel: function(),
@@ -234,31 +187,77 @@ impl Queue {
             record = Some(self.reports.watch(driver, launch)?);
         }
         let (number, record): (Option<usize>, Option<Place>) = record.unzip();
-        self.ledger.command(number, accesses(call));
         let place = |binding: &Binding| match *binding {
             Binding::Argument(index) => call.buffers[index].place,
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
+        let refused: Option<usize> = self.injected.refused_dispatch.take();
         let run = |driver: &mut (dyn Driver + 'static)| -> Result<(), Fault> {
-            for (index, (dispatch, &program)) in plan.dispatches().iter().zip(programs).enumerate()
-            {
+            for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
+                if refused == Some(*queued) {
+                    return Err(Fault::Other("a test injected the refusal".to_owned()));
+                }
                 let places: SmallVec<[Place; INLINE_BUFFERS + 2]> =
                     dispatch.variant.bindings.iter().map(place).collect();
+                let joined: bool = *queued > 0;
                 // SAFETY: the planner made the variant for these scalars, which hold the true
                 // lengths of the call's buffers, and kept each check that it could not prove.
-                unsafe { driver.dispatch(program, dispatch, &places, &call.scalars, index > 0) }?;
+                unsafe { driver.dispatch(program, dispatch, &places, &call.scalars, joined) }?;
+                *queued += 1;
             }
             Ok(())
         };
-        self.timers.span(Some(name), driver, run).flatten()
+        let outcome: Result<(), Fault> = self.timers.span(Some(name), driver, run).flatten();
+        if *queued > 0 {
+            if let Some(buffer) = call.replaces {
+                self.ledger.clear(buffer);
+            }
+            self.ledger.command(number, accesses(call));
+        }
+        outcome
+    }
+
+    /// The error for a launch whose driver took only the first `queued` dispatches. If it took any,
+    /// what the launch can write is marked.
+    #[cold]
+    fn refused(&mut self, call: &Call<'_>, plan: &Plan, queued: usize, fault: Fault) -> Error {
+        let all: &[Dispatch] = plan.dispatches();
+        if matches!(fault, Fault::Lost(_)) || queued == all.len() {
+            return self.fail(Fault::Lost(fault.to_string()));
+        }
+        let (dispatch, program): (&Dispatch, Program) = (&all[queued], self.programs[queued]);
+        let (items, limit): (u64, u64) = (group_items(dispatch), program.group_items);
+        let reason: String = match local_bytes(&dispatch.variant.function) {
+            _ if items > limit => format!(
+                "a group holds {items} items, but the driver's limit for this kernel is {limit} \
+                 ({fault})"
+            ),
+            0 => format!("the driver refused it ({fault})"),
+            bytes => format!(
+                "the driver refused it ({fault}); each item has {bytes} bytes of local arrays"
+            ),
+        };
+        if queued == 0 {
+            return refusal(call, self.info, reason);
+        }
+        let error: Error = self.fail(Fault::Other(format!(
+            "only {queued} of the {} dispatches of `{}` ran: {reason}",
+            all.len(),
+            call.source.name()
+        )));
+        for bound in call.buffers.iter().filter(|it: &&Bound| it.writable) {
+            self.ledger.spoil(bound.id, &error);
+        }
+        error
     }
 
     fn interpret(&mut self, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        self.admit()?;
         let Engine::Checker(checker) = &mut self.engine else {
-            return Ok(());
+            unreachable!("only `checker` interprets");
         };
-        let function: &Function = &kernel(&mut self.kernels, self.info, call)?.function;
+        let function: &Function = &self.kernels[&call.source].function;
         let run = |checker: &mut Checker| checker.run(function, range, call);
         let ran: Option<Ran> = match self.timers.span(Some(call.source.name()), checker, run) {
             Ok(ran) => {

@@ -8,9 +8,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::KernelFailure;
+use crate::{Error, KernelFailure};
 
-#[derive(Clone, Copy)]
 enum Note {
     /// A command starts. It may have a failure record.
     Command(Option<usize>),
@@ -19,12 +18,14 @@ enum Note {
     Writes(u64),
     /// Nothing that this buffer held is left.
     Cleared(u64),
+    /// The driver took only a part of a command that writes this buffer.
+    Spoiled(u64, Arc<Error>),
 }
 
 #[derive(Default)]
 pub(super) struct Ledger {
     notes: Vec<Note>,
-    marks: FxHashMap<u64, Arc<KernelFailure>>,
+    marks: FxHashMap<u64, Arc<Error>>,
     /// What the next `sync` returns.
     unreported: Option<KernelFailure>,
 }
@@ -63,19 +64,25 @@ impl Ledger {
         }
     }
 
+    /// Notes that a buffer holds a part of a result.
+    pub fn spoil(&mut self, buffer: u64, cause: &Error) {
+        (self.notes).push(Note::Spoiled(buffer, Arc::new(cause.clone())));
+    }
+
     /// Brings the marks up to date, given the failures by record. A buffer keeps the first cause.
     pub fn settle(&mut self, mut failure: impl FnMut(usize) -> Option<KernelFailure>) {
-        let mut own: Option<Arc<KernelFailure>> = None;
-        let mut inherited: Option<Arc<KernelFailure>> = None;
+        let mut own: Option<Arc<Error>> = None;
+        let mut inherited: Option<Arc<Error>> = None;
         for note in self.notes.drain(..) {
             match note {
                 Note::Command(record) => {
                     inherited = None;
-                    own = record.and_then(&mut failure).map(Arc::new);
-                    match (&own, &mut self.unreported) {
+                    let failure: Option<KernelFailure> = record.and_then(&mut failure);
+                    own = (failure.clone()).map(|it: KernelFailure| Arc::new(it.into()));
+                    match (failure, &mut self.unreported) {
                         (None, _) => {}
                         (Some(_), Some(first)) => first.later_failures += 1,
-                        (Some(own), none) => *none = Some(KernelFailure::clone(own)),
+                        (failure, none) => *none = failure,
                     }
                 }
                 Note::Reads(id) => inherited = inherited.or_else(|| self.marks.get(&id).cloned()),
@@ -85,12 +92,13 @@ impl Ledger {
                     }
                 }
                 Note::Cleared(id) => drop(self.marks.remove(&id)),
+                Note::Spoiled(id, cause) => _ = self.marks.entry(id).or_insert(cause),
             }
         }
     }
 
     /// Clears a buffer's mark, and returns its cause.
-    pub fn take_mark(&mut self, buffer: u64) -> Option<KernelFailure> {
+    pub fn take_mark(&mut self, buffer: u64) -> Option<Error> {
         self.marks.remove(&buffer).map(Arc::unwrap_or_clone)
     }
 

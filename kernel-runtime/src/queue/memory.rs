@@ -6,7 +6,7 @@ use super::pool::Pool;
 use super::{Engine, Queue};
 use crate::backend::{BLOCK_ALIGNMENT, Block, Fault, Memory, Place};
 use crate::memory::Region;
-use crate::{Error, KernelFailure, Result};
+use crate::{Error, Result};
 
 /// About how much of a long pattern's fill the host writes. The device copies the rest.
 const SEED_BYTES: usize = 8 << 10;
@@ -41,7 +41,9 @@ impl Queue {
             self.empty_pool();
         }
         let mut made: Result<Block, Fault> = self.block(size, clear);
-        if matches!(made, Err(Fault::NoMemory(_))) && self.pool.bytes() > 0 {
+        if matches!(made, Err(Fault::NoMemory(_)))
+            && (self.pool.bytes() > 0 || !self.doomed.is_empty())
+        {
             self.empty_pool();
             made = self.block(size, clear);
         }
@@ -68,7 +70,7 @@ impl Queue {
         if clear > 0
             && let Err(fault) = memory.fill(Place::start(block), clear, [0; 4])
         {
-            self.free(vec![block]);
+            self.doomed.push(block);
             return Err(fault);
         }
         Ok(block)
@@ -84,24 +86,19 @@ impl Queue {
         }
     }
 
-    /// Takes back the block of a buffer that was dropped.
-    pub fn release(&mut self, allocation: Allocation) {
+    /// Takes back the block of a buffer that was dropped, and returns whether settling would now
+    /// free memory.
+    pub fn release(&mut self, allocation: Allocation) -> bool {
         self.ledger.clear(allocation.id);
         self.in_use -= allocation.size;
-        let evicted: Vec<Block> = self.pool.put(allocation.block, allocation.size);
-        self.free(evicted);
+        (self.doomed).extend(self.pool.put(allocation.block, allocation.size));
+        !self.doomed.is_empty()
     }
 
     fn empty_pool(&mut self) {
-        let blocks: Vec<Block> = self.pool.clear();
-        self.free(blocks);
-    }
-
-    /// Gives blocks back once no command uses them. A lost device keeps them until it closes.
-    fn free(&mut self, blocks: Vec<Block>) {
-        if !blocks.is_empty() && self.settle().is_ok() {
-            (blocks.into_iter()).for_each(|block: Block| self.engine.memory().free(block));
-        }
+        self.doomed.extend(self.pool.clear());
+        // A lost device keeps its blocks until it closes, and says so at the next call.
+        let _ = self.settle();
     }
 
     pub fn memory_held(&self) -> (u64, u64) {
@@ -111,12 +108,12 @@ impl Queue {
     /// Reads `from`, unless its buffer is marked. Then `out` is left as it is.
     pub fn read(&mut self, from: Region<'_>, out: &mut [MaybeUninit<u8>]) -> Result<()> {
         self.check_alive()?;
-        if !self.ledger.is_settled() || self.reports.printer.is_some() || out.is_empty() {
+        if !self.is_settled() || out.is_empty() {
             self.settle()?;
         }
         self.output.flush();
         if let Some(cause) = self.ledger.take_mark(from.id()) {
-            return Err(KernelFailure::into(cause));
+            return Err(cause);
         }
         if !out.is_empty() {
             (self.engine.memory().read(from.place(), out)).map_err(|it: Fault| self.fail(it))?;
@@ -137,8 +134,17 @@ impl Queue {
         })
     }
 
-    /// Queues a command that replaces all of `to`.
-    pub(super) fn overwrite(
+    /// Copies between regions of one size that do not overlap.
+    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+        self.overwrite(to, true, |memory: &mut dyn Memory| {
+            memory.copy(from.place(), to.place(), to.bytes)
+        })?;
+        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
+        Ok(())
+    }
+
+    /// Queues a command that replaces all of `to`. One that fails may have done a part of that.
+    fn overwrite(
         &mut self,
         to: Region<'_>,
         timed: bool,
@@ -156,11 +162,15 @@ impl Queue {
             } else {
                 command(memory)
             };
-            queued.map_err(|fault: Fault| match fault {
-                // Some drivers allocate a block only when it is first written.
-                Fault::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
-                _ => self.fail(fault),
-            })?;
+            if let Err(fault) = queued {
+                let error: Error = match fault {
+                    // Some drivers allocate a block only when it is first written.
+                    Fault::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
+                    _ => self.fail(fault),
+                };
+                self.ledger.spoil(to.id(), &error);
+                return Err(error);
+            }
         }
         if to.is_whole() {
             self.ledger.clear(to.id());

@@ -4,7 +4,6 @@
 //! for the host: failure records, printed lines and times. It happens at a `sync`, before a read that
 //! a failure could spoil, and when too many commands are queued.
 
-mod copy;
 mod kernel;
 mod launch;
 mod ledger;
@@ -21,13 +20,15 @@ use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;
 
 pub(crate) use kernel::Kernel;
+pub(crate) use launch::{Job, Obstacle};
 pub(crate) use memory::Allocation;
 pub(crate) use timers::Timer;
 
-use crate::backend::{Driver, Fault, MAX_PENDING, Memory};
-use crate::cache::DiskCache;
+use crate::backend::{
+    Block, Compiler, Driver, Fault, Fence, MAX_PENDING, Memory, Next, Place, Program,
+};
 use crate::catalog::Entry;
-use crate::checker::Checker;
+use crate::checker::{self, Checker};
 use crate::{DeviceInfo, DeviceKind, Error, KernelFailure, Result, exit};
 use ledger::Ledger;
 use pool::Pool;
@@ -51,15 +52,38 @@ impl Engine {
     }
 }
 
+/// What a caller is about to ask of the queue.
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    /// One more command.
+    Room,
+    Settling,
+    /// A read of so many bytes.
+    Read(Place, usize),
+    /// A write of so many bytes.
+    Write(usize),
+}
+
+/// What a test has asked to happen once.
+#[derive(Default)]
+pub(crate) struct Injected {
+    pub spoiled_build: bool,
+    pub during_build: Option<Box<dyn FnOnce() + Send>>,
+    pub refused_dispatch: Option<usize>,
+}
+
 pub(crate) struct Queue {
     engine: Engine,
     info: &'static DeviceInfo,
     /// What tells this device from every other.
     id: u64,
-    profile: Arc<Profile>,
+    pub profile: Arc<Profile>,
     kernels: FxHashMap<Source, Kernel>,
-    disk: DiskCache,
+    /// The program of each dispatch of the launch at hand. It is kept for its allocation.
+    programs: Vec<Program>,
     pool: Pool,
+    /// The blocks to free once no command uses them.
+    doomed: Vec<Block>,
     /// The bytes of the blocks that live buffers hold.
     in_use: u64,
     /// How many buffers there have been.
@@ -71,9 +95,9 @@ pub(crate) struct Queue {
     /// Commands since it last settled.
     pending: usize,
     /// Whether one of them is the first to run a program, which a driver may compile only then.
-    compiling: bool,
+    pub compiling: bool,
     lost: Option<Error>,
-    pub spoil_next_build: bool,
+    pub injected: Injected,
 }
 
 /// Adds the device's name to what its driver said.
@@ -93,15 +117,16 @@ impl Queue {
                 Engine::Driver((adapter.open)().map_err(|fault: Fault| describe(&fault, info))?),
                 adapter.profile.clone(),
             ),
-            None => (Engine::Checker(Checker::new(info)), Profile::opencl()),
+            None => (Engine::Checker(Checker::new(info)), checker::profile(info)),
         };
         Ok(Self {
             engine,
             info,
             id,
-            disk: DiskCache::new(format!("{} {:?}", info.backend, profile.identity)),
             profile: Arc::new(profile),
             kernels: FxHashMap::default(),
+            programs: Vec::new(),
+            doomed: Vec::new(),
             pool: Pool::new(match info.kind {
                 DeviceKind::Gpu => info.limits.memory_bytes / 4,
                 DeviceKind::Cpu => HOST_POOL_BYTES.min(info.limits.memory_bytes / 4),
@@ -116,21 +141,49 @@ impl Queue {
             pending: 0,
             compiling: false,
             lost: None,
-            spoil_next_build: false,
+            injected: Injected::default(),
         })
     }
 
+    pub fn compiler(&self) -> Option<Box<dyn Compiler>> {
+        match &self.engine {
+            Engine::Driver(driver) => Some(driver.compiler()),
+            Engine::Checker(_) => None,
+        }
+    }
+
     /// The error for a fault. A loss is kept, for every later call.
-    fn fail(&mut self, fault: Fault) -> Error {
+    pub fn fail(&mut self, fault: Fault) -> Error {
         let error: Error = describe(&fault, self.info);
         if let Fault::Lost(_) = fault {
-            self.lost = Some(error.clone());
+            return self.lost.get_or_insert(error).clone();
         }
         error
     }
 
     fn check_alive(&self) -> Result<()> {
         self.lost.clone().map_or(Ok(()), Err)
+    }
+
+    /// The commands that `need` would wait for.
+    #[inline]
+    pub fn fence(&mut self, need: Need) -> Option<Fence> {
+        let next: Next = match need {
+            Need::Room if self.pending < MAX_PENDING => return None,
+            Need::Write(len) if self.pending < MAX_PENDING => Next::Write(len),
+            Need::Read(from, len) if len > 0 && self.is_settled() => Next::Read(from, len),
+            _ => self.reports.first_step(),
+        };
+        self.check_alive().ok()?;
+        // The call itself meets the fault again, or finds the device lost.
+        (self.engine.memory().fence(next))
+            .map_err(|fault: Fault| self.fail(fault))
+            .ok()?
+    }
+
+    /// Whether no queued command can have failed or printed.
+    fn is_settled(&self) -> bool {
+        self.ledger.is_settled() && self.reports.printer.is_none()
     }
 
     /// Makes room for one more command.
@@ -144,7 +197,7 @@ impl Queue {
     }
 
     /// Waits for every command, and gathers what they left for the host.
-    fn settle(&mut self) -> Result<()> {
+    pub fn settle(&mut self) -> Result<()> {
         self.check_alive()?;
         // If a record cannot be read, a failure could pass for a result. So any fault is a loss.
         (self.gather()).map_err(|fault: Fault| self.fail(Fault::Lost(fault.to_string())))?;
@@ -160,6 +213,7 @@ impl Queue {
         let mut failures: FxHashMap<usize, KernelFailure> = self.reports.failures(memory)?;
         self.reports.prints(memory, &mut self.output)?;
         memory.wait()?;
+        (self.doomed.drain(..)).for_each(|block: Block| memory.free(block));
         (self.ledger).settle(|record: usize| failures.remove(&record));
         self.timers.gather(memory, self.info)
     }
@@ -168,14 +222,6 @@ impl Queue {
         self.settle()?;
         self.output.flush();
         (self.ledger.take_unreported()).map_or(Ok(()), |it: KernelFailure| Err(it.into()))
-    }
-
-    /// Waits, if the driver may be compiling.
-    pub fn finish_compiling(&mut self) {
-        if self.compiling {
-            // A loss is kept, and so reported by the next call.
-            let _ = self.settle();
-        }
     }
 
     /// A last `sync`, whose error has nowhere to go but the log.

@@ -12,7 +12,7 @@ use lanefold_plan::{Dispatch, NdRange, Plan, Shape};
 use rustc_hash::FxHashMap;
 
 use crate::KernelFailure;
-use crate::backend::{Block, Fault, MAX_PENDING, Memory, Place};
+use crate::backend::{Block, Fault, MAX_PENDING, Memory, Next, Place};
 
 /// The most text that waits for a `sync`.
 const OUTPUT_BYTES: usize = 16 << 20;
@@ -69,6 +69,14 @@ impl Reports {
 
     pub fn print_buffer(&mut self, memory: &mut dyn Memory) -> Result<Place, Fault> {
         zeroed(&mut self.print_buffer, PRINT_BYTES, memory)
+    }
+
+    /// What gathering the reports asks of the device first.
+    pub fn first_step(&self) -> Next {
+        match (self.records, self.watched.len() * FAILURE_BYTES) {
+            (Some(block), len @ 1..) => Next::Read(Place::start(block), len),
+            _ => Next::Wait,
+        }
     }
 
     fn read(&mut self, memory: &mut dyn Memory, block: Block, len: usize) -> Result<(), Fault> {

@@ -15,16 +15,17 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 use lanefold_ir::Constant;
 use lanefold_ir::hardware::pushed_words;
-use lanefold_plan::{Code, Dispatch, Variant};
+use lanefold_plan::Dispatch;
 
 pub(crate) use probe::survey;
 
-use crate::backend::{Block, Driver, Fault, Memory, Place, Program, items};
-use crate::cache::DiskCache;
-use crate::device::lock;
+use crate::backend::{
+    Block, Built, Compiler, Driver, Fault, Fence, Memory, Next, Place, Program, items,
+};
+use crate::shared::lock;
 use clock::Clock;
 use heap::Heap;
-use pipelines::Pipelines;
+use pipelines::{Layout, Pipeline};
 use probe::Physical;
 use staging::Slot;
 use stream::{Stage, Stream};
@@ -69,9 +70,12 @@ struct Vulkan {
     /// First, because dropping it waits until the device is done with the rest.
     stream: Stream,
     heap: Heap,
-    pipelines: Pipelines,
+    pipelines: Vec<Pipeline>,
+    layout: Arc<Layout>,
     clock: Option<Clock>,
     slots: Vec<Slot>,
+    /// What the first slot's last batch copies into it, ahead of a read.
+    fetched: Option<(Place, usize)>,
     spill: Block,
     /// The arguments of the dispatch being recorded.
     words: Vec<u64>,
@@ -107,7 +111,9 @@ impl Vulkan {
             stream: Stream::new(&device, physical.family)?,
             spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
             heap,
-            pipelines: Pipelines::new(&device, &physical)?,
+            pipelines: Vec::new(),
+            layout: Arc::new(Layout::new(&device, &physical)?),
+            fetched: None,
             clock: None,
             slots: Vec::new(),
             words: Vec::new(),
@@ -213,6 +219,20 @@ impl Memory for Vulkan {
         self.stream.wait()
     }
 
+    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
+        let batch: u64 = match next {
+            _ if self.stream.is_idle() => return Ok(None),
+            Next::Write(..=INLINE_WRITE) => return Ok(None),
+            Next::Write(len) => self.before_upload(len)?,
+            Next::Read(from, len) => self.before_download(from, len)?,
+            Next::Wait => self.stream.submit()?,
+        };
+        Ok(Some(Fence {
+            waiter: self.stream.timeline.clone(),
+            ticket: batch,
+        }))
+    }
+
     fn start_clock(&mut self) -> Result<(), Fault> {
         self.stamp()
     }
@@ -233,17 +253,17 @@ impl Driver for Vulkan {
         true
     }
 
-    fn compile(
-        &mut self,
-        variant: &Variant,
-        code: &Code,
-        group: [u32; 3],
-        cache: &mut DiskCache,
-    ) -> Result<Program, Fault> {
-        Ok(Program {
-            index: self.pipelines.compile(variant, code, group, cache)?,
+    fn compiler(&self) -> Box<dyn Compiler> {
+        Box::new(self.layout.clone())
+    }
+
+    fn adopt(&mut self, built: Built) -> Program {
+        let pipeline: Box<Pipeline> = built.downcast().expect("its own compiler made it");
+        self.pipelines.push(*pipeline);
+        Program {
+            index: self.pipelines.len() - 1,
             group_items: u64::MAX,
-        })
+        }
     }
 
     unsafe fn dispatch(
@@ -268,9 +288,10 @@ impl Driver for Vulkan {
         } else {
             self.stream.after_all(Stage::Compute)?
         };
-        self.stream.bind(batch, self.pipelines.all[program.index]);
+        self.stream
+            .bind(batch, self.pipelines[program.index].handle);
         let (layout, [x, y, z]): (vk::PipelineLayout, [u32; 3]) =
-            (self.pipelines.layout, dispatch.grid);
+            (self.layout.handle, dispatch.grid);
         let words: &[u8] = bytemuck::cast_slice(&self.words);
         // SAFETY: the batch is being recorded, the words fit the layout, the planner keeps the grid
         // within the limits, and the caller vouches for what the kernel does.

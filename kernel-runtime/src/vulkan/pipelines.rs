@@ -8,15 +8,20 @@ use lanefold_plan::{Code, Variant};
 
 use super::probe::Physical;
 use super::{Logical, fault};
-use crate::backend::Fault;
+use crate::backend::{Built, Compiler, Fault};
 use crate::cache::DiskCache;
 
-/// It is dropped only when the device is idle.
-pub(super) struct Pipelines {
-    pub layout: vk::PipelineLayout,
-    pub all: Vec<vk::Pipeline>,
+/// The one layout, which is also what makes pipelines.
+pub(super) struct Layout {
+    pub handle: vk::PipelineLayout,
     size_control: bool,
     device: Arc<Logical>,
+}
+
+/// It is dropped only when no unfinished command uses it.
+pub(super) struct Pipeline {
+    pub handle: vk::Pipeline,
+    layout: Arc<Layout>,
 }
 
 fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
@@ -26,7 +31,7 @@ fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
     }
 }
 
-impl Pipelines {
+impl Layout {
     pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
         let pushed: [vk::PushConstantRange; 1] = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
@@ -35,54 +40,11 @@ impl Pipelines {
             vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed);
         Ok(Self {
             // SAFETY: the range is within the device's limit.
-            layout: unsafe { device.create_pipeline_layout(&info, None) }
+            handle: unsafe { device.create_pipeline_layout(&info, None) }
                 .map_err(fault("vkCreatePipelineLayout"))?,
-            all: Vec::new(),
             size_control: physical.size_control,
             device: device.clone(),
         })
-    }
-
-    /// Adds a pipeline, and returns its index.
-    pub fn compile(
-        &mut self,
-        variant: &Variant,
-        code: &Code,
-        group: [u32; 3],
-        disk: &mut DiskCache,
-    ) -> Result<usize, Fault> {
-        let Code::Spirv(words) = code else {
-            return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
-        };
-        let options: String = format!("{group:?} {:?}", variant.subgroup_size);
-        let key: Vec<u8> = disk.key(bytemuck::cast_slice(words), &options);
-        let stored: Vec<u8> = disk.load(&key).unwrap_or_default();
-        let cache: vk::PipelineCacheCreateInfo<'_> =
-            vk::PipelineCacheCreateInfo::default().initial_data(&stored);
-        let module: vk::ShaderModuleCreateInfo<'_> =
-            vk::ShaderModuleCreateInfo::default().code(words);
-        // SAFETY: the module is valid SPIR-V, and the data is what this driver gave, intact. Both
-        // objects may be destroyed once the pipeline is made. A null cache is no cache.
-        let pipeline: vk::Pipeline = unsafe {
-            let module: vk::ShaderModule = (self.device.create_shader_module(&module, None))
-                .map_err(refusal("vkCreateShaderModule"))?;
-            let cache: vk::PipelineCache =
-                (self.device.create_pipeline_cache(&cache, None)).unwrap_or_default();
-            let made: Result<vk::Pipeline, Fault> = self.create(module, cache, variant, group);
-            if made.is_ok()
-                && disk.is_on()
-                && cache != vk::PipelineCache::null()
-                && let Ok(data) = self.device.get_pipeline_cache_data(cache)
-                && data != stored
-            {
-                disk.store(&key, &data);
-            }
-            self.device.destroy_pipeline_cache(cache, None);
-            self.device.destroy_shader_module(module, None);
-            made?
-        };
-        self.all.push(pipeline);
-        Ok(self.all.len() - 1)
     }
 
     fn create(
@@ -116,7 +78,7 @@ impl Pipelines {
                 .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
         let info: vk::ComputePipelineCreateInfo<'_> =
-            (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.layout);
+            (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.handle);
         // SAFETY: the planner keeps the group and the module within what the device has enabled.
         match unsafe { self.device.create_compute_pipelines(cache, &[info], None) } {
             Ok(pipelines) => Ok(pipelines[0]),
@@ -125,14 +87,59 @@ impl Pipelines {
     }
 }
 
-impl Drop for Pipelines {
-    fn drop(&mut self) {
-        // SAFETY: no unfinished command uses them.
-        unsafe {
-            for &pipeline in &self.all {
-                self.device.destroy_pipeline(pipeline, None);
+impl Compiler for Arc<Layout> {
+    fn compile(
+        &self,
+        variant: &Variant,
+        code: &Code,
+        group: [u32; 3],
+        disk: &mut DiskCache,
+    ) -> Result<Built, Fault> {
+        let Code::Spirv(words) = code else {
+            return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
+        };
+        let options: String = format!("{group:?} {:?}", variant.subgroup_size);
+        let key: Vec<u8> = disk.key(bytemuck::cast_slice(words), &options);
+        let stored: Vec<u8> = disk.load(&key).unwrap_or_default();
+        let cache: vk::PipelineCacheCreateInfo<'_> =
+            vk::PipelineCacheCreateInfo::default().initial_data(&stored);
+        let module: vk::ShaderModuleCreateInfo<'_> =
+            vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: the module is valid SPIR-V, and the data is what this driver gave, intact. Both
+        // objects may be destroyed once the pipeline is made. A null cache is no cache.
+        let handle: vk::Pipeline = unsafe {
+            let module: vk::ShaderModule = (self.device.create_shader_module(&module, None))
+                .map_err(refusal("vkCreateShaderModule"))?;
+            let cache: vk::PipelineCache =
+                (self.device.create_pipeline_cache(&cache, None)).unwrap_or_default();
+            let made: Result<vk::Pipeline, Fault> = self.create(module, cache, variant, group);
+            if made.is_ok()
+                && disk.is_on()
+                && cache != vk::PipelineCache::null()
+                && let Ok(data) = self.device.get_pipeline_cache_data(cache)
+                && data != stored
+            {
+                disk.store(&key, &data);
             }
-            self.device.destroy_pipeline_layout(self.layout, None);
-        }
+            self.device.destroy_pipeline_cache(cache, None);
+            self.device.destroy_shader_module(module, None);
+            made?
+        };
+        let layout: Arc<Layout> = self.clone();
+        Ok(Box::new(Pipeline { handle, layout }))
+    }
+}
+
+impl Drop for Pipeline {
+    fn drop(&mut self) {
+        // SAFETY: no unfinished command uses it.
+        unsafe { self.layout.device.destroy_pipeline(self.handle, None) };
+    }
+}
+
+impl Drop for Layout {
+    fn drop(&mut self) {
+        // SAFETY: its pipelines are gone, and so are the batches that were recorded with it.
+        unsafe { self.device.destroy_pipeline_layout(self.handle, None) };
     }
 }

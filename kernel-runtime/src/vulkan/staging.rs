@@ -8,7 +8,7 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::thread::{self, Scope, ScopedJoinHandle};
 
 use ash::vk;
@@ -17,8 +17,8 @@ use gpu_allocator::MemoryLocation;
 use super::Vulkan;
 use super::heap::Buffer;
 use super::stream::{Stage, Stream, Timeline};
-use crate::backend::{Block, Fault, Place};
-use crate::device::lock;
+use crate::backend::{Block, Fault, Place, Waiter};
+use crate::shared::lock;
 
 const CHUNK: usize = 4 << 20;
 const MAX_THREADS: usize = 8;
@@ -57,8 +57,13 @@ impl Lane<'_, '_> {
         self.submit((self.buffer.handle, 0), (self.remote, offset), chunk.len())
     }
 
-    fn download(&mut self, offset: u64, chunk: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
-        self.submit((self.remote, offset), (self.buffer.handle, 0), chunk.len())?;
+    /// Has the device copy `len` bytes into the slot.
+    fn fetch(&mut self, offset: u64, len: usize) -> Result<(), Fault> {
+        self.submit((self.remote, offset), (self.buffer.handle, 0), len)
+    }
+
+    /// Waits for what was fetched, and copies it out.
+    fn collect(&mut self, chunk: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
         self.timeline.wait(self.slot.batch)?;
         // SAFETY: as in `upload`.
         unsafe { (self.mapped()).copy_to_nonoverlapping(chunk.as_mut_ptr().cast(), chunk.len()) };
@@ -102,13 +107,37 @@ impl Vulkan {
         from: Place,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), Fault> {
+        let fetched: bool =
+            self.fetched == Some((from, out.len())) && self.stream.ends_with(self.slots[0].batch);
         self.transfer(
             from,
             out.chunks_mut(CHUNK),
             |lane: &mut Lane<'_, '_>, offset: u64, chunk: &mut [MaybeUninit<u8>]| {
-                lane.download(offset, chunk)
+                if !fetched {
+                    lane.fetch(offset, chunk.len())?;
+                }
+                lane.collect(chunk)
             },
         )
+    }
+
+    /// The batch that an upload of `len` bytes would wait for.
+    pub(super) fn before_upload(&mut self, len: usize) -> Result<u64, Fault> {
+        match len {
+            ..=CHUNK => Ok(self.slots[0].batch),
+            _ => self.stream.submit(),
+        }
+    }
+
+    /// The batch that a download would wait for. A small one's copy goes into that batch, since a
+    /// second submission would double its time.
+    pub(super) fn before_download(&mut self, from: Place, len: usize) -> Result<u64, Fault> {
+        if len <= CHUNK {
+            let fetch = |lane: &mut Lane<'_, '_>, offset: u64, len: usize| lane.fetch(offset, len);
+            self.transfer(from, std::iter::once(len), fetch)?;
+            self.fetched = Some((from, len));
+        }
+        self.stream.submit()
     }
 
     /// Makes up to `wanted` slots, and returns how many of them there are. One is enough.
@@ -133,8 +162,9 @@ impl Vulkan {
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores: usize =
             *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from));
+        self.fetched = None;
         let threads: usize = self.prepare_slots(chunks.len().min(cores).min(MAX_THREADS))?;
-        let timeline: Timeline = self.stream.timeline.clone();
+        let timeline: Arc<Timeline> = self.stream.timeline.clone();
         let stream: Mutex<&mut Stream> = Mutex::new(&mut self.stream);
         let chunks = Mutex::new((place.offset..).step_by(CHUNK).zip(chunks));
         let work = |slot: &mut Slot| -> Result<(), Fault> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::{Logical, fault};
-use crate::backend::{Fault, ITEMS_WORTH_STARTING};
+use crate::backend::{Fault, ITEMS_WORTH_STARTING, Waiter};
 
 /// How many batches can be unfinished.
 const RING: u32 = 16;
@@ -39,20 +39,26 @@ impl Stage {
 }
 
 /// Waits for batches, from any thread.
-#[derive(Clone)]
 pub(super) struct Timeline {
     device: Arc<Logical>,
     semaphore: vk::Semaphore,
 }
 
-impl Timeline {
+impl Waiter for Timeline {
     /// Waits for a batch that has been submitted, and so for all before it.
-    pub fn wait(&self, batch: u64) -> Result<(), Fault> {
+    fn wait(&self, batch: u64) -> Result<(), Fault> {
         let (semaphores, values): ([vk::Semaphore; 1], [u64; 1]) = ([self.semaphore], [batch]);
         let info: vk::SemaphoreWaitInfo<'_> =
             (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
-        // SAFETY: the semaphore lives as long as its stream, which every user of this outlives.
+        // SAFETY: the semaphore is live.
         unsafe { self.device.wait_semaphores(&info, u64::MAX) }.map_err(lost("vkWaitSemaphores"))
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        // SAFETY: its stream is gone, and waited for every batch.
+        unsafe { self.device.destroy_semaphore(self.semaphore, None) };
     }
 }
 
@@ -62,7 +68,7 @@ fn lost(call: &'static str) -> impl Fn(vk::Result) -> Fault {
 }
 
 pub(super) struct Stream {
-    pub timeline: Timeline,
+    pub timeline: Arc<Timeline>,
     device: Arc<Logical>,
     queue: vk::Queue,
     pool: vk::CommandPool,
@@ -82,11 +88,18 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(device: &Arc<Logical>, family: u32) -> Result<Self, Fault> {
+        let mut kind: vk::SemaphoreTypeCreateInfo<'_> =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info: vk::SemaphoreCreateInfo<'_> =
+            vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        let timeline: Timeline = Timeline {
+            // SAFETY: the description is valid.
+            semaphore: unsafe { device.create_semaphore(&info, None) }
+                .map_err(fault("vkCreateSemaphore"))?,
+            device: device.clone(),
+        };
         let mut stream: Self = Self {
-            timeline: Timeline {
-                device: device.clone(),
-                semaphore: vk::Semaphore::null(),
-            },
+            timeline: Arc::new(timeline),
             device: device.clone(),
             // SAFETY: the device was made with this queue.
             queue: unsafe { device.get_device_queue(family, 0) },
@@ -101,17 +114,11 @@ impl Stream {
             finished: 0,
             last_stage: None,
         };
-        let mut kind: vk::SemaphoreTypeCreateInfo<'_> =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let semaphore: vk::SemaphoreCreateInfo<'_> =
-            vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         let pool: vk::CommandPoolCreateInfo<'_> = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
             .queue_family_index(family);
         // SAFETY: the descriptions are valid, and `drop` destroys whatever was made.
         unsafe {
-            stream.timeline.semaphore =
-                (device.create_semaphore(&semaphore, None)).map_err(fault("vkCreateSemaphore"))?;
             stream.pool =
                 (device.create_command_pool(&pool, None)).map_err(fault("vkCreateCommandPool"))?;
             let ring: vk::CommandBufferAllocateInfo<'_> = vk::CommandBufferAllocateInfo::default()
@@ -221,6 +228,16 @@ impl Stream {
         Ok(self.submitted)
     }
 
+    /// Whether every command is known to have finished.
+    pub fn is_idle(&self) -> bool {
+        self.ends_with(self.finished)
+    }
+
+    /// Whether no command has been recorded since `batch` was submitted.
+    pub fn ends_with(&self, batch: u64) -> bool {
+        self.open.is_none() && self.submitted == batch
+    }
+
     /// Waits for every command.
     pub fn wait(&mut self) -> Result<(), Fault> {
         self.limit = FIRST_BATCH;
@@ -243,7 +260,6 @@ impl Drop for Stream {
         unsafe {
             let _ = self.device.device_wait_idle();
             self.device.destroy_command_pool(self.pool, None);
-            self.device.destroy_semaphore(self.timeline.semaphore, None);
         }
     }
 }

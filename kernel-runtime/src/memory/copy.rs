@@ -8,10 +8,10 @@ use lanefold_ir::{
 };
 use lanefold_lang::{LowerError, Source};
 
-use super::Queue;
+use super::Region;
 use crate::call::Call;
-use crate::memory::Region;
-use crate::{Backend, DeviceKind, Result, backend};
+use crate::queue::Need;
+use crate::{Backend, Device, DeviceInfo, DeviceKind, Error, Result};
 
 /// Below this a copy gains less than compiling the kernel costs.
 const KERNEL_BYTES: u64 = 4 << 20;
@@ -37,25 +37,25 @@ fn copy_words() -> Result<Function, LowerError> {
     Ok(function)
 }
 
-impl Queue {
-    /// Copies between regions of one size that do not overlap.
-    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
-        let words: bool = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
-        let slow: bool = (self.info.backend, self.info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
-        if slow && words && to.bytes >= KERNEL_BYTES {
-            let mut call: Call<'_> = Call::new(Source::new("copy_from", copy_words));
-            call.memory(from, false, &[], &[]);
-            call.memory(to, true, &[], &[]);
-            self.launch(&(to.bytes as usize / 4).into(), &call)?;
-            if to.is_whole() {
-                self.ledger.clear(to.id());
-            }
-        } else {
-            self.overwrite(to, true, |memory: &mut dyn backend::Memory| {
-                memory.copy(from.place(), to.place(), to.bytes)
-            })?;
-        }
-        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
-        Ok(())
+/// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
+pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
+    let device: &Device = &to.storage.device;
+    if from.storage.device != *device {
+        return Err(Error::WrongDevice {
+            what: "the source of `copy_from`".to_owned(),
+            found: from.storage.device.to_string(),
+            expected: device.to_string(),
+        });
     }
+    let info: &DeviceInfo = device.info();
+    let slow: bool = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
+    let words: bool = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
+    if !(slow && words && to.bytes >= KERNEL_BYTES) {
+        return device.shared.queue_for(Need::Room).copy(from, to);
+    }
+    let mut call: Call<'_> = Call::new(Source::new("copy_from", copy_words));
+    call.memory(from, false, &[], &[]);
+    call.memory(to, true, &[], &[]);
+    call.replaces = to.is_whole().then(|| to.id());
+    device.launch(to.bytes as usize / 4, call)
 }

@@ -1,0 +1,180 @@
+//! What the clones of a device share, and when its lock is let go.
+//!
+//! Every command takes the queue's lock once. Waiting for earlier work, lowering and compiling are
+//! done without it, so that one thread's long call does not stall another's launches.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lanefold_plan::{Code, Dispatch, NdRange, Plan, Profile, Variant};
+
+use crate::backend::{Built, Compiler, Fault};
+use crate::cache::DiskCache;
+use crate::call::Call;
+use crate::catalog::Entry;
+use crate::queue::{Job, Kernel, Need, Obstacle, Queue};
+use crate::{DeviceInfo, Error, Result, exit, trace};
+
+/// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
+/// leaves the state half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A driver's compiler, with its cache.
+struct Builder {
+    compiler: Box<dyn Compiler>,
+    disk: DiskCache,
+}
+
+/// An open device.
+pub(crate) struct Shared {
+    /// What tells it from every other.
+    pub id: u64,
+    pub info: &'static DeviceInfo,
+    queue: Mutex<Queue>,
+    /// `checker` has none. A thread that holds both locks took this one first.
+    builder: Option<Mutex<Builder>>,
+}
+
+impl Shared {
+    pub fn open(entry: &'static Entry, id: u64) -> Result<Self> {
+        let queue: Queue = Queue::new(entry, id)?;
+        let builder = |compiler: Box<dyn Compiler>| {
+            let driver: String = format!("{} {:?}", entry.info.backend, queue.profile.identity);
+            let disk: DiskCache = DiskCache::new(driver);
+            Mutex::new(Builder { compiler, disk })
+        };
+        Ok(Self {
+            id,
+            info: &entry.info,
+            builder: queue.compiler().map(builder),
+            queue: Mutex::new(queue),
+        })
+    }
+
+    /// The queue, at once.
+    pub fn queue(&self) -> MutexGuard<'_, Queue> {
+        lock(&self.queue)
+    }
+
+    /// The queue, once the earlier work that `need` would wait for has finished. What other
+    /// threads queue meanwhile is still to be waited for under the lock: they could go on for ever.
+    #[inline]
+    pub fn queue_for(&self, need: Need) -> MutexGuard<'_, Queue> {
+        let mut queue: MutexGuard<'_, Queue> = self.queue();
+        if let Some(fence) = queue.fence(need) {
+            drop(queue);
+            let waited: Result<(), Fault> = fence.wait();
+            queue = self.queue();
+            if let Err(fault) = waited {
+                queue.fail(Fault::Lost(fault.to_string()));
+            }
+        }
+        queue
+    }
+
+    pub fn launch(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        let mut queue: MutexGuard<'_, Queue> = self.queue_for(Need::Room);
+        let mut compiled: bool = false;
+        while let Some(obstacle) = queue.launch(range, call)? {
+            drop(queue);
+            compiled |= matches!(obstacle, Obstacle::Uncompiled(_));
+            queue = self.remove(obstacle, range, call)?;
+        }
+        queue.compiling |= compiled;
+        Ok(())
+    }
+
+    pub fn plan(&self, range: &NdRange, call: &Call<'_>) -> Result<Plan> {
+        loop {
+            if let Some(plan) = self.queue().plan(range, call)? {
+                return Ok(plan);
+            }
+            let kernel: Kernel = Kernel::lower(call.source)?;
+            self.queue().add_kernel(call.source, kernel);
+        }
+    }
+
+    /// Removes what keeps a launch from being queued, and returns the queue to try it again.
+    #[cold]
+    fn remove(
+        &self,
+        obstacle: Obstacle,
+        range: &NdRange,
+        call: &Call<'_>,
+    ) -> Result<MutexGuard<'_, Queue>> {
+        match obstacle {
+            Obstacle::Unlowered(profile) => self.lower(profile, range, call)?,
+            Obstacle::Uncompiled(job) => self.compile(&job, range, call.source.name())?,
+            Obstacle::Printing => {
+                let mut queue: MutexGuard<'_, Queue> = self.queue_for(Need::Settling);
+                return queue.settle().map(|()| queue);
+            }
+        }
+        Ok(self.queue_for(Need::Room))
+    }
+
+    fn lower(&self, profile: Option<Arc<Profile>>, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        let mut kernel: Kernel = Kernel::lower(call.source)?;
+        kernel.check(call, self.info)?;
+        // The first plan runs most of the passes, and no other thread can see the kernel yet.
+        let planned: Result<()> = profile.map_or(Ok(()), |profile: Arc<Profile>| {
+            kernel.plan(&profile, self.info, range, call).map(drop)
+        });
+        self.queue().add_kernel(call.source, kernel);
+        planned
+    }
+
+    fn compile(&self, job: &Job, range: &NdRange, name: &str) -> Result<()> {
+        let mut builder: MutexGuard<'_, Builder> =
+            lock(self.builder.as_ref().expect("only a driver has jobs"));
+        let mut queue: MutexGuard<'_, Queue> = self.queue();
+        if !queue.lacks(job) {
+            return Ok(());
+        }
+        let spoiled: bool = std::mem::take(&mut queue.injected.spoiled_build);
+        let interlude: Option<Box<dyn FnOnce() + Send>> = queue.injected.during_build.take();
+        drop(queue);
+        if let Some(interlude) = interlude {
+            interlude();
+        }
+        let dispatch: &Dispatch = &job.plan.dispatches()[job.dispatch];
+        let variant: &Variant = &dispatch.variant;
+        trace::dump(name, self.info, range, &job.plan, variant);
+        let code: &Code = if spoiled {
+            &Code::OpenClC("this is not a program".to_owned())
+        } else {
+            &variant.code
+        };
+        let Builder { compiler, disk }: &mut Builder = &mut builder;
+        let start: u64 = trace::now();
+        let built: Result<Built, Fault> = compiler.compile(variant, code, dispatch.group, disk);
+        let elapsed: u64 = trace::now().saturating_sub(start);
+        exit::compiling(self.id);
+        let built: Built = built.map_err(|fault: Fault| match fault {
+            Fault::Compile(log) => Error::Compile {
+                kernel: name.to_owned(),
+                device: self.info.to_string(),
+                log,
+            },
+            fault => self.queue().fail(fault),
+        })?;
+        trace::event("compile", name, self.info, start, elapsed);
+        self.queue().add_program(job, built);
+        Ok(())
+    }
+
+    /// Waits, if the driver may be compiling on threads of its own.
+    pub fn finish_compiling(&self) {
+        if self.queue().compiling {
+            // A loss is kept, and so reported by the next call.
+            let _ = self.queue_for(Need::Settling).settle();
+        }
+    }
+
+    /// Waits for a compilation that another thread has begun, and does a last `sync`.
+    pub fn close(&self) {
+        let _idle: Option<MutexGuard<'_, Builder>> = self.builder.as_ref().map(lock);
+        self.queue().close();
+    }
+}
