@@ -145,6 +145,9 @@ fn lower(
     if context.driver.needs(Workaround::HideNegations) {
         legalize::hide_negations(function);
     }
+    if context.driver.needs(Workaround::HideSignExtensions) {
+        legalize::hide_sign_extensions(function);
+    }
     if context.driver.needs(Workaround::HideIdioms) {
         legalize::hide_idioms(function);
     }
@@ -153,6 +156,10 @@ fn lower(
     passes::flatten_exits(function);
     validate("flattening exits", function)?;
     tidy(function, context.passes)?;
+    if context.driver.needs(Workaround::IdleExits) {
+        legalize::add_idle_exits(function);
+        validate("adding idle exits", function)?;
+    }
     Ok(inputs)
 }
 

@@ -1,6 +1,6 @@
-//! Reports it when a driver cuts a loop short.
+//! For a driver that runs loops wrongly: it cuts them short, or loses what leaves them.
 //!
-//! Such a driver gives a run of items one budget of iterations for all their loops. Once that is
+//! A driver that cuts loops short gives a run of items one budget of iterations for all their loops. Once that is
 //! spent, every loop ends after one iteration and the items go on. Nothing that a loop computes can
 //! show this, since the driver's optimiser assumes that a loop is left only by its exits. So each
 //! item ends by running one more short loop, and looks at how far that got.
@@ -45,6 +45,30 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
         record_failure(b, site, item, &[]).expect("the message has no arguments");
     });
     function.body = b.finish(Exit::Return);
+}
+
+/// Starts every loop with an exit that is never taken.
+///
+/// A driver may run a loop for several items at once until the last has left, with each load giving
+/// zero to those that have. A value that reaches the code after the loop on every path is then read
+/// from that last iteration. With this exit none does, so the driver has to keep each as it leaves.
+pub fn add_idle_exits(function: &mut Function) {
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        if let Op::Loop { label, body, .. } = &mut inst.op {
+            let zero: Value = opaque_zero(b);
+            let never: Value = b.compare_with(CompareOp::Ne, zero, 0);
+            let zeros: Values = (b.types(&inst.results).into_iter())
+                .map(|ty: Scalar| b.constant(ty, 0))
+                .collect();
+            let start: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
+                b.exit_if(never, Exit::Break(*label, zeros));
+                Exit::Unreachable
+            });
+            body.insts.splice(..0, start.insts);
+        }
+        b.insts.push(inst);
+        None
+    });
 }
 
 /// A loop that gives 2, with a bound that no optimiser knows, so that it stays a loop.

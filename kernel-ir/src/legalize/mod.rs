@@ -24,9 +24,9 @@ mod loops;
 mod narrow;
 mod opaque;
 
-pub use loops::guard_loops;
+pub use loops::{add_idle_exits, guard_loops};
 pub use narrow::widen_narrow_integers;
-pub use opaque::{Hidden, hide_float_operands, hide_idioms, hide_negations};
+pub use opaque::{Hidden, hide_float_operands, hide_idioms, hide_negations, hide_sign_extensions};
 
 use smallvec::smallvec;
 

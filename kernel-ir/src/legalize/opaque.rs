@@ -67,6 +67,22 @@ pub fn hide_negations(function: &mut Function) {
     });
 }
 
+/// Keeps a driver from comparing a widened `i32` with a constant at the narrow width, with the wrong
+/// bounds.
+pub fn hide_sign_extensions(function: &mut Function) {
+    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        if let Op::Cast(from) = inst.op
+            && let (Scalar::I32, wide @ (Scalar::I64 | Scalar::U64)) =
+                (b.ty(from), b.ty(inst.results[0]))
+        {
+            let result: Value = b.value(wide, inst.op);
+            return Some(smallvec![hide(b, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
 /// Keeps a driver from taking `0 / x` or `0 * x` for 0, `x + 0` for `x`, or `n as f64 as f32` for
 /// `n as f32`. Its own folding may find a zero that is not a constant here, so only a constant other
 /// than zero is left in sight.

@@ -43,6 +43,10 @@ pub enum Workaround {
     WidenIntegers,
     /// Hide from the driver's optimiser that an integer is negated.
     HideNegations,
+    /// Hide that a 64-bit integer is a widened `i32`.
+    HideSignExtensions,
+    /// Start each loop with an exit that is never taken.
+    IdleExits,
     /// Hide three-way comparisons, saturating subtractions and floats' bits from the optimiser.
     HideIdioms,
 }

@@ -156,6 +156,14 @@ pub(super) const TABLE: &[Row] = &[
                  barrier, so subgroups that make fewer of them pass the real one early",
             ),
             (
+                Workaround::IdleExits,
+                "a value loaded in a loop is 0 after it, for an item that leaves before others",
+            ),
+            (
+                Workaround::HideSignExtensions,
+                "it compares an `i32` that is widened to `i64` wrongly with a constant",
+            ),
+            (
                 Workaround::HideZeros,
                 "it drops a sum with a constant 0.0, and gives 0 for a product with one",
             ),

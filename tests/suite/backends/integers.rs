@@ -43,6 +43,34 @@ fn narrow_results_wrap_before_they_are_widened() {
 }
 
 #[device]
+fn widened(x: i32) -> [bool; 5] {
+    let wide = x as i64;
+    let negative = (x as usize as isize) < 0;
+    [wide < 0, wide < 5, wide >= 0, wide > -3, negative]
+}
+
+#[kernel]
+fn widen(x: &[i32], out: &mut [[bool; 5]]) {
+    out[global_linear_id()] = widened(x[global_linear_id()]);
+}
+
+/// Whether a widened integer compares with constants as it should.
+pub fn widened_integers_compare(device: &Device) -> anyhow::Result<bool> {
+    let x = [i32::MIN, -7, -1, 0, 7, i32::MAX];
+    let mut out = device.zeros(x.len())?;
+    device.launch(x.len(), widen(&device.upload(&x)?, &mut out))?;
+    Ok(out.to_vec()? == x.map(widened))
+}
+
+#[test]
+fn a_widened_integer_keeps_its_order() {
+    each_device(|device| {
+        assert!(widened_integers_compare(device)?);
+        Ok(())
+    });
+}
+
+#[device]
 fn signs(x: i32) -> [i32; 5] {
     [
         x.wrapping_neg() >> 31,

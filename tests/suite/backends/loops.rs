@@ -107,3 +107,46 @@ fn a_bool_from_outside_goes_round_nested_loops() {
         Ok(())
     });
 }
+
+/// The first element past 100 from `start` on, read from a buffer and from a local array.
+#[device]
+fn search(x: &[u32], start: usize) -> [u32; 2] {
+    let mut k = start;
+    let loaded = loop {
+        let value = x[k % 8];
+        if value > 100 {
+            break value;
+        }
+        k += 1;
+    };
+    let mut table = [0; 64];
+    for at in 0..64 {
+        table[at] = x[at % 8];
+    }
+    k = start;
+    while table[k % 64] <= 100 {
+        k += 1;
+    }
+    [loaded, table[k % 64]]
+}
+
+#[kernel]
+fn searches(x: &[u32], out: &mut [[u32; 2]]) {
+    out[global_linear_id()] = search(x, global_linear_id());
+}
+
+/// Whether items that leave a loop at different times keep what they loaded in it.
+pub fn loads_leave_loops(device: &Device) -> anyhow::Result<bool> {
+    let x = [101, 1, 2, 102, 3, 4, 5, 103];
+    let mut out = device.zeros(8)?;
+    device.launch(8, searches(&device.upload(&x)?, &mut out))?;
+    Ok(out.to_vec()? == Vec::from_iter((0..8).map(|start| search(&x, start))))
+}
+
+#[test]
+fn a_value_loaded_in_a_loop_is_kept_by_an_item_that_leaves_early() {
+    each_device(|device| {
+        assert!(loads_leave_loops(device)?);
+        Ok(())
+    });
+}

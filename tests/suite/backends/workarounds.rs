@@ -15,6 +15,16 @@ fn guard_loops() {
 }
 
 #[test]
+fn idle_exits() {
+    fails_without("IdleExits", loops::loads_leave_loops);
+}
+
+#[test]
+fn hide_sign_extensions() {
+    fails_without("HideSignExtensions", integers::widened_integers_compare);
+}
+
+#[test]
 fn hide_zeros() {
     fails_without("HideZeros", identities_hold);
 }
