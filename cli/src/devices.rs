@@ -20,7 +20,10 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
     let devices: Vec<DeviceInfo> = Device::list();
     let absences: Vec<(Backend, String)> = hooks::absences();
     if options.json {
-        let absence = |(backend, reason): &(Backend, String)| json!({ "backend": backend.to_string(), "reason": reason, "advice": advice(*backend, reason) });
+        let absence = |(backend, reason): &(Backend, String)| {
+            let advice: Option<&str> = advice(*backend, reason);
+            json!({ "backend": backend.to_string(), "reason": reason, "advice": advice })
+        };
         let all: Value = json!({
             "devices": Value::from_iter(devices.iter().map(to_json)),
             "missing": Value::from_iter(absences.iter().map(absence)),
@@ -75,10 +78,6 @@ fn features(features: &DeviceFeatures) -> [(&'static str, bool); 7] {
     ]
 }
 
-fn kind(info: &DeviceInfo) -> String {
-    format!("{:?}", info.kind).to_lowercase()
-}
-
 fn to_json(info: &DeviceInfo) -> Value {
     let limits: &DeviceLimits = &info.limits;
     let workaround = |it: &Workaround| json!({ "name": it.name, "reason": it.reason });
@@ -89,7 +88,7 @@ fn to_json(info: &DeviceInfo) -> Value {
         "driver": info.driver,
         "driver_version": info.driver_version,
         "backend": info.backend.to_string(),
-        "kind": kind(info),
+        "kind": info.kind.to_string(),
         "limits": {
             "memory_bytes": limits.memory_bytes,
             "buffer_bytes": limits.buffer_bytes,
@@ -114,7 +113,7 @@ fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
         format!(", {count} compute units")
     });
     writeln!(out, "{}  {}", info.selector, info.name)?;
-    writeln!(out, "  kind        {}{units}", kind(info))?;
+    writeln!(out, "  kind        {}{units}", info.kind)?;
     writeln!(out, "  driver      {} {}", info.driver, info.driver_version)?;
     writeln!(
         out,

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::Write,
+    io::{self, Write},
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -34,8 +34,18 @@ enum Emit {
     Ir,
     /// SPIR-V, with the Rust lines between the instructions
     Spirv,
-    /// OpenCL C, for drivers that take no SPIR-V
+    /// OpenCL C
     C,
+}
+
+impl Emit {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Ir => "ir",
+            Self::Spirv => "spvasm",
+            Self::C => "cl",
+        }
+    }
 }
 
 /// The extension of a variant's plan, which every variant has.
@@ -73,8 +83,14 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
             "==== {} ====",
             plan.file_stem().unwrap_or_default().display()
         )?;
-        writeln!(out, "{}\n", fs::read_to_string(plan)?.trim_end())?;
-        writeln!(out, "{}\n", code(plan, options.emit)?.trim_end())?;
+        let text: String = fs::read_to_string(plan)?;
+        writeln!(out, "{}\n", text.trim_end())?;
+        let given_c: bool = text.lines().any(|line: &str| line == "code: OpenCL C");
+        let given: Emit = if given_c { Emit::C } else { Emit::Spirv };
+        let code: PathBuf = plan.with_extension(options.emit.unwrap_or(given).extension());
+        let code: String =
+            fs::read_to_string(code).unwrap_or_else(|_: io::Error| "(Not recorded.)".to_owned());
+        writeln!(out, "{}\n", code.trim_end())?;
     }
     Ok(recording.exit_code())
 }
@@ -87,27 +103,6 @@ fn kernel_of(plan: &Path) -> String {
         .unwrap_or_default()
         .trim_start_matches("kernel: ")
         .to_owned()
-}
-
-fn code(plan: &Path, emit: Option<Emit>) -> Result<String> {
-    let (extensions, otherwise): (&[&str], &str) = match emit {
-        None => (&["spvasm", "cl"], "(No code was recorded.)"),
-        Some(Emit::Ir) => (&["ir"], "(No IR was recorded.)"),
-        Some(Emit::Spirv) => (
-            &["spvasm"],
-            "(This driver takes no SPIR-V: try `--emit c`.)",
-        ),
-        Some(Emit::C) => (
-            &["cl"],
-            "(This driver was given SPIR-V, not OpenCL C: try `--emit spirv`.)",
-        ),
-    };
-    let mut files = extensions
-        .iter()
-        .map(|extension: &&str| plan.with_extension(extension));
-    Ok(files
-        .find(|file: &PathBuf| file.exists())
-        .map_or(Ok(otherwise.to_owned()), fs::read_to_string)?)
 }
 
 fn keep(plan: &Path, folder: &Path) -> Result<()> {

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::{Value, json};
 
@@ -71,6 +71,11 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
         .parent()
         .filter(|path: &&Path| *path != Path::new(""))
         .unwrap_or(Path::new("."));
+    ensure!(
+        !options.trace.is_dir(),
+        "{}: it is a folder",
+        cannot_write()
+    );
     tempfile::tempfile_in(folder).with_context(cannot_write)?;
 
     let origin: Duration = SystemTime::UNIX_EPOCH.elapsed()?;

@@ -202,10 +202,10 @@ fn inspect_picks_a_kernel_and_a_form_and_keeps_the_files() {
 }
 
 #[test]
-fn inspect_says_when_a_driver_got_another_form() {
+fn inspect_shows_opencl_c_for_a_driver_that_takes_spirv() {
     assert_has(
         &succeed("inspect --emit c -- --exact program", &[]).stdout,
-        &["was given SPIR-V"],
+        &["code: SPIR-V", "kernel void double_kernel(", "* 2.0f"],
     );
 }
 
@@ -266,6 +266,7 @@ fn mistakes_get_an_error_that_says_what_to_do() {
             "These were compiled: double, pick",
         ),
         ("inspect -- --exact nothing", "no kernel was compiled"),
+        ("profile --trace cli -- --exact program", "it is a folder"),
         ("profile -- --exact nothing", "no kernel was launched"),
         (
             "profile --trace absent/trace.json -- --exact program",

@@ -68,7 +68,7 @@ pub(crate) enum Next {
     /// A read of so many bytes.
     Read(Place, usize),
     /// A write of so many bytes.
-    Write(usize),
+    Write(Place, usize),
 }
 
 /// Waits for a device from any thread, while others give it commands.

@@ -4,13 +4,14 @@
 //! miss. It is written under another name and then renamed, so no process sees half of one. Every
 //! error is ignored: a cache that does not work costs only time.
 
-use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
 use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
+
+use crate::setting;
 
 /// The most bytes that the folder holds after pruning.
 const LIMIT: u64 = 256 << 20;
@@ -106,11 +107,6 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
     let mut hasher: DefaultHasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()
-}
-
-/// The value of an environment variable that is set and not empty.
-pub(crate) fn setting(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value: &OsString| !value.is_empty())
 }
 
 fn folder() -> Option<PathBuf> {

@@ -8,11 +8,10 @@ use std::time::Duration;
 use lanefold_lang::DeviceType;
 use lanefold_plan::{NdRange, Plan};
 
-use crate::cache::setting;
 use crate::catalog::{self, Entry};
 use crate::queue::{Need, Queue, Timer};
 use crate::shared::Shared;
-use crate::{Buffer, DeviceInfo, KernelCall, Result, exit};
+use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, setting};
 
 /// A device, and one queue of work that runs on it in order.
 ///

@@ -10,13 +10,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a call failed. After any error but [`Error::DeviceLost`], the device is still usable.
 #[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Error {
     /// No device matches a selector.
     #[error("no device matches `{selector}`; there are:\n  {}", available.join("\n  "))]
     #[non_exhaustive]
     NoSuchDevice {
+        /// The selector, as it was given.
         selector: String,
+        /// A line for each device, and for each reason why one is absent.
         available: Vec<String>,
     },
     /// The device has no room for a buffer.
@@ -26,38 +27,58 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutOfMemory {
+        /// The device, as it displays.
         device: String,
+        /// The bytes that were asked for.
         requested: u128,
+        /// The bytes that live buffers hold.
         in_use: u64,
+        /// The bytes that all buffers may hold.
         total: u64,
+        /// The bytes that one buffer may hold.
         largest: u64,
     },
     /// The host has no room for a buffer's contents.
     #[error("out of memory on the host: cannot allocate {requested} bytes")]
     #[non_exhaustive]
-    OutOfHostMemory { requested: u64 },
+    OutOfHostMemory {
+        /// The bytes that were asked for.
+        requested: u64,
+    },
     /// A type cannot be the element of a buffer.
     #[error("a buffer cannot hold `{element}`: {reason}")]
     #[non_exhaustive]
     InvalidElement {
+        /// The element type's name.
         element: &'static str,
+        /// Why.
         reason: String,
     },
     /// A buffer holds bytes that are no value of its type, which takes a data race.
     #[error("element {index} read from the device is not a valid `{element}`: {reason}")]
     #[non_exhaustive]
     InvalidValue {
+        /// The element type's name.
         element: &'static str,
+        /// The first element that is invalid.
         index: usize,
+        /// Why.
         reason: String,
     },
     /// Two lengths that must be equal are not.
     #[error("the lengths differ: expected {expected} elements, but found {found}")]
-    LengthMismatch { expected: usize, found: usize },
+    LengthMismatch {
+        /// The length that the call needs.
+        expected: usize,
+        /// The length that it was given.
+        found: usize,
+    },
     /// Two shapes that must be equal are not.
     #[error("the shapes differ: expected {expected:?}, but found {found:?}")]
     ShapeMismatch {
+        /// The shape that the call needs.
         expected: Vec<usize>,
+        /// The shape that it was given.
         found: Vec<usize>,
     },
     /// A range does not lie inside a buffer, or inside one axis of a view.
@@ -67,34 +88,54 @@ pub enum Error {
     )]
     #[non_exhaustive]
     RangeOutOfBounds {
+        /// The range's first index.
         start: u128,
+        /// The index after its last.
         end: u128,
+        /// The length of the buffer or axis.
         len: usize,
+        /// The axis, in a view.
         axis: Option<usize>,
     },
     /// An index does not lie inside one axis of a view.
     #[error("index out of bounds on axis {axis}: the len is {len} but the index is {index}")]
     #[non_exhaustive]
     IndexOutOfBounds {
+        /// The axis.
         axis: usize,
+        /// The index.
         index: usize,
+        /// The length of the axis.
         len: usize,
     },
     /// A view has no such axis.
     #[error("there is no axis {axis} in a view of rank {rank}")]
     #[non_exhaustive]
-    NoSuchAxis { axis: usize, rank: usize },
+    NoSuchAxis {
+        /// The axis that was asked for.
+        axis: usize,
+        /// The view's rank.
+        rank: usize,
+    },
     /// A list of axes does not name each once.
     #[error("{axes:?} is not a permutation of the axes 0..{}", axes.len())]
     #[non_exhaustive]
-    NotAPermutation { axes: Vec<usize> },
+    NotAPermutation {
+        /// The list.
+        axes: Vec<usize>,
+    },
     /// A view has more elements than its buffer.
     #[error(
         "a view of shape {shape:?} needs {} elements, but the buffer has {len}",
         product(shape)
     )]
     #[non_exhaustive]
-    ViewTooLarge { shape: Vec<usize>, len: usize },
+    ViewTooLarge {
+        /// The view's shape.
+        shape: Vec<usize>,
+        /// The length of the buffer or slice.
+        len: usize,
+    },
     /// A buffer belongs to another device. Each [`Device::open`](crate::Device::open) gives a new one.
     #[error(
         "{what} belongs to another device: it is on {found}, but is used on {expected}{}",
@@ -102,33 +143,46 @@ pub enum Error {
     )]
     #[non_exhaustive]
     WrongDevice {
+        /// Which buffer.
         what: String,
+        /// The device that holds it.
         found: String,
+        /// The device that it is used on.
         expected: String,
     },
     /// A kernel uses something that cannot be compiled for any device.
     #[error("cannot compile `{kernel}`: {file}:{line}: {message}")]
     #[non_exhaustive]
     InvalidKernel {
+        /// The kernel's name.
         kernel: String,
+        /// The source file, as `file!()` gives it.
         file: &'static str,
+        /// The line in that file.
         line: u32,
+        /// What cannot be compiled.
         message: String,
     },
     /// A kernel cannot run over this range, or on this device. Nothing was written.
     #[error("cannot launch `{kernel}` on {device}: {reason}")]
     #[non_exhaustive]
     InvalidLaunch {
+        /// The kernel's name.
         kernel: String,
+        /// The device, as it displays.
         device: String,
+        /// Why.
         reason: String,
     },
     /// The driver could not compile a kernel. Nothing was written.
     #[error("the driver of {device} could not compile `{kernel}`: {log}")]
     #[non_exhaustive]
     Compile {
+        /// The kernel's name.
         kernel: String,
+        /// The device, as it displays.
         device: String,
+        /// The driver's own words.
         log: String,
     },
     /// A work-item panicked, or `checker` found a race or a skipped barrier.
@@ -137,11 +191,21 @@ pub enum Error {
     /// A call of the driver failed. If a buffer was left half written, its next read fails too.
     #[error("the driver of {device} failed: {message}")]
     #[non_exhaustive]
-    Driver { device: String, message: String },
+    Driver {
+        /// The device, as it displays.
+        device: String,
+        /// What failed.
+        message: String,
+    },
     /// The device stopped working. Its buffers are gone, and every later call gives this error.
     #[error("the device {device} was lost: {message}")]
     #[non_exhaustive]
-    DeviceLost { device: String, message: String },
+    DeviceLost {
+        /// The device, as it displays.
+        device: String,
+        /// How the loss showed.
+        message: String,
+    },
 }
 
 /// As `Display`, because this is what `unwrap` and a failing `main` print.

@@ -42,6 +42,17 @@ pub enum DeviceKind {
     Checker,
 }
 
+/// In lower case.
+impl fmt::Display for DeviceKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(match self {
+            Self::Gpu => "gpu",
+            Self::Cpu => "cpu",
+            Self::Checker => "checker",
+        })
+    }
+}
+
 /// A device's name, limits and features.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

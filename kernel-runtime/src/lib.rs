@@ -17,6 +17,7 @@ mod catalog;
 mod checker;
 mod device;
 mod device_fn;
+mod dump;
 mod error;
 mod exit;
 #[doc(hidden)]
@@ -25,10 +26,10 @@ mod info;
 mod loading;
 mod memory;
 mod opencl;
+mod profile;
 mod queue;
 mod shared;
 mod target;
-mod trace;
 mod vulkan;
 
 pub use error::{Error, KernelFailure, Result};
@@ -56,6 +57,11 @@ pub mod plumbing {
     pub use crate::call::Call;
     pub use crate::capture::*;
     pub use crate::device_fn::{DeviceClosure, Signature};
+}
+
+/// The value of an environment variable that is set and not empty.
+fn setting(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value: &std::ffi::OsString| !value.is_empty())
 }
 
 mod sealed {

@@ -12,7 +12,7 @@ use crate::cache::DiskCache;
 use crate::call::Call;
 use crate::catalog::Entry;
 use crate::queue::{Job, Kernel, Need, Obstacle, Queue};
-use crate::{DeviceInfo, Error, Result, exit, trace};
+use crate::{DeviceInfo, Error, Result, dump, exit, profile};
 
 /// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
 /// leaves the state half changed.
@@ -105,7 +105,7 @@ impl Shared {
     ) -> Result<MutexGuard<'_, Queue>> {
         match obstacle {
             Obstacle::Unlowered(profile) => self.lower(profile, range, call)?,
-            Obstacle::Uncompiled(job) => self.compile(&job, range, call.source.name())?,
+            Obstacle::Uncompiled(job) => self.compile(&job, range, call)?,
             Obstacle::Printing => {
                 let mut queue: MutexGuard<'_, Queue> = self.queue_for(Need::Settling);
                 return queue.settle().map(|()| queue);
@@ -125,7 +125,8 @@ impl Shared {
         planned
     }
 
-    fn compile(&self, job: &Job, range: &NdRange, name: &str) -> Result<()> {
+    fn compile(&self, job: &Job, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        let name: &str = call.source.name();
         let mut builder: MutexGuard<'_, Builder> =
             lock(self.builder.as_ref().expect("only a driver has jobs"));
         let mut queue: MutexGuard<'_, Queue> = self.queue();
@@ -134,22 +135,30 @@ impl Shared {
         }
         let spoiled: bool = std::mem::take(&mut queue.injected.spoiled_build);
         let interlude: Option<Box<dyn FnOnce() + Send>> = queue.injected.during_build.take();
+        let profile: Arc<Profile> = queue.profile.clone();
         drop(queue);
         if let Some(interlude) = interlude {
             interlude();
         }
-        let dispatch: &Dispatch = &job.plan.dispatches()[job.dispatch];
+        let dispatch: &Dispatch = job.dispatch();
         let variant: &Variant = &dispatch.variant;
-        trace::dump(name, self.info, range, &job.plan, variant);
+        dump::Launch {
+            device: self.info,
+            profile: &profile,
+            range,
+            call,
+            job,
+        }
+        .dump();
         let code: &Code = if spoiled {
             &Code::OpenClC("this is not a program".to_owned())
         } else {
             &variant.code
         };
         let Builder { compiler, disk }: &mut Builder = &mut builder;
-        let start: u64 = trace::now();
+        let start: u64 = profile::now();
         let built: Result<Built, Fault> = compiler.compile(variant, code, dispatch.group, disk);
-        let elapsed: u64 = trace::now().saturating_sub(start);
+        let elapsed: u64 = profile::now().saturating_sub(start);
         exit::compiling(self.id);
         let built: Built = built.map_err(|fault: Fault| match fault {
             Fault::Compile(log) => Error::Compile {
@@ -159,7 +168,7 @@ impl Shared {
             },
             fault => self.queue().fail(fault),
         })?;
-        trace::event("compile", name, self.info, start, elapsed);
+        profile::event("compile", name, self.info, start, elapsed);
         self.queue().add_program(job, built);
         Ok(())
     }

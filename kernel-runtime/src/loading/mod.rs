@@ -5,12 +5,16 @@
 //! always loaded before it. That leaves a few symbols, which `untangle` deals with.
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod library;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod untangle;
 
 use std::sync::OnceLock;
 
 use crate::backend::Survey;
 use crate::{Backend, opencl, vulkan};
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+use untangle::load;
 
 /// What the drivers of a back end offer.
 pub(crate) fn survey(backend: Backend) -> &'static Survey {
@@ -23,9 +27,7 @@ pub(crate) fn survey(backend: Backend) -> &'static Survey {
     }
 }
 
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn load(survey: fn() -> Survey) -> Survey {
-    let found: Survey = survey();
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    untangle::run();
-    found
+    survey()
 }

@@ -69,7 +69,7 @@ unsafe fn read_raw<T>(region: Region<'_>, out: *mut T, len: usize) -> Result<()>
 /// Writes `data` to `region`, of the same size.
 pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()> {
     if let Some(bytes) = as_bytes(data) {
-        return (region.queue_for(Need::Write(bytes.len()))).write(region, bytes);
+        return (region.queue_for(Need::Write(region.place(), bytes.len()))).write(region, bytes);
     }
     let mut bytes: Vec<u8> = reserve(size_of_val(data))?;
     bytes.resize(size_of_val(data), 0);

@@ -277,7 +277,7 @@ impl Memory for OpenCl {
 
     fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
         let set_aside = |len: usize| len <= SMALL_WRITE && self.outbox.len() + len <= OUTBOX;
-        let waits: bool = self.busy && !matches!(next, Next::Write(len) if set_aside(len));
+        let waits: bool = self.busy && !matches!(next, Next::Write(_, len) if set_aside(len));
         Ok(waits.then(|| Fence {
             waiter: self.queues.clone(),
             ticket: self.on_timed_queue.into(),

@@ -31,9 +31,15 @@ pub(crate) enum Obstacle {
 pub(crate) struct Job {
     pub plan: Plan,
     /// Its place in the plan.
-    pub dispatch: usize,
+    pub place: usize,
     source: Source,
     key: ProgramKey,
+}
+
+impl Job {
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.plan.dispatches()[self.place]
+    }
 }
 
 /// Each buffer of a call, and whether the kernel can write it.
@@ -108,7 +114,7 @@ impl Queue {
             let Some(&program) = kernel.programs.get(&key) else {
                 return Ok(Some(Obstacle::Uncompiled(Job {
                     plan,
-                    dispatch: place,
+                    place,
                     source: call.source,
                     key,
                 })));

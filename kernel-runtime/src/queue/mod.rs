@@ -61,7 +61,7 @@ pub(crate) enum Need {
     /// A read of so many bytes.
     Read(Place, usize),
     /// A write of so many bytes.
-    Write(usize),
+    Write(Place, usize),
 }
 
 /// What a test has asked to happen once.
@@ -170,7 +170,7 @@ impl Queue {
     pub fn fence(&mut self, need: Need) -> Option<Fence> {
         let next: Next = match need {
             Need::Room if self.pending < MAX_PENDING => return None,
-            Need::Write(len) if self.pending < MAX_PENDING => Next::Write(len),
+            Need::Write(to, len) if self.pending < MAX_PENDING => Next::Write(to, len),
             Need::Read(from, len) if len > 0 && self.is_settled() => Next::Read(from, len),
             _ => self.reports.first_step(),
         };

@@ -4,7 +4,7 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use crate::backend::{Fault, Memory};
-use crate::{DeviceInfo, trace};
+use crate::{DeviceInfo, profile};
 
 /// One call of `Device::time`. Later ones have higher numbers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ impl Timers {
             running: Vec::new(),
             latest: Timer(0),
             spans: Vec::new(),
-            profiling: trace::is_profiling(),
+            profiling: profile::is_on(),
             busy_until: 0,
         }
     }
@@ -83,7 +83,7 @@ impl Timers {
             thread: thread::current().id(),
             after: self.latest,
             kernel,
-            queued_at: trace::now(),
+            queued_at: profile::now(),
         });
         let outcome: T = command(memory);
         // A span that cannot be ended would put all later ones out of step.
@@ -107,7 +107,7 @@ impl Timers {
                 // The device's clock is not the host's, so this is the earliest that it can have begun.
                 let start: u64 = span.queued_at.max(self.busy_until);
                 self.busy_until = start + nanoseconds;
-                trace::event("launch", kernel, info, start, nanoseconds);
+                profile::event("launch", kernel, info, start, nanoseconds);
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 
-use super::probe::Physical;
+use super::physical::Physical;
 use super::{Logical, fault};
 use crate::backend::{BLOCK_ALIGNMENT, Block, Blocks, Fault};
 

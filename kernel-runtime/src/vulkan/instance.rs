@@ -4,8 +4,7 @@ use std::ffi::{CStr, c_void};
 
 use ash::{Entry, ext, vk};
 
-use crate::cache::setting;
-use crate::hooks;
+use crate::{hooks, setting};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 

@@ -3,6 +3,7 @@
 mod clock;
 mod heap;
 mod instance;
+mod physical;
 mod pipelines;
 mod probe;
 mod staging;
@@ -25,8 +26,8 @@ use crate::backend::{
 use crate::shared::lock;
 use clock::Clock;
 use heap::Heap;
+use physical::Physical;
 use pipelines::{Layout, Pipeline};
-use probe::Physical;
 use staging::Slot;
 use stream::{Stage, Stream};
 
@@ -95,6 +96,11 @@ fn fault(call: &'static str) -> impl Fn(vk::Result) -> Fault {
             _ => Fault::Other(message),
         }
     }
+}
+
+/// Whether a write can travel inside its batch.
+fn is_inline(to: Place, len: usize) -> bool {
+    len <= INLINE_WRITE && (to.offset | len as u64).is_multiple_of(4)
 }
 
 /// The start and length of each piece of a fill or copy.
@@ -177,7 +183,7 @@ impl Memory for Vulkan {
     }
 
     fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
-        if data.len() > INLINE_WRITE || !(to.offset | data.len() as u64).is_multiple_of(4) {
+        if !is_inline(to, data.len()) {
             return self.upload(to, data);
         }
         let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
@@ -222,8 +228,8 @@ impl Memory for Vulkan {
     fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
         let batch: u64 = match next {
             _ if self.stream.is_idle() => return Ok(None),
-            Next::Write(..=INLINE_WRITE) => return Ok(None),
-            Next::Write(len) => self.before_upload(len)?,
+            Next::Write(to, len) if is_inline(to, len) => return Ok(None),
+            Next::Write(_, len) => self.before_upload(len)?,
             Next::Read(from, len) => self.before_download(from, len)?,
             Next::Wait => self.stream.submit()?,
         };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use lanefold_plan::{Code, Variant};
 
-use super::probe::Physical;
+use super::physical::Physical;
 use super::{Logical, fault};
 use crate::backend::{Built, Compiler, Fault};
 use crate::cache::DiskCache;

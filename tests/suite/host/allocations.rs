@@ -3,6 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
+use lanefold::prelude::*;
+
 use super::kernels::{add, store};
 use crate::support::each_driver;
 
@@ -39,23 +41,33 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+#[kernel]
+fn assign(from: &View<u32, 2>, to: &mut View<u32, 2>) {
+    let at = global_id::<2>();
+    to[at] = from[at];
+}
+
 #[test]
 fn cached_launches_and_reused_buffers_allocate_nothing() {
     each_driver(|device| {
+        device.sync()?;
         let at = device.upload(&[3])?;
-        let mut y = device.zeros::<u32>(64)?;
+        let (x, mut y) = (device.upload(&[1; 64])?, device.zeros::<u32>(64)?);
         let mut round = |base: u32| -> lanefold::Result<u64> {
             let before = COUNT.get();
-            for k in base..base + 100 {
+            for k in base..base + 1000 {
                 device.launch(64, add(k, &mut device.zeros(64)?))?;
+                device.launch([8, 8], assign(&x.view([8, 8])?, &mut y.view_mut([8, 8])?))?;
+                launch!(device, 64, |i| y[i] += k)?;
                 device.launch(1, store(&at, k, &mut y))?;
             }
             let count = COUNT.get() - before;
             device.sync().map(|()| count)
         };
+        // A round has more commands than can be pending, so the queue also settles inside it.
         round(0)?;
-        assert_eq!(round(100)?, 0);
-        assert_eq!(y.to_vec()?[3], 199);
+        assert_eq!(round(1000)?, 0);
+        assert_eq!(y.to_vec()?[3], 1999);
         Ok(())
     });
 }

@@ -245,3 +245,32 @@ fn buffers_count_together_against_the_memory() {
     held.pop();
     assert_eq!(device.zeros::<u8>(1).unwrap().to_vec().unwrap(), [0]);
 }
+
+#[test]
+fn a_buffer_past_four_gib_is_filled_indexed_copied_and_read_to_its_end() {
+    const LEN: usize = (1 << 32) + 4100;
+    each_device(|device| {
+        let info = device.info();
+        if info.kind != DeviceKind::Gpu || info.limits.buffer_bytes < 16 << 30 {
+            let need = "a buffer past 4 GiB needs a GPU with 16 GiB, and is left out";
+            crate::support::announce(&format!("{device}: {need}"));
+            return Ok(());
+        }
+        let (mut x, mut y) = (device.zeros::<u8>(LEN)?, device.zeros::<u8>(LEN)?);
+        x.fill(3)?;
+        launch!(device, LEN, |i| x[i] += (i % 251) as u8)?;
+        y.copy_from(&x)?;
+        let all = y.to_vec()?;
+        let period: Vec<u8> = (3..254).collect();
+        assert!(all.chunks(251).all(|chunk| *chunk == period[..chunk.len()]));
+
+        x.slice_mut(1..)?.write(&all[..LEN - 1])?;
+        launch!(device, 1..LEN, |i| assert_eq!(x[i], y[i - 1]))?;
+        device.sync()?;
+        let (at, mut tail) = (device.upload(&[LEN - 1, LEN])?, y.slice_mut(LEN - 2..)?);
+        launch!(device, 2, |i| tail[i] = x[at[i]])?;
+        assert_error(tail.to_vec(), &[&format!("the index is {LEN}")]);
+        assert_eq!(tail.to_vec()?, [all[LEN - 2], all[LEN - 1]]);
+        Ok(())
+    });
+}

@@ -1,21 +1,21 @@
-//! Long runs. Those that measure memory have a process of their own.
-//!
-//! The validation layer and the interpreter are slow, so Vulkan and `checker` get a twentieth of each
-//! count, as does every device of the million launches. `LANEFOLD_TEST_SCALE=20` runs all in full.
+//! Long runs, each in a process of its own: to measure its memory, and to go without Vulkan's
+//! validation layer, which is too slow for them. The layer sees a shorter run.
 
-use std::thread;
+use std::{env, thread};
 
 use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use super::kernels::{add, double, store};
-use crate::support::{Outcome, each_device, in_child, scaled};
+use crate::support::{Outcome, each_device, in_child};
 
-fn count(device: &Device, full: usize) -> usize {
-    match device.info().backend {
-        Backend::OpenCl => full,
-        _ => scaled(full / 20).min(full),
-    }
+/// Runs `test` on every device, in a process with no validation layer.
+fn alone(test: fn(&Device) -> Outcome) {
+    let without = env::var("LANEFOLD_TEST_WITHOUT").unwrap_or_default() + ",layer";
+    in_child("alone", &[("LANEFOLD_TEST_WITHOUT", &without)], || {
+        each_device(test);
+        Ok(())
+    });
 }
 
 fn resident_mib() -> usize {
@@ -54,45 +54,47 @@ fn mixed_work(device: &Device, seed: u32, commands: usize) -> lanefold::Result<(
     Ok(())
 }
 
-fn threads_share_a_device(device: &Device) -> Outcome {
-    in_flat_memory(count(device, 100_000), |commands| {
-        thread::scope(|scope| {
-            for seed in 0..8 {
-                scope.spawn(move || mixed_work(device, seed, commands / 8).unwrap());
-            }
-        });
-        assert_eq!(hooks::memory_held(device).0, 0);
-        Ok(())
-    })
-}
-
-fn launches_need_no_sync(device: &Device) -> Outcome {
-    let total = scaled(50_000);
-    let mut y = device.zeros::<u32>(1)?;
-    in_flat_memory(total, |launches| {
-        let call = add(1, &mut y);
-        Ok((0..launches).try_for_each(|_| device.launch(1, &call))?)
-    })?;
-    assert_eq!(y.to_vec()?, [total as u32]);
+fn on_eight_threads(device: &Device, commands: usize) -> Outcome {
+    let before = hooks::memory_held(device).0;
+    thread::scope(|scope| {
+        for seed in 0..8 {
+            scope.spawn(move || mixed_work(device, seed, commands / 8).unwrap());
+        }
+    });
+    assert_eq!(hooks::memory_held(device).0, before);
     Ok(())
 }
 
 #[test]
-fn mixed_work_on_eight_threads_and_unsynced_launches_stay_in_flat_memory() {
-    in_child("alone", &[], || {
-        each_device(|device| threads_share_a_device(device).and(launches_need_no_sync(device)));
+fn eight_threads_mix_a_hundred_thousand_commands_in_flat_memory() {
+    alone(|device| in_flat_memory(100_000, |commands| on_eight_threads(device, commands)));
+}
+
+#[test]
+fn eight_threads_mix_commands_that_the_layer_accepts() {
+    each_device(|device| on_eight_threads(device, 2400));
+}
+
+#[test]
+fn a_million_launches_with_no_sync_stay_in_flat_memory() {
+    alone(|device| {
+        let mut y = device.zeros::<u32>(1)?;
+        in_flat_memory(1_000_000, |launches| {
+            let call = add(1, &mut y);
+            Ok((0..launches).try_for_each(|_| device.launch(1, &call))?)
+        })?;
+        assert_eq!(y.to_vec()?, [1_000_000]);
         Ok(())
     });
 }
 
 #[test]
 fn a_hundred_thousand_small_buffers_are_live_at_once() {
-    each_device(|device| {
-        let total = count(device, 100_000) as u32;
-        let buffers: Vec<_> = (0..total)
+    alone(|device| {
+        let buffers: Vec<_> = (0..100_000u32)
             .map(|k| device.upload(&[k, !k]))
             .collect::<Result<_, _>>()?;
-        for k in (0..total).step_by(97).chain([total - 1]) {
+        for k in (0..100_000).step_by(97).chain([99_999]) {
             assert_eq!(buffers[k as usize].to_vec()?, [k, !k]);
         }
         Ok(())

@@ -152,6 +152,22 @@ fn a_variant_is_compiled_once_and_a_call_can_be_launched_again() {
 }
 
 #[test]
+fn a_plan_gives_the_group_size_of_the_launch() {
+    #[kernel]
+    fn sizes(out: &mut [[usize; 2]]) {
+        out[global_linear_id()] = local_range();
+    }
+    each_device(|device| {
+        let mut out = device.zeros(40 * 24)?;
+        let plan = device.plan([40, 24], &sizes(&mut out))?;
+        device.launch([40, 24], sizes(&mut out))?;
+        assert_eq!(out.to_vec()?[0], plan.group_size(), "{plan}");
+        assert!(plan.to_string().contains(&device.info().name), "{plan}");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_buffer_can_be_dropped_while_its_launch_is_queued() {
     each_device(|device| {
         let mut y = device.zeros::<u32>(64 * 50)?;

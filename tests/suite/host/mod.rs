@@ -11,4 +11,5 @@ mod kernels;
 mod launches;
 mod process;
 mod refusals;
+mod sharing;
 mod views;

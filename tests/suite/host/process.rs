@@ -233,10 +233,12 @@ fn dumps_and_profiles_are_written_even_with_no_sync() {
     let count = |suffix| files(folder.path(), suffix).len();
     let devices = drivers().count();
     assert_eq!(
-        [count(".plan"), count(".ir"), count(".spv") + count(".cl")],
-        [devices; 3]
+        [".plan", ".ir", ".spv", ".spvasm", ".cl"].map(count),
+        [devices; 5]
     );
-    assert_eq!(count(".spvasm"), count(".spv"));
+    for source in files(folder.path(), ".cl") {
+        assert!(fs::read_to_string(source).unwrap().contains("add_kernel("));
+    }
     for plan in files(folder.path(), ".plan") {
         assert!(fs::read_to_string(plan).unwrap().contains("Direct"));
     }

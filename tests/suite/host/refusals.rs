@@ -27,6 +27,10 @@ fn a_range_that_does_not_fit_is_refused() {
             device.launch(too_wide, add(1, &mut y)),
             &[&group.to_string(), "limit"],
         );
+        assert_error(
+            device.plan(too_wide, &add(1, &mut y)),
+            &[&group.to_string(), "limit"],
+        );
         let overflow = [1 << 40, 1 << 40];
         assert_error(
             device.launch(overflow, plane(&mut y)),
@@ -94,6 +98,38 @@ fn a_drivers_compile_error_is_returned_and_the_next_launch_works() {
         assert_eq!(y.to_vec()?, [1; 64]);
         device.launch(64, add(1, &mut y))?;
         assert_eq!(y.to_vec()?, [2; 64]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_launch_that_the_driver_refuses_half_way_marks_its_buffers() {
+    #[kernel(group = 64)]
+    fn count(x: &[u32], y: &mut [u32]) {
+        barrier();
+        y[global_linear_id()] += x[0];
+    }
+    each_driver(|device| {
+        // The ragged edge of a large range is a dispatch of its own.
+        let len = (1 << 21) + 1;
+        let (x, mut y) = (device.upload(&[1])?, device.zeros::<u32>(len)?);
+        assert_eq!(device.plan(len, &count(&x, &mut y))?.dispatches().len(), 2);
+
+        hooks::refuse_dispatch(device, 0);
+        let parts = ["cannot launch `count`", "the driver refused it"];
+        assert_error(device.launch(len, count(&x, &mut y)), &parts);
+        assert_eq!(y.slice(..2)?.to_vec()?, [0, 0]);
+
+        hooks::refuse_dispatch(device, 1);
+        let parts = ["only 1 of the 2 dispatches of `count` ran"];
+        assert_error(device.launch(len, count(&x, &mut y)), &parts);
+        let mut later = device.zeros::<u32>(64)?;
+        device.launch(64, double(&y, &mut later))?;
+        device.sync()?;
+        assert_error(later.to_vec(), &parts);
+        assert_error(y.slice(..2)?.to_vec(), &parts);
+        assert_eq!(y.slice(len - 2..)?.to_vec()?, [1, 0]);
+        assert_eq!(x.to_vec()?, [1]);
         Ok(())
     });
 }

@@ -39,13 +39,14 @@ pub fn install() -> Result<Drivers> {
     if !missing.is_empty() {
         let list: String = missing.join(" ");
         eprintln!("Installing {list}");
-        run(apt_get().arg("update"))
-            .and_then(|()| {
-                run(apt_get()
-                    .args(["install", "--yes", "--no-install-recommends"])
-                    .args(missing))
-            })
-            .with_context(|| format!("run `apt-get install {list}` as root, then try again"))?;
+        // One repository that cannot be reached fails the update, but seldom the install.
+        if let Err(error) = run(apt_get().arg("update")) {
+            eprintln!("warning: {error:#}");
+        }
+        run(apt_get()
+            .args(["install", "--yes", "--no-install-recommends"])
+            .args(missing))
+        .with_context(|| format!("run `apt-get install {list}` as root, then try again"))?;
     }
     Ok(Drivers {
         devices: vec!["opencl:pocl", "vulkan:llvmpipe", "checker"],
@@ -80,5 +81,7 @@ fn apt_get() -> Command {
         "sudo"
     });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
+    // A new machine may still be running its own updates.
+    command.args(["-o", "DPkg::Lock::Timeout=120"]);
     command
 }

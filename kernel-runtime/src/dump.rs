@@ -1,0 +1,106 @@
+//! The files that `LANEFOLD_DUMP` asks for, which `cargo lanefold inspect` reads.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+use std::{fs, io};
+
+use lanefold_ir::hardware::{Dialect, Feature, Features, Options};
+use lanefold_plan::{Code, Dispatch, NdRange, Plan, Profile, Subgroups, Variant};
+
+use crate::cache::hash;
+use crate::call::Call;
+use crate::queue::{Job, Kernel};
+use crate::{DeviceInfo, Result, setting};
+
+/// A launch that is about to be compiled.
+pub(crate) struct Launch<'a> {
+    pub device: &'a DeviceInfo,
+    pub profile: &'a Profile,
+    pub range: &'a NdRange,
+    pub call: &'a Call<'a>,
+    pub job: &'a Job,
+}
+
+impl Launch<'_> {
+    /// Writes `<kernel>-<hash>.{ir,spv,spvasm,cl,plan}`, if `LANEFOLD_DUMP` is set.
+    pub fn dump(&self) {
+        static COMPLAINT: Once = Once::new();
+        let Some(folder) = setting("LANEFOLD_DUMP").map(PathBuf::from) else {
+            return;
+        };
+        if let Err(error) = self.write(&folder) {
+            COMPLAINT.call_once(|| complain("LANEFOLD_DUMP", &folder, &error));
+        }
+    }
+
+    fn write(&self, folder: &Path) -> io::Result<()> {
+        let Self { device, range, .. }: &Self = self;
+        let (kernel, plan): (&str, &Plan) = (self.call.source.name(), &self.job.plan);
+        let variant: &Variant = &self.job.dispatch().variant;
+        let (given, words, source): (&str, Vec<u32>, String) = match &variant.code {
+            Code::Spirv(words) => {
+                let source: String = (self.as_opencl_c())
+                    .unwrap_or_else(|error: crate::Error| format!("// No OpenCL C: {error}\n"));
+                ("SPIR-V", words.clone(), source)
+            }
+            Code::OpenClC(source) => ("OpenCL C", as_spirv(variant), source.clone()),
+        };
+        let binary: &[u8] = bytemuck::cast_slice(&words);
+        let plain = |c: char| if c.is_alphanumeric() { c } else { '_' };
+        let name: String = kernel.chars().map(plain).take(60).collect();
+        let id: u64 = hash(&[device.selector.as_bytes(), binary, source.as_bytes()].concat());
+        let write = |extension: &str, bytes: &[u8]| {
+            fs::write(folder.join(format!("{name}-{id:016x}.{extension}")), bytes)
+        };
+        fs::create_dir_all(folder)?;
+        write("ir", variant.function.to_string().as_bytes())?;
+        write("cl", source.as_bytes())?;
+        if !words.is_empty() {
+            write("spv", binary)?;
+            write("spvasm", lanefold_spirv::disassemble(&words).as_bytes())?;
+        }
+        let heading: String = format!("kernel: {kernel}\ndevice: {device}\nrange: {range:?}");
+        write(
+            "plan",
+            format!("{heading}\ncode: {given}\n{plan}\n").as_bytes(),
+        )
+    }
+
+    /// The launch, planned again as if the driver took only OpenCL C, which has no subgroups.
+    fn as_opencl_c(&self) -> Result<String> {
+        use Feature as F;
+        let keep = |set: Features, it: Feature| set.with(it, self.profile.features.has(it));
+        let kept: [Feature; 3] = [F::Float64, F::GlobalAtomic64, F::SharedAtomic64];
+        let profile: Arc<Profile> = Arc::new(Profile {
+            dialect: Dialect::OpenClC,
+            features: kept.into_iter().fold(Features::NONE, keep),
+            subgroups: Subgroups::default(),
+            ..self.profile.clone()
+        });
+        let mut kernel: Kernel = Kernel::lower(self.call.source)?;
+        let plan: &Plan = kernel.plan(&profile, self.device, self.range, self.call)?;
+        let all: &[Dispatch] = plan.dispatches();
+        let twin: Option<&Dispatch> = all.get(self.job.place).or(all.last());
+        Ok(match twin.map(|it: &Dispatch| &it.variant.code) {
+            Some(Code::OpenClC(source)) => source.clone(),
+            _ => unreachable!("a range that has items has a dispatch, in its profile's dialect"),
+        })
+    }
+}
+
+/// The code that was written as OpenCL C. It is empty if it passes a limit of SPIR-V.
+fn as_spirv(variant: &Variant) -> Vec<u32> {
+    let options: Options = Options {
+        dialect: Dialect::OpenCl,
+        ..variant.options
+    };
+    lanefold_spirv::emit(&variant.function, &options).unwrap_or_default()
+}
+
+/// Says that the folder which a variable names cannot be written.
+pub(crate) fn complain(variable: &str, folder: &Path, error: &io::Error) {
+    eprintln!(
+        "lanefold: cannot write to {variable}={}: {error}",
+        folder.display()
+    );
+}

@@ -1,0 +1,202 @@
+//! Reads and changes the symbol bindings of a loaded library that is an LLVM, or links to one.
+
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ops::Range;
+use std::{ptr, slice};
+
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+
+// The tags of the dynamic section, and the kinds of relocation that store a symbol's address.
+const NEEDED: i64 = 1;
+const STRINGS: i64 = 5;
+const SYMBOLS: i64 = 6;
+const RELOCATIONS: i64 = 7;
+const RELOCATION_BYTES: i64 = 8;
+const OWN_NAME: i64 = 14;
+const STORES_ADDRESS: &[u32] = if cfg!(target_arch = "x86_64") {
+    &[1, 6]
+} else if cfg!(target_arch = "aarch64") {
+    &[257, 1025]
+} else {
+    &[]
+};
+
+#[repr(C)]
+struct Relocation {
+    offset: usize,
+    /// The symbol's number in the high half, and the kind in the low.
+    info: u64,
+    addend: usize,
+}
+
+/// The binding of a symbol that has one definition in a process, whatever its scope or version.
+const UNIQUE: u8 = 10;
+
+/// A loaded library. Its methods read its tables, so it must still be loaded when they are called.
+pub(super) struct Library {
+    /// The name of its LLVM.
+    pub llvm: Box<CStr>,
+    pub base: usize,
+    end: usize,
+    /// What the loader made read-only once it had filled it in.
+    sealed: Range<usize>,
+    strings: *const c_char,
+    symbols: *const Elf64_Sym,
+    relocations: *const [Relocation],
+}
+
+/// A word in which a library keeps the address of one of LLVM's symbols.
+pub(super) struct Use<'a> {
+    pub name: &'a CStr,
+    slot: *mut usize,
+    addend: usize,
+    /// Where the library defines the symbol itself, if it does and the symbol is unique.
+    pub unique: Option<Range<usize>>,
+}
+
+/// Every such library of the process.
+pub(super) fn loaded() -> Vec<Library> {
+    unsafe extern "C" fn visit(info: *mut dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a loaded library, and the list that it was given below.
+        unsafe { (*list.cast::<Vec<Library>>()).extend(Library::describe(&*info)) };
+        0
+    }
+    let mut libraries: Vec<Library> = Vec::new();
+    // SAFETY: `visit` takes this list.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut libraries).cast()) };
+    libraries
+}
+
+impl Library {
+    /// # Safety
+    /// `info` describes a loaded library.
+    unsafe fn describe(info: &dl_phdr_info) -> Option<Self> {
+        let base: usize = info.dlpi_addr as usize;
+        // SAFETY: the loader gives the count of its headers.
+        let headers: &[Elf64_Phdr] =
+            unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+        let segment = |kind: u32| -> Option<Range<usize>> {
+            let last: &Elf64_Phdr = headers.iter().rfind(|it: &&Elf64_Phdr| it.p_type == kind)?;
+            Some(base + last.p_vaddr as usize..base + (last.p_vaddr + last.p_memsz) as usize)
+        };
+        let dynamic: Range<usize> = segment(libc::PT_DYNAMIC)?;
+        // SAFETY: that segment is mapped, and is a list of tags and values.
+        let entries: &[[i64; 2]] =
+            unsafe { slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
+        let values = |tag: i64| {
+            let listed = entries.iter().take_while(|entry: &&[i64; 2]| entry[0] != 0);
+            listed
+                .filter_map(move |entry: &[i64; 2]| (entry[0] == tag).then_some(entry[1] as usize))
+        };
+        // The loader has added the base, unless the section is read-only.
+        let address = |tag: i64| {
+            values(tag)
+                .next()
+                .map(|at: usize| if at < base { base + at } else { at })
+        };
+        let strings: *const c_char = address(STRINGS)? as *const c_char;
+        // SAFETY: these tags give places in the table of strings.
+        let text = |at: usize| unsafe { CStr::from_ptr(strings.add(at)) };
+        let is_llvm = |name: &&CStr| {
+            let rest: Option<&[u8]> = name.to_bytes().strip_prefix(b"libLLVM");
+            matches!(rest, Some([b'.' | b'-', ..]))
+        };
+        let llvm: &CStr = (values(OWN_NAME).chain(values(NEEDED)).map(text)).find(is_llvm)?;
+        let count: usize = values(RELOCATION_BYTES).next()? / size_of::<Relocation>();
+        Some(Self {
+            llvm: llvm.into(),
+            base,
+            end: segment(libc::PT_LOAD)?.end,
+            sealed: segment(libc::PT_GNU_RELRO).unwrap_or(0..0),
+            strings,
+            symbols: address(SYMBOLS)? as *const Elf64_Sym,
+            relocations: ptr::slice_from_raw_parts(address(RELOCATIONS)? as *const _, count),
+        })
+    }
+
+    pub fn holds(&self, address: usize) -> bool {
+        (self.base..self.end).contains(&address)
+    }
+
+    /// # Safety
+    /// The library stays loaded while the result is used.
+    pub unsafe fn uses(&self) -> Vec<Use<'_>> {
+        let describe = |relocation: &Relocation| -> Option<Use<'_>> {
+            // SAFETY: the loader has followed the same numbers into the same tables.
+            let (symbol, name): (&Elf64_Sym, &CStr) = unsafe {
+                let symbol: &Elf64_Sym = &*self.symbols.add((relocation.info >> 32) as usize);
+                let name: *const c_char = self.strings.add(symbol.st_name as usize);
+                (symbol, CStr::from_ptr(name))
+            };
+            let (start, slot): (usize, *mut usize) = (
+                self.base + symbol.st_value as usize,
+                (self.base + relocation.offset) as *mut usize,
+            );
+            let is_unique: bool = symbol.st_shndx != 0 && symbol.st_info >> 4 == UNIQUE;
+            // This is how a C++ name spells the namespace.
+            (slot.is_aligned() && name.to_str().ok()?.contains("4llvm")).then(|| Use {
+                name,
+                slot,
+                addend: relocation.addend,
+                unique: is_unique.then(|| start..start + symbol.st_size as usize),
+            })
+        };
+        // SAFETY: the tags of the dynamic section gave the table's place and size.
+        let relocations: &[Relocation] = unsafe { &*self.relocations };
+        (relocations.iter())
+            .filter(|it: &&Relocation| STORES_ADDRESS.contains(&(it.info as u32)))
+            .filter_map(describe)
+            .collect()
+    }
+
+    /// Binds one of its uses to `address`, unless the system refuses to unseal its page.
+    ///
+    /// # Safety
+    /// `address` is a definition of that symbol, and no thread is running the library's code.
+    pub unsafe fn rebind(&self, used: &Use<'_>, address: usize) {
+        // SAFETY: this only reads a constant.
+        let size: usize = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page: usize = used.slot as usize / size * size;
+        // The loader seals each page that ends inside the range.
+        let sealed: bool = self.sealed.start < page + size && page + size <= self.sealed.end;
+        // SAFETY: the slot is in a page of the library's data, which stays readable.
+        let protect = |access: c_int| unsafe { libc::mprotect(page as _, size, access) == 0 };
+        if used.slot as usize >= self.sealed.start
+            && !self.sealed.is_empty()
+            && (!sealed || protect(libc::PROT_READ | libc::PROT_WRITE))
+        {
+            // SAFETY: the sealed range and all that follows it are data, which is writable now.
+            unsafe { used.slot.write_volatile(address.wrapping_add(used.addend)) };
+            if sealed {
+                protect(libc::PROT_READ);
+            }
+        }
+    }
+
+    /// Clears each word of one of its variables that points into `stranger`.
+    ///
+    /// # Safety
+    /// The library is loaded, and null is valid wherever the variable holds such a pointer.
+    pub unsafe fn forget(&self, stranger: &Self, variable: Range<usize>) {
+        if self.sealed.is_empty() || variable.start < self.sealed.end || variable.end > self.end {
+            return;
+        }
+        let words: Range<usize> = variable.start.div_ceil(8)..variable.end / 8;
+        for word in words.map(|index: usize| (index * 8) as *mut usize) {
+            // SAFETY: what follows the sealed part is writable data.
+            unsafe {
+                if stranger.holds(word.read_volatile()) {
+                    word.write_volatile(0);
+                }
+            }
+        }
+    }
+}
+
+impl Use<'_> {
+    /// The address that it is bound to.
+    pub fn target(&self) -> usize {
+        // SAFETY: the slot is an aligned word of a library that `uses` was promised is loaded.
+        unsafe { self.slot.read_volatile() }.wrapping_sub(self.addend)
+    }
+}

@@ -1,0 +1,93 @@
+//! A device that a driver offers, and how to open it with just what its profile promises.
+
+use std::ffi::c_char;
+
+use ash::{ext, khr, vk};
+use lanefold_ir::hardware::{Feature as F, Features};
+
+use super::fault;
+use crate::backend::Fault;
+
+/// What opening and driving a device needs to know.
+#[derive(Clone, Copy)]
+pub(super) struct Physical {
+    pub instance: &'static ash::Instance,
+    pub handle: vk::PhysicalDevice,
+    pub family: u32,
+    pub push_bytes: u32,
+    /// Whether a pipeline can require a subgroup width, and whole subgroups.
+    pub size_control: bool,
+    /// The bits of a timestamp that count, and the nanoseconds of one tick.
+    pub clock: (u32, f32),
+    pub features: Features,
+}
+
+impl Physical {
+    /// A device with one queue, and every feature that the profile promises.
+    pub fn create_device(&self) -> Result<ash::Device, Fault> {
+        let has = |feature: F| self.features.has(feature);
+        let v10: vk::PhysicalDeviceFeatures = vk::PhysicalDeviceFeatures::default()
+            .shader_int64(true)
+            .shader_int16(has(F::Int16))
+            .shader_float64(has(F::Float64));
+        let mut v11: vk::PhysicalDeviceVulkan11Features<'_> =
+            vk::PhysicalDeviceVulkan11Features::default()
+                .storage_buffer16_bit_access(has(F::Storage16));
+        let mut v12: vk::PhysicalDeviceVulkan12Features<'_> =
+            vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .timeline_semaphore(true)
+                .host_query_reset(true)
+                .shader_int8(has(F::Int8))
+                .storage_buffer8_bit_access(has(F::Storage8))
+                .shader_buffer_int64_atomics(has(F::GlobalAtomic64))
+                .shader_shared_int64_atomics(has(F::SharedAtomic64))
+                .shader_subgroup_extended_types(has(F::SubgroupInt64))
+                .vulkan_memory_model(has(F::MemoryModel))
+                .vulkan_memory_model_device_scope(has(F::MemoryModel));
+        let mut control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'_> =
+            vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
+                .subgroup_size_control(true)
+                .compute_full_subgroups(true);
+        let mut floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'_> =
+            vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
+                .shader_buffer_float32_atomic_add(has(F::GlobalAddF32))
+                .shader_shared_float32_atomic_add(has(F::SharedAddF32))
+                .shader_buffer_float64_atomic_add(has(F::GlobalAddF64))
+                .shader_shared_float64_atomic_add(has(F::SharedAddF64));
+        let mut reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'_> =
+            vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR::default()
+                .shader_maximal_reconvergence(true);
+        let queues: [vk::DeviceQueueCreateInfo<'_>; 1] = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(self.family)
+            .queue_priorities(&[1.0])];
+        let mut info: vk::DeviceCreateInfo<'_> = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&v10)
+            .push_next(&mut v11)
+            .push_next(&mut v12);
+        let mut extensions: Vec<*const c_char> = Vec::new();
+        if self.size_control {
+            extensions.push(ext::subgroup_size_control::NAME.as_ptr());
+            info = info.push_next(&mut control);
+        }
+        let additions: [F; 4] = [
+            F::GlobalAddF32,
+            F::SharedAddF32,
+            F::GlobalAddF64,
+            F::SharedAddF64,
+        ];
+        if additions.into_iter().any(has) {
+            extensions.push(ext::shader_atomic_float::NAME.as_ptr());
+            info = info.push_next(&mut floats);
+        }
+        if has(F::Reconvergence) {
+            extensions.push(khr::shader_maximal_reconvergence::NAME.as_ptr());
+            info = info.push_next(&mut reconvergence);
+        }
+        info = info.enabled_extension_names(&extensions);
+        // SAFETY: it asks only for what the device reported, or what Vulkan 1.2 promises.
+        unsafe { self.instance.create_device(self.handle, &info, None) }
+            .map_err(fault("vkCreateDevice"))
+    }
+}
