@@ -118,6 +118,8 @@ pub struct DeviceFeatures {
 }
 
 /// A change that makes a faulty driver give the right answer.
+///
+/// It is for people to read: names and reasons may change between versions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Workaround {

@@ -69,13 +69,11 @@ impl Writer<'_> {
                 } else {
                     ""
                 };
-                arguments.push(format!(
-                    "{qualifiers} uchar *{restrict}{name}_buffer, ulong {name}_offset"
-                ));
+                arguments.push(format!("{qualifiers} uchar *{restrict}{name}_buffer"));
                 punned.extend(types.iter().filter(|_: &&Scalar| types.len() > 1));
             }
             if !types.is_empty() {
-                self.declare_array(memory, &mut array)?;
+                self.declare_array(memory, &mut array, arguments.len())?;
             }
             self.arrays.push(array);
         }
@@ -93,13 +91,22 @@ impl Writer<'_> {
         Ok(arguments)
     }
 
-    fn declare_array(&mut self, memory: &Memory, array: &mut Array) -> Result<(), EmitError> {
+    /// `globals` counts the global memories up to and with this one.
+    fn declare_array(
+        &mut self,
+        memory: &Memory,
+        array: &mut Array,
+        globals: usize,
+    ) -> Result<(), EmitError> {
         let (name, qualifiers): (&str, &str) = (&array.name, array.qualifiers);
         let ty: &str = type_name(array.element.unwrap_or(Scalar::U8));
         match memory.space {
-            Space::Global { .. } => self.line(format_args!(
-                "{qualifiers} {ty} *{name} = ({qualifiers} {ty} *)({name}_buffer + {name}_offset);"
-            )),
+            Space::Global { .. } => {
+                let offset: String = self.word(globals - 1);
+                self.line(format_args!(
+                    "{qualifiers} {ty} *{name} = ({qualifiers} {ty} *)({name}_buffer + {offset});"
+                ));
+            }
             Space::Shared {
                 len: Some(len),
                 zeroed: false,

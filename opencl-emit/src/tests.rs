@@ -38,12 +38,13 @@ fn names_and_lines_come_from_the_source() {
     #pragma OPENCL FP_CONTRACT OFF
 
     kernel void dot_kernel(
-        global const uchar *restrict x_1_buffer, ulong x_1_offset,
-        global uchar *restrict m_pi_1_buffer, ulong m_pi_1_offset,
+        global const uchar *restrict x_1_buffer,
+        global uchar *restrict m_pi_1_buffer,
+        ulong2 words0,
         float int_1
     ) {
-        global const float *x_1 = (global const float *)(x_1_buffer + x_1_offset);
-        global float *m_pi_1 = (global float *)(m_pi_1_buffer + m_pi_1_offset);
+        global const float *x_1 = (global const float *)(x_1_buffer + words0.s0);
+        global float *m_pi_1 = (global float *)(m_pi_1_buffer + words0.s1);
         // ir:6
         ulong t_1 = (ulong)get_global_id(0);
         // ir:8
@@ -86,11 +87,12 @@ fn integers_wrap_and_literals_are_exact() {
     typedef float __attribute__((may_alias)) any_float;
 
     kernel void wrap_kernel(
-        global uchar *restrict out_1_buffer, ulong out_1_offset,
+        global uchar *restrict out_1_buffer,
+        ulong words0,
         int a_1,
         ushort b_1
     ) {
-        global uchar *out_1 = (global uchar *)(out_1_buffer + out_1_offset);
+        global uchar *out_1 = (global uchar *)(out_1_buffer + words0);
         *(global int2 *)&((global any_int *)out_1)[0u] = (int2)((int)((uint)a_1 + (uint)INT_MIN), (int)(-(uint)(-1)));
         ((global any_ushort *)out_1)[0u] = (ushort)(b_1 / (ushort)((uint)b_1 * (uint)b_1));
         ((global any_float *)out_1)[0u] = as_float(0xff800000u) - (-0.0f);
@@ -123,10 +125,11 @@ fn a_loop_takes_its_next_values_all_at_once() {
     #pragma OPENCL FP_CONTRACT OFF
 
     kernel void fibonacci_kernel(
-        global uchar *restrict out_1_buffer, ulong out_1_offset,
+        global uchar *restrict out_1_buffer,
+        ulong words0,
         uint n_1
     ) {
-        global uint *out_1 = (global uint *)(out_1_buffer + out_1_offset);
+        global uint *out_1 = (global uint *)(out_1_buffer + words0);
         uint t_1;
         uint t_2 = 1u;
         uint t_3 = 1u;
@@ -173,9 +176,10 @@ fn arrays_atomics_and_barriers() {
     };
 
     kernel void memory_kernel(
-        global uchar *total_1_buffer, ulong total_1_offset
+        global uchar *total_1_buffer,
+        ulong words0
     ) {
-        global ulong *total_1 = (global ulong *)(total_1_buffer + total_1_offset);
+        global ulong *total_1 = (global ulong *)(total_1_buffer + words0);
         local uint tile_1[64];
         private float own_1[2];
         uint t_1 = (uint)get_local_id(0);

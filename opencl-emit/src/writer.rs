@@ -2,7 +2,10 @@
 
 use std::fmt::{Display, Write};
 
-use lanefold_ir::hardware::{Dialect, EmitError, Feature, Features, Options, entry_name};
+use lanefold_ir::hardware::{
+    Dialect, EmitError, Feature, Features, Options, PACK_WORDS, buffers_and_words, entry_name,
+    is_packed, packs,
+};
 use lanefold_ir::{Block, Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::OpenLoop;
@@ -74,16 +77,7 @@ impl<'a> Writer<'a> {
             }
         }
         let mut arguments: Vec<String> = self.declare_memories()?;
-        for param in &self.function.params {
-            let name: String = self.names.fresh(&param.name);
-            let carrier: Scalar = if param.ty == Scalar::Bool {
-                Scalar::U8
-            } else {
-                param.ty
-            };
-            arguments.push(format!("{} {name}", type_name(carrier)));
-            self.params.push(name);
-        }
+        self.declare_params(&mut arguments);
         self.write_body()?;
         let mut text: String = self.preamble + "\n";
         if let Some([x, y, z]) = options.group_size {
@@ -97,6 +91,38 @@ impl<'a> Writer<'a> {
             self.body
         );
         Ok(text)
+    }
+
+    /// Adds the arguments that follow the buffers, and names each parameter.
+    fn declare_params(&mut self, arguments: &mut Vec<String>) {
+        let (mut taken, words): (usize, usize) = buffers_and_words(self.function);
+        for (number, len) in packs(words).enumerate() {
+            arguments.push(match len {
+                1 => format!("ulong words{number}"),
+                _ => format!("ulong{len} words{number}"),
+            });
+        }
+        for param in &self.function.params {
+            let name: String = self.names.fresh(&param.name);
+            if is_packed(param.ty) {
+                self.line(format_args!("ulong {name} = {};", self.word(taken)));
+                taken += 1;
+            } else if param.ty == Scalar::Bool {
+                arguments.push(format!("uchar {name}"));
+            } else {
+                arguments.push(format!("{} {name}", type_name(param.ty)));
+            }
+            self.params.push(name);
+        }
+    }
+
+    /// One of the kernel's packed words.
+    pub fn word(&self, at: usize) -> String {
+        let (number, lane): (usize, usize) = (at / PACK_WORDS, at % PACK_WORDS);
+        match packs(buffers_and_words(self.function).1).nth(number) {
+            Some(1) => format!("words{number}"),
+            _ => format!("words{number}.s{lane:x}"),
+        }
     }
 
     /// Appends a line, after a comment if it comes from a new place in the source.

@@ -1,14 +1,15 @@
 //! What the planner, the back ends and the runtime must agree on.
 //!
-//! On OpenCL a kernel takes, for each global memory in order, a `global uchar *` and a `ulong`
-//! byte offset, and then each parameter as its own scalar, a `bool` as a `uchar`.
+//! On OpenCL a kernel takes a `global uchar *` for each global memory in order. Then come its
+//! 64-bit words, in [`packs`]: each global memory's byte offset, and each `U64` parameter. Last is
+//! each other parameter as its own scalar, a `bool` as a `uchar`.
 //!
 //! On Vulkan it takes 8-byte words: each global memory's address, and then each parameter's bits.
 //! [`pushed_words`] says how many are push constants. The group size is given by specialisation
 //! constants 0, 1 and 2.
 
 use super::{Features, Native};
-use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Scalar, Space, Value};
+use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Param, Scalar, Space, Value};
 
 /// The language that a driver takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,6 +56,29 @@ impl Options {
 pub const fn pushed_words(words: usize, push_constant_bytes: u32) -> usize {
     let room: usize = push_constant_bytes as usize / 8;
     if words <= room { words } else { room - 1 }
+}
+
+/// The most words in one argument of an OpenCL kernel.
+pub const PACK_WORDS: usize = 16;
+
+/// The length of each vector of `ulong` that carries an OpenCL kernel's `words`. They are packed
+/// because a driver may allocate and copy each argument of each launch. All but the last are full.
+pub fn packs(words: usize) -> impl Iterator<Item = usize> {
+    let len = move |first: usize| (words - first).min(PACK_WORDS).next_power_of_two();
+    (0..words).step_by(PACK_WORDS).map(len)
+}
+
+/// Whether a parameter of an OpenCL kernel is one of its packed words.
+pub fn is_packed(param: Scalar) -> bool {
+    param == Scalar::U64
+}
+
+/// How many global memories an OpenCL kernel takes, and how many packed words.
+pub fn buffers_and_words(function: &Function) -> (usize, usize) {
+    let is_global = |memory: &&Memory| matches!(memory.space, Space::Global { .. });
+    let buffers: usize = function.memories.iter().filter(is_global).count();
+    let packed = (function.params.iter()).filter(|param: &&Param| is_packed(param.ty));
+    (buffers, buffers + packed.count())
 }
 
 /// The name of the entry point. OpenCL's is the kernel's, so that a driver's profiler shows it,

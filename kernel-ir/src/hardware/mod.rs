@@ -5,7 +5,10 @@ mod interface;
 mod needs;
 
 pub use features::{Feature, Features};
-pub use interface::{Dialect, Options, Sharing, entry_name, pushed_words};
+pub use interface::{
+    Dialect, Options, PACK_WORDS, Sharing, buffers_and_words, entry_name, is_packed, packs,
+    pushed_words,
+};
 pub use needs::{EmitError, needs};
 
 use crate::BinaryOp;

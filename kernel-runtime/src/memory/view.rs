@@ -163,14 +163,14 @@ impl<'a, T: DeviceType, const N: usize> BufferViewMut<'a, T, N> {
 }
 
 macro_rules! index_axis {
-    ($($rank:literal)*) => {$(
+    ($(($rank:literal $less:literal))*) => {$(
         impl<'a, T: DeviceType> BufferView<'a, T, $rank> {
             /// The elements at `index` along `axis`, as a view without that axis.
             pub fn index_axis(
                 self,
                 axis: usize,
                 index: usize,
-            ) -> Result<BufferView<'a, T, { $rank - 1 }>> {
+            ) -> Result<BufferView<'a, T, $less>> {
                 self.without_axis(axis, index)
             }
         }
@@ -181,14 +181,14 @@ macro_rules! index_axis {
                 self,
                 axis: usize,
                 index: usize,
-            ) -> Result<BufferViewMut<'a, T, { $rank - 1 }>> {
+            ) -> Result<BufferViewMut<'a, T, $less>> {
                 self.0.without_axis(axis, index).map(BufferViewMut)
             }
         }
     )*};
 }
 
-index_axis!(1 2 3 4 5 6 7 8 9 10 11 12);
+index_axis!((1 0) (2 1) (3 2) (4 3) (5 4) (6 5) (7 6) (8 7) (9 8) (10 9) (11 10) (12 11));
 
 /// What can be passed for a kernel's `&View<T, N>`: a view, or a reference to one.
 #[diagnostic::on_unimplemented(

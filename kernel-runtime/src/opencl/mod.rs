@@ -12,7 +12,6 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
-use lanefold_ir::Constant;
 use lanefold_plan::Dispatch;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
@@ -335,14 +334,8 @@ impl Driver for OpenCl {
         _: bool,
     ) -> Result<(), Fault> {
         let compiled: &mut Compiled = &mut self.programs[program.index];
-        for (index, place) in places.iter().enumerate() {
-            let block: cl_mem = self.blocks[place.block].get();
-            compiled.set(self.api, 2 * index, block as u64, size_of::<cl_mem>())?;
-            compiled.set(self.api, 2 * index + 1, place.offset, size_of::<u64>())?;
-        }
-        for (index, Constant { ty, bits }) in (2 * places.len()..).zip(dispatch.params(scalars)) {
-            compiled.set(self.api, index, bits, ty.bytes() as usize)?;
-        }
+        let block = |place: &Place| (self.blocks[place.block].get(), place.offset);
+        compiled.bind(self.api, places.iter().map(block), dispatch.params(scalars))?;
         let kernel: *mut c_void = compiled.kernel();
         let local: [usize; 3] = dispatch.group.map(|n: u32| n as usize);
         let global: [usize; 3] = [0, 1, 2].map(|k: usize| dispatch.grid[k] as usize * local[k]);

@@ -1,14 +1,17 @@
 //! Builds variants, from the disk cache where it can, and sets their arguments.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
+use lanefold_ir::hardware::{buffers_and_words, is_packed, packs};
+use lanefold_ir::{Constant, Scalar};
 use lanefold_plan::{Code, Variant};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
-use opencl3::types::cl_kernel;
+use opencl3::types::{cl_kernel, cl_mem};
 
 use super::{check, fault};
 use crate::backend::{Built, Compiler, Fault};
@@ -25,8 +28,14 @@ pub(super) struct Compiled {
     kernel: Kernel,
     /// The most items in one of its groups.
     pub group_items: u64,
-    /// The bits that each argument was last set to.
-    arguments: Vec<Option<u64>>,
+    /// Where each argument lies in `values`, and its size in bytes.
+    arguments: Vec<(Range<usize>, usize)>,
+    /// The bits of all arguments, with a word for each scalar.
+    values: Vec<u64>,
+    /// Those that the driver has, if that is known.
+    bound: Vec<u64>,
+    /// Where the scalars that are not packed start.
+    first_scalar: usize,
 }
 
 impl Compiler for Programs {
@@ -64,39 +73,81 @@ impl Compiler for Programs {
         };
         let group_items: usize = (kernel.get_work_group_size(context.default_device()))
             .map_err(fault("clGetKernelWorkGroupInfo"))?;
-        Ok(Box::new(Compiled {
-            kernel,
-            group_items: group_items as u64,
-            arguments: vec![None; 2 * variant.bindings.len() + variant.params.len()],
-        }))
+        Ok(Box::new(Compiled::new(kernel, group_items as u64, variant)))
     }
 }
 
 impl Compiled {
+    fn new(kernel: Kernel, group_items: u64, variant: &Variant) -> Self {
+        let (buffers, words): (usize, usize) = buffers_and_words(&variant.function);
+        let mut arguments: Vec<(Range<usize>, usize)> = Vec::new();
+        let mut end: usize = 0;
+        for len in std::iter::repeat_n(1, buffers).chain(packs(words)) {
+            arguments.push((end..end + len, 8 * len));
+            end += len;
+        }
+        let first_scalar: usize = end;
+        for ty in variant
+            .params
+            .iter()
+            .filter(|&&ty: &&Scalar| !is_packed(ty))
+        {
+            arguments.push((end..end + 1, ty.bytes() as usize));
+            end += 1;
+        }
+        Self {
+            kernel,
+            group_items,
+            arguments,
+            values: vec![0; end],
+            bound: Vec::with_capacity(end),
+            first_scalar,
+        }
+    }
+
     pub fn kernel(&self) -> cl_kernel {
         self.kernel.get()
     }
 
-    /// Sets an argument to the low `bytes` of `bits`, unless it has that value already.
-    pub fn set(
+    /// Sets each argument that has changed, given the buffers with their offsets, and the parameters.
+    pub fn bind(
         &mut self,
         api: &OpenClRuntime,
-        index: usize,
-        bits: u64,
-        bytes: usize,
+        buffers: impl ExactSizeIterator<Item = (cl_mem, u64)>,
+        params: impl Iterator<Item = Constant>,
     ) -> Result<(), Fault> {
-        if self.arguments[index] != Some(bits) {
-            let value: *const u64 = &raw const bits;
-            let status: Option<i32> =
-                api.clSetKernelArg(self.kernel.get(), index as u32, bytes, value.cast());
-            check("clSetKernelArg", status)?;
-            self.arguments[index] = Some(bits);
+        let count: usize = buffers.len();
+        for (at, (buffer, offset)) in buffers.enumerate() {
+            (self.values[at], self.values[count + at]) = (buffer as u64, offset);
         }
+        let (mut word, mut scalar): (usize, usize) = (2 * count, self.first_scalar);
+        for Constant { ty, bits } in params {
+            let next: &mut usize = if is_packed(ty) {
+                &mut word
+            } else {
+                &mut scalar
+            };
+            self.values[*next] = bits;
+            *next += 1;
+        }
+        for (index, (place, bytes)) in self.arguments.iter().enumerate() {
+            let value: &[u64] = &self.values[place.clone()];
+            if self.bound.get(place.clone()) != Some(value) {
+                let status: Option<i32> = api.clSetKernelArg(
+                    self.kernel.get(),
+                    index as u32,
+                    *bytes,
+                    value.as_ptr().cast(),
+                );
+                check("clSetKernelArg", status).inspect_err(|_: &Fault| self.bound.clear())?;
+            }
+        }
+        self.bound.clone_from(&self.values);
         Ok(())
     }
 
     pub fn forget_arguments(&mut self) {
-        self.arguments.fill(None);
+        self.bound.clear();
     }
 }
 

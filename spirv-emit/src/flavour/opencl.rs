@@ -1,6 +1,8 @@
 //! OpenCL: a kernel with typed arguments, and pointer arithmetic that CPU drivers can vectorise.
 
-use lanefold_ir::hardware::Builtin;
+use std::slice::Iter;
+
+use lanefold_ir::hardware::{Builtin, PACK_WORDS, buffers_and_words, is_packed, packs};
 use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
@@ -8,13 +10,13 @@ use rspirv::spirv::{
 };
 
 use super::{Flavour, Inputs, unpack};
-use crate::assembler::{Section, text};
+use crate::assembler::{Assembler, Section, text};
 use crate::writer::Writer;
 
 #[derive(Default)]
 pub(crate) struct OpenCl {
     inputs: Inputs,
-    /// The argument that carries each parameter.
+    /// The value that carries each parameter.
     params: Vec<Word>,
 }
 
@@ -43,26 +45,40 @@ impl Flavour for OpenCl {
     fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word> {
         writer.out.capability(Capability::Addresses);
         writer.out.capability(Capability::Kernel);
-        let mut types: Vec<Word> = Vec::new();
-        for memory in &writer.function.memories {
-            if let Space::Global { .. } = memory.space {
-                types.extend([byte_pointer(writer), writer.out.scalar(Scalar::U64)]);
+        let (buffers, words): (usize, usize) = buffers_and_words(writer.function);
+        let mut types: Vec<Word> = (0..buffers).map(|_: usize| byte_pointer(writer)).collect();
+        for len in packs(words) {
+            if len > 4 {
+                writer.out.capability(Capability::Vector16);
             }
+            types.push(writer.out.vector(Scalar::U64, len));
         }
         for param in &writer.function.params {
-            types.push(writer.out.scalar(carrier(param)));
+            if !is_packed(param.ty) {
+                types.push(writer.out.scalar(carrier(param)));
+            }
         }
         types
     }
 
     fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]) {
-        let mut rest: &[Word] = &arguments;
+        let (buffers, words): (usize, usize) = buffers_and_words(writer.function);
+        let (pointers, rest): (&[Word], &[Word]) = arguments.split_at(buffers);
+        let (vectors, scalars): (&[Word], &[Word]) = rest.split_at(packs(words).count());
+        let word = |out: &mut Assembler, at: usize| -> Word {
+            let (vector, lane): (Word, usize) = (vectors[at / PACK_WORDS], at % PACK_WORDS);
+            match packs(words).nth(at / PACK_WORDS) {
+                Some(1) => vector,
+                _ => out.op(Op::CompositeExtract, Scalar::U64, &[vector, lane as Word]),
+            }
+        };
+        let mut taken: usize = 0;
         for (at, memory) in writer.function.memories.iter().enumerate() {
-            let (Space::Global { writable, .. }, &[buffer, offset, ..]) = (&memory.space, rest)
-            else {
+            let Space::Global { writable, .. } = &memory.space else {
                 continue;
             };
-            rest = &rest[2..];
+            let (buffer, offset): (Word, Word) = (pointers[taken], word(&mut writer.out, taken));
+            taken += 1;
             writer.name(buffer, &format!("{}.buffer", memory.name));
             writer.name(offset, &format!("{}.offset", memory.name));
             for (attribute, holds) in [
@@ -88,10 +104,17 @@ impl Flavour for OpenCl {
                 writer.memories[at] = Some(base);
             }
         }
-        for (param, &id) in writer.function.params.iter().zip(rest) {
+        let mut scalars: Iter<'_, Word> = scalars.iter();
+        for param in &writer.function.params {
+            let id: Word = if is_packed(param.ty) {
+                taken += 1;
+                word(&mut writer.out, taken - 1)
+            } else {
+                *scalars.next().expect("the signature has it")
+            };
             writer.name(id, &param.name);
+            writer.flavour.params.push(id);
         }
-        writer.flavour.params = rest.to_vec();
     }
 
     fn finish(writer: &mut Writer<'_, Self>, entry: Word, name: &str) {

@@ -118,6 +118,34 @@ fn arguments_past_the_push_constants_arrive_for_each_queued_launch() {
 }
 
 #[test]
+fn words_and_narrow_scalars_arrive_in_any_number_and_order() {
+    #[kernel]
+    fn echo<const N: usize>(a: u8, words: [u64; N], b: f32, c: i64, out: &mut [[u64; 3]]) {
+        let mut sum = 0u64;
+        for word in words {
+            sum = sum.rotate_left(7) ^ word;
+        }
+        out[0] = [sum, a as u64 + b as u64, c as u64];
+    }
+    fn check<const N: usize>(device: &Device) -> lanefold::Result<()> {
+        let mut out = device.zeros(3)?;
+        for at in 1..3 {
+            let words: [u64; N] = std::array::from_fn(|k| (k + at) as u64 * 0x1_0000_0001);
+            device.launch(1, echo(5, words, 2.0, -3, &mut out.slice_mut(at..)?))?;
+            let sum = words.iter().fold(0u64, |sum, x| sum.rotate_left(7) ^ x);
+            assert_eq!(out.to_vec()?[at], [sum, 7, -3i64 as u64], "{N} words");
+        }
+        Ok(())
+    }
+    // With the buffer's offset, the words fill a vector, and then start the next.
+    each_device(|device| {
+        Ok(check::<6>(device)
+            .and(check::<16>(device))
+            .and(check::<40>(device))?)
+    });
+}
+
+#[test]
 fn eight_threads_launch_one_kernel_with_their_own_arguments() {
     each_device(|device| {
         let work = |amount: u32| -> lanefold::Result<()> {
