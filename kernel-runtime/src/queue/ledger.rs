@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::backend::MAX_PENDING;
 use crate::{Error, KernelFailure};
 
 enum Note {
@@ -51,6 +52,8 @@ impl Ledger {
         }
         let reads = buffers.clone().map(|(id, _): (u64, bool)| Note::Reads(id));
         let writes = buffers.filter_map(|(id, on): (u64, bool)| on.then_some(Note::Writes(id)));
+        // Room for a full queue of ordinary commands, so that later launches allocate nothing.
+        (self.notes).reserve((8 * MAX_PENDING).saturating_sub(self.notes.len()));
         self.notes.push(Note::Command(record));
         self.notes.extend(reads.chain(writes));
     }

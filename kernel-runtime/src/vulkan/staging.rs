@@ -180,6 +180,9 @@ impl Vulkan {
                 .try_for_each(|(offset, chunk): (u64, C)| carry(&mut lane, offset, chunk))
         };
         let (own, others): (&mut [Slot], &mut [Slot]) = self.slots[..threads].split_at_mut(1);
+        if others.is_empty() {
+            return work(&mut own[0]);
+        }
         thread::scope(|scope: &Scope<'_, '_>| {
             // If a thread cannot be started, the others take its chunks.
             let helpers: Vec<ScopedJoinHandle<'_, Result<(), Fault>>> = (others.iter_mut())
