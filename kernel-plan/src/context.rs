@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use lanefold_ir::hardware::Dialect;
-use lanefold_ir::{Function, passes};
+use lanefold_ir::{Function, Inst, Op, passes};
 
-use crate::drivers::{self, Driver};
+use crate::drivers::{self, Driver, Workaround};
 use crate::facts::Facts;
 use crate::{Pass, Passes, PlanError, Processor, Profile};
 
@@ -26,14 +26,20 @@ impl Context {
     pub fn new(
         mut kernel: Function,
         profile: Arc<Profile>,
-        passes: Passes,
+        mut passes: Passes,
     ) -> Result<Self, PlanError> {
         validate("lowering", &kernel)?;
         optimise(&mut kernel, passes)?;
+        let driver: Driver = drivers::of(&profile);
+        // After a loop that is cut short, an item goes on with values that the proof has ruled out.
+        let mut is_loop = |inst: &Inst| matches!(inst.op, Op::Loop { .. });
+        if driver.needs(Workaround::GuardLoops) && kernel.body.any(&mut is_loop) {
+            passes = passes.without(Pass::Prove);
+        }
         Ok(Self {
             facts: Facts::of(&kernel),
             kernel,
-            driver: drivers::of(&profile),
+            driver,
             profile,
             passes,
         })

@@ -14,6 +14,8 @@ use rustc_hash::FxHashMap;
 use crate::KernelFailure;
 use crate::backend::{Block, Fault, MAX_PENDING, Memory, Next, Place};
 
+/// One record for each command that can be pending.
+const RECORDS_BYTES: usize = MAX_PENDING * FAILURE_BYTES;
 /// The most text that waits for a `sync`.
 const OUTPUT_BYTES: usize = 16 << 20;
 
@@ -27,7 +29,7 @@ pub(super) struct Watched {
 
 #[derive(Default)]
 pub(super) struct Reports {
-    /// One record for each command that can be pending. Those not in use are zero.
+    /// Those not in use are zero.
     records: Option<Block>,
     /// The launch of each record in use.
     watched: Vec<Watched>,
@@ -56,7 +58,7 @@ impl Reports {
         memory: &mut dyn Memory,
         launch: Watched,
     ) -> Result<(usize, Place), Fault> {
-        let first: Place = zeroed(&mut self.records, MAX_PENDING * FAILURE_BYTES, memory)?;
+        let first: Place = zeroed(&mut self.records, RECORDS_BYTES, memory)?;
         let number: usize = self.watched.len();
         assert!(
             number < MAX_PENDING,
@@ -81,7 +83,7 @@ impl Reports {
 
     fn read(&mut self, memory: &mut dyn Memory, block: Block, len: usize) -> Result<(), Fault> {
         self.bytes.clear();
-        self.bytes.reserve(len);
+        self.bytes.reserve(len.max(RECORDS_BYTES));
         let room: &mut [MaybeUninit<u8>] = &mut self.bytes.spare_capacity_mut()[..len];
         memory.read(Place::start(block), room)?;
         // SAFETY: a read that succeeds has initialised them.

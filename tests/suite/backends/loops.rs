@@ -84,6 +84,34 @@ fn a_loop_that_is_cut_short_is_an_error() {
     });
 }
 
+#[test]
+fn a_loop_that_is_cut_short_leads_to_no_access_out_of_bounds() {
+    const FAR: usize = 1 << 28;
+    /// The index is in bounds for every value with which the loop can end.
+    #[kernel]
+    fn mark(steps: u32, out: &mut [u32]) {
+        let (mut state, mut step) = (global_linear_id() as u32, 0);
+        let at = loop {
+            state = state.rotate_left(5) ^ step;
+            if step >= steps {
+                break (state & 7) as usize + FAR;
+            }
+            step += 1;
+        };
+        out[at - FAR] = 1;
+    }
+    let end = (0..=70_000).fold(0u32, |state, step| state.rotate_left(5) ^ step);
+    each_driver(|device| {
+        let mut out = device.zeros::<u32>(8)?;
+        device.launch(1, mark(70_000, &mut out))?;
+        match out.to_vec() {
+            Ok(marks) => assert_eq!(marks[end as usize & 7], 1),
+            Err(_) => assert!(crate::groups::workarounds::has(device, "GuardLoops")),
+        }
+        Ok(())
+    });
+}
+
 #[kernel]
 fn flag(rounds: &[u32], out: &mut [bool]) {
     let i = global_linear_id();
@@ -108,39 +136,25 @@ fn a_bool_from_outside_goes_round_nested_loops() {
     });
 }
 
-/// The first element past 100 from `start` on, read from a buffer and from a local array.
-#[device]
-fn search(x: &[u32], start: usize) -> [u32; 2] {
-    let mut k = start;
-    let loaded = loop {
-        let value = x[k % 8];
+/// Its loop has one exit, and each item takes it at another time.
+#[kernel]
+fn raise(x: &mut [u32], out: &mut [u32]) {
+    let cell = &mut x[global_linear_id()];
+    out[global_linear_id()] = loop {
+        let value = *cell;
         if value > 100 {
             break value;
         }
-        k += 1;
+        *cell = value + 10;
     };
-    let mut table = [0; 64];
-    for at in 0..64 {
-        table[at] = x[at % 8];
-    }
-    k = start;
-    while table[k % 64] <= 100 {
-        k += 1;
-    }
-    [loaded, table[k % 64]]
-}
-
-#[kernel]
-fn searches(x: &[u32], out: &mut [[u32; 2]]) {
-    out[global_linear_id()] = search(x, global_linear_id());
 }
 
 /// Whether items that leave a loop at different times keep what they loaded in it.
 pub fn loads_leave_loops(device: &Device) -> anyhow::Result<bool> {
-    let x = [101, 1, 2, 102, 3, 4, 5, 103];
+    let mut x = device.upload(&[101, 92, 3, 74, 105, 56, 97, 88])?;
     let mut out = device.zeros(8)?;
-    device.launch(8, searches(&device.upload(&x)?, &mut out))?;
-    Ok(out.to_vec()? == Vec::from_iter((0..8).map(|start| search(&x, start))))
+    device.launch(8, raise(&mut x, &mut out))?;
+    Ok(out.to_vec()? == [101, 102, 103, 104, 105, 106, 107, 108])
 }
 
 #[test]

@@ -121,6 +121,11 @@ fn most_items_store_a_result_and_some_fail() {
 fn drivers_agree_on_the_faults_found() {
     let found = [
         (113, false, include_str!("found/nested_loops.ir")),
+        (
+            98,
+            false,
+            include_str!("found/value_leaves_an_inner_loop.ir"),
+        ),
         (103, true, include_str!("found/barriers_in_one_arm.ir")),
         (111, true, include_str!("found/lane_barrier_in_a_loop.ir")),
     ];
