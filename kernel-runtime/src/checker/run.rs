@@ -4,9 +4,10 @@ use std::error::Error;
 use std::slice;
 
 use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message, Outcome};
+use lanefold_ir::launch::MAX_RANK;
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
-use lanefold_plan::{MAX_RANK, NdRange, PlanError, Shape};
+use lanefold_plan::{NdRange, PlanError, Shape};
 
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
