@@ -43,9 +43,18 @@ pub mod __private {
     pub use crate::source::source;
     pub use crate::tree::Text;
     pub use crate::types::{
-        DeviceType, Field, Kind, Shape, Shaped, Type, Variant, c_fields, c_payload_offset,
+        Decoder, DerefProbe, DeviceType, Field, Kind, NoDeref, Origin, Shape, Shaped, Type,
+        Variant, c_fields, c_payload_offset, lay_out,
     };
     pub use crate::{LowerError, ParamKind, Parameter, Source};
+
+    /// The macros that a kernel knows. If a name means any other too, rustc finds it ambiguous.
+    pub mod only_the_macros_of_std {
+        pub use std::{
+            assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches,
+            println, todo, unimplemented, unreachable,
+        };
+    }
 
     /// The traits whose siblings are in scope in the copy of every body.
     pub mod siblings {

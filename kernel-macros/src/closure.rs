@@ -13,6 +13,7 @@ use crate::body::{Capture, Source, Translation, translate};
 use crate::function::{callee, report};
 use crate::names::{hidden, plumbing, quiet};
 use crate::refuse;
+use crate::watch::watched;
 
 fn closure_of(mut expr: Expr, example: &str) -> syn::Result<ExprClosure> {
     while let Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr {
@@ -120,13 +121,18 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
     output
 }
 
-/// Statements that give each capture its type in the kernel.
-fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> TokenStream {
-    let shadow = |(Capture { name, written, .. }, marker): (&Capture, &Ident)| {
+/// Statements that give each capture its type in the kernel: for the user's code, and for the dead
+/// copy, where they pass the gate.
+fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> [TokenStream; 2] {
+    let gate: Ident = hidden("open");
+    let (mut plain, mut gated): (TokenStream, TokenStream) = Default::default();
+    for (Capture { name, written, .. }, marker) in captures.iter().zip(markers) {
         let mutability: Option<TokenStream> = written.then(|| quote!(mut));
-        quote!(#[allow(unused_mut, clippy::all, clippy::pedantic)] let #mutability #name = #plumbing::inside(#marker);)
-    };
-    captures.iter().zip(markers).map(shadow).collect()
+        let value: TokenStream = quote!(#plumbing::inside(#marker));
+        plain.extend(quote!(#[allow(unused_mut, clippy::all, clippy::pedantic)] let #mutability #name = #value;));
+        gated.extend(quote!(let #mutability #name = #gate.pass(#value);));
+    }
+    [plain, gated]
 }
 
 fn translated(
@@ -205,13 +211,19 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
         references,
         markers,
     }: Captured = capture(&plumbing, &captures);
-    let shadows: TokenStream = shadows(&plumbing, &captures, &markers);
+    let [shadows, gated]: [TokenStream; 2] = shadows(&plumbing, &captures, &markers);
     let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
+    let dead: TokenStream = quote!(#plumbing::dead(););
+    let (watch, verdict): (TokenStream, Ident) = watched(
+        &plumbing,
+        syn::parse2(plain.clone())?,
+        |body: TokenStream| quote!(|| -> () { #dead #shadows #index #body }),
+    );
     let definition: TokenStream = callee(
         &plumbing,
         translation,
         &quote!(-> ()),
-        (quote!(#plumbing::Open), shadows.clone()),
+        (quote!(#verdict), gated),
         TokenStream::new(),
     );
 
@@ -249,6 +261,7 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
         let #extent = #range;
         #statements
         let _ = move || -> () { #shadows #index #plain };
+        #watch
         #quiet
         let #source = #plumbing::source("launch!", move || {
             let parameters = [#(#plumbing::parameter(#names, #markers)),*];
@@ -292,7 +305,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         references,
         markers,
     }: Captured = capture(&plumbing, &captures);
-    let shadows: TokenStream = shadows(&plumbing, &captures, &markers);
+    let [shadows, gated]: [TokenStream; 2] = shadows(&plumbing, &captures, &markers);
     let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
 
     let (signature, code, gate): (Ident, Ident, Ident) =
@@ -304,8 +317,20 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         translation.params.clone(),
         inputs.iter().map(|_: &Pat| quote!(_)),
     );
+    let originals = inputs.iter();
+    let closure = |body: TokenStream| {
+        quote!(#signature.returning(|| {
+            #plumbing::dead();
+            #shadows
+            let (#(#args,)*) = #plumbing::Open.get(#signature.arguments());
+            #(let #originals = #args;)*
+            #body
+        }))
+    };
+    let (watch, verdict): (TokenStream, Ident) =
+        watched(&plumbing, syn::parse2(plain.clone())?, closure);
     let bound: TokenStream = quote! {
-        #shadows
+        #gated
         let (#(#args,)*) = #gate.get(#signature.arguments());
         #(let #patterns = #args;)*
     };
@@ -313,7 +338,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         &plumbing,
         translation,
         &TokenStream::new(),
-        (quote!(#plumbing::Open), bound),
+        (quote!(#verdict), bound),
         quote!(#signature.returning),
     );
     // The shadows come first, so that a parameter can hide a captured name.
@@ -321,6 +346,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     Ok(quote!({
         #statements
         let #signature = #plumbing::Signature::<(#(#holes,)*), _>::of(move || { #shadows move |#inputs| #output { #plain } });
+        #watch
         #quiet
         let #code = move || #definition;
         #plumbing::DeviceClosure::new(#signature, (#((*#references, #markers),)*), #code)

@@ -1,5 +1,7 @@
 //! `#[derive(DeviceType)]`, and `#[device]` on a struct or an enum.
 
+use std::rc::Rc;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -9,10 +11,11 @@ use syn::{
     Data, DeriveInput, Error, Expr, Field, Fields, Generics, Ident, Member, Path, Type, parse_quote,
 };
 
-use crate::derived::{around_the_call, listed, std_names};
 use crate::function::{SplitGenerics, report};
-use crate::names::{hidden, plumbing, quiet, twin};
+use crate::names::{hidden, is_among, plumbing, quiet, twin};
 use crate::refuse;
+use crate::survey::Survey;
+use crate::survey::derives::{around_the_call, listed, std_names};
 
 const TAGS: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize";
 
@@ -64,13 +67,16 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         return Ok(report(errors));
     }
     let derives: Vec<Path> = [
-        listed(&item.attrs, "device_derives"),
+        listed(&item.attrs, "__device_derives"),
         listed(&item.attrs, "derive"),
         around_the_call(),
     ]
     .concat();
-    let (shaped, twins, device_type): (TokenStream, TokenStream, TokenStream) =
-        (input.shaped(), input.twins(&derives), input.device_type());
+    let (shaped, twins, device_type): (TokenStream, TokenStream, TokenStream) = (
+        input.shaped("Derived"),
+        input.twins(&derives),
+        input.device_type(),
+    );
     Ok(quote!(#shaped #twins #device_type))
 }
 
@@ -84,12 +90,15 @@ pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenS
     };
     if derives.iter().any(is_ours) {
         item.attrs
-            .push(parse_quote!(#[device_derives(#(#derives),*)]));
+            .push(parse_quote!(#[__device_derives(#(#derives),*)]));
         return Ok(item.into_token_stream());
     }
     let input: Input<'_> = Input::new(plumbing, &item)?;
+    for variant in &input.variants {
+        refuse::conditional_code(variant.fields.to_token_stream())?;
+    }
     let (shaped, twins, quiet): (TokenStream, TokenStream, TokenStream) =
-        (input.shaped(), input.twins(&derives), quiet());
+        (input.shaped("Marked"), input.twins(&derives), quiet());
     let (name, (generics, arguments, where_clause)): (&Ident, SplitGenerics<'_>) =
         (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
@@ -182,7 +191,7 @@ impl<'i> Input<'i> {
         quote!(impl #generics #plumbing::#name for #ty #arguments #where_clause)
     }
 
-    fn shaped(&self) -> TokenStream {
+    fn shaped(&self, origin: &str) -> TokenStream {
         let (plumbing, is_enum, quiet): (&TokenStream, bool, TokenStream) =
             (self.plumbing, self.is_enum, quiet());
         let tag: Ident = self
@@ -212,10 +221,21 @@ impl<'i> Input<'i> {
             self.head(&format_ident!("Shaped"), std::iter::empty()),
             self.item.ident.unraw().to_string(),
         );
+        let (origin, survey): (Ident, Option<Rc<Survey>>) =
+            (format_ident!("{origin}"), Survey::current());
+        let unmarked = survey
+            .iter()
+            .flat_map(|survey: &Rc<Survey>| survey.unmarked_methods(&self.item.ident));
         quote! {
             #quiet #head {
-                const SHAPE: &'static #plumbing::Shape =
-                    &#plumbing::Shape { name: #name, is_enum: #is_enum, variants: &[#(#variants),*] };
+                const SHAPE: &'static #plumbing::Shape = &#plumbing::Shape {
+                    name: #name,
+                    is_enum: #is_enum,
+                    variants: &[#(#variants),*],
+                    origin: #plumbing::Origin::#origin,
+                    derefs: { use #plumbing::NoDeref as _; #plumbing::DerefProbe::<Self>::DEREFS },
+                    unmarked: &[#(#unmarked),*],
+                };
                 #position
             }
         }
@@ -279,11 +299,25 @@ impl<'i> Input<'i> {
         } else {
             self.struct_layout(&out)
         };
+        let (bytes, fields): (Ident, Ident) = (hidden("bytes"), hidden("fields"));
+        let decoded = |(position, variant): (usize, &Variant<'_>)| {
+            let (name, members) = (
+                self.is_enum.then_some(variant.name).into_iter(),
+                variant.fields.members(),
+            );
+            quote!(#position => Self #(::#name)* { #(#members: #fields.field()),* },)
+        };
+        let decoded = self.variants.iter().enumerate().map(decoded);
         quote! {
             #quiet unsafe #head {
                 const TYPE: &'static #plumbing::Type = &#plumbing::Type::of::<Self>(#plumbing::Kind::#kind);
 
                 fn leaves(&self, #out: &mut impl ::core::ops::FnMut(u64)) { #leaves }
+
+                fn decode(#bytes: &[u8]) -> Self {
+                    let mut #fields = #plumbing::Decoder::of::<Self>(#bytes);
+                    match #fields.variant { #(#decoded)* _ => #plumbing::dead() }
+                }
             }
         }
     }
@@ -295,7 +329,7 @@ impl<'i> Input<'i> {
         let fields: TokenStream =
             quote!(#(#plumbing::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
         (
-            quote!(Struct(<Self as #plumbing::Shaped>::SHAPE, &[#fields])),
+            quote!(Struct(<Self as #plumbing::Shaped>::SHAPE, &#plumbing::lay_out([#fields]))),
             quote!(#(#plumbing::DeviceType::leaves(&self.#members, #out);)*),
         )
     }
@@ -349,7 +383,7 @@ impl Repr {
     fn note(&mut self, hint: Ident) {
         if hint == "C" {
             self.c = true;
-        } else if TAGS.split(' ').any(|tag: &str| hint == tag) {
+        } else if is_among(&hint, TAGS) {
             self.tag = Some(hint);
         } else if hint == "packed" || hint == "u128" || hint == "i128" {
             self.refused = Some(hint);

@@ -12,7 +12,7 @@ use syn::{
 
 use crate::bounds::{Twins, twin_path};
 use crate::derive;
-use crate::function::{Function, Site, SplitGenerics, take_attribute};
+use crate::function::{Function, Site, SplitGenerics, report, take_attribute};
 use crate::names::{Twin, in_library, plumbing, quiet, sibling, std_name, twin};
 
 /// What `#[device(foreign)]` or `#[device(foreign = path)]` asks for. Only the library has these.
@@ -235,8 +235,11 @@ fn trait_impl(
         return Ok(block.into_token_stream());
     };
     let name: String = std_name(&path, path.segments.len()).unwrap_or_default();
-    if let Some(twin) = twin(&name).filter(|_: &Twin| name != "Into") {
-        return twin_impl(plumbing, &twin, &path, block, foreign);
+    let twin: Option<Twin> = twin(&name).filter(|_: &Twin| name != "Into");
+    let mut output: TokenStream = report(unseen_methods(&block, twin.as_ref()));
+    if let Some(twin) = twin {
+        output.extend(twin_impl(plumbing, &twin, &path, block, foreign)?);
+        return Ok(output);
     }
     let advice: &str = match name.as_str() {
         "Into" => "implement `From` instead",
@@ -258,7 +261,28 @@ fn trait_impl(
     siblings.extend((!foreign).then(|| marker(Some(quote!(= ())))));
     Twins(plumbing).visit_generics_mut(&mut block.generics);
     block.items.push(ImplItem::Verbatim(siblings));
-    Ok(block.into_token_stream())
+    block.to_tokens(&mut output);
+    Ok(output)
+}
+
+/// An error for each item of a trait's impl that may override a method on the host alone.
+fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
+    let required: Option<&str> = twin.and_then(|twin: &Twin| twin.method.as_deref());
+    let error = |item: &ImplItem| match (item, required) {
+        (ImplItem::Macro(call), _) => Some(Error::new_spanned(
+            &call.mac.path,
+            "a kernel cannot see the items that a macro writes here; put the macro around the whole `impl`",
+        )),
+        (ImplItem::Fn(method), Some(required)) if method.sig.ident != required => {
+            let name: &Ident = &method.sig.ident;
+            let message: String = format!(
+                "a kernel computes `{name}` as std's default does; remove it, and keep `{required}`"
+            );
+            Some(Error::new(name.span(), message))
+        }
+        _ => None,
+    };
+    block.items.iter().filter_map(error).collect()
 }
 
 /// Says which trait `Self::Output` belongs to, as a twin may not have std's trait above it.
@@ -308,9 +332,15 @@ fn twin_impl(
                     let plain: Option<TokenStream> = plain_copy
                         .is_some()
                         .then(|| quote!(<Self as #twin_path>::#plain));
-                    let definition: Option<TokenStream> = function.definition(plain.as_ref());
+                    let definition: Option<TokenStream> =
+                        function.definition(function.gate(plain.as_ref()));
                     let constant: Ident = format_ident!("DEVICE_{}", name.to_uppercase());
-                    items = quote!(#plain_copy const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition););
+                    let conditions: &[syn::Attribute] = &function.conditions;
+                    items.extend(quote! {
+                        #plain_copy
+                        #(#conditions)*
+                        const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition);
+                    });
                 }
             }
         }

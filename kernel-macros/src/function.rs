@@ -13,6 +13,7 @@ use crate::body::{Source, Translation, translate};
 use crate::bounds::Twins;
 use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
+use crate::watch::watched;
 
 /// What `Generics::split_for_impl` gives.
 pub type SplitGenerics<'g> = (
@@ -223,8 +224,42 @@ impl<'f> Function<'f> {
         })
     }
 
-    /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
-    pub fn definition(&self, plain: Option<&TokenStream>) -> Option<TokenStream> {
+    /// An expression for the gate's verdict on the plain copy at the path `plain`.
+    pub fn gate(&self, plain: Option<&TokenStream>) -> TokenStream {
+        let (plumbing, turbofish): (&TokenStream, TokenStream) =
+            (self.plumbing, turbofish(&self.signature.generics));
+        let Some(plain) = plain else {
+            return quote!(#plumbing::Open);
+        };
+        let arg = |(position, (_, ty)): (usize, (Pat, Type))| {
+            let marker: Ident = hidden(&format!("marker{position}"));
+            match has_impl_trait(&ty) {
+                true => quote!(#plumbing::Open.get(#marker)),
+                false => quote!(#plumbing::any()),
+            }
+        };
+        let args = self.params().into_iter().enumerate().map(arg);
+        quote!(#plumbing::Gate(#plain #turbofish(#(#args,)* &())).open())
+    }
+
+    /// Statements that stand in for the gate of a trait's default method, and their verdict.
+    fn watch(&self, body: &Block, args: &[Ident]) -> (TokenStream, Ident) {
+        let (plumbing, output): (&TokenStream, TokenStream) =
+            (self.plumbing, self.closure_output());
+        let binding = |(input, arg): (&FnArg, &Ident)| match input {
+            FnArg::Typed(syn::PatType { pat, .. }) => {
+                Some(quote!(let #pat = #plumbing::Open.get(#plumbing::Marker::of(&#arg));))
+            }
+            FnArg::Receiver(_) => None,
+        };
+        let bindings = self.signature.inputs.iter().zip(args).filter_map(binding);
+        let closure = |body: TokenStream| quote!({ #plumbing::dead(); || #output { #plumbing::dead(); #(#bindings)* #body } });
+        watched(plumbing, parse_quote!(#body), closure)
+    }
+
+    /// An expression for its `Callee`, where `open` gives the gate's verdict. A parameter whose type
+    /// cannot be written comes from a marker.
+    pub fn definition(&self, open: TokenStream) -> Option<TokenStream> {
         let plumbing: &TokenStream = self.plumbing;
         if let Some(lower) = &self.intrinsic {
             return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
@@ -245,23 +280,15 @@ impl<'f> Function<'f> {
             translation.errors = refused;
         }
         let gate: Ident = hidden("open");
-        let (mut inputs, mut args): (TokenStream, Vec<TokenStream>) =
-            (TokenStream::new(), Vec::new());
+        let mut inputs: TokenStream = TokenStream::new();
         for (position, (pattern, ty)) in translation.params.iter().zip(&types).enumerate() {
             let marker: Ident = hidden(&format!("marker{position}"));
             if has_impl_trait(ty) {
                 inputs.extend(quote!(let #pattern = #gate.get(#marker);));
-                args.push(quote!(#plumbing::Open.get(#marker)));
             } else {
                 inputs.extend(quote!(let #pattern: #ty = #gate.any();));
-                args.push(quote!(#plumbing::any()));
             }
         }
-        let turbofish: TokenStream = turbofish(&self.signature.generics);
-        let open: TokenStream = match plain {
-            Some(plain) => quote!(#plumbing::Gate(#plain #turbofish(#(#args,)* &())).open()),
-            None => quote!(#plumbing::Open),
-        };
         Some(callee(
             plumbing,
             translation,
@@ -327,7 +354,14 @@ impl<'f> Function<'f> {
         let (signature, args): (TokenStream, Vec<Ident>) = self.sibling_signature(name);
         let head: TokenStream =
             quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
-        let Some(definition) = self.definition(site.plain.as_ref()) else {
+        let (watch, open): (TokenStream, TokenStream) = match (self.body, &site.plain) {
+            (Some(body), None) if !in_library() => {
+                let (watch, verdict): (TokenStream, Ident) = self.watch(body, &args);
+                (watch, verdict.into_token_stream())
+            }
+            (_, plain) => (TokenStream::new(), self.gate(plain.as_ref())),
+        };
+        let Some(definition) = self.definition(open) else {
             return quote!(#head;);
         };
         let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
@@ -357,6 +391,6 @@ impl<'f> Function<'f> {
             }
             _ => quote!(#plumbing::quoted(#definer)),
         };
-        quote_spanned!(Span::call_site()=> #head { #markers #body })
+        quote_spanned!(Span::call_site()=> #head { #markers #watch #body })
     }
 }

@@ -10,7 +10,6 @@ mod bounds;
 mod chunks;
 mod closure;
 mod derive;
-mod derived;
 mod device;
 mod fragments;
 mod function;
@@ -19,6 +18,8 @@ mod fuzz;
 mod kernel;
 mod names;
 mod refuse;
+mod survey;
+mod watch;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;
@@ -89,7 +90,7 @@ pub fn device_fn(input: TokenStream) -> TokenStream {
 }
 
 /// Lets a `Copy` struct or enum be used in kernels, passed to them, and held in buffers.
-#[proc_macro_derive(DeviceType, attributes(device_derives))]
+#[proc_macro_derive(DeviceType, attributes(__device_derives))]
 pub fn derive_device_type(item: TokenStream) -> TokenStream {
     run(item, nothing, derive::expand)
 }

@@ -2,11 +2,15 @@
 //!
 //! Spelling chooses an expansion only where a wrong choice fails to compile.
 
+use std::rc::Rc;
+
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Ident, Path};
+
+use crate::survey::Survey;
 
 /// Whether the crate being compiled is the one that defines the language.
 pub fn in_library() -> bool {
@@ -26,10 +30,28 @@ pub fn plumbing() -> TokenStream {
 
 /// Whether a crate, or a type that rustc reserves, has this name.
 pub fn is_dependency(name: &Ident) -> bool {
-    ["core", "std", "f16"]
-        .iter()
-        .any(|builtin: &&str| name == builtin)
-        || crate_name(&name.to_string()).is_ok()
+    is_among(name, "core std f16") || crate_name(&name.to_string()).is_ok()
+}
+
+/// Whether a call of `name` may be a mistake: the crate neither defines nor imports such a function.
+pub fn is_unknown_function(name: &Ident) -> bool {
+    case(name) == Case::Lower
+        && !is_in_prelude(name)
+        && Survey::current().is_some_and(|survey: Rc<Survey>| !survey.mentions(name))
+}
+
+/// Whether lanefold's prelude has a function of this name.
+pub fn is_in_prelude(name: &Ident) -> bool {
+    const PRELUDE: &str = "global_id local_id group_id global_range local_range group_range \
+        global_linear_id local_linear_id group_linear_id global_linear_range local_linear_range \
+        group_linear_range shared shared_slice barrier fence work_group subgroup opportunistic_group";
+    is_among(name, PRELUDE)
+}
+
+/// Whether `name` is one of the words in `list`.
+pub fn is_among(name: &(impl ToString + ?Sized), list: &str) -> bool {
+    let name: String = name.to_string();
+    list.split_whitespace().any(|word: &str| word == name)
 }
 
 /// Silences every lint on generated code. The user's own code is linted where it stands.
@@ -71,21 +93,14 @@ pub fn case(name: &Ident) -> Case {
 pub fn is_type(name: &Ident) -> bool {
     const PRIMITIVES: &str =
         "bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64";
-    case(name) != Case::Lower
-        || PRIMITIVES
-            .split(' ')
-            .any(|primitive: &str| name == primitive)
+    case(name) != Case::Lower || is_among(name, PRIMITIVES)
 }
 
 /// The name of the item of std that the first `len` segments of `path` may mean.
 pub fn std_name(path: &Path, len: usize) -> Option<String> {
     const MODULES: &str =
         "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
-    let is_std = |segment: &syn::PathSegment| {
-        MODULES
-            .split(' ')
-            .any(|module: &str| segment.ident == module)
-    };
+    let is_std = |segment: &syn::PathSegment| is_among(&segment.ident, MODULES);
     let last: &syn::PathSegment = path.segments.iter().nth(len.checked_sub(1)?)?;
     path.segments
         .iter()
@@ -104,7 +119,7 @@ pub struct Twin {
 /// The twin of the trait of std with this name.
 pub fn twin(name: &str) -> Option<Twin> {
     const BINARY: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
-    let is_binary = |name: &str| BINARY.split(' ').any(|binary: &str| binary == name);
+    let is_binary = |name: &str| is_among(name, BINARY);
     let method: Option<String> = match name {
         "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),
         "IndexMut" => Some("index_mut".to_owned()),

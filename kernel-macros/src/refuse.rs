@@ -1,10 +1,11 @@
 //! What no kernel can hold, refused at its own span with what to write instead.
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Error, Path, PathArguments, Safety, Signature, Type};
 
-use crate::names::std_name;
+use crate::names::{is_among, std_name};
 
 /// How deep a function's syntax may nest. Parsing and translating it recurse on rustc's stack.
 pub const MAX_DEPTH: usize = 256;
@@ -48,14 +49,14 @@ pub fn deep_tokens(tokens: TokenStream) -> syn::Result<()> {
     Ok(())
 }
 
-/// Refuses `#[cfg]` in a body, which a macro sees before it is applied.
+/// Refuses `#[cfg]` in a body, on a parameter or on a field, which a macro sees before it is applied.
 pub fn conditional_code(tokens: TokenStream) -> syn::Result<()> {
     let mut after_hash: bool = false;
     for token in tokens {
         if let TokenTree::Group(group) = &token {
             match group.stream().into_iter().next() {
                 Some(TokenTree::Ident(name)) if after_hash && name == "cfg" => {
-                    let message: &str = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(..)`, or put it on a whole function";
+                    let message: &str = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(..)`, or put it on a whole item";
                     return Err(Error::new(group.span(), message));
                 }
                 _ => conditional_code(group.stream())?,
@@ -69,7 +70,7 @@ pub fn conditional_code(tokens: TokenStream) -> syn::Result<()> {
 /// Whether the first `len` segments of `path` name one of std's types that allocate.
 pub fn allocates(path: &Path, len: usize) -> bool {
     const TYPES: &str = "Vec Box String Rc Arc VecDeque HashMap HashSet BTreeMap BTreeSet";
-    std_name(path, len).is_some_and(|name: String| TYPES.split(' ').any(|ty: &str| ty == name))
+    std_name(path, len).is_some_and(|name: String| is_among(&name, TYPES))
 }
 
 /// Collects an error for each type that a kernel cannot hold.
@@ -117,6 +118,7 @@ pub fn signature(signature: &Signature) -> Vec<Error> {
     if let Safety::Unsafe(token) = signature.safety {
         errors.push(Error::new(token.span, UNSAFE));
     }
+    errors.extend(conditional_code(signature.inputs.to_token_stream()).err());
     Types(&mut errors).visit_signature(signature);
     errors
 }

@@ -217,7 +217,11 @@ impl<I: Iterator> DeviceIterator for I {}
 fn adapt(cx: &mut Lowering<'_>, adaptor: Adaptor, args: &[Val]) -> Flow<Val> {
     let mut fields: Vec<Val> = args.to_vec();
     match adaptor {
-        Adaptor::Zip | Adaptor::Chain => fields[1] = cx.iterator(&args[1])?,
+        Adaptor::Zip => fields[1] = cx.iterator(&args[1])?,
+        Adaptor::Chain => {
+            fields[1] = cx.iterator(&args[1])?;
+            fields.resize(4, Val::Scalar(cx.bool(false)));
+        }
         Adaptor::Enumerate | Adaptor::StepBy => fields.push(Val::Scalar(cx.usize(0))),
         Adaptor::TakeWhile | Adaptor::SkipWhile => fields.push(Val::Scalar(cx.bool(false))),
         Adaptor::FlatMap => fields.push(cx.variant(shapes::OPTION, 0, [])),

@@ -21,7 +21,7 @@ fn copy(cx: &mut Lowering<'_>, ty: &str, value: &Val) -> Flow<Val> {
             "a kernel can clone only what is `Copy`, and not a `{ty}`"
         )));
     }
-    let place: Place = cx.target(value)?;
+    let place: Place = cx.peel_to(Place::of(value.clone()), 0, ty)?;
     cx.read(&place)
 }
 

@@ -86,6 +86,10 @@ impl<'f> Lowering<'f> {
                 Region::Buffer(..) | Region::Argument(..) => self.read_buffer(*address),
             },
             Place::Choice(..) => self.each_option(place, &mut Self::read),
+            // `rest @ ..` in an array's pattern is an array too.
+            Place::Slice { len, .. } if let Some(len) = self.known_bits(*len) => {
+                self.read_array(place, len as usize)
+            }
             Place::Slice { .. } | Place::View(..) => Err(self.unexpected("a value with a size")),
         }
     }
@@ -93,13 +97,16 @@ impl<'f> Lowering<'f> {
     pub(crate) fn write(&mut self, place: &Place, value: &Val) -> Flow<()> {
         match place {
             Place::At(address) => match address.region {
-                Region::Node(node) => self.write_node(node, address.index, value),
+                Region::Node(node) => self.write_mirrored(*address, node, value),
                 Region::Buffer(..) | Region::Argument(..) => self.write_buffer(*address, value),
             },
             Place::Choice(..) => {
                 let mut write =
                     |cx: &mut Self, place: &Place| cx.write(place, value).map(|()| Val::unit());
                 self.each_option(place, &mut write).map(drop)
+            }
+            Place::Slice { len, .. } if let Some(len) = self.known_bits(*len) => {
+                self.write_array(place, len as usize, value)
             }
             _ => Err(self.error("this writes to a temporary; bind it with `let mut` first")),
         }
@@ -143,11 +150,20 @@ impl<'f> Lowering<'f> {
     }
 
     /// Follows references until `depth` of them are left.
-    pub(crate) fn peel(&mut self, mut place: Place, depth: usize) -> Flow<Place> {
+    pub(crate) fn peel(&mut self, place: Place, depth: usize) -> Flow<Place> {
+        if self.depth_of(&place)? <= depth {
+            return Ok(place);
+        }
+        let target: Place = self.follow(place, depth)?;
+        self.refuse_coercible(&target).map(|()| target)
+    }
+
+    /// As [`peel`](Self::peel), for a caller that checks what it finds.
+    pub(super) fn follow(&mut self, mut place: Place, depth: usize) -> Flow<Place> {
         while self.depth_of(&place)? > depth {
             if let Place::Choice(..) = place {
                 let mut peel = |cx: &mut Self, option: &Place| {
-                    cx.peel(option.clone(), depth).map(Val::reference)
+                    cx.follow(option.clone(), depth).map(Val::reference)
                 };
                 let peeled: Val = self.each_option(&place, &mut peel)?;
                 return self.deref(&Place::Value(peeled));
@@ -226,8 +242,8 @@ impl<'f> Lowering<'f> {
         self.read(&field)
     }
 
+    /// A field of the struct or the tuple in `place`.
     pub(super) fn named_field(&mut self, place: Place, name: &str) -> Flow<Place> {
-        let place: Place = self.peel(place, 0)?;
         let position: Option<usize> = match self.outline(&place)? {
             Outline::Record(Form::Tuple, _) => name.parse().ok(),
             Outline::Record(Form::Struct(shape), _) => shape.variants[0].position(name),

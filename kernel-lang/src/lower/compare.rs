@@ -9,7 +9,7 @@ use super::access::{Outline, reachable};
 use super::value::{Form, Parts};
 use super::{Flow, Jump, Lowering, Place, Val};
 use crate::quote::Fact;
-use crate::types::{Shape, shapes};
+use crate::types::{Shape, Variant, shapes};
 
 /// The positions of `Ordering`'s variants, and a fourth for values that have no order.
 const LESS: u64 = 0;
@@ -87,7 +87,7 @@ impl Lowering<'_> {
         if !matches!(fact, Fact::Builtin) {
             return Ok(None);
         }
-        let left: Place = self.peel(left.clone(), 0)?;
+        let left: Place = self.follow(left.clone(), 0)?;
         Ok(match self.outline(&left)? {
             Outline::Scalar => Some((self.read_scalar(&left)?, self.read_scalar(right)?)),
             _ => None,
@@ -205,9 +205,17 @@ impl Lowering<'_> {
         sides: [&Place; 2],
     ) -> Flow<Value> {
         let (a, b): (Value, Value) = (self.tag(sides[0])?, self.tag(sides[1])?);
+        let ty: Scalar = match shape
+            .variants
+            .iter()
+            .any(|variant: &Variant| variant.discriminant < 0)
+        {
+            true => Scalar::I64,
+            false => Scalar::U64,
+        };
         let [x, y]: [Value; 2] = [a, b].map(|tag: Value| match question {
             Question::Equal => tag,
-            Question::Order => self.discriminant_of(shape.variants, tag, Scalar::I64),
+            Question::Order => self.discriminant_of(shape.variants, tag, ty),
         });
         let mut answer: Value = self.ask_numbers(question, x, y);
         let mut first: usize = 0;

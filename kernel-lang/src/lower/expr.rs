@@ -6,6 +6,7 @@ use lanefold_ir::{Exit, Value, Values};
 
 use super::access::Outline;
 use super::arms::Pending;
+use super::identity::references;
 use super::storage::NodeId;
 use super::value::{Address, Form};
 use super::{Flow, Jump, Lowering, Place, Stop, Val};
@@ -120,7 +121,9 @@ impl Lowering<'_> {
                 let args: Vec<Val> = self.exprs(args)?;
                 self.call_fact(self.fact(*fact), args)
             }
-            ExprKind::Method(fact, receiver, args) => self.method(self.fact(*fact), receiver, args),
+            ExprKind::Method(fact, name, receiver, args) => {
+                self.method(self.fact(*fact), name, receiver, args)
+            }
             ExprKind::Apply(callee, args) => {
                 let callee: Place = self.place(callee, Access::Read)?;
                 let args: Vec<Val> = self.exprs(args)?;
@@ -176,8 +179,9 @@ impl Lowering<'_> {
     fn locate(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
         match &expr.kind {
             ExprKind::Local(local) => self.local(*local),
-            ExprKind::Field(base, name) => {
+            ExprKind::Field(ty, base, name) => {
                 let base: Place = self.place(base, access)?;
+                let base: Place = self.peel_to(base, 0, references(self.type_name(*ty)).1)?;
                 self.named_field(base, name)
             }
             ExprKind::Index(fact, mutable, base, index) => {
@@ -189,7 +193,7 @@ impl Lowering<'_> {
                         "a kernel cannot tell that this needs `IndexMut`; write `(&mut a[i])` in place of `a[i]`",
                     )),
                     fact => {
-                        let base: Val = Val::reference(self.peel(base, 0)?);
+                        let base: Val = Val::reference(self.follow(base, 0)?);
                         let element: Val = self.call_fact(fact, vec![base, index])?;
                         self.deref(&Place::Value(element))
                     }
@@ -198,7 +202,8 @@ impl Lowering<'_> {
             ExprKind::Deref(ty, operand) => {
                 let operand: Place = self.place(operand, access)?;
                 let target: Place = self.deref(&operand)?;
-                self.peel(target, self.references_in(*ty).saturating_sub(1))
+                let (depth, name): (usize, &str) = references(self.type_name(*ty));
+                self.peel_to(target, depth.saturating_sub(1), name)
             }
             _ => match self.evaluate(expr)? {
                 value @ Val::Ref(_) => Ok(Place::Value(value)),
@@ -301,25 +306,35 @@ impl Lowering<'_> {
         Ok(self.variant(shape, position, values.into_iter().flatten()))
     }
 
-    /// The variant that is spelled `name`. One that `use` has renamed is known by its fields.
+    /// The variant that `names` means: its spelling, and then each name that a `use` may have
+    /// renamed to that, with spaces between. Failing those, it is known by its fields.
     pub(super) fn find_variant(
         &self,
         shape: &Shape,
-        name: &str,
+        names: &str,
         fits: impl Fn(&Variant) -> bool,
     ) -> Flow<usize> {
         if !shape.is_enum {
             return Ok(0);
         }
         let fitting = || (0..shape.variants.len()).filter(|&at: &usize| fits(&shape.variants[at]));
-        let named: Option<usize> = fitting().find(|&at: &usize| shape.variants[at].name == name);
-        let only = || fitting().next().filter(|_: &usize| fitting().count() == 1);
-        named.or_else(only).ok_or_else(|| {
-            self.error(format!(
-                "a kernel cannot tell which variant of `{}` is renamed to `{name}`; use its own name",
+        let is_named = |&at: &usize| {
+            names
+                .split(' ')
+                .any(|name: &str| name == shape.variants[at].name)
+        };
+        let mut candidates: Vec<usize> = fitting().filter(is_named).collect();
+        if candidates.is_empty() {
+            candidates.extend(fitting());
+        }
+        match candidates[..] {
+            [only] => Ok(only),
+            _ => Err(self.error(format!(
+                "a kernel cannot tell which variant `{}` is, as a `use` renames one; write `{}::` and its own name",
+                names.split(' ').next().unwrap_or(names),
                 shape.name
-            ))
-        })
+            ))),
+        }
     }
 
     fn range(

@@ -9,7 +9,7 @@ use super::value::Form;
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::quote::Fact;
 use crate::tree::{Expr, Format, FormatPiece};
-use crate::types::{Variant, shapes};
+use crate::types::{Origin, Variant, shapes};
 
 /// How many elements are shown of a slice whose length is known only at run time.
 const SHOWN: u64 = 8;
@@ -162,11 +162,20 @@ impl Lowering<'_> {
                 }
                 message.text(close);
             }
-            Outline::Record(Form::Struct(shape), _) if shape == shapes::RANGE => {
-                for (field, before) in ["", ".."].into_iter().enumerate() {
+            Outline::Record(Form::Struct(shape), _)
+                if shape.origin == Origin::Builtin && shape.name.starts_with("Range") =>
+            {
+                let dots: &str = if shape.name.ends_with("Inclusive") {
+                    "..="
+                } else {
+                    ".."
+                };
+                for (before, bound) in [("", "start"), (dots, "end")] {
                     message.text(before);
-                    let field: Place = self.project(&place, 0, field)?;
-                    self.show(&field, spec, message)?;
+                    if let Some(field) = shape.variants[0].position(bound) {
+                        let field: Place = self.project(&place, 0, field)?;
+                        self.show(&field, spec, message)?;
+                    }
                 }
             }
             Outline::Record(Form::Struct(shape), _) => {

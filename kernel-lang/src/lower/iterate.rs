@@ -53,7 +53,7 @@ pub enum Adaptor {
     StepBy,
     /// `first, second`.
     Zip,
-    /// `first, second`.
+    /// `first, second`, and for each whether it has run out.
     Chain,
 }
 
@@ -358,13 +358,18 @@ impl Lowering<'_> {
                 ]))
             }
             Adaptor::Chain => {
-                let (first, second): (&Place, &Place) = match step.backwards {
-                    false => (&fields[0], &fields[1]),
-                    true => (&fields[1], &fields[0]),
-                };
-                let found = |_: &mut Self, item: Val| Ok(item);
-                self.advance_or(first, step.backwards, found, |cx: &mut Self| {
-                    cx.advance(second, alone)
+                let near: usize = step.backwards.into();
+                self.scope(|cx: &mut Self, found: Jump| {
+                    let finished: Value = cx.read_scalar(&fields[2 + near])?;
+                    cx.unless(finished, |cx: &mut Self| {
+                        let leave = |cx: &mut Self, item: Val| cx.leave(found, &item);
+                        cx.advance_or(&fields[near], step.backwards, leave, |_: &mut Self| {
+                            Ok(Val::unit())
+                        })?;
+                        let finished: Value = cx.bool(true);
+                        cx.set(&fields[2 + near], finished)
+                    })?;
+                    cx.advance(&fields[1 - near], alone)
                 })
             }
         }

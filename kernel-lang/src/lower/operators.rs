@@ -60,7 +60,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Rust evaluates the right side first for numbers, and the left side first for other types.
+    /// Rust evaluates the right side first if it knows both sides to be numbers, and else the left.
     pub(super) fn compound_assign(
         &mut self,
         op: BinaryOp,
@@ -68,7 +68,16 @@ impl Lowering<'_> {
         to: &'static Expr,
         value: &'static Expr,
     ) -> Flow<Val> {
-        let (place, value): (Place, Val) = if let Fact::Builtin = fact {
+        let Fact::Assignment {
+            operator: &fact,
+            right,
+            generic,
+        } = fact
+        else {
+            unreachable!("an assignment's witness gives its operator");
+        };
+        let numbers: bool = matches!(fact, Fact::Builtin) && !generic && !right().starts_with('&');
+        let (place, value): (Place, Val) = if numbers {
             let value: Val = self.expr(value)?;
             (self.place(to, Access::Write)?, value)
         } else {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::access::{Outline, reachable};
+use super::identity::references;
 use super::storage::NodeId;
 use super::value::{Address, Form};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
@@ -83,7 +84,8 @@ impl<'f> Lowering<'f> {
     pub(super) fn define(&mut self, id: LocalId, mut value: Val) -> Flow<()> {
         let local: &Local = &self.frame().text.body().locals[id];
         if let Some(ty) = local.ty {
-            let place: Place = self.peel(Place::of(value), self.references_in(ty))?;
+            let (depth, name): (usize, &str) = references(self.type_name(ty));
+            let place: Place = self.peel_to(Place::of(value), depth, name)?;
             value = self.read(&place)?;
         }
         if let Val::Scalar(value) = value {
@@ -149,6 +151,15 @@ impl<'f> Lowering<'f> {
         Ok((shape.is_enum.then_some(position), fields))
     }
 
+    /// What `inner` is matched against in the pattern `&inner`. A variable checks its own type.
+    fn referent(&mut self, inner: &Pattern, place: &Place) -> Flow<Place> {
+        let target: Place = self.deref(place)?;
+        if !matches!(inner, Pattern::Bind(..) | Pattern::Wild) {
+            self.refuse_coercible(&target)?;
+        }
+        Ok(target)
+    }
+
     /// What the pattern at `at` in a slice pattern stands for, if the slice is long enough.
     fn slice_part(&mut self, parts: &[Pattern], at: usize, place: &Place) -> Flow<Place> {
         let rest: usize = parts.iter().position(is_rest).unwrap_or(parts.len());
@@ -180,7 +191,7 @@ impl<'f> Lowering<'f> {
             Pattern::Wild | Pattern::Rest => Ok(self.bool(true)),
             Pattern::Bind(_, _, inner) => self.test_chosen(inner, place, chosen),
             Pattern::Reference(inner) => {
-                let target: Place = self.deref(place)?;
+                let target: Place = self.referent(inner, place)?;
                 self.test_chosen(inner, &target, chosen)
             }
             Pattern::Or(alternatives) => {
@@ -300,16 +311,12 @@ impl<'f> Lowering<'f> {
         match pattern {
             Pattern::Bind(local, binding, inner) => {
                 let place: Place = part.place.clone();
-                let value: Val = match (binding, &place) {
-                    (Binding::Ref, _) => self.borrow(place, false)?,
-                    (Binding::RefMut, _) => self.borrow(place, true)?,
+                let value: Val = match binding {
+                    Binding::Ref => self.borrow(place, false)?,
+                    Binding::RefMut => self.borrow(place, true)?,
                     // A `mut` binding takes the value, in the editions that allow it here.
                     _ if part.by_reference && !self.frame().text.body().locals[*local].mutable => {
                         Val::reference(place)
-                    }
-                    (_, Place::Slice { len, .. }) => {
-                        let len: u64 = self.known_bits(*len).unwrap_or(0);
-                        self.read_array(&place, len as usize)?
                     }
                     _ => self.read(&place)?,
                 };
@@ -318,10 +325,7 @@ impl<'f> Lowering<'f> {
             }
             _ if !binds(pattern) => Ok(()),
             Pattern::Reference(inner) => {
-                let place: Place = match part.by_reference {
-                    true => self.peel(part.place, 0)?,
-                    false => self.deref(&part.place)?,
-                };
+                let place: Place = self.referent(inner, &part.place)?;
                 self.bind_chosen(inner, &place, chosen, sink)
             }
             Pattern::Or(alternatives) => match choice_for(pattern, chosen) {

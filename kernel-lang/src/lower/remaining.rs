@@ -31,6 +31,17 @@ impl Lowering<'_> {
         self.binary(BinaryOp::Sub, a, least)
     }
 
+    /// Moves the end that `step` takes from by `count`. The two ends are the first of `fields`.
+    fn move_end(&mut self, fields: &[Place], count: Value, step: Step) -> Flow<()> {
+        let (op, end): (BinaryOp, &Place) = match step.backwards {
+            false => (BinaryOp::Add, &fields[0]),
+            true => (BinaryOp::Sub, &fields[1]),
+        };
+        let old: Value = self.read_scalar(end)?;
+        let new: Value = self.moved(op, old, count);
+        self.set(end, new)
+    }
+
     /// Drops `count` items, at once where no closure could tell.
     pub(super) fn discard(&mut self, iterator: &Place, count: Value, step: Step) -> Flow<()> {
         let (adaptor, fields): State = self.state(iterator)?;
@@ -47,13 +58,26 @@ impl Lowering<'_> {
             Adaptor::Range | Adaptor::Elements | Adaptor::Windows => {
                 let remaining: Value = self.remaining(iterator)?;
                 let count: Value = self.binary(BinaryOp::Min, count, remaining);
-                let (op, end): (BinaryOp, &Place) = match step.backwards {
-                    false => (BinaryOp::Add, &fields[0]),
-                    true => (BinaryOp::Sub, &fields[1]),
-                };
-                let old: Value = self.read_scalar(end)?;
-                let new: Value = self.moved(op, old, count);
-                self.set(end, new)
+                self.move_end(&fields, count, step)
+            }
+            Adaptor::Endless => self.move_end(&fields, count, step),
+            Adaptor::Inclusive => {
+                let (start, end): (Value, Value) = self.ends(&fields)?;
+                let distance: Value = self.distance(start, end);
+                let mut exhausted: Value = self.read_scalar(&fields[2])?;
+                for (a, b) in [(start, end), (count, distance)] {
+                    let past: Value = self.compare(CompareOp::Gt, a, b);
+                    exhausted = self.binary(BinaryOp::Or, exhausted, past);
+                }
+                self.set(&fields[2], exhausted)?;
+                let zero: Value = self.usize(0);
+                let count: Value = self.select(exhausted, zero, count);
+                self.move_end(&fields, count, step)
+            }
+            Adaptor::Enumerate if step.backwards => self.discard(&fields[0], count, step),
+            Adaptor::Enumerate => {
+                self.discard(&fields[0], count, step)?;
+                self.move_end(&fields[1..], count, step)
             }
             _ => self.count(count, |cx: &mut Self, _: Value| {
                 cx.advance(iterator, step).map(drop)

@@ -10,6 +10,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Scalar, Space, Value, Var};
+use rustc_hash::FxHashMap;
 
 use super::routes::{Route, join};
 use super::value::{Address, Form, Parts, Region};
@@ -19,13 +20,15 @@ use crate::types::Shape;
 /// The most elements that one leaf of a local array may have.
 const MAX_PRIVATE_LEN: u64 = 1 << 24;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct NodeId(usize);
 
 type Nodes = Rc<[NodeId]>;
 
 pub(super) struct Node {
     name: Arc<str>,
+    /// The node of the whole variable.
+    root: NodeId,
     /// The product of the lengths of the arrays around it, if there are any.
     count: Option<u64>,
     /// When its variable was made, and when it was last looked at.
@@ -61,12 +64,15 @@ pub(super) struct Storage {
     clock: u64,
     /// For each loop being lowered, when its pass began and whether it needs another.
     loops: Vec<(u64, bool)>,
+    /// For each copy that a closure works on, the node that it is a copy of.
+    pub mirrors: FxHashMap<NodeId, NodeId>,
 }
 
 impl Storage {
     pub(super) fn add(&mut self, name: Arc<str>, content: Content) -> NodeId {
         self.nodes.push(Node {
             name,
+            root: NodeId(self.nodes.len()),
             count: None,
             born: self.clock,
             seen: 0,
@@ -86,6 +92,7 @@ impl Storage {
     pub(super) fn child(&mut self, parent: NodeId, len: Option<usize>) -> NodeId {
         let Node {
             ref name,
+            root,
             count,
             born,
             ..
@@ -93,6 +100,7 @@ impl Storage {
         let node: NodeId = self.add(name.clone(), Content::Empty);
         let times = |len: usize| count.unwrap_or(1).saturating_mul(len as u64);
         (self.nodes[node.0].born, self.nodes[node.0].count) = (born, len.map(times).or(count));
+        self.nodes[node.0].root = root;
         node
     }
 
@@ -136,6 +144,17 @@ impl Storage {
         children
             .into_iter()
             .for_each(|child: NodeId| self.freeze(child));
+    }
+
+    /// Moves to `taken` the mirrors of the copies that a write to `node` changes.
+    pub(super) fn take_mirrors(&mut self, node: NodeId, taken: &mut Vec<(NodeId, NodeId)>) {
+        if let Some(mirror) = self.mirrors.remove_entry(&self.nodes[node.0].root) {
+            taken.push(mirror);
+        } else if let Content::Record(_, fields) = self.content(node) {
+            for &field in fields.iter() {
+                self.take_mirrors(field, taken);
+            }
+        }
     }
 
     /// Whether `address` is in a table, or in a variable that is made only once.

@@ -7,11 +7,7 @@ use crate::lower::{Lowering, Val};
 use crate::types::{Shape, Variant};
 
 /// std's `TryFromIntError`, which only std can make.
-const ERROR: &Shape = &Shape {
-    name: "TryFromIntError",
-    is_enum: false,
-    variants: &[Variant::new("TryFromIntError", &["0"], 0)],
-};
+const ERROR: &Shape = &Shape::builtin(&[Variant::new("TryFromIntError", &["0"], 0)]);
 
 #[device]
 #[intrinsic(|_: &mut Lowering<'_>, _: &[Val]| Ok(Val::record(ERROR, [Val::unit()])))]

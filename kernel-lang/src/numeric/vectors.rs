@@ -244,11 +244,8 @@ macro_rules! operators {
 macro_rules! vectors {
     ($($ty:ident $count:literal $methods:ident [$($lane:ident $offset:literal),*] { $($own:tt)* })*) => {$(
         impl Shaped for $ty {
-            const SHAPE: &'static Shape = &Shape {
-                name: stringify!($ty),
-                is_enum: false,
-                variants: &[Variant::new(stringify!($ty), &[$(stringify!($lane)),*], 0)],
-            };
+            const SHAPE: &'static Shape =
+                &Shape::builtin(&[Variant::new(stringify!($ty), &[$(stringify!($lane)),*], 0)]);
         }
 
         // SAFETY: glam lays the lanes out in order from the start, with and without SIMD.

@@ -26,15 +26,25 @@ references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 #[doc(hidden)]
 pub struct Called<O>(PhantomData<O>);
 
+/// Tells `a += b` on numbers from the same in generic code, which evaluates in another order.
+///
+/// `How` is the type of a literal. Each twin has `Assigned<R, u8>` above it, and rustc prefers a
+/// bound to the impls. With no bound both impls apply, and the literal falls back to `i32`.
+#[doc(hidden)]
+pub trait Assigned<R, How> {}
+
+impl<L: ?Sized, R> Assigned<R, u8> for L {}
+impl<L: ?Sized, R> Assigned<R, i32> for L {}
+
 macro_rules! twin {
-    ($twin:ident: $std:ident $(<$right:ident>)?, $constant:ident, $marker:ident { $($sibling:tt)* }) => {
+    ($twin:ident: $std:ident $(<$right:ident>)? $(+ $above:path)?, $constant:ident, $marker:ident { $($sibling:tt)* }) => {
         #[doc = concat!("A [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot use this operator on `{Self}`",
             label = "its impl is not marked `#[device]`",
             note = "put `#[device]` on the operator's `impl`"
         )]
-        pub trait $twin $(<$right = Self>)?: ops::$std $(<$right>)? + Sized {
+        pub trait $twin $(<$right = Self>)?: ops::$std $(<$right>)? $(+ $above)? + Sized {
             #[doc(hidden)]
             const $constant: Fact = Fact::Builtin;
 
@@ -71,7 +81,7 @@ macro_rules! binary {
             });
         }
 
-        twin!($assign_twin: $assign_std<R>, $assign_constant, $assign_marker {
+        twin!($assign_twin: $assign_std<R> + Assigned<R, u8>, $assign_constant, $assign_marker {
             fn $assign_sibling(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
                 forward()
             }
@@ -90,7 +100,24 @@ macro_rules! binary {
         }
 
         right_operand!($twin, $constant, $marker, $method);
-        right_operand!($assign_twin, $assign_constant, $assign_marker, $assign_method);
+
+        impl<L: $assign_twin<R>, R, How> Known for Operator<($assign_marker, How), L, R> {
+            const FACT: Fact = Fact::Assignment {
+                operator: &L::$assign_constant,
+                right: type_name::<R>,
+                generic: size_of::<How>() == size_of::<u8>(),
+            };
+        }
+
+        impl<L, R, How> Slot<Operator<($assign_marker, How), L, R>> {
+            /// The right operand, and the literal for [`Assigned`].
+            pub fn $assign_method(self, value: R, _: How) -> R
+            where
+                L: $assign_twin<R> + Assigned<R, How>,
+            {
+                value
+            }
+        }
     )*};
 }
 

@@ -26,8 +26,17 @@ pub enum Fact {
     Constant(fn() -> Datum),
     /// The target of a call.
     Callee(fn() -> Callee),
-    /// The name of the function that a path means, and the fact of the sibling that it means.
-    Paired(fn() -> &'static str, &'static Fact),
+    /// The names of the function and of the sibling that a path means, and the sibling's fact.
+    Paired(fn() -> [&'static str; 2], &'static Fact),
+    /// An operator such as `+=`.
+    Assignment {
+        /// What it does.
+        operator: &'static Fact,
+        /// The name of the right operand's type.
+        right: fn() -> &'static str,
+        /// Whether rustc knew it only from a bound.
+        generic: bool,
+    },
     /// An operator of the language itself.
     Builtin,
     /// A comparison that goes part by part.

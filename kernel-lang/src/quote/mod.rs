@@ -149,6 +149,46 @@ pub trait BodyPassed: Sized {
 
 impl<T> BodyPassed for &Gate<T> {}
 
+impl<T> Marker<T> {
+    /// Notes the type of a call, for [`verdict`]. The tuple hides what is expected of the result.
+    pub fn seen(self, value: T) -> (T,) {
+        (value,)
+    }
+
+    /// Requires that a variable's name means a value of the marked type.
+    pub fn is<U: NotHidden<T>>(self, _: &U) {}
+}
+
+/// Stands in for [`Gate`] where no plain copy can be a function of its own. `markers` have seen the
+/// calls in a closure. If one is unknown its type is an error, and so is the result's.
+pub fn verdict<T>(_markers: T) -> <T as Judged>::Verdict {
+    Open
+}
+
+/// See [`verdict`].
+pub trait Judged {
+    /// Always [`Open`].
+    type Verdict;
+}
+
+impl<T> Judged for T {
+    type Verdict = Open;
+}
+
+/// See [`Marker::is`].
+#[diagnostic::on_unimplemented(
+    message = "a `use` hides this variable, which a kernel cannot follow",
+    label = "this is the imported item",
+    note = "rename the variable, or name the item by its path"
+)]
+pub trait NotHidden<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> NotHidden<T> for T {}
+
+/// Requires a `DeviceType`. rustc merges the errors of two functions only if their words are equal.
+pub fn passed_to_a_kernel<T: crate::DeviceType>() {}
+
 /// The source of values in dead code.
 #[derive(Clone, Copy)]
 pub struct Open;

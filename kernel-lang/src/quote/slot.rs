@@ -73,7 +73,7 @@ impl<const N: usize> Slot<Len<N>> {
     }
 }
 
-/// The type that `*` is applied to.
+/// A type, by its name.
 pub struct Named<T>(PhantomData<T>);
 
 impl<T> Known for Named<T> {
@@ -81,7 +81,7 @@ impl<T> Known for Named<T> {
 }
 
 impl<T> Slot<Named<T>> {
-    /// The operand of `*`.
+    /// The operand of `*`, the base of a field, or a variable.
     pub fn named(self, value: &T) -> &T {
         value
     }
@@ -149,16 +149,19 @@ impl<C> Slot<C> {
     }
 }
 
-/// A function, and what its sibling defines.
-pub struct Paired<F, C>(PhantomData<(F, C)>);
+/// A function, its sibling, and what that defines.
+pub struct Paired<F, S, C>(PhantomData<(F, S, C)>);
 
-impl<F, C: Known> Known for Paired<F, C> {
-    const FACT: Fact = Fact::Paired(type_name::<F>, &C::FACT);
+impl<F, S, C: Known> Known for Paired<F, S, C> {
+    const FACT: Fact = Fact::Paired(|| [type_name::<F>(), type_name::<S>()], &C::FACT);
 }
 
-impl<F, C> Slot<Paired<F, C>> {
+impl<F, S, C> Slot<Paired<F, S, C>> {
     /// A function that is named by a path.
-    pub fn path<Args>(self, function: F, _: impl Sibling<F, Args, C>) -> F {
+    pub fn path<Args>(self, function: F, _: S) -> F
+    where
+        S: Sibling<F, Args, C>,
+    {
         function
     }
 }

@@ -134,7 +134,8 @@ enums! {
         Construct(FactId, &'static str, Vec<(&'static str, Expr)>, Option<Sub>),
         /// The start, the end, and whether that is included.
         Range(Option<Sub>, Option<Sub>, bool),
-        Field(Sub, &'static str),
+        /// The type of the base, the base, and the field.
+        Field(FactId, Sub, &'static str),
         /// The flag tells `IndexMut` from `Index`.
         Index(FactId, bool, Sub, Sub),
         Deref(FactId, Sub),
@@ -151,7 +152,8 @@ enums! {
         Discard,
         CompoundAssign(BinaryOp, FactId, Sub, Sub),
         Call(FactId, Vec<Expr>),
-        Method(FactId, Sub, Vec<Expr>),
+        /// The method, its name unless this crate calls it, the receiver, and the arguments.
+        Method(FactId, &'static str, Sub, Vec<Expr>),
         /// A call of a closure or of a function value.
         Apply(Sub, Vec<Expr>),
         Closure(Box<Closure>),

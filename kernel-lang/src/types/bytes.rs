@@ -1,7 +1,8 @@
 //! Values as the bytes of a buffer: padding goes out as zero, and what comes in is checked.
 
-use lanefold_ir::{Constant, Scalar};
+use lanefold_ir::Scalar;
 
+use super::convert::encode;
 use super::{DeviceType, Field, Kind, Shape, Type, Variant};
 
 /// Bytes from a device that are no value of their type.
@@ -37,13 +38,19 @@ pub fn as_bytes_mut<T: DeviceType>(values: &mut [T]) -> Option<&mut [u8]> {
 /// # Panics
 /// If the sizes differ, or the type is not [`storable`](Type::storable).
 pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
-    assert_eq!(size_of_val(values), out.len());
+    assert_eq!(values.len() * T::TYPE.size, out.len());
     if let Some(bytes) = as_bytes(values) {
         return out.copy_from_slice(bytes);
     }
     assert_eq!(T::TYPE.storable(), Ok(()));
     out.fill(0);
-    for (value, out) in values.iter().zip(out.chunks_mut(size_of::<T>().max(1))) {
+    let mut leaves: Vec<u64> = Vec::new();
+    for (value, out) in values.iter().zip(out.chunks_mut(T::TYPE.size.max(1))) {
+        if !T::TYPE.as_on_host {
+            value.leaves(&mut |bits: u64| leaves.push(bits));
+            encode(T::TYPE, &mut leaves.drain(..), Some(0), out);
+            continue;
+        }
         let start: *const u8 = std::ptr::from_ref(value).cast();
         let mut copy = |offset: usize, scalar: Scalar| {
             let len: usize = scalar.bytes() as usize;
@@ -62,22 +69,51 @@ pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
 /// # Panics
 /// If the sizes differ, or the type is not [`storable`](Type::storable).
 pub fn read_bytes<T: DeviceType>(bytes: &[u8], out: &mut [T]) -> Result<(), InvalidValue> {
-    assert_eq!(size_of_val(out), bytes.len());
+    assert_eq!(out.len() * T::TYPE.size, bytes.len());
     if !const { T::TYPE.is_plain() } {
         assert_eq!(T::TYPE.storable(), Ok(()));
-        for (index, element) in bytes.chunks(size_of::<T>().max(1)).enumerate() {
-            let mut read =
-                |offset: usize, scalar: Scalar| bits(&element[offset..][..scalar.bytes() as usize]);
-            walk(T::TYPE, 0, &mut read)
-                .map_err(|(ty, bits): (&'static str, u64)| InvalidValue { index, ty, bits })?;
+        for (index, element) in bytes.chunks(T::TYPE.size.max(1)).enumerate() {
+            check(T::TYPE, element).map_err(|(ty, bits): (&'static str, u64)| InvalidValue {
+                index,
+                ty,
+                bits,
+            })?;
         }
     }
-    // SAFETY: the sizes are equal, and each element is valid: it is plain, or was checked.
+    if !T::TYPE.as_on_host {
+        for (value, element) in out.iter_mut().zip(bytes.chunks(T::TYPE.size.max(1))) {
+            *value = T::decode(element);
+        }
+        return Ok(());
+    }
+    // SAFETY: the layouts and sizes are equal, and each element is valid: it is plain, or was checked.
     unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), out.as_mut_ptr().cast(), bytes.len()) };
     Ok(())
 }
 
-fn bits(bytes: &[u8]) -> u64 {
+/// What a new buffer holds.
+///
+/// # Panics
+/// If the type is not [`storable`](Type::storable).
+pub fn zeroed<T: DeviceType>() -> T {
+    T::decode(&vec![0; T::TYPE.size])
+}
+
+/// The value in `bytes`, which must be valid and in the host's layout.
+pub(super) fn copy_of<T: DeviceType>(bytes: &[u8]) -> T {
+    assert!(T::TYPE.as_on_host && bytes.len() == size_of::<T>());
+    assert!(const { T::TYPE.is_plain() } || check(T::TYPE, bytes).is_ok());
+    // SAFETY: the bytes have just been found to be a `T`.
+    unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
+}
+
+fn check(ty: &Type, bytes: &[u8]) -> Result<(), (&'static str, u64)> {
+    let mut read =
+        |offset: usize, scalar: Scalar| bits(&bytes[offset..][..scalar.bytes() as usize]);
+    walk(ty, 0, &mut read)
+}
+
+pub(super) fn bits(bytes: &[u8]) -> u64 {
     let mut word: [u8; 8] = [0; 8];
     word[..bytes.len()].copy_from_slice(bytes);
     u64::from_le_bytes(word)
@@ -111,16 +147,17 @@ fn walk(
             variants,
         } => {
             let tag: Scalar = tag.ok_or((shape.name, 0))?;
-            let found: Constant = Constant::new(tag, read(offset, tag));
-            variants[position(shape, found).ok_or((shape.name, found.bits))?]
+            let found: u64 = read(offset, tag);
+            variants[position(shape, tag, found).ok_or((shape.name, found))?]
         }
     };
     let each = |field: &Field| walk(field.ty, offset + field.offset, read);
     fields.iter().try_for_each(each)
 }
 
-fn position(shape: &Shape, tag: Constant) -> Option<usize> {
-    let has_tag = |variant: &Variant| Constant::new(tag.ty, variant.discriminant as u64) == tag;
+/// The position of the variant whose discriminant, as a `tag`, has these bits.
+pub(super) fn position(shape: &Shape, tag: Scalar, bits: u64) -> Option<usize> {
+    let has_tag = |variant: &Variant| variant.discriminant as u64 & tag.mask() == bits;
     shape.variants.iter().position(has_tag)
 }
 
@@ -146,6 +183,12 @@ mod tests {
         assert_eq!((error.index, error.ty, error.bits), (2, "bool", 2));
         assert_eq!(out, [false; 3]);
         assert!(read_bytes(&0xd800u32.to_le_bytes(), &mut ['a']).is_err());
-        assert!(<Option<u8>>::TYPE.storable().is_err());
+        assert!(<Result<u8, u8>>::TYPE.storable().is_err());
+        let mut options = [Some(true)];
+        for (bytes, ty) in [([2, 0], "Option"), ([1, 2], "bool")] {
+            assert_eq!(read_bytes(&bytes, &mut options).unwrap_err().ty, ty);
+        }
+        read_bytes(&[0, 2], &mut options).unwrap();
+        assert_eq!(options, [None]);
     }
 }

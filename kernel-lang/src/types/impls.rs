@@ -8,7 +8,7 @@ use std::sync::atomic;
 use half::{bf16, f16};
 use lanefold_ir::Scalar;
 
-use super::{DeviceType, Field, Kind, Shape, Shaped, Type, shapes};
+use super::{Decoder, DeviceType, Field, Kind, Shape, Shaped, Type, c_fields, lay_out, shapes};
 
 const _: () = assert!(
     usize::BITS == 64 && cfg!(target_endian = "little"),
@@ -55,6 +55,11 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
     fn leaves(&self, out: &mut impl FnMut(u64)) {
         self.iter().for_each(|element: &T| element.leaves(out));
     }
+
+    fn decode(bytes: &[u8]) -> Self {
+        let size: usize = T::TYPE.size;
+        std::array::from_fn(|index: usize| T::decode(&bytes[index * size..][..size]))
+    }
 }
 
 macro_rules! tuples {
@@ -62,10 +67,16 @@ macro_rules! tuples {
         // SAFETY: the offsets are the compiler's own.
         unsafe impl<$($ty: DeviceType),*> DeviceType for ($($ty,)*) {
             const TYPE: &'static Type =
-                &Type::of::<Self>(Kind::Tuple(&[$(Field::of::<$ty>(offset_of!(Self, $index))),*]));
+                &Type::of::<Self>(Kind::Tuple(&lay_out([$(Field::of::<$ty>(offset_of!(Self, $index))),*])));
 
             fn leaves(&self, _out: &mut impl FnMut(u64)) {
                 $(self.$index.leaves(_out);)*
+            }
+
+            #[allow(clippy::unused_unit, reason = "one of the tuples is empty")]
+            fn decode(bytes: &[u8]) -> Self {
+                let mut _fields: Decoder<'_> = Decoder::of::<Self>(bytes);
+                ($(_fields.field::<$ty>(),)*)
             }
         }
     )*};
@@ -113,13 +124,21 @@ impl<T> Shaped for Option<T> {
     }
 }
 
-// SAFETY: with no tag, it claims no layout.
+// SAFETY: it claims nothing about the host's layout.
 unsafe impl<T: DeviceType> DeviceType for Option<T> {
-    const TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
-        shape: Self::SHAPE,
-        tag: None,
-        variants: &[&[], &[Field::of::<T>(0)]],
-    });
+    const TYPE: &'static Type = &Type {
+        as_on_host: false,
+        ..Type::packed(Kind::Enum {
+            shape: Self::SHAPE,
+            tag: Some(Scalar::U8),
+            variants: &[&[], &c_fields(1, [T::TYPE])],
+        })
+    };
+
+    fn decode(bytes: &[u8]) -> Self {
+        let mut fields: Decoder<'_> = Decoder::of::<Self>(bytes);
+        (fields.variant == 1).then(|| fields.field())
+    }
 
     fn leaves(&self, out: &mut impl FnMut(u64)) {
         out(self.variant() as u64);

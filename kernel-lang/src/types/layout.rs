@@ -1,16 +1,18 @@
-//! A type's layout on the host, as data.
+//! A type's layout in a buffer, as data. It is the host's own, unless the type holds an `Option`.
 
 use lanefold_ir::Scalar;
 
-use super::{DeviceType, Shape, shapes};
+use super::{DeviceType, Origin, Shape, shapes};
 
 /// The layout of a [`DeviceType`].
 #[derive(Debug, PartialEq, Eq)]
 pub struct Type {
-    /// As `size_of` gives it.
+    /// In bytes.
     pub size: usize,
-    /// As `align_of` gives it.
+    /// In bytes.
     pub align: usize,
+    /// Whether the host lays it out in the same way.
+    pub as_on_host: bool,
     /// What it is made of.
     pub kind: Kind,
 }
@@ -63,7 +65,7 @@ impl Field {
 pub enum Unstorable {
     /// An enum whose layout Rust does not define.
     #[error(
-        "the enum `{0}` has no defined layout; a buffer needs an enum with a `repr`, such as `#[repr(u32)]`"
+        "the enum `{0}` has no defined layout; a buffer needs an `Option`, or an enum with a `repr`, such as `#[repr(u32)]`"
     )]
     NoLayout(&'static str),
     /// An enum that zeroed memory is no value of.
@@ -74,9 +76,56 @@ pub enum Unstorable {
 impl Type {
     /// The layout of `T`, which is made of `kind`.
     pub const fn of<T>(kind: Kind) -> Self {
+        let packed: Self = Self::packed(kind);
+        if !packed.as_on_host {
+            return packed;
+        }
         Self {
             size: size_of::<T>(),
             align: align_of::<T>(),
+            ..packed
+        }
+    }
+
+    /// The least room that `kind` needs. `as_on_host` says whether that holds for all its parts.
+    pub(super) const fn packed(kind: Kind) -> Self {
+        let (mut size, mut align, mut variants): (usize, usize, &[&[Field]]) = match &kind {
+            Kind::Array(element, len) => {
+                return Self {
+                    size: element.size * *len,
+                    align: element.align,
+                    as_on_host: element.as_on_host,
+                    kind,
+                };
+            }
+            Kind::Scalar(scalar) => (scalar.bytes() as usize, scalar.bytes() as usize, &[]),
+            Kind::Tuple(fields) | Kind::Struct(_, fields) => (0, 1, std::slice::from_ref(fields)),
+            Kind::Enum {
+                tag: Some(tag),
+                variants,
+                ..
+            } => (tag.bytes() as usize, tag.bytes() as usize, variants),
+            Kind::Enum { variants, .. } => (0, 1, variants),
+        };
+        let mut as_on_host: bool = true;
+        while let [fields, later @ ..] = variants {
+            let mut fields: &[Field] = fields;
+            while let [Field { offset, ty }, rest @ ..] = fields {
+                if *offset + ty.size > size {
+                    size = *offset + ty.size;
+                }
+                if ty.align > align {
+                    align = ty.align;
+                }
+                as_on_host &= ty.as_on_host;
+                fields = rest;
+            }
+            variants = later;
+        }
+        Self {
+            size: size.next_multiple_of(align),
+            align,
+            as_on_host,
             kind,
         }
     }
@@ -107,9 +156,17 @@ impl Type {
     /// Whether it has no padding and every byte pattern is a value, so that it is copied as bytes.
     pub const fn is_plain(&self) -> bool {
         match self.kind {
+            _ if !self.as_on_host => false,
             Kind::Scalar(scalar) => !matches!(scalar, Scalar::Bool),
             Kind::Array(element, len) => len == 0 || element.is_plain(),
-            Kind::Struct(shape, _) if matches!(shape.name.as_bytes(), b"char") => false,
+            Kind::Struct(shape, _)
+                if matches!(
+                    (shape.origin, shape.name.as_bytes()),
+                    (Origin::Builtin, b"char")
+                ) =>
+            {
+                false
+            }
             Kind::Tuple(fields) | Kind::Struct(_, fields) => {
                 let (mut index, mut filled): (usize, usize) = (0, 0);
                 while index < fields.len() && fields[index].ty.is_plain() {
@@ -173,6 +230,22 @@ pub const fn c_fields<const N: usize>(start: usize, types: [&'static Type; N]) -
         index += 1;
     }
     fields
+}
+
+/// The fields of a struct or a tuple: at the host's offsets, unless one has a layout of its own.
+pub const fn lay_out<const N: usize>(fields: [Field; N]) -> [Field; N] {
+    let (mut types, mut as_on_host): ([&Type; N], bool) = ([u8::TYPE; N], true);
+    let mut index: usize = 0;
+    while index < N {
+        types[index] = fields[index].ty;
+        as_on_host &= types[index].as_on_host;
+        index += 1;
+    }
+    if as_on_host {
+        fields
+    } else {
+        c_fields(0, types)
+    }
 }
 
 /// Where the variants of a `repr(C)` enum start, given the fields of them all.

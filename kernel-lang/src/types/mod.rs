@@ -1,18 +1,20 @@
 //! The types that cross between host and device, and their layout.
 
 mod bytes;
+mod convert;
 mod impls;
 mod layout;
 mod shape;
 
-pub use bytes::{InvalidValue, as_bytes, as_bytes_mut, read_bytes, write_bytes};
-pub use layout::{Field, Kind, Type, Unstorable, c_fields, c_payload_offset};
-pub use shape::{Shape, Shaped, Variant, shapes};
+pub use bytes::{InvalidValue, as_bytes, as_bytes_mut, read_bytes, write_bytes, zeroed};
+pub use convert::Decoder;
+pub use layout::{Field, Kind, Type, Unstorable, c_fields, c_payload_offset, lay_out};
+pub use shape::{DerefProbe, NoDeref, Origin, Shape, Shaped, Variant, shapes};
 
-/// Plain data that a kernel can take by value, and that a buffer can hold in the host's layout.
+/// Plain data that a kernel can take by value, and that a buffer can hold.
 ///
 /// Numbers, `bool`, `char`, and arrays, tuples, `Option`s and `Result`s of such types have it.
-/// Derive it for a struct or an enum. An enum in a buffer needs an explicit `repr`.
+/// Derive it for a struct or an enum. In a buffer, an enum other than `Option` needs an explicit `repr`.
 ///
 /// # Safety
 /// Only the derive may implement it: buffers trust the layout that it describes.
@@ -29,4 +31,11 @@ pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
     /// Gives the zero-extended bits of each scalar, in the order of [`Type::leaves`].
     #[doc(hidden)]
     fn leaves(&self, out: &mut impl FnMut(u64));
+
+    /// The value that a buffer holds in `bytes`, which are valid. A type that may hold an `Option`
+    /// overrides it.
+    #[doc(hidden)]
+    fn decode(bytes: &[u8]) -> Self {
+        bytes::copy_of(bytes)
+    }
 }

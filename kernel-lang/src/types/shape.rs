@@ -1,5 +1,8 @@
 //! The names in a struct or an enum, which are the same for all of its instantiations.
 
+use std::marker::PhantomData;
+use std::ops::Deref;
+
 /// A struct or an enum, without the types of its fields.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
@@ -9,7 +12,54 @@ pub struct Shape {
     pub is_enum: bool,
     /// The variants. A struct has one.
     pub variants: &'static [Variant],
+    /// Where it comes from, which tells a user's `Range` from std's.
+    pub origin: Origin,
+    /// Whether it implements `Deref`.
+    pub derefs: bool,
+    /// The methods that its crate's source gives it in impls that are not marked `#[device]`.
+    pub unmarked: &'static [&'static str],
 }
+
+impl Shape {
+    /// A struct that this crate describes. `variant` is a list of one.
+    pub(crate) const fn builtin(variant: &'static [Variant]) -> Self {
+        Self {
+            name: variant[0].name,
+            is_enum: false,
+            variants: variant,
+            origin: Origin::Builtin,
+            derefs: false,
+            unmarked: &[],
+        }
+    }
+}
+
+/// What made a type known to kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// This crate describes it.
+    Builtin,
+    /// `#[derive(DeviceType)]`.
+    Derived,
+    /// `#[device]`.
+    Marked,
+}
+
+/// Its `DEREFS` says whether `T` implements `Deref`, as rustc prefers an inherent constant.
+pub struct DerefProbe<T>(PhantomData<T>);
+
+impl<T: Deref> DerefProbe<T> {
+    /// See [`DerefProbe`].
+    pub const DEREFS: bool = true;
+}
+
+/// See [`DerefProbe`].
+pub trait NoDeref {
+    /// See [`DerefProbe`].
+    const DEREFS: bool = false;
+}
+
+impl<T> NoDeref for DerefProbe<T> {}
 
 /// A variant of an enum, or all of a struct.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -48,6 +98,7 @@ impl Variant {
     label = "not known to the device",
     note = "add `#[derive(Clone, Copy, DeviceType)]` to the type, or `#[device]` if it holds references or closures"
 )]
+#[doc(hidden)]
 pub trait Shaped {
     /// The names.
     const SHAPE: &'static Shape;
@@ -65,11 +116,7 @@ pub mod shapes {
     macro_rules! structs {
         ($($constant:ident = $name:literal $fields:tt;)*) => {$(
             #[doc = concat!("`", $name, "`.")]
-            pub const $constant: &Shape = &Shape {
-                name: $name,
-                is_enum: false,
-                variants: &[Variant::new($name, &$fields, 0)],
-            };
+            pub const $constant: &Shape = &Shape::builtin(&[Variant::new($name, &$fields, 0)]);
         )*};
     }
 
@@ -79,7 +126,7 @@ pub mod shapes {
             pub const $constant: &Shape = &Shape {
                 name: $name,
                 is_enum: true,
-                variants: &[$(Variant::new($variant, &$fields, $value)),*],
+                ..Shape::builtin(&[$(Variant::new($variant, &$fields, $value)),*])
             };
         )*};
     }

@@ -10,18 +10,16 @@ use syn::{
 use super::expr::unwrapped;
 use super::literals::signed_literal;
 use super::scope::{Level, Typed};
-use super::{Out, Translator, list, trees};
+use super::{Out, Translator, list, text, trees};
 use crate::bounds::twin_path;
-use crate::names::{Case, case, hidden, is_dependency, is_type, plumbing, sibling, std_name, twin};
+use crate::names::{
+    Case, case, hidden, in_library, is_among, is_dependency, is_in_prelude, is_type,
+    is_unknown_function, plumbing, sibling, std_name, twin,
+};
 use crate::refuse;
 
 /// The free functions of std that `lanefold_lang::library::functions` has siblings for.
 const STD_FUNCTIONS: &str = "swap replace take drop size_of align_of from_fn min max identity zip";
-
-/// The functions of lanefold's prelude.
-const PRELUDE: &str = "global_id local_id group_id global_range local_range group_range \
-    global_linear_id local_linear_id group_linear_id global_linear_range local_linear_range \
-    group_linear_range shared shared_slice barrier fence work_group subgroup opportunistic_group";
 
 /// Methods of slices that take `&mut self`, but whose names do not end in `_mut`.
 const MUTATING: &str = "swap fill reverse copy_from_slice";
@@ -45,9 +43,7 @@ fn with_sibling(
     }
     // A free function's sibling is on a struct of the same name. rustc cannot import one that
     // hides a crate, or a name from the prelude.
-    if len == 1
-        && (PRELUDE.split_whitespace().any(|known: &str| name == known) || is_dependency(name))
-    {
+    if len == 1 && (is_in_prelude(name) || is_dependency(name)) {
         return wrap(
             path.to_token_stream(),
             quote_spanned!(name.span()=> #name::marked_as_device #arguments),
@@ -56,7 +52,7 @@ fn with_sibling(
     // The inner `use` hides the outer one only if there is such a struct.
     let mut import: Path = path.path.clone();
     import.segments[len - 1].arguments = PathArguments::None;
-    let fallback: TokenStream = match STD_FUNCTIONS.split(' ').any(|known: &str| name == known) {
+    let fallback: TokenStream = match is_among(name, STD_FUNCTIONS) {
         true => quote!(#plumbing::functions::#name),
         false => quote!(#plumbing::FunctionNotMarkedAsDevice),
     };
@@ -64,7 +60,10 @@ fn with_sibling(
         quote_spanned!(name.span()=> __Callee #arguments),
         quote_spanned!(name.span()=> __Callee::marked_as_device #arguments),
     );
-    quote_spanned!(name.span()=> ({ use #fallback as __Callee; { use #import as __Callee; #wrapped } }))
+    // An unknown name is reported where it is called. With a macro of that name, `use` is silent.
+    let silencer: Option<TokenStream> =
+        (len == 1 && is_unknown_function(name)).then(|| quote!(use ::core::concat as #name;));
+    quote_spanned!(name.span()=> ({ use #fallback as __Callee; #silencer { use #import as __Callee; #wrapped } }))
 }
 
 fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
@@ -132,6 +131,7 @@ impl Translator<'_> {
         let span: Span = name.span();
         if let Some(local) = self.local(path) {
             self.scopes.mention(local);
+            self.mentioned.push((local, name.clone()));
             let name: Ident = if self.scopes.name_of(local) == "self" {
                 hidden("self")
             } else {
@@ -184,8 +184,14 @@ impl Translator<'_> {
         let span: Span = name.span();
         let pair = |function: TokenStream, sibling: TokenStream| match args {
             None => quote_spanned!(span=> #slot.path::<_>(#function, #sibling)),
-            // A function that has passed through a slot no longer tells a closure its parameters' types.
-            Some((args, true)) => quote_spanned!(span=> (#slot.method(#sibling(#(#args),*)).0)),
+            // A function that has been coerced, even to its own type, no longer tells a closure its
+            // parameters' types. `ref` binds it as it is.
+            Some((args, true)) => {
+                let (holes, item) = (args.iter().map(|_: &Out| quote!(_)), hidden("function"));
+                quote_spanned!(span=> (match #function {
+                    ref #item => ((*#item)(#(#args),*), #slot.path::<(#(#holes,)*)>(*#item, #sibling)).0,
+                }))
+            }
             Some((args, false)) => {
                 let holes = args.iter().map(|_: &Out| quote!(_));
                 quote_spanned!(span=> #slot.path::<(#(#holes,)*)>(#function, #sibling)(#(#args),*))
@@ -242,8 +248,7 @@ impl Translator<'_> {
         if ["as_ptr", "as_mut_ptr"].contains(&name.as_str()) {
             return self.refuse(&call.method, refuse::POINTER);
         }
-        let mutates: bool =
-            name.ends_with("_mut") || MUTATING.split(' ').any(|known: &str| known == name);
+        let mutates: bool = name.ends_with("_mut") || is_among(&name, MUTATING);
         let mut receiver: Out = self.place(&call.receiver, mutates && self.scopes.capturing);
         if signed_literal(&call.receiver).is_some() {
             let open: Ident = hidden("open");
@@ -255,9 +260,15 @@ impl Translator<'_> {
             (sibling(&call.method), &call.turbofish);
         let copy: TokenStream =
             quote_spanned!(span=> (#slot.method(#receiver.#sibling #turbofish(#(#args),*)).0));
+        let name: &str = if in_library() { "" } else { &name };
         self.node(
             span,
-            format_args!("Method {fact} {}{}", receiver.tree, trees(&args)),
+            format_args!(
+                "Method {fact} {}{}{}",
+                text(name),
+                receiver.tree,
+                trees(&args)
+            ),
             copy,
         )
     }

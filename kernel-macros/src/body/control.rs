@@ -1,15 +1,11 @@
-//! Blocks, statements, branches, loops and jumps.
+//! Branches, loops and jumps.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{BinOp, Block, Expr, Ident, Item, Pat, Stmt};
+use syn::{BinOp, Block, Expr, Ident, Pat};
 
-use super::{Out, Translator, group, list, trees};
+use super::{Out, Translator, list, trees};
 use crate::names::hidden;
-
-/// How many slots a run of statements gathers before it declares them itself. rustc's time is
-/// quadratic in the slots that are declared and not yet used.
-const SLOTS_AHEAD: usize = 48;
 
 /// The parts of a chain of `&&`, if one is a `let`. Otherwise the whole.
 fn conjuncts(condition: &Expr) -> Vec<&Expr> {
@@ -38,7 +34,7 @@ fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 impl Translator<'_> {
     pub(super) fn control(&mut self, expr: &Expr) -> Out {
         match expr {
-            Expr::Block(block) => self.labelled(block),
+            Expr::Block(block) => self.labelled(block, None),
             Expr::If(chain) => self.if_chain(chain),
             Expr::Match(matching) => self.matching(matching),
             Expr::Loop(endless) => self.looping(
@@ -96,119 +92,6 @@ impl Translator<'_> {
         }
     }
 
-    /// A block. Its copy has braces and no parentheses.
-    pub(super) fn block(&mut self, block: &Block) -> Out {
-        let span: Span = block.brace_token.span.join();
-        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
-        let outer_facts: Vec<TokenStream> = std::mem::take(&mut self.pattern_facts);
-        for stmt in &block.stmts {
-            match stmt {
-                Stmt::Item(Item::Fn(item)) => self.scopes.define_item(&item.sig.ident),
-                Stmt::Item(Item::Const(item)) => self.scopes.define_item(&item.ident),
-                Stmt::Item(Item::Static(item)) => self.scopes.define_item(&item.ident),
-                _ => {}
-            }
-        }
-        let (mut stmts, mut tail): (Vec<String>, Option<String>) = (Vec::new(), None);
-        let (mut copy, mut run): (Vec<TokenStream>, Vec<TokenStream>) = (Vec::new(), Vec::new());
-        let mut first_slot: usize = self.undeclared.len();
-        for (position, stmt) in block.stmts.iter().enumerate() {
-            let (out, ended): (Out, bool) = match stmt {
-                Stmt::Item(item) => {
-                    copy.push(item.to_token_stream());
-                    continue;
-                }
-                Stmt::Local(local) => (self.declaration(local), true),
-                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
-                Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
-            };
-            run.append(&mut self.pattern_facts);
-            if !ended && position + 1 == block.stmts.len() {
-                run.push(out.copy);
-                tail = Some(out.tree);
-            } else {
-                // Without its semicolon a statement must be `()`, which may settle a type.
-                run.push(if ended {
-                    quote!(#out;)
-                } else {
-                    quote!(let () = #out;)
-                });
-                stmts.push(if let Stmt::Local(_) = stmt {
-                    out.tree
-                } else {
-                    format!("Expr {}", out.tree)
-                });
-            }
-            if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
-                let slots: TokenStream = group(self.undeclared.split_off(first_slot));
-                let name: Ident = hidden(&format!("g{}_{first_slot}_{}", self.facts, self.depth));
-                copy.push(quote!(let #slots = #name;));
-                copy.append(&mut run);
-                self.undeclared.push(name.into_token_stream());
-                first_slot += 1;
-            }
-        }
-        self.pattern_facts = outer_facts;
-        self.scopes.close(mark);
-        let tree: String = format!("Block {}{}", list(stmts), list(tail));
-        Self::node_at(line, tree, quote_spanned!(span=> { #(#copy)* #(#run)* }))
-    }
-
-    /// A `let`, whose tree is that of a statement.
-    fn declaration(&mut self, local: &syn::Local) -> Out {
-        let let_token: syn::token::Let = local.let_token;
-        let Some(init) = &local.init else {
-            let mark: usize = self.scopes.open();
-            let pattern: Out = self.irrefutable(&local.pat);
-            let locals: String = list(
-                self.scopes
-                    .defined(mark)
-                    .iter()
-                    .map(|local: &usize| format!("{local} ")),
-            );
-            return Out {
-                tree: format!("Declare {locals}"),
-                copy: quote!(#let_token #pattern),
-                line: pattern.line,
-            };
-        };
-        let value: Out = self.expr(&init.expr);
-        let otherwise: Option<Out> = init
-            .diverge
-            .as_ref()
-            .map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
-        let pattern: Out = if otherwise.is_some() {
-            self.refutable(&local.pat)
-        } else {
-            self.irrefutable(&local.pat)
-        };
-        let tree: String = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
-        let otherwise = otherwise.iter();
-        Out {
-            tree,
-            copy: quote!(#let_token #pattern = #value #(else { #otherwise })*),
-            line: value.line,
-        }
-    }
-
-    fn labelled(&mut self, block: &syn::ExprBlock) -> Out {
-        let Some(label) = &block.label else {
-            let body: Out = self.block(&block.block);
-            return Out {
-                copy: quote!((#body)),
-                ..body
-            };
-        };
-        let id: usize = self.scopes.enter_target(Some(label), false);
-        let body: Out = self.block(&block.block);
-        self.scopes.leave_target();
-        Self::node_at(
-            body.line,
-            format_args!("Labelled {id} {}", body.tree),
-            quote!((#label #body)),
-        )
-    }
-
     /// The trees of a condition's parts, and its copy. It leaves its variables in scope.
     fn conditions(&mut self, condition: &Expr) -> (Vec<String>, TokenStream) {
         let part = |part: &Expr| match part {
@@ -218,7 +101,7 @@ impl Translator<'_> {
                 expr,
                 ..
             }) => {
-                let value: Out = self.expr(expr);
+                let value: Out = self.scrutinee(expr, [&**pat]);
                 let pattern: Out = self.refutable(pat);
                 (
                     format!("Let {}{}", pattern.tree, value.tree),
@@ -243,7 +126,7 @@ impl Translator<'_> {
             let mark: usize = self.scopes.open();
             let (conditions, condition): (Vec<String>, TokenStream) = self.conditions(&link.cond);
             let (if_token, then): (syn::token::If, Out) =
-                (link.if_token, self.block(&link.then_branch));
+                (link.if_token, self.block(&link.then_branch, None));
             self.scopes.close(mark);
             arms.push(list(conditions) + &then.tree);
             copy.extend(quote!(#if_token #condition #then));
@@ -267,7 +150,10 @@ impl Translator<'_> {
     fn matching(&mut self, matching: &syn::ExprMatch) -> Out {
         let (match_token, line): (syn::token::Match, usize) =
             (matching.match_token, self.line(matching.match_token.span));
-        let scrutinee: Out = self.expr(&matching.expr);
+        let scrutinee: Out = self.scrutinee(
+            &matching.expr,
+            matching.arms.iter().map(|arm: &syn::Arm| &arm.pat),
+        );
         let arm = |arm: &syn::Arm| {
             let mark: usize = self.scopes.open();
             let (pattern, guard): (&Pat, Option<&Expr>) = match &arm.pat {
@@ -312,7 +198,7 @@ impl Translator<'_> {
                 Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
                 None => (Vec::new(), quote_spanned!(span=> loop)),
             };
-        let body: Out = self.block(body);
+        let body: Out = self.block(body, None);
         self.scopes.leave_target();
         self.scopes.close(mark);
         let tree: String = format!("Loop {id} {}{}", list(conditions), body.tree);
@@ -329,8 +215,10 @@ impl Translator<'_> {
         let line: usize = self.line(for_token.span);
         let (iterable, mark): (Out, usize) = (self.expr(&looping.expr), self.scopes.open());
         let id: usize = self.scopes.enter_target(label.as_ref(), true);
-        let (pattern, body): (Out, Out) =
-            (self.irrefutable(&looping.pat), self.block(&looping.body));
+        let (pattern, body): (Out, Out) = (
+            self.irrefutable(&looping.pat),
+            self.block(&looping.body, None),
+        );
         self.scopes.leave_target();
         self.scopes.close(mark);
         let tree: String = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);

@@ -201,7 +201,7 @@ impl Translator<'_> {
             .map(|(member, value): &(Member, Out)| member_name(member) + &value.tree);
         let tree: String = format!(
             "Construct {fact} {}{}{}",
-            text(name.unraw()),
+            self.variant_names(path),
             list(field_trees),
             trees(&base)
         );
@@ -235,11 +235,12 @@ impl Translator<'_> {
 
     fn field(&mut self, field: &syn::ExprField, written: bool) -> Out {
         let (base, member): (Out, &Member) = (self.place(&field.base, written), &field.member);
-        let tree: String = format!("Field {}{}", base.tree, member_name(member));
+        let (fact, slot): (usize, Ident) = self.slot(member.span());
+        let tree: String = format!("Field {fact} {}{}", base.tree, member_name(member));
         Self::node_at(
             base.line,
             tree,
-            quote_spanned!(member.span()=> (#base.#member)),
+            quote_spanned!(member.span()=> ((*#slot.named(&#base)).#member)),
         )
     }
 

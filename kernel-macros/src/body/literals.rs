@@ -7,6 +7,7 @@ use syn::{Expr, Ident, Lit, Stmt, Type, UnOp};
 
 use super::expr::unwrapped;
 use super::{Out, Translator, text};
+use crate::names::is_among;
 
 const SUFFIXES: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
 
@@ -25,6 +26,19 @@ pub(super) fn signed_literal(expr: &Expr) -> Option<(&Lit, bool)> {
             _ => None,
         },
         _ => None,
+    }
+}
+
+/// Whether a cast around `expr` gives its type to a literal.
+fn ends_in_literal(mut expr: &Expr) -> bool {
+    loop {
+        expr = match unwrapped(expr) {
+            Expr::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => &unary.expr,
+            Expr::Block(block) if let Some(Stmt::Expr(tail, None)) = block.block.stmts.last() => {
+                tail
+            }
+            expr => return matches!(expr, Expr::Lit(_)),
+        };
     }
 }
 
@@ -79,7 +93,7 @@ impl Translator<'_> {
                     quote_spanned!(span=> #slot.typed #plain),
                 )
             }
-            (Some(suffix), _) if SUFFIXES.split(' ').any(|known: &str| known == suffix) => {
+            (Some(suffix), _) if is_among(suffix, SUFFIXES) => {
                 (format!("Named {}", text(suffix)), plain)
             }
             (Some(_), _) => return self.give_up(),
@@ -96,9 +110,10 @@ impl Translator<'_> {
             return Out { copy, ..operand };
         }
         let (fact, slot): (usize, Ident) = self.slot(span);
-        let operand: Out = self
-            .cast_literal(&cast.expr, fact)
-            .unwrap_or_else(|| self.place(&cast.expr, false));
+        let operand: Out = match ends_in_literal(&cast.expr) {
+            true => self.cast_literal(&cast.expr, fact),
+            false => self.place(&cast.expr, false),
+        };
         let copy: TokenStream = quote_spanned!(span=> #slot.typed(#operand as #ty));
         Self::node_at(
             operand.line,
@@ -107,36 +122,27 @@ impl Translator<'_> {
         )
     }
 
-    /// A literal that takes its type from the cast around it, which a slot would hide.
-    fn cast_literal(&mut self, expr: &Expr, cast: usize) -> Option<Out> {
+    /// What ends in a literal that takes its type from the cast around it, which a slot would hide.
+    pub(super) fn cast_literal(&mut self, expr: &Expr, cast: usize) -> Out {
         if let Some((literal, negative)) = signed_literal(expr) {
-            return Some(self.literal(literal, negative, Some(cast)));
+            return self.literal(literal, negative, Some(cast));
         }
         match unwrapped(expr) {
-            Expr::Unary(syn::ExprUnary {
-                op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
-                expr,
-                ..
-            }) => {
-                let operand: Out = self.cast_literal(expr, cast)?;
+            Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
+                let operand: Out = self.cast_literal(expr, cast);
                 let name: &str = if matches!(op, UnOp::Neg(_)) {
                     "Neg"
                 } else {
                     "Not"
                 };
-                Some(self.node(
-                    op.span(),
-                    format_args!("Unary {name} 0 {}", operand.tree),
-                    quote!((#op #operand)),
-                ))
+                let tree: String = format!("Unary {name} 0 {}", operand.tree);
+                self.node(op.span(), tree, quote!((#op #operand)))
             }
-            Expr::Block(syn::ExprBlock {
-                label: None, block, ..
-            }) => match &block.stmts[..] {
-                [Stmt::Expr(tail, None)] => self.cast_literal(tail, cast),
-                _ => None,
-            },
-            _ => None,
+            Expr::Block(block) => self.deeper(
+                || block.span(),
+                |this: &mut Self| this.labelled(block, Some(cast)),
+            ),
+            _ => self.give_up(),
         }
     }
 }

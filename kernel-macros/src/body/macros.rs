@@ -1,14 +1,19 @@
 //! The macros of std that a kernel can use. Any other is refused, as its expansion cannot be seen.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, Lit, LitStr, Macro, Pat, Token, parse_quote_spanned};
 
 use super::expr::unwrapped;
 use super::{Out, Translator, list, text, trees};
+use crate::names::{in_library, is_among};
 use crate::refuse;
+
+/// The macros in `lanefold_lang::__private::only_the_macros_of_std`.
+const CHECKED: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
+    matches println todo unimplemented unreachable";
 
 /// A part of a format string.
 enum Part {
@@ -41,11 +46,28 @@ fn parts(mut format: &str) -> Option<Vec<Part>> {
 }
 
 impl Translator<'_> {
+    /// A macro's call. Its copy fails to compile if the name means another macro than std's.
     pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
         let Some(syn::PathSegment { ident, .. }) = call.path.segments.last() else {
             return self.give_up();
         };
-        let (span, name): (Span, String) = (ident.span(), ident.to_string());
+        let path: String = call.path.to_token_stream().to_string().replace(' ', "");
+        let name: &str = path
+            .trim_start_matches("::")
+            .trim_start_matches("std::")
+            .trim_start_matches("core::");
+        let out: Out = self.std_macro(call, name.to_owned(), ident.span());
+        // `panic!` is left out, since core has another than std.
+        if call.path.get_ident().is_none() || !is_among(name, CHECKED) || in_library() {
+            return out;
+        }
+        let plumbing: &TokenStream = self.plumbing;
+        let copy: TokenStream =
+            quote!(({ { use #plumbing::only_the_macros_of_std::*; use #ident as _; } #out }));
+        Out { copy, ..out }
+    }
+
+    fn std_macro(&mut self, call: &Macro, name: String, span: Span) -> Out {
         let opening: &str = match name.as_str() {
             "assert" | "assert_eq" | "assert_ne" | "println" => "",
             "panic" => "explicit panic",
@@ -55,7 +77,8 @@ impl Translator<'_> {
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let (plain, tokens): (Ident, &TokenStream) =
                     (Ident::new(&name["debug_".len()..], span), &call.tokens);
-                return self.expr(&parse_quote_spanned!(span=> if false { #plain!(#tokens); }));
+                return self
+                    .expr(&parse_quote_spanned!(span=> if false { ::std::#plain!(#tokens); }));
             }
             "matches" => return self.matches(call, span),
             "cfg" | "line" | "column" | "file" | "stringify" | "concat" | "env"
@@ -165,10 +188,9 @@ impl Translator<'_> {
             };
             for arg in args {
                 let (name, value): (Option<String>, &Expr) = match arg {
-                    Expr::Assign(named) => (
-                        Some(quote::ToTokens::to_token_stream(&named.left).to_string()),
-                        &named.right,
-                    ),
+                    Expr::Assign(named) => {
+                        (Some(named.left.to_token_stream().to_string()), &named.right)
+                    }
                     _ => (None, arg),
                 };
                 names.push(name);

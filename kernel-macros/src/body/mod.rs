@@ -4,6 +4,7 @@
 //! the tree needs passes through a slot of `lanefold_lang::quote`. Slots are numbered in the order
 //! in which they are made, and the patterns that declare them keep that order.
 
+mod blocks;
 mod calls;
 mod control;
 mod expr;
@@ -15,6 +16,7 @@ mod scope;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -26,6 +28,7 @@ pub use scope::Capture;
 
 use crate::names::in_library;
 use crate::refuse;
+use crate::survey::Survey;
 use scope::Scopes;
 
 /// The most facts in one tuple.
@@ -116,6 +119,9 @@ struct Translator<'p> {
     facts: usize,
     /// Statements that give the constants in the current statement's patterns to their slots.
     pattern_facts: Vec<TokenStream>,
+    /// Each use of a variable so far.
+    mentioned: Vec<(usize, Ident)>,
+    survey: Option<Rc<Survey>>,
     lines: RangeInclusive<usize>,
     line: usize,
     depth: usize,
@@ -135,6 +141,8 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         undeclared: Vec::new(),
         facts: 0,
         pattern_facts: Vec::new(),
+        mentioned: Vec::new(),
+        survey: Survey::current(),
         lines: first..=last,
         line: 0,
         depth: 0,
@@ -146,7 +154,7 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         .iter()
         .map(|param: &Pat| this.irrefutable(param))
         .collect();
-    let body: Out = this.block(source.body);
+    let body: Out = this.block(source.body, None);
     if this.errors.is_empty() {
         this.errors
             .extend(refuse::conditional_code(source.body.to_token_stream()).err());

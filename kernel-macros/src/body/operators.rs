@@ -94,10 +94,17 @@ impl Translator<'_> {
                 "Binary",
                 quote_spanned!(span=> (#slot.left(#left) #op #slot.#method(#right))),
             ),
-            Kind::Assigning => (
-                "CompoundAssign",
-                quote_spanned!(span=> (*#slot.place(&#left) #op #slot.#method(#right))),
-            ),
+            Kind::Assigning => {
+                // The literal tells generic code apart. To a lone variable that makes no difference.
+                let how: TokenStream = match binary.left.as_ref() {
+                    Expr::Path(_) => quote!(0u8),
+                    _ => quote!(0),
+                };
+                (
+                    "CompoundAssign",
+                    quote_spanned!(span=> (*#slot.place(&#left) #op #slot.#method(#right, #how))),
+                )
+            }
             Kind::Comparing => (
                 "Compare",
                 quote_spanned!(span=> (*#slot.place(&#left) #op *#slot.#method(&#right))),

@@ -5,13 +5,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Lit, Pat, Path, RangeLimits};
+use syn::visit::{self, Visit};
+use syn::{Expr, Ident, Lit, Pat, Path, PathSegment, RangeLimits};
 
 use super::expr::{member_name, unwrapped};
 use super::literals::{literal_value, signed_literal};
 use super::scope::Typed;
 use super::{Out, Translator, list, text, trees};
-use crate::names::{Case, case, hidden};
+use crate::names::{Case, case, hidden, is_type};
 
 /// What a pattern is in.
 #[derive(Clone, Copy)]
@@ -31,17 +32,61 @@ fn out(tree: impl Into<String>, copy: impl ToTokens) -> Out {
     }
 }
 
-fn last_name(path: &Path) -> String {
-    text(
-        path.segments
-            .last()
-            .map_or_else(String::new, |last: &syn::PathSegment| {
-                last.ident.unraw().to_string()
-            }),
-    )
+/// Finds out whether a pattern has a `ref mut`.
+struct RefMut(bool);
+
+impl Visit<'_> for RefMut {
+    fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
+        self.0 |= name.by_ref.is_some() && name.mutability.is_some();
+        visit::visit_pat_ident(self, name);
+    }
+
+    fn visit_expr(&mut self, _: &Expr) {}
 }
 
 impl Translator<'_> {
+    /// The tree of the name that `path` gives a variant, and of each that `use` may have made it from.
+    pub(super) fn variant_names(&self, path: &Path) -> String {
+        let mut segments = path.segments.iter().rev();
+        let mut names: Vec<String> = Vec::from_iter(
+            segments
+                .next()
+                .map(|last: &PathSegment| last.ident.unraw().to_string()),
+        );
+        let through_type: bool = segments
+            .next()
+            .is_some_and(|holder: &PathSegment| is_type(&holder.ident));
+        if let (Some(survey), false) = (&self.survey, through_type) {
+            let mut done: usize = 0;
+            while let Some(name) = names.get(done).cloned() {
+                for earlier in survey.renamed_to(&name) {
+                    if !names.iter().any(|known: &String| known == earlier) {
+                        names.push(earlier.to_owned());
+                    }
+                }
+                done += 1;
+            }
+        }
+        text(names.join(" "))
+    }
+
+    /// The expression that `patterns` are matched against, which `ref mut` in one borrows mutably.
+    pub(super) fn scrutinee<'p>(
+        &mut self,
+        expr: &Expr,
+        patterns: impl IntoIterator<Item = &'p Pat>,
+    ) -> Out {
+        let mut finder: RefMut = RefMut(false);
+        patterns
+            .into_iter()
+            .for_each(|pattern: &Pat| finder.visit_pat(pattern));
+        if finder.0 {
+            self.place(expr, true)
+        } else {
+            self.expr(expr)
+        }
+    }
+
     pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Out {
         let mark: usize = self.scopes.open();
         self.pattern(
@@ -152,7 +197,7 @@ impl Translator<'_> {
             }) => {
                 let fields: Vec<Out> = self.patterns(elems, context);
                 out(
-                    format!("TupleStruct {}{}", last_name(path), trees(&fields)),
+                    format!("TupleStruct {}{}", self.variant_names(path), trees(&fields)),
                     quote!(#path(#(#fields),*)),
                 )
             }
@@ -171,7 +216,7 @@ impl Translator<'_> {
                     fields.iter().map(field).unzip();
                 let tree: String = format!(
                     "Struct {}{}{} ",
-                    last_name(path),
+                    self.variant_names(path),
                     list(fields),
                     rest.is_some()
                 );
@@ -225,7 +270,7 @@ impl Translator<'_> {
     fn unit_pattern(&mut self, path: &syn::ExprPath) -> Out {
         match path.path.segments.last() {
             Some(last) if path.qself.is_none() && case(&last.ident) == Case::Camel => out(
-                format!("Struct {}0 false ", last_name(&path.path)),
+                format!("Struct {}0 false ", self.variant_names(&path.path)),
                 quote!(#path {}),
             ),
             _ => out(

@@ -107,6 +107,11 @@ impl Scopes {
         &mut self.locals[local].typed
     }
 
+    /// How many variables have been defined.
+    pub fn count(&self) -> usize {
+        self.locals.len()
+    }
+
     pub fn returns(&self) -> bool {
         self.levels[0].returns
     }

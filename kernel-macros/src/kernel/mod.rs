@@ -149,6 +149,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             .map(|_: &&Param| -> syn::GenericArgument { parse_quote!(_) }),
     );
     let descriptions = params.iter().map(|param: &Param| &param.description);
+    let checks: TokenStream = params
+        .iter()
+        .map(|param: &Param| param.check.clone())
+        .collect();
     let bindings = params.iter().map(|param: &Param| &param.binding);
 
     let mut host_generics: Generics = generics.clone();
@@ -168,9 +172,11 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             #quiet
             fn __source #source_generics(#(_: &#function_types),*) -> #plumbing::Source #where_clause {
                 let _ = __plain #turbofish;
+                #checks
                 #plumbing::Source::new(#label, || #plumbing::kernel(#attributes, &[#(#descriptions),*], #body))
             }
 
+            #checks
             #[allow(unused_mut)]
             let mut #call = #plumbing::Call::new(__source #source_turbofish(#(&#function_args),*));
             #(#call.#bindings;)*

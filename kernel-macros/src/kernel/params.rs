@@ -27,6 +27,8 @@ pub struct Param {
     pub function: Option<GenericParam>,
     /// An expression for its `Parameter`.
     pub description: TokenStream,
+    /// A statement that requires what it holds to be a `DeviceType`.
+    pub check: TokenStream,
     /// The call of a method of `Call` that binds it.
     pub binding: TokenStream,
 }
@@ -209,6 +211,10 @@ impl Param {
                 quote!(value::<#ty>(&#name)),
             ),
         };
+        let check: TokenStream = match unwrapped(ty) {
+            Type::Reference(_) | Type::ImplTrait(_) => TokenStream::new(),
+            _ => quote_spanned!(span=> #plumbing::passed_to_a_kernel::<#ty>();),
+        };
         let specialized: bool = specialize.is_some();
         Ok(Self {
             attributes,
@@ -218,6 +224,7 @@ impl Param {
             host,
             function,
             description: quote!(#plumbing::Parameter::new(#label, #kind, #specialized)),
+            check,
             binding,
         })
     }

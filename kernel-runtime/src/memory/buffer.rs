@@ -30,7 +30,7 @@ impl<T: DeviceType> Buffer<T> {
                 element: type_name::<T>(),
                 reason: reason.to_string(),
             })?;
-        let bytes: u128 = len as u128 * size_of::<T>() as u128;
+        let bytes: u128 = len as u128 * T::TYPE.size as u128;
         let allocation: Allocation =
             (device.shared.queue_for(Need::Room)).allocate(bytes, zeroed)?;
         Ok(Self {
@@ -46,7 +46,7 @@ impl<T: DeviceType> Buffer<T> {
 
     /// The same bytes as another type. Reads check them, so this is safe.
     pub(crate) fn reinterpret<U: DeviceType>(self) -> Buffer<U> {
-        assert!(size_of::<T>() == size_of::<U>() && U::TYPE.storable().is_ok());
+        assert!(T::TYPE.size == U::TYPE.size && U::TYPE.storable().is_ok());
         Buffer {
             storage: self.storage,
             len: self.len,

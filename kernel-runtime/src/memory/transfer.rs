@@ -5,7 +5,7 @@ use std::any::type_name;
 use std::mem::MaybeUninit;
 
 use lanefold_lang::DeviceType;
-use lanefold_lang::types::{InvalidValue, as_bytes, read_bytes, write_bytes};
+use lanefold_lang::types::{InvalidValue, as_bytes, read_bytes, write_bytes, zeroed};
 
 use super::region::Region;
 use crate::queue::Need;
@@ -32,8 +32,7 @@ pub(super) fn to_vec<T: DeviceType>(region: Region<'_>, len: usize) -> Result<Ve
             values.set_len(len);
         }
     } else {
-        // SAFETY: a buffer's elements are valid when zeroed.
-        values.resize(len, unsafe { std::mem::zeroed() });
+        values.resize(len, zeroed());
         read(region, &mut values)?;
     }
     Ok(values)
@@ -45,7 +44,7 @@ pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<(
         // SAFETY: any bytes are a plain value.
         return unsafe { read_raw(region, out.as_mut_ptr(), out.len()) };
     }
-    let bytes: Vec<u8> = to_vec(region, size_of_val(out))?;
+    let bytes: Vec<u8> = to_vec(region, out.len() * T::TYPE.size)?;
     read_bytes(&bytes, out).map_err(|invalid: InvalidValue| Error::InvalidValue {
         element: type_name::<T>(),
         index: invalid.index,
@@ -71,15 +70,15 @@ pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()>
     if let Some(bytes) = as_bytes(data) {
         return (region.queue_for(Need::Write(region.place(), bytes.len()))).write(region, bytes);
     }
-    let mut bytes: Vec<u8> = reserve(size_of_val(data))?;
-    bytes.resize(size_of_val(data), 0);
+    let mut bytes: Vec<u8> = reserve(data.len() * T::TYPE.size)?;
+    bytes.resize(data.len() * T::TYPE.size, 0);
     write_bytes(data, &mut bytes);
     write(region, &bytes)
 }
 
 /// Sets each element of `region`.
 pub(super) fn fill<T: DeviceType>(region: Region<'_>, value: T) -> Result<()> {
-    let mut pattern: Vec<u8> = vec![0; size_of::<T>()];
+    let mut pattern: Vec<u8> = vec![0; T::TYPE.size];
     write_bytes(&[value], &mut pattern);
     region.queue_for(Need::Room).fill(region, &pattern)
 }

@@ -66,6 +66,69 @@ fn enums_cross_by_value_and_in_buffers() {
     });
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+#[repr(u8)]
+enum Cell {
+    Empty,
+    Full(Option<bool>, [Option<char>; 2]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Sparse {
+    mark: u8,
+    cell: Option<Cell>,
+    deep: (Option<Option<f64>>, Aligned),
+}
+
+#[device]
+fn revise(sparse: &mut Sparse, flag: &mut Option<bool>) {
+    match &mut sparse.cell {
+        Some(Cell::Full(own, letters)) => {
+            std::mem::swap(own, flag);
+            letters.swap(0, 1);
+        }
+        Some(Cell::Empty) => sparse.cell = None,
+        None => sparse.cell = Some(Cell::Full(flag.take(), [None, Some('z')])),
+    }
+    sparse.deep.0 = sparse
+        .deep
+        .0
+        .map_or(Some(None), |inner| Some(inner.map(|x| x * 2.0)));
+    sparse.mark += sparse.deep.1.0;
+}
+
+#[test]
+fn options_are_held_in_buffers() {
+    let cells = [
+        None,
+        Some(Cell::Empty),
+        Some(Cell::Full(Some(false), [Some('é'), None])),
+    ];
+    let sparse = |i: usize| Sparse {
+        mark: i as u8,
+        cell: cells[i % 3],
+        deep: (
+            [None, Some(None), Some(Some(0.5))][i / 3 % 3],
+            Aligned(7, [1, 2]),
+        ),
+    };
+    each_device(|device| {
+        let (mut all, mut flags) = ((0..11).map(sparse).collect::<Vec<_>>(), vec![None; 11]);
+        let (mut x, mut y) = (device.upload(&all)?, device.zeros::<Option<bool>>(11)?);
+        assert_eq!(y.to_vec()?, flags);
+        y.slice_mut(3..8)?.fill(Some(true))?;
+        flags[3..8].fill(Some(true));
+        x.slice_mut(9..11)?.fill(sparse(8))?;
+        all[9..].fill(sparse(8));
+
+        let (mut xs, mut ys) = (x.slice_mut(1..11)?, y.slice_mut(1..11)?);
+        launch!(device, 10, |i| revise(&mut xs[i], &mut ys[i]))?;
+        (1..11).for_each(|i| revise(&mut all[i], &mut flags[i]));
+        assert_eq!((x.to_vec()?, y.to_vec()?), (all, flags));
+        Ok(())
+    });
+}
+
 #[kernel]
 fn power<const SCALE: u32>(#[specialize] n: u32, y: &mut [u32]) {
     let i = global_linear_id();
@@ -105,5 +168,7 @@ fn a_buffer_refuses_enums_that_it_cannot_hold() {
         device.upload(&[NeverZero::One]),
         &["NeverZero", "discriminant 0"],
     );
-    assert_error(device.zeros::<Option<u32>>(1), &["Option", "repr"]);
+    assert_error(device.zeros::<Result<u32, u8>>(1), &["Result", "repr"]);
+    let never = device.zeros::<Option<NeverZero>>(1).unwrap();
+    assert!(never.to_vec().unwrap()[0].is_none());
 }

@@ -42,6 +42,7 @@ mod arguments;
 mod closures;
 mod control;
 mod data;
+mod fidelity;
 mod items;
 mod iterators;
 mod limits;

@@ -101,7 +101,7 @@ fn talk(x: &[f32], fault: Option<Fault>) {
     debug_assert!(false, "a kernel is a release build");
     if i == 1 {
         println!("item {i}: {:>7.2} {} {:?}", x[i], x[0], x[0]);
-        println!("{fault:?} {:?} {:?}", &x[..2], 0..i);
+        println!("{fault:?} {:?} {:?}", &x[..2], (0..i, ..=i));
         println!("{x:?}");
     }
 }
@@ -124,7 +124,7 @@ fn lines_are_printed_at_the_next_sync() {
         device.sync()?;
         let expected = [
             "item 1:    2.35 1 1.0",
-            "Some(At { row: -1, column: (2, 0.5) }) [1.0, 2.345] 0..1",
+            "Some(At { row: -1, column: (2, 0.5) }) [1.0, 2.345] (0..1, ..=1)",
             "[1.0, 2.345, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, ..]",
         ];
         assert_eq!(

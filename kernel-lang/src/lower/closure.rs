@@ -1,0 +1,146 @@
+//! Closures: what they capture, and their calls.
+//!
+//! Without `move`, Rust may still capture `*r` in place of `r`, or move a value that is not `Copy`.
+//! The variable can then be assigned while the closure lives, and the closure must not notice. The
+//! tree names only whole variables. So a closure works on its own copy of each part that could be
+//! captured in those ways, and what it writes there is mirrored to the variable.
+
+use std::rc::Rc;
+
+use super::access::Outline;
+use super::storage::{Content, NodeId};
+use super::value::{Address, ClosureCode, Form, Region};
+use super::{Flow, Frame, Lowering, Place, Val};
+use crate::tree::{Closure, LocalId};
+use crate::types::Origin;
+
+/// Whether a record of this form may be moved, and not copied.
+fn may_move(form: &Form) -> bool {
+    match form {
+        Form::Struct(shape) => match shape.origin {
+            Origin::Builtin => shape.name.starts_with("Range"),
+            origin => origin == Origin::Marked,
+        },
+        Form::Closure(_) | Form::Iterator(_) => true,
+        Form::Tuple | Form::Function(_) | Form::Text(_) => false,
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow<Val> {
+        let capture = |&local: &LocalId| match self.local(local)? {
+            place if closure.moves => self.read(&place),
+            Place::At(Address {
+                region: Region::Node(node),
+                index: None,
+            }) => {
+                let seen: NodeId = self.as_captured(node, false)?;
+                Ok(Val::reference(Place::At(Address::of(seen, None))))
+            }
+            place => Ok(Val::reference(place)),
+        };
+        let captures: Rc<[Val]> = closure.captures.iter().map(capture).collect::<Flow<_>>()?;
+        let code: ClosureCode = ClosureCode {
+            closure,
+            text: self.frame().text,
+            facts: self.frame().facts.clone(),
+        };
+        Ok(Val::Record(Form::Closure(Rc::new(code)), captures))
+    }
+
+    /// The node that a new closure sees for `node`, which is part of something that may be `moved`.
+    fn as_captured(&mut self, node: NodeId, moved: bool) -> Flow<NodeId> {
+        match self.storage.content(node) {
+            Content::Record(form, fields) => {
+                let moved: bool = moved || may_move(&form);
+                let part = |&field: &NodeId| self.as_captured(field, moved);
+                let parts: Rc<[NodeId]> = fields.iter().map(part).collect::<Flow<_>>()?;
+                return Ok(match parts == fields {
+                    true => node,
+                    false => self.storage.add("".into(), Content::Record(form, parts)),
+                });
+            }
+            Content::Var(_) if moved => {}
+            Content::Enum { .. } | Content::Ref(..) => {}
+            _ => return Ok(node),
+        }
+        let (copy, value): (NodeId, Val) = (self.node(""), self.read_node(node, None)?);
+        self.write_node(copy, None, &value)?;
+        self.storage.mirrors.insert(copy, node);
+        Ok(copy)
+    }
+
+    /// Writes to a node, and to the variables that it holds a closure's copies of.
+    pub(super) fn write_mirrored(&mut self, to: Address, node: NodeId, value: &Val) -> Flow<()> {
+        // They are taken out meanwhile, so that a copy is mirrored only when it is whole.
+        let mut mirrors: Vec<(NodeId, NodeId)> = Vec::new();
+        if !self.storage.mirrors.is_empty() {
+            self.storage.take_mirrors(node, &mut mirrors);
+        }
+        let written: Flow<()> = self.write_node(node, to.index, value);
+        self.storage.mirrors.extend(mirrors.iter().copied());
+        written?;
+        for (copy, original) in mirrors {
+            let value: Val = self.read_node(copy, None)?;
+            self.write(&Place::At(Address::of(original, None)), &value)?;
+        }
+        Ok(())
+    }
+
+    /// Calls a closure or a function value.
+    pub(crate) fn call(&mut self, callee: &Val, args: Vec<Val>) -> Flow<Val> {
+        self.apply(Place::of(callee.clone()), args)
+    }
+
+    /// `callee`, in a form that keeps its state from one [`call`](Self::call) to the next.
+    pub(crate) fn callable(&mut self, callee: &Val) -> Flow<Val> {
+        match callee {
+            Val::Record(Form::Closure(code), _) if code.has_state() => {
+                self.variable("", callee).map(Val::reference)
+            }
+            _ => Ok(callee.clone()),
+        }
+    }
+
+    pub(crate) fn apply(&mut self, callee: Place, args: Vec<Val>) -> Flow<Val> {
+        let mut callee: Place = self.peel(callee, 0)?;
+        let code: Rc<ClosureCode> = match self.outline(&callee)? {
+            Outline::Record(Form::Closure(code), _) => code,
+            Outline::Record(Form::Function(function), len) => {
+                // A `device_fn!` takes its captures before its arguments.
+                let mut all: Vec<Val> = Vec::new();
+                for capture in 0..len {
+                    let capture: Place = self.project(&callee, 0, capture)?;
+                    all.push(self.read(&capture)?);
+                }
+                all.extend(args);
+                return self.inline(function(), all);
+            }
+            _ => return Err(self.unexpected("a closure or a function")),
+        };
+        if let (Place::Value(value), true) = (&callee, code.has_state()) {
+            callee = self.variable("", value)?;
+        }
+        let mut frame: Frame = Frame::new(code.text, code.facts.clone(), None);
+        for (position, &local) in code.closure.captures.iter().enumerate() {
+            let field: Place = self.project(&callee, 0, position)?;
+            frame.locals.insert(
+                local,
+                if code.closure.moves {
+                    field
+                } else {
+                    self.deref(&field)?
+                },
+            );
+        }
+        self.run(frame, &code.closure.code, args)
+    }
+}
+
+impl ClosureCode {
+    /// Whether a call may change the closure itself.
+    fn has_state(&self) -> bool {
+        let mutable = |&local: &LocalId| self.text.body().locals[local].mutable;
+        self.closure.moves && self.closure.captures.iter().any(mutable)
+    }
+}

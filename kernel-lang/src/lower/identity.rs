@@ -1,0 +1,154 @@
+//! Checks that what a kernel reaches is what the host would reach.
+//!
+//! The copy of a body calls siblings in place of functions, and a tree shows no coercions. Code that
+//! the macros never saw can make the two differ: an unmarked function that hides a marked one, or a
+//! type's own `Deref`. The names that rustc gives to types and functions show where that happened.
+
+use super::access::{Outline, reachable};
+use super::value::Form;
+use super::{Flow, Lowering, Place};
+use crate::quote::{Callee, Fact, Receiver};
+use crate::tree::FactId;
+use crate::types::Shape;
+
+/// The crates whose methods this one has siblings for.
+const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_lang"];
+
+/// How many references a type's name starts with, and the rest of it.
+pub(super) fn references(mut name: &str) -> (usize, &str) {
+    let mut count: usize = 0;
+    while let Some(rest) = name.strip_prefix('&') {
+        (count, name) = (count + 1, rest.strip_prefix("mut ").unwrap_or(rest));
+    }
+    (count, name)
+}
+
+/// Where `pattern` last stands in `name` outside all angle brackets.
+fn outermost(name: &str, pattern: &str) -> Option<usize> {
+    let (bytes, mut depth): (&[u8], usize) = (name.as_bytes(), 0);
+    (0..bytes.len()).rev().find(|&at: &usize| {
+        match bytes[at] {
+            b'>' if !bytes[..at].ends_with(b"-") => depth += 1,
+            b'<' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0 && bytes[at..].starts_with(pattern.as_bytes())
+    })
+}
+
+/// What comes before the last segment of a path, and that segment without its generic arguments.
+fn split(path: &str) -> (&str, &str) {
+    let (holder, last): (&str, &str) = match outermost(path, "::") {
+        Some(at) => (&path[..at], &path[at + 2..]),
+        None => ("", path),
+    };
+    (holder, last.split('<').next().unwrap_or(last))
+}
+
+/// The crate that declares the methods of `holder`, which is a type or `<Type as Trait>`.
+fn declaring_crate(holder: &str) -> &str {
+    let qualified = |rest: &str| outermost(rest.strip_suffix('>')?, " as ");
+    let start: usize = match holder.strip_prefix('<').and_then(qualified) {
+        Some(at) => "<".len() + at + " as ".len(),
+        None => 0,
+    };
+    holder[start..].split("::").next().unwrap_or("")
+}
+
+/// Whether the sibling named `sibling`, which defines `callee`, stands for the function `named`.
+fn belongs(named: &str, sibling: &str, callee: &Callee) -> bool {
+    if callee.receiver == Receiver::Free {
+        return split(named) == split(callee.owner);
+    }
+    let (holder, siblings_holder): (&str, &str) = (split(named).0, split(sibling).0);
+    holder == siblings_holder
+        || (declaring_crate(siblings_holder) == "lanefold_lang"
+            && COVERED.contains(&declaring_crate(holder)))
+}
+
+impl Lowering<'_> {
+    /// The target of a call.
+    pub(super) fn callee(&self, fact: Fact) -> Flow<fn() -> Callee> {
+        match fact {
+            Fact::Callee(callee) => Ok(callee),
+            Fact::Paired(names, &Fact::Callee(callee)) => match names() {
+                [named, sibling] if belongs(named, sibling, &callee()) => Ok(callee),
+                [named, _] => Err(self.error(format!(
+                    "`{named}` is not a `#[device]` function; mark it, or its `impl`, `#[device]`"
+                ))),
+            },
+            _ => Err(self.error("this function cannot be called in a kernel")),
+        }
+    }
+
+    /// The name of the type that a fact stands for.
+    pub(super) fn type_name(&self, ty: FactId) -> &'static str {
+        let Fact::Name(name) = self.fact(ty) else {
+            unreachable!("the witness gives a type's name");
+        };
+        name()
+    }
+
+    fn shape_at(&mut self, place: &Place) -> Flow<Option<&'static Shape>> {
+        Ok(match reachable(self.outline(place))? {
+            Some(Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape)) => Some(shape),
+            _ => None,
+        })
+    }
+
+    /// Follows references until `depth` are left, on the way to a value of the type `name`.
+    pub(crate) fn peel_to(&mut self, place: Place, depth: usize, name: &str) -> Flow<Place> {
+        let place: Place = self.follow(place, depth)?;
+        match self.shape_at(&place)? {
+            Some(shape) if split(name).1 != shape.name => Err(self.error(format!(
+                "a kernel cannot use the `Deref` from `{}` to `{name}`; name the field instead",
+                shape.name
+            ))),
+            _ => Ok(place),
+        }
+    }
+
+    /// Refuses the target of a reference whose type is not known, if that may have been coerced.
+    pub(super) fn refuse_coercible(&mut self, target: &Place) -> Flow<()> {
+        match self.shape_at(target)? {
+            Some(shape) if shape.derefs => Err(self.error(format!(
+                "`{}` has a `Deref`, so a kernel cannot tell what this reference to one means; write `*` before it",
+                shape.name
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a call of the method `name` if the host may prefer one that has no sibling.
+    pub(super) fn refuse_hidden(&mut self, receiver: &Place, name: &str) -> Flow<()> {
+        if name.is_empty() {
+            return Ok(());
+        }
+        let target: Place = self.follow(receiver.clone(), 0)?;
+        match self.shape_at(&target)? {
+            Some(shape) if shape.unmarked.contains(&name) => Err(self.error(format!(
+                "`{}` has a method `{name}` that is not marked `#[device]`; mark its `impl`, \
+                 or call the other `{name}` by its path, as in `Trait::{name}(..)`",
+                shape.name
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_taken_apart_outside_their_brackets() {
+        let (holder, last) =
+            split("<a::P<fn() -> b::Q> as core::ops::Add<<c::R as c::S>::T>>::add<d::U>");
+        assert_eq!((declaring_crate(holder), last), ("core", "add"));
+        assert_eq!(
+            split("a::P<_>::get::Local<b::Q>"),
+            ("a::P<_>::get", "Local")
+        );
+        assert_eq!(declaring_crate("core::f32::<impl f32>"), "core");
+    }
+}

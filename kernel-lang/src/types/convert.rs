@@ -1,0 +1,89 @@
+//! Values whose layout in a buffer is not the host's, which is so for all that hold an `Option`.
+//!
+//! Rust does not define where an `Option` keeps its tag, so these cross field by field.
+
+use super::bytes::{bits, position};
+use super::{DeviceType, Field, Kind, Type};
+
+/// Writes the next scalars of `leaves` as a `ty` at `offset`. With no offset it only passes them,
+/// as they belong to a variant that the value is not.
+pub(super) fn encode(
+    ty: &Type,
+    leaves: &mut impl Iterator<Item = u64>,
+    offset: Option<usize>,
+    out: &mut [u8],
+) {
+    let inside = |by: usize| offset.map(|offset: usize| offset + by);
+    let put = |bits: u64, len: usize, out: &mut [u8]| {
+        if let Some(offset) = offset {
+            out[offset..][..len].copy_from_slice(&bits.to_le_bytes()[..len]);
+        }
+    };
+    match ty.kind {
+        Kind::Scalar(_) => put(leaves.next().unwrap_or(0), ty.size, out),
+        Kind::Array(element, len) => {
+            for index in 0..len {
+                encode(element, leaves, inside(index * element.size), out);
+            }
+        }
+        Kind::Tuple(fields) | Kind::Struct(_, fields) => {
+            for field in fields {
+                encode(field.ty, leaves, inside(field.offset), out);
+            }
+        }
+        Kind::Enum {
+            shape,
+            tag,
+            variants,
+        } => {
+            let held: usize = leaves.next().unwrap_or(0) as usize;
+            let len: u32 = tag.expect("a storable enum has a tag").bytes();
+            put(shape.variants[held].discriminant as u64, len as usize, out);
+            for (position, fields) in variants.iter().enumerate() {
+                for field in *fields {
+                    let at: Option<usize> =
+                        inside(field.offset).filter(|_: &usize| position == held);
+                    encode(field.ty, leaves, at, out);
+                }
+            }
+        }
+    }
+}
+
+/// The fields of a tuple, a struct or an enum, to be read in order from a buffer's bytes.
+pub struct Decoder<'b> {
+    /// The position of the variant that the bytes hold.
+    pub variant: usize,
+    fields: std::slice::Iter<'static, Field>,
+    bytes: &'b [u8],
+}
+
+impl<'b> Decoder<'b> {
+    /// Starts on the `T` in `bytes`, which have been checked.
+    pub fn of<T: DeviceType>(bytes: &'b [u8]) -> Self {
+        let (variant, fields): (usize, &[Field]) = match T::TYPE.kind {
+            Kind::Tuple(fields) | Kind::Struct(_, fields) => (0, fields),
+            Kind::Enum {
+                shape,
+                tag: Some(tag),
+                variants,
+            } => {
+                let found: u64 = bits(&bytes[..tag.bytes() as usize]);
+                let held: usize = position(shape, tag, found).expect("the tag has been checked");
+                (held, variants[held])
+            }
+            _ => unreachable!("only storable types with fields are taken apart"),
+        };
+        Self {
+            variant,
+            fields: fields.iter(),
+            bytes,
+        }
+    }
+
+    /// The next field.
+    pub fn field<T: DeviceType>(&mut self) -> T {
+        let field: &Field = self.fields.next().expect("each field is read once");
+        T::decode(&self.bytes[field.offset..][..field.ty.size])
+    }
+}

@@ -1,0 +1,164 @@
+//! Blocks and their statements.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Block, Expr, Ident, Item, Stmt};
+
+use super::{Out, Translator, group, list, trees};
+use crate::names::hidden;
+
+/// How many slots a run of statements gathers before it declares them itself. rustc's time is
+/// quadratic in the slots that are declared and not yet used.
+const SLOTS_AHEAD: usize = 48;
+
+impl Translator<'_> {
+    /// A block. Its copy has braces and no parentheses. If it ends in a literal, `cast` is the fact
+    /// of the cast that gives that its type.
+    pub(super) fn block(&mut self, block: &Block, cast: Option<usize>) -> Out {
+        let (outer_locals, earlier): (usize, usize) = (self.scopes.count(), self.mentioned.len());
+        let (line, tree, statements): (usize, String, TokenStream) = self.statements(block, cast);
+        let span: Span = block.brace_token.span.join();
+        if !block
+            .stmts
+            .iter()
+            .any(|stmt: &Stmt| matches!(stmt, Stmt::Item(Item::Use(_))))
+        {
+            return Self::node_at(line, tree, quote_spanned!(span=> { #statements }));
+        }
+        // What a `use` imports cannot be seen, so rustc checks that it hides no variable.
+        let mut outer: Vec<&(usize, Ident)> = self.mentioned[earlier..].iter().collect();
+        outer.retain(|(local, name): &&(usize, Ident)| *local < outer_locals && name != "self");
+        outer.sort_by_key(|(local, _): &&(usize, Ident)| *local);
+        outer.dedup_by_key(|(local, _): &mut &(usize, Ident)| *local);
+        let (plumbing, mut before, mut inside): (&TokenStream, TokenStream, TokenStream) =
+            (self.plumbing, TokenStream::new(), TokenStream::new());
+        for (local, name) in outer {
+            let marker: Ident = hidden(&format!("outer{local}"));
+            before.extend(quote!(let #marker = #plumbing::Marker::of(&#name);));
+            inside.extend(quote_spanned!(name.span()=> #marker.is(&#name);));
+        }
+        Self::node_at(
+            line,
+            tree,
+            quote_spanned!(span=> { #before { #inside #statements } }),
+        )
+    }
+
+    /// The line, the tree and the copy of what a block holds.
+    fn statements(&mut self, block: &Block, cast: Option<usize>) -> (usize, String, TokenStream) {
+        let span: Span = block.brace_token.span.join();
+        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
+        let outer_facts: Vec<TokenStream> = std::mem::take(&mut self.pattern_facts);
+        for stmt in &block.stmts {
+            match stmt {
+                Stmt::Item(Item::Fn(item)) => self.scopes.define_item(&item.sig.ident),
+                Stmt::Item(Item::Const(item)) => self.scopes.define_item(&item.ident),
+                Stmt::Item(Item::Static(item)) => self.scopes.define_item(&item.ident),
+                _ => {}
+            }
+        }
+        let (mut stmts, mut tail): (Vec<String>, Option<String>) = (Vec::new(), None);
+        let (mut copy, mut run): (Vec<TokenStream>, Vec<TokenStream>) = (Vec::new(), Vec::new());
+        let mut first_slot: usize = self.undeclared.len();
+        for (position, stmt) in block.stmts.iter().enumerate() {
+            let (out, ended): (Out, bool) = match stmt {
+                Stmt::Item(item) => {
+                    copy.push(item.to_token_stream());
+                    continue;
+                }
+                Stmt::Local(local) => (self.declaration(local), true),
+                Stmt::Expr(tail, None)
+                    if let (Some(cast), true) = (cast, position + 1 == block.stmts.len()) =>
+                {
+                    (self.cast_literal(tail, cast), false)
+                }
+                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
+                Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
+            };
+            run.append(&mut self.pattern_facts);
+            if !ended && position + 1 == block.stmts.len() {
+                run.push(out.copy);
+                tail = Some(out.tree);
+            } else {
+                // Without its semicolon a statement must be `()`, which may settle a type.
+                run.push(if ended {
+                    quote!(#out;)
+                } else {
+                    quote!(let () = #out;)
+                });
+                stmts.push(if let Stmt::Local(_) = stmt {
+                    out.tree
+                } else {
+                    format!("Expr {}", out.tree)
+                });
+            }
+            if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
+                let slots: TokenStream = group(self.undeclared.split_off(first_slot));
+                let name: Ident = hidden(&format!("g{}_{first_slot}_{}", self.facts, self.depth));
+                copy.push(quote!(let #slots = #name;));
+                copy.append(&mut run);
+                self.undeclared.push(name.into_token_stream());
+                first_slot += 1;
+            }
+        }
+        self.pattern_facts = outer_facts;
+        self.scopes.close(mark);
+        let tree: String = format!("Block {}{}", list(stmts), list(tail));
+        (line, tree, quote!(#(#copy)* #(#run)*))
+    }
+
+    /// A `let`, whose tree is that of a statement.
+    fn declaration(&mut self, local: &syn::Local) -> Out {
+        let let_token: syn::token::Let = local.let_token;
+        let Some(init) = &local.init else {
+            let mark: usize = self.scopes.open();
+            let pattern: Out = self.irrefutable(&local.pat);
+            let locals: String = list(
+                self.scopes
+                    .defined(mark)
+                    .iter()
+                    .map(|local: &usize| format!("{local} ")),
+            );
+            return Out {
+                tree: format!("Declare {locals}"),
+                copy: quote!(#let_token #pattern),
+                line: pattern.line,
+            };
+        };
+        let value: Out = self.scrutinee(&init.expr, [&local.pat]);
+        let otherwise: Option<Out> = init
+            .diverge
+            .as_ref()
+            .map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
+        let pattern: Out = if otherwise.is_some() {
+            self.refutable(&local.pat)
+        } else {
+            self.irrefutable(&local.pat)
+        };
+        let tree: String = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
+        let otherwise = otherwise.iter();
+        Out {
+            tree,
+            copy: quote!(#let_token #pattern = #value #(else { #otherwise })*),
+            line: value.line,
+        }
+    }
+
+    pub(super) fn labelled(&mut self, block: &syn::ExprBlock, cast: Option<usize>) -> Out {
+        let Some(label) = &block.label else {
+            let body: Out = self.block(&block.block, cast);
+            return Out {
+                copy: quote!((#body)),
+                ..body
+            };
+        };
+        let id: usize = self.scopes.enter_target(Some(label), false);
+        let body: Out = self.block(&block.block, cast);
+        self.scopes.leave_target();
+        Self::node_at(
+            body.line,
+            format_args!("Labelled {id} {}", body.tree),
+            quote!((#label #body)),
+        )
+    }
+}
