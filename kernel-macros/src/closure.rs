@@ -332,7 +332,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     let bound: TokenStream = quote! {
         #gated
         let (#(#args,)*) = #gate.get(#signature.arguments());
-        #(let #patterns = #args;)*
+        #(let #patterns = #gate.pass(#args);)*
     };
     let definition: TokenStream = callee(
         &plumbing,

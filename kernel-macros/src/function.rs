@@ -13,7 +13,6 @@ use crate::body::{Source, Translation, translate};
 use crate::bounds::Twins;
 use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
-use crate::watch::watched;
 
 /// What `Generics::split_for_impl` gives.
 pub type SplitGenerics<'g> = (
@@ -123,6 +122,8 @@ pub struct Site {
     pub original: TokenStream,
     /// The path of its plain copy, if it has one.
     pub plain: Option<TokenStream>,
+    /// What the sibling declares for that path.
+    pub items: TokenStream,
 }
 
 /// Removes the attribute `name`, and gives it.
@@ -225,7 +226,7 @@ impl<'f> Function<'f> {
     }
 
     /// An expression for the gate's verdict on the plain copy at the path `plain`.
-    pub fn gate(&self, plain: Option<&TokenStream>) -> TokenStream {
+    fn gate(&self, plain: Option<&TokenStream>) -> TokenStream {
         let (plumbing, turbofish): (&TokenStream, TokenStream) =
             (self.plumbing, turbofish(&self.signature.generics));
         let Some(plain) = plain else {
@@ -242,24 +243,8 @@ impl<'f> Function<'f> {
         quote!(#plumbing::Gate(#plain #turbofish(#(#args,)* &())).open())
     }
 
-    /// Statements that stand in for the gate of a trait's default method, and their verdict.
-    fn watch(&self, body: &Block, args: &[Ident]) -> (TokenStream, Ident) {
-        let (plumbing, output): (&TokenStream, TokenStream) =
-            (self.plumbing, self.closure_output());
-        let binding = |(input, arg): (&FnArg, &Ident)| match input {
-            FnArg::Typed(syn::PatType { pat, .. }) => {
-                Some(quote!(let #pat = #plumbing::Open.get(#plumbing::Marker::of(&#arg));))
-            }
-            FnArg::Receiver(_) => None,
-        };
-        let bindings = self.signature.inputs.iter().zip(args).filter_map(binding);
-        let closure = |body: TokenStream| quote!({ #plumbing::dead(); || #output { #plumbing::dead(); #(#bindings)* #body } });
-        watched(plumbing, parse_quote!(#body), closure)
-    }
-
-    /// An expression for its `Callee`, where `open` gives the gate's verdict. A parameter whose type
-    /// cannot be written comes from a marker.
-    pub fn definition(&self, open: TokenStream) -> Option<TokenStream> {
+    /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
+    pub fn definition(&self, plain: Option<&TokenStream>) -> Option<TokenStream> {
         let plumbing: &TokenStream = self.plumbing;
         if let Some(lower) = &self.intrinsic {
             return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
@@ -293,7 +278,7 @@ impl<'f> Function<'f> {
             plumbing,
             translation,
             &self.closure_output(),
-            (open, inputs),
+            (self.gate(plain), inputs),
             TokenStream::new(),
         ))
     }
@@ -354,14 +339,7 @@ impl<'f> Function<'f> {
         let (signature, args): (TokenStream, Vec<Ident>) = self.sibling_signature(name);
         let head: TokenStream =
             quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
-        let (watch, open): (TokenStream, TokenStream) = match (self.body, &site.plain) {
-            (Some(body), None) if !in_library() => {
-                let (watch, verdict): (TokenStream, Ident) = self.watch(body, &args);
-                (watch, verdict.into_token_stream())
-            }
-            (_, plain) => (TokenStream::new(), self.gate(plain.as_ref())),
-        };
-        let Some(definition) = self.definition(open) else {
+        let Some(definition) = self.definition(site.plain.as_ref()) else {
             return quote!(#head;);
         };
         let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
@@ -379,7 +357,10 @@ impl<'f> Function<'f> {
         let (
             receiver,
             Site {
-                owner, original, ..
+                owner,
+                original,
+                items,
+                ..
             },
         ): (Ident, &Site) = (self.receiver(site), site);
         let definer: TokenStream =
@@ -391,6 +372,6 @@ impl<'f> Function<'f> {
             }
             _ => quote!(#plumbing::quoted(#definer)),
         };
-        quote_spanned!(Span::call_site()=> #head { #markers #watch #body })
+        quote_spanned!(Span::call_site()=> #head { #items #markers #body })
     }
 }

@@ -1,15 +1,15 @@
-//! Makes an unknown function or method one error, in a body that no plain copy can gate.
+//! Makes an unknown function, method or operator one error in a `launch!` or a `device_fn!`.
 //!
-//! A closure cannot be copied into a function of its own, and a trait's default method has no return
-//! type that rustc would look into. Such a body is typed once more beside its dead copy, with each
-//! call noted by a marker. rustc merges the errors in it with those of the original.
+//! The gate needs a plain copy in a function of its own, which a closure cannot have. Its body is
+//! instead typed once more, with each call and operator noted by a marker. rustc merges the errors
+//! in that with those of the original.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, Item, parse_quote};
+use syn::{BinOp, Expr, Ident, Item, UnOp};
 
-use crate::names::{hidden, is_unknown_function};
+use crate::names::{hidden, is_unknown_function, quiet};
 
 /// The markers so far.
 struct Watch(Vec<Ident>);
@@ -29,16 +29,29 @@ impl VisitMut for Watch {
         visit_mut::visit_expr_mut(self, expr);
         let watched: bool = match &*expr {
             Expr::MethodCall(_) => true,
+            Expr::Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
+            Expr::Unary(unary) => {
+                !matches!(unary.op, UnOp::Deref(_)) && !matches!(*unary.expr, Expr::Lit(_))
+            }
             Expr::Call(call) => {
                 matches!(&*call.func, Expr::Path(path) if path.path.get_ident().is_some_and(is_unknown_function))
             }
             _ => false,
         };
-        if watched {
-            let marker: Ident = hidden(&format!("seen{}", self.0.len()));
-            *expr = parse_quote!(#marker.seen(#expr).0);
-            self.0.push(marker);
+        if !watched {
+            return;
         }
+        // It starts and ends where the call does, so that an error about it reads the same.
+        let tokens: TokenStream = expr.to_token_stream();
+        let mut spans = tokens
+            .clone()
+            .into_iter()
+            .map(|token: TokenTree| token.span());
+        let first: Span = spans.next().unwrap_or_else(Span::call_site);
+        let last: Span = spans.last().unwrap_or(first);
+        let marker: Ident = Ident::new(&format!("__seen{}", self.0.len()), first);
+        *expr = Expr::Verbatim(quote_spanned!(last=> #marker.seen(#tokens).0));
+        self.0.push(marker);
     }
 }
 
@@ -51,7 +64,7 @@ pub fn watched(
 ) -> (TokenStream, Ident) {
     let (mut watch, verdict): (Watch, Ident) = (Watch(Vec::new()), hidden("verdict"));
     watch.visit_expr_mut(&mut body);
-    let (markers, quiet): (&[Ident], TokenStream) = (&watch.0, crate::names::quiet());
+    let (markers, quiet): (&[Ident], TokenStream) = (&watch.0, quiet());
     let closure: Option<TokenStream> =
         (!markers.is_empty()).then(|| closure(body.into_token_stream()));
     let closure = closure.iter();

@@ -92,7 +92,7 @@ pub fn any<T>() -> T {
 }
 
 /// Stands for a type that cannot be written.
-pub struct Marker<T>(PhantomData<fn() -> T>);
+pub struct Marker<T>(PhantomData<fn(T) -> T>);
 
 impl<T> Clone for Marker<T> {
     fn clone(&self) -> Self {

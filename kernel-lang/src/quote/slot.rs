@@ -10,7 +10,17 @@ use crate::ops::DeviceFrom;
 use crate::types::{Shape, Shaped};
 
 /// A witness. Its one use makes `T` a [`Known`] type.
-pub struct Slot<T>(PhantomData<fn() -> T>);
+///
+/// It is invariant, as `Marker` is. Otherwise rustc would give each mention a `T` of its own, and
+/// keep a pending bound between the two.
+pub struct Slot<T>(PhantomData<fn(T) -> T>);
+
+impl<T> Slot<T> {
+    /// The slots that this one stands for until they are needed.
+    pub fn group(self) -> T {
+        dead()
+    }
+}
 
 /// A pattern that tells rustc that a variable is a slot.
 pub struct Hole<T>(pub Slot<T>);

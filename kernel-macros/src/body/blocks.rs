@@ -4,12 +4,12 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Block, Expr, Ident, Item, Stmt};
 
-use super::{Out, Translator, group, list, trees};
+use super::{GROUP, Out, Translator, group, list, trees};
 use crate::names::hidden;
 
 /// How many slots a run of statements gathers before it declares them itself. rustc's time is
-/// quadratic in the slots that are declared and not yet used.
-const SLOTS_AHEAD: usize = 48;
+/// quadratic in the slots that are declared and not yet used, so the runs are gathered in turn.
+const SLOTS_AHEAD: usize = 16;
 
 impl Translator<'_> {
     /// A block. Its copy has braces and no parentheses. If it ends in a literal, `cast` is the fact
@@ -60,6 +60,8 @@ impl Translator<'_> {
         let (mut stmts, mut tail): (Vec<String>, Option<String>) = (Vec::new(), None);
         let (mut copy, mut run): (Vec<TokenStream>, Vec<TokenStream>) = (Vec::new(), Vec::new());
         let mut first_slot: usize = self.undeclared.len();
+        // Where the latest runs start, among the undeclared and in the copy.
+        let mut runs: (usize, usize) = (first_slot, 0);
         for (position, stmt) in block.stmts.iter().enumerate() {
             let (out, ended): (Out, bool) = match stmt {
                 Stmt::Item(item) => {
@@ -93,18 +95,28 @@ impl Translator<'_> {
                 });
             }
             if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
-                let slots: TokenStream = group(self.undeclared.split_off(first_slot));
-                let name: Ident = hidden(&format!("g{}_{first_slot}_{}", self.facts, self.depth));
-                copy.push(quote!(let #slots = #name;));
+                copy.push(self.declare(first_slot));
                 copy.append(&mut run);
-                self.undeclared.push(name.into_token_stream());
                 first_slot += 1;
+                if first_slot - runs.0 == GROUP {
+                    copy.insert(runs.1, self.declare(runs.0));
+                    first_slot = runs.0 + 1;
+                    runs = (first_slot, copy.len());
+                }
             }
         }
         self.pattern_facts = outer_facts;
         self.scopes.close(mark);
         let tree: String = format!("Block {}{}", list(stmts), list(tail));
         (line, tree, quote!(#(#copy)* #(#run)*))
+    }
+
+    /// The statement that declares what is undeclared from `first` on. A variable takes its place.
+    fn declare(&mut self, first: usize) -> TokenStream {
+        let slots: TokenStream = group(self.undeclared.split_off(first));
+        let name: Ident = hidden(&format!("g{}_{first}_{}", self.facts, self.depth));
+        self.undeclared.push(quote!(__Hole(#name)));
+        quote!(let #slots = #name.group();)
     }
 
     /// A `let`, whose tree is that of a statement.

@@ -182,20 +182,29 @@ impl Translator<'_> {
         }
         let (fact, slot): (usize, Ident) = self.slot(name.span());
         let span: Span = name.span();
-        let pair = |function: TokenStream, sibling: TokenStream| match args {
-            None => quote_spanned!(span=> #slot.path::<_>(#function, #sibling)),
+        // An unknown function closes the gate, which then silences its slot and its stand-in.
+        let (gate, unknown): (Ident, bool) =
+            (hidden("open"), len == 1 && is_unknown_function(name));
+        let gated = |variable: &Ident| match unknown {
+            true => quote_spanned!(span=> #gate.pass(#variable)),
+            false => variable.to_token_stream(),
+        };
+        let (slot, item): (TokenStream, Ident) = (gated(&slot), hidden("function"));
+        let pair = |function: TokenStream, sibling: TokenStream| {
+            let Some((args, has_closure)) = args else {
+                return quote_spanned!(span=> #slot.path::<_>(#function, #sibling));
+            };
+            let holes = args.iter().map(|_: &Out| quote!(_));
+            let path: TokenStream = quote_spanned!(span=> #slot.path::<(#(#holes,)*)>);
+            if !has_closure {
+                return quote_spanned!(span=> #path(#function, #sibling)(#(#args),*));
+            }
             // A function that has been coerced, even to its own type, no longer tells a closure its
-            // parameters' types. `ref` binds it as it is.
-            Some((args, true)) => {
-                let (holes, item) = (args.iter().map(|_: &Out| quote!(_)), hidden("function"));
-                quote_spanned!(span=> (match #function {
-                    ref #item => ((*#item)(#(#args),*), #slot.path::<(#(#holes,)*)>(*#item, #sibling)).0,
-                }))
-            }
-            Some((args, false)) => {
-                let holes = args.iter().map(|_: &Out| quote!(_));
-                quote_spanned!(span=> #slot.path::<(#(#holes,)*)>(#function, #sibling)(#(#args),*))
-            }
+            // parameters' types. Behind a `&mut` it stays as it is.
+            let called: TokenStream = gated(&item);
+            quote_spanned!(span=> (match #function {
+                ref mut #item => ((*#called)(#(#args),*), #path(*#item, #sibling)).0,
+            }))
         };
         (fact, with_sibling(self.plumbing, path, pair))
     }

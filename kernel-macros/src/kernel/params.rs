@@ -211,10 +211,12 @@ impl Param {
                 quote!(value::<#ty>(&#name)),
             ),
         };
-        let check: TokenStream = match unwrapped(ty) {
-            Type::Reference(_) | Type::ImplTrait(_) => TokenStream::new(),
-            _ => quote_spanned!(span=> #plumbing::passed_to_a_kernel::<#ty>();),
+        let held: Option<&Type> = match unwrapped(ty) {
+            Type::Reference(reference) => Some(stored(element_of(reference)?.0).0),
+            Type::ImplTrait(_) => None,
+            _ => Some(ty),
         };
+        let check: TokenStream = held.into_iter().map(|held: &Type| quote_spanned!(held.span()=> #plumbing::passed_to_a_kernel::<#held>();)).collect();
         let specialized: bool = specialize.is_some();
         Ok(Self {
             attributes,
@@ -230,23 +232,30 @@ impl Param {
     }
 }
 
+/// The element of a slice or a view, and the view's rank.
+fn element_of(reference: &syn::TypeReference) -> syn::Result<(&Type, Option<&GenericArgument>)> {
+    Ok(
+        match (
+            unwrapped(&reference.elem),
+            arguments_of(&reference.elem, "View").as_deref(),
+        ) {
+            (Type::Slice(slice), _) => (&slice.elem, None),
+            (_, Some([GenericArgument::Type(element), rank])) => (element, Some(rank)),
+            _ => {
+                let message: &str = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
+                return Err(Error::new_spanned(reference, message));
+            }
+        },
+    )
+}
+
 /// The host's type, the kind and the binding of a slice or a view.
 fn memory(
     plumbing: &TokenStream,
     name: &Ident,
     reference: &syn::TypeReference,
 ) -> syn::Result<(TokenStream, TokenStream, TokenStream)> {
-    let (element, rank): (&Type, Option<&GenericArgument>) = match (
-        unwrapped(&reference.elem),
-        arguments_of(&reference.elem, "View").as_deref(),
-    ) {
-        (Type::Slice(slice), _) => (&slice.elem, None),
-        (_, Some([GenericArgument::Type(element), rank])) => (element, Some(rank)),
-        _ => {
-            let message: &str = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
-            return Err(Error::new_spanned(reference, message));
-        }
-    };
+    let (element, rank): (&Type, Option<&GenericArgument>) = element_of(reference)?;
     let (element, atomic): (&Type, bool) = stored(element);
     let writable: bool = atomic || reference.mutability.is_some();
     let (shape, bound): (&str, &str) = if rank.is_some() {
@@ -267,6 +276,6 @@ fn memory(
     Ok((
         quote!(&'__call #mutability (impl #plumbing::#bound #arguments + ?::core::marker::Sized)),
         quote!(#plumbing::ParamKind::#shape::#arguments(#writable)),
-        quote!(#method::#arguments(#name)),
+        quote_spanned!(element.span()=> #method::#arguments(#name)),
     ))
 }

@@ -105,7 +105,27 @@ enum Side {
     Starboard(u32),
 }
 
+#[device]
+trait Weigh<T, const N: usize = 2>: Copy
+where
+    T: Copy + Into<u32>,
+    Self: PartialEq,
+{
+    type Unit: Int;
+
+    fn weigh(mut self, by: [T; N], other: &Self, unit: impl Fn() -> Self::Unit) -> u64 {
+        let old = std::mem::replace(&mut self, *other);
+        (old == self) as u64 + unit().to_u64() * by[N - 1].into() as u64
+    }
+}
+
+#[device]
+impl Weigh<u8> for u32 {
+    type Unit = u16;
+}
+
 cases! { order:
+    fn defaults_see_all_their_traits_parameters(a, b) -> u64 { a.weigh([1, 9], &b, || 300) }
     fn generic_assignments_find_their_place_first(a, b) -> ([u32; 3], ([u8; 3], [u32; 3]), [u32; 3]) {
         (bounded([0, 1, b], a), mixed([0, 1, 2], [b; 3], a), by_generic::<u32>([b; 3], a))
     }

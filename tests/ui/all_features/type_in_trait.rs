@@ -3,10 +3,6 @@ use lanefold::prelude::*;
 #[device]
 trait Area {
     fn side(&self) -> f32;
-
-    fn area(&self) -> f32 {
-        self.side().squared()
-    }
 }
 
 #[device]

@@ -1,0 +1,241 @@
+//! `#[device]` on a trait, and on an impl of one: of the user's own, or of std's by way of its twin.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    Block, Error, Generics, Ident, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, Type,
+    Visibility, parse_quote,
+};
+
+use super::{Mode, head, method_site, methods, plain_name};
+use crate::bounds::{Twins, twin_path};
+use crate::function::{Function, Site, SplitGenerics, report, take_attribute};
+use crate::names::{Twin, in_library, sibling, std_name, twin};
+
+/// A required item, so that an impl without `#[device]` cannot override a method on the host alone.
+fn marker(value: Option<TokenStream>) -> TokenStream {
+    quote!(#[doc(hidden)] const IMPL_MUST_BE_MARKED_DEVICE: () #value;)
+}
+
+pub(super) fn trait_impl(
+    plumbing: &TokenStream,
+    mode: &Mode,
+    mut block: ItemImpl,
+) -> syn::Result<TokenStream> {
+    let foreign: bool = matches!(mode, Mode::Foreign(_));
+    let Some((path, _)) = block.trait_.clone() else {
+        return Ok(block.into_token_stream());
+    };
+    let name: String = std_name(&path, path.segments.len()).unwrap_or_default();
+    let twin: Option<Twin> = twin(&name).filter(|_: &Twin| name != "Into");
+    let mut output: TokenStream = report(unseen_methods(&block, twin.as_ref()));
+    if let Some(twin) = twin {
+        output.extend(twin_impl(plumbing, &twin, &path, block, foreign)?);
+        return Ok(output);
+    }
+    let advice: &str = match name.as_str() {
+        "Into" => "implement `From` instead",
+        "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
+        "Iterator" | "IntoIterator" => {
+            "give the type a `#[device]` method `next`, and call it with `while let`"
+        }
+        "Deref" | "DerefMut" => "name the field instead",
+        "Drop" => "nothing is dropped on a device",
+        _ => "",
+    };
+    if !advice.is_empty() {
+        return Err(Error::new_spanned(
+            path,
+            format!("a kernel cannot use a type's own `{name}`; {advice}"),
+        ));
+    }
+    let mut siblings: TokenStream = methods(plumbing, &mut block, foreign)?;
+    siblings.extend((!foreign).then(|| marker(Some(quote!(= ())))));
+    Twins(plumbing).visit_generics_mut(&mut block.generics);
+    block.items.push(ImplItem::Verbatim(siblings));
+    block.to_tokens(&mut output);
+    Ok(output)
+}
+
+/// An error for each item of a trait's impl that may override a method on the host alone.
+fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
+    let required: Option<&str> = twin.and_then(|twin: &Twin| twin.method.as_deref());
+    let error = |item: &ImplItem| match (item, required) {
+        (ImplItem::Macro(call), _) => Some(Error::new_spanned(
+            &call.mac.path,
+            "a kernel cannot see the items that a macro writes here; put the macro around the whole `impl`",
+        )),
+        (ImplItem::Fn(method), Some(required)) if method.sig.ident != required => {
+            let name: &Ident = &method.sig.ident;
+            let message: String = format!(
+                "a kernel computes `{name}` as std's default does; remove it, and keep `{required}`"
+            );
+            Some(Error::new(name.span(), message))
+        }
+        _ => None,
+    };
+    block.items.iter().filter_map(error).collect()
+}
+
+/// Says which trait `Self::Output` belongs to, as a twin may not have std's trait above it.
+struct QualifyOutput(Path);
+
+impl VisitMut for QualifyOutput {
+    fn visit_path_mut(&mut self, _: &mut Path) {}
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        let path: &Path = &self.0;
+        match ty.to_token_stream().to_string().replace(' ', "").as_str() {
+            "Self::Output" => *ty = parse_quote!(<Self as #path>::Output),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+fn twin_impl(
+    plumbing: &TokenStream,
+    twin: &Twin,
+    path: &Path,
+    mut block: ItemImpl,
+    foreign: bool,
+) -> syn::Result<TokenStream> {
+    let last: usize = path.segments.len() - 1;
+    let twin_path: Path = twin_path(plumbing, &twin.name, path, last);
+    let head: TokenStream = head(plumbing, &block, Some(&twin_path));
+    let mut items: TokenStream = TokenStream::new();
+    match &twin.method {
+        None => items = methods(plumbing, &mut block, false)?,
+        Some(name) => {
+            for item in &mut block.items {
+                if let ImplItem::Fn(method) = item
+                    && method.sig.ident == name
+                {
+                    let (mut signature, body): (syn::Signature, &Block) =
+                        (method.sig.clone(), &method.block);
+                    if name.starts_with("index") {
+                        let arguments: &syn::PathArguments = &path.segments[last].arguments;
+                        QualifyOutput(parse_quote!(::core::ops::Index #arguments))
+                            .visit_signature_mut(&mut signature);
+                    }
+                    let function: Function<'_> =
+                        Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
+                    let plain: Ident = plain_name(&method.sig.ident);
+                    let plain_copy: Option<TokenStream> = function.plain_copy(&plain, false);
+                    let plain: Option<TokenStream> = plain_copy
+                        .is_some()
+                        .then(|| quote!(<Self as #twin_path>::#plain));
+                    let definition: Option<TokenStream> = function.definition(plain.as_ref());
+                    let constant: Ident = format_ident!("DEVICE_{}", name.to_uppercase());
+                    let conditions: &[syn::Attribute] = &function.conditions;
+                    items.extend(quote! {
+                        #plain_copy
+                        #(#conditions)*
+                        const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition);
+                    });
+                }
+            }
+        }
+    }
+    let original: Option<ItemImpl> = (!foreign).then_some(block);
+    Ok(quote!(#original #head { #items }))
+}
+
+/// The site of a trait's method. rustc looks into a default's return type only through an impl that
+/// is known not to override it, so the plain copy is in a trait of its own, with one blanket impl.
+fn default_site(definition: &ItemTrait, function: &Function<'_>) -> Site {
+    let name: &Ident = &function.signature.ident;
+    let mut site: Site = method_site(function.plumbing, &quote!(Self), name, false);
+    let Some(plain_copy) = function.plain_copy(&format_ident!("__plain"), false) else {
+        return site;
+    };
+    let (mut generics, own): (Generics, &Ident) = (definition.generics.clone(), &definition.ident);
+    Twins(function.plumbing).visit_generics_mut(&mut generics);
+    let (parameters, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
+    let mut blanket: Generics = parse_quote!(#parameters);
+    blanket
+        .params
+        .push(parse_quote!(__Self: #own #arguments + ?::core::marker::Sized));
+    let mut bounds: Option<syn::WhereClause> = where_clause.cloned();
+    bounds
+        .iter_mut()
+        .for_each(|bounds: &mut syn::WhereClause| RenameSelf.visit_where_clause_mut(bounds));
+    site.plain = Some(quote!(<Self as __Plain #arguments>::__plain));
+    site.items = quote! {
+        trait __Plain #parameters: #own #arguments #where_clause { #plain_copy }
+        impl #blanket __Plain #arguments for __Self #bounds {}
+    };
+    site
+}
+
+/// Names the type of a blanket impl in a trait's bounds.
+struct RenameSelf;
+
+impl VisitMut for RenameSelf {
+    fn visit_ident_mut(&mut self, name: &mut Ident) {
+        if name == "Self" {
+            *name = format_ident!("__Self");
+        }
+    }
+}
+
+pub(super) fn definition_of_trait(
+    plumbing: &TokenStream,
+    mode: &Mode,
+    mut definition: ItemTrait,
+) -> syn::Result<TokenStream> {
+    let foreign: bool = matches!(mode, Mode::Foreign(_));
+    let mut siblings: TokenStream = if foreign {
+        TokenStream::new()
+    } else {
+        marker(None)
+    };
+    let mut constants: Vec<String> = Vec::new();
+    for mut item in std::mem::take(&mut definition.items) {
+        match &mut item {
+            TraitItem::Fn(method) => {
+                let foreign: bool = foreign
+                    || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
+                let function: Function<'_> = Function::new(
+                    plumbing,
+                    &mut method.attrs,
+                    &method.sig,
+                    method.default.as_ref(),
+                )?;
+                let site: Site = default_site(&definition, &function);
+                siblings.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
+                siblings.extend(function.sibling(
+                    Visibility::Inherited,
+                    &sibling(&method.sig.ident),
+                    &site,
+                ));
+                if foreign {
+                    continue;
+                }
+            }
+            TraitItem::Type(associated) => Twins(plumbing).visit_trait_item_type_mut(associated),
+            TraitItem::Const(constant) => {
+                constants.push(constant.ty.to_token_stream().to_string().replace(' ', ""))
+            }
+            _ => {}
+        }
+        definition.items.push(item);
+    }
+    // A constant is evaluated on the host, so its type must be able to cross.
+    let crosses: syn::TypeParamBound =
+        syn::parse2(quote_spanned!(definition.ident.span()=> #plumbing::DeviceType))?;
+    for item in &mut definition.items {
+        if let TraitItem::Type(associated) = item
+            && constants.contains(&format!("Self::{}", associated.ident))
+        {
+            associated.bounds.push(crosses.clone());
+        }
+    }
+    Twins(plumbing).extend(&mut definition.supertraits);
+    definition
+        .supertraits
+        .extend(constants.contains(&"Self".to_owned()).then_some(crosses));
+    Twins(plumbing).visit_generics_mut(&mut definition.generics);
+    definition.items.push(TraitItem::Verbatim(siblings));
+    Ok(definition.into_token_stream())
+}
