@@ -132,17 +132,19 @@ impl<F: Flavour> Writer<'_, F> {
         self.write_block(body, None)?;
         let open: OpenLoop = self.loops.pop().expect("this loop was pushed above");
         self.begin_block(open.next.label);
-        if !open.next.edges.is_empty() {
+        let nexts: Vec<Word> = if open.next.edges.is_empty() {
+            self.ids(init)
+        } else {
             let merge = |(at, &param): (usize, &Value)| self.merge(&open.next, at, param);
-            let nexts: Vec<Word> = body.params.iter().enumerate().map(merge).collect();
-            for ((hole, mut next), &param) in holes.into_iter().zip(nexts).zip(&body.params) {
-                // A compiler has crashed on a `bool` that reaches a nested loop's back edge from
-                // outside the loops. A copy on the edge costs nothing, so every driver gets one.
-                if F::IS_VULKAN && self.ty(param) == Scalar::Bool {
-                    next = self.out.op(spirv::Op::CopyObject, Scalar::Bool, &[next]);
-                }
-                self.out.code.words[hole] = next;
+            body.params.iter().enumerate().map(merge).collect()
+        };
+        for ((hole, mut next), &param) in holes.into_iter().zip(nexts).zip(&body.params) {
+            // A compiler has crashed on a `bool` that reaches a nested loop's back edge from outside
+            // it, even an edge that is never taken. A copy costs nothing, so every driver gets one.
+            if F::IS_VULKAN && self.ty(param) == Scalar::Bool {
+                next = self.out.op(spirv::Op::CopyObject, Scalar::Bool, &[next]);
             }
+            self.out.code.words[hole] = next;
         }
         self.out.code.put(spirv::Op::Branch, &[header]);
         Ok(self.come_out(&open.end, &inst.results))
