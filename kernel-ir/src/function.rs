@@ -69,7 +69,7 @@ pub struct Param {
     pub role: Role,
 }
 
-/// Where a parameter comes from. Only `Specialized` binds the planner; the rest are hints.
+/// Where a parameter comes from. `Extent` and `Stride` are only hints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// An argument passed by value, or something that the planner adds.
@@ -80,6 +80,8 @@ pub enum Role {
     Extent,
     /// A view's stride along one axis, in elements.
     Stride,
+    /// Always 0. Workarounds hide values from a driver with it.
+    Zero,
 }
 
 /// Which index of a range is the fastest.

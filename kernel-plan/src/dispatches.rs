@@ -223,6 +223,7 @@ impl Launch<'_> {
         let word = |source: &Source| match *source {
             Source::Scalar(index) => Word::Scalar(index),
             Source::Input(which) => Word::Fixed(input(which)),
+            Source::Zero => Word::Fixed(0),
         };
         Dispatch {
             variant: Arc::clone(variant),

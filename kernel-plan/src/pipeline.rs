@@ -47,10 +47,13 @@ pub(crate) fn compile(
 ) -> Result<Variant, PlanError> {
     static IDS: AtomicU64 = AtomicU64::new(0);
     let profile: &Profile = &context.profile;
+    // Pruning drops it, unless a workaround reads it.
+    let zero: ParamId = legalize::zero_param(&mut function);
     let own: usize = function.params.len();
     let inputs: Vec<Input> = lower(context, setup, &mut function, recipe)?;
     let source = |param: ParamId| match param.index().checked_sub(own) {
         Some(added) => Source::Input(inputs[added]),
+        None if param == zero => Source::Zero,
         None => Source::Scalar(param.index()),
     };
     let sources: Vec<Source> = passes::prune(&mut function)
@@ -138,6 +141,9 @@ fn lower(
     } else if context.driver.needs(Workaround::HideZerosInQuotients) {
         legalize::hide_float_operands(function, legalize::Hidden::Quotients);
     }
+    if context.driver.needs(Workaround::ExpandDivisions) {
+        legalize::expand_wide_divisions(function);
+    }
     legalize::legalize(function, context.profile.dialect);
     if context.driver.needs(Workaround::WidenIntegers) {
         legalize::widen_narrow_integers(function);
@@ -147,6 +153,9 @@ fn lower(
     }
     if context.driver.needs(Workaround::HideSignExtensions) {
         legalize::hide_sign_extensions(function);
+    }
+    if context.driver.needs(Workaround::MaskIndices) {
+        legalize::mask_local_indices(function);
     }
     if context.driver.needs(Workaround::HideIdioms) {
         legalize::hide_idioms(function);

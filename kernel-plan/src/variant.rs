@@ -57,6 +57,8 @@ pub(crate) enum Source {
     Scalar(usize),
     /// The plan.
     Input(Input),
+    /// Nowhere: it is 0.
+    Zero,
 }
 
 /// Where a dispatch gets a parameter.

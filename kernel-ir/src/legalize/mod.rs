@@ -19,14 +19,20 @@
 
 mod atomics;
 mod bits;
+mod division;
 mod floats;
+mod idioms;
+mod indices;
 mod loops;
 mod narrow;
 mod opaque;
 
+pub use division::expand_wide_divisions;
+pub use idioms::hide_idioms;
+pub use indices::mask_local_indices;
 pub use loops::{add_idle_exits, guard_loops};
 pub use narrow::widen_narrow_integers;
-pub use opaque::{Hidden, hide_float_operands, hide_idioms, hide_negations, hide_sign_extensions};
+pub use opaque::{Hidden, hide_float_operands, hide_negations, hide_sign_extensions, zero_param};
 
 use smallvec::smallvec;
 

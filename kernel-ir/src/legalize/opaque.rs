@@ -3,8 +3,10 @@
 use smallvec::smallvec;
 
 use super::constants;
-use crate::hardware::Builtin;
-use crate::{BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Scalar, UnaryOp, Value};
+use crate::{
+    BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Param, ParamId, Role, Scalar, UnaryOp,
+    Value,
+};
 
 /// Which float operations get hidden operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,18 +17,22 @@ pub enum Hidden {
     All,
 }
 
-/// A `U32` of 0 that no optimiser knows: the top bit of how many groups are left along x. Some
-/// know the range of each built-in, but not that a group's id is below the count.
-pub(super) fn opaque_zero(b: &mut Builder<'_>) -> Value {
-    zero_of(b, Scalar::U32)
+/// The parameter that every launch sets to 0, which is added if the function has none.
+///
+/// Nothing made from built-ins would do: a driver knows their ranges, and learns more from a test
+/// such as `id == 0`.
+pub fn zero_param(function: &mut Function) -> ParamId {
+    let is_zero = |param: &Param| param.role == Role::Zero;
+    match function.params.iter().rposition(is_zero) {
+        Some(at) => ParamId(at as u32),
+        None => function.add_param("zero", Scalar::U32, Role::Zero),
+    }
 }
 
-/// The same as a `U32`, or as a `U64` where a dispatch may have 2^31 groups.
-fn zero_of(b: &mut Builder<'_>, ty: Scalar) -> Value {
-    let groups: Value = b.value(ty, Op::Builtin(Builtin::GroupCount(0)));
-    let group: Value = b.value(ty, Op::Builtin(Builtin::GroupId(0)));
-    let left: Value = b.binary(BinaryOp::Sub, groups, group);
-    b.binary_with(BinaryOp::Shr, left, (ty.bits() - 1).into())
+/// A `U32` of 0 that no optimiser knows.
+pub(super) fn opaque_zero(b: &mut Builder<'_>) -> Value {
+    let zero: ParamId = zero_param(b.function);
+    b.param(zero)
 }
 
 /// Keeps a driver from taking `-x < 0` for `x > 0`, which is wrong for `MIN`. Each common spelling
@@ -60,7 +66,8 @@ pub fn hide_negations(function: &mut Function) {
             b.insts.push(inst);
             return None;
         };
-        let zero: Value = zero_of(b, Scalar::U64);
+        let zero: Value = opaque_zero(b);
+        let zero: Value = b.cast(Scalar::U64, zero);
         let hidden: Value = b.binary_with(BinaryOp::Add, zero, fixed);
         let hidden: Value = b.cast(ty, hidden);
         Some(smallvec![b.binary(op, hidden, x)])
@@ -113,66 +120,12 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
     });
 }
 
-fn hide(b: &mut Builder<'_>, value: Value) -> Value {
+/// `value`, in a form through which no optimiser sees.
+pub(super) fn hide(b: &mut Builder<'_>, value: Value) -> Value {
     let ty: Scalar = b.ty(value);
     let zero: Value = opaque_zero(b);
     let zero: Value = b.cast(ty.unsigned(), zero);
     let bits: Value = b.bitcast(ty.unsigned(), value);
     let bits: Value = b.binary(BinaryOp::Xor, bits, zero);
     b.bitcast(ty, bits)
-}
-
-/// Keeps a driver from recognising idioms that it then cannot compile, or gets wrong:
-///
-/// - a three-way comparison, by its -1 or its difference of two flags;
-/// - a 64-bit subtraction that saturates, by what it subtracts and by its result;
-/// - a change to a float's sign bit, which as a float operation would not keep a NaN's bits.
-pub fn hide_idioms(function: &mut Function) {
-    let constants: Vec<Option<Constant>> = constants(function);
-    let number = |value: Value| constants.get(value.index()).copied().flatten();
-    let is_minus_one = |value: Value| {
-        number(value).is_some_and(|it: Constant| it.ty.is_int() && it.bits == it.ty.mask())
-    };
-    let mut flags: Vec<bool> = vec![false; constants.len()];
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
-        let ty: Option<Scalar> = inst.results.first().map(|&value: &Value| b.ty(value));
-        let is_wide: bool = matches!(ty, Some(Scalar::U64 | Scalar::I64));
-        let is_negative =
-            |value: Value| number(value).is_some_and(|it: Constant| it.bits >> 63 != 0);
-        let mut targets: Vec<&mut Value> = Vec::new();
-        match &mut inst.op {
-            Op::Select(_, yes, no) => {
-                flags[inst.results[0].index()] = number(*yes).and(number(*no)).is_some();
-                targets.extend(
-                    [yes, no]
-                        .into_iter()
-                        .filter(|arm: &&mut Value| is_minus_one(**arm)),
-                );
-            }
-            Op::Binary(op, x, y) => {
-                let hides: bool = match op {
-                    BinaryOp::Sub => is_wide || (flags[x.index()] && flags[y.index()]),
-                    BinaryOp::Add => is_wide && is_negative(*y),
-                    _ => false,
-                };
-                targets.extend(hides.then_some(y));
-            }
-            _ => {}
-        }
-        let subtracts: bool = is_wide && !targets.is_empty();
-        for target in targets {
-            *target = hide(b, *target);
-        }
-        let hides_result: bool = match inst.op {
-            Op::Binary(..) => subtracts,
-            Op::Bitcast(from) => b.ty(from).is_float(),
-            _ => false,
-        };
-        if let (Some(ty), true) = (ty, hides_result) {
-            let result: Value = b.value(ty, inst.op);
-            return Some(smallvec![hide(b, result)]);
-        }
-        b.insts.push(inst);
-        None
-    });
 }

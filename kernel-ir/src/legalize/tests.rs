@@ -1,10 +1,10 @@
 //! Legalised code must give `eval`'s result, and on the way use nothing that is undefined.
 
 use super::legalize;
-use crate::hardware::{Builtin, Dialect};
+use crate::hardware::Dialect;
 use crate::{
-    BinaryOp, Builder, CompareOp, Constant, Exit, Function, MathOp, Op, Scalar, UnaryOp, Value,
-    eval, parse, validate,
+    BinaryOp, Block, Builder, CompareOp, Constant, Exit, Function, MathOp, Op, Scalar, UnaryOp,
+    Value, eval, parse, validate,
 };
 
 const DIALECTS: [Dialect; 3] = [Dialect::Vulkan, Dialect::OpenCl, Dialect::OpenClC];
@@ -76,17 +76,30 @@ fn is_native(op: &Op, ty: Scalar, args: &[Constant], dialect: Dialect) -> bool {
     }
 }
 
-/// Runs a routine with no branches. With a dialect, every step must be native to it.
+/// Runs a routine with no loops. With a dialect, every step must be native to it.
 fn run(function: &Function, args: &[Constant], dialect: Option<Dialect>) -> Option<Constant> {
     let mut values = vec![None; function.values.len()];
     for (param, &arg) in function.body.params.iter().zip(args) {
         values[param.index()] = Some(arg);
     }
-    for inst in &function.body.insts {
+    run_block(function, &function.body, &mut values, dialect)
+}
+
+fn run_block(
+    function: &Function,
+    block: &Block,
+    values: &mut [Option<Constant>],
+    dialect: Option<Dialect>,
+) -> Option<Constant> {
+    for inst in &block.insts {
         let ty = function.ty(inst.results[0]);
-        if let Op::Builtin(builtin) = inst.op {
-            let count = matches!(builtin, Builtin::GroupCount(_));
-            values[inst.results[0].index()] = Some(Constant::new(ty, count.into()));
+        if let Op::If { condition, .. } = inst.op {
+            let arm = inst.op.blocks()[usize::from(values[condition.index()]?.bits == 0)];
+            values[inst.results[0].index()] = Some(run_block(function, arm, values, dialect)?);
+            continue;
+        }
+        if let Op::Param(_) = inst.op {
+            values[inst.results[0].index()] = Some(Constant::new(ty, 0));
             continue;
         }
         let operands: Vec<_> = inst
@@ -103,7 +116,7 @@ fn run(function: &Function, args: &[Constant], dialect: Option<Dialect>) -> Opti
         );
         values[inst.results[0].index()] = Some(eval::op(&inst.op, ty, |v| values[v.index()])?);
     }
-    values[function.body.exit.values()[0].index()]
+    values[block.exit.values()[0].index()]
 }
 
 /// Compares what `build` makes before and after the pass, on all edge values of `arity` operands.
@@ -323,6 +336,90 @@ fn widened_integers_keep_their_results_and_leave_no_narrow_value() {
                     );
                 }
             }
+        }
+    }
+}
+
+/// Runs `division` on every pair, before and after the pass.
+fn divides(ty: Scalar, pairs: &[[u64; 2]], division: impl Fn(&mut Builder, &[Value]) -> Value) {
+    let mut before = Function::new("case");
+    let mut b = Builder::new(&mut before);
+    let params = b.fresh(&[ty; 2]);
+    before.body = b.block(params.clone(), |b| {
+        Exit::Yield([division(b, &params)][..].into())
+    });
+    let mut after = before.clone();
+    super::expand_wide_divisions(&mut after);
+    validate(&after).unwrap();
+    assert!(!after.body.any(&mut |inst| {
+        matches!(inst.op, Op::Binary(BinaryOp::Div | BinaryOp::Rem, x, _) if after.ty(x).bits() == 64)
+    }));
+    for pair in pairs {
+        let args = pair.map(|bits| Constant::new(ty, bits));
+        if let Some(want) = run(&before, &args, None) {
+            assert_eq!(
+                run(&after, &args, None),
+                Some(want),
+                "{args:?} in\n{before}"
+            );
+        }
+    }
+}
+
+#[test]
+fn wide_divisions_become_exact_products() {
+    let mut state = 1u64;
+    let mut random = || {
+        state = state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        (state ^ state >> 32) >> (state >> 58)
+    };
+    let edges = Vec::from_iter(edges(Scalar::U64).iter().map(|edge| edge.bits));
+    let divisors = Vec::from_iter(edges.iter().copied().chain((0..40).map(|_| random())));
+    // An estimate is furthest out for the largest dividends, and shows most at a multiple.
+    let pairs_of = |d: u64| {
+        let last = u64::MAX - u64::MAX % d.max(1);
+        let near = [last, last - 1, last / 2, d.wrapping_sub(1), d];
+        Vec::from_iter(edges.iter().step_by(7).chain(&near).map(|&n| [n, d]))
+    };
+    let mut all = Vec::from_iter(divisors.iter().flat_map(|&d| pairs_of(d)));
+    all.extend((0..2000).flat_map(|_| pairs_of(random()).into_iter().rev().skip(3).take(2)));
+    for (ty, op) in [Scalar::U64, Scalar::I64]
+        .into_iter()
+        .flat_map(|ty| [(ty, BinaryOp::Div), (ty, BinaryOp::Rem)])
+    {
+        divides(ty, &all, |b, x| b.binary(op, x[0], x[1]));
+        for &d in &divisors {
+            divides(ty, &pairs_of(d), |b, x| b.binary_with(op, x[0], d));
+        }
+    }
+}
+
+#[test]
+fn hidden_idioms_keep_their_results() {
+    use BinaryOp::*;
+    for ty in [Scalar::U32, Scalar::U64, Scalar::I64] {
+        let mut before = Function::new("case");
+        let mut b = Builder::new(&mut before);
+        let params = b.fresh(&[ty; 2]);
+        before.body = b.block(params.clone(), |b| {
+            let (x, y) = (params[0], b.binary_with(Or, params[1], 4));
+            let (product, minus_one) = (b.binary(Mul, x, y), b.constant(ty, u64::MAX));
+            let (odd, rest) = (b.binary_with(And, x, 1), b.binary_with(Rem, y, 2));
+            let (quotient, less) = (b.binary(Div, product, y), b.compare(CompareOp::Lt, x, y));
+            let [yes, no] = [minus_one, odd].map(|value| Exit::Yield([value][..].into()));
+            let picked = b.if_else(less, |_| yes, |_| no)[0];
+            let (sum, difference) = (b.binary(Add, picked, rest), b.binary(Sub, quotient, x));
+            Exit::Yield([b.binary(Xor, sum, difference)][..].into())
+        });
+        let mut after = before.clone();
+        super::hide_idioms(&mut after);
+        validate(&after).unwrap();
+        assert!(after.to_string().matches("param $zero").count() > 3);
+        for args in edges(ty)
+            .windows(2)
+            .flat_map(|w| [[w[0], w[1]], [w[1], w[0]]])
+        {
+            assert_eq!(run(&after, &args, None), run(&before, &args, None));
         }
     }
 }

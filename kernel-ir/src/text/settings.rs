@@ -10,7 +10,7 @@ macro_rules! lists {
 }
 
 lists! {
-    ROLES: Role = Value Specialized Extent Stride;
+    ROLES: Role = Value Specialized Extent Stride Zero;
     ORDERS: MemoryOrder = Relaxed Acquire Release AcqRel;
     ATOMIC: AtomicOp = Load Store Swap CompareExchange Add Sub Min Max And Or Xor;
     UNARY: UnaryOp = Neg Not ReverseBits CountOnes LeadingZeros TrailingZeros;

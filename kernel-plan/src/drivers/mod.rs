@@ -47,8 +47,12 @@ pub enum Workaround {
     HideSignExtensions,
     /// Start each loop with an exit that is never taken.
     IdleExits,
-    /// Hide three-way comparisons, saturating subtractions and floats' bits from the optimiser.
+    /// Hide from the optimiser some idioms of integers, and the bits of floats.
     HideIdioms,
+    /// Divide 64-bit integers by multiplying.
+    ExpandDivisions,
+    /// Mask the indices of local arrays.
+    MaskIndices,
 }
 
 /// What the table says of one device.

@@ -176,8 +176,16 @@ pub(super) const TABLE: &[Row] = &[
             WRONG_NARROW_INTEGERS,
             (
                 Workaround::HideIdioms,
-                "it cannot compile a three-way comparison, gets 64-bit saturation wrong, \
-                 and loses a NaN's bits",
+                "it cannot compile a three-way comparison, gets 64-bit saturation and parity \
+                 wrong, and loses a NaN's bits",
+            ),
+            (
+                Workaround::ExpandDivisions,
+                "it can give one 64-bit division the result of the next",
+            ),
+            (
+                Workaround::MaskIndices,
+                "it picks the wrong element of a local array if the index's arithmetic wraps",
             ),
             (
                 Workaround::SmallLocals,

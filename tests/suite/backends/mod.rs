@@ -3,4 +3,5 @@
 mod floats;
 mod integers;
 mod loops;
+mod wide;
 mod workarounds;

@@ -2,7 +2,7 @@
 
 use lanefold::Device;
 
-use super::{floats, integers, loops};
+use super::{floats, integers, loops, wide};
 use crate::groups::workarounds::fails_without;
 
 fn identities_hold(device: &Device) -> anyhow::Result<bool> {
@@ -46,8 +46,19 @@ fn widen_integers() {
 
 #[test]
 fn hide_idioms() {
-    // The fault shows only in a kernel as large as the table of methods.
     fails_without("HideIdioms", |device| {
-        Ok(crate::numeric::integers::check_u64(device).is_ok())
+        Ok(wide::saturations_hold(device)? && wide::overflows_are_seen(device)?)
     });
+}
+
+#[test]
+fn expand_divisions() {
+    fails_without("ExpandDivisions", |device| {
+        Ok(wide::remainders_differ(device)? && wide::quotients_differ(device)?)
+    });
+}
+
+#[test]
+fn mask_indices() {
+    fails_without("MaskIndices", wide::wrapping_indices_pick_their_element);
 }

@@ -1,0 +1,136 @@
+//! Divides 64-bit integers with multiplications, for a driver whose own division is unsafe.
+
+use smallvec::smallvec;
+
+use super::constants;
+use crate::{
+    BinaryOp, Builder, CompareOp, Constant, Exit, Function, Inst, Op, Scalar, UnaryOp, Value,
+    Values,
+};
+
+/// Leaves no `Div` or `Rem` of 64-bit integers. `legalize` must follow.
+pub fn expand_wide_divisions(function: &mut Function) {
+    let constants: Vec<Option<Constant>> = constants(function);
+    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        let (op, x, y): (BinaryOp, Value, Value) = match inst.op {
+            Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), x, y)
+                if matches!(b.ty(x), Scalar::U64 | Scalar::I64) =>
+            {
+                (op, x, y)
+            }
+            _ => {
+                b.insts.push(inst);
+                return None;
+            }
+        };
+        let known: Option<u64> = constants[y.index()].map(|y: Constant| y.to_int().abs() as u64);
+        let quotient: Value = match b.ty(x) {
+            Scalar::U64 if op == BinaryOp::Rem && known.is_some_and(u64::is_power_of_two) => {
+                return known.map(|d: u64| smallvec![b.binary_with(BinaryOp::And, x, d - 1)]);
+            }
+            Scalar::U64 => unsigned(b, x, y, known),
+            _ => signed(b, x, y, known),
+        };
+        Some(smallvec![match op {
+            BinaryOp::Div => quotient,
+            _ => remainder(b, x, y, quotient),
+        }])
+    });
+}
+
+/// `n / d`, where `known` is `d` if that is a constant.
+fn unsigned(b: &mut Builder<'_>, n: Value, d: Value, known: Option<u64>) -> Value {
+    match known {
+        Some(d @ 1..) => by_constant(b, n, d),
+        _ => by_variable(b, n, d),
+    }
+}
+
+/// `x / y`, where `known` is the magnitude of `y` if that is a constant.
+fn signed(b: &mut Builder<'_>, x: Value, y: Value, known: Option<u64>) -> Value {
+    let [n, d]: [Value; 2] = [x, y].map(|value: Value| {
+        let magnitude: Value = negate_if(b, value, value);
+        b.cast(Scalar::U64, magnitude)
+    });
+    let quotient: Value = unsigned(b, n, d, known);
+    let quotient: Value = b.cast(Scalar::I64, quotient);
+    let signs: Value = b.binary(BinaryOp::Xor, x, y);
+    negate_if(b, quotient, signs)
+}
+
+/// `x`, negated if `sign` is negative.
+fn negate_if(b: &mut Builder<'_>, x: Value, sign: Value) -> Value {
+    let ones: Value = b.binary_with(BinaryOp::Shr, sign, 63);
+    let flipped: Value = b.binary(BinaryOp::Xor, x, ones);
+    b.binary(BinaryOp::Sub, flipped, ones)
+}
+
+fn remainder(b: &mut Builder<'_>, n: Value, d: Value, quotient: Value) -> Value {
+    let whole: Value = b.binary(BinaryOp::Mul, quotient, d);
+    b.binary(BinaryOp::Sub, n, whole)
+}
+
+/// Multiplies by `2^(64 + shift) / d`, rounded up. That has 65 bits, so `n` stands for the top one,
+/// and the sum is halved as it is made.
+fn by_constant(b: &mut Builder<'_>, n: Value, d: u64) -> Value {
+    if d.is_power_of_two() {
+        return b.binary_with(BinaryOp::Shr, n, d.ilog2().into());
+    }
+    let shift: u32 = d.ilog2() + 1;
+    let excess: u128 = (1 << shift) - u128::from(d);
+    let multiplier: u64 = ((excess << 64) / u128::from(d)) as u64 + 1;
+    let high: Value = b.binary_with(BinaryOp::MulHigh, n, multiplier);
+    let gap: Value = b.binary(BinaryOp::Sub, n, high);
+    let half: Value = b.binary_with(BinaryOp::Shr, gap, 1);
+    let mean: Value = b.binary(BinaryOp::Add, high, half);
+    b.binary_with(BinaryOp::Shr, mean, (shift - 1).into())
+}
+
+/// Indices nearly always fit in 32 bits, where the driver's division is sound and quicker.
+fn by_variable(b: &mut Builder<'_>, n: Value, d: Value) -> Value {
+    let both: Value = b.binary(BinaryOp::Or, n, d);
+    let are_small: Value = b.compare_with(CompareOp::Le, both, u32::MAX.into());
+    let narrow = |b: &mut Builder<'_>| {
+        let (n, d): (Value, Value) = (b.cast(Scalar::U32, n), b.cast(Scalar::U32, d));
+        let quotient: Value = b.binary(BinaryOp::Div, n, d);
+        Exit::Yield(smallvec![b.cast(Scalar::U64, quotient)])
+    };
+    let wide = |b: &mut Builder<'_>| {
+        let reciprocal: Value = reciprocal(b, d);
+        let mut quotient: Value = b.binary(BinaryOp::MulHigh, n, reciprocal);
+        // The reciprocal is less than 2 too small, and so is the quotient before it is rounded down.
+        for _ in 0..2 {
+            let rest: Value = remainder(b, n, d, quotient);
+            let is_short: Value = b.compare(CompareOp::Ge, rest, d);
+            let step: Value = b.cast(Scalar::U64, is_short);
+            quotient = b.binary(BinaryOp::Add, quotient, step);
+        }
+        Exit::Yield(smallvec![quotient])
+    };
+    let results: Values = b.if_else(are_small, narrow, wide);
+    results[0]
+}
+
+/// `2^64 / d`, from below. The top 16 bits of `d` give 14 bits of it, and each of Newton's steps
+/// doubles those.
+fn reciprocal(b: &mut Builder<'_>, d: Value) -> Value {
+    let zeros: Value = b.unary(UnaryOp::LeadingZeros, d);
+    let zeros: Value = b.cast(Scalar::U64, zeros);
+    let normal: Value = b.binary(BinaryOp::Shl, d, zeros);
+    let top: Value = b.binary_with(BinaryOp::Shr, normal, 48);
+    let top: Value = b.cast(Scalar::U32, top);
+    let above: Value = b.binary_with(BinaryOp::Add, top, 1);
+    let most: Value = b.constant(Scalar::U32, u32::MAX.into());
+    let guess: Value = b.binary(BinaryOp::Div, most, above);
+    let guess: Value = b.cast(Scalar::U64, guess);
+    let guess: Value = b.binary_with(BinaryOp::Shl, guess, 47);
+    let log: Value = b.binary_with(BinaryOp::Xor, zeros, 63);
+    let mut guess: Value = b.binary(BinaryOp::Shr, guess, log);
+    let minus_d: Value = b.unary(UnaryOp::Neg, d);
+    for _ in 0..3 {
+        let error: Value = b.binary(BinaryOp::Mul, minus_d, guess);
+        let step: Value = b.binary(BinaryOp::MulHigh, guess, error);
+        guess = b.binary(BinaryOp::Add, guess, step);
+    }
+    guess
+}

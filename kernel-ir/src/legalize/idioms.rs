@@ -1,0 +1,121 @@
+//! Keeps a driver from recognising idioms that it then cannot compile, or gets wrong.
+//!
+//! | Idiom | What is hidden |
+//! |---|---|
+//! | a three-way comparison; a saturating sum | each -1 that is chosen or passed on; a difference of two flags |
+//! | a 64-bit subtraction that saturates | what is subtracted, and the result |
+//! | a test of the lowest bit | the 1 of a mask; the 2 of a remainder |
+//! | a product that is divided to see whether it overflowed | the product |
+//! | a change to a float's sign bit, which as a float operation would not keep a NaN's bits | the bits |
+
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::constants;
+use super::opaque::hide;
+use crate::{BinaryOp, Block, Builder, Constant, Function, Inst, Op, Scalar, Value, passes};
+
+/// Rewrites a legalised kernel. The result is still legalised.
+pub fn hide_idioms(function: &mut Function) {
+    passes::promote(function);
+    hide_operations(function);
+    hide_minus_ones(function);
+}
+
+/// What an idiom may be made from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Other,
+    Number(Constant),
+    /// One of two constants.
+    Flag,
+    Product,
+}
+
+fn parts(function: &Function) -> Vec<Part> {
+    let part = |constant: Option<Constant>| constant.map_or(Part::Other, Part::Number);
+    let mut parts: Vec<Part> = constants(function).into_iter().map(part).collect();
+    function.body.visit(&mut |inst: &Inst| {
+        let is_number = |value: Value| matches!(parts[value.index()], Part::Number(_));
+        let part: Part = match inst.op {
+            Op::Select(_, yes, no) if is_number(yes) && is_number(no) => Part::Flag,
+            Op::Binary(BinaryOp::Mul, ..) => Part::Product,
+            _ => return,
+        };
+        parts[inst.results[0].index()] = part;
+    });
+    parts
+}
+
+fn hide_operations(function: &mut Function) {
+    let parts: Vec<Part> = parts(function);
+    let part = |value: Value| parts[value.index()];
+    let bits = |value: Value| match part(value) {
+        Part::Number(constant) => Some(constant.bits),
+        _ => None,
+    };
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        let ty: Option<Scalar> = inst.results.first().map(|&value: &Value| b.ty(value));
+        let is_wide: bool = matches!(ty, Some(Scalar::U64 | Scalar::I64));
+        let mut hides_result: bool = false;
+        match &mut inst.op {
+            Op::Binary(BinaryOp::Rem, x, y)
+                if ty.is_some_and(Scalar::is_unsigned) && bits(*y) == Some(2) =>
+            {
+                let one: Value = b.constant(b.ty(*x), 1);
+                inst.op = Op::Binary(BinaryOp::And, *x, hide(b, one));
+            }
+            Op::Binary(op, x, y) if ty.is_some_and(Scalar::is_int) => {
+                hides_result = is_wide
+                    && match op {
+                        BinaryOp::Sub => true,
+                        BinaryOp::Add => bits(*y).is_some_and(|bits: u64| bits >> 63 != 0),
+                        _ => false,
+                    };
+                let target: Option<&mut Value> = match op {
+                    _ if hides_result => Some(y),
+                    BinaryOp::Sub if [part(*x), part(*y)] == [Part::Flag; 2] => Some(y),
+                    BinaryOp::And => [x, y]
+                        .into_iter()
+                        .find(|mask: &&mut Value| bits(**mask) == Some(1)),
+                    BinaryOp::Div if part(*x) == Part::Product && bits(*y).is_none() => Some(x),
+                    _ => None,
+                };
+                if let Some(target) = target {
+                    *target = hide(b, *target);
+                }
+            }
+            Op::Bitcast(from) => hides_result = b.ty(*from).is_float(),
+            _ => {}
+        }
+        if let (Some(ty), true) = (ty, hides_result) {
+            let result: Value = b.value(ty, inst.op);
+            return Some(smallvec![hide(b, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
+/// A driver makes selections of its own from branches, so the values of exits count too.
+fn hide_minus_ones(function: &mut Function) {
+    let mut twins: FxHashMap<Value, Value> = FxHashMap::default();
+    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        let minus_one: Option<Value> = match inst.op {
+            Op::Const(it) if it.ty.is_int() && it.bits == it.ty.mask() => Some(inst.results[0]),
+            _ => None,
+        };
+        b.insts.push(inst);
+        twins.extend(minus_one.map(|value: Value| (value, hide(b, value))));
+        None
+    });
+    let swap = |value: &mut Value| *value = *twins.get(value).unwrap_or(value);
+    function.body.visit_blocks_mut(&mut |block: &mut Block| {
+        block.exit.values_mut().iter_mut().for_each(swap);
+        for inst in &mut block.insts {
+            if let Op::Select(_, yes, no) = &mut inst.op {
+                [yes, no].into_iter().for_each(swap);
+            }
+        }
+    });
+}
