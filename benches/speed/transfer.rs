@@ -5,7 +5,10 @@ use lanefold::prelude::*;
 
 use crate::{
     Arena,
-    support::{Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, on_device},
+    support::{
+        Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, on_device,
+        process::Process,
+    },
 };
 
 const LEN: usize = 1 << 28;
@@ -20,7 +23,7 @@ pub fn measure(
 ) -> Result<()> {
     let Some(cuda) = cuda
         .as_mut()
-        .filter(|_| bench.wants("upload and download 1 GiB"))
+        .filter(|_: &&mut Process| bench.wants("upload and download 1 GiB"))
     else {
         return Ok(());
     };
