@@ -34,7 +34,8 @@ fn program() -> lanefold::Result<()> {
     }
     let mut out = device.zeros::<f32>(64)?;
     device.launch(64, pick(&device.upload(&[5u32; 64])?, &table, &mut out))?;
-    assert_eq!(out.to_vec()?, [8.0; 64]);
+    launch!(device, 64, |i| out[i] += 1.0)?;
+    assert_eq!(out.to_vec()?, [9.0; 64]);
     assert!(env::var_os("THEN_FAIL").is_none());
     Ok(())
 }
@@ -234,9 +235,10 @@ fn profile_counts_launches_and_writes_a_trace() {
         .filter(|event| event["cat"] == "launch")
         .collect();
     assert_eq!(
-        Vec::from_iter(launches.iter().map(|event| &event["name"])),
+        Vec::from_iter(launches[..4].iter().map(|event| &event["name"])),
         ["double", "double", "double", "pick"]
     );
+    assert_has(&run.stdout, &["launch! at cli/tests/commands.rs:"]);
     assert!(
         launches
             .iter()
@@ -263,7 +265,7 @@ fn mistakes_get_an_error_that_says_what_to_do() {
         ("inspect --emit ptx -- run", "ir, spirv, c"),
         (
             "inspect --kernel triple -- --exact program",
-            "These were compiled: double, pick",
+            "These were compiled: double, launch!, pick",
         ),
         ("inspect -- --exact nothing", "no kernel was compiled"),
         ("profile --trace cli -- --exact program", "it is a folder"),

@@ -75,6 +75,7 @@ pub(crate) fn compile(
         group_size: recipe.size,
         subgroup_size: recipe.subgroup_size,
         push_constant_bytes: profile.limits.argument_bytes,
+        packs_words: context.driver.dear_arguments,
         ..Options::new(profile.dialect, profile.features)
     };
     let binding = |memory: &Memory| match memory.space {

@@ -1,13 +1,29 @@
 //! The events that `LANEFOLD_PROFILE` asks for, which `cargo lanefold profile` reads.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
+use lanefold_ir::Location;
+
 use crate::dump::complain;
 use crate::{DeviceInfo, setting};
+
+/// A kernel, as the profile names it. Closures have no name, so their line tells them apart.
+#[derive(Clone, Copy)]
+pub(crate) struct Label(pub &'static str, pub Location);
+
+impl fmt::Display for Label {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self(name, location) if name.ends_with('!') => write!(out, "{name} at {location}"),
+            Self(name, _) => out.write_str(name),
+        }
+    }
+}
 
 fn file() -> Option<&'static File> {
     static FILE: OnceLock<Option<File>> = OnceLock::new();
@@ -34,7 +50,7 @@ pub(crate) fn now() -> u64 {
 }
 
 /// Adds a line to the profile: `compile` or `launch`, kernel, device, start and length, between tabs.
-pub(crate) fn event(kind: &str, kernel: &str, device: &DeviceInfo, start: u64, nanoseconds: u64) {
+pub(crate) fn event(kind: &str, kernel: Label, device: &DeviceInfo, start: u64, nanoseconds: u64) {
     if let Some(mut file) = file() {
         let line: String = format!("{kind}\t{kernel}\t{device}\t{start}\t{nanoseconds}\n");
         if let Err(error) = file.write_all(line.as_bytes()) {

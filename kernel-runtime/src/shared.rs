@@ -126,7 +126,7 @@ impl Shared {
     }
 
     fn compile(&self, job: &Job, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let name: &str = call.source.name();
+        let name: &'static str = call.source.name();
         let mut builder: MutexGuard<'_, Builder> =
             lock(self.builder.as_ref().expect("only a driver has jobs"));
         let mut queue: MutexGuard<'_, Queue> = self.queue();
@@ -168,7 +168,8 @@ impl Shared {
             },
             fault => self.queue().fail(fault),
         })?;
-        profile::event("compile", name, self.info, start, elapsed);
+        let label: profile::Label = profile::Label(name, variant.function.location);
+        profile::event("compile", label, self.info, start, elapsed);
         self.queue().add_program(job, built);
         Ok(())
     }

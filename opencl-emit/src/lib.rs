@@ -17,7 +17,7 @@ use lanefold_ir::hardware::{self, EmitError, Features, Options};
 /// Writes a legalised kernel as a program.
 pub fn emit(function: &Function, options: &Options) -> Result<String, EmitError> {
     let needs: Features = hardware::needs(function, options)?;
-    writer::Writer::new(function).write(options, needs)
+    writer::Writer::new(function, options).write(options, needs)
 }
 
 #[cfg(test)]

@@ -2,10 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use lanefold_ir::hardware::{
-    Dialect, EmitError, Feature, Features, Options, PACK_WORDS, buffers_and_words, entry_name,
-    is_packed, packs,
-};
+use lanefold_ir::hardware::{Dialect, EmitError, Feature, Features, Options, Packing, entry_name};
 use lanefold_ir::{Block, Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::OpenLoop;
@@ -26,6 +23,7 @@ pub(crate) struct Writer<'a> {
     pub values: Vec<Expression>,
     /// Whether each value is used just once, and in its own block.
     foldable: Vec<bool>,
+    packing: Packing,
     pub params: Vec<String>,
     pub arrays: Vec<Array>,
     /// The loops around the line being written, the innermost last.
@@ -37,7 +35,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(function: &'a Function) -> Self {
+    pub fn new(function: &'a Function, options: &Options) -> Self {
         Self {
             function,
             preamble: String::new(),
@@ -46,6 +44,7 @@ impl<'a> Writer<'a> {
             names: Names::default(),
             values: vec![Expression::default(); function.values.len()],
             foldable: foldable(function),
+            packing: Packing::of(function, options),
             params: Vec::new(),
             arrays: Vec::new(),
             loops: Vec::new(),
@@ -95,8 +94,8 @@ impl<'a> Writer<'a> {
 
     /// Adds the arguments that follow the buffers, and names each parameter.
     fn declare_params(&mut self, arguments: &mut Vec<String>) {
-        let (mut taken, words): (usize, usize) = buffers_and_words(self.function);
-        for (number, len) in packs(words).enumerate() {
+        let mut taken: usize = self.packing.buffers;
+        for (number, len) in self.packing.lengths().enumerate() {
             arguments.push(match len {
                 1 => format!("ulong words{number}"),
                 _ => format!("ulong{len} words{number}"),
@@ -104,7 +103,7 @@ impl<'a> Writer<'a> {
         }
         for param in &self.function.params {
             let name: String = self.names.fresh(&param.name);
-            if is_packed(param.ty) {
+            if Packing::holds(param.ty) {
                 self.line(format_args!("ulong {name} = {};", self.word(taken)));
                 taken += 1;
             } else if param.ty == Scalar::Bool {
@@ -116,12 +115,11 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// One of the kernel's packed words.
+    /// One of the kernel's words.
     pub fn word(&self, at: usize) -> String {
-        let (number, lane): (usize, usize) = (at / PACK_WORDS, at % PACK_WORDS);
-        match packs(buffers_and_words(self.function).1).nth(number) {
-            Some(1) => format!("words{number}"),
-            _ => format!("words{number}.s{lane:x}"),
+        match self.packing.locate(at) {
+            (number, None) => format!("words{number}"),
+            (number, Some(lane)) => format!("words{number}.s{lane:x}"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the planner, the back ends and the runtime must agree on.
 //!
 //! On OpenCL a kernel takes a `global uchar *` for each global memory in order. Then come its
-//! 64-bit words, in [`packs`]: each global memory's byte offset, and each `U64` parameter. Last is
+//! 64-bit words, as [`Packing`] says: each global memory's byte offset, and each `U64` parameter. Last is
 //! each other parameter as its own scalar, a `bool` as a `uchar`.
 //!
 //! On Vulkan it takes 8-byte words: each global memory's address, and then each parameter's bits.
@@ -36,6 +36,8 @@ pub struct Options {
     pub subgroup_size: Option<u32>,
     /// The room for push constants on Vulkan.
     pub push_constant_bytes: u32,
+    /// Whether an OpenCL kernel's words share arguments.
+    pub packs_words: bool,
 }
 
 impl Options {
@@ -47,6 +49,7 @@ impl Options {
             group_size: None,
             subgroup_size: None,
             push_constant_bytes: 128,
+            packs_words: true,
         }
     }
 }
@@ -58,27 +61,46 @@ pub const fn pushed_words(words: usize, push_constant_bytes: u32) -> usize {
     if words <= room { words } else { room - 1 }
 }
 
-/// The most words in one argument of an OpenCL kernel.
-pub const PACK_WORDS: usize = 16;
-
-/// The length of each vector of `ulong` that carries an OpenCL kernel's `words`. They are packed
-/// because a driver may allocate and copy each argument of each launch. All but the last are full.
-pub fn packs(words: usize) -> impl Iterator<Item = usize> {
-    let len = move |first: usize| (words - first).min(PACK_WORDS).next_power_of_two();
-    (0..words).step_by(PACK_WORDS).map(len)
+/// How the 64-bit words of an OpenCL kernel lie in its arguments, each a `ulong` or a vector of them.
+#[derive(Clone, Copy, Debug)]
+pub struct Packing {
+    /// How many global memories it takes. Their offsets are the first words.
+    pub buffers: usize,
+    words: usize,
+    /// The words in each argument but the last.
+    width: usize,
 }
 
-/// Whether a parameter of an OpenCL kernel is one of its packed words.
-pub fn is_packed(param: Scalar) -> bool {
-    param == Scalar::U64
-}
+impl Packing {
+    /// That of `function`.
+    pub fn of(function: &Function, options: &Options) -> Self {
+        let is_global = |memory: &&Memory| matches!(memory.space, Space::Global { .. });
+        let buffers: usize = function.memories.iter().filter(is_global).count();
+        let params = (function.params.iter()).filter(|param: &&Param| Self::holds(param.ty));
+        Self {
+            buffers,
+            words: buffers + params.count(),
+            width: if options.packs_words { 16 } else { 1 },
+        }
+    }
 
-/// How many global memories an OpenCL kernel takes, and how many packed words.
-pub fn buffers_and_words(function: &Function) -> (usize, usize) {
-    let is_global = |memory: &&Memory| matches!(memory.space, Space::Global { .. });
-    let buffers: usize = function.memories.iter().filter(is_global).count();
-    let packed = (function.params.iter()).filter(|param: &&Param| is_packed(param.ty));
-    (buffers, buffers + packed.count())
+    /// Whether a parameter of this type is one of the words.
+    pub fn holds(param: Scalar) -> bool {
+        param == Scalar::U64
+    }
+
+    /// The length of each argument, in words.
+    pub fn lengths(self) -> impl Iterator<Item = usize> {
+        let len = move |first: usize| (self.words - first).min(self.width).next_power_of_two();
+        (0..self.words).step_by(self.width).map(len)
+    }
+
+    /// Which of those arguments holds a word, and in which component if it is a vector.
+    pub fn locate(self, word: usize) -> (usize, Option<usize>) {
+        let argument: usize = word / self.width;
+        let is_vector: bool = self.lengths().nth(argument) != Some(1);
+        (argument, is_vector.then_some(word % self.width))
+    }
 }
 
 /// The name of the entry point. OpenCL's is the kernel's, so that a driver's profiler shows it,

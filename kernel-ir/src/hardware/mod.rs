@@ -5,10 +5,7 @@ mod interface;
 mod needs;
 
 pub use features::{Feature, Features};
-pub use interface::{
-    Dialect, Options, PACK_WORDS, Sharing, buffers_and_words, entry_name, is_packed, packs,
-    pushed_words,
-};
+pub use interface::{Dialect, Options, Packing, Sharing, entry_name, pushed_words};
 pub use needs::{EmitError, needs};
 
 use crate::BinaryOp;

@@ -78,6 +78,9 @@ pub struct Driver {
     pub rigid_loops: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
     pub free_masks: bool,
+    /// It allocates for each argument of each launch, so words are packed into vectors. Another
+    /// driver's loops are slower for that.
+    pub dear_arguments: bool,
     /// A loop under a branch costs every item its time, unless the branch picks item 0.
     pub lone_loops: bool,
 }
@@ -141,6 +144,7 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         item_loops: has(Trait::ItemLoops),
         rigid_loops: has(Trait::RigidLoops),
         free_masks: has(Trait::FreeMasks),
+        dear_arguments: has(Trait::DearArguments),
         lone_loops: has(Trait::LoneLoops),
     }
 }

@@ -44,6 +44,8 @@ pub(super) enum Trait {
     RigidLoops,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
     FreeMasks,
+    /// See [`Driver::dear_arguments`](super::Driver::dear_arguments).
+    DearArguments,
     /// See [`Driver::lone_loops`](super::Driver::lone_loops).
     LoneLoops,
 }
@@ -91,7 +93,7 @@ pub(super) const TABLE: &[Row] = &[
         ],
         // Half of the usual 8 MiB.
         local_bytes: 4 << 20,
-        traits: &[Trait::ItemLoops, Trait::RigidLoops],
+        traits: &[Trait::ItemLoops, Trait::RigidLoops, Trait::DearArguments],
         ..OPENCL
     },
     Row {

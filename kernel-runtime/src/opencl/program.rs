@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
-use lanefold_ir::hardware::{buffers_and_words, is_packed, packs};
+use lanefold_ir::hardware::Packing;
 use lanefold_ir::{Constant, Scalar};
 use lanefold_plan::{Code, Variant};
 use opencl3::context::Context;
@@ -34,7 +34,7 @@ pub(super) struct Compiled {
     values: Vec<u64>,
     /// Those that the driver has, if that is known.
     bound: Vec<u64>,
-    /// Where the scalars that are not packed start.
+    /// Where the scalars that are not 64-bit words start.
     first_scalar: usize,
 }
 
@@ -79,10 +79,10 @@ impl Compiler for Programs {
 
 impl Compiled {
     fn new(kernel: Kernel, group_items: u64, variant: &Variant) -> Self {
-        let (buffers, words): (usize, usize) = buffers_and_words(&variant.function);
+        let packing: Packing = Packing::of(&variant.function, &variant.options);
         let mut arguments: Vec<(Range<usize>, usize)> = Vec::new();
         let mut end: usize = 0;
-        for len in std::iter::repeat_n(1, buffers).chain(packs(words)) {
+        for len in std::iter::repeat_n(1, packing.buffers).chain(packing.lengths()) {
             arguments.push((end..end + len, 8 * len));
             end += len;
         }
@@ -90,7 +90,7 @@ impl Compiled {
         for ty in variant
             .params
             .iter()
-            .filter(|&&ty: &&Scalar| !is_packed(ty))
+            .filter(|&&ty: &&Scalar| !Packing::holds(ty))
         {
             arguments.push((end..end + 1, ty.bytes() as usize));
             end += 1;
@@ -122,7 +122,7 @@ impl Compiled {
         }
         let (mut word, mut scalar): (usize, usize) = (2 * count, self.first_scalar);
         for Constant { ty, bits } in params {
-            let next: &mut usize = if is_packed(ty) {
+            let next: &mut usize = if Packing::holds(ty) {
                 &mut word
             } else {
                 &mut scalar

@@ -16,6 +16,7 @@ use super::{Engine, Queue};
 use crate::backend::{Built, Driver, Fault, Place, Program};
 use crate::call::{Bound, Call, INLINE_BUFFERS};
 use crate::checker::{Checker, Ran};
+use crate::profile::Label;
 use crate::{Error, Result};
 
 /// Why a launch cannot be queued yet.
@@ -176,7 +177,7 @@ impl Queue {
         };
         let driver: &mut dyn Driver = driver.as_mut();
         let function = || -> Arc<Function> { self.kernels[&call.source].function.clone() };
-        let name: &str = call.source.name();
+        let name: &'static str = call.source.name();
         let mut print_buffer: Option<Place> = None;
         if prints {
             print_buffer = Some(self.reports.print_buffer(driver)?);
@@ -214,7 +215,8 @@ impl Queue {
             }
             Ok(())
         };
-        let outcome: Result<(), Fault> = self.timers.span(Some(name), driver, run).flatten();
+        let label: Label = Label(name, plan.dispatches()[0].variant.function.location);
+        let outcome: Result<(), Fault> = self.timers.span(Some(label), driver, run).flatten();
         if *queued > 0 {
             if let Some(buffer) = call.replaces {
                 self.ledger.clear(buffer);
@@ -265,7 +267,8 @@ impl Queue {
         };
         let function: &Function = &self.kernels[&call.source].function;
         let run = |checker: &mut Checker| checker.run(function, range, call);
-        let ran: Option<Ran> = match self.timers.span(Some(call.source.name()), checker, run) {
+        let label: Label = Label(call.source.name(), function.location);
+        let ran: Option<Ran> = match self.timers.span(Some(label), checker, run) {
             Ok(ran) => {
                 ran.map_err(|reason: Box<dyn std::error::Error>| refusal(call, self.info, reason))?
             }

@@ -4,6 +4,7 @@ use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use crate::backend::{Fault, Memory};
+use crate::profile::Label;
 use crate::{DeviceInfo, profile};
 
 /// One call of `Device::time`. Later ones have higher numbers.
@@ -22,7 +23,7 @@ struct Span {
     /// The last timer to start before it.
     after: Timer,
     /// Its kernel, if it is a launch.
-    kernel: Option<&'static str>,
+    kernel: Option<Label>,
     queued_at: u64,
 }
 
@@ -70,7 +71,7 @@ impl Timers {
     /// Queues `command`, and times it if anybody wants to know.
     pub(super) fn span<M: Memory + ?Sized, T>(
         &mut self,
-        kernel: Option<&'static str>,
+        kernel: Option<Label>,
         memory: &mut M,
         command: impl FnOnce(&mut M) -> T,
     ) -> Result<T, Fault> {

@@ -2,7 +2,7 @@
 
 use std::slice::Iter;
 
-use lanefold_ir::hardware::{Builtin, PACK_WORDS, buffers_and_words, is_packed, packs};
+use lanefold_ir::hardware::{Builtin, Packing};
 use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
@@ -45,16 +45,18 @@ impl Flavour for OpenCl {
     fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word> {
         writer.out.capability(Capability::Addresses);
         writer.out.capability(Capability::Kernel);
-        let (buffers, words): (usize, usize) = buffers_and_words(writer.function);
-        let mut types: Vec<Word> = (0..buffers).map(|_: usize| byte_pointer(writer)).collect();
-        for len in packs(words) {
+        let packing: Packing = Packing::of(writer.function, writer.options);
+        let mut types: Vec<Word> = (0..packing.buffers)
+            .map(|_: usize| byte_pointer(writer))
+            .collect();
+        for len in packing.lengths() {
             if len > 4 {
                 writer.out.capability(Capability::Vector16);
             }
             types.push(writer.out.vector(Scalar::U64, len));
         }
         for param in &writer.function.params {
-            if !is_packed(param.ty) {
+            if !Packing::holds(param.ty) {
                 types.push(writer.out.scalar(carrier(param)));
             }
         }
@@ -62,14 +64,16 @@ impl Flavour for OpenCl {
     }
 
     fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]) {
-        let (buffers, words): (usize, usize) = buffers_and_words(writer.function);
-        let (pointers, rest): (&[Word], &[Word]) = arguments.split_at(buffers);
-        let (vectors, scalars): (&[Word], &[Word]) = rest.split_at(packs(words).count());
+        let packing: Packing = Packing::of(writer.function, writer.options);
+        let (pointers, rest): (&[Word], &[Word]) = arguments.split_at(packing.buffers);
+        let (vectors, scalars): (&[Word], &[Word]) = rest.split_at(packing.lengths().count());
         let word = |out: &mut Assembler, at: usize| -> Word {
-            let (vector, lane): (Word, usize) = (vectors[at / PACK_WORDS], at % PACK_WORDS);
-            match packs(words).nth(at / PACK_WORDS) {
-                Some(1) => vector,
-                _ => out.op(Op::CompositeExtract, Scalar::U64, &[vector, lane as Word]),
+            match packing.locate(at) {
+                (argument, None) => vectors[argument],
+                (argument, Some(lane)) => {
+                    let operands: [Word; 2] = [vectors[argument], lane as Word];
+                    out.op(Op::CompositeExtract, Scalar::U64, &operands)
+                }
             }
         };
         let mut taken: usize = 0;
@@ -106,7 +110,7 @@ impl Flavour for OpenCl {
         }
         let mut scalars: Iter<'_, Word> = scalars.iter();
         for param in &writer.function.params {
-            let id: Word = if is_packed(param.ty) {
+            let id: Word = if Packing::holds(param.ty) {
                 taken += 1;
                 word(&mut writer.out, taken - 1)
             } else {
