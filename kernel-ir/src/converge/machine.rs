@@ -36,6 +36,8 @@ pub struct Avoid {
     /// An atomic access to shared memory that acquires or releases. Fences around a relaxed one
     /// order as much.
     pub ordered_shared_atomics: bool,
+    /// A reduction of integers over a whole subgroup. A scan's last lane has the same value.
+    pub integer_reductions: bool,
     /// A subgroup's sum of floats that are all -0. It may start from +0, as the APIs allow.
     pub negative_zero_sums: bool,
 }

@@ -29,6 +29,8 @@ pub enum Workaround {
     FenceSubgroups,
     /// Order atomic accesses to shared memory by fences of the whole device.
     FenceSharedAtomics,
+    /// Reduce a subgroup's integers by a scan, and a shuffle from its last lane.
+    ScanIntegers,
     /// Limit the size of a group's local arrays.
     SmallStack,
     /// Limit the size of one item's local arrays.

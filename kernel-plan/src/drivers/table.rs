@@ -190,6 +190,11 @@ pub(super) const TABLE: &[Row] = &[
                 "it picks the wrong element of a local array if the index's arithmetic wraps",
             ),
             (
+                Workaround::ScanIntegers,
+                "in a kernel with many conditions, it guards a subgroup's reduction of integers by \
+                 the wrong one, and skips it",
+            ),
+            (
                 Workaround::SmallLocals,
                 "it fails to compile 16 KiB of local arrays, with no reason given",
             ),

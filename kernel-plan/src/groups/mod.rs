@@ -50,6 +50,7 @@ impl Setup {
                 conditional_barriers: driver.needs(Workaround::StraightBarriers),
                 subgroup_barriers: driver.needs(Workaround::FenceSubgroups),
                 ordered_shared_atomics: driver.needs(Workaround::FenceSharedAtomics),
+                integer_reductions: driver.needs(Workaround::ScanIntegers),
                 negative_zero_sums: !driver.sums_keep_zeros,
             },
         };

@@ -181,30 +181,40 @@ fn run(device: &Device, case: &Case) -> lanefold::Result<(Vec<Seen>, Vec<usize>)
     Ok((out.to_vec()?, left.to_vec()?))
 }
 
+/// Runs the cases with these numbers, and describes each that differs from the model.
+pub fn check(device: &Device, numbers: impl IntoIterator<Item = usize>) -> Outcome {
+    let mut faults = Vec::new();
+    for number in numbers {
+        let case = Case::new(number);
+        let (found, left) = run(device, &case)?;
+        let expected = model::expected(&case);
+        if let Some(k) = (0..found.len()).find(|&k| found[k] != expected[k]) {
+            let (item, round, found, expected) = (k / ROUNDS, k % ROUNDS, found[k], expected[k]);
+            faults.push(format!(
+                "{number}: {case}: item {item}, round {round}:\n{found:?}, not\n{expected:?}"
+            ));
+        } else if left != model::left(&case) {
+            faults.push(format!("{number}: {case}: those left count {left:?}"));
+        }
+    }
+    anyhow::ensure!(faults.is_empty(), faults.join("\n"));
+    Ok(())
+}
+
 /// The first 9 cases have each kind, width and shape, and `LANEFOLD_TEST_SCALE=50` runs all 450.
 /// `LANEFOLD_TEST_SEED` is the number of the first.
 #[test]
 fn every_method_matches_the_model() {
     let first = std::env::var("LANEFOLD_TEST_SEED").map_or(0, |text| text.parse().unwrap());
-    each_device(|device| {
-        let mut faults = Vec::new();
-        for number in (first..).take(scaled(KINDS).min(model::CASES)) {
-            let case = Case::new(number);
-            let (found, left) = run(device, &case)?;
-            let expected = model::expected(&case);
-            if let Some(k) = (0..found.len()).find(|&k| found[k] != expected[k]) {
-                let (item, round, found, expected) =
-                    (k / ROUNDS, k % ROUNDS, found[k], expected[k]);
-                faults.push(format!(
-                    "{number}: {case}: item {item}, round {round}:\n{found:?}, not\n{expected:?}"
-                ));
-            } else if left != model::left(&case) {
-                faults.push(format!("{number}: {case}: those left count {left:?}"));
-            }
-        }
-        anyhow::ensure!(faults.is_empty(), faults.join("\n"));
-        Ok(())
-    });
+    each_device(|device| check(device, (first..).take(scaled(KINDS).min(model::CASES))));
+}
+
+/// A work-group and a subgroup of 32 lanes, whose kernels keep many conditions in registers.
+pub const CROWDED: [usize; 2] = [63, 163];
+
+#[test]
+fn integers_reduce_among_many_conditions() {
+    each_device(|device| check(device, CROWDED));
 }
 
 /// The modulus differs between chunks, so no item may apply the operator for another chunk.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lanefold::prelude::*;
 
-use super::{atomics, barriers, limits, subgroups};
+use super::{atomics, barriers, limits, methods, subgroups};
 use crate::support::*;
 
 pub fn has(device: &Device, name: &str) -> bool {
@@ -60,6 +60,13 @@ fn fence_subgroups() {
 #[test]
 fn fence_shared_atomics() {
     fails_without("FenceSharedAtomics", atomics::orders_without_waiting);
+}
+
+#[test]
+fn scan_integers() {
+    fails_without("ScanIntegers", |device| {
+        Ok(methods::check(device, methods::CROWDED).is_ok())
+    });
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use super::combine::simple_operations;
-use super::{Extent, Lowering, Site, and};
+use super::{Extent, Lowering, Site, and, number};
 use crate::hardware::{Feature, Native, Span};
 use crate::{BinaryOp, Builder, CompareOp, Constant, Exit, Fold, Op, Scalar, Team, Value, Values};
 
@@ -77,6 +77,11 @@ impl Lowering<'_> {
             value = b.select(counts, value, identity);
         }
         let operands: Values = Values::from_slice(&[value]);
+        if span == Span::Reduce && ty.is_int() && self.machine.avoid.integer_reductions {
+            let scan: Value = b.value(ty, Op::Native(instruction(op, Span::Inclusive), operands));
+            let last: Value = number(b, self.step() - 1);
+            return self.shuffle(b, &[scan], last)[0];
+        }
         let result: Value = b.value(ty, Op::Native(instruction(op, span), operands));
         // Which lanes count, what the driver gives if none does, and what is right then.
         let (counts, given, right): (Value, Constant, f64) = match counts {

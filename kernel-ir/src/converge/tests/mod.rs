@@ -71,6 +71,7 @@ fn random_kernels_compute_the_same() {
         let mut machine = machines[seed as usize % machines.len()];
         machine.parallel = seed % 2 == 0;
         machine.lone_loops = seed % 4 > 1;
+        machine.avoid.integer_reductions = seed % 5 < 2;
         machine.avoid.conditional_barriers = seed % 4 == 1;
         machine.features = Features::ALL.with(Feature::SubgroupClustered, seed % 3 != 0);
         let mut kernel = random::kernel(seed, machine.lanes.unwrap().width, machine.items());
