@@ -94,6 +94,7 @@ pub(crate) fn compile(
             .map(|param: &Param| param.ty)
             .collect(),
         subgroup_size: recipe.subgroup_size,
+        log_must_say: recipe.subgroup_size.and(context.driver.vectorised),
         function,
         options,
         sources,

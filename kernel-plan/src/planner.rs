@@ -40,6 +40,8 @@ pub struct Planner {
     specialised: FxHashMap<Constants, Specialised>,
     /// The driver's limit on a group of this kernel.
     group_limit: u64,
+    /// The driver's subgroups do not work in this kernel.
+    emulated: bool,
     /// All that the current launch's plan depends on. It is kept for its allocation.
     key: Vec<u64>,
     places: FxHashMap<Box<[u64]>, usize>,
@@ -63,6 +65,7 @@ impl Planner {
             context: Arc::new(Context::new(Arc::unwrap_or_clone(kernel), profile, passes)?),
             specialised: FxHashMap::default(),
             group_limit: u64::MAX,
+            emulated: false,
             key: Vec::new(),
             places: FxHashMap::default(),
             plans: Vec::new(),
@@ -106,6 +109,13 @@ impl Planner {
         self.forget();
     }
 
+    /// Has later plans do without the driver's subgroups, once a variant's build log lacks
+    /// [`log_must_say`](crate::Variant::log_must_say).
+    pub fn emulate_subgroups(&mut self) {
+        self.emulated = true;
+        self.forget();
+    }
+
     fn forget(&mut self) {
         self.places.clear();
         self.plans.clear();
@@ -121,7 +131,7 @@ impl Planner {
         let context: Arc<Context> = Arc::clone(&self.context);
         let shape: Shape = Shape::new(range, &context.kernel.attributes)?;
         let given: Option<u64> = shape.group.as_deref().map(product);
-        let setup: Setup = Setup::choose(&context.kernel, &context.profile, given);
+        let setup: Setup = Setup::choose(&context.kernel, &context.profile, given, self.emulated);
         let step: u64 = setup.hardware_items(1);
         let mut limit: u64 = setup.max_items().min(self.group_limit / step * step);
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;

@@ -30,6 +30,8 @@ pub struct Variant {
     pub params: Vec<Scalar>,
     /// The subgroup width that it must run at, in whole subgroups.
     pub subgroup_size: Option<u32>,
+    /// What the driver's build log must say, or its subgroups do not work.
+    pub log_must_say: Option<&'static str>,
     /// The IR that was emitted. Its sites decode failures and prints.
     pub function: Function,
     /// What it was emitted with.

@@ -56,6 +56,8 @@ pub(crate) struct Program {
     pub index: usize,
     /// The most items in one of its groups.
     pub group_items: u64,
+    /// The driver has compiled its subgroups wrongly, so it must not run.
+    pub lacks_subgroups: bool,
 }
 
 /// What a [`Compiler`] made. Only its own back end knows the type.

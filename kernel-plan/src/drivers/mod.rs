@@ -31,6 +31,8 @@ pub enum Workaround {
     FenceSharedAtomics,
     /// Reduce a subgroup's integers by a scan, and a shuffle from its last lane.
     ScanIntegers,
+    /// Emulate a kernel's subgroups, unless the build log says that the driver vectorised it.
+    EmulateUnvectorised,
     /// Limit the size of a group's local arrays.
     SmallStack,
     /// Limit the size of one item's local arrays.
@@ -70,6 +72,8 @@ pub struct Driver {
     pub stack_bytes: Option<u64>,
     /// How many bytes those of one item may take.
     pub item_bytes: Option<u64>,
+    /// What the build log must say, or the kernel's subgroups do not work.
+    pub vectorised: Option<&'static str>,
     /// A subgroup's sum of floats that are all -0 is -0.
     pub sums_keep_zeros: bool,
     /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
@@ -118,12 +122,10 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         !without.split(',').any(|word: &str| word == name)
     };
     let workarounds = rows.clone().flat_map(|row: &Row| row.workarounds);
-    let limit = |workaround: Workaround| {
+    let asking_for = |workaround: Workaround| {
         let is_it = |entry: &(Workaround, &str)| entry.0 == workaround && kept(entry);
-        let row: &Row = rows
-            .clone()
-            .find(|row: &&Row| row.workarounds.iter().any(is_it))?;
-        Some(row.local_bytes)
+        rows.clone()
+            .find(|row: &&Row| row.workarounds.iter().any(is_it))
     };
     Driver {
         aliases: rows
@@ -139,8 +141,9 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             exact_f64: !vulkan || has(Trait::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
-        stack_bytes: limit(Workaround::SmallStack),
-        item_bytes: limit(Workaround::SmallLocals),
+        stack_bytes: asking_for(Workaround::SmallStack).map(|row: &Row| row.local_bytes),
+        item_bytes: asking_for(Workaround::SmallLocals).map(|row: &Row| row.local_bytes),
+        vectorised: asking_for(Workaround::EmulateUnvectorised).map(|row: &Row| row.log),
         sums_keep_zeros: has(Trait::SumsKeepZeros),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),

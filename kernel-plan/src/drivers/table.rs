@@ -21,6 +21,8 @@ pub(super) struct Row {
     pub workarounds: &'static [(Workaround, &'static str)],
     /// The limit of its `SmallStack` or `SmallLocals`.
     pub local_bytes: u64,
+    /// The words that its `EmulateUnvectorised` looks for.
+    pub log: &'static str,
     /// What it does better than its API promises, and what suits it.
     pub traits: &'static [Trait],
 }
@@ -59,6 +61,7 @@ const OPENCL: Row = Row {
     before: (u32::MAX, 0),
     workarounds: &[],
     local_bytes: 0,
+    log: "",
     traits: &[],
 };
 const VULKAN: Row = Row {
@@ -111,10 +114,16 @@ pub(super) const TABLE: &[Row] = &[
         workarounds: &[
             GROUP_WIDE_BARRIERS,
             (
+                Workaround::EmulateUnvectorised,
+                "in a kernel that it fails to vectorise, each lane is a subgroup of its own, and a \
+                 ballot aborts the process",
+            ),
+            (
                 Workaround::HideNegations,
                 "it takes the negative of `MIN` to be positive",
             ),
         ],
+        log: "was successfully vectorized",
         traits: &[Trait::FreeMasks, Trait::LoneLoops, Trait::SlowWideSubgroups],
         ..OPENCL
     },

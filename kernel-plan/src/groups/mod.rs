@@ -25,12 +25,22 @@ pub struct Setup {
 impl Setup {
     /// Chooses for a kernel whose ids are not yet expanded. `items` is the group's size, if the
     /// kernel or the launch gives one: a group that the driver's subgroups cannot fill is emulated.
-    pub fn choose(kernel: &Function, profile: &Profile, items: Option<u64>) -> Self {
+    /// With `emulated` every group is, at the same width.
+    pub fn choose(
+        kernel: &Function,
+        profile: &Profile,
+        items: Option<u64>,
+        emulated: bool,
+    ) -> Self {
         let driver: Driver = drivers::of(profile);
         let uses: Uses = Uses::of(kernel);
         let gpu: bool = profile.processor == Processor::Gpu;
         let lanes: Option<Lanes> = (uses.lanes || gpu && uses.work_group_folds)
-            .then(|| choose_lanes(kernel, profile, &driver, uses, items));
+            .then(|| choose_lanes(kernel, profile, &driver, uses, items))
+            .map(|lanes: Lanes| Lanes {
+                native: lanes.native.filter(|_: &u32| !emulated),
+                ..lanes
+            });
         let max_items: u64 = match lanes {
             Some(Lanes {
                 native: Some(size), ..

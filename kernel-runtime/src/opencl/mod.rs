@@ -321,6 +321,7 @@ impl Driver for OpenCl {
         let compiled: Box<Compiled> = built.downcast().expect("its own compiler made it");
         Program {
             index: self.programs.len(),
+            lacks_subgroups: compiled.lacks_subgroups,
             group_items: self.programs.push_mut(*compiled).group_items,
         }
     }

@@ -28,6 +28,8 @@ pub(super) struct Compiled {
     kernel: Kernel,
     /// The most items in one of its groups.
     pub group_items: u64,
+    /// The build log lacks what the variant asks for.
+    pub lacks_subgroups: bool,
     /// Where each argument lies in `values`, and its size in bytes.
     arguments: Vec<(Range<usize>, usize)>,
     /// The bits of all arguments, with a word for each scalar.
@@ -57,13 +59,18 @@ impl Compiler for Programs {
                 Program::create_and_build_from_binary(context, &[&binary], options).ok()?;
             Kernel::create(&program, &variant.entry).ok()
         };
+        let mut lacks_subgroups: bool = false;
         let kernel: Kernel = match cache.load(&key).and_then(reload) {
             Some(kernel) => kernel,
             None => {
                 let program: Program = build(context, code, options)?;
                 let kernel: Kernel =
                     Kernel::create(&program, &variant.entry).map_err(refusal("clCreateKernel"))?;
+                lacks_subgroups = (variant.log_must_say)
+                    .is_some_and(|words: &str| !log(context, &program).contains(words));
+                // A cached binary has no log, so only good ones are kept.
                 if cache.is_on()
+                    && !lacks_subgroups
                     && let Ok([binary]) = program.get_binaries().as_deref()
                 {
                     cache.store(&key, binary);
@@ -73,7 +80,10 @@ impl Compiler for Programs {
         };
         let group_items: usize = (kernel.get_work_group_size(context.default_device()))
             .map_err(fault("clGetKernelWorkGroupInfo"))?;
-        Ok(Box::new(Compiled::new(kernel, group_items as u64, variant)))
+        Ok(Box::new(Compiled {
+            lacks_subgroups,
+            ..Compiled::new(kernel, group_items as u64, variant)
+        }))
     }
 }
 
@@ -98,6 +108,7 @@ impl Compiled {
         Self {
             kernel,
             group_items,
+            lacks_subgroups: false,
             arguments,
             values: vec![0; end],
             bound: Vec::with_capacity(end),
@@ -155,6 +166,10 @@ fn refusal(call: &'static str) -> impl Fn(ClError) -> Fault {
     move |error: ClError| Fault::Compile(fault(call)(error).to_string())
 }
 
+fn log(context: &Context, program: &Program) -> String {
+    (program.get_build_log(context.default_device())).unwrap_or_default()
+}
+
 fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault> {
     let mut program: Program = match code {
         Code::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
@@ -163,7 +178,7 @@ fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault
             .map_err(refusal("clCreateProgramWithSource"))?,
     };
     if let Err(error) = program.build(context.devices(), options) {
-        let log: String = (program.get_build_log(context.default_device())).unwrap_or_default();
+        let log: String = log(context, &program);
         let status: Fault = fault("clBuildProgram")(error);
         return Err(Fault::Compile(format!("{status}\n{}", log.trim())));
     }

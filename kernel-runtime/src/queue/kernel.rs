@@ -115,6 +115,11 @@ impl Kernel {
         lower
     }
 
+    /// Has later plans do without the driver's subgroups.
+    pub(super) fn emulate_subgroups(&mut self) {
+        self.planner.iter_mut().for_each(Planner::emulate_subgroups);
+    }
+
     pub(super) fn variants_compiled(&self) -> usize {
         let ids: FxHashSet<u64> = self.programs.keys().map(|key: &ProgramKey| key.0).collect();
         ids.len()

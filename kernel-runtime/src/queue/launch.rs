@@ -120,6 +120,10 @@ impl Queue {
                     key,
                 })));
             };
+            if program.lacks_subgroups {
+                kernel.emulate_subgroups();
+                return self.launch(range, call);
+            }
             // Only the driver knows how many items fit its registers, once it has compiled. Some
             // say too few, so a size that the user gave is tried anyway.
             if group_items(dispatch) > program.group_items

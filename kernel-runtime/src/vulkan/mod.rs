@@ -269,6 +269,7 @@ impl Driver for Vulkan {
         Program {
             index: self.pipelines.len() - 1,
             group_items: u64::MAX,
+            lacks_subgroups: false,
         }
     }
 

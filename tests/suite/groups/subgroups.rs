@@ -363,3 +363,57 @@ fn making_a_group_synchronises_its_callers() {
         Ok(())
     });
 }
+
+/// A vectoriser may give up on a loop with no exit, even one that no item enters.
+#[kernel(group = 16, subgroup_size = 8)]
+fn unvectorised(x: &[u32], count: &[Atomic<u32>], out: &mut [[u32; 3]]) {
+    let (cells, sg, l) = (shared::<[u32; 16]>(), subgroup(), local_linear_id());
+    if x[l] == u32::MAX {
+        loop {
+            count[0].fetch_add(1, Relaxed);
+        }
+    }
+    cells[l] = x[l];
+    sg.barrier();
+    out[l] = [
+        cells[l ^ 1],
+        sg.reduce(x[l], |a, b| a + b),
+        sg.ballot(x[l] % 3 == 0).count() as u32,
+    ];
+}
+
+/// Whether subgroups work in that kernel, at its first launch and at the next.
+pub fn works_unvectorised(device: &Device) -> anyhow::Result<bool> {
+    let (x, mut count) = (device.upload(&Vec::from_iter(0..16))?, device.zeros(1)?);
+    let expected = Vec::from_iter((0..16).map(|l| [l ^ 1, 28 + l / 8 * 64, 3]));
+    for _ in 0..2 {
+        let mut out = device.zeros(16)?;
+        device.launch(16, unvectorised(&x, &mut count, &mut out))?;
+        if out.to_vec()? != expected {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+#[test]
+fn subgroups_work_in_a_kernel_that_is_not_vectorised() {
+    each_device(|device| {
+        assert!(works_unvectorised(device)?);
+        Ok(())
+    });
+}
+
+/// Emulation, which also works, must not become the rule where the driver has subgroups.
+#[test]
+fn a_vectorised_kernel_keeps_the_drivers_subgroups() {
+    each_device(|device| {
+        if super::workarounds::has(device, "EmulateUnvectorised") {
+            let (range, mut out) = (NdRange::groups(1, 20), device.zeros(20)?);
+            device.launch(range, report_eight(&mut out))?;
+            let text = device.plan(range, &report_eight(&mut out))?.disassemble();
+            assert!(text.contains("OpGroupIAdd"), "{text}");
+        }
+        Ok(())
+    });
+}

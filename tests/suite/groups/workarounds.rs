@@ -70,6 +70,11 @@ fn scan_integers() {
 }
 
 #[test]
+fn emulate_unvectorised() {
+    fails_without("EmulateUnvectorised", subgroups::works_unvectorised);
+}
+
+#[test]
 fn small_stack() {
     fails_without("SmallStack", |device| {
         Ok(limits::run_large_locals::<8192>(device, NdRange::groups(1, 1024)).is_ok())
