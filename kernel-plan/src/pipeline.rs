@@ -162,6 +162,12 @@ fn lower(
     if context.driver.needs(Workaround::HideIdioms) {
         legalize::hide_idioms(function);
     }
+    if context.driver.needs(Workaround::HideCallOperands) {
+        legalize::hide_call_operands(function);
+    }
+    if context.driver.needs(Workaround::UnpairLoops) {
+        legalize::unpair_loops(function);
+    }
     validate("legalising", function)?;
     tidy(function, context.passes)?;
     passes::flatten_exits(function);

@@ -8,7 +8,6 @@
 use smallvec::smallvec;
 
 use super::opaque::opaque_zero;
-use crate::hardware::Builtin;
 use crate::message::Site;
 use crate::report::record_failure;
 use crate::{
@@ -54,16 +53,14 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
 /// zero to those that have. A value that reaches the code after the loop on every path is then read
 /// from that last iteration. With this exit none does, so the driver has to keep each as it leaves.
 pub fn add_idle_exits(function: &mut Function) {
-    // No dispatch has so many groups. Each loop tests another number, or a driver would know the
-    // outcome of an inner loop's test from that of the outer.
-    let mut impossible: u64 = u32::MAX.into();
+    // Each loop tests another number, or a driver would know the outcome of an inner loop's test
+    // from that of the outer.
+    let mut loops: u64 = 0;
     function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
         if let Op::Loop { label, body, .. } = &mut inst.op {
-            let groups: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupCount(0)));
-            let group: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupId(0)));
-            let left: Value = b.binary(BinaryOp::Sub, groups, group);
-            let never: Value = b.compare_with(CompareOp::Eq, left, impossible);
-            impossible -= 1;
+            loops += 1;
+            let zero: Value = opaque_zero(b);
+            let never: Value = b.compare_with(CompareOp::Eq, zero, loops);
             let zeros: Values = (b.types(&inst.results).into_iter())
                 .map(|ty: Scalar| b.constant(ty, 0))
                 .collect();

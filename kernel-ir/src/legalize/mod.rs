@@ -26,13 +26,18 @@ mod indices;
 mod loops;
 mod narrow;
 mod opaque;
+mod pairs;
 
 pub use division::expand_wide_divisions;
 pub use idioms::hide_idioms;
 pub use indices::mask_local_indices;
 pub use loops::{add_idle_exits, guard_loops};
 pub use narrow::widen_narrow_integers;
-pub use opaque::{Hidden, hide_float_operands, hide_negations, hide_sign_extensions, zero_param};
+pub use opaque::{
+    Hidden, hide_call_operands, hide_float_operands, hide_negations, hide_sign_extensions,
+    zero_param,
+};
+pub use pairs::unpair_loops;
 
 use smallvec::smallvec;
 

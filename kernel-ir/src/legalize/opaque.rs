@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::constants;
 use crate::{
     BinaryOp, Builder, Constant, Function, Inst, MathOp, Op, Param, ParamId, Role, Scalar, UnaryOp,
-    Value,
+    Value, passes,
 };
 
 /// Which float operations get hidden operands.
@@ -115,6 +115,44 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
                 }
             });
         }
+        b.insts.push(inst);
+        None
+    });
+}
+
+/// Keeps a driver's loop vectoriser from passing a call of OpenCL's library a value that it has
+/// made itself: a part of a wider load, or the blend of a branch's results.
+pub fn hide_call_operands(function: &mut Function) {
+    passes::promote(function);
+    let mut remade: Vec<bool> = vec![false; function.values.len()];
+    function.body.visit(&mut |outer: &Inst| {
+        if let Op::Loop { body, .. } = &outer.op {
+            body.visit(&mut |inst: &Inst| {
+                let is_remade: bool = match inst.op {
+                    Op::Load { .. } | Op::If { .. } | Op::Scope { .. } => true,
+                    Op::Bitcast(from) | Op::Cast(from) => remade[from.index()],
+                    _ => false,
+                };
+                for result in &inst.results {
+                    remade[result.index()] = is_remade;
+                }
+            });
+        }
+    });
+    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        let is_call: bool = match inst.op {
+            Op::Math(..) | Op::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::MulHigh, ..) => {
+                true
+            }
+            Op::Binary(BinaryOp::Rem, x, _) => b.ty(x).is_float(),
+            Op::Unary(op, _) => !matches!(op, UnaryOp::Neg | UnaryOp::Not),
+            _ => false,
+        };
+        inst.op.for_each_operand_mut(|value: &mut Value| {
+            if is_call && remade[value.index()] {
+                *value = hide(b, *value);
+            }
+        });
         b.insts.push(inst);
         None
     });

@@ -57,6 +57,10 @@ pub enum Workaround {
     ExpandDivisions,
     /// Mask the indices of local arrays.
     MaskIndices,
+    /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.
+    UnpairLoops,
+    /// Hide that a loop passes a loaded value straight to a function of the library.
+    HideCallOperands,
 }
 
 /// What the table says of one device.

@@ -122,6 +122,14 @@ pub(super) const TABLE: &[Row] = &[
                 Workaround::HideNegations,
                 "it takes the negative of `MIN` to be positive",
             ),
+            (
+                Workaround::UnpairLoops,
+                "it gives all items one item's choice of constant, after a branch between two loops",
+            ),
+            (
+                Workaround::HideCallOperands,
+                "it crashes on a loop that passes one of two neighbouring loads to its library",
+            ),
         ],
         log: "was successfully vectorized",
         traits: &[Trait::FreeMasks, Trait::LoneLoops, Trait::SlowWideSubgroups],

@@ -164,3 +164,87 @@ fn a_value_loaded_in_a_loop_is_kept_by_an_item_that_leaves_early() {
         Ok(())
     });
 }
+
+/// Makes a choice after a loop for each arm, in a loop, or after a loop that makes the same test.
+#[device]
+fn choose(way: usize, k: u64, x: u64, [chosen, state]: &mut [u64; 2]) {
+    let steps = 0..1 + (x >> 8) % 99;
+    *chosen = match way {
+        0 if x & 2 != 0 => {
+            let choice = k * 3;
+            steps.for_each(|_| *state = (*state * 3) ^ x);
+            choice
+        }
+        0 => {
+            let choice = k ^ 9;
+            steps.for_each(|_| *state = (*state << 3) ^ x);
+            choice
+        }
+        1 => steps.fold(5, |choice, _| {
+            *state = (*state * 3) ^ x;
+            if x & 2 != 0 { choice } else { 7 }
+        }),
+        _ => {
+            steps.for_each(|_| *state = if x & 2 != 0 { *state * 3 } else { *state << 3 } ^ x);
+            if x & 2 != 0 { 7 } else { 9 }
+        }
+    };
+}
+
+#[kernel]
+fn choices(#[specialize] way: usize, k: u64, x: &[u64], out: &mut [[u64; 2]]) {
+    let i = global_linear_id();
+    choose(way, k, x[i], &mut out[i]);
+}
+
+/// Whether each item gets its own choice, for each way.
+pub fn choices_are_kept(device: &Device) -> anyhow::Result<[bool; 3]> {
+    let x = Vec::from_iter((0..440u64).map(|i| (i * 0x9e37_79b9) >> 9));
+    let mut kept = [false; 3];
+    for (way, kept) in kept.iter_mut().enumerate() {
+        let (mut out, mut want) = (device.zeros(x.len())?, vec![[0; 2]; x.len()]);
+        device.launch(x.len(), choices(way, 4, &device.upload(&x)?, &mut out))?;
+        (x.iter().zip(&mut want)).for_each(|(&x, to)| choose(way, 4, x, to));
+        *kept = out.to_vec()? == want;
+    }
+    Ok(kept)
+}
+
+#[test]
+fn items_keep_their_own_choices_after_loops() {
+    each_device(|device| {
+        assert_eq!(choices_are_kept(device)?, [true; 3]);
+        Ok(())
+    });
+}
+
+#[device]
+fn fold_first([a, b]: [f32; 2], [m, n]: [u32; 2]) -> ([f32; 2], [u32; 2]) {
+    ([a.abs(), b], [m.max(3), n.count_ones()])
+}
+
+/// Whether the library's functions take the parts of pairs, in the loop that runs a short kernel.
+pub fn calls_take_parts_of_pairs(device: &Device) -> anyhow::Result<bool> {
+    let host_x = Vec::from_iter((0..440).map(|i| [7.5 - i as f32, i as f32]));
+    let host_n = Vec::from_iter((0..440).map(|i| [i, churn(3, i)]));
+    let (x, n) = (device.upload(&host_x)?, device.upload(&host_n)?);
+    let (mut y, mut m) = (
+        device.zeros::<[f32; 2]>(440)?,
+        device.zeros::<[u32; 2]>(440)?,
+    );
+    launch!(device, 440, |i| y[i] = fold_first(x[i], [0; 2]).0)?;
+    launch!(device, 440, |i| m[i] = fold_first([0.0; 2], n[i]).1)?;
+    let want = host_x
+        .into_iter()
+        .zip(host_n)
+        .map(|(x, n)| fold_first(x, n));
+    Ok((y.to_vec()?, m.to_vec()?) == want.unzip())
+}
+
+#[test]
+fn parts_of_pairs_go_to_the_library() {
+    each_device(|device| {
+        assert!(calls_take_parts_of_pairs(device)?);
+        Ok(())
+    });
+}

@@ -62,3 +62,15 @@ fn expand_divisions() {
 fn mask_indices() {
     fails_without("MaskIndices", wide::wrapping_indices_pick_their_element);
 }
+
+#[test]
+fn unpair_loops() {
+    fails_without("UnpairLoops", |device| {
+        Ok(loops::choices_are_kept(device)? == [true; 3])
+    });
+}
+
+#[test]
+fn hide_call_operands() {
+    fails_without("HideCallOperands", loops::calls_take_parts_of_pairs);
+}

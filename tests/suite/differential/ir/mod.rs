@@ -10,7 +10,7 @@ mod shrink;
 mod values;
 
 use lanefold_ir::hardware::Dialect;
-use lanefold_ir::{Function, legalize, passes};
+use lanefold_ir::{Function, Op, ParamId, launch, legalize, passes};
 
 use super::random::{Random, first_seed};
 use crate::support::{each_driver, scaled};
@@ -26,7 +26,7 @@ fn cases(count: usize, size: usize, collectives: bool) -> impl Iterator<Item = C
 #[test]
 fn each_general_pass_keeps_the_meaning() {
     type Step = fn(&mut Function);
-    let steps: [(&str, Step); 8] = [
+    let steps: [(&str, Step); 9] = [
         ("promote", passes::promote),
         ("simplify", passes::simplify),
         ("unroll", |kernel| {
@@ -42,6 +42,17 @@ fn each_general_pass_keeps_the_meaning() {
         }),
         ("legalize for OpenCL C", |kernel| {
             legalize::legalize(kernel, Dialect::OpenClC)
+        }),
+        ("the workarounds", |kernel| {
+            legalize::expand_wide_divisions(kernel);
+            legalize::mask_local_indices(kernel);
+            legalize::hide_idioms(kernel);
+            legalize::hide_call_operands(kernel);
+            legalize::unpair_loops(kernel);
+            launch::substitute(kernel, |op| {
+                matches!(op, Op::Param(ParamId(3))).then_some(0)
+            });
+            kernel.params.truncate(3);
         }),
         ("all in turn", |kernel| {
             passes::simplify(kernel);
