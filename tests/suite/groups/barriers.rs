@@ -287,3 +287,69 @@ fn a_group_may_be_one_item_wide() {
         Ok(())
     });
 }
+
+#[device]
+#[derive(Clone, Copy)]
+enum Step {
+    Keep,
+    Add(u32),
+    Scale(u8),
+    #[allow(dead_code)]
+    Set(u32),
+}
+
+/// The tag comes from memory, and is never that of the last arm, which becomes a dead end.
+#[kernel(group = 12, subgroup_size = 4)]
+fn match_then_wait(x: &[u32], out: &mut [[u32; 2]]) {
+    let (cells, l) = (shared::<[u32; 12]>(), local_linear_id());
+    let v = x[l];
+    let steps = [
+        Step::Keep,
+        Step::Add(v),
+        Step::Scale(3),
+        Step::Add(1),
+        Step::Keep,
+    ];
+    let mut total = v;
+    for round in 0..x[2] {
+        total = match steps[(v + round) as usize % 5] {
+            Step::Keep => total,
+            Step::Add(n) => total + n,
+            Step::Scale(n) => total * n as u32,
+            Step::Set(n) => n,
+        };
+        cells[l] = total;
+        barrier();
+        out[l] = [
+            cells[11 - l],
+            subgroup().ballot(total % 2 == 0).count() as u32,
+        ];
+        barrier();
+    }
+}
+
+#[test]
+fn a_barrier_may_follow_a_match_on_a_stored_enum() {
+    let step = |total: u32, v: u32, k: u32| {
+        [total, total + v, total * 3, total + 1, total][k as usize % 5]
+    };
+    let totals: Vec<u32> = (0..12).map(|v| step(step(v, v, v), v, v + 1)).collect();
+    let even = |l: usize| {
+        totals[l / 4 * 4..][..4]
+            .iter()
+            .filter(|&t| t % 2 == 0)
+            .count() as u32
+    };
+    each_device(|device| {
+        let mut out = device.zeros(12)?;
+        device.launch(
+            12,
+            match_then_wait(&device.upload(&Vec::from_iter(0..12))?, &mut out),
+        )?;
+        assert_eq!(
+            out.to_vec()?,
+            Vec::from_iter((0..12).map(|l| [totals[11 - l], even(l)]))
+        );
+        Ok(())
+    });
+}

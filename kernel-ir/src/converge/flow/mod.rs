@@ -24,6 +24,9 @@ const WORTH_SKIPPING: usize = 24;
 pub(super) fn converge(function: &mut Function, machine: &Machine) {
     let mut body: Block = function.take_body();
     body.visit_blocks_mut(&mut lift_the_longer_arm);
+    if machine.avoid.conditional_barriers {
+        body.visit_blocks_mut(&mut stop_at_dead_ends);
+    }
     let facts: Analysis = Analysis::of(function, &body, machine);
     let active: Var = function.add_var(Scalar::Bool);
     let mut flow: Flow<'_> = Flow {
@@ -68,6 +71,27 @@ fn lift_the_longer_arm(block: &mut Block) {
         let lifted: Block = std::mem::replace(longer, Block::empty(Exit::Yield(Values::new())));
         block.insts.extend(lifted.insts);
         block.exit = lifted.exit;
+    }
+}
+
+/// No item takes the arm for a tag that cannot occur, but a driver cannot know that, and sees a way
+/// out before a barrier. As a `Return`, it is parked like any other.
+fn stop_at_dead_ends(block: &mut Block) {
+    let comes_out = |inst: &Inst| match &inst.op {
+        Op::If {
+            then, otherwise, ..
+        } => matches!(then.exit, Exit::Yield(_)) || matches!(otherwise.exit, Exit::Yield(_)),
+        Op::Loop { label, body, .. } | Op::Scope { label, body } => {
+            let mut leaves: bool = matches!(body.exit, Exit::Yield(_));
+            body.visit_blocks(&mut |inner: &Block| {
+                leaves |= Target::of(&inner.exit) == Some(Target::Break(*label));
+            });
+            leaves
+        }
+        _ => true,
+    };
+    if block.exit == Exit::Unreachable && block.insts.last().is_none_or(comes_out) {
+        block.exit = Exit::Return;
     }
 }
 

@@ -64,6 +64,28 @@ fn a_loop_ends_when_every_item_has_stopped() {
 }
 
 #[test]
+fn a_dead_end_is_no_way_out_before_a_straight_barrier() {
+    let before = kernel(
+        "%tag: u32 = load @table %1
+         %bad: bool = eq %tag %l
+         if %bad {
+           unreachable
+         }
+         collective work_group barrier
+         store @out %g %l",
+    );
+    assert!(before.to_string().contains("unreachable"));
+    let mut machine = machine(16, 8, None);
+    machine.avoid.conditional_barriers = true;
+    let text = lowered(&before, &machine, 0).to_string();
+    let (head, _) = text.split_once("group_barrier").unwrap();
+    assert!(
+        !head.contains("unreachable") && !head.contains("return"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_branch_on_the_subgroup_id_stays_a_branch() {
     let text = native(
         "%id: u32 = div %l %8
