@@ -9,7 +9,7 @@ extern crate self as lanefold_lang;
 pub mod groups;
 pub mod ids;
 mod library;
-pub mod lower;
+mod lower;
 pub mod maths;
 pub mod numeric;
 pub mod ops;

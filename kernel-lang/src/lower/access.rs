@@ -236,7 +236,7 @@ impl<'f> Lowering<'f> {
     }
 
     /// The field at `position` of the struct or tuple that `value` is or refers to.
-    pub fn field(&mut self, value: &Val, position: usize) -> Flow<Val> {
+    pub(crate) fn field(&mut self, value: &Val, position: usize) -> Flow<Val> {
         let place: Place = self.target(value)?;
         let field: Place = self.project(&place, 0, position)?;
         self.read(&field)
@@ -288,7 +288,7 @@ impl<'f> Lowering<'f> {
     }
 
     /// Runs `access` on the memory and the index of the scalar that `reference` refers to.
-    pub fn with_address(
+    pub(crate) fn with_address(
         &mut self,
         reference: &Val,
         mut access: impl FnMut(&mut Self, MemoryId, Value) -> Flow<Val>,

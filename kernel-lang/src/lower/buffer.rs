@@ -174,7 +174,7 @@ impl Lowering<'_> {
     }
 
     /// A `&mut` to zeroed work-group memory: one `ty`, or a slice of `len` of them.
-    pub fn shared(&mut self, ty: &'static Type, len: Option<Value>) -> Flow<Val> {
+    pub(crate) fn shared(&mut self, ty: &'static Type, len: Option<Value>) -> Flow<Val> {
         let node: NodeId = self.shared_node(ty, 1, len, true)?;
         let Some(len) = len else {
             return Ok(Val::reference(Place::At(Address::of(node, None))));
@@ -305,7 +305,7 @@ impl Lowering<'_> {
     }
 
     /// The scalars of a `ty`, in the order of [`Type::leaves`].
-    pub fn flatten(&mut self, ty: &Type, value: &Val) -> Flow<Values> {
+    pub(crate) fn flatten(&mut self, ty: &Type, value: &Val) -> Flow<Values> {
         let mut values: Values = Values::new();
         let place: Place = self.target(value)?;
         let value: Val = self.read(&place)?;
@@ -345,7 +345,7 @@ impl Lowering<'_> {
     }
 
     /// Undoes [`flatten`](Self::flatten).
-    pub fn unflatten(&mut self, ty: &Type, values: &[Value]) -> Val {
+    pub(crate) fn unflatten(&mut self, ty: &Type, values: &[Value]) -> Val {
         let mut values = values.iter().copied();
         assemble(ty, &mut String::new(), &mut |_: &str, _: Scalar| {
             values.next().expect("a value for each leaf")

@@ -31,7 +31,7 @@ pub enum Datum {
 
 impl Datum {
     /// A value of the host.
-    pub fn of<T: DeviceType>(value: &T) -> Self {
+    pub(crate) fn of<T: DeviceType>(value: &T) -> Self {
         let mut leaves: Vec<u64> = Vec::new();
         value.leaves(&mut |bits: u64| leaves.push(bits));
         Self::from_leaves(T::TYPE, &mut leaves.into_iter())

@@ -48,7 +48,7 @@ impl Lowering<'_> {
     }
 
     /// Builds a block that yields what `lower` gives.
-    pub fn block(
+    pub(crate) fn block(
         &mut self,
         params: Values,
         lower: impl FnOnce(&mut Self) -> Flow<Values>,
@@ -62,7 +62,7 @@ impl Lowering<'_> {
     }
 
     /// `if condition { yes } else { no }`.
-    pub fn branch(
+    pub(crate) fn branch(
         &mut self,
         condition: Value,
         yes: impl FnOnce(&mut Self) -> Flow<Val>,

@@ -40,7 +40,11 @@ pub fn kernel(
 }
 
 /// Lowers a `#[device]` function of scalars, as `callee!` gives it. It yields its result's scalars.
-pub fn routine(name: &str, parameters: &[Scalar], callee: Fact) -> Result<Function, LowerError> {
+pub(crate) fn routine(
+    name: &str,
+    parameters: &[Scalar],
+    callee: Fact,
+) -> Result<Function, LowerError> {
     let mut function: Function = Function::new(name);
     let params: Values = parameters
         .iter()

@@ -46,7 +46,8 @@ use lanefold_ir::{Builder, Constant, Exit, Label, Location};
 use rustc_hash::FxHashMap;
 
 pub use constant::Datum;
-pub use entry::{kernel, routine};
+pub use entry::kernel;
+pub(crate) use entry::routine;
 pub(crate) use format::Message;
 pub(crate) use iterate::Adaptor;
 pub use value::Val;
@@ -85,7 +86,7 @@ const UNREACHABLE: Stop = Stop::Exit(Exit::Unreachable);
 /// The state of one kernel's lowering.
 pub struct Lowering<'f> {
     /// Appends to the current block.
-    pub b: Builder<'f>,
+    pub(crate) b: Builder<'f>,
     /// The values that are constants, by index.
     known: Vec<Option<Constant>>,
     storage: Storage,
@@ -120,7 +121,7 @@ pub(crate) struct Jump {
 
 impl Lowering<'_> {
     /// An error at the current line.
-    pub fn error(&self, message: impl Into<String>) -> Stop {
+    pub(crate) fn error(&self, message: impl Into<String>) -> Stop {
         Stop::Error(Box::new(LowerError {
             location: self.b.location,
             message: message.into(),

@@ -11,7 +11,7 @@ use crate::types::shapes;
 
 impl Lowering<'_> {
     /// The constant that `value` is known to be.
-    pub fn known(&self, value: Value) -> Option<Constant> {
+    pub(crate) fn known(&self, value: Value) -> Option<Constant> {
         self.known.get(value.index()).copied().flatten()
     }
 
@@ -20,7 +20,7 @@ impl Lowering<'_> {
     }
 
     /// The name of the variant that an enum is known to be.
-    pub fn known_variant(&self, value: &Val) -> Option<&'static str> {
+    pub(crate) fn known_variant(&self, value: &Val) -> Option<&'static str> {
         let Val::Enum(shape, tag, _) = value else {
             return None;
         };
@@ -28,7 +28,7 @@ impl Lowering<'_> {
     }
 
     /// A constant that later operations fold.
-    pub fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
+    pub(crate) fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
         let value: Value = self.b.constant(ty, bits);
         self.known.resize(value.index(), None);
         self.known.push(Some(Constant::new(ty, bits)));
@@ -44,7 +44,7 @@ impl Lowering<'_> {
     }
 
     /// The number, `bool` or `char` that `value` is or refers to.
-    pub fn scalar(&mut self, value: &Val) -> Flow<Value> {
+    pub(crate) fn scalar(&mut self, value: &Val) -> Flow<Value> {
         match value {
             Val::Scalar(value) => Ok(*value),
             Val::Record(Form::Struct(shape), fields) if *shape == shapes::CHAR => {
@@ -127,7 +127,7 @@ impl Lowering<'_> {
     }
 
     /// Panics with `message` unless `holds`.
-    pub fn check(&mut self, holds: Value, message: &str) -> Flow<()> {
+    pub(crate) fn check(&mut self, holds: Value, message: &str) -> Flow<()> {
         self.check_with(holds, message, &[])
     }
 

@@ -185,7 +185,7 @@ impl Storage {
 
 impl Lowering<'_> {
     /// Whether the current code is inside a loop.
-    pub fn in_loop(&self) -> bool {
+    pub(crate) fn in_loop(&self) -> bool {
         !self.storage.loops.is_empty()
     }
 

@@ -79,22 +79,22 @@ impl PartialEq for Form {
 
 impl Val {
     /// `()`.
-    pub fn unit() -> Self {
+    pub(crate) fn unit() -> Self {
         Self::tuple([])
     }
 
     /// A tuple.
-    pub fn tuple(fields: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn tuple(fields: impl IntoIterator<Item = Self>) -> Self {
         Self::Record(Form::Tuple, fields.into_iter().collect())
     }
 
     /// A struct, with its fields in their declared order.
-    pub fn record(shape: &'static Shape, fields: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn record(shape: &'static Shape, fields: impl IntoIterator<Item = Self>) -> Self {
         Self::Record(Form::Struct(shape), fields.into_iter().collect())
     }
 
     /// An array.
-    pub fn array(elements: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn array(elements: impl IntoIterator<Item = Self>) -> Self {
         Self::Array(elements.into_iter().collect())
     }
 

@@ -83,7 +83,7 @@ impl Outline {
         let (words, lines): (Vec<&str>, Vec<usize>) = words(source).into_iter().unzip();
         let mut outline: Self = Self::default();
         let (mut open, mut next_body): (Vec<Open>, Option<usize>) = (Vec::new(), None);
-        for at in 0..words.len() {
+        for (at, &line) in lines.iter().enumerate() {
             let around: Open = open.last().copied().unwrap_or_default();
             match words.split_at(at) {
                 (before, [bracket @ ("{" | "(" | "["), ..]) => open.push(Open {
@@ -96,7 +96,7 @@ impl Outline {
                 (_, ["mod", name, ";", ..]) => outline.modules.push((*name).to_owned()),
                 (_, ["struct" | "enum", name, ..]) => outline.types.push(Definition {
                     name: (*name).to_owned(),
-                    line: lines[at],
+                    line,
                     scope: around.scope,
                 }),
                 (_, ["fn", name, ..]) => {

@@ -95,3 +95,27 @@ pub fn raise(y: &mut Buffer<u32>, amount: u32) -> gpu::Result<()> {
 pub fn adding(amount: u32) -> impl DeviceFn<(u32,), u32> {
     device_fn!(|n: u32| n + amount)
 }
+
+/// Keeps the last weight that is not plain.
+#[kernel]
+pub fn last_heavy(weights: &[Weight], out: &mut [Option<Weight>]) {
+    use Weight::Times;
+
+    assert!(!out.is_empty());
+    for &weight in weights {
+        if matches!(weight, Times(2..)) {
+            out[0] = Some(weight);
+        }
+    }
+}
+
+/// Replaces each element by the larger of its square and `least`.
+///
+/// # Errors
+/// If the launch fails.
+pub fn square_all(y: &mut Buffer<u32>, least: u32) -> gpu::Result<()> {
+    let floor = device_fn!(|n: u32| n.max(least));
+    launch!(y.device(), y.len(), |i| {
+        y[i] = (floor)(square(y[i]).saturating_sub(1) + 1);
+    })
+}

@@ -1,7 +1,9 @@
 //! Device code from another crate.
 
 use gpu::prelude::*;
-use lanefold_downstream::{adding, norms, raise, square as squared, Norm, Vector, Weight};
+use lanefold_downstream::{
+    adding, last_heavy, norms, raise, square as squared, square_all, Norm, Vector, Weight,
+};
 
 #[derive(Clone, Copy, DeviceType)]
 struct Side(u32);
@@ -25,5 +27,13 @@ fn kernels_functions_and_traits_cross_crates() -> gpu::Result<()> {
         y[i] = Side(y[i]).weighed(Weight::Plain) + x[i].parts().max().unwrap_or(0);
     })?;
     assert_eq!(y.to_vec()?, [101, 2708]);
+    square_all(&mut y, 20_000)?;
+    assert_eq!(y.to_vec()?, [20_000, 2708 * 2708]);
+    let (weights, mut last) = (
+        device.upload(&[Weight::Times(3), Weight::Plain])?,
+        device.zeros(1)?,
+    );
+    device.launch(1, last_heavy(&weights, &mut last))?;
+    assert_eq!(last.to_vec()?, [Some(Weight::Times(3))]);
     Ok(())
 }

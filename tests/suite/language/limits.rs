@@ -59,10 +59,14 @@ macro_rules! tower {
 tower!(n, f => f(f(f(f(f(f(f(f(n)))))))); wide w1 w2 w3 w4 w5 w6 w7 w8 w9 w10);
 tower!(n, f => match n { 0 => 1, 1 => 2, 2 => 3, 3 => 4, 4 => 5, 5 => 6, 6 => 7, 7 => 8, 8 => 9, 9 => 0, _ => f(n) };
     deep d1 d2 d3 d4 d5 d6 d7 d8 d9 d10 d11 d12 d13);
+tower!(n, f => !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!
+    !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!f(n);
+    long l1 l2 l3 l4 l5 l6 l7 l8 l9 l10 l11 l12 l13);
 
 #[test]
 fn size_and_nesting_have_limits() {
     refused!(|y| y[0] = wide(y[0]), "more than 1000000 operations");
+    refused!(|y| y[0] = long(y[0]), "nest more than 2048 deep");
     refused!(|y| y[0] = deep(y[0]), "nest more than 128 deep");
     refused!(
         |y| y[0] = {
