@@ -138,5 +138,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         "100 kernels, rebuilt after an edit: {:.1?}",
         start.elapsed()
     );
-    cargo("run --release --bin long")
+    let start: Instant = Instant::now();
+    cargo("build --bin long")?;
+    println!(
+        "one function of 2,000 lines, built: {:.1?}",
+        start.elapsed()
+    );
+    (0..5).try_for_each(|_: usize| cargo("run --release --bin long"))
 }

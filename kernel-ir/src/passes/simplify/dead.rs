@@ -28,7 +28,7 @@ pub(super) fn remove(function: &mut Function) {
 /// The values come first, then the memories, the root, and the instructions in order.
 type Node = usize;
 
-const NONE: usize = usize::MAX;
+const NONE: u32 = u32::MAX;
 
 /// What a loop or scope defines.
 struct Target {
@@ -40,9 +40,9 @@ struct Target {
 struct Graph<'f> {
     function: &'f Function,
     /// Each node's last edge.
-    heads: Vec<usize>,
+    heads: Vec<u32>,
     /// The node that is needed, and the edge before.
-    edges: Vec<(Node, usize)>,
+    edges: Vec<(u32, u32)>,
     targets: FxHashMap<Label, Target>,
 }
 
@@ -61,8 +61,8 @@ fn receivers<'a>(
 
 impl Graph<'_> {
     fn needs(&mut self, node: Node, needed: Node) {
-        self.edges.push((needed, self.heads[node]));
-        self.heads[node] = self.edges.len() - 1;
+        self.edges.push((needed as u32, self.heads[node]));
+        self.heads[node] = self.edges.len() as u32 - 1;
     }
 
     fn root(&self) -> Node {
@@ -134,9 +134,9 @@ impl Graph<'_> {
             if std::mem::replace(&mut live[node], true) {
                 continue;
             }
-            let mut edge: usize = self.heads[node];
-            while let Some(&(needed, before)) = self.edges.get(edge) {
-                pending.push(needed);
+            let mut edge: u32 = self.heads[node];
+            while let Some(&(needed, before)) = self.edges.get(edge as usize) {
+                pending.push(needed as Node);
                 edge = before;
             }
         }

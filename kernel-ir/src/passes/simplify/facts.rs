@@ -1,6 +1,6 @@
 //! What is known at one point of a forward walk: the expressions at hand, and conditions that hold.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::hardware::Builtin;
 use crate::{
@@ -86,11 +86,10 @@ impl Expr {
 }
 
 enum Change {
-    Available(Expr, Scalar),
+    Available(Value, Scalar),
     Truth(Value),
 }
 
-#[derive(Default)]
 pub(super) struct Facts {
     definitions: Vec<Option<Expr>>,
     available: FxHashMap<(Expr, Scalar), Value>,
@@ -106,6 +105,16 @@ fn slot<T>(table: &mut Vec<Option<T>>, value: Value) -> &mut Option<T> {
 }
 
 impl Facts {
+    /// No facts yet, about a function with so many values and instructions.
+    pub(super) fn with_room(values: usize, size: usize) -> Self {
+        Self {
+            definitions: vec![None; values],
+            available: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
+            truths: Vec::new(),
+            trail: Vec::with_capacity(size),
+        }
+    }
+
     pub(super) fn definition(&self, value: Value) -> Option<Expr> {
         *self.definitions.get(value.index())?
     }
@@ -130,7 +139,7 @@ impl Facts {
         *slot(&mut self.definitions, value) = Some(expr);
         self.available.insert((expr, ty), value);
         if !expr.is_global() {
-            self.trail.push(Change::Available(expr, ty));
+            self.trail.push(Change::Available(value, ty));
         }
     }
 
@@ -166,7 +175,11 @@ impl Facts {
     pub(super) fn forget_since(&mut self, mark: usize) {
         for change in self.trail.drain(mark..) {
             match change {
-                Change::Available(expr, ty) => drop(self.available.remove(&(expr, ty))),
+                Change::Available(value, ty) => {
+                    if let Some(expr) = self.definitions[value.index()] {
+                        self.available.remove(&(expr, ty));
+                    }
+                }
                 Change::Truth(value) => self.truths[value.index()] = None,
             }
         }

@@ -15,12 +15,13 @@ use crate::{
 /// The most instructions in the two arms of an `If` that becomes a `Select`.
 const SPECULATION: usize = 8;
 
-pub(super) fn fold(function: &mut Function) {
+/// `size` is about the number of instructions.
+pub(super) fn fold(function: &mut Function, size: usize) {
     let body: Block = function.take_body();
     let mut folder: Folder<'_> = Folder {
         replaced: (0..function.values.len() as u32).map(Value).collect(),
+        facts: Facts::with_room(function.values.len(), size),
         b: Builder::new(function),
-        facts: Facts::default(),
         top: Vec::new(),
         breaks: FxHashMap::default(),
     };

@@ -12,6 +12,10 @@ use crate::Function;
 /// Later rounds only find what earlier ones uncovered, which dies out quickly.
 const ROUNDS: usize = 6;
 
+/// From this many instructions on, a round that removes less than one in [`WORTHWHILE`] is the last.
+const LARGE: usize = 4096;
+const WORTHWHILE: usize = 64;
+
 /// Promotes variables, folds constants and branches, shares equal expressions, drops dead code, and
 /// keeps arrays with constant indices in registers.
 ///
@@ -21,14 +25,18 @@ const ROUNDS: usize = 6;
 /// No float operation is reordered, and none is removed but by evaluating it.
 pub fn simplify(function: &mut Function) {
     super::promote(function);
-    let mut size: usize = usize::MAX;
-    for _ in 0..ROUNDS {
+    let mut size: usize = function.body.size();
+    for round in 0..ROUNDS {
         scopes::remove(function);
-        forward::fold(function);
+        forward::fold(function, size);
         let split: bool = arrays::split(function);
         dead::remove(function);
         let before: usize = std::mem::replace(&mut size, function.body.size());
-        if size >= before && !split {
+        let settled: bool = match size {
+            ..LARGE => round > 0 && size >= before,
+            _ => size + size / WORTHWHILE >= before,
+        };
+        if settled && !split {
             break;
         }
     }
