@@ -130,10 +130,27 @@ impl<'f> Lowering<'f> {
         self.result(node).map(Place::of)
     }
 
+    /// Whether `place` is a value, a table, or a part of one, which nothing may write to.
+    fn is_fixed(&mut self, place: &Place) -> bool {
+        match place {
+            Place::Value(_) => true,
+            Place::At(Address {
+                region: Region::Node(node),
+                ..
+            }) => self.storage.look(*node).frozen,
+            Place::Slice { of, len, .. } => self.known(*len).is_some() && self.is_fixed(of),
+            _ => false,
+        }
+    }
+
     /// `&place` or `&mut place`.
     pub(crate) fn borrow(&mut self, place: Place, mutable: bool) -> Flow<Val> {
         Ok(Val::reference(match place {
-            Place::Value(value) if mutable => self.variable("", &value)?,
+            // `ref mut` may borrow a part of a temporary, which other values may share.
+            _ if mutable && self.is_fixed(&place) => {
+                let value: Val = self.read(&place)?;
+                self.variable("", &value)?
+            }
             Place::Value(value) => self.settle("", value)?,
             // A coercion may read the inner reference now, and its variable may change later.
             _ if !mutable && self.depth_of(&place)? > 0 => Place::Value(self.read(&place)?),

@@ -147,6 +147,32 @@ cases! { order:
         match counted[0] { ref mut n @ 0..9 => *n *= 2, _ => {} }
         (counted.0, counted.1)
     }
+    fn ref_mut_to_a_temporary_changes_nothing_else(a, b) -> [u32; 4] {
+        const TABLE: [u32; 6] = [1, 2, 3, 4, 5, 6];
+        let (kept, at) = ([a, b, a, b, a, b], a as usize % 5);
+        let ref mut copy = std::convert::identity(kept);
+        let [_, ref mut rest @ ..] = TABLE;
+        (copy[at], rest[at]) = (70, 80);
+        let before = *copy;
+        copy[at] += 1;
+        [kept[at], TABLE[at + 1] + rest[at], before[at], copy[at]]
+    }
+    fn temporaries_and_constants_are_fresh_each_time(a, b) -> u32 {
+        const START: [u32; 5] = [1, 2, 3, 4, 5];
+        let mut total = 0;
+        for i in 0..a {
+            let counts = &mut { START };
+            counts[i as usize % 5] += b;
+            total += counts.iter().sum::<u32>() + tick(&mut 0);
+        }
+        total
+    }
+    fn a_guard_sees_and_a_binding_keeps(a, b) -> (u32, u32) {
+        let mut pair = (a, Some(b));
+        let seen = match pair { (n, Some(m)) if n > m => { pair.0 = 50; n } (_, whole @ Some(1..5)) => { pair.1 = None; whole.unwrap() } _ => 0 };
+        if let (n, Some(m)) = &mut pair { std::mem::swap(n, m); }
+        (seen, pair.0)
+    }
     fn a_cast_types_the_literal_that_ends_a_block(a, b) -> (u64, u32) {
         let mut n = a;
         ({ n += b; 5_000_000_000 } as u64 + !{ n += 1; 7 } as u8 as u64, n)
