@@ -151,7 +151,7 @@ cases! { order:
         const TABLE: [u32; 6] = [1, 2, 3, 4, 5, 6];
         let (kept, at) = ([a, b, a, b, a, b], a as usize % 5);
         let ref mut copy = std::convert::identity(kept);
-        let [_, ref mut rest @ ..] = TABLE;
+        let [_, ref mut rest @ ..] = { TABLE };
         (copy[at], rest[at]) = (70, 80);
         let before = *copy;
         copy[at] += 1;

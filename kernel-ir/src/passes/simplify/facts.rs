@@ -1,6 +1,6 @@
 //! What is known at one point of a forward walk: the expressions at hand, and conditions that hold.
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
 use crate::hardware::Builtin;
 use crate::{
@@ -67,6 +67,16 @@ impl Expr {
         }
     }
 
+    /// The operand that was made last.
+    fn anchor(self) -> Option<Value> {
+        Some(match self {
+            Self::Const(_) | Self::Param(_) | Self::Id(_) | Self::Builtin(_) => return None,
+            Self::Unary(_, a) | Self::Cast(a) | Self::Bitcast(a) | Self::Load(_, a) => a,
+            Self::Binary(_, a, b) | Self::Compare(_, a, b) => Value(a.0.max(b.0)),
+            Self::Select(a, b, c) | Self::Math(_, [a, b, c]) => Value(a.0.max(b.0).max(c.0)),
+        })
+    }
+
     /// Whether it is defined once, at the top of the function.
     pub(super) fn is_global(self) -> bool {
         matches!(self, Self::Const(_) | Self::Param(_) | Self::Id(_))
@@ -86,12 +96,17 @@ impl Expr {
 }
 
 enum Change {
+    First(Value),
     Available(Value, Scalar),
     Truth(Value),
 }
 
 pub(super) struct Facts {
     definitions: Vec<Option<Expr>>,
+    /// The first expression at hand with each anchor. Most have one only, and in a long function
+    /// this is in the processor's cache where a hash table is not.
+    first: Vec<Option<(Value, Scalar)>>,
+    /// The others.
     available: FxHashMap<(Expr, Scalar), Value>,
     truths: Vec<Option<bool>>,
     trail: Vec<Change>,
@@ -109,7 +124,8 @@ impl Facts {
     pub(super) fn with_room(values: usize, size: usize) -> Self {
         Self {
             definitions: vec![None; values],
-            available: FxHashMap::with_capacity_and_hasher(size, FxBuildHasher),
+            first: vec![None; values],
+            available: FxHashMap::default(),
             truths: Vec::new(),
             trail: Vec::with_capacity(size),
         }
@@ -132,11 +148,24 @@ impl Facts {
     }
 
     pub(super) fn find(&self, expr: Expr, ty: Scalar) -> Option<Value> {
+        if let Some(anchor) = expr.anchor() {
+            let (first, first_ty): (Value, Scalar) = (*self.first.get(anchor.index())?)?;
+            if first_ty == ty && self.definition(first) == Some(expr) {
+                return Some(first);
+            }
+        }
         self.available.get(&(expr, ty)).copied()
     }
 
     pub(super) fn define(&mut self, value: Value, expr: Expr, ty: Scalar) {
         *slot(&mut self.definitions, value) = Some(expr);
+        if let Some(anchor) = expr.anchor()
+            && let first @ None = slot(&mut self.first, anchor)
+        {
+            *first = Some((value, ty));
+            self.trail.push(Change::First(anchor));
+            return;
+        }
         self.available.insert((expr, ty), value);
         if !expr.is_global() {
             self.trail.push(Change::Available(value, ty));
@@ -175,6 +204,7 @@ impl Facts {
     pub(super) fn forget_since(&mut self, mark: usize) {
         for change in self.trail.drain(mark..) {
             match change {
+                Change::First(anchor) => self.first[anchor.index()] = None,
                 Change::Available(value, ty) => {
                     if let Some(expr) = self.definitions[value.index()] {
                         self.available.remove(&(expr, ty));
