@@ -2,6 +2,7 @@
 //!
 //! A macro sees no types, so each emits the user's code as it is, for rustc to check, and beside it
 //! the code's syntax tree with a dead copy that has rustc infer what the tree lacks (`body`).
+//! What rustc cannot be asked is looked up in the crate's source (`survey`).
 
 #![forbid(unsafe_code)]
 
