@@ -35,7 +35,12 @@ pub fn is_dependency(name: &Ident) -> bool {
 
 /// Whether a call of `name` may be a mistake: the crate neither defines nor imports such a function.
 pub fn is_unknown_function(name: &Ident) -> bool {
+    // The macro that silences an unknown name would be ambiguous with an attribute of that name.
+    const ATTRIBUTES: &str = "allow cold coverage deny deprecated doc expect feature forbid \
+        fundamental ignore inline lang link linkage marker naked optimize path repr sanitize stable \
+        unstable used warn";
     case(name) == Case::Lower
+        && !is_among(name, ATTRIBUTES)
         && !is_in_prelude(name)
         && Survey::current().is_some_and(|survey: Rc<Survey>| !survey.mentions(name))
 }
