@@ -322,7 +322,7 @@ fn match_then_wait(x: &[u32], out: &mut [[u32; 2]]) {
         barrier();
         out[l] = [
             cells[11 - l],
-            subgroup().ballot(total % 2 == 0).count() as u32,
+            subgroup().ballot(total.is_multiple_of(2)).count() as u32,
         ];
         barrier();
     }

@@ -123,7 +123,9 @@ fn exercise<const W: usize, const HALF: usize>(
         let g = quad.chunked_partition::<2>();
         follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 4 {
-        let g = sg.binary_partition(v % 3 != 0).binary_partition(v % 5 < 3);
+        let g = sg
+            .binary_partition(!v.is_multiple_of(3))
+            .binary_partition(v % 5 < 3);
         follow(script, out, |round| probe_lanes(g, value(round)))
     } else if kind == 5 {
         let g = Fragment::from(sg.chunked_partition::<HALF>());

@@ -378,7 +378,7 @@ fn unvectorised(x: &[u32], count: &[Atomic<u32>], out: &mut [[u32; 3]]) {
     out[l] = [
         cells[l ^ 1],
         sg.reduce(x[l], |a, b| a + b),
-        sg.ballot(x[l] % 3 == 0).count() as u32,
+        sg.ballot(x[l].is_multiple_of(3)).count() as u32,
     ];
 }
 
