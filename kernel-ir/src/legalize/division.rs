@@ -23,7 +23,8 @@ pub fn expand_wide_divisions(function: &mut Function) {
                 return None;
             }
         };
-        let known: Option<u64> = constants[y.index()].map(|y: Constant| y.to_int().abs() as u64);
+        let known: Option<u64> =
+            constants[y.index()].map(|y: Constant| y.to_int().unsigned_abs() as u64);
         let quotient: Value = match b.ty(x) {
             Scalar::U64 if op == BinaryOp::Rem && known.is_some_and(u64::is_power_of_two) => {
                 return known.map(|d: u64| smallvec![b.binary_with(BinaryOp::And, x, d - 1)]);

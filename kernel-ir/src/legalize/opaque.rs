@@ -134,18 +134,16 @@ pub fn hide_call_operands(function: &mut Function) {
                     _ => false,
                 };
                 for result in &inst.results {
-                    remade[result.index()] = is_remade;
+                    remade[result.index()] = is_remade && function.ty(*result) != Scalar::Bool;
                 }
             });
         }
     });
     function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+        // The optimiser makes calls of its own from comparisons and from operations on bits.
         let is_call: bool = match inst.op {
-            Op::Math(..) | Op::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::MulHigh, ..) => {
-                true
-            }
-            Op::Binary(BinaryOp::Rem, x, _) => b.ty(x).is_float(),
-            Op::Unary(op, _) => !matches!(op, UnaryOp::Neg | UnaryOp::Not),
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, ..) => false,
+            Op::Binary(..) | Op::Unary(..) | Op::Compare(..) | Op::Math(..) => true,
             _ => false,
         };
         inst.op.for_each_operand_mut(|value: &mut Value| {
