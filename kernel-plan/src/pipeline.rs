@@ -138,36 +138,7 @@ fn lower(
         launch::narrow_indices(function, recipe.layout.index == Scalar::U32);
         validate("narrowing indices", function)?;
     }
-    if context.driver.needs(Workaround::HideZeros) {
-        legalize::hide_float_operands(function, legalize::Hidden::All);
-    } else if context.driver.needs(Workaround::HideZerosInQuotients) {
-        legalize::hide_float_operands(function, legalize::Hidden::Quotients);
-    }
-    if context.driver.needs(Workaround::ExpandDivisions) {
-        legalize::expand_wide_divisions(function);
-    }
-    legalize::legalize(function, context.profile.dialect);
-    if context.driver.needs(Workaround::WidenIntegers) {
-        legalize::widen_narrow_integers(function);
-    }
-    if context.driver.needs(Workaround::HideNegations) {
-        legalize::hide_negations(function);
-    }
-    if context.driver.needs(Workaround::HideSignExtensions) {
-        legalize::hide_sign_extensions(function);
-    }
-    if context.driver.needs(Workaround::MaskIndices) {
-        legalize::mask_local_indices(function);
-    }
-    if context.driver.needs(Workaround::HideIdioms) {
-        legalize::hide_idioms(function);
-    }
-    if context.driver.needs(Workaround::HideCallOperands) {
-        legalize::hide_call_operands(function);
-    }
-    if context.driver.needs(Workaround::UnpairLoops) {
-        legalize::unpair_loops(function);
-    }
+    context.driver.legalize(function, context.profile.dialect);
     validate("legalising", function)?;
     tidy(function, context.passes)?;
     passes::flatten_exits(function);

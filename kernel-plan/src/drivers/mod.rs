@@ -3,6 +3,7 @@
 //! To add one, name it in [`Workaround`], give it a row in `table.rs`, and add a test to
 //! `workarounds.rs` in `tests/suite/groups` or `backends` that fails on that driver without it.
 
+mod rewrites;
 mod table;
 
 use lanefold_ir::hardware::{Dialect, Feature};

@@ -1,0 +1,52 @@
+//! Legalising for one driver: the workarounds that are a pass each, in their order.
+
+use lanefold_ir::Function;
+use lanefold_ir::hardware::Dialect;
+use lanefold_ir::legalize::{self, Hidden};
+
+use super::{Driver, Workaround};
+
+type Rewrite = (Workaround, fn(&mut Function));
+
+/// Those that see the operations as the kernel wrote them.
+const BEFORE: [Rewrite; 3] = [
+    (Workaround::HideZeros, |function: &mut Function| {
+        legalize::hide_float_operands(function, Hidden::All)
+    }),
+    (
+        Workaround::HideZerosInQuotients,
+        |function: &mut Function| legalize::hide_float_operands(function, Hidden::Quotients),
+    ),
+    (Workaround::ExpandDivisions, legalize::expand_wide_divisions),
+];
+
+/// Those that see them as the driver will. The mask of an index can be an idiom, so it comes first.
+const AFTER: [Rewrite; 7] = [
+    (Workaround::WidenIntegers, legalize::widen_narrow_integers),
+    (Workaround::HideNegations, legalize::hide_negations),
+    (
+        Workaround::HideSignExtensions,
+        legalize::hide_sign_extensions,
+    ),
+    (Workaround::MaskIndices, legalize::mask_local_indices),
+    (Workaround::HideIdioms, legalize::hide_idioms),
+    (Workaround::HideCallOperands, legalize::hide_call_operands),
+    (Workaround::UnpairLoops, legalize::unpair_loops),
+];
+
+impl Driver {
+    /// Leaves only operations for which this driver gives Rust's result.
+    pub(crate) fn legalize(&self, function: &mut Function, dialect: Dialect) {
+        self.rewrite(function, &BEFORE);
+        legalize::legalize(function, dialect);
+        self.rewrite(function, &AFTER);
+    }
+
+    fn rewrite(&self, function: &mut Function, rewrites: &[Rewrite]) {
+        for &(workaround, pass) in rewrites {
+            if self.needs(workaround) {
+                pass(function);
+            }
+        }
+    }
+}
