@@ -31,10 +31,9 @@ impl<F: Flavour> Writer<'_, F> {
             Native::GroupBarrier | Native::SubgroupBarrier => return None,
             Native::Ballot => return Some(self.ballot(&words)),
             Native::Any => Op::GroupNonUniformAny,
-            Native::All => Op::GroupNonUniformAll,
             Native::Shuffle => Op::GroupNonUniformShuffle,
             Native::ShuffleXor => Op::GroupNonUniformShuffleXor,
-            Native::Combine { op, span, .. } => {
+            Native::Combine { op, span } => {
                 let operation: GroupOperation = match span {
                     Span::Reduce => GroupOperation::Reduce,
                     Span::Inclusive => GroupOperation::InclusiveScan,

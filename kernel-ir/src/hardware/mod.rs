@@ -38,17 +38,15 @@ pub enum Native {
     /// From a `Bool` to a `U64` mask.
     Ballot,
     Any,
-    All,
     /// Takes a value and a `U32` lane.
     Shuffle,
     /// Takes a value and a `U32` mask.
     ShuffleXor,
-    /// Combines a value by `Add`, `Mul`, `Min`, `Max`, `And`, `Or` or `Xor`. With `all_lanes`, every
-    /// lane is known to reach it, which lets OpenCL use the uniform instruction.
+    /// Combines a value by `Add`, `Mul`, `Min`, `Max`, `And`, `Or` or `Xor`. Every lane must reach
+    /// it, which lets OpenCL use the uniform instruction.
     Combine {
         op: BinaryOp,
         span: Span,
-        all_lanes: bool,
     },
 }
 

@@ -131,7 +131,7 @@ impl Native {
             Self::GroupBarrier => return None,
             Self::SubgroupBarrier => Feature::Subgroups,
             Self::Ballot => Feature::SubgroupBallot,
-            Self::Any | Self::All => Feature::SubgroupVote,
+            Self::Any => Feature::SubgroupVote,
             Self::Shuffle | Self::ShuffleXor => Feature::SubgroupShuffle,
             Self::Combine {
                 span: Span::Cluster(_),
@@ -139,7 +139,6 @@ impl Native {
             } => Feature::SubgroupClustered,
             Self::Combine {
                 op: BinaryOp::Add | BinaryOp::Min | BinaryOp::Max,
-                all_lanes: true,
                 ..
             } if dialect != Dialect::Vulkan => Feature::Subgroups,
             Self::Combine { .. } => Feature::SubgroupArithmetic,

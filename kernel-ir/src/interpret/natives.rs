@@ -30,10 +30,6 @@ impl Machine<'_, '_> {
                 }
                 Native::Ballot => self.give(inst, lanes, &[ballot(self)]),
                 Native::Any => self.give(inst, lanes, &[(ballot(self) != 0).into()]),
-                Native::All => {
-                    let all: bool = ballot(self).count_ones() as usize == lanes.len();
-                    self.give(inst, lanes, &[all.into()]);
-                }
                 Native::Shuffle | Native::ShuffleXor => {
                     let poison: u64 = POISON & self.function.ty(operands[0]).mask();
                     for &item in lanes {
@@ -46,14 +42,8 @@ impl Machine<'_, '_> {
                         self.give(inst, &[item], &[bits]);
                     }
                 }
-                Native::Combine {
-                    op,
-                    span,
-                    all_lanes,
-                } => {
-                    if all_lanes {
-                        self.require_all(inst, native, lanes, width)?;
-                    }
+                Native::Combine { op, span } => {
+                    self.require_all(inst, native, lanes, width)?;
                     self.combine_lanes(inst, op, span, operands[0], lanes)?;
                 }
             }

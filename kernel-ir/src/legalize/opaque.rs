@@ -140,9 +140,9 @@ pub fn hide_call_operands(function: &mut Function) {
         }
     });
     function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
-        // The optimiser makes calls of its own from comparisons and from operations on bits.
+        // The optimiser makes calls of its own from comparisons, divisions and operations on bits.
         let is_call: bool = match inst.op {
-            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, ..) => false,
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) => false,
             Op::Binary(..) | Op::Unary(..) | Op::Compare(..) | Op::Math(..) => true,
             _ => false,
         };

@@ -59,21 +59,14 @@ pub(super) fn natives() -> Vec<Native> {
         Native::SubgroupBarrier,
         Native::Ballot,
     ];
-    all.extend([
-        Native::Any,
-        Native::All,
-        Native::Shuffle,
-        Native::ShuffleXor,
-    ]);
+    all.extend([Native::Any, Native::Shuffle, Native::ShuffleXor]);
     let spans: [Span; 3] = [Span::Reduce, Span::Inclusive, Span::Exclusive];
     for span in spans.into_iter().chain(WIDTHS.map(Span::Cluster)) {
-        for &op in BINARY {
-            all.extend([false, true].map(|all_lanes: bool| Native::Combine {
-                op,
-                span,
-                all_lanes,
-            }));
-        }
+        all.extend(
+            BINARY
+                .iter()
+                .map(|&op: &BinaryOp| Native::Combine { op, span }),
+        );
     }
     all
 }

@@ -208,11 +208,7 @@ fn every_subgroup_operation_is_valid() {
         b.value(Scalar::U64, Op::Builtin(Builtin::SubgroupId));
         let yes = b.bool(true);
         b.effect(Op::Native(Native::SubgroupBarrier, [][..].into()));
-        for (ty, native) in [
-            (Scalar::U64, Native::Ballot),
-            (Scalar::Bool, Native::Any),
-            (Scalar::Bool, Native::All),
-        ] {
+        for (ty, native) in [(Scalar::U64, Native::Ballot), (Scalar::Bool, Native::Any)] {
             b.value(ty, Op::Native(native, [yes][..].into()));
         }
         for ty in Scalar::ALL.into_iter().filter(|ty| ty.bits() >= 32) {
@@ -227,19 +223,7 @@ fn every_subgroup_operation_is_valid() {
                     Span::Inclusive,
                     Span::Exclusive,
                 ] {
-                    for all_lanes in [false, true] {
-                        b.value(
-                            ty,
-                            Op::Native(
-                                Native::Combine {
-                                    op,
-                                    span,
-                                    all_lanes,
-                                },
-                                [x][..].into(),
-                            ),
-                        );
-                    }
+                    b.value(ty, Op::Native(Native::Combine { op, span }, [x][..].into()));
                 }
             }
         }

@@ -134,11 +134,7 @@ impl Lowering<'_> {
 }
 
 fn instruction(op: BinaryOp, span: Span) -> Native {
-    Native::Combine {
-        op,
-        span,
-        all_lanes: true,
-    }
+    Native::Combine { op, span }
 }
 
 /// `value` in a type of at least 32 bits, with the same order.

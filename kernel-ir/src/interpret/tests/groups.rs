@@ -100,11 +100,14 @@ fn a_check_in_a_fold_stops_the_item_that_ran_it() {
 fn native_instructions() {
     let native = |what: &str| without_the_second(&format!("%r: u64 = native {what}"));
     assert_eq!(native("ballot %odd"), [8, 0, 8, 8, 2, 2, 2]);
-    let combine =
-        |op: &str, span: &str| native(&format!("combine.op.{op}.span.{span}.all_lanes.false %v"));
-    assert_eq!(combine("add", "reduce"), [8, 0, 8, 8, 18, 18, 18]);
-    assert_eq!(combine("mul", "exclusive"), [1, 0, 1, 3, 1, 5, 30]);
-    assert_eq!(combine("max", "cluster.2"), [1, 0, 4, 4, 6, 6, 7]);
+    let combine = |op: &str, span: &str| {
+        let body =
+            format!("%v: u64 = add %g %one\n%r: u64 = native combine.op.{op}.span.{span} %v");
+        results(&body, 7, 7)
+    };
+    assert_eq!(combine("add", "reduce"), [10, 10, 10, 10, 18, 18, 18]);
+    assert_eq!(combine("mul", "exclusive"), [1, 1, 2, 6, 1, 5, 30]);
+    assert_eq!(combine("max", "cluster.2"), [2, 2, 4, 4, 6, 6, 7]);
     let swapped = without_the_second("%m: u32 = const 1\n%r: u64 = native shuffle_xor %v %m");
     let poison = crate::interpret::POISON;
     assert_eq!(swapped, [poison, 0, 4, 3, 6, 5, poison]);

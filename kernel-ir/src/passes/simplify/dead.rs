@@ -155,7 +155,6 @@ fn has_effect(op: &Op) -> bool {
             native,
             Native::Ballot
                 | Native::Any
-                | Native::All
                 | Native::Shuffle
                 | Native::ShuffleXor
                 | Native::Combine { .. }
