@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use lanefold_ir::hardware::Dialect;
-use lanefold_ir::{Function, Inst, Op, passes};
+use lanefold_ir::launch::Slice;
+use lanefold_ir::{Function, Inst, Op, Value, passes};
 
 use crate::drivers::{self, Driver, Workaround};
 use crate::facts::Facts;
@@ -22,6 +23,14 @@ pub(crate) struct Context {
     pub passes: Passes,
 }
 
+/// Whether a check or a guard depends on a value that leaves a loop.
+fn checks_a_loops_result(kernel: &Function) -> bool {
+    let slice: Slice = Slice::of(kernel);
+    kernel.body.any(&mut |inst: &Inst| {
+        matches!(inst.op, Op::Loop { .. }) && inst.results.iter().any(|&it: &Value| slice.has(it))
+    })
+}
+
 impl Context {
     pub fn new(
         mut kernel: Function,
@@ -32,8 +41,7 @@ impl Context {
         optimise(&mut kernel, passes)?;
         let driver: Driver = drivers::of(&profile);
         // After a loop that is cut short, an item goes on with values that the proof has ruled out.
-        let mut is_loop = |inst: &Inst| matches!(inst.op, Op::Loop { .. });
-        if driver.needs(Workaround::GuardLoops) && kernel.body.any(&mut is_loop) {
+        if driver.needs(Workaround::GuardLoops) && checks_a_loops_result(&kernel) {
             passes = passes.without(Pass::Prove);
         }
         Ok(Self {

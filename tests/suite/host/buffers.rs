@@ -184,8 +184,8 @@ fn bad_ranges_and_lengths_name_their_numbers_and_change_nothing() {
             &["expected 4", "found 2"],
         );
         assert_error(
-            device.zeros::<Option<u8>>(1),
-            &["cannot hold", "Option<u8>"],
+            device.zeros::<Result<u32, u8>>(1),
+            &["cannot hold", "Result<u32, u8>"],
         );
         assert!(buffer.slice(4..)?.to_vec()?.is_empty());
         assert_eq!(buffer.to_vec()?, [1, 2, 3, 4]);
