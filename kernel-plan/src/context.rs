@@ -90,7 +90,7 @@ impl Context {
         self.passes.has(Pass::Loops)
             && !self.facts.cooperative
             && !self.has_lanes()
-            && (self.driver.item_loops || self.facts.light)
+            && (self.driver.item_loops || (self.facts.light && !self.facts.calls))
     }
 }
 

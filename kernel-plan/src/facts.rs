@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use lanefold_ir::launch::Slice;
-use lanefold_ir::{Function, Id, Inst, MathOp, MemoryId, Op, Param, Role, Space};
+use lanefold_ir::{
+    BinaryOp, Function, Id, Inst, MathOp, MemoryId, Op, Param, Role, Space, UnaryOp,
+};
 
 /// The longest kernel that counts as light.
 const LIGHT_SIZE: usize = 200;
@@ -21,6 +23,9 @@ pub(crate) struct Facts {
     /// It is short, with few stores, no loop and no call of the maths library. Any driver for a CPU
     /// vectorises a loop around it.
     pub light: bool,
+    /// It has an operation for which OpenCL has a function, not an operator. A loop vectoriser has
+    /// crashed on some of those.
+    pub calls: bool,
     /// The parameters that a plan depends on.
     pub key: Vec<usize>,
     /// Those that are compiled in.
@@ -60,10 +65,19 @@ impl Facts {
             cooperative,
             sees_groups: cooperative || group_ids,
             light: !heavy && kernel.body.size() <= LIGHT_SIZE && stores <= LIGHT_STORES,
+            calls: kernel.body.any(&mut calls_library),
             key,
             specialized,
             views: views(&kernel.params),
         }
+    }
+}
+
+fn calls_library(inst: &Inst) -> bool {
+    match inst.op {
+        Op::Math(..) | Op::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::MulHigh, ..) => true,
+        Op::Unary(op, _) => !matches!(op, UnaryOp::Neg | UnaryOp::Not),
+        _ => false,
     }
 }
 

@@ -220,10 +220,7 @@ fn items_keep_their_own_choices_after_loops() {
 
 #[device]
 fn fold_first([a, b]: [f32; 2], [m, n]: [u32; 2]) -> ([f32; 2], [u32; 2]) {
-    (
-        [a.abs(), b],
-        [if m < 99 { m } else { 99 }, n.count_ones() + n / 7],
-    )
+    ([a.abs(), b], [if m < n { m } else { n }, n / 7])
 }
 
 /// Whether the library's functions take the parts of pairs, in the loop that runs a short kernel.
