@@ -50,6 +50,11 @@ pub enum PlanError {
     #[error("each item needs {needed} bytes for its local arrays, but the driver takes {limit}")]
     Locals { needed: u64, limit: u64 },
     #[error(
+        "the kernel nests branches and loops {depth} deep, counting each `else if`, `match` arm and \
+         early exit, but the driver takes {limit}"
+    )]
+    Nesting { depth: usize, limit: usize },
+    #[error(
         "{location}: the length of the shared slice `{name}` must be made of constants, \
          specialised values and the group's size"
     )]

@@ -18,6 +18,9 @@ use crate::groups::Setup;
 use crate::variant::Source;
 use crate::{Code, PlanError, Profile, Variant};
 
+/// The limit of [`Workaround::ShallowBranches`]. It leaves the driver a few levels of its own.
+const NESTING: usize = 76;
+
 static WATCHER: OnceLock<fn(&str, &[u32])> = OnceLock::new();
 
 /// Has `watcher` see the kernel's name and the words of each SPIR-V module, as it is emitted. Only
@@ -141,6 +144,11 @@ fn lower(
     context.driver.legalize(function, context.profile.dialect);
     validate("legalising", function)?;
     tidy(function, context.passes)?;
+    let is_shallow: bool = context.driver.needs(Workaround::ShallowBranches);
+    // Flattening adds exits of its own.
+    if is_shallow && legalize::nesting(function) > NESTING / 3 {
+        legalize::gather_exits(function);
+    }
     passes::flatten_exits(function);
     validate("flattening exits", function)?;
     tidy(function, context.passes)?;
@@ -148,7 +156,13 @@ fn lower(
         legalize::add_idle_exits(function);
         validate("adding idle exits", function)?;
     }
-    Ok(inputs)
+    match is_shallow.then(|| legalize::nesting(function)) {
+        Some(depth) if depth > NESTING => Err(PlanError::Nesting {
+            depth,
+            limit: NESTING,
+        }),
+        _ => Ok(inputs),
+    }
 }
 
 /// Puts lanefold's float functions in place of those that the driver cannot be trusted with.

@@ -25,6 +25,7 @@ mod idioms;
 mod indices;
 mod loops;
 mod narrow;
+mod nesting;
 mod opaque;
 mod pairs;
 
@@ -33,6 +34,7 @@ pub use idioms::hide_idioms;
 pub use indices::mask_local_indices;
 pub use loops::{add_idle_exits, guard_loops};
 pub use narrow::widen_narrow_integers;
+pub use nesting::{gather_exits, nesting};
 pub use opaque::{
     Hidden, hide_call_operands, hide_float_operands, hide_negations, hide_sign_extensions,
     zero_param,

@@ -60,6 +60,8 @@ pub enum Workaround {
     MaskIndices,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.
     UnpairLoops,
+    /// Gather early exits so that they nest less deeply, and refuse what is still too deep.
+    ShallowBranches,
     /// Hide that a loop passes a loaded value straight to a function of the library.
     HideCallOperands,
 }

@@ -138,10 +138,16 @@ pub(super) const TABLE: &[Row] = &[
     Row {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
-        workarounds: &[(
-            Workaround::SmallLocals,
-            "it crashes on 256 KiB of local arrays an item",
-        )],
+        workarounds: &[
+            (
+                Workaround::SmallLocals,
+                "it crashes on 256 KiB of local arrays an item",
+            ),
+            (
+                Workaround::ShallowBranches,
+                "it ignores conditions nested more than 80 deep, and nests each early exit",
+            ),
+        ],
         local_bytes: 64 << 10,
         traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
         ..VULKAN

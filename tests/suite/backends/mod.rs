@@ -3,5 +3,6 @@
 mod floats;
 mod integers;
 mod loops;
+mod nesting;
 mod wide;
 mod workarounds;

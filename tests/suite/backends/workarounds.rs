@@ -2,7 +2,7 @@
 
 use lanefold::Device;
 
-use super::{floats, integers, loops, wide};
+use super::{floats, integers, loops, nesting, wide};
 use crate::groups::workarounds::fails_without;
 
 fn identities_hold(device: &Device) -> anyhow::Result<bool> {
@@ -73,4 +73,9 @@ fn unpair_loops() {
 #[test]
 fn hide_call_operands() {
     fails_without("HideCallOperands", loops::calls_take_parts_of_pairs);
+}
+
+#[test]
+fn shallow_branches() {
+    fails_without("ShallowBranches", nesting::many_checks_hold);
 }

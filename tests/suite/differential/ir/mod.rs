@@ -49,6 +49,7 @@ fn each_general_pass_keeps_the_meaning() {
             legalize::hide_idioms(kernel);
             legalize::hide_call_operands(kernel);
             legalize::unpair_loops(kernel);
+            legalize::gather_exits(kernel);
             launch::substitute(kernel, |op| {
                 matches!(op, Op::Param(ParamId(3))).then_some(0)
             });

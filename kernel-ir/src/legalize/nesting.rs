@@ -1,0 +1,104 @@
+//! Keeps branches shallow, for a driver that ignores the conditions of those nested too deeply.
+//!
+//! It puts whatever follows an early exit in the other arm, so each check of a kernel is one more
+//! level. A scope around a few of them ends that nest, and leaves one test in their place.
+
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Builder, Exit, Function, Inst, Label, Op, Value, Values};
+
+/// How many early exits one scope takes.
+const RUN: usize = 8;
+
+/// How deeply such a driver may nest the branches and loops of `function`.
+pub fn nesting(function: &Function) -> usize {
+    measure(&function.body, &mut Vec::new()).0
+}
+
+/// Gathers early exits in scopes. `flatten_exits` must follow at once, since `simplify` would
+/// undo it.
+pub fn gather_exits(function: &mut Function) {
+    let label: Label = function.add_label();
+    let mut body: Box<Block> = Box::new(function.take_body());
+    body.visit_blocks_mut(&mut |block: &mut Block| {
+        if matches!(block.exit, Exit::Return | Exit::Unreachable) {
+            block.exit = Exit::Break(label, Values::new());
+        }
+    });
+    let mut b: Builder<'_> = Builder::new(function);
+    body.visit_blocks_mut(&mut |block: &mut Block| while gather(&mut b, block) {});
+    b.effect(Op::Scope { label, body });
+    function.body = b.finish(Exit::Return);
+}
+
+/// Makes one round of scopes in `block`, unless it has few early exits.
+fn gather(b: &mut Builder<'_>, block: &mut Block) -> bool {
+    let leaves = |inst: &Inst| measure_inst(inst, &mut Vec::new()).1 == 0;
+    let exits: Vec<usize> = (0..block.insts.len())
+        .filter(|&at: &usize| leaves(&block.insts[at]))
+        .collect();
+    if exits.len() <= RUN {
+        return false;
+    }
+    for run in exits
+        .chunks(RUN)
+        .rev()
+        .filter(|run: &&[usize]| run.len() > 1)
+    {
+        let insts: Vec<Inst> = block.insts.drain(run[0]..=run[run.len() - 1]).collect();
+        block.insts.insert(run[0], scope(b, insts));
+    }
+    true
+}
+
+/// A scope that holds a copy of `insts`, and defines their results.
+fn scope(b: &mut Builder<'_>, insts: Vec<Inst>) -> Inst {
+    let results = insts.iter().flat_map(|inst: &Inst| &inst.results);
+    let results: Values = results.copied().collect();
+    let mut body: Block = Block::empty(Exit::Yield(results.clone()));
+    body.insts = insts;
+    let mut copies: FxHashMap<Value, Value> = FxHashMap::default();
+    Inst {
+        results,
+        location: body.insts[0].location,
+        op: Op::Scope {
+            label: b.function.add_label(),
+            body: Box::new(b.copy_block(&body, &mut copies)),
+        },
+    }
+}
+
+/// The depth of `block`, and how many of the `open` labels the furthest of its exits stays inside.
+/// That is `usize::MAX` if it only yields.
+fn measure(block: &Block, open: &mut Vec<Label>) -> (usize, usize) {
+    let mut reach: usize = match &block.exit {
+        Exit::Yield(_) => usize::MAX,
+        Exit::Return | Exit::Unreachable => 0,
+        Exit::Break(label, _) | Exit::Continue(label, _) => open
+            .iter()
+            .position(|other: &Label| other == label)
+            .map_or(0, |at: usize| at + 1),
+    };
+    let (mut depth, mut exits): (usize, usize) = (0, 0);
+    for inst in &block.insts {
+        let (inner, inner_reach): (usize, usize) = measure_inst(inst, open);
+        depth = depth.max(exits + inner);
+        exits += usize::from(inner_reach <= open.len());
+        reach = reach.min(inner_reach);
+    }
+    (depth, reach)
+}
+
+fn measure_inst(inst: &Inst, open: &mut Vec<Label>) -> (usize, usize) {
+    let outer: usize = open.len();
+    if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
+        open.push(label);
+    }
+    let (mut depth, mut reach): (usize, usize) = (0, usize::MAX);
+    for block in inst.op.blocks() {
+        let (inner, inner_reach): (usize, usize) = measure(block, open);
+        (depth, reach) = (depth.max(inner + 1), reach.min(inner_reach));
+    }
+    open.truncate(outer);
+    (depth, reach)
+}
