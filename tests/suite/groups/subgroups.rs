@@ -293,17 +293,19 @@ fn group_instructions(plan: Plan) -> String {
 
 #[test]
 fn on_a_gpu_a_simple_reduction_is_one_instruction() {
-    validated(|| {
-        let (device, gpu) = (open("checker"), Target::vulkan());
-        let plan = gpu.plan(256, &unsigned_folds(&mut device.zeros(256)?))?;
-        assert_eq!(group_instructions(plan), "IAdd UMin UMax IAdd UMin UMax");
-        let plan = gpu.plan(256, &signed_folds(&mut device.zeros(256)?))?;
-        assert_eq!(group_instructions(plan), "IAdd SMin SMax IAdd SMin SMax");
-        // Vulkan does not promise to keep -0 and NaN, so a result of 0 or infinity is voted on.
-        let plan = gpu.plan(256, &float_folds(&mut device.zeros(256)?))?;
-        let floats = "FAdd Any FMin Any FMax Any";
-        assert_eq!(group_instructions(plan), format!("{floats} {floats}"));
-        Ok(())
+    with_every_pass(|| {
+        validated(|| {
+            let (device, gpu) = (open("checker"), Target::vulkan());
+            let plan = gpu.plan(256, &unsigned_folds(&mut device.zeros(256)?))?;
+            assert_eq!(group_instructions(plan), "IAdd UMin UMax IAdd UMin UMax");
+            let plan = gpu.plan(256, &signed_folds(&mut device.zeros(256)?))?;
+            assert_eq!(group_instructions(plan), "IAdd SMin SMax IAdd SMin SMax");
+            // Vulkan does not promise to keep -0 and NaN, so a result of 0 or infinity is voted on.
+            let plan = gpu.plan(256, &float_folds(&mut device.zeros(256)?))?;
+            let floats = "FAdd Any FMin Any FMax Any";
+            assert_eq!(group_instructions(plan), format!("{floats} {floats}"));
+            Ok(())
+        });
     });
 }
 

@@ -20,6 +20,8 @@ pub fn has(device: &Device, name: &str) -> bool {
 pub fn fails_without(name: &str, passes: impl Fn(&Device) -> anyhow::Result<bool>) {
     const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
     let is_child = std::env::var(WITHOUT).is_ok();
+    // A fault may need the code that the passes make.
+    let variables = [(WITHOUT, name), ("LANEFOLD_DISABLE", "")];
     let mut tried = false;
     for selector in selectors().filter(|selector| is_child || has(&open(selector), name)) {
         let body = || {
@@ -27,7 +29,7 @@ pub fn fails_without(name: &str, passes: impl Fn(&Device) -> anyhow::Result<bool
             eprintln!("passed: {}", passes(&device).unwrap_or(false));
             Ok(())
         };
-        let child = AssertUnwindSafe(|| in_child(selector, &[(WITHOUT, name)], body));
+        let child = AssertUnwindSafe(|| in_child(selector, &variables, body));
         let said = match catch_unwind(child) {
             Ok(None) => continue,
             Ok(Some(output)) => String::from_utf8_lossy(&output.stderr).into_owned(),

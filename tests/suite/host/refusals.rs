@@ -5,7 +5,9 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use super::kernels::{add, double};
-use crate::support::{assert_error, each_device, each_driver, each_fresh_device, open};
+use crate::support::{
+    assert_error, each_device, each_driver, each_fresh_device, open, with_every_pass,
+};
 
 #[kernel]
 fn plane(y: &mut [u32]) {
@@ -109,28 +111,30 @@ fn a_launch_that_the_driver_refuses_half_way_marks_its_buffers() {
         barrier();
         y[global_linear_id()] += x[0];
     }
-    each_driver(|device| {
-        // The ragged edge of a large range is a dispatch of its own.
-        let len = (1 << 21) + 1;
-        let (x, mut y) = (device.upload(&[1])?, device.zeros::<u32>(len)?);
-        assert_eq!(device.plan(len, &count(&x, &mut y))?.dispatches().len(), 2);
+    with_every_pass(|| {
+        each_driver(|device| {
+            // The ragged edge of a large range is a dispatch of its own.
+            let len = (1 << 21) + 1;
+            let (x, mut y) = (device.upload(&[1])?, device.zeros::<u32>(len)?);
+            assert_eq!(device.plan(len, &count(&x, &mut y))?.dispatches().len(), 2);
 
-        hooks::refuse_dispatch(device, 0);
-        let parts = ["cannot launch `count`", "the driver refused it"];
-        assert_error(device.launch(len, count(&x, &mut y)), &parts);
-        assert_eq!(y.slice(..2)?.to_vec()?, [0, 0]);
+            hooks::refuse_dispatch(device, 0);
+            let parts = ["cannot launch `count`", "the driver refused it"];
+            assert_error(device.launch(len, count(&x, &mut y)), &parts);
+            assert_eq!(y.slice(..2)?.to_vec()?, [0, 0]);
 
-        hooks::refuse_dispatch(device, 1);
-        let parts = ["only 1 of the 2 dispatches of `count` ran"];
-        assert_error(device.launch(len, count(&x, &mut y)), &parts);
-        let mut later = device.zeros::<u32>(64)?;
-        device.launch(64, double(&y, &mut later))?;
-        device.sync()?;
-        assert_error(later.to_vec(), &parts);
-        assert_error(y.slice(..2)?.to_vec(), &parts);
-        assert_eq!(y.slice(len - 2..)?.to_vec()?, [1, 0]);
-        assert_eq!(x.to_vec()?, [1]);
-        Ok(())
+            hooks::refuse_dispatch(device, 1);
+            let parts = ["only 1 of the 2 dispatches of `count` ran"];
+            assert_error(device.launch(len, count(&x, &mut y)), &parts);
+            let mut later = device.zeros::<u32>(64)?;
+            device.launch(64, double(&y, &mut later))?;
+            device.sync()?;
+            assert_error(later.to_vec(), &parts);
+            assert_error(y.slice(..2)?.to_vec(), &parts);
+            assert_eq!(y.slice(len - 2..)?.to_vec()?, [1, 0]);
+            assert_eq!(x.to_vec()?, [1]);
+            Ok(())
+        });
     });
 }
 

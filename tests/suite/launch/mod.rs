@@ -14,31 +14,13 @@ mod wrapping;
 
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::support::{Outcome, announce, in_child, validated};
+use crate::support::{Outcome, validated, with_every_pass};
 
 fn seeded(seed: usize) -> TestRng {
     let bytes = [seed as u64, !seed as u64, 3, 5]
         .map(u64::to_le_bytes)
         .concat();
     TestRng::from_seed(RngAlgorithm::ChaCha, &bytes)
-}
-
-/// Runs a test of what passes do with all of them on, in a process of its own if some are off here.
-fn with_every_pass(test: impl FnOnce()) {
-    let Ok(off) = std::env::var("LANEFOLD_DISABLE") else {
-        return test();
-    };
-    if !off.is_empty() {
-        let thread = std::thread::current();
-        let name = thread.name().unwrap_or("a test");
-        announce(&format!(
-            "{name} tests passes, so it runs with all of them on"
-        ));
-    }
-    in_child("passes", &[("LANEFOLD_DISABLE", "")], || {
-        test();
-        Ok(())
-    });
 }
 
 /// As [`with_every_pass`], for a test that uses only a `Target` and its own devices.

@@ -47,3 +47,21 @@ pub fn in_child(
     );
     Some(output)
 }
+
+/// Runs a test of what passes do with all of them on, in a process of its own if some are off here.
+pub fn with_every_pass(test: impl FnOnce()) {
+    let Ok(off) = env::var("LANEFOLD_DISABLE") else {
+        return test();
+    };
+    if !off.is_empty() {
+        let thread = thread::current();
+        let name = thread.name().unwrap_or("a test");
+        super::announce(&format!(
+            "{name} tests passes, so it runs with all of them on"
+        ));
+    }
+    in_child("passes", &[("LANEFOLD_DISABLE", "")], || {
+        test();
+        Ok(())
+    });
+}
