@@ -8,6 +8,7 @@
 use smallvec::smallvec;
 
 use super::opaque::opaque_zero;
+use super::take_as_scope;
 use crate::message::Site;
 use crate::report::record_failure;
 use crate::{
@@ -29,13 +30,7 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
     }
     let location: Location = function.location;
     let site: SiteId = function.add_site(Site::text(location, MESSAGE));
-    let label: Label = function.add_label();
-    let mut body: Box<Block> = Box::new(function.take_body());
-    body.visit_blocks_mut(&mut |block: &mut Block| {
-        if matches!(block.exit, Exit::Return | Exit::Unreachable) {
-            block.exit = Exit::Break(label, Values::new());
-        }
-    });
+    let (label, body): (Label, Box<Block>) = take_as_scope(function);
     let mut b: Builder<'_> = Builder::new(function);
     b.effect(Op::Scope { label, body });
     let steps: Value = count_to_two(&mut b);

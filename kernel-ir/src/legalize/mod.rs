@@ -45,7 +45,8 @@ use smallvec::smallvec;
 
 use crate::hardware::Dialect;
 use crate::{
-    BinaryOp, Builder, CompareOp, Constant, Function, Inst, MathOp, Op, Scalar, UnaryOp, Value,
+    BinaryOp, Block, Builder, CompareOp, Constant, Exit, Function, Inst, Label, MathOp, Op, Scalar,
+    UnaryOp, Value, Values,
 };
 
 /// Rewrites what `dialect` lacks, or leaves undefined for some operands.
@@ -73,6 +74,18 @@ fn constants(function: &Function) -> Vec<Option<Constant>> {
         }
     });
     constants
+}
+
+/// Moves the body out, as that of a scope which each `Return` leaves instead.
+fn take_as_scope(function: &mut Function) -> (Label, Box<Block>) {
+    let label: Label = function.add_label();
+    let mut body: Box<Block> = Box::new(function.take_body());
+    body.visit_blocks_mut(&mut |block: &mut Block| {
+        if matches!(block.exit, Exit::Return | Exit::Unreachable) {
+            block.exit = Exit::Break(label, Values::new());
+        }
+    });
+    (label, body)
 }
 
 /// Appends what replaces `inst`, or nothing if it can stay.

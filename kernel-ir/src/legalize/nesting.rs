@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::take_as_scope;
 use crate::{Block, Builder, Exit, Function, Inst, Label, Op, Value, Values};
 
 /// How many early exits one scope takes.
@@ -18,13 +19,7 @@ pub fn nesting(function: &Function) -> usize {
 /// Gathers early exits in scopes. `flatten_exits` must follow at once, since `simplify` would
 /// undo it.
 pub fn gather_exits(function: &mut Function) {
-    let label: Label = function.add_label();
-    let mut body: Box<Block> = Box::new(function.take_body());
-    body.visit_blocks_mut(&mut |block: &mut Block| {
-        if matches!(block.exit, Exit::Return | Exit::Unreachable) {
-            block.exit = Exit::Break(label, Values::new());
-        }
-    });
+    let (label, mut body): (Label, Box<Block>) = take_as_scope(function);
     let mut b: Builder<'_> = Builder::new(function);
     body.visit_blocks_mut(&mut |block: &mut Block| while gather(&mut b, block) {});
     b.effect(Op::Scope { label, body });
