@@ -82,7 +82,15 @@ fn size_and_nesting_have_limits() {
 fn nesting_within_the_limit_runs() {
     crate::support::each_device(|device| {
         let mut y = device.upload(&[4u32, 50])?;
-        launch!(device, 2, |i| y[i] = d1(y[i]))?;
+        let launched = launch!(device, 2, |i| y[i] = d1(y[i]));
+        // Only `simplify` makes these branches few enough for a driver with a lower limit.
+        let off = std::env::var("LANEFOLD_DISABLE").unwrap_or_default();
+        let is_raw = off == "all" || off.contains("simplify");
+        if is_raw && crate::groups::workarounds::has(device, "ShallowBranches") {
+            crate::support::assert_error(launched, &["123 deep", "takes 76"]);
+            return Ok(());
+        }
+        launched?;
         assert_eq!(y.to_vec()?, [d1(4), d1(50)]);
         Ok(())
     });
