@@ -16,8 +16,8 @@ pub struct Reciprocal {
 impl Reciprocal {
     /// For a `divisor` that is not 0, and dividends of the unsigned type `ty`.
     pub fn new(divisor: u64, ty: Scalar) -> Self {
-        let above: u64 = divisor.next_power_of_two();
-        let excess: u128 = u128::from(above - divisor) << ty.bits();
+        let above: u128 = u128::from(divisor).next_power_of_two();
+        let excess: u128 = (above - u128::from(divisor)) << ty.bits();
         Self {
             multiplier: (excess / u128::from(divisor)) as u64 + 1,
             shift: above.ilog2().into(),

@@ -3,9 +3,9 @@
 use smallvec::smallvec;
 
 use super::constants;
+use crate::launch::Reciprocal;
 use crate::{
     BinaryOp, Builder, CompareOp, Constant, Exit, Function, Inst, Op, Scalar, UnaryOp, Value,
-    Values,
 };
 
 /// Leaves no `Div` or `Rem` of 64-bit integers. `legalize` must follow.
@@ -71,20 +71,18 @@ fn remainder(b: &mut Builder<'_>, n: Value, d: Value, quotient: Value) -> Value 
     b.binary(BinaryOp::Sub, n, whole)
 }
 
-/// Multiplies by `2^(64 + shift) / d`, rounded up. That has 65 bits, so `n` stands for the top one,
-/// and the sum is halved as it is made.
+/// Multiplies by the [`Reciprocal`] of `d`. Its sum is halved as it is made, so that `n` and `d` may
+/// use all 64 bits.
 fn by_constant(b: &mut Builder<'_>, n: Value, d: u64) -> Value {
     if d.is_power_of_two() {
         return b.binary_with(BinaryOp::Shr, n, d.ilog2().into());
     }
-    let shift: u32 = d.ilog2() + 1;
-    let excess: u128 = (1 << shift) - u128::from(d);
-    let multiplier: u64 = ((excess << 64) / u128::from(d)) as u64 + 1;
+    let Reciprocal { multiplier, shift }: Reciprocal = Reciprocal::new(d, Scalar::U64);
     let high: Value = b.binary_with(BinaryOp::MulHigh, n, multiplier);
     let gap: Value = b.binary(BinaryOp::Sub, n, high);
     let half: Value = b.binary_with(BinaryOp::Shr, gap, 1);
     let mean: Value = b.binary(BinaryOp::Add, high, half);
-    b.binary_with(BinaryOp::Shr, mean, (shift - 1).into())
+    b.binary_with(BinaryOp::Shr, mean, shift - 1)
 }
 
 /// Indices nearly always fit in 32 bits, where the driver's division is sound and quicker.
@@ -108,8 +106,7 @@ fn by_variable(b: &mut Builder<'_>, n: Value, d: Value) -> Value {
         }
         Exit::Yield(smallvec![quotient])
     };
-    let results: Values = b.if_else(are_small, narrow, wide);
-    results[0]
+    b.if_else(are_small, narrow, wide)[0]
 }
 
 /// `2^64 / d`, from below. The top 16 bits of `d` give 14 bits of it, and each of Newton's steps

@@ -1,9 +1,9 @@
 //! For a driver that runs loops wrongly: it cuts them short, or loses what leaves them.
 //!
-//! A driver that cuts loops short gives a run of items one budget of iterations for all their loops. Once that is
-//! spent, every loop ends after one iteration and the items go on. Nothing that a loop computes can
-//! show this, since the driver's optimiser assumes that a loop is left only by its exits. So each
-//! item ends by running one more short loop, and looks at how far that got.
+//! A driver that cuts loops short gives a run of items one budget of iterations for all their loops.
+//! Once that is spent, every loop ends after one iteration and the items go on. Nothing that a loop
+//! computes can show this, since the driver's optimiser assumes that a loop is left only by its
+//! exits. So each item ends by running one more short loop, and looks at how far that got.
 
 use smallvec::smallvec;
 
