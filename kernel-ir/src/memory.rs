@@ -97,3 +97,15 @@ pub enum MemoryOrder {
     Release,
     AcqRel,
 }
+
+impl MemoryOrder {
+    /// Whether later accesses stay after it.
+    pub const fn acquires(self) -> bool {
+        matches!(self, Self::Acquire | Self::AcqRel)
+    }
+
+    /// Whether earlier accesses stay before it.
+    pub const fn releases(self) -> bool {
+        matches!(self, Self::Release | Self::AcqRel)
+    }
+}

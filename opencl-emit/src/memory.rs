@@ -299,13 +299,13 @@ impl Writer<'_> {
     }
 
     fn release(&mut self, order: MemoryOrder) {
-        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+        if order.releases() {
             self.fence("write");
         }
     }
 
     fn acquire(&mut self, order: MemoryOrder) {
-        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+        if order.acquires() {
             self.fence("read");
         }
     }

@@ -204,9 +204,8 @@ impl<F: Flavour> Writer<'_, F> {
             _ => self.device_scope(),
         };
         // A load cannot release and a store cannot acquire. A failed exchange is a load.
-        let (acquires, releases): (bool, bool) = directions(order);
-        let acquires: bool = acquires && op != AtomicOp::Store;
-        let releases: bool = releases && op != AtomicOp::Load;
+        let acquires: bool = order.acquires() && op != AtomicOp::Store;
+        let releases: bool = order.releases() && op != AtomicOp::Load;
         let mut words: Vec<Word> = vec![
             self.locate(place, ty, 1)?,
             self.out.u32(scope as Word),
@@ -229,8 +228,7 @@ impl<F: Flavour> Writer<'_, F> {
     pub fn fence(&mut self, order: MemoryOrder) {
         if order != MemoryOrder::Relaxed {
             let scope: Word = self.out.u32(self.device_scope() as Word);
-            let (acquires, releases): (bool, bool) = directions(order);
-            let semantics: Word = self.semantics(acquires, releases);
+            let semantics: Word = self.semantics(order.acquires(), order.releases());
             self.out.code.put(Op::MemoryBarrier, &[scope, semantics]);
         }
     }
@@ -274,12 +272,4 @@ impl<F: Flavour> Writer<'_, F> {
     pub fn has_memory_model(&self) -> bool {
         F::IS_VULKAN && self.sharing.orders && self.options.features.has(Feature::MemoryModel)
     }
-}
-
-/// Whether `order` acquires, and whether it releases.
-fn directions(order: MemoryOrder) -> (bool, bool) {
-    (
-        matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel),
-        matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel),
-    )
 }

@@ -17,11 +17,11 @@ pub(super) fn order_by_fences(function: &mut Function) {
             }
             _ => MemoryOrder::Relaxed,
         };
-        if matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+        if order.releases() {
             b.effect(Op::Fence(MemoryOrder::Release));
         }
         b.insts.push(inst);
-        if matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+        if order.acquires() {
             b.effect(Op::Fence(MemoryOrder::Acquire));
         }
         None

@@ -220,10 +220,10 @@ impl Order {
             let Item {
                 heard, unfenced, ..
             } = &mut self.items[item];
-            if acquires(order) && !unfenced.is_empty() {
+            if order.acquires() && !unfenced.is_empty() {
                 merge(Rc::make_mut(heard), &std::mem::take(unfenced));
             }
-            if releases(order) {
+            if order.releases() {
                 self.items[item].fenced = Some(self.release(item));
             }
         }
@@ -237,7 +237,7 @@ impl Order {
         self.used = true;
         let now: Time = self.tick();
         let item: &mut Item = &mut self.items[item];
-        let heard: &mut Heard = if acquires(order) {
+        let heard: &mut Heard = if order.acquires() {
             Rc::make_mut(&mut item.heard)
         } else {
             &mut item.unfenced
@@ -253,7 +253,7 @@ impl Order {
     /// `item` writes an atomic.
     pub fn write(&mut self, place: Place, order: MemoryOrder, item: usize) {
         let release: Release = match &self.items[item].fenced {
-            _ if releases(order) => self.release(item),
+            _ if order.releases() => self.release(item),
             Some(fenced) => fenced.clone(),
             None => return,
         };
@@ -272,14 +272,6 @@ impl Order {
             }
         }
     }
-}
-
-fn acquires(order: MemoryOrder) -> bool {
-    matches!(order, MemoryOrder::Acquire | MemoryOrder::AcqRel)
-}
-
-fn releases(order: MemoryOrder) -> bool {
-    matches!(order, MemoryOrder::Release | MemoryOrder::AcqRel)
 }
 
 fn merge(into: &mut Heard, from: &Heard) {
