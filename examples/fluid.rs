@@ -7,7 +7,6 @@
 //! surrounds the box, so kernels run over `1..n + 1` and need no cases for the edges.
 
 use std::f32::consts::TAU;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use image::{Rgb, RgbImage};
@@ -46,8 +45,8 @@ fn at(field: &View<f32, 4>, [x, y, z]: Cell, component: usize) -> f32 {
 #[device]
 fn vortex(cell: Cell, component: usize, h: f32, time: f32) -> f32 {
     let place = |axis: usize| (cell[axis] as f32 - if axis == component { 1.0 } else { 0.5 }) * h;
-    let (a, b): (f32, f32) = (place(0), place(1) + place(2));
-    let shape: f32 = if component == 0 {
+    let (a, b) = (place(0), place(1) + place(2));
+    let shape = if component == 0 {
         a.sin() * b.cos()
     } else {
         -0.5 * a.cos() * b.sin()
@@ -57,15 +56,15 @@ fn vortex(cell: Cell, component: usize, h: f32, time: f32) -> f32 {
 
 #[kernel(column_major)]
 fn start(u: &mut View<f32, 4>, h: f32) {
-    let [x, y, z, c]: [usize; 4] = global_id();
+    let [x, y, z, c] = global_id();
     u[[x, y, z, c]] = vortex([x, y, z], c, h, 0.0);
 }
 
 /// Fills the six faces of ghost cells from the far side of the box.
 #[kernel(column_major)]
 fn wrap(field: &mut View<f32, 4>) {
-    let [a, b, c]: [usize; 3] = global_id();
-    let n: usize = field.shape()[0] - 2;
+    let [a, b, c] = global_id();
+    let n = field.shape()[0] - 2;
     let inside = |i: usize| {
         if i == 0 {
             n
@@ -75,7 +74,7 @@ fn wrap(field: &mut View<f32, 4>) {
             i
         }
     };
-    let (p, q): (usize, usize) = (inside(a), inside(b));
+    let (p, q) = (inside(a), inside(b));
     for ghost in [0, n + 1] {
         // Each edge and corner belongs to one face, so that no two items write one cell.
         field[[a, b, ghost, c]] = field[[p, q, inside(ghost), c]];
@@ -91,10 +90,10 @@ fn wrap(field: &mut View<f32, 4>) {
 /// Moves momentum by convection and viscosity, with no regard for pressure.
 #[kernel(column_major)]
 fn transport(u: &View<f32, 4>, moved: &mut View<f32, 4>, per_h: f32, dt: f32) {
-    let [x, y, z, c]: [usize; 4] = global_id();
+    let [x, y, z, c] = global_id();
     let flux = |cell: Cell, axis: usize| {
-        let (here, behind): (f32, f32) = (at(u, cell, c), at(u, previous(cell, axis), c));
-        let carrier: f32 = at(u, cell, axis) + at(u, previous(cell, c), axis);
+        let (here, behind) = (at(u, cell, c), at(u, previous(cell, axis), c));
+        let carrier = at(u, cell, axis) + at(u, previous(cell, c), axis);
         0.25 * carrier * (here + behind) - VISCOSITY * per_h * (here - behind)
     };
     let gain = |axis: usize| flux([x, y, z], axis) - flux(next([x, y, z], axis), axis);
@@ -104,9 +103,9 @@ fn transport(u: &View<f32, 4>, moved: &mut View<f32, 4>, per_h: f32, dt: f32) {
 /// One damped Jacobi sweep towards the pressure whose gradient cancels the divergence of `u`.
 #[kernel(column_major)]
 fn relax(u: &View<f32, 4>, p: &View<f32, 4>, relaxed: &mut View<f32, 4>) {
-    let [x, y, z, _]: [usize; 4] = global_id();
-    let cell: Cell = [x, y, z];
-    let mut sum: f32 = 2.0 * at(p, cell, 0);
+    let [x, y, z, _] = global_id();
+    let cell = [x, y, z];
+    let mut sum = 2.0 * at(p, cell, 0);
     for axis in 0..3 {
         sum += at(p, next(cell, axis), 0) + at(p, previous(cell, axis), 0);
         sum -= at(u, next(cell, axis), axis) - at(u, cell, axis);
@@ -116,8 +115,8 @@ fn relax(u: &View<f32, 4>, p: &View<f32, 4>, relaxed: &mut View<f32, 4>) {
 
 #[kernel(column_major)]
 fn project(moved: &View<f32, 4>, p: &View<f32, 4>, u: &mut View<f32, 4>) {
-    let [x, y, z, c]: [usize; 4] = global_id();
-    let gradient: f32 = at(p, [x, y, z], 0) - at(p, previous([x, y, z], c), 0);
+    let [x, y, z, c] = global_id();
+    let gradient = at(p, [x, y, z], 0) - at(p, previous([x, y, z], c), 0);
     u[[x, y, z, c]] = moved[[x, y, z, c]] - gradient;
 }
 
@@ -130,7 +129,7 @@ struct Field {
 
 impl Field {
     fn new(device: &Device, n: usize, components: usize) -> lanefold::Result<Self> {
-        let values: Buffer<f32> = device.zeros(components * (n + 2).pow(3))?;
+        let values = device.zeros(components * (n + 2).pow(3))?;
         Ok(Self {
             values,
             n,
@@ -139,19 +138,19 @@ impl Field {
     }
 
     fn view(&self) -> lanefold::Result<impl AsView<f32, 4>> {
-        let shape: [usize; 4] = [self.components, self.n + 2, self.n + 2, self.n + 2];
+        let shape = [self.components, self.n + 2, self.n + 2, self.n + 2];
         self.values.view(shape)?.permuted([3, 2, 1, 0])
     }
 
     fn view_mut(&mut self) -> lanefold::Result<impl AsViewMut<f32, 4>> {
-        let shape: [usize; 4] = [self.components, self.n + 2, self.n + 2, self.n + 2];
+        let shape = [self.components, self.n + 2, self.n + 2, self.n + 2];
         self.values.view_mut(shape)?.permuted([3, 2, 1, 0])
     }
 
     fn interior(&self, mapping: Option<Mapping>) -> NdRange {
-        let end: usize = self.n + 1;
-        let range: NdRange = NdRange::new([1..end, 1..end, 1..end, 0..self.components]);
-        mapping.map_or(range, |mapping: Mapping| range.mapping(mapping))
+        let end = self.n + 1;
+        let range = NdRange::new([1..end, 1..end, 1..end, 0..self.components]);
+        mapping.map_or(range, |mapping| range.mapping(mapping))
     }
 
     fn wrap(&mut self, device: &Device) -> lanefold::Result<()> {
@@ -170,8 +169,8 @@ fn step(
     dt: f32,
     mapping: Option<Mapping>,
 ) -> lanefold::Result<()> {
-    let (faces, cells): (NdRange, NdRange) = (u.interior(mapping), p.interior(mapping));
-    let per_h: f32 = u.n as f32 / TAU;
+    let (faces, cells) = (u.interior(mapping), p.interior(mapping));
+    let per_h = u.n as f32 / TAU;
     u.wrap(device)?;
     device.launch(
         faces,
@@ -195,16 +194,16 @@ fn step(
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().collect();
-    let n: usize = args.get(1).map_or(Ok(64), |text: &String| text.parse())?;
-    let path: &str = args.get(2).map_or("fluid.png", String::as_str);
+    let n = args.get(1).map_or(Ok(64), |text| text.parse())?;
+    let path = args.get(2).map_or("fluid.png", String::as_str);
     ensure!(n >= 8, "the vortex needs at least 8 cells a side, not {n}");
-    let h: f32 = TAU / n as f32;
-    let steps: usize = (END_TIME / (h / 8.0).min(0.1 * h * h / VISCOSITY)).ceil() as usize;
-    let dt: f32 = END_TIME / steps as f32;
+    let h = TAU / n as f32;
+    let steps = (END_TIME / (h / 8.0).min(0.1 * h * h / VISCOSITY)).ceil() as usize;
+    let dt = END_TIME / steps as f32;
 
-    let device: Device = Device::best()?;
-    let mut u: [Field; 2] = [Field::new(&device, n, 3)?, Field::new(&device, n, 3)?];
-    let mut p: [Field; 2] = [Field::new(&device, n, 1)?, Field::new(&device, n, 1)?];
+    let device = Device::best()?;
+    let mut u = [Field::new(&device, n, 3)?, Field::new(&device, n, 3)?];
+    let mut p = [Field::new(&device, n, 1)?, Field::new(&device, n, 1)?];
     device.launch(u[0].interior(None), start(&mut u[0].view_mut()?, h))?;
     for _ in (0..steps).progress() {
         step(&device, &mut u, &mut p, dt, None)?;
@@ -212,12 +211,12 @@ fn main() -> Result<()> {
     }
 
     u[0].wrap(&device)?;
-    let values: Vec<f32> = u[0].values.to_vec()?;
+    let values = u[0].values.to_vec()?;
     let found = |[x, y, z]: Cell, c: usize| values[x + (n + 2) * (y + (n + 2) * (z + (n + 2) * c))];
     let cell = |i: usize| [1 + i % n, 1 + i / n % n, 1 + i / (n * n) % n];
     let miss = |i: usize, c: usize| found(cell(i), c) - vortex(cell(i), c, h, END_TIME);
-    let misses = (0..3 * n.pow(3)).map(|i: usize| miss(i / 3, i % 3).abs());
-    let error: f32 = misses.max_by(f32::total_cmp).unwrap_or_default();
+    let misses = (0..3 * n.pow(3)).map(|i| miss(i / 3, i % 3).abs());
+    let error = misses.max_by(f32::total_cmp).unwrap_or_default();
     println!("{n}^3 cells, {steps} steps on {}", device.info().name);
     println!("largest error against the exact vortex: {error:.1e}");
     ensure!(
@@ -226,12 +225,12 @@ fn main() -> Result<()> {
     );
 
     // The vorticity about z, in the lowest layer: red turns one way, and blue the other.
-    let picture: RgbImage = RgbImage::from_fn(512, 512, |column: u32, row: u32| {
-        let cell: Cell = [1 + column as usize * n / 512, 1 + row as usize * n / 512, 1];
+    let picture = RgbImage::from_fn(512, 512, |column, row| {
+        let cell = [1 + column as usize * n / 512, 1 + row as usize * n / 512, 1];
         let slope = |c: usize, axis: usize| (found(cell, c) - found(previous(cell, axis), c)) / h;
-        let curl: f32 = slope(1, 0) - slope(0, 1);
-        let fades: [f32; 3] = [(-curl).max(0.0), 0.7 * curl.abs(), curl.max(0.0)];
-        Rgb(fades.map(|fade: f32| (255.0 - 210.0 * fade) as u8))
+        let curl = slope(1, 0) - slope(0, 1);
+        let fades = [(-curl).max(0.0), 0.7 * curl.abs(), curl.max(0.0)];
+        Rgb(fades.map(|fade| (255.0 - 210.0 * fade) as u8))
     });
     picture.save(path)?;
     println!("vorticity: {path}");
@@ -241,7 +240,7 @@ fn main() -> Result<()> {
         ("forced Linear", Some(Mapping::Linear)),
     ] {
         step(&device, &mut u, &mut p, dt, mapping)?; // Compiles the kernels for this mapping.
-        let time: Duration = device.time(|| step(&device, &mut u, &mut p, dt, mapping))?;
+        let time = device.time(|| step(&device, &mut u, &mut p, dt, mapping))?;
         println!("one step, {name}: {time:.2?}");
     }
     Ok(())

@@ -2,8 +2,6 @@
 //!
 //! `cargo run --release --example histogram -- [BYTES]`
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use lanefold::prelude::*;
 
@@ -14,12 +12,12 @@ const BYTES_PER_ITEM: usize = 64;
 #[kernel(group = [256])]
 fn histogram(bytes: &[u8], counts: &[Atomic<u32>]) {
     let local: &mut [Atomic<u32>; BINS] = shared();
-    let bin: usize = local_linear_id();
+    let bin = local_linear_id();
 
     // Neighbouring items read neighbouring bytes.
-    let first: usize = group_linear_id() * BINS * BYTES_PER_ITEM + bin;
+    let first = group_linear_id() * BINS * BYTES_PER_ITEM + bin;
     for step in 0..BYTES_PER_ITEM {
-        let i: usize = first + step * BINS;
+        let i = first + step * BINS;
         if i < bytes.len() {
             local[bytes[i] as usize].fetch_add(1, Relaxed);
         }
@@ -29,21 +27,21 @@ fn histogram(bytes: &[u8], counts: &[Atomic<u32>]) {
 }
 
 fn main() -> Result<()> {
-    let size: Option<String> = std::env::args().nth(1);
-    let len: usize = size.map_or(Ok(1 << 26), |text: String| text.parse())?;
+    let size = std::env::args().nth(1);
+    let len = size.map_or(Ok(1 << 26), |text| text.parse())?;
     // The mean of two scrambled bytes, so that the middle bins are the fullest.
     let noise = |i: usize| (i as u32).wrapping_pow(3).wrapping_mul(0x9e37_79b1);
     let byte = |i: usize| (((noise(i) >> 24) + (noise(i) >> 16 & 255)) / 2) as u8;
     let bytes: Vec<u8> = (0..len).map(byte).collect();
 
-    let device: Device = Device::best()?;
-    let input: Buffer<u8> = device.upload(&bytes)?;
-    let mut counts: Buffer<u32> = device.zeros(BINS)?;
+    let device = Device::best()?;
+    let input = device.upload(&bytes)?;
+    let mut counts = device.zeros(BINS)?;
     // Whole groups, because each item adds up a bin for the others.
-    let range: NdRange = NdRange::groups(len.div_ceil(BINS * BYTES_PER_ITEM), BINS);
+    let range = NdRange::groups(len.div_ceil(BINS * BYTES_PER_ITEM), BINS);
     device.launch(range, histogram(&input, &mut counts))?;
 
-    let mut expected: Vec<u32> = vec![0; BINS];
+    let mut expected = vec![0; BINS];
     for &byte in &bytes {
         expected[byte as usize] += 1;
     }
@@ -53,7 +51,7 @@ fn main() -> Result<()> {
     );
 
     // The first launch compiled the kernel, so this one shows its speed.
-    let time: Duration = device.time(|| device.launch(range, histogram(&input, &mut counts)))?;
+    let time = device.time(|| device.launch(range, histogram(&input, &mut counts)))?;
     println!(
         "{len} bytes counted in {time:.2?} on {}, as on the host",
         device.info().name

@@ -5,7 +5,7 @@ use lanefold::prelude::*;
 
 #[kernel]
 fn scale<const N: usize>(s: f32, src: &View<f32, N>, dst: &mut View<f32, N>) {
-    let i: [usize; N] = global_id();
+    let i = global_id();
     dst[i] = s * src[i];
 }
 
@@ -26,16 +26,16 @@ fn show<const N: usize>(
     mapping: Mapping,
 ) -> Result<()> {
     // A plan needs only the sizes of its arguments, so they can live in host memory.
-    let checker: Device = Device::open("checker")?;
-    let src: Buffer<f32> = checker.zeros(shape.iter().product())?;
-    let mut dst: Buffer<f32> = checker.zeros(src.len())?;
+    let checker = Device::open("checker")?;
+    let src = checker.zeros(shape.iter().product())?;
+    let mut dst = checker.zeros(src.len())?;
 
-    let range: NdRange = NdRange::new(shape).mapping(mapping);
-    let plan: Plan = target.plan(
+    let range = NdRange::new(shape).mapping(mapping);
+    let plan = target.plan(
         range,
         &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
     )?;
-    let listing: String = plan.disassemble();
+    let listing = plan.disassemble();
     println!("==== {name}, {shape:?}, {mapping} ====\n{plan}\n\n{listing}");
 
     ensure!(plan.mapping() == mapping, "the plan is {}", plan.mapping());

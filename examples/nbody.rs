@@ -3,7 +3,6 @@
 //! `cargo run --release --example nbody -- [BODIES]`
 
 use std::ops::{Add, Mul, Sub};
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use lanefold::prelude::*;
@@ -63,8 +62,8 @@ struct Body {
 impl Body {
     /// The acceleration that this body causes at `place`.
     fn pull(&self, place: Vector) -> Vector {
-        let offset: Vector = self.position - place;
-        let squared: f32 = offset.length_squared() + SOFTENING;
+        let offset = self.position - place;
+        let squared = offset.length_squared() + SOFTENING;
         offset * (self.mass / (squared * squared.sqrt()))
     }
 }
@@ -73,21 +72,19 @@ impl Body {
 #[kernel(group = [64], fast_math)]
 fn accelerate(bodies: &[Body], velocities: &mut [Vector]) {
     let tile: &mut [Body; TILE] = shared();
-    let (i, slot): (usize, usize) = (global_linear_id(), local_linear_id());
-    let nothing: Body = Body {
+    let (i, slot) = (global_linear_id(), local_linear_id());
+    let nothing = Body {
         position: Vector::ZERO,
         mass: 0.0,
     };
-    let place: Vector = bodies[i.min(bodies.len() - 1)].position;
+    let place = bodies[i.min(bodies.len() - 1)].position;
 
-    let mut sum: Vector = Vector::ZERO;
+    let mut sum = Vector::ZERO;
     for start in (0..bodies.len()).step_by(TILE) {
-        let j: usize = start + slot;
+        let j = start + slot;
         tile[slot] = if j < bodies.len() { bodies[j] } else { nothing };
         barrier();
-        sum = tile
-            .iter()
-            .fold(sum, |sum: Vector, body: &Body| sum + body.pull(place));
+        sum = tile.iter().fold(sum, |sum, body| sum + body.pull(place));
         barrier();
     }
     if i < bodies.len() {
@@ -101,7 +98,7 @@ fn step(
     velocities: &mut Buffer<Vector>,
 ) -> lanefold::Result<()> {
     // Whole groups, because the items past the last body still load their part of each tile.
-    let range: NdRange = NdRange::groups(bodies.len().div_ceil(TILE), TILE);
+    let range = NdRange::groups(bodies.len().div_ceil(TILE), TILE);
     device.launch(range, accelerate(bodies, velocities))?;
     launch!(device, bodies.len(), |i| {
         bodies[i].position = bodies[i].position + velocities[i] * DT;
@@ -109,11 +106,11 @@ fn step(
 }
 
 fn main() -> Result<()> {
-    let size: Option<String> = std::env::args().nth(1);
-    let n: usize = size.map_or(Ok(10_000), |text: String| text.parse())?;
+    let size = std::env::args().nth(1);
+    let n = size.map_or(Ok(10_000), |text| text.parse())?;
     let in_a_disc = |i: usize| {
-        let (radius, angle): (f32, f32) = ((i as f32 / n as f32).sqrt(), i as f32 * 2.4);
-        let position: Vector = Vector(angle.cos(), angle.sin(), 0.1 * (i as f32).sin()) * radius;
+        let (radius, angle) = ((i as f32 / n as f32).sqrt(), i as f32 * 2.4);
+        let position = Vector(angle.cos(), angle.sin(), 0.1 * (i as f32).sin()) * radius;
         Body {
             position,
             mass: 1.0 / n as f32,
@@ -121,32 +118,32 @@ fn main() -> Result<()> {
     };
     let start: Vec<Body> = (0..n).map(in_a_disc).collect();
 
-    let device: Device = Device::best()?;
-    let mut bodies: Buffer<Body> = device.upload(&start)?;
-    let mut velocities: Buffer<Vector> = device.zeros(n)?;
+    let device = Device::best()?;
+    let mut bodies = device.upload(&start)?;
+    let mut velocities = device.zeros(n)?;
 
     // After one step from rest, each velocity is the plain sum that the host computes.
     step(&device, &mut bodies, &mut velocities)?;
     for (i, &found) in velocities.to_vec()?.iter().enumerate().step_by(n / 100 + 1) {
-        let pulls = start.iter().map(|body: &Body| body.pull(start[i].position));
-        let expected: Vector = pulls.fold(Vector::ZERO, Vector::add) * DT;
-        let error: f32 = (found - expected).length_squared().sqrt();
+        let pulls = start.iter().map(|body| body.pull(start[i].position));
+        let expected = pulls.fold(Vector::ZERO, Vector::add) * DT;
+        let error = (found - expected).length_squared().sqrt();
         ensure!(
             error < 1e-3 * DT,
             "body {i} moves at {found:?}, but {expected:?} on the host"
         );
     }
 
-    let steps = || (0..STEPS).try_for_each(|_: u32| step(&device, &mut bodies, &mut velocities));
-    let time: Duration = device.time(steps)? / STEPS;
-    let momentum: Vector = velocities
+    let steps = || (0..STEPS).try_for_each(|_| step(&device, &mut bodies, &mut velocities));
+    let time = device.time(steps)? / STEPS;
+    let momentum = velocities
         .to_vec()?
         .into_iter()
         .fold(Vector::ZERO, Vector::add);
-    let drift: f32 = momentum.length_squared().sqrt() / n as f32;
+    let drift = momentum.length_squared().sqrt() / n as f32;
     ensure!(drift < 1e-5, "the centre of mass moves at {drift}");
 
-    let rate: f64 = (n * n) as f64 / time.as_secs_f64() / 1e9;
+    let rate = (n * n) as f64 / time.as_secs_f64() / 1e9;
     println!(
         "{n} bodies on {}: {time:.2?} a step, {rate:.3} billion pairs a second",
         device.info().name

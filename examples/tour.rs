@@ -1,19 +1,17 @@
 //! A 4-d launch on each device found: its plan, its speed, and its result checked.
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use lanefold::prelude::*;
 
 /// One element for each item, with every index checked.
 #[kernel]
 fn scale(s: f32, src: &View<f32, 4>, dst: &mut View<f32, 4>) {
-    let i: [usize; 4] = global_id();
+    let i = global_id();
     dst[i] = s * src[i];
 }
 
 fn main() -> Result<()> {
-    let mut failures: usize = 0;
+    let mut failures = 0;
     for info in Device::list() {
         println!("{info}");
         if let Err(error) = tour(&info) {
@@ -30,20 +28,18 @@ fn main() -> Result<()> {
 }
 
 fn tour(info: &DeviceInfo) -> Result<()> {
-    let device: Device = Device::open(&info.selector)?;
-    let (shape, launches): ([usize; 4], u32) = match info.kind {
+    let device = Device::open(&info.selector)?;
+    let (shape, launches) = match info.kind {
         DeviceKind::Gpu => ([256, 16, 128, 128], 20),
         DeviceKind::Cpu => ([8, 16, 128, 128], 20),
         // The checker interprets each item.
         _ => ([2, 4, 16, 16], 1),
     };
-    let values: Vec<f32> = (1..=shape.iter().product())
-        .map(|i: usize| i as f32)
-        .collect();
-    let src: Buffer<f32> = device.upload(&values)?;
-    let mut dst: Buffer<f32> = device.zeros(values.len())?;
+    let values: Vec<f32> = (1..=shape.iter().product()).map(|i| i as f32).collect();
+    let src = device.upload(&values)?;
+    let mut dst = device.zeros(values.len())?;
 
-    let plan: Plan = device.plan(
+    let plan = device.plan(
         shape,
         &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
     )?;
@@ -58,14 +54,14 @@ fn tour(info: &DeviceInfo) -> Result<()> {
         )
     };
     launch()?; // The first launch compiles.
-    let each: Duration = device.time(|| (0..launches).try_for_each(|_: u32| launch()))? / launches;
-    let bytes: usize = 2 * size_of_val(values.as_slice());
+    let each = device.time(|| (0..launches).try_for_each(|_| launch()))? / launches;
+    let bytes = 2 * size_of_val(values.as_slice());
     println!(
         "  {each:.1?} a launch, {:.2} GB/s",
         bytes as f64 / each.as_secs_f64() / 1e9
     );
 
-    let expected: Vec<f32> = values.iter().map(|value: &f32| 2.0 * value).collect();
+    let expected: Vec<f32> = values.iter().map(|value| 2.0 * value).collect();
     ensure!(dst.to_vec()? == expected, "the result is wrong");
     println!("  all {} elements are right", values.len());
     Ok(())

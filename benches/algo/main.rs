@@ -25,7 +25,7 @@ struct Arena<'a> {
 type Measure = fn(&mut Arena) -> Result<()>;
 
 fn main() -> Result<()> {
-    let bench: Bench = Bench::from_arguments()?;
+    let bench = Bench::from_arguments()?;
     let works: [(&str, Measure); 5] = [
         ("sum", sum),
         ("scan", scan),
@@ -33,8 +33,8 @@ fn main() -> Result<()> {
         ("transpose", transpose),
         ("matmul", matmul),
     ];
-    bench.each_device(|device: &Device| {
-        let cuda: Option<Process> = match device.info().name.contains("NVIDIA") {
+    bench.each_device(|device| {
+        let cuda = match device.info().name.contains("NVIDIA") {
             true => Process::cuda(
                 "algo.cu",
                 include_str!("../peers/cuda/algo.cu"),
@@ -46,7 +46,7 @@ fn main() -> Result<()> {
             eprintln!("Left out: the algorithms on {device}, whose peers need CUDA.");
             return Ok(());
         }
-        let mut arena: Arena = Arena { device, cuda };
+        let mut arena = Arena { device, cuda };
         for (name, measure) in works {
             if bench.wants(name) {
                 measure(&mut arena)?;
@@ -69,15 +69,15 @@ impl Arena<'_> {
         gpu: (&str, f64, &str, usize),
         cpu: (&str, f64, Contender),
     ) -> Result<()> {
-        let (against, least, seconds): (&str, f64, [f64; 2]) = match &mut self.cuda {
+        let (against, least, seconds) = match &mut self.cuda {
             Some(cuda) => (
                 gpu.0,
                 gpu.1,
-                in_turn([ours, &mut |runs: u32| cuda.time(gpu.2, &[gpu.3], runs)])?,
+                in_turn([ours, &mut |runs| cuda.time(gpu.2, &[gpu.3], runs)])?,
             ),
             None => (cpu.0, cpu.1, in_turn([ours, cpu.2])?),
         };
-        let goal: Goal = Goal::SpeedAtLeast(least);
+        let goal = Goal::SpeedAtLeast(least);
         Row {
             work,
             against,
@@ -100,26 +100,26 @@ impl Arena<'_> {
 
 /// Small whole numbers, each followed by its negative, so that sums are exact in any grouping.
 fn balanced(i: usize, period: usize) -> f32 {
-    let size: f32 = (i / 2 % period % 7 + 1) as f32;
+    let size = (i / 2 % period % 7 + 1) as f32;
     if i % 2 == 1 { -size } else { size }
 }
 
 fn balanced_inputs(len: usize, period: usize) -> Vec<f32> {
     (0..len)
         .into_par_iter()
-        .map(|i: usize| balanced(i, period))
+        .map(|i| balanced(i, period))
         .collect()
 }
 
 fn sum(arena: &mut Arena) -> Result<()> {
-    let (device, len): (&Device, usize) = (arena.device, arena.size(1 << 27, 1 << 24));
-    let mut values: Vec<f32> = balanced_inputs(len, LONG_PERIOD);
+    let (device, len) = (arena.device, arena.size(1 << 27, 1 << 24));
+    let mut values = balanced_inputs(len, LONG_PERIOD);
     // A sum of zero would prove little.
     values
         .iter_mut()
         .step_by(1 << 10)
-        .for_each(|value: &mut f32| *value += 1.0);
-    let (x, mut out): (Buffer<f32>, Buffer<f32>) = (device.upload(&values)?, device.zeros(1)?);
+        .for_each(|value| *value += 1.0);
+    let (x, mut out) = (device.upload(&values)?, device.zeros(1)?);
     let mut total: f32 = 0.0;
     arena.compare(
         &format!("sum 2^{}", len.ilog2()),
@@ -133,10 +133,9 @@ fn sum(arena: &mut Arena) -> Result<()> {
 }
 
 fn scan(arena: &mut Arena) -> Result<()> {
-    let (device, len): (&Device, usize) = (arena.device, arena.size(1 << 27, 1 << 24));
-    let (values, mut sums): (Vec<f32>, Vec<f32>) =
-        (balanced_inputs(len, LONG_PERIOD), vec![0.0; len]);
-    let (x, mut out): (Buffer<f32>, Buffer<f32>) = (device.upload(&values)?, device.zeros(len)?);
+    let (device, len) = (arena.device, arena.size(1 << 27, 1 << 24));
+    let (values, mut sums) = (balanced_inputs(len, LONG_PERIOD), vec![0.0; len]);
+    let (x, mut out) = (device.upload(&values)?, device.zeros(len)?);
     let add = device_fn!(|a: f32, b: f32| a + b);
     arena.compare(
         &format!("inclusive scan 2^{}", len.ilog2()),
@@ -155,9 +154,9 @@ fn scan(arena: &mut Arena) -> Result<()> {
 
 /// Both sorts here work in place, so each run restores the keys first, off the clock.
 fn sort(arena: &mut Arena) -> Result<()> {
-    let (device, len): (&Device, usize) = (arena.device, arena.size(1 << 26, 1 << 22));
-    let values: Vec<u32> = random_indices(len, 1 << 32);
-    let (x, mut keys): (Buffer<u32>, Buffer<u32>) = (device.upload(&values)?, device.zeros(len)?);
+    let (device, len) = (arena.device, arena.size(1 << 26, 1 << 22));
+    let values = random_indices(len, 1 << 32);
+    let (x, mut keys) = (device.upload(&values)?, device.zeros(len)?);
     let mut ours = |runs: u32| {
         let mut seconds: f64 = 0.0;
         for _ in 0..runs {
@@ -167,11 +166,11 @@ fn sort(arena: &mut Arena) -> Result<()> {
         }
         Ok(seconds / f64::from(runs))
     };
-    let mut sorted: Vec<u32> = values.clone();
+    let mut sorted = values.clone();
     let mut peer = |runs: u32| {
         let once = |_: u32| {
             sorted.copy_from_slice(&values);
-            let start: Instant = Instant::now();
+            let start = Instant::now();
             sorted.par_sort_unstable();
             start.elapsed().as_secs_f64()
         };
@@ -184,17 +183,17 @@ fn sort(arena: &mut Arena) -> Result<()> {
         ("par_sort_unstable", 1.0, &mut peer),
     )?;
     sorted.par_sort_unstable();
-    check("sort", &keys.to_vec()?, |i: usize| sorted[i])
+    check("sort", &keys.to_vec()?, |i| sorted[i])
 }
 
 fn transpose(arena: &mut Arena) -> Result<()> {
     const N: usize = 8192;
-    let device: &Device = arena.device;
-    let (values, mut turned): (Vec<f32>, Vec<f32>) = (inputs(N * N, LONG_PERIOD), vec![0.0; N * N]);
-    let (a, mut b): (Buffer<f32>, Buffer<f32>) = (device.upload(&values)?, device.zeros(N * N)?);
-    let block: usize = match arena.cuda {
+    let device = arena.device;
+    let (values, mut turned) = (inputs(N * N, LONG_PERIOD), vec![0.0; N * N]);
+    let (a, mut b) = (device.upload(&values)?, device.zeros(N * N)?);
+    let block = match arena.cuda {
         Some(_) => N,
-        None => support::fastest(vec![16, 32, 64, 128], |&block: &usize, runs: u32| {
+        None => support::fastest(vec![16, 32, 64, 128], |&block, runs| {
             on_host(|| host::transpose(&values, &mut turned, N, block))(runs)
         })?,
     };
@@ -216,17 +215,17 @@ fn transpose(arena: &mut Arena) -> Result<()> {
 }
 
 fn matmul(arena: &mut Arena) -> Result<()> {
-    let (device, n): (&Device, usize) = (arena.device, arena.size(4096, 1024));
-    let (left, right): (Vec<f32>, Vec<f32>) = (
+    let (device, n) = (arena.device, arena.size(4096, 1024));
+    let (left, right) = (
         balanced_inputs(n * n, LONG_PERIOD),
         balanced_inputs(n * n, SHORT_PERIOD),
     );
-    let (a, b, mut c): (Buffer<f32>, Buffer<f32>, Buffer<f32>) = (
+    let (a, b, mut c) = (
         device.upload(&left)?,
         device.upload(&right)?,
         device.zeros(n * n)?,
     );
-    let mut product: Vec<f32> = vec![0.0; n * n];
+    let mut product = vec![0.0; n * n];
     arena.compare(
         &format!("matmul {n}^3"),
         &mut on_device(device, || {
@@ -240,5 +239,5 @@ fn matmul(arena: &mut Arena) -> Result<()> {
         ),
     )?;
     host::matmul(&left, &right, &mut product, n);
-    check("matmul", &c.to_vec()?, |i: usize| product[i])
+    check("matmul", &c.to_vec()?, |i| product[i])
 }

@@ -7,7 +7,7 @@ pub fn tree_sum(x: &[f32], out: &mut [f32]) {
     let (cells, l): (&mut [f32; 256], usize) = (shared(), local_linear_id());
     cells[l] = x[global_linear_id()];
     barrier();
-    let mut step: usize = 128;
+    let mut step = 128;
     while step > 0 {
         if l < step {
             cells[l] += cells[l + step];
@@ -23,8 +23,8 @@ pub fn tree_sum(x: &[f32], out: &mut [f32]) {
 #[kernel(group = [16, 16])]
 pub fn transpose(a: &View<f32, 2>, b: &mut View<f32, 2>) {
     let tile: &mut [[f32; 17]; 16] = shared();
-    let ([y, x], [row, column]): ([usize; 2], [usize; 2]) = (local_id(), group_id());
-    let (top, left): (usize, usize) = (row * 16, column * 16);
+    let ([y, x], [row, column]) = (local_id(), group_id());
+    let (top, left) = (row * 16, column * 16);
     tile[y][x] = a[[top + y, left + x]];
     barrier();
     b[[left + y, top + x]] = tile[x][y];
@@ -32,8 +32,8 @@ pub fn transpose(a: &View<f32, 2>, b: &mut View<f32, 2>) {
 
 #[kernel(group = 256, subgroup_size = 32)]
 pub fn subgroup_sum(x: &[f32], out: &mut [f32]) {
-    let i: usize = global_linear_id();
-    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a + b);
+    let i = global_linear_id();
+    let sum = subgroup().reduce(x[i], |a, b| a + b);
     if subgroup().local_id() == 0 {
         out[i / 32] = sum;
     }
@@ -42,8 +42,8 @@ pub fn subgroup_sum(x: &[f32], out: &mut [f32]) {
 /// Wider than a GPU's subgroups, so through shared memory there.
 #[kernel(group = 256, subgroup_size = 64)]
 pub fn wide_sum(x: &[f32], out: &mut [f32]) {
-    let i: usize = global_linear_id();
-    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a + b);
+    let i = global_linear_id();
+    let sum = subgroup().reduce(x[i], |a, b| a + b);
     if subgroup().local_id() == 0 {
         out[i / 64] = sum;
     }
@@ -52,11 +52,11 @@ pub fn wide_sum(x: &[f32], out: &mut [f32]) {
 /// Under a branch that the compiler cannot know all items take.
 #[kernel(group = 256, subgroup_size = 32)]
 pub fn tangle_sum(x: &[f32], out: &mut [f32]) {
-    let i: usize = global_linear_id();
-    let value: f32 = x[i];
+    let i = global_linear_id();
+    let value = x[i];
     if value > 0.0 {
-        let tangle: Tangle = subgroup().entangle();
-        let sum: f32 = tangle.reduce(value, |a: f32, b: f32| a + b);
+        let tangle = subgroup().entangle();
+        let sum = tangle.reduce(value, |a, b| a + b);
         if tangle.leader() {
             out[i / 32] = sum;
         }
@@ -66,8 +66,8 @@ pub fn tangle_sum(x: &[f32], out: &mut [f32]) {
 /// With an operator that no driver has an instruction for. The inputs are positive.
 #[kernel(group = 256, subgroup_size = 32)]
 pub fn custom_sum(x: &[f32], out: &mut [f32]) {
-    let i: usize = global_linear_id();
-    let sum: f32 = subgroup().reduce(x[i], |a: f32, b: f32| a.abs() + b);
+    let i = global_linear_id();
+    let sum = subgroup().reduce(x[i], |a, b| a.abs() + b);
     if subgroup().local_id() == 0 {
         out[i / 32] = sum;
     }
@@ -75,7 +75,7 @@ pub fn custom_sum(x: &[f32], out: &mut [f32]) {
 
 #[kernel(group = 256)]
 pub fn group_sum(x: &[f32], out: &mut [f32]) {
-    let sum: f32 = work_group().reduce(x[global_linear_id()], |a: f32, b: f32| a + b);
+    let sum = work_group().reduce(x[global_linear_id()], |a, b| a + b);
     if work_group().leader() {
         out[group_linear_id()] = sum;
     }

@@ -8,11 +8,10 @@ mod kernels;
 
 use anyhow::Result;
 use lanefold::prelude::*;
-use opencl3::program::Program;
 use support::{
     Bench, Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, is_gpu, on_device,
-    opencl::{self, Argument, Launch, OpenCl},
-    vulkan::{self, Vulkan},
+    opencl::{Argument, OpenCl},
+    vulkan::Vulkan,
 };
 
 type Run = fn(&Device, &Buffer<f32>, &mut Buffer<f32>) -> lanefold::Result<()>;
@@ -36,9 +35,7 @@ const NO_DEARER: Goal = Goal::TimeAtMost(1.15);
 
 macro_rules! flat {
     ($kernel:ident) => {
-        |device: &Device, x: &Buffer<f32>, out: &mut Buffer<f32>| {
-            device.launch(x.len(), kernels::$kernel(x, out))
-        }
+        |device, x, out| device.launch(x.len(), kernels::$kernel(x, out))
     };
 }
 
@@ -83,7 +80,7 @@ const ROWS: [(&str, Run, Task, Twin, Goal); 7] = [
 ];
 
 fn transpose(device: &Device, x: &Buffer<f32>, out: &mut Buffer<f32>) -> lanefold::Result<()> {
-    let shape: [usize; 2] = [x.len().isqrt(); 2];
+    let shape = [x.len().isqrt(); 2];
     device.launch(
         shape,
         kernels::transpose(&x.view(shape)?, &mut out.view_mut(shape)?),
@@ -99,9 +96,9 @@ impl Task {
     }
 
     fn check(self, who: &str, found: &[f32]) -> Result<()> {
-        let n: usize = found.len().isqrt();
+        let n = found.len().isqrt();
         let x = |i: usize| input(i, LONG_PERIOD);
-        check(who, found, |k: usize| match self {
+        check(who, found, |k| match self {
             Self::Sums(run) => (k * run..(k + 1) * run).map(x).sum(),
             Self::Transpose => x(k % n * n + k / n),
         })
@@ -118,8 +115,8 @@ impl Task {
 
 /// Times `ours` beside the twin in OpenCL C, unless the driver has no subgroups for it.
 fn beside_opencl(api: &OpenCl, twin: Twin, x: &[f32], ours: Contender) -> Result<Option<[f64; 2]>> {
-    let source: &str = include_str!("../peers/opencl/groups.cl");
-    let program: Program = if twin.0 == LANES.0 {
+    let source = include_str!("../peers/opencl/groups.cl");
+    let program = if twin.0 == LANES.0 {
         match api.build(source, "-cl-std=CL3.0 -DSUBGROUPS") {
             Ok(program) => program,
             Err(_) => return Ok(None),
@@ -127,14 +124,14 @@ fn beside_opencl(api: &OpenCl, twin: Twin, x: &[f32], ours: Contender) -> Result
     } else {
         api.build(source, "")?
     };
-    let input: opencl::Buffer<f32> = api.upload(x)?;
-    let out: opencl::Buffer<f32> = api.upload(&vec![0.0; twin.1.outputs(x.len())])?;
-    let mut arguments: Vec<Argument> = vec![input.argument(), out.argument()];
+    let input = api.upload(x)?;
+    let out = api.upload(&vec![0.0; twin.1.outputs(x.len())])?;
+    let mut arguments = vec![input.argument(), out.argument()];
     arguments.extend((twin.1 == Task::Transpose).then(|| Argument::value(x.len().isqrt() as u64)));
-    let (global, local): ([usize; 2], [usize; 2]) = twin.1.sizes(x.len());
-    let launch: Launch = api.prepare(&program, twin.0, &arguments, &global, &local)?;
+    let (global, local) = twin.1.sizes(x.len());
+    let launch = api.prepare(&program, twin.0, &arguments, &global, &local)?;
     twin.1.check(twin.0, &api.result(&launch, &out)?)?;
-    in_turn([ours, &mut |runs: u32| api.time(&launch, runs)]).map(Some)
+    in_turn([ours, &mut |runs| api.time(&launch, runs)]).map(Some)
 }
 
 /// Times `ours` beside the twin in GLSL, unless there is no compiler, or subgroups are not of 32.
@@ -145,43 +142,40 @@ fn beside_glsl(
     x: &[f32],
     ours: Contender,
 ) -> Result<Option<[f64; 2]>> {
-    let text: &str = include_str!("../peers/glsl/groups.comp");
-    let source: String = format!("#version 460\n#define {}\n{text}", twin.0);
+    let text = include_str!("../peers/glsl/groups.comp");
+    let source = format!("#version 460\n#define {}\n{text}", twin.0);
     let Some(pipeline) = api.build(&format!("{}.comp", twin.0), &source)? else {
         return Ok(None);
     };
     if twin.0 == LANES.0 && device.info().subgroup_sizes != [32] {
         return Ok(None);
     }
-    let input: vulkan::Buffer = api.upload(x)?;
-    let out: vulkan::Buffer = api.upload(&vec![0.0f32; twin.1.outputs(x.len())])?;
-    let words: [u64; 3] = [input.address, out.address, x.len().isqrt() as u64];
-    let (global, local): ([usize; 2], [usize; 2]) = twin.1.sizes(x.len());
-    let grid: [u32; 3] = [
+    let input = api.upload(x)?;
+    let out = api.upload(&vec![0.0f32; twin.1.outputs(x.len())])?;
+    let words = [input.address, out.address, x.len().isqrt() as u64];
+    let (global, local) = twin.1.sizes(x.len());
+    let grid = [
         (global[0] / local[0]) as u32,
         (global[1] / local[1]) as u32,
         1,
     ];
-    let seconds: [f64; 2] = in_turn([ours, &mut |runs: u32| {
-        api.time(pipeline, &words, grid, runs)
-    }])?;
+    let seconds = in_turn([ours, &mut |runs| api.time(pipeline, &words, grid, runs)])?;
     twin.1.check(twin.0, &api.read(&out)?)?;
     Ok(Some(seconds))
 }
 
 fn measure(bench: &Bench, device: &Device) -> Result<()> {
-    let len: usize = if is_gpu(device) { 1 << 26 } else { 1 << 20 };
-    let values: Vec<f32> = inputs(len, LONG_PERIOD);
-    let x: Buffer<f32> = device.upload(&values)?;
-    let peers: (Option<OpenCl>, Option<Vulkan>) =
-        (OpenCl::beside(device)?, Vulkan::beside(device)?);
+    let len = if is_gpu(device) { 1 << 26 } else { 1 << 20 };
+    let values = inputs(len, LONG_PERIOD);
+    let x = device.upload(&values)?;
+    let peers = (OpenCl::beside(device)?, Vulkan::beside(device)?);
     for (name, run, task, twin, goal) in ROWS {
-        let work: String = format!("{name} 2^{}", len.ilog2());
+        let work = format!("{name} 2^{}", len.ilog2());
         if !bench.wants(&work) {
             continue;
         }
-        let mut out: Buffer<f32> = device.zeros(task.outputs(len))?;
-        let (language, seconds): (&str, Option<[f64; 2]>) = {
+        let mut out = device.zeros(task.outputs(len))?;
+        let (language, seconds) = {
             let ours: Contender = &mut on_device(device, || run(device, &x, &mut out));
             match &peers {
                 (Some(api), _) => ("OpenCL C", beside_opencl(api, twin, &values, ours)?),
@@ -194,7 +188,7 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
             continue;
         };
         task.check(&work, &out.to_vec()?)?;
-        let row: Row = Row {
+        let row = Row {
             work: &work,
             against: &format!("{language} {}", twin.0),
             seconds,
@@ -206,6 +200,6 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let bench: Bench = Bench::from_arguments()?;
-    bench.each_device(|device: &Device| measure(&bench, device))
+    let bench = Bench::from_arguments()?;
+    bench.each_device(|device| measure(&bench, device))
 }

@@ -21,11 +21,11 @@ use support::{
 const LARGEST_GROUP: usize = 4096;
 
 fn main() -> Result<()> {
-    let bench: Bench = Bench::from_arguments()?;
-    bench.each_device(|device: &Device| {
-        let peer: Option<Peer> = OpenCl::beside(device)?.map(Peer::new).transpose()?;
+    let bench = Bench::from_arguments()?;
+    bench.each_device(|device| {
+        let peer = OpenCl::beside(device)?.map(Peer::new).transpose()?;
         for (index, shape) in SHAPES.into_iter().enumerate() {
-            let goal: Goal = match index {
+            let goal = match index {
                 ..4 => Goal::TimeAtMost(1.15),
                 _ if shape == RAGGED => Goal::TimeAtMost(1.5),
                 _ => Goal::None,
@@ -48,12 +48,12 @@ fn measure<const N: usize>(
     shape: [usize; N],
     cube_goal: Goal,
 ) -> Result<()> {
-    let work: String = format!("scale {}", name(&shape));
+    let work = format!("scale {}", name(&shape));
     if !bench.wants(&work) {
         return Ok(());
     }
     let len: usize = shape.iter().product();
-    let src: Buffer<f32> = device.upload(&inputs(len, LONG_PERIOD))?;
+    let src = device.upload(&inputs(len, LONG_PERIOD))?;
     // All mappings write one buffer, since where a buffer lies changes the time.
     let dst: std::cell::RefCell<Buffer<f32>> = device.zeros(len)?.into();
     let launch = |range: NdRange| {
@@ -66,8 +66,8 @@ fn measure<const N: usize>(
             ),
         )
     };
-    let whole: NdRange = NdRange::new(shape);
-    let ranges: [NdRange; 3] = [
+    let whole = NdRange::new(shape);
+    let ranges = [
         whole,
         whole.mapping(Mapping::Folded),
         whole.mapping(Mapping::Linear),
@@ -78,9 +78,9 @@ fn measure<const N: usize>(
         check(&format!("{range:?}"), &dst.borrow().to_vec()?, expected)?;
     }
     let [mut tuned, mut folded, mut linear] =
-        ranges.map(|range: NdRange| on_device(device, move || launch(range)));
+        ranges.map(|range| on_device(device, move || launch(range)));
     let print = |variant: &str, against: &str, seconds: [f64; 2], goal: Goal| {
-        let goal: Goal = if is_gpu(device) { Goal::None } else { goal };
+        let goal = if is_gpu(device) { Goal::None } else { goal };
         Row {
             work: &format!("{work}{variant}"),
             against,
@@ -90,26 +90,26 @@ fn measure<const N: usize>(
         .print(device);
     };
 
-    let (against, [tuned, folded, linear, base]): (&str, [f64; 4]) = match peer {
+    let (against, [tuned, folded, linear, base]) = match peer {
         Some(peer) => {
-            let (cube, flat): (Launch, Launch) = (peer.cube(&shape)?, peer.flat(len)?);
+            let (cube, flat) = (peer.cube(&shape)?, peer.flat(len)?);
             // A ragged shape is held to the cost for each item of an even one, if that is less.
-            let even: Option<Launch> = (shape[..] == RAGGED)
+            let even = (shape[..] == RAGGED)
                 .then(|| peer.cube(&SHAPES[0]))
                 .transpose()?;
-            let items: f64 = len as f64 / SHAPES[0].iter().product::<usize>() as f64;
-            let [tuned, folded, linear, cube, flat]: [f64; 5] = in_turn([
+            let items = len as f64 / SHAPES[0].iter().product::<usize>() as f64;
+            let [tuned, folded, linear, cube, flat] = in_turn([
                 &mut tuned,
                 &mut folded,
                 &mut linear,
-                &mut |runs: u32| match &even {
+                &mut |runs| match &even {
                     Some(even) => Ok(peer
                         .api
                         .time(&cube, runs)?
                         .min(items * peer.api.time(even, runs)?)),
                     None => peer.api.time(&cube, runs),
                 },
-                &mut |runs: u32| peer.api.time(&flat, runs),
+                &mut |runs| peer.api.time(&flat, runs),
             ])?;
             print("", "flat OpenCL C", [tuned, flat], Goal::TimeAtMost(1.15));
             print("", "3-d OpenCL C", [tuned, cube], cube_goal);
@@ -155,7 +155,7 @@ struct Peer {
 
 impl Peer {
     fn new(api: OpenCl) -> Result<Self> {
-        let len: usize = RAGGED
+        let len = RAGGED
             .iter()
             .product::<usize>()
             .next_multiple_of(LARGEST_GROUP);
@@ -183,28 +183,27 @@ impl Peer {
 
     fn cube(&self, shape: &[usize]) -> Result<Launch<'_>> {
         let len: usize = shape.iter().product();
-        let (x, y): (usize, usize) = (shape[shape.len() - 1], shape[shape.len() - 2]);
-        let global: [usize; 3] = [x, y, len / (x * y)];
+        let (x, y) = (shape[shape.len() - 1], shape[shape.len() - 2]);
+        let global = [x, y, len / (x * y)];
         // Groups take whole rows, then whole planes, up to a number of items.
-        let group = |mut room: usize| -> Vec<usize> {
-            let take = |&extent: &usize| -> usize {
-                let size: usize = (1..=room.min(extent))
-                    .rfind(|&size: &usize| extent.is_multiple_of(size))
+        let group = |mut room: usize| {
+            let take = |&extent: &usize| {
+                let size = (1..=room.min(extent))
+                    .rfind(|&size| extent.is_multiple_of(size))
                     .unwrap_or(1);
                 room = if size == extent { room / size } else { 1 };
                 size
             };
             global.iter().map(take).collect()
         };
-        let mut groups: Vec<Vec<usize>> =
-            vec![vec![], group(256), group(1024), group(LARGEST_GROUP)];
+        let mut groups = vec![vec![], group(256), group(1024), group(LARGEST_GROUP)];
         groups.dedup();
         self.fastest(
             "cube",
             len,
             groups
                 .into_iter()
-                .map(|group: Vec<usize>| (global.to_vec(), group))
+                .map(|group| (global.to_vec(), group))
                 .collect(),
         )
     }
@@ -216,12 +215,12 @@ impl Peer {
         len: usize,
         sizes: Vec<(Vec<usize>, Vec<usize>)>,
     ) -> Result<Launch<'_>> {
-        let arguments: [Argument; 3] = [
+        let arguments = [
             Argument::value(FACTOR),
             self.src.argument(),
             self.dst.argument(),
         ];
-        let best: Launch =
+        let best =
             self.api.fastest(
                 self.api
                     .variants(&self.program, kernel, &arguments, &sizes)?,

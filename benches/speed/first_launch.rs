@@ -5,7 +5,7 @@
 use std::{
     env,
     path::Path,
-    process::{Command, Output, Stdio},
+    process::{Command, Stdio},
     time::Instant,
 };
 
@@ -34,13 +34,13 @@ pub fn measure(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
     if !bench.wants(WORK) {
         return Ok(());
     }
-    let [mut warm, mut cold]: [[f64; ROUNDS]; 2] = [[0.0; ROUNDS]; 2];
+    let [mut warm, mut cold] = [[0.0; ROUNDS]; 2];
     for round in 0..ROUNDS {
-        let cache: TempDir = TempDir::new()?;
+        let cache = TempDir::new()?;
         cold[round] = time_child(device, cache.path())?;
         warm[round] = time_child(device, cache.path())?;
     }
-    let seconds: [f64; 2] = [warm, cold].map(|mut times: [f64; ROUNDS]| {
+    let seconds = [warm, cold].map(|mut times| {
         times.sort_by(f64::total_cmp);
         times[ROUNDS / 2]
     });
@@ -55,7 +55,7 @@ pub fn measure(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
 }
 
 fn time_child(device: &Device, cache: &Path) -> Result<f64> {
-    let output: Output = Command::new(env::current_exe()?)
+    let output = Command::new(env::current_exe()?)
         .env(CHILD, &device.info().selector)
         .env("LANEFOLD_CACHE", cache)
         .envs(DRIVER_CACHES_OFF)
@@ -71,19 +71,19 @@ fn time_child(device: &Device, cache: &Path) -> Result<f64> {
 
 /// Prints the seconds from the first launch to its end, on a device that is already open.
 pub fn child(selector: &str) -> Result<()> {
-    let device: Device = Device::open(selector)?;
-    let shape: [usize; 4] = [4, 4, 16, 16];
-    let src: Buffer<f32> = device.upload(&inputs(shape.iter().product(), LONG_PERIOD))?;
-    let mut dst: Buffer<f32> = device.zeros(src.len())?;
+    let device = Device::open(selector)?;
+    let shape = [4, 4, 16, 16];
+    let src = device.upload(&inputs(shape.iter().product(), LONG_PERIOD))?;
+    let mut dst = device.zeros(src.len())?;
     device.sync()?;
-    let start: Instant = Instant::now();
+    let start = Instant::now();
     device.launch(
         shape,
         scale(FACTOR, &src.view(shape)?, &mut dst.view_mut(shape)?),
     )?;
     device.sync()?;
     println!("{}", start.elapsed().as_secs_f64());
-    check("the first launch", &dst.to_vec()?, |index: usize| {
+    check("the first launch", &dst.to_vec()?, |index| {
         FACTOR * input(index, LONG_PERIOD)
     })
 }

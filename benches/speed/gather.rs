@@ -4,7 +4,6 @@
 
 use anyhow::{Context, Result};
 use lanefold::prelude::*;
-use opencl3::program::Program;
 
 use crate::{
     Arena,
@@ -24,12 +23,12 @@ type Theirs = (
 
 #[kernel]
 fn gather(x: &[f32], idx: &[u32], y: &mut [f32]) {
-    let i: usize = global_linear_id();
+    let i = global_linear_id();
     y[i] = x[idx[i] as usize];
 }
 
 pub fn measure(arena: &mut Arena) -> Result<()> {
-    let len: usize = if is_gpu(arena.device) {
+    let len = if is_gpu(arena.device) {
         1 << 26
     } else {
         1 << 21
@@ -48,38 +47,35 @@ fn compare(
     len: usize,
     table: usize,
 ) -> Result<()> {
-    let work: String = format!("gather 2^{} from 2^{}", len.ilog2(), table.ilog2());
+    let work = format!("gather 2^{} from 2^{}", len.ilog2(), table.ilog2());
     if !bench.wants(&work) {
         return Ok(());
     }
-    let (values, indices): (Vec<f32>, Vec<u32>) =
-        (inputs(table, LONG_PERIOD), random_indices(len, table));
+    let (values, indices) = (inputs(table, LONG_PERIOD), random_indices(len, table));
     let expected = |i: usize| input(indices[i] as usize, LONG_PERIOD);
-    let against: &str = match (&cuda, &opencl) {
+    let against = match (&cuda, &opencl) {
         (Some(_), _) => "unchecked CUDA",
         (None, Some(_)) => "unchecked OpenCL C",
         (None, None) => return Ok(()),
     };
-    let seconds: [f64; 2] = best_placed(device, || {
-        let (x, idx): (Buffer<f32>, Buffer<u32>) =
-            (device.upload(&values)?, device.upload(&indices)?);
-        let mut y: Buffer<f32> = device.zeros(len)?;
-        let mut theirs: Option<Theirs> = None;
+    let seconds = best_placed(device, || {
+        let (x, idx) = (device.upload(&values)?, device.upload(&indices)?);
+        let mut y = device.zeros(len)?;
+        let mut theirs = None;
         let ours = || device.launch(len, gather(&x, &idx, &mut y));
-        let seconds: [f64; 2] = match (&mut *cuda, &*opencl) {
+        let seconds = match (&mut *cuda, &*opencl) {
             (Some(cuda), _) => {
                 let mut peer = |runs: u32| cuda.time("gather", &[len, table], runs);
                 in_turn([&mut on_device(device, ours), &mut peer])?
             }
             (None, api) => {
-                let api: &OpenCl = api.as_ref().context("no peer")?;
+                let api = api.as_ref().context("no peer")?;
                 let (x, idx, y): &Theirs = theirs.insert((
                     api.upload(&values)?,
                     api.upload(&indices)?,
                     api.upload(&vec![0.0; len])?,
                 ));
-                let best: Launch =
-                    best_by_hand(api, len, &[x.argument(), idx.argument(), y.argument()])?;
+                let best = best_by_hand(api, len, &[x.argument(), idx.argument(), y.argument()])?;
                 check("the OpenCL gather", &api.result(&best, y)?, expected)?;
                 let mut peer = |runs: u32| api.time(&best, runs);
                 in_turn([&mut on_device(device, ours), &mut peer])?
@@ -99,8 +95,7 @@ fn compare(
 }
 
 fn best_by_hand<'a>(api: &OpenCl, len: usize, arguments: &[Argument<'a>]) -> Result<Launch<'a>> {
-    let program: Program = api.build(include_str!("../peers/opencl/gather.cl"), "")?;
-    let sizes: [(Vec<usize>, Vec<usize>); 4] =
-        [vec![], vec![256], vec![1024], vec![4096]].map(|group: Vec<usize>| (vec![len], group));
+    let program = api.build(include_str!("../peers/opencl/gather.cl"), "")?;
+    let sizes = [vec![], vec![256], vec![1024], vec![4096]].map(|group| (vec![len], group));
     api.fastest(api.variants(&program, "gather", arguments, &sizes)?)
 }

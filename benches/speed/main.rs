@@ -39,9 +39,9 @@ fn main() -> Result<()> {
     if let Ok(selector) = std::env::var(first_launch::CHILD) {
         return first_launch::child(&selector);
     }
-    let bench: Bench = Bench::from_arguments()?;
-    bench.each_device(|device: &Device| {
-        let cuda: Option<Process> = if device.info().name.contains("NVIDIA") {
+    let bench = Bench::from_arguments()?;
+    bench.each_device(|device| {
+        let cuda = if device.info().name.contains("NVIDIA") {
             Process::cuda("plain.cu", include_str!("../peers/cuda/plain.cu"), &[])?
         } else {
             if is_gpu(device) {
@@ -49,14 +49,12 @@ fn main() -> Result<()> {
             }
             None
         };
-        let mut arena: Arena = Arena {
+        let mut arena = Arena {
             bench: &bench,
             device,
             opencl: OpenCl::beside(device)?,
             cuda,
         };
-        AREAS
-            .iter()
-            .try_for_each(|measure: &fn(&mut Arena) -> Result<()>| measure(&mut arena))
+        AREAS.iter().try_for_each(|measure| measure(&mut arena))
     })
 }

@@ -2,15 +2,10 @@
 
 use anyhow::Result;
 use lanefold::prelude::*;
-use opencl3::program::Program;
 
 use crate::{
     Arena,
-    support::{
-        Goal, Row, check, in_turn, on_device,
-        opencl::{self, Launch},
-        vulkan::{self, Vulkan},
-    },
+    support::{Goal, Row, check, in_turn, on_device, vulkan::Vulkan},
 };
 
 const WORK: &str = "queued launch";
@@ -34,21 +29,20 @@ pub fn measure(
         return Ok(());
     }
     if let Some(api) = opencl {
-        let program: Program = api.build(include_str!("../peers/opencl/count.cl"), "")?;
-        let counts: opencl::Buffer<u32> = api.upload(&[0; ITEMS])?;
-        let launch: Launch =
-            api.prepare(&program, "count", &[counts.argument()], &[ITEMS], &[ITEMS])?;
+        let program = api.build(include_str!("../peers/opencl/count.cl"), "")?;
+        let counts = api.upload(&[0; ITEMS])?;
+        let launch = api.prepare(&program, "count", &[counts.argument()], &[ITEMS], &[ITEMS])?;
         compare(
             device,
             "clEnqueueNDRangeKernel",
-            |runs: u32| api.time(&launch, runs),
+            |runs| api.time(&launch, runs),
             || api.read(&counts),
         )?;
     }
     if let Some(api) = Vulkan::beside(device)?
         && let Some(pipeline) = api.build("count.comp", include_str!("../peers/glsl/count.comp"))?
     {
-        let counts: vulkan::Buffer = api.upload(&[0u32; ITEMS])?;
+        let counts = api.upload(&[0u32; ITEMS])?;
         let time = |runs: u32| api.time(pipeline, &[counts.address], [1; 3], runs);
         compare(device, "vkCmdDispatch, barrier", time, || api.read(&counts))?;
     }
@@ -62,8 +56,8 @@ fn compare(
     time: impl Fn(u32) -> Result<f64>,
     read: impl Fn() -> Result<Vec<u32>>,
 ) -> Result<()> {
-    let mut counts: Buffer<u32> = device.zeros(ITEMS)?;
-    let (mut our_launches, mut peer_launches): (u32, u32) = (0, 0);
+    let mut counts = device.zeros(ITEMS)?;
+    let (mut our_launches, mut peer_launches) = (0, 0);
     let ours = || {
         our_launches += 1;
         device.launch(ITEMS, count(&mut counts))
@@ -72,9 +66,9 @@ fn compare(
         peer_launches += runs;
         time(runs)
     };
-    let seconds: [f64; 2] = in_turn([&mut on_device(device, ours), &mut peer])?;
-    check(WORK, &counts.to_vec()?, |_: usize| our_launches)?;
-    check(against, &read()?, |_: usize| peer_launches)?;
+    let seconds = in_turn([&mut on_device(device, ours), &mut peer])?;
+    check(WORK, &counts.to_vec()?, |_| our_launches)?;
+    check(against, &read()?, |_| peer_launches)?;
     Row {
         work: WORK,
         against,

@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use lanefold::prelude::*;
-use opencl3::program::Program;
 
 use crate::{
     Arena,
@@ -15,7 +14,7 @@ use crate::{
 
 #[kernel]
 fn scalar(u: &View<f32, 3>, out: &mut View<f32, 3>) {
-    let [z, y, x]: [usize; 3] = global_id();
+    let [z, y, x] = global_id();
     out[[z, y, x]] = u[[z, y, x - 1]]
         + u[[z, y, x + 1]]
         + u[[z, y - 1, x]]
@@ -27,7 +26,7 @@ fn scalar(u: &View<f32, 3>, out: &mut View<f32, 3>) {
 
 #[kernel]
 fn components_fastest(u: &View<f32, 4>, out: &mut View<f32, 4>) {
-    let [z, y, x, c]: [usize; 4] = global_id();
+    let [z, y, x, c] = global_id();
     out[[z, y, x, c]] = u[[z, y, x - 1, c]]
         + u[[z, y, x + 1, c]]
         + u[[z, y - 1, x, c]]
@@ -39,7 +38,7 @@ fn components_fastest(u: &View<f32, 4>, out: &mut View<f32, 4>) {
 
 #[kernel]
 fn components_slowest(u: &View<f32, 4>, out: &mut View<f32, 4>) {
-    let [c, z, y, x]: [usize; 4] = global_id();
+    let [c, z, y, x] = global_id();
     out[[c, z, y, x]] = u[[c, z, y, x - 1]]
         + u[[c, z, y, x + 1]]
         + u[[c, z, y - 1, x]]
@@ -63,7 +62,7 @@ impl Field {
     }
 
     fn expected(self, index: usize) -> f32 {
-        let mut sum: f32 = -6.0 * input(index, LONG_PERIOD);
+        let mut sum = -6.0 * input(index, LONG_PERIOD);
         for stride in [self.step, self.step * self.n, self.step * self.n * self.n] {
             if !(1..self.n - 1).contains(&(index / stride % self.n)) {
                 return 0.0;
@@ -75,9 +74,9 @@ impl Field {
 }
 
 pub fn measure(arena: &mut Arena) -> Result<()> {
-    let device: &Device = arena.device;
-    let n: usize = if is_gpu(device) { 512 } else { 128 };
-    let shape: [usize; 3] = [n; 3];
+    let device = arena.device;
+    let n = if is_gpu(device) { 512 } else { 128 };
+    let shape = [n; 3];
     compare(
         arena,
         &shape,
@@ -86,7 +85,7 @@ pub fn measure(arena: &mut Arena) -> Result<()> {
             n,
             step: 1,
         },
-        |u: &Buffer<f32>, out: &mut Buffer<f32>| {
+        |u, out| {
             device.launch(
                 [1..n - 1, 1..n - 1, 1..n - 1],
                 scalar(&u.view(shape)?, &mut out.view_mut(shape)?),
@@ -96,8 +95,8 @@ pub fn measure(arena: &mut Arena) -> Result<()> {
     if is_gpu(device) {
         return Ok(());
     }
-    let n: usize = 96;
-    let shape: [usize; 4] = [n, n, n, 3];
+    let n = 96;
+    let shape = [n, n, n, 3];
     compare(
         arena,
         &shape,
@@ -106,14 +105,14 @@ pub fn measure(arena: &mut Arena) -> Result<()> {
             n,
             step: 3,
         },
-        |u: &Buffer<f32>, out: &mut Buffer<f32>| {
+        |u, out| {
             device.launch(
                 [1..n - 1, 1..n - 1, 1..n - 1, 0..3],
                 components_fastest(&u.view(shape)?, &mut out.view_mut(shape)?),
             )
         },
     )?;
-    let shape: [usize; 4] = [3, n, n, n];
+    let shape = [3, n, n, n];
     compare(
         arena,
         &shape,
@@ -122,7 +121,7 @@ pub fn measure(arena: &mut Arena) -> Result<()> {
             n,
             step: 1,
         },
-        |u: &Buffer<f32>, out: &mut Buffer<f32>| {
+        |u, out| {
             device.launch(
                 [0..3, 1..n - 1, 1..n - 1, 1..n - 1],
                 components_slowest(&u.view(shape)?, &mut out.view_mut(shape)?),
@@ -142,32 +141,31 @@ fn compare(
     field: Field,
     launch: impl Fn(&Buffer<f32>, &mut Buffer<f32>) -> lanefold::Result<()>,
 ) -> Result<()> {
-    let work: String = format!("stencil {}", name(shape));
+    let work = format!("stencil {}", name(shape));
     if !bench.wants(&work) {
         return Ok(());
     }
-    let values: Vec<f32> = inputs(field.len(), LONG_PERIOD);
+    let values = inputs(field.len(), LONG_PERIOD);
     let expected = |index: usize| field.expected(index);
-    let (against, goal): (&str, Goal) = match (&cuda, &opencl) {
+    let (against, goal) = match (&cuda, &opencl) {
         (Some(_), _) => ("plain CUDA", Goal::SpeedAtLeast(1.0)),
         (None, Some(_)) => ("best OpenCL C", Goal::TimeAtMost(1.15)),
         (None, None) => return Ok(()),
     };
-    let seconds: [f64; 2] = best_placed(device, || {
-        let (u, mut out): (Buffer<f32>, Buffer<f32>) =
-            (device.upload(&values)?, device.zeros(field.len())?);
-        let mut theirs: Option<[opencl::Buffer<f32>; 2]> = None;
+    let seconds = best_placed(device, || {
+        let (u, mut out) = (device.upload(&values)?, device.zeros(field.len())?);
+        let mut theirs = None;
         let ours = || launch(&u, &mut out);
-        let seconds: [f64; 2] = match (&mut *cuda, &*opencl) {
+        let seconds = match (&mut *cuda, &*opencl) {
             (Some(cuda), _) => {
                 let mut peer = |runs: u32| cuda.time("stencil", &[field.n], runs);
                 in_turn([&mut on_device(device, ours), &mut peer])?
             }
             (None, api) => {
-                let api: &OpenCl = api.as_ref().context("no peer")?;
+                let api = api.as_ref().context("no peer")?;
                 let [from, to]: &[opencl::Buffer<f32>; 2] =
                     theirs.insert([api.upload(&values)?, api.upload(&values)?]);
-                let best: Launch = best_by_hand(api, field, &[from.argument(), to.argument()])?;
+                let best = best_by_hand(api, field, &[from.argument(), to.argument()])?;
                 check("the OpenCL stencil", &api.result(&best, to)?, expected)?;
                 let mut peer = |runs: u32| api.time(&best, runs);
                 in_turn([&mut on_device(device, ours), &mut peer])?
@@ -191,12 +189,12 @@ fn best_by_hand<'a>(
     Field { cubes, n, step }: Field,
     arguments: &[Argument<'a>],
 ) -> Result<Launch<'a>> {
-    let program: Program = api.build(
+    let program = api.build(
         include_str!("../peers/opencl/stencil.cl"),
         &format!("-DN={n} -DSTEP={step}"),
     )?;
-    let (row, rows, planes): (usize, usize, usize) = (step * (n - 2), n - 2, cubes * (n - 2));
-    let mut variants: Vec<Launch> = Vec::new();
+    let (row, rows, planes) = (step * (n - 2), n - 2, cubes * (n - 2));
+    let mut variants = Vec::new();
     for (kernel, x, heights) in [
         ("points", row, &[1, 2, 14][..]),
         ("rows", 1, &[1, rows]),
@@ -205,7 +203,7 @@ fn best_by_hand<'a>(
     ] {
         let sizes: Vec<(Vec<usize>, Vec<usize>)> = heights
             .iter()
-            .map(|&y: &usize| (vec![x, rows, planes], vec![x, y, 1]))
+            .map(|&y| (vec![x, rows, planes], vec![x, y, 1]))
             .collect();
         variants.extend(api.variants(&program, kernel, arguments, &sizes)?);
     }

@@ -19,7 +19,7 @@ pub fn measure(arena: &mut Arena) -> Result<()> {
     let Some(cuda) = &mut arena.cuda else {
         return Ok(());
     };
-    let mut stream: Stream = Stream {
+    let mut stream = Stream {
         bench: arena.bench,
         device: arena.device,
         cuda,
@@ -55,20 +55,19 @@ struct Memory {
 impl Stream<'_> {
     fn measure<const N: usize>(&mut self, kernel: &str, mut shape: [usize; N]) -> Result<()> {
         shape[0] = LEN / shape[1..].iter().product::<usize>();
-        let work: String = format!("{kernel} {}", name(&shape));
+        let work = format!("{kernel} {}", name(&shape));
         if !self.bench.wants(&work) {
             return Ok(());
         }
-        let (device, len, is_triad): (&Device, usize, bool) =
-            (self.device, shape.iter().product(), kernel == "triad");
-        let Memory { a, b, dst, host }: &mut Memory = match &mut self.memory {
+        let (device, len, is_triad) = (self.device, shape.iter().product(), kernel == "triad");
+        let Memory { a, b, dst, host } = match &mut self.memory {
             Some(memory) => memory,
             empty => {
                 if device.info().backend == Backend::Vulkan {
                     self.cubecl = Process::cubecl()?;
                 }
-                let host: Vec<f32> = inputs(LEN, LONG_PERIOD);
-                let (a, b): (Buffer<f32>, Buffer<f32>) = (
+                let host = inputs(LEN, LONG_PERIOD);
+                let (a, b) = (
                     device.upload(&host)?,
                     device.upload(&inputs(LEN, SHORT_PERIOD))?,
                 );
@@ -99,10 +98,10 @@ impl Stream<'_> {
         let cuda: std::cell::RefCell<&mut Process> = (&mut *self.cuda).into();
         let mut copy = |runs: u32| cuda.borrow_mut().time("copy", &[len], runs);
         let mut plain = |runs: u32| cuda.borrow_mut().time(kernel, &shape, runs);
-        let ([ours, copy, plain], cubecl): ([f64; 3], Option<f64>) = match &mut self.cubecl {
+        let ([ours, copy, plain], cubecl) = match &mut self.cubecl {
             Some(peer) => {
                 let mut cubecl = |runs: u32| peer.time(kernel, &shape, runs);
-                let [ours, copy, plain, cubecl]: [f64; 4] = in_turn([
+                let [ours, copy, plain, cubecl] = in_turn([
                     &mut on_device(device, &mut launch),
                     &mut copy,
                     &mut plain,
@@ -117,11 +116,11 @@ impl Stream<'_> {
         };
         // What an expert gets from the same memory shows how much is left to gain.
         let mut vectors = |runs: u32| cuda.borrow_mut().time("vector-triad", &shape, runs);
-        let by_hand: Option<[f64; 2]> = (is_triad && N == 1)
+        let by_hand = (is_triad && N == 1)
             .then(|| in_turn([&mut on_device(device, launch), &mut vectors]))
             .transpose()?;
         dst.read(host)?;
-        check(&work, &host[..len], |i: usize| {
+        check(&work, &host[..len], |i| {
             FACTOR * input(i, LONG_PERIOD)
                 + if is_triad {
                     input(i, SHORT_PERIOD)

@@ -1,14 +1,10 @@
 //! Moving 1 GiB between ordinary host memory and a GPU, beside `cudaMemcpy`.
 
 use anyhow::Result;
-use lanefold::prelude::*;
 
 use crate::{
     Arena,
-    support::{
-        Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, on_device,
-        process::Process,
-    },
+    support::{Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, on_device},
 };
 
 const LEN: usize = 1 << 28;
@@ -23,13 +19,12 @@ pub fn measure(
 ) -> Result<()> {
     let Some(cuda) = cuda
         .as_mut()
-        .filter(|_: &&mut Process| bench.wants("upload and download 1 GiB"))
+        .filter(|_| bench.wants("upload and download 1 GiB"))
     else {
         return Ok(());
     };
     let mut compare = |direction: &str, ours: Contender| -> Result<()> {
-        let seconds: [f64; 2] =
-            in_turn([ours, &mut |runs: u32| cuda.time(direction, &[LEN], runs)])?;
+        let seconds = in_turn([ours, &mut |runs| cuda.time(direction, &[LEN], runs)])?;
         Row {
             work: &format!("{direction} 1 GiB"),
             against: "cudaMemcpy",
@@ -39,15 +34,13 @@ pub fn measure(
         .print(device);
         Ok(())
     };
-    let mut host: Vec<f32> = inputs(LEN, LONG_PERIOD);
-    let mut buffer: Buffer<f32> = device.zeros(LEN)?;
+    let mut host = inputs(LEN, LONG_PERIOD);
+    let mut buffer = device.zeros(LEN)?;
     compare("upload", &mut on_device(device, || buffer.write(&host)))?;
     host.fill(0.0);
     compare(
         "download",
         &mut on_device(device, || buffer.read(&mut host)),
     )?;
-    check("the round trip", &host, |index: usize| {
-        input(index, LONG_PERIOD)
-    })
+    check("the round trip", &host, |index| input(index, LONG_PERIOD))
 }

@@ -17,12 +17,12 @@ pub struct Bench {
 impl Bench {
     /// Reads the process's arguments, and prints the head of the table.
     pub fn from_arguments() -> Result<Self> {
-        let mut bench: Self = Self {
+        let mut bench = Self {
             selectors: Vec::new(),
             filters: Vec::new(),
         };
-        let mut has_header: bool = true;
-        let mut arguments: std::iter::Skip<std::env::Args> = std::env::args().skip(1);
+        let mut has_header = true;
+        let mut arguments = std::env::args().skip(1);
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 // Cargo adds it.
@@ -39,7 +39,7 @@ impl Bench {
             bench.selectors = Device::list()
                 .into_iter()
                 .filter(is_fast)
-                .map(|info: DeviceInfo| info.selector)
+                .map(|info| info.selector)
                 .collect();
         }
         anyhow::ensure!(
@@ -54,18 +54,14 @@ impl Bench {
 
     /// Whether the work called `name` was asked for.
     pub fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty()
-            || self
-                .filters
-                .iter()
-                .any(|filter: &String| name.contains(filter))
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
     }
 
     /// Runs `measure` on each device.
     pub fn each_device(&self, mut measure: impl FnMut(&Device) -> Result<()>) -> Result<()> {
         for selector in &self.selectors {
-            let device: Device = Device::open(selector)?;
-            let info: &DeviceInfo = device.info();
+            let device = Device::open(selector)?;
+            let info = device.info();
             eprintln!(
                 "{}: {}, driver {}",
                 table::label(&device),

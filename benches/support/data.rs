@@ -19,19 +19,17 @@ pub fn input(index: usize, period: usize) -> f32 {
 
 /// The first `len` values of [`input`].
 pub fn inputs(len: usize, period: usize) -> Vec<f32> {
-    let cycle: Vec<f32> = (0..period)
-        .map(|index: usize| input(index, period))
-        .collect();
-    let mut values: Vec<f32> = cycle.repeat(len.div_ceil(period));
+    let cycle: Vec<f32> = (0..period).map(|index| input(index, period)).collect();
+    let mut values = cycle.repeat(len.div_ceil(period));
     values.truncate(len);
     values
 }
 
 /// `len` scattered indices below `bound`.
 pub fn random_indices(len: usize, bound: usize) -> Vec<u32> {
-    let scatter = |index: usize| -> u32 {
-        let mixed: u64 = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mixed: u64 = (mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let scatter = |index: usize| {
+        let mixed = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed = (mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9);
         (((mixed >> 32) * bound as u64) >> 32) as u32
     };
     (0..len).map(scatter).collect()
@@ -43,7 +41,7 @@ pub fn check<T: PartialEq + Debug>(
     found: &[T],
     expected: impl Fn(usize) -> T,
 ) -> Result<()> {
-    match (0..found.len()).find(|&index: &usize| found[index] != expected(index)) {
+    match (0..found.len()).find(|&index| found[index] != expected(index)) {
         Some(index) => bail!(
             "{who} is wrong at {index}: {:?}, not {:?}",
             found[index],

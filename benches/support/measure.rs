@@ -26,8 +26,8 @@ pub fn on_device<'a>(
     device: &'a Device,
     mut launch: impl FnMut() -> lanefold::Result<()> + 'a,
 ) -> impl FnMut(u32) -> Result<f64> + 'a {
-    move |runs: u32| {
-        let start: Instant = Instant::now();
+    move |runs| {
+        let start = Instant::now();
         for _ in 0..runs {
             launch()?;
         }
@@ -38,19 +38,17 @@ pub fn on_device<'a>(
 
 /// The contender that calls `work`, which returns when it is done.
 pub fn on_host(mut work: impl FnMut()) -> impl FnMut(u32) -> Result<f64> {
-    move |runs: u32| {
-        let start: Instant = Instant::now();
-        (0..runs).for_each(|_: u32| work());
+    move |runs| {
+        let start = Instant::now();
+        (0..runs).for_each(|_| work());
         Ok(start.elapsed().as_secs_f64() / f64::from(runs))
     }
 }
 
 /// The median seconds for one run of each contender.
 pub fn in_turn<const N: usize>(contenders: [Contender; N]) -> Result<[f64; N]> {
-    let times: Vec<f64> = medians(N, COMPARE_SECONDS, |index: usize, runs: u32| {
-        contenders[index](runs)
-    })?;
-    Ok(std::array::from_fn(|index: usize| times[index]))
+    let times = medians(N, COMPARE_SECONDS, |index, runs| contenders[index](runs))?;
+    Ok(std::array::from_fn(|index| times[index]))
 }
 
 /// Each side's least time over several calls of `compare`, which makes both sides' buffers and
@@ -62,23 +60,20 @@ pub fn best_placed<Buffers>(
     device: &Device,
     mut compare: impl FnMut() -> Result<([f64; 2], Buffers)>,
 ) -> Result<[f64; 2]> {
-    let count: usize = if super::is_gpu(device) { 1 } else { PLACEMENTS };
-    let all: Vec<([f64; 2], Buffers)> = (0..count)
-        .map(|_: usize| compare())
-        .collect::<Result<_>>()?;
-    Ok([0, 1].map(|side: usize| {
-        let seconds = all.iter().map(|each: &([f64; 2], Buffers)| each.0[side]);
+    let count = if super::is_gpu(device) { 1 } else { PLACEMENTS };
+    let all: Vec<([f64; 2], Buffers)> = (0..count).map(|_| compare()).collect::<Result<_>>()?;
+    Ok([0, 1].map(|side| {
+        let seconds = all.iter().map(|each| each.0[side]);
         seconds.fold(f64::INFINITY, f64::min)
     }))
 }
 
 /// The fastest of a peer's `variants`, each run by `time` as a [`Contender`] is.
 pub fn fastest<T>(mut variants: Vec<T>, mut time: impl FnMut(&T, u32) -> Result<f64>) -> Result<T> {
-    let times: Vec<f64> = medians(variants.len(), 0.0, |index: usize, runs: u32| {
+    let times = medians(variants.len(), 0.0, |index, runs| {
         time(&variants[index], runs)
     })?;
-    let best: Option<usize> =
-        (0..times.len()).min_by(|&a: &usize, &b: &usize| times[a].total_cmp(&times[b]));
+    let best = (0..times.len()).min_by(|&a, &b| times[a].total_cmp(&times[b]));
     Ok(variants.swap_remove(best.context("the peer has no variant that fits the device")?))
 }
 
@@ -89,12 +84,12 @@ fn medians(
     mut time: impl FnMut(usize, u32) -> Result<f64>,
 ) -> Result<Vec<f64>> {
     let runs: Vec<u32> = (0..count)
-        .map(|index: usize| batch(|runs: u32| time(index, runs)))
+        .map(|index| batch(|runs| time(index, runs)))
         .collect::<Result<_>>()?;
-    let mut samples: Vec<Vec<f64>> = vec![Vec::new(); count];
-    let (start, mut round): (Instant, usize) = (Instant::now(), 0);
+    let mut samples = vec![Vec::new(); count];
+    let (start, mut round) = (Instant::now(), 0);
     while round < FEWEST_ROUNDS || start.elapsed().as_secs_f64() < seconds {
-        for index in (0..count).map(|place: usize| (place + round) % count) {
+        for index in (0..count).map(|place| (place + round) % count) {
             if runs[index] > 1 {
                 // Takes the caches and the device back from the contender before.
                 time(index, 1)?;
@@ -103,7 +98,7 @@ fn medians(
         }
         round += 1;
     }
-    let median = |mut times: Vec<f64>| -> f64 {
+    let median = |mut times: Vec<f64>| {
         times.sort_by(f64::total_cmp);
         times[times.len() / 2]
     };
@@ -112,14 +107,14 @@ fn medians(
 
 /// How many runs make one batch.
 fn batch(mut time: impl FnMut(u32) -> Result<f64>) -> Result<u32> {
-    let (shortest, longest): (f64, f64) = BATCH_SECONDS;
+    let (shortest, longest) = BATCH_SECONDS;
     // The first run compiles.
     time(1)?;
-    let alone: f64 = time(1)?;
-    let runs: f64 = (shortest / alone).ceil();
+    let alone = time(1)?;
+    let runs = (shortest / alone).ceil();
     if runs == 1.0 {
         return Ok(1);
     }
-    let each: f64 = time(runs as u32)?;
+    let each = time(runs as u32)?;
     Ok(((100.0 * (alone - each)).clamp(shortest, longest) / each).ceil() as u32)
 }

@@ -41,8 +41,8 @@ pub struct Argument<'a> {
 
 impl Argument<'_> {
     pub fn value(value: impl Pod) -> Self {
-        let source: &[u8] = bytemuck::bytes_of(&value);
-        let mut bytes: [u8; 8] = [0; 8];
+        let source = bytemuck::bytes_of(&value);
+        let mut bytes = [0; 8];
         bytes[..source.len()].copy_from_slice(source);
         Self {
             bytes,
@@ -70,24 +70,22 @@ pub struct Launch<'a> {
 impl OpenCl {
     /// The peer for `device`, or `None` if that is no OpenCL device.
     pub fn beside(device: &lanefold::Device) -> Result<Option<Self>> {
-        let info: &DeviceInfo = device.info();
+        let info = device.info();
         if info.backend != Backend::OpenCl {
             return Ok(None);
         }
-        let device: Device = get_platforms()?
+        let device = get_platforms()?
             .iter()
-            .flat_map(|platform: &Platform| {
-                platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default()
-            })
-            .map(|id: cl_device_id| Device::new(id))
-            .find(|device: &Device| {
+            .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())
+            .map(Device::new)
+            .find(|device| {
                 device
                     .name()
-                    .is_ok_and(|name: String| name.trim() == info.name.trim())
+                    .is_ok_and(|name| name.trim() == info.name.trim())
             })
             .with_context(|| format!("no OpenCL device is called {}", info.name))?;
-        let context: Context = Context::from_device(&device)?;
-        let queue: CommandQueue = CommandQueue::create_default(&context, 0)?;
+        let context = Context::from_device(&device)?;
+        let queue = CommandQueue::create_default(&context, 0)?;
         Ok(Some(Self {
             device,
             context,
@@ -97,12 +95,12 @@ impl OpenCl {
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
         Program::create_and_build_from_source(&self.context, source, options)
-            .map_err(|log: String| anyhow!(log))
+            .map_err(|log| anyhow!(log))
     }
 
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
         // SAFETY: no host pointer is given.
-        let memory: memory::Buffer<T> = unsafe {
+        let memory = unsafe {
             memory::Buffer::create(
                 &self.context,
                 CL_MEM_READ_WRITE,
@@ -110,7 +108,7 @@ impl OpenCl {
                 ptr::null_mut(),
             )
         }?;
-        let buffer: Buffer<T> = Buffer {
+        let buffer = Buffer {
             memory,
             len: values.len(),
         };
@@ -120,8 +118,8 @@ impl OpenCl {
 
     pub fn write<T: Pod>(&self, buffer: &Buffer<T>, values: &[T]) -> Result<()> {
         // SAFETY: the write blocks, so `values` outlives it, and the driver checks its size.
-        let event: opencl3::types::cl_event = unsafe {
-            let (size, source): (usize, *const T) = (size_of_val(values), values.as_ptr());
+        let event = unsafe {
+            let (size, source) = (size_of_val(values), values.as_ptr());
             cl3::command_queue::enqueue_write_buffer(
                 self.queue.get(),
                 buffer.memory.get(),
@@ -139,7 +137,7 @@ impl OpenCl {
     }
 
     pub fn read<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
-        let mut values: Vec<T> = vec![T::zeroed(); buffer.len];
+        let mut values = vec![T::zeroed(); buffer.len];
         // SAFETY: the read blocks, and `values` is as long as the buffer.
         unsafe {
             self.queue
@@ -150,11 +148,11 @@ impl OpenCl {
 
     /// Whether the device can run groups of `local` over `global`.
     fn fits(&self, global: &[usize], local: &[usize]) -> Result<bool> {
-        let limits: Vec<usize> = self.device.max_work_item_sizes()?;
+        let limits = self.device.max_work_item_sizes()?;
         Ok(
             local.iter().product::<usize>() <= self.device.max_work_group_size()?
                 && (0..local.len())
-                    .all(|k: usize| global[k].is_multiple_of(local[k]) && local[k] <= limits[k]),
+                    .all(|k| global[k].is_multiple_of(local[k]) && local[k] <= limits[k]),
         )
     }
 
@@ -167,7 +165,7 @@ impl OpenCl {
         global: &[usize],
         local: &[usize],
     ) -> Result<Launch<'a>> {
-        let kernel: Kernel = Kernel::create(program, name)?;
+        let kernel = Kernel::create(program, name)?;
         for (index, Argument { bytes, size, .. }) in (0..).zip(arguments) {
             // SAFETY: `bytes` holds `size` bytes, and a buffer among them outlives the launch.
             unsafe {
@@ -191,7 +189,7 @@ impl OpenCl {
         arguments: &[Argument<'a>],
         sizes: &[(Vec<usize>, Vec<usize>)],
     ) -> Result<Vec<Launch<'a>>> {
-        let mut variants: Vec<Launch> = Vec::new();
+        let mut variants = Vec::new();
         for (global, local) in sizes {
             if self.fits(global, local)? {
                 variants.push(self.prepare(program, name, arguments, global, local)?);
@@ -202,7 +200,7 @@ impl OpenCl {
 
     /// Seconds for each of `runs` queued launches: the bare call, with no event and no argument set.
     pub fn time(&self, launch: &Launch, runs: u32) -> Result<f64> {
-        let library: &cl3::OpenClRuntime = cl3::load_library()
+        let library = cl3::load_library()
             .as_ref()
             .ok()
             .context("no OpenCL loader")?;
@@ -211,15 +209,15 @@ impl OpenCl {
             global,
             local,
             ..
-        }: &Launch = launch;
-        let local: *const usize = if local.is_empty() {
+        } = launch;
+        let local = if local.is_empty() {
             ptr::null()
         } else {
             local.as_ptr()
         };
-        let start: Instant = Instant::now();
+        let start = Instant::now();
         for _ in 0..runs {
-            let status: Option<i32> = library.clEnqueueNDRangeKernel(
+            let status = library.clEnqueueNDRangeKernel(
                 self.queue.get(),
                 kernel.get(),
                 global.len() as u32,
@@ -238,9 +236,7 @@ impl OpenCl {
 
     /// The fastest of `variants`.
     pub fn fastest<'a>(&self, variants: Vec<Launch<'a>>) -> Result<Launch<'a>> {
-        super::fastest(variants, |launch: &Launch, runs: u32| {
-            self.time(launch, runs)
-        })
+        super::fastest(variants, |launch, runs| self.time(launch, runs))
     }
 
     /// What `launch` alone writes to `out`.

@@ -26,11 +26,10 @@ pub fn folder() -> Result<PathBuf> {
 
 /// Compiles `source` as the file `name`, unless it has been. `None` if `compiler` is not installed.
 pub fn build(name: &str, source: &str, compiler: &str, flags: &[&str]) -> Result<Option<PathBuf>> {
-    let folder: PathBuf = folder()?;
-    let (input, output): (PathBuf, PathBuf) =
-        (folder.join(name), folder.join(format!("{name}.out")));
-    let text: String = format!("{source}\n// {compiler} {}\n", flags.join(" "));
-    if output.exists() && fs::read_to_string(&input).is_ok_and(|old: String| old == text) {
+    let folder = folder()?;
+    let (input, output) = (folder.join(name), folder.join(format!("{name}.out")));
+    let text = format!("{source}\n// {compiler} {}\n", flags.join(" "));
+    if output.exists() && fs::read_to_string(&input).is_ok_and(|old| old == text) {
         return Ok(Some(output));
     }
     fs::create_dir_all(&folder)?;
@@ -66,31 +65,29 @@ pub struct Process {
 
 impl Process {
     pub fn start(program: &Path) -> Result<Self> {
-        let mut child: Child = Command::new(program)
+        let mut child = Command::new(program)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot start {}", program.display()))?;
-        let answers: BufReader<ChildStdout> =
-            BufReader::new(child.stdout.take().context("no pipe")?);
+        let answers = BufReader::new(child.stdout.take().context("no pipe")?);
         Ok(Self { child, answers })
     }
 
     /// Builds and starts a CUDA peer, which may use all of `serve.cuh`. `None` without nvcc.
     pub fn cuda(name: &str, source: &str, libraries: &[&str]) -> Result<Option<Self>> {
-        let flags: Vec<&str> = [
+        let flags = [
             &["-O3", "-std=c++17", "--extended-lambda", "-arch=native"],
             libraries,
         ]
         .concat();
-        let program: Option<PathBuf> =
-            build(name, &format!("{CUDA_PRELUDE}{source}"), "nvcc", &flags)?;
+        let program = build(name, &format!("{CUDA_PRELUDE}{source}"), "nvcc", &flags)?;
         program.as_deref().map(Self::start).transpose()
     }
 
     /// Starts the CubeCL peer. `None` unless `cargo xtask bench --cubecl` has built it.
     pub fn cubecl() -> Result<Option<Self>> {
-        let program: PathBuf = folder()?.join("cubecl-peer");
+        let program = folder()?.join("cubecl-peer");
         if !program.exists() {
             eprintln!("Left out: the rows against CubeCL. `cargo xtask bench --cubecl` builds it.");
             return Ok(None);
@@ -101,10 +98,10 @@ impl Process {
     /// Seconds for each of `runs` runs of `work` over `extents`.
     pub fn time(&mut self, work: &str, extents: &[usize], runs: u32) -> Result<f64> {
         let extents: Vec<String> = extents.iter().map(usize::to_string).collect();
-        let request: String = format!("{runs} {work} {}\n", extents.join(" "));
-        let requests: &mut ChildStdin = self.child.stdin.as_mut().context("no pipe")?;
+        let request = format!("{runs} {work} {}\n", extents.join(" "));
+        let requests = self.child.stdin.as_mut().context("no pipe")?;
         requests.write_all(request.as_bytes())?;
-        let mut answer: String = String::new();
+        let mut answer = String::new();
         ensure!(
             self.answers.read_line(&mut answer)? > 0,
             "the peer stopped at the request {request}"

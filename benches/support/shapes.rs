@@ -21,13 +21,13 @@ pub const RANK_5: [usize; 5] = [32, 4, 4, 16, 16];
 
 #[kernel]
 pub fn scale<const N: usize>(s: f32, src: &View<f32, N>, dst: &mut View<f32, N>) {
-    let i: [usize; N] = global_id();
+    let i = global_id();
     dst[i] = s * src[i];
 }
 
 #[kernel]
 pub fn triad<const N: usize>(s: f32, a: &View<f32, N>, b: &View<f32, N>, dst: &mut View<f32, N>) {
-    let i: [usize; N] = global_id();
+    let i = global_id();
     dst[i] = b[i] + s * a[i];
 }
 

@@ -24,10 +24,10 @@ pub struct Row<'a> {
 
 impl Row<'_> {
     pub fn print(&self, device: &Device) {
-        let [ours, peer]: [f64; 2] = self.seconds;
+        let [ours, peer] = self.seconds;
         let verdict = |is_met: bool| if is_met { "met" } else { "MISSED" };
-        let (time, speed): (f64, f64) = (ours / peer, peer / ours);
-        let (ratio, goal): (String, String) = match self.goal {
+        let (time, speed) = (ours / peer, peer / ours);
+        let (ratio, goal) = match self.goal {
             Goal::TimeAtMost(most) => (
                 format!("time {time:.2}"),
                 format!("<= {most:.2} {}", verdict(time <= most)),
@@ -52,8 +52,8 @@ impl Row<'_> {
 
 /// The back end and a word for the driver.
 pub fn label(device: &Device) -> String {
-    let info: &DeviceInfo = device.info();
-    let driver: &str = match info.driver.split([' ', '(']).next() {
+    let info = device.info();
+    let driver = match info.driver.split([' ', '(']).next() {
         Some("Portable") => "PoCL",
         word => word.unwrap_or_default(),
     };

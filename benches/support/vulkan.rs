@@ -30,64 +30,58 @@ pub struct Buffer {
 impl Vulkan {
     /// The peer for `device`, or `None` if that is no Vulkan device.
     pub fn beside(device: &lanefold::Device) -> Result<Option<Self>> {
-        let info: &DeviceInfo = device.info();
+        let info = device.info();
         if info.backend != Backend::Vulkan {
             return Ok(None);
         }
         // SAFETY: each call gets live handles, and structures that outlive it. The loader stays open.
         unsafe {
             let entry: &ash::Entry = Box::leak(Box::new(ash::Entry::load()?));
-            let application: vk::ApplicationInfo =
-                vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
-            let instance: ash::Instance = entry.create_instance(
+            let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
+            let instance = entry.create_instance(
                 &vk::InstanceCreateInfo::default().application_info(&application),
                 None,
             )?;
             let is_ours = |physical: &vk::PhysicalDevice| {
-                let properties: vk::PhysicalDeviceProperties =
-                    instance.get_physical_device_properties(*physical);
+                let properties = instance.get_physical_device_properties(*physical);
                 properties
                     .device_name_as_c_str()
-                    .is_ok_and(|name: &CStr| name.to_string_lossy() == info.name)
+                    .is_ok_and(|name| name.to_string_lossy() == info.name)
             };
-            let physical: vk::PhysicalDevice = instance
+            let physical = instance
                 .enumerate_physical_devices()?
                 .into_iter()
                 .find(is_ours)
                 .context("no such Vulkan device")?;
-            let family: u32 = instance
+            let family = instance
                 .get_physical_device_queue_family_properties(physical)
                 .iter()
-                .position(|family: &vk::QueueFamilyProperties| {
-                    family.queue_flags.contains(vk::QueueFlags::COMPUTE)
-                })
+                .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))
                 .context("no compute queue")? as u32;
-            let queues: [vk::DeviceQueueCreateInfo; 1] = [vk::DeviceQueueCreateInfo::default()
+            let queues = [vk::DeviceQueueCreateInfo::default()
                 .queue_family_index(family)
                 .queue_priorities(&[1.0])];
-            let features: vk::PhysicalDeviceFeatures =
-                vk::PhysicalDeviceFeatures::default().shader_int64(true);
-            let mut addresses: vk::PhysicalDeviceVulkan12Features =
+            let features = vk::PhysicalDeviceFeatures::default().shader_int64(true);
+            let mut addresses =
                 vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
-            let wanted: vk::DeviceCreateInfo = vk::DeviceCreateInfo::default()
+            let wanted = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_features(&features)
                 .push_next(&mut addresses);
-            let device: ash::Device = instance.create_device(physical, &wanted, None)?;
-            let pool: vk::CommandPool = device.create_command_pool(
+            let device = instance.create_device(physical, &wanted, None)?;
+            let pool = device.create_command_pool(
                 &vk::CommandPoolCreateInfo::default()
                     .queue_family_index(family)
                     .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER),
                 None,
             )?;
-            let one: vk::CommandBufferAllocateInfo = vk::CommandBufferAllocateInfo::default()
+            let one = vk::CommandBufferAllocateInfo::default()
                 .command_pool(pool)
                 .command_buffer_count(1);
-            let constants: [vk::PushConstantRange; 1] = [vk::PushConstantRange::default()
+            let constants = [vk::PushConstantRange::default()
                 .stage_flags(vk::ShaderStageFlags::COMPUTE)
                 .size(128)];
-            let layout: vk::PipelineLayoutCreateInfo =
-                vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&constants);
+            let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&constants);
             Ok(Some(Self {
                 memory_types: instance.get_physical_device_memory_properties(physical),
                 queue: device.get_device_queue(family, 0),
@@ -100,7 +94,7 @@ impl Vulkan {
 
     /// The pipeline of a GLSL shader, with `name` ending in `.comp`. `None` without glslangValidator.
     pub fn build(&self, name: &str, source: &str) -> Result<Option<vk::Pipeline>> {
-        let built: Option<PathBuf> = super::process::build(
+        let built = super::process::build(
             name,
             source,
             "glslangValidator",
@@ -109,18 +103,17 @@ impl Vulkan {
         let Some(path) = built else {
             return Ok(None);
         };
-        let words: Vec<u32> = ash::util::read_spv(&mut File::open(path)?)?;
+        let words = ash::util::read_spv(&mut File::open(path)?)?;
         // SAFETY: the module comes from the reference compiler, and the handles are live.
         unsafe {
-            let module: vk::ShaderModule = self
+            let module = self
                 .device
                 .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)?;
-            let stage: vk::PipelineShaderStageCreateInfo =
-                vk::PipelineShaderStageCreateInfo::default()
-                    .stage(vk::ShaderStageFlags::COMPUTE)
-                    .module(module)
-                    .name(c"main");
-            let wanted: vk::ComputePipelineCreateInfo = vk::ComputePipelineCreateInfo::default()
+            let stage = vk::PipelineShaderStageCreateInfo::default()
+                .stage(vk::ShaderStageFlags::COMPUTE)
+                .module(module)
+                .name(c"main");
+            let wanted = vk::ComputePipelineCreateInfo::default()
                 .stage(stage)
                 .layout(self.layout);
             match self
@@ -134,10 +127,9 @@ impl Vulkan {
     }
 
     pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer> {
-        let source: &[u8] = bytemuck::cast_slice(values);
-        let buffer: Buffer =
-            self.allocate(source.len() as u64, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
-        self.staged(buffer.bytes, |staging: &Buffer, mapped: &mut [u8]| {
+        let source = bytemuck::cast_slice(values);
+        let buffer = self.allocate(source.len() as u64, vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+        self.staged(buffer.bytes, |staging, mapped| {
             mapped.copy_from_slice(source);
             self.copy(staging, &buffer)
         })?;
@@ -145,8 +137,8 @@ impl Vulkan {
     }
 
     pub fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>> {
-        let mut values: Vec<T> = vec![T::zeroed(); buffer.bytes as usize / size_of::<T>()];
-        self.staged(buffer.bytes, |staging: &Buffer, mapped: &mut [u8]| {
+        let mut values = vec![T::zeroed(); buffer.bytes as usize / size_of::<T>()];
+        self.staged(buffer.bytes, |staging, mapped| {
             self.copy(buffer, staging)?;
             bytemuck::cast_slice_mut(&mut values).copy_from_slice(mapped);
             Ok(())
@@ -162,19 +154,17 @@ impl Vulkan {
         [x, y, z]: [u32; 3],
         runs: u32,
     ) -> Result<f64> {
-        let start: Instant = Instant::now();
+        let start = Instant::now();
         // SAFETY: the command buffer is recording, and the pipeline has this layout.
         self.submit(|| unsafe {
-            let (stage, constants): (vk::ShaderStageFlags, &[u8]) =
-                (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(words));
+            let (stage, constants) = (vk::ShaderStageFlags::COMPUTE, bytemuck::cast_slice(words));
             self.device
                 .cmd_bind_pipeline(self.commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             for _ in 0..runs {
                 self.device
                     .cmd_push_constants(self.commands, self.layout, stage, 0, constants);
                 self.device.cmd_dispatch(self.commands, x, y, z);
-                let access: vk::AccessFlags =
-                    vk::AccessFlags::SHADER_READ | vk::AccessFlags::SHADER_WRITE;
+                let access = vk::AccessFlags::SHADER_READ | vk::AccessFlags::SHADER_WRITE;
                 self.barrier(vk::PipelineStageFlags::COMPUTE_SHADER, access);
             }
         })?;
@@ -183,35 +173,35 @@ impl Vulkan {
 
     fn allocate(&self, bytes: u64, flags: vk::MemoryPropertyFlags) -> Result<Buffer> {
         use vk::BufferUsageFlags as Usage;
-        let usage: Usage = Usage::STORAGE_BUFFER
+        let usage = Usage::STORAGE_BUFFER
             | Usage::SHADER_DEVICE_ADDRESS
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
         // SAFETY: the handles are live, and the memory meets the buffer's requirements.
         unsafe {
-            let buffer: vk::Buffer = self.device.create_buffer(
+            let buffer = self.device.create_buffer(
                 &vk::BufferCreateInfo::default().size(bytes).usage(usage),
                 None,
             )?;
-            let needs: vk::MemoryRequirements = self.device.get_buffer_memory_requirements(buffer);
+            let needs = self.device.get_buffer_memory_requirements(buffer);
             let suits = |&index: &u32| {
                 needs.memory_type_bits >> index & 1 == 1
                     && self.memory_types.memory_types[index as usize]
                         .property_flags
                         .contains(flags)
             };
-            let kind: u32 = (0..self.memory_types.memory_type_count)
+            let kind = (0..self.memory_types.memory_type_count)
                 .find(suits)
                 .context("no suitable memory")?;
-            let mut addressed: vk::MemoryAllocateFlagsInfo = vk::MemoryAllocateFlagsInfo::default()
+            let mut addressed = vk::MemoryAllocateFlagsInfo::default()
                 .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-            let wanted: vk::MemoryAllocateInfo = vk::MemoryAllocateInfo::default()
+            let wanted = vk::MemoryAllocateInfo::default()
                 .allocation_size(needs.size)
                 .memory_type_index(kind)
                 .push_next(&mut addressed);
-            let memory: vk::DeviceMemory = self.device.allocate_memory(&wanted, None)?;
+            let memory = self.device.allocate_memory(&wanted, None)?;
             self.device.bind_buffer_memory(buffer, memory, 0)?;
-            let address: u64 = self
+            let address = self
                 .device
                 .get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer));
             Ok(Buffer {
@@ -230,13 +220,13 @@ impl Vulkan {
         transfer: impl FnOnce(&Buffer, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
         use vk::MemoryPropertyFlags as Flags;
-        let staging: Buffer = self.allocate(
+        let staging = self.allocate(
             bytes,
             Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED,
         )?;
         // SAFETY: the mapping has `bytes` bytes, and every submission has ended before it is freed.
         unsafe {
-            let mapped: *mut u8 = self
+            let mapped = self
                 .device
                 .map_memory(staging.memory, 0, bytes, vk::MemoryMapFlags::empty())?
                 .cast();
@@ -251,9 +241,8 @@ impl Vulkan {
     }
 
     fn copy(&self, from: &Buffer, to: &Buffer) -> Result<()> {
-        let stages: vk::PipelineStageFlags =
-            vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST;
-        let access: vk::AccessFlags = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
+        let stages = vk::PipelineStageFlags::ALL_COMMANDS | vk::PipelineStageFlags::HOST;
+        let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
         // SAFETY: the command buffer is recording, and the buffers have one size.
         self.submit(|| unsafe {
             self.barrier(stages, access);
@@ -268,7 +257,7 @@ impl Vulkan {
     }
 
     fn barrier(&self, stages: vk::PipelineStageFlags, access: vk::AccessFlags) {
-        let all: [vk::MemoryBarrier; 1] = [vk::MemoryBarrier::default()
+        let all = [vk::MemoryBarrier::default()
             .src_access_mask(access)
             .dst_access_mask(access)];
         // SAFETY: only `submit`'s closures call this, while the command buffer is recording.
@@ -287,14 +276,14 @@ impl Vulkan {
 
     /// Runs what `record` records, and waits for it.
     fn submit(&self, record: impl FnOnce()) -> Result<()> {
-        let once: vk::CommandBufferBeginInfo = vk::CommandBufferBeginInfo::default()
+        let once = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the last submission has ended, so the command buffer is free.
         unsafe {
             self.device.begin_command_buffer(self.commands, &once)?;
             record();
             self.device.end_command_buffer(self.commands)?;
-            let commands: [vk::CommandBuffer; 1] = [self.commands];
+            let commands = [self.commands];
             self.device.queue_submit(
                 self.queue,
                 &[vk::SubmitInfo::default().command_buffers(&commands)],

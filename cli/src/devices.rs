@@ -4,9 +4,7 @@ use std::{io::Write, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
-use lanefold_runtime::{
-    Backend, Device, DeviceFeatures, DeviceInfo, DeviceLimits, Workaround, hooks,
-};
+use lanefold_runtime::{Backend, Device, DeviceFeatures, DeviceInfo, Workaround, hooks};
 use serde_json::{Value, json};
 
 #[derive(Args)]
@@ -17,22 +15,20 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
-    let devices: Vec<DeviceInfo> = Device::list();
-    let absences: Vec<(Backend, String)> = hooks::absences();
+    let devices = Device::list();
+    let absences = hooks::absences();
     if options.json {
         let absence = |(backend, reason): &(Backend, String)| {
-            let advice: Option<&str> = advice(*backend, reason);
+            let advice = advice(*backend, reason);
             json!({ "backend": backend.to_string(), "reason": reason, "advice": advice })
         };
-        let all: Value = json!({
+        let all = json!({
             "devices": Value::from_iter(devices.iter().map(to_json)),
             "missing": Value::from_iter(absences.iter().map(absence)),
         });
         writeln!(out, "{all:#}")?;
     } else {
-        devices
-            .iter()
-            .try_for_each(|info: &DeviceInfo| describe(info, out))?;
+        devices.iter().try_for_each(|info| describe(info, out))?;
         for (backend, reason) in &absences {
             writeln!(out, "{backend}: {reason}")?;
             if let Some(advice) = advice(*backend, reason) {
@@ -45,7 +41,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
 
 /// What to install, if `reason` says that a loader or a driver is missing.
 fn advice(backend: Backend, reason: &str) -> Option<&'static str> {
-    let lacks_loader: bool = reason.starts_with("no loader");
+    let lacks_loader = reason.starts_with("no loader");
     match (backend, lacks_loader) {
         _ if !lacks_loader && !reason.starts_with("no driver") => None,
         (Backend::OpenCl, true) => Some(
@@ -79,7 +75,7 @@ fn features(features: &DeviceFeatures) -> [(&'static str, bool); 7] {
 }
 
 fn to_json(info: &DeviceInfo) -> Value {
-    let limits: &DeviceLimits = &info.limits;
+    let limits = &info.limits;
     let workaround = |it: &Workaround| json!({ "name": it.name, "reason": it.reason });
     json!({
         "selector": info.selector,
@@ -103,15 +99,15 @@ fn to_json(info: &DeviceInfo) -> Value {
 }
 
 fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
-    let limits: &DeviceLimits = &info.limits;
+    let limits = &info.limits;
     let present: Vec<&str> = features(&info.features)
         .into_iter()
-        .filter_map(|(name, has): (&str, bool)| has.then_some(name))
+        .filter_map(|(name, has)| has.then_some(name))
         .collect();
     let sizes: Vec<String> = info.subgroup_sizes.iter().map(usize::to_string).collect();
-    let units: String = limits.compute_units.map_or(String::new(), |count: usize| {
-        format!(", {count} compute units")
-    });
+    let units = limits
+        .compute_units
+        .map_or(String::new(), |count| format!(", {count} compute units"));
     writeln!(out, "{}  {}", info.selector, info.name)?;
     writeln!(out, "  kind        {}{units}", info.kind)?;
     writeln!(out, "  driver      {} {}", info.driver, info.driver_version)?;
@@ -145,8 +141,8 @@ fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
 
 fn bytes(count: u64) -> String {
     const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-    let power: u32 = count.max(1).ilog2() / 10;
-    let amount: f64 = count as f64 / (1u64 << (10 * power)) as f64;
+    let power = count.max(1).ilog2() / 10;
+    let amount = count as f64 / (1u64 << (10 * power)) as f64;
     format!(
         "{} {}",
         (amount * 10.0).round() / 10.0,

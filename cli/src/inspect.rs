@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 
-use crate::observe::{Cargo, Recording};
+use crate::observe::Cargo;
 
 #[derive(Args)]
 pub struct Options {
@@ -57,25 +57,23 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
     if let Some(folder) = &options.out {
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     }
-    let recording: Recording = options.cargo.record("LANEFOLD_DUMP")?;
-    let mut plans: Vec<PathBuf> = recording.files(PLAN)?;
+    let recording = options.cargo.record("LANEFOLD_DUMP")?;
+    let mut plans = recording.files(PLAN)?;
     if plans.is_empty() {
         return recording.nothing("no kernel was compiled for a driver (`checker` compiles none)");
     }
     if let Some(wanted) = &options.kernel {
-        let names: BTreeSet<String> = plans.iter().map(|plan: &PathBuf| kernel_of(plan)).collect();
+        let names: BTreeSet<String> = plans.iter().map(|plan| kernel_of(plan)).collect();
         if !names.contains(wanted) {
             bail!(
                 "no kernel is called `{wanted}`. These were compiled: {}",
                 Vec::from_iter(names).join(", ")
             );
         }
-        plans.retain(|plan: &PathBuf| kernel_of(plan) == *wanted);
+        plans.retain(|plan| kernel_of(plan) == *wanted);
     }
     if let Some(folder) = &options.out {
-        plans
-            .iter()
-            .try_for_each(|plan: &PathBuf| keep(plan, folder))?;
+        plans.iter().try_for_each(|plan| keep(plan, folder))?;
     }
     for plan in &plans {
         writeln!(
@@ -83,13 +81,12 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
             "==== {} ====",
             plan.file_stem().unwrap_or_default().display()
         )?;
-        let text: String = fs::read_to_string(plan)?;
+        let text = fs::read_to_string(plan)?;
         writeln!(out, "{}\n", text.trim_end())?;
-        let given_c: bool = text.lines().any(|line: &str| line == "code: OpenCL C");
-        let given: Emit = if given_c { Emit::C } else { Emit::Spirv };
-        let code: PathBuf = plan.with_extension(options.emit.unwrap_or(given).extension());
-        let code: String =
-            fs::read_to_string(code).unwrap_or_else(|_: io::Error| "(Not recorded.)".to_owned());
+        let given_c = text.lines().any(|line| line == "code: OpenCL C");
+        let given = if given_c { Emit::C } else { Emit::Spirv };
+        let code = plan.with_extension(options.emit.unwrap_or(given).extension());
+        let code = fs::read_to_string(code).unwrap_or_else(|_| "(Not recorded.)".to_owned());
         writeln!(out, "{}\n", code.trim_end())?;
     }
     Ok(recording.exit_code())
@@ -97,7 +94,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
 
 /// The kernel's name, which the first line of a plan gives.
 fn kernel_of(plan: &Path) -> String {
-    let text: String = fs::read_to_string(plan).unwrap_or_default();
+    let text = fs::read_to_string(plan).unwrap_or_default();
     text.lines()
         .next()
         .unwrap_or_default()
@@ -106,11 +103,8 @@ fn kernel_of(plan: &Path) -> String {
 }
 
 fn keep(plan: &Path, folder: &Path) -> Result<()> {
-    for file in EXTENSIONS.map(|extension: &str| plan.with_extension(extension)) {
-        if let Some(name) = file
-            .file_name()
-            .filter(|_: &&std::ffi::OsStr| file.exists())
-        {
+    for file in EXTENSIONS.map(|extension| plan.with_extension(extension)) {
+        if let Some(name) = file.file_name().filter(|_| file.exists()) {
             fs::copy(&file, folder.join(name))
                 .with_context(|| format!("cannot write to {}", folder.display()))?;
         }

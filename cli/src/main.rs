@@ -13,7 +13,6 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 /// Lists devices, and inspects and profiles lanefold kernels.
@@ -39,19 +38,16 @@ enum Command {
 fn main() -> ExitCode {
     let mut words: Vec<OsString> = env::args_os().collect();
     // Cargo passes the subcommand's own name first.
-    if words
-        .get(1)
-        .is_some_and(|word: &OsString| word == "lanefold")
-    {
+    if words.get(1).is_some_and(|word| word == "lanefold") {
         words.remove(1);
     }
     let out: &mut dyn Write = &mut io::stdout().lock();
-    let outcome: Result<ExitCode> = match Arguments::parse_from(words).command {
+    let outcome = match Arguments::parse_from(words).command {
         Command::Devices(options) => devices::run(&options, out),
         Command::Inspect(options) => inspect::run(&options, out),
         Command::Profile(options) => profile::run(&options, out),
     };
-    outcome.unwrap_or_else(|error: anyhow::Error| {
+    outcome.unwrap_or_else(|error| {
         // A reader such as `head` has seen enough.
         if error
             .downcast_ref()

@@ -6,7 +6,6 @@ use std::{
     fs,
     path::PathBuf,
     process::{Command, ExitCode, ExitStatus},
-    time::SystemTime,
 };
 
 use anyhow::{Context, Result};
@@ -30,10 +29,9 @@ pub struct Recording {
 impl Cargo {
     /// Runs cargo with `variable` naming a new folder.
     pub fn record(&self, variable: &str) -> Result<Recording> {
-        let folder: TempDir =
-            TempDir::with_prefix("lanefold-").context("cannot make a temporary folder")?;
-        let cargo: OsString = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        let status: ExitStatus = Command::new(&cargo)
+        let folder = TempDir::with_prefix("lanefold-").context("cannot make a temporary folder")?;
+        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+        let status = Command::new(&cargo)
             .args(&self.arguments)
             .env(variable, folder.path())
             .status()
@@ -48,29 +46,20 @@ impl Cargo {
 impl Recording {
     /// The files that end in `extension`, oldest first.
     pub fn files(&self, extension: &str) -> Result<Vec<PathBuf>> {
-        let mut files: Vec<(SystemTime, PathBuf)> = Vec::new();
+        let mut files = Vec::new();
         for entry in fs::read_dir(self.folder.path())? {
-            let path: PathBuf = entry?.path();
-            if path
-                .extension()
-                .is_some_and(|found: &std::ffi::OsStr| found == extension)
-            {
+            let path = entry?.path();
+            if path.extension().is_some_and(|found| found == extension) {
                 files.push((path.metadata()?.modified()?, path));
             }
         }
         files.sort();
-        Ok(files
-            .into_iter()
-            .map(|(_, path): (SystemTime, PathBuf)| path)
-            .collect())
+        Ok(files.into_iter().map(|(_, path)| path).collect())
     }
 
     /// Cargo's own exit status, to pass on.
     pub fn exit_code(&self) -> ExitCode {
-        let code: Option<u8> = self
-            .status
-            .code()
-            .and_then(|code: i32| code.try_into().ok());
+        let code: Option<u8> = self.status.code().and_then(|code| code.try_into().ok());
         code.map_or(ExitCode::FAILURE, ExitCode::from)
     }
 

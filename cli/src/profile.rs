@@ -12,9 +12,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::observe::{Cargo, Recording};
+use crate::observe::Cargo;
 
 #[derive(Args)]
 pub struct Options {
@@ -38,7 +38,7 @@ struct Event<'a> {
 
 impl<'a> Event<'a> {
     fn parse(line: &'a str) -> Option<Self> {
-        let [kind, kernel, device, start, duration]: [&str; 5] =
+        let [kind, kernel, device, start, duration] =
             Vec::from_iter(line.split('\t')).try_into().ok()?;
         Some(Self {
             is_launch: kind == "launch",
@@ -47,7 +47,7 @@ impl<'a> Event<'a> {
             start: Duration::from_nanos(start.parse().ok()?),
             duration: Duration::from_nanos(duration.parse().ok()?),
         })
-        .filter(|event: &Self| event.is_launch || kind == "compile")
+        .filter(|event| event.is_launch || kind == "compile")
     }
 }
 
@@ -66,10 +66,10 @@ type Summary = BTreeMap<(String, String), Totals>;
 pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
     let cannot_write = || format!("cannot write the trace to {}", options.trace.display());
     // Found out before a long run, not after it. An earlier trace stays until there is a new one.
-    let folder: &Path = options
+    let folder = options
         .trace
         .parent()
-        .filter(|path: &&Path| *path != Path::new(""))
+        .filter(|path| *path != Path::new(""))
         .unwrap_or(Path::new("."));
     ensure!(
         !options.trace.is_dir(),
@@ -78,28 +78,27 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
     );
     tempfile::tempfile_in(folder).with_context(cannot_write)?;
 
-    let origin: Duration = SystemTime::UNIX_EPOCH.elapsed()?;
-    let recording: Recording = options.cargo.record("LANEFOLD_PROFILE")?;
-    let mut files: Vec<PathBuf> = recording.files("tsv")?;
-    files
-        .retain(|file: &PathBuf| fs::metadata(file).is_ok_and(|data: fs::Metadata| data.len() > 0));
+    let origin = SystemTime::UNIX_EPOCH.elapsed()?;
+    let recording = options.cargo.record("LANEFOLD_PROFILE")?;
+    let mut files = recording.files("tsv")?;
+    files.retain(|file| fs::metadata(file).is_ok_and(|data| data.len() > 0));
     if files.is_empty() {
         return recording.nothing("no kernel was launched");
     }
-    let mut trace: Trace<BufWriter<File>> = Trace::new(
+    let mut trace = Trace::new(
         BufWriter::new(File::create(&options.trace).with_context(cannot_write)?),
         origin,
     )?;
-    let mut summary: Summary = Summary::new();
+    let mut summary = Summary::new();
     for file in &files {
-        let process: u32 = file
+        let process = file
             .file_stem()
             .unwrap_or_default()
             .to_string_lossy()
             .parse()
             .unwrap_or(0);
         for line in BufReader::new(File::open(file)?).lines() {
-            let line: String = line?;
+            let line = line?;
             // A process that was killed may have left half a line.
             let Some(event) = Event::parse(&line) else {
                 eprintln!("warning: left out a damaged event: {line:?}");
@@ -120,7 +119,7 @@ pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
 }
 
 fn add(summary: &mut Summary, event: &Event) {
-    let totals: &mut Totals = summary
+    let totals = summary
         .entry((event.kernel.to_owned(), event.device.to_owned()))
         .or_default();
     if event.is_launch {
@@ -135,10 +134,10 @@ fn add(summary: &mut Summary, event: &Event) {
 /// The table, with the most device time first.
 fn print(summary: &Summary, out: &mut dyn Write) -> Result<()> {
     let mut rows: Vec<(&(String, String), &Totals)> = summary.iter().collect();
-    rows.sort_by_key(|(_, totals): &(&(String, String), &Totals)| Reverse(totals.device_time));
-    let width: usize = summary
+    rows.sort_by_key(|(_, totals)| Reverse(totals.device_time));
+    let width = summary
         .keys()
-        .map(|(kernel, _): &(String, String)| kernel.chars().count())
+        .map(|(kernel, _)| kernel.chars().count())
         .fold(6, usize::max);
     writeln!(
         out,
@@ -155,7 +154,7 @@ fn print(summary: &Summary, out: &mut dyn Write) -> Result<()> {
         },
     ) in rows
     {
-        let mean: Duration = device_time.div_f64((*launches).max(1) as f64);
+        let mean = device_time.div_f64((*launches).max(1) as f64);
         writeln!(
             out,
             "{kernel:width$}  {launches:8}  {device_time:>11.2?}  {mean:>10.2?}  {variants:8}  {compile_time:>12.2?}  {device}"
@@ -186,21 +185,21 @@ impl<W: Write> Trace<W> {
     }
 
     fn add(&mut self, process: u32, event: &Event) -> Result<()> {
-        let kind: &str = if event.is_launch { "launch" } else { "compile" };
-        let tracks: &mut Vec<(usize, Duration)> = self
+        let kind = if event.is_launch { "launch" } else { "compile" };
+        let tracks = self
             .tracks
             .entry((process, event.device.to_owned(), event.is_launch))
             .or_default();
         // Perfetto drops slices that overlap on one track, as those of two threads may.
-        let place: usize = tracks
+        let place = tracks
             .iter()
-            .position(|&(_, free): &(usize, Duration)| free <= event.start)
+            .position(|&(_, free)| free <= event.start)
             .unwrap_or(tracks.len());
         if place == tracks.len() {
-            let separator: &str = if self.track_count == 0 { "" } else { "," };
+            let separator = if self.track_count == 0 { "" } else { "," };
             self.track_count += 1;
             tracks.push((self.track_count, Duration::ZERO));
-            let name: Value = json!({
+            let name = json!({
                 "ph": "M", "name": "thread_name", "pid": process, "tid": self.track_count,
                 "args": { "name": format!("{kind}: {}", event.device) },
             });
@@ -208,7 +207,7 @@ impl<W: Write> Trace<W> {
         }
         tracks[place].1 = event.start + event.duration;
         let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
-        let slice: Value = json!({
+        let slice = json!({
             "ph": "X", "name": event.kernel, "cat": kind, "pid": process, "tid": tracks[place].0,
             "ts": microseconds(event.start.saturating_sub(self.origin)), "dur": microseconds(event.duration),
         });
@@ -268,7 +267,7 @@ add            2       6.00µs      3.00µs         1        5.00ms  gpu
             .iter()
             .for_each(|line| trace.add(7, &Event::parse(line).unwrap()).unwrap());
         trace.finish().unwrap();
-        let trace: Value = serde_json::from_slice(&text).unwrap();
+        let trace: serde_json::Value = serde_json::from_slice(&text).unwrap();
         let slices = trace["traceEvents"]
             .as_array()
             .unwrap()

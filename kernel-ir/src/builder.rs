@@ -46,7 +46,7 @@ impl<'f> Builder<'f> {
 
     /// The type of each of `values`.
     pub fn types(&self, values: &[Value]) -> Vec<Scalar> {
-        values.iter().map(|&value: &Value| self.ty(value)).collect()
+        values.iter().map(|&value| self.ty(value)).collect()
     }
 
     /// A fresh value of each type.
@@ -66,7 +66,7 @@ impl<'f> Builder<'f> {
 
     /// Appends `op`, with fresh results.
     pub fn push(&mut self, types: &[Scalar], op: Op) -> Values {
-        let results: Values = self.fresh(types);
+        let results = self.fresh(types);
         self.define(results.clone(), op);
         results
     }
@@ -103,7 +103,7 @@ impl<'f> Builder<'f> {
 
     /// Appends [`Op::Unary`].
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
-        let ty: Scalar = match op {
+        let ty = match op {
             UnaryOp::Neg | UnaryOp::Not | UnaryOp::ReverseBits => self.ty(a),
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => Scalar::U32,
         };
@@ -117,7 +117,7 @@ impl<'f> Builder<'f> {
 
     /// Appends [`Op::Binary`] with a constant on the right.
     pub fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
-        let b: Value = self.constant(self.ty(a), bits);
+        let b = self.constant(self.ty(a), bits);
         self.binary(op, a, b)
     }
 
@@ -128,7 +128,7 @@ impl<'f> Builder<'f> {
 
     /// Appends [`Op::Compare`] with a constant on the right.
     pub fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
-        let b: Value = self.constant(self.ty(a), bits);
+        let b = self.constant(self.ty(a), bits);
         self.compare(op, a, b)
     }
 
@@ -165,7 +165,7 @@ impl<'f> Builder<'f> {
 
     /// Reads one element.
     pub fn load(&mut self, ty: Scalar, memory: MemoryId, index: Value) -> Value {
-        let op: Op = Op::Load {
+        let op = Op::Load {
             memory,
             index,
             volatile: false,
@@ -184,9 +184,9 @@ impl<'f> Builder<'f> {
 
     /// Builds a block apart from the current one, to put in an operation.
     pub fn block(&mut self, params: Values, build: impl FnOnce(&mut Self) -> Exit) -> Block {
-        let outer: Vec<Inst> = std::mem::take(&mut self.insts);
-        let location: Location = self.location;
-        let exit: Exit = build(self);
+        let outer = std::mem::take(&mut self.insts);
+        let location = self.location;
+        let exit = build(self);
         self.location = location;
         Block {
             params,
@@ -202,13 +202,13 @@ impl<'f> Builder<'f> {
         then: impl FnOnce(&mut Self) -> Exit,
         otherwise: impl FnOnce(&mut Self) -> Exit,
     ) -> Values {
-        let then: Box<Block> = Box::new(self.block(Values::new(), then));
-        let otherwise: Box<Block> = Box::new(self.block(Values::new(), otherwise));
-        let types: Vec<Scalar> = match (&then.exit, &otherwise.exit) {
+        let then = Box::new(self.block(Values::new(), then));
+        let otherwise = Box::new(self.block(Values::new(), otherwise));
+        let types = match (&then.exit, &otherwise.exit) {
             (Exit::Yield(values), _) | (_, Exit::Yield(values)) => self.types(values),
             _ => Vec::new(),
         };
-        let op: Op = Op::If {
+        let op = Op::If {
             condition,
             then,
             otherwise,
@@ -222,13 +222,13 @@ impl<'f> Builder<'f> {
             then(b);
             Exit::Yield(Values::new())
         };
-        self.if_else(condition, then, |_: &mut Self| Exit::Yield(Values::new()));
+        self.if_else(condition, then, |_| Exit::Yield(Values::new()));
     }
 
     /// Takes `exit` if `condition` holds.
     pub fn exit_if(&mut self, condition: Value, exit: Exit) {
         let stay = |_: &mut Self| Exit::Yield(Values::new());
-        self.if_else(condition, |_: &mut Self| exit, stay);
+        self.if_else(condition, |_| exit, stay);
     }
 
     /// Appends [`Op::Loop`]. `body` gets the label and the loop's parameters.
@@ -238,10 +238,10 @@ impl<'f> Builder<'f> {
         results: &[Scalar],
         body: impl FnOnce(&mut Self, Label, &[Value]) -> Exit,
     ) -> Values {
-        let label: Label = self.function.add_label();
-        let params: Values = self.fresh(&self.types(init));
-        let body: Block = self.block(params.clone(), |b: &mut Self| body(b, label, &params));
-        let op: Op = Op::Loop {
+        let label = self.function.add_label();
+        let params = self.fresh(&self.types(init));
+        let body = self.block(params.clone(), |b| body(b, label, &params));
+        let op = Op::Loop {
             label,
             init: Values::from_slice(init),
             body: Box::new(body),
@@ -251,18 +251,14 @@ impl<'f> Builder<'f> {
 
     /// Appends a loop whose counter, an unsigned `ty`, goes from 0 by `step` while it is below `end`.
     pub fn count(&mut self, ty: Scalar, end: u64, step: u64, body: impl FnOnce(&mut Self, Value)) {
-        let start: Value = self.constant(ty, 0);
-        self.repeat(
-            &[start],
-            &[],
-            |b: &mut Self, label: Label, counter: &[Value]| {
-                let done: Value = b.compare_with(CompareOp::Ge, counter[0], end);
-                b.exit_if(done, Exit::Break(label, Values::new()));
-                body(b, counter[0]);
-                let next: Value = b.binary_with(BinaryOp::Add, counter[0], step);
-                Exit::Continue(label, smallvec![next])
-            },
-        );
+        let start = self.constant(ty, 0);
+        self.repeat(&[start], &[], |b, label, counter| {
+            let done = b.compare_with(CompareOp::Ge, counter[0], end);
+            b.exit_if(done, Exit::Break(label, Values::new()));
+            body(b, counter[0]);
+            let next = b.binary_with(BinaryOp::Add, counter[0], step);
+            Exit::Continue(label, smallvec![next])
+        });
     }
 
     /// Appends [`Op::Scope`]. `body` gets the label.
@@ -271,8 +267,8 @@ impl<'f> Builder<'f> {
         results: &[Scalar],
         body: impl FnOnce(&mut Self, Label) -> Exit,
     ) -> Values {
-        let label: Label = self.function.add_label();
-        let body: Box<Block> = Box::new(self.block(Values::new(), |b: &mut Self| body(b, label)));
+        let label = self.function.add_label();
+        let body = Box::new(self.block(Values::new(), |b| body(b, label)));
         self.push(results, Op::Scope { label, body })
     }
 }
@@ -281,26 +277,23 @@ impl Function {
     /// Rebuilds the body. `rewrite` gets each instruction, after those nested in it, and appends it
     /// or its replacement. It may return values to use in place of the instruction's results.
     pub fn rewrite(&mut self, mut rewrite: impl FnMut(&mut Builder<'_>, Inst) -> Option<Values>) {
-        let mut body: Block = self.take_body();
+        let mut body = self.take_body();
         let mut replaced: Vec<Value> = (0..self.values.len() as u32).map(Value).collect();
-        body.visit_blocks_mut(&mut |block: &mut Block| {
-            let mut builder: Builder<'_> = Builder::new(self);
+        body.visit_blocks_mut(&mut |block| {
+            let mut builder = Builder::new(self);
             builder.insts.reserve(block.insts.len());
             for inst in std::mem::take(&mut block.insts) {
                 builder.location = inst.location;
-                let results: Values = inst.results.clone();
-                let values: Values = rewrite(&mut builder, inst).unwrap_or_default();
+                let results = inst.results.clone();
+                let values = rewrite(&mut builder, inst).unwrap_or_default();
                 for (result, value) in results.into_iter().zip(values) {
                     replaced[result.index()] = value;
                 }
             }
             block.insts = builder.insts;
         });
-        body.map_uses(&mut |mut value: Value| {
-            while let Some(&next) = replaced
-                .get(value.index())
-                .filter(|&&v: &&Value| v != value)
-            {
+        body.map_uses(&mut |mut value| {
+            while let Some(&next) = replaced.get(value.index()).filter(|&&v| v != value) {
                 value = next;
             }
             value

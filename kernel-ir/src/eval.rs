@@ -1,7 +1,5 @@
 //! The meaning of the pure operations, shared by constant folding and the interpreter.
 
-use std::cmp::Ordering;
-
 use crate::{BinaryOp, CompareOp, Constant, MathOp, Op, Scalar, UnaryOp, Value};
 
 /// The result, of type `ty`, of an operation that depends only on its operands.
@@ -17,7 +15,7 @@ pub fn op(op: &Op, ty: Scalar, operand: impl Fn(Value) -> Option<Constant>) -> O
         Op::Cast(a) => Some(cast(ty, operand(a)?)),
         Op::Bitcast(a) => Some(Constant::new(ty, operand(a)?.bits)),
         Op::Math(op, ref values) => {
-            let mut args: [Constant; 3] = [Constant::new(ty, 0); 3];
+            let mut args = [Constant::new(ty, 0); 3];
             for (arg, &value) in args.iter_mut().zip(values) {
                 *arg = operand(value)?;
             }
@@ -29,7 +27,7 @@ pub fn op(op: &Op, ty: Scalar, operand: impl Fn(Value) -> Option<Constant>) -> O
 
 /// Evaluates [`Op::Unary`].
 pub fn unary(op: UnaryOp, a: Constant) -> Constant {
-    let width: u32 = a.ty.bits();
+    let width = a.ty.bits();
     let count = |n: u32| Constant::new(Scalar::U32, n.into());
     match op {
         UnaryOp::Neg if a.ty.is_float() => Constant::new(a.ty, a.bits ^ (1 << (width - 1))),
@@ -44,11 +42,11 @@ pub fn unary(op: UnaryOp, a: Constant) -> Constant {
 
 /// Evaluates [`Op::Binary`], or gives `None` for a division that traps.
 pub fn binary(op: BinaryOp, a: Constant, b: Constant) -> Option<Constant> {
-    let ty: Scalar = a.ty;
+    let ty = a.ty;
     if ty.is_float() {
         // Rounding an `f64` result again gives the `f32` result for each of these.
-        let (x, y): (f64, f64) = (a.to_float(), b.to_float());
-        let result: f64 = match op {
+        let (x, y) = (a.to_float(), b.to_float());
+        let result = match op {
             BinaryOp::Add => x + y,
             BinaryOp::Sub => x - y,
             BinaryOp::Mul => x * y,
@@ -62,9 +60,9 @@ pub fn binary(op: BinaryOp, a: Constant, b: Constant) -> Option<Constant> {
         };
         return Some(Constant::float(ty, result));
     }
-    let (x, y): (i128, i128) = (a.to_int(), b.to_int());
-    let amount: u64 = b.bits & u64::from(ty.bits() - 1);
-    let result: i128 = match op {
+    let (x, y) = (a.to_int(), b.to_int());
+    let amount = b.bits & u64::from(ty.bits() - 1);
+    let result = match op {
         BinaryOp::Add => x + y,
         BinaryOp::Sub => x - y,
         BinaryOp::Mul => x.wrapping_mul(y),
@@ -85,12 +83,12 @@ pub fn binary(op: BinaryOp, a: Constant, b: Constant) -> Option<Constant> {
 
 /// Evaluates [`Op::Compare`].
 pub fn compare(op: CompareOp, a: Constant, b: Constant) -> bool {
-    let order: Option<Ordering> = if a.ty.is_float() {
+    let order = if a.ty.is_float() {
         a.to_float().partial_cmp(&b.to_float())
     } else {
         Some(a.to_int().cmp(&b.to_int()))
     };
-    order.map_or(op == CompareOp::Ne, |order: Ordering| match op {
+    order.map_or(op == CompareOp::Ne, |order| match op {
         CompareOp::Eq => order.is_eq(),
         CompareOp::Ne => order.is_ne(),
         CompareOp::Lt => order.is_lt(),
@@ -105,7 +103,7 @@ pub fn cast(to: Scalar, a: Constant) -> Constant {
     match (a.ty.is_float(), to) {
         (true, Scalar::F32 | Scalar::F64) => Constant::float(to, a.to_float()),
         (true, _) => {
-            let (least, greatest): (i128, i128) = to.range();
+            let (least, greatest) = to.range();
             Constant::new(to, (a.to_float() as i128).clamp(least, greatest) as u64)
         }
         (false, Scalar::F32) => Constant::new(to, (a.to_int() as f32).to_bits().into()),
@@ -119,8 +117,8 @@ pub fn math(op: MathOp, args: &[Constant]) -> Constant {
     macro_rules! in_type {
         ($float:ident) => {{
             let arg = |index: usize| $float::from_bits(args[index].bits as _);
-            let x: $float = arg(0);
-            let result: $float = match op {
+            let x = arg(0);
+            let result = match op {
                 MathOp::Abs => x.abs(),
                 MathOp::Floor => x.floor(),
                 MathOp::Ceil => x.ceil(),

@@ -54,10 +54,9 @@ fn render(pieces: &[Piece], args: &[u64]) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Arg { index, ty } => Constant::new(*ty, args[*index]).to_string(),
         Piece::Styled { index, ty, style } => style.value(Constant::new(*ty, args[*index])),
-        Piece::Choice { index, options } => options.get(args[*index] as u32 as usize).map_or_else(
-            || "?".to_owned(),
-            |option: &Vec<Piece>| render(option, args),
-        ),
+        Piece::Choice { index, options } => options
+            .get(args[*index] as u32 as usize)
+            .map_or_else(|| "?".to_owned(), |option| render(option, args)),
     };
     pieces.iter().map(each).collect()
 }
@@ -81,7 +80,7 @@ pub struct Style {
 impl Style {
     /// The style, unless it has a part that is not known until run time, or is `#?`.
     pub fn parse(mut spec: &str) -> Option<Self> {
-        let mut style: Self = Self::default();
+        let mut style = Self::default();
         let is_align = |c: &char| "<^>".contains(*c);
         if let Some(align) = spec.chars().nth(1).filter(is_align) {
             (style.fill, style.align) = (spec.chars().next(), Some(align));
@@ -94,17 +93,13 @@ impl Style {
             .chain(style.align)
             .map(char::len_utf8)
             .sum::<usize>()..];
-        let mut eat = |flag: char| {
-            spec.strip_prefix(flag)
-                .map(|rest: &str| spec = rest)
-                .is_some()
-        };
+        let mut eat = |flag: char| spec.strip_prefix(flag).map(|rest| spec = rest).is_some();
         (style.plus, style.alternate, style.zeros) = (eat('+'), eat('#'), eat('0'));
-        let numbers: &str = spec.trim_end_matches(['?', 'x', 'X', 'o', 'b', 'e', 'E']);
+        let numbers = spec.trim_end_matches(['?', 'x', 'X', 'o', 'b', 'e', 'E']);
         style.kind = spec[numbers.len()..].chars().next();
-        let (width, precision): (&str, Option<&str>) = numbers
+        let (width, precision) = numbers
             .split_once('.')
-            .map_or((numbers, None), |(a, b): (&str, &str)| (a, Some(b)));
+            .map_or((numbers, None), |(a, b)| (a, Some(b)));
         style.width = if width.is_empty() {
             0
         } else {
@@ -128,10 +123,10 @@ impl Style {
     }
 
     fn value(&self, value: Constant) -> String {
-        let bits: u32 = value.bits as u32;
+        let bits = value.bits as u32;
         let digits: String = match (self.encoding, value.ty) {
             (Some("char"), _) => {
-                let c: char = char::from_u32(bits).unwrap_or(char::REPLACEMENT_CHARACTER);
+                let c = char::from_u32(bits).unwrap_or(char::REPLACEMENT_CHARACTER);
                 return match self.kind {
                     Some('?') => format!("{c:?}"),
                     _ => self.text(&c.to_string()),
@@ -157,7 +152,7 @@ impl Style {
                 &digits,
             ),
         };
-        let prefix: String = match self.kind {
+        let prefix = match self.kind {
             Some(kind @ ('x' | 'X' | 'o' | 'b')) if self.alternate => {
                 format!("{sign}0{}", kind.to_ascii_lowercase())
             }
@@ -183,7 +178,7 @@ impl Style {
     }
 
     fn decimal(&self, number: impl Display + Debug + LowerExp) -> String {
-        let text: String = match (self.kind, self.precision) {
+        let text = match (self.kind, self.precision) {
             (Some('e' | 'E'), None) => format!("{number:e}"),
             (Some('e' | 'E'), Some(digits)) => format!("{number:.digits$e}"),
             (_, Some(digits)) => format!("{number:.digits$}"),
@@ -198,8 +193,8 @@ impl Style {
     }
 
     fn pad(&self, text: String, default: char) -> String {
-        let missing: usize = self.width.saturating_sub(text.chars().count());
-        let before: usize = match self.align.unwrap_or(default) {
+        let missing = self.width.saturating_sub(text.chars().count());
+        let before = match self.align.unwrap_or(default) {
             '<' => 0,
             '^' => missing / 2,
             _ => missing,
@@ -210,8 +205,8 @@ impl Style {
 }
 
 fn widen_f16(bits: u32) -> f32 {
-    let magnitude: u32 = (bits & 0x7fff) << 13;
-    let value: f32 = match bits & 0x7c00 {
+    let magnitude = (bits & 0x7fff) << 13;
+    let value = match bits & 0x7c00 {
         0x7c00 => f32::from_bits(magnitude | 0x7f80_0000),
         _ => f32::from_bits(magnitude) * 2f32.powi(112),
     };

@@ -13,8 +13,8 @@
 use smallvec::smallvec;
 
 use crate::{
-    AtomicOp, Axis, BinaryOp, Binding, Builder, CompareOp, Exit, Function, Id, Inst, Location,
-    Memory, MemoryId, MemoryOrder, Op, Scalar, SiteId, Space, Value, Values,
+    AtomicOp, Axis, BinaryOp, Binding, Builder, CompareOp, Exit, Function, Id, Location, Memory,
+    MemoryId, MemoryOrder, Op, Scalar, SiteId, Space, Value, Values,
 };
 
 /// The size of a failure record. Only its first four bytes need to start as zero.
@@ -39,9 +39,7 @@ pub struct TooManyArguments {
 /// Turns each `Check` into `if !holds { record; return }`, and each `Print` into stores. The record
 /// reads `Id::Global(Axis::Linear)`, so ids are expanded afterwards.
 pub fn lower(function: &mut Function) -> Result<(), TooManyArguments> {
-    lower_with(function, |b: &mut Builder<'_>| {
-        b.id(Id::Global(Axis::Linear))
-    })
+    lower_with(function, |b| b.id(Id::Global(Axis::Linear)))
 }
 
 /// As [`lower`], with `item` to compute the global linear id, as a `U64`.
@@ -49,21 +47,19 @@ pub fn lower_with(
     function: &mut Function,
     mut item: impl FnMut(&mut Builder<'_>) -> Value,
 ) -> Result<(), TooManyArguments> {
-    let mut outcome: Result<(), TooManyArguments> = Ok(());
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+    let mut outcome = Ok(());
+    function.rewrite(|b, inst| {
         match inst.op {
             Op::Check { holds, site, args } => {
                 let fail = |b: &mut Builder<'_>| {
-                    let item: Value = item(b);
+                    let item = item(b);
                     if let Err(error) = record_failure(b, site, item, &args) {
                         outcome = Err(error);
                     }
                     Exit::Return
                 };
-                let failed: Value = b.unary(crate::UnaryOp::Not, holds);
-                b.if_else(failed, fail, |_: &mut Builder<'_>| {
-                    Exit::Yield(Values::new())
-                });
+                let failed = b.unary(crate::UnaryOp::Not, holds);
+                b.if_else(failed, fail, |_| Exit::Yield(Values::new()));
             }
             Op::Print { site, args } => print(b, site, &args),
             _ => b.insts.push(inst),
@@ -86,37 +82,35 @@ pub fn record_failure(
             count: args.len(),
         });
     }
-    let record: MemoryId = memory(b.function, Binding::Failure, "failure");
-    let zero: Value = b.constant(Scalar::U32, 0);
-    let claim: Value = b.constant(Scalar::U32, u64::from(site.0) + 1);
+    let record = memory(b.function, Binding::Failure, "failure");
+    let zero = b.constant(Scalar::U32, 0);
+    let claim = b.constant(Scalar::U32, u64::from(site.0) + 1);
     // The record may be in host memory, where a load costs far less than an exchange.
-    let seen: Value = atomic(b, AtomicOp::Load, record, 0, smallvec![]);
-    let unclaimed: Value = b.compare(CompareOp::Eq, seen, zero);
-    b.when(unclaimed, |b: &mut Builder<'_>| {
-        let before: Value = atomic(
+    let seen = atomic(b, AtomicOp::Load, record, 0, smallvec![]);
+    let unclaimed = b.compare(CompareOp::Eq, seen, zero);
+    b.when(unclaimed, |b| {
+        let before = atomic(
             b,
             AtomicOp::CompareExchange,
             record,
             0,
             smallvec![zero, claim],
         );
-        let first: Value = b.compare(CompareOp::Eq, before, zero);
-        b.when(first, |b: &mut Builder<'_>| {
-            store_words(b, record, zero, item, args)
-        });
+        let first = b.compare(CompareOp::Eq, before, zero);
+        b.when(first, |b| store_words(b, record, zero, item, args));
     });
     Ok(())
 }
 
 fn print(b: &mut Builder<'_>, site: SiteId, args: &[Value]) {
-    let buffer: MemoryId = memory(b.function, Binding::Print, "print");
-    let words: u64 = args.len() as u64 + 1;
-    let limit: u64 = (PRINT_BYTES as u64 / 8).saturating_sub(words);
+    let buffer = memory(b.function, Binding::Print, "print");
+    let words = args.len() as u64 + 1;
+    let limit = (PRINT_BYTES as u64 / 8).saturating_sub(words);
     // Nothing is claimed from a full buffer, so the count cannot wrap round.
-    let used: Value = atomic(b, AtomicOp::Load, buffer, 0, smallvec![]);
-    let has_room: Value = b.compare_with(CompareOp::Lt, used, limit);
+    let used = atomic(b, AtomicOp::Load, buffer, 0, smallvec![]);
+    let has_room = b.compare_with(CompareOp::Lt, used, limit);
     let claim = |b: &mut Builder<'_>| {
-        let words: Value = b.constant(Scalar::U32, words);
+        let words = b.constant(Scalar::U32, words);
         Exit::Yield(smallvec![atomic(
             b,
             AtomicOp::Add,
@@ -125,32 +119,30 @@ fn print(b: &mut Builder<'_>, site: SiteId, args: &[Value]) {
             smallvec![words]
         )])
     };
-    let start: Value = b.if_else(has_room, claim, |_: &mut Builder<'_>| {
-        Exit::Yield(smallvec![used])
-    })[0];
-    let fits: Value = b.compare_with(CompareOp::Lt, start, limit);
+    let start = b.if_else(has_room, claim, |_| Exit::Yield(smallvec![used]))[0];
+    let fits = b.compare_with(CompareOp::Lt, start, limit);
     let write = |b: &mut Builder<'_>| {
-        let head: u64 = (args.len() as u64) << 32 | (u64::from(site.0) + 1);
-        let head: Value = b.constant(Scalar::U64, head);
+        let head = (args.len() as u64) << 32 | (u64::from(site.0) + 1);
+        let head = b.constant(Scalar::U64, head);
         store_words(b, buffer, start, head, args);
         Exit::Yield(Values::new())
     };
-    b.if_else(fits, write, |b: &mut Builder<'_>| {
-        let one: Value = b.constant(Scalar::U32, 1);
+    b.if_else(fits, write, |b| {
+        let one = b.constant(Scalar::U32, 1);
         atomic(b, AtomicOp::Add, buffer, 1, smallvec![one]);
         Exit::Yield(Values::new())
     });
 }
 
 fn memory(function: &mut Function, binding: Binding, name: &str) -> MemoryId {
-    let space: Space = Space::Global {
+    let space = Space::Global {
         binding,
         writable: true,
     };
     match function
         .memories
         .iter()
-        .rposition(|memory: &Memory| memory.space == space)
+        .rposition(|memory| memory.space == space)
     {
         Some(index) => MemoryId(index as u32),
         None => function.add_memory(Memory {
@@ -167,8 +159,8 @@ fn atomic(
     index: u64,
     operands: Values,
 ) -> Value {
-    let index: Value = b.constant(Scalar::U32, index);
-    let order: MemoryOrder = MemoryOrder::Relaxed;
+    let index = b.constant(Scalar::U32, index);
+    let order = MemoryOrder::Relaxed;
     b.value(
         Scalar::U32,
         Op::Atomic {
@@ -184,12 +176,12 @@ fn atomic(
 /// Stores `head` and then `args` in the words after `start`.
 fn store_words(b: &mut Builder<'_>, memory: MemoryId, start: Value, head: Value, args: &[Value]) {
     for (offset, &value) in (1..).zip([head].iter().chain(args)) {
-        let bits: Value = match b.ty(value) {
+        let bits = match b.ty(value) {
             Scalar::Bool => value,
             ty => b.bitcast(ty.unsigned(), value),
         };
-        let word: Value = b.cast(Scalar::U64, bits);
-        let index: Value = b.binary_with(BinaryOp::Add, start, offset);
+        let word = b.cast(Scalar::U64, bits);
+        let index = b.binary_with(BinaryOp::Add, start, offset);
         b.store(memory, index, word);
     }
 }
@@ -227,11 +219,11 @@ pub struct Prints {
 /// Reads a print buffer.
 pub fn decode_prints(buffer: &[u8]) -> Prints {
     let mut words = words(buffer);
-    let mut prints: Prints = Prints {
+    let mut prints = Prints {
         lines: Vec::new(),
         dropped: (words.next().unwrap_or(0) >> 32) as u32,
     };
-    while let Some(head) = words.next().filter(|&head: &u64| head as u32 != 0) {
+    while let Some(head) = words.next().filter(|&head| head as u32 != 0) {
         let args: Vec<u64> = words.by_ref().take((head >> 32) as usize).collect();
         prints.lines.push((SiteId(head as u32 - 1), args));
     }
@@ -243,5 +235,5 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
         .as_chunks::<8>()
         .0
         .iter()
-        .map(|word: &[u8; 8]| u64::from_le_bytes(*word))
+        .map(|word| u64::from_le_bytes(*word))
 }

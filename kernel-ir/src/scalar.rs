@@ -86,7 +86,7 @@ impl Scalar {
 
     /// The least and the greatest value of an integer type or `Bool`.
     pub const fn range(self) -> (i128, i128) {
-        let max: i128 = self.mask() as i128;
+        let max = self.mask() as i128;
         if self.is_signed() {
             (-(max / 2) - 1, max / 2)
         } else {
@@ -141,7 +141,7 @@ impl Constant {
 
     /// The number that an integer or `Bool` stands for.
     pub const fn to_int(self) -> i128 {
-        let unused: u32 = 64 - self.ty.bits();
+        let unused = 64 - self.ty.bits();
         if self.ty.is_signed() {
             (((self.bits << unused) as i64) >> unused) as i128
         } else {

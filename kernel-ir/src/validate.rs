@@ -15,17 +15,17 @@ pub struct Invalid {
 
 /// Checks definitions, scopes, labels and types.
 pub fn validate(function: &Function) -> Result<(), Invalid> {
-    let mut validator: Validator<'_> = Validator {
+    let mut validator = Validator {
         function,
         states: vec![State::Undefined; function.values.len()],
         labels_seen: vec![false; function.labels as usize],
         targets: Vec::new(),
         location: function.location,
     };
-    let results: Vec<Scalar> = validator.types(function.body.exit.values());
+    let results = validator.types(function.body.exit.values());
     validator
         .block(&function.body, Some(&results))
-        .map_err(|message: String| Invalid {
+        .map_err(|message| Invalid {
             location: validator.location,
             message,
         })
@@ -61,10 +61,7 @@ struct Validator<'f> {
 
 impl Validator<'_> {
     fn types(&self, values: &[Value]) -> Vec<Scalar> {
-        values
-            .iter()
-            .map(|&v: &Value| self.function.ty(v))
-            .collect()
+        values.iter().map(|&v| self.function.ty(v)).collect()
     }
 
     fn expect(&self, values: &[Value], state: State, fault: &str) -> Checked {
@@ -95,18 +92,18 @@ impl Validator<'_> {
             State::Visible,
             "is not visible at an exit",
         )?;
-        let target = |label: Label| self.targets.iter().rfind(|t: &&Target| t.label == label);
+        let target = |label: Label| self.targets.iter().rfind(|t| t.label == label);
         let expected: Option<&[Scalar]> = match block.exit {
             Exit::Yield(_) => yields,
-            Exit::Break(label, _) => target(label).map(|target: &Target| &*target.results),
-            Exit::Continue(label, _) => target(label).and_then(|t: &Target| t.params.as_deref()),
+            Exit::Break(label, _) => target(label).map(|target| &*target.results),
+            Exit::Continue(label, _) => target(label).and_then(|t| t.params.as_deref()),
             Exit::Return | Exit::Unreachable => Some(&[]),
         };
-        let found: Vec<Scalar> = self.types(block.exit.values());
+        let found = self.types(block.exit.values());
         if expected != Some(&found) {
             return Err(format!("{:?} passes {found:?} to {expected:?}", block.exit));
         }
-        let results = block.insts.iter().flat_map(|inst: &Inst| &inst.results);
+        let results = block.insts.iter().flat_map(|inst| &inst.results);
         for value in results.chain(&block.params) {
             self.states[value.index()] = State::OutOfScope;
         }
@@ -114,15 +111,15 @@ impl Validator<'_> {
     }
 
     fn labelled(&mut self, target: Target, body: &Block) -> Checked {
-        let seen: Option<&mut bool> = self.labels_seen.get_mut(target.label.index());
-        let fresh: bool = seen.is_some_and(|seen: &mut bool| !std::mem::replace(seen, true));
+        let seen = self.labels_seen.get_mut(target.label.index());
+        let fresh = seen.is_some_and(|seen| !std::mem::replace(seen, true));
         require(fresh, "a label is defined twice")?;
-        let params: &[Scalar] = target.params.as_deref().unwrap_or_default();
+        let params = target.params.as_deref().unwrap_or_default();
         require(
             self.types(&body.params) == params,
             "a body has the wrong parameters",
         )?;
-        let yields: Option<Vec<Scalar>> = target.params.is_none().then(|| target.results.clone());
+        let yields = target.params.is_none().then(|| target.results.clone());
         self.targets.push(target);
         self.block(body, yields.as_deref())?;
         self.targets.pop();
@@ -135,8 +132,8 @@ impl Validator<'_> {
             State::Visible,
             "is not visible where it is used",
         )?;
-        let operands: Vec<Scalar> = self.types(&inst.op.operands());
-        let results: Vec<Scalar> = self.types(&inst.results);
+        let operands = self.types(&inst.op.operands());
+        let results = self.types(&inst.results);
         match &inst.op {
             Op::If {
                 then, otherwise, ..
@@ -152,8 +149,7 @@ impl Validator<'_> {
                 label, ref body, ..
             }
             | Op::Scope { label, ref body }) => {
-                let params: Option<Vec<Scalar>> =
-                    matches!(inst.op, Op::Loop { .. }).then_some(operands);
+                let params = matches!(inst.op, Op::Loop { .. }).then_some(operands);
                 self.labelled(
                     Target {
                         label,
@@ -172,7 +168,7 @@ impl Validator<'_> {
     }
 
     fn is_well_typed(&self, op: &Op, operands: &[Scalar], results: &[Scalar]) -> bool {
-        let function: &Function = self.function;
+        let function = self.function;
         match (op, operands, results) {
             (Op::Const(constant), [], &[r]) => constant.ty == r && constant.bits <= r.mask(),
             (&Op::Param(param), [], &[r]) => function[param].ty == r,
@@ -203,17 +199,15 @@ impl Validator<'_> {
                 self.can_access(memory, index, values) && !function[memory].space.is_read_only()
             }
             (&Op::Atomic { op, memory, .. }, &[index, ref values @ ..], _) => {
-                let counts: (usize, usize) = match op {
+                let counts = match op {
                     AtomicOp::Load => (0, 1),
                     AtomicOp::Store => (1, 0),
                     AtomicOp::CompareExchange => (2, 1),
                     _ => (1, 1),
                 };
-                let all: Vec<Scalar> = [values, results].concat();
+                let all = [values, results].concat();
                 (values.len(), results.len()) == counts
-                    && all
-                        .iter()
-                        .all(|&ty: &Scalar| ty == all[0] && ty.bits() >= 32)
+                    && all.iter().all(|&ty| ty == all[0] && ty.bits() >= 32)
                     && self.can_access(memory, index, &all[..1])
             }
             (Op::Check { site, .. }, [Scalar::Bool, ..], []) | (Op::Print { site, .. }, _, []) => {
@@ -225,26 +219,26 @@ impl Validator<'_> {
     }
 
     fn can_access(&self, memory: MemoryId, index: Scalar, values: &[Scalar]) -> bool {
-        let fits: bool = match self.function[memory].space.element() {
+        let fits = match self.function[memory].space.element() {
             Some(element) => values == [element],
             None => matches!(values.len(), 1 | 2 | 4),
         };
         fits && matches!(index, Scalar::U32 | Scalar::U64)
             && values
                 .iter()
-                .all(|&ty: &Scalar| ty == values[0] && ty != Scalar::Bool)
+                .all(|&ty| ty == values[0] && ty != Scalar::Bool)
     }
 
     fn collective(&mut self, collective: &Collective, results: &[Scalar]) -> Checked {
         let is = |value: Value, ty: Scalar| self.function.ty(value) == ty;
-        let team_is_valid: bool = match collective.team {
+        let team_is_valid = match collective.team {
             Team::WorkGroup => !matches!(collective.op, CollectiveOp::Ballot(_)),
             Team::Subgroup => true,
             Team::Chunk(size) => size.is_power_of_two() && size <= 64,
             Team::Lanes(mask) => is(mask, Scalar::U64),
         };
         require(team_is_valid, "a collective has an impossible team")?;
-        let well_typed: bool = match &collective.op {
+        let well_typed = match &collective.op {
             CollectiveOp::Barrier => results.is_empty(),
             CollectiveOp::Leader => results == [Scalar::Bool],
             &CollectiveOp::Ballot(vote) => is(vote, Scalar::Bool) && results == [Scalar::U64],
@@ -266,12 +260,12 @@ impl Validator<'_> {
     }
 
     fn fold(&mut self, fold: &Fold, results: &[Scalar]) -> Checked {
-        let well_typed: bool = self.types(&fold.values) == results
+        let well_typed = self.types(&fold.values) == results
             && self.types(&fold.combine.params) == results.repeat(2);
         require(well_typed, "a fold has the wrong types")?;
         let nested = &mut |inst: &Inst| matches!(inst.op, Op::Collective(_));
         require(!fold.combine.any(nested), "a fold holds a collective")?;
-        let outer: Vec<Target> = std::mem::take(&mut self.targets);
+        let outer = std::mem::take(&mut self.targets);
         self.block(&fold.combine, Some(results))?;
         self.targets = outer;
         Ok(())

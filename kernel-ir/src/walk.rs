@@ -111,8 +111,8 @@ visitors!(for_each_operand_mut, blocks_mut, visit_mut, mut);
 impl Op {
     /// The operands, but not those inside nested blocks.
     pub fn operands(&self) -> Values {
-        let mut operands: Values = Values::new();
-        self.for_each_operand(|value: &Value| operands.push(*value));
+        let mut operands = Values::new();
+        self.for_each_operand(|value| operands.push(*value));
         operands
     }
 
@@ -179,20 +179,15 @@ impl Exit {
 impl Block {
     /// Whether `test` holds for any instruction, nested ones included.
     pub fn any(&self, test: &mut impl FnMut(&Inst) -> bool) -> bool {
-        self.insts.iter().any(|inst: &Inst| {
-            test(inst)
-                || inst
-                    .op
-                    .blocks()
-                    .iter()
-                    .any(|block: &&Block| block.any(test))
-        })
+        self.insts
+            .iter()
+            .any(|inst| test(inst) || inst.op.blocks().iter().any(|block| block.any(test)))
     }
 
     /// How many instructions it holds, nested ones included.
     pub fn size(&self) -> usize {
-        let mut size: usize = 0;
-        self.visit(&mut |_: &Inst| size += 1);
+        let mut size = 0;
+        self.visit(&mut |_| size += 1);
         size
     }
 
@@ -218,10 +213,9 @@ impl Block {
 
     /// Replaces every use of a value, nested ones and exits included.
     pub fn map_uses(&mut self, map: &mut impl FnMut(Value) -> Value) {
-        self.visit_blocks_mut(&mut |block: &mut Block| {
+        self.visit_blocks_mut(&mut |block| {
             for inst in &mut block.insts {
-                inst.op
-                    .for_each_operand_mut(|value: &mut Value| *value = map(*value));
+                inst.op.for_each_operand_mut(|value| *value = map(*value));
             }
             for value in block.exit.values_mut() {
                 *value = map(*value);

@@ -12,7 +12,7 @@ macro_rules! ids {
         /// # Panics
         /// On the host, where there is no launch.
         #[device]
-        #[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| by_index(cx, N, Id::$id))]
+        #[intrinsic(|cx, _| by_index(cx, N, Id::$id))]
         #[track_caller]
         pub fn $by_index<const N: usize>() -> [usize; N] {
             outside_a_kernel(stringify!($by_index))
@@ -23,7 +23,7 @@ macro_rules! ids {
         /// # Panics
         /// On the host, where there is no launch.
         #[device]
-        #[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| Ok(Val::Scalar(cx.b.id(Id::$id(Axis::Linear)))))]
+        #[intrinsic(|cx, _| Ok(Val::Scalar(cx.b.id(Id::$id(Axis::Linear)))))]
         #[track_caller]
         pub fn $linear() -> usize {
             outside_a_kernel(stringify!($linear))
@@ -72,13 +72,13 @@ fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -> Flow<Val>
     let Ok(axes @ 1..) = u8::try_from(rank) else {
         return Err(cx.error(format!("a range cannot have rank {rank}")));
     };
-    let earlier: usize = *cx.b.function.attributes.rank.get_or_insert(rank);
+    let earlier = *cx.b.function.attributes.rank.get_or_insert(rank);
     if earlier != rank {
         return Err(cx.error(format!(
             "this asks for ids of rank {rank}, but the kernel also asks for ids of rank {earlier}"
         )));
     }
-    Ok(Val::array((0..axes).map(|axis: u8| {
-        Val::Scalar(cx.b.id(id(Axis::Index(axis))))
-    })))
+    Ok(Val::array(
+        (0..axes).map(|axis| Val::Scalar(cx.b.id(id(Axis::Index(axis))))),
+    ))
 }

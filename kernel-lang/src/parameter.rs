@@ -40,7 +40,7 @@ pub struct Parameter {
 impl Parameter {
     /// The parameter `name`.
     pub const fn new(name: &'static str, kind: ParamKind, specialized: bool) -> Self {
-        let role: Role = if specialized {
+        let role = if specialized {
             Role::Specialized
         } else {
             Role::Value
@@ -57,7 +57,7 @@ impl ParamKind {
 
     /// A `&[T]` or a `&mut [T]`.
     pub const fn slice<T: DeviceType>(writable: bool) -> Self {
-        let element: &Type = T::__TYPE;
+        let element = T::__TYPE;
         Self::Slice { element, writable }
     }
 

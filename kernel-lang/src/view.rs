@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use crate::device;
-use crate::lower::{Flow, Lowering, Place, Val};
+use crate::lower::{Flow, Lowering, Val};
 
 /// An `N`-dimensional strided view of device memory, indexed as `v[[i, j]]`.
 ///
@@ -39,6 +39,6 @@ impl<T, const N: usize> IndexMut<[usize; N]> for View<T, N> {
 }
 
 fn shape(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let view: Place = cx.target(&args[0])?;
+    let view = cx.target(&args[0])?;
     Ok(Val::array(cx.extents(&view)?.into_iter().map(Val::Scalar)))
 }

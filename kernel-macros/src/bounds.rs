@@ -3,9 +3,7 @@
 use proc_macro2::TokenStream;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    GenericArgument, Ident, Path, PathArguments, Token, TraitBound, TypeParamBound, parse_quote,
-};
+use syn::{GenericArgument, Ident, Path, PathArguments, Token, TypeParamBound, parse_quote};
 
 use crate::names::{std_name, twin};
 
@@ -16,7 +14,7 @@ pub struct Twins<'p>(pub &'p TokenStream);
 
 /// The path of `twin`, with the type arguments of the segment at `position` in std's path.
 pub fn twin_path(plumbing: &TokenStream, twin: &Ident, std: &Path, position: usize) -> Path {
-    let mut arguments: PathArguments = std.segments[position].arguments.clone();
+    let mut arguments = std.segments[position].arguments.clone();
     if let PathArguments::AngleBracketed(list) = &mut arguments {
         let is_type = |argument: &GenericArgument| matches!(argument, GenericArgument::Type(_));
         list.args = std::mem::take(&mut list.args)
@@ -24,9 +22,9 @@ pub fn twin_path(plumbing: &TokenStream, twin: &Ident, std: &Path, position: usi
             .filter(is_type)
             .collect();
     }
-    let twin: Ident = Ident::new(&twin.to_string(), std.segments[position].ident.span());
+    let twin = Ident::new(&twin.to_string(), std.segments[position].ident.span());
     let mut path: Path = parse_quote!(#plumbing::#twin);
-    let last: usize = path.segments.len() - 1;
+    let last = path.segments.len() - 1;
     path.segments[last].arguments = arguments;
     path
 }
@@ -37,13 +35,13 @@ impl Twins<'_> {
             let TypeParamBound::Trait(bound) = bound else {
                 return None;
             };
-            let len: usize = bound.path.segments.len();
-            let name: Ident = match std_name(&bound.path, len)?.as_str() {
+            let len = bound.path.segments.len();
+            let name = match std_name(&bound.path, len)?.as_str() {
                 "Default" => parse_quote!(DeviceType),
                 "Eq" => twin("PartialEq")?.name,
                 name => twin(name)?.name,
             };
-            let mut twin: TraitBound = bound.clone();
+            let mut twin = bound.clone();
             twin.path = twin_path(self.0, &name, &bound.path, len - 1);
             Some(TypeParamBound::Trait(twin))
         };

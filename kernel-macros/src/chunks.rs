@@ -21,7 +21,7 @@ struct Chunks<'b> {
 
 impl<'b> Chunks<'b> {
     fn of(body: &'b Block) -> Self {
-        let mut chunks: Self = Self::default();
+        let mut chunks = Self::default();
         chunks.visit_block(body);
         chunks
     }
@@ -31,7 +31,7 @@ impl<'b> Visit<'b> for Chunks<'b> {
     fn visit_expr_method_call(&mut self, call: &'b ExprMethodCall) {
         visit::visit_expr_method_call(self, call);
         self.calls
-            .extend(size_of(call).map(|size: &GenericArgument| (size, &*call.receiver)));
+            .extend(size_of(call).map(|size| (size, &*call.receiver)));
     }
 
     fn visit_item(&mut self, _: &'b Item) {
@@ -41,7 +41,7 @@ impl<'b> Visit<'b> for Chunks<'b> {
 
 /// The `N` of `chunked_partition::<N>()`.
 fn size_of(call: &ExprMethodCall) -> Option<&GenericArgument> {
-    let size: &GenericArgument = call.turbofish.as_ref()?.args.first()?;
+    let size = call.turbofish.as_ref()?.args.first()?;
     (call.method == "chunked_partition" && call.args.is_empty()).then_some(size)
 }
 
@@ -61,12 +61,12 @@ fn is_valid(lanes: u128) -> bool {
 /// Refuses each literal size that no chunk has, or that the chunk before it cannot hold.
 pub fn refuse_sizes(body: &Block) -> Vec<Error> {
     let refuse = |(size, parent): (&GenericArgument, &Expr)| {
-        let lanes: u128 = literal(size)?;
-        let parent: Option<u128> = match parent {
+        let lanes = literal(size)?;
+        let parent = match parent {
             Expr::MethodCall(call) => size_of(call).and_then(literal),
             _ => None,
         };
-        let message: String = match parent {
+        let message = match parent {
             _ if !is_valid(lanes) => {
                 format!("a chunk's size must be a power of two up to {MAX_LANES}")
             }
@@ -77,16 +77,16 @@ pub fn refuse_sizes(body: &Block) -> Vec<Error> {
         };
         Some(Error::new_spanned(size, message))
     };
-    let chunks: Chunks<'_> = Chunks::of(body);
+    let chunks = Chunks::of(body);
     chunks.calls.into_iter().filter_map(refuse).collect()
 }
 
 /// Statements that do not compile if a chunk in a kernel's `body` has more lanes than `width`.
 pub fn require_fit(body: &Block, width: &Expr) -> TokenStream {
-    let chunks: Chunks<'_> = Chunks::of(body);
+    let chunks = Chunks::of(body);
     let require = |&(size, _): &(&GenericArgument, &Expr)| match (literal(size), literal(width)) {
         (Some(lanes), Some(width)) => (is_valid(lanes) && lanes > width).then(|| {
-            let message: String = format!(
+            let message = format!(
                 "a chunk of {lanes} lanes does not fit the kernel's `subgroup_size` of {width}"
             );
             Error::new_spanned(size, message).to_compile_error()

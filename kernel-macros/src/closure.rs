@@ -41,18 +41,18 @@ struct Captured {
 fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
     let variables = |name: &str| {
         (0..captures.len())
-            .map(|at: usize| hidden(&format!("{name}{at}")))
+            .map(|at| hidden(&format!("{name}{at}")))
             .collect()
     };
     let (references, markers): (Vec<Ident>, Vec<Ident>) =
         (variables("captured"), variables("kind"));
     let call = |capture: &Capture| {
-        let name: &str = if capture.written {
+        let name = if capture.written {
             "capture_as_writable_device_memory"
         } else {
             "capture_for_the_device"
         };
-        let method: Ident = Ident::new(name, capture.root.span());
+        let method = Ident::new(name, capture.root.span());
         quote_spanned!(capture.root.span()=> #capture.#method())
     };
     let calls = captures.iter().map(call);
@@ -72,7 +72,7 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let spelled: Vec<String> = tokens
         .iter()
-        .map(|token: &TokenTree| match token {
+        .map(|token| match token {
             TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis => {
                 "(".to_owned()
             }
@@ -80,35 +80,34 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
             token => token.to_string(),
         })
         .collect();
-    let (mut output, mut at): (TokenStream, usize) = (TokenStream::new(), 0);
+    let (mut output, mut at) = (TokenStream::new(), 0);
     while at < tokens.len() {
-        let after_dot: bool =
-            at > 0 && spelled[at - 1] == "." && !(at > 1 && spelled[at - 2] == ".");
+        let after_dot = at > 0 && spelled[at - 1] == "." && !(at > 1 && spelled[at - 2] == ".");
         let length = |capture: &Capture| {
             let path: Vec<String> = capture
                 .to_token_stream()
                 .into_iter()
-                .map(|token: TokenTree| token.to_string())
+                .map(|token| token.to_string())
                 .collect();
-            let rest: &[String] = spelled[at..].strip_prefix(&path[..])?;
-            let goes_on: bool = matches!(rest, [a, b, ..] if a == ":" && b == ":")
-                || (path.len() > 1 && rest.first().is_some_and(|next: &String| next == "("));
+            let rest = spelled[at..].strip_prefix(&path[..])?;
+            let goes_on = matches!(rest, [a, b, ..] if a == ":" && b == ":")
+                || (path.len() > 1 && rest.first().is_some_and(|next| next == "("));
             (!after_dot && !goes_on).then_some(path.len())
         };
-        let candidates = captures.iter().filter(|capture: &&Capture| {
-            capture.name != capture.root && capture.root == spelled[at]
-        });
-        let longest: Option<(usize, &Capture)> = candidates
-            .filter_map(|capture: &Capture| Some((length(capture)?, capture)))
-            .max_by_key(|(len, _): &(usize, &Capture)| *len);
-        let (token, len): (TokenTree, usize) = match (longest, &tokens[at]) {
+        let candidates = captures
+            .iter()
+            .filter(|capture| capture.name != capture.root && capture.root == spelled[at]);
+        let longest = candidates
+            .filter_map(|capture| Some((length(capture)?, capture)))
+            .max_by_key(|(len, _)| *len);
+        let (token, len) = match (longest, &tokens[at]) {
             (Some((len, capture)), token) => {
-                let mut name: Ident = capture.name.clone();
+                let mut name = capture.name.clone();
                 name.set_span(name.span().located_at(token.span()));
                 (name.into(), len)
             }
             (None, TokenTree::Group(group)) => {
-                let mut replaced: Group =
+                let mut replaced =
                     Group::new(group.delimiter(), substitute(group.stream(), captures));
                 replaced.set_span(group.span());
                 (replaced.into(), 1)
@@ -124,11 +123,11 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
 /// Statements that give each capture its type in the kernel: for the user's code, and for the dead
 /// copy, where they pass the gate.
 fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> [TokenStream; 2] {
-    let gate: Ident = hidden("open");
+    let gate = hidden("open");
     let (mut plain, mut gated): (TokenStream, TokenStream) = Default::default();
     for (Capture { name, written, .. }, marker) in captures.iter().zip(markers) {
-        let mutability: Option<TokenStream> = written.then(|| quote!(mut));
-        let value: TokenStream = quote!(#plumbing::inside(#marker));
+        let mutability = written.then(|| quote!(mut));
+        let value = quote!(#plumbing::inside(#marker));
         plain.extend(quote!(#[allow(unused_mut, clippy::all, clippy::pedantic)] let #mutability #name = #value;));
         gated.extend(quote!(let #mutability #name = #gate.pass(#value);));
     }
@@ -137,9 +136,9 @@ fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> [
 
 /// Where a closure starts and ends. If a macro wraps a body that it was given, that is the body.
 fn extent(closure: &ExprClosure) -> [Span; 2] {
-    let given: &Expr = unwrapped(&closure.body);
+    let given = unwrapped(&closure.body);
     let tokens: Vec<TokenTree> = given.to_token_stream().into_iter().collect();
-    let end: Span = match tokens.last() {
+    let end = match tokens.last() {
         Some(TokenTree::Group(group)) => group.span_close(),
         other => other.map_or_else(Span::call_site, TokenTree::span),
     };
@@ -156,7 +155,7 @@ fn translated(
     params: Vec<Pat>,
     body: &Block,
 ) -> Translation {
-    let source: Source<'_> = Source {
+    let source = Source {
         name: name.to_owned(),
         extent: extent(closure),
         params,
@@ -171,15 +170,15 @@ fn translated(
 
 /// The statement that binds a `launch!` closure's parameter.
 fn index_binding(plumbing: &TokenStream, closure: &ExprClosure) -> syn::Result<TokenStream> {
-    let param: &Pat = match closure.inputs.iter().collect::<Vec<&Pat>>()[..] {
+    let param = match closure.inputs.iter().collect::<Vec<&Pat>>()[..] {
         [] | [Pat::Wild(_)] => return Ok(TokenStream::new()),
         [param] => param,
         _ => {
-            let message: &str = "the closure takes one parameter: `|i|` over a plain range, or `|[i, j]|` over an N-d one";
+            let message = "the closure takes one parameter: `|i|` over a plain range, or `|[i, j]|` over an N-d one";
             return Err(Error::new_spanned(&closure.inputs, message));
         }
     };
-    let is_array: bool = match param {
+    let is_array = match param {
         Pat::Type(typed) => matches!(*typed.ty, Type::Array(_)),
         param => matches!(param, Pat::Slice(_)),
     };
@@ -201,32 +200,30 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
             format!("`launch!` takes a device, a range and a closure, as in `{EXAMPLE}`"),
         ));
     };
-    let (plumbing, closure): (TokenStream, ExprClosure) =
-        (plumbing(), closure_of(closure, EXAMPLE)?);
+    let (plumbing, closure) = (plumbing(), closure_of(closure, EXAMPLE)?);
     let (index, user_body): (TokenStream, &Expr) =
         (index_binding(&plumbing, &closure)?, &closure.body);
-    let body: Block = syn::parse2(quote!({ #index (#user_body) }))?;
-    let mut translation: Translation =
-        translated(&plumbing, "launch!", &closure, Vec::new(), &body);
+    let body = syn::parse2(quote!({ #index (#user_body) }))?;
+    let mut translation = translated(&plumbing, "launch!", &closure, Vec::new(), &body);
     if !translation.errors.is_empty() {
-        let errors: TokenStream = report(translation.errors);
+        let errors = report(translation.errors);
         return Ok(quote!({ #errors #plumbing::any::<#plumbing::Result<()>>() }));
     }
-    let captures: Vec<Capture> = std::mem::take(&mut translation.captures);
+    let captures = std::mem::take(&mut translation.captures);
     let Captured {
         statements,
         references,
         markers,
-    }: Captured = capture(&plumbing, &captures);
-    let [shadows, gated]: [TokenStream; 2] = shadows(&plumbing, &captures, &markers);
-    let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
-    let dead: TokenStream = quote!(#plumbing::dead(););
-    let (watch, verdict): (TokenStream, Ident) = watched(
+    } = capture(&plumbing, &captures);
+    let [shadows, gated] = shadows(&plumbing, &captures, &markers);
+    let plain = substitute(user_body.to_token_stream(), &captures);
+    let dead = quote!(#plumbing::dead(););
+    let (watch, verdict) = watched(
         &plumbing,
         syn::parse2(plain.clone())?,
-        |body: TokenStream| quote!(|| -> () { #dead #shadows #index #body }),
+        |body| quote!(|| -> () { #dead #shadows #index #body }),
     );
-    let definition: TokenStream = callee(
+    let definition = callee(
         &plumbing,
         translation,
         &quote!(-> ()),
@@ -236,15 +233,15 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
 
     let names = captures
         .iter()
-        .map(|capture: &Capture| capture.to_token_stream().to_string().replace(' ', ""));
-    let (call, source, target, extent): (Ident, Ident, Ident, Ident) = (
+        .map(|capture| capture.to_token_stream().to_string().replace(' ', ""));
+    let (call, source, target, extent) = (
         hidden("call"),
         hidden("source"),
         hidden("device"),
         hidden("range"),
     );
     // A device that is computed, as `y.device()` is, may borrow what the closure writes.
-    let device: TokenStream = match device {
+    let device = match device {
         Expr::Path(_) | Expr::Field(_) | Expr::Reference(_) => {
             quote_spanned!(device.span()=> &#device)
         }
@@ -282,7 +279,7 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
 }
 
 pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, closure): (TokenStream, ExprClosure) = (
+    let (plumbing, closure) = (
         plumbing(),
         closure_of(syn::parse2(input)?, "device_fn!(|a: f32, b: f32| a + b)")?,
     );
@@ -292,16 +289,16 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         body: user_body,
         ..
     } = &closure;
-    let body: Block = parse_quote!({ (#user_body) });
-    let mut translation: Translation = translated(
+    let body = parse_quote!({ (#user_body) });
+    let mut translation = translated(
         &plumbing,
         "device_fn!",
         &closure,
         inputs.iter().cloned().collect(),
         &body,
     );
-    let captures: Vec<Capture> = std::mem::take(&mut translation.captures);
-    if let Some(capture) = captures.iter().find(|capture: &&Capture| capture.written) {
+    let captures = std::mem::take(&mut translation.captures);
+    if let Some(capture) = captures.iter().find(|capture| capture.written) {
         return Err(Error::new(
             capture.root.span(),
             "a `device_fn!` cannot change what it captures; return the new value",
@@ -311,19 +308,15 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         statements,
         references,
         markers,
-    }: Captured = capture(&plumbing, &captures);
-    let [shadows, gated]: [TokenStream; 2] = shadows(&plumbing, &captures, &markers);
-    let plain: TokenStream = substitute(user_body.to_token_stream(), &captures);
+    } = capture(&plumbing, &captures);
+    let [shadows, gated] = shadows(&plumbing, &captures, &markers);
+    let plain = substitute(user_body.to_token_stream(), &captures);
 
-    let (signature, code, gate): (Ident, Ident, Ident) =
-        (hidden("signature"), hidden("code"), hidden("open"));
+    let (signature, code, gate) = (hidden("signature"), hidden("code"), hidden("open"));
     let args: Vec<Ident> = (0..inputs.len())
-        .map(|at: usize| hidden(&format!("argument{at}")))
+        .map(|at| hidden(&format!("argument{at}")))
         .collect();
-    let (patterns, holes) = (
-        translation.params.clone(),
-        inputs.iter().map(|_: &Pat| quote!(_)),
-    );
+    let (patterns, holes) = (translation.params.clone(), inputs.iter().map(|_| quote!(_)));
     let originals = inputs.iter();
     let closure = |body: TokenStream| {
         quote!(#signature.returning(|| {
@@ -334,14 +327,13 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
             #body
         }))
     };
-    let (watch, verdict): (TokenStream, Ident) =
-        watched(&plumbing, syn::parse2(plain.clone())?, closure);
-    let bound: TokenStream = quote! {
+    let (watch, verdict) = watched(&plumbing, syn::parse2(plain.clone())?, closure);
+    let bound = quote! {
         #gated
         let (#(#args,)*) = #gate.get(#signature.arguments());
         #(let #patterns = #gate.pass(#args);)*
     };
-    let definition: TokenStream = callee(
+    let definition = callee(
         &plumbing,
         translation,
         &TokenStream::new(),
@@ -349,7 +341,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         quote!(#signature.returning),
     );
     // The shadows come first, so that a parameter can hide a captured name.
-    let quiet: TokenStream = quiet();
+    let quiet = quiet();
     Ok(quote!({
         #statements
         let #signature = #plumbing::Signature::<(#(#holes,)*), _>::of(move || { #shadows move |#inputs| #output { #plain } });

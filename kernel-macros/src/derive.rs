@@ -1,17 +1,13 @@
 //! `#[derive(DeviceType)]`, and `#[device]` on a struct or an enum.
 
-use std::rc::Rc;
-
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
-use syn::{
-    Data, DeriveInput, Error, Expr, Field, Fields, Generics, Ident, Member, Path, Type, parse_quote,
-};
+use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Ident, Member, Path, Type, parse_quote};
 
-use crate::function::{SplitGenerics, report};
+use crate::function::report;
 use crate::names::{hidden, is_among, plumbing, quiet, twin};
 use crate::refuse;
 use crate::survey::Survey;
@@ -45,15 +41,15 @@ struct Input<'i> {
 }
 
 pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, item): (TokenStream, DeriveInput) = (plumbing(), syn::parse2(item)?);
-    let input: Input<'_> = Input::new(&plumbing, &item)?;
+    let (plumbing, item) = (plumbing(), syn::parse2(item)?);
+    let input = Input::new(&plumbing, &item)?;
     if let Some(hint) = &input.repr.refused {
         return Err(Error::new(
             hint.span(),
             format!("a device cannot hold a type with `repr({hint})`; remove it"),
         ));
     }
-    let mut errors: Vec<Error> = Vec::new();
+    let mut errors = Vec::new();
     for field in input.fields() {
         match &field.ty {
             Type::Reference(_) => errors.push(Error::new_spanned(
@@ -66,13 +62,13 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     if !errors.is_empty() {
         return Ok(report(errors));
     }
-    let derives: Vec<Path> = [
+    let derives = [
         listed(&item.attrs, "__device_derives"),
         listed(&item.attrs, "derive"),
         around_the_call(),
     ]
     .concat();
-    let (shaped, twins, device_type): (TokenStream, TokenStream, TokenStream) = (
+    let (shaped, twins, device_type) = (
         input.shaped("Derived", true),
         input.twins(&derives),
         input.device_type(),
@@ -82,29 +78,28 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
 
 /// `#[device]` on a type, which sees the derives below it.
 pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenStream> {
-    let derives: Vec<Path> = listed(&item.attrs, "derive");
+    let derives = listed(&item.attrs, "derive");
     let is_ours = |path: &Path| {
         path.segments
             .last()
-            .is_some_and(|last: &syn::PathSegment| last.ident == "DeviceType")
+            .is_some_and(|last| last.ident == "DeviceType")
     };
     if derives.iter().any(is_ours) {
         item.attrs
             .push(parse_quote!(#[__device_derives(#(#derives),*)]));
         return Ok(item.into_token_stream());
     }
-    let input: Input<'_> = Input::new(plumbing, &item)?;
+    let input = Input::new(plumbing, &item)?;
     for variant in &input.variants {
         refuse::conditional_code(variant.fields.to_token_stream())?;
     }
-    let clones: bool = std_names(&derives).contains(&"Clone".to_owned());
-    let (shaped, twins, quiet): (TokenStream, TokenStream, TokenStream) = (
+    let clones = std_names(&derives).contains(&"Clone".to_owned());
+    let (shaped, twins, quiet) = (
         input.shaped("Marked", clones),
         input.twins(&derives),
         quiet(),
     );
-    let (name, (generics, arguments, where_clause)): (&Ident, SplitGenerics<'_>) =
-        (&item.ident, item.generics.split_for_impl());
+    let (name, (generics, arguments, where_clause)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
         #item #shaped #twins
         #quiet
@@ -121,12 +116,9 @@ impl<'i> Input<'i> {
         let variant = |variant: &'i syn::Variant| Variant {
             name: &variant.ident,
             fields: &variant.fields,
-            discriminant: variant
-                .discriminant
-                .as_ref()
-                .map(|(_, value): &(syn::token::Eq, Expr)| value),
+            discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
         };
-        let variants: Vec<Variant<'_>> = match &item.data {
+        let variants = match &item.data {
             Data::Struct(data) => vec![Variant {
                 name: &item.ident,
                 fields: &data.fields,
@@ -148,11 +140,11 @@ impl<'i> Input<'i> {
                 ));
             }
         };
-        let mut repr: Repr = Repr::default();
+        let mut repr = Repr::default();
         for attribute in item
             .attrs
             .iter()
-            .filter(|attribute: &&syn::Attribute| attribute.path().is_ident("repr"))
+            .filter(|attribute| attribute.path().is_ident("repr"))
         {
             for token in attribute.parse_args::<TokenStream>()? {
                 match token {
@@ -160,7 +152,7 @@ impl<'i> Input<'i> {
                     proc_macro2::TokenTree::Group(group) => {
                         syn::parse2(group.stream())
                             .into_iter()
-                            .for_each(|hint: Ident| repr.note(hint));
+                            .for_each(|hint| repr.note(hint));
                     }
                     _ => {}
                 }
@@ -176,29 +168,26 @@ impl<'i> Input<'i> {
     }
 
     fn fields(&self) -> impl Iterator<Item = &'i Field> {
-        self.variants
-            .iter()
-            .flat_map(|variant: &Variant<'i>| variant.fields)
+        self.variants.iter().flat_map(|variant| variant.fields)
     }
 
     /// The head of an impl of the plumbing's trait `name`.
     fn head(&self, name: &Ident, predicates: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let mut generics: Generics = self.item.generics.clone();
+        let mut generics = self.item.generics.clone();
         let predicate =
             |predicate: TokenStream| -> syn::WherePredicate { parse_quote!(#predicate) };
         generics
             .make_where_clause()
             .predicates
             .extend(predicates.map(predicate));
-        let (generics, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
-        let (plumbing, ty): (&TokenStream, &Ident) = (self.plumbing, &self.item.ident);
+        let (generics, arguments, where_clause) = generics.split_for_impl();
+        let (plumbing, ty) = (self.plumbing, &self.item.ident);
         quote!(impl #generics #plumbing::#name for #ty #arguments #where_clause)
     }
 
     fn shaped(&self, origin: &str, clones_by_field: bool) -> TokenStream {
-        let (plumbing, is_enum, quiet): (&TokenStream, bool, TokenStream) =
-            (self.plumbing, self.is_enum, quiet());
-        let tag: Ident = self
+        let (plumbing, is_enum, quiet) = (self.plumbing, self.is_enum, quiet());
+        let tag = self
             .repr
             .tag
             .clone()
@@ -209,8 +198,8 @@ impl<'i> Input<'i> {
             if let Some(value) = variant.discriminant {
                 (base, offset) = (quote!({ let value: #tag = #value; value as i128 }), 0);
             }
-            let name: String = variant.name.unraw().to_string();
-            let fields = variant.fields.members().map(|member: Member| match member {
+            let name = variant.name.unraw().to_string();
+            let fields = variant.fields.members().map(|member| match member {
                 Member::Named(name) => name.unraw().to_string(),
                 Member::Unnamed(index) => index.index.to_string(),
             });
@@ -219,18 +208,17 @@ impl<'i> Input<'i> {
         let variants: Vec<TokenStream> = self.variants.iter().map(variant).collect();
         let arm = |(position, Variant { name, .. }): (usize, &Variant<'_>)| quote!(Self::#name { .. } => #position,);
         let arms = self.variants.iter().enumerate().map(arm);
-        let position: Option<TokenStream> =
+        let position =
             is_enum.then(|| quote!(fn variant(&self) -> usize { match self { #(#arms)* } }));
-        let (head, name): (TokenStream, String) = (
+        let (head, name) = (
             self.head(&format_ident!("Shaped"), std::iter::empty()),
             self.item.ident.unraw().to_string(),
         );
-        let (origin, survey): (Ident, Option<Rc<Survey>>) =
-            (format_ident!("{origin}"), Survey::current());
+        let (origin, survey) = (format_ident!("{origin}"), Survey::current());
         let unmarked = survey
             .iter()
-            .flat_map(|survey: &Rc<Survey>| survey.unmarked_methods(&self.item.ident));
-        let (lacking, probe): (TokenStream, TokenStream) = (
+            .flat_map(|survey| survey.unmarked_methods(&self.item.ident));
+        let (lacking, probe) = (
             quote!(use #plumbing::Lacking as _;),
             quote!(#plumbing::Probe::<Self>),
         );
@@ -253,29 +241,27 @@ impl<'i> Input<'i> {
 
     /// The twins of the comparisons that the type derives, where its fields have theirs.
     fn twins(&self, derives: &[Path]) -> TokenStream {
-        let (plumbing, derives, quiet): (&TokenStream, Vec<String>, TokenStream) =
-            (self.plumbing, std_names(derives), quiet());
-        let (mut impls, mut above): (TokenStream, Vec<Ident>) = (TokenStream::new(), Vec::new());
+        let (plumbing, derives, quiet) = (self.plumbing, std_names(derives), quiet());
+        let (mut impls, mut above) = (TokenStream::new(), Vec::new());
         for name in ["PartialEq", "PartialOrd", "Ord"] {
-            let Some(twin) =
-                twin(name).filter(|_: &_| derives.iter().any(|derive: &String| derive == name))
+            let Some(twin) = twin(name).filter(|_| derives.iter().any(|derive| derive == name))
             else {
-                above.extend(twin(name).map(|twin: crate::names::Twin| twin.name));
+                above.extend(twin(name).map(|twin| twin.name));
                 continue;
             };
-            let (name, constant): (Ident, Ident) = (
+            let (name, constant) = (
                 twin.name,
                 format_ident!("DEVICE_{}", twin.method.unwrap_or_default().to_uppercase()),
             );
-            let types: Vec<&Type> = self.fields().map(|field: &Field| &field.ty).collect();
+            let types: Vec<&Type> = self.fields().map(|field| &field.ty).collect();
             // The lifetime keeps rustc from refusing a bound that is plainly false.
             let of_fields = types
                 .iter()
-                .map(|ty: &&Type| quote!(for<'__twin> #ty: #plumbing::#name));
+                .map(|ty| quote!(for<'__twin> #ty: #plumbing::#name));
             let of_self = above
                 .iter()
-                .map(|above: &Ident| quote!(for<'__twin> Self: #plumbing::#above));
-            let head: TokenStream = self.head(&name, of_fields.chain(of_self));
+                .map(|above| quote!(for<'__twin> Self: #plumbing::#above));
+            let head = self.head(&name, of_fields.chain(of_self));
             impls.extend(quote! {
                 #quiet #head {
                     const #constant: #plumbing::Fact = #plumbing::Fact::Parts(&[#(<#types as #plumbing::#name>::#constant),*]);
@@ -286,8 +272,7 @@ impl<'i> Input<'i> {
     }
 
     fn device_type(&self) -> TokenStream {
-        let (plumbing, quiet, out): (&TokenStream, TokenStream, Ident) =
-            (self.plumbing, quiet(), hidden("out"));
+        let (plumbing, quiet, out) = (self.plumbing, quiet(), hidden("out"));
         let bound = |Field { ty, .. }: &Field| {
             let respan = |mut token: proc_macro2::TokenTree| {
                 token.set_span(ty.span());
@@ -303,13 +288,13 @@ impl<'i> Input<'i> {
         if !self.item.generics.params.is_empty() {
             bounds.push(quote!(Self: ::core::marker::Copy + ::core::marker::Send + ::core::marker::Sync + 'static));
         }
-        let head: TokenStream = self.head(&format_ident!("DeviceType"), bounds.into_iter());
-        let (kind, leaves): (TokenStream, TokenStream) = if self.is_enum {
+        let head = self.head(&format_ident!("DeviceType"), bounds.into_iter());
+        let (kind, leaves) = if self.is_enum {
             self.enum_layout(&out)
         } else {
             self.struct_layout(&out)
         };
-        let (bytes, fields): (Ident, Ident) = (hidden("bytes"), hidden("fields"));
+        let (bytes, fields) = (hidden("bytes"), hidden("fields"));
         let decoded = |(position, variant): (usize, &Variant<'_>)| {
             let (name, members) = (
                 self.is_enum.then_some(variant.name).into_iter(),
@@ -333,10 +318,10 @@ impl<'i> Input<'i> {
     }
 
     fn struct_layout(&self, out: &Ident) -> (TokenStream, TokenStream) {
-        let plumbing: &TokenStream = self.plumbing;
+        let plumbing = self.plumbing;
         let members: Vec<Member> = self.variants[0].fields.members().collect();
-        let types = self.fields().map(|field: &Field| &field.ty);
-        let fields: TokenStream =
+        let types = self.fields().map(|field| &field.ty);
+        let fields =
             quote!(#(#plumbing::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
         (
             quote!(Struct(<Self as #plumbing::Shaped>::SHAPE, &#plumbing::lay_out([#fields]))),
@@ -345,24 +330,24 @@ impl<'i> Input<'i> {
     }
 
     fn enum_layout(&self, out: &Ident) -> (TokenStream, TokenStream) {
-        let (plumbing, value): (&TokenStream, Ident) = (self.plumbing, hidden("value"));
+        let (plumbing, value) = (self.plumbing, hidden("value"));
         let layout = |Field { ty, .. }: &Field| quote!(<#ty as #plumbing::DeviceType>::__TYPE);
-        let tag: Option<Ident> = self
+        let tag = self
             .repr
             .tag
             .clone()
             .or_else(|| self.repr.c.then(|| format_ident!("i32")));
         let all = self.fields().map(layout);
-        let start: TokenStream = match &tag {
+        let start = match &tag {
             Some(tag) if self.repr.c => {
                 quote!(#plumbing::c_payload_offset(::core::mem::size_of::<#tag>(), &[#(#all),*]))
             }
             Some(tag) => quote!(::core::mem::size_of::<#tag>()),
             None => quote!(0),
         };
-        let tag: TokenStream = match tag {
+        let tag = match tag {
             Some(tag) => {
-                let scalar: Ident = Ident::new(
+                let scalar = Ident::new(
                     &tag.to_string().replace("size", "64").to_uppercase(),
                     Span::call_site(),
                 );
@@ -370,8 +355,8 @@ impl<'i> Input<'i> {
             }
             None => quote!(None),
         };
-        let mut leaves: TokenStream = quote!(#out(#plumbing::Shaped::variant(self) as u64););
-        let mut variants: Vec<TokenStream> = Vec::new();
+        let mut leaves = quote!(#out(#plumbing::Shaped::variant(self) as u64););
+        let mut variants = Vec::new();
         for Variant { name, fields, .. } in &self.variants {
             let layouts: Vec<TokenStream> = fields.iter().map(layout).collect();
             let members = fields.members();
@@ -381,7 +366,7 @@ impl<'i> Input<'i> {
                 _ => #layouts.zero_leaves(#out),
             })*));
         }
-        let shape: TokenStream = quote!(<Self as #plumbing::Shaped>::SHAPE);
+        let shape = quote!(<Self as #plumbing::Shaped>::SHAPE);
         (
             quote!(Enum { shape: #shape, tag: ::core::option::Option::#tag, variants: &[#(#variants),*] }),
             leaves,

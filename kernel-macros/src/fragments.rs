@@ -18,10 +18,9 @@ fn changed(tokens: TokenStream) -> Option<TokenStream> {
         let TokenTree::Group(group) = &tokens[at] else {
             continue;
         };
-        let loose: bool =
+        let loose =
             group.delimiter() == Delimiter::None && is_loose(&group.stream(), tokens.get(at + 1));
-        let (delimiter, inner, span): (Delimiter, TokenStream, Span) = match changed(group.stream())
-        {
+        let (delimiter, inner, span) = match changed(group.stream()) {
             // Lints pass over parentheses that a macro wrote.
             inner if loose => (
                 Delimiter::Parenthesis,
@@ -31,7 +30,7 @@ fn changed(tokens: TokenStream) -> Option<TokenStream> {
             Some(inner) => (group.delimiter(), inner, group.span()),
             None => continue,
         };
-        let mut rebuilt: Group = Group::new(delimiter, inner);
+        let mut rebuilt = Group::new(delimiter, inner);
         rebuilt.set_span(span);
         (tokens[at], any) = (rebuilt.into(), true);
     }
@@ -39,7 +38,7 @@ fn changed(tokens: TokenStream) -> Option<TokenStream> {
 }
 
 fn is_loose(fragment: &TokenStream, next: Option<&TokenTree>) -> bool {
-    let postfix: bool = match next {
+    let postfix = match next {
         Some(TokenTree::Punct(punct)) => matches!(punct.as_char(), '.' | '?'),
         Some(TokenTree::Group(group)) => matches!(
             group.delimiter(),

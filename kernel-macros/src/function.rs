@@ -14,13 +14,6 @@ use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
 use crate::returns::{closure_output, completed, has_impl_trait, unsettled_literals, with_bounds};
 
-/// What `Generics::split_for_impl` gives.
-pub type SplitGenerics<'g> = (
-    syn::ImplGenerics<'g>,
-    syn::TypeGenerics<'g>,
-    Option<&'g syn::WhereClause>,
-);
-
 /// The errors that are found, as items. They do not stop the expansion, so that uses of a faulty
 /// function still compile.
 pub fn report(errors: Vec<Error>) -> TokenStream {
@@ -45,10 +38,10 @@ pub fn callee(
         ..
     } = translation;
     if broken || !errors.is_empty() {
-        let errors: TokenStream = report(errors);
+        let errors = report(errors);
         return quote!({ #errors #plumbing::any::<#plumbing::Callee>() });
     }
-    let [root, gate, copy]: [Ident; 3] = ["root", "open", "copy"].map(hidden);
+    let [root, gate, copy] = ["root", "open", "copy"].map(hidden);
     quote!({
         use #plumbing::{Hole as __Hole, dead as __dead, siblings::*};
         #text
@@ -105,9 +98,9 @@ pub struct Site {
 
 /// Removes the attribute `name`, and gives it.
 pub fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> Option<Attribute> {
-    let position: usize = attributes
+    let position = attributes
         .iter()
-        .position(|attribute: &Attribute| attribute.path().is_ident(name))?;
+        .position(|attribute| attribute.path().is_ident(name))?;
     Some(attributes.remove(position))
 }
 
@@ -119,11 +112,11 @@ impl<'f> Function<'f> {
         signature: &Signature,
         body: Option<&'f Block>,
     ) -> syn::Result<Self> {
-        let intrinsic: Option<Attribute> = in_library()
+        let intrinsic = in_library()
             .then(|| take_attribute(attributes, "intrinsic"))
             .flatten();
         let is = |name: &'static str| move |attribute: &&Attribute| attribute.path().is_ident(name);
-        let mut signature: Signature = signature.clone();
+        let mut signature = signature.clone();
         Twins(plumbing).visit_signature_mut(&mut signature);
         Ok(Self {
             plumbing,
@@ -132,11 +125,11 @@ impl<'f> Function<'f> {
             own: None,
             conditions: attributes.iter().filter(is("cfg")).cloned().collect(),
             intrinsic: intrinsic
-                .map(|attribute: Attribute| attribute.parse_args())
+                .map(|attribute| attribute.parse_args())
                 .transpose()?,
             track_caller: attributes
                 .iter()
-                .any(|attribute: &Attribute| is("track_caller")(&attribute)),
+                .any(|attribute| is("track_caller")(&attribute)),
         })
     }
 
@@ -145,7 +138,7 @@ impl<'f> Function<'f> {
         let param = |input: &FnArg| match input {
             FnArg::Typed(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
             FnArg::Receiver(receiver) => {
-                let pattern: Pat = Pat::Ident(syn::PatIdent {
+                let pattern = Pat::Ident(syn::PatIdent {
                     attrs: Vec::new(),
                     by_ref: None,
                     mutability: receiver.mutability,
@@ -166,13 +159,12 @@ impl<'f> Function<'f> {
 
     /// Statements that have rustc check the types of `body`, and not its borrows.
     fn typed_alone(&self, body: &Block) -> TokenStream {
-        let (plumbing, returned): (&TokenStream, &ReturnType) =
-            (self.plumbing, &self.signature.output);
-        let (output, bounded): (TokenStream, Option<TokenStream>) = (
+        let (plumbing, returned) = (self.plumbing, &self.signature.output);
+        let (output, bounded) = (
             closure_output(returned),
             with_bounds(plumbing, &self.signature),
         );
-        let body: TokenStream = completed(plumbing, returned, body, body.to_token_stream());
+        let body = completed(plumbing, returned, body, body.to_token_stream());
         quote!(#plumbing::dead(); let _ = #bounded(|| #output { #plumbing::dead(); #body });)
     }
 
@@ -184,9 +176,9 @@ impl<'f> Function<'f> {
         }
         let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
             (self.plumbing, &self.conditions, quiet());
-        let generics: &Generics = &self.signature.generics;
-        let where_clause: &Option<syn::WhereClause> = &generics.where_clause;
-        let (inputs, check): (Vec<TokenStream>, Option<TokenStream>) = match self.body {
+        let generics = &self.signature.generics;
+        let where_clause = &generics.where_clause;
+        let (inputs, check) = match self.body {
             Some(body) if !in_trait => (
                 self.signature
                     .inputs
@@ -197,7 +189,7 @@ impl<'f> Function<'f> {
             ),
             _ => (self.renamed_inputs().0, None),
         };
-        let body: TokenStream = match self.body {
+        let body = match self.body {
             Some(_) => quote!({ #check #plumbing::UNSENDABLE }),
             None => quote!(;),
         };
@@ -209,13 +201,12 @@ impl<'f> Function<'f> {
 
     /// An expression for the gate's verdict on the plain copy at the path `plain`.
     fn gate(&self, plain: Option<&TokenStream>) -> TokenStream {
-        let (plumbing, turbofish): (&TokenStream, TokenStream) =
-            (self.plumbing, turbofish(&self.signature.generics));
+        let (plumbing, turbofish) = (self.plumbing, turbofish(&self.signature.generics));
         let Some(plain) = plain else {
             return quote!(#plumbing::Open);
         };
         let arg = |(position, (_, ty)): (usize, (Pat, Type))| {
-            let marker: Ident = hidden(&format!("marker{position}"));
+            let marker = hidden(&format!("marker{position}"));
             match has_impl_trait(&ty) {
                 true => quote!(#plumbing::Open.get(#marker)),
                 false => quote!(#plumbing::any()),
@@ -227,13 +218,13 @@ impl<'f> Function<'f> {
 
     /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
     pub fn definition(&self, plain: Option<&TokenStream>) -> Option<TokenStream> {
-        let plumbing: &TokenStream = self.plumbing;
+        let plumbing = self.plumbing;
         if let Some(lower) = &self.intrinsic {
             return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
         }
-        let body: &Block = self.body?;
+        let body = self.body?;
         let (patterns, types): (Vec<Pat>, Vec<Type>) = self.params().into_iter().unzip();
-        let source: Source<'_> = Source {
+        let source = Source {
             name: self.signature.ident.to_string(),
             extent: [self.signature.ident.span(), body.brace_token.span.close()],
             params: patterns,
@@ -243,17 +234,17 @@ impl<'f> Function<'f> {
             captures: false,
             track_caller: self.track_caller,
         };
-        let mut translation: Translation = translate(plumbing, &source);
+        let mut translation = translate(plumbing, &source);
         (translation.errors).extend(unsettled_literals(&self.signature, body));
-        let refused: Vec<Error> = refuse::signature(&self.signature);
+        let refused = refuse::signature(&self.signature);
         if !refused.is_empty() {
             translation.errors = refused;
         }
-        let (gate, output): (Ident, &ReturnType) = (hidden("open"), &self.signature.output);
+        let (gate, output) = (hidden("open"), &self.signature.output);
         translation.body = completed(plumbing, output, body, translation.body);
-        let mut inputs: TokenStream = TokenStream::new();
+        let mut inputs = TokenStream::new();
         for (position, (pattern, ty)) in translation.params.iter().zip(&types).enumerate() {
-            let marker: Ident = hidden(&format!("marker{position}"));
+            let marker = hidden(&format!("marker{position}"));
             if has_impl_trait(ty) {
                 inputs.extend(quote!(let #pattern = #gate.get(#marker);));
             } else {
@@ -270,7 +261,7 @@ impl<'f> Function<'f> {
     }
 
     fn receiver(&self, site: &Site) -> Ident {
-        let kind: &str = match (self.signature.receiver(), self.params().first()) {
+        let kind = match (self.signature.receiver(), self.params().first()) {
             _ if site.is_free => "Free",
             (Some(_), Some((_, Type::Reference(reference)))) if reference.mutability.is_some() => {
                 "Mutable"
@@ -285,12 +276,12 @@ impl<'f> Function<'f> {
     fn renamed_inputs(&self) -> (Vec<TokenStream>, Vec<Ident>) {
         let input = |(position, input): (usize, &FnArg)| match input {
             FnArg::Receiver(receiver) => {
-                let mut receiver: syn::Receiver = receiver.clone();
+                let mut receiver = receiver.clone();
                 receiver.mutability = None;
                 (receiver.to_token_stream(), Ident::from(receiver.self_token))
             }
             FnArg::Typed(syn::PatType { ty, .. }) => {
-                let name: Ident = hidden(&format!("argument{position}"));
+                let name = hidden(&format!("argument{position}"));
                 (quote!(#name: #ty), name)
             }
         };
@@ -299,19 +290,18 @@ impl<'f> Function<'f> {
 
     /// The sibling's signature, and the name of each argument.
     pub fn sibling_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
-        let plumbing: &TokenStream = self.plumbing;
-        let (inputs, args): (Vec<TokenStream>, Vec<Ident>) = self.renamed_inputs();
-        let (output, opaque): (TokenStream, bool) = match &self.signature.output {
+        let plumbing = self.plumbing;
+        let (inputs, args) = self.renamed_inputs();
+        let (output, opaque) = match &self.signature.output {
             ReturnType::Default => (quote!(()), false),
             ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => {
                 (quote!(#plumbing::Never), false)
             }
             ReturnType::Type(_, ty) => (ty.to_token_stream(), has_impl_trait(ty)),
         };
-        let generics: &Generics = &self.signature.generics;
-        let where_clause: &Option<syn::WhereClause> = &generics.where_clause;
-        let output: TokenStream =
-            quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
+        let generics = &self.signature.generics;
+        let where_clause = &generics.where_clause;
+        let output = quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
         (
             quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause),
             args,
@@ -322,14 +312,13 @@ impl<'f> Function<'f> {
     pub fn sibling(&self, visibility: impl ToTokens, name: &Ident, site: &Site) -> TokenStream {
         let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
             (self.plumbing, &self.conditions, quiet());
-        let (signature, args): (TokenStream, Vec<Ident>) = self.sibling_signature(name);
-        let head: TokenStream =
-            quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
+        let (signature, args) = self.sibling_signature(name);
+        let head = quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
         let Some(definition) = self.definition(site.plain.as_ref()) else {
             return quote!(#head;);
         };
         let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
-            let marker: Ident = hidden(&format!("marker{position}"));
+            let marker = hidden(&format!("marker{position}"));
             (has_impl_trait(ty) && self.intrinsic.is_none())
                 .then(|| quote!(let #marker = #plumbing::Marker::of(&#arg);))
         };
@@ -348,15 +337,14 @@ impl<'f> Function<'f> {
                 items,
                 ..
             },
-        ): (Ident, &Site) = (self.receiver(site), site);
-        let home: Option<TokenStream> = (!in_library()).then(|| match site.in_trait {
+        ) = (self.receiver(site), site);
+        let home = (!in_library()).then(|| match site.in_trait {
             true => quote!(.at(#plumbing::Home::Trait)),
             false => quote!(.at(#plumbing::Home::Own)),
         });
-        let definer: TokenStream =
-            quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner) #home);
-        let turbofish: TokenStream = turbofish(&self.signature.generics);
-        let body: TokenStream = match &self.signature.output {
+        let definer = quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner) #home);
+        let turbofish = turbofish(&self.signature.generics);
+        let body = match &self.signature.output {
             ReturnType::Type(_, ty) if has_impl_trait(ty) => {
                 quote!(#plumbing::opaque(#definer, #original #turbofish(#(#args),*)))
             }

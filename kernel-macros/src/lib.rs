@@ -37,10 +37,10 @@ fn run(
     let failed = |error: syn::Error, rest: Tokens| {
         error.into_compile_error().into_iter().chain(rest).collect()
     };
-    let output: Tokens = match refuse::deep_tokens(input.clone()) {
+    let output = match refuse::deep_tokens(input.clone()) {
         Err(error) => failed(error, Tokens::new()),
         Ok(()) => expand(fragments::parenthesize(input.clone()))
-            .unwrap_or_else(|error: syn::Error| failed(error, fallback(input))),
+            .unwrap_or_else(|error| failed(error, fallback(input))),
     };
     output.into()
 }
@@ -61,7 +61,7 @@ fn nothing(_: Tokens) -> Tokens {
 /// A parameter marked `#[specialize]` is compiled in, with one variant for each value.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(item, kernel::plain, |item: Tokens| {
+    run(item, kernel::plain, |item| {
         kernel::expand(options.into(), item)
     })
 }
@@ -72,8 +72,8 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     run(
         item,
-        |item: Tokens| item,
-        |item: Tokens| device::expand(options.into(), item),
+        |item| item,
+        |item| device::expand(options.into(), item),
     )
 }
 

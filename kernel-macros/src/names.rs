@@ -2,8 +2,6 @@
 //!
 //! Spelling chooses an expansion only where a wrong choice fails to compile.
 
-use std::rc::Rc;
-
 use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
@@ -14,7 +12,7 @@ use crate::survey::Survey;
 
 /// Whether the crate being compiled is the one that defines the language.
 pub fn in_library() -> bool {
-    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name: String| name == "lanefold_lang")
+    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "lanefold_lang")
 }
 
 /// The path of the plumbing, under whatever name the user's `Cargo.toml` gives lanefold.
@@ -23,8 +21,8 @@ pub fn plumbing() -> TokenStream {
         FoundCrate::Name(name) => Some(name),
         FoundCrate::Itself => Some(package.replace('-', "_")),
     };
-    let name: Option<String> = found("lanefold").or_else(|| found("lanefold-lang"));
-    let name: Ident = format_ident!("{}", name.as_deref().unwrap_or("lanefold"));
+    let name = found("lanefold").or_else(|| found("lanefold-lang"));
+    let name = format_ident!("{}", name.as_deref().unwrap_or("lanefold"));
     quote!(::#name::__private)
 }
 
@@ -42,7 +40,7 @@ pub fn is_unknown_function(name: &Ident) -> bool {
     case(name) == Case::Lower
         && !is_among(name, ATTRIBUTES)
         && !is_in_prelude(name)
-        && Survey::current().is_some_and(|survey: Rc<Survey>| !survey.mentions(name))
+        && Survey::current().is_some_and(|survey| !survey.mentions(name))
 }
 
 /// Whether lanefold's prelude has a function of this name.
@@ -55,8 +53,8 @@ pub fn is_in_prelude(name: &Ident) -> bool {
 
 /// Whether `name` is one of the words in `list`.
 pub fn is_among(name: &(impl ToString + ?Sized), list: &str) -> bool {
-    let name: String = name.to_string();
-    list.split_whitespace().any(|word: &str| word == name)
+    let name = name.to_string();
+    list.split_whitespace().any(|word| word == name)
 }
 
 /// Silences every lint on generated code. The user's own code is linted where it stands.
@@ -86,7 +84,7 @@ pub enum Case {
 }
 
 pub fn case(name: &Ident) -> Case {
-    let name: String = name.unraw().to_string();
+    let name = name.unraw().to_string();
     match name.trim_start_matches('_').chars().next() {
         Some(first) if first.is_uppercase() && name.contains(char::is_lowercase) => Case::Camel,
         Some(first) if first.is_uppercase() => Case::Upper,
@@ -121,7 +119,7 @@ pub fn std_name(path: &Path, len: usize) -> Option<String> {
     const MODULES: &str =
         "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
     let is_std = |segment: &syn::PathSegment| is_among(&segment.ident, MODULES);
-    let last: &syn::PathSegment = path.segments.iter().nth(len.checked_sub(1)?)?;
+    let last = path.segments.iter().nth(len.checked_sub(1)?)?;
     path.segments
         .iter()
         .take(len - 1)
@@ -134,16 +132,16 @@ const BINARY: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr";
 
 /// The trait in `std::ops` whose method has this name, and that name.
 pub fn operator_of(method: &str) -> Option<(String, String)> {
-    let (stem, suffix): (&str, &str) = match method.strip_suffix("_assign") {
+    let (stem, suffix) = match method.strip_suffix("_assign") {
         Some(stem) => (stem, "Assign"),
         None => (method, ""),
     };
     let mut names = BINARY.split(' ').chain(["Neg", "Not"]);
-    let name: String = names
-        .find(|name: &&str| name.eq_ignore_ascii_case(stem))?
+    let name = names
+        .find(|name| name.eq_ignore_ascii_case(stem))?
         .to_owned()
         + suffix;
-    let method: String = twin(&name)?.method.filter(|own: &String| own == method)?;
+    let method = twin(&name)?.method.filter(|own| own == method)?;
     Some((name, method))
 }
 
@@ -157,7 +155,7 @@ pub struct Twin {
 /// The twin of the trait of std with this name.
 pub fn twin(name: &str) -> Option<Twin> {
     let is_binary = |name: &str| is_among(name, BINARY);
-    let method: Option<String> = match name {
+    let method = match name {
         "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),
         "TryFrom" => Some("try_from".to_owned()),
         "TryInto" => Some("try_into".to_owned()),
@@ -169,11 +167,11 @@ pub fn twin(name: &str) -> Option<Twin> {
         _ if is_binary(name) => Some(name.to_lowercase()),
         _ => Some(
             name.strip_suffix("Assign")
-                .filter(|name: &&str| is_binary(name))?
+                .filter(|name| is_binary(name))?
                 .to_lowercase()
                 + "_assign",
         ),
     };
-    let name: Ident = format_ident!("Device{name}");
+    let name = format_ident!("Device{name}");
     Some(Twin { name, method })
 }

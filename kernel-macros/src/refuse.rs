@@ -28,9 +28,9 @@ pub fn too_deep(span: Span) -> Error {
 
 /// Refuses input that would overflow the parser's stack. It does not recurse itself.
 pub fn deep_tokens(tokens: TokenStream) -> syn::Result<()> {
-    let mut pending: Vec<(usize, TokenStream)> = vec![(0, tokens)];
+    let mut pending = vec![(0, tokens)];
     while let Some((depth, tokens)) = pending.pop() {
-        let (mut run, mut prefixes): (usize, usize) = (0, 0);
+        let (mut run, mut prefixes) = (0, 0);
         for token in tokens {
             (run, prefixes) = match &token {
                 TokenTree::Punct(punct) if matches!(punct.as_char(), ',' | ';') => (0, 0),
@@ -51,12 +51,12 @@ pub fn deep_tokens(tokens: TokenStream) -> syn::Result<()> {
 
 /// Refuses `#[cfg]` in a body, on a parameter or on a field, which a macro sees before it is applied.
 pub fn conditional_code(tokens: TokenStream) -> syn::Result<()> {
-    let mut after_hash: bool = false;
+    let mut after_hash = false;
     for token in tokens {
         if let TokenTree::Group(group) = &token {
             match group.stream().into_iter().next() {
                 Some(TokenTree::Ident(name)) if after_hash && name == "cfg" => {
-                    let message: &str = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(..)`, or put it on a whole item";
+                    let message = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(..)`, or put it on a whole item";
                     return Err(Error::new(group.span(), message));
                 }
                 _ => conditional_code(group.stream())?,
@@ -70,7 +70,7 @@ pub fn conditional_code(tokens: TokenStream) -> syn::Result<()> {
 /// Whether the first `len` segments of `path` name one of std's types that allocate.
 pub fn allocates(path: &Path, len: usize) -> bool {
     const TYPES: &str = "Vec Box String Rc Arc VecDeque HashMap HashSet BTreeMap BTreeSet";
-    std_name(path, len).is_some_and(|name: String| is_among(&name, TYPES))
+    std_name(path, len).is_some_and(|name| is_among(&name, TYPES))
 }
 
 /// Collects an error for each type that a kernel cannot hold.
@@ -78,7 +78,7 @@ pub struct Types<'e>(pub &'e mut Vec<Error>);
 
 impl Visit<'_> for Types<'_> {
     fn visit_type(&mut self, ty: &Type) {
-        let message: &str = match ty {
+        let message = match ty {
             Type::Ptr(_) => POINTER,
             Type::TraitObject(_) => {
                 "a kernel cannot use `dyn`; use a generic parameter, `impl Trait` or an enum"
@@ -111,7 +111,7 @@ fn is_generic_or_string(path: &Path) -> bool {
 
 /// The errors of a signature.
 pub fn signature(signature: &Signature) -> Vec<Error> {
-    let mut errors: Vec<Error> = Vec::new();
+    let mut errors = Vec::new();
     if let Some(token) = signature.asyncness {
         errors.push(Error::new(token.span, ASYNC));
     }

@@ -11,7 +11,7 @@ use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
     Block, Error, Expr, GenericArgument, Generics, Ident, Lifetime, Lit, Path, PathArguments,
-    PathSegment, ReturnType, Signature, Stmt, Type, TypeParam, TypeParamBound, parse_quote,
+    PathSegment, ReturnType, Signature, Stmt, Type, TypeParamBound, parse_quote,
 };
 
 use crate::names::{Case, case, is_among, is_primitive, std_name, twin, unwrapped_type};
@@ -25,7 +25,7 @@ pub fn has_impl_trait(ty: &Type) -> bool {
         }
     }
 
-    let mut finder: Finder = Finder(false);
+    let mut finder = Finder(false);
     finder.visit_type(ty);
     finder.0
 }
@@ -53,7 +53,7 @@ impl VisitMut for Elide {
 
 /// `output`, as a closure can have it.
 pub fn closure_output(output: &ReturnType) -> TokenStream {
-    let mut output: ReturnType = output.clone();
+    let mut output = output.clone();
     Infer.visit_return_type_mut(&mut output);
     match output {
         ReturnType::Default => quote!(-> ()),
@@ -69,7 +69,7 @@ pub fn completed(
     body: &Block,
     copy: TokenStream,
 ) -> TokenStream {
-    let has_value: bool = match body.stmts.last() {
+    let has_value = match body.stmts.last() {
         Some(Stmt::Expr(Expr::If(branch), None)) => has_else(branch),
         Some(Stmt::Expr(Expr::ForLoop(_) | Expr::While(_), None)) => false,
         Some(Stmt::Expr(_, semicolon)) => semicolon.is_none(),
@@ -93,7 +93,7 @@ fn has_else(branch: &syn::ExprIf) -> bool {
 
 /// What to call with the closure, so that its result has the bounds in `signature`'s return type.
 pub fn with_bounds(plumbing: &TokenStream, signature: &Signature) -> Option<TokenStream> {
-    let (shape, local): (Type, Local<'_>) = Local::of(signature)?;
+    let (shape, local) = Local::of(signature)?;
     let (names, bounds, arguments): (Vec<Ident>, Vec<TokenStream>, Vec<Type>) =
         local.params.into_iter().collect();
     // An alias is not checked against the bounds of the types in it, which a parameter may lack.
@@ -115,12 +115,12 @@ pub fn unsettled_literals(signature: &Signature, body: &Block) -> Vec<Error> {
 
     impl Visit<'_> for Finder {
         fn visit_lit(&mut self, literal: &Lit) {
-            let example: &str = match literal {
+            let example = match literal {
                 Lit::Int(int) if int.suffix().is_empty() => "1u32",
                 Lit::Float(float) if float.suffix().is_empty() => "1.0f32",
                 _ => return,
             };
-            let message: String = format!(
+            let message = format!(
                 "a kernel cannot see a bound in this function's return type, which may decide this \
                  literal's type; give it a suffix, as in `{example}`"
             );
@@ -136,8 +136,8 @@ pub fn unsettled_literals(signature: &Signature, body: &Block) -> Vec<Error> {
         fn visit_attribute(&mut self, _: &syn::Attribute) {}
     }
 
-    let mut finder: Finder = Finder(Vec::new());
-    if Local::of(signature).is_some_and(|(_, local): (Type, Local<'_>)| local.loses_a_bound) {
+    let mut finder = Finder(Vec::new());
+    if Local::of(signature).is_some_and(|(_, local)| local.loses_a_bound) {
         finder.visit_block(body);
     }
     finder.0
@@ -157,11 +157,11 @@ struct Local<'g> {
 impl<'g> Local<'g> {
     /// The rewritten return type, if it has an `impl Trait`.
     fn of(signature: &'g Signature) -> Option<(Type, Self)> {
-        let mut shape: Type = match &signature.output {
+        let mut shape = match &signature.output {
             ReturnType::Type(_, ty) if has_impl_trait(ty) => (**ty).clone(),
             _ => return None,
         };
-        let mut local: Self = Self {
+        let mut local = Self {
             generics: &signature.generics,
             params: Vec::new(),
             replaced: 0,
@@ -172,7 +172,7 @@ impl<'g> Local<'g> {
     }
 
     fn param(&mut self, bounds: TokenStream, argument: Type) -> Type {
-        let name: Ident = format_ident!("__T{}", self.params.len());
+        let name = format_ident!("__T{}", self.params.len());
         self.params.push((name.clone(), bounds, argument));
         parse_quote!(#name)
     }
@@ -183,7 +183,7 @@ impl<'g> Local<'g> {
         self.loses_a_bound |= has_impl_trait(ty);
         Infer.visit_type_mut(ty);
         Elide.visit_type_mut(ty);
-        let relaxed: Option<TokenStream> = may_be_unsized.then(|| quote!(?::core::marker::Sized));
+        let relaxed = may_be_unsized.then(|| quote!(?::core::marker::Sized));
         *ty = self.param(quote!(#relaxed), ty.clone());
     }
 
@@ -191,9 +191,7 @@ impl<'g> Local<'g> {
     fn inside_bound(&mut self, ty: &mut Type) {
         match ty {
             Type::Group(syn::TypeGroup { elem, .. }) => self.inside_bound(elem),
-            Type::Tuple(tuple) => {
-                (tuple.elems.iter_mut()).for_each(|part: &mut Type| self.inside_bound(part))
-            }
+            Type::Tuple(tuple) => (tuple.elems.iter_mut()).for_each(|part| self.inside_bound(part)),
             Type::Path(path) if path.path.get_ident().is_some_and(is_primitive) => {}
             Type::ImplTrait(_) => self.visit_type_mut(ty),
             Type::Path(path) if path.path.is_ident("str") => {}
@@ -204,17 +202,17 @@ impl<'g> Local<'g> {
 
     /// Rewrites `bound`, unless its trait may ask more of an argument than a parameter can give.
     fn bound(&mut self, bound: &TypeParamBound) -> Option<Path> {
-        let mut path: Path = match bound {
+        let mut path = match bound {
             TypeParamBound::Trait(bound) => bound.path.clone(),
             _ => return None,
         };
-        let name: String = std_name(&path, path.segments.len()).unwrap_or_default();
+        let name = std_name(&path, path.segments.len()).unwrap_or_default();
         // These settle no type, and a closure's copy may capture more than the closure does.
         if is_among(&name, "Clone Copy Send Sync Sized Unpin") {
             return None;
         }
-        let mut fits: bool = true;
-        let params: usize = self.params.len();
+        let mut fits = true;
+        let params = self.params.len();
         match &mut path.segments.last_mut()?.arguments {
             PathArguments::None => {}
             PathArguments::Parenthesized(call) => {
@@ -227,7 +225,7 @@ impl<'g> Local<'g> {
             }
             PathArguments::AngleBracketed(list) => {
                 for argument in &mut list.args {
-                    let replaced: usize = self.replaced;
+                    let replaced = self.replaced;
                     fits &= match argument {
                         GenericArgument::AssocType(binding) => {
                             self.inside_bound(&mut binding.ty);
@@ -253,7 +251,7 @@ impl<'g> Local<'g> {
     fn may_be_constant(&self, argument: &GenericArgument) -> bool {
         let is_type = |name: &Ident| {
             case(name) != Case::Upper
-                || (self.generics.type_params()).any(|param: &TypeParam| param.ident == *name)
+                || (self.generics.type_params()).any(|param| param.ident == *name)
         };
         match argument {
             GenericArgument::Type(ty) if let Type::Path(ty) = unwrapped_type(ty) => {
@@ -268,7 +266,7 @@ impl<'g> Local<'g> {
     fn can_repeat(&self, ty: &Type) -> bool {
         let has_constant = |segment: &PathSegment| match &segment.arguments {
             PathArguments::AngleBracketed(list) => {
-                (list.args.iter()).any(|argument: &GenericArgument| self.may_be_constant(argument))
+                (list.args.iter()).any(|argument| self.may_be_constant(argument))
             }
             _ => false,
         };
@@ -295,7 +293,7 @@ impl VisitMut for Local<'_> {
     fn visit_type_mut(&mut self, ty: &mut Type) {
         if let Type::ImplTrait(opaque) = ty {
             let bounds: Vec<Path> = (opaque.bounds.iter())
-                .filter_map(|bound: &TypeParamBound| self.bound(bound))
+                .filter_map(|bound| self.bound(bound))
                 .collect();
             *ty = self.param(quote!(#(#bounds)+*), parse_quote!(_));
         } else if has_impl_trait(ty) && self.can_repeat(ty) {

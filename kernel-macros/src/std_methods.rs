@@ -110,7 +110,7 @@ const HOST_ONLY: &[(&[&str], &str)] = &[
 
 /// Whether floats, signed integers and unsigned ones have `method`, by value and with a sibling.
 pub fn numbers_with(method: &Ident) -> [bool; 3] {
-    let all: bool = is_among(method, INTS);
+    let all = is_among(method, INTS);
     [
         is_among(method, FLOATS),
         all || is_among(method, SIGNED),
@@ -124,15 +124,14 @@ pub fn family_with(ty: &Type, function: &Ident) -> Option<&'static str> {
     let Type::Path(path) = ty else {
         return None;
     };
-    let (ty, [floats, signed, unsigned]): (&Ident, [bool; 3]) =
-        (path.path.get_ident()?, numbers_with(function));
+    let (ty, [floats, signed, unsigned]) = (path.path.get_ident()?, numbers_with(function));
     let has = |listed: bool, others: &str| {
         listed || is_among(function, BYTES) || is_among(function, others)
     };
     if is_among(ty, FLOAT_TYPES) {
         return has(floats, "from_bits total_cmp").then_some("Floats");
     }
-    let listed: bool = if is_among(ty, SIGNED_TYPES) {
+    let listed = if is_among(ty, SIGNED_TYPES) {
         signed
     } else {
         is_among(ty, UNSIGNED_TYPES).then_some(unsigned)?
@@ -144,7 +143,7 @@ pub fn family_with(ty: &Type, function: &Ident) -> Option<&'static str> {
 pub fn host_only(method: &Ident) -> Vec<&'static str> {
     HOST_ONLY
         .iter()
-        .filter(|(_, methods): &&(&[&str], &str)| is_among(method, methods))
-        .flat_map(|(types, _): &(&[&str], &str)| types.iter().copied())
+        .filter(|(_, methods)| is_among(method, methods))
+        .flat_map(|(types, _)| types.iter().copied())
         .collect()
 }

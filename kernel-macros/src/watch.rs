@@ -4,7 +4,7 @@
 //! instead typed once more, with each call and operator noted by a marker. rustc merges the errors
 //! in that with those of the original.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, Ident, Item, UnOp};
@@ -27,7 +27,7 @@ impl VisitMut for Watch {
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
-        let watched: bool = match &*expr {
+        let watched = match &*expr {
             Expr::MethodCall(_) => true,
             Expr::Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
             Expr::Unary(unary) => {
@@ -42,14 +42,11 @@ impl VisitMut for Watch {
             return;
         }
         // It starts and ends where the call does, so that an error about it reads the same.
-        let tokens: TokenStream = expr.to_token_stream();
-        let mut spans = tokens
-            .clone()
-            .into_iter()
-            .map(|token: TokenTree| token.span());
-        let first: Span = spans.next().unwrap_or_else(Span::call_site);
-        let last: Span = spans.last().unwrap_or(first);
-        let marker: Ident = Ident::new(&format!("__seen{}", self.0.len()), first);
+        let tokens = expr.to_token_stream();
+        let mut spans = tokens.clone().into_iter().map(|token| token.span());
+        let first = spans.next().unwrap_or_else(Span::call_site);
+        let last = spans.last().unwrap_or(first);
+        let marker = Ident::new(&format!("__seen{}", self.0.len()), first);
         *expr = Expr::Verbatim(quote_spanned!(last=> #marker.seen(#tokens).0));
         self.0.push(marker);
     }
@@ -62,13 +59,12 @@ pub fn watched(
     mut body: Expr,
     closure: impl FnOnce(TokenStream) -> TokenStream,
 ) -> (TokenStream, Ident) {
-    let (mut watch, verdict): (Watch, Ident) = (Watch(Vec::new()), hidden("verdict"));
+    let (mut watch, verdict) = (Watch(Vec::new()), hidden("verdict"));
     watch.visit_expr_mut(&mut body);
     let (markers, quiet): (&[Ident], TokenStream) = (&watch.0, quiet());
-    let closure: Option<TokenStream> =
-        (!markers.is_empty()).then(|| closure(body.into_token_stream()));
+    let closure = (!markers.is_empty()).then(|| closure(body.into_token_stream()));
     let closure = closure.iter();
-    let statement: TokenStream = quote! {
+    let statement = quote! {
         #quiet
         let #verdict = {
             #(let #markers = #plumbing::Marker::new();)*

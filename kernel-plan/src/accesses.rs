@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::merge::Dimensions;
 use crate::shape::product;
 use crate::tiling::{GROUP, Tiling};
-use crate::{BufferFacts, Dims, Pass, Passes};
+use crate::{BufferFacts, Pass, Passes};
 
 /// The shortest dimension that is coarsened. Its ragged end runs the slow way.
 const COARSE_EXTENT: u64 = 32;
@@ -23,10 +23,10 @@ pub(crate) struct Accesses<'a> {
 impl Accesses<'_> {
     /// The best way to give a hardware item several items.
     pub fn work(&self, tiling: &Tiling, passes: Passes) -> Work {
-        let extents: Dims = tiling.tiled_extents();
+        let extents = tiling.tiled_extents();
         let long = |dimension: usize| extents[dimension] >= COARSE_EXTENT;
         // A group must still be full once one of its own dimensions has shrunk.
-        let roomy: bool = product(&extents[..extents.len().min(3)]) >= GROUP * COARSENING;
+        let roomy = product(&extents[..extents.len().min(3)]) >= GROUP * COARSENING;
         let neighbours = |dimension: usize| Work::Neighbours {
             dimension,
             wide: SmallVec::new(),
@@ -39,7 +39,7 @@ impl Accesses<'_> {
         {
             return Work::Neighbours { dimension: 0, wide };
         }
-        let slowest: usize = extents.len() - 1;
+        let slowest = extents.len() - 1;
         match extents.len() {
             1 => Work::Strided,
             _ if long(1) && roomy => neighbours(1),
@@ -52,9 +52,9 @@ impl Accesses<'_> {
     /// The accesses that move along x, if there are any and all of them can be wide. One that
     /// could not would be spread thinly across the lanes.
     fn wide(&self, dimensions: &Dimensions) -> Option<SmallVec<[u16; 8]>> {
-        let mut wide: SmallVec<[u16; 8]> = SmallVec::new();
+        let mut wide = SmallVec::new();
         for (number, access) in (0..).zip(&self.strides.accesses) {
-            let slopes: Dims = dimensions.gather(&access.slopes);
+            let slopes = dimensions.gather(&access.slopes);
             if slopes[0] != 0 {
                 self.is_aligned(access, &slopes)?
                     .then(|| wide.push(number))?;
@@ -71,15 +71,13 @@ impl Accesses<'_> {
         else {
             return None;
         };
-        let (count, size): (u64, u64) = (launch::wide_count(access.ty), access.ty.bytes().into());
-        let offset: u64 = access.base?.wrapping_mul(size);
-        let first: u64 = self.buffers[buffer].address.wrapping_add(offset);
+        let (count, size) = (launch::wide_count(access.ty), access.ty.bytes().into());
+        let offset = access.base?.wrapping_mul(size);
+        let first = self.buffers[buffer].address.wrapping_add(offset);
         Some(
             !access.volatile
                 && slopes[0] == 1
-                && slopes[1..]
-                    .iter()
-                    .all(|slope: &u64| slope.is_multiple_of(count))
+                && slopes[1..].iter().all(|slope| slope.is_multiple_of(count))
                 && first.is_multiple_of(count * size),
         )
     }

@@ -73,7 +73,7 @@ impl Context {
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
     /// size, but only some drivers vectorise it around any kernel.
     pub fn uses_loops(&self) -> bool {
-        let is_safe: bool = self.facts.free_of_calls || !self.driver.needs(Workaround::ScalarLoops);
+        let is_safe = self.facts.free_of_calls || !self.driver.needs(Workaround::ScalarLoops);
         self.passes.has(Pass::Loops)
             && !self.facts.cooperative
             && !self.has_lanes()
@@ -104,7 +104,7 @@ pub(crate) fn validate(stage: &'static str, function: &Function) -> Result<(), P
     if !cfg!(debug_assertions) {
         return Ok(());
     }
-    lanefold_ir::validate(function).map_err(|error: lanefold_ir::Invalid| PlanError::Internal {
+    lanefold_ir::validate(function).map_err(|error| PlanError::Internal {
         stage,
         message: error.to_string(),
     })

@@ -27,18 +27,18 @@ impl Region {
             first: Dims::from_elem(0, extents.len()),
             ragged: pairs().any(is_ragged),
             count: pairs()
-                .map(|(extent, &tile): (&u64, &u64)| extent.div_ceil(tile))
+                .map(|(extent, &tile)| extent.div_ceil(tile))
                 .collect(),
         }
     }
 
     /// The full tiles, and then an edge for each ragged dimension. `None` if no tile is full.
     pub fn interior_and_edges(extents: &[u64], tile: &[u64]) -> Option<Vec<Self>> {
-        let mut regions: Vec<Self> = vec![Self::whole(extents, tile)];
+        let mut regions = vec![Self::whole(extents, tile)];
         for (dimension, (extent, &tile)) in extents.iter().zip(tile).enumerate() {
-            let full: u64 = Some(extent / tile).filter(|&full: &u64| full > 0)?;
+            let full = Some(extent / tile).filter(|&full| full > 0)?;
             if full < regions[0].count[dimension] {
-                let mut edge: Self = regions[0].clone();
+                let mut edge = regions[0].clone();
                 (edge.first[dimension], edge.count[dimension]) = (full, 1);
                 regions[0].count[dimension] = full;
                 regions.push(edge);
@@ -52,10 +52,10 @@ impl Region {
     pub fn piece(&self, layout: &Layout, size: [u32; 3], limits: &Limits) -> Dims {
         let most = |axis: usize| limits.group_count[axis].min(MAX_COUNT / u64::from(size[axis]));
         let mut rooms: [u64; 3] = std::array::from_fn(most);
-        let mut total: u64 = MAX_COUNT;
+        let mut total = MAX_COUNT;
         let take = |(dimension, &count): (usize, &u64)| {
-            let room: &mut u64 = &mut rooms[layout.grid_axis(dimension)];
-            let taken: u64 = count.min(*room).min(total);
+            let room = &mut rooms[layout.grid_axis(dimension)];
+            let taken = count.min(*room).min(total);
             *room /= taken;
             total /= taken;
             taken
@@ -70,10 +70,10 @@ impl Region {
 
     /// The box with this number, among those of `piece` that cover it.
     pub fn nth(&self, piece: &[u64], mut number: u64) -> Self {
-        let mut part: Self = self.clone();
+        let mut part = self.clone();
         for (dimension, &size) in piece.iter().enumerate() {
-            let along: u64 = self.count[dimension].div_ceil(size);
-            let skipped: u64 = number % along * size;
+            let along = self.count[dimension].div_ceil(size);
+            let skipped = number % along * size;
             number /= along;
             part.first[dimension] += skipped;
             part.count[dimension] = size.min(self.count[dimension] - skipped);
@@ -83,7 +83,7 @@ impl Region {
 
     /// The grid of its dispatch.
     pub fn grid(&self, layout: &Layout) -> [u32; 3] {
-        let mut grid: [u32; 3] = [1; 3];
+        let mut grid = [1; 3];
         for (dimension, &count) in self.count.iter().enumerate() {
             grid[layout.grid_axis(dimension)] *= count as u32;
         }

@@ -13,7 +13,7 @@ use crate::pipeline::{self, Recipe};
 use crate::stages::Proved;
 use crate::tiling::Tiling;
 use crate::variant::{Source, Word};
-use crate::{BufferFacts, Dims, Dispatch, Pass, PlanError, Variant};
+use crate::{BufferFacts, Dispatch, Pass, PlanError, Variant};
 
 /// The most dispatches in a launch.
 const MAX_DISPATCHES: u64 = 1 << 20;
@@ -55,16 +55,16 @@ impl BufferFacts {
 
 impl Launch<'_> {
     pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
-        let regions: Vec<Region> = self.regions();
-        let mut recipe: Recipe = self.recipe(&proved.function);
-        let mut all: Vec<Dispatch> = Vec::new();
+        let regions = self.regions();
+        let mut recipe = self.recipe(&proved.function);
+        let mut all = Vec::new();
         for (place, region) in regions.iter().enumerate() {
-            let piece: Dims = region.piece(
+            let piece = region.piece(
                 &recipe.layout,
                 self.tiling.size,
                 &self.context.profile.limits,
             );
-            let needed: u64 = region.pieces(&piece);
+            let needed = region.pieces(&piece);
             if needed > MAX_DISPATCHES {
                 return Err(PlanError::TooManyDispatches {
                     extents: self.items.extents.to_vec(),
@@ -75,7 +75,7 @@ impl Launch<'_> {
             recipe.layout.masked = region.ragged;
             // An edge and a whole ragged range share their module.
             recipe.layout.based = needed > 1 || place > 0 || region.ragged && self.can_split();
-            let variant: Arc<Variant> = proved.variant(self.context, self.setup, recipe.clone())?;
+            let variant = proved.variant(self.context, self.setup, recipe.clone())?;
             self.check_stack(&variant)?;
             let each =
                 |number: u64| self.dispatch(&variant, &recipe.layout, &region.nth(&piece, number));
@@ -93,16 +93,16 @@ impl Launch<'_> {
 
     /// Whether a mask costs enough to be worth avoiding. Around a collective it always does.
     fn can_split(&self) -> bool {
-        let free: bool = self.context.is_gpu() || self.context.driver.free_masks;
+        let free = self.context.is_gpu() || self.context.driver.free_masks;
         self.context.passes.has(Pass::Split) && (self.context.facts.cooperative || !free)
     }
 
     fn regions(&self) -> Vec<Region> {
-        let extents: Dims = self.tiling.tiled_extents();
-        let mut whole: Region = Region::whole(&extents, &self.tiling.tile);
-        let large: bool = self.context.is_filled_by(extents.iter().product());
+        let extents = self.tiling.tiled_extents();
+        let mut whole = Region::whole(&extents, &self.tiling.tile);
+        let large = self.context.is_filled_by(extents.iter().product());
         // A row of one item has nothing to vectorise, and a mask keeps its loops as they are.
-        let repays: bool = large && self.tiling.size[0] > 1;
+        let repays = large && self.tiling.size[0] > 1;
         if self.tiling.loops() {
             whole.ragged = false;
         } else if !self.can_split() || !repays && !self.context.facts.cooperative {
@@ -116,10 +116,9 @@ impl Launch<'_> {
     }
 
     fn recipe(&self, function: &Function) -> Recipe {
-        let tiling: &Tiling = self.tiling;
-        let fixed: bool =
-            self.context.facts.cooperative || matches!(tiling.work, Work::Lane { .. });
-        let layout: Layout = Layout {
+        let tiling = self.tiling;
+        let fixed = self.context.facts.cooperative || matches!(tiling.work, Work::Lane { .. });
+        let layout = Layout {
             rank: self.items.rank(),
             axes: tiling.dimensions.axes.clone(),
             spread: tiling.spread,
@@ -130,7 +129,7 @@ impl Launch<'_> {
             } else {
                 Scalar::U64
             },
-            offset: self.items.start.iter().any(|&start: &u64| start != 0),
+            offset: self.items.start.iter().any(|&start| start != 0),
             based: false,
             masked: false,
         };
@@ -145,8 +144,7 @@ impl Launch<'_> {
 
     /// The accesses of one item to join, unless those of neighbouring items are.
     fn runs(&self, function: &Function) -> Vec<Run> {
-        let taken: bool =
-            matches!(&self.tiling.work, Work::Neighbours { wide, .. } if !wide.is_empty());
+        let taken = matches!(&self.tiling.work, Work::Neighbours { wide, .. } if !wide.is_empty());
         if taken || !self.context.has_lanes() || !self.context.passes.has(Pass::Widen) {
             return Vec::new();
         }
@@ -159,10 +157,7 @@ impl Launch<'_> {
         self.context.prefers_narrow()
             && self.items.extents.iter().product::<u64>() < NARROW_IDS
             && self.items.start.iter().zip(self.items.extents).all(fits)
-            && !self
-                .buffers
-                .iter()
-                .any(|buffer: &BufferFacts| buffer.is_large())
+            && !self.buffers.iter().any(|buffer| buffer.is_large())
     }
 
     /// One stride of each view that is 1. Extents of 1 make others 1 by accident, so it is that of
@@ -172,8 +167,8 @@ impl Launch<'_> {
             self.items.params[param] == Some(1) && self.context.passes.has(Pass::Strides)
         };
         let choose = |view: &std::ops::Range<usize>| {
-            let on_x: usize = view.start + usize::from(self.tiling.dimensions.axes[0]);
-            let on_x: Option<usize> = (view.len() == self.items.rank()).then_some(on_x);
+            let on_x = view.start + usize::from(self.tiling.dimensions.axes[0]);
+            let on_x = (view.len() == self.items.rank()).then_some(on_x);
             on_x.filter(is_unit).or_else(|| view.clone().rfind(is_unit))
         };
         self.context.facts.views.iter().filter_map(choose).collect()
@@ -181,7 +176,7 @@ impl Launch<'_> {
 
     /// A driver for a CPU keeps the local arrays of a whole hardware group on one thread's stack.
     fn check_stack(&self, variant: &Variant) -> Result<(), PlanError> {
-        let each: u64 = pipeline::bytes(&variant.function, |space: &Space| match *space {
+        let each = pipeline::bytes(&variant.function, |space| match *space {
             Space::Private { len, .. } => Some(len),
             _ => None,
         });
@@ -194,7 +189,7 @@ impl Launch<'_> {
             });
         }
         let items: u64 = self.tiling.size.iter().product::<u32>().into();
-        let needed: u64 = each.saturating_mul(items);
+        let needed = each.saturating_mul(items);
         match self.context.driver.stack_bytes {
             Some(limit) if needed > limit => Err(PlanError::Stack {
                 items,

@@ -10,11 +10,11 @@ use crate::drivers::Workaround;
 use crate::plan::Details;
 use crate::shape::product;
 use crate::tiling::Reason;
-use crate::{Dims, Dispatch, Mapping, Pass, Plan};
+use crate::{Dims, Mapping, Pass, Plan};
 
 impl fmt::Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plan: &Details = &self.details;
+        let plan = &self.details;
         let device: &str = &plan.context.profile.identity.device;
         write!(
             out,
@@ -25,12 +25,12 @@ impl fmt::Display for Plan {
         if plan.shape.items == 0 {
             return write!(out, "\n  the range is empty, so nothing runs");
         }
-        let mut lines: Vec<(&str, String)> = vec![("mapping", plan.mapping())];
-        lines.extend(plan.merging().map(|text: String| ("merged", text)));
+        let mut lines = vec![("mapping", plan.mapping())];
+        lines.extend(plan.merging().map(|text| ("merged", text)));
         lines.push(("group", plan.group(self.device_chose)));
         lines.push(("work", plan.work()));
         if plan.dispatches.runs > 0 {
-            let wide: String = count(plan.dispatches.runs, "access joins", "accesses join");
+            let wide = count(plan.dispatches.runs, "access joins", "accesses join");
             lines.push(("wide", format!("{wide} an item's neighbouring elements")));
         }
         lines.push(("dispatch", plan.dispatch()));
@@ -75,7 +75,7 @@ impl Details {
     fn mapping(&self) -> String {
         let (mapping, extents): (Mapping, &[u64]) =
             (self.tiling.mapping, &self.tiling.dimensions.extents);
-        let reason: String = match (mapping, self.tiling.reason) {
+        let reason = match (mapping, self.tiling.reason) {
             (_, Reason::Forced) => "the range asks for it".to_owned(),
             (_, Reason::Idle(busy)) => {
                 format!("on the grid, only {busy} items of a group would be busy")
@@ -99,14 +99,14 @@ impl Details {
     }
 
     fn merging(&self) -> Option<String> {
-        let extents: &[u64] = &self.tiling.dimensions.extents;
+        let extents = &self.tiling.dimensions.extents;
         if extents.len() < self.shape.rank() {
-            let merged: Dims = self.by_index(extents);
+            let merged = self.by_index(extents);
             return Some(format!(
                 "into {merged:?}, which the kernel cannot tell from the range"
             ));
         }
-        let reason: &str = match () {
+        let reason = match () {
             () if extents.len() == 1 || !self.context.passes.has(Pass::Merge) => return None,
             () if self.context.facts.sees_groups => "the kernel sees its groups",
             () if self.shape.group.is_some() => "the group size is fixed",
@@ -117,7 +117,7 @@ impl Details {
     }
 
     fn group(&self, device_chose: bool) -> String {
-        let reason: &str = match (&self.context.kernel.attributes.group, &self.shape.group) {
+        let reason = match (&self.context.kernel.attributes.group, &self.shape.group) {
             (Some(_), _) => "fixed by the kernel",
             _ if device_chose => "chosen by the device",
             (_, Some(_)) => "given by the range",
@@ -127,37 +127,37 @@ impl Details {
     }
 
     fn work(&self) -> String {
-        let several: String = format!("{COARSENING} items for each hardware item, loads first");
+        let several = format!("{COARSENING} items for each hardware item, loads first");
         match &self.tiling.work {
             Work::One => "1 item for each hardware item".to_owned(),
             Work::Lane { .. } => {
-                let subgroups: Option<u32> = self.dispatches.all[0].variant.subgroup_size;
+                let subgroups = self.dispatches.all[0].variant.subgroup_size;
                 let native = |size: u32| format!(", in the driver's subgroups of {size}");
-                let native: String = subgroups.map(native).unwrap_or_default();
+                let native = subgroups.map(native).unwrap_or_default();
                 format!("1 item for each lane of a 1-d hardware group{native}")
             }
             Work::Loops(rows) => {
-                let rows: &str = match rows {
+                let rows = match rows {
                     Rows::Plain => "",
                     Rows::Screened => ", with its checks ahead of its work",
                     Rows::Blocks(_) => ", taking short rows a vector at a time",
                     Rows::Short(_) => ", with the length of a row compiled in",
                 };
-                let tile: Dims = self.by_index(&self.tiling.tile);
+                let tile = self.by_index(&self.tiling.tile);
                 format!("each hardware item loops over a tile of {tile:?}{rows}")
             }
             Work::Strided => format!("{several}, a group's width apart"),
             Work::Neighbours { dimension, wide } => {
-                let axis: u8 = self.tiling.dimensions.axes[*dimension];
-                let wide: String = count(wide.len(), "wide access", "wide accesses");
+                let axis = self.tiling.dimensions.axes[*dimension];
+                let wide = count(wide.len(), "wide access", "wide accesses");
                 format!("{several}, along index {axis}, with {wide}")
             }
         }
     }
 
     fn dispatch(&self) -> String {
-        let all: &[Dispatch] = &self.dispatches.all;
-        let edges: String = match (self.dispatches.regions, self.dispatches.masked) {
+        let all = &self.dispatches.all;
+        let edges = match (self.dispatches.regions, self.dispatches.masked) {
             (1, true) => "masked".to_owned(),
             (1, false) => "unmasked".to_owned(),
             (regions, _) => format!(
@@ -165,7 +165,7 @@ impl Details {
                 count(regions - 1, "masked edge", "masked edges")
             ),
         };
-        let split: String = match all.len() > self.dispatches.regions {
+        let split = match all.len() > self.dispatches.regions {
             true => format!(
                 "; {} dispatches, as the grid is past the device's limit",
                 all.len()
@@ -179,7 +179,7 @@ impl Details {
     }
 
     fn indices(&self) -> String {
-        let width: &str = match (self.dispatches.narrow, self.context.prefers_narrow()) {
+        let width = match (self.dispatches.narrow, self.context.prefers_narrow()) {
             (true, _) => "32-bit: every id and buffer index fits",
             (false, true) => "64-bit: the range or a buffer is too large for 32",
             (false, false) if self.context.passes.has(Pass::Narrow) => "64-bit, which suits a CPU",
@@ -199,15 +199,15 @@ impl Details {
         for &(location, proved) in &self.verdicts.checks {
             lines.entry(location).or_default()[usize::from(!proved)] += 1;
         }
-        let total = |side: usize| lines.values().map(|line: &[usize; 2]| line[side]).sum();
+        let total = |side: usize| lines.values().map(|line| line[side]).sum();
         let tally = |[proved, kept]: [usize; 2]| format!("{proved} proved, {kept} kept");
-        let mut all: Vec<(&str, String)> = vec![("checks", tally([total(0), total(1)]))];
+        let mut all = vec![("checks", tally([total(0), total(1)]))];
         let each = |(location, &line): (&Location, &[usize; 2])| {
             ("", format!("{location}: {}", tally(line)))
         };
         all.extend(lines.iter().map(each));
         if self.verdicts.guards > 0 {
-            let guards: String = count(self.verdicts.guards, "comparison", "comparisons");
+            let guards = count(self.verdicts.guards, "comparison", "comparisons");
             all.push((
                 "guards",
                 format!("{guards} removed, the same for every item"),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanefold_ir::launch::Slice;
-use lanefold_ir::{Function, Id, Inst, MathOp, MemoryId, Op, Param, Role, Space, legalize};
+use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Space, legalize};
 
 /// The longest kernel that counts as light.
 const LIGHT_SIZE: usize = 200;
@@ -33,8 +33,8 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub fn of(kernel: &Function) -> Self {
-        let (mut cooperative, mut group_ids, mut heavy): (bool, bool, bool) = (false, false, false);
-        kernel.body.visit(&mut |inst: &Inst| match inst.op {
+        let (mut cooperative, mut group_ids, mut heavy) = (false, false, false);
+        kernel.body.visit(&mut |inst| match inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) | Op::Collective(_) => {
                 cooperative = true
             }
@@ -47,16 +47,16 @@ impl Facts {
                 cooperative |= inst.op.memory().is_some_and(shared);
             }
         });
-        let mut stores: usize = 0;
+        let mut stores = 0;
         kernel
             .body
-            .visit(&mut |inst: &Inst| stores += usize::from(matches!(inst.op, Op::Store { .. })));
+            .visit(&mut |inst| stores += usize::from(matches!(inst.op, Op::Store { .. })));
         let has_role = |index: usize, role: Role| kernel.params[index].role == role;
         let specialized: Vec<usize> = (0..kernel.params.len())
-            .filter(|&index: &usize| has_role(index, Role::Specialized))
+            .filter(|&index| has_role(index, Role::Specialized))
             .collect();
-        let mut key: Vec<usize> = Slice::of(kernel).params(kernel);
-        key.retain(|index: &usize| !specialized.contains(index));
+        let mut key = Slice::of(kernel).params(kernel);
+        key.retain(|index| !specialized.contains(index));
         key.extend(&specialized);
         Self {
             cooperative,
@@ -80,9 +80,9 @@ fn is_instruction(op: MathOp) -> bool {
 
 /// Each run of strides. A view's extents part it from the one before.
 fn views(params: &[Param]) -> Vec<Range<usize>> {
-    let mut views: Vec<Range<usize>> = Vec::new();
-    let mut start: usize = 0;
-    for run in params.chunk_by(|a: &Param, b: &Param| a.role == b.role) {
+    let mut views = Vec::new();
+    let mut start = 0;
+    for run in params.chunk_by(|a, b| a.role == b.role) {
         if run[0].role == Role::Stride {
             views.push(start..start + run.len());
         }

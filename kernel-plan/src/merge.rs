@@ -17,7 +17,7 @@ pub(crate) struct Dimensions {
 impl Dimensions {
     /// One for each index.
     pub fn unmerged(extents: &[u64], order: IndexOrder) -> Self {
-        let mut all: Self = Self::default();
+        let mut all = Self::default();
         for axis in order.fastest_first(extents.len()) {
             all.push(axis, extents[axis]);
         }
@@ -27,7 +27,7 @@ impl Dimensions {
     /// As few as `strides` allows. Which indices are left is compiled in, so one of extent 1 is
     /// dropped only where that gains something, and not by every accident of the shape.
     pub fn merged(extents: &[u64], order: IndexOrder, strides: &Strides) -> Self {
-        let mut all: Self = Self::default();
+        let mut all = Self::default();
         let mut axes = order.fastest_first(extents.len());
         while let Some(axis) = axes.next() {
             let Some((&fast, run)) = all.axes.last().zip(all.extents.last_mut()) else {
@@ -35,7 +35,7 @@ impl Dimensions {
                 continue;
             };
             let continues = |slow: usize| strides.continues(fast.into(), *run, slow);
-            let beyond: Option<usize> = axes.clone().find(|&slow: &usize| extents[slow] > 1);
+            let beyond = axes.clone().find(|&slow| extents[slow] > 1);
             if continues(axis) || extents[axis] == 1 && beyond.is_some_and(continues) {
                 *run *= extents[axis];
             } else if all.extents[..] == [1] {
@@ -46,14 +46,8 @@ impl Dimensions {
             }
         }
         // Three dimensions need no fold.
-        if all
-            .extents
-            .iter()
-            .filter(|&&extent: &&u64| extent > 1)
-            .count()
-            <= 3
-        {
-            while let Some(thin) = all.extents.iter().rposition(|&extent: &u64| extent == 1)
+        if all.extents.iter().filter(|&&extent| extent > 1).count() <= 3 {
+            while let Some(thin) = all.extents.iter().rposition(|&extent| extent == 1)
                 && all.axes.len() > 3
             {
                 all.axes.remove(thin);
@@ -76,7 +70,7 @@ impl Dimensions {
 
     /// `numbers`, which are by dimension, by index. The rest are 1.
     pub fn scatter(&self, numbers: &[u64], rank: usize) -> Dims {
-        let mut all: Dims = Dims::from_elem(1, rank);
+        let mut all = Dims::from_elem(1, rank);
         for (&axis, &number) in self.axes.iter().zip(numbers) {
             all[usize::from(axis)] = number;
         }

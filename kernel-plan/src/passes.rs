@@ -85,7 +85,7 @@ impl Passes {
     }
 
     fn all_but(names: &str) -> Result<Self, crate::PlanError> {
-        let mut passes: Self = Self::default();
+        let mut passes = Self::default();
         for name in names.split(',').map(str::trim) {
             let is_named = |pass: &Pass| name == "all" || name == pass.name();
             if !name.is_empty() && !Pass::ALL.iter().any(is_named) {

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanefold_ir::hardware::{self, Dialect, Options};
 use lanefold_ir::launch::{self, Input, Layout, Run};
-use lanefold_ir::report::{self, TooManyArguments};
+use lanefold_ir::report::{self};
 use lanefold_ir::{
-    Binding, Builder, Function, Inst, Memory, Op, Param, ParamId, Scalar, Space, legalize, passes,
+    Binding, Builder, Function, Memory, Op, ParamId, Scalar, Space, legalize, passes,
 };
 use lanefold_lang::maths;
 use smallvec::SmallVec;
@@ -16,7 +16,7 @@ use crate::context::{Context, tidy, validate};
 use crate::drivers::Workaround;
 use crate::groups::Setup;
 use crate::variant::Source;
-use crate::{Code, PlanError, Profile, Variant};
+use crate::{Code, PlanError, Variant};
 
 /// The limit of [`Workaround::ShallowBranches`]. It leaves the driver a few levels of its own.
 const NESTING: usize = 76;
@@ -49,11 +49,11 @@ pub(crate) fn compile(
     recipe: &Recipe,
 ) -> Result<Variant, PlanError> {
     static IDS: AtomicU64 = AtomicU64::new(0);
-    let profile: &Profile = &context.profile;
+    let profile = &context.profile;
     // Pruning drops it, unless a workaround reads it.
-    let zero: ParamId = legalize::zero_param(&mut function);
-    let own: usize = function.params.len();
-    let inputs: Vec<Input> = lower(context, setup, &mut function, recipe)?;
+    let zero = legalize::zero_param(&mut function);
+    let own = function.params.len();
+    let inputs = lower(context, setup, &mut function, recipe)?;
     let source = |param: ParamId| match param.index().checked_sub(own) {
         Some(added) => Source::Input(inputs[added]),
         None if param == zero => Source::Zero,
@@ -64,7 +64,7 @@ pub(crate) fn compile(
         .map(source)
         .collect();
     validate("pruning", &function)?;
-    let shared: u64 = bytes(&function, |space: &Space| match *space {
+    let shared = bytes(&function, |space| match *space {
         Space::Shared { len, .. } => len,
         _ => None,
     });
@@ -74,7 +74,7 @@ pub(crate) fn compile(
             limit: profile.limits.shared_bytes,
         });
     }
-    let options: Options = Options {
+    let options = Options {
         group_size: recipe.size,
         subgroup_size: recipe.subgroup_size,
         push_constant_bytes: profile.limits.argument_bytes,
@@ -91,11 +91,7 @@ pub(crate) fn compile(
         code: emit(&function, &options)?,
         entry: hardware::entry_name(&function, profile.dialect),
         bindings,
-        params: function
-            .params
-            .iter()
-            .map(|param: &Param| param.ty)
-            .collect(),
+        params: function.params.iter().map(|param| param.ty).collect(),
         subgroup_size: recipe.subgroup_size,
         log_must_say: recipe.subgroup_size.and(context.driver.vectorised),
         function,
@@ -111,19 +107,17 @@ fn lower(
     function: &mut Function,
     recipe: &Recipe,
 ) -> Result<Vec<Input>, PlanError> {
-    launch::substitute(function, |op: &Op| match op {
+    launch::substitute(function, |op| match op {
         Op::Param(param) if recipe.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
     });
     launch::join_runs(function, &recipe.runs);
     let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
-    let mut inputs: Vec<Input> =
-        launch::expand(function, &recipe.layout, lane).map_err(|error: TooManyArguments| {
-            PlanError::Message {
-                location: error.location,
-                count: error.count,
-                limit: report::MAX_ARGS,
-            }
+    let mut inputs =
+        launch::expand(function, &recipe.layout, lane).map_err(|error| PlanError::Message {
+            location: error.location,
+            count: error.count,
+            limit: report::MAX_ARGS,
         })?;
     validate("expanding ids", function)?;
     inline_maths(context, function);
@@ -132,7 +126,7 @@ fn lower(
     setup.lower(function, recipe.size.unwrap_or([1; 3]));
     validate("lowering groups", function)?;
     if context.driver.needs(Workaround::GuardLoops) {
-        legalize::guard_loops(function, |b: &mut Builder<'_>| {
+        legalize::guard_loops(function, |b| {
             launch::global_linear_id(b, &recipe.layout, &mut inputs, lane)
         });
         validate("guarding loops", function)?;
@@ -146,7 +140,7 @@ fn lower(
         .legalize(function, context.profile.dialect, &recipe.layout.work);
     validate("legalising", function)?;
     tidy(function, context.passes)?;
-    let is_shallow: bool = context.driver.needs(Workaround::ShallowBranches);
+    let is_shallow = context.driver.needs(Workaround::ShallowBranches);
     // Flattening adds exits of its own.
     if is_shallow && legalize::nesting(function) > NESTING / 3 {
         legalize::gather_exits(function);
@@ -169,9 +163,9 @@ fn lower(
 
 /// Puts lanefold's float functions in place of those that the driver cannot be trusted with.
 fn inline_maths(context: &Context, function: &mut Function) {
-    let fast_math: bool = function.attributes.fast_math;
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
-        let routine: Option<&Function> = match inst.results[..] {
+    let fast_math = function.attributes.fast_math;
+    function.rewrite(|b, inst| {
+        let routine = match inst.results[..] {
             [result] => {
                 maths::replacement(&inst.op, b.ty(result), context.driver.arithmetic, fast_math)
             }
@@ -189,7 +183,7 @@ fn emit(function: &Function, options: &Options) -> Result<Code, PlanError> {
     if options.dialect == Dialect::OpenClC {
         return Ok(Code::OpenClC(lanefold_opencl_c::emit(function, options)?));
     }
-    let words: Vec<u32> = lanefold_spirv::emit(function, options)?;
+    let words = lanefold_spirv::emit(function, options)?;
     if let Some(watcher) = WATCHER.get() {
         watcher(&function.name, &words);
     }

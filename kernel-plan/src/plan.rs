@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use lanefold_ir::hardware::{Dialect, EmitError, Options};
+use lanefold_ir::hardware::{Dialect, Options};
 
 use crate::context::Context;
 use crate::dispatches::Dispatches;
 use crate::stages::Verdicts;
 use crate::tiling::Tiling;
-use crate::{Code, Dispatch, Mapping, Shape, Variant};
+use crate::{Code, Dispatch, Mapping, Shape};
 
 /// What a launch would do. Its `Display` gives the reasons.
 #[derive(Clone)]
@@ -47,14 +47,13 @@ impl Plan {
         let Some(dispatch) = self.dispatches().first() else {
             return &[];
         };
-        let variant: &Variant = &dispatch.variant;
+        let variant = &dispatch.variant;
         let emit = || {
-            let options: Options = Options {
+            let options = Options {
                 dialect: Dialect::OpenCl,
                 ..variant.options
             };
-            let words: Result<Vec<u32>, EmitError> =
-                lanefold_spirv::emit(&variant.function, &options);
+            let words = lanefold_spirv::emit(&variant.function, &options);
             words.unwrap_or_default()
         };
         match &variant.code {

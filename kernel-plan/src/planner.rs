@@ -3,8 +3,8 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use lanefold_ir::Function;
 use lanefold_ir::launch::{Items, Strides};
-use lanefold_ir::{Function, IndexOrder};
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
@@ -14,7 +14,7 @@ use crate::groups::Setup;
 use crate::merge::Dimensions;
 use crate::plan::Details;
 use crate::shape::{check_size, product};
-use crate::stages::{Constants, Proved, Specialised, Verdicts};
+use crate::stages::{Constants, Specialised, Verdicts};
 use crate::tiling::{Chooser, Tiling};
 use crate::{Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape};
 
@@ -93,7 +93,7 @@ impl Planner {
         if let Some(&place) = self.places.get(&self.key[..]) {
             return Ok(&self.plans[place]);
         }
-        let plan: Plan = self.make(range, scalars, buffers)?;
+        let plan = self.make(range, scalars, buffers)?;
         if self.dispatches >= CACHED_DISPATCHES {
             self.forget();
         }
@@ -128,20 +128,20 @@ impl Planner {
         scalars: &[u64],
         buffers: &[BufferFacts],
     ) -> Result<Plan, PlanError> {
-        let context: Arc<Context> = Arc::clone(&self.context);
-        let shape: Shape = Shape::new(range, &context.kernel.attributes)?;
-        let given: Option<u64> = shape.group.as_deref().map(product);
-        let setup: Setup = Setup::choose(&context, given, self.emulated);
-        let step: u64 = setup.hardware_items(1);
-        let mut limit: u64 = setup.max_items().min(self.group_limit / step * step);
+        let context = Arc::clone(&self.context);
+        let shape = Shape::new(range, &context.kernel.attributes)?;
+        let given = shape.group.as_deref().map(product);
+        let setup = Setup::choose(&context, given, self.emulated);
+        let step = setup.hardware_items(1);
+        let mut limit = setup.max_items().min(self.group_limit / step * step);
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;
-        let mut params: Vec<Option<u64>> = vec![None; scalars.len()];
+        let mut params = vec![None; scalars.len()];
         for &index in &context.facts.key {
             params[index] = Some(scalars[index]);
         }
         // A tuned group shrinks until its memory fits.
         loop {
-            let chooser: Chooser<'_> = Chooser {
+            let chooser = Chooser {
                 context: &context,
                 setup: &setup,
                 shape: &shape,
@@ -164,36 +164,36 @@ impl Planner {
         params: &[Option<u64>],
         buffers: &[BufferFacts],
     ) -> Result<Plan, PlanError> {
-        let Chooser { context, shape, .. }: Chooser<'_> = chooser;
-        let order: IndexOrder = context.kernel.attributes.order;
-        let extents: Dims = match shape.items {
+        let Chooser { context, shape, .. } = chooser;
+        let order = context.kernel.attributes.order;
+        let extents = match shape.items {
             0 => Dims::from_elem(1, shape.rank()),
             _ => shape.extents.clone(),
         };
         // The proof needs the group size, if the kernel can see it. If not, it may still change.
-        let mut tiling: Tiling = chooser.tile(Dimensions::unmerged(&extents, order), None);
+        let mut tiling = chooser.tile(Dimensions::unmerged(&extents, order), None);
         if shape.items == 0 {
             return Ok(self.finish(shape, tiling, Arc::default(), Dispatches::default()));
         }
-        let group: Dims = tiling.dimensions.scatter(&tiling.group, shape.rank());
-        let items: Items<'_> = Items {
+        let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
+        let items = Items {
             start: &shape.start,
             extents: &extents,
             group: &group,
             order,
             params,
         };
-        let proved: &mut Proved = self.specialised(chooser, items)?.prove(context, items)?;
+        let proved = self.specialised(chooser, items)?.prove(context, items)?;
         if !context.facts.sees_groups && shape.group.is_none() {
-            let strides: Strides = Strides::of(&proved.function, items);
-            let dimensions: Dimensions = match shape.mapping {
+            let strides = Strides::of(&proved.function, items);
+            let dimensions = match shape.mapping {
                 None if context.passes.has(Pass::Merge) => {
                     Dimensions::merged(&extents, order, &strides)
                 }
                 _ => tiling.dimensions,
             };
-            let coarsens: bool = proved.can_coarsen && context.passes.has(Pass::Coarsen);
-            let accesses: Accesses<'_> = Accesses {
+            let coarsens = proved.can_coarsen && context.passes.has(Pass::Coarsen);
+            let accesses = Accesses {
                 function: &proved.function,
                 strides: &strides,
                 buffers,
@@ -201,15 +201,15 @@ impl Planner {
             tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
         }
         chooser.choose_rows(&mut tiling, proved.can_screen, proved.blocks);
-        let launch: Launch<'_> = Launch {
+        let launch = Launch {
             context,
             setup: chooser.setup,
             items,
             tiling: &tiling,
             buffers,
         };
-        let dispatches: Dispatches = launch.dispatches(proved)?;
-        let verdicts: Arc<Verdicts> = Arc::clone(&proved.verdicts);
+        let dispatches = launch.dispatches(proved)?;
+        let verdicts = Arc::clone(&proved.verdicts);
         Ok(self.finish(shape, tiling, verdicts, dispatches))
     }
 
@@ -219,7 +219,7 @@ impl Planner {
         items: Items<'_>,
     ) -> Result<&mut Specialised, PlanError> {
         let bits = |&at: &usize| items.params[at];
-        let constants: Constants = Constants {
+        let constants = Constants {
             arguments: context.facts.specialized.iter().filter_map(bits).collect(),
             group: context.facts.cooperative.then(|| items.group.into()),
             width: setup.width(),
@@ -227,7 +227,7 @@ impl Planner {
         Ok(match self.specialised.entry(constants) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let specialised: Specialised = Specialised::new(context, entry.key())?;
+                let specialised = Specialised::new(context, entry.key())?;
                 entry.insert(specialised)
             }
         })
@@ -240,11 +240,11 @@ impl Planner {
         verdicts: Arc<Verdicts>,
         dispatches: Dispatches,
     ) -> Plan {
-        let group: Dims = tiling.dimensions.scatter(&tiling.group, shape.rank());
-        let details: Details = Details {
+        let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
+        let details = Details {
             context: Arc::clone(&self.context),
             shape: shape.clone(),
-            group: group.iter().map(|&size: &u64| size as usize).collect(),
+            group: group.iter().map(|&size| size as usize).collect(),
             tiling,
             verdicts,
             dispatches,

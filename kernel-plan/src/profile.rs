@@ -99,7 +99,7 @@ impl Profile {
     /// A typical OpenCL driver for a CPU.
     pub fn opencl() -> Self {
         use Feature as F;
-        let lacks: [Feature; 4] = [
+        let lacks = [
             F::GlobalAddF32,
             F::SharedAddF32,
             F::GlobalAddF64,

@@ -34,7 +34,7 @@ pub struct Numbers {
 impl Numbers {
     fn new<const N: usize>(numbers: [usize; N]) -> Self {
         const { assert!(N >= 1 && N <= MAX_RANK, "a range has 1 to 8 dimensions") };
-        let mut values: [usize; MAX_RANK] = [0; MAX_RANK];
+        let mut values = [0; MAX_RANK];
         values[..N].copy_from_slice(&numbers);
         Self { rank: N, values }
     }
@@ -93,7 +93,7 @@ impl NdRange {
     /// `counts` whole groups of `size`, each of which is `n` or `[a, b, ...]`. Use it when items load
     /// or store for one another.
     pub fn groups(counts: impl Extents, size: impl Extents) -> Self {
-        let size: Numbers = size.numbers();
+        let size = size.numbers();
         Self {
             group: Some(size),
             unit: Some(size),
@@ -126,19 +126,17 @@ impl NdRange {
 
     /// Appends words that tell this range from every other, and say where they end.
     pub(crate) fn write_key(&self, key: &mut Vec<u64>) {
-        let lists: [&[usize]; 4] = [
+        let lists = [
             &self.start[..self.rank()],
             self.extents.as_slice(),
             self.group.as_ref().map_or(&[], Numbers::as_slice),
             self.unit.as_ref().map_or(&[], Numbers::as_slice),
         ];
-        let mapping: u64 = self
-            .mapping
-            .map_or(0, |mapping: Mapping| mapping as u64 + 1);
+        let mapping = self.mapping.map_or(0, |mapping| mapping as u64 + 1);
         let append = |head: u64, list: &&[usize]| head << 8 | list.len() as u64;
         key.push(lists.iter().fold(mapping, append));
         for list in lists {
-            key.extend(list.iter().map(|&number: &usize| number as u64));
+            key.extend(list.iter().map(|&number| number as u64));
         }
     }
 
@@ -155,7 +153,7 @@ impl NdRange {
 
 impl fmt::Debug for NdRange {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let extents: &[usize] = self.extents.as_slice();
+        let extents = self.extents.as_slice();
         if let Some(unit) = &self.unit {
             write!(out, "NdRange::groups({extents:?}, {:?})", unit.as_slice())?;
         } else {
@@ -163,7 +161,7 @@ impl fmt::Debug for NdRange {
             let spans: Vec<Range<usize>> = self.start.iter().zip(extents).map(span).collect();
             write!(out, "NdRange::new({spans:?})")?;
         }
-        if let Some(group) = self.group.filter(|_: &Numbers| self.group != self.unit) {
+        if let Some(group) = self.group.filter(|_| self.group != self.unit) {
             write!(out, ".group({:?})", group.as_slice())?;
         }
         match self.mapping {
@@ -194,8 +192,8 @@ impl<const N: usize> From<[usize; N]> for NdRange {
 impl<const N: usize> From<[Range<usize>; N]> for NdRange {
     fn from(spans: [Range<usize>; N]) -> Self {
         Self {
-            start: Numbers::new(spans.each_ref().map(|span: &Range<usize>| span.start)).values,
-            ..spans.map(|span: Range<usize>| span.len()).into()
+            start: Numbers::new(spans.each_ref().map(|span| span.start)).values,
+            ..spans.map(|span| span.len()).into()
         }
     }
 }

@@ -4,7 +4,6 @@ use lanefold_ir::Attributes;
 use lanefold_ir::launch::MAX_RANK;
 use smallvec::SmallVec;
 
-use crate::range::Numbers;
 use crate::{Mapping, NdRange, PlanError};
 
 /// One number for each dimension.
@@ -31,17 +30,17 @@ pub struct Shape {
 impl Shape {
     /// Checks `range` against what a kernel asks of its launches.
     pub fn new(range: &NdRange, attributes: &Attributes) -> Result<Self, PlanError> {
-        let rank: usize = range.rank();
-        if let Some(kernel) = attributes.rank.filter(|&kernel: &usize| kernel != rank) {
+        let rank = range.rank();
+        if let Some(kernel) = attributes.rank.filter(|&kernel| kernel != rank) {
             return Err(PlanError::Rank {
                 kernel,
                 range: rank,
             });
         }
-        let group: Option<Dims> = group(range, attributes)?;
-        let mut extents: Dims = dims(range.extents.as_slice());
+        let group = group(range, attributes)?;
+        let mut extents = dims(range.extents.as_slice());
         if let Some(unit) = &range.unit {
-            let size: Dims = dims(unit.as_slice());
+            let size = dims(unit.as_slice());
             check_group(&size, rank)?;
             let each = |(count, size): (&u64, &u64)| count.checked_mul(*size);
             let scaled: Option<Dims> = extents.iter().zip(&size).map(each).collect();
@@ -50,13 +49,13 @@ impl Shape {
                 size: size.to_vec(),
             })?;
         }
-        let items: u64 = product(&extents);
+        let items = product(&extents);
         if items > MAX_ITEMS {
             return Err(PlanError::TooManyItems {
                 extents: extents.to_vec(),
             });
         }
-        let shape: Self = Self {
+        let shape = Self {
             start: dims(&range.start[..rank]),
             extents,
             group,
@@ -78,7 +77,7 @@ impl Shape {
         if let Some(group) = &self.group {
             return check_size(group, limit).map(|()| group.clone());
         }
-        let mut group: Dims = self.extents.clone();
+        let mut group = self.extents.clone();
         let mut room: u64 = 64;
         for axis in attributes.order.fastest_first(self.rank()) {
             group[axis] = group[axis].min(room).next_power_of_two();
@@ -91,7 +90,7 @@ impl Shape {
     pub(crate) fn can_fold(&self, attributes: &Attributes) -> bool {
         let mut slow = attributes.order.fastest_first(self.rank()).skip(3);
         match &self.group {
-            Some(group) => slow.all(|axis: usize| group[axis] == 1),
+            Some(group) => slow.all(|axis| group[axis] == 1),
             None => true,
         }
     }
@@ -119,7 +118,7 @@ pub(crate) fn product(numbers: &[u64]) -> u64 {
 
 /// Refuses a group of more than `limit` items.
 pub(crate) fn check_size(group: &[u64], limit: u64) -> Result<(), PlanError> {
-    let items: u64 = product(group);
+    let items = product(group);
     if items > limit {
         return Err(PlanError::GroupTooLarge {
             group: group.to_vec(),
@@ -131,12 +130,12 @@ pub(crate) fn check_size(group: &[u64], limit: u64) -> Result<(), PlanError> {
 }
 
 fn dims(numbers: &[usize]) -> Dims {
-    numbers.iter().map(|&n: &usize| n as u64).collect()
+    numbers.iter().map(|&n| n as u64).collect()
 }
 
 fn group(range: &NdRange, attributes: &Attributes) -> Result<Option<Dims>, PlanError> {
-    let asked: Option<Dims> = range.group.map(|size: Numbers| dims(size.as_slice()));
-    let fixed: Option<Dims> = attributes.group.as_deref().map(dims);
+    let asked = range.group.map(|size| dims(size.as_slice()));
+    let fixed = attributes.group.as_deref().map(dims);
     if let (Some(asked), Some(fixed)) = (&asked, &fixed)
         && asked != fixed
     {
@@ -145,7 +144,7 @@ fn group(range: &NdRange, attributes: &Attributes) -> Result<Option<Dims>, PlanE
             range: asked.to_vec(),
         });
     }
-    let group: Option<Dims> = asked.or(fixed);
+    let group = asked.or(fixed);
     if let Some(group) = &group {
         check_group(group, range.rank())?;
     }

@@ -52,12 +52,12 @@ impl Specialised {
             }
             _ => None,
         };
-        let mut function: Function = context.kernel.clone();
+        let mut function = context.kernel.clone();
         if launch::substitute(&mut function, known) {
             context::optimise(&mut function, context.passes)?;
         }
         if context.facts.cooperative {
-            let lengths: Vec<(MemoryId, u64)> = shared_lengths(context, &function)?;
+            let lengths = shared_lengths(context, &function)?;
             launch::set_shared_lengths(&mut function, &lengths);
         }
         Ok(Self {
@@ -68,7 +68,7 @@ impl Specialised {
 
     /// The kernel without the checks that this launch cannot fail.
     pub fn prove(&mut self, context: &Context, items: Items<'_>) -> Result<&mut Proved, PlanError> {
-        let mut proof: Proof = match context.passes.has(Pass::Prove) {
+        let mut proof = match context.passes.has(Pass::Prove) {
             true => self.claims.prove(items),
             false => self.claims.unproved(),
         };
@@ -79,12 +79,12 @@ impl Specialised {
         if let Some(place) = self.proved.iter().position(is_it) {
             return Ok(&mut self.proved[place]);
         }
-        let mut function: Function = self.claims.strip(&proof);
+        let mut function = self.claims.strip(&proof);
         context::tidy(&mut function, context.passes)?;
         let verdicts = self.claims.locations().zip(proof.checks.iter().copied());
-        let verdicts: Arc<Verdicts> = Arc::new(Verdicts {
+        let verdicts = Arc::new(Verdicts {
             checks: verdicts.collect(),
-            guards: proof.guards.iter().filter(|&&gone: &&bool| gone).count(),
+            guards: proof.guards.iter().filter(|&&gone| gone).count(),
         });
         Ok(self.proved.push_mut(Proved {
             can_coarsen: launch::can_coarsen(&function),
@@ -100,13 +100,13 @@ impl Specialised {
     /// Weakens the guards of `proof` to those of the best earlier proof that it implies. Failing
     /// that, it keeps those that all earlier ones share, which the next launch is likely to imply.
     fn settle(&self, proof: &mut Proof) {
-        let earlier = self.proved.iter().map(|proved: &Proved| &proved.proof);
-        let alike = earlier.filter(|old: &&Proof| old.checks == proof.checks);
+        let earlier = self.proved.iter().map(|proved| &proved.proof);
+        let alike = earlier.filter(|old| old.checks == proof.checks);
         let implied = |old: &&Proof| {
             let follows = |(old, new): (&bool, &bool)| old <= new;
             old.guards.iter().zip(&proof.guards).all(follows)
         };
-        let strength = |old: &&Proof| old.guards.iter().filter(|&&gone: &&bool| gone).count();
+        let strength = |old: &&Proof| old.guards.iter().filter(|&&gone| gone).count();
         if let Some(best) = alike.clone().filter(implied).max_by_key(strength) {
             proof.guards.clone_from(&best.guards);
             return;
@@ -123,13 +123,13 @@ fn shared_lengths(
     context: &Context,
     function: &Function,
 ) -> Result<Vec<(MemoryId, u64)>, PlanError> {
-    let folded: Option<Function> = (!context.passes.has(Pass::Simplify)).then(|| {
-        let mut copy: Function = function.clone();
+    let folded = (!context.passes.has(Pass::Simplify)).then(|| {
+        let mut copy = function.clone();
         passes::simplify(&mut copy);
         passes::unroll(&mut copy);
         copy
     });
-    let function: &Function = folded.as_ref().unwrap_or(function);
+    let function = folded.as_ref().unwrap_or(function);
     let constant = |(memory, location, len): (MemoryId, Location, Option<u64>)| match len {
         Some(len) => Ok((memory, len)),
         None => Err(PlanError::SharedLength {

@@ -95,7 +95,7 @@ impl Chooser<'_> {
                 Reason::Group,
             ),
             (_, None) => {
-                let threshold: u64 = self.fold_threshold();
+                let threshold = self.fold_threshold();
                 (
                     fold(product(&extents[..3]) >= threshold),
                     Reason::Threshold(threshold),
@@ -106,16 +106,16 @@ impl Chooser<'_> {
 
     /// Tiles `dimensions`. With `accesses`, the kernel may be coarsened.
     pub fn tile(&self, dimensions: Dimensions, accesses: Option<Accesses<'_>>) -> Tiling {
-        let (mapping, reason): (Mapping, Reason) = self.mapping(&dimensions.extents);
-        let tiling: Tiling = self.tile_as(mapping, reason, dimensions, accesses);
-        let free: bool = self.shape.mapping.is_none() && self.shape.group.is_none();
+        let (mapping, reason) = self.mapping(&dimensions.extents);
+        let tiling = self.tile_as(mapping, reason, dimensions, accesses);
+        let free = self.shape.mapping.is_none() && self.shape.group.is_none();
         if !free || self.context.facts.sees_groups || !self.fills_gpu() {
             return tiling;
         }
         // Padding and a short z cost a GPU more than dividing does.
-        let tiles: u64 = product(&Region::whole(&tiling.tiled_extents(), &tiling.tile).count);
-        let each: u64 = product(&tiling.tile) / product(&tiling.group);
-        let busy: u64 = self.shape.items / tiles / each;
+        let tiles = product(&Region::whole(&tiling.tiled_extents(), &tiling.tile).count);
+        let each = product(&tiling.tile) / product(&tiling.group);
+        let busy = self.shape.items / tiles / each;
         match busy < self.limit.min(GROUP) * 3 / 4 && tiling.dimensions.axes.len() > 1 {
             true => self.tile_as(
                 Mapping::Linear,
@@ -133,14 +133,14 @@ impl Chooser<'_> {
             return;
         };
         let (extents, passes): (&[u64], Passes) = (&tiling.dimensions.extents, self.context.passes);
-        let rigid: bool = self.context.driver.rigid_loops;
-        let long: bool = self.context.is_filled_by(self.shape.items) && tiling.tile[0] >= STRETCH;
+        let rigid = self.context.driver.rigid_loops;
+        let long = self.context.is_filled_by(self.shape.items) && tiling.tile[0] >= STRETCH;
         // Each length is another module, which only a very large launch with no merging gets.
-        let short: bool = SHORT_ROWS.contains(&extents[0])
+        let short = SHORT_ROWS.contains(&extents[0])
             && tiling.tile[0] == extents[0]
             && extents.len() == self.shape.rank()
             && self.shape.items >= SHORT_ROWS_LAUNCH;
-        let cuts: bool = rigid && self.context.facts.light && extents.len() > 1;
+        let cuts = rigid && self.context.facts.light && extents.len() > 1;
         *rows = match blocks {
             _ if passes.has(Pass::Screen) && rigid && screens && long => Rows::Screened,
             _ if passes.has(Pass::Rows) && short => Rows::Short(extents[0] as u8),
@@ -160,10 +160,10 @@ impl Chooser<'_> {
         dimensions: Dimensions,
         accesses: Option<Accesses<'_>>,
     ) -> Tiling {
-        let given: Option<&[u64]> = self.shape.group.as_deref();
-        let given: Option<Dims> = given.map(|group: &[u64]| dimensions.gather(group));
-        let sees_groups: bool = self.context.facts.sees_groups;
-        let mut tiling: Tiling = Tiling {
+        let given = self.shape.group.as_deref();
+        let given = given.map(|group| dimensions.gather(group));
+        let sees_groups = self.context.facts.sees_groups;
+        let mut tiling = Tiling {
             dimensions,
             mapping,
             reason,
@@ -181,7 +181,7 @@ impl Chooser<'_> {
             self.as_loops(&mut tiling, given);
             return tiling;
         }
-        if let Some(accesses) = accesses.filter(|_: &Accesses<'_>| self.fills_gpu()) {
+        if let Some(accesses) = accesses.filter(|_| self.fills_gpu()) {
             tiling.work = accesses.work(&tiling, self.context.passes);
         }
         self.as_hardware(&mut tiling, given);
@@ -189,11 +189,11 @@ impl Chooser<'_> {
     }
 
     fn as_loops(&self, tiling: &mut Tiling, given: Option<Dims>) {
-        let extents: &[u64] = &tiling.dimensions.extents;
-        let cores: u64 = self.context.compute_units();
-        let (most, light): (u64, u64) = LOOP_ITEMS;
-        let least: u64 = if self.context.facts.light { light } else { 1 };
-        let items: u64 = (self.shape.items / (cores * TILES_PER_CORE)).clamp(least, most);
+        let extents = &tiling.dimensions.extents;
+        let cores = self.context.compute_units();
+        let (most, light) = LOOP_ITEMS;
+        let least = if self.context.facts.light { light } else { 1 };
+        let items = (self.shape.items / (cores * TILES_PER_CORE)).clamp(least, most);
         let tuned = || tune::loops(extents, items.min(self.limit), 3);
         tiling.group = given.clone().unwrap_or_else(tuned);
         // A kernel that cannot see its groups runs many of them in each tile.
@@ -205,16 +205,16 @@ impl Chooser<'_> {
     }
 
     fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>) {
-        let limits: [u64; 3] = self.context.profile.limits.group_size;
-        let compiled_in: bool = self.context.facts.cooperative || tiling.spread == Spread::Tiles;
-        let small: bool = self.shape.items < SMALL_LAUNCH && !compiled_in;
-        let items: u64 = self.limit.min(if small { SMALL_GROUP } else { GROUP });
-        let coarse: Option<usize> = match tiling.work {
+        let limits = self.context.profile.limits.group_size;
+        let compiled_in = self.context.facts.cooperative || tiling.spread == Spread::Tiles;
+        let small = self.shape.items < SMALL_LAUNCH && !compiled_in;
+        let items = self.limit.min(if small { SMALL_GROUP } else { GROUP });
+        let coarse = match tiling.work {
             Work::Strided => Some(0),
             Work::Neighbours { dimension, .. } => Some(dimension),
             _ => None,
         };
-        let mut extents: Dims = tiling.tiled_extents();
+        let mut extents = tiling.tiled_extents();
         if let Some(dimension) = coarse {
             extents[dimension] = extents[dimension].div_ceil(COARSENING);
         }
@@ -223,16 +223,16 @@ impl Chooser<'_> {
             false => tune::hardware(&extents, items, limits),
         });
         tiling.group.resize(tiling.dimensions.axes.len(), 1);
-        let members: u64 = product(&tiling.group);
+        let members = product(&tiling.group);
         tiling.tile = match tiling.spread {
             Spread::Items => smallvec![members],
             _ => tiling.group.clone(),
         };
         let within = |(&size, limit): (&u64, u64)| size <= limit;
-        let fits: bool = tiling.tile.iter().zip(limits).all(within);
-        let lanes: bool = self.setup.width().is_some() || tiling.spread == Spread::Tiles;
+        let fits = tiling.tile.iter().zip(limits).all(within);
+        let lanes = self.setup.width().is_some() || tiling.spread == Spread::Tiles;
         if lanes || !fits && tiling.spread == Spread::Grid {
-            let hardware: u64 = self.setup.hardware_items(members);
+            let hardware = self.setup.hardware_items(members);
             tiling.size[0] = hardware as u32;
             tiling.work = Work::Lane {
                 padded: hardware > members || members == 1 && !self.context.facts.cooperative,

@@ -14,18 +14,18 @@ const VECTOR_RUN: u64 = 64;
 /// A hardware group of up to `items`, in powers of two, since a driver compiles for each size. It
 /// fills the fastest dimensions first, unless that leaves over an eighth of the items idle.
 pub(crate) fn hardware(extents: &[u64], items: u64, limits: [u64; 3]) -> Dims {
-    let mut group: Dims = Dims::from_elem(1, extents.len());
-    let mut room: u64 = floor_power(items);
-    let open: usize = extents.len().min(3);
+    let mut group = Dims::from_elem(1, extents.len());
+    let mut room = floor_power(items);
+    let open = extents.len().min(3);
     let most = |dimension: usize| {
-        let limit: u64 = floor_power(limits[dimension]);
+        let limit = floor_power(limits[dimension]);
         extents[dimension].min(limit).next_power_of_two()
     };
     for dimension in 0..open {
         let slower: u64 = (dimension + 1..open).map(most).product();
-        let least: u64 = (room / slower).max(if dimension == 0 { ROW } else { 1 });
-        let extent: u64 = extents[dimension];
-        let mut size: u64 = match extents.len() {
+        let least = (room / slower).max(if dimension == 0 { ROW } else { 1 });
+        let extent = extents[dimension];
+        let mut size = match extents.len() {
             1 => room.min(floor_power(limits[0])),
             _ => room.min(most(dimension)),
         };
@@ -42,36 +42,36 @@ pub(crate) fn hardware(extents: &[u64], items: u64, limits: [u64; 3]) -> Dims {
 /// so that new ranges compile few modules: the one that leaves the fewest items idle. With `thick`
 /// it may reach past the third dimension.
 pub(crate) fn compiled_in(extents: &[u64], items: u64, thick: bool) -> Dims {
-    let rank: usize = extents.len();
-    let open: usize = if thick { rank } else { rank.min(3) };
-    let bits: usize = items.ilog2() as usize;
+    let rank = extents.len();
+    let open = if thick { rank } else { rank.min(3) };
+    let bits = items.ilog2() as usize;
     // The size's bits, dealt in turn to a run of dimensions.
     let dealt = |run: std::ops::Range<usize>| {
-        let mut group: Dims = Dims::from_elem(1, rank);
+        let mut group = Dims::from_elem(1, rank);
         for dimension in run.cycle().take(bits) {
             group[dimension] *= 2;
         }
         group
     };
-    let runs: [std::ops::Range<usize>; 4] = [0..1, 0..open.min(2), 0..open, open - 1..open];
+    let runs = [0..1, 0..open.min(2), 0..open, open - 1..open];
     let padded = |group: &Dims| {
         let each = |(extent, &size): (&u64, &u64)| extent.next_multiple_of(size);
         product(&extents.iter().zip(group).map(each).collect::<Dims>())
     };
-    let candidates: [Dims; 4] = runs.map(dealt);
-    let fewest: u64 = candidates.iter().map(padded).min().unwrap_or(0);
+    let candidates = runs.map(dealt);
+    let fewest = candidates.iter().map(padded).min().unwrap_or(0);
     let close = |group: &Dims| Reverse(padded(group) - fewest <= fewest / 8);
-    let best: Option<Dims> = candidates.into_iter().min_by_key(close);
+    let best = candidates.into_iter().min_by_key(close);
     best.expect("there are candidates")
 }
 
 /// A tile of up to `items` for loops, over the first `open` dimensions. Rows stay whole where they
 /// fit, and otherwise a dimension is cut into even parts.
 pub(crate) fn loops(extents: &[u64], items: u64, open: usize) -> Dims {
-    let mut room: u64 = floor_power(items);
-    let mut tile: Dims = Dims::from_elem(1, extents.len());
+    let mut room = floor_power(items);
+    let mut tile = Dims::from_elem(1, extents.len());
     for (dimension, &extent) in extents.iter().enumerate().take(open) {
-        let even: u64 = extent.div_ceil(extent.div_ceil(room));
+        let even = extent.div_ceil(extent.div_ceil(room));
         tile[dimension] = match dimension {
             0 if even < extent => even.next_multiple_of(VECTOR_RUN.min(room)),
             _ => even,

@@ -27,7 +27,7 @@ pub(crate) const ITEMS_WORTH_STARTING: u64 = 1 << 20;
 /// The number of items in a dispatch.
 pub(crate) fn items(dispatch: &Dispatch) -> u64 {
     let factors = dispatch.grid.iter().chain(&dispatch.group);
-    factors.fold(1, |product: u64, &n: &u32| product.saturating_mul(n.into()))
+    factors.fold(1, |product, &n| product.saturating_mul(n.into()))
 }
 
 /// A byte of a block.
@@ -218,7 +218,7 @@ impl<T> Default for Blocks<T> {
 
 impl<T> Blocks<T> {
     pub fn insert(&mut self, entry: T) -> Block {
-        let index: usize = self.vacant.pop().unwrap_or_else(|| {
+        let index = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.entries.len() - 1
         });

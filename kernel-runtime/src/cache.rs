@@ -4,7 +4,7 @@
 //! miss. It is written under another name and then renamed, so no process sees half of one. Every
 //! error is ignored: a cache that does not work costs only time.
 
-use std::fs::{self, DirEntry, File, Metadata};
+use std::fs::{self, DirEntry, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -50,22 +50,22 @@ impl DiskCache {
 
     /// The key for a module built with these options.
     pub fn key(&self, module: &[u8], options: &str) -> Vec<u8> {
-        let version: &str = env!("CARGO_PKG_VERSION");
-        let head: String = format!("{version}\0{}\0{options}\0{}\0", self.driver, module.len());
+        let version = env!("CARGO_PKG_VERSION");
+        let head = format!("{version}\0{}\0{options}\0{}\0", self.driver, module.len());
         [head.as_bytes(), module].concat()
     }
 
     /// What was stored under `key`, if it is intact.
     pub fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
-        let path: PathBuf = self.path(key)?;
-        let file: Vec<u8> = fs::read(&path).ok()?;
-        let (sum, body): (&[u8; 8], &[u8]) = file.split_first_chunk()?;
-        let value: &[u8] = body.strip_prefix(key)?;
+        let path = self.path(key)?;
+        let file = fs::read(&path).ok()?;
+        let (sum, body) = file.split_first_chunk()?;
+        let value = body.strip_prefix(key)?;
         if u64::from_le_bytes(*sum) != hash(body) || value.is_empty() {
             return None;
         }
         // Pruning goes by this time.
-        let _ = File::open(&path).and_then(|file: File| file.set_modified(SystemTime::now()));
+        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         Some(value.to_vec())
     }
 
@@ -79,20 +79,19 @@ impl DiskCache {
     }
 
     fn path(&self, key: &[u8]) -> Option<PathBuf> {
-        let name: String = format!("{:016x}.{EXTENSION}", hash(key));
+        let name = format!("{:016x}.{EXTENSION}", hash(key));
         Some(self.folder.as_ref()?.join(name))
     }
 
     fn write(&mut self, path: &Path, body: &[u8]) -> io::Result<()> {
         static DRAFTS: AtomicU64 = AtomicU64::new(0);
-        let folder: &Path = path.parent().unwrap_or(path);
+        let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let (process, number): (u32, u64) =
-            (std::process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed));
-        let draft: PathBuf = path.with_extension(format!("{process}-{number}.{EXTENSION}"));
+        let (process, number) = (std::process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed));
+        let draft = path.with_extension(format!("{process}-{number}.{EXTENSION}"));
         fs::write(&draft, [&hash(body).to_le_bytes(), body].concat())
             .and_then(|()| fs::rename(&draft, path))
-            .inspect_err(|_: &io::Error| drop(fs::remove_file(&draft)))?;
+            .inspect_err(|_| drop(fs::remove_file(&draft)))?;
         self.allowance = self.allowance.saturating_sub(body.len() as u64);
         if self.allowance == 0 {
             self.allowance = self.limit / 16;
@@ -104,7 +103,7 @@ impl DiskCache {
 
 /// A hash that is the same in every process.
 pub(crate) fn hash(bytes: &[u8]) -> u64 {
-    let mut hasher: DefaultHasher = DefaultHasher::new();
+    let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()
 }
@@ -113,7 +112,7 @@ fn folder() -> Option<PathBuf> {
     if let Some(chosen) = setting("LANEFOLD_CACHE") {
         return (chosen != "off").then(|| chosen.into());
     }
-    let base: PathBuf = (setting("XDG_CACHE_HOME").or_else(|| setting("LOCALAPPDATA")))
+    let base = (setting("XDG_CACHE_HOME").or_else(|| setting("LOCALAPPDATA")))
         .map(PathBuf::from)
         .or_else(|| Some(Path::new(&setting("HOME")?).join(".cache")))?;
     Some(base.join("lanefold"))
@@ -121,8 +120,8 @@ fn folder() -> Option<PathBuf> {
 
 /// Keeps the entries used last, up to `limit` bytes.
 fn prune(folder: &Path, limit: u64) -> io::Result<()> {
-    let describe = |entry: DirEntry| -> Option<(SystemTime, u64, PathBuf)> {
-        let (path, facts): (PathBuf, Metadata) = (entry.path(), entry.metadata().ok()?);
+    let describe = |entry: DirEntry| {
+        let (path, facts) = (entry.path(), entry.metadata().ok()?);
         (path.extension()? == EXTENSION).then_some((facts.modified().ok()?, facts.len(), path))
     };
     let mut entries: Vec<(SystemTime, u64, PathBuf)> =

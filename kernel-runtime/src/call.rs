@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::backend::Place;
 use crate::memory::Region;
 use crate::sealed::Sealed;
-use crate::{AsSlice, AsSliceMut, AsView, AsViewMut, BufferSlice, BufferView, DeviceInfo};
+use crate::{AsSlice, AsSliceMut, AsView, AsViewMut, DeviceInfo};
 
 /// A call with more buffers than this allocates.
 pub(crate) const INLINE_BUFFERS: usize = 12;
@@ -74,18 +74,18 @@ impl<'a> Call<'a> {
 
     /// Binds a value.
     pub fn value<T: DeviceType>(&mut self, value: &T) {
-        value.__leaves(&mut |bits: u64| self.scalar(bits));
+        value.__leaves(&mut |bits| self.scalar(bits));
     }
 
     /// Binds a `&[T]`.
     pub fn slice<T: DeviceType>(&mut self, memory: &'a (impl AsSlice<T> + ?Sized)) {
-        let slice: BufferSlice<'a, T> = memory.as_slice();
+        let slice = memory.as_slice();
         self.memory(slice.region, false, &[slice.len()], &[]);
     }
 
     /// Binds a `&mut [T]` or a `&[Atomic<T>]`.
     pub fn slice_mut<T: DeviceType>(&mut self, memory: &'a mut (impl AsSliceMut<T> + ?Sized)) {
-        let slice: BufferSlice<'a, T> = memory.as_slice_mut().0;
+        let slice = memory.as_slice_mut().0;
         self.memory(slice.region, true, &[slice.len()], &[]);
     }
 
@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
         &mut self,
         memory: &'a (impl AsView<T, N> + ?Sized),
     ) {
-        let view: BufferView<'a, T, N> = memory.as_view();
+        let view = memory.as_view();
         self.memory(view.region, false, &view.shape(), &view.strides());
     }
 
@@ -103,7 +103,7 @@ impl<'a> Call<'a> {
         &mut self,
         memory: &'a mut (impl AsViewMut<T, N> + ?Sized),
     ) {
-        let view: BufferView<'a, T, N> = memory.as_view_mut().0;
+        let view = memory.as_view_mut().0;
         self.memory(view.region, true, &view.shape(), &view.strides());
     }
 

@@ -35,36 +35,34 @@ fn entries(backend: Backend) -> &'static [Entry] {
             info: DeviceInfo::of(backend, index, adapter),
             adapter: Some(adapter),
         };
-        let adapters: &[Adapter] = &survey(backend).adapters;
+        let adapters = &survey(backend).adapters;
         adapters.iter().enumerate().map(entry).collect()
     })
 }
 
 /// Every device, with `checker` once and last.
 pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
-    let checker: &[Entry] = &entries(Backend::Checker)[..1];
+    let checker = &entries(Backend::Checker)[..1];
     DRIVEN.into_iter().flat_map(entries).chain(checker)
 }
 
 /// Why each back end has no device, or left one out.
 pub(crate) fn absences() -> Vec<(Backend, String)> {
     let of = |backend: Backend| {
-        let reasons: &[String] = &survey(backend).absences;
-        reasons
-            .iter()
-            .map(move |reason: &String| (backend, reason.clone()))
+        let reasons = &survey(backend).absences;
+        reasons.iter().map(move |reason| (backend, reason.clone()))
     };
     DRIVEN.into_iter().flat_map(of).collect()
 }
 
 /// Sorts the better device first. On a GPU, Vulkan drivers offer more; on a CPU, OpenCL is faster.
 pub(crate) fn rank(entry: &&Entry) -> impl Ord + use<> {
-    let info: &DeviceInfo = &entry.info;
-    let gpu: bool = info.kind == DeviceKind::Gpu;
+    let info = &entry.info;
+    let gpu = info.kind == DeviceKind::Gpu;
     (
         entry.adapter.is_none(),
         !gpu,
-        gpu && entry.adapter.is_some_and(|it: &Adapter| it.integrated),
+        gpu && entry.adapter.is_some_and(|it| it.integrated),
         gpu != (info.backend == Backend::Vulkan),
         !info.features.spirv,
     )
@@ -72,14 +70,14 @@ pub(crate) fn rank(entry: &&Entry) -> impl Ord + use<> {
 
 /// The device that `selector` names.
 pub(crate) fn find(selector: &str) -> Result<&'static Entry> {
-    let lower: String = selector.to_lowercase();
-    let (backend, part): (&str, &str) = lower.split_once(':').unwrap_or((&lower, ""));
-    let found: Option<&Entry> = match (backend.trim(), part.trim()) {
+    let lower = selector.to_lowercase();
+    let (backend, part) = lower.split_once(':').unwrap_or((&lower, ""));
+    let found = match (backend.trim(), part.trim()) {
         ("opencl", part) => pick(entries(Backend::OpenCl), part),
         ("vulkan", part) => pick(entries(Backend::Vulkan), part),
         ("checker", "") => entries(Backend::Checker).first(),
         ("checker", width) => (entries(Backend::Checker).iter())
-            .find(|entry: &&Entry| entry.info.subgroup_sizes[0].to_string() == width),
+            .find(|entry| entry.info.subgroup_sizes[0].to_string() == width),
         _ => None,
     };
     found.ok_or_else(|| {
@@ -112,5 +110,5 @@ fn pick<'a>(entries: &'a [Entry], part: &str) -> Option<&'a Entry> {
         }
         names.join("\n")
     })
-    .or_else(|| best(|entry: &Entry| format!("{}\n{}", entry.info.name, entry.info.vendor)))
+    .or_else(|| best(|entry| format!("{}\n{}", entry.info.name, entry.info.vendor)))
 }

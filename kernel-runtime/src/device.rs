@@ -31,7 +31,7 @@ impl Device {
         }
         let mut entries: Vec<&Entry> = catalog::all().collect();
         entries.sort_by_key(catalog::rank);
-        for entry in entries.iter().filter(|it: &&&Entry| it.adapter.is_some()) {
+        for entry in entries.iter().filter(|it| it.adapter.is_some()) {
             match Self::of(entry) {
                 Ok(device) => return Ok(device),
                 Err(error) => log::warn!("{error}"),
@@ -57,13 +57,13 @@ impl Device {
 
     /// Every device that can be opened, with `checker` last.
     pub fn list() -> Vec<DeviceInfo> {
-        catalog::all().map(|it: &Entry| it.info.clone()).collect()
+        catalog::all().map(|it| it.info.clone()).collect()
     }
 
     fn of(entry: &'static Entry) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
-        let id: u64 = OPENED.fetch_add(1, Ordering::Relaxed);
-        let shared: Arc<Shared> = Arc::new(Shared::open(entry, id)?);
+        let id = OPENED.fetch_add(1, Ordering::Relaxed);
+        let shared = Arc::new(Shared::open(entry, id)?);
         exit::watch(&shared);
         Ok(Self { shared })
     }
@@ -75,7 +75,7 @@ impl Device {
 
     /// A buffer that holds a copy of `data`.
     pub fn upload<T: DeviceType>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let mut buffer: Buffer<T> = Buffer::new(self, data.len(), false)?;
+        let mut buffer = Buffer::new(self, data.len(), false)?;
         buffer.write(data)?;
         Ok(buffer)
     }
@@ -119,11 +119,11 @@ impl Device {
             }
         }
 
-        let timer: Timer = self.queue().timers.start();
-        let _running: Running<'_> = Running(self, timer);
+        let timer = self.queue().timers.start();
+        let _running = Running(self, timer);
         work()?;
         self.sync()?;
-        let elapsed: Duration = self.queue().timers.elapsed(timer);
+        let elapsed = self.queue().timers.elapsed(timer);
         Ok(elapsed)
     }
 

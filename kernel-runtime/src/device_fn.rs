@@ -61,7 +61,7 @@ macro_rules! arities {
 
             #[allow(non_snake_case)]
             fn bind(&self, _call: &mut Call<'_>) {
-                let ($(($ty, _),)*): &Self = self;
+                let ($(($ty, _),)*) = self;
                 $($ty.bind_copy(_call);)*
             }
         }

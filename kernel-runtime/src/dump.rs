@@ -5,7 +5,7 @@ use std::sync::{Arc, Once};
 use std::{fs, io};
 
 use lanefold_ir::hardware::{Dialect, Feature, Features, Options};
-use lanefold_plan::{Code, Dispatch, NdRange, Plan, Profile, Subgroups, Variant};
+use lanefold_plan::{Code, NdRange, Profile, Subgroups, Variant};
 
 use crate::cache::hash;
 use crate::call::Call;
@@ -34,21 +34,21 @@ impl Launch<'_> {
     }
 
     fn write(&self, folder: &Path) -> io::Result<()> {
-        let Self { device, range, .. }: &Self = self;
-        let (kernel, plan): (&str, &Plan) = (self.call.source.name(), &self.job.plan);
-        let variant: &Variant = &self.job.dispatch().variant;
-        let (given, words, source): (&str, Vec<u32>, String) = match &variant.code {
+        let Self { device, range, .. } = self;
+        let (kernel, plan) = (self.call.source.name(), &self.job.plan);
+        let variant = &self.job.dispatch().variant;
+        let (given, words, source) = match &variant.code {
             Code::Spirv(words) => {
-                let source: String = (self.as_opencl_c())
-                    .unwrap_or_else(|error: crate::Error| format!("// No OpenCL C: {error}\n"));
+                let source = (self.as_opencl_c())
+                    .unwrap_or_else(|error| format!("// No OpenCL C: {error}\n"));
                 ("SPIR-V", words.clone(), source)
             }
             Code::OpenClC(source) => ("OpenCL C", as_spirv(variant), source.clone()),
         };
-        let binary: &[u8] = bytemuck::cast_slice(&words);
+        let binary = bytemuck::cast_slice(&words);
         let plain = |c: char| if c.is_alphanumeric() { c } else { '_' };
         let name: String = kernel.chars().map(plain).take(60).collect();
-        let id: u64 = hash(&[device.selector.as_bytes(), binary, source.as_bytes()].concat());
+        let id = hash(&[device.selector.as_bytes(), binary, source.as_bytes()].concat());
         let write = |extension: &str, bytes: &[u8]| {
             fs::write(folder.join(format!("{name}-{id:016x}.{extension}")), bytes)
         };
@@ -59,7 +59,7 @@ impl Launch<'_> {
             write("spv", binary)?;
             write("spvasm", lanefold_spirv::disassemble(&words).as_bytes())?;
         }
-        let heading: String = format!("kernel: {kernel}\ndevice: {device}\nrange: {range:?}");
+        let heading = format!("kernel: {kernel}\ndevice: {device}\nrange: {range:?}");
         write(
             "plan",
             format!("{heading}\ncode: {given}\n{plan}\n").as_bytes(),
@@ -70,18 +70,18 @@ impl Launch<'_> {
     fn as_opencl_c(&self) -> Result<String> {
         use Feature as F;
         let keep = |set: Features, it: Feature| set.with(it, self.profile.features.has(it));
-        let kept: [Feature; 3] = [F::Float64, F::GlobalAtomic64, F::SharedAtomic64];
-        let profile: Arc<Profile> = Arc::new(Profile {
+        let kept = [F::Float64, F::GlobalAtomic64, F::SharedAtomic64];
+        let profile = Arc::new(Profile {
             dialect: Dialect::OpenClC,
             features: kept.into_iter().fold(Features::NONE, keep),
             subgroups: Subgroups::default(),
             ..self.profile.clone()
         });
-        let mut kernel: Kernel = Kernel::lower(self.call.source)?;
-        let plan: &Plan = kernel.plan(&profile, self.device, self.range, self.call)?;
-        let all: &[Dispatch] = plan.dispatches();
-        let twin: Option<&Dispatch> = all.get(self.job.place).or(all.last());
-        Ok(match twin.map(|it: &Dispatch| &it.variant.code) {
+        let mut kernel = Kernel::lower(self.call.source)?;
+        let plan = kernel.plan(&profile, self.device, self.range, self.call)?;
+        let all = plan.dispatches();
+        let twin = all.get(self.job.place).or(all.last());
+        Ok(match twin.map(|it| &it.variant.code) {
             Some(Code::OpenClC(source)) => source.clone(),
             _ => unreachable!("a range that has items has a dispatch, in its profile's dialect"),
         })
@@ -90,7 +90,7 @@ impl Launch<'_> {
 
 /// The code that was written as OpenCL C. It is empty if it passes a limit of SPIR-V.
 fn as_spirv(variant: &Variant) -> Vec<u32> {
-    let options: Options = Options {
+    let options = Options {
         dialect: Dialect::OpenCl,
         ..variant.options
     };

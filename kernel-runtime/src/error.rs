@@ -84,7 +84,7 @@ pub enum Error {
     /// A range does not lie inside a buffer, or inside one axis of a view.
     #[error(
         "the range {start}..{end} is out of bounds{}: the len is {len}",
-        axis.map(|axis: usize| format!(" on axis {axis}")).unwrap_or_default()
+        axis.map(|axis| format!(" on axis {axis}")).unwrap_or_default()
     )]
     #[non_exhaustive]
     RangeOutOfBounds {
@@ -247,7 +247,7 @@ impl KernelFailure {
             kernel: kernel.to_owned(),
             file: location.file,
             line: location.line,
-            item: item.iter().map(|&id: &u64| id as usize).collect(),
+            item: item.iter().map(|&id| id as usize).collect(),
             message,
             later_failures: 0,
         }

@@ -8,7 +8,7 @@
 use std::cell::RefCell;
 use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::shared::{Shared, lock};
 
@@ -18,9 +18,9 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Remembers a device for as long as it lives.
 pub(crate) fn watch(device: &Arc<Shared>) {
-    let mut open: MutexGuard<'_, Vec<Weak<Shared>>> = lock(&OPEN);
-    let inherited: bool = OWNER.swap(process::id(), Ordering::Relaxed) != process::id();
-    open.retain(|device: &Weak<Shared>| !inherited && device.strong_count() > 0);
+    let mut open = lock(&OPEN);
+    let inherited = OWNER.swap(process::id(), Ordering::Relaxed) != process::id();
+    open.retain(|device| !inherited && device.strong_count() > 0);
     open.push(Arc::downgrade(device));
     come_first();
 }
@@ -28,7 +28,7 @@ pub(crate) fn watch(device: &Arc<Shared>) {
 /// Puts our handler before all that have been added so far.
 pub(crate) fn come_first() {
     extern "C" fn finish() {
-        open_devices().for_each(|device: Arc<Shared>| device.close());
+        open_devices().for_each(|device| device.close());
     }
     // SAFETY: the handler may run any number of times.
     unsafe { libc::atexit(finish) };
@@ -40,14 +40,14 @@ pub(crate) fn compiling(device: u64) {
 
     impl Drop for Devices {
         fn drop(&mut self) {
-            (open_devices().filter(|device: &Arc<Shared>| self.0.contains(&device.id)))
-                .for_each(|device: Arc<Shared>| device.finish_compiling());
+            (open_devices().filter(|device| self.0.contains(&device.id)))
+                .for_each(|device| device.finish_compiling());
         }
     }
 
     thread_local!(static DEVICES: RefCell<Devices> = const { RefCell::new(Devices(Vec::new())) });
-    let _ = DEVICES.try_with(|devices: &RefCell<Devices>| {
-        let ids: &mut Vec<u64> = &mut devices.borrow_mut().0;
+    let _ = DEVICES.try_with(|devices| {
+        let ids = &mut devices.borrow_mut().0;
         if !ids.contains(&device) {
             ids.push(device);
         }
@@ -56,7 +56,7 @@ pub(crate) fn compiling(device: u64) {
 }
 
 fn open_devices() -> impl Iterator<Item = Arc<Shared>> {
-    let is_owner: bool = OWNER.load(Ordering::Relaxed) == process::id();
-    let open: Option<Vec<Weak<Shared>>> = is_owner.then(|| lock(&OPEN).clone());
-    (open.into_iter().flatten()).filter_map(|device: Weak<Shared>| device.upgrade())
+    let is_owner = OWNER.load(Ordering::Relaxed) == process::id();
+    let open = is_owner.then(|| lock(&OPEN).clone());
+    (open.into_iter().flatten()).filter_map(|device| device.upgrade())
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lanefold_ir::hardware::{Dialect, Feature};
-use lanefold_plan::{Limits, Processor, Profile, drivers};
+use lanefold_plan::{Processor, drivers};
 
 use crate::backend::Adapter;
 
@@ -131,10 +131,10 @@ pub struct Workaround {
 
 impl DeviceInfo {
     pub(crate) fn of(backend: Backend, index: usize, adapter: &Adapter) -> Self {
-        let profile: &Profile = &adapter.profile;
-        let limits: &Limits = &profile.limits;
+        let profile = &adapter.profile;
+        let limits = &profile.limits;
         let has = |feature: Feature| profile.features.has(feature);
-        let mut sizes: Vec<u32> = profile.subgroups.sizes.clone();
+        let mut sizes = profile.subgroups.sizes.clone();
         if sizes.is_empty() && profile.subgroups.default_size > 0 {
             sizes.push(profile.subgroups.default_size);
         }
@@ -169,7 +169,7 @@ impl DeviceInfo {
                 flushes_f64_denormals: !has(Feature::KeepDenormalsF64),
                 spirv: profile.dialect != Dialect::OpenClC,
             },
-            subgroup_sizes: sizes.into_iter().map(|size: u32| size as usize).collect(),
+            subgroup_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             workarounds: (drivers::of(profile).workarounds.into_iter().map(describe)).collect(),
         }
     }

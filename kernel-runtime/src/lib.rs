@@ -61,7 +61,7 @@ pub mod plumbing {
 
 /// The value of an environment variable that is set and not empty.
 fn setting(name: &str) -> Option<std::ffi::OsString> {
-    std::env::var_os(name).filter(|value: &std::ffi::OsString| !value.is_empty())
+    std::env::var_os(name).filter(|value| !value.is_empty())
 }
 
 mod sealed {

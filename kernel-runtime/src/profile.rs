@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use lanefold_ir::Location;
 
@@ -27,12 +27,12 @@ impl fmt::Display for Label {
 
 fn file() -> Option<&'static File> {
     static FILE: OnceLock<Option<File>> = OnceLock::new();
-    let open = || -> Option<File> {
+    let open = || {
         let folder: PathBuf = setting("LANEFOLD_PROFILE")?.into();
-        let path: PathBuf = folder.join(format!("{}.tsv", std::process::id()));
+        let path = folder.join(format!("{}.tsv", std::process::id()));
         fs::create_dir_all(&folder)
             .and_then(|()| File::options().create(true).append(true).open(path))
-            .inspect_err(|error: &io::Error| complain("LANEFOLD_PROFILE", &folder, error))
+            .inspect_err(|error| complain("LANEFOLD_PROFILE", &folder, error))
             .ok()
     };
     FILE.get_or_init(open).as_ref()
@@ -45,14 +45,14 @@ pub(crate) fn is_on() -> bool {
 
 /// Nanoseconds since 1970.
 pub(crate) fn now() -> u64 {
-    let elapsed: Duration = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     elapsed.as_nanos() as u64
 }
 
 /// Adds a line to the profile: `compile` or `launch`, kernel, device, start and length, between tabs.
 pub(crate) fn event(kind: &str, kernel: Label, device: &DeviceInfo, start: u64, nanoseconds: u64) {
     if let Some(mut file) = file() {
-        let line: String = format!("{kind}\t{kernel}\t{device}\t{start}\t{nanoseconds}\n");
+        let line = format!("{kind}\t{kernel}\t{device}\t{start}\t{nanoseconds}\n");
         if let Err(error) = file.write_all(line.as_bytes()) {
             log::warn!("cannot write the profile: {error}");
         }

@@ -5,9 +5,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanefold_plan::{Code, Dispatch, NdRange, Plan, Profile, Variant};
+use lanefold_plan::{Code, NdRange, Plan, Profile};
 
-use crate::backend::{Built, Compiler, Fault};
+use crate::backend::{Compiler, Fault};
 use crate::cache::DiskCache;
 use crate::call::Call;
 use crate::catalog::Entry;
@@ -38,10 +38,10 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn open(entry: &'static Entry, id: u64) -> Result<Self> {
-        let queue: Queue = Queue::new(entry, id)?;
+        let queue = Queue::new(entry, id)?;
         let builder = |compiler: Box<dyn Compiler>| {
-            let driver: String = format!("{} {:?}", entry.info.backend, queue.profile.identity);
-            let disk: DiskCache = DiskCache::new(driver);
+            let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
+            let disk = DiskCache::new(driver);
             Mutex::new(Builder { compiler, disk })
         };
         Ok(Self {
@@ -61,10 +61,10 @@ impl Shared {
     /// threads queue meanwhile is still to be waited for under the lock: they could go on for ever.
     #[inline]
     pub fn queue_for(&self, need: Need) -> MutexGuard<'_, Queue> {
-        let mut queue: MutexGuard<'_, Queue> = self.queue();
+        let mut queue = self.queue();
         if let Some(fence) = queue.fence(need) {
             drop(queue);
-            let waited: Result<(), Fault> = fence.wait();
+            let waited = fence.wait();
             queue = self.queue();
             if let Err(fault) = waited {
                 queue.fail(Fault::Lost(fault.to_string()));
@@ -74,8 +74,8 @@ impl Shared {
     }
 
     pub fn launch(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let mut queue: MutexGuard<'_, Queue> = self.queue_for(Need::Room);
-        let mut compiled: bool = false;
+        let mut queue = self.queue_for(Need::Room);
+        let mut compiled = false;
         while let Some(obstacle) = queue.launch(range, call)? {
             drop(queue);
             compiled |= matches!(obstacle, Obstacle::Uncompiled(_));
@@ -90,7 +90,7 @@ impl Shared {
             if let Some(plan) = self.queue().plan(range, call)? {
                 return Ok(plan);
             }
-            let kernel: Kernel = Kernel::lower(call.source)?;
+            let kernel = Kernel::lower(call.source)?;
             self.queue().add_kernel(call.source, kernel);
         }
     }
@@ -107,7 +107,7 @@ impl Shared {
             Obstacle::Unlowered(profile) => self.lower(profile, range, call)?,
             Obstacle::Uncompiled(job) => self.compile(&job, range, call)?,
             Obstacle::Printing => {
-                let mut queue: MutexGuard<'_, Queue> = self.queue_for(Need::Settling);
+                let mut queue = self.queue_for(Need::Settling);
                 return queue.settle().map(|()| queue);
             }
         }
@@ -115,10 +115,10 @@ impl Shared {
     }
 
     fn lower(&self, profile: Option<Arc<Profile>>, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let mut kernel: Kernel = Kernel::lower(call.source)?;
+        let mut kernel = Kernel::lower(call.source)?;
         kernel.check(call, self.info)?;
         // The first plan runs most of the passes, and no other thread can see the kernel yet.
-        let planned: Result<()> = profile.map_or(Ok(()), |profile: Arc<Profile>| {
+        let planned = profile.map_or(Ok(()), |profile| {
             kernel.plan(&profile, self.info, range, call).map(drop)
         });
         self.queue().add_kernel(call.source, kernel);
@@ -126,22 +126,21 @@ impl Shared {
     }
 
     fn compile(&self, job: &Job, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let name: &'static str = call.source.name();
-        let mut builder: MutexGuard<'_, Builder> =
-            lock(self.builder.as_ref().expect("only a driver has jobs"));
-        let mut queue: MutexGuard<'_, Queue> = self.queue();
+        let name = call.source.name();
+        let mut builder = lock(self.builder.as_ref().expect("only a driver has jobs"));
+        let mut queue = self.queue();
         if !queue.lacks(job) {
             return Ok(());
         }
-        let spoiled: bool = std::mem::take(&mut queue.injected.spoiled_build);
-        let interlude: Option<Box<dyn FnOnce() + Send>> = queue.injected.during_build.take();
-        let profile: Arc<Profile> = queue.profile.clone();
+        let spoiled = std::mem::take(&mut queue.injected.spoiled_build);
+        let interlude = queue.injected.during_build.take();
+        let profile = queue.profile.clone();
         drop(queue);
         if let Some(interlude) = interlude {
             interlude();
         }
-        let dispatch: &Dispatch = job.dispatch();
-        let variant: &Variant = &dispatch.variant;
+        let dispatch = job.dispatch();
+        let variant = &dispatch.variant;
         dump::Launch {
             device: self.info,
             profile: &profile,
@@ -150,17 +149,17 @@ impl Shared {
             job,
         }
         .dump();
-        let code: &Code = if spoiled {
+        let code = if spoiled {
             &Code::OpenClC("this is not a program".to_owned())
         } else {
             &variant.code
         };
         let Builder { compiler, disk }: &mut Builder = &mut builder;
-        let start: u64 = profile::now();
-        let built: Result<Built, Fault> = compiler.compile(variant, code, dispatch.group, disk);
-        let elapsed: u64 = profile::now().saturating_sub(start);
+        let start = profile::now();
+        let built = compiler.compile(variant, code, dispatch.group, disk);
+        let elapsed = profile::now().saturating_sub(start);
         exit::compiling(self.id);
-        let built: Built = built.map_err(|fault: Fault| match fault {
+        let built = built.map_err(|fault| match fault {
             Fault::Compile(log) => Error::Compile {
                 kernel: name.to_owned(),
                 device: self.info.to_string(),
@@ -168,7 +167,7 @@ impl Shared {
             },
             fault => self.queue().fail(fault),
         })?;
-        let label: profile::Label = profile::Label(name, variant.function.location);
+        let label = profile::Label(name, variant.function.location);
         profile::event("compile", label, self.info, start, elapsed);
         self.queue().add_program(job, built);
         Ok(())
@@ -184,7 +183,7 @@ impl Shared {
 
     /// Waits for a compilation that another thread has begun, and does a last `sync`.
     pub fn close(&self) {
-        let _idle: Option<MutexGuard<'_, Builder>> = self.builder.as_ref().map(lock);
+        let _idle = self.builder.as_ref().map(lock);
         self.queue().close();
     }
 }

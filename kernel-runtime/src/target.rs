@@ -30,8 +30,8 @@ impl Target {
 
     /// What a launch would do there. The call's buffers may be any device's, such as `checker`'s.
     pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
-        let mut kernel: Kernel = Kernel::lower(call.__as_call().source)?;
-        let device: &String = &self.profile.identity.device;
+        let mut kernel = Kernel::lower(call.__as_call().source)?;
+        let device = &self.profile.identity.device;
         kernel.check(call.__as_call(), device)?;
         (kernel.plan(&self.profile, device, &range.into(), call.__as_call())).cloned()
     }

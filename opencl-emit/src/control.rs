@@ -43,12 +43,12 @@ impl Writer<'_> {
                 } => self.write_if(inst, *condition, then, otherwise)?,
                 Op::Loop { label, init, body } => self.write_loop(inst, *label, init, body)?,
                 _ => {
-                    let written: Option<()> = self.write_simple(inst);
+                    let written = self.write_simple(inst);
                     written.ok_or_else(|| EmitError::not_lowered(self.function, inst))?;
                 }
             }
         }
-        let (targets, jump): (Values, String) = match (&block.exit, results, self.loops.last()) {
+        let (targets, jump) = match (&block.exit, results, self.loops.last()) {
             (Exit::Return | Exit::Unreachable, ..) => (Values::new(), "return;".to_owned()),
             (Exit::Yield(_), Some(results), _) => (results.into(), String::new()),
             (Exit::Continue(label, _), _, Some(open)) if open.label == *label => {
@@ -69,15 +69,13 @@ impl Writer<'_> {
     /// Assigns an exit's values to `targets`, as if all at once.
     fn assign(&mut self, targets: &[Value], exit: &Exit) {
         let pairs = targets.iter().copied().zip(exit.values().iter().copied());
-        let changes: Vec<(Value, Value)> = pairs
-            .filter(|(to, from): &(Value, Value)| to != from)
-            .collect();
-        let mut sources: Vec<String> = Vec::with_capacity(changes.len());
+        let changes: Vec<(Value, Value)> = pairs.filter(|(to, from)| to != from).collect();
+        let mut sources = Vec::with_capacity(changes.len());
         for (at, &(to, from)) in changes.iter().enumerate() {
-            let mut source: String = self.get(from).text.clone();
+            let mut source = self.get(from).text.clone();
             // A loop's next values may read the parameters that are assigned before them.
             if at > 0 && matches!(exit, Exit::Continue(..)) {
-                let next: String = self.names.fresh("next");
+                let next = self.names.fresh("next");
                 self.line(format_args!(
                     "{} {next} = {source};",
                     type_name(self.ty(to))
@@ -100,17 +98,16 @@ impl Writer<'_> {
     ) -> Result<(), EmitError> {
         inst.results
             .iter()
-            .for_each(|&result: &Value| self.declare(result, None));
+            .for_each(|&result| self.declare(result, None));
         let results: Option<&[Value]> = Some(&inst.results);
-        let mut condition: Expression = self.get(condition).clone();
-        let (mut first, mut second): (&Block, &Block) = (then, otherwise);
+        let mut condition = self.get(condition).clone();
+        let (mut first, mut second) = (then, otherwise);
         if is_idle(first) || (yields(first) && !yields(second)) {
             condition = Expression::tight(format!("!{condition}"));
             (first, second) = (second, first);
         }
         if self.depth >= DEEPEST {
-            let [other, end]: [String; 2] =
-                ["otherwise", "end"].map(|wish: &str| self.names.fresh(wish));
+            let [other, end] = ["otherwise", "end"].map(|wish| self.names.fresh(wish));
             self.line(format_args!("if (!{condition}) goto {other};"));
             self.write_block(first, results)?;
             self.line(format_args!("goto {end}; {other}:;"));
@@ -141,20 +138,18 @@ impl Writer<'_> {
     ) -> Result<(), EmitError> {
         inst.results
             .iter()
-            .for_each(|&result: &Value| self.declare(result, None));
+            .for_each(|&result| self.declare(result, None));
         for (&param, &first) in body.params.iter().zip(init) {
-            let first: Expression = self.get(first).clone();
+            let first = self.get(first).clone();
             self.declare(param, Some(&first));
         }
-        let is_flat: bool = self.depth >= DEEPEST;
-        let mut jumps: [String; 2] = ["continue;", "break;"].map(str::to_owned);
-        let mut ends: [String; 2] = ["for (;;) {", "}"].map(str::to_owned);
+        let is_flat = self.depth >= DEEPEST;
+        let mut jumps = ["continue;", "break;"].map(str::to_owned);
+        let mut ends = ["for (;;) {", "}"].map(str::to_owned);
         if is_flat {
-            let labels: [String; 2] = ["again", "end"].map(|wish: &str| self.names.fresh(wish));
-            jumps = labels
-                .each_ref()
-                .map(|label: &String| format!("goto {label};"));
-            ends = labels.map(|label: String| label + ":;");
+            let labels = ["again", "end"].map(|wish| self.names.fresh(wish));
+            jumps = labels.each_ref().map(|label| format!("goto {label};"));
+            ends = labels.map(|label| label + ":;");
         }
         self.loops.push(OpenLoop {
             label,

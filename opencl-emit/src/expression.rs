@@ -1,7 +1,7 @@
 //! Pure operations as expressions. Each gives `None` for a form that `legalize` removes.
 
 use lanefold_ir::hardware::Builtin;
-use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp, Value};
+use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp};
 
 use crate::syntax::Expression;
 use crate::writer::Writer;
@@ -20,15 +20,13 @@ impl Writer<'_> {
             Op::Binary(op, a, b) => binary(op, ty, self.get(a), self.get(b)),
             Op::Compare(op, a, b) => infix(self.get(a), comparison(op), self.get(b)),
             Op::Select(condition, yes, no) => {
-                let [condition, yes, no]: [&Expression; 3] =
-                    [condition, yes, no].map(|value: Value| self.get(value));
+                let [condition, yes, no] = [condition, yes, no].map(|value| self.get(value));
                 narrow(Expression::loose(format!("{condition} ? {yes} : {no}")), ty)
             }
             Op::Cast(a) => self.get(a).cast(ty),
             Op::Bitcast(a) => self.get(a).bitcast(ty),
             Op::Math(op, ref operands) => {
-                let operands: Vec<&Expression> =
-                    operands.iter().map(|&a: &Value| self.get(a)).collect();
+                let operands: Vec<&Expression> = operands.iter().map(|&a| self.get(a)).collect();
                 Expression::call(&function_name(op), &operands)
             }
             _ => return None,
@@ -37,7 +35,7 @@ impl Writer<'_> {
 }
 
 fn builtin(id: Builtin) -> Option<Expression> {
-    let (name, axis): (&str, u8) = match id {
+    let (name, axis) = match id {
         Builtin::GlobalId(axis) => ("global_id", axis),
         Builtin::LocalId(axis) => ("local_id", axis),
         Builtin::GroupId(axis) => ("group_id", axis),
@@ -64,7 +62,7 @@ fn narrow(result: Expression, ty: Scalar) -> Expression {
 /// The type in which to compute so as to wrap, if `ty` is signed or would be promoted to `int`,
 /// where an overflow is undefined.
 fn wrapping_type(ty: Scalar) -> Option<Scalar> {
-    let wide: Scalar = ty.unsigned().max(Scalar::U32);
+    let wide = ty.unsigned().max(Scalar::U32);
     (ty.is_int() && ty != wide).then_some(wide)
 }
 
@@ -82,7 +80,7 @@ fn unary(op: UnaryOp, ty: Scalar, a: &Expression) -> Option<Expression> {
 
 fn binary(op: BinaryOp, ty: Scalar, a: &Expression, b: &Expression) -> Expression {
     let call = |name: &str| Expression::call(name, &[a, b]);
-    let (operator, wraps): (&str, bool) = match op {
+    let (operator, wraps) = match op {
         BinaryOp::Add => ("+", true),
         BinaryOp::Sub => ("-", true),
         BinaryOp::Mul => ("*", true),
@@ -117,7 +115,7 @@ fn comparison(op: CompareOp) -> &'static str {
 
 /// Most functions have Rust's name.
 fn function_name(op: MathOp) -> String {
-    let name: &str = match op {
+    let name = match op {
         MathOp::Abs => "fabs",
         MathOp::RoundTiesEven => "rint",
         MathOp::MulAdd => "fma",

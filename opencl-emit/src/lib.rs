@@ -12,11 +12,11 @@ mod syntax;
 mod writer;
 
 use lanefold_ir::Function;
-use lanefold_ir::hardware::{self, EmitError, Features, Options};
+use lanefold_ir::hardware::{self, EmitError, Options};
 
 /// Writes a legalised kernel as a program.
 pub fn emit(function: &Function, options: &Options) -> Result<String, EmitError> {
-    let needs: Features = hardware::needs(function, options)?;
+    let needs = hardware::needs(function, options)?;
     writer::Writer::new(function, options).write(options, needs)
 }
 

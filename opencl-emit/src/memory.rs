@@ -23,8 +23,8 @@ pub(crate) struct Array {
 
 /// The types as which each memory is accessed.
 fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
-    let mut types: Vec<Vec<Scalar>> = vec![Vec::new(); function.memories.len()];
-    function.body.visit(&mut |inst: &Inst| {
+    let mut types = vec![Vec::new(); function.memories.len()];
+    function.body.visit(&mut |inst| {
         if let (Some(memory), Some(ty)) = (inst.op.memory(), function.access_type(inst))
             && !types[memory.index()].contains(&ty)
         {
@@ -37,16 +37,16 @@ fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
 impl Writer<'_> {
     /// Declares each memory that is used, and gives the kernel's arguments for the global ones.
     pub fn declare_memories(&mut self) -> Result<Vec<String>, EmitError> {
-        let sharing: Sharing = Sharing::of(self.function);
-        let mut arguments: Vec<String> = Vec::new();
-        let mut punned: Vec<Scalar> = Vec::new();
+        let sharing = Sharing::of(self.function);
+        let mut arguments = Vec::new();
+        let mut punned = Vec::new();
         for (memory, types) in self
             .function
             .memories
             .iter()
             .zip(access_types(self.function))
         {
-            let mut array: Array = Array {
+            let mut array = Array {
                 name: self.names.fresh(&memory.name),
                 qualifiers: match memory.space {
                     Space::Global { writable: true, .. } => "global",
@@ -58,19 +58,19 @@ impl Writer<'_> {
                 element: memory
                     .space
                     .element()
-                    .or(types.first().copied().filter(|_: &Scalar| types.len() == 1)),
+                    .or(types.first().copied().filter(|_| types.len() == 1)),
             };
             if let Space::Global { .. } = memory.space {
                 let Array {
                     name, qualifiers, ..
                 } = &array;
-                let restrict: &str = if sharing.is_unaliased(memory) {
+                let restrict = if sharing.is_unaliased(memory) {
                     "restrict "
                 } else {
                     ""
                 };
                 arguments.push(format!("{qualifiers} uchar *{restrict}{name}_buffer"));
-                punned.extend(types.iter().filter(|_: &&Scalar| types.len() > 1));
+                punned.extend(types.iter().filter(|_| types.len() > 1));
             }
             if !types.is_empty() {
                 self.declare_array(memory, &mut array, arguments.len())?;
@@ -78,11 +78,8 @@ impl Writer<'_> {
             self.arrays.push(array);
         }
         // An enum's variants share their bytes, which C's aliasing rules would not expect.
-        for ty in Scalar::ALL
-            .into_iter()
-            .filter(|ty: &Scalar| punned.contains(ty))
-        {
-            let ty: &str = type_name(ty);
+        for ty in Scalar::ALL.into_iter().filter(|ty| punned.contains(ty)) {
+            let ty = type_name(ty);
             let _ = writeln!(
                 self.preamble,
                 "typedef {ty} __attribute__((may_alias)) any_{ty};"
@@ -99,10 +96,10 @@ impl Writer<'_> {
         globals: usize,
     ) -> Result<(), EmitError> {
         let (name, qualifiers): (&str, &str) = (&array.name, array.qualifiers);
-        let ty: &str = type_name(array.element.unwrap_or(Scalar::U8));
+        let ty = type_name(array.element.unwrap_or(Scalar::U8));
         match memory.space {
             Space::Global { .. } => {
-                let offset: String = self.word(globals - 1);
+                let offset = self.word(globals - 1);
                 self.line(format_args!(
                     "{qualifiers} {ty} *{name} = ({qualifiers} {ty} *)({name}_buffer + {offset});"
                 ));
@@ -133,8 +130,8 @@ impl Writer<'_> {
                     type_name(element)
                 );
                 for (at, &bits) in data.iter().enumerate() {
-                    let gap: &str = if at % 8 == 0 { "\n    " } else { " " };
-                    let literal: Expression = Expression::literal(Constant::new(element, bits));
+                    let gap = if at % 8 == 0 { "\n    " } else { " " };
+                    let literal = Expression::literal(Constant::new(element, bits));
                     self.preamble.extend([gap, &literal.text, ","]);
                 }
                 self.preamble += "\n};\n";
@@ -166,24 +163,24 @@ impl Writer<'_> {
         len: usize,
         volatile: bool,
     ) -> String {
-        let array: &Array = &self.arrays[memory.index()];
-        let element: String = self.element(memory, index, ty);
+        let array = &self.arrays[memory.index()];
+        let element = self.element(memory, index, ty);
         if len == 1 && !volatile {
             return element;
         }
-        let volatile: &str = if volatile { "volatile " } else { "" };
-        let any: &str = if array.element.is_none() && len == 1 {
+        let volatile = if volatile { "volatile " } else { "" };
+        let any = if array.element.is_none() && len == 1 {
             "any_"
         } else {
             ""
         };
-        let ty: String = vector_name(array.element.unwrap_or(ty), len);
+        let ty = vector_name(array.element.unwrap_or(ty), len);
         format!("*({volatile}{} {any}{ty} *)&{element}", array.qualifiers)
     }
 
     /// Writes an instruction that is neither pure nor holds a block.
     pub fn write_effect(&mut self, inst: &Inst) -> Option<()> {
-        let ty: Option<Scalar> = self.function.access_type(inst);
+        let ty = self.function.access_type(inst);
         match inst.op {
             Op::Load {
                 memory,
@@ -195,15 +192,12 @@ impl Writer<'_> {
                 index,
                 ref values,
             } => {
-                let parts: Vec<&Expression> = values
-                    .iter()
-                    .map(|&value: &Value| self.get(value))
-                    .collect();
-                let whole: Expression = match parts[..] {
+                let parts: Vec<&Expression> = values.iter().map(|&value| self.get(value)).collect();
+                let whole = match parts[..] {
                     [one] => one.clone(),
                     _ => Expression::call(&format!("({})", vector_name(ty?, parts.len())), &parts),
                 };
-                let place: String = self.place(memory, index, ty?, values.len(), false);
+                let place = self.place(memory, index, ty?, values.len(), false);
                 self.line(format_args!("{place} = {};", whole.text));
             }
             Op::Atomic {
@@ -214,7 +208,7 @@ impl Writer<'_> {
                 order,
             } => {
                 self.release(order);
-                let place: String = self.place(memory, index, ty?, 1, true);
+                let place = self.place(memory, index, ty?, 1, true);
                 self.atomic(op, ty?, &place, operands, &inst.results)?;
                 self.acquire(order);
             }
@@ -231,19 +225,18 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, memory: MemoryId, index: Value, volatile: bool, results: &[Value]) {
-        let ty: Scalar = self.ty(results[0]);
-        let mut whole: Expression =
-            Expression::tight(self.place(memory, index, ty, results.len(), volatile));
+        let ty = self.ty(results[0]);
+        let mut whole = Expression::tight(self.place(memory, index, ty, results.len(), volatile));
         if let [result] = *results {
             if self.arrays[memory.index()]
                 .element
-                .is_some_and(|element: Scalar| element != ty)
+                .is_some_and(|element| element != ty)
             {
                 whole = whole.bitcast(ty);
             }
             return self.declare(result, Some(&whole));
         }
-        let name: String = self.names.fresh("wide");
+        let name = self.names.fresh("wide");
         self.line(format_args!(
             "{} {name} = {whole};",
             vector_name(ty, results.len())
@@ -262,7 +255,7 @@ impl Writer<'_> {
         operands: &[Value],
         results: &[Value],
     ) -> Option<()> {
-        let name: &str = match op {
+        let name = match op {
             AtomicOp::Load => {
                 self.declare(*results.first()?, Some(&Expression::tight(place)));
                 return Some(());
@@ -282,11 +275,11 @@ impl Writer<'_> {
             AtomicOp::Or => "or",
             AtomicOp::Xor => "xor",
         };
-        let pointer: Expression = Expression::tight(place.strip_prefix('*')?);
-        let mut arguments: Vec<&Expression> = vec![&pointer];
-        arguments.extend(operands.iter().map(|&value: &Value| self.get(value)));
-        let family: &str = if ty.bits() == 64 { "atom" } else { "atomic" };
-        let call: Expression = Expression::call(&format!("{family}_{name}"), &arguments);
+        let pointer = Expression::tight(place.strip_prefix('*')?);
+        let mut arguments = vec![&pointer];
+        arguments.extend(operands.iter().map(|&value| self.get(value)));
+        let family = if ty.bits() == 64 { "atom" } else { "atomic" };
+        let call = Expression::call(&format!("{family}_{name}"), &arguments);
         self.declare(*results.first()?, Some(&call));
         Some(())
     }

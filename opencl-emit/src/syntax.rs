@@ -49,10 +49,7 @@ impl Expression {
     }
 
     pub fn call(name: &str, arguments: &[&Self]) -> Self {
-        let texts: Vec<&str> = arguments
-            .iter()
-            .map(|argument: &&Self| &*argument.text)
-            .collect();
+        let texts: Vec<&str> = arguments.iter().map(|argument| &*argument.text).collect();
         Self::tight(format!("{name}({})", texts.join(", ")))
     }
 
@@ -65,10 +62,10 @@ impl Expression {
     }
 
     pub fn literal(constant: Constant) -> Self {
-        let ty: Scalar = constant.ty;
-        let suffix: &str = match ty {
+        let ty = constant.ty;
+        let suffix = match ty {
             Scalar::F32 | Scalar::F64 if !constant.to_float().is_finite() => {
-                let suffix: &str = if ty == Scalar::F32 { "u" } else { "ul" };
+                let suffix = if ty == Scalar::F32 { "u" } else { "ul" };
                 return Self::tight(format!("{:#x}{suffix}", constant.bits)).bitcast(ty);
             }
             // The digits of these, without the sign, do not fit the type.
@@ -83,7 +80,7 @@ impl Expression {
             Scalar::F32 => "f",
             Scalar::Bool | Scalar::I32 | Scalar::F64 => "",
         };
-        let text: String = format!("{constant}{suffix}");
+        let text = format!("{constant}{suffix}");
         Self {
             is_loose: text.starts_with('-'),
             text,
@@ -108,7 +105,7 @@ pub(crate) struct Names(HashMap<String, u32>);
 
 impl Names {
     pub fn fresh(&mut self, wish: &str) -> String {
-        let mut stem: String = wish
+        let mut stem = wish
             .trim_start_matches(|c: char| !c.is_ascii_alphabetic())
             .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
             .to_ascii_lowercase();
@@ -116,7 +113,7 @@ impl Names {
         if stem.is_empty() {
             stem.push('t');
         }
-        let count: &mut u32 = self.0.entry(stem.clone()).or_default();
+        let count = self.0.entry(stem.clone()).or_default();
         *count += 1;
         format!("{stem}_{count}")
     }

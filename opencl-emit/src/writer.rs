@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 
 use lanefold_ir::hardware::{Dialect, EmitError, Feature, Features, Options, Packing, entry_name};
-use lanefold_ir::{Block, Function, Inst, Location, Op, Scalar, Value};
+use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::OpenLoop;
 use crate::memory::Array;
@@ -55,14 +55,13 @@ impl<'a> Writer<'a> {
 
     /// Writes the program.
     pub fn write(mut self, options: &Options, needs: Features) -> Result<String, EmitError> {
-        let contract: &str = if self.function.attributes.fast_math {
+        let contract = if self.function.attributes.fast_math {
             "ON"
         } else {
             "OFF"
         };
         self.preamble = format!("#pragma OPENCL FP_CONTRACT {contract}\n");
-        let wide_atomics: bool =
-            needs.has(Feature::GlobalAtomic64) || needs.has(Feature::SharedAtomic64);
+        let wide_atomics = needs.has(Feature::GlobalAtomic64) || needs.has(Feature::SharedAtomic64);
         for (extension, needed) in [
             ("fp64", needs.has(Feature::Float64)),
             ("int64_base_atomics", wide_atomics),
@@ -75,15 +74,15 @@ impl<'a> Writer<'a> {
                 );
             }
         }
-        let mut arguments: Vec<String> = self.declare_memories()?;
+        let mut arguments = self.declare_memories()?;
         self.declare_params(&mut arguments);
         self.write_body()?;
-        let mut text: String = self.preamble + "\n";
+        let mut text = self.preamble + "\n";
         if let Some([x, y, z]) = options.group_size {
             let _ = writeln!(text, "__attribute__((reqd_work_group_size({x}, {y}, {z})))");
         }
-        let name: String = entry_name(self.function, Dialect::OpenClC);
-        let arguments: String = arguments.join(",\n    ");
+        let name = entry_name(self.function, Dialect::OpenClC);
+        let arguments = arguments.join(",\n    ");
         let _ = writeln!(
             text,
             "kernel void {name}(\n    {arguments}\n) {{\n{}}}",
@@ -94,7 +93,7 @@ impl<'a> Writer<'a> {
 
     /// Adds the arguments that follow the buffers, and names each parameter.
     fn declare_params(&mut self, arguments: &mut Vec<String>) {
-        let mut taken: usize = self.packing.buffers;
+        let mut taken = self.packing.buffers;
         for (number, len) in self.packing.lengths().enumerate() {
             arguments.push(match len {
                 1 => format!("ulong words{number}"),
@@ -102,7 +101,7 @@ impl<'a> Writer<'a> {
             });
         }
         for param in &self.function.params {
-            let name: String = self.names.fresh(&param.name);
+            let name = self.names.fresh(&param.name);
             if Packing::holds(param.ty) {
                 self.line(format_args!("ulong {name} = {};", self.word(taken)));
                 taken += 1;
@@ -125,10 +124,10 @@ impl<'a> Writer<'a> {
 
     /// Appends a line, after a comment if it comes from a new place in the source.
     pub fn line(&mut self, text: impl Display) {
-        let indent: usize = 4 * self.depth;
+        let indent = 4 * self.depth;
         if self.location != self.noted && self.location != Location::UNKNOWN {
             self.noted = self.location;
-            let place: String = self.location.to_string().replace(char::is_control, "?");
+            let place = self.location.to_string().replace(char::is_control, "?");
             let _ = writeln!(self.body, "{:indent$}// {place}", "");
         }
         let _ = writeln!(self.body, "{:indent$}{text}", "");
@@ -144,10 +143,10 @@ impl<'a> Writer<'a> {
 
     /// Gives `value` a variable, which starts as `init`.
     pub fn declare(&mut self, value: Value, init: Option<&Expression>) {
-        let name: String = self
+        let name = self
             .names
             .fresh(self.function[value].name.as_deref().unwrap_or(""));
-        let ty: &str = type_name(self.ty(value));
+        let ty = type_name(self.ty(value));
         match init {
             Some(init) => self.line(format_args!("{ty} {name} = {};", init.text)),
             None => self.line(format_args!("{ty} {name};")),
@@ -160,9 +159,9 @@ impl<'a> Writer<'a> {
         if !inst.op.is_pure() {
             return self.write_effect(inst);
         }
-        let result: Value = *inst.results.first()?;
-        let expression: Expression = self.expression(&inst.op, self.ty(result))?;
-        let folds: bool = self.foldable[result.index()]
+        let result = *inst.results.first()?;
+        let expression = self.expression(&inst.op, self.ty(result))?;
+        let folds = self.foldable[result.index()]
             && self.function[result].name.is_none()
             && expression.text.len() <= LONGEST_FOLDED;
         if folds || matches!(inst.op, Op::Const(_) | Op::Param(_)) {
@@ -178,10 +177,10 @@ impl<'a> Writer<'a> {
 fn foldable(function: &Function) -> Vec<bool> {
     let mut homes: Vec<usize> = vec![0; function.values.len()];
     let mut costs: Vec<u32> = vec![0; function.values.len()];
-    let mut here: usize = 0;
-    function.body.visit_blocks(&mut |block: &Block| {
+    let mut here = 0;
+    function.body.visit_blocks(&mut |block| {
         here += 1;
-        for result in block.insts.iter().flat_map(|inst: &Inst| &inst.results) {
+        for result in block.insts.iter().flat_map(|inst| &inst.results) {
             homes[result.index()] = here;
         }
         let mut count = |value: &Value, is_plain: bool| {
@@ -196,13 +195,13 @@ fn foldable(function: &Function) -> Vec<bool> {
             let is_plain =
                 |value: Value| !matches!(inst.op, Op::Select(_, a, b) if value == a || value == b);
             inst.op
-                .for_each_operand(|value: &Value| count(value, is_plain(*value)));
+                .for_each_operand(|value| count(value, is_plain(*value)));
         }
         block
             .exit
             .values()
             .iter()
-            .for_each(|value: &Value| count(value, true));
+            .for_each(|value| count(value, true));
     });
-    costs.into_iter().map(|cost: u32| cost <= 1).collect()
+    costs.into_iter().map(|cost| cost <= 1).collect()
 }

@@ -19,8 +19,8 @@ pub(crate) fn by_kind<T>(ty: Scalar, float: T, signed: T, unsigned: T) -> T {
 
 impl<F: Flavour> Writer<'_, F> {
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Option<Word> {
-        let (ty, a): (Scalar, Word) = (self.ty(a), self.id(a));
-        let op: Op = match op {
+        let (ty, a) = (self.ty(a), self.id(a));
+        let op = match op {
             UnaryOp::Neg if ty.is_float() => return Some(self.float_op(Op::FNegate, ty, &[a])),
             UnaryOp::Neg => Op::SNegate,
             UnaryOp::Not if ty == Scalar::Bool => Op::LogicalNot,
@@ -33,18 +33,18 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     fn count(&mut self, op: UnaryOp, ty: Scalar, a: Word) -> Option<Word> {
-        let count: Word = match (op, F::IS_VULKAN) {
+        let count = match (op, F::IS_VULKAN) {
             (_, true) if ty.bits() != 32 => return None,
             (UnaryOp::CountOnes, true) => self.out.op(Op::BitCount, ty, &[a]),
             // Both searches give -1 for zero, which these steps turn into 32.
             (UnaryOp::LeadingZeros, true) => {
-                let highest: Word = self.extended(Glsl::FindUMsb as Word, ty, &[a]);
-                let top: Word = self.out.u32(31);
+                let highest = self.extended(Glsl::FindUMsb as Word, ty, &[a]);
+                let top = self.out.u32(31);
                 self.out.op(Op::ISub, ty, &[top, highest])
             }
             (_, true) => {
-                let lowest: Word = self.extended(Glsl::FindILsb as Word, ty, &[a]);
-                let width: Word = self.out.u32(32);
+                let lowest = self.extended(Glsl::FindILsb as Word, ty, &[a]);
+                let width = self.out.u32(32);
                 self.extended(Glsl::UMin as Word, ty, &[lowest, width])
             }
             (UnaryOp::CountOnes, false) => self.extended(Cl::popcount as Word, ty, &[a]),
@@ -55,9 +55,9 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Word> {
-        let ty: Scalar = self.ty(a);
-        let operands: [Word; 2] = [self.id(a), self.id(b)];
-        let native: Op = match op {
+        let ty = self.ty(a);
+        let operands = [self.id(a), self.id(b)];
+        let native = match op {
             BinaryOp::And if ty == Scalar::Bool => Op::LogicalAnd,
             BinaryOp::Or if ty == Scalar::Bool => Op::LogicalOr,
             BinaryOp::Xor if ty == Scalar::Bool => Op::LogicalNotEqual,
@@ -101,14 +101,14 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     fn float_op(&mut self, op: Op, ty: Scalar, operands: &[Word]) -> Word {
-        let id: Word = self.out.op(op, ty, operands);
+        let id = self.out.op(op, ty, operands);
         F::mark_float(self, id);
         id
     }
 
     pub fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Word> {
-        let ty: Scalar = self.ty(a);
-        let native: Op = match op {
+        let ty = self.ty(a);
+        let native = match op {
             CompareOp::Eq if ty == Scalar::Bool => Op::LogicalEqual,
             CompareOp::Ne if ty == Scalar::Bool => Op::LogicalNotEqual,
             _ if ty == Scalar::Bool => return None,
@@ -133,8 +133,8 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn cast(&mut self, to: Scalar, a: Value) -> Option<Word> {
-        let (from, a): (Scalar, Word) = (self.ty(a), self.id(a));
-        let native: Op = match (from.is_float(), to.is_float()) {
+        let (from, a) = (self.ty(a), self.id(a));
+        let native = match (from.is_float(), to.is_float()) {
             _ if from == to => return Some(a),
             _ if from == Scalar::Bool || to == Scalar::Bool => return None,
             (false, false) => return Some(self.out.resize(a, from, to)),
@@ -142,7 +142,7 @@ impl<F: Flavour> Writer<'_, F> {
             (false, true) if from.is_signed() => Op::ConvertSToF,
             (false, true) => Op::ConvertUToF,
         };
-        let id: Word = self.out.op(native, to, &[a]);
+        let id = self.out.op(native, to, &[a]);
         // Otherwise a driver may fuse a rounding with a widening after it, and so drop it.
         if F::IS_VULKAN && to.is_float() {
             F::mark_float(self, id);

@@ -26,7 +26,7 @@ pub(crate) struct Section {
 impl Section {
     /// Appends an instruction whose operands are `head` and then `tail`.
     pub fn put_both(&mut self, op: Op, head: &[Word], tail: &[Word]) {
-        let count: usize = head.len() + tail.len();
+        let count = head.len() + tail.len();
         if count > MAX_OPERANDS {
             self.overflow = count;
         }
@@ -42,8 +42,8 @@ impl Section {
 
 /// A literal string.
 pub(crate) fn text(text: &str) -> Vec<Word> {
-    let bytes: &[u8] = &text.as_bytes()[..text.floor_char_boundary(MAX_TEXT)];
-    let mut words: Vec<Word> = vec![0; bytes.len() / 4 + 1];
+    let bytes = &text.as_bytes()[..text.floor_char_boundary(MAX_TEXT)];
+    let mut words = vec![0; bytes.len() / 4 + 1];
     for (at, &byte) in bytes.iter().enumerate() {
         words[at / 4] |= Word::from(byte.max(1)) << (at % 4 * 8);
     }
@@ -98,7 +98,7 @@ impl Assembler {
     /// The module's one extended instruction set.
     pub fn import(&mut self, name: &str) -> Word {
         self.import.unwrap_or_else(|| {
-            let id: Word = self.id();
+            let id = self.id();
             self.imports.put_both(Op::ExtInstImport, &[id], &text(name));
             *self.import.insert(id)
         })
@@ -107,7 +107,7 @@ impl Assembler {
     /// The string that names a source file.
     pub fn file(&mut self, path: &'static str) -> Word {
         self.files.get(path).copied().unwrap_or_else(|| {
-            let id: Word = self.id();
+            let id = self.id();
             self.strings.put_both(Op::String, &[id], &text(path));
             self.files.insert(path, id);
             id
@@ -135,21 +135,21 @@ impl Assembler {
         decoration: Decoration,
         operands: &[Word],
     ) {
-        let head: [Word; 3] = [id, member, decoration as Word];
+        let head = [id, member, decoration as Word];
         self.annotations
             .put_both(Op::MemberDecorate, &head, operands);
     }
 
     /// Declares a type that is distinct from all others.
     pub fn new_type(&mut self, op: Op, operands: &[Word]) -> Word {
-        let id: Word = self.id();
+        let id = self.id();
         self.globals.put_both(op, &[id], operands);
         id
     }
 
     fn shared_type(&mut self, op: Op, operands: [Word; 2]) -> Word {
         self.types.get(&(op, operands)).copied().unwrap_or_else(|| {
-            let id: Word = self.new_type(op, &operands);
+            let id = self.new_type(op, &operands);
             self.types.insert((op, operands), id);
             id
         })
@@ -157,7 +157,7 @@ impl Assembler {
 
     /// Integer types have no sign, as OpenCL demands: the instructions carry it.
     pub fn scalar(&mut self, ty: Scalar) -> Word {
-        let ty: Scalar = if ty.is_signed() { ty.unsigned() } else { ty };
+        let ty = if ty.is_signed() { ty.unsigned() } else { ty };
         if let Some(id) = self.scalars[ty as usize] {
             return id;
         }
@@ -168,7 +168,7 @@ impl Assembler {
             Scalar::F64 => self.capability(Capability::Float64),
             _ => {}
         }
-        let id: Word = match ty {
+        let id = match ty {
             Scalar::Bool => self.new_type(Op::TypeBool, &[]),
             Scalar::F32 | Scalar::F64 => self.new_type(Op::TypeFloat, &[ty.bits()]),
             _ => self.new_type(Op::TypeInt, &[ty.bits(), 0]),
@@ -178,7 +178,7 @@ impl Assembler {
 
     /// A vector, or for one component the scalar.
     pub fn vector(&mut self, ty: Scalar, len: usize) -> Word {
-        let element: Word = self.scalar(ty);
+        let element = self.scalar(ty);
         if len == 1 {
             return element;
         }
@@ -186,7 +186,7 @@ impl Assembler {
     }
 
     pub fn array(&mut self, element: Word, len: u32) -> Word {
-        let len: Word = self.u32(len);
+        let len = self.u32(len);
         self.shared_type(Op::TypeArray, [element, len])
     }
 
@@ -196,18 +196,18 @@ impl Assembler {
 
     /// Declares a constant or a variable outside the function.
     pub fn global(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
-        let id: Word = self.id();
+        let id = self.id();
         self.globals.put_both(op, &[ty, id], operands);
         id
     }
 
     pub fn constant(&mut self, ty: Scalar, bits: u64) -> Word {
-        let bits: u64 = Constant::new(ty, bits).bits;
-        let type_id: Word = self.scalar(ty);
+        let bits = Constant::new(ty, bits).bits;
+        let type_id = self.scalar(ty);
         if let Some(&id) = self.constants.get(&(type_id, bits)) {
             return id;
         }
-        let id: Word = match ty.bits() {
+        let id = match ty.bits() {
             1 if bits == 0 => self.global(Op::ConstantFalse, type_id, &[]),
             1 => self.global(Op::ConstantTrue, type_id, &[]),
             64 => self.global(Op::Constant, type_id, &[bits as Word, (bits >> 32) as Word]),
@@ -223,9 +223,9 @@ impl Assembler {
 
     /// Declares a variable. Those of the function go at its start.
     pub fn variable(&mut self, class: StorageClass, pointee: Word, init: Option<Word>) -> Word {
-        let ty: Word = self.pointer(class, pointee);
-        let id: Word = self.id();
-        let section: &mut Section = if class == StorageClass::Function {
+        let ty = self.pointer(class, pointee);
+        let id = self.id();
+        let section = if class == StorageClass::Function {
             &mut self.prologue
         } else {
             self.variables.push((class, id));
@@ -237,14 +237,14 @@ impl Assembler {
 
     /// Appends an instruction with a result of the type `ty`.
     pub fn typed(&mut self, op: Op, ty: Word, operands: &[Word]) -> Word {
-        let id: Word = self.id();
+        let id = self.id();
         self.code.put_both(op, &[ty, id], operands);
         id
     }
 
     /// Appends an instruction with a scalar result.
     pub fn op(&mut self, op: Op, ty: Scalar, operands: &[Word]) -> Word {
-        let ty: Word = self.scalar(ty);
+        let ty = self.scalar(ty);
         self.typed(op, ty, operands)
     }
 
@@ -253,7 +253,7 @@ impl Assembler {
         if from.bits() == to.bits() {
             return value;
         }
-        let extends_sign: bool = from.is_signed() && to.bits() > from.bits();
+        let extends_sign = from.is_signed() && to.bits() > from.bits();
         self.op(
             if extends_sign {
                 Op::SConvert
@@ -267,16 +267,16 @@ impl Assembler {
 
     /// The finished module.
     pub fn finish(self) -> Result<Vec<Word>, EmitError> {
-        let mut needs: Section = Section::default();
+        let mut needs = Section::default();
         for &capability in &self.capabilities {
             needs.put(Op::Capability, &[capability as Word]);
         }
         for extension in &self.extensions {
             needs.put(Op::Extension, &text(extension));
         }
-        let bound: Word = self.last_id + 1;
+        let bound = self.last_id + 1;
         within("SPIR-V ids", bound.into(), MAX_IDS.into())?;
-        let mut words: Vec<Word> = vec![
+        let mut words = vec![
             spirv::MAGIC_NUMBER,
             1 << 16 | self.version << 8,
             0,
@@ -294,7 +294,7 @@ impl Assembler {
             self.prologue,
             self.code,
         ] {
-            let what: &str = "operands in one SPIR-V instruction";
+            let what = "operands in one SPIR-V instruction";
             within(what, section.overflow as u64, MAX_OPERANDS as u64)?;
             words.extend_from_slice(&section.words);
         }

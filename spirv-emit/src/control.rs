@@ -28,7 +28,7 @@ impl<F: Flavour> Writer<'_, F> {
     /// Writes `block` and ends it. A `Yield` goes to `join`.
     fn write_block(&mut self, block: &Block, join: Option<&mut Join>) -> Result<(), EmitError> {
         for inst in &block.insts {
-            let comes_out: bool = match &inst.op {
+            let comes_out = match &inst.op {
                 Op::If {
                     condition,
                     then,
@@ -44,8 +44,8 @@ impl<F: Flavour> Writer<'_, F> {
                 return Ok(());
             }
         }
-        let edge: (Word, Vec<Word>) = (self.block, self.ids(block.exit.values()));
-        let target: &mut Join = match (&block.exit, join, self.loops.last_mut()) {
+        let edge = (self.block, self.ids(block.exit.values()));
+        let target = match (&block.exit, join, self.loops.last_mut()) {
             // An item that gets to `Unreachable` by some fault stops, instead of running wild.
             (Exit::Return | Exit::Unreachable, ..) => {
                 self.out.code.put(spirv::Op::Return, &[]);
@@ -68,10 +68,10 @@ impl<F: Flavour> Writer<'_, F> {
         condition: Value,
         arms: [&Block; 2],
     ) -> Result<bool, EmitError> {
-        let mut end: Join = self.new_join();
+        let mut end = self.new_join();
         let is_idle = |arm: &Block| arm.insts.is_empty() && matches!(arm.exit, Exit::Yield(_));
-        let idle: Option<usize> = arms.into_iter().position(is_idle);
-        let labels: [Word; 2] = [0, 1].map(|arm: usize| {
+        let idle = arms.into_iter().position(is_idle);
+        let labels = [0, 1].map(|arm| {
             if idle == Some(arm) {
                 end.label
             } else {
@@ -84,10 +84,10 @@ impl<F: Flavour> Writer<'_, F> {
         }
         self.mark(inst.location);
         if F::IS_VULKAN {
-            let merge: [Word; 2] = [end.label, SelectionControl::NONE.bits()];
+            let merge = [end.label, SelectionControl::NONE.bits()];
             self.out.code.put(spirv::Op::SelectionMerge, &merge);
         }
-        let condition: Word = self.id(condition);
+        let condition = self.id(condition);
         self.out
             .code
             .put_both(spirv::Op::BranchConditional, &[condition], &labels);
@@ -108,31 +108,31 @@ impl<F: Flavour> Writer<'_, F> {
         init: &[Value],
         body: &Block,
     ) -> Result<bool, EmitError> {
-        let (before, header): (Word, Word) = (self.block, self.out.id());
-        let (next, end): (Join, Join) = (self.new_join(), self.new_join());
+        let (before, header) = (self.block, self.out.id());
+        let (next, end) = (self.new_join(), self.new_join());
         self.out.code.put(spirv::Op::Branch, &[header]);
         self.begin_block(header);
         // Where each phi holds its value from the back edge, which is not known yet.
-        let mut holes: Vec<usize> = Vec::with_capacity(init.len());
+        let mut holes = Vec::with_capacity(init.len());
         for (&param, &first) in body.params.iter().zip(init) {
-            let first: Word = self.id(first);
-            let sources: [Word; 4] = [first, before, first, next.label];
-            let phi: Word = self.out.op(spirv::Op::Phi, self.ty(param), &sources);
+            let first = self.id(first);
+            let sources = [first, before, first, next.label];
+            let phi = self.out.op(spirv::Op::Phi, self.ty(param), &sources);
             holes.push(self.out.code.words.len() - 2);
             self.bind(param, phi);
         }
         if F::IS_VULKAN {
-            let start: Word = self.out.id();
-            let merge: [Word; 3] = [end.label, next.label, LoopControl::NONE.bits()];
+            let start = self.out.id();
+            let merge = [end.label, next.label, LoopControl::NONE.bits()];
             self.out.code.put(spirv::Op::LoopMerge, &merge);
             self.out.code.put(spirv::Op::Branch, &[start]);
             self.begin_block(start);
         }
         self.loops.push(OpenLoop { label, next, end });
         self.write_block(body, None)?;
-        let open: OpenLoop = self.loops.pop().expect("this loop was pushed above");
+        let open = self.loops.pop().expect("this loop was pushed above");
         self.begin_block(open.next.label);
-        let nexts: Vec<Word> = if open.next.edges.is_empty() {
+        let nexts = if open.next.edges.is_empty() {
             self.ids(init)
         } else {
             let merge = |(at, &param): (usize, &Value)| self.merge(&open.next, at, param);
@@ -174,7 +174,7 @@ impl<F: Flavour> Writer<'_, F> {
         }
         self.begin_block(end.label);
         for (at, &result) in results.iter().enumerate() {
-            let id: Word = self.merge(end, at, result);
+            let id = self.merge(end, at, result);
             self.bind(result, id);
         }
         true
@@ -184,7 +184,7 @@ impl<F: Flavour> Writer<'_, F> {
     fn merge(&mut self, join: &Join, at: usize, like: Value) -> Word {
         let source = |(block, values): &(Word, Vec<Word>)| [values[at], *block];
         let sources: Vec<Word> = join.edges.iter().flat_map(source).collect();
-        if sources.iter().step_by(2).all(|&id: &Word| id == sources[0]) {
+        if sources.iter().step_by(2).all(|&id| id == sources[0]) {
             return sources[0];
         }
         self.out.op(spirv::Op::Phi, self.ty(like), &sources)

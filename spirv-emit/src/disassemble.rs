@@ -1,10 +1,10 @@
 //! A listing for people: ids go by their Rust names, and source lines stand between instructions.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rspirv::binary::Disassemble;
-use rspirv::dr::{self, Instruction, Module, Operand};
+use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op, Op, OpenclStd100Op, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,21 +14,19 @@ const MARGIN: usize = 20;
 /// Lists a module. Each source line is quoted if its file can be read from the current folder or
 /// one above it. What is not SPIR-V gives one comment that says why.
 pub fn disassemble(module: &[u32]) -> String {
-    let module: Module = match dr::load_words(module) {
+    let module = match dr::load_words(module) {
         Ok(module) => module,
         Err(error) => return format!("; not a SPIR-V module: {error}\n"),
     };
-    let mut listing: Listing<'_> = Listing::default();
+    let mut listing = Listing::default();
     if let Some(header) = &module.header {
-        let (major, minor): (u8, u8) = header.version();
+        let (major, minor) = header.version();
         let _ = writeln!(listing.text, "; SPIR-V {major}.{minor}");
     }
     module
         .global_inst_iter()
-        .for_each(|inst: &Instruction| listing.learn(inst));
-    module
-        .all_inst_iter()
-        .for_each(|inst: &Instruction| listing.list(inst));
+        .for_each(|inst| listing.learn(inst));
+    module.all_inst_iter().for_each(|inst| listing.list(inst));
     listing.text
 }
 
@@ -50,8 +48,8 @@ struct Listing<'m> {
 impl<'m> Listing<'m> {
     /// Notes what `inst` says about an id.
     fn learn(&mut self, inst: &'m Instruction) {
-        let id: Word = inst.result_id.unwrap_or(0);
-        let name: String = match (inst.class.opcode, &inst.operands[..]) {
+        let id = inst.result_id.unwrap_or(0);
+        let name = match (inst.class.opcode, &inst.operands[..]) {
             (Op::Name, [Operand::IdRef(id), Operand::LiteralString(name)]) => {
                 return self.assign(*id, name);
             }
@@ -77,8 +75,8 @@ impl<'m> Listing<'m> {
                 format!("{}_array", self.name(*element))
             }
             (Op::TypePointer, [Operand::StorageClass(class), Operand::IdRef(pointee)]) => {
-                let class: String = format!("{class:?}");
-                let class: &str = match &*class {
+                let class = format!("{class:?}");
+                let class = match &*class {
                     "PhysicalStorageBuffer" | "CrossWorkgroup" => "Global",
                     other => other,
                 };
@@ -87,7 +85,7 @@ impl<'m> Listing<'m> {
             (Op::ConstantTrue, _) => "true".to_owned(),
             (Op::ConstantFalse, _) => "false".to_owned(),
             (Op::Constant, [value]) => {
-                let ty: String = self.name(inst.result_type.unwrap_or(0));
+                let ty = self.name(inst.result_type.unwrap_or(0));
                 format!("{ty}_{}", self.operand(inst, value).replace('-', "n"))
             }
             _ => return,
@@ -101,12 +99,12 @@ impl<'m> Listing<'m> {
             return;
         }
         let is_odd = |c: char| !(c.is_alphanumeric() || c == '.');
-        let mut stem: String = wish.replace(is_odd, "_");
-        if stem.chars().all(|c: char| c.is_ascii_digit()) {
+        let mut stem = wish.replace(is_odd, "_");
+        if stem.chars().all(|c| c.is_ascii_digit()) {
             stem.insert(0, '_');
         }
-        let count: &mut u32 = self.wishes.entry(stem.clone()).or_default();
-        let mut name: String = stem.clone();
+        let count = self.wishes.entry(stem.clone()).or_default();
+        let mut name = stem.clone();
         while !self.taken.insert(name.clone()) {
             *count += 1;
             name = format!("{stem}_{count}");
@@ -122,10 +120,8 @@ impl<'m> Listing<'m> {
     }
 
     fn operand(&self, inst: &Instruction, operand: &Operand) -> String {
-        let is_float: bool = inst.class.opcode == Op::Constant
-            && inst
-                .result_type
-                .is_some_and(|ty: Word| self.floats.contains(&ty));
+        let is_float = inst.class.opcode == Op::Constant
+            && inst.result_type.is_some_and(|ty| self.floats.contains(&ty));
         match *operand {
             Operand::IdRef(id) | Operand::IdScope(id) | Operand::IdMemorySemantics(id) => {
                 format!("%{}", self.name(id))
@@ -133,13 +129,13 @@ impl<'m> Listing<'m> {
             Operand::LiteralBit32(bits) if is_float => format!("{:?}", f32::from_bits(bits)),
             Operand::LiteralBit64(bits) if is_float => format!("{:?}", f64::from_bits(bits)),
             Operand::LiteralExtInstInteger(number) => {
-                let set: Option<Word> = inst.operands.first().and_then(Operand::id_ref_any);
-                let name: Option<String> = match set.and_then(|set: Word| self.strings.get(&set)) {
+                let set = inst.operands.first().and_then(Operand::id_ref_any);
+                let name = match set.and_then(|set| self.strings.get(&set)) {
                     Some(&"GLSL.std.450") => {
-                        GlslStd450Op::from_u32(number).map(|op: GlslStd450Op| format!("{op:?}"))
+                        GlslStd450Op::from_u32(number).map(|op| format!("{op:?}"))
                     }
                     Some(&"OpenCL.std") => {
-                        OpenclStd100Op::from_u32(number).map(|op: OpenclStd100Op| format!("{op:?}"))
+                        OpenclStd100Op::from_u32(number).map(|op| format!("{op:?}"))
                     }
                     _ => None,
                 };
@@ -159,8 +155,8 @@ impl<'m> Listing<'m> {
             _ => {}
         }
         let result = |id: Word| format!("%{} =", self.name(id));
-        let result: String = inst.result_id.map(result).unwrap_or_default();
-        let mut line: String = format!("{result:>MARGIN$} Op{}", inst.class.opname);
+        let result = inst.result_id.map(result).unwrap_or_default();
+        let mut line = format!("{result:>MARGIN$} Op{}", inst.class.opname);
         for operand in inst
             .result_type
             .map(Operand::IdRef)
@@ -176,8 +172,8 @@ impl<'m> Listing<'m> {
         if std::mem::replace(&mut self.line, (file, line)) == (file, line) {
             return;
         }
-        let path: &str = self.strings.get(&file).copied().unwrap_or("?");
-        let source: &[String] = self
+        let path = self.strings.get(&file).copied().unwrap_or("?");
+        let source = self
             .sources
             .entry(file)
             .or_insert_with(|| read_source(path));
@@ -190,13 +186,11 @@ impl<'m> Listing<'m> {
 
 /// `file!()` is relative to the workspace's root, and cargo runs a member's tests below that.
 fn read_source(path: &str) -> Vec<String> {
-    let here: PathBuf = std::env::current_dir().unwrap_or_default();
+    let here = std::env::current_dir().unwrap_or_default();
     let read = |folder: &Path| {
-        let file: PathBuf = folder.join(path);
+        let file = folder.join(path);
         file.is_file().then(|| std::fs::read_to_string(file).ok())?
     };
-    let text: String = here.ancestors().find_map(read).unwrap_or_default();
-    text.lines()
-        .map(|line: &str| line.trim().to_owned())
-        .collect()
+    let text = here.ancestors().find_map(read).unwrap_or_default();
+    text.lines().map(|line| line.trim().to_owned()).collect()
 }

@@ -10,13 +10,13 @@ use crate::writer::Writer;
 
 impl<F: Flavour> Writer<'_, F> {
     pub fn barrier(&mut self, native: Native) {
-        let scope: Scope = match native {
+        let scope = match native {
             Native::GroupBarrier => Scope::Workgroup,
             _ => Scope::Subgroup,
         };
-        let scope: Word = self.out.u32(scope as Word);
-        let buffers: bool = self.sharing.barriers_order_buffers || !F::IS_VULKAN;
-        let semantics: Word = self.semantics_over(true, true, buffers);
+        let scope = self.out.u32(scope as Word);
+        let buffers = self.sharing.barriers_order_buffers || !F::IS_VULKAN;
+        let semantics = self.semantics_over(true, true, buffers);
         self.out
             .code
             .put(Op::ControlBarrier, &[scope, scope, semantics]);
@@ -24,17 +24,17 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// Writes a subgroup operation that has a result.
     pub fn subgroup(&mut self, native: Native, operands: &[Value]) -> Option<Word> {
-        let ty: Scalar = self.ty(*operands.first()?);
-        let mut words: Vec<Word> = self.ids(operands);
+        let ty = self.ty(*operands.first()?);
+        let mut words = self.ids(operands);
         words.insert(0, self.out.u32(Scope::Subgroup as Word));
-        let op: Op = match native {
+        let op = match native {
             Native::GroupBarrier | Native::SubgroupBarrier => return None,
             Native::Ballot => return Some(self.ballot(&words)),
             Native::Any => Op::GroupNonUniformAny,
             Native::Shuffle => Op::GroupNonUniformShuffle,
             Native::ShuffleXor => Op::GroupNonUniformShuffleXor,
             Native::Combine { op, span } => {
-                let operation: GroupOperation = match span {
+                let operation = match span {
                     Span::Reduce => GroupOperation::Reduce,
                     Span::Inclusive => GroupOperation::InclusiveScan,
                     Span::Exclusive => GroupOperation::ExclusiveScan,
@@ -44,8 +44,7 @@ impl<F: Flavour> Writer<'_, F> {
                     }
                 };
                 words.insert(1, operation as Word);
-                let uniform: bool =
-                    native.feature(self.options.dialect) == Some(Feature::Subgroups);
+                let uniform = native.feature(self.options.dialect) == Some(Feature::Subgroups);
                 combiner(op, ty, uniform)?
             }
         };
@@ -54,16 +53,16 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// The first 64 lanes of a ballot.
     fn ballot(&mut self, operands: &[Word]) -> Word {
-        let four: Word = self.out.vector(Scalar::U32, 4);
-        let ballot: Word = self.out.typed(Op::GroupNonUniformBallot, four, operands);
-        let [low, high]: [Word; 2] = [0, 1].map(|at: Word| {
-            let half: Word = self
+        let four = self.out.vector(Scalar::U32, 4);
+        let ballot = self.out.typed(Op::GroupNonUniformBallot, four, operands);
+        let [low, high] = [0, 1].map(|at| {
+            let half = self
                 .out
                 .op(Op::CompositeExtract, Scalar::U32, &[ballot, at]);
             self.out.resize(half, Scalar::U32, Scalar::U64)
         });
-        let shift: Word = self.out.constant(Scalar::U64, 32);
-        let high: Word = self
+        let shift = self.out.constant(Scalar::U64, 32);
+        let high = self
             .out
             .op(Op::ShiftLeftLogical, Scalar::U64, &[high, shift]);
         self.out.op(Op::BitwiseOr, Scalar::U64, &[high, low])

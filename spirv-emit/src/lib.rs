@@ -20,14 +20,14 @@ pub use disassemble::disassemble;
 pub use validator::{environment, spirv_val};
 
 use lanefold_ir::Function;
-use lanefold_ir::hardware::{self, Dialect, EmitError, Features, Options};
+use lanefold_ir::hardware::{self, Dialect, EmitError, Options};
 
 use crate::flavour::{OpenCl, Vulkan};
 use crate::writer::Writer;
 
 /// Writes a legalised kernel as a module. A dialect other than Vulkan's gets the OpenCL flavour.
 pub fn emit(function: &Function, options: &Options) -> Result<Vec<u32>, EmitError> {
-    let needs: Features = hardware::needs(function, options)?;
+    let needs = hardware::needs(function, options)?;
     match options.dialect {
         Dialect::Vulkan => Writer::<Vulkan>::new(function, options).write(needs),
         Dialect::OpenCl | Dialect::OpenClC => Writer::<OpenCl>::new(function, options).write(needs),

@@ -9,20 +9,20 @@ use crate::writer::Writer;
 impl<F: Flavour> Writer<'_, F> {
     /// Appends instruction `number` of the flavour's extended set.
     pub fn extended(&mut self, number: Word, ty: Scalar, operands: &[Word]) -> Word {
-        let set: Word = self.out.import(F::INSTRUCTIONS);
+        let set = self.out.import(F::INSTRUCTIONS);
         self.out
             .op(Op::ExtInst, ty, &[&[set, number], operands].concat())
     }
 
     /// Gives `None` if the flavour has no such function.
     pub fn math(&mut self, op: MathOp, operands: &[Value]) -> Option<Word> {
-        let ty: Scalar = self.ty(*operands.first()?);
-        let number: Word = if F::IS_VULKAN {
+        let ty = self.ty(*operands.first()?);
+        let number = if F::IS_VULKAN {
             glsl(op, ty)? as Word
         } else {
             opencl(op) as Word
         };
-        let id: Word = self.extended(number, ty, &self.ids(operands));
+        let id = self.extended(number, ty, &self.ids(operands));
         if F::IS_VULKAN && op == MathOp::MulAdd {
             F::mark_float(self, id);
         }

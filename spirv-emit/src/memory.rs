@@ -19,7 +19,7 @@ impl<F: Flavour> Writer<'_, F> {
             let (Some(element), true) = (memory.space.element(), used[at]) else {
                 continue;
             };
-            let (ty, init): (Word, Option<Word>) = match memory.space {
+            let (ty, init) = match memory.space {
                 Space::Shared {
                     len: Some(len),
                     zeroed: false,
@@ -27,17 +27,17 @@ impl<F: Flavour> Writer<'_, F> {
                 }
                 | Space::Private { len, .. } => {
                     within("elements in one array", len, i32::MAX as u64)?;
-                    let element: Word = self.out.scalar(element);
+                    let element = self.out.scalar(element);
                     (self.out.array(element, len.max(1) as u32), None)
                 }
                 Space::Constant { ref data, .. } => {
-                    let (ty, table): (Word, Word) = self.table(element, data);
+                    let (ty, table) = self.table(element, data);
                     (ty, Some(table))
                 }
                 _ => return Err(EmitError::unprepared(self.function, memory)),
             };
-            let class: StorageClass = Self::class(memory);
-            let id: Word = self.out.variable(class, ty, init);
+            let class = Self::class(memory);
+            let id = self.out.variable(class, ty, init);
             if class == StorageClass::UniformConstant {
                 self.out.decorate(id, Decoration::Constant, &[]);
             }
@@ -45,7 +45,7 @@ impl<F: Flavour> Writer<'_, F> {
                 self.name(id, &memory.name);
             } else {
                 // The name becomes a symbol, which must not be that of a library function.
-                let entry: String = entry_name(self.function, self.options.dialect);
+                let entry = entry_name(self.function, self.options.dialect);
                 self.name(id, &format!("{entry}.{}.{at}", memory.name));
             }
             self.memories[at] = Some(id);
@@ -57,9 +57,9 @@ impl<F: Flavour> Writer<'_, F> {
     fn table(&mut self, element: Scalar, data: &[u64]) -> (Word, Word) {
         let constant = |&bits: &u64| self.out.constant(element, bits);
         let mut items: Vec<Word> = data.iter().map(constant).collect();
-        let mut item: Word = self.out.scalar(element);
+        let mut item = self.out.scalar(element);
         if items.len() > ROW || items.is_empty() {
-            let padded: usize = items.len().next_multiple_of(ROW).max(1);
+            let padded = items.len().next_multiple_of(ROW).max(1);
             items.resize(padded, self.out.constant(element, 0));
         }
         if items.len() > ROW {
@@ -67,7 +67,7 @@ impl<F: Flavour> Writer<'_, F> {
             let row = |row: &[Word]| self.out.global(Op::ConstantComposite, item, row);
             items = items.chunks(ROW).map(row).collect();
         }
-        let ty: Word = self.out.array(item, items.len() as u32);
+        let ty = self.out.array(item, items.len() as u32);
         (ty, self.out.global(Op::ConstantComposite, ty, &items))
     }
 
@@ -87,28 +87,28 @@ impl<F: Flavour> Writer<'_, F> {
         ty: Scalar,
         len: usize,
     ) -> Option<Word> {
-        let base: Word = self.memories[memory.index()]?;
-        let (from, index): (Scalar, Word) = (self.ty(index).unsigned(), self.id(index));
-        let info: &Memory = &self.function[memory];
+        let base = self.memories[memory.index()]?;
+        let (from, index) = (self.ty(index).unsigned(), self.id(index));
+        let info = &self.function[memory];
         let Some(element) = info.space.element() else {
-            let index: Word = self.out.resize(index, from, Scalar::U64);
+            let index = self.out.resize(index, from, Scalar::U64);
             return Some(F::locate_global(self, info, base, index, ty, len));
         };
-        let element: Word = self.out.scalar(element);
+        let element = self.out.scalar(element);
         if element != self.out.vector(ty, len) {
             return None;
         }
-        let index: Word = self.out.resize(index, from, F::INDEX);
-        let mut path: Vec<Word> = vec![base, index];
+        let index = self.out.resize(index, from, F::INDEX);
+        let mut path = vec![base, index];
         if matches!(&info.space, Space::Constant { data, .. } if data.len() > ROW) {
-            let shift: Word = self.out.constant(F::INDEX, ROW.ilog2().into());
-            let mask: Word = self.out.constant(F::INDEX, ROW as u64 - 1);
+            let shift = self.out.constant(F::INDEX, ROW.ilog2().into());
+            let mask = self.out.constant(F::INDEX, ROW as u64 - 1);
             path[1] = self
                 .out
                 .op(Op::ShiftRightLogical, F::INDEX, &[index, shift]);
             path.push(self.out.op(Op::BitwiseAnd, F::INDEX, &[index, mask]));
         }
-        let pointer: Word = self.out.pointer(Self::class(info), element);
+        let pointer = self.out.pointer(Self::class(info), element);
         if F::IS_VULKAN {
             return Some(self.out.typed(Op::AccessChain, pointer, &path));
         }
@@ -118,17 +118,17 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// The memory operands of a plain access to `bytes` bytes.
     fn access(&self, memory: MemoryId, bytes: u32, volatile: bool) -> Vec<Word> {
-        let space: &Space = &self.function[memory].space;
-        let aligned: bool = !F::IS_VULKAN || matches!(space, Space::Global { .. });
-        let is_shared: bool = !space.is_read_only() && !matches!(space, Space::Private { .. });
-        let mut flags: MemoryAccess = MemoryAccess::NONE;
+        let space = &self.function[memory].space;
+        let aligned = !F::IS_VULKAN || matches!(space, Space::Global { .. });
+        let is_shared = !space.is_read_only() && !matches!(space, Space::Private { .. });
+        let mut flags = MemoryAccess::NONE;
         flags.set(MemoryAccess::VOLATILE, volatile);
         flags.set(MemoryAccess::ALIGNED, aligned);
         flags.set(
             MemoryAccess::NON_PRIVATE_POINTER,
             is_shared && self.has_memory_model(),
         );
-        let count: usize = usize::from(!flags.is_empty()) + usize::from(aligned);
+        let count = usize::from(!flags.is_empty()) + usize::from(aligned);
         [flags.bits(), bytes][..count].to_vec()
     }
 
@@ -139,13 +139,13 @@ impl<F: Flavour> Writer<'_, F> {
         volatile: bool,
         results: &[Value],
     ) -> Option<()> {
-        let (ty, len): (Scalar, usize) = (self.ty(*results.first()?), results.len());
-        let mut operands: Vec<Word> = self.access(memory, ty.bytes() * len as u32, volatile);
+        let (ty, len) = (self.ty(*results.first()?), results.len());
+        let mut operands = self.access(memory, ty.bytes() * len as u32, volatile);
         operands.insert(0, self.locate((memory, index), ty, len)?);
-        let whole: Word = self.out.vector(ty, len);
-        let whole: Word = self.out.typed(Op::Load, whole, &operands);
+        let whole = self.out.vector(ty, len);
+        let whole = self.out.typed(Op::Load, whole, &operands);
         for (at, &result) in results.iter().enumerate() {
-            let part: Word = match len {
+            let part = match len {
                 1 => whole,
                 _ => self.out.op(Op::CompositeExtract, ty, &[whole, at as Word]),
             };
@@ -155,16 +155,16 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn store(&mut self, memory: MemoryId, index: Value, values: &[Value]) -> Option<()> {
-        let (ty, len): (Scalar, usize) = (self.ty(*values.first()?), values.len());
-        let pointer: Word = self.locate((memory, index), ty, len)?;
-        let mut whole: Word = self.id(values[0]);
+        let (ty, len) = (self.ty(*values.first()?), values.len());
+        let pointer = self.locate((memory, index), ty, len)?;
+        let mut whole = self.id(values[0]);
         if len > 1 {
-            let vector: Word = self.out.vector(ty, len);
+            let vector = self.out.vector(ty, len);
             whole = self
                 .out
                 .typed(Op::CompositeConstruct, vector, &self.ids(values));
         }
-        let access: Vec<Word> = self.access(memory, ty.bytes() * len as u32, false);
+        let access = self.access(memory, ty.bytes() * len as u32, false);
         self.out
             .code
             .put_both(Op::Store, &[pointer, whole], &access);
@@ -179,8 +179,8 @@ impl<F: Flavour> Writer<'_, F> {
         order: MemoryOrder,
         results: &[Value],
     ) -> Option<()> {
-        let ty: Scalar = self.ty(*results.first().or(operands.first())?);
-        let native: Op = match op {
+        let ty = self.ty(*results.first().or(operands.first())?);
+        let native = match op {
             AtomicOp::Load => Op::AtomicLoad,
             AtomicOp::Store => Op::AtomicStore,
             AtomicOp::Swap => Op::AtomicExchange,
@@ -199,14 +199,14 @@ impl<F: Flavour> Writer<'_, F> {
         if native == Op::AtomicFAddEXT {
             self.out.extension("SPV_EXT_shader_atomic_float_add");
         }
-        let scope: Scope = match self.function[place.0].space {
+        let scope = match self.function[place.0].space {
             Space::Shared { .. } => Scope::Workgroup,
             _ => self.device_scope(),
         };
         // A load cannot release and a store cannot acquire. A failed exchange is a load.
-        let acquires: bool = order.acquires() && op != AtomicOp::Store;
-        let releases: bool = order.releases() && op != AtomicOp::Load;
-        let mut words: Vec<Word> = vec![
+        let acquires = order.acquires() && op != AtomicOp::Store;
+        let releases = order.releases() && op != AtomicOp::Load;
+        let mut words = vec![
             self.locate(place, ty, 1)?,
             self.out.u32(scope as Word),
             self.semantics(acquires, releases),
@@ -215,11 +215,11 @@ impl<F: Flavour> Writer<'_, F> {
             words.push(self.semantics(acquires, false));
         }
         // An exchange lists the new value before the expected one.
-        words.extend(operands.iter().rev().map(|&value: &Value| self.id(value)));
+        words.extend(operands.iter().rev().map(|&value| self.id(value)));
         if op == AtomicOp::Store {
             self.out.code.put(native, &words);
         } else {
-            let before: Word = self.out.op(native, ty, &words);
+            let before = self.out.op(native, ty, &words);
             self.bind(*results.first()?, before);
         }
         Some(())
@@ -227,8 +227,8 @@ impl<F: Flavour> Writer<'_, F> {
 
     pub fn fence(&mut self, order: MemoryOrder) {
         if order != MemoryOrder::Relaxed {
-            let scope: Word = self.out.u32(self.device_scope() as Word);
-            let semantics: Word = self.semantics(order.acquires(), order.releases());
+            let scope = self.out.u32(self.device_scope() as Word);
+            let semantics = self.semantics(order.acquires(), order.releases());
             self.out.code.put(Op::MemoryBarrier, &[scope, semantics]);
         }
     }
@@ -249,7 +249,7 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// The same for shared memory, and perhaps for `buffers`.
     pub fn semantics_over(&mut self, acquires: bool, releases: bool, buffers: bool) -> Word {
-        let mut flags: MemorySemantics = match (acquires, releases) {
+        let mut flags = match (acquires, releases) {
             (false, false) => return self.out.u32(0),
             (true, false) => MemorySemantics::ACQUIRE,
             (false, true) => MemorySemantics::RELEASE,

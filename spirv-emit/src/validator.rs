@@ -1,7 +1,7 @@
 //! Runs Khronos's `spirv-val` on a module, for tests.
 
 use std::io::{self, Write};
-use std::process::{Child, ChildStdin, Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use rspirv::spirv::{Capability, ExecutionMode, Op};
 
@@ -11,9 +11,9 @@ use rspirv::spirv::{Capability, ExecutionMode, Op};
 /// A `spirv-val` from before 2024 does not know maximal reconvergence, so it checks the module
 /// without that one mode.
 pub fn spirv_val(module: &[u32]) -> io::Result<Option<String>> {
-    let mode: u32 = ExecutionMode::MaximallyReconvergesKHR as u32;
+    let mode = ExecutionMode::MaximallyReconvergesKHR as u32;
     let is_too_old = |fault: &String| fault.contains(&format!("execution mode operand: {mode}"));
-    let fault: Option<String> = run(module)?;
+    let fault = run(module)?;
     let is_mode =
         |words: &[u32]| words[0] == 3 << 16 | Op::ExecutionMode as u32 && words[2] == mode;
     match module.windows(3).position(is_mode) {
@@ -25,21 +25,18 @@ pub fn spirv_val(module: &[u32]) -> io::Result<Option<String>> {
 }
 
 fn run(module: &[u32]) -> io::Result<Option<String>> {
-    let child: Child = Command::new("spirv-val")
+    let child = Command::new("spirv-val")
         .args(["--target-env", environment(module), "-"])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()?;
-    let bytes: Vec<u8> = module
-        .iter()
-        .flat_map(|word: &u32| word.to_ne_bytes())
-        .collect();
-    let sent: io::Result<()> = child
+    let bytes: Vec<u8> = module.iter().flat_map(|word| word.to_ne_bytes()).collect();
+    let sent = child
         .stdin
         .as_ref()
-        .map_or(Ok(()), |mut input: &ChildStdin| input.write_all(&bytes));
-    let output: Output = child.wait_with_output()?;
+        .map_or(Ok(()), |mut input| input.write_all(&bytes));
+    let output = child.wait_with_output()?;
     if !output.status.success() {
         return Ok(Some(String::from_utf8_lossy(&output.stderr).into_owned()));
     }
@@ -53,10 +50,10 @@ pub fn environment(module: &[u32]) -> &'static str {
     let declares = |capability: Capability| {
         let pairs = module.get(5..).unwrap_or_default().chunks_exact(2);
         pairs
-            .take_while(|pair: &&[u32]| pair[0] & 0xffff == Op::Capability as u32)
-            .any(|pair: &[u32]| pair[1] == capability as u32)
+            .take_while(|pair| pair[0] & 0xffff == Op::Capability as u32)
+            .any(|pair| pair[1] == capability as u32)
     };
-    let extended: [Capability; 3] = [
+    let extended = [
         Capability::Int64Atomics,
         Capability::AtomicFloat32AddEXT,
         Capability::AtomicFloat64AddEXT,

@@ -48,12 +48,12 @@ impl<'a, F: Flavour> Writer<'a, F> {
 
     /// Writes the module.
     pub fn write(mut self, needs: Features) -> Result<Vec<Word>, EmitError> {
-        let parameters: Vec<Word> = F::signature(&mut self);
-        let void: Word = self.out.new_type(spirv::Op::TypeVoid, &[]);
-        let signature: Vec<Word> = [&[void], &parameters[..]].concat();
-        let signature: Word = self.out.new_type(spirv::Op::TypeFunction, &signature);
-        let entry: Word = self.out.id();
-        let name: String = entry_name(self.function, self.options.dialect);
+        let parameters = F::signature(&mut self);
+        let void = self.out.new_type(spirv::Op::TypeVoid, &[]);
+        let signature = [&[void], &parameters[..]].concat();
+        let signature = self.out.new_type(spirv::Op::TypeFunction, &signature);
+        let entry = self.out.id();
+        let name = entry_name(self.function, self.options.dialect);
         self.out.name(
             entry,
             if F::IS_VULKAN {
@@ -62,11 +62,11 @@ impl<'a, F: Flavour> Writer<'a, F> {
                 &name
             },
         );
-        let start: [Word; 4] = [void, entry, FunctionControl::NONE.bits(), signature];
+        let start = [void, entry, FunctionControl::NONE.bits(), signature];
         self.out.prologue.put(spirv::Op::Function, &start);
-        let mut arguments: Vec<Word> = Vec::with_capacity(parameters.len());
+        let mut arguments = Vec::with_capacity(parameters.len());
         for ty in parameters {
-            let id: Word = self.out.id();
+            let id = self.out.id();
             self.out
                 .prologue
                 .put(spirv::Op::FunctionParameter, &[ty, id]);
@@ -74,8 +74,8 @@ impl<'a, F: Flavour> Writer<'a, F> {
         }
         self.block = self.out.id();
         self.out.prologue.put(spirv::Op::Label, &[self.block]);
-        let mut used: Vec<bool> = vec![false; self.memories.len()];
-        self.function.body.visit(&mut |inst: &Inst| {
+        let mut used = vec![false; self.memories.len()];
+        self.function.body.visit(&mut |inst| {
             if let Some(memory) = inst.op.memory() {
                 used[memory.index()] = true;
             }
@@ -92,7 +92,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
     }
 
     fn declare_feature(&mut self, feature: Feature) {
-        let (capability, version): (Capability, u32) = match feature {
+        let (capability, version) = match feature {
             Feature::Storage8 => (Capability::StorageBuffer8BitAccess, 5),
             Feature::Storage16 => (Capability::StorageBuffer16BitAccess, 3),
             Feature::GlobalAtomic64 | Feature::SharedAtomic64 => (Capability::Int64Atomics, 0),
@@ -117,7 +117,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
     }
 
     pub fn ids(&self, values: &[Value]) -> Vec<Word> {
-        values.iter().map(|&value: &Value| self.id(value)).collect()
+        values.iter().map(|&value| self.id(value)).collect()
     }
 
     pub fn ty(&self, value: Value) -> Scalar {
@@ -141,7 +141,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
     /// Attributes what follows to `location`.
     pub fn mark(&mut self, location: Location) {
         if location != self.line && location != Location::UNKNOWN {
-            let file: Word = self.out.file(location.file);
+            let file = self.out.file(location.file);
             self.out
                 .code
                 .put(spirv::Op::Line, &[file, location.line, 0]);
@@ -152,22 +152,22 @@ impl<'a, F: Flavour> Writer<'a, F> {
     /// Writes an instruction that holds no block. Gives `None` for one that should be gone.
     pub fn write_simple(&mut self, inst: &Inst) -> Option<()> {
         if let Op::Const(constant) = inst.op {
-            let id: Word = self.out.constant(constant.ty, constant.bits);
+            let id = self.out.constant(constant.ty, constant.bits);
             self.values[inst.results[0].index()] = id;
             // A constant is shared by all its uses, so no variable names it.
             self.named.insert(id);
             return Some(());
         }
         self.mark(inst.location);
-        let ty: Option<Scalar> = inst.results.first().map(|&value: &Value| self.ty(value));
-        let id: Word = match inst.op {
+        let ty = inst.results.first().map(|&value| self.ty(value));
+        let id = match inst.op {
             Op::Param(param) => F::param(self, param),
             Op::Builtin(builtin) => F::builtin(self, builtin, ty?),
             Op::Unary(op, a) => self.unary(op, a)?,
             Op::Binary(op, a, b) => self.binary(op, a, b)?,
             Op::Compare(op, a, b) => self.compare(op, a, b)?,
             Op::Select(condition, yes, no) => {
-                let operands: [Word; 3] = [condition, yes, no].map(|value: Value| self.id(value));
+                let operands = [condition, yes, no].map(|value| self.id(value));
                 self.out.op(spirv::Op::Select, ty?, &operands)
             }
             Op::Cast(a) => self.cast(ty?, a)?,

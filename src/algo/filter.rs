@@ -14,19 +14,18 @@ pub fn filter<T: DeviceType>(
     x: &impl AsSlice<T>,
     predicate: impl DeviceFn<(T,), bool>,
 ) -> Result<Buffer<T>> {
-    let device: &Device = x.device();
-    let tiling: Tiling = Tiling::new::<usize>(device, RUN, 0);
-    let (range, tiles): (NdRange, usize) = (tiling.range(x.len()), tiling.tiles(x.len()));
-    let (mut counts, mut ends): (Buffer<usize>, Buffer<usize>) =
-        (device.zeros(tiles)?, device.zeros(tiles)?);
+    let device = x.device();
+    let tiling = Tiling::new::<usize>(device, RUN, 0);
+    let (range, tiles) = (tiling.range(x.len()), tiling.tiles(x.len()));
+    let (mut counts, mut ends) = (device.zeros(tiles)?, device.zeros(tiles)?);
     device.launch(range, count_tiles(tiling.run, x, predicate, &mut counts))?;
     inclusive_scan(&counts, &mut ends, device_fn!(|a: usize, b: usize| a + b))?;
-    let len: usize = ends
+    let len = ends
         .slice(tiles.saturating_sub(1)..)?
         .to_vec()?
         .pop()
         .unwrap_or(0);
-    let mut kept: Buffer<T> = device.zeros(len)?;
+    let mut kept = device.zeros(len)?;
     device.launch(
         range,
         keep_tiles(tiling.run, x, predicate, &ends, &mut kept),
@@ -44,8 +43,8 @@ fn count_tiles<T: DeviceType>(
     fold_tile(
         run,
         x.len(),
-        |i: usize| predicate(x[i]) as usize,
-        |a: usize, b: usize| a + b,
+        |i| predicate(x[i]) as usize,
+        |a, b| a + b,
         counts,
     );
 }
@@ -58,12 +57,12 @@ fn keep_tiles<T: DeviceType>(
     ends: &[usize],
     kept: &mut [T],
 ) {
-    let tile: usize = group_linear_id();
+    let tile = group_linear_id();
     let add = |a: u32, b: u32| a + b;
-    let own: u32 = fold_run(run, x.len(), |i: usize| predicate(x[i]) as u32, add);
-    let in_tile: u32 = before_run(own, 0, add);
-    let mut next: usize = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
-    for_each_index(run, x.len(), |i: usize, _: bool| {
+    let own = fold_run(run, x.len(), |i| predicate(x[i]) as u32, add);
+    let in_tile = before_run(own, 0, add);
+    let mut next = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
+    for_each_index(run, x.len(), |i, _| {
         if predicate(x[i]) {
             kept[next] = x[i];
             next += 1;

@@ -47,7 +47,7 @@ const GROUP: usize = 256;
 ///
 /// An OpenCL CPU driver runs a group on one core, which is quickest at one long loop.
 fn cooperates(device: &Device, shared_bytes: usize) -> bool {
-    let info: &DeviceInfo = device.info();
+    let info = device.info();
     (info.backend, info.kind) != (Backend::OpenCl, DeviceKind::Cpu)
         && info.limits.group_items >= GROUP
         && info.limits.shared_bytes >= shared_bytes

@@ -15,7 +15,7 @@ pub fn sum<T>(x: &impl AsSlice<T>) -> Result<T>
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd,
 {
-    returned(x.device(), |out: &mut Buffer<T>| sum_into(x, out))
+    returned(x.device(), |out| sum_into(x, out))
 }
 
 /// Writes [`sum`] to `out`, of length 1, without waiting.
@@ -31,7 +31,7 @@ pub fn dot<T>(x: &impl AsSlice<T>, y: &impl AsSlice<T>) -> Result<T>
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
-    returned(x.device(), |out: &mut Buffer<T>| dot_into(x, y, out))
+    returned(x.device(), |out| dot_into(x, y, out))
 }
 
 /// Writes [`dot`] to `out`, of length 1, without waiting.
@@ -64,9 +64,7 @@ pub fn reduce<T: DeviceType>(
     identity: T,
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<T> {
-    returned(x.device(), |out: &mut Buffer<T>| {
-        reduce_into(x, out, identity, op)
-    })
+    returned(x.device(), |out| reduce_into(x, out, identity, op))
 }
 
 /// Writes [`reduce`] to `out`, of length 1, without waiting.
@@ -86,9 +84,7 @@ pub fn map_reduce<T: DeviceType, U: DeviceType>(
     identity: U,
     op: impl DeviceFn<(U, U), U>,
 ) -> Result<U> {
-    returned(x.device(), |out: &mut Buffer<U>| {
-        map_reduce_into(x, out, map, identity, op)
-    })
+    returned(x.device(), |out| map_reduce_into(x, out, map, identity, op))
 }
 
 /// Writes [`map_reduce`] to `out`, of length 1, without waiting.
@@ -116,7 +112,7 @@ fn returned<T: DeviceType>(
     device: &Device,
     write: impl FnOnce(&mut Buffer<T>) -> Result<()>,
 ) -> Result<T> {
-    let mut out: Buffer<T> = device.zeros(1)?;
+    let mut out = device.zeros(1)?;
     write(&mut out)?;
     Ok(out.to_vec()?[0])
 }
@@ -131,20 +127,18 @@ fn in_levels<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(1, out.len())?;
-    Tiling::new::<T>(device, RUN, 0).or_serial(|tiling: Tiling| {
+    Tiling::new::<T>(device, RUN, 0).or_serial(|tiling| {
         // The levels take turns in two aligned parts of one buffer, since each new one costs a fill.
-        let mut count: usize = tiling.tiles(len);
-        let middle: usize = count.next_multiple_of(RUN);
-        let mut scratch: Buffer<T> = device.zeros(middle + tiling.tiles(count))?;
-        let (mut totals, mut next): (BufferSliceMut<'_, T>, BufferSliceMut<'_, T>) =
-            scratch.split_at_mut(middle)?;
+        let mut count = tiling.tiles(len);
+        let middle = count.next_multiple_of(RUN);
+        let mut scratch = device.zeros(middle + tiling.tiles(count))?;
+        let (mut totals, mut next) = scratch.split_at_mut(middle)?;
         first(tiling, &mut totals)?;
         if len == 0 {
             return out.fill(identity);
         }
         loop {
-            let (range, level): (NdRange, BufferSlice<'_, T>) =
-                (tiling.range(count), totals.slice(..count)?);
+            let (range, level) = (tiling.range(count), totals.slice(..count)?);
             count = tiling.tiles(count);
             if count == 1 {
                 return device.launch(range, last_tile(tiling.run, &level, identity, op, out));
@@ -163,13 +157,7 @@ fn dot_tiles<T>(#[specialize] run: usize, x: &[T], y: &[T], totals: &mut [T])
 where
     T: DeviceType + Add<Output = T> + Mul<Output = T>,
 {
-    fold_tile(
-        run,
-        x.len(),
-        |i: usize| x[i] * y[i],
-        |a: T, b: T| a + b,
-        totals,
-    );
+    fold_tile(run, x.len(), |i| x[i] * y[i], |a, b| a + b, totals);
 }
 
 #[kernel]
@@ -180,8 +168,8 @@ fn last_tile<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) {
-    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
-    let total: T = work_group().reduce(own, |a: T, b: T| op(a, b));
+    let own = fold_run(run, x.len(), |i| x[i], &op);
+    let total = work_group().reduce(own, &op);
     if local_linear_id() == 0 {
         out[0] = op(identity, total);
     }

@@ -56,7 +56,7 @@ impl Tiling {
 /// Calls `visit` with each index of this item's run, and whether it is the first.
 #[device]
 pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize, bool)) {
-    let start: usize = global_linear_id() * run;
+    let start = global_linear_id() * run;
     // A whole run has a constant trip count.
     if start + run <= len {
         visit(start, true);
@@ -78,7 +78,7 @@ pub(super) fn fold_run<T: DeviceType>(
     element: impl Fn(usize) -> T,
     op: impl Fn(T, T) -> T,
 ) -> T {
-    let start: usize = global_linear_id() * run;
+    let start = global_linear_id() * run;
     if start + run <= len {
         // Fours are combined apart from the total, so that a core can overlap them.
         let four = |i: usize| {
@@ -87,13 +87,13 @@ pub(super) fn fold_run<T: DeviceType>(
                 op(element(i + 2), element(i + 3)),
             )
         };
-        let mut total: T = four(start);
+        let mut total = four(start);
         for k in 1..run / 4 {
             total = op(total, four(start + 4 * k));
         }
         total
     } else {
-        let mut total: T = element(start);
+        let mut total = element(start);
         for i in start + 1..len {
             total = op(total, element(i));
         }
@@ -120,8 +120,8 @@ pub(super) fn fold_tile<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     totals: &mut [T],
 ) {
-    let own: T = fold_run(run, len, element, |a: T, b: T| op(a, b));
-    let total: T = work_group().reduce(own, op);
+    let own = fold_run(run, len, element, &op);
+    let total = work_group().reduce(own, op);
     if local_linear_id() == 0 {
         totals[group_linear_id()] = total;
     }
@@ -136,5 +136,5 @@ pub(super) fn map_tiles<T: DeviceType, U: DeviceType>(
     op: impl Fn(U, U) -> U,
     totals: &mut [U],
 ) {
-    fold_tile(run, x.len(), |i: usize| map(x[i]), op, totals);
+    fold_tile(run, x.len(), |i| map(x[i]), op, totals);
 }

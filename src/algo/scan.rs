@@ -16,8 +16,8 @@ pub fn inclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
-    tiling::<T>(x.device()).or_serial(|tiling: Tiling| {
-        let carries: Buffer<T> = carries(tiling, x.as_slice(), op)?;
+    tiling::<T>(x.device()).or_serial(|tiling| {
+        let carries = carries(tiling, x.as_slice(), op)?;
         x.device().launch(
             tiling.range(x.len()),
             inclusive_tiles(tiling.run, x, &carries, op, out),
@@ -33,8 +33,8 @@ pub fn exclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
-    tiling::<T>(x.device()).or_serial(|tiling: Tiling| {
-        let carries: Buffer<T> = carries(tiling, x.as_slice(), op)?;
+    tiling::<T>(x.device()).or_serial(|tiling| {
+        let carries = carries(tiling, x.as_slice(), op)?;
         x.device().launch(
             tiling.range(x.len()),
             exclusive_tiles(tiling.run, x, &carries, init, op, out),
@@ -44,7 +44,7 @@ pub fn exclusive_scan<T: DeviceType>(
 
 /// Runs of 8 small elements or 4 large ones.
 fn tiling<T>(device: &Device) -> Tiling {
-    let run: usize = if size_of::<T>() <= 4 { 8 } else { 4 };
+    let run = if size_of::<T>() <= 4 { 8 } else { 4 };
     Tiling::new::<T>(device, run, run + 1)
 }
 
@@ -54,12 +54,11 @@ fn carries<T: DeviceType>(
     x: BufferSlice<'_, T>,
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<Buffer<T>> {
-    let (device, tiles): (&Device, usize) = (x.device(), tiling.tiles(x.len()));
+    let (device, tiles) = (x.device(), tiling.tiles(x.len()));
     if tiles <= 1 {
         return device.zeros(0);
     }
-    let (mut totals, mut carries): (Buffer<T>, Buffer<T>) =
-        (device.zeros(tiles)?, device.zeros(tiles)?);
+    let (mut totals, mut carries) = (device.zeros(tiles)?, device.zeros(tiles)?);
     device.launch(
         tiling.range(x.len()),
         map_tiles(tiling.run, &x, unchanged::<T>(), op, &mut totals),
@@ -74,20 +73,19 @@ fn carries<T: DeviceType>(
 /// elements. A GPU takes twice as long if each writes its own run.
 #[device]
 fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize, bool) -> T) {
-    let (item, items, len): (usize, usize, usize) =
-        (local_linear_id(), local_linear_range(), out.len());
+    let (item, items, len) = (local_linear_id(), local_linear_range(), out.len());
     if items == 1 {
-        return for_each_index(run, len, |i: usize, first: bool| out[i] = next(i, first));
+        return for_each_index(run, len, |i, first| out[i] = next(i, first));
     }
     // The spare element after each run spreads them over the banks.
-    let staged: &mut [T] = shared_slice(items * (run + 1));
-    let start: usize = group_linear_id() * items * run;
-    for_each_index(run, len, |i: usize, first: bool| {
+    let staged = shared_slice(items * (run + 1));
+    let start = group_linear_id() * items * run;
+    for_each_index(run, len, |i, first| {
         staged[i - start + item] = next(i, first)
     });
     barrier();
     for k in 0..run {
-        let at: usize = k * work_group().local_range() + item;
+        let at = k * work_group().local_range() + item;
         if start + at < len {
             out[start + at] = staged[at + at / run];
         }
@@ -102,18 +100,18 @@ fn inclusive_tiles<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) {
-    let tile: usize = group_linear_id();
-    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
+    let tile = group_linear_id();
+    let own = fold_run(run, x.len(), |i| x[i], &op);
     // Nothing comes before the first item, which ignores what it gets here.
-    let mut total: T = if tile > 0 {
-        before_run(own, carries[tile - 1], |a: T, b: T| op(a, b))
+    let mut total = if tile > 0 {
+        before_run(own, carries[tile - 1], &op)
     } else if local_linear_range() == 1 {
         x[0]
     } else {
-        let through_own: T = work_group().inclusive_scan(own, |a: T, b: T| op(a, b));
+        let through_own = work_group().inclusive_scan(own, &op);
         work_group().shuffle_up(through_own, 1)
     };
-    write_run(run, out, |i: usize, first: bool| {
+    write_run(run, out, |i, first| {
         total = if first && i == 0 {
             x[i]
         } else {
@@ -132,16 +130,16 @@ fn exclusive_tiles<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) {
-    let tile: usize = group_linear_id();
-    let carry: T = if tile > 0 {
+    let tile = group_linear_id();
+    let carry = if tile > 0 {
         op(init, carries[tile - 1])
     } else {
         init
     };
-    let own: T = fold_run(run, x.len(), |i: usize| x[i], |a: T, b: T| op(a, b));
-    let mut total: T = before_run(own, carry, |a: T, b: T| op(a, b));
-    write_run(run, out, |i: usize, _: bool| {
-        let before: T = total;
+    let own = fold_run(run, x.len(), |i| x[i], &op);
+    let mut total = before_run(own, carry, &op);
+    write_run(run, out, |i, _| {
+        let before = total;
         total = op(total, x[i]);
         before
     });

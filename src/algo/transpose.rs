@@ -13,19 +13,19 @@ const BLOCK: usize = 64;
 
 /// Sets `b[[j, i]]` to `a[[i, j]]`. The views may have any strides.
 pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T, 2>) -> Result<()> {
-    let [rows, columns]: [usize; 2] = a.shape();
+    let [rows, columns] = a.shape();
     expect_shape([columns, rows], b.shape())?;
     // Exchanging the axes of both changes nothing, so let `a` run along its rows.
-    let axes: [usize; 2] = if a.strides()[0] < a.strides()[1] {
+    let axes = if a.strides()[0] < a.strides()[1] {
         [1, 0]
     } else {
         [0, 1]
     };
-    let a: BufferView<'_, T, 2> = a.as_view().permuted(axes)?;
-    let mut b: BufferViewMut<'_, T, 2> = b.as_view_mut().permuted(axes)?;
-    let device: &Device = a.device();
+    let a = a.as_view().permuted(axes)?;
+    let mut b = b.as_view_mut().permuted(axes)?;
+    let device = a.device();
     let squares = |side: usize, group: [usize; 2]| {
-        NdRange::groups(a.shape().map(|extent: usize| extent.div_ceil(side)), group)
+        NdRange::groups(a.shape().map(|extent| extent.div_ceil(side)), group)
     };
     if b.strides()[0] > b.strides()[1] {
         if cooperates(device, size_of::<[[T; SIDE + 1]; SIDE]>())
@@ -44,18 +44,18 @@ pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T,
 
 #[kernel]
 fn by_element<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
-    let [i, j]: [usize; 2] = global_id();
+    let [i, j] = global_id();
     b[[j, i]] = a[[i, j]];
 }
 
 #[kernel]
 fn by_block<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
-    let [down, across]: [usize; 2] = global_id();
-    let [rows, columns]: [usize; 2] = a.shape();
-    let (top, left): (usize, usize) = (down * BLOCK, across * BLOCK);
-    let (height, width): (usize, usize) = (BLOCK.min(rows - top), BLOCK.min(columns - left));
+    let [down, across] = global_id();
+    let [rows, columns] = a.shape();
+    let (top, left) = (down * BLOCK, across * BLOCK);
+    let (height, width) = (BLOCK.min(rows - top), BLOCK.min(columns - left));
     // Rows that are a power of two apart evict each other from the cache, so each is visited once.
-    let mut square: [[T; BLOCK]; BLOCK] = [[a[[top, left]]; BLOCK]; BLOCK];
+    let mut square = [[a[[top, left]]; BLOCK]; BLOCK];
     for i in 0..height {
         for j in 0..width {
             square[i][j] = a[[top + i, left + j]];
@@ -70,19 +70,19 @@ fn by_block<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
 
 #[kernel]
 fn by_group<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
-    let [down, across]: [usize; 2] = group_id();
-    let (top, left): (usize, usize) = (down * SIDE, across * SIDE);
-    let [y, x]: [usize; 2] = local_id();
-    let [rows, columns]: [usize; 2] = a.shape();
+    let [down, across] = group_id();
+    let (top, left) = (down * SIDE, across * SIDE);
+    let [y, x] = local_id();
+    let [rows, columns] = a.shape();
     // The spare column puts the elements of a column in different banks.
     let square: &mut [[T; SIDE + 1]; SIDE] = shared();
     for band in 0..SIDE / ROWS {
-        let y: usize = band * ROWS + y;
+        let y = band * ROWS + y;
         square[y][x] = a[[(top + y).min(rows - 1), (left + x).min(columns - 1)]];
     }
     barrier();
     for band in 0..SIDE / ROWS {
-        let y: usize = band * ROWS + y;
+        let y = band * ROWS + y;
         if left + y < columns && top + x < rows {
             b[[left + y, top + x]] = square[x][y];
         }

@@ -3,8 +3,8 @@
 use std::{
     fs,
     io::{BufRead, BufReader},
-    path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    path::Path,
+    process::Stdio,
     time::Instant,
 };
 
@@ -34,13 +34,13 @@ pub struct Options {
 }
 
 pub fn run_all(source: Source, options: &Options) -> Result<()> {
-    let peers: PathBuf = root().join("target/peers");
-    let builds: Option<String> = options
+    let peers = root().join("target/peers");
+    let builds = options
         .cubecl
         .then(|| compare_builds(source, &peers))
         .transpose()?;
 
-    let mut command: Command = cargo(source);
+    let mut command = cargo(source);
     command
         .args([
             "bench",
@@ -54,13 +54,13 @@ pub fn run_all(source: Source, options: &Options) -> Result<()> {
     for device in &options.device {
         command.args(["--device", device]);
     }
-    let mut child: Child = command
+    let mut child = command
         .env("LANEFOLD_BENCH_PEERS", peers)
         .stdout(Stdio::piped())
         .spawn()?;
-    let mut rows: Vec<String> = Vec::new();
+    let mut rows = Vec::new();
     for line in BufReader::new(child.stdout.take().context("no pipe")?).lines() {
-        let line: String = line?;
+        let line = line?;
         // Shown as progress, since the whole run takes minutes.
         eprintln!("{line}");
         rows.extend(line.starts_with('|').then_some(line));
@@ -81,20 +81,20 @@ pub fn run_all(source: Source, options: &Options) -> Result<()> {
 
 /// `rows` of Markdown under the table's head, with the columns aligned.
 fn table(rows: &[String]) -> String {
-    let mut cells: Vec<Vec<&str>> = vec![COLUMNS.to_vec(), vec!["---"; COLUMNS.len()]];
+    let mut cells = vec![COLUMNS.to_vec(), vec!["---"; COLUMNS.len()]];
     cells.extend(
         rows.iter()
-            .map(|row: &String| row.split('|').skip(1).map(str::trim).collect()),
+            .map(|row| row.split('|').skip(1).map(str::trim).collect()),
     );
-    let mut lines: Vec<String> = vec!["|".to_owned(); cells.len()];
+    let mut lines = vec!["|".to_owned(); cells.len()];
     for column in 0..COLUMNS.len() {
         let texts: Vec<&str> = cells
             .iter()
-            .map(|row: &Vec<&str>| row.get(column).copied().unwrap_or(""))
+            .map(|row| row.get(column).copied().unwrap_or(""))
             .collect();
-        let width: usize = texts
+        let width = texts
             .iter()
-            .map(|text: &&str| text.chars().count())
+            .map(|text| text.chars().count())
             .max()
             .unwrap_or(0);
         for (line, text) in lines.iter_mut().zip(texts) {
@@ -106,17 +106,15 @@ fn table(rows: &[String]) -> String {
 
 /// Builds the first example and its CubeCL twin from clean, and leaves the CubeCL peer in `peers`.
 fn compare_builds(source: Source, peers: &Path) -> Result<String> {
-    let program: TempDir =
-        outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
-    let ours: f64 = time_build(
+    let program = outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
+    let ours = time_build(
         source,
         program.path(),
         "first",
         &program.path().join("target"),
     )?;
-    let (folder, target): (PathBuf, TempDir) =
-        (root().join("benches/peers/cubecl"), TempDir::new()?);
-    let theirs: f64 = time_build(source, &folder, "saxpy", target.path())?;
+    let (folder, target) = (root().join("benches/peers/cubecl"), TempDir::new()?);
+    let theirs = time_build(source, &folder, "saxpy", target.path())?;
     time_build(source, &folder, "cubecl-peer", target.path())?;
     fs::create_dir_all(peers)?;
     fs::copy(
@@ -124,8 +122,8 @@ fn compare_builds(source: Source, peers: &Path) -> Result<String> {
         peers.join("cubecl-peer"),
     )?;
 
-    let ratio: f64 = ours / theirs;
-    let verdict: &str = if ratio <= BUILD_GOAL { "met" } else { "MISSED" };
+    let ratio = ours / theirs;
+    let verdict = if ratio <= BUILD_GOAL { "met" } else { "MISSED" };
     Ok(format!(
         "| host | clean release build, CPU time | CubeCL | {ours:.0} s | {theirs:.0} s | time {ratio:.2} | <= {BUILD_GOAL} {verdict} |"
     ))
@@ -135,7 +133,7 @@ fn compare_builds(source: Source, peers: &Path) -> Result<String> {
 fn time_build(source: Source, folder: &Path, binary: &str, target: &Path) -> Result<f64> {
     run(cargo(source).current_dir(folder).args(["fetch", "--quiet"]))?;
     eprintln!("Building {binary}");
-    let (start, before): (Instant, f64) = (Instant::now(), children_cpu_seconds()?);
+    let (start, before) = (Instant::now(), children_cpu_seconds()?);
     run(cargo(source)
         .current_dir(folder)
         .args([
@@ -147,7 +145,7 @@ fn time_build(source: Source, folder: &Path, binary: &str, target: &Path) -> Res
             "--target-dir",
         ])
         .arg(target))?;
-    let seconds: f64 = children_cpu_seconds()? - before;
+    let seconds = children_cpu_seconds()? - before;
     eprintln!(
         "  {:.0} s, and {seconds:.0} s of CPU time",
         start.elapsed().as_secs_f64()
@@ -158,11 +156,10 @@ fn time_build(source: Source, folder: &Path, binary: &str, target: &Path) -> Res
 /// The user and system time of all the children that have ended.
 fn children_cpu_seconds() -> Result<f64> {
     const TICKS_A_SECOND: f64 = 100.0;
-    let status: String =
-        fs::read_to_string("/proc/self/stat").context("timing a build needs Linux")?;
+    let status = fs::read_to_string("/proc/self/stat").context("timing a build needs Linux")?;
     // `cutime` and `cstime` are the 14th and 15th fields after the program's name.
-    let fields: &str = status.rsplit(')').next().unwrap_or_default();
-    let ticks: f64 = fields
+    let fields = status.rsplit(')').next().unwrap_or_default();
+    let ticks = fields
         .split_whitespace()
         .skip(13)
         .take(2)

@@ -2,7 +2,6 @@
 
 use std::{
     env,
-    ffi::{OsStr, OsString},
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
 };
@@ -14,7 +13,7 @@ use crate::drivers::Source;
 /// The root of the checkout.
 pub fn root() -> PathBuf {
     // Read when run and not when built, so that a moved or copied build still finds its checkout.
-    let manifest: PathBuf = env::var_os("CARGO_MANIFEST_DIR")
+    let manifest = env::var_os("CARGO_MANIFEST_DIR")
         .map_or_else(|| env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
     manifest.parent().map(Path::to_owned).unwrap_or_default()
 }
@@ -22,20 +21,20 @@ pub fn root() -> PathBuf {
 /// The first program called `name` on the path.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?)
-        .map(|folder: PathBuf| folder.join(name))
-        .find(|path: &PathBuf| path.is_file())
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 /// Cargo in the checkout, running programs with the drivers from `source`.
 pub fn cargo(source: Source) -> Command {
-    let program: OsString = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-    let mut command: Command = Command::new(program);
+    let program = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+    let mut command = Command::new(program);
     command
         .current_dir(root())
         .env("LANEFOLD_DRIVERS", source.name());
     // These describe xtask's own package. Build scripts that watch them would run again.
     for (name, _) in env::vars_os() {
-        let text: String = name.to_string_lossy().into_owned();
+        let text = name.to_string_lossy().into_owned();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
             command.env_remove(name);
         }
@@ -52,10 +51,10 @@ pub fn run(command: &mut Command) -> Result<()> {
 pub fn output(command: &mut Command) -> Result<String> {
     let words: Vec<String> = std::iter::once(command.get_program())
         .chain(command.get_args())
-        .map(|word: &OsStr| word.to_string_lossy().into_owned())
+        .map(|word| word.to_string_lossy().into_owned())
         .collect();
-    let line: String = words.join(" ");
-    let Output { status, stdout, .. }: Output = command
+    let line = words.join(" ");
+    let Output { status, stdout, .. } = command
         .stdin(Stdio::inherit())
         .stderr(Stdio::inherit())
         .output()

@@ -42,8 +42,8 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    let Arguments { from, task }: Arguments = Arguments::parse();
-    let source: Source = drivers::set_up(from)?;
+    let Arguments { from, task } = Arguments::parse();
+    let source = drivers::set_up(from)?;
     match task {
         Task::Run => run(cargo(source).args(["run", "--release", "--example", "tour"])),
         Task::Test { arguments } if arguments.is_empty() => {

@@ -1,10 +1,6 @@
 //! Builds and runs the first example as a user would: in a crate of its own, outside the checkout.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
@@ -16,13 +12,13 @@ use crate::{
 
 /// Runs the program against the last commit by git URL, and then against the packaged crates.
 pub fn check(source: Source) -> Result<()> {
-    let commit: String = output(
+    let commit = output(
         Command::new("git")
             .current_dir(root())
             .args(["rev-parse", "HEAD"]),
     )?;
-    let url: String = format!("file://{}", root().display());
-    let by_git: TempDir = program(
+    let url = format!("file://{}", root().display());
+    let by_git = program(
         "2024",
         "lanefold",
         &format!("{{ git = {url:?}, rev = {:?} }}", commit.trim()),
@@ -30,13 +26,13 @@ pub fn check(source: Source) -> Result<()> {
     run_program(source, by_git.path())?;
     eprintln!("The first example runs, depending on lanefold by git URL.");
 
-    let unpacked: TempDir = TempDir::new()?;
-    let patches: String = package(source, unpacked.path())?;
-    let dependency: String = format!(
+    let unpacked = TempDir::new()?;
+    let patches = package(source, unpacked.path())?;
+    let dependency = format!(
         "{{ package = \"lanefold\", version = \"={}\" }}\n\n[patch.crates-io]\n{patches}",
         env!("CARGO_PKG_VERSION")
     );
-    let renamed: TempDir = program("2021", "renamed", &dependency)?;
+    let renamed = program("2021", "renamed", &dependency)?;
     run_program(source, renamed.path())?;
     eprintln!("It runs from the packaged crates too, in edition 2021, with lanefold renamed.");
     Ok(())
@@ -44,12 +40,12 @@ pub fn check(source: Source) -> Result<()> {
 
 /// A new crate that holds the first example, and knows lanefold as `name`.
 pub fn program(edition: &str, name: &str, dependency: &str) -> Result<TempDir> {
-    let folder: TempDir = TempDir::new()?;
-    let manifest: String = format!(
+    let folder = TempDir::new()?;
+    let manifest = format!(
         "[package]\nname = \"first\"\nedition = \"{edition}\"\n\n[profile.dev]\ndebug = false\n\n\
          [dependencies]\n{name} = {dependency}\n"
     );
-    let main: String = fs::read_to_string(root().join("examples/saxpy.rs"))?
+    let main = fs::read_to_string(root().join("examples/saxpy.rs"))?
         .replace("lanefold::", &format!("{name}::"));
     fs::create_dir(folder.path().join("src"))?;
     fs::write(folder.path().join("Cargo.toml"), manifest)?;
@@ -60,7 +56,7 @@ pub fn program(edition: &str, name: &str, dependency: &str) -> Result<TempDir> {
 /// Runs the program in `folder`. It picks its device, so a fall back to `checker` must not pass.
 fn run_program(source: Source, folder: &Path) -> Result<()> {
     // Both programs share their dependencies' builds.
-    let target: PathBuf = root().join("target/outside");
+    let target = root().join("target/outside");
     run(cargo(source)
         .current_dir(folder)
         .args(["build", "--quiet", "--target-dir"])
@@ -91,14 +87,14 @@ fn package(source: Source, folder: &Path) -> Result<String> {
             "--target-dir",
         ])
         .arg(folder))?;
-    let suffix: String = format!("-{}.crate", env!("CARGO_PKG_VERSION"));
-    let mut patches: String = String::new();
+    let suffix = format!("-{}.crate", env!("CARGO_PKG_VERSION"));
+    let mut patches = String::new();
     for entry in fs::read_dir(folder.join("package")).context("cargo packaged nothing")? {
-        let archive: fs::DirEntry = entry?;
-        let file: String = archive.file_name().to_string_lossy().into_owned();
+        let archive = entry?;
+        let file = archive.file_name().to_string_lossy().into_owned();
         if let Some(name) = file
             .strip_suffix(&suffix)
-            .filter(|name: &&str| name.starts_with("lanefold"))
+            .filter(|name| name.starts_with("lanefold"))
         {
             run(Command::new("tar")
                 .current_dir(folder)

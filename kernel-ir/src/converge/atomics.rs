@@ -2,14 +2,14 @@
 
 use crate::hardware::{Feature, Features};
 use crate::{
-    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, MemoryOrder, Op,
-    Scalar, Space, Value, Values,
+    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Function, MemoryId, MemoryOrder, Op, Space,
+    Value, Values,
 };
 
 /// Makes each atomic access to shared memory relaxed, and leaves its ordering to fences.
 pub(super) fn order_by_fences(function: &mut Function) {
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
-        let order: MemoryOrder = match &mut inst.op {
+    function.rewrite(|b, mut inst| {
+        let order = match &mut inst.op {
             Op::Atomic { memory, order, .. }
                 if matches!(b.function[*memory].space, Space::Shared { .. }) =>
             {
@@ -32,9 +32,9 @@ pub(super) fn order_by_fences(function: &mut Function) {
 pub(super) fn replace_missing(function: &mut Function, features: Features) {
     // Shared memory holds one type, and only integers can be compared and swapped. So a shared
     // memory keeps its native additions only if it needs nothing else.
-    let mut mixed: Vec<bool> = vec![false; function.memories.len()];
-    let mut any: bool = false;
-    function.body.visit(&mut |inst: &Inst| {
+    let mut mixed = vec![false; function.memories.len()];
+    let mut any = false;
+    function.body.visit(&mut |inst| {
         if let Op::Atomic { op, memory, .. } = inst.op {
             mixed[memory.index()] |= !matches!(op, AtomicOp::Add | AtomicOp::Sub);
             any = true;
@@ -43,7 +43,7 @@ pub(super) fn replace_missing(function: &mut Function, features: Features) {
     if !any {
         return;
     }
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+    function.rewrite(|b, inst| {
         if let Op::Atomic {
             op,
             memory,
@@ -54,10 +54,10 @@ pub(super) fn replace_missing(function: &mut Function, features: Features) {
             && let (Some(arithmetic), &[operand]) = (arithmetic(op), &operands[..])
             && b.ty(operand).is_float()
         {
-            let shared: bool = matches!(b.function[memory].space, Space::Shared { .. });
-            let feature: Option<Feature> = Feature::for_atomic(op, b.ty(operand), shared);
-            let native: bool = matches!(op, AtomicOp::Add | AtomicOp::Sub)
-                && feature.is_some_and(|feature: Feature| features.has(feature))
+            let shared = matches!(b.function[memory].space, Space::Shared { .. });
+            let feature = Feature::for_atomic(op, b.ty(operand), shared);
+            let native = matches!(op, AtomicOp::Add | AtomicOp::Sub)
+                && feature.is_some_and(|feature| features.has(feature))
                 && !(shared && mixed[memory.index()]);
             if !native {
                 return Some(retry(b, (memory, index), arithmetic, operand, order));
@@ -86,9 +86,9 @@ fn retry(
     operand: Value,
     order: MemoryOrder,
 ) -> Values {
-    let ty: Scalar = b.ty(operand);
+    let ty = b.ty(operand);
     let access = |b: &mut Builder<'_>, op: AtomicOp, operands: &[Value], order: MemoryOrder| {
-        let op: Op = Op::Atomic {
+        let op = Op::Atomic {
             op,
             memory,
             index,
@@ -97,18 +97,13 @@ fn retry(
         };
         b.push(&[ty], op)
     };
-    let guess: Values = access(b, AtomicOp::Load, &[], MemoryOrder::Relaxed);
-    b.repeat(
-        &guess,
-        &[ty],
-        |b: &mut Builder<'_>, label: Label, old: &[Value]| {
-            let new: Value = b.binary(op, old[0], operand);
-            let found: Values = access(b, AtomicOp::CompareExchange, &[old[0], new], order);
-            let [expected, actual]: [Value; 2] =
-                [old[0], found[0]].map(|v: Value| b.bitcast(ty.unsigned(), v));
-            let swapped: Value = b.compare(CompareOp::Eq, expected, actual);
-            b.exit_if(swapped, Exit::Break(label, found.clone()));
-            Exit::Continue(label, found)
-        },
-    )
+    let guess = access(b, AtomicOp::Load, &[], MemoryOrder::Relaxed);
+    b.repeat(&guess, &[ty], |b, label, old| {
+        let new = b.binary(op, old[0], operand);
+        let found = access(b, AtomicOp::CompareExchange, &[old[0], new], order);
+        let [expected, actual] = [old[0], found[0]].map(|v| b.bitcast(ty.unsigned(), v));
+        let swapped = b.compare(CompareOp::Eq, expected, actual);
+        b.exit_if(swapped, Exit::Break(label, found.clone()));
+        Exit::Continue(label, found)
+    })
 }

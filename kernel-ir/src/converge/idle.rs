@@ -2,41 +2,29 @@
 //! covers buffers, or any barrier of a subgroup, costs far more than the code around it.
 
 use crate::hardware::Native;
-use crate::{
-    AtomicOp, Binding, Block, CollectiveOp, Function, Inst, MemoryId, MemoryOrder, Op, Space, Team,
-};
+use crate::{AtomicOp, Binding, Block, CollectiveOp, Function, Inst, MemoryOrder, Op, Space, Team};
 
 /// Drops the barriers of subgroups and their parts that order nothing.
 pub(super) fn drop_idle_barriers(function: &mut Function) {
-    let accesses: Accesses = Accesses::of(function, true);
-    let mut needed: Vec<bool> = Vec::new();
-    visit(
-        &function.body,
-        &mut 0,
-        false,
-        &mut |inst: &Inst, step: usize| {
-            needed.extend(is_lane_barrier(inst).then(|| accesses.conflict_across(step)));
-        },
-    );
+    let accesses = Accesses::of(function, true);
+    let mut needed = Vec::new();
+    visit(&function.body, &mut 0, false, &mut |inst, step| {
+        needed.extend(is_lane_barrier(inst).then(|| accesses.conflict_across(step)));
+    });
     retain(&mut function.body, &mut needed.into_iter());
 }
 
 /// Whether some native barrier must order accesses to buffers, and not only to shared memory.
 pub fn barriers_order_buffers(function: &Function) -> bool {
-    let accesses: Accesses = Accesses::of(function, false);
-    let mut any: bool = false;
-    visit(
-        &function.body,
-        &mut 0,
-        false,
-        &mut |inst: &Inst, step: usize| {
-            let waits: bool = matches!(
-                inst.op,
-                Op::Native(Native::GroupBarrier | Native::SubgroupBarrier, _)
-            );
-            any |= waits && accesses.conflict_across(step);
-        },
-    );
+    let accesses = Accesses::of(function, false);
+    let mut any = false;
+    visit(&function.body, &mut 0, false, &mut |inst, step| {
+        let waits = matches!(
+            inst.op,
+            Op::Native(Native::GroupBarrier | Native::SubgroupBarrier, _)
+        );
+        any |= waits && accesses.conflict_across(step);
+    });
     any
 }
 
@@ -69,40 +57,35 @@ struct Accesses {
 impl Accesses {
     /// The accesses to buffers, and perhaps to shared memory.
     fn of(function: &Function, with_shared: bool) -> Self {
-        let mut found: Self = Self {
+        let mut found = Self {
             memories: vec![(Steps::NEVER, Steps::NEVER); function.memories.len()],
             orders: false,
         };
-        visit(
-            &function.body,
-            &mut 0,
-            false,
-            &mut |inst: &Inst, step: usize| {
-                let (memory, writes): (MemoryId, bool) = match inst.op {
-                    Op::Load { memory, .. } => (memory, false),
-                    Op::Store { memory, .. } => (memory, true),
-                    Op::Atomic {
-                        memory, op, order, ..
-                    } => {
-                        found.orders |= order != MemoryOrder::Relaxed;
-                        (memory, op != AtomicOp::Load)
-                    }
-                    _ => return found.orders |= matches!(inst.op, Op::Fence(_)),
-                };
-                let counts: bool = match function[memory].space {
-                    Space::Global { binding, .. } => binding != Binding::Failure,
-                    Space::Shared { .. } => with_shared,
-                    _ => false,
-                };
-                let (any, written): &mut (Steps, Steps) = &mut found.memories[memory.index()];
-                if counts {
-                    any.add(step);
+        visit(&function.body, &mut 0, false, &mut |inst, step| {
+            let (memory, writes) = match inst.op {
+                Op::Load { memory, .. } => (memory, false),
+                Op::Store { memory, .. } => (memory, true),
+                Op::Atomic {
+                    memory, op, order, ..
+                } => {
+                    found.orders |= order != MemoryOrder::Relaxed;
+                    (memory, op != AtomicOp::Load)
                 }
-                if counts && writes {
-                    written.add(step);
-                }
-            },
-        );
+                _ => return found.orders |= matches!(inst.op, Op::Fence(_)),
+            };
+            let counts = match function[memory].space {
+                Space::Global { binding, .. } => binding != Binding::Failure,
+                Space::Shared { .. } => with_shared,
+                _ => false,
+            };
+            let (any, written) = &mut found.memories[memory.index()];
+            if counts {
+                any.add(step);
+            }
+            if counts && writes {
+                written.add(step);
+            }
+        });
         found
     }
 
@@ -138,7 +121,7 @@ fn visit(block: &Block, step: &mut usize, in_loop: bool, f: &mut impl FnMut(&Ins
 
 /// Keeps the lanes' barriers for which `needed` says so, in the order of [`visit`].
 fn retain(block: &mut Block, needed: &mut impl Iterator<Item = bool>) {
-    block.insts.retain_mut(|inst: &mut Inst| {
+    block.insts.retain_mut(|inst| {
         for inner in inst.op.blocks_mut() {
             retain(inner, needed);
         }

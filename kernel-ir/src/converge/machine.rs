@@ -2,7 +2,7 @@
 
 use super::collectives::simple_operations;
 use crate::hardware::{Builtin, Dialect, Features};
-use crate::{BinaryOp, Builder, CollectiveOp, Function, Id, Inst, Op, Scalar, Team, Value};
+use crate::{BinaryOp, Builder, CollectiveOp, Function, Id, Op, Scalar, Team, Value};
 
 /// A device and a hardware group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,17 +75,17 @@ impl Machine {
         let read = |b: &mut Builder<'_>, id: Builtin| b.value(Scalar::U32, Op::Builtin(id));
         // Vulkan promises no relation between lanes and local ids.
         if let (Dialect::Vulkan, Some(size)) = (self.dialect, self.native()) {
-            let subgroup: Value = read(b, Builtin::SubgroupId);
-            let first: Value = b.binary_with(BinaryOp::Mul, subgroup, size.into());
-            let lane: Value = read(b, Builtin::Lane);
+            let subgroup = read(b, Builtin::SubgroupId);
+            let first = b.binary_with(BinaryOp::Mul, subgroup, size.into());
+            let lane = read(b, Builtin::Lane);
             return b.binary(BinaryOp::Add, first, lane);
         }
-        let mut position: Value = read(b, Builtin::LocalId(0));
-        let mut stride: u32 = self.size[0];
+        let mut position = read(b, Builtin::LocalId(0));
+        let mut stride = self.size[0];
         for axis in [1, 2] {
             if self.size[axis] > 1 {
-                let id: Value = read(b, Builtin::LocalId(axis as u8));
-                let offset: Value = b.binary_with(BinaryOp::Mul, id, stride.into());
+                let id = read(b, Builtin::LocalId(axis as u8));
+                let offset = b.binary_with(BinaryOp::Mul, id, stride.into());
                 position = b.binary(BinaryOp::Add, position, offset);
                 stride *= self.size[axis];
             }
@@ -108,9 +108,9 @@ pub struct Uses {
 impl Uses {
     /// Looks through `function`.
     pub fn of(function: &Function) -> Self {
-        let mut uses: Self = Self::default();
-        let mut tangles: Vec<Team> = vec![Team::Subgroup];
-        function.body.visit(&mut |inst: &Inst| match &inst.op {
+        let mut uses = Self::default();
+        let mut tangles = vec![Team::Subgroup];
+        function.body.visit(&mut |inst| match &inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) => uses.lanes = true,
             Op::Collective(collective) if collective.team != Team::WorkGroup => {
                 uses.lanes = true;

@@ -38,7 +38,7 @@ pub fn lower(function: &mut Function, machine: &Machine) {
     }
     zeroing::zero_shared_memory(function, machine);
     if machine.avoid.subgroup_barriers {
-        function.body.visit_mut(&mut |inst: &mut Inst| {
+        function.body.visit_mut(&mut |inst| {
             if let Op::Native(Native::SubgroupBarrier, _) = inst.op {
                 inst.op = Op::Fence(MemoryOrder::AcqRel);
             }

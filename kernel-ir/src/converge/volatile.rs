@@ -6,9 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::hardware::Native;
-use crate::{
-    Block, Builder, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value, passes,
-};
+use crate::{Block, Builder, Exit, Function, Inst, Label, Op, Scalar, Space, Value, passes};
 
 pub(super) fn pin_loads(function: &mut Function) {
     let splits = &mut |inst: &Inst| is_barrier(inst) || matches!(inst.op, Op::Loop { .. });
@@ -16,8 +14,8 @@ pub(super) fn pin_loads(function: &mut Function) {
         return;
     }
     passes::promote(function);
-    let count: usize = function.values.len();
-    let mut walk: Walk<'_> = Walk {
+    let count = function.values.len();
+    let mut walk = Walk {
         stretch: 0,
         born: vec![0; count],
         sources: vec![Vec::new(); count],
@@ -31,19 +29,19 @@ pub(super) fn pin_loads(function: &mut Function) {
         sources,
         ..
     } = walk;
-    let mut pinned: Vec<bool> = vec![false; count];
+    let mut pinned = vec![false; count];
     while let Some(value) = crossing.pop() {
         if !std::mem::replace(&mut pinned[value.index()], true) {
             crossing.extend(&sources[value.index()]);
         }
     }
-    function.body.visit_mut(&mut |inst: &mut Inst| {
+    function.body.visit_mut(&mut |inst| {
         if let Op::Load {
             memory, volatile, ..
         } = &mut inst.op
             && !function.memories[memory.index()].space.is_read_only()
         {
-            *volatile |= inst.results.iter().any(|v: &Value| pinned[v.index()]);
+            *volatile |= inst.results.iter().any(|v| pinned[v.index()]);
         }
     });
     zero_pinned_arrays(function);
@@ -52,8 +50,8 @@ pub(super) fn pin_loads(function: &mut Function) {
 /// Copying an enum reads the fields of its other variants, which nothing may have written. The same
 /// driver crashes on a volatile load of a local that has no store, so such arrays start zeroed.
 fn zero_pinned_arrays(function: &mut Function) {
-    let mut arrays: Vec<(MemoryId, Scalar, u64)> = Vec::new();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut arrays = Vec::new();
+    function.body.visit(&mut |inst| {
         if let Op::Load {
             memory,
             volatile: true,
@@ -66,14 +64,12 @@ fn zero_pinned_arrays(function: &mut Function) {
     });
     arrays.sort_unstable();
     arrays.dedup();
-    let mut b: Builder<'_> = Builder::new(function);
+    let mut b = Builder::new(function);
     for (memory, element, len) in arrays {
-        let zero: Value = b.constant(element, 0);
-        b.count(Scalar::U64, len, 1, |b: &mut Builder<'_>, index: Value| {
-            b.store(memory, index, zero)
-        });
+        let zero = b.constant(element, 0);
+        b.count(Scalar::U64, len, 1, |b, index| b.store(memory, index, zero));
     }
-    let zeroing: Vec<Inst> = b.insts;
+    let zeroing = b.insts;
     function.body.insts.splice(0..0, zeroing);
 }
 
@@ -121,20 +117,20 @@ impl<'f> Walk<'f> {
                 self.pass(values, self.targets[label].0, self.targets[label].1)
             }
             // A loop's parameters are kept in memory, and never computed again.
-            Exit::Continue(_, values) => values.iter().for_each(|&value: &Value| self.read(value)),
+            Exit::Continue(_, values) => values.iter().for_each(|&value| self.read(value)),
             Exit::Return | Exit::Unreachable => {}
         }
     }
 
     fn inst(&mut self, inst: &'f Inst) {
-        let start: u32 = self.stretch;
+        let start = self.stretch;
         for operand in inst.op.operands() {
             self.read(operand);
             for result in &inst.results {
                 self.sources[result.index()].push(operand);
             }
         }
-        let depth: usize = self.conditions.len();
+        let depth = self.conditions.len();
         match &inst.op {
             Op::If { condition, .. } => self.conditions.push(*condition),
             Op::Scope { label, .. } => {
@@ -144,7 +140,7 @@ impl<'f> Walk<'f> {
             Op::Loop { label, init, body } => {
                 self.targets.insert(*label, (&inst.results, depth));
                 self.stretch += 1;
-                init.iter().for_each(|&value: &Value| self.read(value));
+                init.iter().for_each(|&value| self.read(value));
                 for param in &body.params {
                     self.born[param.index()] = self.stretch;
                 }

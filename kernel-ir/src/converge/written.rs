@@ -27,7 +27,7 @@ pub(super) fn before_read(
     if len > FUEL as u64 {
         return false;
     }
-    let mut run: Run<'_> = Run {
+    let mut run = Run {
         function,
         machine,
         memory,
@@ -36,7 +36,7 @@ pub(super) fn before_read(
         frames: Vec::new(),
         fuel: FUEL,
     };
-    let everyone: Items = vec![true; machine.items() as usize];
+    let everyone = vec![true; machine.items() as usize];
     run.block(&function.body, everyone).err() != Some(Stop::Unproved)
 }
 
@@ -93,7 +93,7 @@ fn at(bits: &[u64], item: usize) -> u64 {
 }
 
 fn each(items: &Items) -> impl Iterator<Item = usize> {
-    (0..items.len()).filter(|&item: &usize| items[item])
+    (0..items.len()).filter(|&item| items[item])
 }
 
 impl Arrivals {
@@ -106,9 +106,8 @@ impl Arrivals {
 
     fn add(&mut self, items: &Items, values: &[Value], known: &[Known]) {
         for (merged, value) in self.values.iter_mut().zip(values) {
-            let both: Option<(Vec<u64>, &Rc<[u64]>)> =
-                merged.take().zip(known[value.index()].as_ref());
-            *merged = both.and_then(|(mut bits, new): (Vec<u64>, &Rc<[u64]>)| {
+            let both = merged.take().zip(known[value.index()].as_ref());
+            *merged = both.and_then(|(mut bits, new)| {
                 for item in each(items) {
                     if self.items[item] && bits[item] != at(new, item) {
                         return None;
@@ -118,7 +117,7 @@ impl Arrivals {
                 Some(bits)
             });
         }
-        each(items).for_each(|item: usize| self.items[item] = true);
+        each(items).for_each(|item| self.items[item] = true);
     }
 }
 
@@ -130,7 +129,7 @@ impl Run<'_> {
 
     fn receive(&mut self, receivers: &[Value], arrivals: Arrivals) -> Items {
         for (receiver, bits) in receivers.iter().zip(arrivals.values) {
-            let known = |bits: Vec<u64>| match bits.iter().all(|&b: &u64| b == bits[0]) {
+            let known = |bits: Vec<u64>| match bits.iter().all(|&b| b == bits[0]) {
                 true => Rc::from(&bits[..1]),
                 false => Rc::from(bits),
             };
@@ -155,19 +154,19 @@ impl Run<'_> {
                 _ => self.compute(inst)?,
             }
         }
-        let depth: Option<usize> = match block.exit {
+        let depth = match block.exit {
             Exit::Yield(_) => self.frames.len().checked_sub(1),
             Exit::Break(label, _) | Exit::Continue(label, _) => {
-                (self.frames.iter()).rposition(|frame: &Frame| frame.label == Some(label))
+                (self.frames.iter()).rposition(|frame| frame.label == Some(label))
             }
             Exit::Return | Exit::Unreachable => None,
         };
         if let (Some(depth), true) = (depth, items.contains(&true)) {
             let unsure = |frame: &Frame| frame.guesses || frame.unsure;
-            let guessed: bool = self.frames[depth + 1..].iter().any(unsure);
-            let frame: &mut Frame = &mut self.frames[depth];
+            let guessed = self.frames[depth + 1..].iter().any(unsure);
+            let frame = &mut self.frames[depth];
             frame.unsure |= guessed;
-            let arrivals: &mut Arrivals = match block.exit {
+            let arrivals = match block.exit {
                 Exit::Continue(..) => &mut frame.repeats,
                 _ => &mut frame.ends,
             };
@@ -177,9 +176,9 @@ impl Run<'_> {
     }
 
     fn construct(&mut self, inst: &Inst, items: Items) -> Result<Items, Stop> {
-        let count: usize = items.len();
+        let count = items.len();
         self.spend((count + self.seen.len()) / 8)?;
-        let before: Vec<Seen> = self.seen.clone();
+        let before = self.seen.clone();
         self.frames.push(Frame {
             label: match inst.op {
                 Op::Scope { label, .. } | Op::Loop { label, .. } => Some(label),
@@ -190,7 +189,7 @@ impl Run<'_> {
             guesses: false,
             unsure: false,
         });
-        let depth: usize = self.frames.len() - 1;
+        let depth = self.frames.len() - 1;
         match &inst.op {
             Op::If {
                 condition,
@@ -202,9 +201,9 @@ impl Run<'_> {
                 while !self.frames[depth].unsure && self.frames[depth].repeats.items.contains(&true)
                 {
                     self.spend(count / 8)?;
-                    let next: Arrivals = Arrivals::new(count, init.len());
-                    let now: Arrivals = std::mem::replace(&mut self.frames[depth].repeats, next);
-                    let here: Items = self.receive(&body.params, now);
+                    let next = Arrivals::new(count, init.len());
+                    let now = std::mem::replace(&mut self.frames[depth].repeats, next);
+                    let here = self.receive(&body.params, now);
                     self.block(body, here)?;
                 }
                 // One pass with nothing known of the parameters stands for every iteration.
@@ -218,7 +217,7 @@ impl Run<'_> {
             }
             _ => self.block(inst.op.blocks()[0], items)?,
         }
-        let frame: Frame = self.frames.pop().ok_or(Stop::Unproved)?;
+        let frame = self.frames.pop().ok_or(Stop::Unproved)?;
         if frame.unsure {
             self.seen = before;
         }
@@ -239,10 +238,10 @@ impl Run<'_> {
             }
             return Ok(());
         }
-        let depth: usize = self.frames.len() - 1;
+        let depth = self.frames.len() - 1;
         self.frames[depth].guesses = true;
         self.block(arms[0], items.clone())?;
-        let first: Vec<Seen> = std::mem::replace(&mut self.seen, before.to_vec());
+        let first = std::mem::replace(&mut self.seen, before.to_vec());
         self.block(arms[1], items)?;
         for ((seen, first), before) in self.seen.iter_mut().zip(first).zip(before) {
             if *seen != first {
@@ -254,11 +253,7 @@ impl Run<'_> {
 
     fn barrier(&mut self) -> Result<(), Stop> {
         self.spend(self.seen.len() / 8)?;
-        for seen in self
-            .seen
-            .iter_mut()
-            .filter(|s: &&mut Seen| **s != Seen::Nobody)
-        {
+        for seen in self.seen.iter_mut().filter(|s| **s != Seen::Nobody) {
             *seen = Seen::Everyone;
         }
         match self.frames.is_empty() && !self.seen.contains(&Seen::Nobody) {
@@ -281,17 +276,17 @@ impl Run<'_> {
 
     fn access(&mut self, op: &Op, items: &Items) -> Result<(), Stop> {
         self.spend(items.len())?;
-        let (index, writes): (Value, bool) = match *op {
+        let (index, writes) = match *op {
             Op::Store { index, .. } => (index, true),
             Op::Atomic { op, index, .. } => (index, op == AtomicOp::Store),
             Op::Load { index, .. } => (index, false),
             _ => return Ok(()),
         };
         let Some(indices) = self.values[index.index()].clone() else {
-            let safe: bool = writes || self.seen.iter().all(|s: &Seen| *s == Seen::Everyone);
+            let safe = writes || self.seen.iter().all(|s| *s == Seen::Everyone);
             return if safe { Ok(()) } else { Err(Stop::Unproved) };
         };
-        let subgroup = |item: u32| self.machine.native().map(|size: u32| item / size);
+        let subgroup = |item: u32| self.machine.native().map(|size| item / size);
         for item in each(items) {
             // An index out of bounds is on a path that a guess opened, and that no item takes.
             let Some(seen) = self.seen.get_mut(at(&indices, item) as usize) else {
@@ -313,35 +308,31 @@ impl Run<'_> {
         let &[result] = &inst.results[..] else {
             return Ok(());
         };
-        let mut count: Option<usize> = inst.op.is_pure().then_some(1);
-        inst.op.for_each_operand(|operand: &Value| {
-            let known: Option<&Rc<[u64]>> = self.values[operand.index()].as_ref();
-            count = count
-                .zip(known)
-                .map(|(n, bits): (usize, &Rc<[u64]>)| n.max(bits.len()));
+        let mut count = inst.op.is_pure().then_some(1);
+        inst.op.for_each_operand(|operand| {
+            let known = self.values[operand.index()].as_ref();
+            count = count.zip(known).map(|(n, bits)| n.max(bits.len()));
         });
         self.spend(count.unwrap_or(0))?;
         let evaluate = |item: usize| {
             let operand = |value: Value| {
-                let bits: &[u64] = self.values[value.index()].as_ref()?;
+                let bits = self.values[value.index()].as_ref()?;
                 Some(Constant::new(self.function.ty(value), at(bits, item)))
             };
             Some(eval::op(&inst.op, self.function.ty(result), operand)?.bits)
         };
         self.values[result.index()] = match inst.op {
-            Op::Builtin(id) => (0..self.machine.items())
-                .map(|i: u32| self.id(id, i))
-                .collect(),
+            Op::Builtin(id) => (0..self.machine.items()).map(|i| self.id(id, i)).collect(),
             _ if self.function.ty(result).is_float() => None,
-            _ => count.and_then(|count: usize| (0..count).map(evaluate).collect()),
+            _ => count.and_then(|count| (0..count).map(evaluate).collect()),
         };
         Ok(())
     }
 
     /// The id of the item at `position`, if it is the same in every group.
     fn id(&self, id: Builtin, position: u32) -> Option<u64> {
-        let (size, native): ([u32; 3], Option<u32>) = (self.machine.size, self.machine.native());
-        let value: u32 = match id {
+        let (size, native) = (self.machine.size, self.machine.native());
+        let value = match id {
             Builtin::SubgroupId => position / native?,
             Builtin::Lane => position % native?,
             Builtin::GroupSize(axis) => size[usize::from(axis)],

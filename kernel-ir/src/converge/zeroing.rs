@@ -3,12 +3,10 @@
 
 use super::{Machine, written};
 use crate::hardware::Native;
-use crate::{
-    BinaryOp, Builder, CompareOp, Function, Inst, MemoryId, Op, Scalar, Space, Value, Values,
-};
+use crate::{BinaryOp, Builder, CompareOp, Function, MemoryId, Op, Scalar, Space, Value, Values};
 
 pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
-    let mut pending: Vec<(MemoryId, Scalar, u64)> = Vec::new();
+    let mut pending = Vec::new();
     for (index, memory) in (0..).zip(&mut function.memories) {
         if let Space::Shared {
             element,
@@ -20,19 +18,19 @@ pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
             pending.push((MemoryId(index), *element, *len));
         }
     }
-    pending.retain(|&(memory, _, len): &(MemoryId, Scalar, u64)| {
+    pending.retain(|&(memory, _, len)| {
         len > 0 && !written::before_read(function, machine, memory, len)
     });
     if pending.is_empty() {
         return;
     }
-    let mut b: Builder<'_> = Builder::new(function);
-    let position: Value = machine.position(&mut b);
+    let mut b = Builder::new(function);
+    let position = machine.position(&mut b);
     for (memory, element, len) in pending {
         clear(&mut b, machine, position, (memory, element, len));
     }
     b.effect(Op::Native(Native::GroupBarrier, Values::new()));
-    let prologue: Vec<Inst> = b.insts;
+    let prologue = b.insts;
     function.body.insts.splice(0..0, prologue);
 }
 
@@ -44,23 +42,18 @@ fn clear(
     (memory, element, len): (MemoryId, Scalar, u64),
 ) {
     let items: u64 = machine.items().into();
-    let whole: u64 = len / items * items;
-    let zero: Value = b.constant(element, 0);
+    let whole = len / items * items;
+    let zero = b.constant(element, 0);
     if whole > 0 {
-        b.count(
-            Scalar::U32,
-            whole,
-            items,
-            |b: &mut Builder<'_>, offset: Value| {
-                let index: Value = b.binary(BinaryOp::Add, offset, position);
-                b.store(memory, index, zero);
-            },
-        );
+        b.count(Scalar::U32, whole, items, |b, offset| {
+            let index = b.binary(BinaryOp::Add, offset, position);
+            b.store(memory, index, zero);
+        });
     }
     if whole < len {
-        let inside: Value = b.compare_with(CompareOp::Lt, position, len - whole);
-        b.when(inside, |b: &mut Builder<'_>| {
-            let index: Value = b.binary_with(BinaryOp::Add, position, whole);
+        let inside = b.compare_with(CompareOp::Lt, position, len - whole);
+        b.when(inside, |b| {
+            let index = b.binary_with(BinaryOp::Add, position, whole);
             b.store(memory, index, zero);
         });
     }

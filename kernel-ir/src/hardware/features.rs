@@ -56,7 +56,7 @@ features! {
 impl Feature {
     /// What an atomic access needs. Floats move as integers, and only their addition is native.
     pub const fn for_atomic(op: AtomicOp, ty: Scalar, shared: bool) -> Option<Self> {
-        let adds: bool = matches!(op, AtomicOp::Add | AtomicOp::Sub);
+        let adds = matches!(op, AtomicOp::Add | AtomicOp::Sub);
         Some(match (ty, shared) {
             (Scalar::F32, false) if adds => Self::GlobalAddF32,
             (Scalar::F32, true) if adds => Self::SharedAddF32,
@@ -93,7 +93,7 @@ impl Features {
     /// Its members.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
         let all = Feature::ALL.iter().copied();
-        all.filter(move |&feature: &Feature| self.has(feature))
+        all.filter(move |&feature| self.has(feature))
     }
 }
 

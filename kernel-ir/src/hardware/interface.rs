@@ -9,7 +9,7 @@
 //! constants 0, 1 and 2.
 
 use super::{Features, Native};
-use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Param, Scalar, Space, Value};
+use crate::{Binding, Function, Inst, Memory, MemoryOrder, Op, Scalar, Space};
 
 /// The language that a driver takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ impl Options {
 /// How many of a Vulkan kernel's `words` are pushed. If it is fewer than all, one more word is
 /// pushed after them: the address of the rest.
 pub const fn pushed_words(words: usize, push_constant_bytes: u32) -> usize {
-    let room: usize = push_constant_bytes as usize / 8;
+    let room = push_constant_bytes as usize / 8;
     if words <= room { words } else { room - 1 }
 }
 
@@ -75,8 +75,8 @@ impl Packing {
     /// That of `function`.
     pub fn of(function: &Function, options: &Options) -> Self {
         let is_global = |memory: &&Memory| matches!(memory.space, Space::Global { .. });
-        let buffers: usize = function.memories.iter().filter(is_global).count();
-        let params = (function.params.iter()).filter(|param: &&Param| Self::holds(param.ty));
+        let buffers = function.memories.iter().filter(is_global).count();
+        let params = (function.params.iter()).filter(|param| Self::holds(param.ty));
         Self {
             buffers,
             words: buffers + params.count(),
@@ -97,8 +97,8 @@ impl Packing {
 
     /// Which of those arguments holds a word, and in which component if it is a vector.
     pub fn locate(self, word: usize) -> (usize, Option<usize>) {
-        let argument: usize = word / self.width;
-        let is_vector: bool = self.lengths().nth(argument) != Some(1);
+        let argument = word / self.width;
+        let is_vector = self.lengths().nth(argument) != Some(1);
         (argument, is_vector.then_some(word % self.width))
     }
 }
@@ -110,8 +110,8 @@ pub fn entry_name(function: &Function, dialect: Dialect) -> String {
         return "main".to_owned();
     }
     let words = function.name.split(|c: char| !c.is_ascii_alphanumeric());
-    let mut name: String = String::new();
-    for word in words.filter(|word: &&str| !word.is_empty()) {
+    let mut name = String::new();
+    for word in words.filter(|word| !word.is_empty()) {
         name.extend([word, "_"]);
     }
     if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
@@ -124,7 +124,7 @@ pub fn entry_name(function: &Function, dialect: Dialect) -> String {
 impl Function {
     /// The type that a load, a store or an atomic access moves.
     pub fn access_type(&self, inst: &Inst) -> Option<Scalar> {
-        let value: &Value = match &inst.op {
+        let value = match &inst.op {
             Op::Load { .. } => inst.results.first()?,
             Op::Store { values, .. } => values.first()?,
             Op::Atomic { operands, .. } => inst.results.first().or(operands.first())?,
@@ -150,8 +150,8 @@ pub struct Sharing {
 impl Sharing {
     /// Looks through `function`.
     pub fn of(function: &Function) -> Self {
-        let mut sharing: Self = Self::default();
-        function.body.visit(&mut |inst: &Inst| match inst.op {
+        let mut sharing = Self::default();
+        function.body.visit(&mut |inst| match inst.op {
             Op::Fence(_) | Op::Native(Native::GroupBarrier, _) => sharing.orders = true,
             Op::Native(native, _) => {
                 sharing.orders |= native == Native::SubgroupBarrier;

@@ -1,7 +1,7 @@
 //! Finds the features that a kernel needs, and the first line that needs one the device lacks.
 
 use super::{Builtin, Dialect, Feature, Features, Native, Options, Span};
-use crate::{BinaryOp, Exit, Function, Inst, Location, Memory, Op, Scalar, Space, Value};
+use crate::{BinaryOp, Exit, Function, Inst, Location, Memory, Op, Scalar, Space};
 
 /// Why a back end cannot write a kernel.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum EmitError {
 impl EmitError {
     /// For an instruction that a back end cannot write.
     pub fn not_lowered(function: &Function, inst: &Inst) -> Self {
-        let mut what: String = match &inst.op {
+        let mut what = match &inst.op {
             Op::Scope { .. } => "a scope".to_owned(),
             Op::Collective(_) => "a collective".to_owned(),
             op => format!("`{op:?}`"),
@@ -45,7 +45,7 @@ impl EmitError {
         if let Some(&value) = inst.op.operands().last() {
             what += &format!(" on {}", function.ty(value));
         }
-        let location: Location = inst.location;
+        let location = inst.location;
         Self::NotLowered { what, location }
     }
 
@@ -59,7 +59,7 @@ impl EmitError {
 
     /// For shared memory that has no length, or that is still to be zeroed.
     pub fn unprepared(function: &Function, memory: &Memory) -> Self {
-        let what: String = format!("the unprepared shared memory `{}`", memory.name);
+        let what = format!("the unprepared shared memory `{}`", memory.name);
         Self::NotLowered {
             what,
             location: function.location,
@@ -69,14 +69,14 @@ impl EmitError {
 
 /// The features that a legalised kernel cannot do without. It is an error if `options` lacks one.
 pub fn needs(function: &Function, options: &Options) -> Result<Features, EmitError> {
-    let mut needed: Features = Features::NONE;
-    let mut missing: Option<EmitError> = None;
-    function.body.visit(&mut |inst: &Inst| {
-        inst_needs(function, inst, options.dialect, &mut |feature: Feature| {
+    let mut needed = Features::NONE;
+    let mut missing = None;
+    function.body.visit(&mut |inst| {
+        inst_needs(function, inst, options.dialect, &mut |feature| {
             needed = needed.with(feature, true);
             if missing.is_none() && !options.features.has(feature) {
-                let known: bool = inst.location != Location::UNKNOWN;
-                let location: Location = if known {
+                let known = inst.location != Location::UNKNOWN;
+                let location = if known {
                     inst.location
                 } else {
                     function.location
@@ -89,7 +89,7 @@ pub fn needs(function: &Function, options: &Options) -> Result<Features, EmitErr
 }
 
 fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn FnMut(Feature)) {
-    let vulkan: bool = dialect == Dialect::Vulkan;
+    let vulkan = dialect == Dialect::Vulkan;
     for &result in &inst.results {
         match function.ty(result) {
             Scalar::F64 => need(Feature::Float64),
@@ -98,7 +98,7 @@ fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn
             _ => {}
         }
     }
-    let moved: Option<Scalar> = function.access_type(inst);
+    let moved = function.access_type(inst);
     match &inst.op {
         Op::Load { memory, .. } | Op::Store { memory, .. } if vulkan => {
             match (&function[*memory].space, moved.map(Scalar::bits)) {
@@ -108,14 +108,14 @@ fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn
             }
         }
         Op::Atomic { op, memory, .. } => {
-            let shared: bool = matches!(function[*memory].space, Space::Shared { .. });
+            let shared = matches!(function[*memory].space, Space::Shared { .. });
             let feature = |ty: Scalar| Feature::for_atomic(*op, ty, shared);
             moved.and_then(feature).into_iter().for_each(need);
         }
         Op::Builtin(Builtin::SubgroupId | Builtin::Lane) => need(Feature::Subgroups),
         Op::Native(native, operands) => {
             native.feature(dialect).into_iter().for_each(&mut *need);
-            let ty: Option<Scalar> = operands.first().map(|&value: &Value| function.ty(value));
+            let ty = operands.first().map(|&value| function.ty(value));
             if vulkan && matches!(ty, Some(Scalar::U64 | Scalar::I64)) {
                 need(Feature::SubgroupInt64);
             }

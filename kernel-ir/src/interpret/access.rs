@@ -2,8 +2,7 @@
 
 use super::arithmetic::combine;
 use super::machine::Machine;
-use super::races::{Conflict, Touch};
-use super::registers::Registers;
+use super::races::Touch;
 use super::{Access, AccessKind, Bytes, Fault, Hazard, Launch, POISON, Spot};
 use crate::{
     AtomicOp, BinaryOp, Binding, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space,
@@ -36,17 +35,17 @@ pub(super) struct Memories<'m> {
 impl<'m> Memories<'m> {
     pub fn new(function: &Function, items: usize, launch: Launch<'m>) -> Result<Self, Fault> {
         let mut buffers: Vec<Option<Bytes<'m>>> = launch.buffers.into_iter().map(Some).collect();
-        let mut failure: Option<Bytes<'m>> = Some(Bytes::Write(launch.failure));
-        let mut print: Option<Bytes<'m>> = Some(Bytes::Write(launch.print));
-        let mut memories: Self = Self {
+        let mut failure = Some(Bytes::Write(launch.failure));
+        let mut print = Some(Bytes::Write(launch.print));
+        let mut memories = Self {
             stores: Vec::new(),
             elements: 0,
             addresses: launch.addresses,
         };
         for memory in &function.memories {
-            let store: Store<'m> = match memory.space {
+            let store = match memory.space {
                 Space::Global { binding, .. } => {
-                    let bytes: Option<Bytes<'m>> = match binding {
+                    let bytes = match binding {
                         Binding::Argument(i) => buffers.get_mut(i).and_then(Option::take),
                         Binding::Failure => failure.take(),
                         Binding::Print => print.take(),
@@ -69,7 +68,7 @@ impl<'m> Memories<'m> {
 
     /// Makes `copies` arrays of `len` elements.
     fn reserve(&mut self, memory: &Memory, len: u64, copies: usize) -> Result<Store<'m>, Fault> {
-        let total: u64 = len.saturating_mul(copies as u64);
+        let total = len.saturating_mul(copies as u64);
         self.elements = self.elements.saturating_add(total);
         if self.elements > MOST_ELEMENTS {
             return Err(Fault::Launch(format!(
@@ -133,7 +132,7 @@ impl Store<'_> {
             Self::Global(Bytes::Read(bytes)) => bytes,
             Self::Global(Bytes::Write(bytes)) => bytes,
         };
-        let (mut bits, mut k): (u64, usize) = (0, 0);
+        let (mut bits, mut k) = (0, 0);
         while k < size {
             bits |= (bytes[index * size + k] as u64) << shift(k, size);
             k += 1;
@@ -147,7 +146,7 @@ impl Store<'_> {
             Self::Words { words, stride, .. } => words[item * *stride + index] = bits,
             Self::Global(Bytes::Read(_)) => {}
             Self::Global(Bytes::Write(bytes)) => {
-                let mut k: usize = 0;
+                let mut k = 0;
                 while k < size {
                     bytes[index * size + k] = (bits >> shift(k, size)) as u8;
                     k += 1;
@@ -201,7 +200,7 @@ impl Machine<'_, '_> {
 
     fn allocate(&mut self, memory: MemoryId, len: u64) -> Result<(), Fault> {
         if self.memories.len(memory, Scalar::U8) != len {
-            let store: Store<'_> = self.memories.reserve(&self.function[memory], len, 1)?;
+            let store = self.memories.reserve(&self.function[memory], len, 1)?;
             self.memories.stores[memory.index()] = store;
         }
         Ok(())
@@ -218,29 +217,29 @@ impl Machine<'_, '_> {
         items: &[usize],
     ) -> Result<Touch, Fault> {
         let Memory { name, space } = &self.function[memory];
-        let writes: bool = matches!(kind, AccessKind::Write | AccessKind::AtomicWrite);
-        let store: &Store<'_> = &self.memories.stores[memory.index()];
+        let writes = matches!(kind, AccessKind::Write | AccessKind::AtomicWrite);
+        let store = &self.memories.stores[memory.index()];
         if writes && (space.is_read_only() || matches!(store, Store::Global(Bytes::Read(_)))) {
-            let what: String = format!("writes to `{name}`, which is read-only");
+            let what = format!("writes to `{name}`, which is read-only");
             return Err(self.fault(inst.location, items[0], what));
         }
-        let len: u64 = self.memories.len(memory, ty);
-        let end: u64 = (len + 1).saturating_sub(count as u64);
-        let first: u64 = self.memories.address(space) / u64::from(ty.bytes());
+        let len = self.memories.len(memory, ty);
+        let end = (len + 1).saturating_sub(count as u64);
+        let first = self.memories.address(space) / u64::from(ty.bytes());
         for &item in items {
-            let index: u64 = self.registers.get(index, item);
+            let index = self.registers.get(index, item);
             if index >= end {
-                let what: String = format!(
+                let what = format!(
                     "accesses {count} {ty} at index {index} of `{name}`, which holds {len}"
                 );
                 return Err(self.fault(inst.location, item, what));
             }
             if count > 1 && !(first + index).is_multiple_of(count as u64) {
-                let what: String = format!("accesses {count} {ty} at the unaligned index {index}");
+                let what = format!("accesses {count} {ty} at the unaligned index {index}");
                 return Err(self.fault(inst.location, item, what));
             }
         }
-        let size: usize = ty.bytes() as usize;
+        let size = ty.bytes() as usize;
         Ok(Touch {
             kind,
             location: inst.location,
@@ -261,14 +260,14 @@ impl Machine<'_, '_> {
         values: &[Value],
         items: &[usize],
     ) -> Result<(), Fault> {
-        let shape: (Scalar, usize) = (self.function.ty(values[0]), values.len());
-        let touch: Touch = self.admit(inst, kind, memory, index, shape, items)?;
+        let shape = (self.function.ty(values[0]), values.len());
+        let touch = self.admit(inst, kind, memory, index, shape, items)?;
         self.watch(&touch, index, items);
-        let store: &mut Store<'_> = &mut self.memories.stores[memory.index()];
-        let reads: bool = kind == AccessKind::Read;
+        let store = &mut self.memories.stores[memory.index()];
+        let reads = kind == AccessKind::Read;
         for (k, &value) in values.iter().enumerate() {
             for &item in items {
-                let index: usize = self.registers.get(index, item) as usize + k;
+                let index = self.registers.get(index, item) as usize + k;
                 if reads {
                     self.registers
                         .set(value, item, store.read(item, index, touch.size));
@@ -289,19 +288,19 @@ impl Machine<'_, '_> {
         operands: &[Value],
         items: &[usize],
     ) -> Result<(), Fault> {
-        let ty: Scalar = self
+        let ty = self
             .function
             .ty(*operands.first().unwrap_or_else(|| &inst.results[0]));
-        let kind: AccessKind = match op {
+        let kind = match op {
             AtomicOp::Load => AccessKind::AtomicRead,
             _ => AccessKind::AtomicWrite,
         };
-        let mut touch: Touch = self.admit(inst, kind, memory, index, (ty, 1), items)?;
+        let mut touch = self.admit(inst, kind, memory, index, (ty, 1), items)?;
         for &item in items {
-            let at: usize = self.registers.get(index, item) as usize;
-            let store: &mut Store<'_> = &mut self.memories.stores[memory.index()];
-            let old: u64 = store.read(item, at, touch.size);
-            let new: Option<u64> = updated(op, ty, old, &self.registers.get_all(operands, item));
+            let at = self.registers.get(index, item) as usize;
+            let store = &mut self.memories.stores[memory.index()];
+            let old = store.read(item, at, touch.size);
+            let new = updated(op, ty, old, &self.registers.get_all(operands, item));
             touch.kind = AccessKind::AtomicRead;
             if let Some(new) = new {
                 store.write(item, at, touch.size, new);
@@ -310,7 +309,7 @@ impl Machine<'_, '_> {
             if let Some(&result) = inst.results.first() {
                 self.registers.set(result, item, old);
             }
-            let place: (MemoryId, usize) = (memory, at * touch.size);
+            let place = (memory, at * touch.size);
             if let Some(races) = &mut self.races {
                 match op {
                     AtomicOp::Store => races.order.overwrite(place),
@@ -328,9 +327,9 @@ impl Machine<'_, '_> {
     /// Tells the race detector of an access.
     fn watch(&mut self, touch: &Touch, index: Value, items: &[usize]) {
         let Some(races) = &mut self.races else { return };
-        let registers: &Registers = &self.registers;
+        let registers = &self.registers;
         let index = |item: usize| registers.get(index, item) as usize;
-        let Err(conflict): Result<(), Conflict> = races.record(touch, items, index) else {
+        let Err(conflict) = races.record(touch, items, index) else {
             return;
         };
         self.report(Hazard::Race {
@@ -358,7 +357,7 @@ impl Machine<'_, '_> {
 
 /// What an atomic operation writes over `old`, if it writes.
 fn updated(op: AtomicOp, ty: Scalar, old: u64, operands: &[u64]) -> Option<u64> {
-    let op: BinaryOp = match op {
+    let op = match op {
         AtomicOp::Load => return None,
         AtomicOp::Store | AtomicOp::Swap => return Some(operands[0]),
         AtomicOp::CompareExchange => return (old == operands[0]).then_some(operands[1]),

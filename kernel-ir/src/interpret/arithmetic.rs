@@ -2,23 +2,23 @@
 
 use super::Fault;
 use super::machine::Machine;
-use super::registers::{Registers, Slot};
+use super::registers::Registers;
 use crate::{BinaryOp, CompareOp, Constant, Function, Inst, Op, Scalar, Value, eval};
 
 /// `op` on the bits of two values of type `ty`, unless it traps.
 pub(super) fn combine(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> Option<u64> {
-    let result: Constant = eval::binary(op, Constant::new(ty, a), Constant::new(ty, b))?;
+    let result = eval::binary(op, Constant::new(ty, a), Constant::new(ty, b))?;
     Some(result.bits)
 }
 
 impl Machine<'_, '_> {
     /// Runs a pure instruction.
     pub(super) fn compute(&mut self, inst: &Inst, items: &[usize]) -> Result<(), Fault> {
-        let function: &Function = self.function;
-        let result: Value = inst.results[0];
-        let ty: Scalar = function.ty(result);
-        let uniform: bool = self.registers.slot(result).mask == 0;
-        let items: &[usize] = if uniform { &items[..1] } else { items };
+        let function = self.function;
+        let result = inst.results[0];
+        let ty = function.ty(result);
+        let uniform = self.registers.slot(result).mask == 0;
+        let items = if uniform { &items[..1] } else { items };
         if short_cut(function, &mut self.registers, &inst.op, result, items) {
             return Ok(());
         }
@@ -29,11 +29,11 @@ impl Machine<'_, '_> {
                     bits: self.registers.get(value, item),
                 })
             };
-            let bits: u64 = match inst.op {
+            let bits = match inst.op {
                 Op::Param(param) => self.scalars[param.index()],
                 Op::Builtin(builtin) => self.geometry.builtin(builtin, self.group, item),
                 Op::Id(id) => {
-                    let bits: Option<u64> = self.geometry.id(id, self.group, &self.members, item);
+                    let bits = self.geometry.id(id, self.group, &self.members, item);
                     bits.ok_or_else(|| Fault::Launch(format!("{id:?} is past the range's rank")))?
                 }
                 ref op => match eval::op(op, ty, operand) {
@@ -51,7 +51,7 @@ impl Machine<'_, '_> {
             Constant::new(self.function.ty(value), self.registers.get(value, item)).to_string()
         };
         let operands: Vec<String> = inst.op.operands().iter().map(show).collect();
-        let what: String = format!("traps in {:?} on {}", inst.op, operands.join(" and "));
+        let what = format!("traps in {:?} on {}", inst.op, operands.join(" and "));
         self.fault(inst.location, item, what)
     }
 }
@@ -64,25 +64,25 @@ fn short_cut(
     result: Value,
     items: &[usize],
 ) -> bool {
-    let (a, b): (Value, Value) = match *op {
+    let (a, b) = match *op {
         Op::Binary(_, a, b) | Op::Compare(_, a, b) => (a, b),
         Op::Cast(a) | Op::Bitcast(a) => (a, a),
         _ => return false,
     };
-    let (from, to): (Scalar, Scalar) = (function.ty(a), function.ty(result));
-    let [a, b, result]: [Slot; 3] = [a, b, result].map(|value: Value| registers.slot(value));
-    let words: &mut [u64] = &mut registers.words;
-    let mask: u64 = to.mask();
+    let (from, to) = (function.ty(a), function.ty(result));
+    let [a, b, result] = [a, b, result].map(|value| registers.slot(value));
+    let words = &mut registers.words;
+    let mask = to.mask();
     // Flipping the sign bit puts signed numbers in the order of their bits.
-    let sign: u64 = u64::from(from.is_signed()) << (from.bits() - 1);
-    let amount: u64 = u64::from(from.bits() - 1);
+    let sign = u64::from(from.is_signed()) << (from.bits() - 1);
+    let amount = u64::from(from.bits() - 1);
     macro_rules! each {
         (|$x:ident, $y:ident| $bits:expr) => {{
-            let mut next: usize = 0;
+            let mut next = 0;
             while next < items.len() {
-                let item: usize = items[next];
-                let $x: u64 = words[a.base + (item & a.mask)];
-                let $y: u64 = words[b.base + (item & b.mask)];
+                let item = items[next];
+                let $x = words[a.base + (item & a.mask)];
+                let $y = words[b.base + (item & b.mask)];
                 words[result.base + (item & result.mask)] = $bits as u64 & mask;
                 next += 1;
             }

@@ -18,7 +18,7 @@ impl Machine<'_, '_> {
     pub(super) fn group_barrier(&mut self, location: Location, items: &[usize]) {
         self.report_skip(items);
         let live = |&&item: &&usize| self.is_live(item);
-        let known: bool = matches!(&self.skip, Some(skip) if skip.reached == items);
+        let known = matches!(&self.skip, Some(skip) if skip.reached == items);
         if !known && self.members.iter().filter(live).count() > items.len() {
             self.skip = Some(Skip {
                 location,

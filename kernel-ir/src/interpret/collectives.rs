@@ -14,7 +14,7 @@ impl<'f> Machine<'f, '_> {
         items: &[usize],
     ) -> Result<(), Fault> {
         // Positions count from an aligned run of this many items.
-        let span: usize = match collective.team {
+        let span = match collective.team {
             Team::WorkGroup => self.geometry.items,
             _ => self.geometry.width,
         };
@@ -31,25 +31,25 @@ impl<'f> Machine<'f, '_> {
                     self.give(inst, &team[..1], &[1]);
                 }
                 CollectiveOp::Any(p) => {
-                    let any: bool = team.iter().any(|&item: &usize| holds(self, *p, item));
+                    let any = team.iter().any(|&item| holds(self, *p, item));
                     self.give(inst, &team, &[any.into()]);
                 }
                 CollectiveOp::All(p) => {
-                    let all: bool = team.iter().all(|&item: &usize| holds(self, *p, item));
+                    let all = team.iter().all(|&item| holds(self, *p, item));
                     self.give(inst, &team, &[all.into()]);
                 }
                 CollectiveOp::Shuffle { values, from }
                 | CollectiveOp::Broadcast { values, from } => {
-                    let shuffles: bool = matches!(collective.op, CollectiveOp::Shuffle { .. });
+                    let shuffles = matches!(collective.op, CollectiveOp::Shuffle { .. });
                     for &item in &team {
-                        let fallback: usize = if shuffles { item } else { team[0] };
-                        let position: u64 = self.registers.get(*from, item);
-                        let source: usize = find(&team, span, position).unwrap_or(fallback);
+                        let fallback = if shuffles { item } else { team[0] };
+                        let position = self.registers.get(*from, item);
+                        let source = find(&team, span, position).unwrap_or(fallback);
                         self.give(inst, &[item], &self.registers.get_all(values, source));
                     }
                 }
                 CollectiveOp::Reduce(fold) => {
-                    let total: Option<Words> = self.prefixes(fold, &team)?.pop();
+                    let total = self.prefixes(fold, &team)?.pop();
                     self.give(inst, &team, &total.unwrap_or_default());
                 }
                 CollectiveOp::InclusiveScan(fold) => {
@@ -67,15 +67,15 @@ impl<'f> Machine<'f, '_> {
 
     /// Sorts `items` into those that take part together.
     fn teams(&self, inst: &Inst, team: Team, items: &[usize]) -> Result<Vec<Items>, Fault> {
-        let width: usize = self.geometry.width;
-        let length: usize = match team {
+        let width = self.geometry.width;
+        let length = match team {
             Team::WorkGroup => self.geometry.items,
             Team::Subgroup | Team::Lanes(_) => width,
             Team::Chunk(lanes) if lanes.is_power_of_two() && lanes as usize <= width => {
                 lanes as usize
             }
             Team::Chunk(lanes) => {
-                let what: String = format!("uses a chunk of {lanes} in a subgroup of {width}");
+                let what = format!("uses a chunk of {lanes} in a subgroup of {width}");
                 return Err(self.fault(inst.location, items[0], what));
             }
         };
@@ -83,12 +83,12 @@ impl<'f> Machine<'f, '_> {
             return Ok(runs(items, length).map(<[usize]>::to_vec).collect());
         };
         let mask = |item: usize| self.registers.get(mask, item);
-        let mut teams: Vec<Items> = Vec::new();
+        let mut teams = Vec::new();
         for subgroup in runs(items, length) {
-            let first: usize = teams.len();
+            let first = teams.len();
             for &item in subgroup {
                 if mask(item) >> (item % width) & 1 == 0 {
-                    let what: String = format!("is not in its own lane mask {:#x}", mask(item));
+                    let what = format!("is not in its own lane mask {:#x}", mask(item));
                     return Err(self.fault(inst.location, item, what));
                 }
                 let same = |team: &&mut Items| mask(team[0]) == mask(item);
@@ -124,7 +124,7 @@ impl<'f> Machine<'f, '_> {
         earlier: &[u64],
         later: &[u64],
     ) -> Result<Words, Fault> {
-        let (left, right): (&[Value], &[Value]) = fold.combine.params.split_at(earlier.len());
+        let (left, right) = fold.combine.params.split_at(earlier.len());
         self.registers.set_all(left, item, earlier);
         self.registers.set_all(right, item, later);
         if !self.is_live(item) || self.block(&fold.combine, vec![item], &[])?.is_empty() {
@@ -154,10 +154,10 @@ impl<'f> Machine<'f, '_> {
         team: &[usize],
     ) -> Result<(), Fault> {
         self.give(inst, &team[..1], &self.registers.get_all(init, team[0]));
-        let prefixes: Vec<Words> = self.prefixes(fold, &team[..team.len() - 1])?;
+        let prefixes = self.prefixes(fold, &team[..team.len() - 1])?;
         for (&item, prefix) in team[1..].iter().zip(prefixes) {
-            let init: Words = self.registers.get_all(init, item);
-            let result: Words = self.apply(fold, item, &init, &prefix)?;
+            let init = self.registers.get_all(init, item);
+            let result = self.apply(fold, item, &init, &prefix)?;
             self.give(inst, &[item], &result);
         }
         Ok(())
@@ -166,12 +166,11 @@ impl<'f> Machine<'f, '_> {
 
 /// Splits `items` where they cross a multiple of `length`.
 pub(super) fn runs(items: &[usize], length: usize) -> impl Iterator<Item = &[usize]> {
-    items.chunk_by(move |a: &usize, b: &usize| a / length == b / length)
+    items.chunk_by(move |a, b| a / length == b / length)
 }
 
 /// The member of `team` at `position` in their aligned run of `span` items.
 pub(super) fn find(team: &[usize], span: usize, position: u64) -> Option<usize> {
-    let item: usize =
-        (position < span as u64).then(|| team[0] / span * span + position as usize)?;
+    let item = (position < span as u64).then(|| team[0] / span * span + position as usize)?;
     team.binary_search(&item).is_ok().then_some(item)
 }

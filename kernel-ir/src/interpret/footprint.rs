@@ -15,7 +15,7 @@ pub fn shared_bytes(
     subgroup_width: u32,
 ) -> Result<u64, (MemoryId, Location)> {
     let is_open = |memory: &Memory| matches!(memory.space, Space::Shared { len: None, .. });
-    let mut fixed: Cow<'_, Function> = Cow::Borrowed(kernel);
+    let mut fixed = Cow::Borrowed(kernel);
     if kernel.memories.iter().any(is_open) {
         let known = |op: &Op| match *op {
             Op::Param(param) if kernel[param].role == Role::Specialized => {
@@ -28,11 +28,11 @@ pub fn shared_bytes(
             Op::Id(Id::LocalRange(Axis::Index(k))) => group.get(usize::from(k)).copied(),
             _ => None,
         };
-        let copy: &mut Function = fixed.to_mut();
+        let copy = fixed.to_mut();
         launch::substitute(copy, known);
         passes::simplify(copy);
         passes::unroll(copy);
-        let mut lengths: Vec<(MemoryId, u64)> = Vec::new();
+        let mut lengths = Vec::new();
         for (memory, location, len) in launch::shared_lengths(copy) {
             lengths.push((memory, len.ok_or((memory, location))?));
         }

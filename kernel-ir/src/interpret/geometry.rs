@@ -29,32 +29,32 @@ pub(super) struct Geometry {
 impl Geometry {
     pub fn new(attributes: &Attributes, launch: &Launch<'_>) -> Result<Self, Fault> {
         let refuse = |why: String| Err(Fault::Launch(why));
-        let (offset, extent, size): (Vec<u64>, Vec<u64>, Vec<u64>) = match &launch.shape {
+        let (offset, extent, size) = match &launch.shape {
             Shape::Range {
                 offset,
                 extent,
                 group,
             } => (offset.clone(), extent.clone(), group.clone()),
             Shape::Grid { count, size } => {
-                let extent = (0..3).map(|k: usize| count[k].saturating_mul(size[k]));
+                let extent = (0..3).map(|k| count[k].saturating_mul(size[k]));
                 (vec![0; 3], extent.collect(), size.to_vec())
             }
         };
-        let rank: usize = extent.len();
+        let rank = extent.len();
         if offset.len() != rank || size.len() != rank {
             return refuse(format!(
                 "the offset {offset:?}, extent {extent:?} and group {size:?} differ in rank"
             ));
         }
-        let most: u64 = 1 << LOCAL_BITS;
-        let Some(items) = product(&size).filter(|items: &u64| (1..=most).contains(items)) else {
+        let most = 1 << LOCAL_BITS;
+        let Some(items) = product(&size).filter(|items| (1..=most).contains(items)) else {
             return refuse(format!("the group {size:?} must have 1 to {most} items"));
         };
         if product(&extent).is_none() {
             return refuse(format!("the extent {extent:?} has 2^64 items or more"));
         }
-        let native_width: u32 = launch.subgroup_width;
-        let width: u32 = width(attributes, native_width);
+        let native_width = launch.subgroup_width;
+        let width = width(attributes, native_width);
         for width in [width, native_width] {
             if !width.is_power_of_two() || width > 64 {
                 return refuse(format!(
@@ -66,9 +66,7 @@ impl Geometry {
         if matches!(launch.shape, Shape::Range { .. }) && attributes.order == IndexOrder::RowMajor {
             axes.reverse();
         }
-        let count: Vec<u64> = (0..rank)
-            .map(|k: usize| extent[k].div_ceil(size[k]))
-            .collect();
+        let count: Vec<u64> = (0..rank).map(|k| extent[k].div_ceil(size[k])).collect();
         Ok(Self {
             groups: product(&count).unwrap_or(0),
             items: items as usize,
@@ -84,7 +82,7 @@ impl Geometry {
 
     /// Index `k` of the point that is number `linear` in a box of `shape`.
     fn index(&self, shape: &[u64], mut linear: u64, k: usize) -> u64 {
-        let mut speed: usize = 0;
+        let mut speed = 0;
         while self.axes[speed] != k {
             linear /= shape[self.axes[speed]];
             speed += 1;
@@ -94,14 +92,14 @@ impl Geometry {
 
     /// How far along index `k` an item is from the start of the range.
     fn along(&self, group: u64, item: usize, k: usize) -> u64 {
-        let start: u64 = self.index(&self.count, group, k) * self.size[k];
+        let start = self.index(&self.count, group, k) * self.size[k];
         start.saturating_add(self.index(&self.size, item as u64, k))
     }
 
     /// The items of `group` that are in the range.
     pub fn members(&self, group: u64) -> Vec<usize> {
         let inside = |&item: &usize| {
-            (0..self.axes.len()).all(|k: usize| self.along(group, item, k) < self.extent[k])
+            (0..self.axes.len()).all(|k| self.along(group, item, k) < self.extent[k])
         };
         if inside(&(self.items - 1)) {
             return (0..self.items).collect();
@@ -128,7 +126,7 @@ impl Geometry {
         };
         match id {
             Id::Global(Axis::Index(k)) => {
-                let offset: u64 = *self.offset.get(usize::from(k))?;
+                let offset = *self.offset.get(usize::from(k))?;
                 Some(offset.wrapping_add(self.along(group, item, k.into())))
             }
             Id::Global(Axis::Linear) => {
@@ -146,10 +144,9 @@ impl Geometry {
             Id::GroupMembers => Some(members.len() as u64),
             Id::SubgroupWidth => Some(self.width as u64),
             Id::SubgroupMembers => {
-                let first: usize = item - item % self.width;
-                let from: usize = members.partition_point(|&other: &usize| other < first);
-                let to: usize =
-                    members.partition_point(|&other: &usize| other < first + self.width);
+                let first = item - item % self.width;
+                let from = members.partition_point(|&other| other < first);
+                let to = members.partition_point(|&other| other < first + self.width);
                 let bit = |&other: &usize| 1u64 << (other - first);
                 Some(members[from..to].iter().map(bit).sum())
             }
@@ -160,15 +157,13 @@ impl Geometry {
     pub fn builtin(&self, builtin: Builtin, group: u64, item: usize) -> u64 {
         let index = |axis: u8| self.axes.get(usize::from(axis)).copied();
         match builtin {
-            Builtin::GlobalId(axis) => index(axis).map_or(0, |k: usize| self.along(group, item, k)),
+            Builtin::GlobalId(axis) => index(axis).map_or(0, |k| self.along(group, item, k)),
             Builtin::LocalId(axis) => {
-                index(axis).map_or(0, |k: usize| self.index(&self.size, item as u64, k))
+                index(axis).map_or(0, |k| self.index(&self.size, item as u64, k))
             }
-            Builtin::GroupId(axis) => {
-                index(axis).map_or(0, |k: usize| self.index(&self.count, group, k))
-            }
-            Builtin::GroupSize(axis) => index(axis).map_or(1, |k: usize| self.size[k]),
-            Builtin::GroupCount(axis) => index(axis).map_or(1, |k: usize| self.count[k]),
+            Builtin::GroupId(axis) => index(axis).map_or(0, |k| self.index(&self.count, group, k)),
+            Builtin::GroupSize(axis) => index(axis).map_or(1, |k| self.size[k]),
+            Builtin::GroupCount(axis) => index(axis).map_or(1, |k| self.count[k]),
             Builtin::SubgroupId => (item / self.native_width) as u64,
             Builtin::Lane => (item % self.native_width) as u64,
         }
@@ -177,7 +172,7 @@ impl Geometry {
 
 /// The subgroup width that a kernel sees on a device whose own is `native`.
 pub(super) fn width(attributes: &Attributes, native: u32) -> u32 {
-    let least: u32 = native.max(attributes.largest_chunk);
+    let least = native.max(attributes.largest_chunk);
     attributes.subgroup_size.unwrap_or(least)
 }
 

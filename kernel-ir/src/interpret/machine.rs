@@ -4,7 +4,7 @@ use super::access::Memories;
 use super::barriers::Skip;
 use super::geometry::Geometry;
 use super::races::Races;
-use super::registers::{Registers, Slot};
+use super::registers::Registers;
 use super::{Fault, Hazard, Launch, Message, Outcome};
 use crate::{Block, Exit, Function, Inst, Label, Location, Op, SiteId, Value};
 
@@ -57,19 +57,19 @@ pub(super) struct Machine<'f, 'm> {
 
 impl<'f, 'm> Machine<'f, 'm> {
     pub fn new(function: &'f Function, launch: Launch<'m>) -> Result<Self, Fault> {
-        let (wanted, given): (usize, usize) = (function.params.len(), launch.scalars.len());
+        let (wanted, given) = (function.params.len(), launch.scalars.len());
         if wanted != given {
-            let why: String = format!("it takes {wanted} scalars, but got {given}");
+            let why = format!("it takes {wanted} scalars, but got {given}");
             return Err(Fault::Launch(why));
         }
-        let geometry: Geometry = Geometry::new(&function.attributes, &launch)?;
-        let items: usize = geometry.items;
+        let geometry = Geometry::new(&function.attributes, &launch)?;
+        let items = geometry.items;
         Ok(Self {
             function,
             geometry,
             scalars: launch.scalars,
             registers: Registers::new(function, items),
-            races: Races::new(function, items).filter(|_: &Races| launch.find_races),
+            races: Races::new(function, items).filter(|_| launch.find_races),
             group: 0,
             members: Items::new(),
             states: vec![RUNNING; items],
@@ -85,7 +85,7 @@ impl<'f, 'm> Machine<'f, 'm> {
     pub fn run(mut self) -> Result<Outcome, Fault> {
         for group in 0..self.geometry.groups {
             self.start(group);
-            let finished: Items = self.insts(&self.function.body, self.members.clone())?;
+            let finished = self.insts(&self.function.body, self.members.clone())?;
             self.report_skip(&finished);
             self.exit(&self.function.body, finished, &[])?;
         }
@@ -93,18 +93,18 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     pub fn call(mut self, args: &[u64]) -> Result<Option<Vec<u64>>, Fault> {
-        let body: &Block = &self.function.body;
-        let (wanted, given): (usize, usize) = (body.params.len(), args.len());
+        let body = &self.function.body;
+        let (wanted, given) = (body.params.len(), args.len());
         if wanted != given {
-            let why: String = format!("it takes {wanted} arguments, but got {given}");
+            let why = format!("it takes {wanted} arguments, but got {given}");
             return Err(Fault::Launch(why));
         }
         self.start(0);
         for (&param, &bits) in body.params.iter().zip(args) {
-            let bits: u64 = bits & self.function.ty(param).mask();
+            let bits = bits & self.function.ty(param).mask();
             self.registers.set(param, 0, bits);
         }
-        let finished: bool = !self.block(body, vec![0], &[])?.is_empty();
+        let finished = !self.block(body, vec![0], &[])?.is_empty();
         Ok(finished.then(|| self.registers.get_all(body.exit.values(), 0).to_vec()))
     }
 
@@ -127,7 +127,7 @@ impl<'f, 'm> Machine<'f, 'm> {
         items: Items,
         results: &[Value],
     ) -> Result<Items, Fault> {
-        let items: Items = self.insts(block, items)?;
+        let items = self.insts(block, items)?;
         self.exit(block, items, results)
     }
 
@@ -154,12 +154,12 @@ impl<'f, 'm> Machine<'f, 'm> {
     fn straight(&mut self, inst: &'f Inst, items: &mut Items) -> Result<(), Fault> {
         match &inst.op {
             Op::Get(var) => {
-                let to: Slot = self.registers.slot(inst.results[0]);
+                let to = self.registers.slot(inst.results[0]);
                 self.registers
                     .copy(to, self.registers.variable(*var), items);
             }
             Op::Set(var, value) => {
-                let to: Slot = self.registers.variable(*var);
+                let to = self.registers.variable(*var);
                 self.registers.copy(to, self.registers.slot(*value), items);
             }
             Op::Check { holds, site, args } => self.check(*holds, *site, args, items),
@@ -180,10 +180,10 @@ impl<'f, 'm> Machine<'f, 'm> {
             return Ok(items);
         };
         let last = |machine: &Self| {
-            let last: Option<&Inst> = block.insts.last();
-            last.map_or(machine.function.location, |inst: &Inst| inst.location)
+            let last = block.insts.last();
+            last.map_or(machine.function.location, |inst| inst.location)
         };
-        let state: State = match &block.exit {
+        let state = match &block.exit {
             Exit::Yield(values) => {
                 self.registers.assign(results, values, &items);
                 return Ok(items);
@@ -193,7 +193,7 @@ impl<'f, 'm> Machine<'f, 'm> {
                 let Some(&target) = self.targets.iter().rfind(named) else {
                     return Err(self.fault(last(self), first, "names a label that it is not in"));
                 };
-                let (to, state): (&[Value], State) = match block.exit {
+                let (to, state) = match block.exit {
                     Exit::Break(..) => (target.results, breaking(*label)),
                     _ => (target.params, continuing(*label)),
                 };
@@ -218,9 +218,9 @@ impl<'f, 'm> Machine<'f, 'm> {
         [then, otherwise]: [&'f Block; 2],
         items: &mut Items,
     ) -> Result<(), Fault> {
-        let (yes, no): (Items, Items) = self.split(condition, items);
-        let yes: Items = self.block(then, yes, &inst.results)?;
-        let no: Items = self.block(otherwise, no, &inst.results)?;
+        let (yes, no) = self.split(condition, items);
+        let yes = self.block(then, yes, &inst.results)?;
+        let no = self.block(otherwise, no, &inst.results)?;
         if yes.len() + no.len() < items.len() {
             self.keep(items, RUNNING);
         }
@@ -243,7 +243,7 @@ impl<'f, 'm> Machine<'f, 'm> {
             params: &body.params,
             results: &inst.results,
         });
-        let mut inside: Items = items.clone();
+        let mut inside = items.clone();
         loop {
             self.block(body, inside.clone(), &inst.results)?;
             self.keep(&mut inside, continuing(label));
@@ -251,7 +251,7 @@ impl<'f, 'm> Machine<'f, 'm> {
                 break;
             }
             self.joined(&inside);
-            let left: Option<u64> = self.iterations_left.checked_sub(1);
+            let left = self.iterations_left.checked_sub(1);
             self.iterations_left = left.ok_or(Fault::IterationLimit(inst.location))?;
         }
         self.targets.pop();
@@ -267,9 +267,9 @@ impl<'f, 'm> Machine<'f, 'm> {
 
     /// The items for which `condition` holds, and the others.
     fn split(&self, condition: Value, items: &[usize]) -> (Items, Items) {
-        let slot: Slot = self.registers.slot(condition);
-        let words: &[u64] = &self.registers.words;
-        let mut holding: usize = 0;
+        let slot = self.registers.slot(condition);
+        let words = &self.registers.words;
+        let mut holding = 0;
         for &item in items {
             holding += (words[slot.base + (item & slot.mask)] != 0) as usize;
         }
@@ -278,7 +278,7 @@ impl<'f, 'm> Machine<'f, 'm> {
             all if all == items.len() => (items.to_vec(), Items::new()),
             _ => items
                 .iter()
-                .partition(|&&item: &&usize| words[slot.base + item] != 0),
+                .partition(|&&item| words[slot.base + item] != 0),
         }
     }
 
@@ -312,7 +312,7 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     fn check(&mut self, holds: Value, site: SiteId, args: &[Value], items: &mut Items) {
-        let (passing, failing): (Items, Items) = self.split(holds, items);
+        let (passing, failing) = self.split(holds, items);
         *items = passing;
         let Some(&first) = failing.first() else {
             return;

@@ -45,6 +45,6 @@ pub fn run(kernel: &Function, launch: Launch<'_>) -> Result<Outcome, Fault> {
 /// # Errors
 /// If the arguments do not fit the routine, or the IR breaks one of its own rules.
 pub fn call(routine: &Function, args: &[u64]) -> Result<Option<Vec<u64>>, Fault> {
-    let launch: Launch<'_> = Launch::new(Shape::range(&[1], &[1]), &[], Vec::new());
+    let launch = Launch::new(Shape::range(&[1], &[1]), &[], Vec::new());
     Machine::new(routine, launch)?.call(args)
 }

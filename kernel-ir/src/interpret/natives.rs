@@ -20,7 +20,7 @@ impl Machine<'_, '_> {
             self.group_barrier(inst.location, items);
             return Ok(());
         }
-        let width: usize = self.geometry.native_width;
+        let width = self.geometry.native_width;
         for lanes in runs(items, width) {
             let ballot = |machine: &Self| machine.ballot(operands[0], lanes, width);
             match native {
@@ -31,14 +31,14 @@ impl Machine<'_, '_> {
                 Native::Ballot => self.give(inst, lanes, &[ballot(self)]),
                 Native::Any => self.give(inst, lanes, &[(ballot(self) != 0).into()]),
                 Native::Shuffle | Native::ShuffleXor => {
-                    let poison: u64 = POISON & self.function.ty(operands[0]).mask();
+                    let poison = POISON & self.function.ty(operands[0]).mask();
                     for &item in lanes {
-                        let mut lane: u64 = self.registers.get(operands[1], item);
+                        let mut lane = self.registers.get(operands[1], item);
                         if native == Native::ShuffleXor {
                             lane ^= (item % width) as u64;
                         }
                         let read = |source: usize| self.registers.get(operands[0], source);
-                        let bits: u64 = find(lanes, width, lane).map_or(poison, read);
+                        let bits = find(lanes, width, lane).map_or(poison, read);
                         self.give(inst, &[item], &[bits]);
                     }
                 }
@@ -59,12 +59,12 @@ impl Machine<'_, '_> {
         items: &[usize],
         length: usize,
     ) -> Result<(), Fault> {
-        let first: usize = items[0] / length * length;
-        let all: usize = length.min(self.geometry.items - first);
+        let first = items[0] / length * length;
+        let all = length.min(self.geometry.items - first);
         if items.len() == all {
             return Ok(());
         }
-        let what: String = format!(
+        let what = format!(
             "is one of only {} of {all} at a native {native:?}",
             items.len()
         );
@@ -79,22 +79,22 @@ impl Machine<'_, '_> {
         value: Value,
         lanes: &[usize],
     ) -> Result<(), Fault> {
-        let ty: Scalar = self.function.ty(value);
-        let width: usize = self.geometry.native_width;
-        let length: usize = match span {
+        let ty = self.function.ty(value);
+        let width = self.geometry.native_width;
+        let length = match span {
             Span::Cluster(length) => length as usize,
             _ => width,
         };
         let (Some(identity), true) = (identity(op, ty), (1..=width).contains(&length)) else {
-            let what: String = format!("combines by {op:?} over {span:?} in a subgroup of {width}");
+            let what = format!("combines by {op:?} over {span:?} in a subgroup of {width}");
             return Err(self.fault(inst.location, lanes[0], what));
         };
         for run in runs(lanes, length) {
-            let mut total: Option<u64> = None;
+            let mut total = None;
             for &item in run {
-                let (before, own): (Option<u64>, u64) = (total, self.registers.get(value, item));
-                total = before.map_or(Some(own), |before: u64| combine(op, ty, before, own));
-                let scanned: Option<u64> = if span == Span::Exclusive {
+                let (before, own) = (total, self.registers.get(value, item));
+                total = before.map_or(Some(own), |before| combine(op, ty, before, own));
+                let scanned = if span == Span::Exclusive {
                     before
                 } else {
                     total

@@ -51,14 +51,11 @@ struct Sequence {
 
 impl Sequence {
     fn add(&mut self, source: Source, now: Time, until: Time) {
-        let history: &mut History = self.histories.entry(source).or_default();
+        let history = self.histories.entry(source).or_default();
         if let (Source::Sequence(other), true) = (source, history.is_empty()) {
             self.sequences.push(other);
         }
-        if history
-            .last()
-            .is_none_or(|last: &(Time, Time)| last.1 < until)
-        {
+        if history.last().is_none_or(|last| last.1 < until) {
             history.push((now, until));
         }
     }
@@ -68,10 +65,8 @@ impl Sequence {
         let Some(history) = self.histories.get(&source) else {
             return 0;
         };
-        let known: usize = history.partition_point(|entry: &(Time, Time)| entry.0 < time);
-        history[..known]
-            .last()
-            .map_or(0, |entry: &(Time, Time)| entry.1)
+        let known = history.partition_point(|entry| entry.0 < time);
+        history[..known].last().map_or(0, |entry| entry.1)
     }
 }
 
@@ -119,8 +114,7 @@ impl Order {
         self.barrier = self.tick();
         if std::mem::take(&mut self.used) {
             self.items.fill(Item::default());
-            self.heads
-                .retain(|place: &Place, _: &mut usize| !is_shared(place.0));
+            self.heads.retain(|place, _| !is_shared(place.0));
         }
     }
 
@@ -134,12 +128,9 @@ impl Order {
         if group == self.group && (other == item || time < self.barrier) {
             return true;
         }
-        let heard: &Heard = &self.items[item].heard;
-        let sources: [Source; 2] = [Source::Item(group, other), Source::Group(group)];
-        if heard
-            .get(&sources[0])
-            .is_some_and(|&until: &Time| time < until)
-        {
+        let heard = &self.items[item].heard;
+        let sources = [Source::Item(group, other), Source::Group(group)];
+        if heard.get(&sources[0]).is_some_and(|&until| time < until) {
             return true;
         }
         let sequence = |(source, &until): (&Source, &Time)| match *source {
@@ -149,12 +140,12 @@ impl Order {
         let mut open: Vec<(usize, Time)> = heard.iter().filter_map(sequence).collect();
         let mut searched: FxHashMap<usize, Time> = FxHashMap::default();
         while let Some((number, until)) = open.pop() {
-            let latest: &mut Time = searched.entry(number).or_insert(time);
+            let latest = searched.entry(number).or_insert(time);
             if until <= *latest {
                 continue;
             }
             *latest = until;
-            let sequence: &Sequence = &self.sequences[number];
+            let sequence = &self.sequences[number];
             let covers = |&source: &Source| time < sequence.heard(source, until);
             if sources.iter().any(covers) {
                 return true;
@@ -167,11 +158,11 @@ impl Order {
 
     /// All that `items` have heard between them.
     fn pooled(&self, items: impl Iterator<Item = usize>) -> Heard {
-        let mut pool: Heard = Heard::default();
-        let mut last: Option<&Rc<Heard>> = None;
+        let mut pool = Heard::default();
+        let mut last = None;
         for item in items {
-            let heard: &Rc<Heard> = &self.items[item].heard;
-            if !last.is_some_and(|last: &Rc<Heard>| Rc::ptr_eq(last, heard)) {
+            let heard = &self.items[item].heard;
+            if !last.is_some_and(|last| Rc::ptr_eq(last, heard)) {
                 merge(&mut pool, heard);
             }
             last = Some(heard);
@@ -183,9 +174,9 @@ impl Order {
     pub fn group_barrier(&mut self) {
         self.barrier = self.tick();
         if self.used {
-            let mut pool: Heard = self.pooled(0..self.items.len());
-            pool.retain(|source: &Source, _: &mut Time| matches!(source, Source::Sequence(_)));
-            let pool: Rc<Heard> = Rc::new(pool);
+            let mut pool = self.pooled(0..self.items.len());
+            pool.retain(|source, _| matches!(source, Source::Sequence(_)));
+            let pool = Rc::new(pool);
             for item in &mut self.items {
                 item.heard = Rc::clone(&pool);
             }
@@ -195,12 +186,12 @@ impl Order {
     /// A barrier among `items` alone.
     pub fn lane_barrier(&mut self, items: &[usize]) {
         self.used = true;
-        let now: Time = self.tick();
-        let mut pool: Heard = self.pooled(items.iter().copied());
+        let now = self.tick();
+        let mut pool = self.pooled(items.iter().copied());
         for &item in items {
             pool.insert(Source::Item(self.group, item), now);
         }
-        let pool: Rc<Heard> = Rc::new(pool);
+        let pool = Rc::new(pool);
         for &item in items {
             self.items[item].heard = Rc::clone(&pool);
         }
@@ -235,9 +226,9 @@ impl Order {
             return;
         };
         self.used = true;
-        let now: Time = self.tick();
-        let item: &mut Item = &mut self.items[item];
-        let heard: &mut Heard = if order.acquires() {
+        let now = self.tick();
+        let item = &mut self.items[item];
+        let heard = if order.acquires() {
             Rc::make_mut(&mut item.heard)
         } else {
             &mut item.unfenced
@@ -252,18 +243,18 @@ impl Order {
 
     /// `item` writes an atomic.
     pub fn write(&mut self, place: Place, order: MemoryOrder, item: usize) {
-        let release: Release = match &self.items[item].fenced {
+        let release = match &self.items[item].fenced {
             _ if order.releases() => self.release(item),
             Some(fenced) => fenced.clone(),
             None => return,
         };
         self.used = true;
-        let now: Time = self.tick();
-        let number: usize = *self.heads.entry(place).or_insert_with(|| {
+        let now = self.tick();
+        let number = *self.heads.entry(place).or_insert_with(|| {
             self.sequences.push(Sequence::default());
             self.sequences.len() - 1
         });
-        let sequence: &mut Sequence = &mut self.sequences[number];
+        let sequence = &mut self.sequences[number];
         sequence.add(Source::Item(self.group, item), now, release.own);
         sequence.add(Source::Group(self.group), now, release.barrier);
         for (&source, &until) in release.heard.iter() {
@@ -276,7 +267,7 @@ impl Order {
 
 fn merge(into: &mut Heard, from: &Heard) {
     for (&source, &until) in from {
-        let known: &mut Time = into.entry(source).or_insert(0);
+        let known = into.entry(source).or_insert(0);
         *known = until.max(*known);
     }
 }

@@ -130,7 +130,7 @@ pub enum AccessKind {
 
 impl fmt::Display for Access {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verb: &str = match self.kind {
+        let verb = match self.kind {
             AccessKind::Read => "reads",
             AccessKind::Write => "writes",
             AccessKind::AtomicRead => "atomically reads",

@@ -10,9 +10,7 @@ use super::AccessKind;
 use super::geometry::LOCAL_BITS;
 use super::order::{Order, Time};
 use crate::hardware::Native;
-use crate::{
-    CollectiveOp, Function, Inst, Location, MemoryId, MemoryOrder, Op, Space, Team, Value,
-};
+use crate::{CollectiveOp, Function, Location, MemoryId, MemoryOrder, Op, Space, Team};
 
 /// The most unordered accesses of one kind that an element remembers beyond the first two.
 const CROWD: usize = 1024;
@@ -83,12 +81,12 @@ pub(super) struct Races {
 impl Races {
     /// A detector, if `function` has anything to race on.
     pub fn new(function: &Function, items: usize) -> Option<Self> {
-        let mut cells: Vec<usize> = vec![8; function.memories.len()];
-        let mut kinds: Vec<[bool; 4]> = vec![[false; 4]; function.memories.len()];
-        let mut fine: bool = false;
-        function.body.visit(&mut |inst: &Inst| {
+        let mut cells = vec![8; function.memories.len()];
+        let mut kinds = vec![[false; 4]; function.memories.len()];
+        let mut fine = false;
+        function.body.visit(&mut |inst| {
             fine |= orders_finely(&inst.op);
-            let (kind, value): (AccessKind, Option<&Value>) = match &inst.op {
+            let (kind, value) = match &inst.op {
                 Op::Load { .. } => (AccessKind::Read, inst.results.first()),
                 Op::Store { values, .. } => (AccessKind::Write, values.first()),
                 Op::Atomic { operands, .. } => (
@@ -98,16 +96,16 @@ impl Races {
                 _ => return,
             };
             if let (Some(memory), Some(&value)) = (inst.op.memory(), value) {
-                let cell: &mut usize = &mut cells[memory.index()];
+                let cell = &mut cells[memory.index()];
                 *cell = (*cell).min(function.ty(value).bytes() as usize);
                 kinds[memory.index()][kind as usize] = true;
             }
         });
         let shadow = |k: usize| {
             let has = |kind: AccessKind| kinds[k][kind as usize];
-            let conflicts: bool =
+            let conflicts =
                 has(AccessKind::Write) || has(AccessKind::Read) && has(AccessKind::AtomicWrite);
-            let private: bool = matches!(function.memories[k].space, Space::Private { .. });
+            let private = matches!(function.memories[k].space, Space::Private { .. });
             (conflicts && !private).then(|| Shadow {
                 cell: cells[k],
                 ..Shadow::default()
@@ -136,7 +134,7 @@ impl Races {
 
     /// The mark of item 0 for `touch`, now.
     fn stamp(&mut self, touch: &Touch) -> Mark {
-        let latest: &mut usize = self.latest.entry((touch.location, touch.kind)).or_insert(0);
+        let latest = self.latest.entry((touch.location, touch.kind)).or_insert(0);
         if *latest == 0 || self.stamps[*latest - 1].time != self.order.now {
             self.stamps.push(Stamp {
                 kind: touch.kind,
@@ -159,39 +157,39 @@ impl Races {
         let Some(mut shadow) = self.shadows[touch.memory.index()].take() else {
             return Ok(());
         };
-        let stamp: Mark = self.stamp(touch);
-        let own: &mut Vec<Mark> = &mut shadow.marks[touch.kind as usize].first;
+        let stamp = self.stamp(touch);
+        let own = &mut shadow.marks[touch.kind as usize].first;
         if own.is_empty() {
-            let cells: usize = touch.bytes / shadow.cell + 8;
+            let cells = touch.bytes / shadow.cell + 8;
             *own = vec![0; cells * width(touch.kind)];
         }
-        let rivals: &[AccessKind] = rivals(touch.kind);
-        let scale: usize = touch.size / shadow.cell;
+        let rivals = rivals(touch.kind);
+        let scale = touch.size / shadow.cell;
         for k in 0..scale * touch.count {
             for &rival in rivals {
-                let marks: &Marks = &shadow.marks[rival as usize];
+                let marks = &shadow.marks[rival as usize];
                 if marks.first.is_empty() {
                     continue;
                 }
                 for &item in items {
-                    let cell: usize = index(item) * scale + k;
+                    let cell = index(item) * scale + k;
                     self.compare(marks, width(rival), cell, item, cell * shadow.cell)?;
                 }
             }
-            let writes: bool = touch.kind == AccessKind::Write;
+            let writes = touch.kind == AccessKind::Write;
             // Whatever follows a plain write follows all that it did, so a crowd can go.
-            for marks in shadow.marks.iter_mut().filter(|_: &&mut Marks| writes) {
+            for marks in shadow.marks.iter_mut().filter(|_| writes) {
                 if !marks.rest.is_empty() {
                     for &item in items {
                         marks.rest.remove(&(index(item) * scale + k));
                     }
                 }
             }
-            let marks: &mut Marks = &mut shadow.marks[touch.kind as usize];
+            let marks = &mut shadow.marks[touch.kind as usize];
             for &item in items {
-                let (cell, mark): (usize, Mark) = (index(item) * scale + k, stamp | item as Mark);
+                let (cell, mark) = (index(item) * scale + k, stamp | item as Mark);
                 if writes {
-                    let last: Mark = std::mem::replace(&mut marks.first[cell], mark);
+                    let last = std::mem::replace(&mut marks.first[cell], mark);
                     self.require_order(last, item, cell * shadow.cell)?;
                 } else {
                     self.join(marks, cell, mark, item);
@@ -204,7 +202,7 @@ impl Races {
 
     #[inline(always)]
     fn unpack(&self, mark: Mark) -> (&Stamp, usize) {
-        let stamp: &Stamp = &self.stamps[(mark >> LOCAL_BITS) as usize - 1];
+        let stamp = &self.stamps[(mark >> LOCAL_BITS) as usize - 1];
         (stamp, mark as usize & ((1 << LOCAL_BITS) - 1))
     }
 
@@ -213,7 +211,7 @@ impl Races {
         if mark == 0 {
             return Ok(());
         }
-        let (earlier, earlier_item): (&Stamp, usize) = self.unpack(mark);
+        let (earlier, earlier_item) = self.unpack(mark);
         if self
             .order
             .precedes((earlier.group, earlier_item, earlier.time), item)
@@ -254,7 +252,7 @@ impl Races {
     fn join(&self, marks: &mut Marks, cell: usize, mark: Mark, item: usize) {
         let follows = |old: Mark| {
             old == 0 || {
-                let (stamp, other): (&Stamp, usize) = self.unpack(old);
+                let (stamp, other) = self.unpack(old);
                 stamp.group == self.order.group
                     && (other == item || stamp.time < self.order.barrier)
             }
@@ -264,8 +262,8 @@ impl Races {
         } else if follows(marks.first[2 * cell + 1]) {
             marks.first[2 * cell + 1] = mark;
         } else if self.fine {
-            let rest: &mut Vec<Mark> = marks.rest.entry(cell).or_default();
-            while rest.pop_if(|old: &mut Mark| follows(*old)).is_some() {}
+            let rest = marks.rest.entry(cell).or_default();
+            while rest.pop_if(|old| follows(*old)).is_some() {}
             if rest.len() < CROWD {
                 rest.push(mark);
             }

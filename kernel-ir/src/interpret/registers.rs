@@ -30,20 +30,20 @@ pub(super) struct Registers {
 
 impl Registers {
     pub fn new(function: &Function, items: usize) -> Self {
-        let mut registers: Self = Self {
+        let mut registers = Self {
             words: Vec::new(),
             slots: vec![Slot::default(); function.values.len()],
             items,
             variables: function.vars.len() * items,
         };
-        let rows: usize = registers.variables + function.values.len();
+        let rows = registers.variables + function.values.len();
         registers.words = vec![0; registers.place(&function.body, rows)];
         registers
     }
 
     /// Gives the values of `block` rows from word `next` on, and returns where they end.
     fn place(&mut self, block: &Block, mut next: usize) -> usize {
-        let mut end: usize = 0;
+        let mut end = 0;
         self.give_rows(&block.params, &mut next);
         for inst in &block.insts {
             if self.is_uniform(&inst.op) {
@@ -78,8 +78,8 @@ impl Registers {
                 Builtin::GroupId(_) | Builtin::GroupSize(_) | Builtin::GroupCount(_)
             ),
             _ => {
-                let mut uniform: bool = op.is_pure();
-                op.for_each_operand(|&value: &Value| uniform &= self.slot(value).mask == 0);
+                let mut uniform = op.is_pure();
+                op.for_each_operand(|&value| uniform &= self.slot(value).mask == 0);
                 uniform
             }
         }
@@ -104,13 +104,13 @@ impl Registers {
 
     #[inline(always)]
     pub fn get(&self, value: Value, item: usize) -> u64 {
-        let slot: Slot = self.slot(value);
+        let slot = self.slot(value);
         self.words[slot.base + (item & slot.mask)]
     }
 
     #[inline(always)]
     pub fn set(&mut self, value: Value, item: usize, bits: u64) {
-        let slot: Slot = self.slot(value);
+        let slot = self.slot(value);
         self.words[slot.base + (item & slot.mask)] = bits;
     }
 
@@ -128,10 +128,10 @@ impl Registers {
     /// Copies to a row, for each of `items`.
     pub fn copy(&mut self, to: Slot, from: Slot, items: &[usize]) {
         if from.mask != 0 && items.len() == self.items {
-            let row: std::ops::Range<usize> = from.base..from.base + self.items;
+            let row = from.base..from.base + self.items;
             return self.words.copy_within(row, to.base);
         }
-        let words: &mut [u64] = &mut self.words;
+        let words = &mut self.words;
         for &item in items {
             words[to.base + item] = words[from.base + (item & from.mask)];
         }

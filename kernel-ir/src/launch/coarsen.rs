@@ -12,8 +12,8 @@ use super::expand::{item, multiply_add, side_by_side};
 use super::ids::{Ids, Place};
 use crate::hardware::Builtin;
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryId, MemoryOrder, Op,
-    Scalar, Space, UnaryOp, Value, Values,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, MemoryOrder, Op, Scalar, Space,
+    UnaryOp, Value, Values,
 };
 
 /// How many items a hardware item runs.
@@ -32,8 +32,8 @@ pub const fn wide_count(ty: Scalar) -> u64 {
 
 /// Whether a kernel that does not see its groups can be coarsened, and would gain.
 pub fn can_coarsen(function: &Function) -> bool {
-    let (mut cost, mut possible): (usize, bool) = (0, function.body.exit == Exit::Return);
-    function.body.visit(&mut |inst: &Inst| {
+    let (mut cost, mut possible) = (0, function.body.exit == Exit::Return);
+    function.body.visit(&mut |inst| {
         cost += if let Op::Math(..) = inst.op {
             MATH_COST
         } else {
@@ -42,7 +42,7 @@ pub fn can_coarsen(function: &Function) -> bool {
         possible &= match inst.op {
             Op::Loop { .. } | Op::Print { .. } | Op::Fence(_) | Op::Collective(_) => false,
             Op::Atomic { order, .. } if order != MemoryOrder::Relaxed => false,
-            _ => inst.op.memory().is_none_or(|memory: MemoryId| {
+            _ => inst.op.memory().is_none_or(|memory| {
                 matches!(
                     function[memory].space,
                     Space::Global { .. } | Space::Constant { .. }
@@ -50,28 +50,28 @@ pub fn can_coarsen(function: &Function) -> bool {
             }),
         };
     });
-    let insts: &[Inst] = &function.body.insts;
+    let insts = &function.body.insts;
     let writes = |inst: &Inst| {
-        holds(inst, |op: &Op| {
+        holds(inst, |op| {
             matches!(op, Op::Store { .. } | Op::Atomic { .. })
         })
     };
-    let quiet: usize = insts.iter().position(writes).unwrap_or(insts.len());
+    let quiet = insts.iter().position(writes).unwrap_or(insts.len());
     possible
         && cost <= MAX_COST
-        && insts.iter().any(|inst: &Inst| inst.op.memory().is_some())
+        && insts.iter().any(|inst| inst.op.memory().is_some())
         && !insts[quiet..].iter().any(may_stop)
 }
 
 /// Whether `test` holds for `inst` or anything nested in it.
 fn holds(inst: &Inst, test: impl Fn(&Op) -> bool) -> bool {
-    let nested = |block: &&Block| block.any(&mut |inst: &Inst| test(&inst.op));
+    let nested = |block: &&Block| block.any(&mut |inst| test(&inst.op));
     test(&inst.op) || inst.op.blocks().iter().any(nested)
 }
 
 fn may_stop(inst: &Inst) -> bool {
     let returns = |block: &&Block| block.exit == Exit::Return;
-    holds(inst, |op: &Op| {
+    holds(inst, |op| {
         matches!(op, Op::Check { .. }) || op.blocks().iter().any(returns)
     })
 }
@@ -84,7 +84,7 @@ pub(super) fn expand(
     unlowered: &Block,
     body: Block,
 ) -> Exit {
-    let index: Scalar = ids.layout.index;
+    let index = ids.layout.index;
     let (dimension, wide, first, step): (usize, &[u16], Value, Value) = match &ids.layout.work {
         Work::Neighbours { dimension, wide } => {
             let first: Value = b.binary_with(BinaryOp::Mul, place.position[*dimension], COARSENING);
@@ -92,48 +92,44 @@ pub(super) fn expand(
         }
         _ => {
             let step: Value = ids.builtin(b, Builtin::GroupSize(0));
-            let size: Value = b.binary_with(BinaryOp::Mul, step, COARSENING);
+            let size = b.binary_with(BinaryOp::Mul, step, COARSENING);
             let first: Value = multiply_add(b, place.tile[0], size, place.local[0]);
             (0, &[], first, step)
         }
     };
     let nth = |b: &mut Builder<'_>, n: Value| {
-        let mut place: Place = place.clone();
+        let mut place = place.clone();
         place.position[dimension] = multiply_add(b, n, step, first);
         place
     };
     let fixed = |n: u64| {
-        let n: Value = b.constant(index, n);
+        let n = b.constant(index, n);
         nth(b, n)
     };
     let places: Vec<Place> = (0..COARSENING).map(fixed).collect();
-    b.scope(&[], |b: &mut Builder<'_>, label: Label| {
-        let restart: Exit = Exit::Break(label, Values::new());
-        let ragged: Value = ids.outside(b, &places[places.len() - 1].position);
+    b.scope(&[], |b, label| {
+        let restart = Exit::Break(label, Values::new());
+        let ragged = ids.outside(b, &places[places.len() - 1].position);
         b.exit_if(ragged, restart.clone());
         let copy = |place: &Place| {
-            let copy: Block = b.copy_block(unlowered, &mut FxHashMap::default());
+            let copy = b.copy_block(unlowered, &mut FxHashMap::default());
             ids.bind(b, place, copy)
         };
         let copies: Vec<Block> = places.iter().map(copy).collect();
         interleave(b, copies, wide, &restart);
         Exit::Return
     });
-    let zero: Value = b.constant(index, 0);
-    b.repeat(
-        &[zero],
-        &[],
-        |b: &mut Builder<'_>, label: Label, n: &[Value]| {
-            let place: Place = nth(b, n[0]);
-            let missing: Value = ids.outside(b, &place.position);
-            let done: Value = b.compare_with(CompareOp::Eq, n[0], COARSENING);
-            let stop: Value = b.binary(BinaryOp::Or, missing, done);
-            b.exit_if(stop, Exit::Break(label, Values::new()));
-            item(b, ids, &place, body);
-            let next: Value = b.binary_with(BinaryOp::Add, n[0], 1);
-            Exit::Continue(label, Values::from_slice(&[next]))
-        },
-    );
+    let zero = b.constant(index, 0);
+    b.repeat(&[zero], &[], |b, label, n| {
+        let place = nth(b, n[0]);
+        let missing = ids.outside(b, &place.position);
+        let done = b.compare_with(CompareOp::Eq, n[0], COARSENING);
+        let stop = b.binary(BinaryOp::Or, missing, done);
+        b.exit_if(stop, Exit::Break(label, Values::new()));
+        item(b, ids, &place, body);
+        let next = b.binary_with(BinaryOp::Add, n[0], 1);
+        Exit::Continue(label, Values::from_slice(&[next]))
+    });
     Exit::Return
 }
 
@@ -141,7 +137,7 @@ fn interleave(b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16], restart: &E
     let mut accesses: u16 = 0;
     for row in side_by_side(copies) {
         b.location = row[0].location;
-        let is_access: bool = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
+        let is_access = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
         if is_access && wide.contains(&accesses) {
             widen(b, &row);
         } else if let Op::Check { .. } = row[0].op {
@@ -165,7 +161,7 @@ fn widen(b: &mut Builder<'_>, row: &[Inst]) {
         _ => inst.results[0],
     };
     for part in row.chunks(wide_count(b.ty(moved(&row[0]))) as usize) {
-        let mut first: Inst = part[0].clone();
+        let mut first = part[0].clone();
         match &mut first.op {
             Op::Store { values, .. } => *values = part.iter().map(moved).collect(),
             _ => first.results = part.iter().map(moved).collect(),
@@ -175,24 +171,24 @@ fn widen(b: &mut Builder<'_>, row: &[Inst]) {
 }
 
 fn restart_unless_all(b: &mut Builder<'_>, checks: &[Inst], restart: &Exit) {
-    let mut all: Value = b.bool(true);
+    let mut all = b.bool(true);
     for check in checks {
         if let Op::Check { holds, .. } = check.op {
             all = b.binary(BinaryOp::And, all, holds);
         }
     }
-    let failed: Value = b.unary(UnaryOp::Not, all);
+    let failed = b.unary(UnaryOp::Not, all);
     b.exit_if(failed, restart.clone());
 }
 
 fn restart_where_it_stops(b: &mut Builder<'_>, block: &mut Block, restart: &Exit) {
-    block.visit_blocks_mut(&mut |block: &mut Block| {
-        let insts: Vec<Inst> = std::mem::take(&mut block.insts);
-        let exit: Exit = match &block.exit {
+    block.visit_blocks_mut(&mut |block| {
+        let insts = std::mem::take(&mut block.insts);
+        let exit = match &block.exit {
             Exit::Return => restart.clone(),
             exit => exit.clone(),
         };
-        *block = b.block(block.params.clone(), |b: &mut Builder<'_>| {
+        *block = b.block(block.params.clone(), |b| {
             for inst in insts {
                 match inst.op {
                     Op::Check { .. } => restart_unless_all(b, &[inst], restart),

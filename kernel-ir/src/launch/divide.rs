@@ -16,8 +16,8 @@ pub struct Reciprocal {
 impl Reciprocal {
     /// For a `divisor` that is not 0, and dividends of the unsigned type `ty`.
     pub fn new(divisor: u64, ty: Scalar) -> Self {
-        let above: u128 = u128::from(divisor).next_power_of_two();
-        let excess: u128 = (above - u128::from(divisor)) << ty.bits();
+        let above = u128::from(divisor).next_power_of_two();
+        let excess = (above - u128::from(divisor)) << ty.bits();
         Self {
             multiplier: (excess / u128::from(divisor)) as u64 + 1,
             shift: above.ilog2().into(),
@@ -31,10 +31,10 @@ pub(super) fn divide(
     n: Value,
     [divisor, multiplier, shift]: [Value; 3],
 ) -> (Value, Value) {
-    let high: Value = b.binary(BinaryOp::MulHigh, n, multiplier);
-    let sum: Value = b.binary(BinaryOp::Add, high, n);
-    let quotient: Value = b.binary(BinaryOp::Shr, sum, shift);
-    let whole: Value = b.binary(BinaryOp::Mul, quotient, divisor);
+    let high = b.binary(BinaryOp::MulHigh, n, multiplier);
+    let sum = b.binary(BinaryOp::Add, high, n);
+    let quotient = b.binary(BinaryOp::Shr, sum, shift);
+    let whole = b.binary(BinaryOp::Mul, quotient, divisor);
     (quotient, b.binary(BinaryOp::Sub, n, whole))
 }
 

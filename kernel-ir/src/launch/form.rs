@@ -32,9 +32,8 @@ impl Form {
 
     /// The factor of `value`, which is 0 if it does not appear.
     pub fn factor(&self, value: Value) -> i128 {
-        let term: Option<&(Value, i128)> =
-            self.terms.iter().find(|t: &&(Value, i128)| t.0 == value);
-        term.map_or(0, |term: &(Value, i128)| term.1)
+        let term = self.terms.iter().find(|t| t.0 == value);
+        term.map_or(0, |term| term.1)
     }
 
     /// `self + factor * other`.
@@ -43,14 +42,14 @@ impl Form {
             .constant
             .wrapping_add(factor.wrapping_mul(other.constant));
         for &(value, own) in &other.terms {
-            let more: i128 = factor.wrapping_mul(own);
+            let more = factor.wrapping_mul(own);
             let is_it = |term: &&mut (Value, i128)| term.0 == value;
             match self.terms.iter_mut().find(is_it) {
                 Some(term) => term.1 = term.1.wrapping_add(more),
                 None => self.terms.push((value, more)),
             }
         }
-        self.terms.retain(|term: &mut (Value, i128)| term.1 != 0);
+        self.terms.retain(|term| term.1 != 0);
         self
     }
 
@@ -67,9 +66,9 @@ impl Form {
 
     /// The form with the smallest numbers that is congruent to this one at the width of `ty`.
     pub fn wrap(mut self, ty: Scalar) -> Self {
-        let unused: u32 = 128 - ty.bits();
+        let unused = 128 - ty.bits();
         self.constant = self.constant << unused >> unused;
-        self.terms.retain(|term: &mut (Value, i128)| {
+        self.terms.retain(|term| {
             term.1 = term.1 << unused >> unused;
             term.1 != 0
         });
@@ -79,9 +78,9 @@ impl Form {
     /// Whether `factor` times this form is far from wrapping.
     pub fn can_scale(&self, factor: i128) -> bool {
         let small = |number: i128| {
-            let product: Option<i128> = number.checked_mul(factor);
-            product.is_some_and(|product: i128| product.unsigned_abs() < 1 << 120)
+            let product = number.checked_mul(factor);
+            product.is_some_and(|product| product.unsigned_abs() < 1 << 120)
         };
-        small(self.constant) && self.terms.iter().all(|term: &(Value, i128)| small(term.1))
+        small(self.constant) && self.terms.iter().all(|term| small(term.1))
     }
 }

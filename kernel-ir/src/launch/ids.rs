@@ -1,15 +1,13 @@
 //! Computes the ids that a kernel sees from those of the hardware.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use super::divide::divide;
 use super::{Divisor, Input, Layout, Spread, Work};
 use crate::hardware::Builtin;
 use crate::{
-    Axis, BinaryOp, Block, Builder, Collective, CollectiveOp, CompareOp, Id, Inst, Op, ParamId,
-    Role, Scalar, Team, Value, Values,
+    Axis, BinaryOp, Block, Builder, Collective, CollectiveOp, CompareOp, Id, Op, ParamId, Role,
+    Scalar, Team, Value, Values,
 };
 
 /// Where one item is. Each list is by tiled dimension, and has the layout's index type.
@@ -34,18 +32,18 @@ pub(super) struct Ids<'a> {
 
 impl Ids<'_> {
     pub fn input(&mut self, b: &mut Builder<'_>, input: Input) -> Value {
-        let own: usize = b.function.params.len() - self.inputs.len();
-        if let Some(place) = self.inputs.iter().position(|&old: &Input| old == input) {
+        let own = b.function.params.len() - self.inputs.len();
+        if let Some(place) = self.inputs.iter().position(|&old| old == input) {
             return b.param(ParamId((own + place) as u32));
         }
-        let (name, ty): (String, Scalar) = self.describe(input);
+        let (name, ty) = self.describe(input);
         self.inputs.push(input);
-        let param: ParamId = b.function.add_param(name, ty, Role::Value);
+        let param = b.function.add_param(name, ty, Role::Value);
         b.param(param)
     }
 
     fn describe(&self, input: Input) -> (String, Scalar) {
-        let index: Scalar = self.layout.index;
+        let index = self.layout.index;
         let divisor = |divisor: Divisor, part: &str| match divisor {
             Divisor::Items(dimension) => (format!("items.{dimension}{part}"), index),
             Divisor::Tiles(dimension) => (format!("tiles.{dimension}{part}"), Scalar::U32),
@@ -88,11 +86,11 @@ impl Ids<'_> {
         dimensions: std::ops::Range<usize>,
         radix: fn(usize) -> Divisor,
     ) -> Values {
-        let mut digits: Values = Values::new();
+        let mut digits = Values::new();
         for dimension in dimensions.start..dimensions.end - 1 {
-            let parts: [Value; 3] = [Input::Value, Input::Multiplier, Input::Shift]
-                .map(|part: fn(Divisor) -> Input| self.input(b, part(radix(dimension))));
-            let (quotient, digit): (Value, Value) = divide(b, n, parts);
+            let parts = [Input::Value, Input::Multiplier, Input::Shift]
+                .map(|part| self.input(b, part(radix(dimension))));
+            let (quotient, digit) = divide(b, n, parts);
             digits.push(digit);
             n = quotient;
         }
@@ -102,20 +100,20 @@ impl Ids<'_> {
 
     /// Which tile this hardware group runs.
     pub fn tile(&mut self, b: &mut Builder<'_>) -> Values {
-        let layout: &Layout = self.layout;
-        let last: usize = layout.grid_axis(layout.tiled() - 1);
+        let layout = self.layout;
+        let last = layout.grid_axis(layout.tiled() - 1);
         let own = |axis: usize| self.builtin(b, Builtin::GroupId(axis as u8));
         let mut tile: Values = (0..last).map(own).collect();
         if last + 1 == layout.tiled() {
             tile.push(self.builtin(b, Builtin::GroupId(last as u8)));
         } else {
-            let shared: Value = b.value(Scalar::U32, Op::Builtin(Builtin::GroupId(last as u8)));
-            let digits: Values = self.digits(b, shared, last..layout.tiled(), Divisor::Tiles);
-            tile.extend(digits.iter().map(|&n: &Value| b.cast(layout.index, n)));
+            let shared = b.value(Scalar::U32, Op::Builtin(Builtin::GroupId(last as u8)));
+            let digits = self.digits(b, shared, last..layout.tiled(), Divisor::Tiles);
+            tile.extend(digits.iter().map(|&n| b.cast(layout.index, n)));
         }
         if layout.based {
             for (dimension, tile) in tile.iter_mut().enumerate() {
-                let first: Value = self.input(b, Input::First(dimension));
+                let first = self.input(b, Input::First(dimension));
                 *tile = b.binary(BinaryOp::Add, *tile, first);
             }
         }
@@ -124,10 +122,10 @@ impl Ids<'_> {
 
     /// Whether any of `position` lies past the range.
     pub fn outside(&mut self, b: &mut Builder<'_>, position: &[Value]) -> Value {
-        let mut outside: Value = b.bool(false);
+        let mut outside = b.bool(false);
         for (dimension, &position) in position.iter().enumerate() {
-            let extent: Value = self.extent(b, dimension);
-            let past: Value = b.compare(CompareOp::Ge, position, extent);
+            let extent = self.extent(b, dimension);
+            let past = b.compare(CompareOp::Ge, position, extent);
             outside = b.binary(BinaryOp::Or, outside, past);
         }
         outside
@@ -135,65 +133,63 @@ impl Ids<'_> {
 
     /// Gives `body` the ids of the item at `place`.
     pub fn bind(&mut self, b: &mut Builder<'_>, place: &Place, mut body: Block) -> Block {
-        let position: Values = match self.layout.spread {
+        let position = match self.layout.spread {
             Spread::Items => {
-                let all: std::ops::Range<usize> = 0..self.layout.axes.len();
+                let all = 0..self.layout.axes.len();
                 self.digits(b, place.position[0], all, Divisor::Items)
             }
             _ => place.position.clone(),
         };
         let mut known: FxHashMap<Id, Value> = FxHashMap::default();
         let mut replaced: FxHashMap<Value, Value> = FxHashMap::default();
-        body.visit_blocks_mut(&mut |block: &mut Block| {
-            block.insts.retain(|inst: &Inst| {
+        body.visit_blocks_mut(&mut |block| {
+            block.insts.retain(|inst| {
                 let Op::Id(id) = inst.op else { return true };
-                let value: Value = *known.entry(id).or_insert_with(|| {
-                    let value: Value = self.id(b, id, place, &position);
+                let value = *known.entry(id).or_insert_with(|| {
+                    let value = self.id(b, id, place, &position);
                     b.cast(Scalar::U64, value)
                 });
-                let name: Option<Arc<str>> = b.function[inst.results[0]].name.clone();
+                let name = b.function[inst.results[0]].name.clone();
                 b.function[value].name = b.function[value].name.take().or(name);
                 replaced.insert(inst.results[0], value);
                 false
             });
         });
-        body.map_uses(&mut |value: Value| *replaced.get(&value).unwrap_or(&value));
+        body.map_uses(&mut |value| *replaced.get(&value).unwrap_or(&value));
         body
     }
 
     fn id(&mut self, b: &mut Builder<'_>, id: Id, place: &Place, position: &[Value]) -> Value {
-        let layout: &Layout = self.layout;
-        let dimension = |axis: u8| layout.axes.iter().position(|&own: &u8| own == axis);
+        let layout = self.layout;
+        let dimension = |axis: u8| layout.axes.iter().position(|&own| own == axis);
         let unmerged = |axis: u8| dimension(axis).expect("a kernel that sees groups is not merged");
         let index = |dimension: usize| Axis::Index(layout.axes[dimension]);
         match id {
             Id::Global(Axis::Index(axis)) => {
-                let own: Value = dimension(axis)
-                    .map_or_else(|| b.constant(layout.index, 0), |d: usize| position[d]);
+                let own =
+                    dimension(axis).map_or_else(|| b.constant(layout.index, 0), |d| position[d]);
                 if !layout.offset {
                     return own;
                 }
-                let start: Value = self.input(b, Input::Start(axis.into()));
+                let start = self.input(b, Input::Start(axis.into()));
                 b.binary(BinaryOp::Add, own, start)
             }
             Id::Local(Axis::Index(axis)) => place.local[unmerged(axis)],
             Id::Group(Axis::Index(axis)) => place.tile[unmerged(axis)],
             Id::Global(Axis::Linear) => self.global_linear(b, place),
             Id::Local(Axis::Linear) => place.lane.unwrap_or_else(|| {
-                self.linear(b, &place.local, |d: usize| {
-                    Input::Range(Id::LocalRange(index(d)))
-                })
+                self.linear(b, &place.local, |d| Input::Range(Id::LocalRange(index(d))))
             }),
-            Id::Group(Axis::Linear) => self.linear(b, &place.tile, |d: usize| {
-                Input::Range(Id::GroupRange(index(d)))
-            }),
+            Id::Group(Axis::Linear) => {
+                self.linear(b, &place.tile, |d| Input::Range(Id::GroupRange(index(d))))
+            }
             Id::GlobalRange(_) | Id::LocalRange(_) | Id::GroupRange(_) => {
                 self.range(b, Input::Range(id))
             }
             Id::GroupMembers => self.members(b, place),
             Id::SubgroupMembers => {
-                let op: CollectiveOp = CollectiveOp::Ballot(b.bool(true));
-                let team: Team = Team::Subgroup;
+                let op = CollectiveOp::Ballot(b.bool(true));
+                let team = Team::Subgroup;
                 b.value(
                     Scalar::U64,
                     Op::Collective(Box::new(Collective { team, op })),
@@ -210,7 +206,7 @@ impl Ids<'_> {
 
     /// An input, or a constant if it is a group size that is compiled in.
     fn range(&mut self, b: &mut Builder<'_>, input: Input) -> Value {
-        let layout: &Layout = self.layout;
+        let layout = self.layout;
         let (Input::Range(Id::LocalRange(wanted)), Some(group)) = (input, &layout.group) else {
             return self.input(b, input);
         };
@@ -228,10 +224,10 @@ impl Ids<'_> {
         digits: &[Value],
         radix: impl Fn(usize) -> Input,
     ) -> Value {
-        let mut sum: Value = digits[digits.len() - 1];
+        let mut sum = digits[digits.len() - 1];
         for dimension in (0..digits.len() - 1).rev() {
-            let radix: Value = self.range(b, radix(dimension));
-            let scaled: Value = b.binary(BinaryOp::Mul, sum, radix);
+            let radix = self.range(b, radix(dimension));
+            let scaled = b.binary(BinaryOp::Mul, sum, radix);
             sum = b.binary(BinaryOp::Add, scaled, digits[dimension]);
         }
         sum
@@ -239,14 +235,14 @@ impl Ids<'_> {
 
     /// How many items of the tile are in the range.
     fn members(&mut self, b: &mut Builder<'_>, place: &Place) -> Value {
-        let mut members: Value = b.constant(self.layout.index, 1);
+        let mut members = b.constant(self.layout.index, 1);
         for (dimension, &tile) in place.tile.iter().enumerate() {
-            let axis: Axis = Axis::Index(self.layout.axes[dimension]);
-            let mut along: Value = self.range(b, Input::Range(Id::LocalRange(axis)));
+            let axis = Axis::Index(self.layout.axes[dimension]);
+            let mut along = self.range(b, Input::Range(Id::LocalRange(axis)));
             if self.layout.masked || matches!(self.layout.work, Work::Loops(_)) {
-                let before: Value = b.binary(BinaryOp::Mul, tile, along);
-                let extent: Value = self.extent(b, dimension);
-                let left: Value = b.binary(BinaryOp::Sub, extent, before);
+                let before = b.binary(BinaryOp::Mul, tile, along);
+                let extent = self.extent(b, dimension);
+                let left = b.binary(BinaryOp::Sub, extent, before);
                 along = b.binary(BinaryOp::Min, along, left);
             }
             members = b.binary(BinaryOp::Mul, members, along);

@@ -8,7 +8,7 @@ pub const MAX_RANK: usize = 8;
 impl IndexOrder {
     /// The indices of a range of this rank, from the fastest to the slowest.
     pub fn fastest_first(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (0..rank).map(move |place: usize| match self {
+        (0..rank).map(move |place| match self {
             Self::RowMajor => rank - 1 - place,
             Self::ColumnMajor => place,
         })
@@ -61,8 +61,8 @@ impl Items<'_> {
     pub fn extent(&self, id: Id) -> Option<u64> {
         let (axis, along): (Axis, &dyn Fn(usize) -> u64) = match id {
             Id::GlobalRange(axis) => (axis, &|index: usize| self.extents[index]),
-            Id::LocalRange(axis) => (axis, &|index: usize| self.group[index]),
-            Id::GroupRange(axis) => (axis, &|index: usize| self.groups(index)),
+            Id::LocalRange(axis) => (axis, &|index| self.group[index]),
+            Id::GroupRange(axis) => (axis, &|index| self.groups(index)),
             _ => return None,
         };
         Some(match axis {
@@ -77,7 +77,7 @@ impl Items<'_> {
         along: impl Fn(usize) -> u64,
     ) -> impl Iterator<Item = (usize, u64)> {
         let step = move |pitch: &mut u64, axis: usize| {
-            let own: u64 = *pitch;
+            let own = *pitch;
             *pitch *= along(axis);
             Some((axis, own))
         };

@@ -6,23 +6,23 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{BinaryOp, Builder, Function, Inst, Op, Scalar, Space, Value};
+use crate::{BinaryOp, Builder, Function, Op, Scalar, Space, Value};
 
 /// Narrows the indices into every memory, but into buffers only if `buffers`.
 pub fn narrow_indices(function: &mut Function, buffers: bool) {
     // Each value that has a cheap low half gets a twin. `simplify` drops those that go unused.
     let mut constants: FxHashMap<Value, u64> = FxHashMap::default();
-    let mut twinned: Vec<Value> = Vec::new();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut twinned = Vec::new();
+    function.body.visit(&mut |inst| {
         use BinaryOp as B;
         let [result] = inst.results[..] else { return };
         if !matches!(function.ty(result), Scalar::U64 | Scalar::I64) {
             return;
         }
-        let cheap: bool = match inst.op {
+        let cheap = match inst.op {
             Op::Const(constant) => constants.insert(result, constant.bits).is_none(),
             Op::Binary(B::Add | B::Sub | B::Mul | B::And | B::Or | B::Xor, ..) => true,
-            Op::Binary(B::Shl, _, by) => constants.get(&by).is_some_and(|&by: &u64| by < 32),
+            Op::Binary(B::Shl, _, by) => constants.get(&by).is_some_and(|&by| by < 32),
             Op::Select(..) => true,
             Op::Cast(from) => !function.ty(from).is_float(),
             _ => false,
@@ -35,7 +35,7 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
         Some(&twin) => twin,
         None => b.cast(Scalar::U32, value),
     };
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Load { memory, index, .. }
         | Op::Store { memory, index, .. }
         | Op::Atomic { memory, index, .. } = &mut inst.op
@@ -43,8 +43,8 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
         {
             *index = low(b, *index);
         }
-        if let Some(&twin) = inst.results.first().and_then(|own: &Value| twins.get(own)) {
-            let op: Op = match inst.op {
+        if let Some(&twin) = inst.results.first().and_then(|own| twins.get(own)) {
+            let op = match inst.op {
                 Op::Binary(op, x, y) => Op::Binary(op, low(b, x), low(b, y)),
                 Op::Select(condition, x, y) => Op::Select(condition, low(b, x), low(b, y)),
                 Op::Cast(from) => Op::Cast(low(b, from)),

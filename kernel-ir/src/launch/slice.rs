@@ -30,9 +30,9 @@ pub struct Slice {
 impl Slice {
     /// Analyses a function that has no variables.
     pub fn of(function: &Function) -> Self {
-        let mut graph: Graph<'_> = Graph::new(function);
+        let mut graph = Graph::new(function);
         graph.block(&function.body, &Values::new());
-        let members: Vec<bool> = graph.close();
+        let members = graph.close();
         let is_guard =
             |guard: &Guard| members[guard.value.index()] && graph.nodes[guard.value.index()].steers;
         let guards: Vec<Guard> = graph.guards.iter().copied().filter(is_guard).collect();
@@ -46,8 +46,8 @@ impl Slice {
 
     /// The positions of the integer and `Bool` parameters in it.
     pub fn params(&self, function: &Function) -> Vec<usize> {
-        let mut params: Vec<usize> = Vec::new();
-        function.body.visit(&mut |inst: &Inst| {
+        let mut params = Vec::new();
+        function.body.visit(&mut |inst| {
             if let Op::Param(param) = inst.op
                 && self.has(inst.results[0])
                 && !function[param].ty.is_float()
@@ -62,15 +62,15 @@ impl Slice {
 
     /// Makes its loads volatile where another item could write.
     pub fn pin_loads(&self, function: &mut Function) {
-        let mut body: Block = function.take_body();
-        body.visit_mut(&mut |inst: &mut Inst| {
+        let mut body = function.take_body();
+        body.visit_mut(&mut |inst| {
             if let Op::Load {
                 memory, volatile, ..
             } = &mut inst.op
             {
-                let space: &Space = &function[*memory].space;
-                let shared: bool = !space.is_read_only() && !matches!(space, Space::Private { .. });
-                *volatile |= shared && inst.results.iter().any(|&value: &Value| self.has(value));
+                let space = &function[*memory].space;
+                let shared = !space.is_read_only() && !matches!(space, Space::Private { .. });
+                *volatile |= shared && inst.results.iter().any(|&value| self.has(value));
             }
         });
         function.body = body;
@@ -119,7 +119,7 @@ impl<'a> Graph<'a> {
     }
 
     fn array(&self, memory: MemoryId) -> Option<Value> {
-        let private: bool = matches!(self.function[memory].space, Space::Private { .. });
+        let private = matches!(self.function[memory].space, Space::Private { .. });
         private.then_some(Value(self.function.values.len() as u32 + memory.0))
     }
 
@@ -141,14 +141,14 @@ impl<'a> Graph<'a> {
         let to: &[Value] = match block.exit {
             Exit::Yield(_) => results,
             Exit::Break(label, _) => target(label).map_or(&[], |found: Target<'a>| found.1),
-            Exit::Continue(label, _) => target(label).map_or(&[], |found: Target<'a>| found.2),
+            Exit::Continue(label, _) => target(label).map_or(&[], |found| found.2),
             Exit::Return | Exit::Unreachable => &[],
         };
         self.pass(block.exit.values(), to);
     }
 
     fn inst(&mut self, inst: &'a Inst) {
-        let operands: Values = inst.op.operands();
+        let operands = inst.op.operands();
         if !matches!(inst.op, Op::Check { .. }) {
             for &operand in &operands {
                 self.node(operand).steers = true;
@@ -199,7 +199,7 @@ impl<'a> Graph<'a> {
     /// `Option` does.
     fn tags(&mut self, results: &[Value]) {
         for &tag in results {
-            let inputs: &[Value] = &self.nodes[tag.index()].inputs;
+            let inputs = &self.nodes[tag.index()].inputs;
             let constant = |input: &Value| self.nodes[input.index()].constant;
             if !self.function.ty(tag).is_float() && inputs.iter().any(constant) {
                 for &result in results {
@@ -212,22 +212,22 @@ impl<'a> Graph<'a> {
     fn pure(&mut self, op: &Op, operands: &[Value], result: Value) {
         use BinaryOp as B;
         let uniform = |value: &Value| self.nodes[value.index()].uniform;
-        let is_uniform: bool = match op {
+        let is_uniform = match op {
             Op::Id(id) => id.is_uniform(),
             Op::Builtin(_) => false,
             _ => operands.iter().all(uniform),
         };
-        let on_ints: bool = operands
+        let on_ints = operands
             .first()
-            .is_some_and(|&first: &Value| self.function.ty(first).is_int());
+            .is_some_and(|&first| self.function.ty(first).is_int());
         match *op {
             Op::Compare(op, a, b) if on_ints => {
-                let below: Option<bool> = match op {
+                let below = match op {
                     CompareOp::Lt | CompareOp::Le => Some(true),
                     CompareOp::Gt | CompareOp::Ge => Some(false),
                     CompareOp::Eq | CompareOp::Ne => None,
                 };
-                if let Some(below) = below.filter(|_: &bool| uniform(&a) != uniform(&b)) {
+                if let Some(below) = below.filter(|_| uniform(&a) != uniform(&b)) {
                     self.guards.push(Guard {
                         value: result,
                         inside: below == uniform(&b),
@@ -254,10 +254,10 @@ impl<'a> Graph<'a> {
 
     /// All that the roots depend on, with the comparisons of whatever moves with that.
     fn close(&mut self) -> Vec<bool> {
-        let mut members: Vec<bool> = vec![false; self.nodes.len()];
-        let mut followed: Vec<bool> = members.clone();
-        let mut needed: Vec<Value> = std::mem::take(&mut self.roots);
-        let mut moving: Vec<Value> = Vec::new();
+        let mut members = vec![false; self.nodes.len()];
+        let mut followed = members.clone();
+        let mut needed = std::mem::take(&mut self.roots);
+        let mut moving = Vec::new();
         while let Some(value) = needed.pop() {
             if std::mem::replace(&mut members[value.index()], true) {
                 continue;
@@ -265,7 +265,7 @@ impl<'a> Graph<'a> {
             needed.extend(&self.nodes[value.index()].inputs);
             moving.push(value);
             while let Some(value) = moving.pop() {
-                let node: &Node = &self.nodes[value.index()];
+                let node = &self.nodes[value.index()];
                 if !node.constant && !std::mem::replace(&mut followed[value.index()], true) {
                     needed.extend(&node.comparisons);
                     moving.extend(&node.followers);

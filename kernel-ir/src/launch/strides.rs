@@ -8,9 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Items, MAX_RANK};
-use crate::{
-    Axis, BinaryOp, Block, Constant, Function, Id, Inst, MemoryId, Op, Scalar, Value, eval,
-};
+use crate::{Axis, BinaryOp, Constant, Function, Id, Inst, MemoryId, Op, Scalar, Value, eval};
 
 /// How far a value moves with each index, modulo 2^64.
 type Slopes = [u64; MAX_RANK];
@@ -52,23 +50,19 @@ pub struct Strides {
 impl Strides {
     /// Analyses a kernel that has no variables and does not see its groups.
     pub fn of(function: &Function, items: Items<'_>) -> Self {
-        let mut walk: Walk<'_> = Walk {
+        let mut walk = Walk {
             function,
             items,
             lines: FxHashMap::default(),
             strides: Self::default(),
         };
-        function.body.visit(&mut |inst: &Inst| walk.inst(inst));
-        function.body.visit_blocks(&mut |block: &Block| {
+        function.body.visit(&mut |inst| walk.inst(inst));
+        function.body.visit_blocks(&mut |block| {
             for &value in block.exit.values() {
                 walk.put_to_use(value);
             }
         });
-        let accesses = function
-            .body
-            .insts
-            .iter()
-            .filter_map(|i: &Inst| walk.access(i));
+        let accesses = function.body.insts.iter().filter_map(|i| walk.access(i));
         Self {
             accesses: accesses.collect(),
             ..walk.strides
@@ -95,12 +89,12 @@ impl Walk<'_> {
     }
 
     fn constant(&self, value: Value) -> Option<u64> {
-        let line: &Line = self.lines.get(&value)?;
-        line.base.filter(|_: &u64| line.slopes == FLAT)
+        let line = self.lines.get(&value)?;
+        line.base.filter(|_| line.slopes == FLAT)
     }
 
     fn put_to_use(&mut self, value: Value) {
-        let slopes: Slopes = self.line(value).slopes;
+        let slopes = self.line(value).slopes;
         if slopes != FLAT && !self.strides.used.contains(&slopes) {
             self.strides.used.push(slopes);
         }
@@ -108,30 +102,27 @@ impl Walk<'_> {
 
     fn inst(&mut self, inst: &Inst) {
         let [result] = inst.results[..] else {
-            return inst
-                .op
-                .for_each_operand(|&value: &Value| self.put_to_use(value));
+            return inst.op.for_each_operand(|&value| self.put_to_use(value));
         };
-        let ty: Scalar = self.function.ty(result);
-        let wide: bool = ty.is_int() && ty.bits() == 64;
-        if let Some(line) = self.linear(&inst.op).filter(|_: &Line| wide) {
+        let ty = self.function.ty(result);
+        let wide = ty.is_int() && ty.bits() == 64;
+        if let Some(line) = self.linear(&inst.op).filter(|_| wide) {
             self.lines.insert(result, line);
             return;
         }
-        inst.op
-            .for_each_operand(|&value: &Value| self.put_to_use(value));
+        inst.op.for_each_operand(|&value| self.put_to_use(value));
         let operand = |value: Value| {
             Some(Constant::new(
                 self.function.ty(value),
                 self.constant(value)?,
             ))
         };
-        let base: Option<u64> = match inst.op {
+        let base = match inst.op {
             _ if ty.is_float() => None,
             Op::Const(constant) => Some(constant.bits),
             Op::Param(param) => self.items.params[param.index()],
             Op::Id(id @ Id::GlobalRange(_)) => self.items.extent(id),
-            _ => eval::op(&inst.op, ty, operand).map(|constant: Constant| constant.bits),
+            _ => eval::op(&inst.op, ty, operand).map(|constant| constant.bits),
         };
         if base.is_some() {
             self.lines.insert(result, Line { slopes: FLAT, base });
@@ -140,18 +131,18 @@ impl Walk<'_> {
 
     /// The result of `op` on 64-bit integers, if it is linear in them.
     fn linear(&self, op: &Op) -> Option<Line> {
-        let zero: Line = Line {
+        let zero = Line {
             slopes: FLAT,
             base: Some(0),
         };
-        let mut line: Line = zero;
+        let mut line = zero;
         match *op {
             Op::Id(Id::Global(Axis::Index(axis))) => {
                 line.slopes[usize::from(axis)] = 1;
                 line.base = Some(self.items.start[usize::from(axis)]);
             }
             Op::Id(Id::Global(Axis::Linear)) => {
-                for (axis, pitch) in self.items.pitches(|axis: usize| self.items.extents[axis]) {
+                for (axis, pitch) in self.items.pitches(|axis| self.items.extents[axis]) {
                     line.slopes[axis] = pitch;
                 }
             }
@@ -177,7 +168,7 @@ impl Walk<'_> {
     }
 
     fn access(&self, inst: &Inst) -> Option<Access> {
-        let (memory, index, moved, volatile): (MemoryId, Value, Value, bool) = match inst.op {
+        let (memory, index, moved, volatile) = match inst.op {
             Op::Load {
                 memory,
                 index,
@@ -190,7 +181,7 @@ impl Walk<'_> {
             } => (memory, index, values[0], false),
             _ => return None,
         };
-        let Line { slopes, base }: Line = self.line(index);
+        let Line { slopes, base } = self.line(index);
         Some(Access {
             memory,
             ty: self.function.ty(moved),
@@ -205,10 +196,10 @@ impl Line {
     /// `self + factor * other`.
     fn plus(self, factor: u64, other: Self) -> Self {
         let each = |own: u64, other: u64| own.wrapping_add(factor.wrapping_mul(other));
-        let bases: Option<(u64, u64)> = self.base.zip(other.base);
+        let bases = self.base.zip(other.base);
         Self {
-            slopes: std::array::from_fn(|axis: usize| each(self.slopes[axis], other.slopes[axis])),
-            base: bases.map(|(own, other): (u64, u64)| each(own, other)),
+            slopes: std::array::from_fn(|axis| each(self.slopes[axis], other.slopes[axis])),
+            base: bases.map(|(own, other)| each(own, other)),
         }
     }
 }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::form::Form;
 use super::{Items, wide_count};
 use crate::{
-    BinaryOp, Binding, Block, Builder, Constant, Exit, Function, Inst, Label, MemoryId, Op, Scalar,
+    BinaryOp, Binding, Block, Builder, Constant, Exit, Function, Label, MemoryId, Op, Scalar,
     Space, Value, Values,
 };
 
@@ -29,7 +29,7 @@ pub fn find_runs(
     items: Items<'_>,
     address: &dyn Fn(usize) -> u64,
 ) -> Vec<Run> {
-    let mut indices: Indices<'_> = Indices {
+    let mut indices = Indices {
         function,
         items,
         forms: FxHashMap::default(),
@@ -40,7 +40,7 @@ pub fn find_runs(
     while std::mem::take(&mut indices.lowered) {
         indices.block(&function.body);
     }
-    let mut finder: Finder<'_> = Finder {
+    let mut finder = Finder {
         indices: &indices,
         address,
         accesses: 0,
@@ -53,14 +53,14 @@ pub fn find_runs(
 
 /// Makes each run one access: a load where its first was, and a store where its last was.
 pub fn join_runs(function: &mut Function, runs: &[Run]) {
-    let mut body: Block = function.take_body();
-    let mut moved: Values = Values::new();
-    body.visit(&mut |inst: &Inst| match &inst.op {
+    let mut body = function.take_body();
+    let mut moved = Values::new();
+    body.visit(&mut |inst| match &inst.op {
         Op::Load { .. } => moved.push(inst.results[0]),
         Op::Store { values, .. } => moved.push(values[0]),
         _ => {}
     });
-    let mut members: Vec<Option<&Run>> = vec![None; moved.len()];
+    let mut members = vec![None; moved.len()];
     for run in runs {
         for &number in run {
             members[number as usize] = Some(run);
@@ -81,12 +81,12 @@ fn join<'a>(
     moved: &[Value],
     accesses: &mut impl Iterator<Item = (u32, Option<&'a Run>)>,
 ) {
-    let outer: Vec<Inst> = std::mem::take(&mut b.insts);
+    let outer = std::mem::take(&mut b.insts);
     for mut inst in std::mem::take(&mut block.insts) {
         for nested in inst.op.blocks_mut() {
             join(b, nested, moved, accesses);
         }
-        let stores: bool = matches!(inst.op, Op::Store { .. });
+        let stores = matches!(inst.op, Op::Store { .. });
         if let Op::Load { index, .. } | Op::Store { index, .. } = &mut inst.op
             && let Some((number, Some(run))) = accesses.next()
         {
@@ -100,13 +100,10 @@ fn join<'a>(
             if !run.iter().all(stays) {
                 continue;
             }
-            let place: usize = run
-                .iter()
-                .take_while(|&&other: &&u32| other != number)
-                .count();
+            let place = run.iter().take_while(|&&other| other != number).count();
             b.location = inst.location;
             *index = b.binary_with(BinaryOp::Sub, *index, place as u64);
-            let all: Values = run.iter().map(|&n: &u32| moved[n as usize]).collect();
+            let all: Values = run.iter().map(|&n| moved[n as usize]).collect();
             match &mut inst.op {
                 Op::Store { values, .. } => *values = all,
                 _ => inst.results = all,
@@ -130,7 +127,7 @@ struct Indices<'a> {
 
 impl<'a> Indices<'a> {
     fn form(&self, value: Value) -> Form {
-        let known: Option<Form> = self.forms.get(&value).cloned();
+        let known = self.forms.get(&value).cloned();
         known.unwrap_or_else(|| Form::of(value))
     }
 
@@ -143,14 +140,14 @@ impl<'a> Indices<'a> {
     }
 
     fn low_zeros(&self, value: Value) -> u32 {
-        let form: Form = self.form(value);
+        let form = self.form(value);
         self.term_zeros(&form).min(form.constant.trailing_zeros())
     }
 
     fn pass(&mut self, given: &[Value], params: &[Value]) {
         for (&given, &param) in given.iter().zip(params) {
-            let zeros: u32 = self.low_zeros(given);
-            let assumed: &mut u32 = self.zeros.entry(param).or_insert(zeros);
+            let zeros = self.low_zeros(given);
+            let assumed = self.zeros.entry(param).or_insert(zeros);
             self.lowered |= zeros < *assumed;
             *assumed = zeros.min(*assumed);
         }
@@ -177,20 +174,20 @@ impl<'a> Indices<'a> {
     }
 
     fn define(&mut self, op: &Op, result: Value) {
-        let ty: Scalar = self.function.ty(result);
+        let ty = self.function.ty(result);
         let constant = |bits: u64| Form::constant(Constant::new(ty, bits).to_int());
-        let form: Option<Form> = match *op {
+        let form = match *op {
             Op::Const(value) => Some(constant(value.bits)),
             Op::Param(param) => self.items.params[param.index()].map(constant),
             Op::Id(id) => self.items.extent(id).map(constant),
             Op::Binary(op, a, b) if ty.bits() == 64 => linear(op, self.form(a), self.form(b)),
             _ => None,
         };
-        if let Some(form) = form.filter(|form: &Form| form.terms.len() <= MAX_TERMS) {
+        if let Some(form) = form.filter(|form| form.terms.len() <= MAX_TERMS) {
             self.forms.insert(result, form.wrap(Scalar::U64));
             return;
         }
-        let zeros: u32 = match *op {
+        let zeros = match *op {
             Op::Binary(BinaryOp::Mul, a, b) => self.low_zeros(a) + self.low_zeros(b),
             Op::Binary(BinaryOp::And, a, b) => self.low_zeros(a).max(self.low_zeros(b)),
             Op::Binary(BinaryOp::Min | BinaryOp::Max | BinaryOp::Add | BinaryOp::Sub, a, b)
@@ -232,7 +229,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn block(&mut self, block: &Block) {
-        let mut open: Vec<Family> = Vec::new();
+        let mut open = Vec::new();
         for inst in &block.insts {
             match inst.op {
                 Op::Load {
@@ -241,7 +238,7 @@ impl Finder<'_> {
                     ..
                 } => {
                     self.accesses += 1;
-                    self.close(&mut open, |family: &Family| family.memory == memory);
+                    self.close(&mut open, |family| family.memory == memory);
                 }
                 Op::Load { memory, index, .. } => {
                     self.access(&mut open, memory, index, inst.results[0], false);
@@ -253,14 +250,14 @@ impl Finder<'_> {
                 } => self.access(&mut open, memory, index, values[0], true),
                 ref op if op.is_pure() => {}
                 ref op => {
-                    self.close(&mut open, |_: &Family| true);
+                    self.close(&mut open, |_| true);
                     for nested in op.blocks() {
                         self.block(nested);
                     }
                 }
             }
         }
-        self.close(&mut open, |_: &Family| true);
+        self.close(&mut open, |_| true);
     }
 
     fn access(
@@ -271,24 +268,24 @@ impl Finder<'_> {
         moved: Value,
         stores: bool,
     ) {
-        let function: &Function = self.indices.function;
-        let number: u32 = self.accesses;
+        let function = self.indices.function;
+        let number = self.accesses;
         self.accesses += 1;
         let Space::Global { writable, .. } = function[memory].space else {
             return;
         };
-        let (ty, mut base): (Scalar, Form) = (function.ty(moved), self.indices.form(index));
-        let constant: i128 = std::mem::take(&mut base.constant);
+        let (ty, mut base) = (function.ty(moved), self.indices.form(index));
+        let constant = std::mem::take(&mut base.constant);
         base.terms.sort_unstable();
         let is_own =
             |family: &Family| (family.memory, family.ty, &family.base) == (memory, ty, &base);
         // Loads move up and stores down, but not past what may touch the same element.
-        self.close(open, |family: &Family| {
+        self.close(open, |family| {
             let rewrites = |store: &(i128, u32)| store.0 == constant;
-            let clashes: bool = !is_own(family) || family.members[1].iter().any(rewrites);
+            let clashes = !is_own(family) || family.members[1].iter().any(rewrites);
             writable && family.memory == memory && clashes
         });
-        let family: &mut Family = match open.iter().position(is_own) {
+        let family = match open.iter().position(is_own) {
             Some(place) => &mut open[place],
             None => open.push_mut(Family {
                 memory,
@@ -301,10 +298,10 @@ impl Finder<'_> {
     }
 
     fn close(&mut self, open: &mut Vec<Family>, which: impl Fn(&Family) -> bool) {
-        for mut family in open.extract_if(.., |family: &mut Family| which(family)) {
+        for mut family in open.extract_if(.., |family| which(family)) {
             for mut members in std::mem::take(&mut family.members) {
                 members.sort_unstable();
-                members.dedup_by_key(|member: &mut (i128, u32)| member.0);
+                members.dedup_by_key(|member| member.0);
                 self.cut(&family, &members);
             }
         }
@@ -320,22 +317,22 @@ impl Finder<'_> {
             return;
         };
         let size: u64 = family.ty.bytes().into();
-        let zeros: u32 = self.indices.term_zeros(&family.base);
+        let zeros = self.indices.term_zeros(&family.base);
         while let [(first, _), ..] = *members {
-            let start: u64 = (self.address)(buffer).wrapping_add((first as u64).wrapping_mul(size));
+            let start = (self.address)(buffer).wrapping_add((first as u64).wrapping_mul(size));
             let fits = |&count: &u64| {
-                let last: Option<&(i128, u32)> = members.get(count as usize - 1);
-                last.is_some_and(|last: &(i128, u32)| last.0 - first == i128::from(count) - 1)
+                let last = members.get(count as usize - 1);
+                last.is_some_and(|last| last.0 - first == i128::from(count) - 1)
                     && zeros >= count.ilog2()
                     && start.is_multiple_of(count * size)
             };
-            let count: u64 = [wide_count(family.ty), 2]
+            let count = [wide_count(family.ty), 2]
                 .into_iter()
                 .find(fits)
                 .unwrap_or(1);
             let [run, rest]: [&[(i128, u32)]; 2] = members.split_at(count as usize).into();
             if count > 1 {
-                let numbers = run.iter().map(|member: &(i128, u32)| member.1);
+                let numbers = run.iter().map(|member| member.1);
                 self.runs.push(numbers.collect());
             }
             members = rest;

@@ -1,15 +1,13 @@
 //! Float atomics. Dialects compare and exchange only integers, and have no float subtraction.
 
-use crate::{
-    AtomicOp, Builder, Function, Inst, MemoryId, Op, Scalar, Space, UnaryOp, Value, Values,
-};
+use crate::{AtomicOp, Builder, Function, Inst, MemoryId, Op, Scalar, Space, UnaryOp, Values};
 
 /// Makes each atomic move of a float a move of its bits. Shared memory holds one type, so such a
 /// memory becomes one of integers, unless it has a native addition.
 pub(super) fn move_floats_as_integers(function: &mut Function) {
-    let mut moves: Vec<bool> = vec![false; function.memories.len()];
-    let mut adds: Vec<bool> = moves.clone();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut moves = vec![false; function.memories.len()];
+    let mut adds = moves.clone();
+    function.body.visit(&mut |inst| {
         if let (Op::Atomic { op, memory, .. }, Some(_)) = (&inst.op, float_type(function, inst)) {
             let uses: &mut [bool] = if is_move(*op) { &mut moves } else { &mut adds };
             uses[memory.index()] = true;
@@ -26,7 +24,7 @@ pub(super) fn move_floats_as_integers(function: &mut Function) {
             *element = element.unsigned();
         }
     }
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let (Some(memory), Some(ty)) = (inst.op.memory(), float_type(b.function, &inst)) {
             if moves_bits(b.function, memory, &inst.op) {
                 return Some(as_integers(b, inst, ty));
@@ -55,9 +53,7 @@ fn is_move(op: AtomicOp) -> bool {
 
 /// The type that an access moves, if it is a float.
 fn float_type(function: &Function, inst: &Inst) -> Option<Scalar> {
-    function
-        .access_type(inst)
-        .filter(|ty: &Scalar| ty.is_float())
+    function.access_type(inst).filter(|ty| ty.is_float())
 }
 
 fn moves_bits(function: &Function, memory: MemoryId, access: &Op) -> bool {
@@ -77,8 +73,6 @@ fn as_integers(b: &mut Builder<'_>, mut inst: Inst, ty: Scalar) -> Values {
             *value = b.bitcast(ty.unsigned(), *value);
         }
     }
-    let bits: Values = b.push(&vec![ty.unsigned(); inst.results.len()], inst.op);
-    bits.into_iter()
-        .map(|value: Value| b.bitcast(ty, value))
-        .collect()
+    let bits = b.push(&vec![ty.unsigned(); inst.results.len()], inst.op);
+    bits.into_iter().map(|value| b.bitcast(ty, value)).collect()
 }

@@ -12,19 +12,19 @@ use super::opaque::{mix, opaque_zero};
 use super::{follows, marks};
 use crate::hardware::Builtin;
 use crate::{
-    BinaryOp, Block, Builder, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
-    Values, passes,
+    BinaryOp, Block, Builder, Exit, Function, Label, MemoryId, Op, Scalar, Space, Value, Values,
+    passes,
 };
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn vary_carried_values(function: &mut Function) {
     passes::promote(function);
-    let arrays: FxHashSet<MemoryId> = arrays_in_forks(function);
-    let updated: Vec<bool> = marks(function, |op: &Op, updated: &[bool]| match op {
+    let arrays = arrays_in_forks(function);
+    let updated = marks(function, |op, updated| match op {
         Op::Load { memory, .. } => arrays.contains(memory),
         op => follows(op, updated),
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         match &mut inst.op {
             Op::Loop { label, init, body } if forks(*label, body) => {
                 for (first, is_counter) in init.iter_mut().zip(counters(*label, body)) {
@@ -50,12 +50,11 @@ pub fn vary_carried_values(function: &mut Function) {
 
 /// `value`, in a form that seems to differ between the items of a group of any shape.
 fn vary(b: &mut Builder<'_>, value: Value) -> Value {
-    let [x, y, z]: [Value; 3] =
-        [0, 1, 2].map(|axis: u8| b.value(Scalar::U32, Op::Builtin(Builtin::LocalId(axis))));
-    let plane: Value = b.binary(BinaryOp::Or, x, y);
-    let ids: Value = b.binary(BinaryOp::Or, plane, z);
-    let zero: Value = opaque_zero(b);
-    let zero: Value = b.binary(BinaryOp::And, ids, zero);
+    let [x, y, z] = [0, 1, 2].map(|axis| b.value(Scalar::U32, Op::Builtin(Builtin::LocalId(axis))));
+    let plane = b.binary(BinaryOp::Or, x, y);
+    let ids = b.binary(BinaryOp::Or, plane, z);
+    let zero = opaque_zero(b);
+    let zero = b.binary(BinaryOp::And, ids, zero);
     mix(b, value, zero)
 }
 
@@ -66,7 +65,7 @@ fn forks(label: Label, body: &Block) -> bool {
         Exit::Continue(target, _) => target != label,
         Exit::Break(..) | Exit::Return | Exit::Unreachable => true,
     };
-    body.any(&mut |inst: &Inst| match &inst.op {
+    body.any(&mut |inst| match &inst.op {
         Op::If {
             then, otherwise, ..
         } => !leaves(then) && !leaves(otherwise),
@@ -90,8 +89,8 @@ fn counters(label: Label, body: &Block) -> Vec<bool> {
         }
         changing.extend(&inst.results);
     }
-    let mut nexts: Vec<Values> = Vec::new();
-    body.visit_blocks(&mut |block: &Block| match &block.exit {
+    let mut nexts = Vec::new();
+    body.visit_blocks(&mut |block| match &block.exit {
         Exit::Continue(target, values) if *target == label => nexts.push(values.clone()),
         _ => {}
     });
@@ -104,9 +103,9 @@ fn counters(label: Label, body: &Block) -> Vec<bool> {
 
 /// The local arrays that are stored to in a loop that forks.
 fn arrays_in_forks(function: &Function) -> FxHashSet<MemoryId> {
-    let mut arrays: FxHashSet<MemoryId> = FxHashSet::default();
-    function.body.visit(&mut |inst: &Inst| match &inst.op {
-        Op::Loop { label, body, .. } if forks(*label, body) => body.visit(&mut |inst: &Inst| {
+    let mut arrays = FxHashSet::default();
+    function.body.visit(&mut |inst| match &inst.op {
+        Op::Loop { label, body, .. } if forks(*label, body) => body.visit(&mut |inst| {
             if let Op::Store { memory, .. } = inst.op
                 && matches!(function[memory].space, Space::Private { .. })
             {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::opaque::hide;
 use super::{constants, follows, marks};
-use crate::{BinaryOp, Block, Builder, Constant, Function, Inst, Op, Value, passes};
+use crate::{BinaryOp, Constant, Function, Op, Value, passes};
 
 /// Keeps a driver from taking a choice between 1 or -1 and -0 for the conversion of a flag, which
 /// gives +0. It folds arithmetic into a choice of any two constants, so none but +0 is left in sight.
@@ -14,15 +14,15 @@ pub fn hide_float_choices(function: &mut Function) {
     }
     passes::promote(function);
     // What may be one of a few constants.
-    let chosen: Vec<bool> = marks(function, |op: &Op, chosen: &[bool]| {
-        let all = |values: &[Value]| values.iter().all(|it: &Value| chosen[it.index()]);
+    let chosen = marks(function, |op, chosen| {
+        let all = |values: &[Value]| values.iter().all(|it| chosen[it.index()]);
         match op {
             Op::Const(_) | Op::If { .. } | Op::Loop { .. } | Op::Scope { .. } => true,
             Op::Select(_, yes, no) => all(&[*yes, *no]),
             op => follows(op, chosen) && all(&op.operands()),
         }
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Cast(from) | Op::Bitcast(from) = &mut inst.op
             && chosen[from.index()]
             && b.ty(*from).is_int()
@@ -33,7 +33,7 @@ pub fn hide_float_choices(function: &mut Function) {
         b.insts.push(inst);
         None
     });
-    hide_chosen(function, |constant: Constant| {
+    hide_chosen(function, |constant| {
         constant.ty.is_float() && constant.bits != 0
     });
 }
@@ -45,13 +45,13 @@ pub fn hide_float_bounds(function: &mut Function) {
         return;
     }
     passes::promote(function);
-    let constants: Vec<Option<Constant>> = constants(function);
-    let from_choice: Vec<bool> = marks(function, |op: &Op, from_choice: &[bool]| match op {
+    let constants = constants(function);
+    let from_choice = marks(function, |op, from_choice| match op {
         Op::Select(..) | Op::Binary(BinaryOp::Min | BinaryOp::Max, ..) => true,
         Op::Load { memory, .. } => !function[*memory].space.is_read_only(),
         op => follows(op, from_choice) || !op.blocks().is_empty(),
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Compare(_, x, y) | Op::Binary(BinaryOp::Min | BinaryOp::Max, x, y) = &mut inst.op
             && b.ty(*x).is_float()
             && (from_choice[x.index()] || from_choice[y.index()])
@@ -71,17 +71,17 @@ pub fn hide_float_bounds(function: &mut Function) {
 /// from branches, so the values of exits count too.
 pub(super) fn hide_chosen(function: &mut Function, is_risky: impl Fn(Constant) -> bool) {
     let mut twins: FxHashMap<Value, Value> = FxHashMap::default();
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
-        let risky: Option<Value> = match inst.op {
+    function.rewrite(|b, inst| {
+        let risky = match inst.op {
             Op::Const(constant) if is_risky(constant) => Some(inst.results[0]),
             _ => None,
         };
         b.insts.push(inst);
-        twins.extend(risky.map(|value: Value| (value, hide(b, value))));
+        twins.extend(risky.map(|value| (value, hide(b, value))));
         None
     });
     let swap = |value: &mut Value| *value = *twins.get(value).unwrap_or(value);
-    function.body.visit_blocks_mut(&mut |block: &mut Block| {
+    function.body.visit_blocks_mut(&mut |block| {
         block.exit.values_mut().iter_mut().for_each(swap);
         for inst in &mut block.insts {
             if let Op::Select(_, yes, no) = &mut inst.op {

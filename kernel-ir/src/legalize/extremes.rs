@@ -9,14 +9,14 @@ use smallvec::smallvec;
 
 use super::opaque::hide;
 use super::{follows, marks};
-use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Op, Value, passes};
+use crate::{BinaryOp, Block, CompareOp, Exit, Function, Op, Value, passes};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_extremes(function: &mut Function) {
     passes::promote(function);
-    let ends_a_loop: FxHashSet<Value> = loop_tests(function);
-    let chooses: FxHashSet<Value> = choosers(function);
-    let from_memory: Vec<bool> = marks(function, |op: &Op, from_memory: &[bool]| {
+    let ends_a_loop = loop_tests(function);
+    let chooses = choosers(function);
+    let from_memory = marks(function, |op, from_memory| {
         matches!(op, Op::Load { .. }) || follows(op, from_memory)
     });
     // The driver needs to see these, to unroll a loop or to shorten the one over its items.
@@ -24,11 +24,9 @@ pub fn hide_extremes(function: &mut Function) {
         !from_memory[test.index()] && (ends_a_loop.contains(test) || !chooses.contains(test))
     };
     // Hiding one of these costs nothing in a loop, and leaves an id in sight.
-    let fixed: Vec<bool> = marks(function, |op: &Op, _: &[bool]| {
-        matches!(op, Op::Const(_) | Op::Param(_))
-    });
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
-        let order: Option<(CompareOp, Value, Value)> = match inst.op {
+    let fixed = marks(function, |op, _| matches!(op, Op::Const(_) | Op::Param(_)));
+    function.rewrite(|b, inst| {
+        let order = match inst.op {
             Op::Compare(CompareOp::Eq | CompareOp::Ne, ..) => None,
             Op::Compare(..) if is_bound(&inst.results[0]) => None,
             Op::Compare(order, x, y) => Some((order, x, y)),
@@ -36,17 +34,17 @@ pub fn hide_extremes(function: &mut Function) {
             Op::Binary(BinaryOp::Max, x, y) => Some((CompareOp::Gt, x, y)),
             _ => None,
         };
-        let Some((order, x, y)) = order.filter(|&(_, x, _): &(CompareOp, Value, Value)| {
-            b.ty(x).is_int() && b.ty(x).bits() >= 32
-        }) else {
+        let Some((order, x, y)) =
+            order.filter(|&(_, x, _)| b.ty(x).is_int() && b.ty(x).bits() >= 32)
+        else {
             b.insts.push(inst);
             return None;
         };
-        let (left, right): (Value, Value) = match fixed[x.index()] {
+        let (left, right) = match fixed[x.index()] {
             true => (hide(b, x), y),
             false => (x, hide(b, y)),
         };
-        let holds: Value = b.compare(order, left, right);
+        let holds = b.compare(order, left, right);
         Some(smallvec![match inst.op {
             Op::Compare(..) => holds,
             _ => b.select(holds, x, y),
@@ -56,8 +54,8 @@ pub fn hide_extremes(function: &mut Function) {
 
 /// The values that have any use but as the condition of a branch that passes on no value.
 fn choosers(function: &Function) -> FxHashSet<Value> {
-    let mut choosers: FxHashSet<Value> = FxHashSet::default();
-    function.body.visit_blocks(&mut |block: &Block| {
+    let mut choosers = FxHashSet::default();
+    function.body.visit_blocks(&mut |block| {
         choosers.extend(block.exit.values());
         for inst in &block.insts {
             let passes_nothing = |arm: &&Block| arm.exit.values().is_empty();
@@ -71,8 +69,8 @@ fn choosers(function: &Function) -> FxHashSet<Value> {
 
 /// The conditions of the branches that leave a loop at once.
 fn loop_tests(function: &Function) -> FxHashSet<Value> {
-    let mut tests: FxHashSet<Value> = FxHashSet::default();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut tests = FxHashSet::default();
+    function.body.visit(&mut |inst| {
         let Op::Loop { label, body, .. } = &inst.op else {
             return;
         };

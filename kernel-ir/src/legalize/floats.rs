@@ -11,25 +11,25 @@ fn float(b: &mut Builder<'_>, ty: Scalar, value: f64) -> Value {
 /// `a as to`, saturating. The operand is made safe, since converting one out of range is undefined
 /// even if the result is dropped.
 pub(super) fn to_int(b: &mut Builder<'_>, to: Scalar, a: Value) -> Value {
-    let from: Scalar = b.ty(a);
-    let (min, max): (i128, i128) = to.range();
+    let from = b.ty(a);
+    let (min, max) = to.range();
     // Both bounds are zero or a power of two, so every float type holds them.
-    let low: Value = float(b, from, min as f64);
-    let high: Value = float(b, from, (max + 1) as f64);
-    let above_low: Value = b.compare(CompareOp::Gt, a, low);
-    let below_high: Value = b.compare(CompareOp::Lt, a, high);
-    let inside: Value = b.binary(BinaryOp::And, above_low, below_high);
-    let zero: Value = float(b, from, 0.0);
-    let safe: Value = b.select(inside, a, zero);
-    let wide: Value = b.cast(if to.bits() < 32 { Scalar::I32 } else { to }, safe);
-    let mut result: Value = b.cast(to, wide);
+    let low = float(b, from, min as f64);
+    let high = float(b, from, (max + 1) as f64);
+    let above_low = b.compare(CompareOp::Gt, a, low);
+    let below_high = b.compare(CompareOp::Lt, a, high);
+    let inside = b.binary(BinaryOp::And, above_low, below_high);
+    let zero = float(b, from, 0.0);
+    let safe = b.select(inside, a, zero);
+    let wide = b.cast(if to.bits() < 32 { Scalar::I32 } else { to }, safe);
+    let mut result = b.cast(to, wide);
     if to.is_signed() {
-        let under: Value = b.compare(CompareOp::Le, a, low);
-        let least: Value = b.constant(to, min as u64);
+        let under = b.compare(CompareOp::Le, a, low);
+        let least = b.constant(to, min as u64);
         result = b.select(under, least, result);
     }
-    let over: Value = b.compare(CompareOp::Ge, a, high);
-    let greatest: Value = b.constant(to, max as u64);
+    let over = b.compare(CompareOp::Ge, a, high);
+    let greatest = b.constant(to, max as u64);
     b.select(over, greatest, result)
 }
 
@@ -42,17 +42,17 @@ pub(super) fn extreme(
     constants: &[Option<Constant>],
 ) -> Value {
     let is_number = |value: Value| {
-        constants[value.index()].is_some_and(|constant: Constant| !constant.to_float().is_nan())
+        constants[value.index()].is_some_and(|constant| !constant.to_float().is_nan())
     };
-    let (x, y): (Value, Value) = if is_number(x) { (y, x) } else { (x, y) };
-    let order: CompareOp = if op == BinaryOp::Min {
+    let (x, y) = if is_number(x) { (y, x) } else { (x, y) };
+    let order = if op == BinaryOp::Min {
         CompareOp::Lt
     } else {
         CompareOp::Gt
     };
-    let mut take_x: Value = b.compare(order, x, y);
+    let mut take_x = b.compare(order, x, y);
     if !is_number(y) {
-        let y_is_nan: Value = b.compare(CompareOp::Ne, y, y);
+        let y_is_nan = b.compare(CompareOp::Ne, y, y);
         take_x = b.binary(BinaryOp::Or, take_x, y_is_nan);
     }
     b.select(take_x, x, y)
@@ -60,15 +60,15 @@ pub(super) fn extreme(
 
 /// Rounds halves away from zero. Each step is exact, so no fusing or reordering changes it.
 pub(super) fn round(b: &mut Builder<'_>, a: Value) -> Value {
-    let ty: Scalar = b.ty(a);
-    let mut result: Value = b.value(ty, Op::Math(MathOp::Trunc, smallvec![a]));
-    let whole: Value = result;
-    let fraction: Value = b.binary(BinaryOp::Sub, a, whole);
+    let ty = b.ty(a);
+    let mut result = b.value(ty, Op::Math(MathOp::Trunc, smallvec![a]));
+    let whole = result;
+    let fraction = b.binary(BinaryOp::Sub, a, whole);
     for (order, sign) in [(CompareOp::Ge, 1.0), (CompareOp::Le, -1.0)] {
-        let half: Value = float(b, ty, 0.5 * sign);
-        let step: Value = float(b, ty, sign);
-        let away: Value = b.compare(order, fraction, half);
-        let next: Value = b.binary(BinaryOp::Add, whole, step);
+        let half = float(b, ty, 0.5 * sign);
+        let step = float(b, ty, sign);
+        let away = b.compare(order, fraction, half);
+        let next = b.binary(BinaryOp::Add, whole, step);
         result = b.select(away, next, result);
     }
     result

@@ -15,13 +15,13 @@ use smallvec::smallvec;
 use super::choices::hide_chosen;
 use super::constants;
 use super::opaque::{hide, opaque_zero};
-use crate::{BinaryOp, Builder, Constant, Function, Inst, Op, Scalar, Value, passes};
+use crate::{BinaryOp, Constant, Function, Op, Scalar, Value, passes};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_idioms(function: &mut Function) {
     passes::promote(function);
     hide_operations(function);
-    hide_chosen(function, |constant: Constant| {
+    hide_chosen(function, |constant| {
         constant.ty.is_int() && constant.bits == constant.ty.mask()
     });
 }
@@ -45,9 +45,9 @@ fn has_64_bits(ty: Scalar) -> bool {
 fn parts(function: &Function) -> Vec<Part> {
     let part = |constant: Option<Constant>| constant.map_or(Part::Other, Part::Number);
     let mut parts: Vec<Part> = constants(function).into_iter().map(part).collect();
-    function.body.visit(&mut |inst: &Inst| {
+    function.body.visit(&mut |inst| {
         let is_number = |value: Value| matches!(parts[value.index()], Part::Number(_));
-        let part: Part = match inst.op {
+        let part = match inst.op {
             Op::Select(_, yes, no) if is_number(yes) && is_number(no) => Part::Flag,
             Op::Binary(BinaryOp::Mul, ..) => Part::Product,
             Op::Binary(BinaryOp::Add | BinaryOp::Shl, x, _) if has_64_bits(function.ty(x)) => {
@@ -67,37 +67,35 @@ fn parts(function: &Function) -> Vec<Part> {
 }
 
 fn hide_operations(function: &mut Function) {
-    let parts: Vec<Part> = parts(function);
+    let parts = parts(function);
     let part = |value: Value| parts[value.index()];
     let bits = |value: Value| match part(value) {
         Part::Number(constant) => Some(constant.bits),
         _ => None,
     };
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
-        let ty: Option<Scalar> = inst.results.first().map(|&value: &Value| b.ty(value));
-        let is_wide: bool = ty.is_some_and(has_64_bits);
-        let mut hides_result: bool = false;
+    function.rewrite(|b, mut inst| {
+        let ty = inst.results.first().map(|&value| b.ty(value));
+        let is_wide = ty.is_some_and(has_64_bits);
+        let mut hides_result = false;
         match &mut inst.op {
             Op::Binary(BinaryOp::Rem, x, y)
                 if ty.is_some_and(Scalar::is_unsigned) && bits(*y) == Some(2) =>
             {
-                let one: Value = b.constant(b.ty(*x), 1);
+                let one = b.constant(b.ty(*x), 1);
                 inst.op = Op::Binary(BinaryOp::And, *x, hide(b, one));
             }
             Op::Binary(op, x, y) if ty.is_some_and(Scalar::is_int) => {
                 hides_result = is_wide
                     && match op {
                         BinaryOp::Sub => true,
-                        BinaryOp::Add => bits(*y).is_some_and(|bits: u64| bits >> 63 != 0),
+                        BinaryOp::Add => bits(*y).is_some_and(|bits| bits >> 63 != 0),
                         _ => false,
                     };
-                let target: Option<&mut Value> = match op {
+                let target = match op {
                     _ if hides_result => Some(y),
                     BinaryOp::Add if is_wide && x == y => Some(y),
                     BinaryOp::Sub if [part(*x), part(*y)] == [Part::Flag; 2] => Some(y),
-                    BinaryOp::And => [x, y]
-                        .into_iter()
-                        .find(|mask: &&mut Value| bits(**mask) == Some(1)),
+                    BinaryOp::And => [x, y].into_iter().find(|mask| bits(**mask) == Some(1)),
                     BinaryOp::Div if part(*x) == Part::Product && bits(*y).is_none() => Some(x),
                     _ => None,
                 };
@@ -116,15 +114,15 @@ fn hide_operations(function: &mut Function) {
             }
             Op::Bitcast(from) => hides_result = b.ty(*from).is_float(),
             Op::Cast(from) if is_wide && b.ty(*from).is_float() => {
-                let whole: Value = b.value(b.ty(inst.results[0]), inst.op);
-                let zero: Value = opaque_zero(b);
-                let zero: Value = b.cast(b.ty(whole), zero);
+                let whole = b.value(b.ty(inst.results[0]), inst.op);
+                let zero = opaque_zero(b);
+                let zero = b.cast(b.ty(whole), zero);
                 return Some(smallvec![b.binary(BinaryOp::Shr, whole, zero)]);
             }
             _ => {}
         }
         if let (Some(ty), true) = (ty, hides_result) {
-            let result: Value = b.value(ty, inst.op);
+            let result = b.value(ty, inst.op);
             return Some(smallvec![hide(b, result)]);
         }
         b.insts.push(inst);

@@ -4,12 +4,12 @@
 //! A later step then tests `i` in place of `2 * i`.
 
 use super::constants;
-use crate::{BinaryOp, Builder, Constant, Function, Inst, Op, Space};
+use crate::{BinaryOp, Function, Op, Space};
 
 /// Keeps only the bits that an index in bounds can have. Constant indices stay as they are.
 pub fn mask_local_indices(function: &mut Function) {
-    let constants: Vec<Option<Constant>> = constants(function);
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    let constants = constants(function);
+    function.rewrite(|b, mut inst| {
         if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = &mut inst.op
             && let Space::Private { len, .. } = b.function[*memory].space
             && constants[index.index()].is_none()

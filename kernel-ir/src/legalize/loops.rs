@@ -17,8 +17,7 @@ use super::take_as_scope;
 use crate::message::Site;
 use crate::report::record_failure;
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId,
-    Value, Values, Var, passes,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Label, Op, Scalar, Value, Values, passes,
 };
 
 const MESSAGE: &str = "the driver ended this kernel's loops early, because an item ran more \
@@ -27,8 +26,8 @@ const MESSAGE: &str = "the driver ended this kernel's loops early, because an it
 /// Makes a kernel fail if the driver has cut any of its loops short. `item` computes the global
 /// linear id. This must follow every pass that adds a loop, and it leaves exits to flatten.
 pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) -> Value) {
-    let mut loops: FxHashSet<Label> = FxHashSet::default();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut loops = FxHashSet::default();
+    function.body.visit(&mut |inst| {
         if let Op::Loop { label, .. } = inst.op {
             loops.insert(label);
         }
@@ -36,22 +35,22 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
     if loops.is_empty() {
         return;
     }
-    let location: Location = function.location;
-    let site: SiteId = function.add_site(Site::text(location, MESSAGE));
-    let (label, body): (Label, Box<Block>) = take_as_scope(function);
-    let mut b: Builder<'_> = Builder::new(function);
+    let location = function.location;
+    let site = function.add_site(Site::text(location, MESSAGE));
+    let (label, body) = take_as_scope(function);
+    let mut b = Builder::new(function);
     b.effect(Op::Scope { label, body });
     function.body = b.finish(Exit::Return);
     // A ticket must be tested before the flags that flattening adds, which may be stale too.
     passes::flatten_exits(function);
     issue_tickets(function, &loops, label);
-    let body: Block = function.take_body();
-    let mut b: Builder<'_> = Builder::new(function);
+    let body = function.take_body();
+    let mut b = Builder::new(function);
     b.insts = body.insts;
-    let steps: Value = count_to_two(&mut b);
-    let cut: Value = b.compare_with(CompareOp::Lt, steps, 2);
-    b.when(cut, |b: &mut Builder<'_>| {
-        let item: Value = item(b);
+    let steps = count_to_two(&mut b);
+    let cut = b.compare_with(CompareOp::Lt, steps, 2);
+    b.when(cut, |b| {
+        let item = item(b);
         record_failure(b, site, item, &[]).expect("the message has no arguments");
     });
     function.body = b.finish(Exit::Return);
@@ -59,15 +58,15 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
 
 /// Breaks `end` after each of `loops` that has not been left by an exit. Exits must be flat.
 fn issue_tickets(function: &mut Function, loops: &FxHashSet<Label>, end: Label) {
-    let issued: Var = function.add_var(Scalar::U32);
+    let issued = function.add_var(Scalar::U32);
     // Flattening may have given `end` results, which nothing reads.
-    let mut unread: Vec<Scalar> = Vec::new();
-    function.body.visit(&mut |inst: &Inst| {
+    let mut unread = Vec::new();
+    function.body.visit(&mut |inst| {
         if matches!(inst.op, Op::Loop { label, .. } if label == end) {
-            unread.extend(inst.results.iter().map(|&value: &Value| function.ty(value)));
+            unread.extend(inst.results.iter().map(|&value| function.ty(value)));
         }
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         let (label, body): (Label, &mut Block) = match &mut inst.op {
             Op::Loop { label, body, .. } if loops.contains(label) => (*label, body),
             _ => {
@@ -76,26 +75,23 @@ fn issue_tickets(function: &mut Function, loops: &FxHashSet<Label>, end: Label) 
             }
         };
         // No two runs share a ticket, since a cut one gives what the run before it gave.
-        let last: Value = b.get(issued);
-        let ticket: Value = b.binary_with(BinaryOp::Add, last, 1);
+        let last = b.get(issued);
+        let ticket = b.binary_with(BinaryOp::Add, last, 1);
         b.set(issued, ticket);
-        body.visit_blocks_mut(&mut |block: &mut Block| {
+        body.visit_blocks_mut(&mut |block| {
             if let Exit::Break(to, values) = &mut block.exit
                 && *to == label
             {
-                let mut tail: Builder<'_> = Builder::new(b.function);
+                let mut tail = Builder::new(b.function);
                 values.push(hide(&mut tail, ticket));
                 block.insts.append(&mut tail.insts);
             }
         });
-        let returned: Value = b.function.add_value(Scalar::U32);
+        let returned = b.function.add_value(Scalar::U32);
         inst.results.push(returned);
         b.insts.push(inst);
-        let cut: Value = b.compare(CompareOp::Ne, returned, ticket);
-        let zeros: Values = unread
-            .iter()
-            .map(|&ty: &Scalar| b.constant(ty, 0))
-            .collect();
+        let cut = b.compare(CompareOp::Ne, returned, ticket);
+        let zeros: Values = unread.iter().map(|&ty| b.constant(ty, 0)).collect();
         b.exit_if(cut, Exit::Break(end, zeros));
         None
     });
@@ -110,15 +106,15 @@ pub fn add_idle_exits(function: &mut Function) {
     // Each loop tests another number, or a driver would know the outcome of an inner loop's test
     // from that of the outer.
     let mut loops: u64 = 0;
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Loop { label, body, .. } = &mut inst.op {
             loops += 1;
-            let zero: Value = opaque_zero(b);
-            let never: Value = b.compare_with(CompareOp::Eq, zero, loops);
+            let zero = opaque_zero(b);
+            let never = b.compare_with(CompareOp::Eq, zero, loops);
             let zeros: Values = (b.types(&inst.results).into_iter())
-                .map(|ty: Scalar| b.constant(ty, 0))
+                .map(|ty| b.constant(ty, 0))
                 .collect();
-            let start: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
+            let start = b.block(Values::new(), |b| {
                 b.exit_if(never, Exit::Break(*label, zeros));
                 Exit::Unreachable
             });
@@ -131,10 +127,10 @@ pub fn add_idle_exits(function: &mut Function) {
 
 /// A loop that gives 2, with a bound that no optimiser knows, so that it stays a loop.
 fn count_to_two(b: &mut Builder<'_>) -> Value {
-    let zero: Value = opaque_zero(b);
-    let bound: Value = b.binary_with(BinaryOp::Add, zero, 2);
+    let zero = opaque_zero(b);
+    let bound = b.binary_with(BinaryOp::Add, zero, 2);
     let step = |b: &mut Builder<'_>, label: Label, count: &[Value]| {
-        let done: Value = b.compare(CompareOp::Ge, count[0], bound);
+        let done = b.compare(CompareOp::Ge, count[0], bound);
         b.exit_if(done, Exit::Break(label, count.into()));
         Exit::Continue(label, smallvec![b.binary_with(BinaryOp::Add, count[0], 1)])
     };

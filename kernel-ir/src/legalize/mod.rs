@@ -62,8 +62,8 @@ use crate::{
 /// Rewrites what `dialect` lacks, or leaves undefined for some operands.
 pub fn legalize(function: &mut Function, dialect: Dialect) {
     atomics::move_floats_as_integers(function);
-    let constants: Vec<Option<Constant>> = constants(function);
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+    let constants = constants(function);
+    function.rewrite(|b, inst| {
         let Some(value) = expand(b, &inst, dialect, &constants) else {
             b.insts.push(inst);
             return None;
@@ -77,8 +77,8 @@ pub fn legalize(function: &mut Function, dialect: Dialect) {
 
 /// The constant that each value is, if it is one.
 fn constants(function: &Function) -> Vec<Option<Constant>> {
-    let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
-    function.body.visit(&mut |inst: &Inst| {
+    let mut constants = vec![None; function.values.len()];
+    function.body.visit(&mut |inst| {
         if let Op::Const(constant) = inst.op {
             constants[inst.results[0].index()] = Some(constant);
         }
@@ -89,11 +89,11 @@ fn constants(function: &Function) -> Vec<Option<Constant>> {
 /// Marks each value that `rule` picks, given its operation and the marks of earlier values. A loop's
 /// parameters go with its results.
 fn marks(function: &Function, rule: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> {
-    let mut marks: Vec<bool> = vec![false; function.values.len()];
-    function.body.visit(&mut |inst: &Inst| {
-        let mark: bool = rule(&inst.op, &marks);
+    let mut marks = vec![false; function.values.len()];
+    function.body.visit(&mut |inst| {
+        let mark = rule(&inst.op, &marks);
         let blocks = inst.op.blocks().into_iter();
-        let params = blocks.flat_map(|block: &Block| &block.params);
+        let params = blocks.flat_map(|block| &block.params);
         for value in inst.results.iter().chain(params) {
             marks[value.index()] = mark;
         }
@@ -103,14 +103,14 @@ fn marks(function: &Function, rule: impl Fn(&Op, &[bool]) -> bool) -> Vec<bool> 
 
 /// Whether `op` is pure, and has a marked operand.
 fn follows(op: &Op, marks: &[bool]) -> bool {
-    op.is_pure() && op.operands().iter().any(|it: &Value| marks[it.index()])
+    op.is_pure() && op.operands().iter().any(|it| marks[it.index()])
 }
 
 /// Moves the body out, as that of a scope which each `Return` leaves instead.
 fn take_as_scope(function: &mut Function) -> (Label, Box<Block>) {
-    let label: Label = function.add_label();
-    let mut body: Box<Block> = Box::new(function.take_body());
-    body.visit_blocks_mut(&mut |block: &mut Block| {
+    let label = function.add_label();
+    let mut body = Box::new(function.take_body());
+    body.visit_blocks_mut(&mut |block| {
         if matches!(block.exit, Exit::Return | Exit::Unreachable) {
             block.exit = Exit::Break(label, Values::new());
         }
@@ -125,16 +125,16 @@ fn expand(
     dialect: Dialect,
     constants: &[Option<Constant>],
 ) -> Option<Value> {
-    let ty: Scalar = b.ty(*inst.results.first()?);
-    let vulkan: bool = dialect == Dialect::Vulkan;
-    let exact: bool = !b.function.attributes.fast_math;
+    let ty = b.ty(*inst.results.first()?);
+    let vulkan = dialect == Dialect::Vulkan;
+    let exact = !b.function.attributes.fast_math;
     Some(match inst.op {
         Op::Unary(UnaryOp::Neg | UnaryOp::Not, _) => return None,
         Op::Unary(UnaryOp::ReverseBits, a) => bits::reverse(b, a, dialect),
         Op::Unary(op, a) => bits::count(b, op, a, dialect),
         Op::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), a, amount) => {
-            let mask: u64 = u64::from(ty.bits() - 1);
-            let amount: Value = match constants[amount.index()] {
+            let mask = u64::from(ty.bits() - 1);
+            let amount = match constants[amount.index()] {
                 Some(constant) if constant.bits <= mask => return None,
                 Some(constant) => b.constant(ty, constant.bits & mask),
                 None => b.binary_with(BinaryOp::And, amount, mask),
@@ -143,8 +143,8 @@ fn expand(
         }
         Op::Binary(BinaryOp::MulHigh, x, y) if vulkan || ty.bits() < 64 => bits::mul_high(b, x, y),
         Op::Binary(BinaryOp::Rem, x, y) if vulkan && ty.is_signed() => {
-            let quotient: Value = b.binary(BinaryOp::Div, x, y);
-            let whole: Value = b.binary(BinaryOp::Mul, quotient, y);
+            let quotient = b.binary(BinaryOp::Div, x, y);
+            let whole = b.binary(BinaryOp::Mul, quotient, y);
             b.binary(BinaryOp::Sub, x, whole)
         }
         Op::Binary(BinaryOp::Min, x, y) if ty == Scalar::Bool => b.binary(BinaryOp::And, x, y),
@@ -162,31 +162,31 @@ fn expand(
 }
 
 fn order_bools(b: &mut Builder<'_>, op: CompareOp, x: Value, y: Value) -> Option<Value> {
-    let (low, high, join): (Value, Value, BinaryOp) = match op {
+    let (low, high, join) = match op {
         CompareOp::Eq | CompareOp::Ne => return None,
         CompareOp::Lt => (x, y, BinaryOp::And),
         CompareOp::Le => (x, y, BinaryOp::Or),
         CompareOp::Gt => (y, x, BinaryOp::And),
         CompareOp::Ge => (y, x, BinaryOp::Or),
     };
-    let not_low: Value = b.unary(UnaryOp::Not, low);
+    let not_low = b.unary(UnaryOp::Not, low);
     Some(b.binary(join, not_low, high))
 }
 
 fn cast(b: &mut Builder<'_>, to: Scalar, a: Value) -> Option<Value> {
-    let from: Scalar = b.ty(a);
+    let from = b.ty(a);
     if from == Scalar::Bool {
-        let one: u64 = if to.is_float() {
+        let one = if to.is_float() {
             Constant::float(to, 1.0).bits
         } else {
             1
         };
-        let (one, zero): (Value, Value) = (b.constant(to, one), b.constant(to, 0));
+        let (one, zero) = (b.constant(to, one), b.constant(to, 0));
         Some(b.select(a, one, zero))
     } else if from.is_float() && to.is_int() {
         Some(floats::to_int(b, to, a))
     } else if to.is_float() && from.bits() < 32 {
-        let wide: Value = b.cast(Scalar::I32, a);
+        let wide = b.cast(Scalar::I32, a);
         Some(b.cast(to, wide))
     } else {
         None

@@ -8,25 +8,25 @@
 use super::opaque::hide;
 use super::{constants, follows, marks};
 use crate::hardware::Builtin;
-use crate::{BinaryOp, Builder, Constant, Function, Inst, Op, passes};
+use crate::{BinaryOp, Function, Op, passes};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_id_factors(function: &mut Function) {
     passes::promote(function);
-    let constants: Vec<Option<Constant>> = constants(function);
+    let constants = constants(function);
     // Whatever control flow gives may be a multiple of an id. What is loaded is not.
-    let from_id: Vec<bool> = marks(function, |op: &Op, from_id: &[bool]| match op {
+    let from_id = marks(function, |op, from_id| match op {
         Op::Builtin(Builtin::GroupId(_) | Builtin::GroupSize(_) | Builtin::GroupCount(_)) => false,
         Op::Builtin(_) => true,
         op => follows(op, from_id) || !op.blocks().is_empty(),
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Binary(BinaryOp::Mul, x, y) = &mut inst.op
             && b.ty(*x).is_int()
             && from_id[inst.results[0].index()]
         {
             for factor in [x, y] {
-                if constants[factor.index()].is_some_and(|it: Constant| it.bits.count_ones() > 1) {
+                if constants[factor.index()].is_some_and(|it| it.bits.count_ones() > 1) {
                     *factor = hide(b, *factor);
                 }
             }

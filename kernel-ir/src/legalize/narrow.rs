@@ -7,9 +7,7 @@
 use smallvec::smallvec;
 
 use super::opaque::opaque_zero;
-use crate::{
-    BinaryOp, Builder, Function, Inst, Op, Scalar, UnaryOp, Value, ValueInfo, Values, passes,
-};
+use crate::{BinaryOp, Builder, Function, Op, Scalar, UnaryOp, Value, passes};
 
 fn is_narrow(ty: Scalar) -> bool {
     ty.is_int() && ty.bits() < 32
@@ -26,25 +24,21 @@ fn wide(ty: Scalar) -> Scalar {
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn widen_narrow_integers(function: &mut Function) {
     passes::promote(function);
-    let types: Vec<Scalar> = function
-        .values
-        .iter()
-        .map(|info: &ValueInfo| info.ty)
-        .collect();
+    let types: Vec<Scalar> = function.values.iter().map(|info| info.ty).collect();
     if !types.iter().copied().any(is_narrow) {
         return;
     }
     for info in &mut function.values {
         info.ty = wide(info.ty);
     }
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         let old = |value: Value| types[value.index()];
         let Some(ty) = inst
             .results
             .first()
             .copied()
             .map(old)
-            .filter(|&ty: &Scalar| is_narrow(ty))
+            .filter(|&ty| is_narrow(ty))
         else {
             match &mut inst.op {
                 Op::Store { values, .. } => {
@@ -58,18 +52,13 @@ pub fn widen_narrow_integers(function: &mut Function) {
             b.insts.push(inst);
             return None;
         };
-        let unwrapped: Value = match inst.op {
+        let unwrapped = match inst.op {
             Op::Const(constant) => {
                 return Some(smallvec![b.constant(wide(ty), constant.to_int() as u64)]);
             }
             Op::Param(_) | Op::Load { .. } => {
-                let narrow: Values = b.push(&vec![ty; inst.results.len()], inst.op);
-                return Some(
-                    narrow
-                        .into_iter()
-                        .map(|value: Value| extend(b, value))
-                        .collect(),
-                );
+                let narrow = b.push(&vec![ty; inst.results.len()], inst.op);
+                return Some(narrow.into_iter().map(|value| extend(b, value)).collect());
             }
             Op::Cast(a) | Op::Bitcast(a) => b.cast(wide(ty), a),
             Op::Unary(UnaryOp::Neg | UnaryOp::Not, _)
@@ -88,24 +77,24 @@ pub fn widen_narrow_integers(function: &mut Function) {
 
 /// `bits` as a `ty` that no optimiser knows.
 fn opaque(b: &mut Builder<'_>, ty: Scalar, bits: u64) -> Value {
-    let zero: Value = opaque_zero(b);
-    let value: Value = b.binary_with(BinaryOp::Add, zero, bits);
+    let zero = opaque_zero(b);
+    let value = b.binary_with(BinaryOp::Add, zero, bits);
     b.cast(ty, value)
 }
 
 fn extend(b: &mut Builder<'_>, narrow: Value) -> Value {
-    let ty: Scalar = wide(b.ty(narrow));
-    let (value, zero): (Value, Value) = (b.cast(ty, narrow), opaque(b, ty, 0));
+    let ty = wide(b.ty(narrow));
+    let (value, zero) = (b.cast(ty, narrow), opaque(b, ty, 0));
     b.binary(BinaryOp::Sub, value, zero)
 }
 
 /// Brings `value` into the range of `narrow`.
 fn wrap(b: &mut Builder<'_>, value: Value, narrow: Scalar) -> Value {
     if narrow.is_unsigned() {
-        let mask: Value = opaque(b, Scalar::U32, narrow.mask());
+        let mask = opaque(b, Scalar::U32, narrow.mask());
         return b.binary(BinaryOp::And, value, mask);
     }
-    let spare: Value = opaque(b, Scalar::I32, (32 - narrow.bits()).into());
-    let high: Value = b.binary(BinaryOp::Shl, value, spare);
+    let spare = opaque(b, Scalar::I32, (32 - narrow.bits()).into());
+    let high = b.binary(BinaryOp::Shl, value, spare);
     b.binary(BinaryOp::Shr, high, spare)
 }

@@ -19,9 +19,9 @@ pub fn nesting(function: &Function) -> usize {
 /// Gathers early exits in scopes. `flatten_exits` must follow at once, since `simplify` would
 /// undo it.
 pub fn gather_exits(function: &mut Function) {
-    let (label, mut body): (Label, Box<Block>) = take_as_scope(function);
-    let mut b: Builder<'_> = Builder::new(function);
-    body.visit_blocks_mut(&mut |block: &mut Block| while gather(&mut b, block) {});
+    let (label, mut body) = take_as_scope(function);
+    let mut b = Builder::new(function);
+    body.visit_blocks_mut(&mut |block| while gather(&mut b, block) {});
     b.effect(Op::Scope { label, body });
     function.body = b.finish(Exit::Return);
 }
@@ -30,16 +30,12 @@ pub fn gather_exits(function: &mut Function) {
 fn gather(b: &mut Builder<'_>, block: &mut Block) -> bool {
     let leaves = |inst: &Inst| measure_inst(inst, &mut Vec::new()).1 == 0;
     let exits: Vec<usize> = (0..block.insts.len())
-        .filter(|&at: &usize| leaves(&block.insts[at]))
+        .filter(|&at| leaves(&block.insts[at]))
         .collect();
     if exits.len() <= RUN {
         return false;
     }
-    for run in exits
-        .chunks(RUN)
-        .rev()
-        .filter(|run: &&[usize]| run.len() > 1)
-    {
+    for run in exits.chunks(RUN).rev().filter(|run| run.len() > 1) {
         let insts: Vec<Inst> = block.insts.drain(run[0]..=run[run.len() - 1]).collect();
         block.insts.insert(run[0], scope(b, insts));
     }
@@ -48,9 +44,9 @@ fn gather(b: &mut Builder<'_>, block: &mut Block) -> bool {
 
 /// A scope that holds a copy of `insts`, and defines their results.
 fn scope(b: &mut Builder<'_>, insts: Vec<Inst>) -> Inst {
-    let results = insts.iter().flat_map(|inst: &Inst| &inst.results);
+    let results = insts.iter().flat_map(|inst| &inst.results);
     let results: Values = results.copied().collect();
-    let mut body: Block = Block::empty(Exit::Yield(results.clone()));
+    let mut body = Block::empty(Exit::Yield(results.clone()));
     body.insts = insts;
     let mut copies: FxHashMap<Value, Value> = FxHashMap::default();
     Inst {
@@ -66,17 +62,17 @@ fn scope(b: &mut Builder<'_>, insts: Vec<Inst>) -> Inst {
 /// The depth of `block`, and how many of the `open` labels the furthest of its exits stays inside.
 /// That is `usize::MAX` if it only yields.
 fn measure(block: &Block, open: &mut Vec<Label>) -> (usize, usize) {
-    let mut reach: usize = match &block.exit {
+    let mut reach = match &block.exit {
         Exit::Yield(_) => usize::MAX,
         Exit::Return | Exit::Unreachable => 0,
         Exit::Break(label, _) | Exit::Continue(label, _) => open
             .iter()
-            .position(|other: &Label| other == label)
-            .map_or(0, |at: usize| at + 1),
+            .position(|other| other == label)
+            .map_or(0, |at| at + 1),
     };
-    let (mut depth, mut exits): (usize, usize) = (0, 0);
+    let (mut depth, mut exits) = (0, 0);
     for inst in &block.insts {
-        let (inner, inner_reach): (usize, usize) = measure_inst(inst, open);
+        let (inner, inner_reach) = measure_inst(inst, open);
         depth = depth.max(exits + inner);
         exits += usize::from(inner_reach <= open.len());
         reach = reach.min(inner_reach);
@@ -85,13 +81,13 @@ fn measure(block: &Block, open: &mut Vec<Label>) -> (usize, usize) {
 }
 
 fn measure_inst(inst: &Inst, open: &mut Vec<Label>) -> (usize, usize) {
-    let outer: usize = open.len();
+    let outer = open.len();
     if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
         open.push(label);
     }
-    let (mut depth, mut reach): (usize, usize) = (0, usize::MAX);
+    let (mut depth, mut reach) = (0, usize::MAX);
     for block in inst.op.blocks() {
-        let (inner, inner_reach): (usize, usize) = measure(block, open);
+        let (inner, inner_reach) = measure(block, open);
         (depth, reach) = (depth.max(inner + 1), reach.min(inner_reach));
     }
     open.truncate(outer);

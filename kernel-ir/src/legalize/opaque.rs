@@ -4,8 +4,8 @@ use smallvec::smallvec;
 
 use super::constants;
 use crate::{
-    BinaryOp, Builder, CompareOp, Constant, Function, Inst, MathOp, Op, Param, ParamId, Role,
-    Scalar, UnaryOp, Value,
+    BinaryOp, Builder, CompareOp, Function, MathOp, Op, Param, ParamId, Role, Scalar, UnaryOp,
+    Value,
 };
 
 /// Which float operations get hidden operands.
@@ -31,45 +31,41 @@ pub fn zero_param(function: &mut Function) -> ParamId {
 
 /// A `U32` of 0 that no optimiser knows.
 pub(super) fn opaque_zero(b: &mut Builder<'_>) -> Value {
-    let zero: ParamId = zero_param(b.function);
+    let zero = zero_param(b.function);
     b.param(zero)
 }
 
 /// Keeps a driver from taking `-x < 0` for `x > 0`, which is wrong for `MIN`. Each common spelling
 /// of an integer's negative gets an unknown zero.
 pub fn hide_negations(function: &mut Function) {
-    let constants: Vec<Option<Constant>> = constants(function);
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
-        let bits = |value: Value| constants[value.index()].map(|constant: Constant| constant.bits);
-        let ty: Scalar = inst
+    let constants = constants(function);
+    function.rewrite(|b, inst| {
+        let bits = |value: Value| constants[value.index()].map(|constant| constant.bits);
+        let ty = inst
             .results
             .first()
-            .map_or(Scalar::Bool, |&value: &Value| b.ty(value));
+            .map_or(Scalar::Bool, |&value| b.ty(value));
         let negates = |factor: &u64| (factor.wrapping_neg() & ty.mask()).is_power_of_two();
-        let parts: Option<(BinaryOp, u64, Value)> = match inst.op {
+        let parts = match inst.op {
             _ if !ty.is_int() => None,
             Op::Unary(UnaryOp::Neg, x) => Some((BinaryOp::Sub, 0, x)),
             Op::Unary(UnaryOp::Not, x) => Some((BinaryOp::Xor, u64::MAX, x)),
             Op::Binary(BinaryOp::Sub, zero, x) if bits(zero) == Some(0) => {
                 Some((BinaryOp::Sub, 0, x))
             }
-            Op::Binary(BinaryOp::Mul, x, y) => {
-                [(x, y), (y, x)]
-                    .into_iter()
-                    .find_map(|(factor, x): (Value, Value)| {
-                        Some((BinaryOp::Mul, bits(factor).filter(negates)?, x))
-                    })
-            }
+            Op::Binary(BinaryOp::Mul, x, y) => [(x, y), (y, x)]
+                .into_iter()
+                .find_map(|(factor, x)| Some((BinaryOp::Mul, bits(factor).filter(negates)?, x))),
             _ => None,
         };
         let Some((op, fixed, x)) = parts else {
             b.insts.push(inst);
             return None;
         };
-        let zero: Value = opaque_zero(b);
-        let zero: Value = b.cast(Scalar::U64, zero);
-        let hidden: Value = b.binary_with(BinaryOp::Add, zero, fixed);
-        let hidden: Value = b.cast(ty, hidden);
+        let zero = opaque_zero(b);
+        let zero = b.cast(Scalar::U64, zero);
+        let hidden = b.binary_with(BinaryOp::Add, zero, fixed);
+        let hidden = b.cast(ty, hidden);
         Some(smallvec![b.binary(op, hidden, x)])
     });
 }
@@ -77,12 +73,12 @@ pub fn hide_negations(function: &mut Function) {
 /// Keeps a driver from comparing a widened `i32` with a constant at the narrow width, with the wrong
 /// bounds.
 pub fn hide_sign_extensions(function: &mut Function) {
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+    function.rewrite(|b, inst| {
         if let Op::Cast(from) = inst.op
             && let (Scalar::I32, wide @ (Scalar::I64 | Scalar::U64)) =
                 (b.ty(from), b.ty(inst.results[0]))
         {
-            let result: Value = b.value(wide, inst.op);
+            let result = b.value(wide, inst.op);
             return Some(smallvec![hide(b, result)]);
         }
         b.insts.push(inst);
@@ -92,12 +88,12 @@ pub fn hide_sign_extensions(function: &mut Function) {
 
 /// Keeps a driver from taking `x as i32 as f32` for `x.trunc()`, which keeps the sign of a zero.
 pub fn hide_truncations(function: &mut Function) {
-    function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+    function.rewrite(|b, inst| {
         if let Op::Cast(from) = inst.op
             && b.ty(from).is_float()
             && b.ty(inst.results[0]).is_int()
         {
-            let result: Value = b.value(b.ty(inst.results[0]), inst.op);
+            let result = b.value(b.ty(inst.results[0]), inst.op);
             return Some(smallvec![hide(b, result)]);
         }
         b.insts.push(inst);
@@ -112,9 +108,9 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
     if function.attributes.fast_math {
         return;
     }
-    let constants: Vec<Option<Constant>> = constants(function);
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
-        let applies: bool = match inst.op {
+    let constants = constants(function);
+    function.rewrite(|b, mut inst| {
+        let applies = match inst.op {
             Op::Binary(BinaryOp::Div, ..) => true,
             Op::Cast(from) => b.ty(from) == Scalar::F64,
             Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
@@ -122,10 +118,8 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
             _ => false,
         };
         if applies && b.ty(inst.results[0]).is_float() {
-            inst.op.for_each_operand_mut(|value: &mut Value| {
-                if constants[value.index()]
-                    .is_none_or(|constant: Constant| constant.to_float() == 0.0)
-                {
+            inst.op.for_each_operand_mut(|value| {
+                if constants[value.index()].is_none_or(|constant| constant.to_float() == 0.0) {
                     *value = hide(b, *value);
                 }
             });
@@ -138,7 +132,7 @@ pub fn hide_float_operands(function: &mut Function, hidden: Hidden) {
 /// Keeps a driver from folding a function of its library, whose code is undefined for a NaN or a
 /// large number that the optimiser knows.
 pub fn hide_library_arguments(function: &mut Function) {
-    hide_operands(function, |op: &Op, ty: Scalar| match op {
+    hide_operands(function, |op, ty| match op {
         Op::Math(op, _) => !matches!(op, MathOp::Abs | MathOp::MulAdd | MathOp::Sqrt),
         Op::Binary(BinaryOp::Rem, ..) => ty.is_float(),
         _ => false,
@@ -148,19 +142,17 @@ pub fn hide_library_arguments(function: &mut Function) {
 /// Keeps a driver from knowing the sign of the `x` in `x.abs()`. If that is set, it takes the
 /// result's to be both set and clear, and folds whatever reads its bits.
 pub fn hide_signs(function: &mut Function) {
-    hide_operands(function, |op: &Op, _: Scalar| {
-        matches!(op, Op::Math(MathOp::Abs, _))
-    });
+    hide_operands(function, |op, _| matches!(op, Op::Math(MathOp::Abs, _)));
 }
 
 /// Hides the operands of each operation that `applies` picks, given its result's type.
 fn hide_operands(function: &mut Function, applies: fn(&Op, Scalar) -> bool) {
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let [result] = inst.results[..]
             && applies(&inst.op, b.ty(result))
         {
             inst.op
-                .for_each_operand_mut(|value: &mut Value| *value = hide(b, *value));
+                .for_each_operand_mut(|value| *value = hide(b, *value));
         }
         b.insts.push(inst);
         None
@@ -174,12 +166,12 @@ pub fn hide_float_comparisons(function: &mut Function) {
     if function.attributes.fast_math {
         return;
     }
-    let constants: Vec<Option<Constant>> = constants(function);
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    let constants = constants(function);
+    function.rewrite(|b, mut inst| {
         if let Op::Compare(_, x, y) | Op::Binary(BinaryOp::Min | BinaryOp::Max, x, y) = &mut inst.op
             && b.ty(*x).is_float()
         {
-            let operand: &mut Value = if constants[x.index()].is_some() { x } else { y };
+            let operand = if constants[x.index()].is_some() { x } else { y };
             *operand = hide(b, *operand);
         }
         b.insts.push(inst);
@@ -189,24 +181,24 @@ pub fn hide_float_comparisons(function: &mut Function) {
 
 /// `value`, in a form through which no optimiser sees.
 pub(super) fn hide(b: &mut Builder<'_>, value: Value) -> Value {
-    let zero: Value = opaque_zero(b);
+    let zero = opaque_zero(b);
     mix(b, value, zero)
 }
 
 /// `value`, made to depend on `zero`, which is a `U32` of 0.
 pub(super) fn mix(b: &mut Builder<'_>, value: Value, zero: Value) -> Value {
-    let ty: Scalar = b.ty(value);
+    let ty = b.ty(value);
     if ty == Scalar::Bool {
-        let never: Value = b.compare_with(CompareOp::Ne, zero, 0);
+        let never = b.compare_with(CompareOp::Ne, zero, 0);
         return b.binary(BinaryOp::Xor, value, never);
     }
-    let mut zero: Value = b.cast(ty.unsigned(), zero);
+    let mut zero = b.cast(ty.unsigned(), zero);
     // A float's sign and exponent are in its high half, which a widened zero would leave in sight.
     if ty == Scalar::F64 {
-        let high: Value = b.binary_with(BinaryOp::Shl, zero, 32);
+        let high = b.binary_with(BinaryOp::Shl, zero, 32);
         zero = b.binary(BinaryOp::Or, zero, high);
     }
-    let bits: Value = b.bitcast(ty.unsigned(), value);
-    let bits: Value = b.binary(BinaryOp::Xor, bits, zero);
+    let bits = b.bitcast(ty.unsigned(), value);
+    let bits = b.binary(BinaryOp::Xor, bits, zero);
     b.bitcast(ty, bits)
 }

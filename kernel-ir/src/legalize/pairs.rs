@@ -17,8 +17,8 @@ use crate::{
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn unpair_loops(function: &mut Function) {
     passes::promote(function);
-    let mut body: Block = function.take_body();
-    let mut walk: Walk = Walk {
+    let mut body = function.take_body();
+    let mut walk = Walk {
         facts: vec![Fact::default(); function.values.len()],
         loops: Vec::new(),
         guards: 0,
@@ -45,7 +45,7 @@ struct Walk {
 
 impl Walk {
     fn block(&mut self, b: &mut Builder<'_>, block: &mut Block, in_branch: bool) {
-        let outer: Vec<Inst> = std::mem::take(&mut b.insts);
+        let outer = std::mem::take(&mut b.insts);
         for inst in std::mem::take(&mut block.insts) {
             b.location = inst.location;
             self.inst(b, inst, in_branch);
@@ -54,8 +54,8 @@ impl Walk {
     }
 
     fn inst(&mut self, b: &mut Builder<'_>, mut inst: Inst, in_branch: bool) {
-        let mut fact: Fact = self.join(Fact::default(), &inst.op.operands());
-        let changing: Fact = Fact {
+        let mut fact = self.join(Fact::default(), &inst.op.operands());
+        let changing = Fact {
             depth: self.loops.len(),
             differs: true,
         };
@@ -77,7 +77,7 @@ impl Walk {
                 if !matches!(then.exit, Exit::Return) && !matches!(otherwise.exit, Exit::Return) {
                     self.unsettle(b, condition);
                 }
-                let in_branch: bool = in_branch || fact.differs;
+                let in_branch = in_branch || fact.differs;
                 for arm in [then, otherwise] {
                     self.block(b, arm, in_branch);
                     fact = self.join(fact, arm.exit.values());
@@ -105,7 +105,7 @@ impl Walk {
     }
 
     fn join(&self, first: Fact, values: &[Value]) -> Fact {
-        values.iter().fold(first, |all: Fact, value: &Value| Fact {
+        values.iter().fold(first, |all, value| Fact {
             depth: all.depth.max(self.facts[value.index()].depth),
             differs: all.differs || self.facts[value.index()].differs,
         })
@@ -119,11 +119,11 @@ impl Walk {
 
     /// Makes `test` seem to change in the innermost loop, if it does not and items may differ in it.
     fn unsettle(&mut self, b: &mut Builder<'_>, test: &mut Value) {
-        let (fact, depth): (Fact, usize) = (self.facts[test.index()], self.loops.len());
+        let (fact, depth) = (self.facts[test.index()], self.loops.len());
         if fact.differs && fact.depth < depth {
-            let sum: Value =
+            let sum =
                 *self.loops[depth - 1].get_or_insert_with(|| b.function.add_value(Scalar::U32));
-            let never: Value = b.compare_with(CompareOp::Ne, sum, 0);
+            let never = b.compare_with(CompareOp::Ne, sum, 0);
             *test = b.binary(BinaryOp::Xor, *test, never);
         }
     }
@@ -133,14 +133,14 @@ impl Walk {
             unreachable!("only loops come here")
         };
         self.loops.push(None);
-        let carried: Fact = Fact {
+        let carried = Fact {
             depth: self.loops.len(),
             differs: true,
         };
         self.set(&body.params, carried);
         self.block(b, body, in_branch);
         if let Some(sum) = self.loops.pop().flatten() {
-            let zero: Value = opaque_zero(b);
+            let zero = opaque_zero(b);
             init.push(zero);
             carry(b, *label, body, sum, zero);
         }
@@ -149,16 +149,14 @@ impl Walk {
     /// Each guard tests another number, so that none can be merged with another.
     fn guard(&mut self, b: &mut Builder<'_>, inst: Inst) {
         self.guards += 1;
-        let types: Vec<Scalar> = b.types(&inst.results);
-        let zero: Value = opaque_zero(b);
-        let condition: Value = b.compare_with(CompareOp::Ne, zero, self.guards);
-        let then: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
-            Exit::Yield(b.push(&types, inst.op))
+        let types = b.types(&inst.results);
+        let zero = opaque_zero(b);
+        let condition = b.compare_with(CompareOp::Ne, zero, self.guards);
+        let then = b.block(Values::new(), |b| Exit::Yield(b.push(&types, inst.op)));
+        let otherwise = b.block(Values::new(), |b| {
+            Exit::Yield(types.iter().map(|&ty| b.constant(ty, 0)).collect())
         });
-        let otherwise: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
-            Exit::Yield(types.iter().map(|&ty: &Scalar| b.constant(ty, 0)).collect())
-        });
-        let op: Op = Op::If {
+        let op = Op::If {
             condition,
             then: Box::new(then),
             otherwise: Box::new(otherwise),
@@ -169,15 +167,15 @@ impl Walk {
 
 /// Makes `sum` a parameter of the loop's `body`, which adds `step` to it in each iteration.
 fn carry(b: &mut Builder<'_>, label: Label, body: &mut Block, sum: Value, step: Value) {
-    let next: Value = b.function.add_value(Scalar::U32);
+    let next = b.function.add_value(Scalar::U32);
     body.params.push(sum);
-    let add: Inst = Inst {
+    let add = Inst {
         results: smallvec![next],
         op: Op::Binary(BinaryOp::Add, sum, step),
         location: b.location,
     };
     body.insts.insert(0, add);
-    body.visit_blocks_mut(&mut |block: &mut Block| match &mut block.exit {
+    body.visit_blocks_mut(&mut |block| match &mut block.exit {
         Exit::Continue(target, values) if *target == label => values.push(next),
         _ => {}
     });

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::constants;
 use super::opaque::{mix, opaque_zero};
 use crate::{
-    BinaryOp, Block, Builder, Constant, Exit, Function, Inst, Label, MemoryId, Op, Scalar, UnaryOp,
+    BinaryOp, Block, Builder, Constant, Exit, Function, Label, MemoryId, Op, Scalar, UnaryOp,
     Value, passes,
 };
 
@@ -21,18 +21,18 @@ pub fn is_free_of_calls(function: &Function) -> bool {
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn keep_loops_scalar(function: &mut Function) {
     passes::promote(function);
-    let constants: Vec<Option<Constant>> = constants(function);
-    let mut chosen: FxHashSet<Label> = FxHashSet::default();
-    function.body.visit(&mut |inst: &Inst| {
+    let constants = constants(function);
+    let mut chosen = FxHashSet::default();
+    function.body.visit(&mut |inst| {
         // A loop around a group's instruction is never vectorised.
         if let Op::Loop { label, body, .. } = &inst.op
-            && !body.any(&mut |inst: &Inst| matches!(inst.op, Op::Native(..)))
+            && !body.any(&mut |inst| matches!(inst.op, Op::Native(..)))
             && (may_call(function, &constants, body) || may_fold_floats(function, body))
         {
             chosen.insert(*label);
         }
     });
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    function.rewrite(|b, mut inst| {
         if let Op::Loop { label, init, body } = &mut inst.op
             && chosen.contains(label)
         {
@@ -49,8 +49,8 @@ fn may_call(function: &Function, constants: &[Option<Constant>], body: &Block) -
     let is_float = |value: Value| function.ty(value).is_float();
     let is_bool = |value: Value| function.ty(value) == Scalar::Bool;
     let is_constant = |value: Value| constants[value.index()].is_some();
-    let mut stored: bool = false;
-    body.any(&mut |inst: &Inst| match &inst.op {
+    let mut stored = false;
+    body.any(&mut |inst| match &inst.op {
         Op::Store { .. } => {
             stored = true;
             false
@@ -96,7 +96,7 @@ fn may_choose(arms: [&Block; 2], after_a_store: bool) -> bool {
 fn may_fold_floats(function: &Function, body: &Block) -> bool {
     let is_float = |value: &Value| function.ty(*value).is_float();
     let [mut loaded, mut stored]: [FxHashSet<MemoryId>; 2] = Default::default();
-    body.visit(&mut |inst: &Inst| match &inst.op {
+    body.visit(&mut |inst| match &inst.op {
         Op::Load { memory, .. } if is_float(&inst.results[0]) => _ = loaded.insert(*memory),
         Op::Store { memory, .. } => _ = stored.insert(*memory),
         _ => {}
@@ -108,17 +108,17 @@ fn may_fold_floats(function: &Function, body: &Block) -> bool {
 /// Adds the parameter. So that it is not dead, it is mixed into the values that leave the loop, and
 /// into the first that is stored.
 fn add_recurrence(function: &mut Function, label: Label, body: &mut Block) {
-    let zero: Value = function.add_value(Scalar::U32);
+    let zero = function.add_value(Scalar::U32);
     body.params.push(zero);
-    let mut inner: FxHashSet<Label> = FxHashSet::default();
-    body.visit(&mut |inst: &Inst| {
+    let mut inner = FxHashSet::default();
+    body.visit(&mut |inst| {
         if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
             inner.insert(label);
         }
     });
-    let mut stored: bool = false;
-    body.visit_blocks_mut(&mut |block: &mut Block| {
-        let mut b: Builder<'_> = Builder::new(function);
+    let mut stored = false;
+    body.visit_blocks_mut(&mut |block| {
+        let mut b = Builder::new(function);
         for mut inst in std::mem::take(&mut block.insts) {
             b.location = inst.location;
             if let Op::Store { values, .. } = &mut inst.op

@@ -2,10 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{
-    Block, Builder, Exit, Function, Inst, Label, Memory, MemoryId, Op, Space, Value, ValueInfo,
-    Values,
-};
+use crate::{Block, Builder, Exit, Function, Label, Memory, MemoryId, Op, Space, Value, Values};
 
 impl Builder<'_> {
     /// A copy of one of this function's blocks. It uses what `map` gives for a value from outside
@@ -17,18 +14,18 @@ impl Builder<'_> {
     /// Appends the body of `routine`, on `args`, and gives its results. It takes the current line.
     pub fn inline(&mut self, routine: &Function, args: &[Value]) -> Values {
         let function: &mut Function = self.function;
-        let mut body: Block = renamed(
+        let mut body = renamed(
             function,
             Some(routine),
             &routine.body,
             &mut FxHashMap::default(),
         );
-        let (vars, sites): (u32, u32) = (function.vars.len() as u32, function.sites.len() as u32);
+        let (vars, sites) = (function.vars.len() as u32, function.sites.len() as u32);
         function.vars.extend_from_slice(&routine.vars);
         function.sites.extend_from_slice(&routine.sites);
         let import = |memory: &Memory| import_memory(function, memory);
         let memories: Vec<MemoryId> = routine.memories.iter().map(import).collect();
-        body.visit_mut(&mut |inst: &mut Inst| {
+        body.visit_mut(&mut |inst| {
             inst.location = self.location;
             if let Some(memory) = inst.op.memory_mut() {
                 *memory = memories[memory.index()];
@@ -67,9 +64,9 @@ impl Builder<'_> {
 }
 
 fn bind_params(body: &mut Block, args: &[Value]) {
-    let params: Values = std::mem::take(&mut body.params);
+    let params = std::mem::take(&mut body.params);
     let map: FxHashMap<Value, Value> = params.into_iter().zip(args.iter().copied()).collect();
-    body.map_uses(&mut |value: Value| *map.get(&value).unwrap_or(&value));
+    body.map_uses(&mut |value| *map.get(&value).unwrap_or(&value));
 }
 
 /// Equal tables are shared between the calls that use them.
@@ -90,27 +87,24 @@ fn renamed(
     block: &Block,
     map: &mut FxHashMap<Value, Value>,
 ) -> Block {
-    let mut copy: Block = block.clone();
+    let mut copy = block.clone();
     let mut labels: FxHashMap<Label, Label> = FxHashMap::default();
-    copy.visit_blocks_mut(&mut |block: &mut Block| {
+    copy.visit_blocks_mut(&mut |block| {
         for inst in &mut block.insts {
             if let Op::Loop { label, .. } | Op::Scope { label, .. } = &mut inst.op {
                 *label = *labels.entry(*label).or_insert_with(|| function.add_label());
             }
         }
-        let results = block
-            .insts
-            .iter_mut()
-            .flat_map(|inst: &mut Inst| &mut inst.results);
+        let results = block.insts.iter_mut().flat_map(|inst| &mut inst.results);
         for value in results.chain(&mut block.params) {
-            let info: ValueInfo = source.unwrap_or(function)[*value].clone();
-            let fresh: Value = function.add_value(info.ty);
+            let info = source.unwrap_or(function)[*value].clone();
+            let fresh = function.add_value(info.ty);
             function[fresh] = info;
             map.insert(std::mem::replace(value, fresh), fresh);
         }
     });
-    copy.map_uses(&mut |value: Value| *map.get(&value).unwrap_or(&value));
-    copy.visit_blocks_mut(&mut |block: &mut Block| {
+    copy.map_uses(&mut |value| *map.get(&value).unwrap_or(&value));
+    copy.visit_blocks_mut(&mut |block| {
         if let Exit::Break(label, _) | Exit::Continue(label, _) = &mut block.exit {
             *label = *labels.get(label).unwrap_or(label);
         }

@@ -12,8 +12,8 @@ use crate::{
 /// Afterwards there is no `Scope` and no variable, and each `Break` and `Continue` names the
 /// innermost loop. `simplify` keeps it so.
 pub fn flatten_exits(function: &mut Function) {
-    let mut body: Block = function.take_body();
-    let mut flattener: Flattener = Flattener::default();
+    let mut body = function.take_body();
+    let mut flattener = Flattener::default();
     flattener.block(&mut Builder::new(function), &mut body);
     function.body = body;
     super::promote(function);
@@ -44,7 +44,7 @@ impl Flattener {
             insts,
             exit,
         } = std::mem::replace(block, Block::empty(Exit::Return));
-        *block = b.block(params, |b: &mut Builder<'_>| {
+        *block = b.block(params, |b| {
             for inst in insts {
                 b.location = inst.location;
                 self.inst(b, inst);
@@ -86,20 +86,18 @@ impl Flattener {
             return b.insts.push(inst);
         };
         // Clearing these keeps the outer loops from carrying them.
-        let payloads = escapes
-            .iter()
-            .flat_map(|to: &Destination| &self.payloads[to]);
+        let payloads = escapes.iter().flat_map(|to| &self.payloads[to]);
         for &var in payloads.chain([&escape]) {
-            let zero: Value = b.constant(b.function[var].ty, 0);
+            let zero = b.constant(b.function[var].ty, 0);
             b.set(var, zero);
         }
         b.insts.push(inst);
-        let escape: Value = b.get(escape);
+        let escape = b.get(escape);
         for (number, (label, continues)) in (1..).zip(escapes) {
-            let taken: Value = b.compare_with(CompareOp::Eq, escape, number);
+            let taken = b.compare_with(CompareOp::Eq, escape, number);
             let go_on = |b: &mut Builder<'_>| {
                 let payload = self.payloads[&(label, continues)].iter();
-                let values: Values = payload.map(|&var: &Var| b.get(var)).collect();
+                let values: Values = payload.map(|&var| b.get(var)).collect();
                 let exit = if continues {
                     Exit::Continue
                 } else {
@@ -107,9 +105,7 @@ impl Flattener {
                 };
                 self.exit(b, exit(label, values))
             };
-            b.if_else(taken, go_on, |_: &mut Builder<'_>| {
-                Exit::Yield(Values::new())
-            });
+            b.if_else(taken, go_on, |_| Exit::Yield(Values::new()));
         }
     }
 
@@ -122,28 +118,25 @@ impl Flattener {
         if *label == inner.label {
             return exit;
         }
-        let destination: Destination = (*label, matches!(exit, Exit::Continue(..)));
-        let payload: &[Var] = self.payloads.entry(destination).or_insert_with(|| {
+        let destination = (*label, matches!(exit, Exit::Continue(..)));
+        let payload = self.payloads.entry(destination).or_insert_with(|| {
             let var = |&value: &Value| b.function.add_var(b.function.ty(value));
             values.iter().map(var).collect()
         });
         for (&var, &value) in payload.iter().zip(values) {
             b.set(var, value);
         }
-        let known: Option<usize> = inner
-            .escapes
-            .iter()
-            .position(|&d: &Destination| d == destination);
-        let index: usize = known.unwrap_or_else(|| {
+        let known = inner.escapes.iter().position(|&d| d == destination);
+        let index = known.unwrap_or_else(|| {
             inner.escapes.push(destination);
             inner.escapes.len() - 1
         });
-        let escape: Var = *inner
+        let escape = *inner
             .escape
             .get_or_insert_with(|| b.function.add_var(Scalar::U32));
-        let number: Value = b.constant(Scalar::U32, index as u64 + 1);
+        let number = b.constant(Scalar::U32, index as u64 + 1);
         b.set(escape, number);
-        let unused = inner.results.iter().map(|&ty: &Scalar| b.constant(ty, 0));
+        let unused = inner.results.iter().map(|&ty| b.constant(ty, 0));
         Exit::Break(inner.label, unused.collect())
     }
 }

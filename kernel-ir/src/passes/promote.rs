@@ -5,22 +5,20 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{
-    Block, Constant, Exit, Function, Inst, Label, Op, Scalar, Value, ValueInfo, Values, Var,
-};
+use crate::{Block, Constant, Exit, Function, Inst, Label, Op, Scalar, Value, Values, Var};
 
 /// Removes every `Get` and `Set`.
 pub fn promote(function: &mut Function) {
     if function.vars.is_empty() {
         return;
     }
-    let mut body: Block = function.take_body();
-    let mut survey: Survey = Survey {
+    let mut body = function.take_body();
+    let mut survey = Survey {
         uses: vec![Uses::default(); function.vars.len()],
         ..Survey::default()
     };
     survey.block(&body);
-    let mut promoter: Promoter<'_> = Promoter {
+    let mut promoter = Promoter {
         current: vec![None; function.vars.len()],
         loaded: (0..function.values.len() as u32).map(Value).collect(),
         function,
@@ -58,13 +56,13 @@ struct Survey {
 
 impl Survey {
     fn block(&mut self, block: &Block) {
-        let mut born: Vec<Var> = Vec::new();
+        let mut born = Vec::new();
         for inst in &block.insts {
             self.ends.push(0);
-            let position: usize = self.ends.len();
+            let position = self.ends.len();
             if let Op::Get(var) | Op::Set(var, _) = inst.op {
-                let uses: &mut Uses = &mut self.uses[var.index()];
-                let first: bool = uses.first == 0;
+                let uses = &mut self.uses[var.index()];
+                let first = uses.first == 0;
                 uses.first = if first { position } else { uses.first };
                 uses.last = position;
                 if let Op::Get(_) = inst.op {
@@ -87,21 +85,15 @@ impl Survey {
     /// The variables set inside the instruction at `start` whose values can be read after it, or in
     /// a later iteration if it `repeats`.
     fn outliving(&self, start: usize, repeats: bool) -> Vec<Var> {
-        let end: usize = self.ends[start - 1];
+        let end = self.ends[start - 1];
         let outlives = |var: &Var| {
-            let uses: Uses = self.uses[var.index()];
-            let born_inside: bool = uses.first > start && uses.last <= uses.home_end;
+            let uses = self.uses[var.index()];
+            let born_inside = uses.first > start && uses.last <= uses.home_end;
             !born_inside && uses.last_get > if repeats { 0 } else { end }
         };
-        let after = |limit: usize| {
-            self.sets
-                .partition_point(|set: &(usize, Var)| set.0 <= limit)
-        };
+        let after = |limit: usize| self.sets.partition_point(|set| set.0 <= limit);
         let sets = self.sets[after(start)..after(end)].iter();
-        let mut vars: Vec<Var> = sets
-            .map(|set: &(usize, Var)| set.1)
-            .filter(outlives)
-            .collect();
+        let mut vars: Vec<Var> = sets.map(|set| set.1).filter(outlives).collect();
         vars.sort_unstable();
         vars.dedup();
         vars
@@ -133,7 +125,7 @@ impl Promoter<'_> {
         if let Some(inst) = self.zeros.iter().find(has_type) {
             return inst.results[0];
         }
-        let zero: Value = self.function.add_value(ty);
+        let zero = self.function.add_value(ty);
         self.zeros.push(Inst {
             results: Values::from_slice(&[zero]),
             op: Op::Const(Constant::new(ty, 0)),
@@ -153,28 +145,28 @@ impl Promoter<'_> {
     /// Gives each of `vars` a fresh value, appended to `definitions`.
     fn redefine(&mut self, vars: &[Var], definitions: &mut Values) {
         for &var in vars {
-            let info: &ValueInfo = &self.function[var];
-            let value: Value = self.function.add_value(info.ty);
+            let info = &self.function[var];
+            let value = self.function.add_value(info.ty);
             definitions.push(value);
             self.write(var, value);
         }
     }
 
     fn block(&mut self, block: &mut Block, params: &[Var], yielded: &[Var]) {
-        let mark: usize = self.trail.len();
+        let mark = self.trail.len();
         self.redefine(params, &mut block.params);
-        block.insts.retain_mut(|inst: &mut Inst| self.inst(inst));
+        block.insts.retain_mut(|inst| self.inst(inst));
         for value in block.exit.values_mut() {
             *value = self.loaded[value.index()];
         }
-        let (vars, values): (Vec<Var>, &mut Values) = match &mut block.exit {
+        let (vars, values) = match &mut block.exit {
             Exit::Yield(values) => (yielded.to_vec(), values),
             Exit::Break(label, values) | Exit::Continue(label, values) => {
                 (self.carried[label].clone(), values)
             }
             Exit::Return | Exit::Unreachable => (Vec::new(), &mut Values::new()),
         };
-        values.extend(vars.into_iter().map(|var: Var| self.read(var)));
+        values.extend(vars.into_iter().map(|var| self.read(var)));
         for (var, value) in self.trail.drain(mark..).rev() {
             self.current[var.index()] = value;
         }
@@ -184,7 +176,7 @@ impl Promoter<'_> {
     fn inst(&mut self, inst: &mut Inst) -> bool {
         self.position += 1;
         inst.op
-            .for_each_operand_mut(|value: &mut Value| *value = self.loaded[value.index()]);
+            .for_each_operand_mut(|value| *value = self.loaded[value.index()]);
         match inst.op {
             Op::Get(var) => self.loaded[inst.results[0].index()] = self.read(var),
             Op::Set(var, value) => self.write(var, value),
@@ -199,14 +191,14 @@ impl Promoter<'_> {
     }
 
     fn region(&mut self, inst: &mut Inst) {
-        let is_loop: bool = matches!(inst.op, Op::Loop { .. });
+        let is_loop = matches!(inst.op, Op::Loop { .. });
         self.loops += usize::from(is_loop);
-        let vars: Vec<Var> = self.survey.outliving(self.position, self.loops > 0);
+        let vars = self.survey.outliving(self.position, self.loops > 0);
         if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
             self.carried.insert(label, vars.clone());
         }
         if let Op::Loop { init, .. } = &mut inst.op {
-            init.extend(vars.iter().map(|&var: &Var| self.read(var)));
+            init.extend(vars.iter().map(|&var| self.read(var)));
         }
         for block in inst.op.blocks_mut() {
             self.block(block, if is_loop { &vars } else { &[] }, &vars);

@@ -6,8 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Block, Builder, Constant, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
-    Values, eval,
+    Block, Builder, Constant, Exit, Function, Inst, Label, Op, Space, Value, Values, eval,
 };
 
 /// The most instructions that an ordinary loop may unroll to.
@@ -26,22 +25,22 @@ const ROUNDS: usize = 8;
 
 /// Takes and leaves a simplified function.
 pub fn unroll(function: &mut Function) {
-    let mut room: usize = GROWTH;
+    let mut room = GROWTH;
     for _ in 0..ROUNDS {
-        let mut constants: Known = Known::default();
-        function.body.visit(&mut |inst: &Inst| {
+        let mut constants = Known::default();
+        function.body.visit(&mut |inst| {
             if let Op::Const(constant) = inst.op {
                 constants.insert(inst.results[0], constant);
             }
         });
-        let before: usize = room;
-        function.rewrite(|b: &mut Builder<'_>, inst: Inst| {
+        let before = room;
+        function.rewrite(|b, inst| {
             if let Op::Loop { label, init, body } = &inst.op {
-                let size: usize = body.size() + 1;
-                let limit: usize = budget(b.function, body).min(room) / size + 1;
+                let size = body.size() + 1;
+                let limit = budget(b.function, body).min(room) / size + 1;
                 if let Some(trips) = trips(b.function, &constants, *label, init, body, limit) {
                     room = room.saturating_sub(size * trips);
-                    let all: Block = repeat(b, *label, init, body, trips);
+                    let all = repeat(b, *label, init, body, trips);
                     b.bound_scope(*label, all, &[], inst.results);
                     return None;
                 }
@@ -57,15 +56,11 @@ pub fn unroll(function: &mut Function) {
 }
 
 fn budget(function: &Function, body: &Block) -> usize {
-    let cooperates: bool = body.any(&mut |inst: &Inst| matches!(inst.op, Op::Collective(_)));
-    let mut budget: usize = BUDGET;
-    body.visit(&mut |inst: &Inst| {
+    let cooperates = body.any(&mut |inst| matches!(inst.op, Op::Collective(_)));
+    let mut budget = BUDGET;
+    body.visit(&mut |inst| {
         budget = budget.max(
-            match inst
-                .op
-                .memory()
-                .map(|memory: MemoryId| &function[memory].space)
-            {
+            match inst.op.memory().map(|memory| &function[memory].space) {
                 Some(&Space::Private { len, .. }) if len <= REGISTERS => ARRAY_BUDGET,
                 Some(Space::Shared { .. }) if !cooperates => SHARED_BUDGET,
                 _ => BUDGET,
@@ -77,19 +72,19 @@ fn budget(function: &Function, body: &Block) -> usize {
 
 /// One scope for each entry into the body, to go inside one that stands for the loop.
 fn repeat(b: &mut Builder<'_>, label: Label, init: &[Value], body: &Block, trips: usize) -> Block {
-    let carried: Vec<Scalar> = b.types(init);
-    b.block(Values::new(), |b: &mut Builder<'_>| {
+    let carried = b.types(init);
+    b.block(Values::new(), |b| {
         let mut args: Values = init.into();
         for _ in 0..trips {
-            let next: Label = b.function.add_label();
-            let mut copy: Block = b.copy_block(body, &mut FxHashMap::default());
-            copy.visit_blocks_mut(&mut |block: &mut Block| match &mut block.exit {
+            let next = b.function.add_label();
+            let mut copy = b.copy_block(body, &mut FxHashMap::default());
+            copy.visit_blocks_mut(&mut |block| match &mut block.exit {
                 Exit::Continue(target, values) if *target == label => {
                     block.exit = Exit::Break(next, std::mem::take(values));
                 }
                 _ => {}
             });
-            let results: Values = b.fresh(&carried);
+            let results = b.fresh(&carried);
             b.bound_scope(next, copy, &args, results.clone());
             args = results;
         }
@@ -111,11 +106,11 @@ fn trips(
 ) -> Option<usize> {
     let mut state: State = init
         .iter()
-        .map(|value: &Value| constants.get(value).copied())
+        .map(|value| constants.get(value).copied())
         .collect();
     for trips in 1..=limit {
         let known = |(&param, value): (&Value, &Option<Constant>)| Some((param, (*value)?));
-        let mut trip: Trip<'_> = Trip {
+        let mut trip = Trip {
             function,
             constants,
             label,
@@ -153,18 +148,12 @@ impl Trip<'_> {
     /// Runs `block`, and gives what it yields if it can.
     fn block(&mut self, block: &Block) -> Option<State> {
         for inst in &block.insts {
-            let results: State = self.inst(inst)?;
+            let results = self.inst(inst)?;
             for (&result, value) in inst.results.iter().zip(results) {
-                self.known
-                    .extend(value.map(|value: Constant| (result, value)));
+                self.known.extend(value.map(|value| (result, value)));
             }
         }
-        let values: State = block
-            .exit
-            .values()
-            .iter()
-            .map(|&v: &Value| self.value(v))
-            .collect();
+        let values: State = block.exit.values().iter().map(|&v| self.value(v)).collect();
         match block.exit {
             Exit::Yield(_) => return Some(values),
             Exit::Continue(label, _) if label == self.label => {
@@ -191,15 +180,14 @@ impl Trip<'_> {
         for block in inst.op.blocks() {
             self.block(block);
         }
-        let evaluate = |&result: &Value| {
-            eval::op(&inst.op, self.function.ty(result), |v: Value| self.value(v))
-        };
+        let evaluate =
+            |&result: &Value| eval::op(&inst.op, self.function.ty(result), |v| self.value(v));
         Some(inst.results.iter().map(evaluate).collect())
     }
 }
 
 fn meet(a: Option<State>, b: Option<State>) -> Option<State> {
-    let agree = |(a, b): (Option<Constant>, Option<Constant>)| a.filter(|_: &Constant| a == b);
+    let agree = |(a, b): (Option<Constant>, Option<Constant>)| a.filter(|_| a == b);
     match (a, b) {
         (Some(a), Some(b)) => Some(a.into_iter().zip(b).map(agree).collect()),
         (a, b) => a.or(b),

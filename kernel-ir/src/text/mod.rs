@@ -38,7 +38,7 @@ pub use parse::{ParseError, parse};
 
 /// The `Debug` form of a setting as one word: `Global(Index(0))` is `global.index.0`.
 fn word(setting: impl std::fmt::Debug) -> String {
-    let mut word: String = String::new();
+    let mut word = String::new();
     for part in format!("{setting:?}").split(|c: char| !c.is_alphanumeric() && c != '_') {
         if !part.is_empty() && !word.is_empty() {
             word.push('.');

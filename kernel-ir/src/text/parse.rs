@@ -26,14 +26,14 @@ type Result<T> = std::result::Result<T, ParseError>;
 
 /// Reads the text that `Display` writes. Each instruction gets its own line as its location.
 pub fn parse(text: &str) -> Result<Function> {
-    let text: String = "(){}=".chars().fold(text.replace([',', ':'], " "), pad);
-    let mut tokens: Vec<(u32, &str)> = Vec::new();
+    let text = "(){}=".chars().fold(text.replace([',', ':'], " "), pad);
+    let mut tokens = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
-        let code: &str = line.split(';').next().unwrap_or_default();
-        tokens.extend(code.split_whitespace().map(|token: &str| (number, token)));
+        let code = line.split(';').next().unwrap_or_default();
+        tokens.extend(code.split_whitespace().map(|token| (number, token)));
     }
     tokens.reverse();
-    let mut parser: Parser<'_> = Parser {
+    let mut parser = Parser {
         tokens,
         line: 0,
         function: Function::new(""),
@@ -61,12 +61,12 @@ struct Parser<'t> {
 
 impl<'t> Parser<'t> {
     fn error(&self, message: String) -> ParseError {
-        let line: u32 = self.line;
+        let line = self.line;
         ParseError { line, message }
     }
 
     fn peek(&self) -> &'t str {
-        self.tokens.last().map_or("", |token: &(u32, &str)| token.1)
+        self.tokens.last().map_or("", |token| token.1)
     }
 
     /// The next token, if it is on the line of the last.
@@ -90,20 +90,20 @@ impl<'t> Parser<'t> {
     }
 
     fn read<T>(&mut self, what: &str, read: impl FnOnce(&Self, &str) -> Option<T>) -> Result<T> {
-        let token: &str = self.next()?;
+        let token = self.next()?;
         read(self, token).ok_or_else(|| self.error(format!("expected {what}, found `{token}`")))
     }
 
     fn expect(&mut self, mark: &str) -> Result<()> {
-        self.read(mark, |_: &Self, token: &str| (token == mark).then_some(()))
+        self.read(mark, |_, token| (token == mark).then_some(()))
     }
 
     fn number<T: FromStr>(&mut self) -> Result<T> {
-        self.read("a number", |_: &Self, token: &str| token.parse().ok())
+        self.read("a number", |_, token| token.parse().ok())
     }
 
     fn numbers<T: FromStr>(&mut self) -> Result<Vec<T>> {
-        let mut numbers: Vec<T> = Vec::new();
+        let mut numbers = Vec::new();
         while self.peek_on_line().starts_with(char::is_numeric) {
             numbers.push(self.number()?);
         }
@@ -111,23 +111,23 @@ impl<'t> Parser<'t> {
     }
 
     fn setting<T: Copy + Debug>(&mut self, choices: &[T]) -> Result<T> {
-        let what: &str = std::any::type_name::<T>();
-        self.read(what, |_: &Self, token: &str| find(choices, token))
+        let what = std::any::type_name::<T>();
+        self.read(what, |_, token| find(choices, token))
     }
 
     fn handle(&mut self, sigil: char) -> Result<u32> {
-        let what: String = format!("a known `{sigil}` name");
-        self.read(&what, |parser: &Self, token: &str| {
+        let what = format!("a known `{sigil}` name");
+        self.read(&what, |parser, token| {
             parser
                 .names
                 .get(token)
                 .copied()
-                .filter(|_: &u32| token.starts_with(sigil))
+                .filter(|_| token.starts_with(sigil))
         })
     }
 
     fn name(&mut self, handle: usize) -> Result<&'t str> {
-        let name: &str = self.next()?;
+        let name = self.next()?;
         self.names.insert(name, handle as u32);
         Ok(&name[name.ceil_char_boundary(1)..])
     }
@@ -142,9 +142,9 @@ impl<'t> Parser<'t> {
             "largest_chunk" => self.function.attributes.largest_chunk = self.number()?,
             "fast_math" => self.function.attributes.fast_math = true,
             "param" => {
-                let name: &str = self.name(self.function.params.len())?;
-                let ty: Scalar = self.setting(&Scalar::ALL)?;
-                let role: Role = match find(ROLES, self.peek()) {
+                let name = self.name(self.function.params.len())?;
+                let ty = self.setting(&Scalar::ALL)?;
+                let role = match find(ROLES, self.peek()) {
                     Some(_) => self.setting(ROLES)?,
                     None => Role::Value,
                 };
@@ -152,12 +152,12 @@ impl<'t> Parser<'t> {
             }
             "memory" => {
                 let name: String = self.name(self.function.memories.len())?.into();
-                let space: Space = self.space()?;
+                let space = self.space()?;
                 self.function.add_memory(Memory { name, space });
             }
             "var" => {
                 self.name(self.function.vars.len())?;
-                let ty: Scalar = self.setting(&Scalar::ALL)?;
+                let ty = self.setting(&Scalar::ALL)?;
                 self.function.add_var(ty);
             }
             other => return Err(self.error(format!("`{other}` declares nothing"))),
@@ -193,10 +193,10 @@ impl<'t> Parser<'t> {
     }
 
     fn definitions(&mut self) -> Result<Values> {
-        let mut values: Values = Values::new();
+        let mut values = Values::new();
         while self.peek().starts_with('%') {
             self.name(self.function.values.len())?;
-            let ty: Scalar = self.setting(&Scalar::ALL)?;
+            let ty = self.setting(&Scalar::ALL)?;
             values.push(self.function.add_value(ty));
         }
         Ok(values)
@@ -207,7 +207,7 @@ impl<'t> Parser<'t> {
     }
 
     fn values(&mut self) -> Result<Values> {
-        let mut values: Values = Values::new();
+        let mut values = Values::new();
         while self.peek_on_line().starts_with('%') {
             values.push(self.value()?);
         }
@@ -225,31 +225,31 @@ impl<'t> Parser<'t> {
 
     fn site(&mut self) -> Result<SiteId> {
         let index = |_: &Self, token: &str| token.strip_prefix("site")?.parse::<u16>().ok();
-        let site: SiteId = SiteId(self.read("a site", index)?.into());
+        let site = SiteId(self.read("a site", index)?.into());
         while self.function.sites.len() <= site.index() {
-            let text: String = format!("site{}", self.function.sites.len());
+            let text = format!("site{}", self.function.sites.len());
             self.function.add_site(Site::text(self.location(), text));
         }
         Ok(site)
     }
 
     fn location(&self) -> Location {
-        let line: u32 = self.line;
+        let line = self.line;
         Location { file: "ir", line }
     }
 
     fn block(&mut self) -> Result<Block> {
-        let mut block: Block = Block::empty(Exit::Yield(Values::new()));
+        let mut block = Block::empty(Exit::Yield(Values::new()));
         if self.take("(") {
             block.params = self.definitions()?;
             self.expect(")")?;
         }
         self.expect("{")?;
         while !self.take("}") {
-            let results: Values = self.definitions()?;
+            let results = self.definitions()?;
             self.take("=");
-            let name: &str = self.next()?;
-            let location: Location = self.location();
+            let name = self.next()?;
+            let location = self.location();
             block.exit = match name {
                 "yield" => Exit::Yield(self.values()?),
                 "break" => Exit::Break(Label(self.handle('L')?), self.values()?),
@@ -257,7 +257,7 @@ impl<'t> Parser<'t> {
                 "return" => Exit::Return,
                 "unreachable" => Exit::Unreachable,
                 _ => {
-                    let op: Op = self.op(name, &results)?;
+                    let op = self.op(name, &results)?;
                     block.insts.push(Inst {
                         results,
                         op,
@@ -273,8 +273,8 @@ impl<'t> Parser<'t> {
     }
 
     fn constant(&mut self, ty: Scalar) -> Result<Constant> {
-        self.read(ty.name(), |_: &Self, token: &str| {
-            let bits: u64 = match ty {
+        self.read(ty.name(), |_, token| {
+            let bits = match ty {
                 Scalar::Bool => token.parse::<bool>().ok()?.into(),
                 Scalar::F32 => token.parse::<f32>().ok()?.to_bits().into(),
                 Scalar::F64 => token.parse::<f64>().ok()?.to_bits(),
@@ -366,17 +366,17 @@ impl<'t> Parser<'t> {
     }
 
     fn collective(&mut self, width: usize) -> Result<Collective> {
-        let (team, name): (Team, &str) = if self.take("lanes") {
-            let name: &str = self.next()?;
+        let (team, name) = if self.take("lanes") {
+            let name = self.next()?;
             (Team::Lanes(self.value()?), name)
         } else {
             (self.setting(&settings::teams())?, self.next()?)
         };
-        let operands: Values = self.values()?;
-        let (first, rest): (&[Value], &[Value]) = operands.split_at(width.min(operands.len()));
+        let operands = self.values()?;
+        let (first, rest) = operands.split_at(width.min(operands.len()));
         let values: Values = first.into();
-        let mut fold = |values: Values| self.block().map(|combine: Block| Fold { values, combine });
-        let op: CollectiveOp = match (name, first, rest) {
+        let mut fold = |values: Values| self.block().map(|combine| Fold { values, combine });
+        let op = match (name, first, rest) {
             ("barrier", [], []) => CollectiveOp::Barrier,
             ("leader", [], []) => CollectiveOp::Leader,
             ("ballot", &[vote], []) => CollectiveOp::Ballot(vote),
@@ -397,8 +397,5 @@ impl<'t> Parser<'t> {
 }
 
 fn find<T: Copy + Debug>(choices: &[T], token: &str) -> Option<T> {
-    choices
-        .iter()
-        .copied()
-        .find(|choice: &T| word(choice) == token)
+    choices.iter().copied().find(|choice| word(choice) == token)
 }

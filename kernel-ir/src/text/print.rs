@@ -7,17 +7,17 @@ use rustc_hash::FxHashMap;
 
 use super::word;
 use crate::{
-    Attributes, Binding, Block, CollectiveOp, Exit, Function, IndexOrder, Inst, Label, Memory, Op,
-    Param, Role, Space, Team, Value,
+    Attributes, Binding, Block, CollectiveOp, Exit, Function, IndexOrder, Inst, Label, Op, Role,
+    Space, Team, Value,
 };
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter<'_>) -> Result {
-        let mut printer: Printer<'_, '_> = Printer {
+        let mut printer = Printer {
             function: self,
             out,
-            params: unique('$', self.params.iter().map(|param: &Param| &*param.name)),
-            memories: unique('@', self.memories.iter().map(|m: &Memory| &*m.name)),
+            params: unique('$', self.params.iter().map(|param| &*param.name)),
+            memories: unique('@', self.memories.iter().map(|m| &*m.name)),
             values: FxHashMap::default(),
             labels: FxHashMap::default(),
         };
@@ -34,8 +34,8 @@ fn sanitised(name: &str) -> String {
 fn unique<'a>(sigil: char, names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut uses: FxHashMap<String, u32> = FxHashMap::default();
     let name = |name: &str| {
-        let name: String = sanitised(name);
-        let count: &mut u32 = uses.entry(name.clone()).or_default();
+        let name = sanitised(name);
+        let count = uses.entry(name.clone()).or_default();
         *count += 1;
         match *count {
             1 => format!("{sigil}{name}"),
@@ -97,8 +97,8 @@ impl Printer<'_, '_> {
     }
 
     fn value(&mut self, value: Value) -> String {
-        let next: usize = self.values.len();
-        let number: usize = *self.values.entry(value).or_insert(next);
+        let next = self.values.len();
+        let number = *self.values.entry(value).or_insert(next);
         match &self.function[value].name {
             Some(name) => format!("%{}.{number}", sanitised(name)),
             None => format!("%{number}"),
@@ -106,7 +106,7 @@ impl Printer<'_, '_> {
     }
 
     fn label(&mut self, label: Label) -> String {
-        let next: usize = self.labels.len();
+        let next = self.labels.len();
         format!("L{}", self.labels.entry(label).or_insert(next))
     }
 
@@ -117,7 +117,7 @@ impl Printer<'_, '_> {
 
     fn operands(&mut self, values: &[Value]) -> Result {
         for &value in values {
-            let name: String = self.value(value);
+            let name = self.value(value);
             write!(self.out, " {name}")?;
         }
         Ok(())
@@ -125,14 +125,14 @@ impl Printer<'_, '_> {
 
     fn block(&mut self, block: &Block, indent: usize) -> Result {
         if !block.params.is_empty() {
-            let params: String = self.definitions(&block.params);
+            let params = self.definitions(&block.params);
             write!(self.out, "({params}) ")?;
         }
         writeln!(self.out, "{{")?;
         for inst in &block.insts {
             self.inst(inst, indent + 2)?;
         }
-        let exit: String = match &block.exit {
+        let exit = match &block.exit {
             Exit::Yield(values) if values.is_empty() => {
                 return write!(self.out, "{:indent$}}}", "");
             }
@@ -148,16 +148,16 @@ impl Printer<'_, '_> {
     }
 
     fn inst(&mut self, inst: &Inst, indent: usize) -> Result {
-        let results: String = self.definitions(&inst.results);
-        let equals: &str = if results.is_empty() { "" } else { " = " };
-        let head: String = self.head(&inst.op);
+        let results = self.definitions(&inst.results);
+        let equals = if results.is_empty() { "" } else { " = " };
+        let head = self.head(&inst.op);
         write!(self.out, "{:indent$}{results}{equals}{head}", "")?;
         if let Some(memory) = inst.op.memory() {
             write!(self.out, " {}", self.memories[memory.index()])?;
         }
         self.operands(&inst.op.operands())?;
         for (block, joint) in inst.op.blocks().into_iter().zip([" ", " else "]) {
-            let empty: bool = matches!(&block.exit, Exit::Yield(values) if values.is_empty());
+            let empty = matches!(&block.exit, Exit::Yield(values) if values.is_empty());
             if joint == " " || !empty || !block.insts.is_empty() {
                 self.out.write_str(joint)?;
                 self.block(block, indent)?;
@@ -190,7 +190,7 @@ impl Printer<'_, '_> {
             Op::Check { site, .. } => format!("check site{}", site.0),
             Op::Print { site, .. } => format!("print site{}", site.0),
             Op::Collective(collective) => {
-                let team: String = match collective.team {
+                let team = match collective.team {
                     Team::Lanes(_) => "lanes".into(),
                     team => word(team),
                 };
@@ -236,7 +236,7 @@ fn space(space: &Space) -> String {
             len,
             zeroed,
         } => {
-            let len: String = len.map_or("?".into(), |len: u64| len.to_string());
+            let len = len.map_or("?".into(), |len| len.to_string());
             format!(
                 "shared {element} {len}{}",
                 if zeroed { " zeroed" } else { "" }

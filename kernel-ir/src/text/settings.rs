@@ -23,7 +23,7 @@ lists! {
 const WIDTHS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 
 pub(super) fn ids() -> Vec<Id> {
-    let mut ids: Vec<Id> = vec![Id::GroupMembers, Id::SubgroupWidth, Id::SubgroupMembers];
+    let mut ids = vec![Id::GroupMembers, Id::SubgroupWidth, Id::SubgroupMembers];
     for axis in (0..16).map(Axis::Index).chain([Axis::Linear]) {
         ids.extend([Id::Global(axis), Id::Local(axis), Id::Group(axis)]);
         ids.extend([
@@ -36,7 +36,7 @@ pub(super) fn ids() -> Vec<Id> {
 }
 
 pub(super) fn builtins() -> Vec<Builtin> {
-    let mut all: Vec<Builtin> = vec![Builtin::SubgroupId, Builtin::Lane];
+    let mut all = vec![Builtin::SubgroupId, Builtin::Lane];
     for axis in 0..3 {
         all.extend([
             Builtin::GlobalId(axis),
@@ -54,19 +54,15 @@ pub(super) fn teams() -> Vec<Team> {
 }
 
 pub(super) fn natives() -> Vec<Native> {
-    let mut all: Vec<Native> = vec![
+    let mut all = vec![
         Native::GroupBarrier,
         Native::SubgroupBarrier,
         Native::Ballot,
     ];
     all.extend([Native::Any, Native::Shuffle, Native::ShuffleXor]);
-    let spans: [Span; 3] = [Span::Reduce, Span::Inclusive, Span::Exclusive];
+    let spans = [Span::Reduce, Span::Inclusive, Span::Exclusive];
     for span in spans.into_iter().chain(WIDTHS.map(Span::Cluster)) {
-        all.extend(
-            BINARY
-                .iter()
-                .map(|&op: &BinaryOp| Native::Combine { op, span }),
-        );
+        all.extend(BINARY.iter().map(|&op| Native::Combine { op, span }));
     }
     all
 }

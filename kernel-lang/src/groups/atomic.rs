@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering;
 
-use lanefold_ir::{AtomicOp, CompareOp, MemoryId, MemoryOrder, Op, Scalar, Value, Values};
+use lanefold_ir::{AtomicOp, CompareOp, MemoryOrder, Op, Scalar, Values};
 
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
@@ -52,19 +52,19 @@ pub struct Atomic<T> {
 #[device]
 impl<T: AtomicElement> Atomic<T> {
     /// Reads the value.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Load, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Load, args))]
     pub fn load(&self, order: Ordering) -> T {
         self.absent(order)
     }
 
     /// Writes `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Store, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Store, args))]
     pub fn store(&self, value: T, order: Ordering) {
         self.absent((value, order))
     }
 
     /// Writes `value`, and gives what it replaced.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Swap, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Swap, args))]
     pub fn swap(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
@@ -80,7 +80,7 @@ impl<T: AtomicElement> Atomic<T> {
         success: Ordering,
         failure: Ordering,
     ) -> Result<T, T> {
-        let (old, swapped): (T, bool) = exchange(self, current, new, success, failure);
+        let (old, swapped) = exchange(self, current, new, success, failure);
         if swapped { Ok(old) } else { Err(old) }
     }
 
@@ -99,25 +99,25 @@ impl<T: AtomicElement> Atomic<T> {
     }
 
     /// Adds `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Add, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Add, args))]
     pub fn fetch_add(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Subtracts `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Sub, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Sub, args))]
     pub fn fetch_sub(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Keeps the lesser. As in `f32::min`, a NaN loses.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Min, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Min, args))]
     pub fn fetch_min(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Keeps the greater. As in `f32::max`, a NaN loses.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Max, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Max, args))]
     pub fn fetch_max(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
@@ -132,9 +132,9 @@ impl<T: AtomicElement> Atomic<T> {
         fetch_order: Ordering,
         mut f: F,
     ) -> Result<T, T> {
-        let mut seen: T = self.load(fetch_order);
+        let mut seen = self.load(fetch_order);
         while let Some(new) = f(seen) {
-            let (old, swapped): (T, bool) = exchange(self, seen, new, set_order, fetch_order);
+            let (old, swapped) = exchange(self, seen, new, set_order, fetch_order);
             if swapped {
                 return Ok(old);
             }
@@ -147,26 +147,26 @@ impl<T: AtomicElement> Atomic<T> {
 #[device]
 impl<T: AtomicElement + Int> Atomic<T> {
     /// Keeps the bits that are also in `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::And, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::And, args))]
     pub fn fetch_and(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Sets the bits of `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Or, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Or, args))]
     pub fn fetch_or(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Flips the bits of `value`.
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| access::<T>(cx, AtomicOp::Xor, args))]
+    #[intrinsic(|cx, args| access::<T>(cx, AtomicOp::Xor, args))]
     pub fn fetch_xor(&self, value: T, order: Ordering) -> T {
         self.absent((value, order))
     }
 
     /// Keeps the complement of the bits that are also in `value`.
     pub fn fetch_nand(&self, value: T, order: Ordering) -> T {
-        match self.fetch_update(order, Ordering::Relaxed, |old: T| Some(!(old & value))) {
+        match self.fetch_update(order, Ordering::Relaxed, |old| Some(!(old & value))) {
             Ok(old) | Err(old) => old,
         }
     }
@@ -219,7 +219,7 @@ fn one_way(cx: &Lowering<'_>, value: &Val, most: MemoryOrder, what: &str) -> Flo
 }
 
 fn lower_fence(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let order: MemoryOrder = ordering(cx, &args[0]).unwrap_or(MemoryOrder::AcqRel);
+    let order = ordering(cx, &args[0]).unwrap_or(MemoryOrder::AcqRel);
     if order == MemoryOrder::Relaxed {
         return Err(cx.error("a fence cannot be `Relaxed`; use `Acquire`, `Release` or `AcqRel`"));
     }
@@ -229,8 +229,8 @@ fn lower_fence(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
 
 /// `args` are the atomic, the operands and the ordering.
 fn access<T: AtomicElement>(cx: &mut Lowering<'_>, op: AtomicOp, args: &[Val]) -> Flow<Val> {
-    let (named, args): (&Val, &[Val]) = (&args[args.len() - 1], &args[..args.len() - 1]);
-    let order: MemoryOrder = match op {
+    let (named, args) = (&args[args.len() - 1], &args[..args.len() - 1]);
+    let order = match op {
         AtomicOp::Load => one_way(cx, named, MemoryOrder::Acquire, "an atomic load")?,
         AtomicOp::Store => one_way(cx, named, MemoryOrder::Release, "an atomic store")?,
         _ => ordering(cx, named).unwrap_or(MemoryOrder::AcqRel),
@@ -239,23 +239,22 @@ fn access<T: AtomicElement>(cx: &mut Lowering<'_>, op: AtomicOp, args: &[Val]) -
 }
 
 fn lower_exchange<T: AtomicElement>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let failure: MemoryOrder = one_way(cx, &args[4], MemoryOrder::Acquire, "a failed exchange")?;
-    let order: MemoryOrder = match (ordering(cx, &args[3]), failure) {
+    let failure = one_way(cx, &args[4], MemoryOrder::Acquire, "a failed exchange")?;
+    let order = match (ordering(cx, &args[3]), failure) {
         (Some(MemoryOrder::Relaxed), _) => failure,
         (Some(MemoryOrder::Release), MemoryOrder::Acquire) | (None, _) => MemoryOrder::AcqRel,
         (Some(success), _) => success,
     };
-    let old: Val = emit(
+    let old = emit(
         cx,
         T::__SCALAR,
         AtomicOp::CompareExchange,
         order,
         &args[..3],
     )?;
-    let pair: [Value; 2] = [cx.scalar(&old)?, cx.scalar(&args[1])?];
-    let [found, expected]: [Value; 2] =
-        pair.map(|value: Value| cx.b.bitcast(T::__SCALAR.unsigned(), value));
-    let swapped: Value = cx.b.compare(CompareOp::Eq, found, expected);
+    let pair = [cx.scalar(&old)?, cx.scalar(&args[1])?];
+    let [found, expected] = pair.map(|value| cx.b.bitcast(T::__SCALAR.unsigned(), value));
+    let swapped = cx.b.compare(CompareOp::Eq, found, expected);
     Ok(Val::tuple([old, Val::Scalar(swapped)]))
 }
 
@@ -268,23 +267,20 @@ fn emit(
 ) -> Flow<Val> {
     let operands: Values = args[1..]
         .iter()
-        .map(|arg: &Val| cx.scalar(arg))
+        .map(|arg| cx.scalar(arg))
         .collect::<Flow<_>>()?;
-    cx.with_address(
-        &args[0],
-        |cx: &mut Lowering<'_>, memory: MemoryId, index: Value| {
-            let access: Op = Op::Atomic {
-                op,
-                memory,
-                index,
-                operands: operands.clone(),
-                order,
-            };
-            if op == AtomicOp::Store {
-                cx.b.effect(access);
-                return Ok(Val::unit());
-            }
-            Ok(Val::Scalar(cx.b.value(ty, access)))
-        },
-    )
+    cx.with_address(&args[0], |cx, memory, index| {
+        let access = Op::Atomic {
+            op,
+            memory,
+            index,
+            operands: operands.clone(),
+            order,
+        };
+        if op == AtomicOp::Store {
+            cx.b.effect(access);
+            return Ok(Val::unit());
+        }
+        Ok(Val::Scalar(cx.b.value(ty, access)))
+    })
 }

@@ -1,9 +1,7 @@
 //! The lowering of group operations. Items are named by position here: the local linear id in a
 //! work-group, and the lane in every other group.
 
-use lanefold_ir::{
-    Block, Collective, CollectiveOp, Fold, Id, Inst, Op, Scalar, Team, Value, Values,
-};
+use lanefold_ir::{Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Value, Values};
 
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
@@ -41,21 +39,21 @@ pub(super) fn lanes_where<G: Kind>(_group: G, _predicate: bool) -> u64 {
 
 /// W.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::SubgroupWidth))]
+#[intrinsic(|cx, _| id(cx, Id::SubgroupWidth))]
 pub(super) fn width() -> usize {
     only_in_kernels("subgroup")
 }
 
 /// The lanes of the caller's subgroup that are in the range.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::SubgroupMembers))]
+#[intrinsic(|cx, _| id(cx, Id::SubgroupMembers))]
 pub(super) fn subgroup_members() -> u64 {
     only_in_kernels("subgroup")
 }
 
 /// How many items of the caller's work-group are in the range.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| id(cx, Id::GroupMembers))]
+#[intrinsic(|cx, _| id(cx, Id::GroupMembers))]
 pub(super) fn group_members() -> usize {
     only_in_kernels("work_group")
 }
@@ -82,7 +80,7 @@ fn reserve<const N: usize, const PARENT: usize>(cx: &mut Lowering<'_>, _: &[Val]
             "a chunk of {N} lanes does not fit the kernel's `subgroup_size` of {size}"
         )));
     }
-    let largest: &mut u32 = &mut cx.b.function.attributes.largest_chunk;
+    let largest = &mut cx.b.function.attributes.largest_chunk;
     *largest = (N as u32).max(*largest);
     Ok(Val::unit())
 }
@@ -98,7 +96,7 @@ fn push<G: Kind>(
     types: &[Scalar],
     op: CollectiveOp,
 ) -> Flow<Values> {
-    let team: Team = G::__team(cx, group)?;
+    let team = G::__team(cx, group)?;
     Ok(cx
         .b
         .push(types, Op::Collective(Box::new(Collective { team, op }))))
@@ -165,7 +163,7 @@ fn vote<G: Kind>(
     result: Scalar,
     op: fn(Value) -> CollectiveOp,
 ) -> Flow<Val> {
-    let predicate: Value = cx.scalar(&args[1])?;
+    let predicate = cx.scalar(&args[1])?;
     Ok(Val::Scalar(
         push::<G>(cx, &args[0], &[result], op(predicate))?[0],
     ))
@@ -177,10 +175,10 @@ fn exchange<G: Kind, T: DeviceType>(
     args: &[Val],
     op: fn(Values, Value) -> CollectiveOp,
 ) -> Flow<Val> {
-    let values: Values = cx.flatten(T::__TYPE, &args[1])?;
-    let from: Value = cx.scalar(&args[2])?;
-    let types: Vec<Scalar> = cx.b.types(&values);
-    let results: Values = push::<G>(cx, &args[0], &types, op(values, from))?;
+    let values = cx.flatten(T::__TYPE, &args[1])?;
+    let from = cx.scalar(&args[2])?;
+    let types = cx.b.types(&values);
+    let results = push::<G>(cx, &args[0], &types, op(values, from))?;
     Ok(cx.unflatten(T::__TYPE, &results))
 }
 
@@ -190,27 +188,27 @@ fn fold<G: Kind, T: DeviceType>(
     args: &[Val],
     op: fn(Fold, Values) -> CollectiveOp,
 ) -> Flow<Val> {
-    let values: Values = cx.flatten(T::__TYPE, &args[1])?;
-    let init: Values = match args {
+    let values = cx.flatten(T::__TYPE, &args[1])?;
+    let init = match args {
         [_, _, init, _] => cx.flatten(T::__TYPE, init)?,
         _ => Values::new(),
     };
-    let types: Vec<Scalar> = cx.b.types(&values);
-    let params: Values = cx.b.fresh(&types.repeat(2));
-    let combine: Block = cx.block(params.clone(), |cx: &mut Lowering<'_>| {
-        let (earlier, later): (&[Value], &[Value]) = params.split_at(types.len());
-        let operands: Vec<Val> = vec![
+    let types = cx.b.types(&values);
+    let params = cx.b.fresh(&types.repeat(2));
+    let combine = cx.block(params.clone(), |cx| {
+        let (earlier, later) = params.split_at(types.len());
+        let operands = vec![
             cx.unflatten(T::__TYPE, earlier),
             cx.unflatten(T::__TYPE, later),
         ];
-        let combined: Val = cx.call(&args[args.len() - 1], operands)?;
+        let combined = cx.call(&args[args.len() - 1], operands)?;
         cx.flatten(T::__TYPE, &combined)
     })?;
-    if combine.any(&mut |inst: &Inst| matches!(inst.op, Op::Collective(_))) {
+    if combine.any(&mut |inst| matches!(inst.op, Op::Collective(_))) {
         return Err(cx.error(
             "the operator of a reduction or a scan cannot use a barrier or another group operation",
         ));
     }
-    let results: Values = push::<G>(cx, &args[0], &types, op(Fold { values, combine }, init))?;
+    let results = push::<G>(cx, &args[0], &types, op(Fold { values, combine }, init))?;
     Ok(cx.unflatten(T::__TYPE, &results))
 }

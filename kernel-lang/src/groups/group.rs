@@ -59,13 +59,13 @@ pub trait Group: Kind {
 
     /// A [`shuffle`](Self::shuffle) from `local_id() - delta`.
     fn shuffle_up<T: DeviceType>(self, value: T, delta: usize) -> T {
-        let id: usize = self.local_id();
+        let id = self.local_id();
         self.shuffle(value, if delta <= id { id - delta } else { id })
     }
 
     /// A [`shuffle`](Self::shuffle) from `local_id() + delta`.
     fn shuffle_down<T: DeviceType>(self, value: T, delta: usize) -> T {
-        let id: usize = self.local_id();
+        let id = self.local_id();
         self.shuffle(value, if delta < NOBODY / 2 { id + delta } else { id })
     }
 
@@ -126,7 +126,7 @@ pub trait LaneGroup: Group {
     /// Those that take part with the same `predicate` as the caller. It synchronises them all.
     fn binary_partition(self, predicate: bool) -> Fragment {
         self.barrier();
-        let (all, yes): (u64, u64) = (lanes_where(self, true), lanes_where(self, predicate));
+        let (all, yes) = (lanes_where(self, true), lanes_where(self, predicate));
         Fragment {
             lanes: if predicate { yes } else { all ^ yes },
             id: predicate as usize,

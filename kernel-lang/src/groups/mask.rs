@@ -33,7 +33,7 @@ impl Mask {
     /// Whether it holds the member with `id`.
     #[must_use]
     pub fn contains(self, id: usize) -> bool {
-        let bit: usize = if self.ids == u64::MAX {
+        let bit = if self.ids == u64::MAX {
             id
         } else {
             lane_of_rank(self.ids, id)
@@ -47,9 +47,9 @@ impl Mask {
         if self.ids == u64::MAX {
             self.set
         } else {
-            let (mut bits, mut rest): (u64, u64) = (0, self.set);
+            let (mut bits, mut rest) = (0, self.set);
             while rest != 0 {
-                let lower: u64 = !rest & (rest - 1);
+                let lower = !rest & (rest - 1);
                 bits |= 1u64 << (self.ids & lower).count_ones();
                 rest &= rest - 1;
             }
@@ -61,9 +61,9 @@ impl Mask {
 /// The lane of `lanes` that has `rank` others below it, by binary search, if there is one.
 #[device]
 pub(super) fn lane_of_rank(lanes: u64, rank: usize) -> usize {
-    let (mut lane, mut step): (usize, usize) = (0, width() / 2);
+    let (mut lane, mut step) = (0, width() / 2);
     while step > 0 {
-        let below: u64 = lanes & ((1u64 << (lane + step)) - 1);
+        let below = lanes & ((1u64 << (lane + step)) - 1);
         if below.count_ones() as usize <= rank {
             lane += step;
         }

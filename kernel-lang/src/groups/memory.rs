@@ -1,11 +1,8 @@
 //! Memory that the items of a work-group share.
 
-use lanefold_ir::Value;
-
 use super::atomic::{Atomic, AtomicElement};
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
-use crate::types::Type;
 use crate::{DeviceType, device};
 
 /// What shared memory can hold: any [`DeviceType`], and [`Atomic`]s or arrays of them.
@@ -73,7 +70,7 @@ fn allocate<T: Shareable>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
             cx.error("shared memory cannot be allocated inside a loop; move the call before it")
         );
     }
-    let len: Option<Value> = args.first().map(|len: &Val| cx.scalar(len)).transpose()?;
-    let ty: &'static Type = <T::__Plain as DeviceType>::__TYPE;
+    let len = args.first().map(|len| cx.scalar(len)).transpose()?;
+    let ty = <T::__Plain as DeviceType>::__TYPE;
     cx.shared(ty, len)
 }

@@ -56,7 +56,7 @@ fn rank(lanes: u64) -> usize {
 
 /// The team of a group whose first field is its lanes.
 fn listed(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team> {
-    let lanes: Val = cx.field(group, 0)?;
+    let lanes = cx.field(group, 0)?;
     Ok(Team::Lanes(cx.scalar(&lanes)?))
 }
 

@@ -4,8 +4,6 @@
 
 use std::iter::{Empty, FromFn, Once, Repeat, RepeatN, RepeatWith, Successors, Zip};
 
-use lanefold_ir::Value;
-
 use super::retyped;
 use crate::device;
 use crate::lower::{Adaptor, Flow, Lowering, Place, Val};
@@ -17,7 +15,7 @@ pub fn swap<T>(a: &mut T, b: &mut T) {
 
 #[device(foreign = std::mem::replace::<T>)]
 pub fn replace<T>(place: &mut T, value: T) -> T {
-    let old: T = *place;
+    let old = *place;
     *place = value;
     old
 }
@@ -71,7 +69,7 @@ pub fn empty<T>() -> Empty<T> {
 }
 
 #[device(foreign = std::iter::repeat::<T>)]
-#[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| {
+#[intrinsic(|cx, args| {
     Ok(Val::iterator(Adaptor::Repeat, [cx.clone_of(&Place::of(args[0].clone()))?]))
 })]
 pub fn repeat<T: Clone>(item: T) -> Repeat<T> {}
@@ -83,11 +81,11 @@ pub fn repeat_n<T: Clone>(item: T, count: usize) -> RepeatN<T> {
 
 #[device(foreign = std::iter::repeat_with::<T, F>)]
 pub fn repeat_with<T, F: FnMut() -> T>(mut make: F) -> RepeatWith<F> {
-    retyped(std::iter::repeat(()).map(move |(): ()| make()))
+    retyped(std::iter::repeat(()).map(move |()| make()))
 }
 
 #[device(foreign = std::iter::from_fn::<T, F>)]
-#[intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(Val::iterator(Adaptor::FromFn, args.to_vec())))]
+#[intrinsic(|_, args| Ok(Val::iterator(Adaptor::FromFn, args.to_vec())))]
 pub fn iter_from_fn<T, F: FnMut() -> Option<T>>(next: F) -> FromFn<F> {}
 
 #[device(foreign = std::iter::successors::<T, F>)]
@@ -96,19 +94,17 @@ pub fn successors<T, F: FnMut(&T) -> Option<T>>(
     mut after: F,
 ) -> Successors<T, F> {
     retyped(std::iter::from_fn(move || {
-        let item: T = coming?;
+        let item = coming?;
         coming = after(&item);
         Some(item)
     }))
 }
 
 #[device(foreign = std::array::from_fn::<T, N, F>)]
-#[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| generate(cx, N, &args[0]))]
+#[intrinsic(|cx, args| generate(cx, N, &args[0]))]
 pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(element: F) -> [T; N] {}
 
 fn generate(cx: &mut Lowering<'_>, len: usize, element: &Val) -> Flow<Val> {
-    let element: Val = cx.callable(element)?;
-    cx.array_from(len, |cx: &mut Lowering<'_>, index: Value| {
-        cx.call(&element, vec![Val::Scalar(index)])
-    })
+    let element = cx.callable(element)?;
+    cx.array_from(len, |cx, index| cx.call(&element, vec![Val::Scalar(index)]))
 }

@@ -9,7 +9,7 @@ use std::iter::{
     TakeWhile, Zip,
 };
 
-use lanefold_ir::{CompareOp, Value};
+use lanefold_ir::CompareOp;
 
 use super::options::Outcome;
 use super::{peekable, retyped};
@@ -19,14 +19,14 @@ use crate::types::shapes;
 
 macro_rules! adaptor {
     ($adaptor:ident) => {
-        |cx: &mut Lowering<'_>, args: &[Val]| adapt(cx, Adaptor::$adaptor, args)
+        |cx, args| adapt(cx, Adaptor::$adaptor, args)
     };
 }
 
 /// The sibling of `IntoIterator`'s method.
 #[device(foreign)]
 pub trait DeviceIntoIterator: IntoIterator + Sized {
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.iterator(&args[0]))]
+    #[intrinsic(|cx, args| cx.iterator(&args[0]))]
     fn into_iter(self) -> Self::IntoIter;
 }
 
@@ -35,13 +35,13 @@ impl<I: IntoIterator> DeviceIntoIterator for I {}
 /// The siblings of the methods of `Iterator` and of the traits that extend it.
 #[device(foreign)]
 pub trait DeviceIterator: Iterator + Sized {
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.next(&Place::of(args[0].clone()), false))]
+    #[intrinsic(|cx, args| cx.next(&Place::of(args[0].clone()), false))]
     fn next(&mut self) -> Option<Self::Item>;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.next(&Place::of(args[0].clone()), true))]
+    #[intrinsic(|cx, args| cx.next(&Place::of(args[0].clone()), true))]
     fn next_back(&mut self) -> Option<Self::Item>;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.remaining(&Place::of(args[0].clone())).map(Val::Scalar))]
+    #[intrinsic(|cx, args| cx.remaining(&Place::of(args[0].clone())).map(Val::Scalar))]
     fn len(&self) -> usize;
 
     fn by_ref(&mut self) -> &mut Self {
@@ -51,12 +51,12 @@ pub trait DeviceIterator: Iterator + Sized {
     #[intrinsic(adaptor!(Rev))]
     fn rev(self) -> Rev<Self>;
 
-    #[intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(values(Adaptor::Copied, &args[0], type_name::<T>())))]
+    #[intrinsic(|_, args| Ok(values(Adaptor::Copied, &args[0], type_name::<T>())))]
     fn copied<'a, T: Copy + 'a>(self) -> Copied<Self>
     where
         Self: Iterator<Item = &'a T>;
 
-    #[intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(values(Adaptor::Cloned, &args[0], type_name::<T>())))]
+    #[intrinsic(|_, args| Ok(values(Adaptor::Cloned, &args[0], type_name::<T>())))]
     fn cloned<'a, T: Clone + 'a>(self) -> Cloned<Self>
     where
         Self: Iterator<Item = &'a T>;
@@ -91,7 +91,7 @@ pub trait DeviceIterator: Iterator + Sized {
     #[intrinsic(step_by)]
     fn step_by(self, step: usize) -> StepBy<Self>;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.zipped(&args[0], &args[1]))]
+    #[intrinsic(|cx, args| cx.zipped(&args[0], &args[1]))]
     fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter>;
 
     #[intrinsic(adaptor!(Chain))]
@@ -104,7 +104,7 @@ pub trait DeviceIterator: Iterator + Sized {
     where
         Self::Item: IntoIterator,
     {
-        retyped(self.flat_map(|part: Self::Item| part))
+        retyped(self.flat_map(|part| part))
     }
 
     #[intrinsic(adaptor!(Inspect))]
@@ -118,14 +118,14 @@ pub trait DeviceIterator: Iterator + Sized {
     where
         F: FnMut(&mut S, Self::Item) -> Option<B>,
     {
-        retyped(self.map_while(move |item: Self::Item| step(&mut state, item)))
+        retyped(self.map_while(move |item| step(&mut state, item)))
     }
 
     fn cycle(self) -> Cycle<Self>
     where
         Self: Clone,
     {
-        let mut round: Self = self.clone();
+        let mut round = self.clone();
         retyped(iter::from_fn(move || {
             round.next().or_else(|| {
                 round = self;
@@ -142,7 +142,7 @@ pub trait DeviceIterator: Iterator + Sized {
     }
 
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, mut combine: F) -> B {
-        let mut total: B = init;
+        let mut total = init;
         for item in folded(self) {
             total = combine(total, item);
         }
@@ -153,7 +153,7 @@ pub trait DeviceIterator: Iterator + Sized {
     where
         F: FnMut(Self::Item, Self::Item) -> Self::Item,
     {
-        let first: Self::Item = self.next()?;
+        let first = self.next()?;
         Some(self.fold(first, combine))
     }
 
@@ -182,7 +182,7 @@ pub trait DeviceIterator: Iterator + Sized {
         F: FnMut(Self::Item) -> R,
         R: Outcome<Output = ()>,
     {
-        self.try_fold((), |(): (), item: Self::Item| visit(item))
+        self.try_fold((), |(), item| visit(item))
     }
 
     fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, init: B, combine: F) -> B
@@ -201,11 +201,11 @@ pub trait DeviceIterator: Iterator + Sized {
     }
 
     fn count(self) -> usize {
-        self.fold(0, |count: usize, _: Self::Item| count + 1)
+        self.fold(0, |count, _| count + 1)
     }
 
     fn last(self) -> Option<Self::Item> {
-        self.fold(None, |_: Option<Self::Item>, item: Self::Item| Some(item))
+        self.fold(None, |_, item| Some(item))
     }
 
     fn nth(&mut self, position: usize) -> Option<Self::Item> {
@@ -254,9 +254,8 @@ pub trait DeviceIterator: Iterator + Sized {
     where
         Self::Item: PartialEq<I::Item>,
     {
-        let mut other: I::IntoIter = other.into_iter();
-        self.all(|a: Self::Item| other.next().is_some_and(|b: I::Item| a == b))
-            && other.next().is_none()
+        let mut other = other.into_iter();
+        self.all(|a| other.next().is_some_and(|b| a == b)) && other.next().is_none()
     }
 
     fn any<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
@@ -269,53 +268,45 @@ pub trait DeviceIterator: Iterator + Sized {
     }
 
     fn all<F: FnMut(Self::Item) -> bool>(&mut self, mut test: F) -> bool {
-        !self.any(|item: Self::Item| !test(item))
+        !self.any(|item| !test(item))
     }
 
     fn min_by<F>(self, mut order: F) -> Option<Self::Item>
     where
         F: FnMut(&Self::Item, &Self::Item) -> Ordering,
     {
-        self.reduce(|a: Self::Item, b: Self::Item| if order(&a, &b).is_gt() { b } else { a })
+        self.reduce(|a, b| if order(&a, &b).is_gt() { b } else { a })
     }
 
     fn max_by<F>(self, mut order: F) -> Option<Self::Item>
     where
         F: FnMut(&Self::Item, &Self::Item) -> Ordering,
     {
-        self.reduce(|a: Self::Item, b: Self::Item| if order(&a, &b).is_gt() { a } else { b })
+        self.reduce(|a, b| if order(&a, &b).is_gt() { a } else { b })
     }
 
     fn min(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
     {
-        self.min_by(|a: &Self::Item, b: &Self::Item| Ord::cmp(a, b))
+        self.min_by(|a, b| Ord::cmp(a, b))
     }
 
     fn max(self) -> Option<Self::Item>
     where
         Self::Item: Ord,
     {
-        self.max_by(|a: &Self::Item, b: &Self::Item| Ord::cmp(a, b))
+        self.max_by(|a, b| Ord::cmp(a, b))
     }
 
     fn min_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
-        let keyed = self.map(|item: Self::Item| (key(&item), item));
-        Some(
-            keyed
-                .min_by(|a: &(K, Self::Item), b: &(K, Self::Item)| Ord::cmp(&a.0, &b.0))?
-                .1,
-        )
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.min_by(|a, b| Ord::cmp(&a.0, &b.0))?.1)
     }
 
     fn max_by_key<K: Ord, F: FnMut(&Self::Item) -> K>(self, mut key: F) -> Option<Self::Item> {
-        let keyed = self.map(|item: Self::Item| (key(&item), item));
-        Some(
-            keyed
-                .max_by(|a: &(K, Self::Item), b: &(K, Self::Item)| Ord::cmp(&a.0, &b.0))?
-                .1,
-        )
+        let keyed = self.map(|item| (key(&item), item));
+        Some(keyed.max_by(|a, b| Ord::cmp(&a.0, &b.0))?.1)
     }
 }
 
@@ -323,14 +314,14 @@ impl<I: Iterator> DeviceIterator for I {}
 
 /// `iterator`, for a caller that runs it to its end.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.folded(&args[0]))]
+#[intrinsic(|cx, args| cx.folded(&args[0]))]
 fn folded<I>(iterator: I) -> I {
     iterator
 }
 
 /// The adaptor whose first fields are `args`.
 fn adapt(cx: &mut Lowering<'_>, adaptor: Adaptor, args: &[Val]) -> Flow<Val> {
-    let mut fields: Vec<Val> = args.to_vec();
+    let mut fields = args.to_vec();
     match adaptor {
         Adaptor::Chain => {
             fields[1] = cx.iterator(&args[1])?;
@@ -358,12 +349,12 @@ fn values(adaptor: Adaptor, inner: &Val, item: &'static str) -> Val {
 }
 
 fn step_by(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let step: Value = cx.scalar(&args[1])?;
-    let holds: Value = cx.compare_with(CompareOp::Ne, step, 0);
+    let step = cx.scalar(&args[1])?;
+    let holds = cx.compare_with(CompareOp::Ne, step, 0);
     cx.check(holds, "assertion failed: step != 0")?;
     match &args[0] {
         Val::Record(Form::Struct(shape), ends) if *shape == shapes::RANGE => {
-            let rest: [Val; 2] = [Val::Scalar(cx.bool(false)), Val::Scalar(step)];
+            let rest = [Val::Scalar(cx.bool(false)), Val::Scalar(step)];
             Ok(Val::iterator(
                 Adaptor::Stride,
                 ends.iter().cloned().chain(rest),

@@ -15,11 +15,10 @@ pub use slices::SliceMethods;
 pub use values::{DeviceClone, DeviceDefault};
 
 use crate::device;
-use crate::lower::{Lowering, Val};
 
 /// Lets a value stand for one of std's that behaves the same, and that only std can make.
 #[device]
-#[intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(args[0].clone()))]
+#[intrinsic(|_, args| Ok(args[0].clone()))]
 pub fn retyped<A, B>(_value: A) -> B {
     unreachable!("only siblings call it")
 }

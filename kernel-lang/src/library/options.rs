@@ -3,11 +3,9 @@
 use std::fmt::Debug;
 use std::option::{Iter, IterMut};
 
-use lanefold_ir::Value;
-
 use super::retyped;
 use crate::device;
-use crate::lower::{Flow, Lowering, Message, Place, Val};
+use crate::lower::{Flow, Lowering, Place, Val};
 
 const NONE: &str = "called `Option::unwrap()` on a `None` value";
 const ERR: &str = "called `Result::unwrap()` on an `Err` value";
@@ -30,10 +28,10 @@ impl<T> Option<T> {
         self.map_or(true, test)
     }
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| unwrap(cx, args, 1, NONE))]
+    #[intrinsic(|cx, args| unwrap(cx, args, 1, NONE))]
     fn unwrap(self) -> T {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| unwrap(cx, args, 1, ""))]
+    #[intrinsic(|cx, args| unwrap(cx, args, 1, ""))]
     fn expect(self, message: &str) -> T {}
 
     fn unwrap_or(self, default: T) -> T {
@@ -171,10 +169,10 @@ impl<T> Option<T> {
         self.as_mut().unwrap()
     }
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.iterator(&args[0]))]
+    #[intrinsic(|cx, args| cx.iterator(&args[0]))]
     fn iter(&self) -> Iter<'_, T> {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.iterator(&args[0]))]
+    #[intrinsic(|cx, args| cx.iterator(&args[0]))]
     fn iter_mut(&mut self) -> IterMut<'_, T> {}
 }
 
@@ -247,14 +245,14 @@ impl<T, E> Result<T, E> {
         }
     }
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| unwrap(cx, args, 0, ERR))]
+    #[intrinsic(|cx, args| unwrap(cx, args, 0, ERR))]
     fn unwrap(self) -> T
     where
         E: Debug,
     {
     }
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| unwrap(cx, args, 0, ""))]
+    #[intrinsic(|cx, args| unwrap(cx, args, 0, ""))]
     fn expect(self, message: &str) -> T
     where
         E: Debug,
@@ -299,7 +297,7 @@ impl<T, E> Result<T, E> {
     }
 
     fn or<F>(self, other: Result<T, F>) -> Result<T, F> {
-        self.or_else(|_: E| other)
+        self.or_else(|_| other)
     }
 
     fn or_else<F, O: FnOnce(E) -> Result<T, F>>(self, other: O) -> Result<T, F> {
@@ -372,20 +370,20 @@ impl<T, E> Outcome for Result<T, E> {
 /// The field of the variant at `wanted`. Any other panics with `text`, the message among `args`,
 /// and its own field.
 fn unwrap(cx: &mut Lowering<'_>, args: &[Val], wanted: usize, text: &str) -> Flow<Val> {
-    let whole: Place = Place::of(args[0].clone());
-    let holds: Value = cx.is_variant(&whole, wanted)?;
-    cx.require(holds, |cx: &mut Lowering<'_>, message: &mut Message| {
+    let whole = Place::of(args[0].clone());
+    let holds = cx.is_variant(&whole, wanted)?;
+    cx.require(holds, |cx, message| {
         message.text(text);
         if let Some(own) = args.get(1) {
             cx.show(&Place::of(own.clone()), "", message)?;
         }
         if wanted == 0 {
-            let error: Place = cx.project(&whole, 1, 0)?;
+            let error = cx.project(&whole, 1, 0)?;
             message.text(": ");
             cx.show(&error, "?", message)?;
         }
         Ok(())
     })?;
-    let value: Place = cx.project(&whole, wanted, 0)?;
+    let value = cx.project(&whole, wanted, 0)?;
     cx.read(&value)
 }

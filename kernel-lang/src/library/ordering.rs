@@ -11,7 +11,7 @@ const SHORT: usize = 20;
 #[device]
 fn insertion_sort<T>(items: &mut [T], gap: usize, order: &mut impl FnMut(&T, &T) -> Ordering) {
     for start in gap..items.len() {
-        let mut at: usize = start;
+        let mut at = start;
         while at >= gap && order(&items[at], &items[at - gap]).is_lt() {
             items.swap(at, at - gap);
             at -= gap;
@@ -26,20 +26,20 @@ impl<T> [T] {
     }
 
     fn sort_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
-        self.sort_by(|a: &T, b: &T| less(key(a) < key(b)));
+        self.sort_by(|a, b| less(key(a) < key(b)));
     }
 
     fn sort(&mut self)
     where
         T: Ord,
     {
-        self.sort_by(|a: &T, b: &T| less(*a < *b));
+        self.sort_by(|a, b| less(*a < *b));
     }
 
     /// Shell's sort, with the gaps 1, 4, 13, 40 and so on.
     fn sort_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut order: F) {
         if self.len() > SHORT {
-            let mut gap: usize = 4;
+            let mut gap = 4;
             while gap < self.len() / 9 {
                 gap = 3 * gap + 1;
             }
@@ -52,21 +52,21 @@ impl<T> [T] {
     }
 
     fn sort_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut key: F) {
-        self.sort_unstable_by(|a: &T, b: &T| less(key(a) < key(b)));
+        self.sort_unstable_by(|a, b| less(key(a) < key(b)));
     }
 
     fn sort_unstable(&mut self)
     where
         T: Ord,
     {
-        self.sort_unstable_by(|a: &T, b: &T| less(*a < *b));
+        self.sort_unstable_by(|a, b| less(*a < *b));
     }
 
     fn is_sorted(&self) -> bool
     where
         T: PartialOrd,
     {
-        self.windows(2).all(|pair: &[T]| pair[0] <= pair[1])
+        self.windows(2).all(|pair| pair[0] <= pair[1])
     }
 
     /// It looks at the elements that std looks at, and so finds the same one of several matches.
@@ -78,7 +78,7 @@ impl<T> [T] {
         if self.is_empty() {
             return Err(0);
         }
-        let (mut low, mut span): (usize, usize) = (0, self.len());
+        let (mut low, mut span) = (0, self.len());
         while span > 1 {
             if order(&self[low + span / 2]).is_le() {
                 low += span / 2;
@@ -96,19 +96,18 @@ impl<T> [T] {
         T: 's,
         F: FnMut(&'s T) -> K,
     {
-        self.binary_search_by(|element: &T| Ord::cmp(&key(element), wanted))
+        self.binary_search_by(|element| Ord::cmp(&key(element), wanted))
     }
 
     fn binary_search(&self, wanted: &T) -> Result<usize, usize>
     where
         T: Ord,
     {
-        self.binary_search_by(|element: &T| Ord::cmp(element, wanted))
+        self.binary_search_by(|element| Ord::cmp(element, wanted))
     }
 
     fn partition_point<P: FnMut(&T) -> bool>(&self, mut is_before: P) -> usize {
-        let (Ok(point) | Err(point)): Result<usize, usize> =
-            self.binary_search_by(|element: &T| less(is_before(element)));
+        let (Ok(point) | Err(point)) = self.binary_search_by(|element| less(is_before(element)));
         point
     }
 }

@@ -44,6 +44,6 @@ impl<I: Iterator> std::iter::Peekable<I> {
     where
         I::Item: PartialEq<T>,
     {
-        self.next_if(|item: &I::Item| *item == *expected)
+        self.next_if(|item| *item == *expected)
     }
 }

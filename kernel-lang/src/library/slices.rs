@@ -10,7 +10,7 @@ use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::retyped;
 use crate::device;
-use crate::lower::{Adaptor, Flow, Lowering, Place, Val};
+use crate::lower::{Adaptor, Flow, Lowering, Val};
 
 #[device(foreign = SliceMethods)]
 impl<T> [T] {
@@ -94,10 +94,10 @@ impl<T> [T] {
     }
 
     fn split<F: FnMut(&T) -> bool>(&self, mut is_separator: F) -> Split<'_, T, F> {
-        let mut rest: Option<&[T]> = Some(self);
+        let mut rest = Some(self);
         retyped(std::iter::from_fn(move || {
-            let all: &[T] = rest?;
-            let len: usize = all.iter().position(&mut is_separator).unwrap_or(all.len());
+            let all = rest?;
+            let len = all.iter().position(&mut is_separator).unwrap_or(all.len());
             rest = all.get(len + 1..);
             Some(&all[..len])
         }))
@@ -117,16 +117,16 @@ impl<T> [T] {
         (&mut self[..mid], &mut self[mid..])
     }
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| chunks(cx, args, false))]
+    #[intrinsic(|cx, args| chunks(cx, args, false))]
     fn chunks(&self, size: usize) -> Chunks<'_, T> {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| chunks(cx, args, false))]
+    #[intrinsic(|cx, args| chunks(cx, args, false))]
     fn chunks_mut(&mut self, size: usize) -> ChunksMut<'_, T> {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| chunks(cx, args, true))]
+    #[intrinsic(|cx, args| chunks(cx, args, true))]
     fn chunks_exact(&self, size: usize) -> ChunksExact<'_, T> {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| chunks(cx, args, true))]
+    #[intrinsic(|cx, args| chunks(cx, args, true))]
     fn chunks_exact_mut(&mut self, size: usize) -> ChunksExactMut<'_, T> {}
 
     #[intrinsic(windows)]
@@ -172,16 +172,16 @@ impl<T> [T] {
     }
 
     fn copy_within<R: RangeBounds<usize>>(&mut self, source: R, to: usize) {
-        let (from, end, inclusive): (usize, usize, bool) = bounds(source, self.len());
-        let end: usize = if inclusive {
+        let (from, end, inclusive) = bounds(source, self.len());
+        let end = if inclusive {
             self[..=end].len()
         } else {
             self[..end].len()
         };
-        let count: usize = self[from..end].len();
+        let count = self[from..end].len();
         assert!(to <= self.len() - count, "dest is out of bounds");
         for step in 0..count {
-            let offset: usize = if to < from { step } else { count - 1 - step };
+            let offset = if to < from { step } else { count - 1 - step };
             self[to + offset] = self[from + offset];
         }
     }
@@ -228,7 +228,7 @@ impl<T> [T] {
     where
         T: PartialEq,
     {
-        self.iter().any(|element: &T| *element == *wanted)
+        self.iter().any(|element| *element == *wanted)
     }
 
     fn starts_with(&self, prefix: &[T]) -> bool
@@ -261,15 +261,15 @@ impl<'s, T> ChunksExactMut<'s, T> {
 #[device(foreign = ArrayMethods)]
 impl<T, const N: usize> [T; N] {
     fn map<F: FnMut(T) -> U, U>(self, mut map: F) -> [U; N] {
-        std::array::from_fn(|index: usize| map(self[index]))
+        std::array::from_fn(|index| map(self[index]))
     }
 
     fn each_ref(&self) -> [&T; N] {
-        std::array::from_fn(|index: usize| &self[index])
+        std::array::from_fn(|index| &self[index])
     }
 
     fn each_mut(&mut self) -> [&mut T; N] {
-        std::array::from_fn(|index: usize| &mut self[index])
+        std::array::from_fn(|index| &mut self[index])
     }
 
     fn as_slice(&self) -> &[T] {
@@ -282,7 +282,7 @@ impl<T, const N: usize> [T; N] {
 }
 
 fn len(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let slice: Place = cx.target(&args[0])?;
+    let slice = cx.target(&args[0])?;
     cx.len(&slice).map(Val::Scalar)
 }
 
@@ -291,13 +291,13 @@ fn iter(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
 }
 
 fn get(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let slice: Place = cx.target(&args[0])?;
-    let len: Value = cx.len(&slice)?;
-    let (exists, start, count): (Value, Value, Option<Value>) = match args[1] {
+    let slice = cx.target(&args[0])?;
+    let len = cx.len(&slice)?;
+    let (exists, start, count) = match args[1] {
         Val::Scalar(index) => (cx.compare(CompareOp::Lt, index, len), index, None),
         _ => {
-            let (start, end, inclusive): (Value, Value, bool) = cx.bounds(&args[1], len)?;
-            let within: Value = cx.compare(
+            let (start, end, inclusive) = cx.bounds(&args[1], len)?;
+            let within = cx.compare(
                 if inclusive {
                     CompareOp::Lt
                 } else {
@@ -306,8 +306,8 @@ fn get(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
                 end,
                 len,
             );
-            let end: Value = cx.binary_with(BinaryOp::Add, end, inclusive.into());
-            let ordered: Value = cx.compare(CompareOp::Le, start, end);
+            let end = cx.binary_with(BinaryOp::Add, end, inclusive.into());
+            let ordered = cx.compare(CompareOp::Le, start, end);
             (
                 cx.binary(BinaryOp::And, within, ordered),
                 start,
@@ -315,8 +315,8 @@ fn get(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
             )
         }
     };
-    cx.option(exists, |cx: &mut Lowering<'_>| {
-        let part: Flow<Place> = match count {
+    cx.option(exists, |cx| {
+        let part = match count {
             Some(count) => cx.subslice(&slice, start, count),
             None => cx.element(&slice, start),
         };
@@ -326,9 +326,9 @@ fn get(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
 
 /// The start and the end of a range over `len` elements, and whether it includes the end.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| {
-    let len: Value = cx.scalar(&args[1])?;
-    let (start, end, inclusive): (Value, Value, bool) = cx.bounds(&args[0], len)?;
+#[intrinsic(|cx, args| {
+    let len = cx.scalar(&args[1])?;
+    let (start, end, inclusive) = cx.bounds(&args[0], len)?;
     Ok(Val::tuple([start, end, cx.bool(inclusive)].map(Val::Scalar)))
 })]
 fn bounds<R>(_range: R, _len: usize) -> (usize, usize, bool) {
@@ -337,18 +337,18 @@ fn bounds<R>(_range: R, _len: usize) -> (usize, usize, bool) {
 
 /// The elements that `chunks_exact` leaves out.
 fn remainder(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let (slice, size): (Val, Val) = (cx.field(&args[0], 2)?, cx.field(&args[0], 3)?);
-    let (slice, size): (Place, Value) = (cx.target(&slice)?, cx.scalar(&size)?);
-    let len: Value = cx.len(&slice)?;
-    let count: Value = cx.binary(BinaryOp::Rem, len, size);
-    let start: Value = cx.binary(BinaryOp::Sub, len, count);
+    let (slice, size) = (cx.field(&args[0], 2)?, cx.field(&args[0], 3)?);
+    let (slice, size) = (cx.target(&slice)?, cx.scalar(&size)?);
+    let len = cx.len(&slice)?;
+    let count = cx.binary(BinaryOp::Rem, len, size);
+    let start = cx.binary(BinaryOp::Sub, len, count);
     cx.subslice(&slice, start, count).map(Val::reference)
 }
 
 /// The slice's length and the size among `args`, which must not be 0.
 fn sized(cx: &mut Lowering<'_>, args: &[Val], message: &str) -> Flow<(Value, Value)> {
-    let (slice, size): (Place, Value) = (cx.target(&args[0])?, cx.scalar(&args[1])?);
-    let holds: Value = cx.compare_with(CompareOp::Ne, size, 0);
+    let (slice, size) = (cx.target(&args[0])?, cx.scalar(&args[1])?);
+    let holds = cx.compare_with(CompareOp::Ne, size, 0);
     cx.check(holds, message)?;
     Ok((cx.len(&slice)?, size))
 }
@@ -360,7 +360,7 @@ fn pieces(
     end: Value,
     size: Value,
 ) -> Flow<Val> {
-    let slice: Val = Val::reference(cx.target(slice)?);
+    let slice = Val::reference(cx.target(slice)?);
     Ok(Val::iterator(
         adaptor,
         [
@@ -373,17 +373,17 @@ fn pieces(
 }
 
 fn chunks(cx: &mut Lowering<'_>, args: &[Val], exact: bool) -> Flow<Val> {
-    let (mut end, size): (Value, Value) = sized(cx, args, "chunk size must be non-zero")?;
+    let (mut end, size) = sized(cx, args, "chunk size must be non-zero")?;
     if exact {
-        let rest: Value = cx.binary(BinaryOp::Rem, end, size);
+        let rest = cx.binary(BinaryOp::Rem, end, size);
         end = cx.binary(BinaryOp::Sub, end, rest);
     }
     pieces(cx, Adaptor::Chunks, &args[0], end, size)
 }
 
 fn windows(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let (len, size): (Value, Value) = sized(cx, args, "window size must be non-zero")?;
-    let overlap: Value = cx.binary_with(BinaryOp::Sub, size, 1);
-    let end: Value = cx.saturating_sub(len, overlap);
+    let (len, size) = sized(cx, args, "window size must be non-zero")?;
+    let overlap = cx.binary_with(BinaryOp::Sub, size, 1);
+    let end = cx.saturating_sub(len, overlap);
     pieces(cx, Adaptor::Windows, &args[0], end, size)
 }

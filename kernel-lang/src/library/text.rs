@@ -91,7 +91,7 @@ impl Ascii for char {}
 
 /// The `char` with a code that is valid.
 #[device]
-#[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.convert(<char as crate::DeviceType>::__TYPE, &args[0]))]
+#[intrinsic(|cx, args| cx.convert(<char as crate::DeviceType>::__TYPE, &args[0]))]
 fn character(_code: u32) -> char {
     unreachable!("only siblings call it")
 }
@@ -104,7 +104,7 @@ impl char {
 
     fn from_digit(digit: u32, radix: u32) -> Option<char> {
         assert!(radix <= 36, "from_digit: radix is too high (maximum 36)");
-        let zero: u8 = if digit < 10 { b'0' } else { b'a' - 10 };
+        let zero = if digit < 10 { b'0' } else { b'a' - 10 };
         (digit < radix).then_some(character(zero as u32 + digit))
     }
 
@@ -113,12 +113,12 @@ impl char {
             matches!(radix, 2..=36),
             "to_digit: invalid radix -- radix must be in the range 2 to 36 inclusive"
         );
-        let zero: u8 = if self.is_ascii_digit() {
+        let zero = if self.is_ascii_digit() {
             b'0'
         } else {
             b'a' - 10
         };
-        let digit: u32 = self.to_ascii_lowercase() as u32 - zero as u32;
+        let digit = self.to_ascii_lowercase() as u32 - zero as u32;
         (self.is_ascii_alphanumeric() & (digit < radix)).then_some(digit)
     }
 
@@ -146,9 +146,9 @@ impl str {
 }
 
 fn as_bytes(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let string: Place = cx.target(&args[0])?;
-    cx.each_text(&string, |cx: &mut Lowering<'_>, text: &str| {
-        let bytes: Datum = Datum::Array(text.as_bytes().iter().map(Datum::of).collect());
+    let string = cx.target(&args[0])?;
+    cx.each_text(&string, |cx, text| {
+        let bytes = Datum::Array(text.as_bytes().iter().map(Datum::of).collect());
         Val::reference(Place::of(cx.emit(&bytes)))
     })
 }

@@ -13,13 +13,13 @@ use crate::{DeviceType, device};
 /// Cloning copies, or is refused where that might differ from the type's `clone`.
 #[device(foreign)]
 pub trait DeviceClone: Sized {
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| clone(cx, type_name::<Self>(), &args[0]))]
+    #[intrinsic(|cx, args| clone(cx, type_name::<Self>(), &args[0]))]
     fn clone(&self) -> Self;
 }
 
 fn clone(cx: &mut Lowering<'_>, ty: &str, value: &Val) -> Flow<Val> {
-    let (depth, name): (usize, &str) = references(ty);
-    let place: Place = cx.peel_to(Place::of(value.clone()), depth, name)?;
+    let (depth, name) = references(ty);
+    let place = cx.peel_to(Place::of(value.clone()), depth, name)?;
     cx.clone_of(&place)
 }
 
@@ -28,7 +28,7 @@ impl<T: Clone> DeviceClone for T {}
 /// The host computes a default value, as it does a constant.
 #[device(foreign)]
 pub trait DeviceDefault: Default {
-    #[intrinsic(|cx: &mut Lowering<'_>, _: &[Val]| Ok(cx.emit(&Datum::of(&Self::default()))))]
+    #[intrinsic(|cx, _| Ok(cx.emit(&Datum::of(&Self::default()))))]
     fn default() -> Self;
 }
 
@@ -97,13 +97,13 @@ impl<T: PartialOrd> Range<T> {
 
 #[device(foreign = InclusiveMethods)]
 impl<T: PartialOrd> RangeInclusive<T> {
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| field_reference(cx, &args[0], 0))]
+    #[intrinsic(|cx, args| field_reference(cx, &args[0], 0))]
     fn start(&self) -> &T {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| field_reference(cx, &args[0], 1))]
+    #[intrinsic(|cx, args| field_reference(cx, &args[0], 1))]
     fn end(&self) -> &T {}
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.field(&args[0], 2))]
+    #[intrinsic(|cx, args| cx.field(&args[0], 2))]
     fn is_exhausted(&self) -> bool {}
 
     fn contains(&self, item: &T) -> bool {
@@ -152,7 +152,7 @@ impl<T: DeviceType> Constant for Range<T> {
 
 impl<T: DeviceType + PartialOrd> Constant for RangeInclusive<T> {
     fn datum(&self) -> Datum {
-        let (start, end, empty): (Datum, Datum, Datum) = (
+        let (start, end, empty) = (
             Datum::of(self.start()),
             Datum::of(self.end()),
             Datum::of(&self.is_empty()),
@@ -193,6 +193,6 @@ tuples! {
 }
 
 fn field_reference(cx: &mut Lowering<'_>, record: &Val, field: usize) -> Flow<Val> {
-    let record: Place = cx.target(record)?;
+    let record = cx.target(record)?;
     cx.project(&record, 0, field).map(Val::reference)
 }

@@ -4,9 +4,9 @@ use std::cmp::{Ordering, Reverse};
 use std::num::Wrapping;
 use std::ops;
 
-use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
+use lanefold_ir::{BinaryOp, CompareOp, UnaryOp, Value};
 
-use crate::lower::{Flow, Form, Lowering, Place, Val};
+use crate::lower::{Flow, Form, Lowering, Val};
 use crate::numeric::Int;
 use crate::ops::*;
 use crate::quote::{Callee, Fact};
@@ -71,7 +71,7 @@ impl<T: Int> Wrapped for Wrapping<T> {}
 impl<T: Int> Wrapped for &Wrapping<T> {}
 
 fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Value> {
-    let place: Place = cx.target(operand)?;
+    let place = cx.target(operand)?;
     match cx.read(&place)? {
         Val::Record(Form::Struct(_), fields) => cx.scalar(&fields[0]),
         number => cx.scalar(&number),
@@ -79,7 +79,7 @@ fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Value> {
 }
 
 fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
-    let operand: Value = number(cx, &args[0])?;
+    let operand = number(cx, &args[0])?;
     Ok(Val::record(
         shapes::WRAPPING,
         [Val::Scalar(cx.unary(op, operand))],
@@ -88,22 +88,20 @@ fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
 
 /// A kernel's own operators wrap already, but for a division by -1.
 fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    let (left, mut right): (Value, Value) = (number(cx, &args[0])?, number(cx, &args[1])?);
-    let ty: Scalar = cx.b.ty(left);
+    let (left, mut right) = (number(cx, &args[0])?, number(cx, &args[1])?);
+    let ty = cx.b.ty(left);
     if ty.is_signed() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
-        let least: Value = cx.compare_with(CompareOp::Eq, left, ty.range().0 as u64);
-        let negates: Value = cx.compare_with(CompareOp::Eq, right, u64::MAX);
-        let (overflows, one): (Value, Value) =
-            (cx.binary(BinaryOp::And, least, negates), cx.constant(ty, 1));
+        let least = cx.compare_with(CompareOp::Eq, left, ty.range().0 as u64);
+        let negates = cx.compare_with(CompareOp::Eq, right, u64::MAX);
+        let (overflows, one) = (cx.binary(BinaryOp::And, least, negates), cx.constant(ty, 1));
         right = cx.select(overflows, one, right);
     }
-    let result: Val =
-        cx.binary_operator(op, Fact::Builtin, Val::Scalar(left), Val::Scalar(right))?;
+    let result = cx.binary_operator(op, Fact::Builtin, Val::Scalar(left), Val::Scalar(right))?;
     Ok(Val::record(shapes::WRAPPING, [result]))
 }
 
 fn assign(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    let (place, result): (Place, Val) = (cx.target(&args[0])?, binary(cx, op, args)?);
+    let (place, result) = (cx.target(&args[0])?, binary(cx, op, args)?);
     cx.write(&place, &result).map(|()| Val::unit())
 }
 
@@ -115,7 +113,7 @@ macro_rules! operators {
             Self: ops::$std $(<$right>)?,
         {
             const $constant: Fact = Fact::Callee(|| {
-                Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| $lower(cx, $op, args))
+                Callee::intrinsic(|cx, args| $lower(cx, $op, args))
             });
         }
     )*};

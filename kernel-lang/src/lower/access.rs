@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use lanefold_ir::{CompareOp, MemoryId, Scalar, Value};
 
-use super::storage::{Content, NodeId};
-use super::value::{Address, Form, Parts, Region};
+use super::storage::Content;
+use super::value::{Address, Form, Region};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::types::{Kind, Shape};
 
@@ -42,10 +42,10 @@ impl<'f> Lowering<'f> {
         if let [only] = options {
             return self.each_option(only, visit);
         }
-        let (low, high): (&[Place], &[Place]) = options.split_at(options.len() / 2);
-        let middle: usize = first + low.len();
-        let is_low: Value = self.compare_with(CompareOp::Lt, selector, middle as u64);
-        self.fork(is_low, |cx: &mut Self, is_low: bool| match is_low {
+        let (low, high) = options.split_at(options.len() / 2);
+        let middle = first + low.len();
+        let is_low = self.compare_with(CompareOp::Lt, selector, middle as u64);
+        self.fork(is_low, |cx, is_low| match is_low {
             true => cx.choose(selector, first, low, visit),
             false => cx.choose(selector, middle, high, visit),
         })
@@ -61,11 +61,11 @@ impl<'f> Lowering<'f> {
         let Place::Choice(selector, options) = place else {
             return project(self, place);
         };
-        let mut projected: Vec<Option<Place>> = Vec::new();
+        let mut projected = Vec::new();
         for option in options.iter() {
             projected.push(reachable(self.map_options(option, project))?);
         }
-        let any: Place = projected
+        let any = projected
             .iter()
             .flatten()
             .next()
@@ -113,7 +113,7 @@ impl<'f> Lowering<'f> {
     }
 
     pub(crate) fn read_scalar(&mut self, place: &Place) -> Flow<Value> {
-        let value: Val = self.read(place)?;
+        let value = self.read(place)?;
         self.scalar(&value)
     }
 
@@ -125,7 +125,7 @@ impl<'f> Lowering<'f> {
         if let Some(datum) = self.datum_of(&value) {
             return Ok(Place::of(self.emit(&datum)));
         }
-        let node: NodeId = self.node(name);
+        let node = self.node(name);
         self.write_node(node, None, &value)?;
         self.result(node).map(Place::of)
     }
@@ -148,7 +148,7 @@ impl<'f> Lowering<'f> {
         Ok(Val::reference(match place {
             // `ref mut` may borrow a part of a temporary, which other values may share.
             _ if mutable && self.is_fixed(&place) => {
-                let value: Val = self.read(&place)?;
+                let value = self.read(&place)?;
                 self.variable("", &value)?
             }
             Place::Value(value) => self.settle("", value)?,
@@ -171,7 +171,7 @@ impl<'f> Lowering<'f> {
         if self.depth_of(&place)? <= depth {
             return Ok(place);
         }
-        let target: Place = self.follow(place, depth)?;
+        let target = self.follow(place, depth)?;
         self.refuse_coercible(&target).map(|()| target)
     }
 
@@ -182,7 +182,7 @@ impl<'f> Lowering<'f> {
                 let mut peel = |cx: &mut Self, option: &Place| {
                     cx.follow(option.clone(), depth).map(Val::reference)
                 };
-                let peeled: Val = self.each_option(&place, &mut peel)?;
+                let peeled = self.each_option(&place, &mut peel)?;
                 return self.deref(&Place::Value(peeled));
             }
             place = self.deref(&place)?;
@@ -229,17 +229,17 @@ impl<'f> Lowering<'f> {
     /// A field of a record, or of one variant of an enum. It is unreachable if the enum is never
     /// that variant.
     pub(crate) fn project(&mut self, place: &Place, variant: usize, field: usize) -> Flow<Place> {
-        self.map_options(place, &mut |cx: &mut Self, place: &Place| match place {
+        self.map_options(place, &mut |cx, place| match place {
             Place::Value(Val::Record(_, fields)) => Ok(Place::of(fields[field].clone())),
             Place::Value(Val::Enum(_, _, variants)) => {
-                let fields: &Parts = variants[variant].as_ref().ok_or(UNREACHABLE)?;
+                let fields = variants[variant].as_ref().ok_or(UNREACHABLE)?;
                 Ok(Place::of(fields[field].clone()))
             }
             Place::At(address) => {
                 let Region::Node(node) = address.region else {
                     return cx.buffer_field(*address, variant, field).map(Place::At);
                 };
-                let child: NodeId = match &cx.storage.look(node).content {
+                let child = match &cx.storage.look(node).content {
                     Content::Record(_, fields) => fields[field],
                     Content::Enum { variants, .. } => {
                         variants[variant].as_ref().ok_or(UNREACHABLE)?[field]
@@ -254,14 +254,14 @@ impl<'f> Lowering<'f> {
 
     /// The field at `position` of the struct or tuple that `value` is or refers to.
     pub(crate) fn field(&mut self, value: &Val, position: usize) -> Flow<Val> {
-        let place: Place = self.target(value)?;
-        let field: Place = self.project(&place, 0, position)?;
+        let place = self.target(value)?;
+        let field = self.project(&place, 0, position)?;
         self.read(&field)
     }
 
     /// A field of the struct or the tuple in `place`.
     pub(super) fn named_field(&mut self, place: Place, name: &str) -> Flow<Place> {
-        let position: Option<usize> = match self.outline(&place)? {
+        let position = match self.outline(&place)? {
             Outline::Record(Form::Tuple, _) => name.parse().ok(),
             Outline::Record(Form::Struct(shape), _) => shape.variants[0].position(name),
             _ => None,
@@ -272,7 +272,7 @@ impl<'f> Lowering<'f> {
 
     /// The position of an enum's variant.
     pub(crate) fn tag(&mut self, place: &Place) -> Flow<Value> {
-        let tag: Val = self.each_option(place, &mut |cx: &mut Self, place: &Place| {
+        let tag = self.each_option(place, &mut |cx, place| {
             Ok(Val::Scalar(match place {
                 Place::Value(Val::Enum(_, tag, _)) => *tag,
                 Place::At(address) => match address.region {
@@ -295,7 +295,7 @@ impl<'f> Lowering<'f> {
         if !shape.is_enum {
             return Val::record(shape, fields);
         }
-        let mut variants: Vec<Option<Parts>> = vec![None; shape.variants.len()];
+        let mut variants = vec![None; shape.variants.len()];
         variants[position] = Some(fields.into_iter().collect());
         Val::Enum(
             shape,
@@ -310,10 +310,10 @@ impl<'f> Lowering<'f> {
         reference: &Val,
         mut access: impl FnMut(&mut Self, MemoryId, Value) -> Flow<Val>,
     ) -> Flow<Val> {
-        let place: Place = self.target(reference)?;
-        self.each_option(&place, &mut |cx: &mut Self, place: &Place| {
+        let place = self.target(reference)?;
+        self.each_option(&place, &mut |cx, place| {
             if let Place::At(address) = place {
-                let index: Value = address.index.unwrap_or_else(|| cx.usize(0));
+                let index = address.index.unwrap_or_else(|| cx.usize(0));
                 match address.region {
                     Region::Buffer(memory, _) => return access(cx, memory, index),
                     Region::Node(node) => {

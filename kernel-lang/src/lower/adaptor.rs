@@ -1,7 +1,5 @@
 //! The kinds of iterator, as records of their state, and how a value becomes one.
 
-use lanefold_ir::Value;
-
 use super::access::Outline;
 use super::value::Form;
 use super::{Flow, Lowering, Place, Val};
@@ -99,24 +97,24 @@ fn may_resume(iterator: &Val) -> bool {
 impl Lowering<'_> {
     /// `IntoIterator::into_iter`.
     pub(crate) fn iterator(&mut self, iterable: &Val) -> Flow<Val> {
-        let place: Place = self.target(iterable)?;
+        let place = self.target(iterable)?;
         match self.outline(&place)? {
             Outline::Sequence => {}
             Outline::Enum(shape) if [shapes::OPTION, shapes::RESULT].contains(&shape) => {
                 let variant: usize = (shape == shapes::OPTION).into();
                 return self.content(&place, variant, matches!(iterable, Val::Ref(_)));
             }
-            _ => return self.state(&place).map(|_: State| iterable.clone()),
+            _ => return self.state(&place).map(|_| iterable.clone()),
         }
-        let (start, end): (Value, Value) = (self.usize(0), self.len(&place)?);
+        let (start, end) = (self.usize(0), self.len(&place)?);
         // An array that is moved goes with the iterator, which may outlive the array's variable.
-        let sequence: Val = match iterable {
+        let sequence = match iterable {
             Val::Ref(_) => self.borrow(place, false)?,
             Val::Stored(address) if self.storage.is_lasting(*address) => Val::reference(place),
             _ => iterable.clone(),
         };
-        let fields: [Val; 3] = [Val::Scalar(start), Val::Scalar(end), sequence];
-        let elements: Val = Val::iterator(Adaptor::Elements, fields);
+        let fields = [Val::Scalar(start), Val::Scalar(end), sequence];
+        let elements = Val::iterator(Adaptor::Elements, fields);
         Ok(match iterable {
             Val::Ref(_) => elements,
             _ => Val::iterator(Adaptor::Moved, [elements]),
@@ -125,9 +123,9 @@ impl Lowering<'_> {
 
     /// The iterator over the field of an enum's `variant`, or over a reference to it.
     fn content(&mut self, place: &Place, variant: usize, borrowed: bool) -> Flow<Val> {
-        let present: Value = self.is_variant(place, variant)?;
-        let item: Val = self.option(present, |cx: &mut Self| {
-            let field: Place = cx.project(place, variant, 0)?;
+        let present = self.is_variant(place, variant)?;
+        let item = self.option(present, |cx| {
+            let field = cx.project(place, variant, 0)?;
             match borrowed {
                 true => Ok(Val::reference(field)),
                 false => cx.read(&field),
@@ -145,8 +143,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn state(&mut self, iterator: &Place) -> Flow<State> {
-        let place: Place = self.peel(iterator.clone(), 0)?;
-        let (adaptor, len): (Adaptor, usize) = match self.outline(&place)? {
+        let place = self.peel(iterator.clone(), 0)?;
+        let (adaptor, len) = match self.outline(&place)? {
             Outline::Record(Form::Iterator(adaptor), len) => (adaptor, len),
             Outline::Record(Form::Struct(shape), 2) if shape == shapes::RANGE => {
                 (Adaptor::Range, 2)
@@ -158,14 +156,12 @@ impl Lowering<'_> {
                 (Adaptor::Endless, 1)
             }
             Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape) => {
-                return self
-                    .own_next(shape)
-                    .map(|_: Fact| (Adaptor::Own, vec![place]));
+                return self.own_next(shape).map(|_| (Adaptor::Own, vec![place]));
             }
             _ => return Err(self.unexpected("a range, an array, a slice, or an iterator over one")),
         };
         let fields: Vec<Place> = (0..len)
-            .map(|field: usize| self.project(&place, 0, field))
+            .map(|field| self.project(&place, 0, field))
             .collect::<Flow<_>>()?;
         if let (Adaptor::Range | Adaptor::Inclusive | Adaptor::Endless, Outline::Record(..)) =
             (adaptor, self.outline(&fields[0])?)
@@ -186,9 +182,6 @@ impl Lowering<'_> {
                 shape.name
             ))
         };
-        shape
-            .next
-            .map(|next: fn() -> Fact| next())
-            .ok_or_else(missing)
+        shape.next.map(|next| next()).ok_or_else(missing)
     }
 }

@@ -3,9 +3,8 @@
 use lanefold_ir::{BinaryOp, Scalar, Value};
 
 use super::pattern::{Choice, Merged, binds, children, choice_for};
-use super::storage::NodeId;
-use super::{Flow, Jump, Lowering, Place, UNREACHABLE, Val};
-use crate::tree::{Arm, Condition, LocalId, Pattern};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::tree::{Arm, Condition, Pattern};
 
 /// The most arms that are lowered one inside another. Longer chains go on after those.
 const NESTED_ARMS: usize = 12;
@@ -20,7 +19,7 @@ fn open_choice(pattern: &'static Pattern, chosen: &[Choice]) -> Option<&'static 
         (Pattern::Or(_), None) => binds(pattern).then_some(pattern),
         _ => children(pattern)
             .into_iter()
-            .find_map(|child: &'static Pattern| open_choice(child, chosen)),
+            .find_map(|child| open_choice(child, chosen)),
     }
 }
 
@@ -38,7 +37,7 @@ impl Lowering<'_> {
         condition: &'static Condition,
         scrutinee: Option<&Place>,
     ) -> Flow<(Value, Pending)> {
-        let (pattern, place): (&Pattern, Place) = match condition {
+        let (pattern, place) = match condition {
             Condition::Test(test) => return Ok((self.condition(test)?, None)),
             Condition::Let(pattern, value) => (pattern, self.scrutinee(value)?),
             Condition::Matches(pattern) => {
@@ -63,21 +62,21 @@ impl Lowering<'_> {
             }
         };
         let needs_no_test = |arm: &Arm| arm.conditions.len() == usize::from(scrutinee.is_some());
-        let (tested, rest): (&[Arm], &[Arm]) =
+        let (tested, rest) =
             arms.split_at(arms.len() - usize::from(arms.last().is_some_and(needs_no_test)));
         if tested.len() <= NESTED_ARMS {
-            return self.chain(scrutinee, tested, &mut |cx: &mut Self| last(cx, rest));
+            return self.chain(scrutinee, tested, &mut |cx| last(cx, rest));
         }
-        let result: NodeId = self.node("");
-        let no: Val = Val::Scalar(self.bool(false));
-        let yes: Val = Val::Scalar(self.bool(true));
-        let open: Place = self.variable("", &yes)?;
+        let result = self.node("");
+        let no = Val::Scalar(self.bool(false));
+        let yes = Val::Scalar(self.bool(true));
+        let open = self.variable("", &yes)?;
         for chunk in tested.chunks(NESTED_ARMS) {
-            let is_open: Value = self.read_scalar(&open)?;
-            self.when(is_open, |cx: &mut Self| {
+            let is_open = self.read_scalar(&open)?;
+            self.when(is_open, |cx| {
                 cx.write(&open, &no)?;
-                cx.scope(|cx: &mut Self, skip: Jump| {
-                    let value: Val = cx.chain(scrutinee, chunk, &mut |cx: &mut Self| {
+                cx.scope(|cx, skip| {
+                    let value = cx.chain(scrutinee, chunk, &mut |cx| {
                         cx.write(&open, &yes)?;
                         cx.leave(skip, &Val::unit())
                     })?;
@@ -86,9 +85,9 @@ impl Lowering<'_> {
                 .map(drop)
             })?;
         }
-        let is_open: Value = self.read_scalar(&open)?;
-        self.when(is_open, |cx: &mut Self| {
-            let value: Val = last(cx, rest)?;
+        let is_open = self.read_scalar(&open)?;
+        self.when(is_open, |cx| {
+            let value = last(cx, rest)?;
             cx.write_node(result, None, &value)
         })?;
         self.result(result)
@@ -103,8 +102,8 @@ impl Lowering<'_> {
         let [arm, rest @ ..] = arms else {
             return otherwise(self);
         };
-        let mut merged: Merged = Merged::default();
-        let (holds, pending): (Value, Pending) = match &arm.conditions[..] {
+        let mut merged = Merged::default();
+        let (holds, pending) = match &arm.conditions[..] {
             [only] => self.holds(only, scrutinee)?,
             all => (self.all_hold(all, scrutinee, &mut merged)?, None),
         };
@@ -113,9 +112,7 @@ impl Lowering<'_> {
             merged.drain(cx, &mut Self::define)?;
             cx.expr(&arm.body)
         };
-        self.branch(holds, then, |cx: &mut Self| {
-            cx.chain(scrutinee, rest, otherwise)
-        })
+        self.branch(holds, then, |cx| cx.chain(scrutinee, rest, otherwise))
     }
 
     /// Whether all of `conditions` hold. If so, their variables are in `merged`.
@@ -128,13 +125,13 @@ impl Lowering<'_> {
         let [first, rest @ ..] = conditions else {
             return Ok(self.bool(true));
         };
-        let (pattern, place): (&Pattern, Place) = match (first, scrutinee) {
+        let (pattern, place) = match (first, scrutinee) {
             (Condition::Matches(pattern), Some(place)) => {
                 return self.guarded(pattern, place, &mut Vec::new(), rest, merged);
             }
             _ => match self.holds(first, scrutinee)? {
                 (holds, None) => {
-                    return self.and_then(holds, |cx: &mut Self| cx.all_hold(rest, None, merged));
+                    return self.and_then(holds, |cx| cx.all_hold(rest, None, merged));
                 }
                 (_, Some(pending)) => pending,
             },
@@ -154,13 +151,12 @@ impl Lowering<'_> {
         let Some(or) = open_choice(pattern, chosen) else {
             return self.attempt(pattern, place, chosen, guard, merged);
         };
-        let mut any: Value = self.constant(Scalar::Bool, 0);
+        let mut any = self.constant(Scalar::Bool, 0);
         for alternative in children(or) {
             chosen.push((or, alternative));
-            let none: Value = self.not(any);
-            let this: Value = self.and_then(none, |cx: &mut Self| {
-                cx.guarded(pattern, place, chosen, guard, merged)
-            })?;
+            let none = self.not(any);
+            let this =
+                self.and_then(none, |cx| cx.guarded(pattern, place, chosen, guard, merged))?;
             any = self.binary(BinaryOp::Or, any, this);
             chosen.pop();
         }
@@ -175,21 +171,16 @@ impl Lowering<'_> {
         rest: &'static [Condition],
         merged: &mut Merged,
     ) -> Flow<Value> {
-        let matches: Value = self.test_chosen(pattern, place, chosen)?;
-        self.and_then(matches, |cx: &mut Self| {
-            let mut bound: Vec<LocalId> = Vec::new();
-            cx.bind_chosen(
-                pattern,
-                place,
-                chosen,
-                &mut |cx: &mut Self, local: LocalId, value: Val| {
-                    bound.push(local);
-                    cx.define(local, value)
-                },
-            )?;
-            let holds: Value = cx.all_hold(rest, None, merged)?;
+        let matches = self.test_chosen(pattern, place, chosen)?;
+        self.and_then(matches, |cx| {
+            let mut bound = Vec::new();
+            cx.bind_chosen(pattern, place, chosen, &mut |cx, local, value| {
+                bound.push(local);
+                cx.define(local, value)
+            })?;
+            let holds = cx.all_hold(rest, None, merged)?;
             for local in bound {
-                let value: Val = cx.read(&cx.local(local)?)?;
+                let value = cx.read(&cx.local(local)?)?;
                 merged.put(cx, local, &value)?;
             }
             Ok(holds)

@@ -15,7 +15,7 @@ const UNNAMED: &str = "shared()";
 impl Lowering<'_> {
     /// The part of type `ty` that lies `offset` bytes into the value at `address`.
     fn buffer_part(&mut self, address: Address, ty: &'static Type, offset: usize) -> Address {
-        let offset: Value = self.usize(offset / ty.align);
+        let offset = self.usize(offset / ty.align);
         self.buffer_offset(address, ty, offset)
     }
 
@@ -49,7 +49,7 @@ impl Lowering<'_> {
         variant: usize,
         field: usize,
     ) -> Flow<Address> {
-        let field: Field = match self.typed(address)?.1.kind {
+        let field = match self.typed(address)?.1.kind {
             Kind::Tuple(fields) | Kind::Struct(_, fields) => fields[field],
             Kind::Enum { variants, .. } => variants[variant][field],
             _ => return Err(self.unexpected("a struct")),
@@ -62,7 +62,7 @@ impl Lowering<'_> {
         &mut self,
         address: Address,
     ) -> Flow<(&'static [Variant], MemoryId, Scalar, Value)> {
-        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        let (memory, ty, index) = self.typed(address)?;
         let Kind::Enum {
             shape,
             tag: Some(tag),
@@ -71,23 +71,22 @@ impl Lowering<'_> {
         else {
             return Err(self.unexpected("an enum with a `repr`"));
         };
-        let scale: u64 = ty.align as u64 / u64::from(tag.bytes());
-        let index: Value = self.binary_with(BinaryOp::Mul, index, scale);
+        let scale = ty.align as u64 / u64::from(tag.bytes());
+        let index = self.binary_with(BinaryOp::Mul, index, scale);
         Ok((shape.variants, memory, tag, index))
     }
 
     /// A buffer holds only tags that the host or a kernel wrote, or zero, so each is some variant's.
     pub(super) fn buffer_tag(&mut self, address: Address) -> Flow<Value> {
-        let (variants, memory, ty, index): (&[Variant], MemoryId, Scalar, Value) =
-            self.discriminant(address)?;
-        let found: Value = self.load(ty, memory, index);
+        let (variants, memory, ty, index) = self.discriminant(address)?;
+        let found = self.load(ty, memory, index);
         if counts_from_zero(variants) {
             return Ok(self.cast(Scalar::U32, found));
         }
-        let mut tag: Value = self.constant(Scalar::U32, 0);
+        let mut tag = self.constant(Scalar::U32, 0);
         for (position, variant) in variants.iter().enumerate().skip(1) {
-            let is: Value = self.compare_with(CompareOp::Eq, found, variant.discriminant as u64);
-            let position: Value = self.constant(Scalar::U32, position as u64);
+            let is = self.compare_with(CompareOp::Eq, found, variant.discriminant as u64);
+            let position = self.constant(Scalar::U32, position as u64);
             tag = self.select(is, position, tag);
         }
         Ok(tag)
@@ -103,10 +102,10 @@ impl Lowering<'_> {
         if counts_from_zero(variants) {
             return self.cast(ty, tag);
         }
-        let mut result: Value = self.constant(ty, variants[0].discriminant as u64);
+        let mut result = self.constant(ty, variants[0].discriminant as u64);
         for (position, variant) in variants.iter().enumerate().skip(1) {
-            let is: Value = self.compare_with(CompareOp::Eq, tag, position as u64);
-            let discriminant: Value = self.constant(ty, variant.discriminant as u64);
+            let is = self.compare_with(CompareOp::Eq, tag, position as u64);
+            let discriminant = self.constant(ty, variant.discriminant as u64);
             result = self.select(is, discriminant, result);
         }
         result
@@ -114,14 +113,14 @@ impl Lowering<'_> {
 
     fn read_fields(&mut self, address: Address, fields: &[Field]) -> Flow<Parts> {
         let read = |field: &Field| {
-            let part: Address = self.buffer_part(address, field.ty, field.offset);
+            let part = self.buffer_part(address, field.ty, field.offset);
             self.read_buffer(part)
         };
         fields.iter().map(read).collect()
     }
 
     pub(super) fn read_buffer(&mut self, address: Address) -> Flow<Val> {
-        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        let (memory, ty, index) = self.typed(address)?;
         Ok(match ty.kind {
             Kind::Scalar(scalar) => Val::Scalar(self.load(scalar, memory, index)),
             Kind::Array(_, len) => self.read_array(&Place::At(address), len)?,
@@ -132,7 +131,7 @@ impl Lowering<'_> {
             Kind::Enum {
                 shape, variants, ..
             } => {
-                let tag: Value = self.buffer_tag(address)?;
+                let tag = self.buffer_tag(address)?;
                 let read = |fields: &&[Field]| self.read_fields(address, fields).map(Some);
                 Val::Enum(shape, tag, variants.iter().map(read).collect::<Flow<_>>()?)
             }
@@ -141,14 +140,14 @@ impl Lowering<'_> {
 
     fn write_fields(&mut self, address: Address, fields: &[Field], values: &[Val]) -> Flow<()> {
         for (field, value) in fields.iter().zip(values) {
-            let part: Address = self.buffer_part(address, field.ty, field.offset);
+            let part = self.buffer_part(address, field.ty, field.offset);
             self.write_buffer(part, value)?;
         }
         Ok(())
     }
 
     pub(super) fn write_buffer(&mut self, address: Address, value: &Val) -> Flow<()> {
-        let (memory, ty, index): (MemoryId, &Type, Value) = self.typed(address)?;
+        let (memory, ty, index) = self.typed(address)?;
         match (&ty.kind, value) {
             (Kind::Scalar(_), &Val::Scalar(value)) => self.store(memory, index, value),
             (&Kind::Array(_, len), _) => self.write_array(&Place::At(address), len, value)?,
@@ -156,15 +155,14 @@ impl Lowering<'_> {
                 self.write_fields(address, fields, values)?;
             }
             (Kind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
-                let (names, _, ty, index): (&[Variant], MemoryId, Scalar, Value) =
-                    self.discriminant(address)?;
-                let discriminant: Value = self.discriminant_of(names, *tag, ty);
+                let (names, _, ty, index) = self.discriminant(address)?;
+                let discriminant = self.discriminant_of(names, *tag, ty);
                 self.store(memory, index, discriminant);
                 for (position, (fields, values)) in variants.iter().zip(payloads.iter()).enumerate()
                 {
                     if let (Some(values), [_, ..]) = (values, fields) {
-                        let is: Value = self.compare_with(CompareOp::Eq, *tag, position as u64);
-                        self.when(is, |cx: &mut Self| cx.write_fields(address, fields, values))?;
+                        let is = self.compare_with(CompareOp::Eq, *tag, position as u64);
+                        self.when(is, |cx| cx.write_fields(address, fields, values))?;
                     }
                 }
             }
@@ -175,11 +173,11 @@ impl Lowering<'_> {
 
     /// A `&mut` to zeroed work-group memory: one `ty`, or a slice of `len` of them.
     pub(crate) fn shared(&mut self, ty: &'static Type, len: Option<Value>) -> Flow<Val> {
-        let node: NodeId = self.shared_node(ty, 1, len, true)?;
+        let node = self.shared_node(ty, 1, len, true)?;
         let Some(len) = len else {
             return Ok(Val::reference(Place::At(Address::of(node, None))));
         };
-        let array: NodeId = self
+        let array = self
             .storage
             .add("shared".into(), Content::Array(node, usize::MAX));
         Ok(Val::reference(Place::Slice {
@@ -192,7 +190,7 @@ impl Lowering<'_> {
     /// Names the shared memory that `value` refers to after the user's first variable for it.
     pub(super) fn name_shared(&mut self, value: &Val, name: &str) {
         let Val::Ref(place) = value else { return };
-        let place: &Place = match &**place {
+        let place = match &**place {
             Place::Slice { of, .. } => of,
             place => place,
         };
@@ -215,7 +213,7 @@ impl Lowering<'_> {
             Content::Array(element, _) => self.name_leaves(element, name),
             Content::Record(form, fields) => {
                 for (at, &field) in fields.iter().enumerate() {
-                    let path: String = match form {
+                    let path = match form {
                         Form::Struct(shape) => format!("{name}.{}", shape.variants[0].fields[at]),
                         _ => format!("{name}.{at}"),
                     };
@@ -247,9 +245,9 @@ impl Lowering<'_> {
             let node = |field: &Field| cx.shared_node(field.ty, count, len, live);
             fields.iter().map(node).collect::<Flow<Rc<[NodeId]>>>()
         };
-        let content: Content = match ty.kind {
+        let content = match ty.kind {
             Kind::Scalar(scalar) => {
-                let memory: MemoryId = self.b.function.add_memory(Memory {
+                let memory = self.b.function.add_memory(Memory {
                     name: UNNAMED.to_owned(),
                     space: Space::Shared {
                         element: stored(scalar),
@@ -259,17 +257,17 @@ impl Lowering<'_> {
                 });
                 if let Some(len) = len {
                     // A product that wrapped would give less memory than the checks allow for.
-                    let len: Value = match count {
+                    let len = match count {
                         0 | 1 => len,
                         _ => self.binary_with(BinaryOp::Min, len, u64::MAX / count),
                     };
-                    let len: Value = self.binary_with(BinaryOp::Mul, len, count);
+                    let len = self.binary_with(BinaryOp::Mul, len, count);
                     self.b.effect(Op::Allocate { memory, len });
                 }
                 Content::Memory(memory, scalar)
             }
             Kind::Array(element, elements) => {
-                let count: u64 = count.saturating_mul(elements as u64);
+                let count = count.saturating_mul(elements as u64);
                 Content::Array(self.shared_node(element, count, len, live)?, elements)
             }
             Kind::Tuple(fields) => Content::Record(Form::Tuple, nodes(self, fields, live)?),
@@ -280,7 +278,7 @@ impl Lowering<'_> {
                 shape, variants, ..
             } => {
                 let is_zero = |variant: &Variant| variant.discriminant == 0;
-                let zero: usize = match shape.variants.iter().position(is_zero) {
+                let zero = match shape.variants.iter().position(is_zero) {
                     None if live => {
                         return Err(self.error(Unstorable::NotZeroable(shape.name).to_string()));
                     }
@@ -306,9 +304,9 @@ impl Lowering<'_> {
 
     /// The scalars of a `ty`, in the order of [`Type::leaves`].
     pub(crate) fn flatten(&mut self, ty: &Type, value: &Val) -> Flow<Values> {
-        let mut values: Values = Values::new();
-        let place: Place = self.target(value)?;
-        let value: Val = self.read(&place)?;
+        let mut values = Values::new();
+        let place = self.target(value)?;
+        let value = self.read(&place)?;
         self.flatten_into(ty, &value, &mut values)?;
         Ok(values)
     }
@@ -332,9 +330,7 @@ impl Lowering<'_> {
                     for (position, field) in fields.iter().enumerate() {
                         match values {
                             Some(values) => self.flatten_into(field.ty, &values[position], out)?,
-                            None => field
-                                .ty
-                                .leaves(&mut |ty: Scalar| out.push(self.constant(ty, 0))),
+                            None => field.ty.leaves(&mut |ty| out.push(self.constant(ty, 0))),
                         }
                     }
                 }
@@ -347,7 +343,7 @@ impl Lowering<'_> {
     /// Undoes [`flatten`](Self::flatten).
     pub(crate) fn unflatten(&mut self, ty: &Type, values: &[Value]) -> Val {
         let mut values = values.iter().copied();
-        assemble(ty, &mut String::new(), &mut |_: &str, _: Scalar| {
+        assemble(ty, &mut String::new(), &mut |_, _| {
             values.next().expect("a value for each leaf")
         })
     }
@@ -367,11 +363,11 @@ pub(super) fn assemble(
     if let Kind::Scalar(scalar) = ty.kind {
         return Val::Scalar(leaf(path, scalar));
     }
-    let tag: Option<Value> = matches!(ty.kind, Kind::Enum { .. }).then(|| leaf(path, Scalar::U32));
+    let tag = matches!(ty.kind, Kind::Enum { .. }).then(|| leaf(path, Scalar::U32));
     let mut part = |ty: &Type, name: &dyn std::fmt::Display| {
-        let len: usize = path.len();
+        let len = path.len();
         path.push_str(&format!(".{name}"));
-        let value: Val = assemble(ty, path, leaf);
+        let value = assemble(ty, path, leaf);
         path.truncate(len);
         value
     };
@@ -400,7 +396,7 @@ pub(super) fn assemble(
                 variants.iter().zip(shape.variants).map(each).collect(),
             )
         }
-        (&Kind::Array(element, len), _) => Val::array((0..len).map(|at: usize| part(element, &at))),
+        (&Kind::Array(element, len), _) => Val::array((0..len).map(|at| part(element, &at))),
         (Kind::Tuple(fields), _) => {
             let each = |(at, field): (usize, &Field)| part(field.ty, &at);
             Val::tuple(fields.iter().enumerate().map(each))

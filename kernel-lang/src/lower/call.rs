@@ -6,15 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::expr::Access;
 use super::identity::references;
-use super::{Flow, Frame, Jump, Lowering, Place, Val};
+use super::{Flow, Frame, Lowering, Place, Val};
 use crate::quote::{Callee, Definition, Fact, Receiver};
 use crate::tree::{Code, Expr, Text, Written};
 
 /// How many calls of `instance` may be open at once. Names do not tell closures apart, so with a
 /// closure among the generic arguments a short repeat may not be a cycle.
 fn repeats_allowed(instance: &str) -> usize {
-    let name: &str = instance.trim_end_matches("::{{closure}}");
-    let arguments: &str = name.split_once('<').unwrap_or_default().1;
+    let name = instance.trim_end_matches("::{{closure}}");
+    let arguments = name.split_once('<').unwrap_or_default().1;
     if arguments.contains("{{closure}}") || arguments.contains("fn(") {
         16
     } else {
@@ -41,32 +41,26 @@ impl Frame {
 
 impl Lowering<'_> {
     pub(crate) fn call_fact(&mut self, fact: Fact, args: Vec<Val>) -> Flow<Val> {
-        let callee: Callee = self.callee(fact)?();
+        let callee = self.callee(fact)?();
         self.inline(callee, args)
     }
 
     pub(super) fn inline(&mut self, callee: Callee, args: Vec<Val>) -> Flow<Val> {
-        let (text, facts): (&'static Text, Fact) = match callee.definition {
+        let (text, facts) = match callee.definition {
             Definition::Intrinsic(lower) => return lower(self, &args),
             Definition::Quoted(text, facts) => (text, facts),
         };
         let same = |frame: &Frame| {
             std::ptr::eq(frame.text, text) && frame.instance == Some(callee.instance)
         };
-        if self
-            .frames
-            .iter()
-            .filter(|frame: &&Frame| same(frame))
-            .count()
+        if self.frames.iter().filter(|frame| same(frame)).count()
             >= repeats_allowed(callee.instance)
         {
-            let start: usize = self.frames.iter().rposition(same).unwrap_or(0);
+            let start = self.frames.iter().rposition(same).unwrap_or(0);
             let callers = self.frames[start..]
                 .iter()
-                .filter(|frame: &&Frame| frame.instance.is_some());
-            let names = callers
-                .map(|frame: &Frame| frame.text.name)
-                .chain([text.name]);
+                .filter(|frame| frame.instance.is_some());
+            let names = callers.map(|frame| frame.text.name).chain([text.name]);
             return Err(self.error(format!(
                 "a kernel cannot use recursion: {}; write a loop instead",
                 names.collect::<Vec<&str>>().join(" -> ")
@@ -81,8 +75,8 @@ impl Lowering<'_> {
 
     pub(super) fn run(&mut self, frame: Frame, code: &'static Code, args: Vec<Val>) -> Flow<Val> {
         self.frames.push(frame);
-        let result: Flow<Val> = match code.returns {
-            true => self.scope(|cx: &mut Self, jump: Jump| {
+        let result = match code.returns {
+            true => self.scope(|cx, jump| {
                 cx.frame_mut().exit = Some(jump);
                 cx.enter(code, args)
             }),
@@ -107,21 +101,21 @@ impl Lowering<'_> {
         receiver: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Val> {
-        let callee: Callee = self.callee(fact)?();
-        let (depth, self_type): (usize, &str) = references(callee.owner);
-        let mutable: bool = callee.receiver == Receiver::Mutable;
-        let place: Place = self.place(receiver, Access::of(mutable))?;
-        let place: Place = self.peel_to(place, depth, self_type)?;
+        let callee = self.callee(fact)?();
+        let (depth, self_type) = references(callee.owner);
+        let mutable = callee.receiver == Receiver::Mutable;
+        let place = self.place(receiver, Access::of(mutable))?;
+        let place = self.peel_to(place, depth, self_type)?;
         if let Some(written) = written {
             self.refuse_hidden(&place, written, &callee)?;
         }
-        let value: Val = match callee.receiver {
+        let value = match callee.receiver {
             // With `Self = &T`, a `T` is borrowed to make the receiver.
             Receiver::Value if self.depth_of(&place)? == depth => self.read(&place)?,
             Receiver::Value => Val::reference(place),
             _ => self.borrow(place, mutable)?,
         };
-        let mut values: Vec<Val> = vec![value];
+        let mut values = vec![value];
         values.extend(self.exprs(args)?);
         self.inline(callee, values)
     }

@@ -34,13 +34,13 @@ impl Lowering<'_> {
                 region: Region::Node(node),
                 index: None,
             }) => {
-                let seen: NodeId = self.as_captured(node, false)?;
+                let seen = self.as_captured(node, false)?;
                 Ok(Val::reference(Place::At(Address::of(seen, None))))
             }
             place => Ok(Val::reference(place)),
         };
-        let captures: Rc<[Val]> = closure.captures.iter().map(capture).collect::<Flow<_>>()?;
-        let code: ClosureCode = ClosureCode {
+        let captures = closure.captures.iter().map(capture).collect::<Flow<_>>()?;
+        let code = ClosureCode {
             closure,
             text: self.frame().text,
             facts: self.frame().facts.clone(),
@@ -52,9 +52,9 @@ impl Lowering<'_> {
     fn as_captured(&mut self, node: NodeId, moved: bool) -> Flow<NodeId> {
         match self.storage.content(node) {
             Content::Record(form, fields) => {
-                let moved: bool = moved || may_move(&form);
+                let moved = moved || may_move(&form);
                 let part = |&field: &NodeId| self.as_captured(field, moved);
-                let parts: Rc<[NodeId]> = fields.iter().map(part).collect::<Flow<_>>()?;
+                let parts = fields.iter().map(part).collect::<Flow<_>>()?;
                 return Ok(match parts == fields {
                     true => node,
                     false => self.storage.add("".into(), Content::Record(form, parts)),
@@ -64,7 +64,7 @@ impl Lowering<'_> {
             Content::Enum { .. } | Content::Ref(..) => {}
             _ => return Ok(node),
         }
-        let (copy, value): (NodeId, Val) = (self.node(""), self.read_node(node, None)?);
+        let (copy, value) = (self.node(""), self.read_node(node, None)?);
         self.write_node(copy, None, &value)?;
         self.storage.mirrors.insert(copy, node);
         Ok(copy)
@@ -73,15 +73,15 @@ impl Lowering<'_> {
     /// Writes to a node, and to the variables that it holds a closure's copies of.
     pub(super) fn write_mirrored(&mut self, to: Address, node: NodeId, value: &Val) -> Flow<()> {
         // They are taken out meanwhile, so that a copy is mirrored only when it is whole.
-        let mut mirrors: Vec<(NodeId, NodeId)> = Vec::new();
+        let mut mirrors = Vec::new();
         if !self.storage.mirrors.is_empty() {
             self.storage.take_mirrors(node, &mut mirrors);
         }
-        let written: Flow<()> = self.write_node(node, to.index, value);
+        let written = self.write_node(node, to.index, value);
         self.storage.mirrors.extend(mirrors.iter().copied());
         written?;
         for (copy, original) in mirrors {
-            let value: Val = self.read_node(copy, None)?;
+            let value = self.read_node(copy, None)?;
             self.write(&Place::At(Address::of(original, None)), &value)?;
         }
         Ok(())
@@ -103,14 +103,14 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn apply(&mut self, callee: Place, args: Vec<Val>) -> Flow<Val> {
-        let mut callee: Place = self.peel(callee, 0)?;
-        let code: Rc<ClosureCode> = match self.outline(&callee)? {
+        let mut callee = self.peel(callee, 0)?;
+        let code = match self.outline(&callee)? {
             Outline::Record(Form::Closure(code), _) => code,
             Outline::Record(Form::Function(function), len) => {
                 // A `device_fn!` takes its captures before its arguments.
-                let mut all: Vec<Val> = Vec::new();
+                let mut all = Vec::new();
                 for capture in 0..len {
-                    let capture: Place = self.project(&callee, 0, capture)?;
+                    let capture = self.project(&callee, 0, capture)?;
                     all.push(self.read(&capture)?);
                 }
                 all.extend(args);
@@ -121,9 +121,9 @@ impl Lowering<'_> {
         if let (Place::Value(value), true) = (&callee, code.has_state()) {
             callee = self.variable("", value)?;
         }
-        let mut frame: Frame = Frame::new(code.text, code.facts.clone(), None);
+        let mut frame = Frame::new(code.text, code.facts.clone(), None);
         for (position, &local) in code.closure.captures.iter().enumerate() {
-            let field: Place = self.project(&callee, 0, position)?;
+            let field = self.project(&callee, 0, position)?;
             frame.locals.insert(
                 local,
                 if code.closure.moves {

@@ -7,9 +7,9 @@ use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
 
 use super::access::{Outline, reachable};
 use super::value::{Form, Parts};
-use super::{Flow, Jump, Lowering, Place, Val};
+use super::{Flow, Lowering, Place, Val};
 use crate::quote::Fact;
-use crate::types::{Shape, Variant, shapes};
+use crate::types::{Shape, shapes};
 
 /// The positions of `Ordering`'s variants, and a fourth for values that have no order.
 const LESS: u64 = 0;
@@ -46,24 +46,24 @@ impl Lowering<'_> {
             return Ok(self.compare(op, a, b));
         }
         if let CompareOp::Eq | CompareOp::Ne = op {
-            let equal: Value = self.ask(Question::Equal, fact, left, right)?;
+            let equal = self.ask(Question::Equal, fact, left, right)?;
             return Ok(if op == CompareOp::Eq {
                 equal
             } else {
                 self.not(equal)
             });
         }
-        let order: Value = self.ask(Question::Order, fact, left, right)?;
-        let strict: u64 = if let CompareOp::Lt | CompareOp::Le = op {
+        let order = self.ask(Question::Order, fact, left, right)?;
+        let strict = if let CompareOp::Lt | CompareOp::Le = op {
             LESS
         } else {
             GREATER
         };
-        let strictly: Value = self.compare_with(CompareOp::Eq, order, strict);
+        let strictly = self.compare_with(CompareOp::Eq, order, strict);
         if let CompareOp::Lt | CompareOp::Gt = op {
             return Ok(strictly);
         }
-        let equal: Value = self.compare_with(CompareOp::Eq, order, EQUAL);
+        let equal = self.compare_with(CompareOp::Eq, order, EQUAL);
         Ok(self.binary(BinaryOp::Or, strictly, equal))
     }
 
@@ -74,9 +74,9 @@ impl Lowering<'_> {
         left: &Place,
         right: &Place,
     ) -> Flow<(Val, Value)> {
-        let order: Value = self.ask(Question::Order, fact, left, right)?;
-        let ordered: Value = self.compare_with(CompareOp::Ne, order, UNORDERED);
-        let variants = (0..3).map(|_: usize| Some([].into()));
+        let order = self.ask(Question::Order, fact, left, right)?;
+        let ordered = self.compare_with(CompareOp::Ne, order, UNORDERED);
+        let variants = (0..3).map(|_| Some([].into()));
         Ok((
             Val::Enum(shapes::ORDERING, order, variants.collect()),
             ordered,
@@ -87,7 +87,7 @@ impl Lowering<'_> {
         if !matches!(fact, Fact::Builtin) {
             return Ok(None);
         }
-        let left: Place = self.follow(left.clone(), 0)?;
+        let left = self.follow(left.clone(), 0)?;
         Ok(match self.outline(&left)? {
             Outline::Scalar => Some((self.read_scalar(&left)?, self.read_scalar(right)?)),
             _ => None,
@@ -98,11 +98,9 @@ impl Lowering<'_> {
         if let Some((a, b)) = self.numbers(fact, left, right)? {
             return Ok(self.ask_numbers(question, a, b));
         }
-        let (left, right): (Place, Place) =
-            (self.peel(left.clone(), 0)?, self.peel(right.clone(), 0)?);
+        let (left, right) = (self.peel(left.clone(), 0)?, self.peel(right.clone(), 0)?);
         if let Fact::Callee(_) = fact {
-            let answer: Val =
-                self.call_fact(fact, vec![Val::reference(left), Val::reference(right)])?;
+            let answer = self.call_fact(fact, vec![Val::reference(left), Val::reference(right)])?;
             return self.answer(answer);
         }
         match self.outline(&left)? {
@@ -119,17 +117,16 @@ impl Lowering<'_> {
         if question == Question::Equal {
             return self.compare(CompareOp::Eq, a, b);
         }
-        let mut order: Value = self.constant(Scalar::U32, GREATER);
+        let mut order = self.constant(Scalar::U32, GREATER);
         if self.b.ty(a).is_float() {
-            let (greater, unordered): (Value, Value) = (
+            let (greater, unordered) = (
                 self.compare(CompareOp::Gt, a, b),
                 self.constant(Scalar::U32, UNORDERED),
             );
             order = self.select(greater, order, unordered);
         }
         for (op, position) in [(CompareOp::Eq, EQUAL), (CompareOp::Lt, LESS)] {
-            let (holds, position): (Value, Value) =
-                (self.compare(op, a, b), self.constant(Scalar::U32, position));
+            let (holds, position) = (self.compare(op, a, b), self.constant(Scalar::U32, position));
             order = self.select(holds, position, order);
         }
         order
@@ -142,12 +139,12 @@ impl Lowering<'_> {
             Val::Enum(_, is_some, variants) => (is_some, variants),
             _ => return self.scalar(&answer),
         };
-        let unordered: Value = self.constant(Scalar::U32, UNORDERED);
+        let unordered = self.constant(Scalar::U32, UNORDERED);
         let Some(fields) = &variants[1] else {
             return Ok(unordered);
         };
-        let order: Value = self.tag(&Place::of(fields[0].clone()))?;
-        let is_some: Value = self.compare_with(CompareOp::Eq, *is_some, 1);
+        let order = self.tag(&Place::of(fields[0].clone()))?;
+        let is_some = self.compare_with(CompareOp::Eq, *is_some, 1);
         Ok(self.select(is_some, order, unordered))
     }
 
@@ -172,9 +169,9 @@ impl Lowering<'_> {
         first: Value,
         second: impl FnOnce(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
-        let tied: Value = self.is_tie(question, first);
+        let tied = self.is_tie(question, first);
         let second = |cx: &mut Self| second(cx).map(Val::Scalar);
-        let answer: Val = self.branch(tied, second, |_: &mut Self| Ok(Val::Scalar(first)))?;
+        let answer = self.branch(tied, second, |_| Ok(Val::Scalar(first)))?;
         self.scalar(&answer)
     }
 
@@ -186,10 +183,10 @@ impl Lowering<'_> {
         [left, right]: [&Place; 2],
         (variant, first, len): (usize, usize, usize),
     ) -> Flow<Value> {
-        let mut answer: Value = self.tie(question);
+        let mut answer = self.tie(question);
         for field in 0..len {
-            let a: Option<Place> = reachable(self.project(left, variant, field))?;
-            let b: Option<Place> = reachable(self.project(right, variant, field))?;
+            let a = reachable(self.project(left, variant, field))?;
+            let b = reachable(self.project(right, variant, field))?;
             let Some((a, b)) = a.zip(b) else { break };
             let ask = |cx: &mut Self| cx.ask(question, part(fact, first + field), &a, &b);
             answer = self.or_else(question, answer, ask)?;
@@ -204,33 +201,32 @@ impl Lowering<'_> {
         shape: &Shape,
         sides: [&Place; 2],
     ) -> Flow<Value> {
-        let (a, b): (Value, Value) = (self.tag(sides[0])?, self.tag(sides[1])?);
-        let ty: Scalar = match shape
+        let (a, b) = (self.tag(sides[0])?, self.tag(sides[1])?);
+        let ty = match shape
             .variants
             .iter()
-            .any(|variant: &Variant| variant.discriminant < 0)
+            .any(|variant| variant.discriminant < 0)
         {
             true => Scalar::I64,
             false => Scalar::U64,
         };
-        let [x, y]: [Value; 2] = [a, b].map(|tag: Value| match question {
+        let [x, y] = [a, b].map(|tag| match question {
             Question::Equal => tag,
             Question::Order => self.discriminant_of(shape.variants, tag, ty),
         });
-        let mut answer: Value = self.ask_numbers(question, x, y);
-        let mut first: usize = 0;
+        let mut answer = self.ask_numbers(question, x, y);
+        let mut first = 0;
         for (position, variant) in shape.variants.iter().enumerate() {
-            let fields: (usize, usize, usize) = (position, first, variant.fields.len());
+            let fields = (position, first, variant.fields.len());
             first += variant.fields.len();
             if !variant.fields.is_empty() {
-                answer = self.or_else(question, answer, |cx: &mut Self| {
-                    let is: Value = cx.compare_with(CompareOp::Eq, a, position as u64);
+                answer = self.or_else(question, answer, |cx| {
+                    let is = cx.compare_with(CompareOp::Eq, a, position as u64);
                     let ask = |cx: &mut Self| {
                         cx.ask_fields(question, fact, sides, fields)
                             .map(Val::Scalar)
                     };
-                    let answer: Val =
-                        cx.branch(is, ask, |cx: &mut Self| Ok(Val::Scalar(cx.tie(question))))?;
+                    let answer = cx.branch(is, ask, |cx| Ok(Val::Scalar(cx.tie(question))))?;
                     cx.scalar(&answer)
                 })?;
             }
@@ -244,34 +240,34 @@ impl Lowering<'_> {
         fact: Fact,
         [left, right]: [&Place; 2],
     ) -> Flow<Value> {
-        let (a, b): (Value, Value) = (self.len(left)?, self.len(right)?);
-        let by_length: Value = self.ask_numbers(question, a, b);
-        let mut common: Value = self.binary(BinaryOp::Min, a, b);
+        let (a, b) = (self.len(left)?, self.len(right)?);
+        let by_length = self.ask_numbers(question, a, b);
+        let mut common = self.binary(BinaryOp::Min, a, b);
         if question == Question::Equal {
-            let none: Value = self.usize(0);
+            let none = self.usize(0);
             common = self.select(by_length, common, none);
         }
         let ask = |cx: &mut Self, index: Value| {
-            let (a, b): (Place, Place) = (cx.element(left, index)?, cx.element(right, index)?);
+            let (a, b) = (cx.element(left, index)?, cx.element(right, index)?);
             cx.ask(question, fact, &a, &b)
         };
-        let mut answer: Value = self.tie(question);
+        let mut answer = self.tie(question);
         if let Some(len @ ..=8) = self.known_bits(common) {
             for index in 0..len as usize {
-                let index: Value = self.usize(index);
-                answer = self.or_else(question, answer, |cx: &mut Self| ask(cx, index))?;
+                let index = self.usize(index);
+                answer = self.or_else(question, answer, |cx| ask(cx, index))?;
             }
         } else {
-            let found: Val = self.scope(|cx: &mut Self, done: Jump| {
-                cx.count(common, |cx: &mut Self, index: Value| {
-                    let answer: Value = ask(cx, index)?;
-                    let tied: Value = cx.is_tie(question, answer);
-                    cx.unless(tied, |cx: &mut Self| cx.leave(done, &Val::Scalar(answer)))
+            let found = self.scope(|cx, done| {
+                cx.count(common, |cx, index| {
+                    let answer = ask(cx, index)?;
+                    let tied = cx.is_tie(question, answer);
+                    cx.unless(tied, |cx| cx.leave(done, &Val::Scalar(answer)))
                 })?;
                 Ok(Val::Scalar(answer))
             })?;
             answer = self.scalar(&found)?;
         }
-        self.or_else(question, answer, |_: &mut Self| Ok(by_length))
+        self.or_else(question, answer, |_| Ok(by_length))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lanefold_ir::{Constant, Memory, MemoryId, Scalar, Space};
+use lanefold_ir::{Constant, Memory, Scalar, Space};
 
 use super::access::Outline;
 use super::storage::{Content, NodeId, stored};
@@ -33,8 +33,8 @@ pub enum Datum {
 impl Datum {
     /// A value of the host.
     pub(crate) fn of<T: DeviceType>(value: &T) -> Self {
-        let mut leaves: Vec<u64> = Vec::new();
-        value.__leaves(&mut |bits: u64| leaves.push(bits));
+        let mut leaves = Vec::new();
+        value.__leaves(&mut |bits| leaves.push(bits));
         Self::from_leaves(T::__TYPE, &mut leaves.into_iter())
     }
 
@@ -47,7 +47,7 @@ impl Datum {
             Kind::Scalar(scalar) => Self::Scalar(Constant::new(scalar, leaves.next().unwrap_or(0))),
             Kind::Array(element, len) => Self::Array(
                 (0..len)
-                    .map(|_: usize| Self::from_leaves(element, leaves))
+                    .map(|_| Self::from_leaves(element, leaves))
                     .collect(),
             ),
             Kind::Tuple(fields) => Self::Tuple(all(fields, leaves)),
@@ -55,7 +55,7 @@ impl Datum {
             Kind::Enum {
                 shape, variants, ..
             } => {
-                let position: usize = leaves.next().unwrap_or(0) as usize;
+                let position = leaves.next().unwrap_or(0) as usize;
                 let each = |fields: &&[Field]| all(fields, leaves);
                 let mut variants: Vec<Vec<Self>> = variants.iter().map(each).collect();
                 Self::Variant(shape, position, variants.swap_remove(position))
@@ -84,9 +84,9 @@ impl Lowering<'_> {
             Kind::Scalar(scalar) => scalar,
             _ => Scalar::U8,
         };
-        let ty: Scalar = match (typing, literal) {
+        let ty = match (typing, literal) {
             (Typing::Named(name), _) => {
-                let name: String = name.replace("size", "64");
+                let name = name.replace("size", "64");
                 let named = |scalar: &Scalar| scalar.name() == name;
                 Scalar::ALL
                     .into_iter()
@@ -106,7 +106,7 @@ impl Lowering<'_> {
 
     /// The literal, as a `ty` if it is a number.
     pub(super) fn literal_as(&mut self, literal: &Literal, ty: Scalar) -> Val {
-        let bits: u64 = match *literal {
+        let bits = match *literal {
             Literal::Int(value) => value as u64,
             Literal::Float(digits) if ty == Scalar::F32 => {
                 digits.parse().map_or(0, f32::to_bits).into()
@@ -114,7 +114,7 @@ impl Lowering<'_> {
             Literal::Float(digits) => digits.parse().map_or(0, f64::to_bits),
             Literal::Bool(value) => return Val::Scalar(self.bool(value)),
             Literal::Char(code) => {
-                let code: Val = Val::Scalar(self.constant(Scalar::U32, code.into()));
+                let code = Val::Scalar(self.constant(Scalar::U32, code.into()));
                 return Val::record(shapes::CHAR, [code]);
             }
             Literal::Text(text) => return self.emit(&Datum::Text(text)),
@@ -123,7 +123,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn named_constant(&mut self, fact: FactId) -> Flow<Val> {
-        let evaluate: fn() -> Datum = match self.fact(fact) {
+        let evaluate = match self.fact(fact) {
             Fact::Constant(evaluate) => evaluate,
             Fact::Callee(constructor) => {
                 return Ok(Val::Record(Form::Function(constructor), Rc::new([])));
@@ -145,18 +145,14 @@ impl Lowering<'_> {
         if let Datum::Array(elements) = datum
             && elements.len() > SHORT_ARRAY
         {
-            let node: NodeId = self.tables.get(datum).copied().unwrap_or_else(|| {
-                let node: NodeId = self.table(&[datum]);
+            let node = self.tables.get(datum).copied().unwrap_or_else(|| {
+                let node = self.table(&[datum]);
                 self.tables.insert(datum.clone(), node);
                 node
             });
             return Val::Stored(Address::of(node, None));
         }
-        let parts: Vec<Val> = datum
-            .parts()
-            .iter()
-            .map(|part: &Datum| self.emit(part))
-            .collect();
+        let parts: Vec<Val> = datum.parts().iter().map(|part| self.emit(part)).collect();
         match datum {
             Datum::Scalar(constant) => Val::Scalar(self.constant(constant.ty, constant.bits)),
             Datum::Tuple(_) => Val::tuple(parts),
@@ -175,23 +171,17 @@ impl Lowering<'_> {
         place: &Place,
         mut visit: impl FnMut(&mut Self, &'static str) -> Val,
     ) -> Flow<Val> {
-        self.each_option(
-            place,
-            &mut |cx: &mut Self, place: &Place| match cx.outline(place)? {
-                Outline::Record(Form::Text(text), _) => Ok(visit(cx, text)),
-                _ => Err(cx.unexpected("a string")),
-            },
-        )
+        self.each_option(place, &mut |cx, place| match cx.outline(place)? {
+            Outline::Record(Form::Text(text), _) => Ok(visit(cx, text)),
+            _ => Err(cx.unexpected("a string")),
+        })
     }
 
     /// A node whose instances are `rows`, which have one type and hold no references.
     fn table(&mut self, rows: &[&Datum]) -> NodeId {
         let columns = |cx: &mut Self, rows: &[&Datum]| {
             let column = |field: usize| {
-                let column: Vec<&Datum> = rows
-                    .iter()
-                    .map(|row: &&Datum| &row.parts()[field])
-                    .collect();
+                let column: Vec<&Datum> = rows.iter().map(|row| &row.parts()[field]).collect();
                 cx.table(&column)
             };
             (0..rows[0].parts().len())
@@ -202,7 +192,7 @@ impl Lowering<'_> {
             Datum::Variant(_, position, _) => *position,
             _ => 0,
         };
-        let content: Content = match rows.first() {
+        let content = match rows.first() {
             Some(Datum::Scalar(first)) => {
                 let bits = |row: &&Datum| match row {
                     Datum::Scalar(constant) => constant.bits,
@@ -211,8 +201,7 @@ impl Lowering<'_> {
                 self.column(first.ty, rows.iter().map(bits))
             }
             Some(Datum::Array(first)) => {
-                let elements: Vec<&Datum> =
-                    rows.iter().flat_map(|row: &&Datum| row.parts()).collect();
+                let elements: Vec<&Datum> = rows.iter().flat_map(|row| row.parts()).collect();
                 Content::Array(self.table(&elements), first.len())
             }
             Some(Datum::Tuple(_)) => Content::Record(Form::Tuple, columns(self, rows)),
@@ -220,12 +209,12 @@ impl Lowering<'_> {
                 Content::Record(Form::Struct(shape), columns(self, rows))
             }
             Some(Datum::Variant(shape, ..)) => {
-                let tags = rows.iter().map(|row: &&Datum| position(row) as u64);
-                let tag: Content = self.column(Scalar::U32, tags);
-                let tag: NodeId = self.storage.add_constant(tag);
+                let tags = rows.iter().map(|row| position(row) as u64);
+                let tag = self.column(Scalar::U32, tags);
+                let tag = self.storage.add_constant(tag);
                 let variant = |variant: usize| {
                     let is = |row: &&Datum| position(row) == variant;
-                    let filler: &Datum = rows.iter().copied().find(is)?;
+                    let filler = rows.iter().copied().find(is)?;
                     let fill = |&row: &_| if is(&row) { row } else { filler };
                     Some(columns(
                         self,
@@ -245,7 +234,7 @@ impl Lowering<'_> {
     }
 
     fn column(&mut self, ty: Scalar, bits: impl Iterator<Item = u64>) -> Content {
-        let memory: MemoryId = self.b.function.add_memory(Memory {
+        let memory = self.b.function.add_memory(Memory {
             name: "table".to_owned(),
             space: Space::Constant {
                 element: stored(ty),
@@ -267,7 +256,7 @@ impl Lowering<'_> {
             Val::Record(Form::Struct(shape), fields) => Datum::Variant(shape, 0, all(fields)?),
             Val::Array(elements) => Datum::Array(all(elements)?),
             Val::Enum(shape, tag, variants) => {
-                let position: usize = self.known_bits(*tag)? as usize;
+                let position = self.known_bits(*tag)? as usize;
                 Datum::Variant(shape, position, all(variants[position].as_ref()?)?)
             }
             _ => return None,

@@ -1,11 +1,8 @@
 //! Branches, loops and jumps, as IR blocks. Values cross them in variables.
 
-use lanefold_ir::{
-    BinaryOp, Block, CompareOp, Exit, Inst, Label, Location, Op, Scalar, Value, Values,
-};
+use lanefold_ir::{BinaryOp, Block, CompareOp, Exit, Inst, Label, Op, Scalar, Value, Values};
 
-use super::storage::NodeId;
-use super::{Flow, Jump, Lowering, MAX_NESTING, Place, Stop, UNREACHABLE, Val};
+use super::{Flow, Jump, Lowering, MAX_NESTING, Stop, UNREACHABLE, Val};
 use crate::types::shapes;
 
 /// How often a loop is lowered before its variables must have stopped growing.
@@ -34,13 +31,13 @@ impl Lowering<'_> {
                 "branches and loops nest more than {MAX_NESTING} deep here, once all calls are inlined"
             )));
         }
-        let outer: Vec<Inst> = std::mem::replace(&mut self.b.insts, insts);
-        let location: Location = self.b.location;
+        let outer = std::mem::replace(&mut self.b.insts, insts);
+        let location = self.b.location;
         self.nesting += 1;
-        let result: Flow<T> = lower(self);
+        let result = lower(self);
         self.nesting -= 1;
         self.b.location = location;
-        let insts: Vec<Inst> = std::mem::replace(&mut self.b.insts, outer);
+        let insts = std::mem::replace(&mut self.b.insts, outer);
         match result {
             Ok(value) => Ok((insts, Ok(value))),
             Err(Stop::Exit(exit)) => Ok((insts, Err(exit))),
@@ -54,11 +51,11 @@ impl Lowering<'_> {
         params: Values,
         lower: impl FnOnce(&mut Self) -> Flow<Values>,
     ) -> Flow<Block> {
-        let (insts, result): Arm<Values> = self.apart(Vec::new(), lower)?;
+        let (insts, result) = self.apart(Vec::new(), lower)?;
         Ok(Block {
             params,
             insts,
-            exit: result.map_or_else(|exit: Exit| exit, Exit::Yield),
+            exit: result.map_or_else(|exit| exit, Exit::Yield),
         })
     }
 
@@ -73,8 +70,7 @@ impl Lowering<'_> {
             Some(0) => no(self),
             Some(_) => yes(self),
             None => {
-                let arms: [Arm<Val>; 2] =
-                    [self.apart(Vec::new(), yes)?, self.apart(Vec::new(), no)?];
+                let arms = [self.apart(Vec::new(), yes)?, self.apart(Vec::new(), no)?];
                 self.merge(condition, arms)
             }
         }
@@ -89,36 +85,31 @@ impl Lowering<'_> {
         if let Some(bits) = self.known_bits(condition) {
             return arm(self, bits != 0);
         }
-        let yes: Arm<Val> = self.apart(Vec::new(), |cx: &mut Self| arm(cx, true))?;
-        let no: Arm<Val> = self.apart(Vec::new(), |cx: &mut Self| arm(cx, false))?;
+        let yes = self.apart(Vec::new(), |cx| arm(cx, true))?;
+        let no = self.apart(Vec::new(), |cx| arm(cx, false))?;
         self.merge(condition, [yes, no])
     }
 
     fn merge(&mut self, condition: Value, arms: [Arm<Val>; 2]) -> Flow<Val> {
-        let results = || {
-            arms.iter()
-                .filter_map(|(_, result): &Arm<Val>| result.as_ref().ok())
-        };
-        let first: Option<Val> = results().next().cloned();
-        let direct: bool =
-            results().all(|value: &Val| value.is_unit() || matches!(value, Val::Scalar(_)));
-        let node: Option<NodeId> = (!direct).then(|| self.node(""));
-        let [then, otherwise]: [Flow<Box<Block>>; 2] = arms.map(|(insts, result): Arm<Val>| {
-            let (insts, result): Arm<Values> = self.apart(insts, |cx: &mut Self| {
-                match (result.map_err(Stop::Exit)?, node) {
+        let results = || arms.iter().filter_map(|(_, result)| result.as_ref().ok());
+        let first = results().next().cloned();
+        let direct = results().all(|value| value.is_unit() || matches!(value, Val::Scalar(_)));
+        let node = (!direct).then(|| self.node(""));
+        let [then, otherwise] = arms.map(|(insts, result)| {
+            let (insts, result) =
+                self.apart(insts, |cx| match (result.map_err(Stop::Exit)?, node) {
                     (value, Some(node)) => {
                         cx.write_node(node, None, &value).map(|()| Values::new())
                     }
                     (Val::Scalar(value), None) => Ok(Values::from_slice(&[value])),
                     (_, None) => Ok(Values::new()),
-                }
-            })?;
+                })?;
             Ok(Box::new(block(
                 insts,
-                result.map_or_else(|exit: Exit| exit, Exit::Yield),
+                result.map_or_else(|exit| exit, Exit::Yield),
             )))
         });
-        let op: Op = Op::If {
+        let op = Op::If {
             condition,
             then: then?,
             otherwise: otherwise?,
@@ -140,8 +131,7 @@ impl Lowering<'_> {
         then: impl FnOnce(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
         let then = |cx: &mut Self| then(cx).map(|()| Val::unit());
-        self.branch(condition, then, |_: &mut Self| Ok(Val::unit()))
-            .map(drop)
+        self.branch(condition, then, |_| Ok(Val::unit())).map(drop)
     }
 
     /// `if !condition { otherwise }`.
@@ -151,7 +141,7 @@ impl Lowering<'_> {
         otherwise: impl FnOnce(&mut Self) -> Flow<()>,
     ) -> Flow<()> {
         let otherwise = |cx: &mut Self| otherwise(cx).map(|()| Val::unit());
-        self.branch(condition, |_: &mut Self| Ok(Val::unit()), otherwise)
+        self.branch(condition, |_| Ok(Val::unit()), otherwise)
             .map(drop)
     }
 
@@ -161,11 +151,8 @@ impl Lowering<'_> {
         condition: Value,
         value: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        let some =
-            |cx: &mut Self| value(cx).map(|value: Val| cx.variant(shapes::OPTION, 1, [value]));
-        self.branch(condition, some, |cx: &mut Self| {
-            Ok(cx.variant(shapes::OPTION, 0, []))
-        })
+        let some = |cx: &mut Self| value(cx).map(|value| cx.variant(shapes::OPTION, 1, [value]));
+        self.branch(condition, some, |cx| Ok(cx.variant(shapes::OPTION, 0, [])))
     }
 
     /// `first && second`.
@@ -175,7 +162,7 @@ impl Lowering<'_> {
         second: impl FnOnce(&mut Self) -> Flow<Value>,
     ) -> Flow<Value> {
         let yes = |cx: &mut Self| second(cx).map(Val::Scalar);
-        let both: Val = self.branch(first, yes, |cx: &mut Self| Ok(Val::Scalar(cx.bool(false))))?;
+        let both = self.branch(first, yes, |cx| Ok(Val::Scalar(cx.bool(false))))?;
         self.scalar(&both)
     }
 
@@ -201,21 +188,21 @@ impl Lowering<'_> {
 
     /// Leaves a loop or a scope with `()`, unless `condition` holds.
     pub(crate) fn leave_unless(&mut self, condition: Value, jump: Jump) -> Flow<()> {
-        self.unless(condition, |cx: &mut Self| cx.leave(jump, &Val::unit()))
+        self.unless(condition, |cx| cx.leave(jump, &Val::unit()))
     }
 
     /// A block that `body` may leave early.
     pub(crate) fn scope(&mut self, body: impl FnOnce(&mut Self, Jump) -> Flow<Val>) -> Flow<Val> {
-        let jump: Jump = self.jump();
-        let (insts, result): Arm<Val> = self.apart(Vec::new(), |cx: &mut Self| body(cx, jump))?;
+        let jump = self.jump();
+        let (insts, result) = self.apart(Vec::new(), |cx| body(cx, jump))?;
         if !self.is_left(jump.label) {
             self.b.insts.extend(insts);
             return result.map_err(Stop::Exit);
         }
-        let (insts, result): Arm<()> = self.apart(insts, |cx: &mut Self| {
+        let (insts, result) = self.apart(insts, |cx| {
             cx.write_node(jump.result, None, &result.map_err(Stop::Exit)?)
         })?;
-        let exit: Exit = result.err().unwrap_or(Exit::Yield(Values::new()));
+        let exit = result.err().unwrap_or(Exit::Yield(Values::new()));
         self.b.effect(Op::Scope {
             label: jump.label,
             body: Box::new(block(insts, exit)),
@@ -229,12 +216,11 @@ impl Lowering<'_> {
         mut body: impl FnMut(&mut Self, Jump) -> Flow<()>,
     ) -> Flow<Val> {
         for _ in 0..MAX_PASSES {
-            let jump: Jump = self.jump();
+            let jump = self.jump();
             self.storage.begin_pass();
-            let (insts, result): Arm<()> =
-                self.apart(Vec::new(), |cx: &mut Self| body(cx, jump))?;
+            let (insts, result) = self.apart(Vec::new(), |cx| body(cx, jump))?;
             if self.storage.end_pass() {
-                let exit: Exit = result
+                let exit = result
                     .err()
                     .unwrap_or(Exit::Continue(jump.label, Values::new()));
                 self.b.effect(Op::Loop {
@@ -256,13 +242,13 @@ impl Lowering<'_> {
         count: Value,
         mut body: impl FnMut(&mut Self, Value) -> Flow<()>,
     ) -> Flow<()> {
-        let zero: Value = self.constant(Scalar::U64, 0);
-        let counter: Place = self.variable("", &Val::Scalar(zero))?;
-        self.repeat(|cx: &mut Self, jump: Jump| {
-            let index: Value = cx.read_scalar(&counter)?;
-            let more: Value = cx.compare(CompareOp::Lt, index, count);
+        let zero = self.constant(Scalar::U64, 0);
+        let counter = self.variable("", &Val::Scalar(zero))?;
+        self.repeat(|cx, jump| {
+            let index = cx.read_scalar(&counter)?;
+            let more = cx.compare(CompareOp::Lt, index, count);
             cx.leave_unless(more, jump)?;
-            let next: Value = cx.binary_with(BinaryOp::Add, index, 1);
+            let next = cx.binary_with(BinaryOp::Add, index, 1);
             cx.write(&counter, &Val::Scalar(next))?;
             body(cx, index)
         })

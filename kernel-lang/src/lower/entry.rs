@@ -1,18 +1,17 @@
 //! Lowering a whole kernel or routine.
 
 use std::rc::Rc;
-use std::thread::{self, Scope};
+use std::thread::{self};
 
 use lanefold_ir::{
-    Attributes, Binding, Block, Builder, Exit, Function, Memory, MemoryId, ParamId, Role, Scalar,
-    Space, Value, Values,
+    Attributes, Binding, Builder, Exit, Function, Memory, Role, Scalar, Space, Value, Values,
 };
 
 use super::buffer::assemble;
 use super::value::{Address, Form, Region};
 use super::{Flow, Frame, Lowering, Place, Stop, Val};
 use crate::quote::{Callee, Definition, Fact};
-use crate::types::{Type, Unstorable};
+use crate::types::Type;
 use crate::{LowerError, ParamKind, Parameter};
 
 /// Enough for the deepest nesting that is allowed, in a debug build. Only what is used is touched.
@@ -27,12 +26,12 @@ pub fn kernel(
     let Definition::Quoted(text, facts) = body.definition else {
         unreachable!("a kernel is quoted");
     };
-    let mut function: Function = Function::new(text.name);
+    let mut function = Function::new(text.name);
     (function.location, function.attributes) = (text.location, attributes);
-    lower(function, Values::new(), |cx: &mut Lowering<'_>| {
+    lower(function, Values::new(), |cx| {
         let argument =
             |parameter: &Parameter| cx.argument(parameter.name, parameter.kind, parameter.role);
-        let args: Vec<Val> = parameters.iter().map(argument).collect::<Flow<_>>()?;
+        let args = parameters.iter().map(argument).collect::<Flow<_>>()?;
         cx.frames.push(Frame::new(text, facts.flatten(), None));
         cx.enter(&text.body().code, args)?;
         Err(Stop::Exit(Exit::Return))
@@ -45,14 +44,14 @@ pub(crate) fn routine(
     parameters: &[Scalar],
     callee: Fact,
 ) -> Result<Function, LowerError> {
-    let mut function: Function = Function::new(name);
+    let mut function = Function::new(name);
     let params: Values = parameters
         .iter()
-        .map(|&ty: &Scalar| function.add_value(ty))
+        .map(|&ty| function.add_value(ty))
         .collect();
-    lower(function, params.clone(), |cx: &mut Lowering<'_>| {
-        let result: Val = cx.call_fact(callee, params.into_iter().map(Val::Scalar).collect())?;
-        let mut values: Values = Values::new();
+    lower(function, params.clone(), |cx| {
+        let result = cx.call_fact(callee, params.into_iter().map(Val::Scalar).collect())?;
+        let mut values = Values::new();
         cx.scalars_of(&result, &mut values)?;
         Ok(values)
     })
@@ -64,9 +63,9 @@ fn lower(
     params: Values,
     body: impl FnOnce(&mut Lowering<'_>) -> Flow<Values> + Send,
 ) -> Result<Function, LowerError> {
-    let location: lanefold_ir::Location = function.location;
+    let location = function.location;
     let build = move || {
-        let mut cx: Lowering<'_> = Lowering {
+        let mut cx = Lowering {
             b: Builder::new(&mut function),
             known: Vec::new(),
             storage: Default::default(),
@@ -77,15 +76,15 @@ fn lower(
             nesting: 0,
             steps: 0,
         };
-        let block: Block = cx.block(params, body).map_err(|stop: Stop| match stop {
+        let block = cx.block(params, body).map_err(|stop| match stop {
             Stop::Error(error) => *error,
             Stop::Exit(_) => unreachable!("a block takes its exit"),
         })?;
         function.body = block;
         Ok(function)
     };
-    thread::scope(|scope: &Scope<'_, '_>| {
-        let builder: thread::Builder = thread::Builder::new().stack_size(STACK_BYTES);
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(STACK_BYTES);
         match builder.spawn_scoped(scope, build) {
             Ok(thread) => thread
                 .join()
@@ -100,16 +99,16 @@ fn lower(
 
 impl Lowering<'_> {
     fn parameter(&mut self, name: String, ty: Scalar, role: Role) -> Value {
-        let param: ParamId = self.b.function.add_param(name, ty, role);
+        let param = self.b.function.add_param(name, ty, role);
         self.b.param(param)
     }
 
     fn buffer(&mut self, name: &str, element: &'static Type, writable: bool) -> Flow<Address> {
         element
             .storable()
-            .map_err(|fault: Unstorable| self.error(format!("in `{name}`, {fault}")))?;
-        let binding: Binding = Binding::Argument(self.b.function.memories.len());
-        let memory: MemoryId = self.b.function.add_memory(Memory {
+            .map_err(|fault| self.error(format!("in `{name}`, {fault}")))?;
+        let binding = Binding::Argument(self.b.function.memories.len());
+        let memory = self.b.function.add_memory(Memory {
             name: name.to_owned(),
             space: Space::Global { binding, writable },
         });
@@ -135,8 +134,8 @@ impl Lowering<'_> {
                 rank,
                 writable,
             } => {
-                let address: Address = self.buffer(name, element, writable)?;
-                let mut axes: Vec<Value> = Vec::new();
+                let address = self.buffer(name, element, writable)?;
+                let mut axes = Vec::new();
                 for (what, role) in [("shape", Role::Extent), ("stride", Role::Stride)] {
                     for axis in 0..rank {
                         axes.push(self.parameter(
@@ -152,7 +151,7 @@ impl Lowering<'_> {
                 let capture = |(position, &kind): (usize, &ParamKind)| {
                     self.argument(&format!("{name}.{position}"), kind, role)
                 };
-                let captures: Rc<[Val]> = captures
+                let captures = captures
                     .iter()
                     .enumerate()
                     .map(capture)
@@ -163,7 +162,7 @@ impl Lowering<'_> {
     }
 
     fn scalars_of(&mut self, value: &Val, out: &mut Values) -> Flow<()> {
-        let parts: Vec<Val> = match (value, self.array_len(&Place::of(value.clone()))) {
+        let parts = match (value, self.array_len(&Place::of(value.clone()))) {
             (Val::Record(_, fields), _) => fields.to_vec(),
             (_, Some(len)) => self.elements(&Place::of(value.clone()), len)?,
             _ => {
@@ -171,8 +170,6 @@ impl Lowering<'_> {
                 return Ok(());
             }
         };
-        parts
-            .iter()
-            .try_for_each(|part: &Val| self.scalars_of(part, out))
+        parts.iter().try_for_each(|part| self.scalars_of(part, out))
     }
 }

@@ -5,11 +5,9 @@ use std::rc::Rc;
 use lanefold_ir::{Exit, Value, Values};
 
 use super::access::Outline;
-use super::arms::Pending;
 use super::identity::references;
-use super::storage::NodeId;
 use super::value::{Address, Form};
-use super::{Flow, Jump, Lowering, Place, Stop, Val};
+use super::{Flow, Lowering, Place, Stop, Val};
 use crate::quote::Fact;
 use crate::tree::{Condition, Expr, ExprKind, FactId, JumpId, Pattern, Stmt};
 use crate::types::{Shape, Variant, shapes};
@@ -29,23 +27,20 @@ impl Access {
 
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, expr: &'static Expr) -> Flow<Val> {
-        self.at(expr.line, |cx: &mut Self| cx.evaluate(expr))
+        self.at(expr.line, |cx| cx.evaluate(expr))
     }
 
     pub(super) fn exprs(&mut self, exprs: &'static [Expr]) -> Flow<Vec<Val>> {
-        exprs
-            .iter()
-            .map(|expr: &'static Expr| self.expr(expr))
-            .collect()
+        exprs.iter().map(|expr| self.expr(expr)).collect()
     }
 
     pub(super) fn condition(&mut self, expr: &'static Expr) -> Flow<Value> {
-        let value: Val = self.expr(expr)?;
+        let value = self.expr(expr)?;
         self.scalar(&value)
     }
 
     fn optional(&mut self, expr: Option<&'static Expr>) -> Flow<Val> {
-        expr.map_or_else(|| Ok(Val::unit()), |expr: &'static Expr| self.expr(expr))
+        expr.map_or_else(|| Ok(Val::unit()), |expr| self.expr(expr))
     }
 
     fn evaluate(&mut self, expr: &'static Expr) -> Flow<Val> {
@@ -55,7 +50,7 @@ impl Lowering<'_> {
             | ExprKind::Field(..)
             | ExprKind::Index(..)
             | ExprKind::Deref(..) => {
-                let place: Place = self.locate(expr, Access::Read)?;
+                let place = self.locate(expr, Access::Read)?;
                 self.read(&place)
             }
             ExprKind::Constant(fact) => self.named_constant(*fact),
@@ -78,39 +73,39 @@ impl Lowering<'_> {
                 self.range(start.as_deref(), end.as_deref(), *inclusive)
             }
             ExprKind::Borrow(mutable, operand) => {
-                let place: Place = self.place(operand, Access::of(*mutable))?;
+                let place = self.place(operand, Access::of(*mutable))?;
                 self.borrow(place, *mutable)
             }
             ExprKind::Unary(op, fact, operand) => {
-                let operand: Val = self.expr(operand)?;
-                let fact: Fact = fact.map_or(Fact::Builtin, |fact: FactId| self.fact(fact));
+                let operand = self.expr(operand)?;
+                let fact = fact.map_or(Fact::Builtin, |fact| self.fact(fact));
                 self.unary_operator(*op, fact, operand)
             }
             ExprKind::Binary(op, fact, left, right) => {
-                let (left, right): (Val, Val) = (self.expr(left)?, self.expr(right)?);
+                let (left, right) = (self.expr(left)?, self.expr(right)?);
                 self.binary_operator(*op, self.fact(*fact), left, right)
             }
             ExprKind::Compare(op, fact, left, right) => {
-                let (left, right): (Place, Place) = (self.operand(left)?, self.operand(right)?);
+                let (left, right) = (self.operand(left)?, self.operand(right)?);
                 self.comparison(*op, self.fact(*fact), &left, &right)
                     .map(Val::Scalar)
             }
             ExprKind::And(left, right) => {
-                let left: Value = self.condition(left)?;
-                self.and_then(left, |cx: &mut Self| cx.condition(right))
+                let left = self.condition(left)?;
+                self.and_then(left, |cx| cx.condition(right))
                     .map(Val::Scalar)
             }
             ExprKind::Or(left, right) => {
-                let left: Value = self.condition(left)?;
+                let left = self.condition(left)?;
                 let yes = |cx: &mut Self| Ok(Val::Scalar(cx.bool(true)));
-                self.branch(left, yes, |cx: &mut Self| cx.expr(right))
+                self.branch(left, yes, |cx| cx.expr(right))
             }
             ExprKind::Cast(ty, operand) => {
-                let operand: Val = self.expr(operand)?;
+                let operand = self.expr(operand)?;
                 self.convert(self.primitive(*ty)?, &operand)
             }
             ExprKind::Assign(to, value) => {
-                let value: Val = self.expr(value)?;
+                let value = self.expr(value)?;
                 self.assign(to, &value).map(|()| Val::unit())
             }
             ExprKind::Discard => Ok(Val::unit()),
@@ -118,31 +113,29 @@ impl Lowering<'_> {
                 self.compound_assign(*op, self.fact(*fact), to, value)
             }
             ExprKind::Call(fact, args) => {
-                let args: Vec<Val> = self.exprs(args)?;
+                let args = self.exprs(args)?;
                 self.call_fact(self.fact(*fact), args)
             }
             ExprKind::Method(fact, written, receiver, args) => {
                 self.method(self.fact(*fact), written.as_deref(), receiver, args)
             }
             ExprKind::Apply(callee, args) => {
-                let callee: Place = self.place(callee, Access::Read)?;
-                let args: Vec<Val> = self.exprs(args)?;
+                let callee = self.place(callee, Access::Read)?;
+                let args = self.exprs(args)?;
                 self.apply(callee, args)
             }
             ExprKind::Closure(closure) => self.closure(closure),
             ExprKind::Block(stmts, tail) => {
-                stmts
-                    .iter()
-                    .try_for_each(|stmt: &'static Stmt| self.stmt(stmt))?;
+                stmts.iter().try_for_each(|stmt| self.stmt(stmt))?;
                 self.optional(tail.as_deref())
             }
-            ExprKind::Labelled(id, body) => self.scope(|cx: &mut Self, jump: Jump| {
+            ExprKind::Labelled(id, body) => self.scope(|cx, jump| {
                 cx.frame_mut().jumps.insert(*id, jump);
                 cx.expr(body)
             }),
             ExprKind::If(arms) => self.arms(None, arms),
             ExprKind::Match(scrutinee, arms) => {
-                let scrutinee: Place = self.scrutinee(scrutinee)?;
+                let scrutinee = self.scrutinee(scrutinee)?;
                 self.arms(Some(&scrutinee), arms)
             }
             ExprKind::Loop(id, conditions, body) => self.while_loop(*id, conditions, body),
@@ -150,7 +143,7 @@ impl Lowering<'_> {
                 self.for_loop(*id, pattern, iterable, body)
             }
             ExprKind::Break(id, value) => {
-                let value: Val = self.optional(value.as_deref())?;
+                let value = self.optional(value.as_deref())?;
                 self.leave(self.frame().jumps[id], &value)
             }
             ExprKind::Continue(id) => Err(Stop::Exit(Exit::Continue(
@@ -158,7 +151,7 @@ impl Lowering<'_> {
                 Values::new(),
             ))),
             ExprKind::Return(value) => {
-                let value: Val = self.optional(value.as_deref())?;
+                let value = self.optional(value.as_deref())?;
                 self.exit(&value)
             }
             ExprKind::Try(conversion, operand) => self.question_mark(*conversion, operand),
@@ -173,36 +166,36 @@ impl Lowering<'_> {
 
     /// The place that an expression names, or a temporary that holds its value.
     pub(super) fn place(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
-        self.at(expr.line, |cx: &mut Self| cx.locate(expr, access))
+        self.at(expr.line, |cx| cx.locate(expr, access))
     }
 
     fn locate(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
         match &expr.kind {
             ExprKind::Local(local) => self.local(*local),
             ExprKind::Field(ty, base, name) => {
-                let base: Place = self.place(base, access)?;
-                let base: Place = self.peel_to(base, 0, references(self.type_name(*ty)).1)?;
+                let base = self.place(base, access)?;
+                let base = self.peel_to(base, 0, references(self.type_name(*ty)).1)?;
                 self.named_field(base, name)
             }
             ExprKind::Index(fact, mutable, base, index) => {
-                let base: Place = self.place(base, access)?;
-                let index: Val = self.expr(index)?;
+                let base = self.place(base, access)?;
+                let index = self.expr(index)?;
                 match self.fact(*fact) {
                     Fact::Builtin => self.index(base, &index),
                     _ if access == Access::Write && !mutable => Err(self.error(
                         "a kernel cannot tell that this needs `IndexMut`; write `(&mut a[i])` in place of `a[i]`",
                     )),
                     fact => {
-                        let base: Val = Val::reference(self.follow(base, 0)?);
-                        let element: Val = self.call_fact(fact, vec![base, index])?;
+                        let base = Val::reference(self.follow(base, 0)?);
+                        let element = self.call_fact(fact, vec![base, index])?;
                         self.deref(&Place::Value(element))
                     }
                 }
             }
             ExprKind::Deref(ty, operand) => {
-                let operand: Place = self.place(operand, access)?;
-                let target: Place = self.deref(&operand)?;
-                let (depth, name): (usize, &str) = references(self.type_name(*ty));
+                let operand = self.place(operand, access)?;
+                let target = self.deref(&operand)?;
+                let (depth, name) = references(self.type_name(*ty));
                 self.peel_to(target, depth.saturating_sub(1), name)
             }
             _ => match self.evaluate(expr)? {
@@ -220,7 +213,7 @@ impl Lowering<'_> {
 
     /// An operand that is borrowed. A number is read at once, as the other operand may change it.
     pub(super) fn operand(&mut self, expr: &'static Expr) -> Flow<Place> {
-        let place: Place = self.place(expr, Access::Read)?;
+        let place = self.place(expr, Access::Read)?;
         match self.outline(&place)? {
             Outline::Scalar | Outline::Ref => self.read(&place).map(Place::Value),
             Outline::Record(Form::Struct(shape), _) if shape == shapes::CHAR => {
@@ -237,17 +230,17 @@ impl Lowering<'_> {
                 parts.iter().zip(values.iter().cloned()).collect()
             }
             (ExprKind::Array(parts), _) => {
-                let values: Vec<Val> = self.elements(&Place::of(value.clone()), parts.len())?;
+                let values = self.elements(&Place::of(value.clone()), parts.len())?;
                 parts.iter().zip(values).collect()
             }
             _ => {
-                let place: Place = self.place(to, Access::Write)?;
+                let place = self.place(to, Access::Write)?;
                 return self.write(&place, value);
             }
         };
         parts
             .iter()
-            .try_for_each(|(to, value): &(&'static Expr, Val)| self.assign(to, value))
+            .try_for_each(|(to, value)| self.assign(to, value))
     }
 
     fn stmt(&mut self, stmt: &'static Stmt) -> Flow<()> {
@@ -255,18 +248,18 @@ impl Lowering<'_> {
             Stmt::Expr(expr) => self.expr(expr).map(drop),
             Stmt::Declare(locals) => {
                 for &local in locals {
-                    let node: NodeId = self.node(self.frame().text.body().locals[local].name);
+                    let node = self.node(self.frame().text.body().locals[local].name);
                     self.frame_mut()
                         .locals
                         .insert(local, Place::At(Address::of(node, None)));
                 }
                 Ok(())
             }
-            Stmt::Let(pattern, value, otherwise) => self.at(value.line, |cx: &mut Self| {
-                let place: Place = cx.locate(value, Access::Read)?;
+            Stmt::Let(pattern, value, otherwise) => self.at(value.line, |cx| {
+                let place = cx.locate(value, Access::Read)?;
                 if let Some(otherwise) = otherwise {
-                    let matches: Value = cx.test(pattern, &place)?;
-                    cx.unless(matches, |cx: &mut Self| cx.expr(otherwise).map(drop))?;
+                    let matches = cx.test(pattern, &place)?;
+                    cx.unless(matches, |cx| cx.expr(otherwise).map(drop))?;
                 }
                 cx.bind(pattern, &place)
             }),
@@ -287,18 +280,18 @@ impl Lowering<'_> {
             let has = |(name, _): &(&str, Expr)| variant.position(name).is_some();
             variant.fields.len() == fields.len() && fields.iter().all(has)
         };
-        let position: usize = self.find_variant(shape, name, fits)?;
+        let position = self.find_variant(shape, name, fits)?;
         let variant: &Variant = &shape.variants[position];
-        let mut values: Vec<Option<Val>> = vec![None; variant.fields.len()];
+        let mut values = vec![None; variant.fields.len()];
         for (name, value) in fields {
             values[variant.position(name).expect("rustc checked the fields")] =
                 Some(self.expr(value)?);
         }
         if let Some(base) = base {
-            let base: Place = self.place(base, Access::Read)?;
+            let base = self.place(base, Access::Read)?;
             for (field, value) in values.iter_mut().enumerate() {
                 if value.is_none() {
-                    let field: Place = self.project(&base, 0, field)?;
+                    let field = self.project(&base, 0, field)?;
                     *value = Some(self.read(&field)?);
                 }
             }
@@ -317,12 +310,8 @@ impl Lowering<'_> {
         if !shape.is_enum {
             return Ok(0);
         }
-        let fitting = || (0..shape.variants.len()).filter(|&at: &usize| fits(&shape.variants[at]));
-        let is_named = |&at: &usize| {
-            names
-                .split(' ')
-                .any(|name: &str| name == shape.variants[at].name)
-        };
+        let fitting = || (0..shape.variants.len()).filter(|&at| fits(&shape.variants[at]));
+        let is_named = |&at: &usize| names.split(' ').any(|name| name == shape.variants[at].name);
         let mut candidates: Vec<usize> = fitting().filter(is_named).collect();
         if candidates.is_empty() {
             candidates.extend(fitting());
@@ -344,10 +333,8 @@ impl Lowering<'_> {
         inclusive: bool,
     ) -> Flow<Val> {
         let bounds = start.into_iter().chain(end);
-        let mut fields: Vec<Val> = bounds
-            .map(|bound: &'static Expr| self.expr(bound))
-            .collect::<Flow<_>>()?;
-        let shape: &Shape = match (start.is_some(), end.is_some(), inclusive) {
+        let mut fields: Vec<Val> = bounds.map(|bound| self.expr(bound)).collect::<Flow<_>>()?;
+        let shape = match (start.is_some(), end.is_some(), inclusive) {
             (true, true, false) => shapes::RANGE,
             (true, true, true) => {
                 fields.push(Val::Scalar(self.bool(false)));
@@ -367,10 +354,10 @@ impl Lowering<'_> {
         conditions: &'static [Condition],
         body: &'static Expr,
     ) -> Flow<Val> {
-        self.repeat(|cx: &mut Self, jump: Jump| {
+        self.repeat(|cx, jump| {
             cx.frame_mut().jumps.insert(id, jump);
             for condition in conditions {
-                let (holds, bindings): (Value, Pending) = cx.holds(condition, None)?;
+                let (holds, bindings) = cx.holds(condition, None)?;
                 cx.leave_unless(holds, jump)?;
                 cx.bind_pending(&bindings)?;
             }
@@ -385,8 +372,8 @@ impl Lowering<'_> {
         iterable: &'static Expr,
         body: &'static Expr,
     ) -> Flow<Val> {
-        let iterable: Val = self.expr(iterable)?;
-        self.for_each(&iterable, |cx: &mut Self, jump: Jump, item: Val| {
+        let iterable = self.expr(iterable)?;
+        self.for_each(&iterable, |cx, jump, item| {
             cx.frame_mut().jumps.insert(id, jump);
             cx.bind(pattern, &Place::of(item))?;
             cx.expr(body).map(drop)
@@ -402,23 +389,23 @@ impl Lowering<'_> {
     }
 
     fn question_mark(&mut self, conversion: FactId, operand: &'static Expr) -> Flow<Val> {
-        let operand: Place = Place::of(self.expr(operand)?);
-        let is_option: bool =
+        let operand = Place::of(self.expr(operand)?);
+        let is_option =
             matches!(self.outline(&operand)?, Outline::Enum(shape) if shape == shapes::OPTION);
         let success: usize = is_option.into();
-        let succeeded: Value = self.is_variant(&operand, success)?;
-        self.unless(succeeded, |cx: &mut Self| {
-            let failure: Val = if is_option {
+        let succeeded = self.is_variant(&operand, success)?;
+        self.unless(succeeded, |cx| {
+            let failure = if is_option {
                 cx.variant(shapes::OPTION, 0, [])
             } else {
-                let error: Place = cx.project(&operand, 1, 0)?;
-                let error: Val = cx.read(&error)?;
-                let error: Val = cx.call_fact(cx.fact(conversion), vec![error])?;
+                let error = cx.project(&operand, 1, 0)?;
+                let error = cx.read(&error)?;
+                let error = cx.call_fact(cx.fact(conversion), vec![error])?;
                 cx.variant(shapes::RESULT, 1, [error])
             };
             cx.exit(&failure)
         })?;
-        let value: Place = self.project(&operand, success, 0)?;
+        let value = self.project(&operand, success, 0)?;
         self.read(&value)
     }
 }

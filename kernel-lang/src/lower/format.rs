@@ -1,10 +1,9 @@
 //! Panics, assertions and prints. The device reports numbers, and the host writes the words.
 
 use lanefold_ir::message::{Piece, Style};
-use lanefold_ir::{BinaryOp, CompareOp, Inst, Op, Scalar, SiteId, Value, Values};
+use lanefold_ir::{BinaryOp, CompareOp, Inst, Op, Scalar, Value, Values};
 
 use super::access::{Outline, reachable};
-use super::control::Arm;
 use super::value::Form;
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::quote::Fact;
@@ -34,10 +33,8 @@ impl Message {
 
 impl Lowering<'_> {
     pub(super) fn panic(&mut self, format: &'static Format) -> Flow<Val> {
-        let never: Value = self.bool(false);
-        self.require(never, |cx: &mut Self, message: &mut Message| {
-            cx.format(format, message)
-        })?;
+        let never = self.bool(false);
+        self.require(never, |cx, message| cx.format(format, message))?;
         Err(UNREACHABLE)
     }
 
@@ -46,10 +43,8 @@ impl Lowering<'_> {
         condition: &'static Expr,
         format: &'static Format,
     ) -> Flow<Val> {
-        let holds: Value = self.condition(condition)?;
-        self.require(holds, |cx: &mut Self, message: &mut Message| {
-            cx.format(format, message)
-        })?;
+        let holds = self.condition(condition)?;
+        self.require(holds, |cx, message| cx.format(format, message))?;
         Ok(Val::unit())
     }
 
@@ -60,10 +55,10 @@ impl Lowering<'_> {
         [left, right]: [&'static Expr; 2],
         format: Option<&'static Format>,
     ) -> Flow<Val> {
-        let (left, right): (Place, Place) = (self.operand(left)?, self.operand(right)?);
-        let holds: Value = self.comparison(op, fact, &left, &right)?;
-        self.require(holds, |cx: &mut Self, message: &mut Message| {
-            let symbol: &str = if op == CompareOp::Eq { "==" } else { "!=" };
+        let (left, right) = (self.operand(left)?, self.operand(right)?);
+        let holds = self.comparison(op, fact, &left, &right)?;
+        self.require(holds, |cx, message| {
+            let symbol = if op == CompareOp::Eq { "==" } else { "!=" };
             message.text(format!("assertion `left {symbol} right` failed"));
             if let Some(format) = format {
                 message.text(": ");
@@ -78,10 +73,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn print(&mut self, format: &'static Format) -> Flow<Val> {
-        let mut message: Message = Message::default();
+        let mut message = Message::default();
         self.format(format, &mut message)?;
-        let site: SiteId = self.site(message.pieces);
-        let args: Values = message.args;
+        let site = self.site(message.pieces);
+        let args = message.args;
         self.b.effect(Op::Print { site, args });
         Ok(Val::unit())
     }
@@ -95,9 +90,8 @@ impl Lowering<'_> {
         if self.known_bits(holds) == Some(1) {
             return Ok(());
         }
-        let mut message: Message = Message::default();
-        let (insts, result): Arm<()> =
-            self.apart(Vec::new(), |cx: &mut Self| describe(cx, &mut message))?;
+        let mut message = Message::default();
+        let (insts, result) = self.apart(Vec::new(), |cx| describe(cx, &mut message))?;
         let harmless = |inst: &Inst| match inst.op {
             Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
             ref op => op.is_pure() || matches!(op, Op::Get(_)),
@@ -106,10 +100,10 @@ impl Lowering<'_> {
             self.b.insts.extend(insts);
             return self.check_pieces(holds, message.pieces, message.args);
         }
-        self.unless(holds, |cx: &mut Self| {
+        self.unless(holds, |cx| {
             cx.b.insts.extend(insts);
             result.map_err(super::Stop::Exit)?;
-            let never: Value = cx.bool(false);
+            let never = cx.bool(false);
             cx.check_pieces(never, message.pieces, message.args)
         })
     }
@@ -128,52 +122,52 @@ impl Lowering<'_> {
 
     /// Appends what `place` holds, as `{:spec}` writes it. Structs are written as a derive would.
     pub(crate) fn show(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
-        let mut style: Style = Style::parse(spec)
+        let mut style = Style::parse(spec)
             .ok_or_else(|| self.error(format!("a kernel cannot format with `{{:{spec}}}`")))?;
-        let place: Place = self.peel(place.clone(), 0)?;
+        let place = self.peel(place.clone(), 0)?;
         let mut leaf = |cx: &mut Self, value: Value, style: Style| {
-            let (index, ty): (usize, Scalar) = (message.arg(value), cx.b.ty(value));
+            let (index, ty) = (message.arg(value), cx.b.ty(value));
             message.pieces.push(Piece::Styled { index, ty, style });
         };
         match self.outline(&place)? {
             Outline::Scalar => {
-                let value: Value = self.read_scalar(&place)?;
+                let value = self.read_scalar(&place)?;
                 leaf(self, value, style);
             }
             Outline::Record(Form::Struct(shape), _)
                 if [shapes::CHAR, shapes::F16, shapes::BF16].contains(&shape) =>
             {
-                let bits: Place = self.project(&place, 0, 0)?;
-                let bits: Value = self.read_scalar(&bits)?;
+                let bits = self.project(&place, 0, 0)?;
+                let bits = self.read_scalar(&bits)?;
                 style.encoding = Some(shape.name);
                 leaf(self, bits, style);
             }
             Outline::Record(Form::Text(_), _) => {
-                let mut options: Vec<Vec<Piece>> = Vec::new();
-                let chosen: Val = self.each_text(&place, |cx: &mut Self, text: &str| {
+                let mut options = Vec::new();
+                let chosen = self.each_text(&place, |cx, text| {
                     options.push(vec![Piece::Text(style.text(text))]);
                     Val::Scalar(cx.constant(Scalar::U32, options.len() as u64 - 1))
                 })?;
                 if let [only] = &mut options[..] {
                     message.pieces.append(only);
                 } else {
-                    let index: usize = message.arg(self.scalar(&chosen)?);
+                    let index = message.arg(self.scalar(&chosen)?);
                     message.pieces.push(Piece::Choice { index, options });
                 }
             }
             Outline::Record(Form::Struct(shape), _) if shape == shapes::WRAPPING => {
-                let number: Place = self.project(&place, 0, 0)?;
+                let number = self.project(&place, 0, 0)?;
                 self.show(&number, spec, message)?;
             }
             _ if !spec.ends_with('?') => {
                 return Err(self.error("a kernel cannot use a type's own `Display`; use `{:?}`"));
             }
             Outline::Record(Form::Tuple, len) => {
-                let close: &str = if len == 1 { ",)" } else { ")" };
+                let close = if len == 1 { ",)" } else { ")" };
                 message.text("(");
                 for field in 0..len {
                     message.text(if field == 0 { "" } else { ", " });
-                    let field: Place = self.project(&place, 0, field)?;
+                    let field = self.project(&place, 0, field)?;
                     self.show(&field, spec, message)?;
                 }
                 message.text(close);
@@ -181,7 +175,7 @@ impl Lowering<'_> {
             Outline::Record(Form::Struct(shape), _)
                 if shape.origin == Origin::Builtin && shape.name.starts_with("Range") =>
             {
-                let dots: &str = if shape.name.ends_with("Inclusive") {
+                let dots = if shape.name.ends_with("Inclusive") {
                     "..="
                 } else {
                     ".."
@@ -189,7 +183,7 @@ impl Lowering<'_> {
                 for (before, bound) in [("", "start"), (dots, "end")] {
                     message.text(before);
                     if let Some(field) = shape.variants[0].position(bound) {
-                        let field: Place = self.project(&place, 0, field)?;
+                        let field = self.project(&place, 0, field)?;
                         self.show(&field, spec, message)?;
                     }
                 }
@@ -198,19 +192,15 @@ impl Lowering<'_> {
                 self.show_variant(&place, (0, &shape.variants[0]), spec, message)?;
             }
             Outline::Enum(shape) => {
-                let tag: Value = self.tag(&place)?;
-                let mut options: Vec<Vec<Piece>> = Vec::new();
+                let tag = self.tag(&place)?;
+                let mut options = Vec::new();
                 for variant in shape.variants.iter().enumerate() {
-                    let is: Value = self.compare_with(CompareOp::Eq, tag, variant.0 as u64);
-                    options.push(self.show_if(
-                        is,
-                        message,
-                        |cx: &mut Self, message: &mut Message| {
-                            cx.show_variant(&place, variant, spec, message)
-                        },
-                    )?);
+                    let is = self.compare_with(CompareOp::Eq, tag, variant.0 as u64);
+                    options.push(self.show_if(is, message, |cx, message| {
+                        cx.show_variant(&place, variant, spec, message)
+                    })?);
                 }
-                let index: usize = message.arg(tag);
+                let index = message.arg(tag);
                 message.pieces.push(Piece::Choice { index, options });
             }
             Outline::Sequence => self.show_elements(&place, spec, message)?,
@@ -227,7 +217,7 @@ impl Lowering<'_> {
         message: &mut Message,
     ) -> Flow<()> {
         message.text(variant.name);
-        let [open, close]: [&str; 2] = match variant.fields.first() {
+        let [open, close] = match variant.fields.first() {
             None => return Ok(()),
             Some(&"0") => ["(", ")"],
             Some(_) => [" { ", " }"],
@@ -247,30 +237,28 @@ impl Lowering<'_> {
     }
 
     fn show_elements(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
-        let len: Value = self.len(place)?;
-        let shown: u64 = self
+        let len = self.len(place)?;
+        let shown = self
             .known_bits(len)
-            .filter(|&len: &u64| len <= 24)
+            .filter(|&len| len <= 24)
             .unwrap_or(SHOWN);
         message.text("[");
         for position in 0..=shown {
-            let index: Value = self.constant(Scalar::U64, position);
-            let exists: Value = self.compare(CompareOp::Lt, index, len);
-            let pieces: Vec<Piece> =
-                self.show_if(exists, message, |cx: &mut Self, message: &mut Message| {
-                    message.text(if position == 0 { "" } else { ", " });
-                    if position == shown {
-                        message.text("..");
-                        return Ok(());
-                    }
-                    let element: Place = cx.element(place, index)?;
-                    cx.show(&element, spec, message)
-                })?;
+            let index = self.constant(Scalar::U64, position);
+            let exists = self.compare(CompareOp::Lt, index, len);
+            let pieces = self.show_if(exists, message, |cx, message| {
+                message.text(if position == 0 { "" } else { ", " });
+                if position == shown {
+                    message.text("..");
+                    return Ok(());
+                }
+                let element = cx.element(place, index)?;
+                cx.show(&element, spec, message)
+            })?;
             if self.known(exists).is_some() {
                 message.pieces.extend(pieces);
             } else {
-                let (index, options): (usize, Vec<Vec<Piece>>) =
-                    (message.arg(exists), vec![Vec::new(), pieces]);
+                let (index, options) = (message.arg(exists), vec![Vec::new(), pieces]);
                 message.pieces.push(Piece::Choice { index, options });
             }
         }
@@ -285,10 +273,10 @@ impl Lowering<'_> {
         message: &mut Message,
         show: impl FnOnce(&mut Self, &mut Message) -> Flow<()>,
     ) -> Flow<Vec<Piece>> {
-        let outer: Vec<Piece> = std::mem::take(&mut message.pieces);
-        let first: usize = message.args.len();
-        let mut carriers: Vec<Place> = Vec::new();
-        self.when(condition, |cx: &mut Self| {
+        let outer = std::mem::take(&mut message.pieces);
+        let first = message.args.len();
+        let mut carriers = Vec::new();
+        self.when(condition, |cx| {
             show(cx, message)?;
             for &arg in &message.args[first..] {
                 carriers.push(cx.variable("", &Val::Scalar(arg))?);

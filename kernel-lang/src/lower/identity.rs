@@ -4,8 +4,6 @@
 //! the macros never saw can make the two differ: an unmarked function that hides a marked one, or a
 //! type's own `Deref` or `Clone`. The names that rustc gives to types and functions show where that happened.
 
-use lanefold_ir::Value;
-
 use super::access::{Outline, reachable};
 use super::value::Form;
 use super::{Flow, Lowering, Place, Val};
@@ -18,7 +16,7 @@ const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_la
 
 /// How many references a type's name starts with, and the rest of it.
 pub(crate) fn references(mut name: &str) -> (usize, &str) {
-    let mut count: usize = 0;
+    let mut count = 0;
     while let Some(rest) = name.strip_prefix('&') {
         (count, name) = (count + 1, rest.strip_prefix("mut ").unwrap_or(rest));
     }
@@ -27,14 +25,14 @@ pub(crate) fn references(mut name: &str) -> (usize, &str) {
 
 /// The length in the name of an array's type.
 fn array_len(name: &str) -> Option<usize> {
-    let inside: &str = name.strip_prefix('[')?.strip_suffix(']')?;
+    let inside = name.strip_prefix('[')?.strip_suffix(']')?;
     inside.rsplit_once("; ")?.1.parse().ok()
 }
 
 /// Where `pattern` last stands in `name` outside all angle brackets.
 fn outermost(name: &str, pattern: &str) -> Option<usize> {
     let (bytes, mut depth): (&[u8], usize) = (name.as_bytes(), 0);
-    (0..bytes.len()).rev().find(|&at: &usize| {
+    (0..bytes.len()).rev().find(|&at| {
         match bytes[at] {
             b'>' if !bytes[..at].ends_with(b"-") => depth += 1,
             b'<' => depth = depth.saturating_sub(1),
@@ -46,7 +44,7 @@ fn outermost(name: &str, pattern: &str) -> Option<usize> {
 
 /// What comes before the last segment of a path, and that segment without its generic arguments.
 pub(super) fn split(path: &str) -> (&str, &str) {
-    let (holder, last): (&str, &str) = match outermost(path, "::") {
+    let (holder, last) = match outermost(path, "::") {
         Some(at) => (&path[..at], &path[at + 2..]),
         None => ("", path),
     };
@@ -56,7 +54,7 @@ pub(super) fn split(path: &str) -> (&str, &str) {
 /// The crate that declares the methods of `holder`, which is a type or `<Type as Trait>`.
 fn declaring_crate(holder: &str) -> &str {
     let qualified = |rest: &str| outermost(rest.strip_suffix('>')?, " as ");
-    let start: usize = match holder.strip_prefix('<').and_then(qualified) {
+    let start = match holder.strip_prefix('<').and_then(qualified) {
         Some(at) => "<".len() + at + " as ".len(),
         None => 0,
     };
@@ -68,8 +66,8 @@ fn belongs(named: &str, sibling: &str, callee: &Callee) -> bool {
     if callee.receiver == Receiver::Free {
         return split(named) == split(callee.owner);
     }
-    let (holder, siblings_holder): (&str, &str) = (split(named).0, split(sibling).0);
-    let is_ours: bool =
+    let (holder, siblings_holder) = (split(named).0, split(sibling).0);
+    let is_ours =
         callee.home == Home::Library || declaring_crate(siblings_holder) == "lanefold_lang";
     holder == siblings_holder || (is_ours && COVERED.contains(&declaring_crate(holder)))
 }
@@ -106,7 +104,7 @@ impl Lowering<'_> {
 
     /// Follows references until `depth` are left, on the way to a value of the type `name`.
     pub(crate) fn peel_to(&mut self, place: Place, depth: usize, name: &str) -> Flow<Place> {
-        let place: Place = self.follow(place, depth)?;
+        let place = self.follow(place, depth)?;
         match self.shape_at(&place)? {
             Some(shape) if split(name).1 != shape.name => Err(self.error(format!(
                 "a kernel cannot use the `Deref` from `{}` to `{name}`; name the field instead",
@@ -123,8 +121,8 @@ impl Lowering<'_> {
 
     /// Tells a part of a sequence that it is an array of `len`, which a variable may have lost.
     fn sized(&mut self, place: &Place, len: usize) -> Flow<Place> {
-        self.map_options(place, &mut |cx: &mut Self, place: &Place| {
-            let mut place: Place = place.clone();
+        self.map_options(place, &mut |cx, place| {
+            let mut place = place.clone();
             if let Place::Slice { len: known, .. } = &mut place {
                 *known = cx.usize(len);
             }
@@ -139,7 +137,7 @@ impl Lowering<'_> {
         named: &str,
         args: &[Val],
     ) -> Flow<Val> {
-        let (holder, name): (&str, &str) = split(named.trim_end_matches("::{{constructor}}"));
+        let (holder, name) = split(named.trim_end_matches("::{{constructor}}"));
         let is_named =
             |variant: &Variant| variant.name == name && variant.fields.len() == args.len();
         match shape.variants.iter().position(is_named) {
@@ -168,16 +166,16 @@ impl Lowering<'_> {
                 shape.name
             )));
         }
-        let counts: Vec<usize> = match reachable(self.outline(place))? {
+        let counts = match reachable(self.outline(place))? {
             Some(Outline::Record(_, len)) => vec![len],
             Some(Outline::Enum(shape)) => {
                 let len = |variant: &Variant| variant.fields.len();
                 shape.variants.iter().map(len).collect()
             }
             Some(Outline::Sequence) => {
-                let first: Value = self.usize(0);
-                let element: Option<Place> = reachable(self.element(place, first))?;
-                return element.map_or(Ok(()), |element: Place| self.refuse_own_clone(&element));
+                let first = self.usize(0);
+                let element = reachable(self.element(place, first))?;
+                return element.map_or(Ok(()), |element| self.refuse_own_clone(&element));
             }
             _ => Vec::new(),
         };

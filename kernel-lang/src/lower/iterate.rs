@@ -6,7 +6,7 @@
 use lanefold_ir::{BinaryOp, CompareOp, Exit, Label, Value, Values};
 
 use super::access::Outline;
-use super::adaptor::{Adaptor, State};
+use super::adaptor::Adaptor;
 use super::value::Form;
 use super::{Flow, Jump, Lowering, Place, Stop, Val, references};
 use crate::types::shapes;
@@ -28,15 +28,15 @@ impl Lowering<'_> {
         iterable: &Val,
         mut body: impl FnMut(&mut Self, Jump, Val) -> Flow<()>,
     ) -> Flow<Val> {
-        let iterator: Val = self.iterator(iterable)?;
-        let iterator: Place = self.variable("", &iterator)?;
-        self.repeat(|cx: &mut Self, done: Jump| {
-            let step: Step = Step {
+        let iterator = self.iterator(iterable)?;
+        let iterator = self.variable("", &iterator)?;
+        self.repeat(|cx, done| {
+            let step = Step {
                 done,
                 again: Some(done.label),
                 backwards: false,
             };
-            let item: Val = cx.advance(&iterator, step)?;
+            let item = cx.advance(&iterator, step)?;
             body(cx, done, item)
         })
     }
@@ -44,7 +44,7 @@ impl Lowering<'_> {
     /// `next` or `next_back`.
     pub(crate) fn next(&mut self, iterator: &Place, backwards: bool) -> Flow<Val> {
         let some = |cx: &mut Self, item: Val| Ok(cx.variant(shapes::OPTION, 1, [item]));
-        self.advance_or(iterator, backwards, some, |cx: &mut Self| {
+        self.advance_or(iterator, backwards, some, |cx| {
             Ok(cx.variant(shapes::OPTION, 0, []))
         })
     }
@@ -56,10 +56,10 @@ impl Lowering<'_> {
         some: impl FnOnce(&mut Self, Val) -> Flow<Val>,
         none: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        self.scope(|cx: &mut Self, outer: Jump| {
-            cx.scope(|cx: &mut Self, done: Jump| {
-                let again: Option<Label> = None;
-                let item: Val = cx.advance(
+        self.scope(|cx, outer| {
+            cx.scope(|cx, done| {
+                let again = None;
+                let item = cx.advance(
                     iterator,
                     Step {
                         done,
@@ -67,7 +67,7 @@ impl Lowering<'_> {
                         backwards,
                     },
                 )?;
-                let result: Val = some(cx, item)?;
+                let result = some(cx, item)?;
                 cx.leave(outer, &result)
             })?;
             none(cx)
@@ -83,8 +83,8 @@ impl Lowering<'_> {
     }
 
     fn leave_if_set(&mut self, flag: &Place, done: Jump) -> Flow<()> {
-        let set: Value = self.read_scalar(flag)?;
-        self.when(set, |cx: &mut Self| cx.leave(done, &Val::unit()))
+        let set = self.read_scalar(flag)?;
+        self.when(set, |cx| cx.leave(done, &Val::unit()))
     }
 
     /// Advances the counter in the first two fields.
@@ -92,36 +92,36 @@ impl Lowering<'_> {
         if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
             self.leave_if_set(&fields[2], step.done)?;
         }
-        let (start, end): (Value, Value) = self.ends(fields)?;
-        let op: CompareOp = if adaptor == Adaptor::Inclusive {
+        let (start, end) = self.ends(fields)?;
+        let op = if adaptor == Adaptor::Inclusive {
             CompareOp::Le
         } else {
             CompareOp::Lt
         };
-        let more: Value = self.compare(op, start, end);
+        let more = self.compare(op, start, end);
         self.leave_unless(more, step.done)?;
         if adaptor == Adaptor::Inclusive {
-            let last: Value = self.compare(CompareOp::Eq, start, end);
+            let last = self.compare(CompareOp::Eq, start, end);
             self.set(&fields[2], last)?;
         }
-        let size: Value = match adaptor {
+        let size = match adaptor {
             Adaptor::Stride | Adaptor::Chunks => self.read_scalar(&fields[3])?,
             _ => self.usize(1),
         };
         if !step.backwards {
             if adaptor == Adaptor::Stride {
-                let left: Value = self.distance(start, end);
-                let last: Value = self.compare(CompareOp::Le, left, size);
+                let left = self.distance(start, end);
+                let last = self.compare(CompareOp::Le, left, size);
                 self.set(&fields[2], last)?;
             }
-            let next: Value = self.moved(BinaryOp::Add, start, size);
+            let next = self.moved(BinaryOp::Add, start, size);
             self.set(&fields[0], next)?;
             return Ok(start);
         }
-        let mut last: Value = self.binary_with(BinaryOp::Sub, end, 1);
+        let mut last = self.binary_with(BinaryOp::Sub, end, 1);
         if let Adaptor::Stride | Adaptor::Chunks = adaptor {
-            let span: Value = self.distance(start, last);
-            let past: Value = self.binary(BinaryOp::Rem, span, size);
+            let span = self.distance(start, last);
+            let past = self.binary(BinaryOp::Rem, span, size);
             last = self.moved(BinaryOp::Sub, last, past);
         }
         self.set(&fields[1], last)?;
@@ -133,8 +133,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn advance(&mut self, iterator: &Place, step: Step) -> Flow<Val> {
-        let (adaptor, fields): State = self.state(iterator)?;
-        let alone: Step = Step {
+        let (adaptor, fields) = self.state(iterator)?;
+        let alone = Step {
             again: None,
             ..step
         };
@@ -143,42 +143,42 @@ impl Lowering<'_> {
                 .advance_counter(adaptor, &fields, step)
                 .map(Val::Scalar),
             Adaptor::Endless => {
-                let start: Value = self.read_scalar(&fields[0])?;
-                let next: Value = self.binary_with(BinaryOp::Add, start, 1);
+                let start = self.read_scalar(&fields[0])?;
+                let next = self.binary_with(BinaryOp::Add, start, 1);
                 self.set(&fields[0], next).map(|()| Val::Scalar(start))
             }
             Adaptor::Elements | Adaptor::Chunks | Adaptor::Windows => {
-                let end: Value = self.read_scalar(&fields[1])?;
-                let index: Value = self.advance_counter(adaptor, &fields, step)?;
-                let sequence: Place = self.peel(fields[2].clone(), 0)?;
+                let end = self.read_scalar(&fields[1])?;
+                let index = self.advance_counter(adaptor, &fields, step)?;
+                let sequence = self.peel(fields[2].clone(), 0)?;
                 if adaptor == Adaptor::Elements {
                     return self.element(&sequence, index).map(Val::reference);
                 }
-                let mut len: Value = self.read_scalar(&fields[3])?;
+                let mut len = self.read_scalar(&fields[3])?;
                 if adaptor == Adaptor::Chunks {
-                    let left: Value = self.binary(BinaryOp::Sub, end, index);
+                    let left = self.binary(BinaryOp::Sub, end, index);
                     len = self.binary(BinaryOp::Min, len, left);
                 }
                 self.subslice(&sequence, index, len).map(Val::reference)
             }
             Adaptor::Optional => {
-                let item: Val = self.read(&fields[0])?;
-                let none: Val = self.variant(shapes::OPTION, 0, []);
+                let item = self.read(&fields[0])?;
+                let none = self.variant(shapes::OPTION, 0, []);
                 self.write(&fields[0], &none)?;
                 self.some_or_leave(item, step.done)
             }
             Adaptor::Repeat => self.read(&fields[0]),
             Adaptor::FromFn | Adaptor::Own => {
-                let item: Val = self.call_next(&fields[0], step)?;
+                let item = self.call_next(&fields[0], step)?;
                 self.some_or_leave(item, step.done)
             }
             Adaptor::Moved | Adaptor::Copied | Adaptor::Cloned => {
-                let item: Val = self.advance(&fields[0], step)?;
-                let mut item: Place = self.deref(&Place::Value(item))?;
+                let item = self.advance(&fields[0], step)?;
+                let mut item = self.deref(&Place::Value(item))?;
                 if let Some(name) = fields.get(1)
                     && let Outline::Record(Form::Text(name), _) = self.outline(name)?
                 {
-                    let (depth, name): (usize, &str) = references(name);
+                    let (depth, name) = references(name);
                     item = self.peel_to(item, depth, name)?;
                 }
                 match adaptor {
@@ -188,9 +188,9 @@ impl Lowering<'_> {
             }
             Adaptor::Fuse => {
                 self.leave_if_set(&fields[1], step.done)?;
-                let (yes, no): (Value, Value) = (self.bool(true), self.bool(false));
+                let (yes, no) = (self.bool(true), self.bool(false));
                 self.set(&fields[1], yes)?;
-                let item: Val = self.advance(&fields[0], alone)?;
+                let item = self.advance(&fields[0], alone)?;
                 self.set(&fields[1], no).map(|()| item)
             }
             Adaptor::Rev => self.advance(
@@ -201,41 +201,41 @@ impl Lowering<'_> {
                 },
             ),
             Adaptor::Map => {
-                let item: Val = self.advance(&fields[0], step)?;
+                let item = self.advance(&fields[0], step)?;
                 self.apply(fields[1].clone(), vec![item])
             }
             Adaptor::Inspect => {
-                let item: Val = self.advance(&fields[0], step)?;
-                self.lend(&fields[1], &item).map(|_: Val| item)
+                let item = self.advance(&fields[0], step)?;
+                self.lend(&fields[1], &item).map(|_| item)
             }
             Adaptor::Filter | Adaptor::FilterMap | Adaptor::SkipWhile | Adaptor::FlatMap => {
                 self.advance_until_kept(adaptor, &fields, step)
             }
             Adaptor::TakeWhile => {
                 self.leave_if_set(&fields[2], step.done)?;
-                let item: Val = self.advance(&fields[0], step)?;
-                let keep: Value = self.predicate(&fields[1], &item)?;
-                let finished: Value = self.not(keep);
+                let item = self.advance(&fields[0], step)?;
+                let keep = self.predicate(&fields[1], &item)?;
+                let finished = self.not(keep);
                 self.set(&fields[2], finished)?;
                 self.leave_unless(keep, step.done).map(|()| item)
             }
             Adaptor::Enumerate => {
-                let item: Val = self.advance(&fields[0], step)?;
-                let mut index: Value = self.read_scalar(&fields[1])?;
+                let item = self.advance(&fields[0], step)?;
+                let mut index = self.read_scalar(&fields[1])?;
                 if step.backwards {
-                    let before: Value = self.remaining(&fields[0])?;
+                    let before = self.remaining(&fields[0])?;
                     index = self.binary(BinaryOp::Add, index, before);
                 } else {
-                    let next: Value = self.binary_with(BinaryOp::Add, index, 1);
+                    let next = self.binary_with(BinaryOp::Add, index, 1);
                     self.set(&fields[1], next)?;
                 }
                 Ok(Val::tuple([Val::Scalar(index), item]))
             }
             Adaptor::Take => {
-                let count: Value = self.read_scalar(&fields[1])?;
-                let more: Value = self.compare_with(CompareOp::Ne, count, 0);
+                let count = self.read_scalar(&fields[1])?;
+                let more = self.compare_with(CompareOp::Ne, count, 0);
                 self.leave_unless(more, step.done)?;
-                let fewer: Value = self.binary_with(BinaryOp::Sub, count, 1);
+                let fewer = self.binary_with(BinaryOp::Sub, count, 1);
                 self.set(&fields[1], fewer)?;
                 if step.backwards {
                     self.truncate(&fields[0], count, alone)?;
@@ -243,29 +243,29 @@ impl Lowering<'_> {
                 self.advance(&fields[0], alone)
             }
             Adaptor::Skip => {
-                let count: Value = self.read_scalar(&fields[1])?;
+                let count = self.read_scalar(&fields[1])?;
                 if step.backwards {
-                    let len: Value = self.remaining(&fields[0])?;
-                    let more: Value = self.compare(CompareOp::Lt, count, len);
+                    let len = self.remaining(&fields[0])?;
+                    let more = self.compare(CompareOp::Lt, count, len);
                     self.leave_unless(more, step.done)?;
                 } else {
-                    let zero: Value = self.usize(0);
+                    let zero = self.usize(0);
                     self.set(&fields[1], zero)?;
                     self.discard(&fields[0], count, alone)?;
                 }
                 self.advance(&fields[0], step)
             }
             Adaptor::StepBy => {
-                let (size, mut skip): (Value, Value) = self.ends(&fields[1..])?;
+                let (size, mut skip) = self.ends(&fields[1..])?;
                 if step.backwards {
-                    let len: Value = self.remaining(&fields[0])?;
-                    let more: Value = self.compare(CompareOp::Lt, skip, len);
+                    let len = self.remaining(&fields[0])?;
+                    let more = self.compare(CompareOp::Lt, skip, len);
                     self.leave_unless(more, step.done)?;
-                    let last: Value = self.binary_with(BinaryOp::Sub, len, 1);
-                    let span: Value = self.binary(BinaryOp::Sub, last, skip);
+                    let last = self.binary_with(BinaryOp::Sub, len, 1);
+                    let span = self.binary(BinaryOp::Sub, last, skip);
                     skip = self.binary(BinaryOp::Rem, span, size);
                 } else {
-                    let next: Value = self.binary_with(BinaryOp::Sub, size, 1);
+                    let next = self.binary_with(BinaryOp::Sub, size, 1);
                     self.set(&fields[2], next)?;
                 }
                 self.discard(&fields[0], skip, alone)?;
@@ -273,13 +273,12 @@ impl Lowering<'_> {
             }
             Adaptor::Zip | Adaptor::Lockstep => {
                 if adaptor == Adaptor::Lockstep {
-                    let left: Value = self.remaining(iterator)?;
-                    let more: Value = self.compare_with(CompareOp::Ne, left, 0);
+                    let left = self.remaining(iterator)?;
+                    let more = self.compare_with(CompareOp::Ne, left, 0);
                     self.leave_unless(more, step.done)?;
                 }
                 if step.backwards {
-                    let (a, b): (Value, Value) =
-                        (self.remaining(&fields[0])?, self.remaining(&fields[1])?);
+                    let (a, b) = (self.remaining(&fields[0])?, self.remaining(&fields[1])?);
                     self.truncate(&fields[0], b, alone)?;
                     self.truncate(&fields[1], a, alone)?;
                 }
@@ -290,14 +289,12 @@ impl Lowering<'_> {
             }
             Adaptor::Chain => {
                 let near: usize = step.backwards.into();
-                self.scope(|cx: &mut Self, found: Jump| {
-                    let finished: Value = cx.read_scalar(&fields[2 + near])?;
-                    cx.unless(finished, |cx: &mut Self| {
+                self.scope(|cx, found| {
+                    let finished = cx.read_scalar(&fields[2 + near])?;
+                    cx.unless(finished, |cx| {
                         let leave = |cx: &mut Self, item: Val| cx.leave(found, &item);
-                        cx.advance_or(&fields[near], step.backwards, leave, |_: &mut Self| {
-                            Ok(Val::unit())
-                        })?;
-                        let finished: Value = cx.bool(true);
+                        cx.advance_or(&fields[near], step.backwards, leave, |_| Ok(Val::unit()))?;
+                        let finished = cx.bool(true);
                         cx.set(&fields[2 + near], finished)
                     })?;
                     cx.advance(&fields[1 - near], alone)
@@ -320,30 +317,30 @@ impl Lowering<'_> {
     }
 
     fn some_or_leave(&mut self, option: Val, done: Jump) -> Flow<Val> {
-        let option: Place = Place::of(option);
-        let present: Value = self.is_variant(&option, 1)?;
+        let option = Place::of(option);
+        let present = self.is_variant(&option, 1)?;
         self.leave_unless(present, done)?;
-        let item: Place = self.project(&option, 1, 0)?;
+        let item = self.project(&option, 1, 0)?;
         self.read(&item)
     }
 
     /// `function(&item)`.
     fn lend(&mut self, function: &Place, item: &Val) -> Flow<Val> {
-        let item: Val = self.borrow(Place::of(item.clone()), false)?;
+        let item = self.borrow(Place::of(item.clone()), false)?;
         self.apply(function.clone(), vec![item])
     }
 
     fn predicate(&mut self, function: &Place, item: &Val) -> Flow<Value> {
-        let holds: Val = self.lend(function, item)?;
+        let holds = self.lend(function, item)?;
         self.scalar(&holds)
     }
 
     /// Advances an adaptor that may take several items of its inner iterator to give one.
     fn advance_until_kept(&mut self, adaptor: Adaptor, fields: &[Place], step: Step) -> Flow<Val> {
         let Some(label) = step.again else {
-            return self.repeat(|cx: &mut Self, found: Jump| {
-                let again: Option<Label> = Some(found.label);
-                let item: Val = cx.advance_until_kept(adaptor, fields, Step { again, ..step })?;
+            return self.repeat(|cx, found| {
+                let again = Some(found.label);
+                let item = cx.advance_until_kept(adaptor, fields, Step { again, ..step })?;
                 cx.leave(found, &item)
             });
         };
@@ -353,44 +350,42 @@ impl Lowering<'_> {
                 return Err(self
                     .error("a kernel cannot reverse `flat_map` or `flatten`; reverse its parts"));
             }
-            return self.scope(|cx: &mut Self, found: Jump| {
-                let started: Value = cx.is_variant(&fields[2], 1)?;
-                cx.when(started, |cx: &mut Self| {
-                    let current: Place = cx.project(&fields[2], 1, 0)?;
+            return self.scope(|cx, found| {
+                let started = cx.is_variant(&fields[2], 1)?;
+                cx.when(started, |cx| {
+                    let current = cx.project(&fields[2], 1, 0)?;
                     let leave = |cx: &mut Self, item: Val| cx.leave(found, &item);
-                    cx.advance_or(&current, false, leave, |_: &mut Self| Ok(Val::unit()))
+                    cx.advance_or(&current, false, leave, |_| Ok(Val::unit()))
                         .map(drop)
                 })?;
-                let item: Val = cx.advance(&fields[0], step)?;
-                let part: Val = cx.apply(fields[1].clone(), vec![item])?;
-                let part: Val = cx.iterator(&part)?;
-                let part: Val = cx.fused(part);
-                let part: Val = cx.variant(shapes::OPTION, 1, [part]);
+                let item = cx.advance(&fields[0], step)?;
+                let part = cx.apply(fields[1].clone(), vec![item])?;
+                let part = cx.iterator(&part)?;
+                let part = cx.fused(part);
+                let part = cx.variant(shapes::OPTION, 1, [part]);
                 cx.write(&fields[2], &part)?;
                 Err(again())
             });
         }
-        let item: Val = self.advance(&fields[0], step)?;
+        let item = self.advance(&fields[0], step)?;
         if adaptor == Adaptor::FilterMap {
-            let option: Place = Place::of(self.apply(fields[1].clone(), vec![item])?);
-            let keep: Value = self.is_variant(&option, 1)?;
-            self.unless(keep, |_: &mut Self| Err(again()))?;
-            let item: Place = self.project(&option, 1, 0)?;
+            let option = Place::of(self.apply(fields[1].clone(), vec![item])?);
+            let keep = self.is_variant(&option, 1)?;
+            self.unless(keep, |_| Err(again()))?;
+            let item = self.project(&option, 1, 0)?;
             return self.read(&item);
         }
-        let keep: Value = match adaptor {
+        let keep = match adaptor {
             Adaptor::Filter => self.predicate(&fields[1], &item)?,
             _ => {
-                let started: Value = self.read_scalar(&fields[2])?;
-                let skipping: Value = self.not(started);
-                let skip: Value =
-                    self.and_then(skipping, |cx: &mut Self| cx.predicate(&fields[1], &item))?;
-                let keep: Value = self.not(skip);
+                let started = self.read_scalar(&fields[2])?;
+                let skipping = self.not(started);
+                let skip = self.and_then(skipping, |cx| cx.predicate(&fields[1], &item))?;
+                let keep = self.not(skip);
                 self.set(&fields[2], keep)?;
                 keep
             }
         };
-        self.unless(keep, |_: &mut Self| Err(again()))
-            .map(|()| item)
+        self.unless(keep, |_| Err(again())).map(|()| item)
     }
 }

@@ -52,7 +52,6 @@ pub(crate) use adaptor::Adaptor;
 pub use constant::Datum;
 pub use entry::kernel;
 pub(crate) use entry::routine;
-pub(crate) use format::Message;
 pub(crate) use identity::references;
 pub use value::Val;
 pub(crate) use value::{Form, Place};
@@ -154,8 +153,8 @@ impl Lowering<'_> {
 
     /// Lowers something at a line of the current function, within the limits on depth and size.
     fn at<T>(&mut self, line: u32, lower: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        let outer: Location = self.b.location;
-        let start: Location = self.frame().text.location;
+        let outer = self.b.location;
+        let start = self.frame().text.location;
         if start.line != 0 {
             self.b.location = Location {
                 line: start.line + line,
@@ -169,7 +168,7 @@ impl Lowering<'_> {
             )));
         }
         self.depth += 1;
-        let result: Flow<T> = lower(self);
+        let result = lower(self);
         self.depth -= 1;
         self.b.location = outer;
         result

@@ -13,7 +13,7 @@ impl Lowering<'_> {
         let Fact::Builtin = fact else {
             return self.call_fact(fact, vec![operand]);
         };
-        let operand: Value = self.scalar(&operand)?;
+        let operand = self.scalar(&operand)?;
         Ok(Val::Scalar(self.unary(op, operand)))
     }
 
@@ -27,18 +27,18 @@ impl Lowering<'_> {
         let Fact::Builtin = fact else {
             return self.call_fact(fact, vec![left, right]);
         };
-        let (left, right): (Value, Value) = (self.scalar(&left)?, self.scalar(&right)?);
-        let ty: Scalar = self.b.ty(left);
+        let (left, right) = (self.scalar(&left)?, self.scalar(&right)?);
+        let ty = self.b.ty(left);
         if ty.is_int() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
             self.check_division(op, left, right)?;
         }
         // Only a shift's operands differ in type, and it masks the amount.
-        let right: Value = self.cast(ty, right);
+        let right = self.cast(ty, right);
         Ok(Val::Scalar(self.binary(op, left, right)))
     }
 
     fn check_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Flow<()> {
-        let [by_zero, overflow]: [&str; 2] = match op {
+        let [by_zero, overflow] = match op {
             BinaryOp::Div => [
                 "attempt to divide by zero",
                 "attempt to divide with overflow",
@@ -48,13 +48,13 @@ impl Lowering<'_> {
                 "attempt to calculate the remainder with overflow",
             ],
         };
-        let holds: Value = self.compare_with(CompareOp::Ne, right, 0);
+        let holds = self.compare_with(CompareOp::Ne, right, 0);
         self.check(holds, by_zero)?;
-        let ty: Scalar = self.b.ty(left);
+        let ty = self.b.ty(left);
         if ty.is_signed() {
-            let above_min: Value = self.compare_with(CompareOp::Ne, left, ty.range().0 as u64);
-            let not_minus_one: Value = self.compare_with(CompareOp::Ne, right, u64::MAX);
-            let holds: Value = self.binary(BinaryOp::Or, above_min, not_minus_one);
+            let above_min = self.compare_with(CompareOp::Ne, left, ty.range().0 as u64);
+            let not_minus_one = self.compare_with(CompareOp::Ne, right, u64::MAX);
+            let holds = self.binary(BinaryOp::Or, above_min, not_minus_one);
             self.check(holds, overflow)?;
         }
         Ok(())
@@ -76,9 +76,9 @@ impl Lowering<'_> {
         else {
             unreachable!("an assignment's witness gives its operator");
         };
-        let numbers: bool = matches!(fact, Fact::Builtin) && !generic && !right().starts_with('&');
-        let (place, value): (Place, Val) = if numbers {
-            let value: Val = self.expr(value)?;
+        let numbers = matches!(fact, Fact::Builtin) && !generic && !right().starts_with('&');
+        let (place, value) = if numbers {
+            let value = self.expr(value)?;
             (self.place(to, Access::Write)?, value)
         } else {
             (self.place(to, Access::Write)?, self.expr(value)?)
@@ -96,21 +96,21 @@ impl Lowering<'_> {
         let Fact::Builtin = fact else {
             return self.call_fact(fact, vec![Val::reference(place), value]);
         };
-        let old: Val = self.read(&place)?;
-        let new: Val = self.binary_operator(op, fact, old, value)?;
+        let old = self.read(&place)?;
+        let new = self.binary_operator(op, fact, old, value)?;
         self.write(&place, &new).map(|()| Val::unit())
     }
 
     /// `value as ty`.
     pub(crate) fn convert(&mut self, ty: &Type, value: &Val) -> Flow<Val> {
-        let to: Scalar = match ty.kind {
+        let to = match ty.kind {
             Kind::Scalar(scalar) => scalar,
             _ => Scalar::U32,
         };
-        let result: Value = match value {
+        let result = match value {
             Val::Enum(shape, tag, _) => self.discriminant_of(shape.variants, *tag, to),
             _ => {
-                let value: Value = self.scalar(value)?;
+                let value = self.scalar(value)?;
                 self.cast(to, value)
             }
         };

@@ -3,7 +3,7 @@
 //! std does, unless it trusts both lengths, and the program can tell: the first may be borrowed and
 //! used again, or its closure may index out of bounds. These rules follow which lengths std trusts.
 
-use super::adaptor::{Adaptor, State};
+use super::adaptor::Adaptor;
 use super::{Flow, Form, Lowering, Place, Val};
 
 /// What std knows of an iterator.
@@ -21,8 +21,8 @@ type Standing = (Trust, bool);
 
 impl Lowering<'_> {
     fn standing(&mut self, iterator: &Place) -> Flow<Standing> {
-        let (adaptor, fields): State = self.state(iterator)?;
-        let (trust, seen): Standing = match adaptor {
+        let (adaptor, fields) = self.state(iterator)?;
+        let (trust, seen) = match adaptor {
             Adaptor::Range | Adaptor::Elements | Adaptor::Chunks | Adaptor::Windows => {
                 (Trust::Positions, false)
             }
@@ -35,11 +35,11 @@ impl Lowering<'_> {
             Adaptor::FromFn | Adaptor::Own => (Trust::Nothing, true),
             _ => self.standing(&fields[0])?,
         };
-        let (most, also_seen): Standing = match adaptor {
+        let (most, also_seen) = match adaptor {
             Adaptor::Map => (trust, true),
             Adaptor::Zip | Adaptor::Lockstep => self.standing(&fields[1])?,
             Adaptor::Chain => {
-                let (second, seen): Standing = self.standing(&fields[1])?;
+                let (second, seen) = self.standing(&fields[1])?;
                 (second.min(Trust::Length), seen)
             }
             Adaptor::Skip | Adaptor::StepBy if trust < Trust::Positions => (Trust::Nothing, false),
@@ -59,9 +59,9 @@ impl Lowering<'_> {
     }
 
     fn pair(&mut self, first: &Val, second: &Val, needed: Trust) -> Flow<Val> {
-        let (trust, seen): Standing = self.standing(&Place::of(first.clone()))?;
-        let trust: Trust = trust.min(self.standing(&Place::of(second.clone()))?.0);
-        let adaptor: Adaptor = match seen && trust >= needed {
+        let (trust, seen) = self.standing(&Place::of(first.clone()))?;
+        let trust = trust.min(self.standing(&Place::of(second.clone()))?.0);
+        let adaptor = match seen && trust >= needed {
             true => Adaptor::Lockstep,
             false => Adaptor::Zip,
         };
@@ -70,7 +70,7 @@ impl Lowering<'_> {
 
     /// `first.zip(second)`.
     pub(crate) fn zipped(&mut self, first: &Val, second: &Val) -> Flow<Val> {
-        let second: Val = self.iterator(second)?;
+        let second = self.iterator(second)?;
         self.pair(first, &second, Trust::Positions)
     }
 
@@ -79,7 +79,7 @@ impl Lowering<'_> {
         let Val::Record(Form::Iterator(adaptor), fields) = iterator else {
             return Ok(iterator.clone());
         };
-        let inside: usize = match adaptor {
+        let inside = match adaptor {
             Adaptor::Zip => return self.pair(&fields[0], &fields[1], Trust::Length),
             Adaptor::Chain => 2,
             Adaptor::Copied
@@ -95,7 +95,7 @@ impl Lowering<'_> {
             | Adaptor::SkipWhile => 1,
             _ => 0,
         };
-        let mut fields: Vec<Val> = fields.to_vec();
+        let mut fields = fields.to_vec();
         for field in &mut fields[..inside] {
             *field = self.folded(field)?;
         }

@@ -12,8 +12,8 @@ use super::storage::NodeId;
 use super::value::{Address, Form};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::quote::Fact;
-use crate::tree::{Binding, Bound, Local, LocalId, Pattern};
-use crate::types::{Shape, Variant};
+use crate::tree::{Binding, Bound, LocalId, Pattern};
+use crate::types::Variant;
 
 /// The variant that a pattern names, and the pattern for each field that it mentions.
 type Fields = (Option<usize>, Vec<(usize, &'static Pattern)>);
@@ -43,10 +43,7 @@ pub(super) fn children(pattern: &'static Pattern) -> Vec<&'static Pattern> {
         | Pattern::Slice(parts)
         | Pattern::TupleStruct(_, parts)
         | Pattern::Or(parts) => parts.iter().collect(),
-        Pattern::Struct(_, fields, _) => fields
-            .iter()
-            .map(|(_, field): &'static (&str, Pattern)| field)
-            .collect(),
+        Pattern::Struct(_, fields, _) => fields.iter().map(|(_, field)| field).collect(),
     }
 }
 
@@ -59,15 +56,12 @@ pub(super) type Choice = (&'static Pattern, &'static Pattern);
 
 pub(super) fn choice_for(pattern: &Pattern, chosen: &[Choice]) -> Option<&'static Pattern> {
     let is = |(or, _): &&Choice| std::ptr::eq(*or, pattern);
-    chosen
-        .iter()
-        .find(is)
-        .map(|&(_, alternative): &Choice| alternative)
+    chosen.iter().find(is).map(|&(_, alternative)| alternative)
 }
 
 /// Pairs patterns, one of which may be `..`, with positions among `len`.
 fn positions(patterns: &'static [Pattern], len: usize) -> Vec<(usize, &'static Pattern)> {
-    let rest: usize = patterns.iter().position(is_rest).unwrap_or(patterns.len());
+    let rest = patterns.iter().position(is_rest).unwrap_or(patterns.len());
     let place = |(at, pattern): (usize, &'static Pattern)| match at.cmp(&rest) {
         std::cmp::Ordering::Less => Some((at, pattern)),
         std::cmp::Ordering::Equal => None,
@@ -82,10 +76,10 @@ impl<'f> Lowering<'f> {
     }
 
     pub(super) fn define(&mut self, id: LocalId, mut value: Val) -> Flow<()> {
-        let local: &Local = &self.frame().text.body().locals[id];
+        let local = &self.frame().text.body().locals[id];
         if let Some(ty) = local.ty {
-            let (depth, name): (usize, &str) = references(self.type_name(ty));
-            let place: Place = self.peel_to(Place::of(value), depth, name)?;
+            let (depth, name) = references(self.type_name(ty));
+            let place = self.peel_to(Place::of(value), depth, name)?;
             value = self.read(&place)?;
         }
         if let Val::Scalar(value) = value {
@@ -94,7 +88,7 @@ impl<'f> Lowering<'f> {
                 .get_or_insert_with(|| Arc::from(local.name));
         }
         self.name_shared(&value, local.name);
-        let place: Place = match local.mutable {
+        let place = match local.mutable {
             true => self.variable(local.name, &value)?,
             false => self.settle(local.name, value)?,
         };
@@ -103,25 +97,25 @@ impl<'f> Lowering<'f> {
     }
 
     pub(crate) fn is_variant(&mut self, place: &Place, position: usize) -> Flow<Value> {
-        let tag: Value = self.tag(place)?;
+        let tag = self.tag(place)?;
         Ok(self.compare_with(CompareOp::Eq, tag, position as u64))
     }
 
     fn fields(&mut self, pattern: &'static Pattern, place: &Place) -> Flow<Fields> {
-        let shape: &Shape = match (self.outline(place)?, pattern) {
+        let shape = match (self.outline(place)?, pattern) {
             (Outline::Record(Form::Tuple, len), Pattern::Tuple(parts)) => {
                 return Ok((None, positions(parts, len)));
             }
             (Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape), _) => shape,
             _ => return Err(self.unexpected("a struct, an enum or a tuple")),
         };
-        let (position, fields): (usize, Vec<(usize, &Pattern)>) = match pattern {
+        let (position, fields) = match pattern {
             Pattern::TupleStruct(name, parts) => {
                 let fits = |variant: &Variant| match parts.iter().any(is_rest) {
                     true => variant.fields.len() + 1 >= parts.len(),
                     false => variant.fields.len() == parts.len(),
                 };
-                let position: usize = self.find_variant(shape, name, fits)?;
+                let position = self.find_variant(shape, name, fits)?;
                 (
                     position,
                     positions(parts, shape.variants[position].fields.len()),
@@ -132,15 +126,15 @@ impl<'f> Lowering<'f> {
                     let find = |(name, field): &'static (&str, Pattern)| {
                         Some((variant.position(name)?, field))
                     };
-                    let complete: bool = *rest || variant.fields.len() == fields.len();
+                    let complete = *rest || variant.fields.len() == fields.len();
                     fields
                         .iter()
                         .map(find)
                         .collect::<Option<Vec<_>>>()
-                        .filter(|_: &Vec<_>| complete)
+                        .filter(|_| complete)
                 };
-                let position: usize =
-                    self.find_variant(shape, name, |variant: &Variant| found(variant).is_some())?;
+                let position =
+                    self.find_variant(shape, name, |variant| found(variant).is_some())?;
                 (
                     position,
                     found(&shape.variants[position]).unwrap_or_default(),
@@ -153,7 +147,7 @@ impl<'f> Lowering<'f> {
 
     /// What `inner` is matched against in the pattern `&inner`. A variable checks its own type.
     fn referent(&mut self, inner: &Pattern, place: &Place) -> Flow<Place> {
-        let target: Place = self.deref(place)?;
+        let target = self.deref(place)?;
         if !matches!(inner, Pattern::Bind(..) | Pattern::Wild) {
             self.refuse_coercible(&target)?;
         }
@@ -162,17 +156,17 @@ impl<'f> Lowering<'f> {
 
     /// What the pattern at `at` in a slice pattern stands for, if the slice is long enough.
     fn slice_part(&mut self, parts: &[Pattern], at: usize, place: &Place) -> Flow<Place> {
-        let rest: usize = parts.iter().position(is_rest).unwrap_or(parts.len());
-        let from_start: Value = self.usize(at);
+        let rest = parts.iter().position(is_rest).unwrap_or(parts.len());
+        let from_start = self.usize(at);
         if at < rest {
             return self.element(place, from_start);
         }
-        let len: Value = self.len(place)?;
+        let len = self.len(place)?;
         if at > rest {
-            let index: Value = self.binary_with(BinaryOp::Sub, len, (parts.len() - at) as u64);
+            let index = self.binary_with(BinaryOp::Sub, len, (parts.len() - at) as u64);
             return self.element(place, index);
         }
-        let len: Value = self.binary_with(BinaryOp::Sub, len, parts.len() as u64 - 1);
+        let len = self.binary_with(BinaryOp::Sub, len, parts.len() as u64 - 1);
         self.subslice(place, from_start, len)
     }
 
@@ -191,44 +185,43 @@ impl<'f> Lowering<'f> {
             Pattern::Wild | Pattern::Rest => Ok(self.bool(true)),
             Pattern::Bind(_, _, inner) => self.test_chosen(inner, place, chosen),
             Pattern::Reference(inner) => {
-                let target: Place = self.referent(inner, place)?;
+                let target = self.referent(inner, place)?;
                 self.test_chosen(inner, &target, chosen)
             }
             Pattern::Or(alternatives) => {
                 if let Some(alternative) = choice_for(pattern, chosen) {
                     return self.test_chosen(alternative, place, chosen);
                 }
-                let mut any: Value = self.bool(false);
+                let mut any = self.bool(false);
                 for alternative in alternatives {
-                    let matches: Value = self.test_chosen(alternative, place, chosen)?;
+                    let matches = self.test_chosen(alternative, place, chosen)?;
                     any = self.binary(BinaryOp::Or, any, matches);
                 }
                 Ok(any)
             }
             Pattern::Equal(bound) => self.test_bound(CompareOp::Eq, place, Some(bound)),
             Pattern::Range(start, end, inclusive) => {
-                let below: CompareOp = if *inclusive {
+                let below = if *inclusive {
                     CompareOp::Le
                 } else {
                     CompareOp::Lt
                 };
-                let above: Value = self.test_bound(CompareOp::Ge, place, start.as_ref())?;
-                let below: Value = self.test_bound(below, place, end.as_ref())?;
+                let above = self.test_bound(CompareOp::Ge, place, start.as_ref())?;
+                let below = self.test_bound(below, place, end.as_ref())?;
                 Ok(self.binary(BinaryOp::And, above, below))
             }
             Pattern::Slice(parts) => {
-                let place: Place = self.peel(place.clone(), 0)?;
-                let (len, rest): (Value, bool) = (self.len(&place)?, parts.iter().any(is_rest));
-                let op: CompareOp = if rest { CompareOp::Ge } else { CompareOp::Eq };
-                let fits: Value =
-                    self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
+                let place = self.peel(place.clone(), 0)?;
+                let (len, rest) = (self.len(&place)?, parts.iter().any(is_rest));
+                let op = if rest { CompareOp::Ge } else { CompareOp::Eq };
+                let fits = self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
                 let part = |cx: &mut Self, at: usize| cx.slice_part(parts, at, &place);
                 self.test_parts(fits, parts.iter().enumerate().collect(), part, chosen)
             }
             Pattern::Tuple(_) | Pattern::TupleStruct(..) | Pattern::Struct(..) => {
-                let place: Place = self.peel(place.clone(), 0)?;
-                let (variant, fields): Fields = self.fields(pattern, &place)?;
-                let is: Value = match variant {
+                let place = self.peel(place.clone(), 0)?;
+                let (variant, fields) = self.fields(pattern, &place)?;
+                let is = match variant {
                     Some(variant) => self.is_variant(&place, variant)?,
                     None => self.bool(true),
                 };
@@ -246,20 +239,20 @@ impl<'f> Lowering<'f> {
         mut part: impl FnMut(&mut Self, usize) -> Flow<Place>,
         chosen: &[Choice],
     ) -> Flow<Value> {
-        parts.retain(|(_, pattern): &(usize, &Pattern)| match pattern {
+        parts.retain(|(_, pattern)| match pattern {
             Pattern::Bind(_, _, inner) => !matches!(**inner, Pattern::Wild | Pattern::Rest),
             pattern => !matches!(pattern, Pattern::Wild | Pattern::Rest),
         });
         if parts.is_empty() {
             return Ok(first);
         }
-        self.and_then(first, |cx: &mut Self| {
-            let mut all: Value = cx.bool(true);
+        self.and_then(first, |cx| {
+            let mut all = cx.bool(true);
             for (at, pattern) in parts {
                 let Some(place) = reachable(part(cx, at))? else {
                     return Ok(cx.bool(false));
                 };
-                let matches: Value = cx.test_chosen(pattern, &place, chosen)?;
+                let matches = cx.test_chosen(pattern, &place, chosen)?;
                 all = cx.binary(BinaryOp::And, all, matches);
             }
             Ok(all)
@@ -270,13 +263,13 @@ impl<'f> Lowering<'f> {
         match bound {
             None => Ok(self.bool(true)),
             Some(Bound::Literal(literal)) => {
-                let found: Value = self.read_scalar(place)?;
-                let bound: Val = self.literal_as(literal, self.b.ty(found));
-                let bound: Value = self.scalar(&bound)?;
+                let found = self.read_scalar(place)?;
+                let bound = self.literal_as(literal, self.b.ty(found));
+                let bound = self.scalar(&bound)?;
                 Ok(self.compare(op, found, bound))
             }
             Some(Bound::Constant(fact)) => {
-                let bound: Place = Place::of(self.named_constant(*fact)?);
+                let bound = Place::of(self.named_constant(*fact)?);
                 self.comparison(op, Fact::Builtin, place, &bound)
             }
         }
@@ -294,7 +287,7 @@ impl<'f> Lowering<'f> {
         chosen: &[Choice],
         sink: Sink<'_, 'f>,
     ) -> Flow<()> {
-        let part: Part = Part {
+        let part = Part {
             place: place.clone(),
             by_reference: false,
         };
@@ -310,8 +303,8 @@ impl<'f> Lowering<'f> {
     ) -> Flow<()> {
         match pattern {
             Pattern::Bind(local, binding, inner) => {
-                let place: Place = part.place.clone();
-                let value: Val = match binding {
+                let place = part.place.clone();
+                let value = match binding {
                     Binding::Ref => self.borrow(place, false)?,
                     Binding::RefMut => self.borrow(place, true)?,
                     // A `mut` binding takes the value, in the editions that allow it here.
@@ -325,29 +318,26 @@ impl<'f> Lowering<'f> {
             }
             _ if !binds(pattern) => Ok(()),
             Pattern::Reference(inner) => {
-                let place: Place = self.referent(inner, &part.place)?;
+                let place = self.referent(inner, &part.place)?;
                 self.bind_chosen(inner, &place, chosen, sink)
             }
             Pattern::Or(alternatives) => match choice_for(pattern, chosen) {
                 Some(alternative) => self.bind_part(alternative, part, chosen, sink),
                 None => {
-                    let mut merged: Merged = Merged::default();
+                    let mut merged = Merged::default();
                     self.bind_first(alternatives, &part, &mut merged)?;
                     merged.drain(self, sink)
                 }
             },
             _ => {
-                let by_reference: bool = part.by_reference || self.depth_of(&part.place)? > 0;
-                let whole: Place = self.peel(part.place, 0)?;
-                let (variant, fields): Fields = match pattern {
+                let by_reference = part.by_reference || self.depth_of(&part.place)? > 0;
+                let whole = self.peel(part.place, 0)?;
+                let (variant, fields) = match pattern {
                     Pattern::Slice(parts) => (None, parts.iter().enumerate().collect()),
                     _ => self.fields(pattern, &whole)?,
                 };
-                for (at, field) in fields
-                    .into_iter()
-                    .filter(|&(_, field): &(usize, &'static Pattern)| binds(field))
-                {
-                    let place: Place = match pattern {
+                for (at, field) in fields.into_iter().filter(|&(_, field)| binds(field)) {
+                    let place = match pattern {
                         Pattern::Slice(parts) => self.slice_part(parts, at, &whole)?,
                         _ => self.project(&whole, variant.unwrap_or(0), at)?,
                     };
@@ -376,11 +366,11 @@ impl<'f> Lowering<'f> {
         let [first, rest @ ..] = alternatives else {
             return Err(UNREACHABLE);
         };
-        let matches: Value = match rest {
+        let matches = match rest {
             [] => self.bool(true),
             _ => self.test(first, &part.place)?,
         };
-        self.fork(matches, |cx: &mut Self, matches: bool| {
+        self.fork(matches, |cx, matches| {
             let mut put = |cx: &mut Self, local: LocalId, value: Val| merged.put(cx, local, &value);
             match matches {
                 true => cx.bind_part(first, part.clone(), &[], &mut put)?,
@@ -398,23 +388,18 @@ pub(super) struct Merged(Vec<(LocalId, NodeId)>);
 
 impl Merged {
     pub(super) fn put(&mut self, cx: &mut Lowering<'_>, local: LocalId, value: &Val) -> Flow<()> {
-        let known: Option<&(LocalId, NodeId)> = self
-            .0
-            .iter()
-            .find(|(id, _): &&(LocalId, NodeId)| *id == local);
-        let node: NodeId = known
-            .map(|&(_, node): &(LocalId, NodeId)| node)
-            .unwrap_or_else(|| {
-                let node: NodeId = cx.node("");
-                self.0.push((local, node));
-                node
-            });
+        let known = self.0.iter().find(|(id, _)| *id == local);
+        let node = known.map(|&(_, node)| node).unwrap_or_else(|| {
+            let node = cx.node("");
+            self.0.push((local, node));
+            node
+        });
         cx.write(&Place::At(Address::of(node, None)), value)
     }
 
     pub(super) fn drain<'f>(self, cx: &mut Lowering<'f>, sink: Sink<'_, 'f>) -> Flow<()> {
         for (local, node) in self.0 {
-            let value: Val = cx.result(node)?;
+            let value = cx.result(node)?;
             sink(cx, local, value)?;
         }
         Ok(())

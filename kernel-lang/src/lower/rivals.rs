@@ -12,8 +12,8 @@ use crate::types::Shape;
 
 /// How many references a type's name starts with, and the word that the macros have for the rest.
 fn outline(name: &str) -> (usize, &str) {
-    let (depth, name): (usize, &str) = references(name);
-    let word: &str = match name.as_bytes() {
+    let (depth, name) = references(name);
+    let word = match name.as_bytes() {
         [b'(', ..] => "()",
         [b'[', ..]
             if name[..name.len() - 1]
@@ -30,7 +30,7 @@ fn outline(name: &str) -> (usize, &str) {
 
 /// When rustc tries a method whose `self` is `candidate`, if it does, for this receiver.
 fn turn(receiver: (usize, &str), candidate: (usize, &str)) -> Option<usize> {
-    let ((depth, ty), (wanted, of)): ((usize, &str), (usize, &str)) = (receiver, candidate);
+    let ((depth, ty), (wanted, of)) = (receiver, candidate);
     match depth.checked_sub(wanted) {
         _ if (ty, of) == ("[;]", "[]") => Some(2 * (depth + 1)),
         _ if of == "_" => Some(usize::from(wanted > depth)),
@@ -48,7 +48,7 @@ impl Lowering<'_> {
         written: &Written,
         callee: &Callee,
     ) -> Flow<()> {
-        let (name, target): (&str, Place) = (written.name, self.follow(receiver.clone(), 0)?);
+        let (name, target) = (written.name, self.follow(receiver.clone(), 0)?);
         let hides = |shape: &&Shape| callee.home != Home::Own && shape.unmarked.contains(&name);
         if let Some(shape) = self.shape_at(&target)?.filter(hides) {
             return Err(self.error(format!(
@@ -67,10 +67,8 @@ impl Lowering<'_> {
         let Fact::Receiver(receiver, is_of_std) = self.fact(rivals.receiver) else {
             unreachable!("the witness describes the receiver");
         };
-        let (depth, owner): (usize, &str) = outline(callee.owner);
-        if is_of_std
-            && callee.home == Home::Trait
-            && rivals.of_std.split(' ').any(|ty: &str| ty == owner)
+        let (depth, owner) = outline(callee.owner);
+        if is_of_std && callee.home == Home::Trait && rivals.of_std.split(' ').any(|ty| ty == owner)
         {
             return Err(self.error(format!(
                 "std's own `{name}` of `{}` hides the trait's, and a kernel cannot use it; \
@@ -78,11 +76,11 @@ impl Lowering<'_> {
                 callee.owner
             )));
         }
-        let borrows: usize = usize::from(callee.receiver != Receiver::Value);
-        let receiver: (usize, &str) = outline(receiver());
-        let own: Option<usize> = turn(receiver, (depth + borrows, owner));
+        let borrows = usize::from(callee.receiver != Receiver::Value);
+        let receiver = outline(receiver());
+        let own = turn(receiver, (depth + borrows, owner));
         let wins = |rival: &&Rival| {
-            turn(receiver, (rival.depth, rival.ty)).is_some_and(|turn: usize| Some(turn) < own)
+            turn(receiver, (rival.depth, rival.ty)).is_some_and(|turn| Some(turn) < own)
         };
         match rivals.of_traits.iter().find(wins) {
             Some(Rival { of_trait, .. }) => Err(self.error(format!(

@@ -31,21 +31,21 @@ impl Lowering<'_> {
         index: Option<Value>,
         place: &Place,
     ) -> Flow<()> {
-        self.each_option(place, &mut |cx: &mut Self, place: &Place| {
+        self.each_option(place, &mut |cx, place| {
             let Content::Ref(selector, mut targets) = cx.storage.content(node) else {
                 unreachable!("a node keeps its kind");
             };
-            let mut values: Vec<Val> = Vec::new();
-            let route: Route = cx.split(place, &mut values)?;
+            let mut values = Vec::new();
+            let route = cx.split(place, &mut values)?;
             let same = |(target, _): &(Route, NodeId)| *target == route;
-            let position: usize = targets.iter().position(same).unwrap_or(targets.len());
+            let position = targets.iter().position(same).unwrap_or(targets.len());
             if position == targets.len() {
-                let born: u64 = cx.storage.born(&route);
+                let born = cx.storage.born(&route);
                 targets.push((route, cx.storage.child(node, None)));
                 cx.storage
                     .grow(node, born, Content::Ref(selector, targets.clone()));
             }
-            let selected: Value = cx.constant(Scalar::U32, position as u64);
+            let selected = cx.constant(Scalar::U32, position as u64);
             cx.write_node(selector, index, &Val::Scalar(selected))?;
             cx.write_node(targets[position].1, index, &Val::tuple(values))?;
             Ok(Val::unit())
@@ -106,7 +106,7 @@ impl Lowering<'_> {
         if above > 16 {
             return Err(self.error("a reference refers to itself; reborrow with `&mut *`"));
         }
-        let mut most: usize = above + 1;
+        let mut most = above + 1;
         for (route, _) in targets.clone() {
             most = most.max(match route {
                 Route::Value { depth, .. } => above + 1 + depth,

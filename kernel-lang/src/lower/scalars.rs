@@ -16,7 +16,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn known_bits(&self, value: Value) -> Option<u64> {
-        self.known(value).map(|constant: Constant| constant.bits)
+        self.known(value).map(|constant| constant.bits)
     }
 
     /// The name of the variant that an enum is known to be.
@@ -29,7 +29,7 @@ impl Lowering<'_> {
 
     /// A constant that later operations fold.
     pub(crate) fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
-        let value: Value = self.b.constant(ty, bits);
+        let value = self.b.constant(ty, bits);
         self.known.resize(value.index(), None);
         self.known.push(Some(Constant::new(ty, bits)));
         value
@@ -51,7 +51,7 @@ impl Lowering<'_> {
                 self.scalar(&fields[0])
             }
             Val::Ref(place) => {
-                let value: Val = self.read(place)?;
+                let value = self.read(place)?;
                 self.scalar(&value)
             }
             _ => Err(self.unexpected("a number")),
@@ -59,7 +59,7 @@ impl Lowering<'_> {
     }
 
     fn fold(&mut self, ty: Scalar, op: Op) -> Value {
-        match eval::op(&op, ty, |value: Value| self.known(value)) {
+        match eval::op(&op, ty, |value| self.known(value)) {
             Some(constant) => self.constant(ty, constant.bits),
             None => self.b.value(ty, op),
         }
@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        let ty: Scalar = self.b.ty(a);
+        let ty = self.b.ty(a);
         for (constant, other) in [(a, b), (b, a)] {
             match (op, self.known_bits(constant)) {
                 _ if ty.is_float() => {}
@@ -89,7 +89,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
-        let b: Value = self.constant(self.b.ty(a), bits);
+        let b = self.constant(self.b.ty(a), bits);
         self.binary(op, a, b)
     }
 
@@ -98,7 +98,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
-        let b: Value = self.constant(self.b.ty(a), bits);
+        let b = self.constant(self.b.ty(a), bits);
         self.compare(op, a, b)
     }
 
@@ -122,7 +122,7 @@ impl Lowering<'_> {
         let Some(index) = index else {
             return offset;
         };
-        let base: Value = self.binary_with(BinaryOp::Mul, index, scale as u64);
+        let base = self.binary_with(BinaryOp::Mul, index, scale as u64);
         self.binary(BinaryOp::Add, base, offset)
     }
 
@@ -136,11 +136,11 @@ impl Lowering<'_> {
         if self.known_bits(holds) == Some(1) {
             return Ok(());
         }
-        let mut pieces: Vec<Piece> = Vec::new();
+        let mut pieces = Vec::new();
         for (index, text) in message.splitn(args.len() + 1, "{}").enumerate() {
             pieces.push(Piece::Text(text.to_owned()));
             if let Some(&arg) = args.get(index) {
-                let ty: Scalar = self.b.ty(arg);
+                let ty = self.b.ty(arg);
                 pieces.push(Piece::Arg { index, ty });
             }
         }
@@ -153,7 +153,7 @@ impl Lowering<'_> {
         pieces: Vec<Piece>,
         args: Values,
     ) -> Flow<()> {
-        let site: SiteId = self.site(pieces);
+        let site = self.site(pieces);
         self.b.effect(Op::Check { holds, site, args });
         match self.known_bits(holds) {
             Some(0) => Err(UNREACHABLE),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Value};
 
-use super::storage::{Content, NodeId};
+use super::storage::Content;
 use super::value::{Address, Form, Region, SHORT_ARRAY};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::types::{Kind, Type};
@@ -32,7 +32,7 @@ impl Lowering<'_> {
                 Region::Argument(..) => None,
             },
             Place::Choice(_, options) => {
-                let len: usize = self.array_len(&options[0])?;
+                let len = self.array_len(&options[0])?;
                 let same = |option: &Place| self.array_len(option) == Some(len);
                 options.iter().all(same).then_some(len)
             }
@@ -49,7 +49,7 @@ impl Lowering<'_> {
             Place::Slice { len, .. } => Ok(*len),
             Place::Choice(..) => {
                 let mut len = |cx: &mut Self, place: &Place| cx.len(place).map(Val::Scalar);
-                let len: Val = self.each_option(place, &mut len)?;
+                let len = self.each_option(place, &mut len)?;
                 self.scalar(&len)
             }
             _ => {
@@ -61,7 +61,7 @@ impl Lowering<'_> {
 
     /// The element at an index that is in bounds.
     pub(crate) fn element(&mut self, place: &Place, index: Value) -> Flow<Place> {
-        self.map_options(place, &mut |cx: &mut Self, place: &Place| match place {
+        self.map_options(place, &mut |cx, place| match place {
             Place::Value(Val::Repeat(element, _)) => Ok(Place::of((**element).clone())),
             Place::Value(array @ Val::Array(elements)) => match cx.known_bits(index) {
                 Some(at) => Ok(Place::of(
@@ -73,12 +73,12 @@ impl Lowering<'_> {
                     elements.iter().cloned().map(Place::of).collect(),
                 )),
                 None => {
-                    let stored: Place = cx.settle("", array.clone())?;
+                    let stored = cx.settle("", array.clone())?;
                     cx.element(&stored, index)
                 }
             },
             Place::Slice { of, start, .. } => {
-                let index: Value = cx.binary(BinaryOp::Add, *start, index);
+                let index = cx.binary(BinaryOp::Add, *start, index);
                 cx.element(of, index)
             }
             Place::At(address) => cx.element_at(*address, index).map(Place::At),
@@ -103,8 +103,8 @@ impl Lowering<'_> {
                     ..
                 },
             ) => {
-                let units: u64 = (element.size / element.align) as u64;
-                let offset: Value = self.binary_with(BinaryOp::Mul, index, units);
+                let units = (element.size / element.align) as u64;
+                let offset = self.binary_with(BinaryOp::Mul, index, units);
                 Ok(self.buffer_offset(address, element, offset))
             }
             Region::Buffer(..) => Err(self.unexpected("an array")),
@@ -113,8 +113,8 @@ impl Lowering<'_> {
 
     /// `len` elements from `start`, which are in bounds.
     pub(crate) fn subslice(&mut self, place: &Place, start: Value, len: Value) -> Flow<Place> {
-        self.map_options(place, &mut |cx: &mut Self, place: &Place| {
-            let (of, start): (Rc<Place>, Value) = match place {
+        self.map_options(place, &mut |cx, place| {
+            let (of, start) = match place {
                 Place::Slice {
                     of, start: outer, ..
                 } => (of.clone(), cx.binary(BinaryOp::Add, *outer, start)),
@@ -127,35 +127,35 @@ impl Lowering<'_> {
 
     /// `place[index]`, for any index that std or a view takes.
     pub(crate) fn index(&mut self, place: Place, index: &Val) -> Flow<Place> {
-        let place: Place = self.peel(place, 0)?;
+        let place = self.peel(place, 0)?;
         match index {
             &Val::Scalar(index) => {
-                let len: Value = self.len(&place)?;
+                let len = self.len(&place)?;
                 self.check_index(index, len)?;
                 self.element(&place, index)
             }
             Val::Record(..) => {
-                let len: Value = self.len(&place)?;
-                let (start, end, inclusive): (Value, Value, bool) = self.bounds(index, len)?;
-                let holds: Value = self.compare(CompareOp::Le, start, len);
-                let message: &str = "range start index {} out of range for slice of length {}";
+                let len = self.len(&place)?;
+                let (start, end, inclusive) = self.bounds(index, len)?;
+                let holds = self.compare(CompareOp::Le, start, len);
+                let message = "range start index {} out of range for slice of length {}";
                 self.check_with(holds, message, &[start, len])?;
-                let within: CompareOp = if inclusive {
+                let within = if inclusive {
                     CompareOp::Lt
                 } else {
                     CompareOp::Le
                 };
-                let holds: Value = self.compare(within, end, len);
-                let message: &str = "range end index {} out of range for slice of length {}";
+                let holds = self.compare(within, end, len);
+                let message = "range end index {} out of range for slice of length {}";
                 self.check_with(holds, message, &[end, len])?;
-                let end: Value = self.binary_with(BinaryOp::Add, end, inclusive.into());
-                let holds: Value = self.compare(CompareOp::Le, start, end);
+                let end = self.binary_with(BinaryOp::Add, end, inclusive.into());
+                let holds = self.compare(CompareOp::Le, start, end);
                 self.check_with(
                     holds,
                     "slice index starts at {} but ends at {}",
                     &[start, end],
                 )?;
-                let len: Value = self.binary(BinaryOp::Sub, end, start);
+                let len = self.binary(BinaryOp::Sub, end, start);
                 self.subslice(&place, start, len)
             }
             _ => self.view_element(&place, index),
@@ -163,7 +163,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn check_index(&mut self, index: Value, len: Value) -> Flow<()> {
-        let holds: Value = self.compare(CompareOp::Lt, index, len);
+        let holds = self.compare(CompareOp::Lt, index, len);
         self.check_with(holds, OUT_OF_BOUNDS, &[len, index])
     }
 
@@ -172,7 +172,7 @@ impl Lowering<'_> {
         let Val::Record(Form::Struct(shape), fields) = range else {
             return Err(self.unexpected("an index or a range"));
         };
-        let zero: Value = self.usize(0);
+        let zero = self.usize(0);
         let mut bound = |name: &str, default: Value| match shape.variants[0].position(name) {
             Some(position) => self.scalar(&fields[position]),
             None => Ok(default),
@@ -186,41 +186,37 @@ impl Lowering<'_> {
 
     /// A view's extents.
     pub(crate) fn extents(&mut self, place: &Place) -> Flow<Vec<Value>> {
-        let extents: Val =
-            self.each_option(place, &mut |cx: &mut Self, place: &Place| match place {
-                Place::View(_, axes) => Ok(Val::tuple(
-                    axes[..axes.len() / 2].iter().copied().map(Val::Scalar),
-                )),
-                _ => Err(cx.unexpected("a view")),
-            })?;
+        let extents = self.each_option(place, &mut |cx, place| match place {
+            Place::View(_, axes) => Ok(Val::tuple(
+                axes[..axes.len() / 2].iter().copied().map(Val::Scalar),
+            )),
+            _ => Err(cx.unexpected("a view")),
+        })?;
         let Val::Record(_, extents) = extents else {
             unreachable!("each option gives a tuple");
         };
-        extents
-            .iter()
-            .map(|extent: &Val| self.scalar(extent))
-            .collect()
+        extents.iter().map(|extent| self.scalar(extent)).collect()
     }
 
     fn view_element(&mut self, place: &Place, index: &Val) -> Flow<Place> {
-        let extents: Vec<Value> = self.extents(place)?;
-        let mut indices: Vec<Value> = Vec::new();
+        let extents = self.extents(place)?;
+        let mut indices = Vec::new();
         for (index, extent) in self
             .elements(&Place::of(index.clone()), extents.len())?
             .iter()
             .zip(extents)
         {
-            let index: Value = self.scalar(index)?;
+            let index = self.scalar(index)?;
             self.check_index(index, extent)?;
             indices.push(index);
         }
-        self.map_options(place, &mut |cx: &mut Self, place: &Place| {
+        self.map_options(place, &mut |cx, place| {
             let Place::View(address, axes) = place else {
                 return Err(cx.unexpected("a view"));
             };
-            let mut offset: Value = cx.usize(0);
+            let mut offset = cx.usize(0);
             for (&index, &stride) in indices.iter().zip(&axes[indices.len()..]) {
-                let step: Value = cx.binary(BinaryOp::Mul, index, stride);
+                let step = cx.binary(BinaryOp::Mul, index, stride);
                 offset = cx.binary(BinaryOp::Add, offset, step);
             }
             cx.element_at(*address, offset).map(Place::At)
@@ -231,8 +227,8 @@ impl Lowering<'_> {
     pub(crate) fn elements(&mut self, place: &Place, len: usize) -> Flow<Vec<Val>> {
         let read = |index: usize| {
             self.step()?;
-            let index: Value = self.usize(index);
-            let element: Place = self.element(place, index)?;
+            let index = self.usize(index);
+            let element = self.element(place, index)?;
             self.read(&element)
         };
         (0..len).map(read).collect()
@@ -240,9 +236,9 @@ impl Lowering<'_> {
 
     /// Whether an array has so many elements, with those of the arrays in it, that it takes a loop.
     fn is_long(&mut self, place: &Place, len: usize) -> Flow<bool> {
-        let (mut place, mut total): (Place, usize) = (place.clone(), len);
+        let (mut place, mut total) = (place.clone(), len);
         while (1..=UNROLLED).contains(&total) {
-            let first: Value = self.usize(0);
+            let first = self.usize(0);
             place = self.element(&place, first)?;
             let Some(len) = self.array_len(&place) else {
                 break;
@@ -256,8 +252,8 @@ impl Lowering<'_> {
         if !self.is_long(place, len)? {
             return self.elements(place, len).map(Val::array);
         }
-        self.array_by_loop(len, |cx: &mut Self, index: Value| {
-            let element: Place = cx.element(place, index)?;
+        self.array_by_loop(len, |cx, index| {
+            let element = cx.element(place, index)?;
             cx.read(&element)
         })
     }
@@ -272,7 +268,7 @@ impl Lowering<'_> {
             return self.array_by_loop(len, element);
         }
         let each = |index: usize| {
-            let index: Value = self.usize(index);
+            let index = self.usize(index);
             element(self, index)
         };
         Ok(Val::Array((0..len).map(each).collect::<Flow<_>>()?))
@@ -283,31 +279,31 @@ impl Lowering<'_> {
         len: usize,
         mut element: impl FnMut(&mut Self, Value) -> Flow<Val>,
     ) -> Flow<Val> {
-        let node: NodeId = self.array_node(len);
-        let count: Value = self.usize(len);
-        self.count(count, |cx: &mut Self, index: Value| {
-            let value: Val = element(cx, index)?;
-            let place: Place = cx.element(&Place::At(Address::of(node, None)), index)?;
+        let node = self.array_node(len);
+        let count = self.usize(len);
+        self.count(count, |cx, index| {
+            let value = element(cx, index)?;
+            let place = cx.element(&Place::At(Address::of(node, None)), index)?;
             cx.write(&place, &value)
         })?;
         self.result(node)
     }
 
     pub(super) fn write_array(&mut self, to: &Place, len: usize, value: &Val) -> Flow<()> {
-        let from: Place = Place::of(value.clone());
+        let from = Place::of(value.clone());
         let copy = |cx: &mut Self, index: Value| {
-            let element: Place = cx.element(&from, index)?;
-            let element: Val = cx.read(&element)?;
-            let place: Place = cx.element(to, index)?;
+            let element = cx.element(&from, index)?;
+            let element = cx.read(&element)?;
+            let place = cx.element(to, index)?;
             cx.write(&place, &element)
         };
         if !matches!(value, Val::Array(_)) && self.is_long(&from, len)? {
-            let count: Value = self.usize(len);
+            let count = self.usize(len);
             return self.count(count, copy);
         }
-        (0..len).try_for_each(|index: usize| {
+        (0..len).try_for_each(|index| {
             self.step()?;
-            let index: Value = self.usize(index);
+            let index = self.usize(index);
             copy(self, index)
         })
     }

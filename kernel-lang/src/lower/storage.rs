@@ -84,7 +84,7 @@ impl Storage {
 
     /// Adds a part of a table, which outlives every loop.
     pub(super) fn add_constant(&mut self, content: Content) -> NodeId {
-        let node: NodeId = self.add(Arc::default(), content);
+        let node = self.add(Arc::default(), content);
         (self.nodes[node.0].born, self.nodes[node.0].frozen) = (0, true);
         node
     }
@@ -97,7 +97,7 @@ impl Storage {
             born,
             ..
         } = self.nodes[parent.0];
-        let node: NodeId = self.add(name.clone(), Content::Empty);
+        let node = self.add(name.clone(), Content::Empty);
         let times = |len: usize| count.unwrap_or(1).saturating_mul(len as u64);
         (self.nodes[node.0].born, self.nodes[node.0].count) = (born, len.map(times).or(count));
         self.nodes[node.0].root = root;
@@ -105,9 +105,7 @@ impl Storage {
     }
 
     fn children(&mut self, parent: NodeId, count: usize) -> Nodes {
-        (0..count)
-            .map(|_: usize| self.child(parent, None))
-            .collect()
+        (0..count).map(|_| self.child(parent, None)).collect()
     }
 
     /// What a node holds, for code that writes to it.
@@ -123,7 +121,7 @@ impl Storage {
 
     /// Changes a node's structure, to hold something that is no older than `born`.
     pub(super) fn grow(&mut self, node: NodeId, born: u64, content: Content) {
-        let node: &mut Node = &mut self.nodes[node.0];
+        let node = &mut self.nodes[node.0];
         node.content = content;
         for (start, stale) in &mut self.loops {
             *stale |= node.born.max(born) < *start && node.seen >= *start;
@@ -132,18 +130,16 @@ impl Storage {
 
     pub(super) fn freeze(&mut self, node: NodeId) {
         self.nodes[node.0].frozen = true;
-        let children: Vec<NodeId> = match &self.nodes[node.0].content {
+        let children = match &self.nodes[node.0].content {
             Content::Empty | Content::Var(_) | Content::Memory(..) | Content::Ref(..) => return,
             Content::Record(_, fields) => fields.to_vec(),
             Content::Array(element, _) => vec![*element],
             Content::Enum { variants, .. } => {
                 let fields = variants.iter().flatten();
-                fields.flat_map(|fields: &Nodes| fields.to_vec()).collect()
+                fields.flat_map(|fields| fields.to_vec()).collect()
             }
         };
-        children
-            .into_iter()
-            .for_each(|child: NodeId| self.freeze(child));
+        children.into_iter().for_each(|child| self.freeze(child));
     }
 
     /// Moves to `taken` the mirrors of the copies that a write to `node` changes.
@@ -169,9 +165,7 @@ impl Storage {
 
     /// Whether the pass over the innermost loop saw every node as it ends up.
     pub(super) fn end_pass(&mut self) -> bool {
-        self.loops
-            .pop()
-            .is_some_and(|(_, stale): (u64, bool)| !stale)
+        self.loops.pop().is_some_and(|(_, stale)| !stale)
     }
 
     pub(super) fn born(&self, route: &Route) -> u64 {
@@ -195,7 +189,7 @@ impl Lowering<'_> {
 
     /// A node for an array whose elements are still to be written.
     pub(super) fn array_node(&mut self, len: usize) -> NodeId {
-        let node: NodeId = self.node("");
+        let node = self.node("");
         self.storage.nodes[node.0].content =
             Content::Array(self.storage.child(node, Some(len)), len);
         node
@@ -203,7 +197,7 @@ impl Lowering<'_> {
 
     /// A new variable that holds `value`.
     pub(crate) fn variable(&mut self, name: &str, value: &Val) -> Flow<Place> {
-        let node: NodeId = self.node(name);
+        let node = self.node(name);
         self.write_node(node, None, value)?;
         Ok(Place::At(Address::of(node, None)))
     }
@@ -220,7 +214,7 @@ impl Lowering<'_> {
     }
 
     fn read_leaf(&mut self, node: NodeId, index: Option<Value>) -> Flow<Value> {
-        let value: Val = self.read_node(node, index)?;
+        let value = self.read_node(node, index)?;
         self.scalar(&value)
     }
 
@@ -229,12 +223,12 @@ impl Lowering<'_> {
             Content::Empty => return Err(UNREACHABLE),
             Content::Var(var) => Val::Scalar(self.b.get(var)),
             Content::Memory(memory, ty) => {
-                let index: Value = index.unwrap_or_else(|| self.usize(0));
+                let index = index.unwrap_or_else(|| self.usize(0));
                 Val::Scalar(self.load(ty, memory, index))
             }
             Content::Record(form, fields) => Val::Record(form, self.read_nodes(&fields, index)?),
             Content::Array(_, len) => {
-                let address: Address = Address::of(node, index);
+                let address = Address::of(node, index);
                 if self.storage.look(node).frozen {
                     return Ok(Val::Stored(address));
                 }
@@ -243,13 +237,13 @@ impl Lowering<'_> {
             Content::Enum {
                 shape, variants, ..
             } => {
-                let tag: Value = self.read_tag(node, index)?;
+                let tag = self.read_tag(node, index)?;
                 let mut read = |fields: &Nodes| self.read_nodes(fields, index);
                 let read = |fields: &Option<Nodes>| fields.as_ref().map(&mut read).transpose();
                 Val::Enum(shape, tag, variants.iter().map(read).collect::<Flow<_>>()?)
             }
             Content::Ref(selector, targets) => {
-                let mut options: Vec<Place> = Vec::new();
+                let mut options = Vec::new();
                 for (route, values) in &targets {
                     let Val::Record(_, values) = self.read_node(*values, index)? else {
                         unreachable!("a target's values are a tuple");
@@ -274,11 +268,11 @@ impl Lowering<'_> {
         else {
             return Err(UNREACHABLE);
         };
-        let mut held = (0..variants.len()).filter(|&at: &usize| variants[at].is_some());
+        let mut held = (0..variants.len()).filter(|&at| variants[at].is_some());
         if let (Some(only), None) = (held.next(), held.next()) {
             return Ok(self.constant(Scalar::U32, only as u64));
         }
-        let stored: Value = self.read_leaf(tag, index)?;
+        let stored = self.read_leaf(tag, index)?;
         Ok(self.flip_tag(stored, zero))
     }
 
@@ -292,13 +286,11 @@ impl Lowering<'_> {
     /// Reads from a memory, where a `bool` is a byte.
     pub(super) fn load(&mut self, ty: Scalar, memory: MemoryId, index: Value) -> Value {
         if let Space::Constant { data, .. } = &self.b.function[memory].space
-            && let Some(&bits) = self
-                .known_bits(index)
-                .and_then(|at: u64| data.get(at as usize))
+            && let Some(&bits) = self.known_bits(index).and_then(|at| data.get(at as usize))
         {
             return self.constant(ty, bits);
         }
-        let value: Value = self.b.load(stored(ty), memory, index);
+        let value = self.b.load(stored(ty), memory, index);
         match ty {
             Scalar::Bool => self.compare_with(CompareOp::Ne, value, 0),
             _ => value,
@@ -306,7 +298,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, memory: MemoryId, index: Value, value: Value) {
-        let value: Value = self.cast(stored(self.b.ty(value)), value);
+        let value = self.cast(stored(self.b.ty(value)), value);
         self.b.store(memory, index, value);
     }
 
@@ -314,10 +306,10 @@ impl Lowering<'_> {
     fn structure(&mut self, node: NodeId, value: &Val) -> Flow<Content> {
         Ok(match value {
             Val::Scalar(value) => {
-                let ty: Scalar = self.b.ty(*value);
-                let name: Arc<str> = self.storage.nodes[node.0].name.clone();
+                let ty = self.b.ty(*value);
+                let name = self.storage.nodes[node.0].name.clone();
                 let Some(len) = self.storage.nodes[node.0].count else {
-                    let var: Var = self.b.function.add_var(ty);
+                    let var = self.b.function.add_var(ty);
                     self.b.function[var].name = (!name.is_empty()).then_some(name);
                     return Ok(Content::Var(var));
                 };
@@ -326,8 +318,8 @@ impl Lowering<'_> {
                         "a local array has {len} elements, and the limit is {MAX_PRIVATE_LEN}; use a buffer"
                     )));
                 }
-                let element: Scalar = stored(ty);
-                let memory: Memory = Memory {
+                let element = stored(ty);
+                let memory = Memory {
                     name: if name.is_empty() { "array" } else { &name }.to_owned(),
                     space: Space::Private { element, len },
                 };
@@ -337,7 +329,7 @@ impl Lowering<'_> {
                 Content::Record(form.clone(), self.storage.children(node, fields.len()))
             }
             Val::Array(_) | Val::Repeat(..) | Val::Stored(_) => {
-                let len: usize = self.array_len(&Place::of(value.clone())).unwrap_or(0);
+                let len = self.array_len(&Place::of(value.clone())).unwrap_or(0);
                 Content::Array(self.storage.child(node, Some(len)), len)
             }
             Val::Enum(shape, _, variants) => Content::Enum {
@@ -362,13 +354,13 @@ impl Lowering<'_> {
         value: &Val,
     ) -> Flow<()> {
         if let Content::Empty = self.storage.nodes[node.0].content {
-            let content: Content = self.structure(node, value)?;
+            let content = self.structure(node, value)?;
             self.storage.grow(node, 0, content);
         }
         match (self.storage.content(node), value) {
             (Content::Var(var), &Val::Scalar(value)) => self.b.set(var, value),
             (Content::Memory(memory, _), &Val::Scalar(value)) => {
-                let index: Value = index.unwrap_or_else(|| self.usize(0));
+                let index = index.unwrap_or_else(|| self.usize(0));
                 self.store(memory, index, value);
             }
             (Content::Record(form, nodes), Val::Record(new, fields)) if form == *new => {
@@ -386,13 +378,13 @@ impl Lowering<'_> {
                 },
                 Val::Enum(_, new_tag, payloads),
             ) => {
-                let stored: Value = self.flip_tag(*new_tag, zero);
+                let stored = self.flip_tag(*new_tag, zero);
                 self.write_node(tag, index, &Val::Scalar(stored))?;
                 for (position, fields) in payloads.iter().enumerate() {
                     let Some(fields) = fields else { continue };
                     if variants[position].is_none() {
                         variants[position] = Some(self.storage.children(node, fields.len()));
-                        let content: Content = Content::Enum {
+                        let content = Content::Enum {
                             shape,
                             tag,
                             zero,

@@ -12,16 +12,16 @@ use crate::numeric::mul_high;
 /// The `n` and the `r` within about π/4 with |x| = n π/2 + r. Only two bits of `n` are right.
 #[device]
 fn reduce<T: Real>(x: T) -> (i32, Pair<T>) {
-    let x: T = x.abs();
+    let x = x.abs();
     if (x > T::of(if T::WIDE { 1.6e6 } else { 6400.0 })) & (x < T::INFINITY) {
         reduce_huge(x)
     } else {
         // Cody and Waite's method: take away π/2 in parts whose multiples are exact.
-        let quadrant: i32 = nearest(x * T::of(std::f64::consts::FRAC_2_PI));
-        let n: T = T::whole(quadrant);
-        let r: T = (-n).mul_add(part(HALF_PI, 0), x);
-        let (r, first): Pair<T> = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 1));
-        let (r, second): Pair<T> = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 2));
+        let quadrant = nearest(x * T::of(std::f64::consts::FRAC_2_PI));
+        let n = T::whole(quadrant);
+        let r = (-n).mul_add(part(HALF_PI, 0), x);
+        let (r, first) = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 1));
+        let (r, second) = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 2));
         (
             quadrant,
             pair::ordered_sum(r, (-n).mul_add(part(HALF_PI, 3), first + second)),
@@ -32,9 +32,9 @@ fn reduce<T: Real>(x: T) -> (i32, Pair<T>) {
 /// Payne and Hanek's method: multiply by just those bits of 2/π that matter modulo 4.
 #[device]
 fn reduce_huge<T: Real>(x: T) -> (i32, Pair<T>) {
-    let one: u64 = 1 << T::FRACTION;
-    let digits: u64 = x.bits() & (one - 1) | one;
-    let start: i32 = exponent(x) - T::FRACTION + 62;
+    let one = 1 << T::FRACTION;
+    let digits = x.bits() & (one - 1) | one;
+    let start = exponent(x) - T::FRACTION + 62;
     // Selects, because a table indexed at run time costs some drivers memory in every item.
     let word = |offset: usize| {
         let choose = |found: u64, i: usize| {
@@ -46,28 +46,28 @@ fn reduce_huge<T: Real>(x: T) -> (i32, Pair<T>) {
         };
         unrolled(if T::WIDE { 17 } else { 3 }, 0, choose)
     };
-    let (a, b, c, d): (u64, u64, u64, u64) = (word(0), word(1), word(2), word(3));
-    let shift: i32 = start & 63;
-    let (a, b, c): (u64, u64, u64) = (
+    let (a, b, c, d) = (word(0), word(1), word(2), word(3));
+    let shift = start & 63;
+    let (a, b, c) = (
         window(a, b, shift),
         window(b, c, shift),
         window(c, d, shift),
     );
-    let carried: u64 = if T::WIDE { mul_high(digits, c) } else { 0 };
-    let low: u64 = digits.wrapping_mul(b).wrapping_add(carried);
-    let high: u64 = digits
+    let carried = if T::WIDE { mul_high(digits, c) } else { 0 };
+    let low = digits.wrapping_mul(b).wrapping_add(carried);
+    let high = digits
         .wrapping_mul(a)
         .wrapping_add(mul_high(digits, b) + (low < carried) as u64);
 
     // Two bits of quadrant, and then a fraction, which is negative from a half up.
-    let sign: u64 = ((high << 2) as i64 >> 63) as u64;
-    let fraction: u64 = window(high, low, 2) ^ sign;
-    let zeros: i32 = (fraction | 1).leading_zeros() as i32;
-    let angle: u64 = mul_high(window(fraction, (low << 2) ^ sign, zeros), QUARTER_PI);
+    let sign = ((high << 2) as i64 >> 63) as u64;
+    let fraction = window(high, low, 2) ^ sign;
+    let zeros = (fraction | 1).leading_zeros() as i32;
+    let angle = mul_high(window(fraction, (low << 2) ^ sign, zeros), QUARTER_PI);
     let unit: T = power_of_two(-63 - zeros);
-    let unit: T = if sign == 0 { unit } else { -unit };
-    let (r, lost): Pair<T> = pair::ordered_sum(piece::<T>(angle, 40), piece(angle, 16));
-    let (r, lost): Pair<T> = pair::ordered_sum(r, lost + piece::<T>(angle & 0xffff, 0));
+    let unit = if sign == 0 { unit } else { -unit };
+    let (r, lost) = pair::ordered_sum(piece::<T>(angle, 40), piece(angle, 16));
+    let (r, lost) = pair::ordered_sum(r, lost + piece::<T>(angle & 0xffff, 0));
     (
         (high >> 62).wrapping_sub(sign) as i32,
         (r * unit, lost * unit),
@@ -89,61 +89,61 @@ fn piece<T: Real>(word: u64, at: i32) -> T {
 /// sin(n π/2 + r).
 #[device]
 fn sine_in_quadrant<T: Real>(n: i32, r: T) -> T {
-    let z: T = r * r;
-    let (sine, cosine): (T, T) = (odd_series(r, SIN), z.mul_add(polynomial(z, COS), T::ONE));
-    let size: T = if n & 1 == 0 { sine } else { cosine };
+    let z = r * r;
+    let (sine, cosine) = (odd_series(r, SIN), z.mul_add(polynomial(z, COS), T::ONE));
+    let size = if n & 1 == 0 { sine } else { cosine };
     if n & 2 == 0 { size } else { -size }
 }
 
 #[device]
 pub fn sin<T: Real>(x: T) -> T {
-    let (n, r): (i32, Pair<T>) = reduce(x);
+    let (n, r) = reduce(x);
     times_sign(sine_in_quadrant(n, r.0), x)
 }
 
 #[device]
 pub fn cos<T: Real>(x: T) -> T {
-    let (n, r): (i32, Pair<T>) = reduce(x);
+    let (n, r) = reduce(x);
     sine_in_quadrant(n.wrapping_add(1), r.0)
 }
 
 /// The quotient of the sine and the cosine, before either is rounded.
 #[device]
 pub fn tan<T: Real>(x: T) -> T {
-    let (n, (r, lost)): (i32, Pair<T>) = reduce(x);
-    let z: T = r * r;
-    let sine: Pair<T> = pair::ordered_sum(r, (z * polynomial(z, SIN)).mul_add(r, lost));
-    let cosine: Pair<T> = pair::ordered_sum(T::ONE, z.mul_add(polynomial(z, COS), -r * lost));
-    let (top, bottom): (Pair<T>, Pair<T>) = if n & 1 == 0 {
+    let (n, (r, lost)) = reduce(x);
+    let z = r * r;
+    let sine = pair::ordered_sum(r, (z * polynomial(z, SIN)).mul_add(r, lost));
+    let cosine = pair::ordered_sum(T::ONE, z.mul_add(polynomial(z, COS), -r * lost));
+    let (top, bottom) = if n & 1 == 0 {
         (sine, cosine)
     } else {
         (cosine, sine)
     };
-    let y: T = reciprocal(bottom.0);
-    let q: T = top.0 * y;
-    let q: T = ((-q).mul_add(bottom.0, top.0) + (-q).mul_add(bottom.1, top.1)).mul_add(y, q);
+    let y = reciprocal(bottom.0);
+    let q = top.0 * y;
+    let q = ((-q).mul_add(bottom.0, top.0) + (-q).mul_add(bottom.1, top.1)).mul_add(y, q);
     times_sign(if n & 1 == 0 { q } else { -q }, x)
 }
 
 /// `right_angles` times π/2, plus `angle`.
 #[device]
 fn turned<T: Real>(right_angles: T, angle: T) -> T {
-    let (high, low): Pair<T> = pair::constant(RIGHT_ANGLE);
+    let (high, low) = pair::constant(RIGHT_ANGLE);
     right_angles.mul_add(high, right_angles.mul_add(low, angle))
 }
 
 /// Whether |x| is past a half. If so acos |x|, by the half angle, and else asin |x|.
 #[device]
 fn arc<T: Real>(x: T) -> (bool, T) {
-    let a: T = x.abs();
-    let far: bool = a > T::of(0.5);
-    let z: T = if far {
+    let a = x.abs();
+    let far = a > T::of(0.5);
+    let z = if far {
         a.mul_add(T::of(-0.5), T::of(0.5))
     } else {
         a * a
     };
-    let s: T = if far { root(z) } else { a };
-    let angle: T = (z * polynomial(z, ASIN)).mul_add(s, s);
+    let s = if far { root(z) } else { a };
+    let angle = (z * polynomial(z, ASIN)).mul_add(s, s);
     (
         far,
         if a > T::ONE {
@@ -158,15 +158,15 @@ fn arc<T: Real>(x: T) -> (bool, T) {
 
 #[device]
 pub fn asin<T: Real>(x: T) -> T {
-    let (far, angle): (bool, T) = arc(x);
+    let (far, angle) = arc(x);
     (if far { turned(T::ONE, -angle) } else { angle }).copysign(x)
 }
 
 #[device]
 pub fn acos<T: Real>(x: T) -> T {
-    let (far, angle): (bool, T) = arc(x);
-    let angle: T = times_sign(angle, x);
-    let start: T = if x < T::ZERO { T::of(2.0) } else { T::ZERO };
+    let (far, angle) = arc(x);
+    let angle = times_sign(angle, x);
+    let start = if x < T::ZERO { T::of(2.0) } else { T::ZERO };
     turned(
         if far { start } else { T::ONE },
         if far { angle } else { -angle },
@@ -175,30 +175,30 @@ pub fn acos<T: Real>(x: T) -> T {
 
 #[device]
 pub fn atan<T: Real>(x: T) -> T {
-    let a: T = x.abs();
-    let steep: bool = a > T::ONE;
-    let t: T = if steep {
+    let a = x.abs();
+    let steep = a > T::ONE;
+    let t = if steep {
         quotient(T::ONE, a.min(power_of_two(100)))
     } else {
         a
     };
-    let angle: T = odd_series(t, ATAN);
+    let angle = odd_series(t, ATAN);
     (if steep { turned(T::ONE, -angle) } else { angle }).copysign(x)
 }
 
 #[device]
 pub fn atan2<T: Real>(y: T, x: T) -> T {
-    let steep: bool = y.abs() > x.abs();
-    let (small, large): (T, T) = if steep {
+    let steep = y.abs() > x.abs();
+    let (small, large) = if steep {
         (x.abs(), y.abs())
     } else {
         (y.abs(), x.abs())
     };
     // The divisor is brought near 2^40 and the dividend lifted, so that no correction is denormal.
-    let factor: T = power_of_two((40 - exponent(large)).max(1 - T::BIAS).min(T::BIAS));
-    let lift: T = power_of_two(30);
-    let t: T = quotient(small * factor * lift, large * factor) * power_of_two::<T>(-30);
-    let t: T = if large == T::INFINITY {
+    let factor = power_of_two((40 - exponent(large)).max(1 - T::BIAS).min(T::BIAS));
+    let lift = power_of_two(30);
+    let t = quotient(small * factor * lift, large * factor) * power_of_two::<T>(-30);
+    let t = if large == T::INFINITY {
         if small == large {
             T::ONE
         } else {
@@ -209,9 +209,9 @@ pub fn atan2<T: Real>(y: T, x: T) -> T {
     } else {
         t
     };
-    let angle: T = odd_series(t, ATAN);
-    let behind: bool = x.is_sign_negative();
-    let start: T = if behind { T::of(2.0) } else { T::ZERO };
-    let start: T = if steep { T::ONE } else { start };
+    let angle = odd_series(t, ATAN);
+    let behind = x.is_sign_negative();
+    let start = if behind { T::of(2.0) } else { T::ZERO };
+    let start = if steep { T::ONE } else { start };
     turned(start, if steep == behind { angle } else { -angle }).copysign(y)
 }

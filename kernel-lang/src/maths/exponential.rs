@@ -4,7 +4,7 @@ use std::f64::consts;
 
 use super::coefficients::{EXP, LN_2, SINH, TANH};
 use super::logarithm::ln_pair;
-use super::pair::{self, Pair};
+use super::pair::{self};
 use super::real::{
     Real, at_most, is_ordinary, limit, nearest, odd_series, part, polynomial, power_of_two,
     quotient, reciprocal, scale, times_sign,
@@ -21,8 +21,8 @@ fn bound<T: Real>() -> T {
 /// The `n` nearest to x / ln 2, and `x - n ln 2` as an exact part and a small one.
 #[device]
 fn reduce<T: Real>(x: T) -> (i32, T, T) {
-    let whole: i32 = nearest(x * T::of(consts::LOG2_E));
-    let n: T = T::whole(whole);
+    let whole = nearest(x * T::of(consts::LOG2_E));
+    let n = T::whole(whole);
     (
         whole,
         (-n).mul_add(part(LN_2, 0), x),
@@ -39,7 +39,7 @@ fn series<T: Real>(r: T) -> T {
 /// e^x 2^shift.
 #[device]
 fn shifted_exp<T: Real>(x: T, shift: i32) -> T {
-    let (n, r, rest): (i32, T, T) = reduce(limit(x, -bound::<T>(), bound()));
+    let (n, r, rest) = reduce(limit(x, -bound::<T>(), bound()));
     scale(T::ONE + series(r + rest), n + shift)
 }
 
@@ -50,49 +50,49 @@ pub fn exp<T: Real>(x: T) -> T {
 
 #[device]
 pub fn exp2<T: Real>(x: T) -> T {
-    let x: T = limit(x, -bound::<T>(), bound());
-    let n: i32 = nearest(x);
+    let x = limit(x, -bound::<T>(), bound());
+    let n = nearest(x);
     scale(T::ONE + series((x - T::whole(n)) * T::of(consts::LN_2)), n)
 }
 
 #[device]
 pub fn exp_m1<T: Real>(x: T) -> T {
-    let overflow: T = T::of(if T::WIDE { 710.0 } else { 89.0 });
-    let (n, r, rest): (i32, T, T) = reduce(limit(x, T::of(-40.0), overflow));
-    let small: T = series(r + rest);
+    let overflow = T::of(if T::WIDE { 710.0 } else { 89.0 });
+    let (n, r, rest) = reduce(limit(x, T::of(-40.0), overflow));
+    let small = series(r + rest);
     // Halved, since 2^n may overflow where the result does not.
     let half: T = power_of_two(n - 1);
-    let large: T = half.mul_add(small, half - T::of(0.5)) * T::of(2.0);
+    let large = half.mul_add(small, half - T::of(0.5)) * T::of(2.0);
     if n == 0 { small.copysign(x) } else { large }
 }
 
 /// e^(y ln |x|), with the exponent to twice the digits, since e^t magnifies the error of t.
 #[device]
 pub fn powf<T: Real>(x: T, y: T, fuses: bool) -> T {
-    let base: T = x.abs();
-    let (ln, ln_low): Pair<T> = ln_pair(base, fuses);
-    let ln: T = if base == T::ZERO {
+    let base = x.abs();
+    let (ln, ln_low) = ln_pair(base, fuses);
+    let ln = if base == T::ZERO {
         T::NEG_INFINITY
     } else if is_ordinary(x) {
         ln
     } else {
         base
     };
-    let (t, low): Pair<T> = pair::multiply((ln, ln_low), (y, T::ZERO), fuses);
-    let low: T = if t.abs() < bound() { low } else { T::ZERO };
-    let (n, r, rest): (i32, T, T) = reduce(limit(t, -bound::<T>(), bound()));
-    let (r, rest): Pair<T> = pair::sum(r, rest + low);
+    let (t, low) = pair::multiply((ln, ln_low), (y, T::ZERO), fuses);
+    let low = if t.abs() < bound() { low } else { T::ZERO };
+    let (n, r, rest) = reduce(limit(t, -bound::<T>(), bound()));
+    let (r, rest) = pair::sum(r, rest + low);
     // Rounding only once at the end makes powers such as 3^2 exact.
-    let (near, error): Pair<T> = pair::ordered_sum(T::ONE, r);
-    let tail: T = (r * r).mul_add(polynomial(r, EXP), rest.mul_add(near, error));
-    let size: T = if (y == T::ZERO) | (base == T::ONE) {
+    let (near, error) = pair::ordered_sum(T::ONE, r);
+    let tail = (r * r).mul_add(polynomial(r, EXP), rest.mul_add(near, error));
+    let size = if (y == T::ZERO) | (base == T::ONE) {
         T::ONE
     } else {
         scale(near + tail, n)
     };
 
-    let whole: bool = trunc(y) == y;
-    let half: T = y * T::of(0.5);
+    let whole = trunc(y) == y;
+    let half = y * T::of(0.5);
     if !whole & (x < T::ZERO) & (x > T::NEG_INFINITY) {
         T::NAN
     } else if whole & (trunc(half) != half) {
@@ -105,7 +105,7 @@ pub fn powf<T: Real>(x: T, y: T, fuses: bool) -> T {
 /// e^|x| / 2 and e^-|x| / 2, the second only where it counts beside the first.
 #[device]
 fn half_exponentials<T: Real>(x: T) -> (T, T) {
-    let large: T = shifted_exp(x.abs(), -1);
+    let large = shifted_exp(x.abs(), -1);
     (
         large,
         quotient(T::of(0.25), at_most(large, power_of_two(40))),
@@ -114,8 +114,8 @@ fn half_exponentials<T: Real>(x: T) -> (T, T) {
 
 #[device]
 pub fn sinh<T: Real>(x: T) -> T {
-    let (large, small): (T, T) = half_exponentials(x);
-    let near_zero: T = odd_series(x, SINH);
+    let (large, small) = half_exponentials(x);
+    let near_zero = odd_series(x, SINH);
     (if x.abs() < T::ONE {
         near_zero
     } else {
@@ -126,17 +126,17 @@ pub fn sinh<T: Real>(x: T) -> T {
 
 #[device]
 pub fn cosh<T: Real>(x: T) -> T {
-    let (large, small): (T, T) = half_exponentials(x);
+    let (large, small) = half_exponentials(x);
     large + small
 }
 
 #[device]
 pub fn tanh<T: Real>(x: T) -> T {
-    let (n, r, rest): (i32, T, T) = reduce(at_most(x.abs(), T::of(20.0)) * T::of(2.0));
+    let (n, r, rest) = reduce(at_most(x.abs(), T::of(20.0)) * T::of(2.0));
     let power: T = power_of_two(n);
-    let far: T = reciprocal(power.mul_add(series(r + rest), power + T::ONE));
-    let far: T = far.mul_add(T::of(-2.0), T::ONE);
-    let near_zero: T = odd_series(x, TANH);
+    let far = reciprocal(power.mul_add(series(r + rest), power + T::ONE));
+    let far = far.mul_add(T::of(-2.0), T::ONE);
+    let near_zero = odd_series(x, TANH);
     (if x.abs() < T::of(0.55) {
         near_zero
     } else {

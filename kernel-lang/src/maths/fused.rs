@@ -1,6 +1,6 @@
 //! `a * b + c` with one rounding, for drivers whose own instruction rounds twice.
 
-use super::pair::{self, Pair};
+use super::pair::{self};
 use super::real::{Real, is_ordinary, split};
 use crate::device;
 use crate::numeric::mul_high;
@@ -12,9 +12,9 @@ type Long = (u64, u64);
 /// rounding, to `f32`, from seeing a false tie.
 #[device]
 pub fn mul_add_through_f64(a: f32, b: f32, c: f32) -> f32 {
-    let (sum, error): Pair<f64> = pair::sum(a as f64 * b as f64, c as f64);
-    let bits: u64 = sum.to_bits();
-    let odd: u64 = bits.wrapping_sub((bits ^ error.to_bits()) >> 63) | 1;
+    let (sum, error) = pair::sum(a as f64 * b as f64, c as f64);
+    let bits = sum.to_bits();
+    let odd = bits.wrapping_sub((bits ^ error.to_bits()) >> 63) | 1;
     f64::from_bits(if error.abs() > 0.0 { odd } else { bits }) as f32
 }
 
@@ -27,45 +27,45 @@ pub fn mul_add<T: Real>(a: T, b: T, c: T) -> T {
     if !is_ordinary(c) {
         return if c == T::ZERO { a * b } else { c };
     }
-    let ((x, x_scale), (y, y_scale)): ((u64, i32), (u64, i32)) = (digits(a), digits(b));
-    let (z, z_scale): (u64, i32) = digits(c);
+    let ((x, x_scale), (y, y_scale)) = (digits(a), digits(b));
+    let (z, z_scale) = digits(c);
 
     // In both terms, bit 124 stands for 2^scale.
-    let scale: i32 = (x_scale + y_scale).max(z_scale);
-    let product: Long = shift_down(
+    let scale = (x_scale + y_scale).max(z_scale);
+    let product = shift_down(
         (mul_high(x, y), x.wrapping_mul(y)),
         scale - x_scale - y_scale,
     );
-    let addend: Long = shift_down((z >> 2, 0), scale - z_scale);
-    let negative: bool = (a < T::ZERO) != (b < T::ZERO);
-    let addend: Long = negate_if(addend, negative != (c < T::ZERO));
-    let low: u64 = product.1.wrapping_add(addend.1);
-    let high: u64 = product
+    let addend = shift_down((z >> 2, 0), scale - z_scale);
+    let negative = (a < T::ZERO) != (b < T::ZERO);
+    let addend = negate_if(addend, negative != (c < T::ZERO));
+    let low = product.1.wrapping_add(addend.1);
+    let high = product
         .0
         .wrapping_add(addend.0)
         .wrapping_add((low < addend.1) as u64);
-    let flips: bool = (high as i64) < 0;
-    let total: Long = negate_if((high, low), flips);
+    let flips = (high as i64) < 0;
+    let total = negate_if((high, low), flips);
     if total.0 | total.1 == 0 {
         return T::ZERO;
     }
 
-    let zeros: u32 = if total.0 == 0 {
+    let zeros = if total.0 == 0 {
         64 + total.1.leading_zeros()
     } else {
         total.0.leading_zeros()
     };
-    let field: i32 = (scale + 3 - zeros as i32 + T::BIAS).max(1);
+    let field = (scale + 3 - zeros as i32 + T::BIAS).max(1);
     // Keeps the result's digits, the rounding bit and the sticky bit.
-    let excess: i32 = 122 - T::FRACTION + field - T::BIAS - scale;
-    let kept: u64 = if excess < 0 {
+    let excess = 122 - T::FRACTION + field - T::BIAS - scale;
+    let kept = if excess < 0 {
         total.1 << -excess
     } else {
         shift_down(total, excess).1
     };
-    let rounded: u64 = (kept + 1 + (kept >> 2 & 1)) >> 2;
-    let bits: u64 = (((field - 1) as u64) << T::FRACTION) + rounded;
-    let size: T = if field > 2 * T::BIAS {
+    let rounded = (kept + 1 + (kept >> 2 & 1)) >> 2;
+    let bits = (((field - 1) as u64) << T::FRACTION) + rounded;
+    let size = if field > 2 * T::BIAS {
         T::INFINITY
     } else {
         T::with_bits(bits)
@@ -76,21 +76,21 @@ pub fn mul_add<T: Real>(a: T, b: T, c: T) -> T {
 /// The digits of `x` with the leading one at bit 62, and its exponent.
 #[device]
 fn digits<T: Real>(x: T) -> (u64, i32) {
-    let (m, e): (T, i32) = split(x);
+    let (m, e) = split(x);
     ((m.bits() << (63 - T::FRACTION) | 1 << 63) >> 1, e)
 }
 
 /// `x >> n`, with the last bit set if any one was shifted out.
 #[device]
 fn shift_down(x: Long, n: i32) -> Long {
-    let n: i32 = n.min(127);
-    let (high, low, lost): (u64, u64, u64) = if n >= 64 {
+    let n = n.min(127);
+    let (high, low, lost) = if n >= 64 {
         (0, x.0, x.1)
     } else {
         (x.0, x.1, 0)
     };
-    let n: i32 = n & 63;
-    let lost: u64 = lost | low << 1 << (63 - n);
+    let n = n & 63;
+    let lost = lost | low << 1 << (63 - n);
     (
         high >> n,
         high << 1 << (63 - n) | low >> n | (lost != 0) as u64,

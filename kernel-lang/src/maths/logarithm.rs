@@ -15,17 +15,17 @@ use crate::device;
 /// `(e, f)`, for a positive and finite `x`.
 #[device]
 fn reduce<T: Real>(x: T) -> (T, T) {
-    let (m, e): (T, i32) = split(x);
-    let halve: bool = m > T::of(consts::SQRT_2);
-    let f: T = m.mul_add(if halve { T::of(0.5) } else { T::ONE }, -T::ONE);
+    let (m, e) = split(x);
+    let halve = m > T::of(consts::SQRT_2);
+    let f = m.mul_add(if halve { T::of(0.5) } else { T::ONE }, -T::ONE);
     (T::whole(e + halve as i32), f)
 }
 
 /// ln(1 + f) - f. Since 2s = f - sf, the rounding of s touches only this smaller term.
 #[device]
 fn series<T: Real>(f: T) -> T {
-    let s: T = f * reciprocal(f + T::of(2.0));
-    let z: T = s * s;
+    let s = f * reciprocal(f + T::of(2.0));
+    let z = s * s;
     s * z.mul_add(polynomial(z, LN).mul_add(z, part(TWO_THIRDS, 0)), -f)
 }
 
@@ -52,53 +52,52 @@ fn or_special<T: Real>(x: T, ordinary: T) -> T {
 
 #[device]
 pub fn ln<T: Real>(x: T) -> T {
-    let (e, f): (T, T) = reduce(x);
+    let (e, f) = reduce(x);
     or_special(x, combine(e, f, T::ZERO))
 }
 
 #[device]
 pub fn log2<T: Real>(x: T) -> T {
-    let (e, f): (T, T) = reduce(x);
-    let factor: T = T::of(consts::LOG2_E);
+    let (e, f) = reduce(x);
+    let factor = T::of(consts::LOG2_E);
     or_special(x, e + f.mul_add(factor, series(f) * factor))
 }
 
 /// Works to twice the digits, so that powers of ten give whole numbers.
 #[device]
 pub fn log10<T: Real>(x: T, fuses: bool) -> T {
-    let (high, low): Pair<T> = pair::multiply(ln_pair(x, fuses), pair::constant(LOG10_E), fuses);
+    let (high, low) = pair::multiply(ln_pair(x, fuses), pair::constant(LOG10_E), fuses);
     or_special(x, high + low)
 }
 
 /// ln x with ten more bits than `T` has, for a positive and finite `x`.
 #[device]
 pub fn ln_pair<T: Real>(x: T, fuses: bool) -> Pair<T> {
-    let (e, f): (T, T) = reduce(x);
-    let (bottom, error): Pair<T> = pair::ordered_sum(T::of(2.0), f);
-    let y: T = reciprocal(bottom);
-    let s: T = f * y;
-    let s: Pair<T> = (
+    let (e, f) = reduce(x);
+    let (bottom, error) = pair::ordered_sum(T::of(2.0), f);
+    let y = reciprocal(bottom);
+    let s = f * y;
+    let s = (
         s,
         (-s).mul_add(error, pair::residual(f, s, bottom, fuses)) * y,
     );
-    let z: Pair<T> = pair::multiply(s, s, fuses);
-    let small: T = polynomial(z.0, LN) * (z.0 + z.1);
-    let sum: Pair<T> = pair::add(pair::constant(TWO_THIRDS), (small, T::ZERO));
-    let sum: Pair<T> = pair::multiply(pair::multiply(z, s, fuses), sum, fuses);
-    let sum: Pair<T> = pair::add((s.0 + s.0, s.1 + s.1), sum);
-    let (high, low): Pair<T> =
-        pair::add((e * part::<T, 2>(LN_2, 0), e * part::<T, 2>(LN_2, 1)), sum);
+    let z = pair::multiply(s, s, fuses);
+    let small = polynomial(z.0, LN) * (z.0 + z.1);
+    let sum = pair::add(pair::constant(TWO_THIRDS), (small, T::ZERO));
+    let sum = pair::multiply(pair::multiply(z, s, fuses), sum, fuses);
+    let sum = pair::add((s.0 + s.0, s.1 + s.1), sum);
+    let (high, low) = pair::add((e * part::<T, 2>(LN_2, 0), e * part::<T, 2>(LN_2, 1)), sum);
     pair::ordered_sum(high, low)
 }
 
 /// ln(1 + x), plus ln 2 if `doubled`.
 #[device]
 fn ln_1p_of<T: Real>(x: T, doubled: bool) -> T {
-    let sum: T = T::ONE + x;
-    let (e, f): (T, T) = reduce(sum);
+    let sum = T::ONE + x;
+    let (e, f) = reduce(sum);
     // What the sum lost, times the logarithm's slope.
-    let lost: T = (x - (sum - T::ONE)) / at_most(sum, power_of_two(100));
-    let (f, lost): (T, T) = if e == T::ZERO {
+    let lost = (x - (sum - T::ONE)) / at_most(sum, power_of_two(100));
+    let (f, lost) = if e == T::ZERO {
         (x, T::ZERO)
     } else {
         (f, lost)
@@ -114,28 +113,28 @@ pub fn ln_1p<T: Real>(x: T) -> T {
 /// ln(x + √(x² + 1)), which for a huge `x` is ln 2x.
 #[device]
 pub fn asinh<T: Real>(x: T) -> T {
-    let a: T = x.abs();
-    let huge: bool = a > power_of_two(T::FRACTION + 1);
-    let excess: T = a.mul_add(quotient(a, T::ONE + root(a.mul_add(a, T::ONE))), a);
+    let a = x.abs();
+    let huge = a > power_of_two(T::FRACTION + 1);
+    let excess = a.mul_add(quotient(a, T::ONE + root(a.mul_add(a, T::ONE))), a);
     ln_1p_of(if huge { a } else { excess }, huge).copysign(x)
 }
 
 /// ln(x + √(x² - 1)), which for a huge `x` is ln 2x.
 #[device]
 pub fn acosh<T: Real>(x: T) -> T {
-    let t: T = x - T::ONE;
-    let huge: bool = x > power_of_two(T::FRACTION + 1);
-    let excess: T = t + root(t.mul_add(t, t + t));
-    let result: T = ln_1p_of(if huge { x } else { excess }, huge);
+    let t = x - T::ONE;
+    let huge = x > power_of_two(T::FRACTION + 1);
+    let excess = t + root(t.mul_add(t, t + t));
+    let result = ln_1p_of(if huge { x } else { excess }, huge);
     if x >= T::ONE { result } else { T::NAN }
 }
 
 /// ln((1 + x) / (1 - x)) / 2.
 #[device]
 pub fn atanh<T: Real>(x: T) -> T {
-    let a: T = x.abs();
-    let excess: T = a.mul_add(quotient(a, T::ONE - a), a);
-    let result: T = ln_1p_of(excess + excess, false) * T::of(0.5);
-    let special: T = if a == T::ONE { T::INFINITY } else { T::NAN };
+    let a = x.abs();
+    let excess = a.mul_add(quotient(a, T::ONE - a), a);
+    let result = ln_1p_of(excess + excess, false) * T::of(0.5);
+    let special = if a == T::ONE { T::INFINITY } else { T::NAN };
     (if a < T::ONE { result } else { special }).copysign(x)
 }

@@ -15,9 +15,9 @@ mod real;
 mod rounding;
 mod rule;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Value, Values, passes};
+use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Values, passes};
 
 use crate::callee;
 use crate::lower::routine;
@@ -46,22 +46,18 @@ pub fn replacement(
 ) -> Option<&'static Function> {
     static BUILT: Mutex<Vec<(Key, &'static Function)>> = Mutex::new(Vec::new());
 
-    let operation: Operation = Operation::of(op, ty)?;
+    let operation = Operation::of(op, ty)?;
     if !arithmetic.replaces(operation, ty, fast_math) {
         return None;
     }
-    let key: Key = Key {
+    let key = Key {
         operation,
         ty,
         fuses: arithmetic.fuses,
         has_f64: arithmetic.has_f64,
     };
-    let mut built: MutexGuard<'_, Vec<(Key, &Function)>> =
-        BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(&(_, function)) = built
-        .iter()
-        .find(|entry: &&(Key, &Function)| entry.0 == key)
-    {
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&(_, function)) = built.iter().find(|entry| entry.0 == key) {
         return Some(function);
     }
     let function: &'static Function = Box::leak(Box::new(build(key)?));
@@ -71,28 +67,27 @@ pub fn replacement(
 
 /// Lowers a routine, and folds its tables into straight code.
 fn build(key: Key) -> Option<Function> {
-    let (callee, takes_fuses): (Fact, bool) = match key.ty {
+    let (callee, takes_fuses) = match key.ty {
         Scalar::F32 if key.has_f64 && key.operation == Operation::Math(MathOp::MulAdd) => {
             (callee!(fused::mul_add_through_f64), false)
         }
         Scalar::F32 => source::<f32>(key.operation)?,
         _ => source::<f64>(key.operation)?,
     };
-    let operands: Vec<Scalar> = vec![key.ty; key.operation.arity()];
+    let operands = vec![key.ty; key.operation.arity()];
     let params: Vec<Scalar> = operands
         .iter()
         .copied()
         .chain(takes_fuses.then_some(Scalar::Bool))
         .collect();
-    let general: Function =
-        routine("maths", &params, callee).expect("the routines are valid device code");
+    let general = routine("maths", &params, callee).expect("the routines are valid device code");
 
-    let mut function: Function = Function::new(format!("{:?}", key.operation));
-    let mut b: Builder<'_> = Builder::new(&mut function);
-    let inputs: Values = b.fresh(&operands);
-    let fuses: Option<Value> = takes_fuses.then(|| b.bool(key.fuses));
+    let mut function = Function::new(format!("{:?}", key.operation));
+    let mut b = Builder::new(&mut function);
+    let inputs = b.fresh(&operands);
+    let fuses = takes_fuses.then(|| b.bool(key.fuses));
     let args: Values = inputs.iter().copied().chain(fuses).collect();
-    let results: Values = b.inline(&general, &args);
+    let results = b.inline(&general, &args);
     function.body = b.finish(Exit::Yield(results));
     function.body.params = inputs;
 
@@ -104,7 +99,7 @@ fn build(key: Key) -> Option<Function> {
 
 /// The device function for `operation`, and whether its last parameter is `fuses`.
 fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
-    let math: MathOp = match operation {
+    let math = match operation {
         Operation::Div => return Some((callee!(algebraic::divide::<T>), true)),
         Operation::Rem => return Some((callee!(algebraic::remainder::<T>), false)),
         Operation::Math(math) => math,

@@ -2,8 +2,6 @@
 //!
 //! `mul_add` may round once or twice here, and `/` and `sqrt` are the driver's own.
 
-use lanefold_ir::Value;
-
 use crate::device;
 use crate::lower::{Flow, Lowering, Val};
 use crate::numeric::Float;
@@ -78,10 +76,10 @@ pub fn unrolled<A>(count: usize, start: A, step: impl Fn(A, usize) -> A) -> A {
 }
 
 fn lower_unrolled(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let count: Value = cx.scalar(&args[0])?;
-    let count: u64 = cx.known_bits(count).expect("the count is a constant");
-    (0..count as usize).try_fold(args[1].clone(), |value: Val, i: usize| {
-        let index: Val = Val::Scalar(cx.usize(i));
+    let count = cx.scalar(&args[0])?;
+    let count = cx.known_bits(count).expect("the count is a constant");
+    (0..count as usize).try_fold(args[1].clone(), |value, i| {
+        let index = Val::Scalar(cx.usize(i));
         cx.call(&args[2], vec![value, index])
     })
 }
@@ -90,16 +88,14 @@ fn lower_unrolled(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
 #[device]
 pub fn polynomial<T: Real, const M: usize, const N: usize>(x: T, pair: ([f64; M], [f64; N])) -> T {
     let term = |i: usize| T::of(if T::WIDE { pair.1[i] } else { pair.0[i] });
-    let degree: usize = if T::WIDE { N - 1 } else { M - 1 };
-    unrolled(degree, term(0), |sum: T, i: usize| {
-        sum.mul_add(x, term(i + 1))
-    })
+    let degree = if T::WIDE { N - 1 } else { M - 1 };
+    unrolled(degree, term(0), |sum, i| sum.mul_add(x, term(i + 1)))
 }
 
 /// `x + x^3 P(x^2)`.
 #[device]
 pub fn odd_series<T: Real, const M: usize, const N: usize>(x: T, pair: ([f64; M], [f64; N])) -> T {
-    let square: T = x * x;
+    let square = x * x;
     (square * polynomial(square, pair)).mul_add(x, x)
 }
 
@@ -130,17 +126,17 @@ pub fn exponent<T: Real>(x: T) -> i32 {
 /// The `m` in [1, 2) and the `e` with |x| = m 2^e, for a finite `x` other than zero.
 #[device]
 pub fn split<T: Real>(x: T) -> (T, i32) {
-    let lift: i32 = if x.abs() < T::MIN_POSITIVE { 64 } else { 0 };
-    let normal: T = x.abs() * power_of_two::<T>(lift);
-    let fraction: u64 = normal.bits() & ((1 << T::FRACTION) - 1);
-    let one: u64 = T::ONE.bits();
+    let lift = if x.abs() < T::MIN_POSITIVE { 64 } else { 0 };
+    let normal = x.abs() * power_of_two::<T>(lift);
+    let fraction = normal.bits() & ((1 << T::FRACTION) - 1);
+    let one = T::ONE.bits();
     (T::with_bits(fraction | one), exponent(normal) - lift)
 }
 
 /// The integer nearest to a small `x`, without the cost of a saturating cast.
 #[device]
 pub fn nearest<T: Real>(x: T) -> i32 {
-    let anchor: T = T::of(1.5) * power_of_two::<T>(T::FRACTION);
+    let anchor = T::of(1.5) * power_of_two::<T>(T::FRACTION);
     ((x + anchor).bits() as i32).wrapping_sub(anchor.bits() as i32)
 }
 
@@ -171,9 +167,9 @@ pub fn times_sign<T: Real>(x: T, sign: T) -> T {
 /// `1 / x` within 2.5 ULP, for a moderate `x`. Vulkan promises an `f64` only an `f32`'s digits.
 #[device]
 pub fn reciprocal<T: Real>(x: T) -> T {
-    let y: T = T::ONE / x;
+    let y = T::ONE / x;
     if T::WIDE {
-        let y: T = (-x).mul_add(y, T::ONE).mul_add(y, y);
+        let y = (-x).mul_add(y, T::ONE).mul_add(y, y);
         (-x).mul_add(y, T::ONE).mul_add(y, y)
     } else {
         y
@@ -183,16 +179,16 @@ pub fn reciprocal<T: Real>(x: T) -> T {
 /// `a / b` within 1.5 ULP, or hardly over half of one with fusing, for a moderate `b`.
 #[device]
 pub fn quotient<T: Real>(a: T, b: T) -> T {
-    let y: T = reciprocal(b);
-    let q: T = a * y;
+    let y = reciprocal(b);
+    let q = a * y;
     (-q).mul_add(b, a).mul_add(y, q)
 }
 
 /// The square root within 1 ULP, of zero or a moderate `x`.
 #[device]
 pub fn root<T: Real>(x: T) -> T {
-    let mut s: T = x.sqrt();
-    let slope: T = T::of(0.5) / s;
+    let mut s = x.sqrt();
+    let slope = T::of(0.5) / s;
     if T::WIDE {
         s = (-s).mul_add(s, x).mul_add(slope, s);
     }

@@ -7,8 +7,8 @@ use crate::device;
 #[device]
 pub fn trunc<T: Real>(x: T) -> T {
     if T::WIDE {
-        let e: i32 = exponent(x.abs());
-        let fraction: u64 = ((1 << T::FRACTION) - 1) >> e.max(0).min(T::FRACTION);
+        let e = exponent(x.abs());
+        let fraction = ((1 << T::FRACTION) - 1) >> e.max(0).min(T::FRACTION);
         T::with_bits(x.bits() & if e < 0 { 1 << 63 } else { !fraction })
     } else {
         x.trunc()
@@ -17,7 +17,7 @@ pub fn trunc<T: Real>(x: T) -> T {
 
 #[device]
 pub fn floor<T: Real>(x: T) -> T {
-    let whole: T = trunc(x);
+    let whole = trunc(x);
     if whole > x { whole - T::ONE } else { whole }
 }
 
@@ -29,7 +29,7 @@ pub fn ceil<T: Real>(x: T) -> T {
 /// Halves go away from zero.
 #[device]
 pub fn round<T: Real>(x: T) -> T {
-    let whole: T = trunc(x);
+    let whole = trunc(x);
     if (x - whole).abs() >= T::of(0.5) {
         whole + T::ONE.copysign(x)
     } else {
@@ -39,7 +39,7 @@ pub fn round<T: Real>(x: T) -> T {
 
 #[device]
 pub fn round_ties_even<T: Real>(x: T) -> T {
-    let (away, half): (T, T) = (round(x), T::of(0.5));
-    let odd_tie: bool = ((x - away).abs() == half) & (trunc(away * half) != away * half);
+    let (away, half) = (round(x), T::of(0.5));
+    let odd_tie = ((x - away).abs() == half) & (trunc(away * half) != away * half);
     if odd_tie { trunc(x) } else { away }
 }

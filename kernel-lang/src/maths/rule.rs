@@ -21,8 +21,8 @@ impl Arithmetic {
     /// Whether lanefold's routine must stand in for the driver's `operation` on `ty`.
     pub fn replaces(self, operation: Operation, ty: Scalar, fast_math: bool) -> bool {
         use MathOp as M;
-        let wide: bool = ty == Scalar::F64;
-        let exact: bool = if wide { self.exact_f64 } else { self.exact_f32 };
+        let wide = ty == Scalar::F64;
+        let exact = if wide { self.exact_f64 } else { self.exact_f32 };
         match operation {
             Operation::Math(M::Abs) => false,
             Operation::Div | Operation::Math(M::Sqrt) => !exact && !fast_math,

@@ -111,7 +111,7 @@ pub trait Float:
             min,
             max
         );
-        let raised: Self = if self < min { min } else { self };
+        let raised = if self < min { min } else { self };
         if raised > max { max } else { raised }
     }
 
@@ -315,8 +315,8 @@ pub trait Float:
 
     /// As [`f32::powi`].
     fn powi(self, exponent: i32) -> Self {
-        let count: u32 = exponent.unsigned_abs();
-        let (mut result, mut square): (Self, Self) = (Self::ONE, self);
+        let count = exponent.unsigned_abs();
+        let (mut result, mut square) = (Self::ONE, self);
         for bit in 0..32 - count.leading_zeros() {
             if count >> bit & 1 == 1 {
                 result *= square;
@@ -338,8 +338,8 @@ pub trait Float:
 
     /// As [`f32::div_euclid`].
     fn div_euclid(self, other: Self) -> Self {
-        let quotient: Self = (self / other).trunc();
-        let step: Self = if other > Self::ZERO {
+        let quotient = (self / other).trunc();
+        let step = if other > Self::ZERO {
             Self::ONE
         } else {
             -Self::ONE
@@ -353,7 +353,7 @@ pub trait Float:
 
     /// As [`f32::rem_euclid`].
     fn rem_euclid(self, other: Self) -> Self {
-        let rest: Self = self % other;
+        let rest = self % other;
         if rest < Self::ZERO {
             rest + other.abs()
         } else {
@@ -417,7 +417,7 @@ pub trait Float:
 
     /// As [`f32::total_cmp`].
     fn total_cmp(&self, other: &Self) -> Ordering {
-        let (a, b): (Self::Bits, Self::Bits) = (order_key(*self), order_key(*other));
+        let (a, b) = (order_key(*self), order_key(*other));
         if a < b {
             Ordering::Less
         } else if a > b {

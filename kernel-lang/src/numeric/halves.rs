@@ -14,9 +14,9 @@ const F16_STEP: f32 = 1.0 / (1 << 24) as f32;
 
 #[device]
 pub fn f16_to_f32(x: f16) -> f32 {
-    let bits: u32 = x.to_bits() as u32;
-    let size: u32 = bits & 0x7fff;
-    let widened: u32 = if size < 0x400 {
+    let bits = x.to_bits() as u32;
+    let size = bits & 0x7fff;
+    let widened = if size < 0x400 {
         (size as f32 * F16_STEP).to_bits()
     } else {
         (size << 13) + if size < 0x7c00 { REBIAS } else { 2 * REBIAS }
@@ -26,8 +26,8 @@ pub fn f16_to_f32(x: f16) -> f32 {
 
 #[device]
 pub fn f16_from_f32(x: f32) -> f16 {
-    let size: u32 = x.to_bits() & 0x7fff_ffff;
-    let narrowed: u32 = if x.is_nan() {
+    let size = x.to_bits() & 0x7fff_ffff;
+    let narrowed = if x.is_nan() {
         0x7e00
     } else if size < REBIAS + (1 << 23) {
         // The last place of a half is that of a denormal `f16`, so the sum does the rounding.
@@ -51,7 +51,7 @@ pub fn bf16_to_f32(x: bf16) -> f32 {
 
 #[device]
 pub fn bf16_from_f32(x: f32) -> bf16 {
-    let bits: u32 = x.to_bits();
+    let bits = x.to_bits();
     bf16::from_bits(
         (if x.is_nan() {
             bits >> 16 | 0x40
@@ -64,15 +64,15 @@ pub fn bf16_from_f32(x: f32) -> bf16 {
 /// `half` looks only at the top 32 bits of a number.
 #[device]
 pub fn bf16_from_f64(x: f64) -> bf16 {
-    let top: f64 = if x.is_nan() {
+    let top = if x.is_nan() {
         x
     } else {
         f64::from_bits(x.to_bits() >> 32 << 32)
     };
-    let near: f32 = top as f32;
+    let near = top as f32;
     // An `f32` denormal can be rounded too. An odd last bit keeps it from looking like a tie.
-    let past: bool = (near as f64).abs() > top.abs();
-    let odd: u32 = (near.to_bits() - past as u32) | (near as f64 != top) as u32;
+    let past = (near as f64).abs() > top.abs();
+    let odd = (near.to_bits() - past as u32) | (near as f64 != top) as u32;
     bf16_from_f32(f32::from_bits(odd))
 }
 
@@ -108,14 +108,14 @@ macro_rules! folds {
         #[device(foreign)]
         impl $fold for $ty {
             fn $method<I: Iterator<Item = $ty>>(values: I) -> $ty {
-                $ty::from_f32(values.map(|x: $ty| x.to_f32()).$method())
+                $ty::from_f32(values.map(|x| x.to_f32()).$method())
             }
         }
 
         #[device(foreign)]
         impl<'a> $fold<&'a $ty> for $ty {
             fn $method<I: Iterator<Item = &'a $ty>>(values: I) -> $ty {
-                $ty::from_f32(values.map(|x: &$ty| x.to_f32()).$method())
+                $ty::from_f32(values.map(|x| x.to_f32()).$method())
             }
         }
     )*};

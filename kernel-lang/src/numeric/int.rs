@@ -133,20 +133,20 @@ pub trait Int:
 
     /// As [`i32::overflowing_add`].
     fn overflowing_add(self, other: Self) -> (Self, bool) {
-        let sum: Self = self.wrapping_add(other);
+        let sum = self.wrapping_add(other);
         (sum, (sum < self) != (other < Self::ZERO))
     }
 
     /// As [`i32::overflowing_sub`].
     fn overflowing_sub(self, other: Self) -> (Self, bool) {
-        let difference: Self = self.wrapping_sub(other);
+        let difference = self.wrapping_sub(other);
         (difference, (difference > self) != (other < Self::ZERO))
     }
 
     /// As [`i32::overflowing_mul`].
     fn overflowing_mul(self, other: Self) -> (Self, bool) {
-        let low: Self = self.wrapping_mul(other);
-        let extension: Self = if Self::SIGNED {
+        let low = self.wrapping_mul(other);
+        let extension = if Self::SIGNED {
             low >> (Self::BITS - 1)
         } else {
             Self::ZERO
@@ -227,7 +227,7 @@ pub trait Int:
 
     /// As [`i32::div_euclid`].
     fn div_euclid(self, other: Self) -> Self {
-        let quotient: Self = self / other;
+        let quotient = self / other;
         if Self::SIGNED && self % other < Self::ZERO {
             quotient - other.signum()
         } else {
@@ -237,7 +237,7 @@ pub trait Int:
 
     /// As [`i32::rem_euclid`].
     fn rem_euclid(self, other: Self) -> Self {
-        let rest: Self = self % other;
+        let rest = self % other;
         if Self::SIGNED & (rest < Self::ZERO) {
             rest.wrapping_add(other.abs())
         } else {
@@ -247,8 +247,8 @@ pub trait Int:
 
     /// The quotient, rounded up.
     fn div_ceil(self, other: Self) -> Self {
-        let (quotient, rest): (Self, Self) = (self / other, self % other);
-        let short: bool = (rest != Self::ZERO) & ((rest ^ other) >= Self::ZERO);
+        let (quotient, rest) = (self / other, self % other);
+        let short = (rest != Self::ZERO) & ((rest ^ other) >= Self::ZERO);
         if short {
             quotient + Self::ONE
         } else {
@@ -287,9 +287,9 @@ pub trait Int:
 
     /// As [`i32::rotate_left`].
     fn rotate_left(self, amount: u32) -> Self {
-        let wrapped: Self = self.wrapping_shr(amount.wrapping_neg());
+        let wrapped = self.wrapping_shr(amount.wrapping_neg());
         // A signed shift brings in copies of the sign.
-        let kept: Self = if Self::SIGNED {
+        let kept = if Self::SIGNED {
             !(!Self::ZERO).wrapping_shl(amount)
         } else {
             Self::MAX
@@ -342,7 +342,7 @@ pub fn checked<T: Int>((value, overflowed): (T, bool)) -> Option<T> {
 /// The result of an operation, or the end of the range that it passed.
 #[device]
 pub fn saturated<T: Int>((value, overflowed): (T, bool), downwards: bool) -> T {
-    let end: T = if downwards { T::MIN } else { T::MAX };
+    let end = if downwards { T::MIN } else { T::MAX };
     if overflowed { end } else { value }
 }
 
@@ -361,16 +361,16 @@ pub fn divides_badly<T: Int>(a: T, b: T) -> bool {
 /// The power, and whether it overflowed. From the top bit down, no step exceeds the result.
 #[device]
 pub fn power<T: Int>(base: T, exponent: u32) -> (T, bool) {
-    let bits: u32 = 32 - exponent.leading_zeros();
-    let (mut result, mut overflowed): (T, bool) = (T::ONE, false);
+    let bits = 32 - exponent.leading_zeros();
+    let (mut result, mut overflowed) = (T::ONE, false);
     for step in 0..bits {
-        let factor: T = if exponent >> (bits - 1 - step) & 1 == 1 {
+        let factor = if exponent >> (bits - 1 - step) & 1 == 1 {
             base
         } else {
             T::ONE
         };
-        let (square, first): (T, bool) = result.overflowing_mul(result);
-        let (product, second): (T, bool) = square.overflowing_mul(factor);
+        let (square, first) = result.overflowing_mul(result);
+        let (product, second) = square.overflowing_mul(factor);
         result = product;
         overflowed |= first | second;
     }

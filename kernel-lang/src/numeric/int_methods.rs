@@ -40,7 +40,7 @@ pub trait IntMethods: Int {
     }
 
     fn midpoint(self, other: Self) -> Self {
-        let floor: Self = (self & other) + ((self ^ other) >> 1);
+        let floor = (self & other) + ((self ^ other) >> 1);
         if floor < Self::ZERO {
             floor + ((self ^ other) & Self::ONE)
         } else {
@@ -190,7 +190,7 @@ pub trait IntMethods: Int {
     }
 
     fn overflowing_add_signed(self, other: Self::Signed) -> (Self, bool) {
-        let (result, overflowed): (Self, bool) = self.overflowing_add(convert(other));
+        let (result, overflowed) = self.overflowing_add(convert(other));
         (result, overflowed != (other.leading_zeros() == 0))
     }
 
@@ -210,7 +210,7 @@ pub trait IntMethods: Int {
     }
 
     fn overflowing_sub_signed(self, other: Self::Signed) -> (Self, bool) {
-        let (result, overflowed): (Self, bool) = self.overflowing_sub(convert(other));
+        let (result, overflowed) = self.overflowing_sub(convert(other));
         (result, overflowed != (other.leading_zeros() == 0))
     }
 
@@ -230,7 +230,7 @@ pub trait IntMethods: Int {
     }
 
     fn overflowing_add_unsigned(self, other: Self::Unsigned) -> (Self, bool) {
-        let (result, overflowed): (Self, bool) = self.overflowing_add(convert(other));
+        let (result, overflowed) = self.overflowing_add(convert(other));
         (result, overflowed != (other.leading_zeros() == 0))
     }
 
@@ -247,7 +247,7 @@ pub trait IntMethods: Int {
     }
 
     fn overflowing_sub_unsigned(self, other: Self::Unsigned) -> (Self, bool) {
-        let (result, overflowed): (Self, bool) = self.overflowing_sub(convert(other));
+        let (result, overflowed) = self.overflowing_sub(convert(other));
         (result, overflowed != (other.leading_zeros() == 0))
     }
 
@@ -260,19 +260,19 @@ pub trait IntMethods: Int {
     }
 
     fn carrying_add(self, other: Self, carry: bool) -> (Self, bool) {
-        let (sum, first): (Self, bool) = self.overflowing_add(other);
-        let (sum, second): (Self, bool) = sum.overflowing_add(convert(carry as u32));
+        let (sum, first) = self.overflowing_add(other);
+        let (sum, second) = sum.overflowing_add(convert(carry as u32));
         (sum, first | second)
     }
 
     fn borrowing_sub(self, other: Self, borrow: bool) -> (Self, bool) {
-        let (rest, first): (Self, bool) = self.overflowing_sub(other);
-        let (rest, second): (Self, bool) = rest.overflowing_sub(convert(borrow as u32));
+        let (rest, first) = self.overflowing_sub(other);
+        let (rest, second) = rest.overflowing_sub(convert(borrow as u32));
         (rest, first | second)
     }
 
     fn carrying_mul(self, other: Self, carry: Self) -> (Self, Self) {
-        let (low, over): (Self, bool) = self.wrapping_mul(other).overflowing_add(carry);
+        let (low, over) = self.wrapping_mul(other).overflowing_add(carry);
         (
             low,
             mul_high(self, other) + convert::<u32, Self>(over as u32),
@@ -296,7 +296,7 @@ pub trait IntMethods: Int {
     }
 
     fn checked_next_power_of_two(self) -> Option<Self> {
-        let next: Self = self.next_power_of_two();
+        let next = self.next_power_of_two();
         checked((next, next == Self::ZERO))
     }
 
@@ -309,7 +309,7 @@ pub trait IntMethods: Int {
     }
 
     fn next_multiple_of(self, other: Self) -> Self {
-        let rest: Self = self % other;
+        let rest = self % other;
         if rest == Self::ZERO {
             self
         } else {
@@ -346,7 +346,7 @@ pub trait IntMethods: Int {
             self > Self::ZERO,
             "argument of integer logarithm must be positive"
         );
-        let (mut rest, mut count): (Self, u32) = (self, 0);
+        let (mut rest, mut count) = (self, 0);
         while rest >= base {
             rest /= base;
             count += 1;
@@ -379,9 +379,9 @@ pub trait IntMethods: Int {
             self >= Self::ZERO,
             "argument of integer square root cannot be negative"
         );
-        let mut root: Self::Unsigned = Self::Unsigned::ZERO;
+        let mut root = Self::Unsigned::ZERO;
         for step in 0..Self::BITS / 2 {
-            let trial: Self::Unsigned = root | Self::Unsigned::ONE << (Self::BITS / 2 - 1 - step);
+            let trial = root | Self::Unsigned::ONE << (Self::BITS / 2 - 1 - step);
             if trial * trial <= self.cast_unsigned() {
                 root = trial;
             }
@@ -398,7 +398,7 @@ pub trait IntMethods: Int {
     }
 
     fn swap_bytes(self) -> Self {
-        let mut swapped: Self = Self::ZERO;
+        let mut swapped = Self::ZERO;
         for byte in 0..Self::BITS / 8 {
             swapped |=
                 (self >> (8 * byte) & convert::<u32, Self>(255)) << (Self::BITS - 8 - 8 * byte);

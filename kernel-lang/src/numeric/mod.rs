@@ -18,7 +18,7 @@ macro_rules! conversions {
 /// The intrinsic that calls `$lower` with the operation `$op`.
 macro_rules! with {
     ($lower:expr, $op:expr) => {
-        |cx: &mut crate::lower::Lowering<'_>, args: &[crate::lower::Val]| $lower(cx, $op, args)
+        |cx, args| $lower(cx, $op, args)
     };
 }
 

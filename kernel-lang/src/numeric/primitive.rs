@@ -1,6 +1,6 @@
 //! The few numeric steps that are single instructions. All else is device code made of these.
 
-use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp, Value, Values};
+use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp, Values};
 
 use super::{Float, Int};
 use crate::lower::{Flow, Lowering, Val};
@@ -53,17 +53,13 @@ pub fn on_host<T: Float, const N: usize>(
 /// [`on_host`], for one operand.
 #[inline]
 pub fn apply<T: Float>(x: T, narrow: fn(f32) -> f32, wide: fn(f64) -> f64) -> T {
-    on_host([x], |[x]: [f32; 1]| narrow(x), |[x]: [f64; 1]| wide(x))
+    on_host([x], |[x]| narrow(x), |[x]| wide(x))
 }
 
 /// [`on_host`], for two operands.
 #[inline]
 pub fn apply2<T: Float>(x: T, y: T, narrow: fn(f32, f32) -> f32, wide: fn(f64, f64) -> f64) -> T {
-    on_host(
-        [x, y],
-        |[x, y]: [f32; 2]| narrow(x, y),
-        |[x, y]: [f64; 2]| wide(x, y),
-    )
+    on_host([x, y], |[x, y]| narrow(x, y), |[x, y]| wide(x, y))
 }
 
 /// The IR's type for `T`, which `f16` and `bf16` lack.
@@ -76,55 +72,55 @@ fn scalar_of<T: DeviceType>() -> Option<Scalar> {
 
 /// Lowers `as T`.
 pub fn cast<T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let value: Value = cx.scalar(&args[0])?;
-    let ty: Scalar = scalar_of::<T>().expect("casts are to primitive types");
+    let value = cx.scalar(&args[0])?;
+    let ty = scalar_of::<T>().expect("casts are to primitive types");
     Ok(Val::Scalar(cx.cast(ty, value)))
 }
 
 /// Lowers the reading of an `F`'s bits as a `T`.
 pub fn transmute<F: DeviceType, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let mut bits: Value = cx.flatten(F::__TYPE, &args[0])?[0];
-    T::__TYPE.leaves(&mut |ty: Scalar| bits = cx.b.bitcast(ty, bits));
+    let mut bits = cx.flatten(F::__TYPE, &args[0])?[0];
+    T::__TYPE.leaves(&mut |ty| bits = cx.b.bitcast(ty, bits));
     Ok(cx.unflatten(T::__TYPE, &[bits]))
 }
 
 /// Lowers an operation on one integer.
 pub fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
-    let value: Value = cx.scalar(&args[0])?;
+    let value = cx.scalar(&args[0])?;
     Ok(Val::Scalar(cx.b.unary(op, value)))
 }
 
 /// Lowers an operation on two numbers. A shift's amount is converted to the type of the first.
 pub fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    let (a, b): (Value, Value) = (cx.scalar(&args[0])?, cx.scalar(&args[1])?);
-    let b: Value = cx.cast(cx.b.ty(a), b);
+    let (a, b) = (cx.scalar(&args[0])?, cx.scalar(&args[1])?);
+    let b = cx.cast(cx.b.ty(a), b);
     Ok(Val::Scalar(cx.binary(op, a, b)))
 }
 
 /// Lowers a float function.
 pub fn math<T: Float>(cx: &mut Lowering<'_>, op: MathOp, args: &[Val]) -> Flow<Val> {
-    widened::<T>(cx, args, &|operands: Values| Op::Math(op, operands))
+    widened::<T>(cx, args, &|operands| Op::Math(op, operands))
 }
 
 /// Lowers `min` or `max` of floats.
 pub fn extreme<T: Float>(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    widened::<T>(cx, args, &|operands: Values| {
+    widened::<T>(cx, args, &|operands| {
         Op::Binary(op, operands[0], operands[1])
     })
 }
 
 /// Appends one operation, which works in `f32` if the IR has no `T`.
 fn widened<T: Float>(cx: &mut Lowering<'_>, args: &[Val], op: &dyn Fn(Values) -> Op) -> Flow<Val> {
-    let native: Option<Scalar> = scalar_of::<T>();
-    let mut operands: Values = Values::new();
+    let native = scalar_of::<T>();
+    let mut operands = Values::new();
     for arg in args {
-        let operand: Val = match native {
+        let operand = match native {
             Some(_) => arg.clone(),
             None => cx.call_fact(callee!(T::to_f32), vec![arg.clone()])?,
         };
         operands.push(cx.scalar(&operand)?);
     }
-    let result: Val = Val::Scalar(cx.b.value(native.unwrap_or(Scalar::F32), op(operands)));
+    let result = Val::Scalar(cx.b.value(native.unwrap_or(Scalar::F32), op(operands)));
     match native {
         Some(_) => Ok(result),
         None => cx.call_fact(callee!(T::from_f32), vec![result]),

@@ -112,13 +112,13 @@ pub trait FloatMethods: Float {
     }
 
     fn next_down(self) -> Self {
-        let above: Self = Self::from_bits(self.to_bits() ^ sign_bit::<Self>()).next_up();
+        let above = Self::from_bits(self.to_bits() ^ sign_bit::<Self>()).next_up();
         Self::from_bits(above.to_bits() ^ sign_bit::<Self>())
     }
 
     fn midpoint(self, other: Self) -> Self {
-        let half: Self = Self::from_f32(0.5);
-        let sum: Self = self + other;
+        let half = Self::from_f32(0.5);
+        let sum = self + other;
         if sum.is_finite() {
             sum * half
         } else {
@@ -142,7 +142,7 @@ pub trait Bytes<const N: usize>: DeviceType {
 
     fn to_le_bytes(self) -> [u8; N] {
         let word: Self::Word = reinterpret(self);
-        std::array::from_fn(|i: usize| convert(word >> (8 * i as u32)))
+        std::array::from_fn(|i| convert(word >> (8 * i as u32)))
     }
 
     fn to_be_bytes(self) -> [u8; N] {
@@ -174,12 +174,12 @@ fn reinterpret<F: DeviceType, T: DeviceType>(_value: F) -> T {
 
 #[device]
 fn reversed<const N: usize>(bytes: [u8; N]) -> [u8; N] {
-    std::array::from_fn(|i: usize| bytes[N - 1 - i])
+    std::array::from_fn(|i| bytes[N - 1 - i])
 }
 
 #[device]
 fn joined<T: Bytes<N>, const N: usize>(bytes: [u8; N]) -> T {
-    let mut word: T::Word = T::Word::ZERO;
+    let mut word = T::Word::ZERO;
     for (i, byte) in bytes.into_iter().enumerate() {
         word |= convert::<u8, T::Word>(byte) << (8 * i as u32);
     }

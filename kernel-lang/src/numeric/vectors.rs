@@ -5,7 +5,6 @@
 use std::ops::{Add, Div, Mul, Sub};
 
 use glam::{Vec2, Vec3, Vec3A, Vec4};
-use lanefold_ir::Values;
 
 use crate::lower::{Flow, Lowering, Val};
 use crate::types::{Field, Kind, Shape, Shaped, Type, Variant};
@@ -13,7 +12,7 @@ use crate::{DeviceType, device};
 
 /// Lowers the reading of an `F`'s scalars as a `T`.
 fn regroup<F: DeviceType, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let lanes: Values = cx.flatten(F::__TYPE, &args[0])?;
+    let lanes = cx.flatten(F::__TYPE, &args[0])?;
     Ok(cx.unflatten(T::__TYPE, &lanes))
 }
 
@@ -32,14 +31,14 @@ fn unpack<V: Vector<N>, const N: usize>(vector: V) -> [f32; N] {
 /// `f` of each pair of lanes.
 #[device]
 fn zip<V: Vector<N>, const N: usize>(a: V, b: V, f: impl Fn(f32, f32) -> f32) -> V {
-    let (a, b): ([f32; N], [f32; N]) = (unpack(a), unpack(b));
-    pack(std::array::from_fn(|i: usize| f(a[i], b[i])))
+    let (a, b) = (unpack(a), unpack(b));
+    pack(std::array::from_fn(|i| f(a[i], b[i])))
 }
 
 /// `f` over all lanes. Four go as two pairs, `step` apart.
 #[device]
 fn across<V: Vector<N>, const N: usize>(v: V, step: usize, f: impl Fn(f32, f32) -> f32) -> f32 {
-    let v: [f32; N] = unpack(v);
+    let v = unpack(v);
     match N {
         2 => f(v[0], v[1]),
         3 => f(f(v[0], v[1]), v[N - 1]),
@@ -111,15 +110,15 @@ pub trait Vector<const N: usize>:
     }
 
     fn powf(self, exponent: f32) -> Self {
-        self.map(|x: f32| x.powf(exponent))
+        self.map(|x| x.powf(exponent))
     }
 
     fn min(self, other: Self) -> Self {
-        zip(self, other, |a: f32, b: f32| if a < b { a } else { b })
+        zip(self, other, |a, b| if a < b { a } else { b })
     }
 
     fn max(self, other: Self) -> Self {
-        zip(self, other, |a: f32, b: f32| if a > b { a } else { b })
+        zip(self, other, |a, b| if a > b { a } else { b })
     }
 
     fn clamp(self, min: Self, max: Self) -> Self {
@@ -135,23 +134,23 @@ pub trait Vector<const N: usize>:
     }
 
     fn element_sum(self) -> f32 {
-        across(self, 1, |a: f32, b: f32| a + b)
+        across(self, 1, |a, b| a + b)
     }
 
     fn element_product(self) -> f32 {
-        across(self, 1, |a: f32, b: f32| a * b)
+        across(self, 1, |a, b| a * b)
     }
 
     fn is_finite(self) -> bool {
-        unpack(self).iter().all(|x: &f32| x.is_finite())
+        unpack(self).iter().all(|x| x.is_finite())
     }
 
     fn is_nan(self) -> bool {
-        unpack(self).iter().any(|x: &f32| x.is_nan())
+        unpack(self).iter().any(|x| x.is_nan())
     }
 
     fn dot(self, other: Self) -> f32 {
-        across(self * other, 2, |a: f32, b: f32| a + b)
+        across(self * other, 2, |a, b| a + b)
     }
 
     fn length_squared(self) -> f32 {
@@ -183,7 +182,7 @@ pub trait Vector<const N: usize>:
     }
 
     fn try_normalize(self) -> Option<Self> {
-        let factor: f32 = self.length_recip();
+        let factor = self.length_recip();
         if factor.is_finite() && factor > 0.0 {
             Some(self * factor)
         } else {
@@ -214,7 +213,7 @@ pub trait Vector<const N: usize>:
 
 macro_rules! operators {
     ($ty:ident: $($op:ident $method:ident $assign:ident $assign_method:ident $sign:tt,)*) => {$(
-        operators!(@binary $op $method, $ty, $ty, $ty, |a, b| zip(a, b, |a: f32, b: f32| a $sign b));
+        operators!(@binary $op $method, $ty, $ty, $ty, |a, b| zip(a, b, |a, b| a $sign b));
         operators!(@binary $op $method, $ty, f32, $ty, |a, b| a $sign $ty::splat(b));
         operators!(@binary $op $method, f32, $ty, $ty, |a, b| $ty::splat(a) $sign b);
         operators!(@assign $assign $assign_method $sign, $ty, $ty);
@@ -226,7 +225,7 @@ macro_rules! operators {
             type Output = $out;
 
             fn $method(self, $b: $right) -> $out {
-                let $a: $left = self;
+                let $a = self;
                 $body
             }
         }
@@ -285,7 +284,7 @@ macro_rules! vectors {
             type Output = $ty;
 
             fn neg(self) -> $ty {
-                self.map(|x: f32| -x)
+                self.map(|x| -x)
             }
         }
 
@@ -305,7 +304,7 @@ macro_rules! vectors {
 
 #[device]
 fn cross<V: Vector<3>>(a: V, b: V) -> V {
-    let ([a, b, c], [x, y, z]): ([f32; 3], [f32; 3]) = (unpack(a), unpack(b));
+    let ([a, b, c], [x, y, z]) = (unpack(a), unpack(b));
     pack([b * z - y * c, c * x - z * a, a * y - x * b])
 }
 

@@ -9,7 +9,7 @@ use lanefold_ir::{BinaryOp, UnaryOp};
 
 use super::scope::probe;
 use crate::View;
-use crate::lower::{Lowering, Place, Val};
+use crate::lower::{Lowering, Val};
 use crate::quote::{Callee, Fact, Known, Operator, Primitive, Quoted, Receiver, Slot, forward};
 
 /// A primitive or a reference to one, which is what std's own operators take.
@@ -103,7 +103,7 @@ macro_rules! binary {
         impl<L: $assign_twin<R>, R> Known for Called<Operator<$assign_marker, L, R>> {
             const FACT: Fact = Fact::Callee(|| {
                 let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
-                    let place: Place = cx.target(&args[0])?;
+                    let place = cx.target(&args[0])?;
                     cx.assign_operator(BinaryOp::$op, L::$assign_constant, place, args[1].clone())
                 };
                 Callee::intrinsic(lower).of(Receiver::Mutable, type_name::<L>())

@@ -23,10 +23,10 @@ pub trait DevicePartialEq<R: ?Sized = Self> {
 
     plain!(__plain_eq(&self, _: &R));
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Eq, Self::DEVICE_EQ, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Eq, Self::DEVICE_EQ, args))]
     fn eq(&self, other: &R) -> bool;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Ne, Self::DEVICE_EQ, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Ne, Self::DEVICE_EQ, args))]
     fn ne(&self, other: &R) -> bool;
 }
 
@@ -43,19 +43,19 @@ pub trait DevicePartialOrd<R: ?Sized = Self>: DevicePartialEq<R> {
 
     plain!(__plain_partial_cmp(&self, _: &R));
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| partial_order(cx, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| partial_order(cx, Self::DEVICE_PARTIAL_CMP, args))]
     fn partial_cmp(&self, other: &R) -> Option<Ordering>;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Lt, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Lt, Self::DEVICE_PARTIAL_CMP, args))]
     fn lt(&self, other: &R) -> bool;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Le, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Le, Self::DEVICE_PARTIAL_CMP, args))]
     fn le(&self, other: &R) -> bool;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Gt, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Gt, Self::DEVICE_PARTIAL_CMP, args))]
     fn gt(&self, other: &R) -> bool;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| compare(cx, CompareOp::Ge, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| compare(cx, CompareOp::Ge, Self::DEVICE_PARTIAL_CMP, args))]
     fn ge(&self, other: &R) -> bool;
 }
 
@@ -72,20 +72,20 @@ pub trait DeviceOrd: DevicePartialOrd {
 
     plain!(__plain_cmp(&self, _: &Self));
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| Ok(order(cx, Self::DEVICE_CMP, args)?.0))]
+    #[intrinsic(|cx, args| Ok(order(cx, Self::DEVICE_CMP, args)?.0))]
     fn cmp(&self, other: &Self) -> Ordering;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| extreme(cx, BinaryOp::Min, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| extreme(cx, BinaryOp::Min, Self::DEVICE_PARTIAL_CMP, args))]
     fn min(self, other: Self) -> Self
     where
         Self: Sized;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| extreme(cx, BinaryOp::Max, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| extreme(cx, BinaryOp::Max, Self::DEVICE_PARTIAL_CMP, args))]
     fn max(self, other: Self) -> Self
     where
         Self: Sized;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| clamp(cx, Self::DEVICE_PARTIAL_CMP, args))]
+    #[intrinsic(|cx, args| clamp(cx, Self::DEVICE_PARTIAL_CMP, args))]
     fn clamp(self, min: Self, max: Self) -> Self
     where
         Self: Sized;
@@ -96,21 +96,19 @@ fn places(args: &[Val]) -> [Place; 2] {
 }
 
 fn compare(cx: &mut Lowering<'_>, op: CompareOp, fact: Fact, args: &[Val]) -> Flow<Val> {
-    let [left, right]: [Place; 2] = places(args);
+    let [left, right] = places(args);
     cx.comparison(op, fact, &left, &right).map(Val::Scalar)
 }
 
 fn order(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<(Val, Value)> {
-    let [left, right]: [Place; 2] = places(args);
+    let [left, right] = places(args);
     cx.ordering(fact, &left, &right)
 }
 
 fn partial_order(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
-    let (order, ordered): (Val, Value) = order(cx, fact, args)?;
+    let (order, ordered) = order(cx, fact, args)?;
     let some = |cx: &mut Lowering<'_>| Ok(cx.variant(shapes::OPTION, 1, [order]));
-    cx.branch(ordered, some, |cx: &mut Lowering<'_>| {
-        Ok(cx.variant(shapes::OPTION, 0, []))
-    })
+    cx.branch(ordered, some, |cx| Ok(cx.variant(shapes::OPTION, 0, [])))
 }
 
 /// Of two that are equal, `min` gives the first and `max` the second.
@@ -120,25 +118,23 @@ fn extreme(cx: &mut Lowering<'_>, op: BinaryOp, fact: Fact, args: &[Val]) -> Flo
     {
         return Ok(Val::Scalar(cx.binary(op, a, b)));
     }
-    let [first, second]: [Place; 2] = places(args);
-    let swapped: Value = cx.comparison(CompareOp::Lt, fact, &second, &first)?;
-    let pick: usize = usize::from(op == BinaryOp::Min);
+    let [first, second] = places(args);
+    let swapped = cx.comparison(CompareOp::Lt, fact, &second, &first)?;
+    let pick = usize::from(op == BinaryOp::Min);
     let yes = |_: &mut Lowering<'_>| Ok(args[pick].clone());
-    cx.branch(swapped, yes, |_: &mut Lowering<'_>| {
-        Ok(args[1 - pick].clone())
-    })
+    cx.branch(swapped, yes, |_| Ok(args[1 - pick].clone()))
 }
 
 fn clamp(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
-    let [min, max]: [Place; 2] = places(&args[1..]);
-    let holds: Value = cx.comparison(CompareOp::Le, fact, &min, &max)?;
+    let [min, max] = places(&args[1..]);
+    let holds = cx.comparison(CompareOp::Le, fact, &min, &max)?;
     match args[1..] {
         [Val::Scalar(min), Val::Scalar(max)] => {
             cx.check_with(holds, "min > max. min = {}, max = {}", &[min, max])?;
         }
         _ => cx.check(holds, "assertion failed: min <= max")?,
     }
-    let above: Val = extreme(cx, BinaryOp::Max, fact, &[args[1].clone(), args[0].clone()])?;
+    let above = extreme(cx, BinaryOp::Max, fact, &[args[1].clone(), args[0].clone()])?;
     extreme(cx, BinaryOp::Min, fact, &[above, args[2].clone()])
 }
 

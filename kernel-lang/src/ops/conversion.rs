@@ -5,7 +5,7 @@ use std::iter::{self, Product as HostProduct, Sum as HostSum};
 
 use lanefold_ir::BinaryOp;
 
-use crate::lower::{Datum, Flow, Jump, Lowering, Place, Val};
+use crate::lower::{Datum, Flow, Lowering, Val};
 use crate::quote::{Callee, Fact, Primitive};
 use crate::{DeviceType, device};
 
@@ -22,7 +22,7 @@ pub trait DeviceFrom<T>: Sized {
 
     plain!(__plain_from(_: T));
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_FROM, args.to_vec()))]
+    #[intrinsic(|cx, args| cx.call_fact(Self::DEVICE_FROM, args.to_vec()))]
     fn from(value: T) -> Self;
 }
 
@@ -32,7 +32,7 @@ pub trait DeviceInto<U>: Sized {
     #[doc(hidden)]
     const DEVICE_INTO: Fact;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_INTO, args.to_vec()))]
+    #[intrinsic(|cx, args| cx.call_fact(Self::DEVICE_INTO, args.to_vec()))]
     fn into(self) -> U;
 }
 
@@ -41,15 +41,11 @@ impl<T, U: DeviceFrom<T>> DeviceInto<U> for T {
 }
 
 impl<T> DeviceFrom<T> for T {
-    const DEVICE_FROM: Fact = Fact::Callee(|| {
-        Callee::intrinsic(|_: &mut Lowering<'_>, args: &[Val]| Ok(args[0].clone()))
-    });
+    const DEVICE_FROM: Fact = Fact::Callee(|| Callee::intrinsic(|_, args| Ok(args[0].clone())));
 }
 
 const fn cast<T: DeviceType>() -> Fact {
-    Fact::Callee(|| {
-        Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.convert(T::__TYPE, &args[0]))
-    })
+    Fact::Callee(|| Callee::intrinsic(|cx, args| cx.convert(T::__TYPE, &args[0])))
 }
 
 macro_rules! lossless {
@@ -87,7 +83,7 @@ macro_rules! folds {
         #[device(foreign)]
         #[diagnostic::do_not_recommend]
         impl<S: Primitive + DeviceType + $plain<A>, A> $twin<A> for S {
-            #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| {
+            #[intrinsic(|cx, args| {
                 accumulate::<S>(cx, BinaryOp::$op, iter::empty::<A>().$method(), &args[0])
             })]
             fn $method<I: Iterator<Item = A>>(items: I) -> Self {}
@@ -106,10 +102,10 @@ fn accumulate<S: DeviceType>(
     identity: S,
     items: &Val,
 ) -> Flow<Val> {
-    let identity: Val = cx.emit(&Datum::of(&identity));
-    let total: Place = cx.variable("", &identity)?;
-    let items: Val = cx.folded(items)?;
-    cx.for_each(&items, |cx: &mut Lowering<'_>, _: Jump, item: Val| {
+    let identity = cx.emit(&Datum::of(&identity));
+    let total = cx.variable("", &identity)?;
+    let items = cx.folded(items)?;
+    cx.for_each(&items, |cx, _, item| {
         cx.assign_operator(op, Fact::Builtin, total.clone(), item)
             .map(drop)
     })?;

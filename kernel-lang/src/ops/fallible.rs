@@ -5,7 +5,7 @@ use std::convert::{TryFrom as HostTryFrom, TryInto as HostTryInto};
 
 use crate::device;
 use crate::library::retyped;
-use crate::lower::{Lowering, Val};
+use crate::lower::Val;
 use crate::numeric::{Int, convert};
 use crate::quote::Fact;
 use crate::types::{Shape, Variant};
@@ -23,7 +23,7 @@ pub trait DeviceTryFrom<T>: HostTryFrom<T> {
 
     plain!(__plain_try_from(_: T));
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_TRY_FROM, args.to_vec()))]
+    #[intrinsic(|cx, args| cx.call_fact(Self::DEVICE_TRY_FROM, args.to_vec()))]
     fn try_from(value: T) -> Result<Self, Self::Error>;
 }
 
@@ -33,7 +33,7 @@ pub trait DeviceTryInto<U>: HostTryInto<U> {
     #[doc(hidden)]
     const DEVICE_TRY_INTO: Fact;
 
-    #[intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| cx.call_fact(Self::DEVICE_TRY_INTO, args.to_vec()))]
+    #[intrinsic(|cx, args| cx.call_fact(Self::DEVICE_TRY_INTO, args.to_vec()))]
     fn try_into(self) -> Result<U, Self::Error>;
 }
 
@@ -46,13 +46,13 @@ const INT_ERROR: &Shape = &Shape::builtin(&[Variant::new("TryFromIntError", &["0
 const SLICE_ERROR: &Shape = &Shape::builtin(&[Variant::new("TryFromSliceError", &["0"], 0)]);
 
 #[device]
-#[intrinsic(|_: &mut Lowering<'_>, _: &[Val]| Ok(Val::record(INT_ERROR, [Val::unit()])))]
+#[intrinsic(|_, _| Ok(Val::record(INT_ERROR, [Val::unit()])))]
 fn out_of_range<E>() -> E {
     unreachable!("only siblings call it")
 }
 
 #[device]
-#[intrinsic(|_: &mut Lowering<'_>, _: &[Val]| Ok(Val::record(SLICE_ERROR, [Val::unit()])))]
+#[intrinsic(|_, _| Ok(Val::record(SLICE_ERROR, [Val::unit()])))]
 fn wrong_length<E>() -> E {
     unreachable!("only siblings call it")
 }
@@ -61,9 +61,8 @@ fn wrong_length<E>() -> E {
 #[diagnostic::do_not_recommend]
 impl<A: Int, B: Int + HostTryFrom<A>> TryFrom<A> for B {
     fn try_from(value: A) -> Result<B, Self::Error> {
-        let result: B = convert(value);
-        let same: bool =
-            (convert::<B, A>(result) == value) & ((result < B::ZERO) == (value < A::ZERO));
+        let result = convert(value);
+        let same = (convert::<B, A>(result) == value) & ((result < B::ZERO) == (value < A::ZERO));
         if same {
             Ok(result)
         } else {

@@ -48,7 +48,7 @@ pub enum Fact {
 impl Fact {
     /// The facts of a function, by number.
     pub(crate) fn flatten(self) -> Rc<[Self]> {
-        let (mut facts, mut pending): (Vec<Self>, Vec<Self>) = (Vec::new(), vec![self]);
+        let (mut facts, mut pending) = (Vec::new(), vec![self]);
         while let Some(fact) = pending.pop() {
             match fact {
                 Self::Group(group) => pending.extend(group.iter().rev()),

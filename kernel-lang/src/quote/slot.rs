@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 
 use super::{Callee, Constant, Fact, Known, Primitive, Quoted, Sibling, conjure, dead};
-use crate::lower::{Datum, Lowering, Val};
+use crate::lower::Datum;
 use crate::ops::DeviceFrom;
-use crate::types::{Shape, Shaped};
+use crate::types::Shaped;
 
 /// A witness. Its one use makes `T` a [`Known`] type.
 ///
@@ -151,7 +151,7 @@ pub trait Constructor<F, Args> {
 #[diagnostic::do_not_recommend]
 impl<T: Shaped, F: Copy + Fn() -> T> Constructor<F, ()> for T {
     const FACT: Fact = Fact::Constant(|| {
-        let shape: &Shape = T::SHAPE;
+        let shape = T::SHAPE;
         Datum::Variant(shape, conjure::<F>()().variant(), Vec::new())
     });
 }
@@ -161,7 +161,7 @@ macro_rules! constructors {
         #[diagnostic::do_not_recommend]
         impl<T: Fn($($field),*) -> R, R: Shaped, F, $($field),*> Constructor<F, ($($field,)*)> for T {
             const FACT: Fact = Fact::Callee(|| {
-                Callee::intrinsic(|cx: &mut Lowering<'_>, args: &[Val]| {
+                Callee::intrinsic(|cx, args| {
                     cx.constructor(R::SHAPE, type_name::<T>(), args)
                 })
             });

@@ -8,7 +8,7 @@ pub(super) struct Reader(pub &'static str);
 
 impl Reader {
     pub(super) fn word(&mut self) -> &'static str {
-        let (word, rest): (&str, &str) = self.0.split_once(' ').expect("a whole tree");
+        let (word, rest) = self.0.split_once(' ').expect("a whole tree");
         self.0 = rest;
         word
     }
@@ -33,8 +33,8 @@ numbers!(u32 usize i128 bool);
 
 impl Read for &'static str {
     fn read(reader: &mut Reader) -> Self {
-        let len: usize = usize::read(reader);
-        let (text, rest): (&str, &str) = reader.0.split_at(len);
+        let len = usize::read(reader);
+        let (text, rest) = reader.0.split_at(len);
         reader.0 = &rest[1..];
         text
     }
@@ -54,8 +54,8 @@ impl<T: Read> Read for Option<T> {
 
 impl<T: Read> Read for Vec<T> {
     fn read(reader: &mut Reader) -> Self {
-        let len: usize = usize::read(reader);
-        (0..len).map(|_: usize| T::read(reader)).collect()
+        let len = usize::read(reader);
+        (0..len).map(|_| T::read(reader)).collect()
     }
 }
 

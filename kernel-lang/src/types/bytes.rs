@@ -28,7 +28,7 @@ pub fn as_bytes<T: DeviceType>(values: &[T]) -> Option<&[u8]> {
 
 /// The bytes of `values` to write to, if the type is plain.
 pub fn as_bytes_mut<T: DeviceType>(values: &mut [T]) -> Option<&mut [u8]> {
-    let (start, len): (*mut u8, usize) = (values.as_mut_ptr().cast(), size_of_val(values));
+    let (start, len) = (values.as_mut_ptr().cast(), size_of_val(values));
     // SAFETY: a plain type has no padding, and every byte pattern is one of its values.
     const { T::__TYPE.is_plain() }.then(|| unsafe { std::slice::from_raw_parts_mut(start, len) })
 }
@@ -44,19 +44,19 @@ pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
     }
     assert_eq!(T::__TYPE.storable(), Ok(()));
     out.fill(0);
-    let mut leaves: Vec<u64> = Vec::new();
+    let mut leaves = Vec::new();
     for (value, out) in values.iter().zip(out.chunks_mut(T::__TYPE.size.max(1))) {
         if !T::__TYPE.as_on_host {
-            value.__leaves(&mut |bits: u64| leaves.push(bits));
+            value.__leaves(&mut |bits| leaves.push(bits));
             encode(T::__TYPE, &mut leaves.drain(..), Some(0), out);
             continue;
         }
         let start: *const u8 = std::ptr::from_ref(value).cast();
         let mut copy = |offset: usize, scalar: Scalar| {
-            let len: usize = scalar.bytes() as usize;
+            let len = scalar.bytes() as usize;
             // SAFETY: `walk` gives only the scalars of the value's own variants, which are in
             // bounds and initialised.
-            let bytes: &[u8] = unsafe { std::slice::from_raw_parts(start.add(offset), len) };
+            let bytes = unsafe { std::slice::from_raw_parts(start.add(offset), len) };
             out[offset..offset + len].copy_from_slice(bytes);
             bits(bytes)
         };
@@ -73,11 +73,7 @@ pub fn read_bytes<T: DeviceType>(bytes: &[u8], out: &mut [T]) -> Result<(), Inva
     if !const { T::__TYPE.is_plain() } {
         assert_eq!(T::__TYPE.storable(), Ok(()));
         for (index, element) in bytes.chunks(T::__TYPE.size.max(1)).enumerate() {
-            check(T::__TYPE, element).map_err(|(ty, bits): (&'static str, u64)| InvalidValue {
-                index,
-                ty,
-                bits,
-            })?;
+            check(T::__TYPE, element).map_err(|(ty, bits)| InvalidValue { index, ty, bits })?;
         }
     }
     if !T::__TYPE.as_on_host {
@@ -114,7 +110,7 @@ fn check(ty: &Type, bytes: &[u8]) -> Result<(), (&'static str, u64)> {
 }
 
 pub(super) fn bits(bytes: &[u8]) -> u64 {
-    let mut word: [u8; 8] = [0; 8];
+    let mut word = [0; 8];
     word[..bytes.len()].copy_from_slice(bytes);
     u64::from_le_bytes(word)
 }
@@ -125,7 +121,7 @@ fn walk(
     offset: usize,
     read: &mut impl FnMut(usize, Scalar) -> u64,
 ) -> Result<(), (&'static str, u64)> {
-    let fields: &[Field] = match ty.kind {
+    let fields = match ty.kind {
         Kind::Scalar(scalar) => {
             return match read(offset, scalar) {
                 bits @ 2.. if scalar == Scalar::Bool => Err(("bool", bits)),
@@ -137,7 +133,7 @@ fn walk(
             return (0..len).try_for_each(each);
         }
         Kind::Struct(..) if ty.is_char() => {
-            let bits: u64 = read(offset, Scalar::U32);
+            let bits = read(offset, Scalar::U32);
             return char::from_u32(bits as u32).map(drop).ok_or(("char", bits));
         }
         Kind::Tuple(fields) | Kind::Struct(_, fields) => fields,
@@ -146,8 +142,8 @@ fn walk(
             tag,
             variants,
         } => {
-            let tag: Scalar = tag.ok_or((shape.name, 0))?;
-            let found: u64 = read(offset, tag);
+            let tag = tag.ok_or((shape.name, 0))?;
+            let found = read(offset, tag);
             variants[position(shape, tag, found).ok_or((shape.name, found))?]
         }
     };

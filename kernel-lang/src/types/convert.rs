@@ -13,7 +13,7 @@ pub(super) fn encode(
     offset: Option<usize>,
     out: &mut [u8],
 ) {
-    let inside = |by: usize| offset.map(|offset: usize| offset + by);
+    let inside = |by: usize| offset.map(|offset| offset + by);
     let put = |bits: u64, len: usize, out: &mut [u8]| {
         if let Some(offset) = offset {
             out[offset..][..len].copy_from_slice(&bits.to_le_bytes()[..len]);
@@ -36,13 +36,12 @@ pub(super) fn encode(
             tag,
             variants,
         } => {
-            let held: usize = leaves.next().unwrap_or(0) as usize;
-            let len: u32 = tag.expect("a storable enum has a tag").bytes();
+            let held = leaves.next().unwrap_or(0) as usize;
+            let len = tag.expect("a storable enum has a tag").bytes();
             put(shape.variants[held].discriminant as u64, len as usize, out);
             for (position, fields) in variants.iter().enumerate() {
                 for field in *fields {
-                    let at: Option<usize> =
-                        inside(field.offset).filter(|_: &usize| position == held);
+                    let at = inside(field.offset).filter(|_| position == held);
                     encode(field.ty, leaves, at, out);
                 }
             }
@@ -61,15 +60,15 @@ pub struct Decoder<'b> {
 impl<'b> Decoder<'b> {
     /// Starts on the `T` in `bytes`, which have been checked.
     pub fn of<T: DeviceType>(bytes: &'b [u8]) -> Self {
-        let (variant, fields): (usize, &[Field]) = match T::__TYPE.kind {
+        let (variant, fields) = match T::__TYPE.kind {
             Kind::Tuple(fields) | Kind::Struct(_, fields) => (0, fields),
             Kind::Enum {
                 shape,
                 tag: Some(tag),
                 variants,
             } => {
-                let found: u64 = bits(&bytes[..tag.bytes() as usize]);
-                let held: usize = position(shape, tag, found).expect("the tag has been checked");
+                let found = bits(&bytes[..tag.bytes() as usize]);
+                let held = position(shape, tag, found).expect("the tag has been checked");
                 (held, variants[held])
             }
             _ => unreachable!("only storable types with fields are taken apart"),

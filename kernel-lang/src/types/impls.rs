@@ -53,12 +53,12 @@ unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
     const __TYPE: &'static Type = &Type::of::<Self>(Kind::Array(T::__TYPE, N));
 
     fn __leaves(&self, out: &mut impl FnMut(u64)) {
-        self.iter().for_each(|element: &T| element.__leaves(out));
+        self.iter().for_each(|element| element.__leaves(out));
     }
 
     fn __decode(bytes: &[u8]) -> Self {
-        let size: usize = T::__TYPE.size;
-        std::array::from_fn(|index: usize| T::__decode(&bytes[index * size..][..size]))
+        let size = T::__TYPE.size;
+        std::array::from_fn(|index| T::__decode(&bytes[index * size..][..size]))
     }
 }
 
@@ -75,7 +75,7 @@ macro_rules! tuples {
 
             #[allow(clippy::unused_unit, reason = "one of the tuples is empty")]
             fn __decode(bytes: &[u8]) -> Self {
-                let mut _fields: Decoder<'_> = Decoder::of::<Self>(bytes);
+                let mut _fields = Decoder::of::<Self>(bytes);
                 ($(_fields.field::<$ty>(),)*)
             }
         }
@@ -136,7 +136,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
     };
 
     fn __decode(bytes: &[u8]) -> Self {
-        let mut fields: Decoder<'_> = Decoder::of::<Self>(bytes);
+        let mut fields = Decoder::of::<Self>(bytes);
         (fields.variant == 1).then(|| fields.field())
     }
 

@@ -76,7 +76,7 @@ pub enum Unstorable {
 impl Type {
     /// The layout of `T`, which is made of `kind`.
     pub const fn of<T>(kind: Kind) -> Self {
-        let packed: Self = Self::packed(kind);
+        let packed = Self::packed(kind);
         if !packed.as_on_host {
             return packed;
         }
@@ -107,7 +107,7 @@ impl Type {
             } => (tag.bytes() as usize, tag.bytes() as usize, variants),
             Kind::Enum { variants, .. } => (0, 1, variants),
         };
-        let mut as_on_host: bool = true;
+        let mut as_on_host = true;
         while let [fields, later @ ..] = variants {
             let mut fields: &[Field] = fields;
             while let [Field { offset, ty }, rest @ ..] = fields {
@@ -135,9 +135,9 @@ impl Type {
     pub fn leaves(&self, out: &mut impl FnMut(Scalar)) {
         match self.kind {
             Kind::Scalar(scalar) => out(scalar),
-            Kind::Array(element, len) => (0..len).for_each(|_: usize| element.leaves(out)),
+            Kind::Array(element, len) => (0..len).for_each(|_| element.leaves(out)),
             Kind::Tuple(fields) | Kind::Struct(_, fields) => {
-                fields.iter().for_each(|field: &Field| field.ty.leaves(out));
+                fields.iter().for_each(|field| field.ty.leaves(out));
             }
             Kind::Enum { variants, .. } => {
                 out(Scalar::U32);
@@ -150,7 +150,7 @@ impl Type {
 
     /// Gives a zero for each scalar, which is how a value passes the variants that it is not.
     pub fn zero_leaves(&self, out: &mut impl FnMut(u64)) {
-        self.leaves(&mut |_: Scalar| out(0));
+        self.leaves(&mut |_| out(0));
     }
 
     /// Whether it has no padding and every byte pattern is a value, so that it is copied as bytes.
@@ -168,7 +168,7 @@ impl Type {
                 false
             }
             Kind::Tuple(fields) | Kind::Struct(_, fields) => {
-                let (mut index, mut filled): (usize, usize) = (0, 0);
+                let (mut index, mut filled) = (0, 0);
                 while index < fields.len() && fields[index].ty.is_plain() {
                     filled += fields[index].ty.size;
                     index += 1;
@@ -204,7 +204,7 @@ impl Type {
                 variants,
             } => {
                 tag.ok_or(Unstorable::NoLayout(shape.name))?;
-                let mut has_zero: bool = false;
+                let mut has_zero = false;
                 for (variant, fields) in shape.variants.iter().zip(variants) {
                     has_zero |= variant.discriminant == 0;
                     all(fields, zeroed && variant.discriminant == 0)?;
@@ -220,11 +220,11 @@ impl Type {
 
 /// Lays `types` out as `repr(C)` does, from the offset `start`.
 pub const fn c_fields<const N: usize>(start: usize, types: [&'static Type; N]) -> [Field; N] {
-    let mut fields: [Field; N] = [Field::of::<u8>(0); N];
-    let (mut index, mut end): (usize, usize) = (0, start);
+    let mut fields = [Field::of::<u8>(0); N];
+    let (mut index, mut end) = (0, start);
     while index < N {
-        let ty: &Type = types[index];
-        let offset: usize = end.next_multiple_of(ty.align);
+        let ty = types[index];
+        let offset = end.next_multiple_of(ty.align);
         fields[index] = Field { offset, ty };
         end = offset + ty.size;
         index += 1;
@@ -234,8 +234,8 @@ pub const fn c_fields<const N: usize>(start: usize, types: [&'static Type; N]) -
 
 /// The fields of a struct or a tuple: at the host's offsets, unless one has a layout of its own.
 pub const fn lay_out<const N: usize>(fields: [Field; N]) -> [Field; N] {
-    let (mut types, mut as_on_host): ([&Type; N], bool) = ([u8::__TYPE; N], true);
-    let mut index: usize = 0;
+    let (mut types, mut as_on_host) = ([u8::__TYPE; N], true);
+    let mut index = 0;
     while index < N {
         types[index] = fields[index].ty;
         as_on_host &= types[index].as_on_host;
@@ -250,7 +250,7 @@ pub const fn lay_out<const N: usize>(fields: [Field; N]) -> [Field; N] {
 
 /// Where the variants of a `repr(C)` enum start, given the fields of them all.
 pub const fn c_payload_offset(tag_size: usize, types: &[&Type]) -> usize {
-    let (mut index, mut offset): (usize, usize) = (0, tag_size);
+    let (mut index, mut offset) = (0, tag_size);
     while index < types.len() {
         offset = offset.next_multiple_of(types[index].align);
         index += 1;

@@ -126,7 +126,7 @@ impl Variant {
 
     /// Where the field `name` is among its fields.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.fields.iter().position(|field: &&str| *field == name)
+        self.fields.iter().position(|field| *field == name)
     }
 }
 

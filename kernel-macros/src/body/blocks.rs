@@ -1,8 +1,8 @@
 //! Blocks and their statements.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Expr, Ident, Item, PathSegment, Stmt};
+use syn::{Attribute, Block, Ident, Item, Stmt};
 
 use super::{GROUP, Out, Translator, declared_from, list, trees};
 use crate::names::hidden;
@@ -12,23 +12,22 @@ use crate::names::hidden;
 const SLOTS_AHEAD: usize = 16;
 
 fn is_mark(attribute: &Attribute) -> bool {
-    let last: Option<&PathSegment> = attribute.path().segments.last();
-    last.is_some_and(|last: &PathSegment| last.ident == "device")
+    let last = attribute.path().segments.last();
+    last.is_some_and(|last| last.ident == "device")
 }
 
 impl Translator<'_> {
     /// A block. Its copy has braces and no parentheses. If it ends in a literal, `cast` is the fact
     /// of the cast that gives that its type.
     pub(super) fn block(&mut self, block: &Block, cast: Option<usize>) -> Out {
-        let (outer_locals, earlier): (usize, usize) = (self.scopes.count(), self.mentioned.len());
-        let first_call: usize = self.operators.len();
-        let (line, tree, [items, mut statements]): (usize, String, [TokenStream; 2]) =
-            self.statements(block, cast);
-        let span: Span = block.brace_token.span.join();
-        let imports: bool = block
+        let (outer_locals, earlier) = (self.scopes.count(), self.mentioned.len());
+        let first_call = self.operators.len();
+        let (line, tree, [items, mut statements]) = self.statements(block, cast);
+        let span = block.brace_token.span.join();
+        let imports = block
             .stmts
             .iter()
-            .any(|stmt: &Stmt| matches!(stmt, Stmt::Item(Item::Use(_))));
+            .any(|stmt| matches!(stmt, Stmt::Item(Item::Use(_))));
         if imports || self.depth == 0 {
             statements = self.lend(first_call, statements);
         }
@@ -37,13 +36,13 @@ impl Translator<'_> {
         }
         // What a `use` imports cannot be seen, so rustc checks that it hides no variable.
         let mut outer: Vec<&(usize, Ident)> = self.mentioned[earlier..].iter().collect();
-        outer.retain(|(local, name): &&(usize, Ident)| *local < outer_locals && name != "self");
-        outer.sort_by_key(|(local, _): &&(usize, Ident)| *local);
-        outer.dedup_by_key(|(local, _): &mut &(usize, Ident)| *local);
-        let (plumbing, mut before, mut inside): (&TokenStream, TokenStream, TokenStream) =
+        outer.retain(|(local, name)| *local < outer_locals && name != "self");
+        outer.sort_by_key(|(local, _)| *local);
+        outer.dedup_by_key(|(local, _)| *local);
+        let (plumbing, mut before, mut inside) =
             (self.plumbing, TokenStream::new(), TokenStream::new());
         for (local, name) in outer {
-            let marker: Ident = hidden(&format!("outer{local}"));
+            let marker = hidden(&format!("outer{local}"));
             before.extend(quote!(let #marker = #plumbing::Marker::of(&#name);));
             inside.extend(quote_spanned!(name.span()=> #marker.is(&#name);));
         }
@@ -60,10 +59,10 @@ impl Translator<'_> {
         block: &Block,
         cast: Option<usize>,
     ) -> (usize, String, [TokenStream; 2]) {
-        let span: Span = block.brace_token.span.join();
-        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
-        let outer_facts: Vec<TokenStream> = std::mem::take(&mut self.pattern_facts);
-        let outer_marked: usize = self.marked.len();
+        let span = block.brace_token.span.join();
+        let (line, mark) = (self.line(span), self.scopes.open());
+        let outer_facts = std::mem::take(&mut self.pattern_facts);
+        let outer_marked = self.marked.len();
         for stmt in &block.stmts {
             match stmt {
                 Stmt::Item(Item::Fn(item)) => {
@@ -77,14 +76,13 @@ impl Translator<'_> {
                 _ => {}
             }
         }
-        let (mut stmts, mut tail): (Vec<String>, Option<String>) = (Vec::new(), None);
-        let (mut copy, mut run): (Vec<TokenStream>, Vec<TokenStream>) = (Vec::new(), Vec::new());
-        let (mut items, mut first_slot): (TokenStream, usize) =
-            (TokenStream::new(), self.undeclared.len());
+        let (mut stmts, mut tail) = (Vec::new(), None);
+        let (mut copy, mut run) = (Vec::new(), Vec::new());
+        let (mut items, mut first_slot) = (TokenStream::new(), self.undeclared.len());
         // Where the latest runs start, among the undeclared and in the copy.
-        let mut runs: (usize, usize) = (first_slot, 0);
+        let mut runs = (first_slot, 0);
         for (position, stmt) in block.stmts.iter().enumerate() {
-            let (out, ended): (Out, bool) = match stmt {
+            let (out, ended) = match stmt {
                 Stmt::Item(item) => {
                     item.to_tokens(&mut items);
                     continue;
@@ -129,29 +127,29 @@ impl Translator<'_> {
         self.pattern_facts = outer_facts;
         self.marked.truncate(outer_marked);
         self.scopes.close(mark);
-        let tree: String = format!("Block {}{}", list(stmts), list(tail));
+        let tree = format!("Block {}{}", list(stmts), list(tail));
         (line, tree, [items, quote!(#(#copy)* #(#run)*)])
     }
 
     /// The statement that declares what is undeclared from `first` on. A variable takes its place.
     fn declare(&mut self, first: usize) -> TokenStream {
-        let slots: Vec<Ident> = self.undeclared.split_off(first);
-        let name: Ident = hidden(&format!("g{}_{first}_{}", self.facts, self.depth));
+        let slots = self.undeclared.split_off(first);
+        let name = hidden(&format!("g{}_{first}_{}", self.facts, self.depth));
         self.undeclared.push(name.clone());
         declared_from(&slots, quote!(#name.group()))
     }
 
     /// A `let`, whose tree is that of a statement.
     fn declaration(&mut self, local: &syn::Local) -> Out {
-        let let_token: syn::token::Let = local.let_token;
+        let let_token = local.let_token;
         let Some(init) = &local.init else {
-            let mark: usize = self.scopes.open();
-            let pattern: Out = self.irrefutable(&local.pat);
-            let locals: String = list(
+            let mark = self.scopes.open();
+            let pattern = self.irrefutable(&local.pat);
+            let locals = list(
                 self.scopes
                     .defined(mark)
                     .iter()
-                    .map(|local: &usize| format!("{local} ")),
+                    .map(|local| format!("{local} ")),
             );
             return Out {
                 tree: format!("Declare {locals}"),
@@ -159,17 +157,14 @@ impl Translator<'_> {
                 line: pattern.line,
             };
         };
-        let value: Out = self.scrutinee(&init.expr, [&local.pat]);
-        let otherwise: Option<Out> = init
-            .diverge
-            .as_ref()
-            .map(|(_, block): &(syn::token::Else, Box<Expr>)| self.expr(block));
-        let pattern: Out = if otherwise.is_some() {
+        let value = self.scrutinee(&init.expr, [&local.pat]);
+        let otherwise = init.diverge.as_ref().map(|(_, block)| self.expr(block));
+        let pattern = if otherwise.is_some() {
             self.refutable(&local.pat)
         } else {
             self.irrefutable(&local.pat)
         };
-        let tree: String = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
+        let tree = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
         let otherwise = otherwise.iter();
         Out {
             tree,
@@ -180,14 +175,14 @@ impl Translator<'_> {
 
     pub(super) fn labelled(&mut self, block: &syn::ExprBlock, cast: Option<usize>) -> Out {
         let Some(label) = &block.label else {
-            let body: Out = self.block(&block.block, cast);
+            let body = self.block(&block.block, cast);
             return Out {
                 copy: quote!((#body)),
                 ..body
             };
         };
-        let id: usize = self.scopes.enter_target(Some(label), false);
-        let body: Out = self.block(&block.block, cast);
+        let id = self.scopes.enter_target(Some(label), false);
+        let body = self.block(&block.block, cast);
         self.scopes.leave_target();
         Self::node_at(
             body.line,

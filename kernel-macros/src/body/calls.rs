@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit::Visit;
 use syn::{
-    Expr, ExprPath, Ident, Member, Pat, Path, PathArguments, PathSegment, ReturnType, Type,
-    parse_quote,
+    Expr, ExprPath, Ident, Member, Path, PathArguments, PathSegment, ReturnType, Type, parse_quote,
 };
 
 use super::expr::unwrapped;
@@ -35,19 +34,19 @@ fn with_sibling(
     is_marked: bool,
     wrap: impl FnOnce(TokenStream, TokenStream) -> TokenStream,
 ) -> TokenStream {
-    let len: usize = path.path.segments.len();
+    let len = path.path.segments.len();
     let PathSegment {
         ident: name,
         arguments,
     } = &path.path.segments[len - 1];
     if path.qself.is_some() || (len > 1 && is_type(&path.path.segments[len - 2].ident)) {
-        let sibling: TokenStream = sibling_in_std(plumbing, path, own)
+        let sibling = sibling_in_std(plumbing, path, own)
             .unwrap_or_else(|| associated_sibling(plumbing, path).into_token_stream());
         return wrap(path.to_token_stream(), sibling);
     }
     // A free function's sibling is on a struct of the same name. rustc cannot import one that
     // hides a crate, a glob's name or an outer block's, so a struct that is known of is named directly.
-    let mut import: Path = path.path.clone();
+    let mut import = path.path.clone();
     import.segments[len - 1].arguments = PathArguments::None;
     if is_marked || (len == 1 && (is_in_prelude(name) || is_dependency(name))) {
         return wrap(
@@ -56,19 +55,19 @@ fn with_sibling(
         );
     }
     // The inner `use` hides the outer one only if there is such a struct.
-    let fallback: TokenStream = match is_among(name, STD_FUNCTIONS) {
+    let fallback = match is_among(name, STD_FUNCTIONS) {
         _ if name == "from_fn" && len > 1 && path.path.segments[len - 2].ident == "iter" => {
             quote!(#plumbing::functions::iter_from_fn)
         }
         true => quote!(#plumbing::functions::#name),
         false => quote!(#plumbing::FunctionNotMarkedAsDevice),
     };
-    let wrapped: TokenStream = wrap(
+    let wrapped = wrap(
         quote_spanned!(name.span()=> __Callee #arguments),
         quote_spanned!(name.span()=> __Callee::marked_as_device #arguments),
     );
     // An unknown name is reported where it is called. With a macro of that name, `use` is silent.
-    let silencer: Option<TokenStream> =
+    let silencer =
         (len == 1 && is_unknown_function(name)).then(|| quote!(use ::core::concat as #name;));
     quote_spanned!(name.span()=> ({ use #fallback as __Callee; #silencer { use #import as __Callee; #wrapped } }))
 }
@@ -85,7 +84,7 @@ fn sibling_in_std(
         (None, [holder, last]) => (parse_quote!(#holder), last),
         _ => return None,
     };
-    let ty: &Type = match unwrapped_type(&written) {
+    let ty = match unwrapped_type(&written) {
         Type::Path(path) if path.path.is_ident("Self") => unwrapped_type(own?),
         ty => ty,
     };
@@ -94,17 +93,17 @@ fn sibling_in_std(
         arguments,
     } = last;
     if matches!(ty, Type::Slice(_)) && is_among(name, "len is_empty get get_mut iter iter_mut") {
-        let sibling: Ident = sibling(name);
+        let sibling = sibling(name);
         return Some(quote!(<#written as #plumbing::SliceMethods<_>>::#sibling #arguments));
     }
-    let family: Ident = format_ident!("{}", family_with(ty, name)?);
+    let family = format_ident!("{}", family_with(ty, name)?);
     (!in_library()).then(|| quote!(#plumbing::Number::<#written, #plumbing::#family>::#last))
 }
 
 fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
-    let mut path: ExprPath = path.clone();
-    let last: usize = path.path.segments.len() - 1;
-    let method: String = path.path.segments[last].ident.to_string();
+    let mut path = path.clone();
+    let last = path.path.segments.len() - 1;
+    let method = path.path.segments[last].ident.to_string();
     path.path.segments[last].ident = sibling(&path.path.segments[last].ident);
     let holder = |name: String| match (name.as_str(), method.as_str()) {
         ("Default", "default") | ("Clone", "clone") | ("Iterator" | "IntoIterator", _) => {
@@ -114,12 +113,11 @@ fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
             Some(twin(&name)?.name)
         }
         _ => twin(&name)
-            .filter(|twin: &crate::names::Twin| twin.method.as_ref() == Some(&method))
-            .map(|twin: crate::names::Twin| twin.name),
+            .filter(|twin| twin.method.as_ref() == Some(&method))
+            .map(|twin| twin.name),
     };
     if let Some(holder) = std_name(&path.path, last).and_then(holder) {
-        let (name, method): (Ident, PathSegment) =
-            (format_ident!("{method}"), path.path.segments[last].clone());
+        let (name, method) = (format_ident!("{method}"), path.path.segments[last].clone());
         path.path = match operator_of(&name.to_string()) {
             Some(_) => twin_path(
                 &quote!(#plumbing::#name),
@@ -149,24 +147,21 @@ fn is_closure(expr: &Expr) -> bool {
 
 /// Expands `callee!(path)`.
 pub fn callee(path: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, path): (TokenStream, ExprPath) = (plumbing(), syn::parse2(path)?);
-    let fact: TokenStream = with_sibling(
+    let (plumbing, path) = (plumbing(), syn::parse2(path)?);
+    let fact = with_sibling(
         &plumbing,
         &path,
         None,
         false,
-        |function: TokenStream, sibling: TokenStream| quote!(#plumbing::callee(#function, #sibling)),
+        |function, sibling| quote!(#plumbing::callee(#function, #sibling)),
     );
     Ok(quote!({ #[allow(unused)] let fact = { use #plumbing::siblings::*; #fact }; fact }))
 }
 
 impl Translator<'_> {
     pub(super) fn local(&mut self, path: &ExprPath) -> Option<usize> {
-        self.scopes.find(
-            path.path
-                .get_ident()
-                .filter(|_: &&Ident| path.qself.is_none())?,
-        )?
+        self.scopes
+            .find(path.path.get_ident().filter(|_| path.qself.is_none())?)?
     }
 
     /// A path that is not called.
@@ -174,18 +169,18 @@ impl Translator<'_> {
         let Some(PathSegment { ident: name, .. }) = path.path.segments.last() else {
             return self.give_up();
         };
-        let span: Span = name.span();
+        let span = name.span();
         if let Some(local) = self.local(path) {
             self.scopes.mention(local);
             self.mentioned.push((local, name.clone()));
-            let name: Ident = if self.scopes.name_of(local) == "self" {
+            let name = if self.scopes.name_of(local) == "self" {
                 hidden("self")
             } else {
                 name.clone()
             };
-            let mut copy: TokenStream = name.into_token_stream();
+            let mut copy = name.into_token_stream();
             if *self.scopes.typed(local) == Typed::AtFirstUse {
-                let (fact, slot): (usize, Ident) = self.slot(span);
+                let (fact, slot) = self.slot(span);
                 *self.scopes.typed(local) = Typed::By(fact);
                 copy = quote_spanned!(span=> (*#slot.named(&#copy)));
             }
@@ -194,11 +189,11 @@ impl Translator<'_> {
         match case(name) {
             Case::Upper => self.constant(span, path),
             Case::Camel if name == "Some" || name == "Ok" || name == "Err" => {
-                let value: Ident = hidden("value");
+                let value = hidden("value");
                 self.expr(&parse_quote!(|#value| #path(#value)))
             }
             Case::Camel => {
-                let (fact, slot): (usize, Ident) = self.slot(span);
+                let (fact, slot) = self.slot(span);
                 self.node(
                     span,
                     format_args!("Constant {fact} "),
@@ -207,7 +202,7 @@ impl Translator<'_> {
             }
             Case::Lower if name == "self" => self.give_up(),
             Case::Lower => {
-                let (fact, copy): (usize, TokenStream) = self.function(path, None);
+                let (fact, copy) = self.function(path, None);
                 self.node(span, format_args!("Function {fact} "), copy)
             }
         }
@@ -216,11 +211,11 @@ impl Translator<'_> {
     /// The fact of the function at `path`, and the copy of its call with `args`, or of its value.
     /// The flag says that an argument is a closure.
     fn function(&mut self, path: &ExprPath, args: Option<(&[Out], bool)>) -> (usize, TokenStream) {
-        let len: usize = path.path.segments.len();
-        let name: &Ident = &path.path.segments[len - 1].ident;
-        let own_box: bool = len == 2
+        let len = path.path.segments.len();
+        let name = &path.path.segments[len - 1].ident;
+        let own_box = len == 2
             && path.path.segments[0].ident == "Box"
-            && args.is_some_and(|(args, _): (&[Out], bool)| args.len() != 1);
+            && args.is_some_and(|(args, _)| args.len() != 1);
         if refuse::allocates(&path.path, len - 1) && !own_box {
             self.refuse(path, refuse::HEAP);
         } else {
@@ -229,24 +224,23 @@ impl Translator<'_> {
         if len > 1 || path.qself.is_some() {
             self.note_call(name);
         }
-        let (fact, slot): (usize, Ident) = self.slot(name.span());
-        let span: Span = name.span();
+        let (fact, slot) = self.slot(name.span());
+        let span = name.span();
         // An unknown function closes the gate, which then silences its stand-in.
-        let (gate, unknown): (Ident, bool) =
-            (hidden("open"), len == 1 && is_unknown_function(name));
-        let item: Ident = hidden("function");
+        let (gate, unknown) = (hidden("open"), len == 1 && is_unknown_function(name));
+        let item = hidden("function");
         let pair = |function: TokenStream, sibling: TokenStream| {
             let Some((args, has_closure)) = args else {
                 return quote_spanned!(span=> #slot.path::<_>(#function, #sibling));
             };
-            let holes = args.iter().map(|_: &Out| quote!(_));
-            let path: TokenStream = quote_spanned!(span=> #slot.path::<(#(#holes,)*)>);
+            let holes = args.iter().map(|_| quote!(_));
+            let path = quote_spanned!(span=> #slot.path::<(#(#holes,)*)>);
             if !has_closure {
                 return quote_spanned!(span=> #path(#function, #sibling)(#(#args),*));
             }
             // A function that has been coerced, even to its own type, no longer tells a closure its
             // parameters' types. Behind a `&mut` it stays as it is.
-            let called: TokenStream = match unknown {
+            let called = match unknown {
                 true => quote_spanned!(span=> #gate.pass(#item)),
                 false => item.to_token_stream(),
             };
@@ -254,7 +248,7 @@ impl Translator<'_> {
                 ref mut #item => ((*#called)(#(#args),*), #path(*#item, #sibling)).0,
             }))
         };
-        let is_marked: bool = self.is_marked(&path.path, name);
+        let is_marked = self.is_marked(&path.path, name);
         (
             fact,
             with_sibling(self.plumbing, path, self.own, is_marked, pair),
@@ -270,7 +264,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall) -> Out {
-        let span: Span = call.paren_token.span.join();
+        let span = call.paren_token.span.join();
         let mut callee: &Expr = &call.func;
         while let Expr::Group(group) = callee {
             callee = &group.expr;
@@ -278,7 +272,7 @@ impl Translator<'_> {
         if let Expr::Path(path) = callee
             && let (None, Some(last)) = (self.local(path), path.path.segments.last())
         {
-            let args: Vec<Out> = self.exprs(&call.args);
+            let args = self.exprs(&call.args);
             if case(&last.ident) != Case::Lower {
                 let field = |(index, value): (usize, Out)| {
                     (
@@ -292,16 +286,15 @@ impl Translator<'_> {
                 let fields: Vec<(Member, Out)> = args.into_iter().enumerate().map(field).collect();
                 return self.construct(&path.path, &fields, None);
             }
-            let (fact, copy): (usize, TokenStream) =
-                self.function(path, Some((&args, call.args.iter().any(is_closure))));
+            let (fact, copy) = self.function(path, Some((&args, call.args.iter().any(is_closure))));
             return self.node(
                 last.ident.span(),
                 format_args!("Call {fact} {}", trees(&args)),
                 copy,
             );
         }
-        let (callee, args): (Out, Vec<Out>) = (self.expr(callee), self.exprs(&call.args));
-        let tree: String = format!("Apply {}{}", callee.tree, trees(&args));
+        let (callee, args) = (self.expr(callee), self.exprs(&call.args));
+        let tree = format!("Apply {}{}", callee.tree, trees(&args));
         Self::node_at(
             callee.line,
             tree,
@@ -313,34 +306,34 @@ impl Translator<'_> {
         if let Some(token) = closure.asyncness {
             return self.refuse(token, refuse::ASYNC);
         }
-        let mark: usize = self.scopes.open();
+        let mark = self.scopes.open();
         self.scopes.enter_closure();
         let params: Vec<Out> = closure
             .inputs
             .iter()
-            .map(|param: &Pat| self.irrefutable(param))
+            .map(|param| self.irrefutable(param))
             .collect();
         if let ReturnType::Type(_, ty) = &closure.output {
             self.check_type(ty);
         }
-        let body: Out = self.expr(&closure.body);
+        let body = self.expr(&closure.body);
         let Level {
             captures, returns, ..
-        }: Level = self.scopes.leave_closure();
+        } = self.scopes.leave_closure();
         self.scopes.close(mark);
 
         let syn::ExprClosure {
             capture, output, ..
         } = closure;
-        let captures: String = list(captures.iter().map(|local: &usize| format!("{local} ")));
-        let tree: String = format!(
+        let captures = list(captures.iter().map(|local| format!("{local} ")));
+        let tree = format!(
             "Closure {} {captures}{}{returns} {}",
             capture.is_some(),
             trees(&params),
             body.tree
         );
-        let span: Span = closure.inputs_begin.span;
-        let dead: TokenStream = quote!(__dead(););
+        let span = closure.inputs_begin.span;
+        let dead = quote!(__dead(););
         self.node(
             span,
             tree,

@@ -4,10 +4,9 @@
 //! That variable may then change, and the result must not. Asking everywhere would slow rustc down,
 //! so this asks where a declared type shows that it may matter.
 
-use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Pat, Type};
+use syn::{Expr, Pat, Type};
 
 use super::scope::Typed;
 use super::{Out, Translator};
@@ -37,7 +36,7 @@ impl Translator<'_> {
         else {
             return;
         };
-        let typed: Typed = match (mutable, reference(target)) {
+        let typed = match (mutable, reference(target)) {
             _ if ident == "self" => return,
             (false, _) => Typed::AtFirstUse,
             (true, Some(_)) => Typed::AtEachMove,
@@ -50,17 +49,17 @@ impl Translator<'_> {
 
     /// `value`, which is the translation of `expr`, reborrowed as the type that is expected of it.
     pub(super) fn coerced(&mut self, expr: &Expr, value: Out) -> Out {
-        let local: Option<usize> = match expr {
+        let local = match expr {
             Expr::Path(path) => self.local(path),
             _ => None,
         };
-        if local.is_none_or(|local: usize| *self.scopes.typed(local) != Typed::AtEachMove) {
+        if local.is_none_or(|local| *self.scopes.typed(local) != Typed::AtEachMove) {
             return value;
         }
-        let span: Span = expr.span();
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let copy: TokenStream = quote_spanned!(span=> #slot.coerced(#value));
-        let target: Out = Self::node_at(
+        let span = expr.span();
+        let (fact, slot) = self.slot(span);
+        let copy = quote_spanned!(span=> #slot.coerced(#value));
+        let target = Self::node_at(
             value.line,
             format_args!("Deref {fact} {}", value.tree),
             copy,

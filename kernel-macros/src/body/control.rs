@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{BinOp, Block, Expr, Ident, Pat};
+use syn::{BinOp, Block, Expr, Pat};
 
 use super::{Out, Translator, list, trees};
 use crate::names::hidden;
@@ -22,10 +22,7 @@ fn conjuncts(condition: &Expr) -> Vec<&Expr> {
     }
     parts.push(rest);
     parts.reverse();
-    match parts
-        .iter()
-        .any(|part: &&Expr| matches!(part, Expr::Let(_)))
-    {
+    match parts.iter().any(|part| matches!(part, Expr::Let(_))) {
         true => parts,
         false => vec![condition],
     }
@@ -56,11 +53,11 @@ impl Translator<'_> {
                 expr,
                 ..
             }) => {
-                let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
+                let value = expr.as_deref().map(|value| self.expr(value));
                 let Some(id) = self.scopes.target(label.as_ref()) else {
                     return self.give_up();
                 };
-                let tree: String = format!("Break {id} {}", trees(&value));
+                let tree = format!("Break {id} {}", trees(&value));
                 self.node(break_token.span, tree, quote!((#break_token #label #value)))
             }
             Expr::Continue(syn::ExprContinue {
@@ -78,7 +75,7 @@ impl Translator<'_> {
             Expr::Return(syn::ExprReturn {
                 return_token, expr, ..
             }) => {
-                let value: Option<Out> = expr.as_deref().map(|value: &Expr| self.expr(value));
+                let value = expr.as_deref().map(|value| self.expr(value));
                 self.scopes.note_return();
                 self.node(
                     return_token.span,
@@ -101,15 +98,15 @@ impl Translator<'_> {
                 expr,
                 ..
             }) => {
-                let value: Out = self.scrutinee(expr, [&**pat]);
-                let pattern: Out = self.refutable(pat);
+                let value = self.scrutinee(expr, [&**pat]);
+                let pattern = self.refutable(pat);
                 (
                     format!("Let {}{}", pattern.tree, value.tree),
                     quote!(#let_token #pattern = #value),
                 )
             }
             _ => {
-                let test: Out = self.expr(part);
+                let test = self.expr(part);
                 (format!("Test {}", test.tree), test.copy)
             }
         };
@@ -119,14 +116,13 @@ impl Translator<'_> {
     }
 
     fn if_chain(&mut self, first: &syn::ExprIf) -> Out {
-        let line: usize = self.line(first.if_token.span);
-        let (mut arms, mut copy): (Vec<String>, TokenStream) = (Vec::new(), TokenStream::new());
-        let mut link: &syn::ExprIf = first;
+        let line = self.line(first.if_token.span);
+        let (mut arms, mut copy) = (Vec::new(), TokenStream::new());
+        let mut link = first;
         loop {
-            let mark: usize = self.scopes.open();
-            let (conditions, condition): (Vec<String>, TokenStream) = self.conditions(&link.cond);
-            let (if_token, then): (syn::token::If, Out) =
-                (link.if_token, self.block(&link.then_branch, None));
+            let mark = self.scopes.open();
+            let (conditions, condition) = self.conditions(&link.cond);
+            let (if_token, then) = (link.if_token, self.block(&link.then_branch, None));
             self.scopes.close(mark);
             arms.push(list(conditions) + &then.tree);
             copy.extend(quote!(#if_token #condition #then));
@@ -137,7 +133,7 @@ impl Translator<'_> {
             match &**otherwise {
                 Expr::If(next) => link = next,
                 otherwise => {
-                    let otherwise: Out = self.expr(otherwise);
+                    let otherwise = self.expr(otherwise);
                     arms.push(format!("0 {}", otherwise.tree));
                     copy.extend(quote!({ #otherwise }));
                     break;
@@ -148,26 +144,22 @@ impl Translator<'_> {
     }
 
     fn matching(&mut self, matching: &syn::ExprMatch) -> Out {
-        let (match_token, line): (syn::token::Match, usize) =
-            (matching.match_token, self.line(matching.match_token.span));
-        let scrutinee: Out = self.scrutinee(
-            &matching.expr,
-            matching.arms.iter().map(|arm: &syn::Arm| &arm.pat),
-        );
+        let (match_token, line) = (matching.match_token, self.line(matching.match_token.span));
+        let scrutinee = self.scrutinee(&matching.expr, matching.arms.iter().map(|arm| &arm.pat));
         let arm = |arm: &syn::Arm| {
-            let mark: usize = self.scopes.open();
+            let mark = self.scopes.open();
             let (pattern, guard): (&Pat, Option<&Expr>) = match &arm.pat {
                 Pat::Guard(guarded) => (&guarded.pat, Some(&guarded.guard)),
                 pattern => (pattern, None),
             };
-            let pattern: Out = self.refutable(pattern);
-            let mut conditions: Vec<String> = vec![format!("Matches {}", pattern.tree)];
-            let guard: Option<TokenStream> = guard.map(|guard: &Expr| {
-                let (trees, copy): (Vec<String>, TokenStream) = self.conditions(guard);
+            let pattern = self.refutable(pattern);
+            let mut conditions = vec![format!("Matches {}", pattern.tree)];
+            let guard = guard.map(|guard| {
+                let (trees, copy) = self.conditions(guard);
                 conditions.extend(trees);
                 quote!(if #copy)
             });
-            let body: Out = self.expr(&arm.body);
+            let body = self.expr(&arm.body);
             self.scopes.close(mark);
             (
                 list(conditions) + &body.tree,
@@ -175,8 +167,7 @@ impl Translator<'_> {
             )
         };
         let (arms, copies): (Vec<String>, Vec<TokenStream>) = matching.arms.iter().map(arm).unzip();
-        let copy: TokenStream =
-            quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
+        let copy = quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
         Self::node_at(
             line,
             format_args!("Match {}{}", scrutinee.tree, list(arms)),
@@ -191,17 +182,16 @@ impl Translator<'_> {
         condition: Option<&Expr>,
         body: &Block,
     ) -> Out {
-        let (line, mark): (usize, usize) = (self.line(span), self.scopes.open());
-        let id: usize = self.scopes.enter_target(label, true);
-        let (conditions, head): (Vec<String>, TokenStream) =
-            match condition.map(|test: &Expr| self.conditions(test)) {
-                Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
-                None => (Vec::new(), quote_spanned!(span=> loop)),
-            };
-        let body: Out = self.block(body, None);
+        let (line, mark) = (self.line(span), self.scopes.open());
+        let id = self.scopes.enter_target(label, true);
+        let (conditions, head) = match condition.map(|test| self.conditions(test)) {
+            Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
+            None => (Vec::new(), quote_spanned!(span=> loop)),
+        };
+        let body = self.block(body, None);
         self.scopes.leave_target();
         self.scopes.close(mark);
-        let tree: String = format!("Loop {id} {}{}", list(conditions), body.tree);
+        let tree = format!("Loop {id} {}{}", list(conditions), body.tree);
         Self::node_at(line, tree, quote!((#label #head #body)))
     }
 
@@ -212,16 +202,16 @@ impl Translator<'_> {
             in_token,
             ..
         } = looping;
-        let line: usize = self.line(for_token.span);
-        let (iterable, mark): (Out, usize) = (self.expr(&looping.expr), self.scopes.open());
-        let id: usize = self.scopes.enter_target(label.as_ref(), true);
-        let (pattern, body): (Out, Out) = (
+        let line = self.line(for_token.span);
+        let (iterable, mark) = (self.expr(&looping.expr), self.scopes.open());
+        let id = self.scopes.enter_target(label.as_ref(), true);
+        let (pattern, body) = (
             self.irrefutable(&looping.pat),
             self.block(&looping.body, None),
         );
         self.scopes.leave_target();
         self.scopes.close(mark);
-        let tree: String = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);
+        let tree = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);
         Self::node_at(
             line,
             tree,
@@ -230,10 +220,10 @@ impl Translator<'_> {
     }
 
     fn question_mark(&mut self, tried: &syn::ExprTry) -> Out {
-        let (span, operand): (Span, Out) = (tried.question_token.span, self.expr(&tried.expr));
-        let ((fact, slot), value): ((usize, Ident), Ident) = (self.slot(span), hidden("value"));
+        let (span, operand) = (tried.question_token.span, self.expr(&tried.expr));
+        let ((fact, slot), value) = (self.slot(span), hidden("value"));
         self.scopes.note_return();
-        let copy: TokenStream = quote_spanned!(span=> (match #slot.tried(#operand) {
+        let copy = quote_spanned!(span=> (match #slot.tried(#operand) {
             ::core::option::Option::Some(#value) => #value,
             _ => return #slot.residual(),
         }));

@@ -1,6 +1,6 @@
 //! Expressions that neither branch nor call.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -32,18 +32,12 @@ pub(super) fn member_name(member: &Member) -> String {
 impl Translator<'_> {
     /// An expression. Its copy can be an operand of anything.
     pub(super) fn expr(&mut self, expr: &Expr) -> Out {
-        let value: Out = self.deeper(
-            || expr.span(),
-            |this: &mut Self| this.translate(expr, false),
-        );
+        let value = self.deeper(|| expr.span(), |this| this.translate(expr, false));
         self.coerced(expr, value)
     }
 
     pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Out> {
-        exprs
-            .into_iter()
-            .map(|expr: &Expr| self.expr(expr))
-            .collect()
+        exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
     /// An expression that is no function, and that is assigned to or borrowed mutably if `written`.
@@ -60,10 +54,7 @@ impl Translator<'_> {
         {
             return self.constant(name.span(), name);
         }
-        self.deeper(
-            || expr.span(),
-            |this: &mut Self| this.translate(expr, written),
-        )
+        self.deeper(|| expr.span(), |this| this.translate(expr, written))
     }
 
     fn translate(&mut self, expr: &Expr, written: bool) -> Out {
@@ -72,10 +63,7 @@ impl Translator<'_> {
         }
         match expr {
             Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
-                self.deeper(
-                    || expr.span(),
-                    |this: &mut Self| this.translate(expr, written),
-                )
+                self.deeper(|| expr.span(), |this| this.translate(expr, written))
             }
             Expr::Lit(syn::ExprLit {
                 lit: Lit::ByteStr(bytes),
@@ -116,7 +104,7 @@ impl Translator<'_> {
         if !self.scopes.capturing {
             return None;
         }
-        let (mut root, mut fields): (&Expr, Vec<Member>) = (expr, Vec::new());
+        let (mut root, mut fields) = (expr, Vec::new());
         while let Expr::Field(field) = root {
             fields.insert(0, field.member.clone());
             root = &field.base;
@@ -127,13 +115,11 @@ impl Translator<'_> {
         else {
             return None;
         };
-        let root: &Ident = path
-            .get_ident()
-            .filter(|name: &&Ident| case(name) == Case::Lower)?;
+        let root = path.get_ident().filter(|name| case(name) == Case::Lower)?;
         if self.scopes.find(root).is_some() {
             return None;
         }
-        let (local, name): (usize, Ident) = self.scopes.capture(root, fields, written);
+        let (local, name) = self.scopes.capture(root, fields, written);
         Some(self.node(
             root.span(),
             format_args!("Local {local} "),
@@ -143,7 +129,7 @@ impl Translator<'_> {
 
     /// An expression that the host evaluates.
     pub(super) fn constant(&mut self, span: Span, value: impl ToTokens) -> Out {
-        let (fact, slot): (usize, Ident) = self.slot(span);
+        let (fact, slot) = self.slot(span);
         self.node(
             span,
             format_args!("Constant {fact} "),
@@ -152,8 +138,7 @@ impl Translator<'_> {
     }
 
     fn tuple(&mut self, tuple: &syn::ExprTuple) -> Out {
-        let (span, fields): (Span, Vec<Out>) =
-            (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
+        let (span, fields) = (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
         self.node(
             span,
             format_args!("Tuple {}", trees(&fields)),
@@ -162,8 +147,7 @@ impl Translator<'_> {
     }
 
     fn array(&mut self, array: &syn::ExprArray) -> Out {
-        let (span, elements): (Span, Vec<Out>) =
-            (array.bracket_token.span.join(), self.exprs(&array.elems));
+        let (span, elements) = (array.bracket_token.span.join(), self.exprs(&array.elems));
         self.node(
             span,
             format_args!("Array {}", trees(&elements)),
@@ -173,16 +157,16 @@ impl Translator<'_> {
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Out {
         let (span, len): (Span, &Expr) = (repeat.bracket_token.span.join(), &repeat.len);
-        let element: Out = self.expr(&repeat.expr);
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let copy: TokenStream = quote_spanned!(span=> #slot.repeated([#element; #len]));
+        let element = self.expr(&repeat.expr);
+        let (fact, slot) = self.slot(span);
+        let copy = quote_spanned!(span=> #slot.repeated([#element; #len]));
         self.node(span, format_args!("Repeat {}{fact} ", element.tree), copy)
     }
 
     fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Out {
         let field = |field: &syn::FieldValue| (field.member.clone(), self.expr(&field.expr));
         let fields: Vec<(Member, Out)> = literal.fields.iter().map(field).collect();
-        let base: Option<Out> = literal.rest.as_deref().map(|base: &Expr| self.expr(base));
+        let base = literal.rest.as_deref().map(|base| self.expr(base));
         self.construct(&literal.path, &fields, base)
     }
 
@@ -196,11 +180,11 @@ impl Translator<'_> {
         let Some(syn::PathSegment { ident: name, .. }) = path.segments.last() else {
             return self.give_up();
         };
-        let (fact, slot): (usize, Ident) = self.slot(name.span());
+        let (fact, slot) = self.slot(name.span());
         let field_trees = fields
             .iter()
-            .map(|(member, value): &(Member, Out)| member_name(member) + &value.tree);
-        let tree: String = format!(
+            .map(|(member, value)| member_name(member) + &value.tree);
+        let tree = format!(
             "Construct {fact} {}{}{}",
             self.variant_names(path),
             list(field_trees),
@@ -208,25 +192,21 @@ impl Translator<'_> {
         );
         let copies = fields
             .iter()
-            .map(|(member, value): &(Member, Out)| quote!(#member: #value,));
+            .map(|(member, value)| quote!(#member: #value,));
         let base = base.iter();
-        let copy: TokenStream =
+        let copy =
             quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#base)* }));
         self.node(name.span(), tree, copy)
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Out {
-        let [start, end]: [Option<Out>; 2] =
-            [&range.start, &range.end].map(|bound: &Option<Box<Expr>>| {
-                bound
-                    .as_deref()
-                    .map(|bound: &Expr| self.place(bound, false))
-            });
-        let (limits, inclusive): (&RangeLimits, bool) = (
+        let [start, end] = [&range.start, &range.end]
+            .map(|bound| bound.as_deref().map(|bound| self.place(bound, false)));
+        let (limits, inclusive) = (
             &range.limits,
             matches!(range.limits, RangeLimits::Closed(_)),
         );
-        let tree: String = format!("Range {}{}{inclusive} ", trees(&start), trees(&end));
+        let tree = format!("Range {}{}{inclusive} ", trees(&start), trees(&end));
         self.node(
             limits.span(),
             tree,
@@ -235,9 +215,9 @@ impl Translator<'_> {
     }
 
     fn field(&mut self, field: &syn::ExprField, written: bool) -> Out {
-        let (base, member): (Out, &Member) = (self.place(&field.base, written), &field.member);
-        let (fact, slot): (usize, Ident) = self.slot(member.span());
-        let tree: String = format!("Field {fact} {}{}", base.tree, member_name(member));
+        let (base, member) = (self.place(&field.base, written), &field.member);
+        let (fact, slot) = self.slot(member.span());
+        let tree = format!("Field {fact} {}{}", base.tree, member_name(member));
         Self::node_at(
             base.line,
             tree,
@@ -246,15 +226,14 @@ impl Translator<'_> {
     }
 
     fn index(&mut self, index: &syn::ExprIndex, written: bool) -> Out {
-        let span: Span = index.bracket_token.span.join();
-        let (base, index): (Out, Out) = (
+        let span = index.bracket_token.span.join();
+        let (base, index) = (
             self.place(&index.expr, written),
             self.place(&index.index, false),
         );
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let method: Ident = Ident::new(if written { "index_mut" } else { "index" }, span);
-        let copy: TokenStream =
-            quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
+        let (fact, slot) = self.slot(span);
+        let method = Ident::new(if written { "index_mut" } else { "index" }, span);
+        let copy = quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
         Self::node_at(
             base.line,
             format_args!("Index {fact} {written} {}{}", base.tree, index.tree),
@@ -263,13 +242,12 @@ impl Translator<'_> {
     }
 
     fn reference(&mut self, reference: &syn::ExprReference) -> Out {
-        let (span, mutability): (Span, Option<syn::token::Mut>) =
-            (reference.and_token.span, reference.mutability);
-        let operand: Out = match mutability {
+        let (span, mutability) = (reference.and_token.span, reference.mutability);
+        let operand = match mutability {
             Some(_) => self.place(&reference.expr, true),
             None => self.expr(&reference.expr),
         };
-        let tree: String = format!("Borrow {} {}", mutability.is_some(), operand.tree);
+        let tree = format!("Borrow {} {}", mutability.is_some(), operand.tree);
         self.node(span, tree, quote_spanned!(span=> (&#mutability #operand)))
     }
 }

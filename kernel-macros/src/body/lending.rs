@@ -26,7 +26,7 @@ impl Translator<'_> {
         }
         let (probes, traits): (TokenStream, TokenStream) = called
             .into_iter()
-            .map(|(name, method): &(String, String)| lent(self.plumbing, name, method))
+            .map(|(name, method)| lent(self.plumbing, name, method))
             .unzip();
         // The probes must not see these traits.
         quote!(#probes { #traits #statements })
@@ -35,29 +35,26 @@ impl Translator<'_> {
 
 /// The probe and the trait for std's trait `name`.
 fn lent(plumbing: &TokenStream, name: &str, method: &str) -> (TokenStream, TokenStream) {
-    let [std, twin, own, lacks]: [Ident; 4] = ["", "Device", "__StdOperator", "__LACKS_"]
-        .map(|prefix: &str| format_ident!("{prefix}{name}"));
-    let method: Ident = Ident::new(method, Span::call_site());
-    let sibling: Ident = sibling(&method);
-    let right: Vec<TokenStream> =
-        Vec::from_iter((!matches!(name, "Neg" | "Not")).then(|| quote!(__R)));
-    let (this, output): (TokenStream, TokenStream) = match name.ends_with("Assign") {
+    let [std, twin, own, lacks] =
+        ["", "Device", "__StdOperator", "__LACKS_"].map(|prefix| format_ident!("{prefix}{name}"));
+    let method = Ident::new(method, Span::call_site());
+    let sibling = sibling(&method);
+    let right = Vec::from_iter((!matches!(name, "Neg" | "Not")).then(|| quote!(__R)));
+    let (this, output) = match name.ends_with("Assign") {
         true => (quote!(&mut self), quote!(())),
         false => (
             quote!(self),
             quote!(<Self as ::core::ops::#std<#(#right)*>>::Output),
         ),
     };
-    let unit: Option<TokenStream> = right.first().map(|_: &TokenStream| quote!(()));
-    let value: Option<TokenStream> = right
-        .first()
-        .map(|_: &TokenStream| quote!(#plumbing::any()));
-    let probe: TokenStream = quote! {
+    let unit = right.first().map(|_| quote!(()));
+    let value = right.first().map(|_| quote!(#plumbing::any()));
+    let probe = quote! {
         const #lacks: bool = #plumbing::lacks_sibling(
             &|| (#plumbing::ScopeProbe.#method(#unit), #plumbing::ScopeProbe.#sibling(#unit))
         );
     };
-    let definition: TokenStream = quote! {
+    let definition = quote! {
         trait #own<#(#right)*>: ::core::ops::#std<#(#right)*> + ::core::marker::Sized {
             fn #sibling(#this, #(_: #right)*) -> #plumbing::Quoted<#output, impl #plumbing::Known>
             where

@@ -1,9 +1,9 @@
 //! Literals and casts, which get their types from rustc.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Lit, Stmt, Type, UnOp};
+use syn::{Expr, Lit, Stmt, Type, UnOp};
 
 use super::expr::unwrapped;
 use super::{Out, Translator, text};
@@ -44,7 +44,7 @@ fn ends_in_literal(mut expr: &Expr) -> bool {
 
 /// The tree of a literal's value, and its suffix if it is a number.
 pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(String, Option<&str>)> {
-    let sign: &str = if negative { "-" } else { "" };
+    let sign = if negative { "-" } else { "" };
     let digits = |digits: &str| match digits.strip_prefix('-') {
         Some(positive) if negative => positive.to_owned(),
         _ => format!("{sign}{digits}"),
@@ -76,18 +76,18 @@ pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Strin
 impl Translator<'_> {
     /// A literal. `cast` is the fact of the cast that gives it its type.
     pub(super) fn literal(&mut self, literal: &Lit, negative: bool, cast: Option<usize>) -> Out {
-        let (value, suffix): (String, Option<&str>) = match literal_value(literal, negative) {
+        let (value, suffix) = match literal_value(literal, negative) {
             Ok(parts) => parts,
             Err(error) => return self.fail(error),
         };
-        let span: Span = literal.span();
-        let sign: Option<TokenStream> = negative.then(|| quote_spanned!(span=> -));
-        let plain: TokenStream = quote_spanned!(span=> (#sign #literal));
-        let (typing, copy): (String, TokenStream) = match (suffix, cast) {
+        let span = literal.span();
+        let sign = negative.then(|| quote_spanned!(span=> -));
+        let plain = quote_spanned!(span=> (#sign #literal));
+        let (typing, copy) = match (suffix, cast) {
             (None, _) => ("Own ".to_owned(), plain),
             (Some(""), Some(fact)) => (format!("Cast {fact} "), plain),
             (Some(""), None) => {
-                let (fact, slot): (usize, Ident) = self.slot(span);
+                let (fact, slot) = self.slot(span);
                 (
                     format!("Inferred {fact} "),
                     quote_spanned!(span=> #slot.typed #plain),
@@ -105,16 +105,16 @@ impl Translator<'_> {
         let (span, ty): (Span, &Type) = (cast.as_token.span, &cast.ty);
         self.check_type(ty);
         if let Type::Reference(_) = ty {
-            let operand: Out = self.expr(&cast.expr);
-            let copy: TokenStream = quote_spanned!(span=> (#operand as #ty));
+            let operand = self.expr(&cast.expr);
+            let copy = quote_spanned!(span=> (#operand as #ty));
             return Out { copy, ..operand };
         }
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let operand: Out = match ends_in_literal(&cast.expr) {
+        let (fact, slot) = self.slot(span);
+        let operand = match ends_in_literal(&cast.expr) {
             true => self.cast_literal(&cast.expr, fact),
             false => self.place(&cast.expr, false),
         };
-        let copy: TokenStream = quote_spanned!(span=> #slot.typed(#operand as #ty));
+        let copy = quote_spanned!(span=> #slot.typed(#operand as #ty));
         Self::node_at(
             operand.line,
             format_args!("Cast {fact} {}", operand.tree),
@@ -129,19 +129,18 @@ impl Translator<'_> {
         }
         match unwrapped(expr) {
             Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
-                let operand: Out = self.cast_literal(expr, cast);
-                let name: &str = if matches!(op, UnOp::Neg(_)) {
+                let operand = self.cast_literal(expr, cast);
+                let name = if matches!(op, UnOp::Neg(_)) {
                     "Neg"
                 } else {
                     "Not"
                 };
-                let tree: String = format!("Unary {name} 0 {}", operand.tree);
+                let tree = format!("Unary {name} 0 {}", operand.tree);
                 self.node(op.span(), tree, quote!((#op #operand)))
             }
-            Expr::Block(block) => self.deeper(
-                || block.span(),
-                |this: &mut Self| this.labelled(block, Some(cast)),
-            ),
+            Expr::Block(block) => {
+                self.deeper(|| block.span(), |this| this.labelled(block, Some(cast)))
+            }
             _ => self.give_up(),
         }
     }

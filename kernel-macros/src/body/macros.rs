@@ -1,6 +1,6 @@
 //! The macros of std that a kernel can use. Any other is refused, as its expansion cannot be seen.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
@@ -24,16 +24,16 @@ enum Part {
 
 /// Splits a format string, or gives `None` if its braces do not match.
 fn parts(mut format: &str) -> Option<Vec<Part>> {
-    let mut parts: Vec<Part> = Vec::new();
+    let mut parts = Vec::new();
     while let Some(at) = format.find(['{', '}']) {
-        let (before, rest): (&str, &str) = format.split_at(at);
+        let (before, rest) = format.split_at(at);
         if rest.starts_with("{{") || rest.starts_with("}}") {
             parts.push(Part::Text(format[..=at].to_owned()));
             format = &rest[2..];
             continue;
         }
-        let (inside, after): (&str, &str) = rest.strip_prefix('{')?.split_once('}')?;
-        let (name, spec): (&str, &str) = inside.split_once(':').unwrap_or((inside, ""));
+        let (inside, after) = rest.strip_prefix('{')?.split_once('}')?;
+        let (name, spec) = inside.split_once(':').unwrap_or((inside, ""));
         parts.push(Part::Text(before.to_owned()));
         parts.push(Part::Placeholder(
             name.trim().to_owned(),
@@ -51,32 +51,31 @@ impl Translator<'_> {
         let Some(syn::PathSegment { ident, .. }) = call.path.segments.last() else {
             return self.give_up();
         };
-        let path: String = call.path.to_token_stream().to_string().replace(' ', "");
-        let name: &str = path
+        let path = call.path.to_token_stream().to_string().replace(' ', "");
+        let name = path
             .trim_start_matches("::")
             .trim_start_matches("std::")
             .trim_start_matches("core::");
-        let out: Out = self.std_macro(call, name.to_owned(), ident.span());
+        let out = self.std_macro(call, name.to_owned(), ident.span());
         // `panic!` is left out, since core has another than std.
         if call.path.get_ident().is_none() || !is_among(name, CHECKED) || in_library() {
             return out;
         }
-        let plumbing: &TokenStream = self.plumbing;
-        let copy: TokenStream =
+        let plumbing = self.plumbing;
+        let copy =
             quote!(({ { use #plumbing::only_the_macros_of_std::*; use #ident as _; } #out }));
         Out { copy, ..out }
     }
 
     fn std_macro(&mut self, call: &Macro, name: String, span: Span) -> Out {
-        let opening: &str = match name.as_str() {
+        let opening = match name.as_str() {
             "assert" | "assert_eq" | "assert_ne" | "println" => "",
             "panic" => "explicit panic",
             "unreachable" => "internal error: entered unreachable code",
             "unimplemented" => "not implemented",
             "todo" => "not yet implemented",
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                let (plain, tokens): (Ident, &TokenStream) =
-                    (Ident::new(&name["debug_".len()..], span), &call.tokens);
+                let (plain, tokens) = (Ident::new(&name["debug_".len()..], span), &call.tokens);
                 return self
                     .expr(&parse_quote_spanned!(span=> if false { ::std::#plain!(#tokens); }));
             }
@@ -90,7 +89,7 @@ impl Translator<'_> {
                 return self.refuse(call, "a kernel can print only whole lines; use `println!`");
             }
             _ => {
-                let message: String = format!(
+                let message = format!(
                     "a kernel cannot see inside `{name}!`; write the code out, or use a `#[device]` function"
                 );
                 return self.refuse(&call.path, message);
@@ -100,12 +99,11 @@ impl Translator<'_> {
             return self.give_up();
         };
         let args: Vec<Expr> = args.into_iter().collect();
-        let (tree, copy): (String, TokenStream) = match (name.as_str(), &args[..]) {
+        let (tree, copy) = match (name.as_str(), &args[..]) {
             ("assert", [condition, message @ ..]) => {
-                let source: String = call.tokens.to_string();
-                let default: String =
-                    format!("assertion failed: {}", source.trim_end_matches([',', ' ']));
-                let (condition, message): (Out, Out) = (
+                let source = call.tokens.to_string();
+                let default = format!("assertion failed: {}", source.trim_end_matches([',', ' ']));
+                let (condition, message) = (
                     self.expr(condition),
                     self.format(if message.is_empty() { &default } else { "" }, message),
                 );
@@ -115,10 +113,10 @@ impl Translator<'_> {
                 )
             }
             ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
-                let (left, right): (Out, Out) = (self.expr(left), self.expr(right));
-                let message: Option<Out> = (!message.is_empty()).then(|| self.format("", message));
-                let (fact, slot): (usize, Ident) = self.slot(span);
-                let op: &str = if name == "assert_eq" { "Eq" } else { "Ne" };
+                let (left, right) = (self.expr(left), self.expr(right));
+                let message = (!message.is_empty()).then(|| self.format("", message));
+                let (fact, slot) = self.slot(span);
+                let op = if name == "assert_eq" { "Eq" } else { "Ne" };
                 (
                     format!(
                         "AssertCompare {op} {fact} {}{}{}",
@@ -131,16 +129,16 @@ impl Translator<'_> {
             }
             ("assert" | "assert_eq" | "assert_ne", _) => return self.give_up(),
             ("println", _) => {
-                let message: Out = self.format("", &args);
+                let message = self.format("", &args);
                 (format!("Print {}", message.tree), quote!({ #message }))
             }
             (name, _) => {
-                let opening: String = match (name, args.is_empty()) {
+                let opening = match (name, args.is_empty()) {
                     (_, true) => opening.to_owned(),
                     ("panic", false) => String::new(),
                     (_, false) => format!("{opening}: "),
                 };
-                let message: Out = self.format(&opening, &args);
+                let message = self.format(&opening, &args);
                 (
                     format!("Panic {}", message.tree),
                     quote!({ #message __dead() }),
@@ -154,10 +152,10 @@ impl Translator<'_> {
         let parse = |input: ParseStream<'_>| {
             let value: Expr = input.parse()?;
             input.parse::<Token![,]>()?;
-            let pattern: Pat = Pat::parse_multi_with_leading_vert(input)?;
+            let pattern = Pat::parse_multi_with_leading_vert(input)?;
             let guard: Option<Expr> = input
                 .parse::<Option<Token![if]>>()?
-                .map(|_: Token![if]| input.parse())
+                .map(|_| input.parse())
                 .transpose()?;
             input.parse::<Option<Token![,]>>()?;
             let guard = guard.iter();
@@ -173,8 +171,8 @@ impl Translator<'_> {
 
     /// A format string and its arguments, after the text `opening`. The copy is statements.
     fn format(&mut self, opening: &str, args: &[Expr]) -> Out {
-        let mut pieces: Vec<String> = vec![format!("Text {}", text(opening))];
-        let (mut names, mut values): (Vec<Option<String>>, Vec<Out>) = (Vec::new(), Vec::new());
+        let mut pieces = vec![format!("Text {}", text(opening))];
+        let (mut names, mut values) = (Vec::new(), Vec::new());
         if let [format, args @ ..] = args {
             let Expr::Lit(syn::ExprLit {
                 lit: Lit::Str(format),
@@ -218,35 +216,33 @@ impl Translator<'_> {
         values: &mut Vec<Out>,
         pieces: &mut Vec<String>,
     ) -> Option<()> {
-        let mut next: usize = 0;
+        let mut next = 0;
         for part in parts(&format.value())? {
-            let (name, spec): (String, String) = match part {
+            let (name, spec) = match part {
                 Part::Text(words) => {
                     pieces.push(format!("Text {}", text(words)));
                     continue;
                 }
                 Part::Placeholder(name, spec) => (name, spec),
             };
-            let computed: bool =
-                spec.contains(".*") || spec.rfind('$').is_some_and(|at: usize| at > 0);
+            let computed = spec.contains(".*") || spec.rfind('$').is_some_and(|at| at > 0);
             if computed || spec.ends_with('p') || (spec.ends_with('?') && spec.contains('#')) {
-                let message: String = format!(
+                let message = format!(
                     "a kernel cannot format with `{{:{spec}}}`; use `{{:?}}`, with any width and precision written out"
                 );
                 self.fail(Error::new(format.span(), message));
             }
-            let position: usize = if name.is_empty() {
+            let position = if name.is_empty() {
                 next += 1;
                 next - 1
             } else if let Ok(position) = name.parse() {
                 position
-            } else if let Some(position) = names
-                .iter()
-                .position(|known: &Option<String>| known.as_ref() == Some(&name))
+            } else if let Some(position) =
+                names.iter().position(|known| known.as_ref() == Some(&name))
             {
                 position
             } else {
-                let mut variable: Ident =
+                let mut variable =
                     syn::parse::Parser::parse_str(<Ident as syn::ext::IdentExt>::parse_any, &name)
                         .ok()?;
                 variable.set_span(format.span());

@@ -1,8 +1,5 @@
 //! Method calls. The copy calls a sibling, and must find the one of the method that the host calls.
 
-use std::rc::Rc;
-
-use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Expr, Ident};
 
@@ -11,7 +8,7 @@ use super::{Out, Translator, list, text, trees};
 use crate::names::{hidden, in_library, is_among, sibling};
 use crate::refuse;
 use crate::std_methods::{host_only, numbers_with};
-use crate::survey::{Rival, Survey};
+use crate::survey::Rival;
 
 /// Methods of slices that take `&mut self`, but whose names do not end in `_mut`.
 const MUTATING: &str = "swap fill reverse copy_from_slice clone_from_slice copy_within fill_with \
@@ -19,7 +16,7 @@ const MUTATING: &str = "swap fill reverse copy_from_slice clone_from_slice copy_
 
 impl Translator<'_> {
     pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
-        let (span, name): (Span, String) = (call.method.span(), call.method.to_string());
+        let (span, name) = (call.method.span(), call.method.to_string());
         if ["collect", "to_vec", "to_string"].contains(&name.as_str()) {
             return self.refuse(&call.method, refuse::HEAP);
         }
@@ -27,26 +24,25 @@ impl Translator<'_> {
             return self.refuse(&call.method, refuse::POINTER);
         }
         // Integers rotate too, so only a part that a range picks is known to be a slice.
-        let rotates: bool = name.starts_with("rotate_")
+        let rotates = name.starts_with("rotate_")
             && matches!(&*call.receiver, Expr::Index(part) if matches!(*part.index, Expr::Range(_)));
-        let mutates: bool = name.ends_with("_mut") || is_among(&name, MUTATING) || rotates;
-        let mut receiver: Out = self.place(&call.receiver, mutates && self.scopes.capturing);
+        let mutates = name.ends_with("_mut") || is_among(&name, MUTATING) || rotates;
+        let mut receiver = self.place(&call.receiver, mutates && self.scopes.capturing);
         if signed_literal(&call.receiver).is_some() {
-            let open: Ident = hidden("open");
+            let open = hidden("open");
             receiver.copy = quote!(#open.pass(#receiver));
         }
         // The library has no traits that could be taken for one another.
-        let mut written: Option<String> = None;
+        let mut written = None;
         if !in_library() {
             written = Some(text(&name) + &list(self.rivals(&call.method, &mut receiver)));
             Self::put_std_first(&call.method, &mut receiver);
         }
         self.note_call(&call.method);
-        let args: Vec<Out> = self.exprs(&call.args);
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let (sibling, turbofish): (Ident, &Option<syn::AngleBracketedGenericArguments>) =
-            (sibling(&call.method), &call.turbofish);
-        let copy: TokenStream =
+        let args = self.exprs(&call.args);
+        let (fact, slot) = self.slot(span);
+        let (sibling, turbofish) = (sibling(&call.method), &call.turbofish);
+        let copy =
             quote_spanned!(span=> (#slot.method(#receiver.#sibling #turbofish(#(#args),*)).0));
         self.node(
             span,
@@ -62,7 +58,7 @@ impl Translator<'_> {
 
     /// Hides all traits from a receiver that turns out to be a number with `method` in std.
     fn put_std_first(method: &Ident, receiver: &mut Out) {
-        let flags: [bool; 3] = numbers_with(method);
+        let flags = numbers_with(method);
         if flags.contains(&true) {
             receiver.copy = quote_spanned!(method.span()=>
                 (*(&#receiver).__receiving::<#(#flags),*>().with_std_first()));
@@ -72,18 +68,18 @@ impl Translator<'_> {
     /// The tree of the methods with no sibling that the host may prefer, if there are any. The
     /// receiver then passes through a slot.
     fn rivals(&mut self, method: &Ident, receiver: &mut Out) -> Option<String> {
-        let of_std: Vec<&str> = host_only(method);
+        let of_std = host_only(method);
         let tree = |rival: Rival<'_>| {
             format!("{}{}{} ", text(rival.of_trait), text(rival.ty), rival.depth)
         };
         let of_traits: Vec<String> = (self.survey.iter())
-            .flat_map(|survey: &Rc<Survey>| survey.rivals(method))
+            .flat_map(|survey| survey.rivals(method))
             .map(tree)
             .collect();
         if of_std.is_empty() && of_traits.is_empty() {
             return None;
         }
-        let (fact, slot): (usize, Ident) = self.slot(method.span());
+        let (fact, slot) = self.slot(method.span());
         receiver.copy = quote_spanned!(method.span()=>
             (*#slot.received((&#receiver).__receiving::<false, false, false>().described())));
         Some(format!(

@@ -48,20 +48,20 @@ struct Out {
 
 /// A string in a tree.
 fn text(text: impl Display) -> String {
-    let text: String = text.to_string();
+    let text = text.to_string();
     format!("{} {text} ", text.len())
 }
 
 /// A list or an option in a tree.
 fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     let items: Vec<T> = items.into_iter().collect();
-    let mut tree: String = format!("{} ", items.len());
+    let mut tree = format!("{} ", items.len());
     tree.extend(items.iter().map(T::as_ref));
     tree
 }
 
 fn trees<'o>(outs: impl IntoIterator<Item = &'o Out>) -> String {
-    list(outs.into_iter().map(|out: &Out| &out.tree))
+    list(outs.into_iter().map(|out| &out.tree))
 }
 
 impl ToTokens for Out {
@@ -143,12 +143,12 @@ struct Translator<'p> {
 }
 
 pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
-    let (file, last): (String, usize) = position(source.extent[1]);
-    let first: usize = match position(source.extent[0]) {
+    let (file, last) = position(source.extent[1]);
+    let first = match position(source.extent[0]) {
         (start, first) if start == file && first <= last => first,
         _ => line_of(source.body.brace_token.span.open()).min(last),
     };
-    let mut this: Translator<'_> = Translator {
+    let mut this = Translator {
         plumbing,
         own: source.own,
         scopes: Scopes::new(source.captures),
@@ -168,12 +168,12 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
     let params: Vec<Out> = source
         .params
         .iter()
-        .map(|param: &Pat| this.irrefutable(param))
+        .map(|param| this.irrefutable(param))
         .collect();
     for (param, ty) in source.params.iter().zip(source.types) {
         this.declared(param, ty);
     }
-    let body: Out = this.block(source.body, None);
+    let body = this.block(source.body, None);
     if this.errors.is_empty() {
         this.errors
             .extend(refuse::conditional_code(source.body.to_token_stream()).err());
@@ -184,25 +184,25 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         .scopes
         .captures
         .iter()
-        .map(|capture: &Capture| format!("Bind {} Value Wild ", capture.local));
-    let words: String = format!(
+        .map(|capture| format!("Bind {} Value Wild ", capture.local));
+    let words = format!(
         "{}{}{} {}",
         this.scopes.locals(),
-        list(captured.chain(params.iter().map(|param: &Out| param.tree.clone()))),
+        list(captured.chain(params.iter().map(|param| param.tree.clone()))),
         this.scopes.returns(),
         body.tree,
     );
-    let line: u32 = if source.track_caller || in_library() {
+    let line = if source.track_caller || in_library() {
         0
     } else {
         first as u32
     };
     let name: &str = &source.name;
-    let [gate, root]: [Ident; 2] = ["open", "root"].map(hidden);
+    let [gate, root] = ["open", "root"].map(hidden);
     Translation {
         text: quote!(static __TEXT: #plumbing::Text = #plumbing::Text::new(#name, #file, #line, #words);),
         slots: declared_from(&this.undeclared, quote!(#gate.get(#root))),
-        params: params.into_iter().map(|param: Out| param.copy).collect(),
+        params: params.into_iter().map(|param| param.copy).collect(),
         body: body.copy,
         captures: this.scopes.captures,
         errors: this.errors,
@@ -213,10 +213,9 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
 /// Statements that take `slots` out of `source`. A pattern gives them types even if the gate is
 /// closed, so they pass it once more.
 fn declared_from(slots: &[Ident], source: TokenStream) -> TokenStream {
-    let holes = slots.iter().map(|slot: &Ident| quote!(__Hole(#slot)));
-    let (pattern, gate): (TokenStream, Ident) = (group(holes.collect()), hidden("open"));
-    let gated: Option<TokenStream> =
-        (!in_library()).then(|| quote!(let (#(#slots,)*) = #gate.pass((#(#slots,)*));));
+    let holes = slots.iter().map(|slot| quote!(__Hole(#slot)));
+    let (pattern, gate) = (group(holes.collect()), hidden("open"));
+    let gated = (!in_library()).then(|| quote!(let (#(#slots,)*) = #gate.pass((#(#slots,)*));));
     quote!(let #pattern = #source; #gated)
 }
 
@@ -225,7 +224,7 @@ fn group(mut patterns: Vec<TokenStream>) -> TokenStream {
     while patterns.len() > GROUP {
         patterns = patterns
             .chunks(GROUP)
-            .map(|chunk: &[TokenStream]| quote!((#(#chunk,)*)))
+            .map(|chunk| quote!((#(#chunk,)*)))
             .collect();
     }
     quote!((#(#patterns,)*))
@@ -234,7 +233,7 @@ fn group(mut patterns: Vec<TokenStream>) -> TokenStream {
 impl Translator<'_> {
     /// A new fact's number, and its slot, which errors will place at `span`.
     fn slot(&mut self, span: Span) -> (usize, Ident) {
-        let slot: Ident = Ident::new(&format!("__slot{}", self.facts), span);
+        let slot = Ident::new(&format!("__slot{}", self.facts), span);
         self.undeclared.push(slot.clone());
         self.facts += 1;
         (self.facts - 1, slot)
@@ -243,7 +242,7 @@ impl Translator<'_> {
     /// The line of `span`, counted from the function's first. A token that a macro brought in from
     /// elsewhere gets the line of the last one.
     fn line(&mut self, span: Span) -> usize {
-        let line: usize = line_of(span);
+        let line = line_of(span);
         if self.lines.contains(&line) {
             self.line = line - self.lines.start();
         }
@@ -252,12 +251,12 @@ impl Translator<'_> {
 
     /// An expression that starts at `span`.
     fn node(&mut self, span: Span, kind: impl Display, copy: TokenStream) -> Out {
-        let line: usize = self.line(span);
+        let line = self.line(span);
         Self::node_at(line, kind, copy)
     }
 
     fn node_at(line: usize, kind: impl Display, copy: TokenStream) -> Out {
-        let tree: String = format!("{line} {kind}");
+        let tree = format!("{line} {kind}");
         Out { tree, copy, line }
     }
 
@@ -295,7 +294,7 @@ impl Translator<'_> {
             };
         }
         self.depth += 1;
-        let out: Out = translate(self);
+        let out = translate(self);
         self.depth -= 1;
         out
     }

@@ -1,6 +1,5 @@
 //! Operators and assignments. They stay operators in the copy, which keeps rustc's rules for them.
 
-use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Ident, UnOp};
@@ -50,10 +49,10 @@ fn operator(op: &BinOp) -> Option<(&'static str, &'static str, Kind)> {
 
 impl Translator<'_> {
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary, written: bool) -> Out {
-        let span: Span = unary.op.span();
-        let operand: Out = self.place(&unary.expr, written && matches!(unary.op, UnOp::Deref(_)));
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let (tree, copy): (String, TokenStream) = match unary.op {
+        let span = unary.op.span();
+        let operand = self.place(&unary.expr, written && matches!(unary.op, UnOp::Deref(_)));
+        let (fact, slot) = self.slot(span);
+        let (tree, copy) = match unary.op {
             UnOp::Deref(_) => (
                 format!("Deref {fact}"),
                 quote_spanned!(span=> (**#slot.named(&#operand))),
@@ -71,32 +70,32 @@ impl Translator<'_> {
     }
 
     pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
-        let (op, span): (&BinOp, Span) = (&binary.op, binary.op.span());
-        let operator: Option<(&str, &str, Kind)> = operator(op);
-        let left: Out = self.place(
+        let (op, span) = (&binary.op, binary.op.span());
+        let operator = operator(op);
+        let left = self.place(
             &binary.left,
             matches!(operator, Some((_, _, Kind::Assigning))),
         );
-        let right: Out = self.place(&binary.right, false);
+        let right = self.place(&binary.right, false);
         let Some((name, method, kind)) = operator else {
-            let name: &str = if matches!(op, BinOp::And(_)) {
+            let name = if matches!(op, BinOp::And(_)) {
                 "And"
             } else {
                 "Or"
             };
-            let tree: String = format!("{name} {}{}", left.tree, right.tree);
+            let tree = format!("{name} {}{}", left.tree, right.tree);
             return Self::node_at(left.line, tree, quote_spanned!(span=> (#left #op #right)));
         };
-        let (fact, slot): (usize, Ident) = self.slot(span);
-        let method: Ident = Ident::new(method, span);
-        let (node, copy): (&str, TokenStream) = match kind {
+        let (fact, slot) = self.slot(span);
+        let method = Ident::new(method, span);
+        let (node, copy) = match kind {
             Kind::Arithmetic => (
                 "Binary",
                 quote_spanned!(span=> (#slot.left(#left) #op #slot.#method(#right))),
             ),
             Kind::Assigning => {
                 // The literal tells generic code apart. To a lone variable that makes no difference.
-                let how: TokenStream = match binary.left.as_ref() {
+                let how = match binary.left.as_ref() {
                     Expr::Path(_) => quote!(0u8),
                     _ => quote!(0),
                 };
@@ -118,12 +117,12 @@ impl Translator<'_> {
     }
 
     pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Out {
-        let (to, value): (Out, Out) = (
+        let (to, value) = (
             self.assignee(&assign.left),
             self.place(&assign.right, false),
         );
-        let value: Out = self.coerced(&assign.right, value);
-        let copy: TokenStream = quote_spanned!(assign.eq_token.span=> (#to = #value));
+        let value = self.coerced(&assign.right, value);
+        let copy = quote_spanned!(assign.eq_token.span=> (#to = #value));
         Self::node_at(
             to.line,
             format_args!("Assign {}{}", to.tree, value.tree),
@@ -136,11 +135,8 @@ impl Translator<'_> {
             Expr::Infer(wild) => self.node(wild.span(), "Discard ", wild.to_token_stream()),
             Expr::Tuple(syn::ExprTuple { elems, .. })
             | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let parts: Vec<Out> = elems
-                    .iter()
-                    .map(|part: &Expr| self.assignee(part))
-                    .collect();
-                let (name, copy): (&str, TokenStream) = match expr {
+                let parts: Vec<Out> = elems.iter().map(|part| self.assignee(part)).collect();
+                let (name, copy) = match expr {
                     Expr::Tuple(_) => ("Tuple", quote!((#(#parts,)*))),
                     _ => ("Array", quote!([#(#parts),*])),
                 };

@@ -1,12 +1,12 @@
 //! Patterns. Spelling tells a variable from a constant or a variant, and the copy is written so
 //! that a wrong guess does not compile.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Expr, Ident, Lit, Pat, Path, PathSegment, RangeLimits};
+use syn::{Expr, Lit, Pat, Path, RangeLimits};
 
 use super::expr::{member_name, unwrapped};
 use super::literals::{literal_value, signed_literal};
@@ -48,14 +48,10 @@ impl Translator<'_> {
     /// The tree of the name that `path` gives a variant, and of each that `use` may have made it from.
     pub(super) fn variant_names(&self, path: &Path) -> String {
         let mut segments = path.segments.iter().rev();
-        let name: String = segments
+        let name = segments
             .next()
-            .map_or_else(String::new, |last: &PathSegment| {
-                last.ident.unraw().to_string()
-            });
-        let through_type: bool = segments
-            .next()
-            .is_some_and(|holder: &PathSegment| is_type(&holder.ident));
+            .map_or_else(String::new, |last| last.ident.unraw().to_string());
+        let through_type = segments.next().is_some_and(|holder| is_type(&holder.ident));
         match &self.survey {
             Some(survey) if !through_type => text(survey.before_renaming(&name).join(" ")),
             _ => text(name),
@@ -68,10 +64,10 @@ impl Translator<'_> {
         expr: &Expr,
         patterns: impl IntoIterator<Item = &'p Pat>,
     ) -> Out {
-        let mut finder: RefMut = RefMut(false);
+        let mut finder = RefMut(false);
         patterns
             .into_iter()
-            .for_each(|pattern: &Pat| finder.visit_pat(pattern));
+            .for_each(|pattern| finder.visit_pat(pattern));
         if finder.0 {
             self.place(expr, true)
         } else {
@@ -80,7 +76,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Out {
-        let mark: usize = self.scopes.open();
+        let mark = self.scopes.open();
         self.pattern(
             pattern,
             Context {
@@ -92,7 +88,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn refutable(&mut self, pattern: &Pat) -> Out {
-        let mark: usize = self.scopes.open();
+        let mark = self.scopes.open();
         self.pattern(
             pattern,
             Context {
@@ -110,14 +106,14 @@ impl Translator<'_> {
     ) -> Vec<Out> {
         patterns
             .into_iter()
-            .map(|pattern: &Pat| self.pattern(pattern, context))
+            .map(|pattern| self.pattern(pattern, context))
             .collect()
     }
 
     fn pattern(&mut self, pattern: &Pat, context: Context) -> Out {
         self.deeper(
             || pattern.span(),
-            |this: &mut Self| this.translate_pattern(pattern, context),
+            |this| this.translate_pattern(pattern, context),
         )
     }
 
@@ -127,12 +123,12 @@ impl Translator<'_> {
             Pat::Rest(rest) => out("Rest ", rest.dot2_token),
             Pat::Ident(name) => self.name(name, context),
             Pat::Paren(inner) => {
-                let inner: Out = self.pattern(&inner.pat, context);
+                let inner = self.pattern(&inner.pat, context);
                 out(&inner.tree, quote!((#inner)))
             }
             Pat::Type(syn::PatType { pat, ty, .. }) => {
                 self.check_type(ty);
-                let inner: Out = self.pattern(pat, context);
+                let inner = self.pattern(pat, context);
                 self.declared(pat, ty);
                 out(&inner.tree, quote!(#inner: #ty))
             }
@@ -142,7 +138,7 @@ impl Translator<'_> {
                 pat,
                 ..
             }) => {
-                let inner: Out = self.pattern(
+                let inner = self.pattern(
                     pat,
                     Context {
                         under_reference: true,
@@ -165,28 +161,26 @@ impl Translator<'_> {
                 )
             }
             Pat::Lit(literal) => {
-                let bound: String = self.bound(&Expr::Lit(literal.clone()));
+                let bound = self.bound(&Expr::Lit(literal.clone()));
                 out(format!("Equal {bound}"), literal)
             }
             Pat::Path(path) => self.unit_pattern(path),
             Pat::Range(range) => {
-                let [start, end]: [String; 2] =
-                    [&range.start, &range.end].map(|bound: &Option<Box<Expr>>| {
-                        list(bound.as_deref().map(|bound: &Expr| self.bound(bound)))
-                    });
-                let inclusive: bool = matches!(range.limits, RangeLimits::Closed(_));
+                let [start, end] = [&range.start, &range.end]
+                    .map(|bound| list(bound.as_deref().map(|bound| self.bound(bound))));
+                let inclusive = matches!(range.limits, RangeLimits::Closed(_));
                 out(format!("Range {start}{end}{inclusive} "), range)
             }
             Pat::Or(or) => {
-                let cases: Vec<Out> = self.patterns(&or.cases, context);
+                let cases = self.patterns(&or.cases, context);
                 out(format!("Or {}", trees(&cases)), quote!((#(#cases)|*)))
             }
             Pat::Tuple(tuple) => {
-                let fields: Vec<Out> = self.patterns(&tuple.elems, context);
+                let fields = self.patterns(&tuple.elems, context);
                 out(format!("Tuple {}", trees(&fields)), quote!((#(#fields,)*)))
             }
             Pat::Slice(slice) => {
-                let elements: Vec<Out> = self.patterns(&slice.elems, context);
+                let elements = self.patterns(&slice.elems, context);
                 out(
                     format!("Slice {}", trees(&elements)),
                     quote!([#(#elements),*]),
@@ -198,7 +192,7 @@ impl Translator<'_> {
                 elems,
                 ..
             }) => {
-                let fields: Vec<Out> = self.patterns(elems, context);
+                let fields = self.patterns(elems, context);
                 out(
                     format!("TupleStruct {}{}", self.variant_names(path), trees(&fields)),
                     quote!(#path(#(#fields),*)),
@@ -212,12 +206,12 @@ impl Translator<'_> {
                 ..
             }) => {
                 let field = |syn::FieldPat { member, pat, .. }: &syn::FieldPat| {
-                    let inner: Out = self.pattern(pat, context);
+                    let inner = self.pattern(pat, context);
                     (member_name(member) + &inner.tree, quote!(#member: #inner,))
                 };
                 let (fields, copies): (Vec<String>, Vec<TokenStream>) =
                     fields.iter().map(field).unzip();
-                let tree: String = format!(
+                let tree = format!(
                     "Struct {}{}{} ",
                     self.variant_names(path),
                     list(fields),
@@ -237,11 +231,11 @@ impl Translator<'_> {
             subpat,
             ..
         } = pattern;
-        let alone: bool = by_ref.is_none() && mutability.is_none() && subpat.is_none();
+        let alone = by_ref.is_none() && mutability.is_none() && subpat.is_none();
         if alone && context.refutable && case(ident) != Case::Lower {
             return self.unit_pattern(&syn::parse_quote!(#ident));
         }
-        let local: usize = self.scopes.define(
+        let local = self.scopes.define(
             ident,
             mutability.is_some() && by_ref.is_none(),
             context.mark,
@@ -249,16 +243,16 @@ impl Translator<'_> {
         if context.under_reference {
             *self.scopes.typed(local) = Typed::AtFirstUse;
         }
-        let binding: &str = match (by_ref, mutability) {
+        let binding = match (by_ref, mutability) {
             (None, _) => "Value",
             (Some(_), None) => "Ref",
             (Some(_), Some(_)) => "RefMut",
         };
-        let inner: Out = match subpat {
+        let inner = match subpat {
             Some((_, inner)) => self.pattern(inner, context),
             None => out("Wild ", quote!(_)),
         };
-        let name: Ident = if ident == "self" {
+        let name = if ident == "self" {
             hidden("self")
         } else {
             ident.clone()
@@ -298,9 +292,8 @@ impl Translator<'_> {
                 Err(error) => self.fail(error).tree,
             },
             None => {
-                let span: Span = bound.span();
-                let (fact, constant): (usize, Out) =
-                    (self.facts, self.constant(span, unwrapped(bound)));
+                let span = bound.span();
+                let (fact, constant) = (self.facts, self.constant(span, unwrapped(bound)));
                 self.pattern_facts.push(quote!(#constant;));
                 format!("Constant {fact} ")
             }

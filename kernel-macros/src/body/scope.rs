@@ -77,9 +77,9 @@ pub(super) struct Scopes {
 
 /// What tells names that `macro_rules!` keeps apart. Only the `Debug` form of a span shows it.
 fn context(span: Span) -> String {
-    let text: String = format!("{span:?}");
+    let text = format!("{span:?}");
     text.strip_prefix('#')
-        .and_then(|text: &str| text.split(' ').next())
+        .and_then(|text| text.split(' ').next())
         .unwrap_or("")
         .to_owned()
 }
@@ -139,16 +139,16 @@ impl Scopes {
 
     /// Defines a variable, unless another alternative of the pattern that starts at `mark` has.
     pub fn define(&mut self, name: &Ident, mutable: bool, mark: usize) -> usize {
-        let (span, name): (Span, String) = (name.span(), name.unraw().to_string());
+        let (span, name) = (name.span(), name.unraw().to_string());
         let same = |entry: &&Entry| entry.name == name && context(entry.span) == context(span);
         if let Some(local) = self.entries[mark..]
             .iter()
             .find(same)
-            .and_then(|entry: &Entry| entry.local)
+            .and_then(|entry| entry.local)
         {
             return local;
         }
-        let local: usize = self.add(name.clone(), mutable, self.levels.len() - 1);
+        let local = self.add(name.clone(), mutable, self.levels.len() - 1);
         self.entries.push(Entry {
             name,
             span,
@@ -161,7 +161,7 @@ impl Scopes {
     pub fn defined(&self, mark: usize) -> Vec<usize> {
         self.entries[mark..]
             .iter()
-            .filter_map(|entry: &Entry| entry.local)
+            .filter_map(|entry| entry.local)
             .collect()
     }
 
@@ -175,19 +175,14 @@ impl Scopes {
 
     /// What `name` means: a variable, an item of the body, or nothing that the body defines.
     pub fn find(&self, name: &Ident) -> Option<Option<usize>> {
-        let (wanted, name): (String, String) = (context(name.span()), name.unraw().to_string());
-        let named = || {
-            self.entries
-                .iter()
-                .rev()
-                .filter(|entry: &&Entry| entry.name == name)
-        };
+        let (wanted, name) = (context(name.span()), name.unraw().to_string());
+        let named = || self.entries.iter().rev().filter(|entry| entry.name == name);
         let visible = |entry: &&Entry| entry.local.is_none() || context(entry.span) == wanted;
         // Contexts that another procedural macro made differ, and yet see one another.
-        let entry: Option<&Entry> = named()
+        let entry = named()
             .find(visible)
-            .or_else(|| named().next().filter(|_: &&Entry| !self.capturing));
-        entry.map(|entry: &Entry| entry.local)
+            .or_else(|| named().next().filter(|_| !self.capturing));
+        entry.map(|entry| entry.local)
     }
 
     /// Notes that the closures around the current code need `local`.
@@ -206,21 +201,21 @@ impl Scopes {
                 && capture.fields == fields
                 && context(capture.root.span()) == context(root.span())
         };
-        let position: usize = self
+        let position = self
             .captures
             .iter()
             .position(same)
             .unwrap_or(self.captures.len());
         if position == self.captures.len() {
-            let label: String = fields
+            let label = fields
                 .last()
                 .map_or(root.to_token_stream(), Member::to_token_stream)
                 .to_string();
-            let name: Ident = match fields.is_empty() && root != "self" {
+            let name = match fields.is_empty() && root != "self" {
                 true => root.clone(),
                 false => hidden(&format!("field{position}")),
             };
-            let local: usize = self.add(label, false, 0);
+            let local = self.add(label, false, 0);
             self.captures.push(Capture {
                 root: root.clone(),
                 fields,
@@ -230,7 +225,7 @@ impl Scopes {
             });
         }
         self.captures[position].written |= written;
-        let (local, name): (usize, Ident) = (
+        let (local, name) = (
             self.captures[position].local,
             self.captures[position].name.clone(),
         );
@@ -262,10 +257,7 @@ impl Scopes {
 
     /// Starts a loop or a labelled block, and gives its number.
     pub fn enter_target(&mut self, label: Option<&syn::Label>, is_loop: bool) -> usize {
-        let (id, label): (usize, Option<Ident>) = (
-            self.jumps,
-            label.map(|label: &syn::Label| label.name.ident.clone()),
-        );
+        let (id, label) = (self.jumps, label.map(|label| label.name.ident.clone()));
         self.jumps += 1;
         self.level().targets.push(Target { label, is_loop, id });
         id
@@ -282,14 +274,14 @@ impl Scopes {
             None => target.is_loop,
         };
         let visible = |target: &&Target| {
-            let own: Option<String> = target.label.as_ref().map(|own: &Ident| context(own.span()));
-            label.is_none_or(|label: &Lifetime| own == Some(context(label.ident.span())))
+            let own = target.label.as_ref().map(|own| context(own.span()));
+            label.is_none_or(|label| own == Some(context(label.ident.span())))
         };
-        let targets: &[Target] = &self.level().targets;
+        let targets = &self.level().targets;
         let fitting = || targets.iter().rev().filter(fits);
         fitting()
             .find(visible)
             .or_else(|| fitting().next())
-            .map(|target: &Target| target.id)
+            .map(|target| target.id)
     }
 }

@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, FnArg, Ident, ItemTrait, Signature, Token, TraitItem, parse_quote};
+use syn::{Attribute, Ident, ItemTrait, Signature, Token, TraitItem, parse_quote};
 
 use super::traits::RenameSelf;
 use crate::function::Function;
@@ -18,30 +18,25 @@ pub(super) fn of_numbers(
     families: &Attribute,
     definition: &ItemTrait,
 ) -> syn::Result<TokenStream> {
-    let (own, arguments): (&Ident, syn::TypeGenerics<'_>) =
-        (&definition.ident, definition.generics.split_for_impl().1);
-    let mut functions: TokenStream = TokenStream::new();
+    let (own, arguments) = (&definition.ident, definition.generics.split_for_impl().1);
+    let mut functions = TokenStream::new();
     for item in &definition.items {
         let TraitItem::Fn(method) = item else {
             continue;
         };
-        let (name, mut signature): (&Ident, Signature) = (&method.sig.ident, method.sig.clone());
-        let generics: &mut syn::Generics = &mut signature.generics;
+        let (name, mut signature) = (&method.sig.ident, method.sig.clone());
+        let generics = &mut signature.generics;
         generics.params.extend(definition.generics.params.clone());
         (generics.make_where_clause().predicates).push(parse_quote!(__Self: #own #arguments));
         RenameSelf.visit_signature_mut(&mut signature);
         let (sibling, values) = (
             sibling(name),
-            method
-                .sig
-                .inputs
-                .iter()
-                .map(|_: &FnArg| quote!(#plumbing::any())),
+            method.sig.inputs.iter().map(|_| quote!(#plumbing::any())),
         );
-        let body: TokenStream = quote!({ <__Self as #own #arguments>::#sibling(#(#values),*) });
+        let body = quote!({ <__Self as #own #arguments>::#sibling(#(#values),*) });
         let mut declare = |signature: &Signature, name: &Ident| {
-            let function: Function<'_> = Function::new(plumbing, &mut Vec::new(), signature, None)?;
-            let head: TokenStream = function.sibling_signature(name).0;
+            let function = Function::new(plumbing, &mut Vec::new(), signature, None)?;
+            let head = function.sibling_signature(name).0;
             functions.extend(quote!(pub #head #body));
             syn::Result::Ok(())
         };

@@ -9,13 +9,13 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::VisitMut;
 use syn::{
-    Error, ExprPath, Generics, Ident, ImplItem, Item, ItemFn, ItemImpl, Path, Token, Type,
-    Visibility, parse_quote,
+    Error, ExprPath, Ident, ImplItem, Item, ItemFn, ItemImpl, Path, Token, Type, Visibility,
+    parse_quote,
 };
 
 use crate::bounds::Twins;
 use crate::derive;
-use crate::function::{Function, Site, SplitGenerics, take_attribute};
+use crate::function::{Function, Site, take_attribute};
 use crate::names::{in_library, plumbing, quiet, sibling, std_name, twin};
 use traits::{definition_of_trait, trait_impl};
 
@@ -39,13 +39,11 @@ fn mode(input: ParseStream<'_>) -> syn::Result<Mode> {
         }
     }
     let path: Option<Token![=]> = input.parse()?;
-    Ok(Mode::Foreign(
-        path.map(|_: Token![=]| input.parse()).transpose()?,
-    ))
+    Ok(Mode::Foreign(path.map(|_| input.parse()).transpose()?))
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, mode): (TokenStream, Mode) = (plumbing(), mode.parse2(options)?);
+    let (plumbing, mode) = (plumbing(), mode.parse2(options)?);
     let Ok(parsed) = syn::parse2::<Item>(item.clone()) else {
         return Ok(item);
     };
@@ -78,21 +76,18 @@ fn free_function(
             "put `#[device]` on the whole `impl` or trait, not on one method",
         ));
     }
-    let function: Function<'_> =
-        Function::new(plumbing, &mut item.attrs, &item.sig, Some(&item.block))?;
-    let (name, visibility, quiet): (&Ident, &Visibility, TokenStream) =
-        (&item.sig.ident, &item.vis, quiet());
-    let plain: Ident = format_ident!("plain");
-    let (owner, original, plain_copy): (TokenStream, Option<&ItemFn>, Option<TokenStream>) =
-        match mode {
-            Mode::Foreign(path) => (quote!(#plumbing::type_name_of_val(&#path)), None, None),
-            Mode::Own => (
-                quote!(#plumbing::type_name::<Self>()),
-                Some(&item),
-                function.plain_copy(&plain, false),
-            ),
-        };
-    let site: Site = Site {
+    let function = Function::new(plumbing, &mut item.attrs, &item.sig, Some(&item.block))?;
+    let (name, visibility, quiet) = (&item.sig.ident, &item.vis, quiet());
+    let plain = format_ident!("plain");
+    let (owner, original, plain_copy) = match mode {
+        Mode::Foreign(path) => (quote!(#plumbing::type_name_of_val(&#path)), None, None),
+        Mode::Own => (
+            quote!(#plumbing::type_name::<Self>()),
+            Some(&item),
+            function.plain_copy(&plain, false),
+        ),
+    };
+    let site = Site {
         owner,
         is_free: true,
         in_trait: false,
@@ -100,9 +95,8 @@ fn free_function(
         plain: plain_copy.is_some().then(|| quote!(Self::#plain)),
         items: TokenStream::new(),
     };
-    let sibling: TokenStream =
-        function.sibling(quote!(pub), &format_ident!("marked_as_device"), &site);
-    let conditions: &[syn::Attribute] = &function.conditions;
+    let sibling = function.sibling(quote!(pub), &format_ident!("marked_as_device"), &site);
+    let conditions = &function.conditions;
     Ok(quote! {
         #original
         #(#conditions)* #[doc(hidden)] #quiet
@@ -119,7 +113,7 @@ fn method_site(
     name: &Ident,
     has_plain: bool,
 ) -> Site {
-    let plain: Ident = plain_name(name);
+    let plain = plain_name(name);
     Site {
         owner: quote!(#plumbing::type_name::<Self>()),
         is_free: false,
@@ -140,32 +134,32 @@ fn methods(
     block: &mut ItemImpl,
     foreign: bool,
 ) -> syn::Result<TokenStream> {
-    let (mut siblings, mut kept): (TokenStream, Vec<ImplItem>) = (TokenStream::new(), Vec::new());
-    let (holder, gated): (TokenStream, bool) = match &block.trait_ {
+    let (mut siblings, mut kept) = (TokenStream::new(), Vec::new());
+    let (holder, gated) = match &block.trait_ {
         Some((path, _)) => (
             quote!(<Self as #path>),
             std_name(path, path.segments.len())
-                .and_then(|name: String| twin(&name))
+                .and_then(|name| twin(&name))
                 .is_none(),
         ),
         None => (quote!(Self), true),
     };
     for mut item in std::mem::take(&mut block.items) {
         if let ImplItem::Fn(method) = &mut item {
-            let foreign: bool =
+            let foreign =
                 foreign || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
-            let mut function: Function<'_> = Function::new(
+            let mut function = Function::new(
                 plumbing,
                 &mut method.attrs,
                 &method.sig,
                 Some(&method.block),
             )?;
             function.own = Some(&block.self_ty);
-            let name: &Ident = &method.sig.ident;
-            let plain_copy: Option<TokenStream> = function
+            let name = &method.sig.ident;
+            let plain_copy = function
                 .plain_copy(&plain_name(name), false)
-                .filter(|_: &TokenStream| gated);
-            let site: Site = Site {
+                .filter(|_| gated);
+            let site = Site {
                 in_trait: block.trait_.is_some(),
                 ..method_site(plumbing, &holder, name, plain_copy.is_some())
             };
@@ -183,12 +177,12 @@ fn methods(
 
 /// The impl's generics with twins, its `#[cfg]` attributes, and the rest of its head.
 fn head(plumbing: &TokenStream, block: &ItemImpl, of_trait: Option<&Path>) -> TokenStream {
-    let mut generics: Generics = block.generics.clone();
+    let mut generics = block.generics.clone();
     Twins(plumbing).visit_generics_mut(&mut generics);
     let conditions = block
         .attrs
         .iter()
-        .filter(|attribute: &&syn::Attribute| attribute.path().is_ident("cfg"));
+        .filter(|attribute| attribute.path().is_ident("cfg"));
     let of_trait = of_trait.iter();
     let (self_ty, where_clause, quiet): (&Type, &Option<syn::WhereClause>, TokenStream) =
         (&block.self_ty, &generics.where_clause, quiet());
@@ -196,8 +190,8 @@ fn head(plumbing: &TokenStream, block: &ItemImpl, of_trait: Option<&Path>) -> To
 }
 
 fn inherent_impl(plumbing: &TokenStream, mut block: ItemImpl) -> syn::Result<TokenStream> {
-    let siblings: TokenStream = methods(plumbing, &mut block, false)?;
-    let head: TokenStream = head(plumbing, &block, None);
+    let siblings = methods(plumbing, &mut block, false)?;
+    let head = head(plumbing, &block, None);
     Ok(quote!(#block #head { #siblings }))
 }
 
@@ -207,21 +201,20 @@ fn extension(
     name: &ExprPath,
     mut block: ItemImpl,
 ) -> syn::Result<TokenStream> {
-    let mut generics: Generics = block.generics.clone();
+    let mut generics = block.generics.clone();
     Twins(plumbing).visit_generics_mut(&mut generics);
-    let (_, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
-    let mut declarations: TokenStream = TokenStream::new();
+    let (_, arguments, where_clause) = generics.split_for_impl();
+    let mut declarations = TokenStream::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
             method.vis = Visibility::Inherited;
-            let function: Function<'_> =
-                Function::new(plumbing, &mut method.attrs.clone(), &method.sig, None)?;
-            let signature: TokenStream = function.sibling_signature(&sibling(&method.sig.ident)).0;
+            let function = Function::new(plumbing, &mut method.attrs.clone(), &method.sig, None)?;
+            let signature = function.sibling_signature(&sibling(&method.sig.ident)).0;
             declarations.extend(quote!(#signature;));
         }
     }
-    let siblings: TokenStream = methods(plumbing, &mut block, true)?;
-    let (head, quiet): (TokenStream, TokenStream) = (
+    let siblings = methods(plumbing, &mut block, true)?;
+    let (head, quiet) = (
         head(plumbing, &block, Some(&parse_quote!(#name #arguments))),
         quiet(),
     );

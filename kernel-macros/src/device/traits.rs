@@ -4,14 +4,14 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    Block, Error, Generics, Ident, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, Type,
-    Visibility, parse_quote,
+    Error, Generics, Ident, ImplItem, ItemImpl, ItemTrait, Path, TraitItem, Type, Visibility,
+    parse_quote,
 };
 
 use super::inherent::of_numbers;
 use super::{Mode, head, method_site, methods, plain_name};
 use crate::bounds::{Twins, twin_path};
-use crate::function::{Function, Site, SplitGenerics, report, take_attribute};
+use crate::function::{Function, Site, report, take_attribute};
 use crate::names::{Twin, in_library, sibling, std_name, twin};
 use crate::survey::{Survey, Unmarked};
 
@@ -25,12 +25,12 @@ pub(super) fn trait_impl(
     mode: &Mode,
     mut block: ItemImpl,
 ) -> syn::Result<TokenStream> {
-    let foreign: bool = matches!(mode, Mode::Foreign(_));
+    let foreign = matches!(mode, Mode::Foreign(_));
     let Some((path, _)) = block.trait_.clone() else {
         return Ok(block.into_token_stream());
     };
-    let name: String = std_name(&path, path.segments.len()).unwrap_or_default();
-    let twin: Option<Twin> = match name.as_str() {
+    let name = std_name(&path, path.segments.len()).unwrap_or_default();
+    let twin = match name.as_str() {
         "Into" | "TryInto" => None,
         // A bound needs no twin, as a value carries its `next`.
         "Iterator" => Some(Twin {
@@ -39,12 +39,12 @@ pub(super) fn trait_impl(
         }),
         name => twin(name),
     };
-    let mut output: TokenStream = report(unseen_methods(&block, twin.as_ref()));
+    let mut output = report(unseen_methods(&block, twin.as_ref()));
     if let Some(twin) = twin {
         output.extend(twin_impl(plumbing, &twin, &path, block, foreign)?);
         return Ok(output);
     }
-    let advice: &str = match name.as_str() {
+    let advice = match name.as_str() {
         "Into" => "implement `From` instead",
         "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
         "TryInto" => "implement `TryFrom` instead",
@@ -66,7 +66,7 @@ pub(super) fn trait_impl(
         ));
     }
     refuse_unmarked(&path, block.impl_token.span)?;
-    let mut siblings: TokenStream = methods(plumbing, &mut block, foreign)?;
+    let mut siblings = methods(plumbing, &mut block, foreign)?;
     siblings.extend((!foreign).then(|| marker(Some(quote!(= ())))));
     Twins(plumbing).visit_generics_mut(&mut block.generics);
     block.items.push(ImplItem::Verbatim(siblings));
@@ -80,8 +80,8 @@ fn refuse_unmarked(path: &Path, keyword: Span) -> syn::Result<()> {
     else {
         return Ok(());
     };
-    let name: &Ident = &last.ident;
-    let message: String = match place {
+    let name = &last.ident;
+    let message = match place {
         Unmarked::InStd => {
             format!("a kernel cannot use a type's own `{name}`; remove `#[device]` from this impl")
         }
@@ -94,7 +94,7 @@ fn refuse_unmarked(path: &Path, keyword: Span) -> syn::Result<()> {
 
 /// An error for each item of a trait's impl that may override a method on the host alone.
 fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
-    let required: Option<&str> = twin.and_then(|twin: &Twin| twin.method.as_deref());
+    let required = twin.and_then(|twin| twin.method.as_deref());
     let error = |item: &ImplItem| match (item, required) {
         (ImplItem::Macro(call), _) => Some(Error::new_spanned(
             &call.mac.path,
@@ -102,8 +102,8 @@ fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
         )),
         (ImplItem::Fn(method), Some("next")) if method.sig.ident == "size_hint" => None,
         (ImplItem::Fn(method), Some(required)) if method.sig.ident != required => {
-            let name: &Ident = &method.sig.ident;
-            let message: String = format!(
+            let name = &method.sig.ident;
+            let message = format!(
                 "a kernel computes `{name}` as std's default does; remove it, and keep `{required}`"
             );
             Some(Error::new(name.span(), message))
@@ -120,7 +120,7 @@ impl VisitMut for QualifyOutput {
     fn visit_path_mut(&mut self, _: &mut Path) {}
 
     fn visit_type_mut(&mut self, ty: &mut Type) {
-        let path: &Path = &self.0;
+        let path = &self.0;
         match ty.to_token_stream().to_string().replace(' ', "").as_str() {
             "Self::Output" => *ty = parse_quote!(<Self as #path>::Output),
             _ => visit_mut::visit_type_mut(self, ty),
@@ -135,10 +135,10 @@ fn twin_impl(
     mut block: ItemImpl,
     foreign: bool,
 ) -> syn::Result<TokenStream> {
-    let last: usize = path.segments.len() - 1;
-    let twin_path: Path = twin_path(plumbing, &twin.name, path, last);
-    let head: TokenStream = head(plumbing, &block, Some(&twin_path));
-    let mut items: TokenStream = TokenStream::new();
+    let last = path.segments.len() - 1;
+    let twin_path = twin_path(plumbing, &twin.name, path, last);
+    let head = head(plumbing, &block, Some(&twin_path));
+    let mut items = TokenStream::new();
     match &twin.method {
         None => items = methods(plumbing, &mut block, false)?,
         Some(name) => {
@@ -146,23 +146,22 @@ fn twin_impl(
                 if let ImplItem::Fn(method) = item
                     && method.sig.ident == name
                 {
-                    let (mut signature, body): (syn::Signature, &Block) =
-                        (method.sig.clone(), &method.block);
+                    let (mut signature, body) = (method.sig.clone(), &method.block);
                     if name.starts_with("index") {
-                        let arguments: &syn::PathArguments = &path.segments[last].arguments;
+                        let arguments = &path.segments[last].arguments;
                         QualifyOutput(parse_quote!(::core::ops::Index #arguments))
                             .visit_signature_mut(&mut signature);
                     }
-                    let function: Function<'_> =
+                    let function =
                         Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
-                    let plain: Ident = plain_name(&method.sig.ident);
-                    let plain_copy: Option<TokenStream> = function.plain_copy(&plain, false);
-                    let plain: Option<TokenStream> = plain_copy
+                    let plain = plain_name(&method.sig.ident);
+                    let plain_copy = function.plain_copy(&plain, false);
+                    let plain = plain_copy
                         .is_some()
                         .then(|| quote!(<Self as #twin_path>::#plain));
-                    let definition: Option<TokenStream> = function.definition(plain.as_ref());
-                    let constant: Ident = format_ident!("DEVICE_{}", name.to_uppercase());
-                    let conditions: &[syn::Attribute] = &function.conditions;
+                    let definition = function.definition(plain.as_ref());
+                    let constant = format_ident!("DEVICE_{}", name.to_uppercase());
+                    let conditions = &function.conditions;
                     items.extend(quote! {
                         #plain_copy
                         #(#conditions)*
@@ -172,29 +171,29 @@ fn twin_impl(
             }
         }
     }
-    let original: Option<ItemImpl> = (!foreign).then_some(block);
+    let original = (!foreign).then_some(block);
     Ok(quote!(#original #head { #items }))
 }
 
 /// The site of a trait's method. rustc looks into a default's return type only through an impl that
 /// is known not to override it, so the plain copy is in a trait of its own, with one blanket impl.
 fn default_site(definition: &ItemTrait, function: &Function<'_>) -> Site {
-    let name: &Ident = &function.signature.ident;
-    let mut site: Site = method_site(function.plumbing, &quote!(Self), name, false);
+    let name = &function.signature.ident;
+    let mut site = method_site(function.plumbing, &quote!(Self), name, false);
     let Some(plain_copy) = function.plain_copy(&format_ident!("__plain"), false) else {
         return site;
     };
-    let (mut generics, own): (Generics, &Ident) = (definition.generics.clone(), &definition.ident);
+    let (mut generics, own) = (definition.generics.clone(), &definition.ident);
     Twins(function.plumbing).visit_generics_mut(&mut generics);
-    let (parameters, arguments, where_clause): SplitGenerics<'_> = generics.split_for_impl();
+    let (parameters, arguments, where_clause) = generics.split_for_impl();
     let mut blanket: Generics = parse_quote!(#parameters);
     blanket
         .params
         .push(parse_quote!(__Self: #own #arguments + ?::core::marker::Sized));
-    let mut bounds: Option<syn::WhereClause> = where_clause.cloned();
+    let mut bounds = where_clause.cloned();
     bounds
         .iter_mut()
-        .for_each(|bounds: &mut syn::WhereClause| RenameSelf.visit_where_clause_mut(bounds));
+        .for_each(|bounds| RenameSelf.visit_where_clause_mut(bounds));
     site.plain = Some(quote!(<Self as __Plain #arguments>::__plain));
     site.items = quote! {
         trait __Plain #parameters: #own #arguments #where_clause { #plain_copy }
@@ -219,30 +218,30 @@ pub(super) fn definition_of_trait(
     mode: &Mode,
     mut definition: ItemTrait,
 ) -> syn::Result<TokenStream> {
-    let foreign: bool = matches!(mode, Mode::Foreign(_));
-    let mut siblings: TokenStream = if foreign {
+    let foreign = matches!(mode, Mode::Foreign(_));
+    let mut siblings = if foreign {
         TokenStream::new()
     } else {
         marker(None)
     };
-    let inherent: Option<TokenStream> = in_library()
+    let inherent = in_library()
         .then(|| take_attribute(&mut definition.attrs, "inherent"))
         .flatten()
-        .map(|families: syn::Attribute| of_numbers(plumbing, &families, &definition))
+        .map(|families| of_numbers(plumbing, &families, &definition))
         .transpose()?;
-    let mut constants: Vec<String> = Vec::new();
+    let mut constants = Vec::new();
     for mut item in std::mem::take(&mut definition.items) {
         match &mut item {
             TraitItem::Fn(method) => {
-                let foreign: bool = foreign
+                let foreign = foreign
                     || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
-                let function: Function<'_> = Function::new(
+                let function = Function::new(
                     plumbing,
                     &mut method.attrs,
                     &method.sig,
                     method.default.as_ref(),
                 )?;
-                let site: Site = default_site(&definition, &function);
+                let site = default_site(&definition, &function);
                 siblings.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
                 siblings.extend(function.sibling(
                     Visibility::Inherited,

@@ -6,9 +6,9 @@ mod params;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
-use syn::{Error, FnArg, GenericParam, Generics, Ident, ItemFn, Pat, ReturnType, parse_quote};
+use syn::{Error, FnArg, GenericParam, ItemFn, Pat, ReturnType, parse_quote};
 
-use crate::body::{Source, Translation, translate};
+use crate::body::{Source, translate};
 use crate::bounds::Twins;
 use crate::function::{callee, report, take_attribute, turbofish};
 use crate::names::{hidden, plumbing, quiet};
@@ -29,8 +29,8 @@ pub fn plain(item: TokenStream) -> TokenStream {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let plumbing: TokenStream = plumbing();
-    let mut function: ItemFn = match syn::parse2(item.clone()) {
+    let plumbing = plumbing();
+    let mut function = match syn::parse2(item.clone()) {
         Ok(syn::Item::Fn(function)) => function,
         Ok(_) => {
             return Err(Error::new(
@@ -40,14 +40,13 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         }
         Err(_) => return Ok(item),
     };
-    let attributes: TokenStream = options::attributes(&plumbing, options, &function.block)?;
-    if let Some(error) =
-        refuse::signature(&function.sig)
-            .into_iter()
-            .reduce(|mut all: Error, next: Error| {
-                all.combine(next);
-                all
-            })
+    let attributes = options::attributes(&plumbing, options, &function.block)?;
+    if let Some(error) = refuse::signature(&function.sig)
+        .into_iter()
+        .reduce(|mut all, next| {
+            all.combine(next);
+            all
+        })
     {
         return Err(error);
     }
@@ -77,16 +76,14 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         block,
         ..
     } = &function;
-    let (name, generics, quiet): (&Ident, &Generics, TokenStream) =
-        (&sig.ident, &sig.generics, quiet());
-    let (where_clause, turbofish): (&Option<syn::WhereClause>, TokenStream) =
-        (&generics.where_clause, turbofish(generics));
-    let source: Source<'_> = Source {
+    let (name, generics, quiet) = (&sig.ident, &sig.generics, quiet());
+    let (where_clause, turbofish) = (&generics.where_clause, turbofish(generics));
+    let source = Source {
         name: name.to_string(),
         extent: [name.span(), block.brace_token.span.close()],
         params: params
             .iter()
-            .map(|param: &Param| param.pattern.clone())
+            .map(|param| param.pattern.clone())
             .collect::<Vec<Pat>>(),
         types: &[],
         body: block,
@@ -94,18 +91,18 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         captures: false,
         track_caller: false,
     };
-    let mut translation: Translation = translate(&plumbing, &source);
-    let errors: TokenStream = report(std::mem::take(&mut translation.errors));
+    let mut translation = translate(&plumbing, &source);
+    let errors = report(std::mem::take(&mut translation.errors));
     translation.broken |= !errors.is_empty();
 
-    let gate: Ident = hidden("open");
+    let gate = hidden("open");
     let (patterns, types) = (
         &translation.params,
-        params.iter().map(|param: &Param| &param.inside),
+        params.iter().map(|param| &param.inside),
     );
-    let inputs: TokenStream = quote!(#(let #patterns: #types = #gate.any();)*);
-    let open: TokenStream = quote!(#plumbing::Gate(__plain #turbofish(&())).open());
-    let body: TokenStream = callee(
+    let inputs = quote!(#(let #patterns: #types = #gate.any();)*);
+    let open = quote!(#plumbing::Gate(__plain #turbofish(&())).open());
+    let body = callee(
         &plumbing,
         translation,
         &quote!(-> ()),
@@ -119,47 +116,40 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
              pattern,
              inside,
              ..
-         }: &Param| quote!(#(#attributes)* #pattern: #inside),
+         }| quote!(#(#attributes)* #pattern: #inside),
     );
-    let closure: TokenStream = quote!(|#(#plain_inputs),*| -> () #block);
+    let closure = quote!(|#(#plain_inputs),*| -> () #block);
     let host_inputs = params
         .iter()
-        .map(|Param { name, host, .. }: &Param| quote!(#name: #host));
+        .map(|Param { name, host, .. }| quote!(#name: #host));
     let functions: Vec<&Param> = params
         .iter()
-        .filter(|param: &&Param| param.function.is_some())
+        .filter(|param| param.function.is_some())
         .collect();
-    let mut source_generics: Generics = generics.clone();
-    source_generics.params.extend(
-        functions
-            .iter()
-            .filter_map(|param: &&Param| param.function.clone()),
-    );
+    let mut source_generics = generics.clone();
+    source_generics
+        .params
+        .extend(functions.iter().filter_map(|param| param.function.clone()));
     let (function_types, function_args) = (
-        functions
-            .iter()
-            .filter_map(|param: &&Param| match &param.function {
-                Some(GenericParam::Type(ty)) => Some(&ty.ident),
-                _ => None,
-            }),
-        functions.iter().map(|param: &&Param| &param.name),
+        functions.iter().filter_map(|param| match &param.function {
+            Some(GenericParam::Type(ty)) => Some(&ty.ident),
+            _ => None,
+        }),
+        functions.iter().map(|param| &param.name),
     );
     let mut source_turbofish: syn::AngleBracketedGenericArguments = syn::parse2(turbofish.clone())?;
     source_turbofish.args.extend(
         functions
             .iter()
-            .map(|_: &&Param| -> syn::GenericArgument { parse_quote!(_) }),
+            .map(|_| -> syn::GenericArgument { parse_quote!(_) }),
     );
-    let descriptions = params.iter().map(|param: &Param| &param.description);
-    let checks: TokenStream = params
-        .iter()
-        .map(|param: &Param| param.check.clone())
-        .collect();
-    let bindings = params.iter().map(|param: &Param| &param.binding);
+    let descriptions = params.iter().map(|param| &param.description);
+    let checks: TokenStream = params.iter().map(|param| param.check.clone()).collect();
+    let bindings = params.iter().map(|param| &param.binding);
 
-    let mut host_generics: Generics = generics.clone();
+    let mut host_generics = generics.clone();
     host_generics.params.insert(0, parse_quote!('__call));
-    let (call, label): (Ident, String) = (hidden("call"), name.to_string());
+    let (call, label) = (hidden("call"), name.to_string());
     Ok(quote! {
         #errors
         #(#attrs)*

@@ -15,9 +15,9 @@ pub fn attributes(
     options: TokenStream,
     body: &Block,
 ) -> syn::Result<TokenStream> {
-    let (mut fields, mut seen): (Vec<TokenStream>, Vec<String>) = (Vec::new(), Vec::new());
+    let (mut fields, mut seen) = (Vec::new(), Vec::new());
     let option = |option: ParseNestedMeta<'_>| {
-        let name: String = option
+        let name = option
             .path
             .get_ident()
             .map(ToString::to_string)
@@ -34,7 +34,7 @@ pub fn attributes(
             }
             "subgroup_size" => {
                 let width: Expr = option.value()?.parse()?;
-                let check: TokenStream = quote_spanned!(width.span()=> const {
+                let check = quote_spanned!(width.span()=> const {
                     let width: usize = (#width) as usize;
                     ::core::assert!(width.is_power_of_two() && width <= 64, "`subgroup_size` must be a power of two up to 64");
                     width as u32
@@ -44,7 +44,7 @@ pub fn attributes(
                 {
                     return Err(syn::Error::new(literal.span(), "`subgroup_size` must be a power of two up to 64"));
                 }
-                let fit: TokenStream = chunks::require_fit(body, &width);
+                let fit = chunks::require_fit(body, &width);
                 quote!(subgroup_size: { #fit ::core::option::Option::Some(#check) })
             }
             _ => {

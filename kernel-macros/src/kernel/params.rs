@@ -43,7 +43,7 @@ fn arguments_of<'t>(ty: &'t Type, name: &str) -> Option<Vec<&'t GenericArgument>
         .path
         .segments
         .last()
-        .filter(|last: &&syn::PathSegment| last.ident == name)?
+        .filter(|last| last.ident == name)?
         .arguments
     {
         PathArguments::AngleBracketed(ref list) => Some(list.args.iter().collect()),
@@ -61,18 +61,16 @@ fn stored(element: &Type) -> (&Type, bool) {
 
 /// The name and the signature of the `Fn` trait among `bounds`.
 fn function_bound(bounds: &Bounds) -> Option<(&Ident, &syn::ParenthesizedGenericArguments)> {
-    bounds
-        .iter()
-        .find_map(|bound: &TypeParamBound| match bound {
-            TypeParamBound::Trait(bound) => match bound.path.segments.last()? {
-                syn::PathSegment {
-                    ident,
-                    arguments: PathArguments::Parenthesized(signature),
-                } => Some((ident, signature)),
-                _ => None,
-            },
+    bounds.iter().find_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => match bound.path.segments.last()? {
+            syn::PathSegment {
+                ident,
+                arguments: PathArguments::Parenthesized(signature),
+            } => Some((ident, signature)),
             _ => None,
-        })
+        },
+        _ => None,
+    })
 }
 
 /// Rewrites `<F: Fn(..)>(f: F)` as `(f: impl Fn(..))`.
@@ -82,7 +80,7 @@ pub fn inline_function_bounds(signature: &mut Signature) {
         .generics
         .where_clause
         .iter()
-        .flat_map(|clause: &syn::WhereClause| &clause.predicates);
+        .flat_map(|clause| &clause.predicates);
     let predicates: Vec<WherePredicate> = predicates.cloned().collect();
     for param in signature
         .generics
@@ -145,26 +143,24 @@ impl Param {
                 "a kernel cannot take `self`; make it a free function",
             ));
         };
-        let mut attributes: Vec<Attribute> = attrs.clone();
-        let specialize: Option<Attribute> = take_attribute(&mut attributes, "specialize");
-        let label: String = match &**pat {
+        let mut attributes = attrs.clone();
+        let specialize = take_attribute(&mut attributes, "specialize");
+        let label = match &**pat {
             Pat::Ident(name) => name.ident.unraw().to_string(),
             _ => format!("argument{position}"),
         };
         // Lints leave this name alone, since the user's own is linted in the body.
-        let name: Ident = match &**pat {
+        let name = match &**pat {
             Pat::Ident(name) => {
-                let mut name: Ident = name.ident.clone();
+                let mut name = name.ident.clone();
                 name.set_span(name.span().resolved_at(Span::mixed_site()));
                 name
             }
             _ => format_ident!("argument{position}", span = Span::mixed_site()),
         };
-        let span: Span = ty.span();
-        let (mut inside, mut function): (TokenStream, Option<GenericParam>) = (quote!(#ty), None);
-        let (host, kind, binding): (TokenStream, TokenStream, TokenStream) = match unwrapped_type(
-            ty,
-        ) {
+        let span = ty.span();
+        let (mut inside, mut function) = (quote!(#ty), None);
+        let (host, kind, binding) = match unwrapped_type(ty) {
             Type::Reference(reference) => {
                 if let Some(attribute) = &specialize {
                     return Err(Error::new_spanned(
@@ -175,22 +171,19 @@ impl Param {
                 memory(plumbing, &name, reference)?
             }
             Type::ImplTrait(bounds) => {
-                let message: &str = "a kernel takes `impl Trait` only for `impl Fn(..)`; use a generic parameter with the bound `DeviceType`";
-                let (_, signature): (&Ident, &syn::ParenthesizedGenericArguments) =
-                    function_bound(&bounds.bounds)
-                        .ok_or_else(|| Error::new_spanned(ty, message))?;
-                let (inputs, output): (&Punctuated<syn::NamedArg, Token![,]>, &ReturnType) =
-                    (&signature.inputs, &signature.output);
+                let message = "a kernel takes `impl Trait` only for `impl Fn(..)`; use a generic parameter with the bound `DeviceType`";
+                let (_, signature) = function_bound(&bounds.bounds)
+                    .ok_or_else(|| Error::new_spanned(ty, message))?;
+                let (inputs, output) = (&signature.inputs, &signature.output);
                 inside = quote!(fn(#inputs) #output);
-                let result: Type = match output {
+                let result = match output {
                     ReturnType::Default => parse_quote!(()),
                     ReturnType::Type(_, result) => (**result).clone(),
                 };
-                let inputs = inputs.iter().map(|input: &syn::NamedArg| &input.ty);
-                let mut bound: syn::Path =
-                    parse_quote!(#plumbing::DeviceFn<(#(#inputs,)*), #result>);
+                let inputs = inputs.iter().map(|input| &input.ty);
+                let mut bound = parse_quote!(#plumbing::DeviceFn<(#(#inputs,)*), #result>);
                 Static.visit_path_mut(&mut bound);
-                let generic: Ident = format_ident!("__F{position}");
+                let generic = format_ident!("__F{position}");
                 function = Some(parse_quote!(#generic: #bound));
                 (
                     quote!(impl #bound),
@@ -209,8 +202,11 @@ impl Param {
             Type::ImplTrait(_) => None,
             _ => Some(ty),
         };
-        let check: TokenStream = held.into_iter().map(|held: &Type| quote_spanned!(held.span()=> #plumbing::passed_to_a_kernel::<#held>();)).collect();
-        let specialized: bool = specialize.is_some();
+        let check: TokenStream = held
+            .into_iter()
+            .map(|held| quote_spanned!(held.span()=> #plumbing::passed_to_a_kernel::<#held>();))
+            .collect();
+        let specialized = specialize.is_some();
         Ok(Self {
             attributes,
             pattern: (**pat).clone(),
@@ -235,7 +231,7 @@ fn element_of(reference: &syn::TypeReference) -> syn::Result<(&Type, Option<&Gen
             (Type::Slice(slice), _) => (&slice.elem, None),
             (_, Some([GenericArgument::Type(element), rank])) => (element, Some(rank)),
             _ => {
-                let message: &str = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
+                let message = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
                 return Err(Error::new_spanned(reference, message));
             }
         },
@@ -248,15 +244,15 @@ fn memory(
     name: &Ident,
     reference: &syn::TypeReference,
 ) -> syn::Result<(TokenStream, TokenStream, TokenStream)> {
-    let (element, rank): (&Type, Option<&GenericArgument>) = element_of(reference)?;
-    let (element, atomic): (&Type, bool) = stored(element);
-    let writable: bool = atomic || reference.mutability.is_some();
-    let (shape, bound): (&str, &str) = if rank.is_some() {
+    let (element, rank) = element_of(reference)?;
+    let (element, atomic) = stored(element);
+    let writable = atomic || reference.mutability.is_some();
+    let (shape, bound) = if rank.is_some() {
         ("view", "AsView")
     } else {
         ("slice", "AsSlice")
     };
-    let (bound, method, mutability): (Ident, Ident, Option<TokenStream>) = match writable {
+    let (bound, method, mutability) = match writable {
         true => (
             format_ident!("{bound}Mut"),
             format_ident!("{shape}_mut"),
@@ -265,7 +261,7 @@ fn memory(
         false => (format_ident!("{bound}"), format_ident!("{shape}"), None),
     };
     let (shape, rank) = (format_ident!("{shape}"), rank.iter());
-    let arguments: TokenStream = quote!(<#element #(, #rank)*>);
+    let arguments = quote!(<#element #(, #rank)*>);
     Ok((
         quote!(&'__call #mutability (impl #plumbing::#bound #arguments + ?::core::marker::Sized)),
         quote!(#plumbing::ParamKind::#shape::#arguments(#writable)),

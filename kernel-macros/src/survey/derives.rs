@@ -14,7 +14,7 @@ use crate::names::std_name;
 pub fn listed(attributes: &[Attribute], name: &str) -> Vec<Path> {
     let lists = attributes
         .iter()
-        .filter(|attribute: &&Attribute| attribute.path().is_ident(name));
+        .filter(|attribute| attribute.path().is_ident(name));
     let parse = |list: &Attribute| {
         list.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated)
             .ok()
@@ -26,15 +26,15 @@ pub fn listed(attributes: &[Attribute], name: &str) -> Vec<Path> {
 pub fn std_names(paths: &[Path]) -> Vec<String> {
     paths
         .iter()
-        .filter_map(|path: &Path| std_name(path, path.segments.len()))
+        .filter_map(|path| std_name(path, path.segments.len()))
         .collect()
 }
 
 /// The paths in the `derive` that invoked this macro, and in those just before it.
 pub fn around_the_call() -> Vec<Path> {
     let read = || {
-        let span: proc_macro::Span = proc_macro::Span::call_site();
-        let source: String = std::fs::read_to_string(span.local_file()?).ok()?;
+        let span = proc_macro::Span::call_site();
+        let source = std::fs::read_to_string(span.local_file()?).ok()?;
         let line: usize = source
             .split_inclusive('\n')
             .take(span.line().checked_sub(1)?)
@@ -45,7 +45,7 @@ pub fn around_the_call() -> Vec<Path> {
             .take(span.column().checked_sub(1)?)
             .map(char::len_utf8)
             .sum();
-        let found: bool = source[line + column..].starts_with(&span.source_text()?);
+        let found = source[line + column..].starts_with(&span.source_text()?);
         found.then(|| around(&source, line + column))
     };
     proc_macro::is_available()
@@ -56,15 +56,15 @@ pub fn around_the_call() -> Vec<Path> {
 
 fn around(source: &str, offset: usize) -> Vec<Path> {
     let in_list = |c: char| c.is_alphanumeric() || c.is_whitespace() || "_:,$".contains(c);
-    let end: usize = source.len() - source[offset..].trim_start_matches(in_list).len();
-    let (mut paths, mut text): (Vec<Path>, &str) = (Vec::new(), &source[..end]);
+    let end = source.len() - source[offset..].trim_start_matches(in_list).len();
+    let (mut paths, mut text) = (Vec::new(), &source[..end]);
     loop {
-        let before: &str = text.trim_end_matches(in_list);
+        let before = text.trim_end_matches(in_list);
         let own_line = |earlier: &&str| {
             !earlier
                 .rsplit('\n')
                 .next()
-                .is_some_and(|line: &str| line.contains("//"))
+                .is_some_and(|line| line.contains("//"))
         };
         let Some(earlier) = before.strip_suffix("#[derive(").filter(own_line) else {
             return paths;
@@ -72,7 +72,7 @@ fn around(source: &str, offset: usize) -> Vec<Path> {
         paths.extend(
             text[before.len()..]
                 .split(',')
-                .filter_map(|path: &str| syn::parse_str::<Path>(path).ok()),
+                .filter_map(|path| syn::parse_str::<Path>(path).ok()),
         );
         match earlier.trim_end().strip_suffix(")]") {
             Some(list) => text = list,

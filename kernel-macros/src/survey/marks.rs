@@ -1,7 +1,5 @@
 //! Finds out whether a trait or a function is marked `#[device]`, where the source leaves no doubt.
 
-use std::path::PathBuf;
-
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Ident, Path};
@@ -22,9 +20,9 @@ const STD: &str = "std core alloc";
 impl Survey {
     /// Whether the crate has a `#[device]` free function of this name.
     pub fn marks_function(&self, name: &Ident) -> bool {
-        let name: String = name.unraw().to_string();
+        let name = name.unraw().to_string();
         self.outlines()
-            .any(|outline: &Outline| outline.marked_functions.contains(&name))
+            .any(|outline| outline.marked_functions.contains(&name))
     }
 
     /// Where the trait at `path` is, if it surely has no mark. `keyword` is that of its `impl`.
@@ -39,20 +37,19 @@ impl Survey {
     }
 
     fn find_unmarked(&self, path: &Path, keyword: Span) -> Option<Unmarked> {
-        let (head, name): (String, String) = (
+        let (head, name) = (
             path.segments.first()?.ident.to_string(),
             path.segments.last()?.ident.to_string(),
         );
-        let file: PathBuf = file_of(keyword)?;
-        let (_, here): &(PathBuf, Outline) =
-            (self.files.iter()).find(|(known, _): &&(PathBuf, Outline)| *known == file)?;
+        let file = file_of(keyword)?;
+        let (_, here) = (self.files.iter()).find(|(known, _)| *known == file)?;
         let is_this = |block: &&Block| {
             block.line == keyword.unwrap().line() && block.of_trait.as_ref() == Some(&name)
         };
-        let scope: usize = here.blocks.iter().rfind(is_this)?.scope;
-        let imports = (here.imports.iter())
-            .filter(|import: &&Import| import.scope == scope && import.name == head);
-        if every(imports, |import: &Import| is_among(&import.root, STD)) {
+        let scope = here.blocks.iter().rfind(is_this)?.scope;
+        let imports =
+            (here.imports.iter()).filter(|import| import.scope == scope && import.name == head);
+        if every(imports, |import| is_among(&import.root, STD)) {
             return Some(Unmarked::InStd);
         }
 
@@ -60,10 +57,8 @@ impl Survey {
             |block: &&Block| block.ty.is_empty() && block.of_trait.as_ref() == Some(&name);
         let is_unmarked = |block: &Block| !block.uncertain;
         let beside = (here.blocks.iter().filter(defines))
-            .filter(|block: &&Block| block.scope == scope && head == name);
-        let anywhere = self
-            .outlines()
-            .flat_map(|outline: &Outline| &outline.blocks);
+            .filter(|block| block.scope == scope && head == name);
+        let anywhere = self.outlines().flat_map(|outline| &outline.blocks);
         (every(beside, is_unmarked)
             || ((head == name || self.is_inside(&head))
                 && !self.may_import(&name)
@@ -73,7 +68,7 @@ impl Survey {
 
     /// Whether a path that starts with `root` stays in this crate.
     fn is_inside(&self, root: &str) -> bool {
-        let declares = |outline: &Outline| outline.modules.iter().any(|own: &String| own == root);
+        let declares = |outline: &Outline| outline.modules.iter().any(|own| own == root);
         is_among(root, "crate self super") || self.outlines().any(declares)
     }
 
@@ -88,7 +83,7 @@ impl Survey {
         self.before_renaming(name).len() > 1
             || self
                 .outlines()
-                .any(|outline: &Outline| outline.imports.iter().any(brings))
+                .any(|outline| outline.imports.iter().any(brings))
     }
 }
 

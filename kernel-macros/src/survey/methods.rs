@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::outline::{Block, Call, Definition, Method, Outline};
+use super::outline::{Block, Call, Definition, Outline};
 use super::{Survey, file_of};
 use crate::names::twin;
 
@@ -24,7 +24,7 @@ pub(super) fn reachable<'s, I: Iterator<Item = &'s str>>(
     start: &'s str,
     next: impl Fn(&'s str) -> I,
 ) -> Vec<&'s str> {
-    let (mut found, mut done): (Vec<&str>, usize) = (vec![start], 0);
+    let (mut found, mut done) = (vec![start], 0);
     while let Some(&name) = found.get(done) {
         for name in next(name) {
             if !found.contains(&name) {
@@ -38,64 +38,58 @@ pub(super) fn reachable<'s, I: Iterator<Item = &'s str>>(
 
 impl Survey {
     fn blocks(&self) -> impl Iterator<Item = &Block> {
-        self.outlines()
-            .flat_map(|outline: &Outline| &outline.blocks)
+        self.outlines().flat_map(|outline| &outline.blocks)
     }
 
     fn calls_of<'s>(&'s self, name: &'s str) -> impl Iterator<Item = &'s Call> {
-        let calls = self.outlines().flat_map(|outline: &Outline| &outline.calls);
-        calls.filter(move |call: &&Call| call.name == name)
+        let calls = self.outlines().flat_map(|outline| &outline.calls);
+        calls.filter(move |call| call.name == name)
     }
 
     /// What `word` may stand for in `block`: itself, or for `$` any word that its macro is given.
     fn meanings<'s>(&'s self, block: &'s Block, word: &'s str) -> Vec<&'s str> {
-        let Some(rules) = block.rules.as_deref().filter(|_: &&str| word == "$") else {
+        let Some(rules) = block.rules.as_deref().filter(|_| word == "$") else {
             return vec![word];
         };
-        let callers = |name: &'s str| {
-            self.calls_of(name)
-                .filter_map(|call: &Call| call.rules.as_deref())
-        };
+        let callers = |name: &'s str| self.calls_of(name).filter_map(|call| call.rules.as_deref());
         reachable(rules, callers)
             .into_iter()
-            .flat_map(|name: &str| self.calls_of(name))
-            .flat_map(|call: &Call| call.words.iter().map(String::as_str))
+            .flat_map(|name| self.calls_of(name))
+            .flat_map(|call| call.words.iter().map(String::as_str))
             .collect()
     }
 
     /// Each `type b = a` and each `use a as b`.
     fn synonyms(&self) -> impl Iterator<Item = (&str, &str)> {
         self.outlines()
-            .flat_map(|outline: &Outline| outline.aliases.iter().chain(&outline.renames))
-            .map(|(from, to): &(String, String)| (from.as_str(), to.as_str()))
+            .flat_map(|outline| outline.aliases.iter().chain(&outline.renames))
+            .map(|(from, to)| (from.as_str(), to.as_str()))
     }
 
     /// The impls of the type that is defined as `name`. Of several types with one name, each gets
     /// only the impls that stand beside it.
     fn impls_of(&self, name: &Ident) -> Vec<&Block> {
-        let (wanted, file): (String, Option<PathBuf>) =
-            (name.unraw().to_string(), file_of(name.span()));
+        let (wanted, file) = (name.unraw().to_string(), file_of(name.span()));
         let is_named = |definition: &&Definition| definition.name == wanted;
-        let types = self.outlines().flat_map(|outline: &Outline| &outline.types);
-        let alone: bool = types.filter(is_named).count() <= 1;
-        let names: Vec<&str> = reachable(&wanted, |name: &str| {
-            (self.synonyms())
-                .filter_map(move |(from, to): (&str, &str)| (from == name).then_some(to))
+        let types = self.outlines().flat_map(|outline| &outline.types);
+        let alone = types.filter(is_named).count() <= 1;
+        let names = reachable(&wanted, |name| {
+            (self.synonyms()).filter_map(move |(from, to)| (from == name).then_some(to))
         });
-        let mut impls: Vec<&Block> = Vec::new();
+        let mut impls = Vec::new();
         for (path, outline) in &self.files {
             let here = |definition: &&Definition| {
                 Some(path) == file.as_ref() && definition.line == name.span().unwrap().line()
             };
-            let scope: Option<usize> = outline
+            let scope = outline
                 .types
                 .iter()
                 .filter(is_named)
                 .find(here)
-                .map(|definition: &Definition| definition.scope);
+                .map(|definition| definition.scope);
             let belongs = |block: &&Block| {
                 (alone || Some(block.scope) == scope)
-                    && (self.meanings(block, &block.ty).iter()).any(|ty: &&str| names.contains(ty))
+                    && (self.meanings(block, &block.ty).iter()).any(|ty| names.contains(ty))
             };
             impls.extend(outline.blocks.iter().filter(belongs));
         }
@@ -108,11 +102,11 @@ impl Survey {
         let is_std = |name: &str| {
             twin(name).is_some() || ["Clone", "Default", "Iterator", "IntoIterator"].contains(&name)
         };
-        let (mut marked, mut unmarked): (Vec<&str>, Vec<&str>) = (Vec::new(), Vec::new());
+        let (mut marked, mut unmarked) = (Vec::new(), Vec::new());
         for block in self.impls_of(name) {
             let methods = (block.methods.iter())
-                .filter(|method: &&Method| method.depth.is_some())
-                .flat_map(|method: &Method| self.meanings(block, &method.name));
+                .filter(|method| method.depth.is_some())
+                .flat_map(|method| self.meanings(block, &method.name));
             match block.of_trait.as_deref() {
                 None if block.marked => marked.extend(methods),
                 // An impl of a marked trait does not compile without its mark.
@@ -121,7 +115,7 @@ impl Survey {
             }
         }
         // A marked inherent method hides it, or belongs to other generic arguments.
-        unmarked.retain(|method: &&str| !marked.contains(method));
+        unmarked.retain(|method| !marked.contains(method));
         unmarked.sort_unstable();
         unmarked.dedup();
         unmarked
@@ -129,33 +123,27 @@ impl Survey {
 
     /// The methods of this name in the crate's unmarked traits that may be in scope at the call.
     pub fn rivals(&self, method: &Ident) -> Vec<Rival<'_>> {
-        let mut rivals: Vec<Rival<'_>> = Vec::new();
+        let mut rivals = Vec::new();
         for (path, outline) in &self.files {
             let is_unmarked = |block: &&Block| block.ty.is_empty() && !block.uncertain;
             for definition in outline.blocks.iter().filter(is_unmarked) {
-                let found: Option<&Method> =
-                    (definition.methods.iter()).find(|own: &&Method| *method == own.name);
-                let (Some(own), Some(of_trait)) = (
-                    found.and_then(|own: &Method| own.depth),
-                    &definition.of_trait,
-                ) else {
+                let found = (definition.methods.iter()).find(|own| *method == own.name);
+                let (Some(own), Some(of_trait)) =
+                    (found.and_then(|own| own.depth), &definition.of_trait)
+                else {
                     continue;
                 };
-                let caller: Option<PathBuf> =
-                    file_of(method.span()).or_else(|| file_of(Span::call_site()));
+                let caller = file_of(method.span()).or_else(|| file_of(Span::call_site()));
                 let may_see = |(file, outline): &(PathBuf, Outline)| {
                     Some(file) == caller.as_ref()
                         && (file == path || outline.has_glob || outline.names.contains(of_trait))
                 };
                 if self.files.iter().any(may_see) {
-                    rivals.extend(
-                        self.holders(of_trait)
-                            .map(|(ty, depth): (&str, usize)| Rival {
-                                of_trait,
-                                ty,
-                                depth: depth + own,
-                            }),
-                    );
+                    rivals.extend(self.holders(of_trait).map(|(ty, depth)| Rival {
+                        of_trait,
+                        ty,
+                        depth: depth + own,
+                    }));
                 }
             }
         }
@@ -167,15 +155,12 @@ impl Survey {
         let is_impl =
             move |block: &&Block| !block.ty.is_empty() && block.of_trait.as_deref() == Some(name);
         let earlier = |name: &'s str| {
-            (self.synonyms())
-                .filter_map(move |(from, to): (&str, &str)| (to == name).then_some(from))
+            (self.synonyms()).filter_map(move |(from, to)| (to == name).then_some(from))
         };
-        self.blocks()
-            .filter(is_impl)
-            .flat_map(move |block: &Block| {
-                (self.meanings(block, &block.ty).into_iter())
-                    .flat_map(move |ty: &str| reachable(ty, earlier))
-                    .map(|ty: &str| (ty, block.depth))
-            })
+        self.blocks().filter(is_impl).flat_map(move |block| {
+            (self.meanings(block, &block.ty).into_iter())
+                .flat_map(move |ty| reachable(ty, earlier))
+                .map(|ty| (ty, block.depth))
+        })
     }
 }

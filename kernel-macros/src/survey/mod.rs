@@ -37,23 +37,21 @@ thread_local! {
 }
 
 fn file_of(span: Span) -> Option<PathBuf> {
-    let file: PathBuf = proc_macro::is_available().then(|| span.unwrap().local_file())??;
-    file.canonicalize().ok().filter(|file: &PathBuf| {
-        file.extension()
-            .is_some_and(|extension: &std::ffi::OsStr| extension == "rs")
-    })
+    let file = proc_macro::is_available().then(|| span.unwrap().local_file())??;
+    file.canonicalize()
+        .ok()
+        .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
 }
 
 /// The files that may declare the module in `file`, and that module's name.
 fn parents(file: &Path) -> Option<([PathBuf; 4], &str)> {
-    let module: &Path = if file.ends_with("mod.rs") {
+    let module = if file.ends_with("mod.rs") {
         file.parent()?
     } else {
         file
     };
-    let folder: &Path = module.parent()?;
-    let [lib, main, index]: [PathBuf; 3] =
-        ["lib.rs", "main.rs", "mod.rs"].map(|name: &str| folder.join(name));
+    let folder = module.parent()?;
+    let [lib, main, index] = ["lib.rs", "main.rs", "mod.rs"].map(|name| folder.join(name));
     Some((
         [lib, main, index, folder.with_extension("rs")],
         module.file_stem()?.to_str()?,
@@ -63,10 +61,10 @@ fn parents(file: &Path) -> Option<([PathBuf; 4], &str)> {
 impl Survey {
     /// That of the crate being compiled. There is none if its source is not in files.
     pub fn current() -> Option<Rc<Self>> {
-        let file: PathBuf = file_of(Span::call_site()).filter(|_: &PathBuf| !in_library())?;
-        LAST.with_borrow_mut(|last: &mut Option<Rc<Self>>| {
-            if !last.as_ref().is_some_and(|last: &Rc<Self>| last.has(&file)) {
-                let mut survey: Self = Self { files: Vec::new() };
+        let file = file_of(Span::call_site()).filter(|_| !in_library())?;
+        LAST.with_borrow_mut(|last| {
+            if !last.as_ref().is_some_and(|last| last.has(&file)) {
+                let mut survey = Self { files: Vec::new() };
                 survey.add(file, None);
                 *last = Some(Rc::new(survey));
             }
@@ -79,30 +77,24 @@ impl Survey {
     }
 
     fn has(&self, file: &Path) -> bool {
-        self.files
-            .iter()
-            .any(|(known, _): &(PathBuf, Outline)| known == file)
+        self.files.iter().any(|(known, _)| known == file)
     }
 
     /// Reads `file` if it declares the module `child`, and then the files above and below it.
     fn add(&mut self, file: PathBuf, child: Option<&str>) {
         let read = |file: &PathBuf| std::fs::read_to_string(file).ok();
-        let Some(source) = Some(&file)
-            .filter(|file: &&PathBuf| !self.has(file))
-            .and_then(read)
-        else {
+        let Some(source) = Some(&file).filter(|file| !self.has(file)).and_then(read) else {
             return;
         };
-        let outline: Outline = Outline::of(&source);
-        let (modules, named): (Vec<String>, Vec<String>) =
-            (outline.modules.clone(), outline.files.clone());
-        if child.is_some_and(|child: &str| !modules.iter().any(|module: &String| module == child)) {
+        let outline = Outline::of(&source);
+        let (modules, named) = (outline.modules.clone(), outline.files.clone());
+        if child.is_some_and(|child| !modules.iter().any(|module| module == child)) {
             return;
         }
         self.files.push((file.clone(), outline));
         // A crate's root and a `mod.rs` have their modules beside them, and other files in a folder.
-        let own: PathBuf = file.with_extension("");
-        let folder: &Path = if own.is_dir() {
+        let own = file.with_extension("");
+        let folder = if own.is_dir() {
             &own
         } else {
             file.parent().unwrap_or(&own)
@@ -125,25 +117,20 @@ impl Survey {
     }
 
     fn outlines(&self) -> impl Iterator<Item = &Outline> {
-        self.files
-            .iter()
-            .map(|(_, outline): &(PathBuf, Outline)| outline)
+        self.files.iter().map(|(_, outline)| outline)
     }
 
     /// Whether the crate defines a function of this name, or imports the name.
     pub fn mentions(&self, name: &Ident) -> bool {
-        let name: String = name.unraw().to_string();
-        self.outlines()
-            .any(|outline: &Outline| outline.names.contains(&name))
+        let name = name.unraw().to_string();
+        self.outlines().any(|outline| outline.names.contains(&name))
     }
 
     /// `name`, and each name that a `use` may have renamed to it.
     pub fn before_renaming<'s>(&'s self, name: &'s str) -> Vec<&'s str> {
-        reachable(name, |name: &'s str| {
-            (self
-                .outlines()
-                .flat_map(|outline: &Outline| &outline.renames))
-            .filter_map(move |(from, to): &(String, String)| (to == name).then_some(from.as_str()))
+        reachable(name, |name| {
+            (self.outlines().flat_map(|outline| &outline.renames))
+                .filter_map(move |(from, to)| (to == name).then_some(from.as_str()))
         })
     }
 }

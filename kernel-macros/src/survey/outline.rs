@@ -91,9 +91,9 @@ struct Open<'s> {
 
 /// Each word with the number of brackets around it. A bracket is outside itself.
 fn nested<'s>(words: &[&'s str]) -> impl Iterator<Item = (&'s str, isize)> {
-    words.iter().scan(0, |depth: &mut isize, &word: &&'s str| {
+    words.iter().scan(0, |depth, &word| {
         *depth -= isize::from(matches!(word, ">" | ")" | "]"));
-        let own: isize = *depth;
+        let own = *depth;
         *depth += isize::from(matches!(word, "<" | "(" | "["));
         Some((word, own))
     })
@@ -102,19 +102,17 @@ fn nested<'s>(words: &[&'s str]) -> impl Iterator<Item = (&'s str, isize)> {
 /// How many of `words` come before the first of `ends` that is outside all brackets.
 fn until(words: &[&str], ends: &[&str]) -> Option<usize> {
     nested(words)
-        .take_while(|&(_, depth): &(&str, isize)| depth >= 0)
-        .position(|(word, depth): (&str, isize)| depth == 0 && ends.contains(&word))
+        .take_while(|&(_, depth)| depth >= 0)
+        .position(|(word, depth)| depth == 0 && ends.contains(&word))
 }
 
 /// The references that the type `words` starts with, and its word as [`Block::ty`] has it.
 fn type_of<'s>(words: &[&'s str]) -> Option<(usize, &'s str)> {
-    let outside = || nested(words).filter(|&(_, depth): &(&str, isize)| depth == 0);
-    let depth: usize = outside()
-        .filter(|&(word, _): &(&str, isize)| word == "&")
-        .count();
-    let outside: Vec<&str> = outside().map(|(word, _): (&'s str, isize)| word).collect();
-    let word: &str = match outside.strip_suffix(&["<", ">"]).unwrap_or(&outside) {
-        [.., "]"] if nested(words).any(|inner: (&str, isize)| inner == (";", 1)) => "[;]",
+    let outside = || nested(words).filter(|&(_, depth)| depth == 0);
+    let depth = outside().filter(|&(word, _)| word == "&").count();
+    let outside: Vec<&str> = outside().map(|(word, _)| word).collect();
+    let word = match outside.strip_suffix(&["<", ">"]).unwrap_or(&outside) {
+        [.., "]"] if nested(words).any(|inner| inner == (";", 1)) => "[;]",
         [.., "]"] => "[]",
         [.., ")"] => "()",
         [.., "$", _] => "$",
@@ -130,14 +128,14 @@ fn impl_of(words: &[&str]) -> Option<Block> {
         ["<", ..] => head.split_at(until(head, &[">"])? + 1),
         _ => (&[], head),
     };
-    let (of_trait, ty): (Option<&str>, &[&str]) = match until(head, &["for"]) {
+    let (of_trait, ty) = match until(head, &["for"]) {
         Some(at) => (Some(type_of(&head[..at])?.1), &head[at + 1..]),
         None => (None, head),
     };
-    let (depth, ty): (usize, &str) = type_of(ty)?;
-    let is_param: bool = params
+    let (depth, ty) = type_of(ty)?;
+    let is_param = params
         .windows(3)
-        .any(|words: &[&str]| matches!(words, ["<" | ",", name, ":" | "," | ">"] if *name == ty));
+        .any(|words| matches!(words, ["<" | ",", name, ":" | "," | ">"] if *name == ty));
     Some(Block {
         ty: if is_param { "_" } else { ty }.to_owned(),
         depth,
@@ -148,10 +146,8 @@ fn impl_of(words: &[&str]) -> Option<Block> {
 
 /// The function whose words after `fn` these are.
 fn method_of(words: &[&str]) -> Option<Method> {
-    let params: &[&str] = &words[until(words, &["("])? + 1..];
-    let first: &[&str] = &params[..params
-        .iter()
-        .position(|word: &&str| [",", ")"].contains(word))?];
+    let params = &words[until(words, &["("])? + 1..];
+    let first = &params[..params.iter().position(|word| [",", ")"].contains(word))?];
     Some(Method {
         name: (*words.first()?).to_owned(),
         depth: first
@@ -168,9 +164,9 @@ fn attributes(mut before: &[&str]) -> (bool, bool) {
     if let [rest @ .., "pub"] | [rest @ .., "pub", "(", _, ")"] = before {
         before = rest;
     }
-    let (mut marked, mut uncertain): (bool, bool) = (false, false);
+    let (mut marked, mut uncertain) = (false, false);
     while let [.., "]"] = before
-        && let Some(start) = before.iter().rposition(|&word: &&str| word == "#")
+        && let Some(start) = before.iter().rposition(|&word| word == "#")
         && let ["#", "[", name, ..] = before[start..]
     {
         marked |= before.ends_with(&["device", "]"]);
@@ -183,7 +179,7 @@ fn attributes(mut before: &[&str]) -> (bool, bool) {
 /// The module whose list in a `use` is still open after `words`.
 fn enclosing<'s>(words: &[&'s str]) -> Option<&'s str> {
     let mut depth: isize = 0;
-    let open: usize = words.iter().rposition(|&word: &&str| {
+    let open = words.iter().rposition(|&word| {
         depth += isize::from(word == "}") - isize::from(word == "{");
         depth < 0
     })?;
@@ -193,18 +189,18 @@ fn enclosing<'s>(words: &[&'s str]) -> Option<&'s str> {
 impl Outline {
     pub fn of(source: &str) -> Self {
         let (words, lines): (Vec<&str>, Vec<usize>) = words(source).into_iter().unzip();
-        let mut outline: Self = Self::default();
-        let (mut open, mut next_body): (Vec<Open<'_>>, Option<usize>) = (Vec::new(), None);
+        let mut outline = Self::default();
+        let (mut open, mut next_body) = (Vec::new(), None);
         for (at, &line) in lines.iter().enumerate() {
             let around: Open<'_> = open.last().copied().unwrap_or_default();
-            let (before, rest): (&[&str], &[&str]) = words.split_at(at);
+            let (before, rest) = words.split_at(at);
             if let Some(call) = around.call {
                 outline.calls[call].words.push(rest[0].to_owned());
             }
             match rest {
                 [bracket @ ("{" | "(" | "["), ..] => open.push(Open {
                     scope: at + 1,
-                    body_of: next_body.take_if(|_: &mut usize| *bracket == "{"),
+                    body_of: next_body.take_if(|_| *bracket == "{"),
                     ..outline.enter(before, around)
                 }),
                 ["}" | ")" | "]", ..] => drop(open.pop()),
@@ -256,7 +252,7 @@ impl Outline {
         line: usize,
         around: Open<'_>,
     ) -> Option<usize> {
-        let head: Block = match (before, rest) {
+        let head = match (before, rest) {
             (_, ["trait", name, ..]) => Block {
                 of_trait: Some((*name).to_owned()),
                 ..Block::default()
@@ -267,7 +263,7 @@ impl Outline {
             }
             _ => return None,
         };
-        let (marked, uncertain): (bool, bool) = attributes(before);
+        let (marked, uncertain) = attributes(before);
         self.blocks.push(Block {
             line,
             scope: around.scope,
@@ -289,12 +285,10 @@ impl Outline {
                 self.files.push(file.trim_matches('"').to_owned());
             }
             ["type", name, ..] => {
-                let item: &[&str] = &words[..until(words, &[";"]).unwrap_or(0)];
-                let target: Option<(usize, &str)> =
-                    until(item, &["="]).and_then(|at: usize| type_of(&item[at + 1..]));
-                self.aliases.extend(
-                    target.map(|(_, ty): (usize, &str)| (ty.to_owned(), (*name).to_owned())),
-                );
+                let item = &words[..until(words, &[";"]).unwrap_or(0)];
+                let target = until(item, &["="]).and_then(|at| type_of(&item[at + 1..]));
+                self.aliases
+                    .extend(target.map(|(_, ty)| (ty.to_owned(), (*name).to_owned())));
             }
             ["use", rest @ ..] => self.import(rest, scope),
             _ => {}
@@ -303,24 +297,23 @@ impl Outline {
 
     /// Notes the names in the words that follow `use`.
     fn import(&mut self, words: &[&str], scope: usize) {
-        let len: usize = words
+        let len = words
             .iter()
-            .take_while(|&&word: &&&str| word != ";" && word != "<")
+            .take_while(|&&word| word != ";" && word != "<")
             .count();
-        let words: &[&str] = &words[..len];
+        let words = &words[..len];
         self.has_glob |= words.contains(&"*") && !matches!(words[0], "lanefold" | "std" | "core");
-        self.names
-            .extend(words.iter().map(|&word: &&str| word.to_owned()));
-        let root: Option<&&str> = words.iter().find(|&&word: &&&str| word != "::");
+        self.names.extend(words.iter().map(|&word| word.to_owned()));
+        let root = words.iter().find(|&&word| word != "::");
         for at in 0..len {
-            let name: Option<&str> = match words[at..] {
+            let name = match words[at..] {
                 ["self"] | ["self", "," | "}", ..] => enclosing(&words[..at]),
                 ["}" | ",", ..] => None,
                 [name] | [name, "," | "}", ..] => Some(name),
                 _ => None,
             };
             self.imports
-                .extend(name.zip(root).map(|(name, root): (&str, &&str)| Import {
+                .extend(name.zip(root).map(|(name, root)| Import {
                     name: name.to_owned(),
                     root: (*root).to_owned(),
                     scope,

@@ -21,7 +21,7 @@ fn block_comment(text: &[u8]) -> usize {
 
 /// The length of the string or the character that `text` starts with.
 fn quoted(text: &[u8]) -> usize {
-    let mut at: usize = 1;
+    let mut at = 1;
     while at < text.len() && text[at] != text[0] {
         at += if text[at] == b'\\' { 2 } else { 1 };
     }
@@ -30,18 +30,17 @@ fn quoted(text: &[u8]) -> usize {
 
 /// The length of the raw string whose `r` comes just before `text`, if there is one.
 fn raw(text: &str) -> Option<usize> {
-    let inside: &str = text.trim_start_matches('#').strip_prefix('"')?;
-    let hashes: &str = &text[..text.len() - inside.len() - 1];
+    let inside = text.trim_start_matches('#').strip_prefix('"')?;
+    let hashes = &text[..text.len() - inside.len() - 1];
     Some(inside.find(&format!("\"{hashes}"))? + 2 * (hashes.len() + 1))
 }
 
 /// The words of `source`, each with its line. `->`, `=>` and `::` are one sign each.
 pub fn words(source: &str) -> Vec<(&str, usize)> {
-    let (mut words, mut rest, mut line): (Vec<(&str, usize)>, &str, usize) =
-        (Vec::new(), source, 1);
+    let (mut words, mut rest, mut line) = (Vec::new(), source, 1);
     while !rest.is_empty() {
-        let bytes: &[u8] = rest.as_bytes();
-        let (len, kept): (usize, bool) = match bytes {
+        let bytes = rest.as_bytes();
+        let (len, kept) = match bytes {
             [b' ' | b'\n' | b'\t' | b'\r', ..] => (1, false),
             [b'/', b'/', ..] => (rest.find('\n').unwrap_or(rest.len()), false),
             [b'/', b'*', ..] => (block_comment(bytes), false),
@@ -50,10 +49,7 @@ pub fn words(source: &str) -> Vec<(&str, usize)> {
             [b'\'', ..] if rest.chars().nth(2) == Some('\'') => (quoted(bytes), false),
             [b'-' | b'=', b'>', ..] | [b':', b':', ..] => (2, true),
             [first, ..] if is_word(*first) => {
-                let len: usize = bytes
-                    .iter()
-                    .take_while(|&&byte: &&u8| is_word(byte))
-                    .count();
+                let len = bytes.iter().take_while(|&&byte| is_word(byte)).count();
                 match &rest[..len] {
                     "r" | "br" | "cr" if let Some(string) = raw(&rest[len..]) => {
                         (len + string, false)

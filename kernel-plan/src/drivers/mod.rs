@@ -9,8 +9,8 @@ mod table;
 use lanefold_ir::hardware::{Dialect, Feature};
 use lanefold_lang::maths::Arithmetic;
 
-use crate::{Processor, Profile};
-use table::{Row, TABLE, Trait};
+use crate::Profile;
+use table::{TABLE, Trait};
 
 /// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
 const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
@@ -130,34 +130,27 @@ pub fn of(profile: &Profile) -> Driver {
 }
 
 fn look_up(profile: &Profile, without: &str) -> Driver {
-    let vulkan: bool = profile.dialect == Dialect::Vulkan;
-    let name: String = profile.identity.driver.to_lowercase();
-    let version: Version = version(&profile.identity.version);
-    let rows = TABLE.iter().filter(|row: &&Row| {
+    let vulkan = profile.dialect == Dialect::Vulkan;
+    let name = profile.identity.driver.to_lowercase();
+    let version = version(&profile.identity.version);
+    let rows = TABLE.iter().filter(|row| {
         row.vulkan == vulkan
-            && row
-                .device
-                .is_none_or(|kind: Processor| kind == profile.processor)
-            && row.name.iter().all(|word: &&str| name.contains(word))
+            && row.device.is_none_or(|kind| kind == profile.processor)
+            && row.name.iter().all(|word| name.contains(word))
             && (row.since..row.before).contains(&version)
     });
-    let has = |wanted: Trait| rows.clone().any(|row: &Row| row.traits.contains(&wanted));
+    let has = |wanted: Trait| rows.clone().any(|row| row.traits.contains(&wanted));
     let kept = |entry: &(Workaround, &str)| {
-        let name: String = format!("{:?}", entry.0);
-        !without.split(',').any(|word: &str| word == name)
+        let name = format!("{:?}", entry.0);
+        !without.split(',').any(|word| word == name)
     };
-    let workarounds = rows.clone().flat_map(|row: &Row| row.workarounds);
+    let workarounds = rows.clone().flat_map(|row| row.workarounds);
     let asking_for = |workaround: Workaround| {
         let is_it = |entry: &(Workaround, &str)| entry.0 == workaround && kept(entry);
-        rows.clone()
-            .find(|row: &&Row| row.workarounds.iter().any(is_it))
+        rows.clone().find(|row| row.workarounds.iter().any(is_it))
     };
     Driver {
-        aliases: rows
-            .clone()
-            .flat_map(|row: &Row| row.aliases)
-            .copied()
-            .collect(),
+        aliases: rows.clone().flat_map(|row| row.aliases).copied().collect(),
         workarounds: workarounds.copied().filter(kept).collect(),
         arithmetic: Arithmetic {
             library: !vulkan,
@@ -166,9 +159,9 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             exact_f64: !vulkan || has(Trait::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
-        stack_bytes: asking_for(Workaround::SmallStack).map(|row: &Row| row.local_bytes),
-        item_bytes: asking_for(Workaround::SmallLocals).map(|row: &Row| row.local_bytes),
-        vectorised: asking_for(Workaround::EmulateUnvectorised).map(|row: &Row| row.log),
+        stack_bytes: asking_for(Workaround::SmallStack).map(|row| row.local_bytes),
+        item_bytes: asking_for(Workaround::SmallLocals).map(|row| row.local_bytes),
+        vectorised: asking_for(Workaround::EmulateUnvectorised).map(|row| row.log),
         sums_keep_zeros: has(Trait::SumsKeepZeros),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),

@@ -11,13 +11,12 @@ type Rewrite = (Workaround, fn(&mut Function));
 
 /// Those that see the operations as the kernel wrote them.
 const BEFORE: [Rewrite; 5] = [
-    (Workaround::HideZeros, |function: &mut Function| {
+    (Workaround::HideZeros, |function| {
         legalize::hide_float_operands(function, Hidden::All)
     }),
-    (
-        Workaround::HideZerosInQuotients,
-        |function: &mut Function| legalize::hide_float_operands(function, Hidden::Quotients),
-    ),
+    (Workaround::HideZerosInQuotients, |function| {
+        legalize::hide_float_operands(function, Hidden::Quotients)
+    }),
     (Workaround::HideBounds, legalize::hide_float_bounds),
     (Workaround::HideTruncations, legalize::hide_truncations),
     (Workaround::ExpandDivisions, legalize::expand_wide_divisions),

@@ -30,22 +30,22 @@ impl Setup {
     pub fn choose(context: &Context, items: Option<u64>, emulated: bool) -> Self {
         let (kernel, profile, driver): (&Function, &Profile, &Driver) =
             (&context.kernel, &context.profile, &context.driver);
-        let uses: Uses = Uses::of(kernel);
-        let gpu: bool = profile.processor == Processor::Gpu;
-        let lanes: Option<Lanes> = (uses.lanes || gpu && uses.work_group_folds)
+        let uses = Uses::of(kernel);
+        let gpu = profile.processor == Processor::Gpu;
+        let lanes = (uses.lanes || gpu && uses.work_group_folds)
             .then(|| choose_lanes(kernel, profile, driver, uses, items))
-            .map(|lanes: Lanes| Lanes {
-                native: lanes.native.filter(|_: &u32| !emulated),
+            .map(|lanes| Lanes {
+                native: lanes.native.filter(|_| !emulated),
                 ..lanes
             });
-        let max_items: u64 = match lanes {
+        let max_items = match lanes {
             Some(Lanes {
                 native: Some(size), ..
             }) => native_capacity(profile, size),
             Some(_) => profile.limits.group_items.min(profile.limits.group_size[0]),
             None => profile.limits.group_items,
         };
-        let machine: Machine = Machine {
+        let machine = Machine {
             dialect: profile.dialect,
             features: profile.features,
             size: [1; 3],
@@ -71,7 +71,7 @@ impl Setup {
     /// W, if the kernel uses subgroups. It then runs as 1-D hardware groups of
     /// [`hardware_items`](Self::hardware_items), in which the items past the group's are missing.
     pub fn width(&self) -> Option<u32> {
-        self.machine.lanes.map(|lanes: Lanes| lanes.width)
+        self.machine.lanes.map(|lanes| lanes.width)
     }
 
     /// The size to require of the driver's subgroups, which must also be full.
@@ -102,7 +102,7 @@ impl Setup {
     /// of `size`, which matters only if the kernel has either. Ids, shared lengths, checks and
     /// prints must be lowered already.
     pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) {
-        let machine: Machine = Machine {
+        let machine = Machine {
             size,
             ..self.machine
         };
@@ -123,18 +123,18 @@ fn choose_lanes(
         Feature::SubgroupBallot,
         Feature::SubgroupShuffle,
     ];
-    let offered: bool = NEEDED.iter().all(|&f: &Feature| profile.features.has(f));
+    let offered = NEEDED.iter().all(|&f| profile.features.has(f));
     let sizes = profile.subgroups.sizes.iter().copied();
-    let sizes = sizes.filter(|&size: &u32| offered && size.is_power_of_two() && size <= MAX_WIDTH);
-    let wanted: u32 = match profile.subgroups.default_size {
+    let sizes = sizes.filter(|&size| offered && size.is_power_of_two() && size <= MAX_WIDTH);
+    let wanted = match profile.subgroups.default_size {
         0 => FLEXIBLE_WIDTH,
         size => size,
     };
-    let nearest: Option<u32> = sizes.clone().min_by_key(|size: &u32| size.abs_diff(wanted));
-    let preferred: u32 = nearest.unwrap_or(EMULATED_WIDTH);
-    let least: u32 = kernel.attributes.largest_chunk;
-    let width: u32 = (kernel.attributes.subgroup_size).unwrap_or(preferred.max(least));
-    let fastest: u32 = match (driver.slow_wide_subgroups, uses.shuffles) {
+    let nearest = sizes.clone().min_by_key(|size| size.abs_diff(wanted));
+    let preferred = nearest.unwrap_or(EMULATED_WIDTH);
+    let least = kernel.attributes.largest_chunk;
+    let width = (kernel.attributes.subgroup_size).unwrap_or(preferred.max(least));
+    let fastest = match (driver.slow_wide_subgroups, uses.shuffles) {
         (false, _) => MAX_WIDTH,
         (true, false) => 2 * FLEXIBLE_WIDTH,
         (true, true) => FLEXIBLE_WIDTH,
@@ -150,7 +150,7 @@ fn choose_lanes(
 
 /// The most items in a group of a kernel that requires subgroups of `size`.
 fn native_capacity(profile: &Profile, size: u32) -> u64 {
-    let items: u64 = profile.limits.group_items.min(profile.limits.group_size[0]);
+    let items = profile.limits.group_items.min(profile.limits.group_size[0]);
     match (profile.dialect, profile.subgroups.max_per_group) {
         (Dialect::Vulkan, count) => items.min(u64::from(size) * u64::from(count)),
         _ => items,

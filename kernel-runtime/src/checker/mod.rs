@@ -8,8 +8,6 @@ use std::time::Instant;
 
 use lanefold_plan::Profile;
 
-pub(crate) use run::Ran;
-
 use crate::backend::{Block, Blocks, Fault, Fence, Memory, Next, Place};
 use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 
@@ -56,7 +54,7 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
 
 /// What `plan` plans for: an OpenCL driver with the checker's limits.
 pub(crate) fn profile(info: &DeviceInfo) -> Profile {
-    let mut profile: Profile = Profile::opencl();
+    let mut profile = Profile::opencl();
     profile.identity.device.clone_from(&info.selector);
     profile.limits.group_items = GROUP_ITEMS as u64;
     profile.limits.shared_bytes = SHARED_BYTES;
@@ -86,7 +84,7 @@ impl Checker {
 
     /// The address of `len` bytes. It makes no reference, so those to other bytes stay valid.
     fn address(&mut self, place: Place, len: u64) -> *mut u8 {
-        let block: &mut Vec<u8> = &mut self.blocks[place.block];
+        let block = &mut self.blocks[place.block];
         assert!(place.offset + len <= block.len() as u64);
         block.as_mut_ptr().wrapping_add(place.offset as usize)
     }
@@ -121,7 +119,7 @@ impl Memory for Checker {
     }
 
     fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
-        let (from, to): (*mut u8, *mut u8) = (self.address(from, bytes), self.address(to, bytes));
+        let (from, to) = (self.address(from, bytes), self.address(to, bytes));
         // SAFETY: `address` has checked both ranges.
         unsafe { from.copy_to(to, bytes as usize) };
         Ok(())

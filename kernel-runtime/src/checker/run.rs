@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::slice;
 
-use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message, Outcome};
+use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message};
 use lanefold_ir::launch::MAX_RANK;
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
@@ -28,16 +28,15 @@ impl Checker {
         shape: &Shape,
         scalars: &[u64],
     ) -> Result<Vec<u64>, PlanError> {
-        let mut group: Vec<u64> =
-            (shape.plain_group(&kernel.attributes, GROUP_ITEMS as u64)?).to_vec();
+        let mut group = (shape.plain_group(&kernel.attributes, GROUP_ITEMS as u64)?).to_vec();
         let open = |(memory, location): (MemoryId, Location)| PlanError::SharedLength {
             name: kernel[memory].name.clone(),
             location,
         };
         loop {
-            let needed: u64 =
+            let needed =
                 interpret::shared_bytes(kernel, scalars, &group, self.width).map_err(open)?;
-            let limit: u64 = SHARED_BYTES;
+            let limit = SHARED_BYTES;
             match group.iter_mut().max() {
                 _ if needed <= limit => return Ok(group),
                 Some(size) if *size > 1 && shape.group.is_none() => *size /= 2,
@@ -54,15 +53,13 @@ impl Checker {
         scalars: &[u64],
     ) -> Result<NdRange, PlanError> {
         fn with<const N: usize>(range: NdRange, group: &[u64]) -> NdRange {
-            range.group(std::array::from_fn::<usize, N, _>(|k: usize| {
-                group[k] as usize
-            }))
+            range.group(std::array::from_fn::<usize, N, _>(|k| group[k] as usize))
         }
         const BY_RANK: [fn(NdRange, &[u64]) -> NdRange; MAX_RANK] = [
             with::<1>, with::<2>, with::<3>, with::<4>, with::<5>, with::<6>, with::<7>, with::<8>,
         ];
-        let shape: Shape = Shape::new(range, &kernel.attributes)?;
-        let group: Vec<u64> = self.group(kernel, &shape, scalars)?;
+        let shape = Shape::new(range, &kernel.attributes)?;
+        let group = self.group(kernel, &shape, scalars)?;
         Ok(BY_RANK[group.len() - 1](*range, &group))
     }
 
@@ -73,8 +70,8 @@ impl Checker {
         range: &NdRange,
         call: &Call<'_>,
     ) -> Result<Option<Ran>, Box<dyn Error>> {
-        let shape: Shape = Shape::new(range, &kernel.attributes)?;
-        let items: interpret::Shape = interpret::Shape::Range {
+        let shape = Shape::new(range, &kernel.attributes)?;
+        let items = interpret::Shape::Range {
             offset: shape.start.to_vec(),
             extent: shape.extents.to_vec(),
             group: self.group(kernel, &shape, &call.scalars)?,
@@ -83,8 +80,7 @@ impl Checker {
             return Ok(None);
         }
         let borrow = |bound: &Bound| {
-            let (start, len): (*mut u8, usize) =
-                (self.address(bound.place, bound.bytes), bound.bytes as usize);
+            let (start, len) = (self.address(bound.place, bound.bytes), bound.bytes as usize);
             // SAFETY: `address` has checked the range, and `&mut self` keeps the blocks for this
             // launch alone. The call's borrows prove that a writable range overlaps no other.
             unsafe {
@@ -96,10 +92,10 @@ impl Checker {
             }
         };
         let buffers: Vec<Bytes<'_>> = call.buffers.iter().map(borrow).collect();
-        let mut launch: Launch<'_> = Launch::new(items, &call.scalars, buffers);
+        let mut launch = Launch::new(items, &call.scalars, buffers);
         launch.subgroup_width = self.width;
         launch.print_limit = PRINT_BYTES / 8;
-        let outcome: Outcome = interpret::run(kernel, launch)?;
+        let outcome = interpret::run(kernel, launch)?;
         let text = |message: &Message| kernel[message.site].render(&message.args);
         let failure = |location: Location, item: &[u64], message: String| {
             KernelFailure::new(call.source.name(), location, item, message)

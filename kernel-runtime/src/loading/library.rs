@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 use std::{ptr, slice};
 
-use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
+use libc::{Elf64_Sym, dl_phdr_info};
 
 // The tags of the dynamic section, and the kinds of relocation that store a symbol's address.
 const NEEDED: i64 = 1;
@@ -61,7 +61,7 @@ pub(super) fn loaded() -> Vec<Library> {
         unsafe { (*list.cast::<Vec<Library>>()).extend(Library::describe(&*info)) };
         0
     }
-    let mut libraries: Vec<Library> = Vec::new();
+    let mut libraries = Vec::new();
     // SAFETY: `visit` takes this list.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut libraries).cast()) };
     libraries
@@ -71,38 +71,36 @@ impl Library {
     /// # Safety
     /// `info` describes a loaded library.
     unsafe fn describe(info: &dl_phdr_info) -> Option<Self> {
-        let base: usize = info.dlpi_addr as usize;
+        let base = info.dlpi_addr as usize;
         // SAFETY: the loader gives the count of its headers.
-        let headers: &[Elf64_Phdr] =
-            unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        let segment = |kind: u32| -> Option<Range<usize>> {
-            let last: &Elf64_Phdr = headers.iter().rfind(|it: &&Elf64_Phdr| it.p_type == kind)?;
+        let headers = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+        let segment = |kind: u32| {
+            let last = headers.iter().rfind(|it| it.p_type == kind)?;
             Some(base + last.p_vaddr as usize..base + (last.p_vaddr + last.p_memsz) as usize)
         };
-        let dynamic: Range<usize> = segment(libc::PT_DYNAMIC)?;
+        let dynamic = segment(libc::PT_DYNAMIC)?;
         // SAFETY: that segment is mapped, and is a list of tags and values.
-        let entries: &[[i64; 2]] =
+        let entries =
             unsafe { slice::from_raw_parts(dynamic.start as *const [i64; 2], dynamic.len() / 16) };
         let values = |tag: i64| {
-            let listed = entries.iter().take_while(|entry: &&[i64; 2]| entry[0] != 0);
-            listed
-                .filter_map(move |entry: &[i64; 2]| (entry[0] == tag).then_some(entry[1] as usize))
+            let listed = entries.iter().take_while(|entry| entry[0] != 0);
+            listed.filter_map(move |entry| (entry[0] == tag).then_some(entry[1] as usize))
         };
         // The loader has added the base, unless the section is read-only.
         let address = |tag: i64| {
             values(tag)
                 .next()
-                .map(|at: usize| if at < base { base + at } else { at })
+                .map(|at| if at < base { base + at } else { at })
         };
-        let strings: *const c_char = address(STRINGS)? as *const c_char;
+        let strings = address(STRINGS)? as *const c_char;
         // SAFETY: these tags give places in the table of strings.
         let text = |at: usize| unsafe { CStr::from_ptr(strings.add(at)) };
         let is_llvm = |name: &&CStr| {
-            let rest: Option<&[u8]> = name.to_bytes().strip_prefix(b"libLLVM");
+            let rest = name.to_bytes().strip_prefix(b"libLLVM");
             matches!(rest, Some([b'.' | b'-', ..]))
         };
-        let llvm: &CStr = (values(OWN_NAME).chain(values(NEEDED)).map(text)).find(is_llvm)?;
-        let count: usize = values(RELOCATION_BYTES).next()? / size_of::<Relocation>();
+        let llvm = (values(OWN_NAME).chain(values(NEEDED)).map(text)).find(is_llvm)?;
+        let count = values(RELOCATION_BYTES).next()? / size_of::<Relocation>();
         Some(Self {
             llvm: llvm.into(),
             base,
@@ -121,18 +119,18 @@ impl Library {
     /// # Safety
     /// The library stays loaded while the result is used.
     pub unsafe fn uses(&self) -> Vec<Use<'_>> {
-        let describe = |relocation: &Relocation| -> Option<Use<'_>> {
+        let describe = |relocation: &Relocation| {
             // SAFETY: the loader has followed the same numbers into the same tables.
-            let (symbol, name): (&Elf64_Sym, &CStr) = unsafe {
-                let symbol: &Elf64_Sym = &*self.symbols.add((relocation.info >> 32) as usize);
-                let name: *const c_char = self.strings.add(symbol.st_name as usize);
+            let (symbol, name) = unsafe {
+                let symbol = &*self.symbols.add((relocation.info >> 32) as usize);
+                let name = self.strings.add(symbol.st_name as usize);
                 (symbol, CStr::from_ptr(name))
             };
-            let (start, slot): (usize, *mut usize) = (
+            let (start, slot) = (
                 self.base + symbol.st_value as usize,
                 (self.base + relocation.offset) as *mut usize,
             );
-            let is_unique: bool = symbol.st_shndx != 0 && symbol.st_info >> 4 == UNIQUE;
+            let is_unique = symbol.st_shndx != 0 && symbol.st_info >> 4 == UNIQUE;
             // This is how a C++ name spells the namespace.
             (slot.is_aligned() && name.to_str().ok()?.contains("4llvm")).then(|| Use {
                 name,
@@ -142,9 +140,9 @@ impl Library {
             })
         };
         // SAFETY: the tags of the dynamic section gave the table's place and size.
-        let relocations: &[Relocation] = unsafe { &*self.relocations };
+        let relocations = unsafe { &*self.relocations };
         (relocations.iter())
-            .filter(|it: &&Relocation| STORES_ADDRESS.contains(&(it.info as u32)))
+            .filter(|it| STORES_ADDRESS.contains(&(it.info as u32)))
             .filter_map(describe)
             .collect()
     }
@@ -155,10 +153,10 @@ impl Library {
     /// `address` is a definition of that symbol, and no thread is running the library's code.
     pub unsafe fn rebind(&self, used: &Use<'_>, address: usize) {
         // SAFETY: this only reads a constant.
-        let size: usize = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let page: usize = used.slot as usize / size * size;
+        let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+        let page = used.slot as usize / size * size;
         // The loader seals each page that ends inside the range.
-        let sealed: bool = self.sealed.start < page + size && page + size <= self.sealed.end;
+        let sealed = self.sealed.start < page + size && page + size <= self.sealed.end;
         // SAFETY: the slot is in a page of the library's data, which stays readable.
         let protect = |access: c_int| unsafe { libc::mprotect(page as _, size, access) == 0 };
         if used.slot as usize >= self.sealed.start
@@ -181,8 +179,8 @@ impl Library {
         if self.sealed.is_empty() || variable.start < self.sealed.end || variable.end > self.end {
             return;
         }
-        let words: Range<usize> = variable.start.div_ceil(8)..variable.end / 8;
-        for word in words.map(|index: usize| (index * 8) as *mut usize) {
+        let words = variable.start.div_ceil(8)..variable.end / 8;
+        for word in words.map(|index| (index * 8) as *mut usize) {
             // SAFETY: what follows the sealed part is writable data.
             unsafe {
                 if stranger.holds(word.read_volatile()) {

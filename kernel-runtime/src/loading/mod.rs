@@ -20,7 +20,7 @@ use untangle::load;
 pub(crate) fn survey(backend: Backend) -> &'static Survey {
     static VULKAN: OnceLock<Survey> = OnceLock::new();
     static OPENCL: OnceLock<Survey> = OnceLock::new();
-    let vulkan: &Survey = VULKAN.get_or_init(|| load(vulkan::survey));
+    let vulkan = VULKAN.get_or_init(|| load(vulkan::survey));
     match backend {
         Backend::Vulkan => vulkan,
         _ => OPENCL.get_or_init(|| load(opencl::survey)),

@@ -12,7 +12,7 @@
 
 use std::ffi::CStr;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
@@ -24,14 +24,14 @@ use crate::shared::lock;
 pub(super) fn load(survey: fn() -> Survey) -> Survey {
     /// Where the libraries of earlier surveys start. Their drivers are never unloaded.
     static EARLIER: Mutex<Vec<usize>> = Mutex::new(Vec::new());
-    let mut earlier: MutexGuard<'_, Vec<usize>> = lock(&EARLIER);
+    let mut earlier = lock(&EARLIER);
     let base = |library: &Library| library.base;
     let before: Vec<usize> = library::loaded().iter().map(base).collect();
-    let found: Survey = survey();
+    let found = survey();
     let is_new = |library: &Library| !before.contains(&library.base);
-    let mut ours: Vec<Library> = library::loaded();
-    ours.retain(|library: &Library| is_new(library) || earlier.contains(&library.base));
-    for library in ours.iter().filter(|it: &&Library| is_new(it)) {
+    let mut ours = library::loaded();
+    ours.retain(|library| is_new(library) || earlier.contains(&library.base));
+    for library in ours.iter().filter(|it| is_new(it)) {
         // SAFETY: the drivers hold these libraries. None of their devices has been opened yet.
         unsafe { untangle(library, &ours) };
     }
@@ -43,7 +43,7 @@ pub(super) fn load(survey: fn() -> Survey) -> Survey {
 /// `all` stay loaded, and `library` has run nothing of LLVM's but its constructors.
 unsafe fn untangle(library: &Library, all: &[Library]) {
     let (family, others): (Vec<&Library>, Vec<&Library>) =
-        (all.iter()).partition(|it: &&Library| it.llvm == library.llvm);
+        (all.iter()).partition(|it| it.llvm == library.llvm);
     if others.is_empty() {
         return;
     }
@@ -60,9 +60,9 @@ unsafe fn untangle(library: &Library, all: &[Library]) {
     let mut count: usize = 0;
     // SAFETY: as above.
     for used in unsafe { library.uses() } {
-        let target: usize = used.target();
+        let target = used.target();
         if let Some(own) = definitions.get(used.name)
-            && let Some(other) = others.iter().find(|it: &&&Library| it.holds(target))
+            && let Some(other) = others.iter().find(|it| it.holds(target))
         {
             // SAFETY: the use gets the address that it would have had with one LLVM. The library's
             // constructors have linked it into the other's list of register allocators, which would

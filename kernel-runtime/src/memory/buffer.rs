@@ -5,10 +5,9 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use lanefold_lang::DeviceType;
-use lanefold_lang::types::Unstorable;
 
 use super::region::{Region, Storage};
-use crate::queue::{Allocation, Need};
+use crate::queue::Need;
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Result};
 
@@ -26,13 +25,12 @@ impl<T: DeviceType> Buffer<T> {
     pub(crate) fn new(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
         T::__TYPE
             .storable()
-            .map_err(|reason: Unstorable| Error::InvalidElement {
+            .map_err(|reason| Error::InvalidElement {
                 element: type_name::<T>(),
                 reason: reason.to_string(),
             })?;
-        let bytes: u128 = len as u128 * T::__TYPE.size as u128;
-        let allocation: Allocation =
-            (device.shared.queue_for(Need::Room)).allocate(bytes, zeroed)?;
+        let bytes = len as u128 * T::__TYPE.size as u128;
+        let allocation = (device.shared.queue_for(Need::Room)).allocate(bytes, zeroed)?;
         Ok(Self {
             storage: Storage {
                 device: device.clone(),

@@ -3,35 +3,32 @@
 //! A GPU's Vulkan driver may give a copy to its transfer engine, which is built for the bus and has
 //! a fifth of the memory's speed. So there a large copy runs as a kernel.
 
-use lanefold_ir::{
-    Axis, Binding, Builder, Exit, Function, Id, Memory, MemoryId, Scalar, Space, Value,
-};
+use lanefold_ir::{Axis, Binding, Builder, Exit, Function, Id, Memory, Scalar, Space};
 use lanefold_lang::{LowerError, Source};
 
 use super::Region;
 use crate::call::Call;
 use crate::queue::Need;
-use crate::{Backend, Device, DeviceInfo, DeviceKind, Error, Result};
+use crate::{Backend, DeviceKind, Error, Result};
 
 /// Below this a copy gains less than compiling the kernel costs.
 const KERNEL_BYTES: u64 = 4 << 20;
 
 /// `to[i] = from[i]`, over words. It has no checks, so its range must be the length of both.
 fn copy_words() -> Result<Function, LowerError> {
-    let mut function: Function = Function::new("copy_from");
-    let [from, to]: [MemoryId; 2] =
-        [(0, "from"), (1, "to")].map(|(number, name): (usize, &str)| {
-            function.add_memory(Memory {
-                name: name.to_owned(),
-                space: Space::Global {
-                    binding: Binding::Argument(number),
-                    writable: number == 1,
-                },
-            })
-        });
-    let mut builder: Builder<'_> = Builder::new(&mut function);
-    let index: Value = builder.id(Id::Global(Axis::Linear));
-    let word: Value = builder.load(Scalar::U32, from, index);
+    let mut function = Function::new("copy_from");
+    let [from, to] = [(0, "from"), (1, "to")].map(|(number, name)| {
+        function.add_memory(Memory {
+            name: name.to_owned(),
+            space: Space::Global {
+                binding: Binding::Argument(number),
+                writable: number == 1,
+            },
+        })
+    });
+    let mut builder = Builder::new(&mut function);
+    let index = builder.id(Id::Global(Axis::Linear));
+    let word = builder.load(Scalar::U32, from, index);
     builder.store(to, index, word);
     function.body = builder.finish(Exit::Return);
     Ok(function)
@@ -39,7 +36,7 @@ fn copy_words() -> Result<Function, LowerError> {
 
 /// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
 pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
-    let device: &Device = &to.storage.device;
+    let device = &to.storage.device;
     if from.storage.device != *device {
         return Err(Error::WrongDevice {
             what: "the source of `copy_from`".to_owned(),
@@ -47,13 +44,13 @@ pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
             expected: device.to_string(),
         });
     }
-    let info: &DeviceInfo = device.info();
-    let slow: bool = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
-    let words: bool = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
+    let info = device.info();
+    let slow = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
+    let words = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
     if !(slow && words && to.bytes >= KERNEL_BYTES) {
         return device.shared.queue_for(Need::Room).copy(from, to);
     }
-    let mut call: Call<'_> = Call::new(Source::new("copy_from", copy_words));
+    let mut call = Call::new(Source::new("copy_from", copy_words));
     call.memory(from, false, &[], &[]);
     call.memory(to, true, &[], &[]);
     call.replaces = to.is_whole().then(|| to.id());

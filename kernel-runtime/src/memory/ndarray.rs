@@ -11,14 +11,14 @@ impl Device {
         &self,
         array: &ArrayRef<T, D>,
     ) -> Result<Buffer<T>> {
-        let mut buffer: Buffer<T> = Buffer::new(self, array.len(), false)?;
+        let mut buffer = Buffer::new(self, array.len(), false)?;
         buffer.write_array(array)?;
         Ok(buffer)
     }
 }
 
 fn expect_len(expected: usize, shape: &[usize]) -> Result<()> {
-    let found: usize = (shape.iter()).fold(1, |all: usize, &n: &usize| all.saturating_mul(n));
+    let found = (shape.iter()).fold(1, |all: usize, &n: &usize| all.saturating_mul(n));
     (found == expected)
         .then_some(())
         .ok_or(Error::LengthMismatch { expected, found })
@@ -31,14 +31,14 @@ macro_rules! reading {
             pub fn read_array<D: Dimension>(&self, out: &mut ArrayRef<T, D>) -> Result<()> {
                 match out.as_slice_mut() {
                     Some(elements) => self.read(elements),
-                    None => self.to_array(out.raw_dim()).map(|all: Array<T, D>| out.assign(&all)),
+                    None => self.to_array(out.raw_dim()).map(|all| out.assign(&all)),
                 }
             }
 
             /// Reads the elements as a row-major array of `shape`, which holds as many.
             pub fn to_array<S: IntoDimension>(&self, shape: S) -> Result<Array<T, S::Dim>> {
-                let shape: S::Dim = shape.into_dimension();
-                let (expected, found): (usize, Vec<usize>) = (self.len(), shape.slice().to_vec());
+                let shape = shape.into_dimension();
+                let (expected, found) = (self.len(), shape.slice().to_vec());
                 expect_len(expected, &found)?;
                 Array::from_shape_vec(shape, self.to_vec()?)
                     .or(Err(Error::ShapeMismatch { expected: vec![expected], found }))

@@ -47,9 +47,9 @@ impl<'a> Region<'a> {
     /// The part that holds these elements. An empty one starts with its block, so that its address
     /// is always one of the device's.
     pub fn part<T: DeviceType>(self, elements: Range<usize>) -> Self {
-        let size: u64 = T::__TYPE.size as u64;
-        let skipped: u64 = elements.start as u64 * size;
-        let bytes: u64 = elements.len() as u64 * size;
+        let size = T::__TYPE.size as u64;
+        let skipped = elements.start as u64 * size;
+        let bytes = elements.len() as u64 * size;
         assert!(skipped + bytes <= self.bytes, "a part lies in its whole");
         Self {
             storage: self.storage,
@@ -85,12 +85,12 @@ pub(super) fn resolve(
     len: usize,
     axis: Option<usize>,
 ) -> Result<Range<usize>> {
-    let start: u128 = match range.start_bound() {
+    let start = match range.start_bound() {
         Bound::Included(&start) => start as u128,
         Bound::Excluded(&start) => start as u128 + 1,
         Bound::Unbounded => 0,
     };
-    let end: u128 = match range.end_bound() {
+    let end = match range.end_bound() {
         Bound::Included(&end) => end as u128 + 1,
         Bound::Excluded(&end) => end as u128,
         Bound::Unbounded => len as u128,

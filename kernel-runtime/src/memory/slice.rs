@@ -1,7 +1,7 @@
 //! Parts of buffers, and the methods that they share with whole buffers.
 
 use std::marker::PhantomData;
-use std::ops::{Range, RangeBounds};
+use std::ops::RangeBounds;
 
 use lanefold_lang::DeviceType;
 
@@ -67,7 +67,7 @@ impl<'a, T: DeviceType> BufferSlice<'a, T> {
 
     /// The elements in `range`.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<BufferSlice<'a, T>> {
-        let range: Range<usize> = resolve(&range, self.len, None)?;
+        let range = resolve(&range, self.len, None)?;
         Ok(Self::new(self.region.part::<T>(range.clone()), range.len()))
     }
 
@@ -82,7 +82,7 @@ impl<'a, T: DeviceType> BufferSlice<'a, T> {
     }
 
     fn expect_len(&self, found: usize) -> Result<()> {
-        let expected: usize = self.len;
+        let expected = self.len;
         if found == expected {
             Ok(())
         } else {
@@ -160,7 +160,7 @@ macro_rules! writing_methods {
     ($($visibility:tt)?) => {
         /// Replaces the elements with `data`, of the same length, after the launches before it.
         $($visibility)? fn write(&mut self, data: &[T]) -> Result<()> where T: DeviceType {
-            let all: BufferSlice<'_, T> = self.as_slice_mut().0;
+            let all = self.as_slice_mut().0;
             all.expect_len(data.len())?;
             transfer::write(all.region, data)
         }
@@ -172,7 +172,7 @@ macro_rules! writing_methods {
 
         /// Copies `source`, of the same length and device, after the launches before it.
         $($visibility)? fn copy_from(&mut self, source: &(impl AsSlice<T> + ?Sized)) -> Result<()> where T: DeviceType {
-            let all: BufferSlice<'_, T> = self.as_slice_mut().0;
+            let all = self.as_slice_mut().0;
             all.expect_len(source.len())?;
             copy(source.as_slice().region, all.region)
         }
@@ -190,7 +190,7 @@ macro_rules! writing_methods {
             &mut self,
             mid: usize,
         ) -> Result<(BufferSliceMut<'_, T>, BufferSliceMut<'_, T>)> where T: DeviceType {
-            let (before, rest): (BufferSlice<'_, T>, BufferSlice<'_, T>) =
+            let (before, rest) =
                 self.as_slice_mut().0.split_at(mid)?;
             Ok((BufferSliceMut(before), BufferSliceMut(rest)))
         }

@@ -2,10 +2,9 @@
 //! zero, and what comes back is checked before it becomes a value.
 
 use std::any::type_name;
-use std::mem::MaybeUninit;
 
 use lanefold_lang::DeviceType;
-use lanefold_lang::types::{InvalidValue, as_bytes, read_bytes, write_bytes, zeroed};
+use lanefold_lang::types::{as_bytes, read_bytes, write_bytes, zeroed};
 
 use super::region::Region;
 use crate::queue::Need;
@@ -13,7 +12,7 @@ use crate::{Error, Result};
 
 /// An empty vector with room for `len` elements.
 fn reserve<T>(len: usize) -> Result<Vec<T>> {
-    let mut values: Vec<T> = Vec::new();
+    let mut values = Vec::new();
     match values.try_reserve_exact(len) {
         Ok(()) => Ok(values),
         Err(_) => Err(Error::OutOfHostMemory {
@@ -24,7 +23,7 @@ fn reserve<T>(len: usize) -> Result<Vec<T>> {
 
 /// Reads the `len` elements of `region`.
 pub(super) fn to_vec<T: DeviceType>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
-    let mut values: Vec<T> = reserve(len)?;
+    let mut values = reserve(len)?;
     if const { T::__TYPE.is_plain() } {
         // SAFETY: there is room for `len` elements, and any bytes are a plain value.
         unsafe {
@@ -44,8 +43,8 @@ pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<(
         // SAFETY: any bytes are a plain value.
         return unsafe { read_raw(region, out.as_mut_ptr(), out.len()) };
     }
-    let bytes: Vec<u8> = to_vec(region, out.len() * T::__TYPE.size)?;
-    read_bytes(&bytes, out).map_err(|invalid: InvalidValue| Error::InvalidValue {
+    let bytes = to_vec(region, out.len() * T::__TYPE.size)?;
+    read_bytes(&bytes, out).map_err(|invalid| Error::InvalidValue {
         element: type_name::<T>(),
         index: invalid.index,
         reason: format!(
@@ -60,8 +59,7 @@ pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<(
 unsafe fn read_raw<T>(region: Region<'_>, out: *mut T, len: usize) -> Result<()> {
     assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
     // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
-    let out: &mut [MaybeUninit<u8>] =
-        unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
+    let out = unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
     (region.queue_for(Need::Read(region.place(), out.len()))).read(region, out)
 }
 
@@ -70,7 +68,7 @@ pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()>
     if let Some(bytes) = as_bytes(data) {
         return (region.queue_for(Need::Write(region.place(), bytes.len()))).write(region, bytes);
     }
-    let mut bytes: Vec<u8> = reserve(data.len() * T::__TYPE.size)?;
+    let mut bytes = reserve(data.len() * T::__TYPE.size)?;
     bytes.resize(data.len() * T::__TYPE.size, 0);
     write_bytes(data, &mut bytes);
     write(region, &bytes)
@@ -78,7 +76,7 @@ pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()>
 
 /// Sets each element of `region`.
 pub(super) fn fill<T: DeviceType>(region: Region<'_>, value: T) -> Result<()> {
-    let mut pattern: Vec<u8> = vec![0; T::__TYPE.size];
+    let mut pattern = vec![0; T::__TYPE.size];
     write_bytes(&[value], &mut pattern);
     region.queue_for(Need::Room).fill(region, &pattern)
 }

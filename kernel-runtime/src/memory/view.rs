@@ -4,7 +4,7 @@
 //! elements always lie inside that slice, and no two indices name the same element.
 
 use std::marker::PhantomData;
-use std::ops::{Range, RangeBounds};
+use std::ops::RangeBounds;
 
 use lanefold_lang::DeviceType;
 
@@ -39,7 +39,7 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
             shape: shape.to_vec(),
             len,
         };
-        let mut strides: [usize; N] = [0; N];
+        let mut strides = [0; N];
         if !shape.contains(&0) {
             let mut count: usize = 1;
             for axis in (0..N).rev() {
@@ -55,10 +55,10 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
 
     /// The view that starts at element `first` of `region`.
     fn within(region: Region<'a>, first: usize, shape: [usize; N], strides: [usize; N]) -> Self {
-        let elements: Range<usize> = if shape.contains(&0) {
+        let elements = if shape.contains(&0) {
             0..0
         } else {
-            let last: usize = (0..N).map(|k: usize| (shape[k] - 1) * strides[k]).sum();
+            let last: usize = (0..N).map(|k| (shape[k] - 1) * strides[k]).sum();
             first..first + last + 1
         };
         Self {
@@ -86,24 +86,24 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
 
     /// The view whose axis `k` is this one's axis `axes[k]`.
     pub fn permuted(self, axes: [usize; N]) -> Result<Self> {
-        if !(0..N).all(|axis: usize| axes.contains(&axis)) {
+        if !(0..N).all(|axis| axes.contains(&axis)) {
             return Err(Error::NotAPermutation {
                 axes: axes.to_vec(),
             });
         }
         Ok(Self {
-            shape: axes.map(|axis: usize| self.shape[axis]),
-            strides: axes.map(|axis: usize| self.strides[axis]),
+            shape: axes.map(|axis| self.shape[axis]),
+            strides: axes.map(|axis| self.strides[axis]),
             ..self
         })
     }
 
     /// The box with one range of indices along each axis.
     pub fn slice(self, ranges: [impl RangeBounds<usize>; N]) -> Result<Self> {
-        let mut shape: [usize; N] = [0; N];
-        let mut first: usize = 0;
+        let mut shape = [0; N];
+        let mut first = 0;
         for (axis, range) in ranges.iter().enumerate() {
-            let range: Range<usize> = resolve(range, self.shape[axis], Some(axis))?;
+            let range = resolve(range, self.shape[axis], Some(axis))?;
             shape[axis] = range.len();
             if !range.is_empty() {
                 first += range.start * self.strides[axis];
@@ -118,13 +118,11 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
         axis: usize,
         index: usize,
     ) -> Result<BufferView<'a, T, M>> {
-        let len: usize = *(self.shape.get(axis)).ok_or(Error::NoSuchAxis { axis, rank: N })?;
+        let len = *(self.shape.get(axis)).ok_or(Error::NoSuchAxis { axis, rank: N })?;
         if index >= len {
             return Err(Error::IndexOutOfBounds { axis, index, len });
         }
-        let others = |all: [usize; N]| -> [usize; M] {
-            std::array::from_fn(|k: usize| all[k + usize::from(k >= axis)])
-        };
+        let others = |all: [usize; N]| std::array::from_fn(|k| all[k + usize::from(k >= axis)]);
         Ok(BufferView::within(
             self.region,
             index * self.strides[axis],

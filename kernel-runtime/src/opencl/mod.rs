@@ -6,7 +6,6 @@
 mod probe;
 mod program;
 
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -69,8 +68,8 @@ struct OpenCl {
 
 /// Names the call that gave an error.
 fn fault(call: &'static str) -> impl Fn(ClError) -> Fault {
-    move |ClError(code): ClError| {
-        let message: String = format!("{call} gave {} ({code})", codes::error_text(code));
+    move |ClError(code)| {
+        let message = format!("{call} gave {} ({code})", codes::error_text(code));
         match code {
             codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
             | codes::CL_OUT_OF_HOST_MEMORY
@@ -84,7 +83,7 @@ fn fault(call: &'static str) -> impl Fn(ClError) -> Fault {
 }
 
 fn lost(call: &'static str) -> impl Fn(ClError) -> Fault {
-    move |error: ClError| Fault::Lost(fault(call)(error).to_string())
+    move |error| Fault::Lost(fault(call)(error).to_string())
 }
 
 /// Takes what a function of the loader returns, which is `None` if the loader lacks it.
@@ -100,7 +99,7 @@ macro_rules! enqueue {
     ($device:ident, $call:ident($($argument:expr),*)) => {
         $device.enqueue(
             stringify!($call),
-            |api: &OpenClRuntime, queue: cl_command_queue, event: *mut cl_event| {
+            |api, queue, event| {
                 api.$call(queue, $($argument,)* 0, null(), event)
             },
         )
@@ -114,7 +113,7 @@ impl OpenCl {
         options: &'static str,
         cpu: bool,
     ) -> Result<Self, Fault> {
-        let context: Context = Context::from_device(&device).map_err(fault("clCreateContext"))?;
+        let context = Context::from_device(&device).map_err(fault("clCreateContext"))?;
         let queue = |properties: u64| {
             // This is the form that OpenCL 1.2 has.
             #[allow(deprecated)]
@@ -160,15 +159,11 @@ impl OpenCl {
             self.on_timed_queue = self.clock_runs;
         }
         self.busy = true;
-        let queue: cl_command_queue = self.queue().get();
-        match self
-            .spans
-            .last_mut()
-            .filter(|_: &&mut Vec<Event>| self.clock_runs)
-        {
+        let queue = self.queue().get();
+        match self.spans.last_mut().filter(|_| self.clock_runs) {
             None => check(name, call(self.api, queue, null_mut())),
             Some(span) => {
-                let mut event: cl_event = null_mut();
+                let mut event = null_mut();
                 check(name, call(self.api, queue, &raw mut event))?;
                 span.push(Event::new(event));
                 Ok(())
@@ -197,10 +192,9 @@ impl Drop for OpenCl {
 
 impl Memory for OpenCl {
     fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
-        let size: usize = bytes as usize;
+        let size = bytes as usize;
         // SAFETY: there is no host pointer.
-        let made: Result<Buffer<u8>, ClError> =
-            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
+        let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
         Ok(self.blocks.insert(made.map_err(fault("clCreateBuffer"))?))
     }
 
@@ -213,17 +207,17 @@ impl Memory for OpenCl {
     }
 
     fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
-        let (mut source, mut blocking): (*const u8, u32) = (data.as_ptr(), CL_BLOCKING);
+        let (mut source, mut blocking) = (data.as_ptr(), CL_BLOCKING);
         if data.len() <= SMALL_WRITE {
             if self.outbox.len() + data.len() > OUTBOX {
                 self.wait()?;
             }
-            let start: usize = self.outbox.len();
+            let start = self.outbox.len();
             self.outbox.extend_from_slice(data);
             (source, blocking) = (self.outbox.as_ptr().wrapping_add(start), CL_NON_BLOCKING);
         }
-        let (block, offset): (cl_mem, usize) = self.at(to);
-        let (source, len): (*const c_void, usize) = (source.cast(), data.len());
+        let (block, offset) = self.at(to);
+        let (source, len) = (source.cast(), data.len());
         // SAFETY: the call blocks, or reads the outbox, which is kept until the next wait.
         unsafe {
             enqueue!(
@@ -234,23 +228,23 @@ impl Memory for OpenCl {
     }
 
     fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
-        let (block, offset): (cl_mem, usize) = self.at(from);
-        let (to, len): (*mut c_void, usize) = (out.as_mut_ptr().cast(), out.len());
+        let (block, offset) = self.at(from);
+        let (to, len) = (out.as_mut_ptr().cast(), out.len());
         // SAFETY: the call blocks until it has written `out`.
-        let read: Result<(), Fault> = unsafe {
+        let read = unsafe {
             enqueue!(
                 self,
                 clEnqueueReadBuffer(block, CL_BLOCKING, offset, len, to)
             )
         };
-        read.or_else(|fault: Fault| self.finish().and(Err(fault)))
+        read.or_else(|fault| self.finish().and(Err(fault)))
     }
 
     fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
-        let (block, offset): (cl_mem, usize) = self.at(to);
-        let pattern: [[u8; 4]; 32] = [word; 32];
-        let width: usize = 1 << (to.offset | bytes | self.longest_pattern).trailing_zeros();
-        let (pattern, len): (*const c_void, usize) = (pattern.as_ptr().cast(), bytes as usize);
+        let (block, offset) = self.at(to);
+        let pattern = [word; 32];
+        let width = 1 << (to.offset | bytes | self.longest_pattern).trailing_zeros();
+        let (pattern, len) = (pattern.as_ptr().cast(), bytes as usize);
         // SAFETY: the driver copies the pattern before the call returns.
         unsafe {
             enqueue!(
@@ -261,9 +255,9 @@ impl Memory for OpenCl {
     }
 
     fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
-        let (from, read_at): (cl_mem, usize) = self.at(from);
-        let (to, write_at): (cl_mem, usize) = self.at(to);
-        let len: usize = bytes as usize;
+        let (from, read_at) = self.at(from);
+        let (to, write_at) = self.at(to);
+        let len = bytes as usize;
         // SAFETY: both blocks are live.
         unsafe { enqueue!(self, clEnqueueCopyBuffer(from, to, read_at, write_at, len)) }
     }
@@ -276,7 +270,7 @@ impl Memory for OpenCl {
 
     fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
         let set_aside = |len: usize| len <= SMALL_WRITE && self.outbox.len() + len <= OUTBOX;
-        let waits: bool = self.busy && !matches!(next, Next::Write(_, len) if set_aside(len));
+        let waits = self.busy && !matches!(next, Next::Write(_, len) if set_aside(len));
         Ok(waits.then(|| Fence {
             waiter: self.queues.clone(),
             ticket: self.on_timed_queue.into(),
@@ -295,8 +289,8 @@ impl Memory for OpenCl {
     }
 
     fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
-        let duration = |event: &Event| -> Result<u64, ClError> {
-            let start: u64 = event.profiling_command_start()?;
+        let duration = |event: &Event| {
+            let start = event.profiling_command_start()?;
             Ok(event.profiling_command_end()?.saturating_sub(start))
         };
         let total = |span: Vec<Event>| span.iter().map(duration).sum::<Result<u64, ClError>>();
@@ -334,14 +328,14 @@ impl Driver for OpenCl {
         scalars: &[u64],
         _: bool,
     ) -> Result<(), Fault> {
-        let compiled: &mut Compiled = &mut self.programs[program.index];
+        let compiled = &mut self.programs[program.index];
         let block = |place: &Place| (self.blocks[place.block].get(), place.offset);
         compiled.bind(self.api, places.iter().map(block), dispatch.params(scalars))?;
-        let kernel: *mut c_void = compiled.kernel();
-        let local: [usize; 3] = dispatch.group.map(|n: u32| n as usize);
-        let global: [usize; 3] = [0, 1, 2].map(|k: usize| dispatch.grid[k] as usize * local[k]);
-        let axes: u32 = (global.iter().rposition(|&n: &usize| n > 1)).unwrap_or(0) as u32 + 1;
-        let (global, local): (*const usize, *const usize) = (global.as_ptr(), local.as_ptr());
+        let kernel = compiled.kernel();
+        let local = dispatch.group.map(|n| n as usize);
+        let global = [0, 1, 2].map(|k| dispatch.grid[k] as usize * local[k]);
+        let axes = (global.iter().rposition(|&n| n > 1)).unwrap_or(0) as u32 + 1;
+        let (global, local) = (global.as_ptr(), local.as_ptr());
         // SAFETY: every argument is set, and the caller vouches for what the kernel does.
         unsafe {
             enqueue!(

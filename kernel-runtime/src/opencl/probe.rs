@@ -1,7 +1,5 @@
 //! Finds the OpenCL devices, and asks each what it can do.
 
-use std::str::SplitWhitespace;
-
 use cl3::OpenClRuntime;
 use lanefold_ir::hardware::{Dialect, Feature, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
@@ -11,7 +9,6 @@ use opencl3::device::{
 };
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
-use opencl3::types::cl_device_id;
 
 use super::OpenCl;
 use crate::backend::{Adapter, Driver, Survey};
@@ -30,21 +27,21 @@ enum Unfit {
 
 /// The devices of every platform. One that does not answer hides no other.
 pub(crate) fn survey() -> Survey {
-    let mut survey: Survey = Survey::default();
-    let api: &'static OpenClRuntime = match cl3::load_library() {
+    let mut survey = Survey::default();
+    let api = match cl3::load_library() {
         Ok(api) => api,
         Err(error) => {
             survey.absences.push(format!("no loader: {error}"));
             return survey;
         }
     };
-    let platforms: Vec<Platform> = get_platforms().unwrap_or_default();
+    let platforms = get_platforms().unwrap_or_default();
     if platforms.is_empty() {
         (survey.absences).push("no driver: the loader lists no platform".to_owned());
     }
     for platform in platforms {
-        let name: String = platform.name().unwrap_or_default();
-        let ids: Vec<cl_device_id> = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
+        let name = platform.name().unwrap_or_default();
+        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         if ids.is_empty() {
             (survey.absences).push(format!("the platform {name} has no device"));
         }
@@ -66,22 +63,22 @@ fn adapter(
     platform: Platform,
     device: Device,
 ) -> Result<Adapter, Unfit> {
-    let needs: [(bool, &str); 4] = [
+    let needs = [
         (device.available()?, "is not available"),
         (device.compiler_available()?, "has no compiler"),
         (device.address_bits()? == 64, "has no 64-bit addresses"),
         (device.endian_little()?, "is big-endian"),
     ];
-    if let Some(&(_, lack)) = needs.iter().find(|(met, _): &&(bool, &str)| !met) {
+    if let Some(&(_, lack)) = needs.iter().find(|(met, _)| !met) {
         return Err(Unfit::Lacks(lack));
     }
-    let profile: Profile = profile(platform, device)?;
-    let options: &str = if profile.exact_division {
+    let profile = profile(platform, device)?;
+    let options = if profile.exact_division {
         "-cl-fp32-correctly-rounded-divide-sqrt"
     } else {
         ""
     };
-    let cpu: bool = profile.processor == Processor::Cpu;
+    let cpu = profile.processor == Processor::Cpu;
     Ok(Adapter {
         profile,
         vendor: device.vendor()?,
@@ -90,22 +87,20 @@ fn adapter(
         memory_bytes: device.global_mem_size()?,
         block_bytes: device.max_mem_alloc_size()?,
         open: Box::new(move || {
-            OpenCl::open(api, device, options, cpu)
-                .map(|it: OpenCl| Box::new(it) as Box<dyn Driver>)
+            OpenCl::open(api, device, options, cpu).map(|it| Box::new(it) as Box<dyn Driver>)
         }),
     })
 }
 
 fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
     // The list reads like `SPIR-V_1.0 SPIR-V_1.1`.
-    let languages: String = device.il_version().unwrap_or_default();
-    let versions: SplitWhitespace<'_> = languages.split_whitespace();
-    let spirv: Option<u32> =
-        (versions.filter_map(|name: &str| name.strip_prefix("SPIR-V_1.")?.parse().ok())).max();
-    let features: Features = features(device, spirv)?;
-    let sizes: Vec<usize> = device.max_work_item_sizes()?;
+    let languages = device.il_version().unwrap_or_default();
+    let versions = languages.split_whitespace();
+    let spirv = (versions.filter_map(|name| name.strip_prefix("SPIR-V_1.")?.parse().ok())).max();
+    let features = features(device, spirv)?;
+    let sizes = device.max_work_item_sizes()?;
     Ok(Profile {
-        dialect: spirv.map_or(Dialect::OpenClC, |_: u32| Dialect::OpenCl),
+        dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenCl),
         processor: match device.dev_type()? & CL_DEVICE_TYPE_CPU {
             0 => Processor::Gpu,
             _ => Processor::Cpu,
@@ -118,7 +113,7 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
         },
         limits: Limits {
             group_items: device.max_work_group_size()? as u64,
-            group_size: [0, 1, 2].map(|k: usize| sizes.get(k).map_or(1, |&n: &usize| n as u64)),
+            group_size: [0, 1, 2].map(|k| sizes.get(k).map_or(1, |&n| n as u64)),
             group_count: [u64::MAX; 3],
             shared_bytes: device.local_mem_size()?,
             argument_bytes: u32::try_from(device.max_parameter_size()?).unwrap_or(u32::MAX),
@@ -137,13 +132,13 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
 /// `spirv` is the minor number of the newest SPIR-V that the driver takes.
 fn features(device: Device, spirv: Option<u32>) -> Result<Features, ClError> {
     use Feature as F;
-    let extensions: String = device.extensions()?;
-    let has = |name: &str| extensions.split_whitespace().any(|it: &str| it == name);
-    let subgroups: bool = spirv >= Some(1) && device.max_num_sub_groups().unwrap_or(0) > 0;
+    let extensions = device.extensions()?;
+    let has = |name: &str| extensions.split_whitespace().any(|it| it == name);
+    let subgroups = spirv >= Some(1) && device.max_num_sub_groups().unwrap_or(0) > 0;
     let lanes = |name: &str| subgroups && spirv >= Some(3) && has(name);
-    let double: bool = has("cl_khr_fp64");
-    let atomic64: bool = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
-    let offered: [(Feature, bool); 20] = [
+    let double = has("cl_khr_fp64");
+    let atomic64 = has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
+    let offered = [
         (F::Int8, true),
         (F::Int16, true),
         (F::Storage8, true),
@@ -179,10 +174,10 @@ fn features(device: Device, spirv: Option<u32>) -> Result<Features, ClError> {
 }
 
 fn subgroups(device: Device) -> Subgroups {
-    let listed: Vec<u8> = (device.get_data(REQUIRABLE_SUBGROUP_SIZES)).unwrap_or_default();
+    let listed = (device.get_data(REQUIRABLE_SUBGROUP_SIZES)).unwrap_or_default();
     let mut sizes: Vec<u32> = (listed.as_chunks().0.iter())
-        .filter_map(|&bytes: &[u8; 8]| u32::try_from(u64::from_ne_bytes(bytes)).ok())
-        .filter(|size: &u32| size.is_power_of_two())
+        .filter_map(|&bytes| u32::try_from(u64::from_ne_bytes(bytes)).ok())
+        .filter(|size| size.is_power_of_two())
         .collect();
     sizes.sort_unstable();
     Subgroups {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
+use lanefold_ir::Constant;
 use lanefold_ir::hardware::Packing;
-use lanefold_ir::{Constant, Scalar};
 use lanefold_plan::{Code, Variant};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
@@ -49,25 +49,25 @@ impl Compiler for Programs {
         cache: &mut DiskCache,
     ) -> Result<Built, Fault> {
         let (context, options): (&Context, &str) = (&self.context, self.options);
-        let module: &[u8] = match code {
+        let module = match code {
             Code::Spirv(words) => bytemuck::cast_slice(words),
             Code::OpenClC(source) => source.as_bytes(),
         };
-        let key: Vec<u8> = cache.key(module, options);
-        let reload = |binary: Vec<u8>| -> Option<Kernel> {
-            let program: Program =
+        let key = cache.key(module, options);
+        let reload = |binary: Vec<u8>| {
+            let program =
                 Program::create_and_build_from_binary(context, &[&binary], options).ok()?;
             Kernel::create(&program, &variant.entry).ok()
         };
-        let mut lacks_subgroups: bool = false;
-        let kernel: Kernel = match cache.load(&key).and_then(reload) {
+        let mut lacks_subgroups = false;
+        let kernel = match cache.load(&key).and_then(reload) {
             Some(kernel) => kernel,
             None => {
-                let program: Program = build(context, code, options)?;
-                let kernel: Kernel =
+                let program = build(context, code, options)?;
+                let kernel =
                     Kernel::create(&program, &variant.entry).map_err(refusal("clCreateKernel"))?;
                 lacks_subgroups = (variant.log_must_say)
-                    .is_some_and(|words: &str| !log(context, &program).contains(words));
+                    .is_some_and(|words| !log(context, &program).contains(words));
                 // A cached binary has no log, so only good ones are kept.
                 if cache.is_on()
                     && !lacks_subgroups
@@ -78,7 +78,7 @@ impl Compiler for Programs {
                 kernel
             }
         };
-        let group_items: usize = (kernel.get_work_group_size(context.default_device()))
+        let group_items = (kernel.get_work_group_size(context.default_device()))
             .map_err(fault("clGetKernelWorkGroupInfo"))?;
         Ok(Box::new(Compiled {
             lacks_subgroups,
@@ -89,19 +89,15 @@ impl Compiler for Programs {
 
 impl Compiled {
     fn new(kernel: Kernel, group_items: u64, variant: &Variant) -> Self {
-        let packing: Packing = Packing::of(&variant.function, &variant.options);
-        let mut arguments: Vec<(Range<usize>, usize)> = Vec::new();
-        let mut end: usize = 0;
+        let packing = Packing::of(&variant.function, &variant.options);
+        let mut arguments = Vec::new();
+        let mut end = 0;
         for len in std::iter::repeat_n(1, packing.buffers).chain(packing.lengths()) {
             arguments.push((end..end + len, 8 * len));
             end += len;
         }
-        let first_scalar: usize = end;
-        for ty in variant
-            .params
-            .iter()
-            .filter(|&&ty: &&Scalar| !Packing::holds(ty))
-        {
+        let first_scalar = end;
+        for ty in variant.params.iter().filter(|&&ty| !Packing::holds(ty)) {
             arguments.push((end..end + 1, ty.bytes() as usize));
             end += 1;
         }
@@ -127,13 +123,13 @@ impl Compiled {
         buffers: impl ExactSizeIterator<Item = (cl_mem, u64)>,
         params: impl Iterator<Item = Constant>,
     ) -> Result<(), Fault> {
-        let count: usize = buffers.len();
+        let count = buffers.len();
         for (at, (buffer, offset)) in buffers.enumerate() {
             (self.values[at], self.values[count + at]) = (buffer as u64, offset);
         }
-        let (mut word, mut scalar): (usize, usize) = (2 * count, self.first_scalar);
+        let (mut word, mut scalar) = (2 * count, self.first_scalar);
         for Constant { ty, bits } in params {
-            let next: &mut usize = if Packing::holds(ty) {
+            let next = if Packing::holds(ty) {
                 &mut word
             } else {
                 &mut scalar
@@ -142,15 +138,15 @@ impl Compiled {
             *next += 1;
         }
         for (index, (place, bytes)) in self.arguments.iter().enumerate() {
-            let value: &[u64] = &self.values[place.clone()];
+            let value = &self.values[place.clone()];
             if self.bound.get(place.clone()) != Some(value) {
-                let status: Option<i32> = api.clSetKernelArg(
+                let status = api.clSetKernelArg(
                     self.kernel.get(),
                     index as u32,
                     *bytes,
                     value.as_ptr().cast(),
                 );
-                check("clSetKernelArg", status).inspect_err(|_: &Fault| self.bound.clear())?;
+                check("clSetKernelArg", status).inspect_err(|_| self.bound.clear())?;
             }
         }
         self.bound.clone_from(&self.values);
@@ -163,7 +159,7 @@ impl Compiled {
 }
 
 fn refusal(call: &'static str) -> impl Fn(ClError) -> Fault {
-    move |error: ClError| Fault::Compile(fault(call)(error).to_string())
+    move |error| Fault::Compile(fault(call)(error).to_string())
 }
 
 fn log(context: &Context, program: &Program) -> String {
@@ -171,15 +167,15 @@ fn log(context: &Context, program: &Program) -> String {
 }
 
 fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault> {
-    let mut program: Program = match code {
+    let mut program = match code {
         Code::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
             .map_err(refusal("clCreateProgramWithIL"))?,
         Code::OpenClC(source) => Program::create_from_source(context, source)
             .map_err(refusal("clCreateProgramWithSource"))?,
     };
     if let Err(error) = program.build(context.devices(), options) {
-        let log: String = log(context, &program);
-        let status: Fault = fault("clBuildProgram")(error);
+        let log = log(context, &program);
+        let status = fault("clBuildProgram")(error);
         return Err(Fault::Compile(format!("{status}\n{}", log.trim())));
     }
     Ok(program)

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
-use lanefold_lang::{LowerError, Source};
+use lanefold_lang::Source;
 use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,15 +46,12 @@ pub(super) fn local_bytes(function: &Function) -> u64 {
 
 impl Kernel {
     pub fn lower(source: Source) -> Result<Self> {
-        let function: Function =
-            source
-                .lower()
-                .map_err(|error: LowerError| Error::InvalidKernel {
-                    kernel: source.name().to_owned(),
-                    file: error.location.file,
-                    line: error.location.line,
-                    message: error.message,
-                })?;
+        let function = source.lower().map_err(|error| Error::InvalidKernel {
+            kernel: source.name().to_owned(),
+            file: error.location.file,
+            line: error.location.line,
+            message: error.message,
+        })?;
         let buffer = |memory: &Memory| match memory.space {
             Space::Global {
                 binding: Binding::Argument(number),
@@ -79,7 +76,7 @@ impl Kernel {
         if call.scalars.len() == self.function.params.len() && self.buffers.iter().all(is_bound) {
             return Ok(());
         }
-        let reason: &str = "its arguments do not match its parameters";
+        let reason = "its arguments do not match its parameters";
         Err(refusal(call, device, reason))
     }
 
@@ -91,7 +88,7 @@ impl Kernel {
         call: &Call<'_>,
     ) -> Result<&Plan> {
         let refuse = |error: PlanError| refusal(call, device, error);
-        let planner: &mut Planner = match &mut self.planner {
+        let planner = match &mut self.planner {
             Some(planner) => planner,
             none => {
                 none.insert(Planner::new(self.function.clone(), profile.clone()).map_err(refuse)?)
@@ -102,12 +99,12 @@ impl Kernel {
 
     /// Whether the group size is the planner's to choose.
     pub(super) fn tunes_group(&self, range: &NdRange) -> bool {
-        Shape::new(range, &self.function.attributes).is_ok_and(|it: Shape| it.group.is_none())
+        Shape::new(range, &self.function.attributes).is_ok_and(|it| it.group.is_none())
     }
 
     /// Keeps later plans to groups of `items`. It returns whether that is news.
     pub(super) fn limit_group(&mut self, items: u64) -> bool {
-        let lower: bool = items < self.group_limit;
+        let lower = items < self.group_limit;
         if let (true, Some(planner)) = (lower, &mut self.planner) {
             self.group_limit = items;
             planner.limit_group(items);
@@ -121,7 +118,7 @@ impl Kernel {
     }
 
     pub(super) fn variants_compiled(&self) -> usize {
-        let ids: FxHashSet<u64> = self.programs.keys().map(|key: &ProgramKey| key.0).collect();
+        let ids: FxHashSet<u64> = self.programs.keys().map(|key| key.0).collect();
         ids.len()
     }
 }

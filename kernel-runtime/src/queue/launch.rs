@@ -7,15 +7,15 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function};
 use lanefold_lang::Source;
-use lanefold_plan::{Dispatch, NdRange, Plan, PlanError, Profile};
+use lanefold_plan::{Dispatch, NdRange, Plan, Profile};
 use smallvec::SmallVec;
 
 use super::kernel::{Kernel, ProgramKey, local_bytes, refusal};
 use super::reports::Watched;
 use super::{Engine, Queue};
-use crate::backend::{Built, Driver, Fault, Place, Program};
+use crate::backend::{Built, Driver, Fault, Place};
 use crate::call::{Bound, Call, INLINE_BUFFERS};
-use crate::checker::{Checker, Ran};
+use crate::checker::Checker;
 use crate::profile::Label;
 use crate::{Error, Result};
 
@@ -45,11 +45,11 @@ impl Job {
 
 /// Each buffer of a call, and whether the kernel can write it.
 fn accesses<'a>(call: &'a Call<'_>) -> impl Iterator<Item = (u64, bool)> + Clone + use<'a> {
-    call.buffers.iter().map(|it: &Bound| (it.id, it.writable))
+    call.buffers.iter().map(|it| (it.id, it.writable))
 }
 
 fn group_items(dispatch: &Dispatch) -> u64 {
-    dispatch.group.iter().map(|&n: &u32| u64::from(n)).product()
+    dispatch.group.iter().map(|&n| u64::from(n)).product()
 }
 
 impl Queue {
@@ -79,14 +79,12 @@ impl Queue {
             return Ok(None);
         };
         kernel.check(call, self.info)?;
-        let grouped: NdRange = match &self.engine {
+        let grouped = match &self.engine {
             Engine::Driver(_) => *range,
-            Engine::Checker(checker) => {
-                (checker.grouped(&kernel.function, range, &call.scalars))
-                    .map_err(|error: PlanError| refusal(call, self.info, error))?
-            }
+            Engine::Checker(checker) => (checker.grouped(&kernel.function, range, &call.scalars))
+                .map_err(|error| refusal(call, self.info, error))?,
         };
-        let mut plan: Plan = kernel
+        let mut plan = kernel
             .plan(&self.profile, self.info, &grouped, call)?
             .clone();
         if grouped != *range {
@@ -100,7 +98,7 @@ impl Queue {
         self.check_devices(call)?;
         self.check_alive()?;
         let Some(kernel) = self.kernels.get_mut(&call.source) else {
-            let compiles: bool = matches!(self.engine, Engine::Driver(_));
+            let compiles = matches!(self.engine, Engine::Driver(_));
             return Ok(Some(Obstacle::Unlowered(
                 compiles.then(|| self.profile.clone()),
             )));
@@ -109,13 +107,13 @@ impl Queue {
         let Engine::Driver(driver) = &self.engine else {
             return self.interpret(range, call).map(|()| None);
         };
-        let sized: bool = driver.compiles_group_size();
-        let plan: Plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
-        let mut prints: bool = false;
+        let sized = driver.compiles_group_size();
+        let plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
+        let mut prints = false;
         self.programs.clear();
         for (place, dispatch) in plan.dispatches().iter().enumerate() {
-            let group: [u32; 3] = if sized { dispatch.group } else { [0; 3] };
-            let key: ProgramKey = (dispatch.variant.id, group);
+            let group = if sized { dispatch.group } else { [0; 3] };
+            let key = (dispatch.variant.id, group);
             let Some(&program) = kernel.programs.get(&key) else {
                 return Ok(Some(Obstacle::Uncompiled(Job {
                     plan,
@@ -147,7 +145,7 @@ impl Queue {
             return Ok(Some(Obstacle::Printing));
         }
         self.admit()?;
-        let mut queued: usize = 0;
+        let mut queued = 0;
         match self.dispatch(range, call, &plan, prints, &mut queued) {
             Ok(()) => Ok(None),
             Err(fault) => Err(self.refused(call, &plan, queued, fault)),
@@ -183,17 +181,17 @@ impl Queue {
         let Engine::Driver(driver) = &mut self.engine else {
             unreachable!("`checker` has no dispatches");
         };
-        let driver: &mut dyn Driver = driver.as_mut();
-        let function = || -> Arc<Function> { self.kernels[&call.source].function.clone() };
-        let name: &'static str = call.source.name();
-        let mut print_buffer: Option<Place> = None;
+        let driver = driver.as_mut();
+        let function = || self.kernels[&call.source].function.clone();
+        let name = call.source.name();
+        let mut print_buffer = None;
         if prints {
             print_buffer = Some(self.reports.print_buffer(driver)?);
             self.reports.printer = Some((call.source, function()));
         }
-        let mut record: Option<(usize, Place)> = None;
-        if (plan.dispatches().iter()).any(|it: &Dispatch| it.variant.can_fail()) {
-            let launch: Watched = Watched {
+        let mut record = None;
+        if (plan.dispatches().iter()).any(|it| it.variant.can_fail()) {
+            let launch = Watched {
                 name,
                 kernel: function(),
                 range: *range,
@@ -207,15 +205,15 @@ impl Queue {
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
-        let refused: Option<usize> = self.injected.refused_dispatch.take();
-        let run = |driver: &mut (dyn Driver + 'static)| -> Result<(), Fault> {
+        let refused = self.injected.refused_dispatch.take();
+        let run = |driver: &mut (dyn Driver + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
                 if refused == Some(*queued) {
                     return Err(Fault::Other("a test injected the refusal".to_owned()));
                 }
                 let places: SmallVec<[Place; INLINE_BUFFERS + 2]> =
                     dispatch.variant.bindings.iter().map(place).collect();
-                let joined: bool = *queued > 0;
+                let joined = *queued > 0;
                 // SAFETY: the planner made the variant for these scalars, which hold the true
                 // lengths of the call's buffers, and kept each check that it could not prove.
                 unsafe { driver.dispatch(program, dispatch, &places, &call.scalars, joined) }?;
@@ -223,8 +221,8 @@ impl Queue {
             }
             Ok(())
         };
-        let label: Label = Label(name, plan.dispatches()[0].variant.function.location);
-        let outcome: Result<(), Fault> = self.timers.span(Some(label), driver, run).flatten();
+        let label = Label(name, plan.dispatches()[0].variant.function.location);
+        let outcome = self.timers.span(Some(label), driver, run).flatten();
         if *queued > 0 {
             if let Some(buffer) = call.replaces {
                 self.ledger.clear(buffer);
@@ -238,13 +236,13 @@ impl Queue {
     /// what the launch can write is marked.
     #[cold]
     fn refused(&mut self, call: &Call<'_>, plan: &Plan, queued: usize, fault: Fault) -> Error {
-        let all: &[Dispatch] = plan.dispatches();
+        let all = plan.dispatches();
         if matches!(fault, Fault::Lost(_)) || queued == all.len() {
             return self.fail(Fault::Lost(fault.to_string()));
         }
-        let (dispatch, program): (&Dispatch, Program) = (&all[queued], self.programs[queued]);
-        let (items, limit): (u64, u64) = (group_items(dispatch), program.group_items);
-        let reason: String = match local_bytes(&dispatch.variant.function) {
+        let (dispatch, program) = (&all[queued], self.programs[queued]);
+        let (items, limit) = (group_items(dispatch), program.group_items);
+        let reason = match local_bytes(&dispatch.variant.function) {
             _ if items > limit => format!(
                 "a group holds {items} items, but the driver's limit for this kernel is {limit} \
                  ({fault})"
@@ -257,12 +255,12 @@ impl Queue {
         if queued == 0 {
             return refusal(call, self.info, reason);
         }
-        let error: Error = self.fail(Fault::Other(format!(
+        let error = self.fail(Fault::Other(format!(
             "only {queued} of the {} dispatches of `{}` ran: {reason}",
             all.len(),
             call.source.name()
         )));
-        for bound in call.buffers.iter().filter(|it: &&Bound| it.writable) {
+        for bound in call.buffers.iter().filter(|it| it.writable) {
             self.ledger.spoil(bound.id, &error);
         }
         error
@@ -273,19 +271,17 @@ impl Queue {
         let Engine::Checker(checker) = &mut self.engine else {
             unreachable!("only `checker` interprets");
         };
-        let function: &Function = &self.kernels[&call.source].function;
+        let function = &self.kernels[&call.source].function;
         let run = |checker: &mut Checker| checker.run(function, range, call);
-        let label: Label = Label(call.source.name(), function.location);
-        let ran: Option<Ran> = match self.timers.span(Some(label), checker, run) {
-            Ok(ran) => {
-                ran.map_err(|reason: Box<dyn std::error::Error>| refusal(call, self.info, reason))?
-            }
+        let label = Label(call.source.name(), function.location);
+        let ran = match self.timers.span(Some(label), checker, run) {
+            Ok(ran) => ran.map_err(|reason| refusal(call, self.info, reason))?,
             Err(fault) => return Err(self.fail(fault)),
         };
         if let Some(mut ran) = ran {
             self.output.add(ran.lines.into_iter(), ran.dropped_lines);
             self.ledger.command(Some(0), accesses(call));
-            self.ledger.settle(|_: usize| ran.failure.take());
+            self.ledger.settle(|_| ran.failure.take());
         }
         Ok(())
     }

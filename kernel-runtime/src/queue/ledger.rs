@@ -50,8 +50,8 @@ impl Ledger {
         if record.is_none() && self.is_clean() {
             return;
         }
-        let reads = buffers.clone().map(|(id, _): (u64, bool)| Note::Reads(id));
-        let writes = buffers.filter_map(|(id, on): (u64, bool)| on.then_some(Note::Writes(id)));
+        let reads = buffers.clone().map(|(id, _)| Note::Reads(id));
+        let writes = buffers.filter_map(|(id, on)| on.then_some(Note::Writes(id)));
         // Room for a full queue of ordinary commands, so that later launches allocate nothing.
         (self.notes).reserve((8 * MAX_PENDING).saturating_sub(self.notes.len()));
         self.notes.push(Note::Command(record));
@@ -74,14 +74,14 @@ impl Ledger {
 
     /// Brings the marks up to date, given the failures by record. A buffer keeps the first cause.
     pub fn settle(&mut self, mut failure: impl FnMut(usize) -> Option<KernelFailure>) {
-        let mut own: Option<Arc<Error>> = None;
-        let mut inherited: Option<Arc<Error>> = None;
+        let mut own = None;
+        let mut inherited = None;
         for note in self.notes.drain(..) {
             match note {
                 Note::Command(record) => {
                     inherited = None;
-                    let failure: Option<KernelFailure> = record.and_then(&mut failure);
-                    own = (failure.clone()).map(|it: KernelFailure| Arc::new(it.into()));
+                    let failure = record.and_then(&mut failure);
+                    own = (failure.clone()).map(|it| Arc::new(it.into()));
                     match (failure, &mut self.unreported) {
                         (None, _) => {}
                         (Some(_), Some(first)) => first.later_failures += 1,

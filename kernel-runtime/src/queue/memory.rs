@@ -24,30 +24,30 @@ impl Queue {
     /// A block for a buffer of `bytes`.
     pub fn allocate(&mut self, bytes: u128, zeroed: bool) -> Result<Allocation> {
         self.admit()?;
-        let total: u64 = self.info.limits.memory_bytes;
+        let total = self.info.limits.memory_bytes;
         // Drivers on the CPU promise memory that is not there, so the sum is checked here.
-        let room: u64 = (self.info.limits.buffer_bytes).min(total.saturating_sub(self.in_use));
-        let room: u64 = room - room % BLOCK_ALIGNMENT;
+        let room = (self.info.limits.buffer_bytes).min(total.saturating_sub(self.in_use));
+        let room = room - room % BLOCK_ALIGNMENT;
         if bytes.max(1) > room.into() {
             return Err(self.out_of_memory(bytes));
         }
-        let size: u64 = Pool::size_for(bytes as u64).min(room);
+        let size = Pool::size_for(bytes as u64).min(room);
         // The checker's blocks are never reused, and start zeroed.
-        let clear: u64 = match self.engine {
+        let clear = match self.engine {
             Engine::Driver(_) if zeroed => (bytes as u64).next_multiple_of(BLOCK_ALIGNMENT),
             _ => 0,
         };
         if self.in_use + self.pool.bytes() + size > total && !self.pool.has(size) {
             self.empty_pool();
         }
-        let mut made: Result<Block, Fault> = self.block(size, clear);
+        let mut made = self.block(size, clear);
         if matches!(made, Err(Fault::NoMemory(_)))
             && (self.pool.bytes() > 0 || !self.doomed.is_empty())
         {
             self.empty_pool();
             made = self.block(size, clear);
         }
-        let block: Block = made.map_err(|fault: Fault| match fault {
+        let block = made.map_err(|fault| match fault {
             Fault::NoMemory(_) => self.out_of_memory(bytes),
             _ => self.fail(fault),
         })?;
@@ -62,8 +62,8 @@ impl Queue {
 
     /// A block whose first `clear` bytes are zero.
     fn block(&mut self, size: u64, clear: u64) -> Result<Block, Fault> {
-        let memory: &mut dyn Memory = self.engine.memory();
-        let block: Block = self
+        let memory = self.engine.memory();
+        let block = self
             .pool
             .take(size)
             .map_or_else(|| memory.allocate(size), Ok)?;
@@ -116,27 +116,25 @@ impl Queue {
             return Err(cause);
         }
         if !out.is_empty() {
-            (self.engine.memory().read(from.place(), out)).map_err(|it: Fault| self.fail(it))?;
+            (self.engine.memory().read(from.place(), out)).map_err(|it| self.fail(it))?;
         }
         self.settle()
     }
 
     pub fn write(&mut self, to: Region<'_>, data: &[u8]) -> Result<()> {
-        self.overwrite(to, false, |memory: &mut dyn Memory| {
-            memory.write(to.place(), data)
-        })
+        self.overwrite(to, false, |memory| memory.write(to.place(), data))
     }
 
     /// Repeats `pattern`, whose length divides the region's.
     pub fn fill(&mut self, to: Region<'_>, pattern: &[u8]) -> Result<()> {
-        self.overwrite(to, true, |memory: &mut dyn Memory| {
+        self.overwrite(to, true, |memory| {
             fill(memory, to.place(), to.bytes, pattern)
         })
     }
 
     /// Copies between regions of one size that do not overlap.
     pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
-        self.overwrite(to, true, |memory: &mut dyn Memory| {
+        self.overwrite(to, true, |memory| {
             memory.copy(from.place(), to.place(), to.bytes)
         })?;
         (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
@@ -152,18 +150,16 @@ impl Queue {
     ) -> Result<()> {
         self.admit()?;
         if to.bytes > 0 {
-            let memory: &mut dyn Memory = self.engine.memory();
-            let queued: Result<(), Fault> = if timed {
+            let memory = self.engine.memory();
+            let queued = if timed {
                 self.timers
-                    .span(None, memory, |memory: &mut (dyn Memory + '_)| {
-                        command(memory)
-                    })
+                    .span(None, memory, |memory| command(memory))
                     .flatten()
             } else {
                 command(memory)
             };
             if let Err(fault) = queued {
-                let error: Error = match fault {
+                let error = match fault {
                     // Some drivers allocate a block only when it is first written.
                     Fault::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
                     _ => self.fail(fault),
@@ -188,19 +184,19 @@ fn fill(memory: &mut dyn Memory, to: Place, bytes: u64, pattern: &[u8]) -> Resul
     };
     let period: u64 = pattern.len() as u64;
     if run(4, period) != pattern {
-        let mut done: u64 = bytes.min((SEED_BYTES as u64).next_multiple_of(4 * period));
+        let mut done = bytes.min((SEED_BYTES as u64).next_multiple_of(4 * period));
         memory.write(to, &run(0, done))?;
         while done < bytes {
-            let more: u64 = done.min(bytes - done);
+            let more = done.min(bytes - done);
             memory.copy(to, to.plus(done), more)?;
             done += more;
         }
         return Ok(());
     }
-    let head: u64 = bytes.min(to.offset.wrapping_neg() % 4);
-    let tail: u64 = head + (bytes - head) / 4 * 4;
+    let head = bytes.min(to.offset.wrapping_neg() % 4);
+    let tail = head + (bytes - head) / 4 * 4;
     if head < tail {
-        let word: [u8; 4] = [0, 1, 2, 3].map(|k: u64| pattern[((head + k) % period) as usize]);
+        let word = [0, 1, 2, 3].map(|k| pattern[((head + k) % period) as usize]);
         memory.fill(to.plus(head), tail - head, word)?;
     }
     for (start, end) in [(0, head), (tail, bytes)] {

@@ -29,7 +29,7 @@ use crate::backend::{
 };
 use crate::catalog::Entry;
 use crate::checker::{self, Checker};
-use crate::{DeviceInfo, DeviceKind, Error, KernelFailure, Result, exit};
+use crate::{DeviceInfo, DeviceKind, Error, Result, exit};
 use ledger::Ledger;
 use pool::Pool;
 use reports::{Output, Reports};
@@ -102,7 +102,7 @@ pub(crate) struct Queue {
 
 /// Adds the device's name to what its driver said.
 fn describe(fault: &Fault, info: &DeviceInfo) -> Error {
-    let (device, message): (String, String) = (info.to_string(), fault.to_string());
+    let (device, message) = (info.to_string(), fault.to_string());
     match fault {
         Fault::Lost(_) => Error::DeviceLost { device, message },
         _ => Error::Driver { device, message },
@@ -111,10 +111,10 @@ fn describe(fault: &Fault, info: &DeviceInfo) -> Error {
 
 impl Queue {
     pub fn new(entry: &'static Entry, id: u64) -> Result<Self> {
-        let info: &DeviceInfo = &entry.info;
-        let (engine, profile): (Engine, Profile) = match entry.adapter {
+        let info = &entry.info;
+        let (engine, profile) = match entry.adapter {
             Some(adapter) => (
-                Engine::Driver((adapter.open)().map_err(|fault: Fault| describe(&fault, info))?),
+                Engine::Driver((adapter.open)().map_err(|fault| describe(&fault, info))?),
                 adapter.profile.clone(),
             ),
             None => (Engine::Checker(Checker::new(info)), checker::profile(info)),
@@ -154,7 +154,7 @@ impl Queue {
 
     /// The error for a fault. A loss is kept, for every later call.
     pub fn fail(&mut self, fault: Fault) -> Error {
-        let error: Error = describe(&fault, self.info);
+        let error = describe(&fault, self.info);
         if let Fault::Lost(_) = fault {
             return self.lost.get_or_insert(error).clone();
         }
@@ -168,7 +168,7 @@ impl Queue {
     /// The commands that `need` would wait for.
     #[inline]
     pub fn fence(&mut self, need: Need) -> Option<Fence> {
-        let next: Next = match need {
+        let next = match need {
             Need::Room if self.pending < MAX_PENDING => return None,
             Need::Write(to, len) if self.pending < MAX_PENDING => Next::Write(to, len),
             Need::Read(from, len) if len > 0 && self.is_settled() => Next::Read(from, len),
@@ -177,7 +177,7 @@ impl Queue {
         self.check_alive().ok()?;
         // The call itself meets the fault again, or finds the device lost.
         (self.engine.memory().fence(next))
-            .map_err(|fault: Fault| self.fail(fault))
+            .map_err(|fault| self.fail(fault))
             .ok()?
     }
 
@@ -200,7 +200,7 @@ impl Queue {
     pub fn settle(&mut self) -> Result<()> {
         self.check_alive()?;
         // If a record cannot be read, a failure could pass for a result. So any fault is a loss.
-        (self.gather()).map_err(|fault: Fault| self.fail(Fault::Lost(fault.to_string())))?;
+        (self.gather()).map_err(|fault| self.fail(Fault::Lost(fault.to_string())))?;
         self.pending = 0;
         if std::mem::take(&mut self.compiling) {
             exit::come_first();
@@ -209,19 +209,19 @@ impl Queue {
     }
 
     fn gather(&mut self) -> Result<(), Fault> {
-        let memory: &mut dyn Memory = self.engine.memory();
-        let mut failures: FxHashMap<usize, KernelFailure> = self.reports.failures(memory)?;
+        let memory = self.engine.memory();
+        let mut failures = self.reports.failures(memory)?;
         self.reports.prints(memory, &mut self.output)?;
         memory.wait()?;
-        (self.doomed.drain(..)).for_each(|block: Block| memory.free(block));
-        (self.ledger).settle(|record: usize| failures.remove(&record));
+        (self.doomed.drain(..)).for_each(|block| memory.free(block));
+        (self.ledger).settle(|record| failures.remove(&record));
         self.timers.gather(memory, self.info)
     }
 
     pub fn sync(&mut self) -> Result<()> {
         self.settle()?;
         self.output.flush();
-        (self.ledger.take_unreported()).map_or(Ok(()), |it: KernelFailure| Err(it.into()))
+        (self.ledger.take_unreported()).map_or(Ok(()), |it| Err(it.into()))
     }
 
     /// A last `sync`, whose error has nowhere to go but the log.
@@ -239,7 +239,7 @@ impl Queue {
     }
 
     pub fn remove_feature(&mut self, feature: Feature) {
-        let profile: &mut Profile = Arc::make_mut(&mut self.profile);
+        let profile = Arc::make_mut(&mut self.profile);
         profile.features = profile.features.with(feature, false);
     }
 

@@ -32,8 +32,8 @@ impl Pool {
     /// The size to allocate for `bytes`, so that similar requests share blocks. There are four sizes
     /// for each power of two.
     pub fn size_for(bytes: u64) -> u64 {
-        let bytes: u64 = bytes.max(1);
-        let step: u64 = (1_u64 << bytes.ilog2()) / 4;
+        let bytes = bytes.max(1);
+        let step = (1_u64 << bytes.ilog2()) / 4;
         bytes.next_multiple_of(step.clamp(BLOCK_ALIGNMENT, COARSEST_STEP))
     }
 
@@ -43,11 +43,11 @@ impl Pool {
     }
 
     pub fn has(&self, size: u64) -> bool {
-        (self.by_size.get(&size)).is_some_and(|blocks: &Vec<Block>| !blocks.is_empty())
+        (self.by_size.get(&size)).is_some_and(|blocks| !blocks.is_empty())
     }
 
     pub fn take(&mut self, size: u64) -> Option<Block> {
-        let block: Block = self.by_size.get_mut(&size)?.pop()?;
+        let block = self.by_size.get_mut(&size)?.pop()?;
         self.blocks -= 1;
         self.bytes -= size;
         Some(block)
@@ -59,8 +59,8 @@ impl Pool {
         if size > self.limit {
             return vec![block];
         }
-        let full: bool = self.blocks == MAX_BLOCKS || self.bytes + size > self.limit;
-        let evicted: Vec<Block> = if full { self.clear() } else { Vec::new() };
+        let full = self.blocks == MAX_BLOCKS || self.bytes + size > self.limit;
+        let evicted = if full { self.clear() } else { Vec::new() };
         self.by_size.entry(size).or_default().push(block);
         self.blocks += 1;
         self.bytes += size;
@@ -69,7 +69,7 @@ impl Pool {
 
     /// Returns every block.
     pub fn clear(&mut self) -> Vec<Block> {
-        let old: Self = std::mem::replace(self, Self::new(self.limit));
+        let old = std::mem::replace(self, Self::new(self.limit));
         old.by_size.into_values().flatten().collect()
     }
 }

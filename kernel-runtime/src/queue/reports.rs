@@ -1,14 +1,11 @@
 //! The memory in which kernels report failures and print lines, and the host's reading of it.
 
-use std::mem::MaybeUninit;
-use std::slice::{Chunks, Iter};
 use std::sync::Arc;
 
-use lanefold_ir::message::Site;
-use lanefold_ir::report::{self, FAILURE_BYTES, Failure, PRINT_BYTES, Prints};
-use lanefold_ir::{Function, Location, SiteId};
+use lanefold_ir::report::{self, FAILURE_BYTES, Failure, PRINT_BYTES};
+use lanefold_ir::{Function, SiteId};
 use lanefold_lang::Source;
-use lanefold_plan::{Dispatch, NdRange, Plan, Shape};
+use lanefold_plan::{NdRange, Plan, Shape};
 use rustc_hash::FxHashMap;
 
 use crate::KernelFailure;
@@ -45,9 +42,8 @@ fn zeroed(slot: &mut Option<Block>, bytes: usize, memory: &mut dyn Memory) -> Re
     if let Some(block) = *slot {
         return Ok(Place::start(block));
     }
-    let block: Block = memory.allocate(bytes as u64)?;
-    (memory.fill(Place::start(block), bytes as u64, [0; 4]))
-        .inspect_err(|_: &Fault| memory.free(block))?;
+    let block = memory.allocate(bytes as u64)?;
+    (memory.fill(Place::start(block), bytes as u64, [0; 4])).inspect_err(|_| memory.free(block))?;
     Ok(Place::start(*slot.insert(block)))
 }
 
@@ -58,8 +54,8 @@ impl Reports {
         memory: &mut dyn Memory,
         launch: Watched,
     ) -> Result<(usize, Place), Fault> {
-        let first: Place = zeroed(&mut self.records, RECORDS_BYTES, memory)?;
-        let number: usize = self.watched.len();
+        let first = zeroed(&mut self.records, RECORDS_BYTES, memory)?;
+        let number = self.watched.len();
         assert!(
             number < MAX_PENDING,
             "the queue waits before records run out"
@@ -84,7 +80,7 @@ impl Reports {
     fn read(&mut self, memory: &mut dyn Memory, block: Block, len: usize) -> Result<(), Fault> {
         self.bytes.clear();
         self.bytes.reserve(len.max(RECORDS_BYTES));
-        let room: &mut [MaybeUninit<u8>] = &mut self.bytes.spare_capacity_mut()[..len];
+        let room = &mut self.bytes.spare_capacity_mut()[..len];
         memory.read(Place::start(block), room)?;
         // SAFETY: a read that succeeds has initialised them.
         unsafe { self.bytes.set_len(len) };
@@ -97,12 +93,12 @@ impl Reports {
         memory: &mut dyn Memory,
     ) -> Result<FxHashMap<usize, KernelFailure>, Fault> {
         let mut failures: FxHashMap<usize, KernelFailure> = FxHashMap::default();
-        let len: usize = self.watched.len() * FAILURE_BYTES;
-        let Some(block) = self.records.filter(|_: &Block| len > 0) else {
+        let len = self.watched.len() * FAILURE_BYTES;
+        let Some(block) = self.records.filter(|_| len > 0) else {
             return Ok(failures);
         };
         self.read(memory, block, len)?;
-        let records: Chunks<'_, u8> = self.bytes.chunks(FAILURE_BYTES);
+        let records = self.bytes.chunks(FAILURE_BYTES);
         for (number, (launch, record)) in self.watched.drain(..).zip(records).enumerate() {
             if let Some(failure) = report::decode_failure(record) {
                 failures.insert(number, launch.describe(&failure));
@@ -120,7 +116,7 @@ impl Reports {
             return Ok(());
         };
         self.read(memory, block, PRINT_BYTES)?;
-        let prints: Prints = report::decode_prints(&self.bytes);
+        let prints = report::decode_prints(&self.bytes);
         let text =
             |(site, args): &(SiteId, Vec<u64>)| Some(kernel.sites.get(site.index())?.render(args));
         output.add(prints.lines.iter().filter_map(text), prints.dropped.into());
@@ -130,10 +126,9 @@ impl Reports {
 
 impl Watched {
     fn describe(&self, failure: &Failure) -> KernelFailure {
-        let mut dispatches: Iter<'_, Dispatch> = self.plan.dispatches().iter();
-        let site: Option<&Site> = dispatches
-            .find_map(|it: &Dispatch| it.variant.function.sites.get(failure.site.index()));
-        let (location, message): (Location, String) = match site {
+        let mut dispatches = self.plan.dispatches().iter();
+        let site = dispatches.find_map(|it| it.variant.function.sites.get(failure.site.index()));
+        let (location, message) = match site {
             Some(site) => (site.location, site.render(&failure.args)),
             None => (
                 self.kernel.location,
@@ -147,7 +142,7 @@ impl Watched {
         let Ok(shape) = Shape::new(&self.range, &self.kernel.attributes) else {
             return vec![linear];
         };
-        let mut id: Vec<u64> = shape.start.to_vec();
+        let mut id = shape.start.to_vec();
         for axis in self.kernel.attributes.order.fastest_first(shape.rank()) {
             id[axis] += linear % shape.extents[axis];
             linear /= shape.extents[axis];
@@ -178,7 +173,7 @@ impl Output {
     }
 
     pub(super) fn flush(&mut self) {
-        let mut text: String = std::mem::take(&mut self.text);
+        let mut text = std::mem::take(&mut self.text);
         if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
             text += &format!("lanefold: {dropped} lines were dropped: the print buffer was full\n");
         }

@@ -60,12 +60,12 @@ impl Timers {
 
     /// The time of its commands that have been settled.
     pub fn elapsed(&self, timer: Timer) -> Duration {
-        let found: Option<&Running> = self.running.iter().find(|it: &&Running| it.timer == timer);
-        Duration::from_nanos(found.map_or(0, |it: &Running| it.nanoseconds))
+        let found = self.running.iter().find(|it| it.timer == timer);
+        Duration::from_nanos(found.map_or(0, |it| it.nanoseconds))
     }
 
     pub fn stop(&mut self, timer: Timer) {
-        self.running.retain(|it: &Running| it.timer != timer);
+        self.running.retain(|it| it.timer != timer);
     }
 
     /// Queues `command`, and times it if anybody wants to know.
@@ -86,9 +86,9 @@ impl Timers {
             kernel,
             queued_at: profile::now(),
         });
-        let outcome: T = command(memory);
+        let outcome = command(memory);
         // A span that cannot be ended would put all later ones out of step.
-        (memory.stop_clock()).map_err(|fault: Fault| Fault::Lost(fault.to_string()))?;
+        (memory.stop_clock()).map_err(|fault| Fault::Lost(fault.to_string()))?;
         Ok(outcome)
     }
 
@@ -106,7 +106,7 @@ impl Timers {
             }
             if let Some(kernel) = span.kernel {
                 // The device's clock is not the host's, so this is the earliest that it can have begun.
-                let start: u64 = span.queued_at.max(self.busy_until);
+                let start = span.queued_at.max(self.busy_until);
                 self.busy_until = start + nanoseconds;
                 profile::event("launch", kernel, info, start, nanoseconds);
             }

@@ -23,13 +23,13 @@ impl Clock {
         if bits == 0 {
             return Err(Fault::Other("its queue has no timestamps".to_owned()));
         }
-        let info: vk::QueryPoolCreateInfo<'_> = vk::QueryPoolCreateInfo::default()
+        let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(STAMPS);
         // SAFETY: the description is valid, and nothing uses the new pool.
-        let pool: vk::QueryPool = unsafe {
+        let pool = unsafe {
             (device.create_query_pool(&info, None))
-                .inspect(|&pool: &vk::QueryPool| device.reset_query_pool(pool, 0, STAMPS))
+                .inspect(|&pool| device.reset_query_pool(pool, 0, STAMPS))
                 .map_err(fault("vkCreateQueryPool"))?
         };
         Ok(Self {
@@ -49,7 +49,7 @@ impl Clock {
     /// Records the time at which all earlier commands have finished.
     pub fn stamp(&mut self, batch: vk::CommandBuffer) {
         assert!(self.used < STAMPS, "the queue waits before spans run out");
-        let stage: vk::PipelineStageFlags = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+        let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
         // SAFETY: the batch is being recorded, and the query has been reset.
         unsafe { (self.device).cmd_write_timestamp(batch, stage, self.pool, self.used) };
         self.used += 1;
@@ -57,14 +57,12 @@ impl Clock {
 
     /// The nanoseconds of each span, all of which have finished.
     pub fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
-        let mut ticks: Vec<u64> = vec![0; std::mem::take(&mut self.used) as usize];
+        let mut ticks = vec![0; std::mem::take(&mut self.used) as usize];
         if !ticks.is_empty() {
-            let flags: vk::QueryResultFlags =
-                vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+            let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
             // SAFETY: these queries were written by batches that have finished.
             unsafe {
-                let read: Result<(), vk::Result> =
-                    (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
+                let read = (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
                 (self.device).reset_query_pool(self.pool, 0, ticks.len() as u32);
                 read.map_err(fault("vkGetQueryPoolResults"))?;
             }

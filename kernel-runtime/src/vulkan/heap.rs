@@ -34,7 +34,7 @@ fn refusal(error: AllocationError) -> Fault {
 
 impl Heap {
     pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
-        let description: AllocatorCreateDesc = AllocatorCreateDesc {
+        let description = AllocatorCreateDesc {
             instance: physical.instance.clone(),
             device: device.0.clone(),
             physical_device: physical.handle,
@@ -52,32 +52,31 @@ impl Heap {
 
     pub fn allocate(&mut self, bytes: u64, location: MemoryLocation) -> Result<Block, Fault> {
         type Usage = vk::BufferUsageFlags;
-        let info: vk::BufferCreateInfo<'_> = vk::BufferCreateInfo::default().size(bytes).usage(
+        let info = vk::BufferCreateInfo::default().size(bytes).usage(
             Usage::STORAGE_BUFFER
                 | Usage::SHADER_DEVICE_ADDRESS
                 | Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST,
         );
         // SAFETY: the size is not 0, and is within the device's limit.
-        let handle: vk::Buffer =
+        let handle =
             unsafe { self.device.create_buffer(&info, None) }.map_err(fault("vkCreateBuffer"))?;
-        let block: Block = self.blocks.insert(Buffer {
+        let block = self.blocks.insert(Buffer {
             handle,
             address: 0,
             memory: Allocation::default(),
         });
-        (self.back(block, location)).inspect_err(|_: &Fault| self.free(block))?;
+        (self.back(block, location)).inspect_err(|_| self.free(block))?;
         Ok(block)
     }
 
     /// Gives a new buffer its memory.
     fn back(&mut self, block: Block, location: MemoryLocation) -> Result<(), Fault> {
-        let buffer: &mut Buffer = &mut self.blocks[block];
+        let buffer = &mut self.blocks[block];
         // SAFETY: the buffer is live.
-        let mut requirements: vk::MemoryRequirements =
-            unsafe { self.device.get_buffer_memory_requirements(buffer.handle) };
+        let mut requirements = unsafe { self.device.get_buffer_memory_requirements(buffer.handle) };
         requirements.alignment = requirements.alignment.max(BLOCK_ALIGNMENT);
-        let request: AllocationCreateDesc<'_> = AllocationCreateDesc {
+        let request = AllocationCreateDesc {
             name: "",
             requirements,
             location,
@@ -94,8 +93,7 @@ impl Heap {
                     buffer.memory.offset(),
                 )
                 .map_err(fault("vkBindBufferMemory"))?;
-            let info: vk::BufferDeviceAddressInfo<'_> =
-                vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
+            let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
             buffer.address = self.device.get_buffer_device_address(&info);
         }
         Ok(())
@@ -103,7 +101,7 @@ impl Heap {
 
     /// Frees a block that no unfinished command uses.
     pub fn free(&mut self, block: Block) {
-        let buffer: Buffer = self.blocks.remove(block);
+        let buffer = self.blocks.remove(block);
         self.destroy(buffer);
     }
 

@@ -11,7 +11,7 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// Makes the instance, or says why there is none.
 pub(super) fn create() -> Result<&'static ash::Instance, String> {
     // SAFETY: the library is the system's Vulkan loader, or the one that the user names.
-    let loaded: Result<Entry, ash::LoadingError> = unsafe {
+    let loaded = unsafe {
         match setting("LANEFOLD_VULKAN_LOADER") {
             Some(path) => Entry::load_from(path),
             None => Entry::load(),
@@ -21,17 +21,15 @@ pub(super) fn create() -> Result<&'static ash::Instance, String> {
         Ok(entry) => Box::leak(Box::new(entry)),
         Err(error) => return Err(format!("no loader: {error}")),
     };
-    let application: vk::ApplicationInfo<'_> = vk::ApplicationInfo::default()
+    let application = vk::ApplicationInfo::default()
         .engine_name(c"lanefold")
         .api_version(vk::API_VERSION_1_2);
-    let mut info: vk::InstanceCreateInfo<'_> =
-        vk::InstanceCreateInfo::default().application_info(&application);
-    let layers: [*const _; 1] = [VALIDATION_LAYER.as_ptr()];
-    let extensions: [*const _; 2] =
-        [ext::debug_utils::NAME, ext::validation_features::NAME].map(CStr::as_ptr);
-    let mut checks: vk::ValidationFeaturesEXT<'_> = vk::ValidationFeaturesEXT::default()
+    let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+    let layers = [VALIDATION_LAYER.as_ptr()];
+    let extensions = [ext::debug_utils::NAME, ext::validation_features::NAME].map(CStr::as_ptr);
+    let mut checks = vk::ValidationFeaturesEXT::default()
         .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
-    let validate: bool = hooks::validation_watcher().is_some();
+    let validate = hooks::validation_watcher().is_some();
     if validate {
         info = (info.enabled_layer_names(&layers))
             .enabled_extension_names(&extensions)
@@ -46,19 +44,18 @@ pub(super) fn create() -> Result<&'static ash::Instance, String> {
         Err(error) => return Err(format!("no driver: vkCreateInstance gave {error:?}")),
     };
     if validate {
-        listen(entry, instance).map_err(|error: vk::Result| format!("no validation: {error:?}"))?;
+        listen(entry, instance).map_err(|error| format!("no validation: {error:?}"))?;
     }
     Ok(instance)
 }
 
 fn listen(entry: &Entry, instance: &ash::Instance) -> Result<(), vk::Result> {
     type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
-    let info: vk::DebugUtilsMessengerCreateInfoEXT<'_> =
-        vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(Severity::WARNING | Severity::ERROR)
-            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-            .pfn_user_callback(Some(pass_on));
-    let utils: ext::debug_utils::Instance = ext::debug_utils::Instance::new(entry, instance);
+    let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(Severity::WARNING | Severity::ERROR)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+        .pfn_user_callback(Some(pass_on));
+    let utils = ext::debug_utils::Instance::new(entry, instance);
     // SAFETY: the instance has the extension. The messenger lives as long as it does.
     unsafe { utils.create_debug_utils_messenger(&info, None) }.map(drop)
 }
@@ -70,7 +67,7 @@ unsafe extern "system" fn pass_on(
     _: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data.
-    let message: Option<&CStr> = unsafe { (*data).message_as_c_str() };
+    let message = unsafe { (*data).message_as_c_str() };
     if let (Some(watcher), Some(message)) = (hooks::validation_watcher(), message) {
         watcher(&message.to_string_lossy());
     }

@@ -10,11 +10,10 @@ mod staging;
 mod stream;
 
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use lanefold_ir::Constant;
 use lanefold_ir::hardware::pushed_words;
 use lanefold_plan::Dispatch;
 
@@ -46,7 +45,7 @@ struct Logical(ash::Device);
 
 impl Logical {
     fn new(physical: &Physical) -> Result<Self, Fault> {
-        let _alone: MutexGuard<'_, ()> = lock(&LIFECYCLE);
+        let _alone = lock(&LIFECYCLE);
         physical.create_device().map(Self)
     }
 }
@@ -61,7 +60,7 @@ impl std::ops::Deref for Logical {
 
 impl Drop for Logical {
     fn drop(&mut self) {
-        let _alone: MutexGuard<'_, ()> = lock(&LIFECYCLE);
+        let _alone = lock(&LIFECYCLE);
         // SAFETY: all its objects are gone.
         unsafe { self.0.destroy_device(None) };
     }
@@ -86,8 +85,8 @@ struct Vulkan {
 
 /// Names the call that gave an error.
 fn fault(call: &'static str) -> impl Fn(vk::Result) -> Fault {
-    move |error: vk::Result| {
-        let message: String = format!("{call} gave {error:?}");
+    move |error| {
+        let message = format!("{call} gave {error:?}");
         match error {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
                 Fault::NoMemory(message)
@@ -106,14 +105,14 @@ fn is_inline(to: Place, len: usize) -> bool {
 /// The start and length of each piece of a fill or copy.
 fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     let starts = (0..bytes).step_by(LARGEST_TRANSFER as usize);
-    starts.map(move |start: u64| (start, LARGEST_TRANSFER.min(bytes - start)))
+    starts.map(move |start| (start, LARGEST_TRANSFER.min(bytes - start)))
 }
 
 impl Vulkan {
     fn open(physical: Physical) -> Result<Self, Fault> {
-        let device: Arc<Logical> = Arc::new(Logical::new(&physical)?);
-        let mut heap: Heap = Heap::new(&device, &physical)?;
-        let mut vulkan: Self = Self {
+        let device = Arc::new(Logical::new(&physical)?);
+        let mut heap = Heap::new(&device, &physical)?;
+        let mut vulkan = Self {
             stream: Stream::new(&device, physical.family)?,
             spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
             heap,
@@ -146,7 +145,7 @@ impl Vulkan {
 
     /// Moves the words from `pushed` on to memory, and puts their address in their place.
     fn spill(&mut self, pushed: usize) -> Result<(), Fault> {
-        let rest: &[u8] = bytemuck::cast_slice(&self.words[pushed..]);
+        let rest = bytemuck::cast_slice(&self.words[pushed..]);
         if rest.len() > SPILL_BYTES {
             return Err(Fault::Other(format!(
                 "a kernel takes {} scalars, but the limit is {}",
@@ -154,8 +153,8 @@ impl Vulkan {
                 pushed + SPILL_BYTES / 8
             )));
         }
-        let spill: &heap::Buffer = &self.heap.blocks[self.spill];
-        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        let spill = &self.heap.blocks[self.spill];
+        let batch = self.stream.after_all(Stage::Transfer)?;
         // SAFETY: the batch is being recorded, and the words fit.
         unsafe { self.device.cmd_update_buffer(batch, spill.handle, 0, rest) };
         self.words.truncate(pushed);
@@ -164,7 +163,7 @@ impl Vulkan {
     }
 
     fn stamp(&mut self) -> Result<(), Fault> {
-        let clock: &mut Clock = match &mut self.clock {
+        let clock = match &mut self.clock {
             Some(clock) => clock,
             none => none.insert(Clock::new(&self.device, self.physical.clock)?),
         };
@@ -186,7 +185,7 @@ impl Memory for Vulkan {
         if !is_inline(to, data.len()) {
             return self.upload(to, data);
         }
-        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
+        let batch = self.stream.after_all(Stage::Transfer)?;
         // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
         unsafe { (self.device).cmd_update_buffer(batch, self.handle(to), to.offset, data) };
         self.recorded(0)
@@ -197,8 +196,8 @@ impl Memory for Vulkan {
     }
 
     fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
-        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
-        let (buffer, word): (vk::Buffer, u32) = (self.handle(to), u32::from_ne_bytes(word));
+        let batch = self.stream.after_all(Stage::Transfer)?;
+        let (buffer, word) = (self.handle(to), u32::from_ne_bytes(word));
         for (start, len) in pieces(bytes) {
             // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
             unsafe { (self.device).cmd_fill_buffer(batch, buffer, to.offset + start, len, word) };
@@ -207,10 +206,10 @@ impl Memory for Vulkan {
     }
 
     fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
-        let batch: vk::CommandBuffer = self.stream.after_all(Stage::Transfer)?;
-        let (source, target): (vk::Buffer, vk::Buffer) = (self.handle(from), self.handle(to));
+        let batch = self.stream.after_all(Stage::Transfer)?;
+        let (source, target) = (self.handle(from), self.handle(to));
         for (start, size) in pieces(bytes) {
-            let region: vk::BufferCopy = vk::BufferCopy {
+            let region = vk::BufferCopy {
                 src_offset: from.offset + start,
                 dst_offset: to.offset + start,
                 size,
@@ -226,7 +225,7 @@ impl Memory for Vulkan {
     }
 
     fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
-        let batch: u64 = match next {
+        let batch = match next {
             _ if self.stream.is_idle() => return Ok(None),
             Next::Write(to, len) if is_inline(to, len) => return Ok(None),
             Next::Write(_, len) => self.before_upload(len)?,
@@ -264,7 +263,7 @@ impl Driver for Vulkan {
     }
 
     fn adopt(&mut self, built: Built) -> Program {
-        let pipeline: Box<Pipeline> = built.downcast().expect("its own compiler made it");
+        let pipeline = built.downcast().expect("its own compiler made it");
         self.pipelines.push(*pipeline);
         Program {
             index: self.pipelines.len() - 1,
@@ -284,22 +283,21 @@ impl Driver for Vulkan {
         let address = |place: &Place| self.heap.blocks[place.block].address + place.offset;
         self.words.clear();
         self.words.extend(places.iter().map(address));
-        (self.words).extend(dispatch.params(scalars).map(|param: Constant| param.bits));
-        let pushed: usize = pushed_words(self.words.len(), self.physical.push_bytes);
-        let spills: bool = pushed < self.words.len();
+        (self.words).extend(dispatch.params(scalars).map(|param| param.bits));
+        let pushed = pushed_words(self.words.len(), self.physical.push_bytes);
+        let spills = pushed < self.words.len();
         if spills {
             self.spill(pushed)?;
         }
-        let batch: vk::CommandBuffer = if joined && !spills {
+        let batch = if joined && !spills {
             self.stream.batch()?
         } else {
             self.stream.after_all(Stage::Compute)?
         };
         self.stream
             .bind(batch, self.pipelines[program.index].handle);
-        let (layout, [x, y, z]): (vk::PipelineLayout, [u32; 3]) =
-            (self.layout.handle, dispatch.grid);
-        let words: &[u8] = bytemuck::cast_slice(&self.words);
+        let (layout, [x, y, z]) = (self.layout.handle, dispatch.grid);
+        let words = bytemuck::cast_slice(&self.words);
         // SAFETY: the batch is being recorded, the words fit the layout, the planner keeps the grid
         // within the limits, and the caller vouches for what the kernel does.
         unsafe {

@@ -1,7 +1,5 @@
 //! A device that a driver offers, and how to open it with just what its profile promises.
 
-use std::ffi::c_char;
-
 use ash::{ext, khr, vk};
 use lanefold_ir::hardware::{Feature as F, Features};
 
@@ -26,52 +24,47 @@ impl Physical {
     /// A device with one queue, and every feature that the profile promises.
     pub fn create_device(&self) -> Result<ash::Device, Fault> {
         let has = |feature: F| self.features.has(feature);
-        let v10: vk::PhysicalDeviceFeatures = vk::PhysicalDeviceFeatures::default()
+        let v10 = vk::PhysicalDeviceFeatures::default()
             .shader_int64(true)
             .shader_int16(has(F::Int16))
             .shader_float64(has(F::Float64));
-        let mut v11: vk::PhysicalDeviceVulkan11Features<'_> =
-            vk::PhysicalDeviceVulkan11Features::default()
-                .storage_buffer16_bit_access(has(F::Storage16));
-        let mut v12: vk::PhysicalDeviceVulkan12Features<'_> =
-            vk::PhysicalDeviceVulkan12Features::default()
-                .buffer_device_address(true)
-                .timeline_semaphore(true)
-                .host_query_reset(true)
-                .shader_int8(has(F::Int8))
-                .storage_buffer8_bit_access(has(F::Storage8))
-                .shader_buffer_int64_atomics(has(F::GlobalAtomic64))
-                .shader_shared_int64_atomics(has(F::SharedAtomic64))
-                .shader_subgroup_extended_types(has(F::SubgroupInt64))
-                .vulkan_memory_model(has(F::MemoryModel))
-                .vulkan_memory_model_device_scope(has(F::MemoryModel));
-        let mut control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'_> =
-            vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
-                .subgroup_size_control(true)
-                .compute_full_subgroups(true);
-        let mut floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'_> =
-            vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
-                .shader_buffer_float32_atomic_add(has(F::GlobalAddF32))
-                .shader_shared_float32_atomic_add(has(F::SharedAddF32))
-                .shader_buffer_float64_atomic_add(has(F::GlobalAddF64))
-                .shader_shared_float64_atomic_add(has(F::SharedAddF64));
-        let mut reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'_> =
-            vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR::default()
-                .shader_maximal_reconvergence(true);
-        let queues: [vk::DeviceQueueCreateInfo<'_>; 1] = [vk::DeviceQueueCreateInfo::default()
+        let mut v11 = vk::PhysicalDeviceVulkan11Features::default()
+            .storage_buffer16_bit_access(has(F::Storage16));
+        let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
+            .buffer_device_address(true)
+            .timeline_semaphore(true)
+            .host_query_reset(true)
+            .shader_int8(has(F::Int8))
+            .storage_buffer8_bit_access(has(F::Storage8))
+            .shader_buffer_int64_atomics(has(F::GlobalAtomic64))
+            .shader_shared_int64_atomics(has(F::SharedAtomic64))
+            .shader_subgroup_extended_types(has(F::SubgroupInt64))
+            .vulkan_memory_model(has(F::MemoryModel))
+            .vulkan_memory_model_device_scope(has(F::MemoryModel));
+        let mut control = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
+            .subgroup_size_control(true)
+            .compute_full_subgroups(true);
+        let mut floats = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
+            .shader_buffer_float32_atomic_add(has(F::GlobalAddF32))
+            .shader_shared_float32_atomic_add(has(F::SharedAddF32))
+            .shader_buffer_float64_atomic_add(has(F::GlobalAddF64))
+            .shader_shared_float64_atomic_add(has(F::SharedAddF64));
+        let mut reconvergence = vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR::default()
+            .shader_maximal_reconvergence(true);
+        let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(self.family)
             .queue_priorities(&[1.0])];
-        let mut info: vk::DeviceCreateInfo<'_> = vk::DeviceCreateInfo::default()
+        let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_features(&v10)
             .push_next(&mut v11)
             .push_next(&mut v12);
-        let mut extensions: Vec<*const c_char> = Vec::new();
+        let mut extensions = Vec::new();
         if self.size_control {
             extensions.push(ext::subgroup_size_control::NAME.as_ptr());
             info = info.push_next(&mut control);
         }
-        let additions: [F; 4] = [
+        let additions = [
             F::GlobalAddF32,
             F::SharedAddF32,
             F::GlobalAddF64,

@@ -25,7 +25,7 @@ pub(super) struct Pipeline {
 }
 
 fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
-    move |error: vk::Result| match fault(call)(error) {
+    move |error| match fault(call)(error) {
         lost @ Fault::Lost(_) => lost,
         other => Fault::Compile(other.to_string()),
     }
@@ -33,11 +33,10 @@ fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
 
 impl Layout {
     pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
-        let pushed: [vk::PushConstantRange; 1] = [vk::PushConstantRange::default()
+        let pushed = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
             .size(physical.push_bytes)];
-        let info: vk::PipelineLayoutCreateInfo<'_> =
-            vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed);
+        let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed);
         Ok(Self {
             // SAFETY: the range is within the device's limit.
             handle: unsafe { device.create_pipeline_layout(&info, None) }
@@ -54,31 +53,28 @@ impl Layout {
         variant: &Variant,
         group: [u32; 3],
     ) -> Result<vk::Pipeline, Fault> {
-        let entry: CString = CString::new(variant.entry.as_str()).unwrap_or_default();
-        let axes: [vk::SpecializationMapEntry; 3] =
-            [0, 1, 2].map(|axis: u32| vk::SpecializationMapEntry {
-                constant_id: axis,
-                offset: 4 * axis,
-                size: 4,
-            });
-        let constants: vk::SpecializationInfo<'_> = vk::SpecializationInfo::default()
+        let entry = CString::new(variant.entry.as_str()).unwrap_or_default();
+        let axes = [0, 1, 2].map(|axis| vk::SpecializationMapEntry {
+            constant_id: axis,
+            offset: 4 * axis,
+            size: 4,
+        });
+        let constants = vk::SpecializationInfo::default()
             .map_entries(&axes)
             .data(bytemuck::cast_slice(&group));
-        let mut stage: vk::PipelineShaderStageCreateInfo<'_> =
-            vk::PipelineShaderStageCreateInfo::default()
-                .stage(vk::ShaderStageFlags::COMPUTE)
-                .module(module)
-                .name(&entry)
-                .specialization_info(&constants);
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(vk::ShaderStageFlags::COMPUTE)
+            .module(module)
+            .name(&entry)
+            .specialization_info(&constants);
         let mut width: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'_> =
             Default::default();
-        if let Some(size) = variant.subgroup_size.filter(|_: &u32| self.size_control) {
+        if let Some(size) = variant.subgroup_size.filter(|_| self.size_control) {
             width.required_subgroup_size = size;
             stage = (stage.push_next(&mut width))
                 .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
         }
-        let info: vk::ComputePipelineCreateInfo<'_> =
-            (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.handle);
+        let info = (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.handle);
         // SAFETY: the planner keeps the group and the module within what the device has enabled.
         match unsafe { self.device.create_compute_pipelines(cache, &[info], None) } {
             Ok(pipelines) => Ok(pipelines[0]),
@@ -98,21 +94,18 @@ impl Compiler for Arc<Layout> {
         let Code::Spirv(words) = code else {
             return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
         };
-        let options: String = format!("{group:?} {:?}", variant.subgroup_size);
-        let key: Vec<u8> = disk.key(bytemuck::cast_slice(words), &options);
-        let stored: Vec<u8> = disk.load(&key).unwrap_or_default();
-        let cache: vk::PipelineCacheCreateInfo<'_> =
-            vk::PipelineCacheCreateInfo::default().initial_data(&stored);
-        let module: vk::ShaderModuleCreateInfo<'_> =
-            vk::ShaderModuleCreateInfo::default().code(words);
+        let options = format!("{group:?} {:?}", variant.subgroup_size);
+        let key = disk.key(bytemuck::cast_slice(words), &options);
+        let stored = disk.load(&key).unwrap_or_default();
+        let cache = vk::PipelineCacheCreateInfo::default().initial_data(&stored);
+        let module = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: the module is valid SPIR-V, and the data is what this driver gave, intact. Both
         // objects may be destroyed once the pipeline is made. A null cache is no cache.
-        let handle: vk::Pipeline = unsafe {
-            let module: vk::ShaderModule = (self.device.create_shader_module(&module, None))
+        let handle = unsafe {
+            let module = (self.device.create_shader_module(&module, None))
                 .map_err(refusal("vkCreateShaderModule"))?;
-            let cache: vk::PipelineCache =
-                (self.device.create_pipeline_cache(&cache, None)).unwrap_or_default();
-            let made: Result<vk::Pipeline, Fault> = self.create(module, cache, variant, group);
+            let cache = (self.device.create_pipeline_cache(&cache, None)).unwrap_or_default();
+            let made = self.create(module, cache, variant, group);
             if made.is_ok()
                 && disk.is_on()
                 && cache != vk::PipelineCache::null()
@@ -125,7 +118,7 @@ impl Compiler for Arc<Layout> {
             self.device.destroy_shader_module(module, None);
             made?
         };
-        let layout: Arc<Layout> = self.clone();
+        let layout = self.clone();
         Ok(Box::new(Pipeline { handle, layout }))
     }
 }

@@ -1,7 +1,6 @@
 //! Finds the Vulkan devices, and asks each what it can do.
 
 use std::ffi::CStr;
-use std::ops::RangeInclusive;
 
 use ash::{ext, khr, vk};
 use lanefold_ir::hardware::{Dialect, Feature as F, Features};
@@ -16,8 +15,8 @@ const MAX_PUSH_BYTES: u32 = 256;
 
 /// The devices of every driver.
 pub(crate) fn survey() -> Survey {
-    let mut survey: Survey = Survey::default();
-    let instance: &ash::Instance = match instance::create() {
+    let mut survey = Survey::default();
+    let instance = match instance::create() {
         Ok(instance) => instance,
         Err(reason) => {
             survey.absences.push(reason);
@@ -25,13 +24,12 @@ pub(crate) fn survey() -> Survey {
         }
     };
     // SAFETY: the instance is live.
-    let handles: Vec<vk::PhysicalDevice> =
-        unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
+    let handles = unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
     if handles.is_empty() {
         (survey.absences).push("no driver: the loader lists no device".to_owned());
     }
     for handle in handles {
-        match Answers::ask(instance, handle).and_then(|it: Answers| it.adapter()) {
+        match Answers::ask(instance, handle).and_then(|it| it.adapter()) {
             Ok(adapter) => survey.adapters.push(adapter),
             Err(reason) => survey.absences.push(reason),
         }
@@ -62,7 +60,7 @@ fn text<E>(name: Result<&CStr, E>) -> String {
 
 impl Answers {
     fn ask(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Result<Self, String> {
-        let mut it: Self = Self {
+        let mut it = Self {
             instance,
             handle,
             // SAFETY: the handle is the instance's.
@@ -83,17 +81,14 @@ impl Answers {
             "Vulkan 1.2",
         )?;
         // SAFETY: as above.
-        let extensions: Vec<vk::ExtensionProperties> =
+        let extensions =
             unsafe { instance.enumerate_device_extension_properties(handle) }.unwrap_or_default();
-        let has = |name: &CStr| {
-            (extensions.iter())
-                .any(|it: &vk::ExtensionProperties| it.extension_name_as_c_str() == Ok(name))
-        };
-        let mut properties: vk::PhysicalDeviceProperties2<'_> =
-            vk::PhysicalDeviceProperties2::default()
-                .push_next(&mut it.properties11)
-                .push_next(&mut it.properties12);
-        let mut features: vk::PhysicalDeviceFeatures2<'_> = vk::PhysicalDeviceFeatures2::default()
+        let has =
+            |name: &CStr| (extensions.iter()).any(|it| it.extension_name_as_c_str() == Ok(name));
+        let mut properties = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut it.properties11)
+            .push_next(&mut it.properties12);
+        let mut features = vk::PhysicalDeviceFeatures2::default()
             .push_next(&mut it.features11)
             .push_next(&mut it.features12);
         if has(ext::subgroup_size_control::NAME) {
@@ -119,30 +114,27 @@ impl Answers {
     }
 
     fn require(&self, met: bool, what: &str) -> Result<(), String> {
-        let name: String = text(self.properties.device_name_as_c_str());
+        let name = text(self.properties.device_name_as_c_str());
         (met.then_some(())).ok_or_else(|| format!("{name} is left out: it lacks {what}"))
     }
 
     fn adapter(&self) -> Result<Adapter, String> {
-        let (instance, handle): (&ash::Instance, vk::PhysicalDevice) = (self.instance, self.handle);
+        let (instance, handle) = (self.instance, self.handle);
         // SAFETY: the handle is the instance's.
-        let families: Vec<vk::QueueFamilyProperties> =
-            unsafe { instance.get_physical_device_queue_family_properties(handle) };
+        let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
         // SAFETY: as above.
-        let memory: vk::PhysicalDeviceMemoryProperties =
-            unsafe { instance.get_physical_device_memory_properties(handle) };
-        let family: Option<usize> = (families.iter()).position(|it: &vk::QueueFamilyProperties| {
-            it.queue_flags.contains(vk::QueueFlags::COMPUTE)
-        });
+        let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
+        let family =
+            (families.iter()).position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
         self.require(family.is_some(), "a compute queue")?;
         self.require(self.features.shader_int64 != 0, "64-bit integers")?;
         self.require(
             self.features12.buffer_device_address != 0,
             "buffer device addresses",
         )?;
-        let family: usize = family.unwrap_or_default();
-        let profile: Profile = self.profile();
-        let physical: Physical = Physical {
+        let family = family.unwrap_or_default();
+        let profile = self.profile();
+        let physical = Physical {
             instance,
             handle,
             family: family as u32,
@@ -157,15 +149,15 @@ impl Answers {
         let local = |heap: &vk::MemoryHeap| {
             (heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)).then_some(heap.size)
         };
-        let memory_bytes: u64 = (memory
+        let memory_bytes = (memory
             .memory_heaps_as_slice()
             .iter()
             .filter_map(local)
             .max())
         .unwrap_or(0);
         // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is not.
-        let allocation: u64 = self.properties11.max_memory_allocation_size;
-        let block_bytes: u64 = match (self.buffers.max_buffer_size, profile.processor) {
+        let allocation = self.properties11.max_memory_allocation_size;
+        let block_bytes = match (self.buffers.max_buffer_size, profile.processor) {
             (0, _) => allocation,
             (buffer, Processor::Cpu) => buffer.min(allocation),
             (buffer, Processor::Gpu) => buffer,
@@ -178,20 +170,19 @@ impl Answers {
             memory_bytes,
             block_bytes: block_bytes.min(memory_bytes),
             open: Box::new(move || {
-                Vulkan::open(physical).map(|it: Vulkan| Box::new(it) as Box<dyn Driver>)
+                Vulkan::open(physical).map(|it| Box::new(it) as Box<dyn Driver>)
             }),
         })
     }
 
     fn profile(&self) -> Profile {
-        let limits: &vk::PhysicalDeviceLimits = &self.properties.limits;
-        let cpu: bool = self.properties.device_type == vk::PhysicalDeviceType::CPU;
-        let cores: usize = std::thread::available_parallelism().map_or(0, usize::from);
-        let controlled: bool = self.control.subgroup_size_control != 0
+        let limits = &self.properties.limits;
+        let cpu = self.properties.device_type == vk::PhysicalDeviceType::CPU;
+        let cores = std::thread::available_parallelism().map_or(0, usize::from);
+        let controlled = self.control.subgroup_size_control != 0
             && self.control.compute_full_subgroups != 0
             && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
-        let widths: RangeInclusive<u32> =
-            self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
+        let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
         Profile {
             dialect: Dialect::Vulkan,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
@@ -212,7 +203,7 @@ impl Answers {
             features: self.features(),
             subgroups: Subgroups {
                 default_size: self.properties11.subgroup_size,
-                sizes: (widths.filter(|n: &u32| controlled && n.is_power_of_two())).collect(),
+                sizes: (widths.filter(|n| controlled && n.is_power_of_two())).collect(),
                 max_per_group: self.widths.max_compute_workgroup_subgroups,
             },
             exact_division: false,
@@ -229,9 +220,9 @@ impl Answers {
             floats,
             ..
         } = self;
-        let lanes = |operations: Lanes| -> vk::Bool32 {
-            let stages: vk::ShaderStageFlags = self.properties11.subgroup_supported_stages;
-            let offered: Lanes = self.properties11.subgroup_supported_operations;
+        let lanes = |operations: Lanes| {
+            let stages = self.properties11.subgroup_supported_stages;
+            let offered = self.properties11.subgroup_supported_operations;
             (stages.contains(vk::ShaderStageFlags::COMPUTE) && offered.contains(operations)).into()
         };
         // Where the widths cannot have different modes, a mode is used for both or for neither.
@@ -239,21 +230,21 @@ impl Answers {
             vk::ShaderFloatControlsIndependence::NONE => [modes[0] & modes[1]; 2],
             _ => modes,
         };
-        let denormals: [vk::Bool32; 2] = both(
+        let denormals = both(
             modes.denorm_behavior_independence,
             [
                 modes.shader_denorm_preserve_float32,
                 modes.shader_denorm_preserve_float64,
             ],
         );
-        let rounding: [vk::Bool32; 2] = both(
+        let rounding = both(
             modes.rounding_mode_independence,
             [
                 modes.shader_rounding_mode_rte_float32,
                 modes.shader_rounding_mode_rte_float64,
             ],
         );
-        let offered: [(F, vk::Bool32); 26] = [
+        let offered = [
             (F::Int8, v12.shader_int8),
             (F::Int16, v10.shader_int16),
             (F::Float64, v10.shader_float64),

@@ -4,12 +4,9 @@
 //! several threads each take one after another through a buffer of their own. While one thread
 //! waits for the device, the others copy.
 
-use std::any::Any;
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr::NonNull;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::thread::{self, Scope, ScopedJoinHandle};
+use std::sync::{Mutex, OnceLock};
+use std::thread::{self, ScopedJoinHandle};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -43,7 +40,7 @@ struct Lane<'a, 'b> {
 
 impl Lane<'_, '_> {
     fn mapped(&self) -> *mut u8 {
-        let mapped: Option<NonNull<c_void>> = self.buffer.memory.mapped_ptr();
+        let mapped = self.buffer.memory.mapped_ptr();
         mapped.expect("staging memory is mapped").as_ptr().cast()
     }
 
@@ -76,9 +73,9 @@ impl Lane<'_, '_> {
         to: (vk::Buffer, u64),
         bytes: usize,
     ) -> Result<(), Fault> {
-        let mut stream: MutexGuard<'_, &mut Stream> = lock(self.stream);
-        let batch: vk::CommandBuffer = stream.after_all(Stage::Transfer)?;
-        let region: vk::BufferCopy = vk::BufferCopy {
+        let mut stream = lock(self.stream);
+        let batch = stream.after_all(Stage::Transfer)?;
+        let region = vk::BufferCopy {
             src_offset: from.1,
             dst_offset: to.1,
             size: bytes as u64,
@@ -95,11 +92,9 @@ impl Lane<'_, '_> {
 
 impl Vulkan {
     pub(super) fn upload(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
-        self.transfer(
-            to,
-            data.chunks(CHUNK),
-            |lane: &mut Lane<'_, '_>, offset: u64, chunk: &[u8]| lane.upload(offset, chunk),
-        )
+        self.transfer(to, data.chunks(CHUNK), |lane, offset, chunk| {
+            lane.upload(offset, chunk)
+        })
     }
 
     pub(super) fn download(
@@ -107,18 +102,14 @@ impl Vulkan {
         from: Place,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), Fault> {
-        let fetched: bool =
+        let fetched =
             self.fetched == Some((from, out.len())) && self.stream.ends_with(self.slots[0].batch);
-        self.transfer(
-            from,
-            out.chunks_mut(CHUNK),
-            |lane: &mut Lane<'_, '_>, offset: u64, chunk: &mut [MaybeUninit<u8>]| {
-                if !fetched {
-                    lane.fetch(offset, chunk.len())?;
-                }
-                lane.collect(chunk)
-            },
-        )
+        self.transfer(from, out.chunks_mut(CHUNK), |lane, offset, chunk| {
+            if !fetched {
+                lane.fetch(offset, chunk.len())?;
+            }
+            lane.collect(chunk)
+        })
     }
 
     /// The batch that an upload of `len` bytes would wait for.
@@ -160,15 +151,14 @@ impl Vulkan {
         carry: impl Fn(&mut Lane<'_, '_>, u64, C) -> Result<(), Fault> + Sync,
     ) -> Result<(), Fault> {
         static CORES: OnceLock<usize> = OnceLock::new();
-        let cores: usize =
-            *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from));
+        let cores = *CORES.get_or_init(|| thread::available_parallelism().map_or(1, usize::from));
         self.fetched = None;
-        let threads: usize = self.prepare_slots(chunks.len().min(cores).min(MAX_THREADS))?;
-        let timeline: Arc<Timeline> = self.stream.timeline.clone();
-        let stream: Mutex<&mut Stream> = Mutex::new(&mut self.stream);
+        let threads = self.prepare_slots(chunks.len().min(cores).min(MAX_THREADS))?;
+        let timeline = self.stream.timeline.clone();
+        let stream = Mutex::new(&mut self.stream);
         let chunks = Mutex::new((place.offset..).step_by(CHUNK).zip(chunks));
-        let work = |slot: &mut Slot| -> Result<(), Fault> {
-            let mut lane: Lane<'_, '_> = Lane {
+        let work = |slot: &mut Slot| {
+            let mut lane = Lane {
                 buffer: &self.heap.blocks[slot.block],
                 slot,
                 device: &self.device,
@@ -177,30 +167,25 @@ impl Vulkan {
                 remote: self.heap.blocks[place.block].handle,
             };
             std::iter::from_fn(|| lock(&chunks).next())
-                .try_for_each(|(offset, chunk): (u64, C)| carry(&mut lane, offset, chunk))
+                .try_for_each(|(offset, chunk)| carry(&mut lane, offset, chunk))
         };
-        let (own, others): (&mut [Slot], &mut [Slot]) = self.slots[..threads].split_at_mut(1);
+        let (own, others) = self.slots[..threads].split_at_mut(1);
         if others.is_empty() {
             return work(&mut own[0]);
         }
-        thread::scope(|scope: &Scope<'_, '_>| {
+        thread::scope(|scope| {
             // If a thread cannot be started, the others take its chunks.
             let helpers: Vec<ScopedJoinHandle<'_, Result<(), Fault>>> = (others.iter_mut())
-                .filter_map(|slot: &mut Slot| {
+                .filter_map(|slot| {
                     thread::Builder::new()
                         .spawn_scoped(scope, || work(slot))
                         .ok()
                 })
                 .collect();
             let joined = helpers.into_iter().map(ScopedJoinHandle::join);
-            joined.fold(
-                work(&mut own[0]),
-                |all: Result<(), Fault>, one: thread::Result<Result<(), Fault>>| {
-                    all.and(one.unwrap_or_else(|panic: Box<dyn Any + Send>| {
-                        std::panic::resume_unwind(panic)
-                    }))
-                },
-            )
+            joined.fold(work(&mut own[0]), |all, one| {
+                all.and(one.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            })
         })
     }
 }

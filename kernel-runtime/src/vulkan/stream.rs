@@ -47,9 +47,8 @@ pub(super) struct Timeline {
 impl Waiter for Timeline {
     /// Waits for a batch that has been submitted, and so for all before it.
     fn wait(&self, batch: u64) -> Result<(), Fault> {
-        let (semaphores, values): ([vk::Semaphore; 1], [u64; 1]) = ([self.semaphore], [batch]);
-        let info: vk::SemaphoreWaitInfo<'_> =
-            (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
+        let (semaphores, values) = ([self.semaphore], [batch]);
+        let info = (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
         // SAFETY: the semaphore is live.
         unsafe { self.device.wait_semaphores(&info, u64::MAX) }.map_err(lost("vkWaitSemaphores"))
     }
@@ -64,7 +63,7 @@ impl Drop for Timeline {
 
 /// Commands that were accepted cannot be dropped, so an error while running them loses the device.
 fn lost(call: &'static str) -> impl Fn(vk::Result) -> Fault {
-    move |error: vk::Result| Fault::Lost(fault(call)(error).to_string())
+    move |error| Fault::Lost(fault(call)(error).to_string())
 }
 
 pub(super) struct Stream {
@@ -88,17 +87,16 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn new(device: &Arc<Logical>, family: u32) -> Result<Self, Fault> {
-        let mut kind: vk::SemaphoreTypeCreateInfo<'_> =
+        let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info: vk::SemaphoreCreateInfo<'_> =
-            vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        let timeline: Timeline = Timeline {
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        let timeline = Timeline {
             // SAFETY: the description is valid.
             semaphore: unsafe { device.create_semaphore(&info, None) }
                 .map_err(fault("vkCreateSemaphore"))?,
             device: device.clone(),
         };
-        let mut stream: Self = Self {
+        let mut stream = Self {
             timeline: Arc::new(timeline),
             device: device.clone(),
             // SAFETY: the device was made with this queue.
@@ -114,14 +112,14 @@ impl Stream {
             finished: 0,
             last_stage: None,
         };
-        let pool: vk::CommandPoolCreateInfo<'_> = vk::CommandPoolCreateInfo::default()
+        let pool = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
             .queue_family_index(family);
         // SAFETY: the descriptions are valid, and `drop` destroys whatever was made.
         unsafe {
             stream.pool =
                 (device.create_command_pool(&pool, None)).map_err(fault("vkCreateCommandPool"))?;
-            let ring: vk::CommandBufferAllocateInfo<'_> = vk::CommandBufferAllocateInfo::default()
+            let ring = vk::CommandBufferAllocateInfo::default()
                 .command_pool(stream.pool)
                 .command_buffer_count(RING);
             stream.ring = (device.allocate_command_buffers(&ring))
@@ -136,8 +134,8 @@ impl Stream {
             return Ok(batch);
         }
         self.wait_for((self.submitted + 1).saturating_sub(RING.into()))?;
-        let batch: vk::CommandBuffer = self.ring[(self.submitted % u64::from(RING)) as usize];
-        let info: vk::CommandBufferBeginInfo<'_> = vk::CommandBufferBeginInfo::default()
+        let batch = self.ring[(self.submitted % u64::from(RING)) as usize];
+        let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the batch that last used this command buffer has finished.
         unsafe { self.device.begin_command_buffer(batch, &info) }
@@ -149,7 +147,7 @@ impl Stream {
     /// Where to record a command of `stage` that follows all before it. Barriers chain, so each
     /// names only the stage of the command before.
     pub fn after_all(&mut self, stage: Stage) -> Result<vk::CommandBuffer, Fault> {
-        let batch: vk::CommandBuffer = self.batch()?;
+        let batch = self.batch()?;
         if let Some(last) = self.last_stage.replace(stage) {
             self.barrier(batch, last, stage);
         }
@@ -159,11 +157,11 @@ impl Stream {
 
     /// Records a barrier between two stages.
     pub fn barrier(&self, batch: vk::CommandBuffer, from: Stage, to: Stage) {
-        let ((from, _, written), (to, reads, writes)): (Flags, Flags) = (from.flags(), to.flags());
-        let memory: [vk::MemoryBarrier<'_>; 1] = [vk::MemoryBarrier::default()
+        let ((from, _, written), (to, reads, writes)) = (from.flags(), to.flags());
+        let memory = [vk::MemoryBarrier::default()
             .src_access_mask(written)
             .dst_access_mask(reads | writes)];
-        let none: vk::DependencyFlags = vk::DependencyFlags::empty();
+        let none = vk::DependencyFlags::empty();
         // SAFETY: the batch is being recorded.
         unsafe { (self.device).cmd_pipeline_barrier(batch, from, to, none, &memory, &[], &[]) };
     }
@@ -171,7 +169,7 @@ impl Stream {
     /// Binds a live pipeline in the open batch.
     pub fn bind(&mut self, batch: vk::CommandBuffer, pipeline: vk::Pipeline) {
         if std::mem::replace(&mut self.bound, pipeline) != pipeline {
-            let point: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
+            let point = vk::PipelineBindPoint::COMPUTE;
             // SAFETY: the batch is being recorded, and pipelines outlive all batches.
             unsafe { self.device.cmd_bind_pipeline(batch, point, pipeline) };
         }
@@ -208,11 +206,11 @@ impl Stream {
             return Ok(self.submitted);
         };
         (self.commands, self.items) = (0, 0);
-        let (batches, number): ([vk::CommandBuffer; 1], [u64; 1]) = ([batch], [self.submitted + 1]);
-        let semaphores: [vk::Semaphore; 1] = [self.timeline.semaphore];
-        let mut values: vk::TimelineSemaphoreSubmitInfo<'_> =
+        let (batches, number) = ([batch], [self.submitted + 1]);
+        let semaphores = [self.timeline.semaphore];
+        let mut values =
             vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&number);
-        let info: vk::SubmitInfo<'_> = vk::SubmitInfo::default()
+        let info = vk::SubmitInfo::default()
             .command_buffers(&batches)
             .signal_semaphores(&semaphores)
             .push_next(&mut values);
@@ -241,7 +239,7 @@ impl Stream {
     /// Waits for every command.
     pub fn wait(&mut self) -> Result<(), Fault> {
         self.limit = FIRST_BATCH;
-        let last: u64 = self.submit()?;
+        let last = self.submit()?;
         self.wait_for(last)
     }
 

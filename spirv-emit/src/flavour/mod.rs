@@ -61,7 +61,7 @@ struct Inputs(Vec<(BuiltIn, Word)>);
 impl Inputs {
     /// Reads `builtin` as a `ty`. Those with an axis are vectors of `F::INDEX`.
     fn read<F: Flavour>(&mut self, out: &mut Assembler, builtin: Builtin, ty: Scalar) -> Word {
-        let (kind, axis): (BuiltIn, Option<u8>) = match builtin {
+        let (kind, axis) = match builtin {
             Builtin::GlobalId(axis) => (BuiltIn::GlobalInvocationId, Some(axis)),
             Builtin::LocalId(axis) => (BuiltIn::LocalInvocationId, Some(axis)),
             Builtin::GroupId(axis) => (BuiltIn::WorkgroupId, Some(axis)),
@@ -70,27 +70,22 @@ impl Inputs {
             Builtin::SubgroupId => (BuiltIn::SubgroupId, None),
             Builtin::Lane => (BuiltIn::SubgroupLocalInvocationId, None),
         };
-        let (element, len): (Scalar, usize) = axis.map_or((Scalar::U32, 1), |_: u8| (F::INDEX, 3));
-        let whole: Word = out.vector(element, len);
-        let known: Option<&(BuiltIn, Word)> = self
-            .0
-            .iter()
-            .find(|input: &&(BuiltIn, Word)| input.0 == kind);
-        let variable: Word = known
-            .map(|input: &(BuiltIn, Word)| input.1)
-            .unwrap_or_else(|| {
-                let variable: Word = out.variable(StorageClass::Input, whole, None);
-                out.decorate(variable, Decoration::BuiltIn, &[kind as Word]);
-                if F::IS_VULKAN {
-                    out.name(variable, &format!("{kind:?}"));
-                } else {
-                    out.name(variable, &format!("__spirv_BuiltIn{kind:?}"));
-                    out.decorate(variable, Decoration::Constant, &[]);
-                }
-                self.0.push((kind, variable));
-                variable
-            });
-        let mut id: Word = out.typed(Op::Load, whole, &[variable]);
+        let (element, len) = axis.map_or((Scalar::U32, 1), |_| (F::INDEX, 3));
+        let whole = out.vector(element, len);
+        let known = self.0.iter().find(|input| input.0 == kind);
+        let variable = known.map(|input| input.1).unwrap_or_else(|| {
+            let variable = out.variable(StorageClass::Input, whole, None);
+            out.decorate(variable, Decoration::BuiltIn, &[kind as Word]);
+            if F::IS_VULKAN {
+                out.name(variable, &format!("{kind:?}"));
+            } else {
+                out.name(variable, &format!("__spirv_BuiltIn{kind:?}"));
+                out.decorate(variable, Decoration::Constant, &[]);
+            }
+            self.0.push((kind, variable));
+            variable
+        });
+        let mut id = out.typed(Op::Load, whole, &[variable]);
         if let Some(axis) = axis {
             id = out.op(Op::CompositeExtract, element, &[id, axis.into()]);
         }
@@ -103,6 +98,6 @@ fn unpack(out: &mut Assembler, id: Word, carrier: Scalar, ty: Scalar) -> Word {
     if ty != Scalar::Bool {
         return out.resize(id, carrier, ty);
     }
-    let zero: Word = out.constant(carrier, 0);
+    let zero = out.constant(carrier, 0);
     out.op(Op::INotEqual, ty, &[id, zero])
 }

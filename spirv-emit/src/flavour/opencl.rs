@@ -1,7 +1,5 @@
 //! OpenCL: a kernel with typed arguments, and pointer arithmetic that CPU drivers can vectorise.
 
-use std::slice::Iter;
-
 use lanefold_ir::hardware::{Builtin, Packing};
 use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
@@ -10,7 +8,7 @@ use rspirv::spirv::{
 };
 
 use super::{Flavour, Inputs, unpack};
-use crate::assembler::{Assembler, Section, text};
+use crate::assembler::{Assembler, text};
 use crate::writer::Writer;
 
 #[derive(Default)]
@@ -30,7 +28,7 @@ fn carrier(param: &Param) -> Scalar {
 }
 
 fn byte_pointer(writer: &mut Writer<'_, OpenCl>) -> Word {
-    let byte: Word = writer.out.scalar(Scalar::U8);
+    let byte = writer.out.scalar(Scalar::U8);
     writer.out.pointer(OpenCl::GLOBAL, byte)
 }
 
@@ -45,10 +43,8 @@ impl Flavour for OpenCl {
     fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word> {
         writer.out.capability(Capability::Addresses);
         writer.out.capability(Capability::Kernel);
-        let packing: Packing = Packing::of(writer.function, writer.options);
-        let mut types: Vec<Word> = (0..packing.buffers)
-            .map(|_: usize| byte_pointer(writer))
-            .collect();
+        let packing = Packing::of(writer.function, writer.options);
+        let mut types: Vec<Word> = (0..packing.buffers).map(|_| byte_pointer(writer)).collect();
         for len in packing.lengths() {
             if len > 4 {
                 writer.out.capability(Capability::Vector16);
@@ -64,24 +60,22 @@ impl Flavour for OpenCl {
     }
 
     fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]) {
-        let packing: Packing = Packing::of(writer.function, writer.options);
-        let (pointers, rest): (&[Word], &[Word]) = arguments.split_at(packing.buffers);
-        let (vectors, scalars): (&[Word], &[Word]) = rest.split_at(packing.lengths().count());
-        let word = |out: &mut Assembler, at: usize| -> Word {
-            match packing.locate(at) {
-                (argument, None) => vectors[argument],
-                (argument, Some(lane)) => {
-                    let operands: [Word; 2] = [vectors[argument], lane as Word];
-                    out.op(Op::CompositeExtract, Scalar::U64, &operands)
-                }
+        let packing = Packing::of(writer.function, writer.options);
+        let (pointers, rest) = arguments.split_at(packing.buffers);
+        let (vectors, scalars) = rest.split_at(packing.lengths().count());
+        let word = |out: &mut Assembler, at: usize| match packing.locate(at) {
+            (argument, None) => vectors[argument],
+            (argument, Some(lane)) => {
+                let operands = [vectors[argument], lane as Word];
+                out.op(Op::CompositeExtract, Scalar::U64, &operands)
             }
         };
-        let mut taken: usize = 0;
+        let mut taken = 0;
         for (at, memory) in writer.function.memories.iter().enumerate() {
             let Space::Global { writable, .. } = &memory.space else {
                 continue;
             };
-            let (buffer, offset): (Word, Word) = (pointers[taken], word(&mut writer.out, taken));
+            let (buffer, offset) = (pointers[taken], word(&mut writer.out, taken));
             taken += 1;
             writer.name(buffer, &format!("{}.buffer", memory.name));
             writer.name(offset, &format!("{}.offset", memory.name));
@@ -99,18 +93,17 @@ impl Flavour for OpenCl {
                 }
             }
             if used[at] {
-                let ty: Word = byte_pointer(writer);
-                let base: Word =
-                    writer
-                        .out
-                        .typed(Op::InBoundsPtrAccessChain, ty, &[buffer, offset]);
+                let ty = byte_pointer(writer);
+                let base = writer
+                    .out
+                    .typed(Op::InBoundsPtrAccessChain, ty, &[buffer, offset]);
                 writer.name(base, &memory.name);
                 writer.memories[at] = Some(base);
             }
         }
-        let mut scalars: Iter<'_, Word> = scalars.iter();
+        let mut scalars = scalars.iter();
         for param in &writer.function.params {
-            let id: Word = if Packing::holds(param.ty) {
+            let id = if Packing::holds(param.ty) {
                 taken += 1;
                 word(&mut writer.out, taken - 1)
             } else {
@@ -122,14 +115,14 @@ impl Flavour for OpenCl {
     }
 
     fn finish(writer: &mut Writer<'_, Self>, entry: Word, name: &str) {
-        let mut interface: Vec<Word> = text(name);
+        let mut interface = text(name);
         for &(class, id) in &writer.out.variables {
             if class == StorageClass::Input {
                 interface.push(id);
             }
         }
-        let header: &mut Section = &mut writer.out.header;
-        let model: [Word; 2] = [
+        let header = &mut writer.out.header;
+        let model = [
             AddressingModel::Physical64 as Word,
             MemoryModel::OpenCL as Word,
         ];
@@ -156,7 +149,7 @@ impl Flavour for OpenCl {
     }
 
     fn param(writer: &mut Writer<'_, Self>, param: ParamId) -> Word {
-        let (info, id): (&Param, Word) = (
+        let (info, id) = (
             &writer.function[param],
             writer.flavour.params[param.index()],
         );
@@ -178,9 +171,9 @@ impl Flavour for OpenCl {
         ty: Scalar,
         len: usize,
     ) -> Word {
-        let element: Word = writer.out.scalar(ty);
-        let element: Word = writer.out.pointer(Self::GLOBAL, element);
-        let mut pointer: Word = base;
+        let element = writer.out.scalar(ty);
+        let element = writer.out.pointer(Self::GLOBAL, element);
+        let mut pointer = base;
         if ty.bytes() > 1 {
             pointer = writer.out.typed(Op::Bitcast, element, &[pointer]);
         }
@@ -188,8 +181,8 @@ impl Flavour for OpenCl {
             .out
             .typed(Op::InBoundsPtrAccessChain, element, &[pointer, index]);
         if len > 1 {
-            let vector: Word = writer.out.vector(ty, len);
-            let vector: Word = writer.out.pointer(Self::GLOBAL, vector);
+            let vector = writer.out.vector(ty, len);
+            let vector = writer.out.pointer(Self::GLOBAL, vector);
             pointer = writer.out.typed(Op::Bitcast, vector, &[pointer]);
         }
         pointer
@@ -198,7 +191,7 @@ impl Flavour for OpenCl {
     /// Never `NotNaN` or `NotInf`: a NaN would then make a checked index undefined.
     fn mark_float(writer: &mut Writer<'_, Self>, id: Word) {
         if writer.function.attributes.fast_math {
-            let mode: FPFastMathMode = FPFastMathMode::NSZ | FPFastMathMode::ALLOW_RECIP;
+            let mode = FPFastMathMode::NSZ | FPFastMathMode::ALLOW_RECIP;
             writer
                 .out
                 .decorate(id, Decoration::FPFastMathMode, &[mode.bits()]);

@@ -1,7 +1,7 @@
 //! Vulkan: arguments in push constants, and buffers by their device addresses.
 
 use lanefold_ir::hardware::{Builtin, Feature, pushed_words};
-use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space, Value};
+use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryAccess,
     MemoryModel, MemorySemantics, Op, StorageClass, Word,
@@ -58,18 +58,18 @@ fn carrier(param: &Param) -> Scalar {
 impl Vulkan {
     /// Reads argument word `at` as a `ty`.
     fn word(&mut self, out: &mut Assembler, at: usize, ty: Scalar) -> Word {
-        let pushed: Scalar = if at < self.pushed { ty } else { Scalar::U64 };
-        let pointee: Word = out.scalar(pushed);
-        let pointer: Word = out.pointer(StorageClass::PushConstant, pointee);
-        let member: Word = out.u32(at.min(self.pushed) as u32);
-        let pointer: Word = out.typed(Op::AccessChain, pointer, &[self.arguments, member]);
-        let word: Word = out.op(Op::Load, pushed, &[pointer]);
+        let pushed = if at < self.pushed { ty } else { Scalar::U64 };
+        let pointee = out.scalar(pushed);
+        let pointer = out.pointer(StorageClass::PushConstant, pointee);
+        let member = out.u32(at.min(self.pushed) as u32);
+        let pointer = out.typed(Op::AccessChain, pointer, &[self.arguments, member]);
+        let word = out.op(Op::Load, pushed, &[pointer]);
         if at < self.pushed {
             return word;
         }
-        let offset: Word = out.constant(Scalar::U64, 8 * (at - self.pushed) as u64);
-        let pointee: Word = out.scalar(ty);
-        let pointer: Word = self.point_at(out, word, offset, pointee, Access::ReadOnly);
+        let offset = out.constant(Scalar::U64, 8 * (at - self.pushed) as u64);
+        let pointee = out.scalar(ty);
+        let pointer = self.point_at(out, word, offset, pointee, Access::ReadOnly);
         out.op(Op::Load, ty, &[pointer, MemoryAccess::ALIGNED.bits(), 8])
     }
 
@@ -83,9 +83,9 @@ impl Vulkan {
         pointee: Word,
         access: Access,
     ) -> Word {
-        let address: Word = out.op(Op::IAdd, Scalar::U64, &[base, offset]);
-        let cell: Word = *self.cells.entry((pointee, access)).or_insert_with(|| {
-            let cell: Word = out.new_type(Op::TypeStruct, &[pointee]);
+        let address = out.op(Op::IAdd, Scalar::U64, &[base, offset]);
+        let cell = *self.cells.entry((pointee, access)).or_insert_with(|| {
+            let cell = out.new_type(Op::TypeStruct, &[pointee]);
             let (name, decorations): (&str, &[Decoration]) = match access {
                 Access::ReadOnly => ("ReadOnly", &[Decoration::NonWritable, Decoration::Restrict]),
                 Access::Plain => ("Writable", &[]),
@@ -99,21 +99,21 @@ impl Vulkan {
             }
             out.pointer(Self::GLOBAL, cell)
         });
-        let cell: Word = out.typed(Op::ConvertUToPtr, cell, &[address]);
-        let (pointer, first): (Word, Word) = (out.pointer(Self::GLOBAL, pointee), out.u32(0));
+        let cell = out.typed(Op::ConvertUToPtr, cell, &[address]);
+        let (pointer, first) = (out.pointer(Self::GLOBAL, pointee), out.u32(0));
         out.typed(Op::AccessChain, pointer, &[cell, first])
     }
 
     fn declare_group_size(&mut self, out: &mut Assembler, default: [u32; 3]) {
-        let u32: Word = out.scalar(Scalar::U32);
+        let u32 = out.scalar(Scalar::U32);
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-            let id: Word = out.global(Op::SpecConstant, u32, &[default[axis]]);
+            let id = out.global(Op::SpecConstant, u32, &[default[axis]]);
             out.decorate(id, Decoration::SpecId, &[axis as Word]);
             self.group_size[axis] = id;
             out.name(id, &format!("group_size.{name}"));
         }
-        let vector: Word = out.vector(Scalar::U32, 3);
-        let size: Word = out.global(Op::SpecConstantComposite, vector, &self.group_size);
+        let vector = out.vector(Scalar::U32, 3);
+        let size = out.global(Op::SpecConstantComposite, vector, &self.group_size);
         out.decorate(size, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as Word]);
     }
 
@@ -128,11 +128,8 @@ impl Vulkan {
             words.truncate(self.pushed);
             words.push(("rest", Scalar::U64));
         }
-        let types: Vec<Word> = words
-            .iter()
-            .map(|word: &(&str, Scalar)| out.scalar(word.1))
-            .collect();
-        let block: Word = out.new_type(Op::TypeStruct, &types);
+        let types: Vec<Word> = words.iter().map(|word| out.scalar(word.1)).collect();
+        let block = out.new_type(Op::TypeStruct, &types);
         out.name(block, "Arguments");
         out.decorate(block, Decoration::Block, &[]);
         for (member, (name, _)) in (0..).zip(words) {
@@ -145,11 +142,7 @@ impl Vulkan {
 }
 
 fn uses(function: &Function, ty: Scalar) -> bool {
-    let defines = &mut |inst: &Inst| {
-        inst.results
-            .iter()
-            .any(|&value: &Value| function.ty(value) == ty)
-    };
+    let defines = &mut |inst: &Inst| inst.results.iter().any(|&value| function.ty(value) == ty);
     function.body.any(defines)
 }
 
@@ -171,21 +164,21 @@ impl Flavour for Vulkan {
     }
 
     fn begin(writer: &mut Writer<'_, Self>, _: Vec<Word>, used: &[bool]) {
-        let function: &Function = writer.function;
-        let size: [u32; 3] = writer.options.group_size.unwrap_or([1; 3]);
+        let function = writer.function;
+        let size = writer.options.group_size.unwrap_or([1; 3]);
         writer.flavour.declare_group_size(&mut writer.out, size);
         let is_global = |&at: &usize| matches!(function.memories[at].space, Space::Global { .. });
         let globals: Vec<usize> = (0..function.memories.len()).filter(is_global).collect();
         let addresses = globals
             .iter()
-            .map(|&at: &usize| (&*function.memories[at].name, Scalar::U64));
+            .map(|&at| (&*function.memories[at].name, Scalar::U64));
         let params = function
             .params
             .iter()
-            .map(|param: &Param| (&*param.name, carrier(param)));
+            .map(|param| (&*param.name, carrier(param)));
         let words: Vec<(&str, Scalar)> = addresses.chain(params).collect();
         if !words.is_empty() {
-            let room: u32 = writer.options.push_constant_bytes;
+            let room = writer.options.push_constant_bytes;
             writer
                 .flavour
                 .declare_arguments(&mut writer.out, words, room);
@@ -193,7 +186,7 @@ impl Flavour for Vulkan {
         writer.flavour.first_param = globals.len();
         for (word, at) in globals.into_iter().enumerate() {
             if used[at] {
-                let base: Word = writer.flavour.word(&mut writer.out, word, Scalar::U64);
+                let base = writer.flavour.word(&mut writer.out, word, Scalar::U64);
                 writer.name(base, &function.memories[at].name);
                 writer.memories[at] = Some(base);
             }
@@ -201,27 +194,23 @@ impl Flavour for Vulkan {
     }
 
     fn finish(writer: &mut Writer<'_, Self>, entry: Word, name: &str) {
-        let mut model: MemoryModel = MemoryModel::GLSL450;
+        let mut model = MemoryModel::GLSL450;
         if writer.has_memory_model() {
             model = MemoryModel::Vulkan;
             writer.out.capability(Capability::VulkanMemoryModel);
         }
-        let out: &mut Assembler = &mut writer.out;
-        let addressing: Word = AddressingModel::PhysicalStorageBuffer64 as Word;
+        let out = &mut writer.out;
+        let addressing = AddressingModel::PhysicalStorageBuffer64 as Word;
         out.header
             .put(Op::MemoryModel, &[addressing, model as Word]);
-        let mut interface: Vec<Word> = text(name);
-        interface.extend(
-            out.variables
-                .iter()
-                .map(|variable: &(StorageClass, Word)| variable.1),
-        );
+        let mut interface = text(name);
+        interface.extend(out.variables.iter().map(|variable| variable.1));
         out.header.put_both(
             Op::EntryPoint,
             &[ExecutionModel::GLCompute as Word, entry],
             &interface,
         );
-        let size: [u32; 3] = writer.options.group_size.unwrap_or([1; 3]);
+        let size = writer.options.group_size.unwrap_or([1; 3]);
         out.header.put_both(
             Op::ExecutionMode,
             &[entry, ExecutionMode::LocalSize as Word],
@@ -249,10 +238,10 @@ impl Flavour for Vulkan {
     }
 
     fn param(writer: &mut Writer<'_, Self>, param: ParamId) -> Word {
-        let info: &Param = &writer.function[param];
-        let at: usize = writer.flavour.first_param + param.index();
-        let word: Word = writer.flavour.word(&mut writer.out, at, carrier(info));
-        let id: Word = unpack(&mut writer.out, word, carrier(info), info.ty);
+        let info = &writer.function[param];
+        let at = writer.flavour.first_param + param.index();
+        let word = writer.flavour.word(&mut writer.out, at, carrier(info));
+        let id = unpack(&mut writer.out, word, carrier(info), info.ty);
         writer.name(id, &info.name);
         id
     }
@@ -264,7 +253,7 @@ impl Flavour for Vulkan {
                 .inputs
                 .read::<Self>(&mut writer.out, builtin, ty);
         };
-        let size: Word = writer.flavour.group_size[usize::from(axis)];
+        let size = writer.flavour.group_size[usize::from(axis)];
         writer.out.resize(size, Scalar::U32, ty)
     }
 
@@ -277,20 +266,20 @@ impl Flavour for Vulkan {
         len: usize,
     ) -> Word {
         // A writable buffer is never `Restrict`: each access makes a pointer of its own to it.
-        let access: Access = if memory.space.is_read_only() {
+        let access = if memory.space.is_read_only() {
             Access::ReadOnly
         } else if writer.sharing.orders && !writer.has_memory_model() {
             Access::Coherent
         } else {
             Access::Plain
         };
-        let out: &mut Assembler = &mut writer.out;
-        let mut offset: Word = index;
+        let out = &mut writer.out;
+        let mut offset = index;
         if ty.bytes() > 1 {
-            let size: Word = out.constant(Scalar::U64, ty.bytes().into());
+            let size = out.constant(Scalar::U64, ty.bytes().into());
             offset = out.op(Op::IMul, Scalar::U64, &[index, size]);
         }
-        let pointee: Word = out.vector(ty, len);
+        let pointee = out.vector(ty, len);
         writer.flavour.point_at(out, base, offset, pointee, access)
     }
 

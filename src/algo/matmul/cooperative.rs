@@ -36,10 +36,7 @@ where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
     let runs_deep = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
-    let range: NdRange = NdRange::groups(
-        c.shape().map(|extent: usize| extent.div_ceil(SIDE)),
-        [1, GROUP],
-    );
+    let range = NdRange::groups(c.shape().map(|extent| extent.div_ceil(SIDE)), [1, GROUP]);
     a.device().launch(
         range,
         squares(&a, runs_deep(a), &b, runs_deep(b), T::default(), &mut c),
@@ -49,7 +46,7 @@ where
 /// The place in a slab, across and then deep, of part of this item's share. Shares run along memory.
 #[device]
 fn place(runs_deep: bool, part: usize) -> (usize, usize) {
-    let item: usize = local_linear_id();
+    let item = local_linear_id();
     if runs_deep {
         (
             item / (DEPTH / SHARE),
@@ -68,8 +65,8 @@ fn fetch<T: DeviceType>(
     step: usize,
     zero: T,
 ) -> [T; SHARE] {
-    from_fn(|part: usize| {
-        let (i, k): (usize, usize) = place(runs_deep, part);
+    from_fn(|part| {
+        let (i, k) = place(runs_deep, part);
         padded(operand, start + i, step * DEPTH + k, zero)
     })
 }
@@ -77,7 +74,7 @@ fn fetch<T: DeviceType>(
 #[device]
 fn stage<T: DeviceType>(slab: &mut Slab<T>, runs_deep: bool, share: [T; SHARE]) {
     for part in 0..SHARE {
-        let (i, k): (usize, usize) = place(runs_deep, part);
+        let (i, k) = place(runs_deep, part);
         slab[k][i] = share[part];
     }
 }
@@ -99,28 +96,28 @@ fn squares<T>(
 ) where
     T: DeviceType + Add<Output = T> + Mul<Output = T>,
 {
-    let [down, across]: [usize; 2] = group_id();
-    let (top, left): (usize, usize) = (down * SIDE, across * SIDE);
+    let [down, across] = group_id();
+    let (top, left) = (down * SIDE, across * SIDE);
     // 32 neighbouring items cover 4 by 8 blocks, and so read few distinct elements.
-    let item: usize = local_linear_id();
-    let (y, x): (usize, usize) = (item / 64 * 4 + item % 32 / 8, item / 32 % 2 * 8 + item % 8);
+    let item = local_linear_id();
+    let (y, x) = (item / 64 * 4 + item % 32 / 8, item / 32 % 2 * 8 + item % 8);
     let a_slabs: &mut [Slab<T>; 2] = shared();
     let b_slabs: &mut [Slab<T>; 2] = shared();
-    let steps: usize = a.shape()[1].div_ceil(DEPTH);
+    let steps = a.shape()[1].div_ceil(DEPTH);
 
-    let mut sums: [[T; COLUMNS]; ROWS] = [[zero; COLUMNS]; ROWS];
-    let mut a_share: [T; SHARE] = fetch(a, a_runs_deep, top, 0, zero);
-    let mut b_share: [T; SHARE] = fetch(b, b_runs_deep, left, 0, zero);
+    let mut sums = [[zero; COLUMNS]; ROWS];
+    let mut a_share = fetch(a, a_runs_deep, top, 0, zero);
+    let mut b_share = fetch(b, b_runs_deep, left, 0, zero);
     for step in 0..steps {
         stage(&mut a_slabs[step % 2], a_runs_deep, a_share);
         stage(&mut b_slabs[step % 2], b_runs_deep, b_share);
         barrier();
-        let next: usize = (step + 1).min(steps - 1);
+        let next = (step + 1).min(steps - 1);
         a_share = fetch(a, a_runs_deep, top, next, zero);
         b_share = fetch(b, b_runs_deep, left, next, zero);
         for k in 0..DEPTH {
-            let a: [T; ROWS] = from_fn(|i: usize| a_slabs[step % 2][k][spread(y, i, ROWS)]);
-            let b: [T; COLUMNS] = from_fn(|j: usize| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
+            let a: [T; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
+            let b: [T; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
             for i in 0..ROWS {
                 for j in 0..COLUMNS {
                     sums[i][j] = sums[i][j] + a[i] * b[j];
@@ -128,11 +125,10 @@ fn squares<T>(
             }
         }
     }
-    let [m, n]: [usize; 2] = c.shape();
+    let [m, n] = c.shape();
     for i in 0..ROWS {
         for j in 0..COLUMNS {
-            let (row, column): (usize, usize) =
-                (top + spread(y, i, ROWS), left + spread(x, j, COLUMNS));
+            let (row, column) = (top + spread(y, i, ROWS), left + spread(x, j, COLUMNS));
             if row < m && column < n {
                 c[[row, column]] = sums[i][j];
             }

@@ -22,12 +22,12 @@ pub fn matmul<T>(
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
-    let ([m, k], [_, n]): ([usize; 2], [usize; 2]) = (a.shape(), b.shape());
+    let ([m, k], [_, n]) = (a.shape(), b.shape());
     expect_shape([k, n], b.shape())?;
     expect_shape([m, n], c.shape())?;
     // Both operands are then indexed alike: by their own axis of the result, and then along the sum.
-    let b: BufferView<'_, T, 2> = b.as_view().permuted([1, 0])?;
-    let device: &Device = a.device();
+    let b = b.as_view().permuted([1, 0])?;
+    let device = a.device();
     if cooperates(device, cooperative::shared_bytes::<T>())
         && fitted(cooperative::multiply(a.as_view(), b, c.as_view_mut()))?
     {
@@ -44,14 +44,14 @@ fn by_element<T>(a: &View<T, 2>, b: &View<T, 2>, zero: T, c: &mut View<T, 2>)
 where
     T: DeviceType + Add<Output = T> + Mul<Output = T>,
 {
-    let [i, j]: [usize; 2] = global_id();
-    c[[i, j]] = (0..a.shape()[1]).fold(zero, |sum: T, k: usize| sum + a[[i, k]] * b[[j, k]]);
+    let [i, j] = global_id();
+    c[[i, j]] = (0..a.shape()[1]).fold(zero, |sum, k| sum + a[[i, k]] * b[[j, k]]);
 }
 
 /// An element of an operand, or `zero` outside it.
 #[device]
 fn padded<T: DeviceType>(operand: &View<T, 2>, i: usize, k: usize, zero: T) -> T {
-    let [extent, depth]: [usize; 2] = operand.shape();
+    let [extent, depth] = operand.shape();
     if i < extent && k < depth {
         operand[[i, k]]
     } else {

@@ -19,10 +19,10 @@ pub(super) fn multiply<T>(
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
-    let (a_panels, b_panels): (Buffer<[T; ROWS]>, Buffer<[T; COLUMNS]>) = (packed(a)?, packed(b)?);
-    let [m, n]: [usize; 2] = c.shape();
+    let (a_panels, b_panels) = (packed(a)?, packed(b)?);
+    let [m, n] = c.shape();
     // Consecutive items share the wider panel, which stays in the cache.
-    let range: NdRange = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, 1]);
+    let range = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, 1]);
     a.device().launch(
         range,
         blocks(&a_panels, &b_panels, a.shape()[1], T::default(), &mut c),
@@ -32,8 +32,8 @@ where
 fn packed<T: DeviceType + Default, const N: usize>(
     operand: BufferView<'_, T, 2>,
 ) -> Result<Buffer<[T; N]>> {
-    let [extent, depth]: [usize; 2] = operand.shape();
-    let mut panels: Buffer<[T; N]> = operand.device().zeros(extent.div_ceil(N) * depth)?;
+    let [extent, depth] = operand.shape();
+    let mut panels = operand.device().zeros(extent.div_ceil(N) * depth)?;
     operand.device().launch(
         [extent.div_ceil(N), depth],
         pack(&operand, T::default(), &mut panels),
@@ -43,9 +43,8 @@ fn packed<T: DeviceType + Default, const N: usize>(
 
 #[kernel]
 fn pack<T: DeviceType, const N: usize>(operand: &View<T, 2>, zero: T, panels: &mut [[T; N]]) {
-    let [panel, k]: [usize; 2] = global_id();
-    panels[global_linear_id()] =
-        std::array::from_fn(|i: usize| padded(operand, panel * N + i, k, zero));
+    let [panel, k] = global_id();
+    panels[global_linear_id()] = std::array::from_fn(|i| padded(operand, panel * N + i, k, zero));
 }
 
 #[kernel(fast_math)]
@@ -53,10 +52,10 @@ fn blocks<T>(a: &[[T; ROWS]], b: &[[T; COLUMNS]], depth: usize, zero: T, c: &mut
 where
     T: DeviceType + Add<Output = T> + Mul<Output = T>,
 {
-    let [across, down]: [usize; 2] = global_id();
-    let mut sums: [[T; COLUMNS]; ROWS] = [[zero; COLUMNS]; ROWS];
+    let [across, down] = global_id();
+    let mut sums = [[zero; COLUMNS]; ROWS];
     for k in 0..depth {
-        let (a, b): ([T; ROWS], [T; COLUMNS]) = (a[down * depth + k], b[across * depth + k]);
+        let (a, b) = (a[down * depth + k], b[across * depth + k]);
         for i in 0..ROWS {
             for j in 0..COLUMNS {
                 sums[i][j] = sums[i][j] + a[i] * b[j];
@@ -65,8 +64,8 @@ where
     }
     // The block goes out through an array with variable indices. Its straight stores are what
     // lets a driver find the vectors above.
-    let block: [[T; COLUMNS]; ROWS] = sums;
-    let [m, n]: [usize; 2] = c.shape();
+    let block = sums;
+    let [m, n] = c.shape();
     for i in 0..ROWS.min(m - down * ROWS) {
         for j in 0..COLUMNS.min(n - across * COLUMNS) {
             c[[down * ROWS + i, across * COLUMNS + j]] = block[i][j];

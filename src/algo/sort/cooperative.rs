@@ -30,19 +30,19 @@ fn padded<K: SortKey>(keys: &[K], i: usize) -> K {
 /// counted too, which moves no key, since it comes after them all.
 #[kernel(group = [256])]
 pub(super) fn count<K: SortKey, const KEYS: usize>(keys: &[K], shift: u32, counts: &mut [usize]) {
-    let (first, item): (usize, usize) = (group_linear_id() * COUNTED, local_linear_id());
+    let (first, item) = (group_linear_id() * COUNTED, local_linear_id());
     let own: &[[Atomic<u32>; DIGITS]; COUNTED] = shared();
     for tile in 0..COUNTED {
-        let start: usize = (first + tile) * GROUP * KEYS + item * 4;
-        let held: [K; KEYS] = from_fn(|k: usize| padded(keys, start + k % 4 + k / 4 * 4 * GROUP));
+        let start = (first + tile) * GROUP * KEYS + item * 4;
+        let held: [K; KEYS] = from_fn(|k| padded(keys, start + k % 4 + k / 4 * 4 * GROUP));
         for k in 0..KEYS {
             own[tile][held[k].__digit(shift) as usize].fetch_add(1, Relaxed);
         }
     }
     barrier();
-    let tiles: usize = counts.len() / DIGITS;
+    let tiles = counts.len() / DIGITS;
     for part in 0..COUNTED {
-        let (digit, tile): (usize, usize) = ((part * GROUP + item) / COUNTED, item % COUNTED);
+        let (digit, tile) = ((part * GROUP + item) / COUNTED, item % COUNTED);
         if first + tile < tiles {
             counts[digit * tiles + first + tile] = own[tile][digit].load(Relaxed) as usize;
         }
@@ -59,31 +59,31 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     keys_out: &mut [K],
     values_out: &mut [V],
 ) {
-    let (tile, item): (usize, usize) = (group_linear_id(), local_linear_id());
-    let first: usize = tile * GROUP * KEYS;
+    let (tile, item) = (group_linear_id(), local_linear_id());
+    let first = tile * GROUP * KEYS;
     let seen: &mut [[u32; DIGITS]; SUBGROUPS] = shared();
     let lanes: &[[Atomic<u32>; DIGITS]; SUBGROUPS] = shared();
-    let sorted: &mut [K] = shared_slice(GROUP * KEYS);
-    let origins: &mut [u16] = shared_slice(GROUP * KEYS);
+    let sorted = shared_slice(GROUP * KEYS);
+    let origins = shared_slice(GROUP * KEYS);
     let moves: &mut [usize; DIGITS] = shared();
 
     // A subgroup takes consecutive keys, a row at a time.
-    let own: usize = item / LANES;
+    let own = item / LANES;
     let origin = |k: usize| own * (LANES * KEYS) + k * LANES + item % LANES;
-    let held: [K; KEYS] = from_fn(|k: usize| padded(keys, first + origin(k)));
+    let held: [K; KEYS] = from_fn(|k| padded(keys, first + origin(k)));
     let digit = |k: usize| held[k].__digit(shift);
-    let start: usize = starts[item * group_linear_range() + tile];
+    let start = starts[item * group_linear_range() + tile];
 
     // Each key's rank among its subgroup's keys of the same digit.
-    let mut ranks: [u32; KEYS] = [0; KEYS];
+    let mut ranks = [0; KEYS];
     for k in 0..KEYS {
         // The lanes with one digit find each other by setting their bits. Ballots take longer.
-        let meeting: &Atomic<u32> = &lanes[own][digit(k) as usize];
+        let meeting = &lanes[own][digit(k) as usize];
         meeting.fetch_or(1 << (item % LANES), Relaxed);
         subgroup().barrier();
-        let peers: u32 = meeting.load(Relaxed);
-        let lower: u32 = peers & ((1 << (item % LANES)) - 1);
-        let earlier: u32 = seen[own][digit(k) as usize];
+        let peers = meeting.load(Relaxed);
+        let lower = peers & ((1 << (item % LANES)) - 1);
+        let earlier = seen[own][digit(k) as usize];
         ranks[k] = earlier + lower.count_ones();
         subgroup().barrier();
         if lower == 0 {
@@ -99,17 +99,17 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     for other in 0..SUBGROUPS {
         total += seen[other][item];
     }
-    let mut place: u32 = work_group().exclusive_scan(total, 0, |a: u32, b: u32| a + b);
+    let mut place = work_group().exclusive_scan(total, 0, |a, b| a + b);
     moves[item] = start.wrapping_sub(place as usize);
     for other in 0..SUBGROUPS {
-        let count: u32 = seen[other][item];
+        let count = seen[other][item];
         seen[other][item] = place;
         place += count;
     }
     barrier();
 
     for k in 0..KEYS {
-        let slot: usize = (seen[own][digit(k) as usize] + ranks[k]) as usize % (GROUP * KEYS);
+        let slot = (seen[own][digit(k) as usize] + ranks[k]) as usize % (GROUP * KEYS);
         sorted[slot] = held[k];
         if has_values {
             origins[slot] = origin(k) as u16;
@@ -118,10 +118,10 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     barrier();
 
     for k in 0..KEYS {
-        let slot: usize = k * GROUP + item;
+        let slot = k * GROUP + item;
         if first + slot < keys.len() {
-            let key: K = sorted[slot];
-            let place: usize = moves[key.__digit(shift) as usize].wrapping_add(slot);
+            let key = sorted[slot];
+            let place = moves[key.__digit(shift) as usize].wrapping_add(slot);
             keys_out[place] = key;
             if has_values {
                 values_out[place] = values[first + origins[slot] as usize];

@@ -29,7 +29,7 @@ macro_rules! sort_keys {
             const __LAST: Self = $last;
 
             fn __digit(self, shift: u32) -> u8 {
-                let $value: $key = self;
+                let $value = self;
                 ($ordered >> shift) as u8
             }
         }

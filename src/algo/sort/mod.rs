@@ -41,7 +41,7 @@ fn sort_pairs<K: SortKey, V: DeviceType>(
         8 => (8, passes::<K, V, 8>),
         _ => (16, passes::<K, V, 16>),
     };
-    let shared_bytes: usize = cooperative::shared_bytes::<K>(held, !values.is_empty());
+    let shared_bytes = cooperative::shared_bytes::<K>(held, !values.is_empty());
     if cooperates(keys.device(), shared_bytes)
         && fitted(passes(true, keys.as_slice_mut(), values.as_slice_mut()))?
     {
@@ -58,19 +58,15 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
     mut keys: BufferSliceMut<'_, K>,
     mut values: BufferSliceMut<'_, V>,
 ) -> Result<()> {
-    let (device, len): (Device, usize) = (keys.device().clone(), keys.len());
-    let has_values: bool = !values.is_empty();
-    let tiles: usize = len.div_ceil(if together { GROUP * KEYS } else { serial::TILE });
-    let range: NdRange = NdRange::groups(tiles, if together { GROUP } else { 1 });
+    let (device, len) = (keys.device().clone(), keys.len());
+    let has_values = !values.is_empty();
+    let tiles = len.div_ceil(if together { GROUP * KEYS } else { serial::TILE });
+    let range = NdRange::groups(tiles, if together { GROUP } else { 1 });
 
-    let (mut counts, mut starts): (Buffer<usize>, Buffer<usize>) =
-        (device.zeros(DIGITS * tiles)?, device.zeros(DIGITS * tiles)?);
-    let (mut spare_keys, mut spare_values): (Buffer<K>, Buffer<V>) =
-        (device.zeros(len)?, device.zeros(values.len())?);
-    let mut from: (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) =
-        (keys.as_slice_mut(), values.as_slice_mut());
-    let mut to: (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) =
-        (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
+    let (mut counts, mut starts) = (device.zeros(DIGITS * tiles)?, device.zeros(DIGITS * tiles)?);
+    let (mut spare_keys, mut spare_values) = (device.zeros(len)?, device.zeros(values.len())?);
+    let mut from = (keys.as_slice_mut(), values.as_slice_mut());
+    let mut to = (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
     for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
         match together {
             true => device.launch(
@@ -85,7 +81,7 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
             0,
             device_fn!(|a: usize, b: usize| a + b),
         )?;
-        let (keys_out, values_out): &mut (BufferSliceMut<'_, K>, BufferSliceMut<'_, V>) = &mut to;
+        let (keys_out, values_out) = &mut to;
         match together {
             true => device.launch(
                 range,

@@ -7,7 +7,7 @@ pub(super) const TILE: usize = 1 << 15;
 
 #[kernel]
 pub(super) fn count<K: SortKey>(keys: &[K], shift: u32, counts: &mut [usize]) {
-    let tile: usize = global_linear_id();
+    let tile = global_linear_id();
     let mut own: [u32; DIGITS] = [0; DIGITS];
     for i in tile * TILE..keys.len().min((tile + 1) * TILE) {
         own[keys[i].__digit(shift) as usize] += 1;
@@ -27,14 +27,14 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
     keys_out: &mut [K],
     values_out: &mut [V],
 ) {
-    let tile: usize = global_linear_id();
-    let mut next: [usize; DIGITS] = [0; DIGITS];
+    let tile = global_linear_id();
+    let mut next = [0; DIGITS];
     for digit in 0..DIGITS {
         next[digit] = starts[digit * global_linear_range() + tile];
     }
     for i in tile * TILE..keys.len().min((tile + 1) * TILE) {
-        let digit: usize = keys[i].__digit(shift) as usize;
-        let place: usize = next[digit];
+        let digit = keys[i].__digit(shift) as usize;
+        let place = next[digit];
         next[digit] = place + 1;
         keys_out[place] = keys[i];
         if has_values {

@@ -33,17 +33,17 @@ pub fn is_available(folder: &Path) -> bool {
 }
 
 pub fn install(folder: &Path) -> Result<Drivers> {
-    let pocl: PathBuf = create_prefix(folder, "pocl", POCL)?;
-    let vulkan: PathBuf = create_prefix(folder, "vulkan", VULKAN)?;
-    let opencl_entries = |prefix: &Path| -> Vec<PathBuf> {
-        files_in(&prefix.join("etc/OpenCL/vendors"), |name: &str| {
+    let pocl = create_prefix(folder, "pocl", POCL)?;
+    let vulkan = create_prefix(folder, "vulkan", VULKAN)?;
+    let opencl_entries = |prefix: &Path| {
+        files_in(&prefix.join("etc/OpenCL/vendors"), |name| {
             name.ends_with(".icd")
         })
     };
-    let mut drivers: Drivers = Drivers {
+    let mut drivers = Drivers {
         devices: vec!["opencl:pocl", "vulkan:llvmpipe", "checker"],
         opencl: opencl_entries(&pocl),
-        vulkan: files_in(&vulkan.join("share/vulkan/icd.d"), |name: &str| {
+        vulkan: files_in(&vulkan.join("share/vulkan/icd.d"), |name| {
             name.ends_with(".json")
         }),
         opencl_loader: Some(pocl.join("lib/libOpenCL.so.1")),
@@ -62,15 +62,14 @@ pub fn install(folder: &Path) -> Result<Drivers> {
 
 /// Installs `packages` in `folder/name`, unless an earlier run finished doing so.
 fn create_prefix(folder: &Path, name: &str, packages: &[&str]) -> Result<PathBuf> {
-    let prefix: PathBuf = folder.join(name);
+    let prefix = folder.join(name);
     // A prefix holds its own path, so a checkout that has moved needs a new one.
-    let stamp: PathBuf = folder.join(format!("{name}.installed"));
-    let contents: String = format!("{}\n{}\n", prefix.display(), packages.join(" "));
-    if prefix.exists() && fs::read_to_string(&stamp).is_ok_and(|found: String| found == contents) {
+    let stamp = folder.join(format!("{name}.installed"));
+    let contents = format!("{}\n{}\n", prefix.display(), packages.join(" "));
+    if prefix.exists() && fs::read_to_string(&stamp).is_ok_and(|found| found == contents) {
         return Ok(prefix);
     }
-    let tool: PathBuf =
-        find_tool().context("none of micromamba, mamba and conda is on the path")?;
+    let tool = find_tool().context("none of micromamba, mamba and conda is on the path")?;
     eprintln!("Installing {} in {}", packages.join(", "), prefix.display());
     if stamp.exists() {
         fs::remove_file(&stamp)?;

@@ -1,9 +1,6 @@
 //! The drivers of Debian and its derivatives, for machines with no conda tool.
 
-use std::{
-    path::Path,
-    process::{Command, Output},
-};
+use std::{path::Path, process::Command};
 
 use anyhow::{Context, Result, ensure};
 
@@ -34,10 +31,10 @@ pub fn install() -> Result<Drivers> {
     );
     let missing: Vec<&str> = PACKAGES
         .into_iter()
-        .filter(|package: &&str| !is_installed(package))
+        .filter(|package| !is_installed(package))
         .collect();
     if !missing.is_empty() {
-        let list: String = missing.join(" ");
+        let list = missing.join(" ");
         eprintln!("Installing {list}");
         // One repository that cannot be reached fails the update, but seldom the install.
         if let Err(error) = run(apt_get().arg("update")) {
@@ -50,10 +47,8 @@ pub fn install() -> Result<Drivers> {
     }
     Ok(Drivers {
         devices: vec!["opencl:pocl", "vulkan:llvmpipe", "checker"],
-        opencl: files_in(Path::new(SYSTEM_OPENCL), |name: &str| name == "pocl.icd"),
-        vulkan: files_in(Path::new(SYSTEM_VULKAN), |name: &str| {
-            name.starts_with("lvp_icd")
-        }),
+        opencl: files_in(Path::new(SYSTEM_OPENCL), |name| name == "pocl.icd"),
+        vulkan: files_in(Path::new(SYSTEM_VULKAN), |name| name.starts_with("lvp_icd")),
         opencl_loader: None,
         vulkan_prefix: None,
     })
@@ -63,7 +58,7 @@ fn prints(program: &str, arguments: &[&str], expected: &str) -> bool {
     Command::new(program)
         .args(arguments)
         .output()
-        .is_ok_and(|output: Output| output.stdout.starts_with(expected.as_bytes()))
+        .is_ok_and(|output| output.stdout.starts_with(expected.as_bytes()))
 }
 
 fn is_installed(package: &str) -> bool {
@@ -75,7 +70,7 @@ fn is_installed(package: &str) -> bool {
 }
 
 fn apt_get() -> Command {
-    let mut command: Command = Command::new(if prints("id", &["-u"], "0\n") {
+    let mut command = Command::new(if prints("id", &["-u"], "0\n") {
         "env"
     } else {
         "sudo"

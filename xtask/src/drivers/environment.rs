@@ -38,15 +38,15 @@ impl Drivers {
             "the packages brought no Vulkan driver"
         );
         self.add_system_gpus();
-        let vendors: PathBuf = folder.join("vendors");
+        let vendors = folder.join("vendors");
         fs::create_dir_all(&vendors)?;
         let wanted: Vec<PathBuf> = (0..self.opencl.len())
-            .map(|index: usize| vendors.join(format!("{index}.icd")))
+            .map(|index| vendors.join(format!("{index}.icd")))
             .collect();
         for (entry, copy) in self.opencl.iter().zip(&wanted) {
             fs::copy(entry, copy).with_context(|| format!("cannot copy {}", entry.display()))?;
         }
-        for stale in files_in(&vendors, |_: &str| true) {
+        for stale in files_in(&vendors, |_| true) {
             if !wanted.contains(&stale) {
                 fs::remove_file(stale)?;
             }
@@ -58,32 +58,27 @@ impl Drivers {
     fn add_system_gpus(&mut self) {
         if !["/dev/dri", "/dev/nvidiactl"]
             .iter()
-            .any(|node: &&str| Path::new(node).exists())
+            .any(|node| Path::new(node).exists())
         {
             return;
         }
         self.opencl
-            .extend(files_in(Path::new(SYSTEM_OPENCL), |name: &str| {
+            .extend(files_in(Path::new(SYSTEM_OPENCL), |name| {
                 name.ends_with(".icd")
                     && !["pocl", "intel64", "cpu"]
                         .iter()
-                        .any(|cpu: &&str| name.contains(cpu))
+                        .any(|cpu| name.contains(cpu))
             }));
         for folder in [SYSTEM_VULKAN, "/etc/vulkan/icd.d"] {
-            self.vulkan
-                .extend(files_in(Path::new(folder), |name: &str| {
-                    name.ends_with(".json") && !name.starts_with("lvp_icd")
-                }));
+            self.vulkan.extend(files_in(Path::new(folder), |name| {
+                name.ends_with(".json") && !name.starts_with("lvp_icd")
+            }));
         }
     }
 
     fn script(&self, vendors: &Path) -> String {
-        let manifests: Vec<String> = self
-            .vulkan
-            .iter()
-            .map(|path: &PathBuf| quoted(path))
-            .collect();
-        let mut exports: Vec<String> = vec![
+        let manifests: Vec<String> = self.vulkan.iter().map(|path| quoted(path)).collect();
+        let mut exports = vec![
             format!(
                 "LANEFOLD_TEST_DEVICES=\"${{LANEFOLD_TEST_DEVICES:-{}}}\"",
                 self.devices.join(",")
@@ -112,7 +107,7 @@ impl Drivers {
         }
         let lines: String = exports
             .iter()
-            .map(|export: &String| format!("export {export}\n"))
+            .map(|export| format!("export {export}\n"))
             .collect();
         format!("# Written by `cargo xtask`. Source it to run a program without cargo.\n{lines}")
     }

@@ -17,7 +17,6 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::command::root;
-use environment::Drivers;
 
 /// Where the drivers come from.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -43,15 +42,15 @@ impl Source {
 
 /// Gets the drivers from `wanted`, or from the best source there is, and says which that was.
 pub fn set_up(wanted: Option<Source>) -> Result<Source> {
-    let base: PathBuf = root().join(".drivers");
-    let has_conda: bool = conda::is_available(&base.join(Source::Conda.name()));
-    let source: Source = wanted.unwrap_or(if has_conda {
+    let base = root().join(".drivers");
+    let has_conda = conda::is_available(&base.join(Source::Conda.name()));
+    let source = wanted.unwrap_or(if has_conda {
         Source::Conda
     } else {
         Source::Debian
     });
-    let folder: PathBuf = base.join(source.name());
-    let drivers: Drivers = match source {
+    let folder = base.join(source.name());
+    let drivers = match source {
         Source::Conda => conda::install(&folder)?,
         Source::Debian => debian::install()?,
         Source::System => return Ok(source),
@@ -61,7 +60,7 @@ pub fn set_up(wanted: Option<Source>) -> Result<Source> {
         .with_context(|| format!("cannot write to {}", folder.display()))?;
 
     // Trying another source once does not change what plain `cargo test` uses.
-    let default: PathBuf = base.join("default");
+    let default = base.join("default");
     if wanted.is_none() || !default.exists() {
         fs::create_dir_all(&default)?;
         fs::copy(folder.join("env"), default.join("env"))?;
@@ -75,8 +74,8 @@ fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
         .into_iter()
         .flatten()
         .flatten()
-        .filter(|entry: &fs::DirEntry| wanted(&entry.file_name().to_string_lossy()))
-        .map(|entry: fs::DirEntry| entry.path())
+        .filter(|entry| wanted(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
         .collect();
     files.sort();
     files

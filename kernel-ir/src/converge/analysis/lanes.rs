@@ -3,10 +3,7 @@
 
 use super::Machine;
 use crate::hardware::{Builtin, Dialect};
-use crate::{
-    BinaryOp, Block, Builder, CollectiveOp, Constant, Function, Inst, Op, Scalar, Team, Value,
-    Values,
-};
+use crate::{BinaryOp, Block, CollectiveOp, Constant, Function, Op, Scalar, Team, Value, Values};
 
 /// How a value depends on the lane, for subgroups of S lanes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -28,9 +25,9 @@ pub fn name_lanes(function: &mut Function, machine: &Machine) {
     let Some(size) = machine.native().map(u64::from) else {
         return;
     };
-    let constants: Vec<Option<Constant>> = super::constants(function, &function.body);
-    let facts: LaneFacts = LaneFacts::of(function, &function.body, &constants, machine);
-    function.rewrite(|b: &mut Builder<'_>, mut inst: Inst| {
+    let constants = super::constants(function, &function.body);
+    let facts = LaneFacts::of(function, &function.body, &constants, machine);
+    function.rewrite(|b, mut inst| {
         if let Op::Binary(op, id, by) = &mut inst.op
             && let (true, Some(by)) = (facts.counts_lanes(*id), constants[by.index()])
             && match op {
@@ -39,7 +36,7 @@ pub fn name_lanes(function: &mut Function, machine: &Machine) {
                 _ => false,
             }
         {
-            let lane: Value = b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
+            let lane = b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
             *id = b.cast(by.ty, lane);
             if by.bits + u64::from(*op == BinaryOp::And) == size {
                 return Some(Values::from_slice(&[*id]));
@@ -59,8 +56,8 @@ impl LaneFacts {
         constants: &[Option<Constant>],
         machine: &Machine,
     ) -> Self {
-        let mut facts: Self = Self(vec![Form::Unknown; function.values.len()]);
-        body.visit(&mut |inst: &Inst| {
+        let mut facts = Self(vec![Form::Unknown; function.values.len()]);
+        body.visit(&mut |inst| {
             let [result] = inst.results[..] else { return };
             facts.0[result.index()] = match (&inst.op, machine.native()) {
                 (Op::Collective(collective), _) => match (collective.team, &collective.op) {
@@ -103,7 +100,7 @@ impl LaneFacts {
             Op::Builtin(_) => Same,
             Op::Cast(a) if self.ignores_lane(a) || self.counts_lanes(a) => self.0[a.index()],
             Op::Binary(op, a, b) => {
-                let right: Option<u64> = constants[b.index()].map(|c: Constant| c.bits);
+                let right = constants[b.index()].map(|c| c.bits);
                 let drops_lane = |shift: u64| shift < 8 && 1 << shift >= size;
                 match (op, self.0[a.index()], self.0[b.index()]) {
                     (B::Add | B::Or, Counting, Multiple) => Counting,
@@ -112,7 +109,7 @@ impl LaneFacts {
                     (B::Mul, Same | Multiple, Multiple) | (B::Mul, Multiple, Same) => Multiple,
                     (B::Shl, Same | Multiple, _) if right.is_some_and(drops_lane) => Multiple,
                     (B::Shr, Counting, _) if right.is_some_and(drops_lane) => Same,
-                    (B::Div, Counting, Multiple) if right.is_some_and(|n: u64| n != 0) => Same,
+                    (B::Div, Counting, Multiple) if right.is_some_and(|n| n != 0) => Same,
                     (B::And, Counting, Multiple) => Multiple,
                     (B::Add | B::Sub | B::Mul, Same | Multiple, Same | Multiple) => Same,
                     _ => Unknown,

@@ -92,8 +92,8 @@ pub(super) struct Analysis {
 
 impl Analysis {
     pub fn of(function: &Function, body: &Block, machine: &Machine) -> Self {
-        let constants: Vec<Option<Constant>> = constants(function, body);
-        let mut analysis: Self = Self {
+        let constants = constants(function, body);
+        let mut analysis = Self {
             machine: *machine,
             levels: vec![Level::Group; function.values.len()],
             lanes: lanes::LaneFacts::of(function, body, &constants, machine),
@@ -132,7 +132,7 @@ impl Analysis {
 
     /// The group that must enter and leave `inst` together. `Item` means that it is plain code.
     pub fn need(&self, inst: &Inst) -> Level {
-        self.region(inst).map_or(Level::Item, |r: &Region| r.need)
+        self.region(inst).map_or(Level::Item, |r| r.need)
     }
 
     /// Whether `inst` is an `If` both of whose arms every item must walk through.
@@ -147,15 +147,13 @@ impl Analysis {
 
     /// Whether items may come out of `inst` inactive that went in active.
     pub fn parks(&self, inst: &Inst) -> bool {
-        self.escapes(inst)
-            .iter()
-            .any(|exit: &(Target, bool)| exit.1)
+        self.escapes(inst).iter().any(|exit| exit.1)
     }
 
     /// Whether an exit inside `inst` goes to `target`, which is outside it.
     pub fn leaves_to(&self, inst: &Inst, target: Target) -> bool {
         let mut exits = self.escapes(inst).iter();
-        exits.any(|exit: &(Target, bool)| exit.0 == target)
+        exits.any(|exit| exit.0 == target)
     }
 
     pub fn is_parked(&self, target: Target) -> bool {
@@ -189,11 +187,11 @@ impl Analysis {
         let harms = |inst: &Inst| match inst.op {
             Op::If { .. } | Op::Scope { .. } => {
                 let mut blocks = inst.op.blocks().into_iter();
-                blocks.any(|block: &Block| block.exit == Exit::Unreachable)
+                blocks.any(|block| block.exit == Exit::Unreachable)
             }
             _ => !inst.op.is_pure() || self.may_trap(function, inst),
         };
-        let harms_inside = |block: &Block| block.any(&mut |inst: &Inst| harms(inst));
+        let harms_inside = |block: &Block| block.any(&mut |inst| harms(inst));
         self.escapes(inst).is_empty()
             && !harms(inst)
             && !inst.op.blocks().into_iter().any(harms_inside)
@@ -213,14 +211,14 @@ impl Analysis {
     }
 
     fn escapes(&self, inst: &Inst) -> &[(Target, bool)] {
-        self.region(inst).map_or(&[], |r: &Region| &r.escapes)
+        self.region(inst).map_or(&[], |r| &r.escapes)
     }
 }
 
 /// The constant that each value is, if any.
 fn constants(function: &Function, body: &Block) -> Vec<Option<Constant>> {
-    let mut constants: Vec<Option<Constant>> = vec![None; function.values.len()];
-    body.visit(&mut |inst: &Inst| {
+    let mut constants = vec![None; function.values.len()];
+    body.visit(&mut |inst| {
         if let Op::Const(constant) = inst.op {
             constants[inst.results[0].index()] = Some(constant);
         }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Analysis, Level, Region, Target};
-use crate::{Block, Inst, Label, Op, Team};
+use crate::{Block, Inst, Op, Team};
 
 impl Analysis {
     /// Recomputes `regions` and `needs` from the exits that park so far.
@@ -19,17 +19,17 @@ impl Analysis {
 
     /// For each instruction of the kernel's body, what it and those after it need.
     pub(super) fn needs_of_the_rest(&self, body: &Block) -> Vec<Level> {
-        let mut needs: Vec<Level> = vec![Level::Item; body.insts.len()];
-        let mut rest: Level = Level::Item;
+        let mut needs = vec![Level::Item; body.insts.len()];
+        let mut rest = Level::Item;
         for (need, inst) in needs.iter_mut().zip(&body.insts).rev() {
-            rest = rest.min(self.region(inst).map_or(Level::Item, |r: &Region| r.holds));
+            rest = rest.min(self.region(inst).map_or(Level::Item, |r| r.holds));
             *need = rest;
         }
         needs
     }
 
     fn gather(&mut self, inst: &Inst) -> Option<Region> {
-        let mut holds: Level = match &inst.op {
+        let mut holds = match &inst.op {
             Op::Collective(collective) => match (collective.team, self.machine.native()) {
                 (Team::WorkGroup, _) | (_, None) => Level::Group,
                 _ => Level::Subgroup,
@@ -37,11 +37,11 @@ impl Analysis {
             Op::If { .. } | Op::Loop { .. } | Op::Scope { .. } => Level::Item,
             _ => return None,
         };
-        let own: Option<Label> = match inst.op {
+        let own = match inst.op {
             Op::Loop { label, .. } | Op::Scope { label, .. } => Some(label),
             _ => None,
         };
-        let mut escapes: SmallVec<[(Target, bool); 2]> = SmallVec::new();
+        let mut escapes = SmallVec::new();
         let mut note = |exit: (Target, bool)| {
             if (own.is_none() || exit.0.label() != own) && !escapes.contains(&exit) {
                 escapes.push(exit);
@@ -51,12 +51,12 @@ impl Analysis {
             if let Some(target) = Target::of(&block.exit) {
                 note((target, self.exit_parks(block)));
             }
-            for inner in block.insts.iter().filter_map(|i: &Inst| self.gather(i)) {
+            for inner in block.insts.iter().filter_map(|i| self.gather(i)) {
                 holds = holds.min(inner.holds);
                 inner.escapes.into_iter().for_each(&mut note);
             }
         }
-        let region: Region = Region {
+        let region = Region {
             holds,
             need: holds,
             escapes,

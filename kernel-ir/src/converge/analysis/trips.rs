@@ -13,9 +13,7 @@ const MAX_TRIPS: usize = 64;
 /// `Break`, if that is an arm of an `If` in its body.
 pub(super) fn simple_exits(body: &Block) -> FxHashSet<*const Block> {
     let mut counts: FxHashMap<Option<Target>, u32> = FxHashMap::default();
-    body.visit_blocks(&mut |block: &Block| {
-        *counts.entry(Target::of(&block.exit)).or_default() += 1
-    });
+    body.visit_blocks(&mut |block| *counts.entry(Target::of(&block.exit)).or_default() += 1);
     let is_only = |block: &Block, target: Target| {
         Target::of(&block.exit) == Some(target) && counts[&Some(target)] == 1
     };
@@ -28,8 +26,8 @@ pub(super) fn simple_exits(body: &Block) -> FxHashSet<*const Block> {
             let tests = body
                 .insts
                 .iter()
-                .filter(|inst: &&Inst| matches!(inst.op, Op::If { .. }));
-            let arms = tests.flat_map(|inst: &Inst| inst.op.blocks());
+                .filter(|inst| matches!(inst.op, Op::If { .. }));
+            let arms = tests.flat_map(|inst| inst.op.blocks());
             let leaves = |arm: &&Block| is_only(arm, Target::Break(*label));
             blocks.extend(arms.filter(leaves).map(std::ptr::from_ref));
         }
@@ -42,10 +40,10 @@ pub(super) fn short_loops(
     body: &Block,
     constants: &[Option<Constant>],
 ) -> FxHashSet<Label> {
-    let mut labels: FxHashSet<Label> = FxHashSet::default();
-    body.visit(&mut |inst: &Inst| {
+    let mut labels = FxHashSet::default();
+    body.visit(&mut |inst| {
         if let Op::Loop { label, init, body } = &inst.op
-            && body.any(&mut |inst: &Inst| matches!(inst.op, Op::Collective(_)))
+            && body.any(&mut |inst| matches!(inst.op, Op::Collective(_)))
             && ends_soon(function, constants, *label, init, body)
         {
             labels.insert(*label);
@@ -62,8 +60,8 @@ fn ends_soon(
     body: &Block,
 ) -> bool {
     let continues = |block: &Block| matches!(block.exit, Exit::Continue(to, _) if to == label);
-    let mut count: usize = 0;
-    body.visit_blocks(&mut |block: &Block| count += usize::from(continues(block)));
+    let mut count = 0;
+    body.visit_blocks(&mut |block| count += usize::from(continues(block)));
     if count != 1 || !continues(body) {
         return false;
     }
@@ -71,7 +69,7 @@ fn ends_soon(
     let read = |known: &FxHashMap<Value, Constant>, value: Value| {
         constants[value.index()].or_else(|| known.get(&value).copied())
     };
-    let mut passed: &[Value] = init;
+    let mut passed = init;
     for _ in 0..=MAX_TRIPS {
         let bind = |(&param, &value): (&Value, &Value)| Some((param, read(&known, value)?));
         known = body.params.iter().zip(passed).filter_map(bind).collect();
@@ -81,14 +79,14 @@ fn ends_soon(
         for inst in &body.insts {
             if let Op::If { condition, .. } = inst.op {
                 let arm = |holds: Constant| inst.op.blocks()[usize::from(holds.bits == 0)];
-                let taken: Option<&Block> = read(&known, condition).map(arm);
+                let taken = read(&known, condition).map(arm);
                 if matches!(taken, Some(Block { exit: Exit::Break(to, _), .. }) if *to == label) {
                     return true;
                 }
             } else if let [result] = inst.results[..] {
                 let operand = |value: Value| read(&known, value);
-                let value: Option<Constant> = eval::op(&inst.op, function.ty(result), operand);
-                known.extend(value.map(|constant: Constant| (result, constant)));
+                let value = eval::op(&inst.op, function.ty(result), operand);
+                known.extend(value.map(|constant| (result, constant)));
             }
         }
         passed = body.exit.values();

@@ -4,13 +4,12 @@
 use rustc_hash::FxHashMap;
 
 use super::{Analysis, Level, Target};
-use crate::converge::Lanes;
 use crate::hardware::Builtin;
 use crate::{Block, Collective, CollectiveOp, Exit, Function, Id, Inst, Label, Op, Team, Value};
 
 /// Runs both halves of the analysis to their fixed point.
 pub(super) fn settle(analysis: &mut Analysis, function: &Function, body: &Block) {
-    let mut walk: Walk<'_> = Walk {
+    let mut walk = Walk {
         facts: analysis,
         function,
         frames: Vec::new(),
@@ -22,7 +21,7 @@ pub(super) fn settle(analysis: &mut Analysis, function: &Function, body: &Block)
         walk.facts.masked_insts.clear();
         walk.facts.masked_exits.clear();
         walk.facts.guarded_loops.clear();
-        let mut masked: bool = false;
+        let mut masked = false;
         for (inst, rest) in body.insts.iter().zip(walk.facts.needs_of_the_rest(body)) {
             walk.facts.needs.insert(Target::Return, rest);
             masked = walk.inst(inst, masked);
@@ -54,7 +53,7 @@ struct Walk<'f> {
 
 impl<'f> Walk<'f> {
     fn raise(&mut self, value: Value, level: Level) {
-        let known: &mut Level = &mut self.facts.levels[value.index()];
+        let known = &mut self.facts.levels[value.index()];
         self.changed |= level > *known;
         *known = level.max(*known);
     }
@@ -95,9 +94,9 @@ impl<'f> Walk<'f> {
         if masked {
             self.facts.masked_insts.insert(inst);
         }
-        let after: bool = masked || self.facts.parks(inst);
-        let need: Level = self.facts.need(inst);
-        let mut level: Level = match &inst.op {
+        let after = masked || self.facts.parks(inst);
+        let need = self.facts.need(inst);
+        let mut level = match &inst.op {
             Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } => self.construct(inst, masked),
             Op::Collective(collective) => self.collective(inst, collective),
             _ => self.plain(inst),
@@ -114,7 +113,7 @@ impl<'f> Walk<'f> {
     }
 
     fn plain(&self, inst: &Inst) -> Level {
-        let mut operands: Level = Level::Group;
+        let mut operands = Level::Group;
         let mut include = |value: &Value| operands = operands.max(self.facts.level(*value));
         inst.op.for_each_operand(&mut include);
         match inst.op {
@@ -139,15 +138,15 @@ impl<'f> Walk<'f> {
             for &param in &combine.params {
                 self.raise(param, Level::Item);
             }
-            let frame: Frame<'f> = Frame {
+            let frame = Frame {
                 branched: Level::Item,
                 ..Frame::default()
             };
             self.block(combine, frame, true);
         }
-        let whole: bool = (self.facts.machine.lanes)
-            .is_some_and(|lanes: Lanes| lanes.native == Some(lanes.width));
-        let team: Level = match collective.team {
+        let whole =
+            (self.facts.machine.lanes).is_some_and(|lanes| lanes.native == Some(lanes.width));
+        let team = match collective.team {
             Team::WorkGroup => Level::Group,
             Team::Subgroup if whole => Level::Subgroup,
             _ => Level::Item,
@@ -168,12 +167,12 @@ impl<'f> Walk<'f> {
         };
         match &inst.op {
             Op::If { condition, .. } => {
-                let (branched, masked): (Level, bool) = match self.facts.is_flattened(inst) {
+                let (branched, masked) = match self.facts.is_flattened(inst) {
                     true => (Level::Item, true),
                     false => (self.facts.level(*condition), masked),
                 };
                 for arm in inst.op.blocks() {
-                    let frame: Frame<'f> = Frame {
+                    let frame = Frame {
                         branched,
                         ..frame(None)
                     };
@@ -183,19 +182,19 @@ impl<'f> Walk<'f> {
             }
             Op::Scope { label, body } => self.block(body, frame(Some(*label)), masked).broke,
             Op::Loop { label, init, body } => {
-                let votes: bool = self.facts.is_parked(Target::Break(*label));
-                let masked: bool = masked || votes || self.facts.parks(inst);
-                let before: Level = self.loop_breaks.get(label).copied().unwrap_or_default();
-                let frame: Frame<'f> = Frame {
+                let votes = self.facts.is_parked(Target::Break(*label));
+                let masked = masked || votes || self.facts.parks(inst);
+                let before = self.loop_breaks.get(label).copied().unwrap_or_default();
+                let frame = Frame {
                     params: &body.params,
                     broke: if votes { Level::Item } else { before },
                     ..frame(Some(*label))
                 };
                 self.pass(init, &body.params, Level::Group);
-                let mut broke: Level = self.block(body, frame, masked).broke;
-                let need: Level = self.facts.need(inst);
-                let short: bool = self.facts.short_loops.contains(label);
-                let guarded: bool = masked && !votes && !short && need != Level::Item;
+                let mut broke = self.block(body, frame, masked).broke;
+                let need = self.facts.need(inst);
+                let short = self.facts.short_loops.contains(label);
+                let guarded = masked && !votes && !short && need != Level::Item;
                 if self.is_strict(need) && !self.is_simple(body) {
                     self.park(Target::Continue(*label));
                 }
@@ -221,11 +220,11 @@ impl<'f> Walk<'f> {
             return;
         };
         let is_target = |frame: &Frame<'_>| frame.label.is_some() && frame.label == target.label();
-        let depth: Option<usize> = self.frames.iter().rposition(is_target);
-        let inside = self.frames[depth.map_or(0, |depth: usize| depth + 1)..].iter();
+        let depth = self.frames.iter().rposition(is_target);
+        let inside = self.frames[depth.map_or(0, |depth| depth + 1)..].iter();
         let split = |frame: &Frame<'_>| frame.branched.max(frame.broke).max(frame.continued);
-        let mut control: Level = inside.map(split).max().unwrap_or_default();
-        let need: Level = self.facts.needs[&target];
+        let mut control = inside.map(split).max().unwrap_or_default();
+        let need = self.facts.needs[&target];
         if self.is_strict(need) && !self.is_simple(block) {
             control = Level::Item;
         }
@@ -236,7 +235,7 @@ impl<'f> Walk<'f> {
             }
             return;
         };
-        let breaks: bool = target == Target::Break(label);
+        let breaks = target == Target::Break(label);
         if breaks {
             control = control.max(self.frames[depth].continued);
         }
@@ -247,8 +246,8 @@ impl<'f> Walk<'f> {
         if self.facts.is_parked(target) {
             control = Level::Item;
         }
-        let frame: &mut Frame<'f> = &mut self.frames[depth];
-        let (split, receivers): (&mut Level, &[Value]) = if breaks {
+        let frame = &mut self.frames[depth];
+        let (split, receivers) = if breaks {
             (&mut frame.broke, frame.results)
         } else {
             (&mut frame.continued, frame.params)

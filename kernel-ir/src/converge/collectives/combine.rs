@@ -5,14 +5,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Lowering, and, select_each};
 use crate::converge::analysis::Level;
-use crate::{BinaryOp, Block, Builder, Exit, Fold, Inst, Label, Op, Scalar, Value, Values};
+use crate::{BinaryOp, Block, Builder, Exit, Fold, Inst, Op, Value, Values};
 
 /// A harmless operator up to this size is computed whether or not it is needed.
 const CHEAP: usize = 16;
 
 /// Whether the operator can stop its item.
 pub(super) fn may_fail(fold: &Fold) -> bool {
-    let mut returns: bool = false;
+    let mut returns = false;
     let mut note = |block: &Block| returns |= block.exit == Exit::Return;
     fold.combine.visit_blocks(&mut note);
     returns
@@ -28,10 +28,10 @@ impl Lowering<'_> {
     /// and all that it takes from outside is the same throughout the work-group.
     pub(super) fn is_portable(&self, b: &Builder<'_>, fold: &Fold) -> bool {
         let mut own: FxHashSet<Value> = fold.combine.params.iter().copied().collect();
-        let mut used: Vec<Value> = Vec::new();
-        fold.combine.visit_blocks(&mut |block: &Block| {
+        let mut used = Vec::new();
+        fold.combine.visit_blocks(&mut |block| {
             for inst in &block.insts {
-                let operands: Values = inst.op.operands();
+                let operands = inst.op.operands();
                 // An id differs between items with no operand that does.
                 if !operands.is_empty() || !inst.op.is_pure() {
                     own.extend(&inst.results);
@@ -53,15 +53,15 @@ impl Lowering<'_> {
         [earlier, later, otherwise]: [&[Value]; 3],
     ) -> Values {
         if fold.combine.size() <= CHEAP && self.is_harmless(b, fold) {
-            let combined: Values = self.apply(b, fold, earlier, later);
+            let combined = self.apply(b, fold, earlier, later);
             return select_each(b, wanted, &combined, otherwise);
         }
-        let active: Value = b.get(self.active);
-        let wanted: Value = and(b, Some(active), wanted);
+        let active = b.get(self.active);
+        let wanted = and(b, Some(active), wanted);
         b.if_else(
             wanted,
-            |b: &mut Builder<'_>| Exit::Yield(self.apply(b, fold, earlier, later)),
-            |_: &mut Builder<'_>| Exit::Yield(Values::from_slice(otherwise)),
+            |b| Exit::Yield(self.apply(b, fold, earlier, later)),
+            |_| Exit::Yield(Values::from_slice(otherwise)),
         )
     }
 
@@ -73,7 +73,7 @@ impl Lowering<'_> {
         earlier: &[Value],
         later: &[Value],
     ) -> Values {
-        let always: Value = b.bool(true);
+        let always = b.bool(true);
         self.combine_if(b, fold, always, [earlier, later, earlier])
     }
 
@@ -85,15 +85,15 @@ impl Lowering<'_> {
         earlier: &[Value],
         later: &[Value],
     ) -> Values {
-        let mut template: Block = fold.combine.clone();
+        let mut template = fold.combine.clone();
         let args = earlier.iter().chain(later).copied();
         let mut map: FxHashMap<Value, Value> = template.params.drain(..).zip(args).collect();
-        let mut body: Block = b.copy_block(&template, &mut map);
-        let label: Label = b.function.add_label();
-        body.visit_blocks_mut(&mut |block: &mut Block| {
+        let mut body = b.copy_block(&template, &mut map);
+        let label = b.function.add_label();
+        body.visit_blocks_mut(&mut |block| {
             if block.exit == Exit::Return {
-                let stop: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
-                    let no: Value = b.bool(false);
+                let stop = b.block(Values::new(), |b| {
+                    let no = b.bool(false);
                     b.set(self.active, no);
                     Exit::Break(label, Values::from_slice(earlier))
                 });
@@ -101,8 +101,8 @@ impl Lowering<'_> {
                 block.exit = stop.exit;
             }
         });
-        let types: Vec<Scalar> = b.types(earlier);
-        let body: Box<Block> = Box::new(body);
+        let types = b.types(earlier);
+        let body = Box::new(body);
         b.push(&types, Op::Scope { label, body })
     }
 }
@@ -110,14 +110,13 @@ impl Lowering<'_> {
 /// The operation on each value, if the operator is just one commutative operation on each.
 pub fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
     use BinaryOp as B;
-    let block: &Block = &fold.combine;
+    let block = &fold.combine;
     let Exit::Yield(results) = &block.exit else {
         return None;
     };
-    let (earlier, later): (&[Value], &[Value]) = block.params.split_at(results.len());
+    let (earlier, later) = block.params.split_at(results.len());
     let operation = |k: usize| {
-        let inst: &Inst =
-            (block.insts.iter()).find(|inst: &&Inst| inst.results[..] == [results[k]])?;
+        let inst = (block.insts.iter()).find(|inst| inst.results[..] == [results[k]])?;
         match inst.op {
             Op::Binary(
                 op @ (B::Add | B::Mul | B::Min | B::Max | B::And | B::Or | B::Xor),
@@ -129,9 +128,9 @@ pub fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
             _ => None,
         }
     };
-    let pure: bool = block.insts.iter().all(|inst: &Inst| inst.op.is_pure());
+    let pure = block.insts.iter().all(|inst| inst.op.is_pure());
     (0..results.len())
         .map(operation)
         .collect::<Option<_>>()
-        .filter(|_: &Vec<BinaryOp>| pure)
+        .filter(|_| pure)
 }

@@ -2,7 +2,7 @@
 //!
 //! Lanes here are those of the driver's subgroup, which may hold several of the kernel's.
 
-use super::scratch::{Table, from_words, to_words};
+use super::scratch::{from_words, to_words};
 use super::serial::count;
 use super::{Lowering, number};
 use crate::converge::Lanes;
@@ -17,7 +17,7 @@ impl Lowering<'_> {
 
     /// The width of the kernel's subgroups.
     pub(super) fn width(&self) -> u32 {
-        self.machine.lanes.map_or(1, |lanes: Lanes| lanes.width)
+        self.machine.lanes.map_or(1, |lanes| lanes.width)
     }
 
     /// The narrowest type with a bit for each lane. GPUs have no 64-bit registers.
@@ -32,82 +32,82 @@ impl Lowering<'_> {
         if self.machine.native().is_some() {
             return b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
         }
-        let position: Value = self.machine.position(b);
+        let position = self.machine.position(b);
         b.binary_with(BinaryOp::And, position, (self.step() - 1).into())
     }
 
     /// The first lane of the aligned run of `n` that holds the caller.
     pub(super) fn first_lane(&self, b: &mut Builder<'_>, n: u32) -> Value {
-        let lane: Value = self.lane(b);
+        let lane = self.lane(b);
         b.binary_with(BinaryOp::And, lane, (self.step() - n).into())
     }
 
     /// The position in the work-group of lane 0.
     pub(super) fn first_position(&self, b: &mut Builder<'_>) -> Value {
-        let position: Value = self.machine.position(b);
+        let position = self.machine.position(b);
         b.binary_with(BinaryOp::And, position, (!(self.step() - 1)).into())
     }
 
     /// The mask of `n` lanes from `first`.
     pub(super) fn run_mask(&self, b: &mut Builder<'_>, first: Value, n: u32) -> Value {
-        let ones: Value = b.constant(self.mask_type(), u64::MAX >> (64 - n));
+        let ones = b.constant(self.mask_type(), u64::MAX >> (64 - n));
         shift(b, BinaryOp::Shl, ones, first)
     }
 
     /// The lanes of `mask` below the caller's.
     pub(super) fn below(&self, b: &mut Builder<'_>, mask: Value) -> Value {
-        let lane: Value = self.lane(b);
-        let bit: Value = self.run_mask(b, lane, 1);
-        let lower: Value = b.binary_with(BinaryOp::Sub, bit, 1);
+        let lane = self.lane(b);
+        let bit = self.run_mask(b, lane, 1);
+        let lower = b.binary_with(BinaryOp::Sub, bit, 1);
         b.binary(BinaryOp::And, mask, lower)
     }
 
     /// The lowest lane of `mask`, or some lane if it is empty.
     pub(super) fn lowest(&self, b: &mut Builder<'_>, mask: Value) -> Value {
-        let lane: Value = b.unary(UnaryOp::TrailingZeros, mask);
+        let lane = b.unary(UnaryOp::TrailingZeros, mask);
         b.binary_with(BinaryOp::And, lane, (self.step() - 1).into())
     }
 
     /// The highest lane of `mask`, or some lane if it is empty.
     pub(super) fn highest(&self, b: &mut Builder<'_>, mask: Value) -> Value {
-        let zeros: Value = b.unary(UnaryOp::LeadingZeros, mask);
-        let lane: Value = b.unary(UnaryOp::Not, zeros);
+        let zeros = b.unary(UnaryOp::LeadingZeros, mask);
+        let lane = b.unary(UnaryOp::Not, zeros);
         b.binary_with(BinaryOp::And, lane, (self.step() - 1).into())
     }
 
     /// The mask of the lanes in which `p` holds.
     pub(super) fn ballot(&mut self, b: &mut Builder<'_>, p: Value) -> Value {
-        let (ty, step): (Scalar, u32) = (self.mask_type(), self.step());
+        let (ty, step) = (self.mask_type(), self.step());
         if self.machine.native().is_some() {
-            let op: Op = Op::Native(Native::Ballot, Values::from_slice(&[p]));
-            let mask: Value = b.value(Scalar::U64, op);
+            let op = Op::Native(Native::Ballot, Values::from_slice(&[p]));
+            let mask = b.value(Scalar::U64, op);
             return b.cast(ty, mask);
         }
-        let bits: Table = self.table(b, self.machine.items(), &[ty]);
-        let (position, lane): (Value, Value) = (self.machine.position(b), self.lane(b));
-        let bit: Value = b.cast(ty, p);
-        let bit: Value = shift(b, BinaryOp::Shl, bit, lane);
+        let bits = self.table(b, self.machine.items(), &[ty]);
+        let (position, lane) = (self.machine.position(b), self.lane(b));
+        let bit = b.cast(ty, p);
+        let bit = shift(b, BinaryOp::Shl, bit, lane);
         bits.store(b, position, &[bit]);
         self.publish(b);
         let gather = |b: &mut Builder<'_>, first: Value| {
-            let (start, end): (Value, Value) = (number(b, 1), number(b, step));
+            let (start, end) = (number(b, 1), number(b, step));
             let add = |b: &mut Builder<'_>, k: Value, mask: &[Value]| {
-                let slot: Value = b.binary(BinaryOp::Add, first, k);
-                let bit: Value = bits.load(b, slot)[0];
+                let slot = b.binary(BinaryOp::Add, first, k);
+                let bit = bits.load(b, slot)[0];
                 Values::from_slice(&[b.binary(BinaryOp::Or, mask[0], bit)])
             };
-            let own: Values = bits.load(b, first);
-            let mask: Values = count(b, start, end, &own, add);
+            let own = bits.load(b, first);
+            let mask = count(b, start, end, &own, add);
             bits.store(b, first, &mask);
         };
         if self.machine.lone_loops {
             self.for_each_run(b, step, gather);
         } else {
-            let gathers: Value = b.compare_with(CompareOp::Eq, lane, 0);
-            b.when(gathers, |b: &mut Builder<'_>| gather(b, position));
+            let gathers = b.compare_with(CompareOp::Eq, lane, 0);
+            b.when(gathers, |b| gather(b, position));
         }
         self.publish(b);
-        let first: Value = self.first_position(b);
+        let first = self.first_position(b);
         bits.load(b, first)[0]
     }
 
@@ -116,12 +116,12 @@ impl Lowering<'_> {
         if self.machine.native().is_some() {
             return native_shuffle(b, Native::Shuffle, values, from);
         }
-        let table: Table = self.table(b, self.machine.items(), &b.types(values));
-        let position: Value = self.machine.position(b);
+        let table = self.table(b, self.machine.items(), &b.types(values));
+        let position = self.machine.position(b);
         table.store(b, position, values);
         self.publish(b);
-        let first: Value = self.first_position(b);
-        let slot: Value = b.binary(BinaryOp::Add, first, from);
+        let first = self.first_position(b);
+        let slot = b.binary(BinaryOp::Add, first, from);
         table.load(b, slot)
     }
 }
@@ -132,7 +132,7 @@ pub(super) fn native_shuffle(
     values: &[Value],
     by: Value,
 ) -> Values {
-    let words: Values = to_words(b, values);
+    let words = to_words(b, values);
     let shuffle =
         |word: Value| b.value(Scalar::U32, Op::Native(op, Values::from_slice(&[word, by])));
     let words: Values = words.into_iter().map(shuffle).collect();
@@ -141,18 +141,18 @@ pub(super) fn native_shuffle(
 
 /// `mask` shifted by a `U32`.
 pub(super) fn shift(b: &mut Builder<'_>, op: BinaryOp, mask: Value, by: Value) -> Value {
-    let by: Value = b.cast(b.ty(mask), by);
+    let by = b.cast(b.ty(mask), by);
     b.binary(op, mask, by)
 }
 
 /// Whether `mask` holds `lane`.
 pub(super) fn holds(b: &mut Builder<'_>, mask: Value, lane: Value) -> Value {
-    let shifted: Value = shift(b, BinaryOp::Shr, mask, lane);
+    let shifted = shift(b, BinaryOp::Shr, mask, lane);
     has_bits(b, shifted, 1)
 }
 
 /// Whether `value` has any of `bits`.
 pub(super) fn has_bits(b: &mut Builder<'_>, value: Value, bits: u64) -> Value {
-    let common: Value = b.binary_with(BinaryOp::And, value, bits);
+    let common = b.binary_with(BinaryOp::And, value, bits);
     b.compare_with(CompareOp::Ne, common, 0)
 }

@@ -16,11 +16,11 @@ impl Lowering<'_> {
 
     /// The lanes of `mask` that are in the team.
     pub(super) fn within(&self, b: &mut Builder<'_>, team: Team, mask: Value) -> Value {
-        let span: u32 = self.span(team);
-        let first: Value = self.first_lane(b, span);
-        let lanes: Value = match team {
+        let span = self.span(team);
+        let first = self.first_lane(b, span);
+        let lanes = match team {
             Team::Lanes(lanes) => {
-                let lanes: Value = b.cast(self.mask_type(), lanes);
+                let lanes = b.cast(self.mask_type(), lanes);
                 shift(b, BinaryOp::Shl, lanes, first)
             }
             _ if span == self.mask_type().bits() => return mask,
@@ -31,10 +31,10 @@ impl Lowering<'_> {
 
     /// The lanes that take part, unless those are the whole run.
     pub(super) fn members(&mut self, b: &mut Builder<'_>, site: Site) -> Option<Value> {
-        let active: Value = match (site.active, self.members, site.team) {
+        let active = match (site.active, self.members, site.team) {
             (Some(_), Some(mask), _) => mask,
             (Some(active), None, _) => {
-                let mask: Value = self.ballot(b, active);
+                let mask = self.ballot(b, active);
                 *self.members.insert(mask)
             }
             (None, _, Team::Lanes(_)) => b.constant(self.mask_type(), u64::MAX),
@@ -44,18 +44,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn lane_ballot(&mut self, b: &mut Builder<'_>, site: Site, p: Value) -> Value {
-        let mask: Value = if self.facts.is_true(p) {
-            let members: Option<Value> = self.members(b, site);
-            let span: u32 = self.span(site.team);
-            let first: Value = self.first_lane(b, span);
+        let mask = if self.facts.is_true(p) {
+            let members = self.members(b, site);
+            let span = self.span(site.team);
+            let first = self.first_lane(b, span);
             members.unwrap_or_else(|| self.run_mask(b, first, span))
         } else {
-            let p: Value = and(b, site.active, p);
-            let mask: Value = self.ballot(b, p);
+            let p = and(b, site.active, p);
+            let mask = self.ballot(b, p);
             self.within(b, site.team, mask)
         };
-        let first: Value = self.first_lane(b, self.width());
-        let mask: Value = shift(b, BinaryOp::Shr, mask, first);
+        let first = self.first_lane(b, self.width());
+        let mask = shift(b, BinaryOp::Shr, mask, first);
         b.cast(Scalar::U64, mask)
     }
 
@@ -63,8 +63,8 @@ impl Lowering<'_> {
         if site.team == Team::Subgroup && self.machine.native() == Some(self.width()) {
             return self.any(b, super::Level::Subgroup, p);
         }
-        let mask: Value = self.ballot(b, p);
-        let mask: Value = self.within(b, site.team, mask);
+        let mask = self.ballot(b, p);
+        let mask = self.within(b, site.team, mask);
         b.compare_with(CompareOp::Ne, mask, 0)
     }
 
@@ -82,9 +82,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn lane_leader(&mut self, b: &mut Builder<'_>, site: Site) -> Value {
-        let members: Option<Value> = self.members(b, site);
-        let leader: Value = self.leading_lane(b, site.team, members);
-        let lane: Value = self.lane(b);
+        let members = self.members(b, site);
+        let leader = self.leading_lane(b, site.team, members);
+        let lane = self.lane(b);
         b.compare(CompareOp::Eq, lane, leader)
     }
 
@@ -96,25 +96,25 @@ impl Lowering<'_> {
         from: Value,
         or_leader: bool,
     ) -> Values {
-        let members: Option<Value> = self.members(b, site);
-        let (lane, first): (Value, Value) = (self.lane(b), self.first_lane(b, self.width()));
-        let mut present: Value = b.compare_with(CompareOp::Lt, from, self.width().into());
-        let source: Value = b.cast(Scalar::U32, from);
-        let source: Value = b.binary(BinaryOp::Or, source, first);
-        let span: u32 = self.span(site.team);
+        let members = self.members(b, site);
+        let (lane, first) = (self.lane(b), self.first_lane(b, self.width()));
+        let mut present = b.compare_with(CompareOp::Lt, from, self.width().into());
+        let source = b.cast(Scalar::U32, from);
+        let source = b.binary(BinaryOp::Or, source, first);
+        let span = self.span(site.team);
         if let Some(mask) = members {
-            let member: Value = holds(b, mask, source);
+            let member = holds(b, mask, source);
             present = b.binary(BinaryOp::And, present, member);
         } else if span < self.width() {
-            let apart: Value = b.binary(BinaryOp::Xor, source, lane);
-            let near: Value = b.compare_with(CompareOp::Lt, apart, span.into());
+            let apart = b.binary(BinaryOp::Xor, source, lane);
+            let near = b.compare_with(CompareOp::Lt, apart, span.into());
             present = b.binary(BinaryOp::And, present, near);
         }
-        let fallback: Value = match or_leader {
+        let fallback = match or_leader {
             true => self.leading_lane(b, site.team, members),
             false => lane,
         };
-        let source: Value = b.select(present, source, fallback);
+        let source = b.select(present, source, fallback);
         self.shuffle(b, values, source)
     }
 
@@ -134,7 +134,7 @@ impl Lowering<'_> {
         let Extent::Exclusive(init) = extent else {
             return self.tree_fold(b, site, fold, extent == Extent::All);
         };
-        let inclusive: Values = self.lane_fold(b, site, fold, Extent::Inclusive);
+        let inclusive = self.lane_fold(b, site, fold, Extent::Inclusive);
         self.make_exclusive(b, site, fold, init, &inclusive)
     }
 
@@ -147,59 +147,59 @@ impl Lowering<'_> {
         init: &[Value],
         inclusive: &[Value],
     ) -> Values {
-        let (follows, source): (Value, Value) = match self.members(b, site) {
+        let (follows, source) = match self.members(b, site) {
             Some(mask) => {
-                let before: Value = self.below(b, mask);
+                let before = self.below(b, mask);
                 (
                     b.compare_with(CompareOp::Ne, before, 0),
                     self.highest(b, before),
                 )
             }
             None => {
-                let lane: Value = self.lane(b);
-                let source: Value = b.binary_with(BinaryOp::Sub, lane, 1);
-                let source: Value = b.binary_with(BinaryOp::And, source, (self.step() - 1).into());
+                let lane = self.lane(b);
+                let source = b.binary_with(BinaryOp::Sub, lane, 1);
+                let source = b.binary_with(BinaryOp::And, source, (self.step() - 1).into());
                 (has_bits(b, lane, (self.span(site.team) - 1).into()), source)
             }
         };
-        let before: Values = self.shuffle(b, inclusive, source);
+        let before = self.shuffle(b, inclusive, source);
         self.combine_if(b, fold, follows, [init, &before, init])
     }
 
     /// Doubles the blocks that are done, from single lanes up. The highest member of a block holds
     /// its total, so holes need no identity, and the lower block is always the left operand.
     fn tree_fold(&mut self, b: &mut Builder<'_>, site: Site, fold: &Fold, reduces: bool) -> Values {
-        let members: Option<Value> = self.members(b, site);
-        let lane: Value = self.lane(b);
-        let mut own: Values = fold.values.clone();
-        for size in (0..self.span(site.team).ilog2()).map(|k: u32| 1 << k) {
-            let upper: Value = has_bits(b, lane, size.into());
-            let start: Value = self.first_lane(b, size);
-            let sibling: Value = b.binary_with(BinaryOp::Xor, start, size.into());
-            let (exists, other): (Value, Values) = if let Some(mask) = members {
-                let block: Value = self.run_mask(b, sibling, size);
-                let block: Value = b.binary(BinaryOp::And, block, mask);
-                let source: Value = self.highest(b, block);
+        let members = self.members(b, site);
+        let lane = self.lane(b);
+        let mut own = fold.values.clone();
+        for size in (0..self.span(site.team).ilog2()).map(|k| 1 << k) {
+            let upper = has_bits(b, lane, size.into());
+            let start = self.first_lane(b, size);
+            let sibling = b.binary_with(BinaryOp::Xor, start, size.into());
+            let (exists, other) = if let Some(mask) = members {
+                let block = self.run_mask(b, sibling, size);
+                let block = b.binary(BinaryOp::And, block, mask);
+                let source = self.highest(b, block);
                 (
                     b.compare_with(CompareOp::Ne, block, 0),
                     self.shuffle(b, &own, source),
                 )
             } else if reduces {
-                let by: Value = number(b, size);
+                let by = number(b, size);
                 (
                     b.bool(true),
                     native_shuffle(b, Native::ShuffleXor, &own, by),
                 )
             } else {
-                let source: Value = b.binary_with(BinaryOp::Or, sibling, (size - 1).into());
+                let source = b.binary_with(BinaryOp::Or, sibling, (size - 1).into());
                 (b.bool(true), self.shuffle(b, &own, source))
             };
             own = if reduces {
-                let earlier: Values = select_each(b, upper, &other, &own);
-                let later: Values = select_each(b, upper, &own, &other);
+                let earlier = select_each(b, upper, &other, &own);
+                let later = select_each(b, upper, &own, &other);
                 self.combine_if(b, fold, exists, [&earlier, &later, &own])
             } else {
-                let wanted: Value = b.binary(BinaryOp::And, exists, upper);
+                let wanted = b.binary(BinaryOp::And, exists, upper);
                 self.combine_if(b, fold, wanted, [&other, &own, &own])
             };
         }

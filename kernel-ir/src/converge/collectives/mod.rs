@@ -80,8 +80,8 @@ impl<'a> Lowering<'a> {
     pub fn end_iteration(&mut self, b: &mut Builder<'_>) {
         let acts =
             |inst: &&Inst| !inst.op.is_pure() && !matches!(inst.op, Op::Get(_) | Op::Set(..));
-        let last: Option<&Op> = b.insts.iter().rfind(acts).map(|inst: &Inst| &inst.op);
-        let closed: bool = matches!(last, Some(Op::Native(Native::GroupBarrier, _)));
+        let last = b.insts.iter().rfind(acts).map(|inst| &inst.op);
+        let closed = matches!(last, Some(Op::Native(Native::GroupBarrier, _)));
         if self.machine.avoid.conditional_barriers && !closed {
             self.barrier(b);
         }
@@ -89,7 +89,7 @@ impl<'a> Lowering<'a> {
 
     /// Appends the code of one collective, and gives its results.
     pub fn collective(&mut self, b: &mut Builder<'_>, site: Site, op: &CollectiveOp) -> Values {
-        let whole: bool = site.team == Team::WorkGroup;
+        let whole = site.team == Team::WorkGroup;
         let one = |value: Value| Values::from_slice(&[value]);
         match op {
             CollectiveOp::Barrier => {
@@ -106,12 +106,12 @@ impl<'a> Lowering<'a> {
             CollectiveOp::Leader => one(self.lane_leader(b, site)),
             CollectiveOp::Any(p) => one(self.team_any(b, site, *p)),
             CollectiveOp::All(p) => {
-                let fails: Value = b.unary(UnaryOp::Not, *p);
-                let any: Value = self.team_any(b, site, fails);
+                let fails = b.unary(UnaryOp::Not, *p);
+                let any = self.team_any(b, site, fails);
                 one(b.unary(UnaryOp::Not, any))
             }
             CollectiveOp::Shuffle { values, from } | CollectiveOp::Broadcast { values, from } => {
-                let or_leader: bool = matches!(op, CollectiveOp::Broadcast { .. });
+                let or_leader = matches!(op, CollectiveOp::Broadcast { .. });
                 match whole {
                     true => self.group_shuffle(b, site.active, values, *from, or_leader),
                     false => self.lane_shuffle(b, site, values, *from, or_leader),
@@ -137,7 +137,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn team_any(&mut self, b: &mut Builder<'_>, site: Site, p: Value) -> Value {
-        let p: Value = and(b, site.active, p);
+        let p = and(b, site.active, p);
         match site.team {
             Team::WorkGroup => self.group_any(b, p),
             _ => self.lane_any(b, site, p),
@@ -145,7 +145,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn fold(&mut self, b: &mut Builder<'_>, site: Site, fold: &Fold, extent: Extent<'_>) -> Values {
-        let results: Values = match site.team {
+        let results = match site.team {
             Team::WorkGroup => self.group_fold(b, site.active, fold, extent),
             _ => self.lane_fold(b, site, fold, extent),
         };
@@ -158,7 +158,7 @@ impl<'a> Lowering<'a> {
 
 /// `p`, and `condition` if there is one.
 fn and(b: &mut Builder<'_>, condition: Option<Value>, p: Value) -> Value {
-    condition.map_or(p, |condition: Value| b.binary(BinaryOp::And, condition, p))
+    condition.map_or(p, |condition| b.binary(BinaryOp::And, condition, p))
 }
 
 fn select_each(b: &mut Builder<'_>, condition: Value, yes: &[Value], no: &[Value]) -> Values {

@@ -15,23 +15,23 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Option<Values> {
-        let operations: Vec<BinaryOp> = simple_operations(fold)?;
-        let types: Vec<Scalar> = b.types(&fold.values);
-        let lanes: u32 = self.span(site.team);
-        let span: Span = match (extent, lanes == self.step()) {
+        let operations = simple_operations(fold)?;
+        let types = b.types(&fold.values);
+        let lanes = self.span(site.team);
+        let span = match (extent, lanes == self.step()) {
             _ if matches!(site.team, Team::Lanes(_)) || lanes == 1 => return None,
             (Extent::All, true) => Span::Reduce,
             (Extent::All, false) => Span::Cluster(lanes),
             (Extent::Inclusive, true) => Span::Inclusive,
             // The driver's identity for floats would change a -0 or a NaN in `init`.
-            (Extent::Exclusive(_), true) if !types.iter().any(|ty: &Scalar| ty.is_float()) => {
+            (Extent::Exclusive(_), true) if !types.iter().any(|ty| ty.is_float()) => {
                 Span::Exclusive
             }
             _ => return None,
         };
         let has = |feature: Feature| self.machine.features.has(feature);
         let offered = |(&op, ty): (&BinaryOp, &Scalar)| {
-            let wide: bool = ty.is_int() && ty.bits() == 64;
+            let wide = ty.is_int() && ty.bits() == 64;
             instruction(op, span)
                 .feature(self.machine.dialect)
                 .is_none_or(has)
@@ -41,10 +41,10 @@ impl Lowering<'_> {
             return None;
         }
         let component = |(k, op): (usize, BinaryOp)| {
-            let value: Value = widen(b, fold.values[k]);
-            let mut result: Value = self.combine_lanes(b, site, op, span, value);
+            let value = widen(b, fold.values[k]);
+            let mut result = self.combine_lanes(b, site, op, span, value);
             if let Extent::Exclusive(init) = extent {
-                let init: Value = widen(b, init[k]);
+                let init = widen(b, init[k]);
                 result = b.binary(op, init, result);
             }
             match types[k] {
@@ -63,32 +63,32 @@ impl Lowering<'_> {
         span: Span,
         mut value: Value,
     ) -> Value {
-        let ty: Scalar = b.ty(value);
-        let exact: bool = ty.is_float() && !b.function.attributes.fast_math;
+        let ty = b.ty(value);
+        let exact = ty.is_float() && !b.function.attributes.fast_math;
         // A minimum skips NaNs, and is one only if all are. Drivers leave that undefined.
-        let skips_nans: bool = exact && matches!(op, BinaryOp::Min | BinaryOp::Max);
-        let mut counts: Option<Value> = site.active;
+        let skips_nans = exact && matches!(op, BinaryOp::Min | BinaryOp::Max);
+        let mut counts = site.active;
         if skips_nans {
-            let is_number: Value = b.compare(CompareOp::Eq, value, value);
+            let is_number = b.compare(CompareOp::Eq, value, value);
             counts = Some(and(b, counts, is_number));
         }
         if let Some(counts) = counts {
-            let identity: Value = b.value(ty, Op::Const(identity(op, ty)));
+            let identity = b.value(ty, Op::Const(identity(op, ty)));
             value = b.select(counts, value, identity);
         }
-        let operands: Values = Values::from_slice(&[value]);
+        let operands = Values::from_slice(&[value]);
         if span == Span::Reduce && ty.is_int() && self.machine.avoid.integer_reductions {
-            let scan: Value = b.value(ty, Op::Native(instruction(op, Span::Inclusive), operands));
-            let last: Value = number(b, self.step() - 1);
+            let scan = b.value(ty, Op::Native(instruction(op, Span::Inclusive), operands));
+            let last = number(b, self.step() - 1);
             return self.shuffle(b, &[scan], last)[0];
         }
-        let result: Value = b.value(ty, Op::Native(instruction(op, span), operands));
+        let result = b.value(ty, Op::Native(instruction(op, span), operands));
         // Which lanes count, what the driver gives if none does, and what is right then.
-        let (counts, given, right): (Value, Constant, f64) = match counts {
+        let (counts, given, right) = match counts {
             Some(counts) if skips_nans => (counts, identity(op, ty), f64::NAN),
             _ if exact && op == BinaryOp::Add && self.machine.avoid.negative_zero_sums => {
-                let bits: Value = b.bitcast(ty.unsigned(), value);
-                let adds: Value = b.compare_with(CompareOp::Ne, bits, identity(op, ty).bits);
+                let bits = b.bitcast(ty.unsigned(), value);
+                let adds = b.compare_with(CompareOp::Ne, bits, identity(op, ty).bits);
                 (adds, Constant::float(ty, 0.0), -0.0)
             }
             _ => return result,
@@ -97,16 +97,14 @@ impl Lowering<'_> {
             return self.unless_none(b, site, span, counts, result, right);
         }
         // All lanes have the same result, so they can skip the vote together.
-        let bits: Value = b.bitcast(ty.unsigned(), result);
-        let suspect: Value = b.compare_with(CompareOp::Eq, bits, given.bits);
+        let bits = b.bitcast(ty.unsigned(), result);
+        let suspect = b.compare_with(CompareOp::Eq, bits, given.bits);
         let vote = |b: &mut Builder<'_>| {
             Exit::Yield(smallvec![
                 self.unless_none(b, site, span, counts, result, right)
             ])
         };
-        b.if_else(suspect, vote, |_: &mut Builder<'_>| {
-            Exit::Yield(smallvec![result])
-        })[0]
+        b.if_else(suspect, vote, |_| Exit::Yield(smallvec![result]))[0]
     }
 
     /// `result` if `p` holds in a lane that it covers, else `otherwise`.
@@ -119,16 +117,16 @@ impl Lowering<'_> {
         result: Value,
         otherwise: f64,
     ) -> Value {
-        let any: Value = if span == Span::Inclusive {
-            let mask: Value = self.ballot(b, p);
-            let mask: Value = self.below(b, mask);
-            let earlier: Value = b.compare_with(CompareOp::Ne, mask, 0);
+        let any = if span == Span::Inclusive {
+            let mask = self.ballot(b, p);
+            let mask = self.below(b, mask);
+            let earlier = b.compare_with(CompareOp::Ne, mask, 0);
             b.binary(BinaryOp::Or, earlier, p)
         } else {
             self.lane_any(b, site, p)
         };
-        let ty: Scalar = b.ty(result);
-        let otherwise: Value = b.value(ty, Op::Const(Constant::float(ty, otherwise)));
+        let ty = b.ty(result);
+        let otherwise = b.value(ty, Op::Const(Constant::float(ty, otherwise)));
         b.select(any, result, otherwise)
     }
 }
@@ -147,7 +145,7 @@ fn widen(b: &mut Builder<'_>, value: Value) -> Value {
 }
 
 fn identity(op: BinaryOp, ty: Scalar) -> Constant {
-    let (float, int): (f64, i128) = match op {
+    let (float, int) = match op {
         BinaryOp::Mul => (1.0, 1),
         BinaryOp::Min => (f64::INFINITY, ty.range().1),
         BinaryOp::Max => (f64::NEG_INFINITY, ty.range().0),

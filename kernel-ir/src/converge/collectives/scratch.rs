@@ -15,7 +15,7 @@ pub(super) struct Table {
 
 impl Table {
     fn end(&self) -> u32 {
-        let words = self.types.iter().map(|ty: &Scalar| ty.bits().div_ceil(32));
+        let words = self.types.iter().map(|ty| ty.bits().div_ceil(32));
         self.start + self.slots * words.sum::<u32>()
     }
 
@@ -28,7 +28,7 @@ impl Table {
 
     /// Another table, to use at the same time as this one.
     pub fn followed_by(&self, b: &mut Builder<'_>, slots: u32, types: &[Scalar]) -> Self {
-        let table: Self = Self {
+        let table = Self {
             memory: self.memory,
             start: self.end(),
             slots,
@@ -43,14 +43,14 @@ impl Table {
 
     pub fn store(&self, b: &mut Builder<'_>, slot: Value, values: &[Value]) {
         for (row, word) in (0..).zip(to_words(b, values)) {
-            let index: Value = self.index(b, row, slot);
+            let index = self.index(b, row, slot);
             b.store(self.memory, index, word);
         }
     }
 
     pub fn load(&self, b: &mut Builder<'_>, slot: Value) -> Values {
         let load = |row: u32| {
-            let index: Value = self.index(b, row, slot);
+            let index = self.index(b, row, slot);
             b.load(Scalar::U32, self.memory, index)
         };
         let words: Values = (0..(self.end() - self.start) / self.slots)
@@ -67,7 +67,7 @@ impl Lowering<'_> {
             self.barrier(b);
         }
         let add = || shared_words(b, "scratch", 1, false);
-        let table: Table = Table {
+        let table = Table {
             memory: *self.scratch.get_or_insert_with(add),
             start: 0,
             slots,
@@ -101,16 +101,16 @@ pub(super) fn shared_words(b: &mut Builder<'_>, name: &str, len: u64, zeroed: bo
 
 /// The bits of `values`, as one `U32` for each or two.
 pub(super) fn to_words(b: &mut Builder<'_>, values: &[Value]) -> Values {
-    let mut words: Values = Values::new();
+    let mut words = Values::new();
     for &value in values {
-        let ty: Scalar = b.ty(value);
-        let bits: Value = match ty.is_float() {
+        let ty = b.ty(value);
+        let bits = match ty.is_float() {
             true => b.bitcast(ty.unsigned(), value),
             false => value,
         };
         words.push(b.cast(Scalar::U32, bits));
         if ty.bits() == 64 {
-            let high: Value = b.binary_with(BinaryOp::Shr, bits, 32);
+            let high = b.binary_with(BinaryOp::Shr, bits, 32);
             words.push(b.cast(Scalar::U32, high));
         }
     }
@@ -122,11 +122,11 @@ pub(super) fn from_words(b: &mut Builder<'_>, types: &[Scalar], mut words: &[Val
     let rebuild = |&ty: &Scalar| {
         let own: &[Value];
         (own, words) = words.split_at(ty.bits().div_ceil(32) as usize);
-        let mut bits: Value = own[0];
+        let mut bits = own[0];
         if let [low, high] = *own {
-            let low: Value = b.cast(Scalar::U64, low);
-            let high: Value = b.cast(Scalar::U64, high);
-            let high: Value = b.binary_with(BinaryOp::Shl, high, 32);
+            let low = b.cast(Scalar::U64, low);
+            let high = b.cast(Scalar::U64, high);
+            let high = b.binary_with(BinaryOp::Shl, high, 32);
             bits = b.binary(BinaryOp::Or, low, high);
         }
         match ty {

@@ -5,7 +5,7 @@
 use super::exchange::holds;
 use super::scratch::Table;
 use super::{Extent, Lowering, Site, and, number};
-use crate::{BinaryOp, Builder, CompareOp, Exit, Fold, Label, Scalar, UnaryOp, Value, Values};
+use crate::{BinaryOp, Builder, CompareOp, Exit, Fold, Scalar, UnaryOp, Value, Values};
 
 /// Says whether the item at a position takes part.
 pub(super) type Roll<'r> = &'r dyn Fn(&mut Builder<'_>, Value) -> Value;
@@ -28,24 +28,24 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let members: Option<Value> = self.members(b, site);
+        let members = self.members(b, site);
         if let (Some(mask), true) = (members, self.delegates(b, fold)) {
             return self.chained_fold(b, site, mask, fold, extent);
         }
-        let table: Table = self.table(b, self.machine.items(), &b.types(&fold.values));
-        let position: Value = self.machine.position(b);
+        let table = self.table(b, self.machine.items(), &b.types(&fold.values));
+        let position = self.machine.position(b);
         table.store(b, position, &fold.values);
         self.publish(b);
-        let first: Value = self.first_position(b);
-        let leader: Value = self.leading_lane(b, site.team, members);
+        let first = self.first_position(b);
+        let leader = self.leading_lane(b, site.team, members);
         let takes_part = |b: &mut Builder<'_>, position: Value| match members {
             Some(mask) => {
-                let lane: Value = b.binary(BinaryOp::Sub, position, first);
+                let lane = b.binary(BinaryOp::Sub, position, first);
                 holds(b, mask, lane)
             }
             None => b.bool(true),
         };
-        let row: Row<'_> = Row {
+        let row = Row {
             table: &table,
             leader: b.binary(BinaryOp::Add, first, leader),
             span: self.span(site.team),
@@ -62,16 +62,16 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let position: Value = self.machine.position(b);
-        let first: Value = b.compare(CompareOp::Eq, position, row.leader);
-        let delegates: bool = self.delegates(b, fold);
-        let whole: bool = row.span == self.machine.items();
+        let position = self.machine.position(b);
+        let first = b.compare(CompareOp::Eq, position, row.leader);
+        let delegates = self.delegates(b, fold);
+        let whole = row.span == self.machine.items();
         let walk = |b: &mut Builder<'_>, leader: Value| {
             let visit = |b: &mut Builder<'_>, slot: Value, total: &[Value]| {
-                let takes_part: Value = (row.takes_part)(b, slot);
+                let takes_part = (row.takes_part)(b, slot);
                 let add = |b: &mut Builder<'_>| {
-                    let values: Values = row.table.load(b, slot);
-                    let next: Values = match delegates {
+                    let values = row.table.load(b, slot);
+                    let next = match delegates {
                         true => self.apply(b, fold, total, &values),
                         false => self.combine(b, fold, total, &values),
                     };
@@ -85,25 +85,23 @@ impl Lowering<'_> {
                 let skip = |_: &mut Builder<'_>| Exit::Yield(Values::from_slice(total));
                 b.if_else(takes_part, add, skip)
             };
-            let start: Value = b.binary_with(BinaryOp::Add, leader, 1);
-            let last: Value = match whole {
+            let start = b.binary_with(BinaryOp::Add, leader, 1);
+            let last = match whole {
                 true => number(b, row.span - 1),
                 false => b.binary_with(BinaryOp::Or, leader, (row.span - 1).into()),
             };
-            let end: Value = b.binary_with(BinaryOp::Add, last, 1);
-            let own: Values = row.table.load(b, leader);
-            let total: Values = count(b, start, end, &own, visit);
+            let end = b.binary_with(BinaryOp::Add, last, 1);
+            let own = row.table.load(b, leader);
+            let total = count(b, start, end, &own, visit);
             if extent == Extent::All {
                 row.table.store(b, leader, &total);
             }
         };
         if !delegates {
-            let leads: Value = and(b, row.active, first);
-            b.when(leads, |b: &mut Builder<'_>| walk(b, position));
+            let leads = and(b, row.active, first);
+            b.when(leads, |b| walk(b, position));
         } else if whole {
-            self.for_each_run(b, row.span, |b: &mut Builder<'_>, _: Value| {
-                walk(b, row.leader)
-            });
+            self.for_each_run(b, row.span, |b, _| walk(b, row.leader));
         } else {
             // Teams with holes are chained, so each of these is led by its first lane.
             self.for_each_run(b, row.span, walk);
@@ -113,8 +111,8 @@ impl Lowering<'_> {
             Extent::All => row.table.load(b, row.leader),
             Extent::Inclusive => row.table.load(b, position),
             Extent::Exclusive(init) => {
-                let before: Values = row.table.load(b, position);
-                let follows: Value = b.unary(UnaryOp::Not, first);
+                let before = row.table.load(b, position);
+                let follows = b.unary(UnaryOp::Not, first);
                 self.combine_if(b, fold, follows, [init, &before, init])
             }
         }
@@ -132,9 +130,9 @@ impl Lowering<'_> {
         span: u32,
         body: impl FnOnce(&mut Builder<'_>, Value),
     ) {
-        let position: Value = self.machine.position(b);
-        let works: Value = b.compare_with(CompareOp::Eq, position, 0);
-        b.when(works, |b: &mut Builder<'_>| {
+        let position = self.machine.position(b);
+        let works = b.compare_with(CompareOp::Eq, position, 0);
+        b.when(works, |b| {
             b.count(Scalar::U32, self.machine.items().into(), span.into(), body);
         });
     }
@@ -149,20 +147,20 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let items: u32 = self.machine.items();
-        let table: Table = self.table(b, items, &b.types(&fold.values));
-        let links: Table = table.followed_by(b, items, &[Scalar::U32]);
-        let (position, first): (Value, Value) = (self.machine.position(b), self.first_position(b));
+        let items = self.machine.items();
+        let table = self.table(b, items, &b.types(&fold.values));
+        let links = table.followed_by(b, items, &[Scalar::U32]);
+        let (position, first) = (self.machine.position(b), self.first_position(b));
         let highest = |b: &mut Builder<'_>, mask: Value| {
-            let lane: Value = self.highest(b, mask);
+            let lane = self.highest(b, mask);
             b.binary(BinaryOp::Add, first, lane)
         };
-        let earlier: Value = self.below(b, members);
-        let follows: Value = b.compare_with(CompareOp::Ne, earlier, 0);
-        let follows: Value = and(b, site.active, follows);
-        let previous: Value = highest(b, earlier);
-        let previous: Value = b.select(follows, previous, position);
-        let source: Value = match extent {
+        let earlier = self.below(b, members);
+        let follows = b.compare_with(CompareOp::Ne, earlier, 0);
+        let follows = and(b, site.active, follows);
+        let previous = highest(b, earlier);
+        let previous = b.select(follows, previous, position);
+        let source = match extent {
             Extent::All => highest(b, members),
             Extent::Inclusive => position,
             Extent::Exclusive(_) => previous,
@@ -170,17 +168,17 @@ impl Lowering<'_> {
         table.store(b, position, &fold.values);
         links.store(b, position, &[previous]);
         self.publish(b);
-        self.for_each_run(b, 1, |b: &mut Builder<'_>, slot: Value| {
-            let previous: Value = links.load(b, slot)[0];
-            let linked: Value = b.compare(CompareOp::Ne, previous, slot);
-            b.when(linked, |b: &mut Builder<'_>| {
-                let (total, own): (Values, Values) = (table.load(b, previous), table.load(b, slot));
-                let next: Values = self.apply(b, fold, &total, &own);
+        self.for_each_run(b, 1, |b, slot| {
+            let previous = links.load(b, slot)[0];
+            let linked = b.compare(CompareOp::Ne, previous, slot);
+            b.when(linked, |b| {
+                let (total, own) = (table.load(b, previous), table.load(b, slot));
+                let next = self.apply(b, fold, &total, &own);
                 table.store(b, slot, &next);
             });
         });
         self.publish(b);
-        let found: Values = table.load(b, source);
+        let found = table.load(b, source);
         match extent {
             Extent::Exclusive(init) => self.combine_if(b, fold, follows, [init, &found, init]),
             _ => found,
@@ -196,18 +194,14 @@ pub(super) fn count(
     init: &[Value],
     body: impl FnOnce(&mut Builder<'_>, Value, &[Value]) -> Values,
 ) -> Values {
-    let types: Vec<Scalar> = b.types(init);
+    let types = b.types(init);
     let init: Values = [start].into_iter().chain(init.iter().copied()).collect();
-    b.repeat(
-        &init,
-        &types,
-        |b: &mut Builder<'_>, label: Label, params: &[Value]| {
-            let (index, carried): (Value, &[Value]) = (params[0], &params[1..]);
-            let done: Value = b.compare(CompareOp::Le, end, index);
-            b.exit_if(done, Exit::Break(label, Values::from_slice(carried)));
-            let mut next: Values = body(b, index, carried);
-            next.insert(0, b.binary_with(BinaryOp::Add, index, 1));
-            Exit::Continue(label, next)
-        },
-    )
+    b.repeat(&init, &types, |b, label, params| {
+        let (index, carried) = (params[0], &params[1..]);
+        let done = b.compare(CompareOp::Le, end, index);
+        b.exit_if(done, Exit::Break(label, Values::from_slice(carried)));
+        let mut next = body(b, index, carried);
+        next.insert(0, b.binary_with(BinaryOp::Add, index, 1));
+        Exit::Continue(label, next)
+    })
 }

@@ -4,8 +4,8 @@ use super::scratch::{Table, shared_words};
 use super::serial::{Row, count};
 use super::{Extent, Lowering, Site, and, number, select_each};
 use crate::{
-    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Fold, Label, MemoryId, MemoryOrder, Op, Scalar,
-    Team, Value, Values, Var,
+    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Fold, Label, MemoryOrder, Op, Scalar, Team,
+    Value, Values,
 };
 
 /// Every item's values in shared memory.
@@ -34,36 +34,36 @@ impl Lowering<'_> {
                 b.function.add_var(Scalar::U32),
             )
         };
-        let (boxes, turn): (MemoryId, Var) = *self.votes.get_or_insert_with(add);
-        let now: Value = b.get(turn);
-        let (zero, one): (Value, Value) = (number(b, 0), number(b, 1));
-        let wraps: Value = b.compare_with(CompareOp::Eq, now, 2);
-        let next: Value = b.binary(BinaryOp::Add, now, one);
-        let next: Value = b.select(wraps, zero, next);
+        let (boxes, turn) = *self.votes.get_or_insert_with(add);
+        let now = b.get(turn);
+        let (zero, one) = (number(b, 0), number(b, 1));
+        let wraps = b.compare_with(CompareOp::Eq, now, 2);
+        let next = b.binary(BinaryOp::Add, now, one);
+        let next = b.select(wraps, zero, next);
         b.set(turn, next);
-        let position: Value = self.machine.position(b);
-        let empties: Value = b.compare(CompareOp::Eq, position, zero);
-        b.when(empties, |b: &mut Builder<'_>| b.store(boxes, next, zero));
-        let cast: Op = Op::Atomic {
+        let position = self.machine.position(b);
+        let empties = b.compare(CompareOp::Eq, position, zero);
+        b.when(empties, |b| b.store(boxes, next, zero));
+        let cast = Op::Atomic {
             op: AtomicOp::Store,
             memory: boxes,
             index: now,
             operands: Values::from_slice(&[one]),
             order: MemoryOrder::Relaxed,
         };
-        b.when(p, |b: &mut Builder<'_>| b.effect(cast));
+        b.when(p, |b| b.effect(cast));
         self.barrier(b);
-        let votes: Value = b.load(Scalar::U32, boxes, now);
+        let votes = b.load(Scalar::U32, boxes, now);
         b.compare(CompareOp::Ne, votes, zero)
     }
 
     fn post(&mut self, b: &mut Builder<'_>, active: Option<Value>, values: &[Value]) -> Posted {
-        let items: u32 = self.machine.items();
-        let table: Table = self.table(b, items, &b.types(values));
-        let position: Value = self.machine.position(b);
+        let items = self.machine.items();
+        let table = self.table(b, items, &b.types(values));
+        let position = self.machine.position(b);
         table.store(b, position, values);
-        let present: Option<Table> = active.map(|active: Value| {
-            let present: Table = table.followed_by(b, items, &[Scalar::Bool]);
+        let present = active.map(|active| {
+            let present = table.followed_by(b, items, &[Scalar::Bool]);
             present.store(b, position, &[active]);
             present
         });
@@ -76,24 +76,24 @@ impl Lowering<'_> {
 
     /// The lowest position that takes part, or the last if none does.
     fn find_leader(&mut self, b: &mut Builder<'_>, posted: &Posted) -> Value {
-        let zero: Value = number(b, 0);
+        let zero = number(b, 0);
         let Some(present) = &posted.present else {
             return zero;
         };
-        let found: Table = present.followed_by(b, 1, &[Scalar::U32]);
-        let last: u64 = u64::from(self.machine.items()) - 1;
-        let position: Value = self.machine.position(b);
-        let searches: Value = b.compare(CompareOp::Eq, position, zero);
-        b.when(searches, |b: &mut Builder<'_>| {
+        let found = present.followed_by(b, 1, &[Scalar::U32]);
+        let last = u64::from(self.machine.items()) - 1;
+        let position = self.machine.position(b);
+        let searches = b.compare(CompareOp::Eq, position, zero);
+        b.when(searches, |b| {
             let step = |b: &mut Builder<'_>, label: Label, at: &[Value]| {
-                let here: Value = posted.takes_part(b, at[0]);
-                let ends: Value = b.compare_with(CompareOp::Eq, at[0], last);
-                let stops: Value = b.binary(BinaryOp::Or, here, ends);
+                let here = posted.takes_part(b, at[0]);
+                let ends = b.compare_with(CompareOp::Eq, at[0], last);
+                let stops = b.binary(BinaryOp::Or, here, ends);
                 b.exit_if(stops, Exit::Break(label, Values::from_slice(at)));
-                let next: Value = b.binary_with(BinaryOp::Add, at[0], 1);
+                let next = b.binary_with(BinaryOp::Add, at[0], 1);
                 Exit::Continue(label, Values::from_slice(&[next]))
             };
-            let leader: Values = b.repeat(&[zero], &[Scalar::U32], step);
+            let leader = b.repeat(&[zero], &[Scalar::U32], step);
             found.store(b, zero, &leader);
         });
         self.publish(b);
@@ -101,12 +101,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn group_leader(&mut self, b: &mut Builder<'_>, active: Option<Value>) -> Value {
-        let mut leader: Value = number(b, 0);
+        let mut leader = number(b, 0);
         if active.is_some() {
-            let posted: Posted = self.post(b, active, &[]);
+            let posted = self.post(b, active, &[]);
             leader = self.find_leader(b, &posted);
         }
-        let position: Value = self.machine.position(b);
+        let position = self.machine.position(b);
         b.compare(CompareOp::Eq, position, leader)
     }
 
@@ -118,16 +118,16 @@ impl Lowering<'_> {
         from: Value,
         or_leader: bool,
     ) -> Values {
-        let posted: Posted = self.post(b, active, values);
-        let fallback: Value = match or_leader {
+        let posted = self.post(b, active, values);
+        let fallback = match or_leader {
             true => self.find_leader(b, &posted),
             false => self.machine.position(b),
         };
-        let inside: Value = b.compare_with(CompareOp::Lt, from, self.machine.items().into());
-        let source: Value = b.cast(Scalar::U32, from);
-        let source: Value = b.select(inside, source, fallback);
-        let present: Value = posted.takes_part(b, source);
-        let source: Value = b.select(present, source, fallback);
+        let inside = b.compare_with(CompareOp::Lt, from, self.machine.items().into());
+        let source = b.cast(Scalar::U32, from);
+        let source = b.select(inside, source, fallback);
+        let present = posted.takes_part(b, source);
+        let source = b.select(present, source, fallback);
         posted.values.load(b, source)
     }
 
@@ -141,13 +141,13 @@ impl Lowering<'_> {
         if self.machine.parallel && self.machine.lanes.is_some() {
             return self.staged_fold(b, active, fold, extent);
         }
-        let posted: Posted = self.post(b, active, &fold.values);
-        let row: Row<'_> = Row {
+        let posted = self.post(b, active, &fold.values);
+        let row = Row {
             table: &posted.values,
             leader: self.find_leader(b, &posted),
             span: self.machine.items(),
             active,
-            takes_part: &|b: &mut Builder<'_>, slot: Value| posted.takes_part(b, slot),
+            takes_part: &|b, slot| posted.takes_part(b, slot),
         };
         self.serial_fold(b, &row, fold, extent)
     }
@@ -160,22 +160,22 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let site: Site = Site {
+        let site = Site {
             team: Team::Chunk(self.step()),
             active,
         };
         if self.machine.items() == self.step() {
             return self.lane_fold(b, site, fold, extent);
         }
-        let reduces: bool = extent == Extent::All;
-        let inner: Extent<'_> = if reduces { extent } else { Extent::Inclusive };
-        let own: Values = self.lane_fold(b, site, fold, inner);
-        let (any, before): (Value, Values) = self.other_subgroups(b, site, fold, &own, reduces);
+        let reduces = extent == Extent::All;
+        let inner = if reduces { extent } else { Extent::Inclusive };
+        let own = self.lane_fold(b, site, fold, inner);
+        let (any, before) = self.other_subgroups(b, site, fold, &own, reduces);
         match extent {
             Extent::All => before,
             Extent::Inclusive => self.combine_if(b, fold, any, [&before, &own, &own]),
             Extent::Exclusive(init) => {
-                let init: Values = self.combine_if(b, fold, any, [init, &before, init]);
+                let init = self.combine_if(b, fold, any, [init, &before, init]);
                 self.make_exclusive(b, site, fold, &init, &own)
             }
         }
@@ -191,22 +191,22 @@ impl Lowering<'_> {
         own: &[Value],
         all: bool,
     ) -> (Value, Values) {
-        let subgroups: u32 = self.machine.items() / self.step();
-        let members: Option<Value> = self.members(b, site);
-        let totals: Table = self.table(b, subgroups, &b.types(own));
-        let posted: Posted = Posted {
-            present: members.map(|_: Value| totals.followed_by(b, subgroups, &[Scalar::Bool])),
+        let subgroups = self.machine.items() / self.step();
+        let members = self.members(b, site);
+        let totals = self.table(b, subgroups, &b.types(own));
+        let posted = Posted {
+            present: members.map(|_| totals.followed_by(b, subgroups, &[Scalar::Bool])),
             values: totals,
         };
-        let position: Value = self.machine.position(b);
-        let subgroup: Value = b.binary_with(BinaryOp::Shr, position, self.step().ilog2().into());
-        let last: Value = match members {
+        let position = self.machine.position(b);
+        let subgroup = b.binary_with(BinaryOp::Shr, position, self.step().ilog2().into());
+        let last = match members {
             Some(mask) => self.highest(b, mask),
             None => number(b, self.step() - 1),
         };
-        let lane: Value = self.lane(b);
-        let posts: Value = b.compare(CompareOp::Eq, lane, last);
-        b.when(posts, |b: &mut Builder<'_>| {
+        let lane = self.lane(b);
+        let posts = b.compare(CompareOp::Eq, lane, last);
+        b.when(posts, |b| {
             posted.values.store(b, subgroup, own);
             if let (Some(present), Some(active)) = (&posted.present, site.active) {
                 present.store(b, subgroup, &[active]);
@@ -215,15 +215,15 @@ impl Lowering<'_> {
         self.publish(b);
 
         let read = |b: &mut Builder<'_>, slot: Value| {
-            let earlier: Option<Value> = (!all).then(|| b.compare(CompareOp::Lt, slot, subgroup));
-            let present: Value = posted.takes_part(b, slot);
-            let mut entry: Values = posted.values.load(b, slot);
+            let earlier = (!all).then(|| b.compare(CompareOp::Lt, slot, subgroup));
+            let present = posted.takes_part(b, slot);
+            let mut entry = posted.values.load(b, slot);
             entry.insert(0, and(b, earlier, present));
             entry
         };
         let add = |b: &mut Builder<'_>, slot: Value, total: &[Value]| {
-            let entry: Values = read(b, slot);
-            let (both, alone): (Value, Values) = match members {
+            let entry = read(b, slot);
+            let (both, alone) = match members {
                 // A subgroup that counts then follows one that does.
                 None => (entry[0], Values::from_slice(&total[1..])),
                 Some(_) => (
@@ -231,14 +231,13 @@ impl Lowering<'_> {
                     select_each(b, total[0], &total[1..], &entry[1..]),
                 ),
             };
-            let mut next: Values =
-                self.combine_if(b, fold, both, [&total[1..], &entry[1..], &alone]);
+            let mut next = self.combine_if(b, fold, both, [&total[1..], &entry[1..], &alone]);
             next.insert(0, b.binary(BinaryOp::Or, total[0], entry[0]));
             next
         };
-        let [zero, start, end]: [Value; 3] = [0, 1, subgroups].map(|n: u32| number(b, n));
-        let first: Values = read(b, zero);
-        let mut total: Values = count(b, start, end, &first, add);
+        let [zero, start, end] = [0, 1, subgroups].map(|n| number(b, n));
+        let first = read(b, zero);
+        let mut total = count(b, start, end, &first, add);
         (total.remove(0), total)
     }
 }

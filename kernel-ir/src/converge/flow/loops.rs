@@ -1,6 +1,6 @@
 //! Loops that hold collectives. One whose `Break` parks runs until no item is active.
 
-use super::{Flow, Level, Parking, Target, assign, define, set_flag, zeros};
+use super::{Flow, Level, Target, assign, define, set_flag, zeros};
 use crate::{
     BinaryOp, Block, Builder, CompareOp, Exit, Inst, Label, Op, Scalar, UnaryOp, Value, Values, Var,
 };
@@ -18,12 +18,10 @@ impl Flow<'_> {
         init: &[Value],
         body: &Block,
     ) {
-        let (end, next): (Target, Target) = (Target::Break(label), Target::Continue(label));
-        let entered: Value = b.get(self.active);
-        let left: Option<Parking> =
-            (self.facts.is_parked(end)).then(|| self.open_parking(b, end, &inst.results));
-        let carried: Option<Parking> =
-            (self.facts.is_parked(next)).then(|| self.open_parking(b, next, init));
+        let (end, next) = (Target::Break(label), Target::Continue(label));
+        let entered = b.get(self.active);
+        let left = (self.facts.is_parked(end)).then(|| self.open_parking(b, end, &inst.results));
+        let carried = (self.facts.is_parked(next)).then(|| self.open_parking(b, next, init));
         let results: &[Value] = if left.is_some() { &[] } else { &inst.results };
         let (params, init): (&[Value], &[Value]) = match &carried {
             Some(parking) => {
@@ -33,30 +31,26 @@ impl Flow<'_> {
             None => (&body.params, init),
         };
 
-        let need: Level = self.facts.need(inst);
-        let votes: bool = left.is_some() || self.facts.is_guarded(label);
+        let need = self.facts.need(inst);
+        let votes = left.is_some() || self.facts.is_guarded(label);
         let breaks = |inst: &Inst| self.facts.leaves_to(inst, end);
-        let rarely: bool =
+        let rarely =
             votes && left.is_none() && need == Level::Group && body.insts.iter().any(breaks);
-        let count: Option<Var> = rarely.then(|| counter(b));
+        let count = rarely.then(|| counter(b));
         // The vote comes after the loop's own test, so that no collective runs for nobody.
         let needs_items =
             |inst: &Inst| self.facts.need(inst) != Level::Item || self.facts.leaves_to(inst, next);
-        let split: Option<usize> = body
-            .insts
-            .iter()
-            .position(needs_items)
-            .filter(|_: &usize| votes);
-        let (head, rest): (&[Inst], &[Inst]) = body.insts.split_at(split.unwrap_or(0));
+        let split = body.insts.iter().position(needs_items).filter(|_| votes);
+        let (head, rest) = body.insts.split_at(split.unwrap_or(0));
 
         self.lowering.forget();
-        let new_body: Block = b.block(Values::from_slice(params), |b: &mut Builder<'_>| {
+        let new_body = b.block(Values::from_slice(params), |b| {
             if let Some(parking) = &carried {
                 define(b, &body.params, &parking.values);
                 set_flag(b, parking.waiting, false);
             }
             self.insts(b, head);
-            let stop: Exit = Exit::Break(label, zeros(b, results));
+            let stop = Exit::Break(label, zeros(b, results));
             if votes {
                 self.stop_if_empty(b, need, count, stop.clone());
             }
@@ -68,13 +62,13 @@ impl Flow<'_> {
                 (Some(exit), _) => exit,
                 (None, None) => stop,
                 (None, Some(parking)) => {
-                    let waiting: Value = b.get(parking.waiting);
+                    let waiting = b.get(parking.waiting);
                     self.set_active(b, waiting);
                     Exit::Continue(label, Values::new())
                 }
             }
         });
-        let op: Op = Op::Loop {
+        let op = Op::Loop {
             label,
             init: Values::from_slice(init),
             body: Box::new(new_body),
@@ -87,18 +81,18 @@ impl Flow<'_> {
 
     /// Takes `stop` if no item of the group is active. With a `count`, it seldom asks.
     fn stop_if_empty(&mut self, b: &mut Builder<'_>, need: Level, count: Option<Var>, stop: Exit) {
-        let active: Value = b.get(self.active);
+        let active = b.get(self.active);
         let Some(count) = count else {
-            let any: Value = self.lowering.any(b, need, active);
-            let none: Value = b.unary(UnaryOp::Not, any);
+            let any = self.lowering.any(b, need, active);
+            let none = b.unary(UnaryOp::Not, any);
             return b.exit_if(none, stop);
         };
-        let trips: Value = b.get(count);
-        let trips: Value = b.binary_with(BinaryOp::Add, trips, 1);
+        let trips = b.get(count);
+        let trips = b.binary_with(BinaryOp::Add, trips, 1);
         b.set(count, trips);
-        let phase: Value = b.binary_with(BinaryOp::And, trips, GUARD_PERIOD - 1);
-        let due: Value = b.compare_with(CompareOp::Eq, phase, 0);
-        b.when(due, |b: &mut Builder<'_>| {
+        let phase = b.binary_with(BinaryOp::And, trips, GUARD_PERIOD - 1);
+        let due = b.compare_with(CompareOp::Eq, phase, 0);
+        b.when(due, |b| {
             self.stop_if_empty(b, need, None, stop);
         });
         self.lowering.forget();
@@ -106,8 +100,8 @@ impl Flow<'_> {
 }
 
 fn counter(b: &mut Builder<'_>) -> Var {
-    let count: Var = b.function.add_var(Scalar::U32);
-    let zero: Value = b.constant(Scalar::U32, 0);
+    let count = b.function.add_var(Scalar::U32);
+    let zero = b.constant(Scalar::U32, 0);
     b.set(count, zero);
     count
 }

@@ -4,15 +4,13 @@
 use rustc_hash::FxHashMap;
 
 use super::{Flow, Target, assign, define, set_flag, variables};
-use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Inst, Label, Op, Scalar, Value, Values, Var,
-};
+use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Inst, Label, Op, Value, Values};
 
 /// How often `block` uses each value.
 pub(super) fn count_uses(block: &Block) -> FxHashMap<Value, u32> {
     let mut uses: FxHashMap<Value, u32> = FxHashMap::default();
     let mut count = |value: &Value| *uses.entry(*value).or_default() += 1;
-    block.visit_blocks(&mut |block: &Block| {
+    block.visit_blocks(&mut |block| {
         for inst in &block.insts {
             inst.op.for_each_operand(&mut count);
         }
@@ -33,13 +31,13 @@ impl Flow<'_> {
             return b.insts.push(inst.clone());
         }
         let for_all = |value: &Value| self.facts.is_for_all(*value);
-        let harmless: bool = self.facts.is_harmless(b.function, inst);
+        let harmless = self.facts.is_harmless(b.function, inst);
         if let Op::Binary(op, a, divisor) = inst.op
             && !harmless
             && for_all(&inst.results[0])
         {
             b.location = inst.location;
-            let divisor: Value = safe_divisor(b, a, divisor);
+            let divisor = safe_divisor(b, a, divisor);
             b.define(inst.results.clone(), Op::Binary(op, a, divisor));
         } else if harmless && (run.is_empty() || inst.results.iter().any(for_all)) {
             if !inst.op.is_pure() {
@@ -56,23 +54,23 @@ impl Flow<'_> {
     pub(super) fn masked_run(&mut self, b: &mut Builder<'_>, run: &[&Inst]) {
         let Some(first) = run.first() else { return };
         b.location = first.location;
-        let label: Label = b.function.add_label();
-        let mut body: Block = Block::empty(Exit::Yield(Values::new()));
+        let label = b.function.add_label();
+        let mut body = Block::empty(Exit::Yield(Values::new()));
         for inst in run {
-            let copy: Inst = self.with_exits_parked(b, inst, label, &mut Vec::new());
+            let copy = self.with_exits_parked(b, inst, label, &mut Vec::new());
             body.insts.push(copy);
         }
-        if run.iter().any(|inst: &&Inst| self.facts.parks(inst)) {
+        if run.iter().any(|inst| self.facts.parks(inst)) {
             self.lowering.forget_members();
         }
 
-        let inside: FxHashMap<Value, u32> = count_uses(&body);
+        let inside = count_uses(&body);
         let outlives = |value: &Value| self.uses.get(value) > inside.get(value);
-        let mut kept: Vec<(Values, Vec<Var>)> = Vec::new();
+        let mut kept = Vec::new();
         for inst in std::mem::take(&mut body.insts) {
             let values: Values = inst.results.iter().copied().filter(outlives).collect();
-            let vars: Vec<Var> = variables(b, &values);
-            let saves: Block = b.block(Values::new(), |b: &mut Builder<'_>| {
+            let vars = variables(b, &values);
+            let saves = b.block(Values::new(), |b| {
                 assign(b, &vars, &values);
                 Exit::Unreachable
             });
@@ -82,11 +80,11 @@ impl Flow<'_> {
         }
 
         // The old names are defined after the run, so the run takes new ones.
-        let body: Box<Block> = Box::new(b.copy_block(&body, &mut FxHashMap::default()));
-        let scope: Op = Op::Scope { label, body };
+        let body = Box::new(b.copy_block(&body, &mut FxHashMap::default()));
+        let scope = Op::Scope { label, body };
         if self.facts.is_masked(first) {
-            let active: Value = b.get(self.active);
-            b.when(active, |b: &mut Builder<'_>| b.effect(scope));
+            let active = b.get(self.active);
+            b.when(active, |b| b.effect(scope));
         } else {
             b.effect(scope);
         }
@@ -104,7 +102,7 @@ impl Flow<'_> {
         run: Label,
         inner: &mut Vec<Label>,
     ) -> Inst {
-        let mut copy: Inst = inst.clone();
+        let mut copy = inst.clone();
         if !self.facts.parks(inst) {
             return copy;
         }
@@ -112,9 +110,9 @@ impl Flow<'_> {
             inner.push(label);
         }
         for (old, new) in inst.op.blocks().into_iter().zip(copy.op.blocks_mut()) {
-            *new = b.block(old.params.clone(), |b: &mut Builder<'_>| {
+            *new = b.block(old.params.clone(), |b| {
                 for inst in &old.insts {
-                    let copy: Inst = self.with_exits_parked(b, inst, run, inner);
+                    let copy = self.with_exits_parked(b, inst, run, inner);
                     b.insts.push(copy);
                 }
                 match (&old.exit, Target::of(&old.exit)) {
@@ -143,14 +141,14 @@ impl Flow<'_> {
 
 /// `divisor`, or 1 where dividing `a` by it would trap.
 fn safe_divisor(b: &mut Builder<'_>, a: Value, divisor: Value) -> Value {
-    let ty: Scalar = b.ty(a);
-    let mut traps: Value = b.compare_with(CompareOp::Eq, divisor, 0);
+    let ty = b.ty(a);
+    let mut traps = b.compare_with(CompareOp::Eq, divisor, 0);
     if ty.is_signed() {
-        let least: Value = b.compare_with(CompareOp::Eq, a, ty.range().0 as u64);
-        let negates: Value = b.compare_with(CompareOp::Eq, divisor, u64::MAX);
-        let overflows: Value = b.binary(BinaryOp::And, least, negates);
+        let least = b.compare_with(CompareOp::Eq, a, ty.range().0 as u64);
+        let negates = b.compare_with(CompareOp::Eq, divisor, u64::MAX);
+        let overflows = b.binary(BinaryOp::And, least, negates);
         traps = b.binary(BinaryOp::Or, traps, overflows);
     }
-    let one: Value = b.constant(ty, 1);
+    let one = b.constant(ty, 1);
     b.select(traps, one, divisor)
 }

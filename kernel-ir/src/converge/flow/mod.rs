@@ -22,21 +22,21 @@ const WORTH_SKIPPING: usize = 24;
 
 /// Rewrites a function in SSA form so that it holds no collective. The result uses variables.
 pub(super) fn converge(function: &mut Function, machine: &Machine) {
-    let mut body: Block = function.take_body();
+    let mut body = function.take_body();
     body.visit_blocks_mut(&mut lift_the_longer_arm);
     if machine.avoid.conditional_barriers {
         body.visit_blocks_mut(&mut stop_at_dead_ends);
     }
-    let facts: Analysis = Analysis::of(function, &body, machine);
-    let active: Var = function.add_var(Scalar::Bool);
-    let mut flow: Flow<'_> = Flow {
+    let facts = Analysis::of(function, &body, machine);
+    let active = function.add_var(Scalar::Bool);
+    let mut flow = Flow {
         facts: &facts,
         lowering: Lowering::new(machine, &facts, active),
         active,
         parking: FxHashMap::default(),
         uses: masked::count_uses(&body),
     };
-    let mut b: Builder<'_> = Builder::new(function);
+    let mut b = Builder::new(function);
     set_flag(&mut b, active, true);
     flow.insts(&mut b, &body.insts);
     function.body = b.finish(Exit::Return);
@@ -82,8 +82,8 @@ fn stop_at_dead_ends(block: &mut Block) {
             then, otherwise, ..
         } => matches!(then.exit, Exit::Yield(_)) || matches!(otherwise.exit, Exit::Yield(_)),
         Op::Loop { label, body, .. } | Op::Scope { label, body } => {
-            let mut leaves: bool = matches!(body.exit, Exit::Yield(_));
-            body.visit_blocks(&mut |inner: &Block| {
+            let mut leaves = matches!(body.exit, Exit::Yield(_));
+            body.visit_blocks(&mut |inner| {
                 leaves |= Target::of(&inner.exit) == Some(Target::Break(*label));
             });
             leaves
@@ -118,7 +118,7 @@ impl Flow<'_> {
     }
 
     fn insts(&mut self, b: &mut Builder<'_>, insts: &[Inst]) {
-        let mut run: Vec<&Inst> = Vec::new();
+        let mut run = Vec::new();
         for inst in insts {
             if self.facts.need(inst) == Level::Item {
                 self.plain(b, inst, &mut run);
@@ -128,7 +128,7 @@ impl Flow<'_> {
             b.location = inst.location;
             match &inst.op {
                 Op::Collective(collective) => {
-                    let site: Site = Site {
+                    let site = Site {
                         active: self.facts.is_masked(inst).then(|| b.get(self.active)),
                         team: match collective.team {
                             Team::Lanes(mask) if self.facts.is_subgroup_wide(mask) => {
@@ -137,8 +137,8 @@ impl Flow<'_> {
                             team => team,
                         },
                     };
-                    let values: Values = self.lowering.collective(b, site, &collective.op);
-                    let vars: Vec<Var> = variables(b, &inst.results);
+                    let values = self.lowering.collective(b, site, &collective.op);
+                    let vars = variables(b, &inst.results);
                     assign(b, &vars, &values);
                     define(b, &inst.results, &vars);
                 }
@@ -174,23 +174,23 @@ impl Flow<'_> {
     /// Parks the active items at `target`.
     fn park(&mut self, b: &mut Builder<'_>, target: Target, values: &[Value]) {
         if let Some(parking) = self.parking.get(&target) {
-            let active: Value = b.get(self.active);
+            let active = b.get(self.active);
             for (&var, &value) in parking.values.iter().zip(values) {
-                let old: Value = b.get(var);
-                let new: Value = b.select(active, value, old);
+                let old = b.get(var);
+                let new = b.select(active, value, old);
                 b.set(var, new);
             }
-            let waiting: Value = b.get(parking.waiting);
-            let waiting: Value = b.binary(BinaryOp::Or, waiting, active);
+            let waiting = b.get(parking.waiting);
+            let waiting = b.binary(BinaryOp::Or, waiting, active);
             b.set(parking.waiting, waiting);
         }
-        let no: Value = b.bool(false);
+        let no = b.bool(false);
         self.set_active(b, no);
     }
 
     /// Makes room at `target` for items that bring values like `receivers`.
     fn open_parking(&mut self, b: &mut Builder<'_>, target: Target, like: &[Value]) -> Parking {
-        let parking: Parking = Parking {
+        let parking = Parking {
             waiting: b.function.add_var(Scalar::Bool),
             values: variables(b, like),
         };
@@ -202,7 +202,7 @@ impl Flow<'_> {
     /// Wakes the items parked at the end of `inst`. If none can be elsewhere, they are those that
     /// `entered`, which keeps a flag that was known to be true a constant.
     fn resume(&mut self, b: &mut Builder<'_>, inst: &Inst, parking: &Parking, entered: Value) {
-        let active: Value = match self.facts.parks(inst) {
+        let active = match self.facts.parks(inst) {
             true => b.get(parking.waiting),
             false => entered,
         };
@@ -212,19 +212,19 @@ impl Flow<'_> {
 
     /// The body of an `If` or a `Scope` that the hardware really enters and leaves.
     fn real_block(&mut self, b: &mut Builder<'_>, block: &Block, results: &[Value]) -> Box<Block> {
-        Box::new(b.block(Values::new(), |b: &mut Builder<'_>| {
+        Box::new(b.block(Values::new(), |b| {
             self.insts(b, &block.insts);
-            let exit: Option<Exit> = self.exit(b, block);
+            let exit = self.exit(b, block);
             exit.unwrap_or_else(|| Exit::Yield(zeros(b, results)))
         }))
     }
 
     fn branch(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
-        let [then, otherwise]: [Box<Block>; 2] = [0, 1].map(|arm: usize| {
+        let [then, otherwise] = [0, 1].map(|arm| {
             self.lowering.forget();
             self.real_block(b, inst.op.blocks()[arm], &inst.results)
         });
-        let op: Op = Op::If {
+        let op = Op::If {
             condition,
             then,
             otherwise,
@@ -234,22 +234,21 @@ impl Flow<'_> {
 
     /// Runs both arms, each with its own items active.
     fn flatten(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
-        let entered: Value = b.get(self.active);
-        let results: Vec<Var> = variables(b, &inst.results);
-        let opposite: Value = b.unary(UnaryOp::Not, condition);
-        let mut left: Value = b.bool(false);
+        let entered = b.get(self.active);
+        let results = variables(b, &inst.results);
+        let opposite = b.unary(UnaryOp::Not, condition);
+        let mut left = b.bool(false);
         for (arm, taken) in inst.op.blocks().into_iter().zip([condition, opposite]) {
-            let active: Value = b.binary(BinaryOp::And, entered, taken);
+            let active = b.binary(BinaryOp::And, entered, taken);
             self.set_active(b, active);
-            let skips: bool =
-                self.facts.need(inst) == Level::Subgroup && arm.size() > WORTH_SKIPPING;
-            let any: Option<Value> = skips.then(|| self.lowering.any(b, Level::Subgroup, active));
+            let skips = self.facts.need(inst) == Level::Subgroup && arm.size() > WORTH_SKIPPING;
+            let any = skips.then(|| self.lowering.any(b, Level::Subgroup, active));
             let mut walk = |b: &mut Builder<'_>| {
                 self.insts(b, &arm.insts);
                 if let Some(Exit::Yield(values)) = self.exit(b, arm) {
                     for (&var, mut value) in results.iter().zip(values) {
                         if taken == opposite {
-                            let first: Value = b.get(var);
+                            let first = b.get(var);
                             value = b.select(condition, first, value);
                         }
                         b.set(var, value);
@@ -260,28 +259,28 @@ impl Flow<'_> {
                 Some(any) => b.when(any, walk),
                 None => walk(b),
             }
-            let active: Value = b.get(self.active);
+            let active = b.get(self.active);
             left = b.binary(BinaryOp::Or, left, active);
         }
-        let parks: bool = self.facts.parks(inst);
+        let parks = self.facts.parks(inst);
         self.set_active(b, if parks { left } else { entered });
         define(b, &inst.results, &results);
     }
 
     fn scope(&mut self, b: &mut Builder<'_>, inst: &Inst, label: Label, body: &Block) {
-        let target: Target = Target::Break(label);
+        let target = Target::Break(label);
         if !self.facts.is_parked(target) {
-            let body: Box<Block> = self.real_block(b, body, &inst.results);
+            let body = self.real_block(b, body, &inst.results);
             return b.define(inst.results.clone(), Op::Scope { label, body });
         }
-        let entered: Value = b.get(self.active);
-        let parking: Parking = self.open_parking(b, target, &inst.results);
+        let entered = b.get(self.active);
+        let parking = self.open_parking(b, target, &inst.results);
         self.insts(b, &body.insts);
         match self.exit(b, body) {
             Some(Exit::Yield(values)) => self.park(b, target, &values),
             // No item is parked here yet, or this exit would park too.
             Some(exit) => {
-                let always: Value = b.bool(true);
+                let always = b.bool(true);
                 b.exit_if(always, exit);
             }
             None => {}
@@ -300,13 +299,13 @@ fn zeros(b: &mut Builder<'_>, like: &[Value]) -> Values {
 fn variables(b: &mut Builder<'_>, like: &[Value]) -> Vec<Var> {
     let add = |&value: &Value| b.function.add_var(b.function.ty(value));
     let vars: Vec<Var> = like.iter().map(add).collect();
-    let zeros: Values = zeros(b, like);
+    let zeros = zeros(b, like);
     assign(b, &vars, &zeros);
     vars
 }
 
 fn set_flag(b: &mut Builder<'_>, flag: Var, to: bool) {
-    let value: Value = b.bool(to);
+    let value = b.bool(to);
     b.set(flag, value);
 }
 

@@ -6,11 +6,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Span, Tile, each};
+use super::{Tile, each};
 use crate::launch::expand::side_by_side;
-use crate::launch::ids::{Ids, Place};
+use crate::launch::ids::Ids;
 use crate::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, MemoryId, Op, Space, Value, Values,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, MemoryId, Op, Space, Value, Values,
 };
 
 /// The items in a block, and in one of a kernel that stores elements of under 32 bits.
@@ -38,21 +38,21 @@ pub struct Blocks {
 impl Blocks {
     /// The blocks for a kernel that only computes, branches and accesses buffers.
     pub fn of(function: &Function) -> Option<Self> {
-        let mut blocks: Self = Self {
+        let mut blocks = Self {
             width: WIDTH.0,
             overlaps: true,
             unrolled: false,
         };
         let [mut touched, mut stored]: [FxHashSet<MemoryId>; 2] = Default::default();
-        let mut constants: FxHashSet<Value> = FxHashSet::default();
-        let (mut branches, mut suits): (bool, bool) = (false, true);
-        function.body.visit(&mut |inst: &Inst| {
+        let mut constants = FxHashSet::default();
+        let (mut branches, mut suits) = (false, true);
+        function.body.visit(&mut |inst| {
             if let Some(memory) = inst.op.memory()
                 && !function[memory].space.is_read_only()
             {
                 suits &= matches!(function[memory].space, Space::Global { .. });
                 // Stores that interleave in memory are left to the compiler, which shuffles them better.
-                let stores: bool = matches!(inst.op, Op::Store { .. });
+                let stores = matches!(inst.op, Op::Store { .. });
                 suits &= !stores || stored.insert(memory);
                 blocks.overlaps &= stores;
                 blocks.unrolled |= !touched.insert(memory);
@@ -73,7 +73,7 @@ impl Blocks {
             }
         });
         blocks.overlaps &= !branches;
-        let unrolls: bool = !branches
+        let unrolls = !branches
             && function.body.exit == Exit::Return
             && function.body.size() * usize::from(blocks.width) <= MAX_UNROLLED;
         (suits && (unrolls || !blocks.unrolled)).then_some(blocks)
@@ -82,30 +82,28 @@ impl Blocks {
     /// Runs the items of `tile`, in blocks if its rows suit them. The test is outside all loops, so
     /// one module serves every length at no cost to a row.
     pub(super) fn run(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, tile: Tile<'_>, body: &Block) {
-        let ([first, end], width): (Span, u64) = (tile.spans[0], self.width.into());
-        let len: Value = b.binary(BinaryOp::Sub, end, first);
-        let short: Value = b.compare_with(CompareOp::Lt, len, width);
-        let long: Value = b.compare_with(CompareOp::Gt, len, width * MAX_BLOCKS);
-        let unsuited: Value = b.binary(BinaryOp::Or, short, long);
+        let ([first, end], width) = (tile.spans[0], self.width.into());
+        let len = b.binary(BinaryOp::Sub, end, first);
+        let short = b.compare_with(CompareOp::Lt, len, width);
+        let long = b.compare_with(CompareOp::Gt, len, width * MAX_BLOCKS);
+        let unsuited = b.binary(BinaryOp::Or, short, long);
         let plainly = |b: &mut Builder<'_>| {
             tile.run_plainly(b, ids, body);
             Exit::Return
         };
-        b.if_else(unsuited, plainly, |_: &mut Builder<'_>| {
-            Exit::Yield(Values::new())
-        });
+        b.if_else(unsuited, plainly, |_| Exit::Yield(Values::new()));
         // Where the last block starts, or else the items that fill none.
-        let last: Value = match self.overlaps {
+        let last = match self.overlaps {
             true => b.binary_with(BinaryOp::Sub, end, width),
             false => {
-                let tail: Value = b.binary_with(BinaryOp::And, len, width - 1);
+                let tail = b.binary_with(BinaryOp::And, len, width - 1);
                 b.binary(BinaryOp::Sub, end, tail)
             }
         };
-        let several: Value = b.compare(CompareOp::Lt, first, last);
-        tile.each_row(b, &mut |b: &mut Builder<'_>, row: Tile<'_>| {
-            b.when(several, |b: &mut Builder<'_>| {
-                each(b, [first, last], width, |b: &mut Builder<'_>, at: Value| {
+        let several = b.compare(CompareOp::Lt, first, last);
+        tile.each_row(b, &mut |b, row| {
+            b.when(several, |b| {
+                each(b, [first, last], width, |b, at| {
                     self.block(b, ids, row, at, body);
                 });
             });
@@ -129,9 +127,9 @@ impl Blocks {
             return row.run_fixed(b, ids, first, self.width.into(), body);
         }
         let copy = |number: u8| {
-            let position: Value = b.binary_with(BinaryOp::Add, first, number.into());
-            let place: Place = row.at(b, position);
-            let copy: Block = b.copy_block(body, &mut FxHashMap::default());
+            let position = b.binary_with(BinaryOp::Add, first, number.into());
+            let place = row.at(b, position);
+            let copy = b.copy_block(body, &mut FxHashMap::default());
             ids.bind(b, &place, copy)
         };
         let copies: Vec<Block> = (0..self.width).map(copy).collect();

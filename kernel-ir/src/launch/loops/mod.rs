@@ -15,7 +15,7 @@ use super::expand::item;
 use super::ids::{Ids, Place};
 use super::{Input, Rows};
 use crate::hardware::Builtin;
-use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Label, Scalar, Value, Values};
+use crate::{BinaryOp, Block, Builder, CompareOp, Exit, Label, Value, Values};
 
 /// A first position, and the one past the last.
 type Span = [Value; 2];
@@ -33,36 +33,34 @@ pub(super) fn expand(
     // This is never taken, since there are no more tiles than items, but a driver must think it
     // divergent. One that finds a loop uniform may turn it inside out to run the group's items
     // innermost, which gains nothing in a group of one, and has been seen to run that one twice.
-    let id: Value = ids.builtin(b, Builtin::GlobalId(0));
-    let spare: Value = ids.outside(b, &[id]);
+    let id = ids.builtin(b, Builtin::GlobalId(0));
+    let spare = ids.outside(b, &[id]);
     b.exit_if(spare, Exit::Return);
     let span = |(dimension, &tile): (usize, &Value)| match (dimension, rows) {
-        (0, Rows::Short(len)) => {
-            [0, len.into()].map(|bound: u64| b.constant(ids.layout.index, bound))
-        }
+        (0, Rows::Short(len)) => [0, len.into()].map(|bound| b.constant(ids.layout.index, bound)),
         _ => {
-            let size: Value = ids.input(b, Input::Tile(dimension));
-            let extent: Value = ids.extent(b, dimension);
-            let first: Value = b.binary(BinaryOp::Mul, tile, size);
-            let full: Value = b.binary(BinaryOp::Add, first, size);
+            let size = ids.input(b, Input::Tile(dimension));
+            let extent = ids.extent(b, dimension);
+            let first = b.binary(BinaryOp::Mul, tile, size);
+            let full = b.binary(BinaryOp::Add, first, size);
             [first, b.binary(BinaryOp::Min, full, extent)]
         }
     };
     let spans: Vec<Span> = tile.iter().enumerate().map(span).collect();
-    let place: Place = Place {
+    let place = Place {
         local: tile.clone(),
         position: tile.clone(),
         tile,
         lane: None,
     };
-    let tile: Tile<'_> = Tile {
+    let tile = Tile {
         place: &place,
         spans: &spans,
     };
     match (rows, unlowered) {
         (Rows::Blocks(blocks), _) => blocks.run(b, ids, tile, body),
         (Rows::Screened, Some(unlowered)) => {
-            tile.each_row(b, &mut |b: &mut Builder<'_>, row: Tile<'_>| {
+            tile.each_row(b, &mut |b, row| {
                 screen::run(b, ids, row, unlowered, body);
             });
         }
@@ -82,8 +80,8 @@ struct Tile<'a> {
 impl Tile<'_> {
     /// The place at `position` along its slowest dimension.
     fn at(self, b: &mut Builder<'_>, position: Value) -> Place {
-        let dimension: usize = self.spans.len() - 1;
-        let mut place: Place = self.place.clone();
+        let dimension = self.spans.len() - 1;
+        let mut place = self.place.clone();
         place.position[dimension] = position;
         place.local[dimension] = b.binary(BinaryOp::Sub, position, self.spans[dimension][0]);
         place
@@ -97,38 +95,38 @@ impl Tile<'_> {
         if spans.is_empty() {
             return row(b, self);
         }
-        each(b, *slowest, 1, |b: &mut Builder<'_>, position: Value| {
-            let place: &Place = &self.at(b, position);
+        each(b, *slowest, 1, |b, position| {
+            let place = &self.at(b, position);
             Tile { place, spans }.each_row(b, row);
         });
     }
 
     /// Runs each row in one loop.
     fn run_plainly(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, body: &Block) {
-        self.each_row(b, &mut |b: &mut Builder<'_>, row: Tile<'_>| {
+        self.each_row(b, &mut |b, row| {
             row.run_span(b, ids, row.spans[0], body);
         });
     }
 
     /// Runs a copy of `body` for the item of a row at `position`.
     fn run_item(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, position: Value, body: &Block) {
-        let place: Place = self.at(b, position);
-        let body: Block = b.copy_block(body, &mut FxHashMap::default());
+        let place = self.at(b, position);
+        let body = b.copy_block(body, &mut FxHashMap::default());
         item(b, ids, &place, body);
     }
 
     /// Runs the items of a row in `span`, which is not empty.
     fn run_span(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, span: Span, body: &Block) {
-        each(b, span, 1, |b: &mut Builder<'_>, position: Value| {
+        each(b, span, 1, |b, position| {
             self.run_item(b, ids, position, body);
         });
     }
 
     /// Runs the items of a row from `first` on, if there are any.
     fn run_rest(self, b: &mut Builder<'_>, ids: &mut Ids<'_>, first: Value, body: &Block) {
-        let end: Value = self.spans[0][1];
-        let any: Value = b.compare(CompareOp::Lt, first, end);
-        b.when(any, |b: &mut Builder<'_>| {
+        let end = self.spans[0][1];
+        let any = b.compare(CompareOp::Lt, first, end);
+        b.when(any, |b| {
             self.run_span(b, ids, [first, end], body);
         });
     }
@@ -142,9 +140,9 @@ impl Tile<'_> {
         count: u64,
         body: &Block,
     ) {
-        let span: Span = [0, count].map(|bound: u64| b.constant(ids.layout.index, bound));
-        each(b, span, 1, |b: &mut Builder<'_>, number: Value| {
-            let position: Value = b.binary(BinaryOp::Add, first, number);
+        let span = [0, count].map(|bound| b.constant(ids.layout.index, bound));
+        each(b, span, 1, |b, number| {
+            let position = b.binary(BinaryOp::Add, first, number);
             self.run_item(b, ids, position, body);
         });
     }
@@ -167,11 +165,11 @@ fn fold(
     carried: &[Value],
     body: impl FnOnce(&mut Builder<'_>, Value, &[Value]) -> Values,
 ) -> Values {
-    let types: Vec<Scalar> = b.types(carried);
+    let types = b.types(carried);
     let turn = |b: &mut Builder<'_>, label: Label, params: &[Value]| {
-        let mut carried: Values = body(b, params[0], &params[1..]);
-        let next: Value = b.binary_with(BinaryOp::Add, params[0], step);
-        let done: Value = b.compare(CompareOp::Ge, next, end);
+        let mut carried = body(b, params[0], &params[1..]);
+        let next = b.binary_with(BinaryOp::Add, params[0], step);
+        let done = b.compare(CompareOp::Ge, next, end);
         b.exit_if(done, Exit::Break(label, carried.clone()));
         carried.insert(0, next);
         Exit::Continue(label, carried)

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::{Span, Tile, fold};
-use crate::launch::ids::{Ids, Place};
+use super::{Tile, fold};
+use crate::launch::ids::Ids;
 use crate::{
     BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, Op, Scalar, Space, UnaryOp,
     Value, Values,
@@ -27,7 +27,7 @@ const MAX_SIZE: usize = 400;
 
 /// Whether the kernel has checks, and all of them can be evaluated ahead of its effects.
 pub fn can_screen(function: &Function) -> bool {
-    let insts: &[Inst] = &function.body.insts;
+    let insts = &function.body.insts;
     let Some(last) = insts.iter().rposition(is_check) else {
         return false;
     };
@@ -39,13 +39,13 @@ pub fn can_screen(function: &Function) -> bool {
         }
         ref op => op.is_pure() || is_check(inst),
     };
-    let mut checks: usize = 0;
-    let hinders: bool = function.body.any(&mut |inst: &Inst| {
+    let mut checks = 0;
+    let hinders = function.body.any(&mut |inst| {
         checks += usize::from(is_check(inst));
         matches!(inst.op, Op::Loop { .. } | Op::Print { .. })
     });
     !hinders
-        && checks == insts.iter().filter(|inst: &&Inst| is_check(inst)).count()
+        && checks == insts.iter().filter(|inst| is_check(inst)).count()
         && function.body.exit == Exit::Return
         && function.body.size() <= MAX_SIZE
         && insts[..last].iter().all(repeatable)
@@ -59,7 +59,7 @@ fn is_check(inst: &Inst) -> bool {
 /// The instructions whose checks each screen evaluates. Nothing in one depends on its own checks.
 fn screens(body: &Block) -> Vec<Range<usize>> {
     let mut screens: Vec<Range<usize>> = Vec::new();
-    let mut open: bool = false;
+    let mut open = false;
     for (place, inst) in body.insts.iter().enumerate() {
         match (&inst.op, screens.last_mut()) {
             (Op::Check { .. }, Some(screen)) if open => screen.end = place + 1,
@@ -82,23 +82,23 @@ pub(super) fn run(
     unlowered: &Block,
     checked: &Block,
 ) {
-    let [first, end]: Span = row.spans[0];
-    let mut unchecked: Block = unlowered.clone();
-    unchecked.insts.retain(|inst: &Inst| !is_check(inst));
-    let index: Scalar = ids.layout.index;
+    let [first, end] = row.spans[0];
+    let mut unchecked = unlowered.clone();
+    unchecked.insts.retain(|inst| !is_check(inst));
+    let index = ids.layout.index;
     let stretch = |b: &mut Builder<'_>, label: Label, from: &[Value]| {
-        let stop: Exit = Exit::Break(label, Values::from_slice(from));
-        let next: Value = b.binary_with(BinaryOp::Add, from[0], STRETCH);
-        let partial: Value = b.compare(CompareOp::Gt, next, end);
+        let stop = Exit::Break(label, Values::from_slice(from));
+        let next = b.binary_with(BinaryOp::Add, from[0], STRETCH);
+        let partial = b.compare(CompareOp::Gt, next, end);
         b.exit_if(partial, stop.clone());
         for screen in screens(unlowered) {
-            let doubtful: Value = may_fail(b, ids, row, from[0], unlowered, screen);
+            let doubtful = may_fail(b, ids, row, from[0], unlowered, screen);
             b.exit_if(doubtful, stop.clone());
         }
         row.run_fixed(b, ids, from[0], STRETCH, &unchecked);
         Exit::Continue(label, Values::from_slice(&[next]))
     };
-    let rest: Value = b.repeat(&[first], &[index], stretch)[0];
+    let rest = b.repeat(&[first], &[index], stretch)[0];
     row.run_rest(b, ids, rest, checked);
 }
 
@@ -112,28 +112,28 @@ fn may_fail(
     unlowered: &Block,
     screen: Range<usize>,
 ) -> Value {
-    let span: Span = [0, STRETCH].map(|bound: u64| b.constant(ids.layout.index, bound));
-    let none: Value = b.constant(Scalar::U32, 0);
+    let span = [0, STRETCH].map(|bound| b.constant(ids.layout.index, bound));
+    let none = b.constant(Scalar::U32, 0);
     let turn = |b: &mut Builder<'_>, number: Value, doubts: &[Value]| {
-        let position: Value = b.binary(BinaryOp::Add, first, number);
-        let place: Place = row.at(b, position);
-        let mut body: Block = b.copy_block(unlowered, &mut FxHashMap::default());
+        let position = b.binary(BinaryOp::Add, first, number);
+        let place = row.at(b, position);
+        let mut body = b.copy_block(unlowered, &mut FxHashMap::default());
         body.insts.truncate(screen.end);
-        let body: Block = ids.bind(b, &place, body);
+        let body = ids.bind(b, &place, body);
         let own = body.insts.iter().rev().filter_map(condition);
-        let count: usize = unlowered.insts[screen].iter().filter_map(condition).count();
+        let count = unlowered.insts[screen].iter().filter_map(condition).count();
         let conditions: Values = own.take(count).collect();
         let computes = |inst: &Inst| !inst.results.is_empty();
         b.insts.extend(body.insts.into_iter().filter(computes));
         let add = |doubts: Value, holds: Value| {
-            let sure: Value = narrowed(b, holds).unwrap_or(holds);
-            let doubt: Value = b.unary(UnaryOp::Not, sure);
-            let doubt: Value = b.cast(Scalar::U32, doubt);
+            let sure = narrowed(b, holds).unwrap_or(holds);
+            let doubt = b.unary(UnaryOp::Not, sure);
+            let doubt = b.cast(Scalar::U32, doubt);
             b.binary(BinaryOp::Or, doubts, doubt)
         };
         Values::from_slice(&[conditions.into_iter().fold(doubts[0], add)])
     };
-    let doubts: Value = fold(b, span, 1, &[none], turn)[0];
+    let doubts = fold(b, span, 1, &[none], turn)[0];
     b.compare_with(CompareOp::Ne, doubts, 0)
 }
 
@@ -149,7 +149,7 @@ fn condition(inst: &Inst) -> Option<Value> {
 fn narrowed(b: &mut Builder<'_>, holds: Value) -> Option<Value> {
     let definition = |value: Value| {
         let defines = |inst: &&Inst| inst.results[..] == [value];
-        b.insts.iter().rfind(defines).map(|inst: &Inst| &inst.op)
+        b.insts.iter().rfind(defines).map(|inst| &inst.op)
     };
     let Op::Compare(CompareOp::Lt, wide, len) = *definition(holds)? else {
         return None;
@@ -157,13 +157,13 @@ fn narrowed(b: &mut Builder<'_>, holds: Value) -> Option<Value> {
     let Op::Cast(index) = *definition(wide)? else {
         return None;
     };
-    let ty: Scalar = b.ty(index);
+    let ty = b.ty(index);
     if b.ty(wide) != Scalar::U64 || !ty.is_int() || ty.bits() > 32 {
         return None;
     }
     // A negative index has its top bit set, and so is not below the limit either.
-    let most: u64 = u64::from(u32::MAX) >> u32::from(ty.range().0 < 0);
-    let limit: Value = b.binary_with(BinaryOp::Min, len, most);
-    let [index, limit]: [Value; 2] = [index, limit].map(|n: Value| b.cast(Scalar::U32, n));
+    let most = u64::from(u32::MAX) >> u32::from(ty.range().0 < 0);
+    let limit = b.binary_with(BinaryOp::Min, len, most);
+    let [index, limit] = [index, limit].map(|n| b.cast(Scalar::U32, n));
     Some(b.compare(CompareOp::Lt, index, limit))
 }

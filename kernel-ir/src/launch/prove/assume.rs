@@ -2,7 +2,7 @@
 
 use super::Prover;
 use super::interval::Interval;
-use super::state::{Known, Mark};
+use super::state::Known;
 use crate::launch::form::Form;
 use crate::{BinaryOp, Block, CompareOp, Inst, Op, Scalar, UnaryOp, Value};
 
@@ -26,31 +26,31 @@ impl Prover<'_> {
         truth: bool,
         ask: impl FnOnce(&Self) -> T,
     ) -> Option<T> {
-        let mark: Mark = self.state.mark();
-        let answer: Option<T> = self.assume(condition, truth).then(|| ask(self));
+        let mark = self.state.mark();
+        let answer = self.assume(condition, truth).then(|| ask(self));
         self.state.undo(mark);
         answer
     }
 
     /// Whether `a op b` can hold.
     pub(super) fn can_relate(&mut self, op: CompareOp, a: Value, b: Value) -> bool {
-        let mark: Mark = self.state.mark();
+        let mark = self.state.mark();
         self.reach = REACH;
-        let can: bool = self.relate(op, a, b);
+        let can = self.relate(op, a, b);
         self.state.undo(mark);
         can
     }
 
     fn can_be(&mut self, value: Value, range: Interval) -> bool {
-        let mark: Mark = self.state.mark();
-        let can: bool = self.refine(value, range);
+        let mark = self.state.mark();
+        let can = self.refine(value, range);
         self.state.undo(mark);
         can
     }
 
     /// Assumes that `value` lies in `range`. False if it cannot.
     fn refine(&mut self, value: Value, range: Interval) -> bool {
-        let old: Interval = self.state.get(value).range;
+        let old = self.state.get(value).range;
         let Some(range) = old.meet(range) else {
             return false;
         };
@@ -76,10 +76,10 @@ impl Prover<'_> {
     }
 
     fn refine_operands(&mut self, inst: &Inst, value: Value, range: Interval) -> bool {
-        let truth: Option<bool> = range
+        let truth = range
             .single()
-            .filter(|_: &i128| self.state.ty(value) == Scalar::Bool)
-            .map(|bit: i128| bit == 1);
+            .filter(|_| self.state.ty(value) == Scalar::Bool)
+            .map(|bit| bit == 1);
         let is = |truth: bool| Interval::point(truth.into());
         match (&inst.op, truth) {
             (&Op::Compare(op, a, b), Some(truth)) if !self.state.ty(a).is_float() => {
@@ -102,7 +102,7 @@ impl Prover<'_> {
                     (true, true) => true,
                     (false, false) => false,
                     (truth, _) => {
-                        let arm: Value = if truth { yes } else { no };
+                        let arm = if truth { yes } else { no };
                         self.refine(condition, is(truth)) && self.refine(arm, range)
                     }
                 }
@@ -122,8 +122,7 @@ impl Prover<'_> {
         else {
             return true;
         };
-        let fit: [bool; 2] = self.arms[&value]
-            .map(|arm: Option<Interval>| arm.and_then(|arm: Interval| arm.meet(range)).is_some());
+        let fit = self.arms[&value].map(|arm| arm.and_then(|arm| arm.meet(range)).is_some());
         if fit[0] == fit[1] {
             return fit[0];
         }
@@ -136,8 +135,8 @@ impl Prover<'_> {
                 return false;
             }
             if self.slice.has(result) {
-                let own: Option<Interval> = self.arms[&result][usize::from(fit[1])];
-                let known: Known = Known {
+                let own = self.arms[&result][usize::from(fit[1])];
+                let known = Known {
                     range: self.state.get(result).range.tighten(own),
                     form: self.state.get(given).form.clone(),
                 };
@@ -149,9 +148,9 @@ impl Prover<'_> {
 
     /// Assumes `a op b`. False if it cannot hold.
     fn relate(&mut self, op: CompareOp, a: Value, b: Value) -> bool {
-        let (left, right): (Interval, Interval) = (self.state.range(a), self.state.range(b));
+        let (left, right) = (self.state.range(a), self.state.range(b));
         // Where `a - b` lies.
-        let gap: Interval = match op {
+        let gap = match op {
             CompareOp::Eq => Interval::point(0),
             CompareOp::Lt => Interval::new(-FAR, -1),
             CompareOp::Le => Interval::new(-FAR, 0),
@@ -165,10 +164,8 @@ impl Prover<'_> {
                 _ => return true,
             },
         };
-        let new_left: Option<Interval> =
-            left.meet(Interval::new(right.lo + gap.lo, right.hi + gap.hi));
-        let new_right: Option<Interval> =
-            right.meet(Interval::new(left.lo - gap.hi, left.hi - gap.lo));
+        let new_left = left.meet(Interval::new(right.lo + gap.lo, right.hi + gap.hi));
+        let new_right = right.meet(Interval::new(left.lo - gap.hi, left.hi - gap.lo));
         let (Some(new_left), Some(new_right)) = (new_left, new_right) else {
             return false;
         };

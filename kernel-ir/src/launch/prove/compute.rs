@@ -3,8 +3,8 @@
 use super::Prover;
 use super::assume::opposite;
 use super::interval::Interval;
+use crate::launch::MAX_RANK;
 use crate::launch::form::Form;
-use crate::launch::{Items, MAX_RANK};
 use crate::{Axis, BinaryOp, Constant, Id, Op, Scalar, Space, UnaryOp, Value, eval};
 
 /// An interval, and maybe a congruent form.
@@ -16,21 +16,21 @@ pub(super) const ID_VALUES: usize = 2 * MAX_RANK;
 impl Prover<'_> {
     /// Gives the values behind the ids their ranges.
     pub(super) fn define_ids(&mut self) {
-        let items: Items<'_> = self.items;
+        let items = self.items;
         for axis in 0..items.rank() {
-            let [group, local]: [Value; 2] = self.id_values(axis);
-            let members: u64 = self.tile(axis).min(items.extents[axis]);
-            let groups: u64 = items.extents[axis].div_ceil(self.tile(axis));
+            let [group, local] = self.id_values(axis);
+            let members = self.tile(axis).min(items.extents[axis]);
+            let groups = items.extents[axis].div_ceil(self.tile(axis));
             self.state.define(group, below(groups), None);
             self.state.define(local, below(members), None);
-            let position: Form = self.position(axis);
+            let position = self.position(axis);
             self.state.constrain(position, below(items.extents[axis]));
         }
     }
 
     /// The group's and the local id along `axis`.
     fn id_values(&self, axis: usize) -> [Value; 2] {
-        let first: usize = self.function.values.len() + 2 * axis;
+        let first = self.function.values.len() + 2 * axis;
         [Value(first as u32), Value(first as u32 + 1)]
     }
 
@@ -44,13 +44,13 @@ impl Prover<'_> {
 
     /// The global id along `axis`, less the range's start.
     fn position(&self, axis: usize) -> Form {
-        let [group, local]: [Form; 2] = self.id_values(axis).map(Form::of);
+        let [group, local] = self.id_values(axis).map(Form::of);
         let tile: i128 = self.tile(axis).into();
         local.plus(if self.sees_groups { tile } else { 0 }, &group)
     }
 
     fn id(&self, id: Id) -> Outcome {
-        let items: Items<'_> = self.items;
+        let items = self.items;
         if let Some(extent) = items.extent(id) {
             return constant(extent.into());
         }
@@ -70,31 +70,30 @@ impl Prover<'_> {
             Id::Group(_) => Form::of(self.id_values(index)[0]),
             _ => Form::of(self.id_values(index)[1]),
         };
-        let form: Form = match axis {
+        let form = match axis {
             Axis::Index(index) => along(index.into()),
             Axis::Linear => items
-                .pitches(|index: usize| count(Axis::Index(index as u8)))
-                .fold(
-                    Form::default(),
-                    |sum: Form, (index, pitch): (usize, u64)| sum.plus(pitch.into(), &along(index)),
-                ),
+                .pitches(|index| count(Axis::Index(index as u8)))
+                .fold(Form::default(), |sum, (index, pitch)| {
+                    sum.plus(pitch.into(), &along(index))
+                }),
         };
-        let start: i128 = match id {
+        let start = match id {
             Id::Global(Axis::Index(index)) => items.start[usize::from(index)].into(),
             _ => 0,
         };
-        let range: Interval = Interval::new(start, start + i128::from(count(axis)) - 1);
+        let range = Interval::new(start, start + i128::from(count(axis)) - 1);
         (range, Some(form.offset(start)))
     }
 
     /// Defines the result of an operation that holds no block.
     pub(super) fn compute(&mut self, op: &Op, result: Value) {
-        let ty: Scalar = self.state.ty(result);
+        let ty = self.state.ty(result);
         if ty.is_float() {
             return;
         }
-        let unknown: Outcome = (Interval::of(ty), None);
-        let (range, form): Outcome = match *op {
+        let unknown = (Interval::of(ty), None);
+        let (range, form) = match *op {
             Op::Const(value) => constant(value.to_int()),
             Op::Param(param) => match self.items.params[param.index()] {
                 Some(bits) => constant(Constant::new(ty, bits).to_int()),
@@ -104,13 +103,13 @@ impl Prover<'_> {
             Op::Unary(op, a) => self.unary(op, ty, a),
             Op::Binary(op, a, b) => self.binary(op, ty, a, b),
             Op::Compare(op, a, b) if !self.state.ty(a).is_float() => {
-                let fails: bool = self.can_relate(opposite(op), a, b);
-                let holds: bool = !fails || self.can_relate(op, a, b);
+                let fails = self.can_relate(opposite(op), a, b);
+                let holds = !fails || self.can_relate(op, a, b);
                 (Interval::new((!fails).into(), holds.into()), None)
             }
             Op::Select(condition, yes, no) => self.select(condition, yes, no).unwrap_or(unknown),
             Op::Cast(a) | Op::Bitcast(a) if !self.state.ty(a).is_float() => {
-                let form: Form = match self.state.ty(a).bits() < ty.bits() {
+                let form = match self.state.ty(a).bits() < ty.bits() {
                     true => self.state.exact(a),
                     false => self.state.get(a).form.clone(),
                 };
@@ -119,7 +118,7 @@ impl Prover<'_> {
             Op::Load { memory, .. } => match &self.function[memory].space {
                 Space::Constant { data, .. } => {
                     let each = |&bits: &u64| Interval::point(Constant::new(ty, bits).to_int());
-                    let all: Option<Interval> = data.iter().map(each).reduce(Interval::join);
+                    let all = data.iter().map(each).reduce(Interval::join);
                     (all.unwrap_or(unknown.0), None)
                 }
                 _ => unknown,
@@ -127,21 +126,21 @@ impl Prover<'_> {
             _ => unknown,
         };
         self.state
-            .define(result, range, form.filter(|_: &Form| ty.is_int()));
+            .define(result, range, form.filter(|_| ty.is_int()));
         if ty.is_int() {
             self.learn(op, result);
         }
     }
 
     fn unary(&self, op: UnaryOp, ty: Scalar, a: Value) -> Outcome {
-        let range: Interval = self.state.range(a);
+        let range = self.state.range(a);
         if let Some(known) = range.single() {
-            let known: Constant = Constant::new(self.state.ty(a), known as u64);
+            let known = Constant::new(self.state.ty(a), known as u64);
             return constant(eval::unary(op, known).to_int());
         }
         let minus = |offset: i128| {
-            let range: Interval = Interval::new(offset - range.hi, offset - range.lo);
-            let form: Form = self.state.get(a).form.times(-1).offset(offset);
+            let range = Interval::new(offset - range.hi, offset - range.lo);
+            let form = self.state.get(a).form.times(-1).offset(offset);
             (range.wrap(ty), Some(form))
         };
         match op {
@@ -149,21 +148,21 @@ impl Prover<'_> {
             UnaryOp::Not => minus(-1),
             UnaryOp::ReverseBits => (Interval::of(ty), None),
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
-                let most: u32 = self.state.ty(a).bits() - u32::from(range.lo > 0);
-                let most: u32 = most + u32::from(range.lo > 0 && op == UnaryOp::CountOnes);
+                let most = self.state.ty(a).bits() - u32::from(range.lo > 0);
+                let most = most + u32::from(range.lo > 0 && op == UnaryOp::CountOnes);
                 (Interval::new(0, most.into()), None)
             }
         }
     }
 
     fn binary(&self, op: BinaryOp, ty: Scalar, a: Value, b: Value) -> Outcome {
-        let (left, right): (Interval, Interval) = (self.state.range(a), self.state.range(b));
-        let (first, second): (&Form, &Form) = (&self.state.get(a).form, &self.state.get(b).form);
+        let (left, right) = (self.state.range(a), self.state.range(b));
+        let (first, second) = (&self.state.get(a).form, &self.state.get(b).form);
         let known = |range: Interval| Some(Constant::new(ty, range.single()? as u64));
-        let folded: Option<i128> = known(left)
-            .and_then(|left: Constant| eval::binary(op, left, known(right)?))
+        let folded = known(left)
+            .and_then(|left| eval::binary(op, left, known(right)?))
             .map(Constant::to_int);
-        let form: Option<Form> = match (op, left.single(), right.single()) {
+        let form = match (op, left.single(), right.single()) {
             (BinaryOp::Add, ..) => Some(first.clone().plus(1, second)),
             (BinaryOp::Sub, ..) => Some(first.clone().plus(-1, second)),
             (BinaryOp::Mul, _, Some(factor)) if second.terms.is_empty() || folded.is_none() => {
@@ -177,16 +176,13 @@ impl Prover<'_> {
             (BinaryOp::Min, ..) if right.hi < left.lo => Some(second.clone()),
             _ => folded.map(Form::constant),
         };
-        let range: Interval =
-            folded.map_or_else(|| Interval::binary(op, ty, left, right), Interval::point);
+        let range = folded.map_or_else(|| Interval::binary(op, ty, left, right), Interval::point);
         (range, form)
     }
 
     fn select(&mut self, condition: Value, yes: Value, no: Value) -> Option<Outcome> {
-        let [first, second]: [Option<Interval>; 2] =
-            [(true, yes), (false, no)].map(|(truth, arm): (bool, Value)| {
-                self.supposing(condition, truth, |this: &Self| this.state.range(arm))
-            });
+        let [first, second] = [(true, yes), (false, no)]
+            .map(|(truth, arm)| self.supposing(condition, truth, |this| this.state.range(arm)));
         let only = |range: Interval, arm: Value| (range, Some(self.state.get(arm).form.clone()));
         match (first, second) {
             (Some(first), Some(second)) => Some((first.join(second), None)),
@@ -203,7 +199,7 @@ impl Prover<'_> {
         }
         let natural = |value: Value| self.state.range(value).lo >= 0;
         let above: Interval = Interval::new(0, u64::MAX.into());
-        let divisor: Option<i128> = match (op, self.state.range(b).single()) {
+        let divisor = match (op, self.state.range(b).single()) {
             (BinaryOp::Div, Some(divisor @ 1..)) => Some(divisor),
             (BinaryOp::Shr, Some(amount @ 0..)) if amount < self.state.ty(a).bits().into() => {
                 Some(1 << amount)
@@ -215,17 +211,17 @@ impl Prover<'_> {
             (_, Some(divisor)) if natural(a) => &[(a, divisor, below(divisor as u64))],
             (BinaryOp::Min, _) => &[(a, 1, above), (b, 1, above)],
             (BinaryOp::Max, _) => {
-                let under: Interval = Interval::new(-above.hi, 0);
+                let under = Interval::new(-above.hi, 0);
                 &[(a, 1, under), (b, 1, under)]
             }
             (BinaryOp::And | BinaryOp::Rem, _) if natural(a) && natural(b) => {
-                let gap: Interval = Interval::new((op == BinaryOp::Rem).into(), above.hi);
+                let gap = Interval::new((op == BinaryOp::Rem).into(), above.hi);
                 &[(a, 1, above), (b, 1, gap)]
             }
             _ => &[],
         };
         for &(operand, multiple, range) in relations {
-            let form: Form = self.state.exact(operand).plus(-multiple, &Form::of(result));
+            let form = self.state.exact(operand).plus(-multiple, &Form::of(result));
             self.state.constrain(form, range);
         }
     }

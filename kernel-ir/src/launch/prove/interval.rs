@@ -20,7 +20,7 @@ impl Interval {
 
     /// All the values of a type.
     pub const fn of(ty: Scalar) -> Self {
-        let (lo, hi): (i128, i128) = ty.range();
+        let (lo, hi) = ty.range();
         Self::new(lo, hi)
     }
 
@@ -35,15 +35,13 @@ impl Interval {
 
     /// The members of both, if there are any.
     pub fn meet(self, other: Self) -> Option<Self> {
-        let both: Self = Self::new(self.lo.max(other.lo), self.hi.min(other.hi));
+        let both = Self::new(self.lo.max(other.lo), self.hi.min(other.hi));
         (both.lo <= both.hi).then_some(both)
     }
 
     /// Tightens one true bound with another. They are disjoint only where control cannot reach.
     pub fn tighten(self, other: Option<Self>) -> Self {
-        other
-            .and_then(|other: Self| self.meet(other))
-            .unwrap_or(self)
+        other.and_then(|other| self.meet(other)).unwrap_or(self)
     }
 
     pub fn join(self, other: Self) -> Self {
@@ -52,55 +50,55 @@ impl Interval {
 
     /// The sums, unless they overflow.
     pub fn plus(self, other: Self) -> Option<Self> {
-        let lo: i128 = self.lo.checked_add(other.lo)?;
+        let lo = self.lo.checked_add(other.lo)?;
         Some(Self::new(lo, self.hi.checked_add(other.hi)?))
     }
 
     /// The multiples, unless they overflow.
     pub fn times(self, factor: i128) -> Option<Self> {
-        let (a, b): (i128, i128) = (self.lo.checked_mul(factor)?, self.hi.checked_mul(factor)?);
+        let (a, b) = (self.lo.checked_mul(factor)?, self.hi.checked_mul(factor)?);
         Some(Self::new(a.min(b), a.max(b)))
     }
 
     /// The members that `factor` divides, divided by it. The caller keeps the bounds far from
     /// overflow.
     pub fn quotients(self, factor: i128) -> Option<Self> {
-        let (lo, hi): (i128, i128) = match factor < 0 {
+        let (lo, hi) = match factor < 0 {
             true => (-self.hi, -self.lo),
             false => (self.lo, self.hi),
         };
-        let factor: i128 = factor.abs();
-        let all: Self = Self::new(-(-lo).div_euclid(factor), hi.div_euclid(factor));
+        let factor = factor.abs();
+        let all = Self::new(-(-lo).div_euclid(factor), hi.div_euclid(factor));
         (all.lo <= all.hi).then_some(all)
     }
 
     /// What wrapping to `ty` adds to every member, if it adds the same to all.
     pub fn wrap_offset(self, ty: Scalar) -> Option<i128> {
-        let all: Self = Self::of(ty);
-        let turns: i128 = self.lo.checked_sub(all.lo)? >> ty.bits();
-        let offset: i128 = turns.checked_mul(-1 << ty.bits())?;
+        let all = Self::of(ty);
+        let turns = self.lo.checked_sub(all.lo)? >> ty.bits();
+        let offset = turns.checked_mul(-1 << ty.bits())?;
         (self.hi.checked_add(offset)? <= all.hi).then_some(offset)
     }
 
     /// The members, wrapped to `ty`.
     pub fn wrap(self, ty: Scalar) -> Self {
         self.wrap_offset(ty)
-            .and_then(|offset: i128| self.plus(Self::point(offset)))
+            .and_then(|offset| self.plus(Self::point(offset)))
             .unwrap_or(Self::of(ty))
     }
 
     /// The results of `a op b` for an integer type or `Bool`.
     pub fn binary(op: BinaryOp, ty: Scalar, a: Self, b: Self) -> Self {
-        unwrapped(op, ty, a, b).map_or(Self::of(ty), |all: Self| all.wrap(ty))
+        unwrapped(op, ty, a, b).map_or(Self::of(ty), |all| all.wrap(ty))
     }
 }
 
 fn unwrapped(op: BinaryOp, ty: Scalar, a: Interval, b: Interval) -> Option<Interval> {
-    let natural: bool = a.lo >= 0 && b.lo >= 0;
+    let natural = a.lo >= 0 && b.lo >= 0;
     // Every bit that either operand may have.
     let ones = || (a.hi.max(b.hi) as u128 + 1).next_power_of_two() as i128 - 1;
-    let amounts: Interval = Interval::new(0, i128::from(ty.bits()) - 1);
-    let shift: Interval = if b.within(amounts) { b } else { amounts };
+    let amounts = Interval::new(0, i128::from(ty.bits()) - 1);
+    let shift = if b.within(amounts) { b } else { amounts };
     Some(match op {
         BinaryOp::Add => a.plus(b)?,
         BinaryOp::Sub => a.plus(b.times(-1)?)?,
@@ -115,7 +113,7 @@ fn unwrapped(op: BinaryOp, ty: Scalar, a: Interval, b: Interval) -> Option<Inter
         }
         BinaryOp::Rem if natural && a.hi < b.lo => a,
         BinaryOp::Rem => {
-            let most: i128 = (b.lo.abs().max(b.hi.abs()) - 1).max(0);
+            let most = (b.lo.abs().max(b.hi.abs()) - 1).max(0);
             Interval::new(a.lo.clamp(-most, 0), a.hi.clamp(0, most))
         }
         BinaryOp::Min => Interval::new(a.lo.min(b.lo), a.hi.min(b.hi)),

@@ -6,7 +6,6 @@
 
 use super::compute::ID_VALUES;
 use super::interval::Interval;
-use super::state::Mark;
 use super::{Prover, Target, merge};
 use crate::launch::form::Form;
 use crate::{Block, Exit, Label, Op, Scalar, Value};
@@ -35,7 +34,7 @@ impl<'a> Prover<'a> {
         init: &[Value],
         body: &'a Block,
     ) -> Option<Vec<Interval>> {
-        let mut results: Option<Vec<Interval>> = self.induce(label, init, body);
+        let mut results = self.induce(label, init, body);
         if let Some((_, given)) = last_turn(label, body) {
             for &param in &body.params {
                 self.state
@@ -55,17 +54,17 @@ impl<'a> Prover<'a> {
             step: None,
         };
         let first: Vec<Guess> = body.params.iter().zip(init).map(start).collect();
-        let before: Vec<bool> = self.doubted.clone();
-        let mut guesses: Vec<Guess> = first.clone();
+        let before = self.doubted.clone();
+        let mut guesses = first.clone();
         let mut round: u32 = 0;
-        let held: Target<'a> = loop {
+        let held = loop {
             // The last walk covers every iteration, so only its doubts count.
             self.doubted.clone_from(&before);
-            let target: Target<'a> = self.round(label, init, body, &guesses);
+            let target = self.round(label, init, body, &guesses);
             let Some(next) = &target.continues else {
                 break target;
             };
-            let old: Vec<Guess> = guesses.clone();
+            let old = guesses.clone();
             for ((guess, next), &param) in guesses.iter_mut().zip(next).zip(&body.params) {
                 *guess = weaken(*guess, *next, self.state.ty(param), round);
             }
@@ -75,10 +74,7 @@ impl<'a> Prover<'a> {
             round += 1;
         };
         // A test at the foot of the loop bounds what comes round, which may settle a doubt.
-        let Some(next) = held
-            .continues
-            .filter(|_: &Vec<Guess>| self.doubted != before)
-        else {
+        let Some(next) = held.continues.filter(|_| self.doubted != before) else {
             return held.breaks;
         };
         let narrow = |((guess, first), next): ((&Guess, &Guess), &Guess)| Guess {
@@ -100,31 +96,31 @@ impl<'a> Prover<'a> {
         body: &'a Block,
         guesses: &[Guess],
     ) -> Target<'a> {
-        let mark: Mark = self.state.mark();
-        let counter: Value = self.counter(label);
+        let mark = self.state.mark();
+        let counter = self.counter(label);
         self.state.define(counter, Interval::of(Scalar::U64), None);
         for ((&param, &init), guess) in body.params.iter().zip(init).zip(guesses) {
-            let form: Option<Form> = guess
+            let form = guess
                 .step
-                .map(|step: i128| self.state.exact(init).plus(step, &Form::of(counter)));
+                .map(|step| self.state.exact(init).plus(step, &Form::of(counter)));
             if let Some(form) = &form {
                 self.state.constrain(form.clone(), guess.range);
             }
             self.state.define(param, guess.range, form);
         }
-        let target: Target<'a> = self.labelled(label, body).0;
+        let target = self.labelled(label, body).0;
         self.state.undo(mark);
         target
     }
 
     /// Records a `Continue` to the target at `place`, which passes `values`.
     pub(super) fn come_round(&mut self, place: usize, values: &[Value]) {
-        let Target { label, body, .. }: Target<'a> = self.targets[place];
+        let Target { label, body, .. } = self.targets[place];
         let guess = |this: &Self| {
             let each = |(&param, &next): (&Value, &Value)| this.next(param, next);
             body.params.iter().zip(values).map(each).collect()
         };
-        let next: Option<Vec<Guess>> = match last_turn(label, body) {
+        let next = match last_turn(label, body) {
             Some((flag, _)) => self.supposing(values[flag], false, guess),
             None => Some(guess(self)),
         };
@@ -135,19 +131,19 @@ impl<'a> Prover<'a> {
 
     /// What a `Continue` gives a parameter.
     fn next(&self, param: Value, next: Value) -> Guess {
-        let ty: Scalar = self.state.ty(param);
+        let ty = self.state.ty(param);
         if !self.tracks(param) {
             return Guess {
                 range: Interval::of(ty),
                 step: None,
             };
         }
-        let form: Form = self.state.get(next).form.clone();
-        let step: Form = form.plus(-1, &self.state.get(param).form).wrap(ty);
-        let moved: Option<Interval> = self.state.range(param).plus(Interval::point(step.constant));
-        let steady: bool = ty.is_int()
+        let form = self.state.get(next).form.clone();
+        let step = form.plus(-1, &self.state.get(param).form).wrap(ty);
+        let moved = self.state.range(param).plus(Interval::point(step.constant));
+        let steady = ty.is_int()
             && step.terms.is_empty()
-            && moved.is_some_and(|moved: Interval| moved.within(Interval::of(ty)));
+            && moved.is_some_and(|moved| moved.within(Interval::of(ty)));
         Guess {
             range: self.state.range(next),
             step: steady.then_some(step.constant),
@@ -160,7 +156,7 @@ impl Guess {
     fn join(self, other: Self) -> Self {
         Self {
             range: self.range.join(other.range),
-            step: self.step.filter(|_: &i128| self.step == other.step),
+            step: self.step.filter(|_| self.step == other.step),
         }
     }
 }
@@ -174,26 +170,22 @@ fn last_turn(label: Label, body: &Block) -> Option<(usize, &[Value])> {
     else {
         return None;
     };
-    let flag: usize = body
-        .params
-        .iter()
-        .position(|own: &Value| own == condition)?;
-    let leaves: bool =
-        then.insts.is_empty() && matches!(then.exit, Exit::Break(to, _) if to == label);
+    let flag = body.params.iter().position(|own| own == condition)?;
+    let leaves = then.insts.is_empty() && matches!(then.exit, Exit::Break(to, _) if to == label);
     leaves.then(|| (flag, then.exit.values()))
 }
 
 /// The guess to try after a walk with `guess` came round with `next`.
 fn weaken(guess: Guess, next: Guess, ty: Scalar, round: u32) -> Guess {
-    let all: Interval = Interval::of(ty);
-    let mut range: Interval = guess.range;
+    let all = Interval::of(ty);
+    let mut range = guess.range;
     if next.range.lo < range.lo || round >= ROUNDS {
         range.lo = all.lo;
     }
     if next.range.hi > range.hi || round >= ROUNDS {
         range.hi = all.hi;
     }
-    let step: Option<i128> = match round {
+    let step = match round {
         0 => next.step,
         1..ROUNDS => guess.join(next).step,
         _ => None,

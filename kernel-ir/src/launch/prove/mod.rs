@@ -18,9 +18,8 @@ use rustc_hash::FxHashMap;
 
 use self::interval::Interval;
 use self::loops::Guess;
-use self::state::{Mark, State};
-use super::form::Form;
-use super::{Guard, Items, Slice};
+use self::state::State;
+use super::{Items, Slice};
 use crate::{
     Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
 };
@@ -51,21 +50,19 @@ pub struct Claims {
 impl Claims {
     /// Takes a kernel that has no variables.
     pub fn new(mut function: Function) -> Self {
-        let slice: Slice = Slice::of(&function);
+        let slice = Slice::of(&function);
         slice.pin_loads(&mut function);
-        let mut sites: Vec<SiteId> = Vec::new();
-        let mut sees_groups: bool = false;
-        function
-            .body
-            .visit_mut(&mut |inst: &mut Inst| match &mut inst.op {
-                Op::Check { site, .. } => {
-                    sites.push(*site);
-                    *site = SiteId(sites.len() as u32 - 1);
-                }
-                Op::Id(id) => sees_groups |= id.sees_groups(),
-                _ => {}
-            });
-        let values = slice.guards.iter().map(|guard: &Guard| guard.value);
+        let mut sites = Vec::new();
+        let mut sees_groups = false;
+        function.body.visit_mut(&mut |inst| match &mut inst.op {
+            Op::Check { site, .. } => {
+                sites.push(*site);
+                *site = SiteId(sites.len() as u32 - 1);
+            }
+            Op::Id(id) => sees_groups |= id.sees_groups(),
+            _ => {}
+        });
+        let values = slice.guards.iter().map(|guard| guard.value);
         Self {
             function,
             guards: values.zip(0..).collect(),
@@ -91,11 +88,11 @@ impl Claims {
 
     /// Proves what it can for one launch.
     pub fn prove(&self, items: Items<'_>) -> Proof {
-        let function: &Function = &self.function;
-        let extra: usize = compute::ID_VALUES + function.labels as usize;
-        let own = (0..function.values.len() as u32).map(|index: u32| function.ty(Value(index)));
+        let function = &self.function;
+        let extra = compute::ID_VALUES + function.labels as usize;
+        let own = (0..function.values.len() as u32).map(|index| function.ty(Value(index)));
         let types: Vec<Scalar> = own.chain(std::iter::repeat_n(Scalar::U64, extra)).collect();
-        let mut prover: Prover<'_> = Prover {
+        let mut prover = Prover {
             claims: self,
             function,
             slice: &self.slice,
@@ -115,8 +112,8 @@ impl Claims {
         if prover.fuel == 0 {
             return self.unproved();
         }
-        let mut checks: Vec<bool> = prover.doubted.iter().map(|&doubt: &bool| !doubt).collect();
-        let mut guards: Vec<bool> = checks.split_off(self.sites.len());
+        let mut checks: Vec<bool> = prover.doubted.iter().map(|&doubt| !doubt).collect();
+        let mut guards = checks.split_off(self.sites.len());
         // One that no item reaches stays, or a loop in dead code would be left with no exit.
         for (guard, reached) in guards.iter_mut().zip(prover.reached) {
             *guard &= reached;
@@ -126,15 +123,15 @@ impl Claims {
 
     /// The kernel without what `proof` shows to be needless.
     pub fn strip(&self, proof: &Proof) -> Function {
-        let mut function: Function = self.function.clone();
-        function.body.visit_blocks_mut(&mut |block: &mut Block| {
-            block.insts.retain_mut(|inst: &mut Inst| {
+        let mut function = self.function.clone();
+        function.body.visit_blocks_mut(&mut |block| {
+            block.insts.retain_mut(|inst| {
                 if let Op::Check { site, .. } = &mut inst.op {
-                    let number: usize = site.index();
+                    let number = site.index();
                     *site = self.sites[number];
                     return !proof.checks[number];
                 }
-                if let Some(number) = self.guard(inst).filter(|&n: &usize| proof.guards[n]) {
+                if let Some(number) = self.guard(inst).filter(|&n| proof.guards[n]) {
                     inst.op = Op::Const(Constant::bool(self.slice.guards[number].inside));
                 }
                 true
@@ -191,17 +188,17 @@ impl<'a> Prover<'a> {
 
     /// Walks `block`, and says whether control can reach a `Yield` at its end.
     fn block(&mut self, block: &'a Block) -> bool {
-        if !block.insts.iter().all(|inst: &'a Inst| self.inst(inst)) {
+        if !block.insts.iter().all(|inst| self.inst(inst)) {
             return false;
         }
         let (Exit::Break(label, values) | Exit::Continue(label, values)) = &block.exit else {
             return matches!(block.exit, Exit::Yield(_));
         };
         let is_named = |target: &Target<'_>| target.label == *label;
-        let place: Option<usize> = self.targets.iter().rposition(is_named);
-        let place: usize = place.expect("an exit names an enclosing label");
+        let place = self.targets.iter().rposition(is_named);
+        let place = place.expect("an exit names an enclosing label");
         if matches!(block.exit, Exit::Break(..)) {
-            let ranges: Vec<Interval> = self.ranges(values);
+            let ranges = self.ranges(values);
             merge(&mut self.targets[place].breaks, ranges, Interval::join);
         } else {
             self.come_round(place, values);
@@ -217,7 +214,7 @@ impl<'a> Prover<'a> {
             breaks: None,
             continues: None,
         });
-        let yields: bool = self.block(body);
+        let yields = self.block(body);
         (self.targets.pop().expect("it was pushed"), yields)
     }
 
@@ -229,7 +226,7 @@ impl<'a> Prover<'a> {
         self.fuel -= 1;
         match &inst.op {
             &Op::Check { holds, site, .. } => {
-                if self.supposing(holds, false, |_: &Self| ()).is_none() {
+                if self.supposing(holds, false, |_| ()).is_none() {
                     return true;
                 }
                 self.doubted[site.index()] = true;
@@ -241,14 +238,14 @@ impl<'a> Prover<'a> {
                 otherwise,
             } => self.branch(inst, *condition, [then, otherwise]),
             Op::Loop { label, init, body } => {
-                let ranges: Option<Vec<Interval>> = self.repeat(*label, init, body);
+                let ranges = self.repeat(*label, init, body);
                 self.define_all(&inst.results, ranges)
             }
             Op::Scope { label, body } => self.scope(&inst.results, *label, body),
             op => {
                 // A fold's parameters and a collective's results stay unknown.
                 for fold in op.blocks() {
-                    let mark: Mark = self.state.mark();
+                    let mark = self.state.mark();
                     self.block(fold);
                     self.state.undo(mark);
                 }
@@ -262,7 +259,7 @@ impl<'a> Prover<'a> {
 
     fn simple(&mut self, inst: &'a Inst, result: Value) {
         // Logic is followed even outside the slice, since it may join comparisons that are in it.
-        let logic: bool = self.state.ty(result) == Scalar::Bool
+        let logic = self.state.ty(result) == Scalar::Bool
             && matches!(
                 inst.op,
                 Op::Const(_) | Op::Unary(..) | Op::Binary(..) | Op::Select(..)
@@ -274,7 +271,7 @@ impl<'a> Prover<'a> {
         self.compute(&inst.op, result);
         if let Some(number) = self.claims.guard(inst) {
             self.reached[number] = true;
-            let inside: Interval = Interval::point(self.slice.guards[number].inside.into());
+            let inside = Interval::point(self.slice.guards[number].inside.into());
             self.doubted[self.claims.sites.len() + number] |=
                 self.state.get(result).range != inside;
         }
@@ -283,11 +280,11 @@ impl<'a> Prover<'a> {
     fn branch(&mut self, inst: &'a Inst, condition: Value, arms: [&'a Block; 2]) -> bool {
         // If one arm leaves, it goes first, and what the other learns holds afterwards.
         let first: usize = matches!(arms[0].exit, Exit::Yield(_)).into();
-        let mut given: [Option<Vec<Interval>>; 2] = [None, None];
-        let mark: Mark = self.state.mark();
+        let mut given = [None, None];
+        let mark = self.state.mark();
         for side in [first, 1 - first] {
             self.state.undo(mark);
-            let yields: bool = self.assume(condition, side == 0) && self.block(arms[side]);
+            let yields = self.assume(condition, side == 0) && self.block(arms[side]);
             given[side] = yields.then(|| self.ranges(arms[side].exit.values()));
         }
         if given[first].is_some() {
@@ -297,13 +294,11 @@ impl<'a> Prover<'a> {
             }
         }
         for (place, &result) in inst.results.iter().enumerate() {
-            let each: [Option<Interval>; 2] = given
-                .each_ref()
-                .map(|ranges: &Option<Vec<Interval>>| Some(ranges.as_ref()?[place]));
+            let each = given.each_ref().map(|ranges| Some(ranges.as_ref()?[place]));
             match each {
                 [Some(then), Some(otherwise)] => self.pass(result, then.join(otherwise), None),
                 [Some(range), None] | [None, Some(range)] => {
-                    let arm: &Block = arms[usize::from(each[0].is_none())];
+                    let arm = arms[usize::from(each[0].is_none())];
                     self.pass(result, range, Some(arm.exit.values()[place]));
                 }
                 [None, None] => return false,
@@ -315,8 +310,8 @@ impl<'a> Prover<'a> {
     }
 
     fn scope(&mut self, results: &Values, label: Label, body: &'a Block) -> bool {
-        let mark: Mark = self.state.mark();
-        let (mut target, yields): (Target<'a>, bool) = self.labelled(label, body);
+        let mark = self.state.mark();
+        let (mut target, yields) = self.labelled(label, body);
         if yields && target.breaks.is_none() {
             for (&result, &given) in results.iter().zip(body.exit.values()) {
                 self.pass(result, self.state.range(given), Some(given));
@@ -324,7 +319,7 @@ impl<'a> Prover<'a> {
             return true;
         }
         if yields {
-            let ranges: Vec<Interval> = self.ranges(body.exit.values());
+            let ranges = self.ranges(body.exit.values());
             merge(&mut target.breaks, ranges, Interval::join);
         }
         self.state.undo(mark);
@@ -334,7 +329,7 @@ impl<'a> Prover<'a> {
     /// Defines a result of control flow, which is the same as `same` if only one way leads to it.
     fn pass(&mut self, result: Value, range: Interval, same: Option<Value>) {
         if self.tracks(result) || self.state.ty(result) == Scalar::Bool {
-            let form: Option<Form> = same.map(|same: Value| self.state.get(same).form.clone());
+            let form = same.map(|same| self.state.get(same).form.clone());
             self.state.define(result, range, form);
         }
     }

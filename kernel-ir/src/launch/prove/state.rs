@@ -61,20 +61,20 @@ impl State {
 
     /// Defines `value`, which is in `range` and, with `form`, congruent to that.
     pub fn define(&mut self, value: Value, range: Interval, form: Option<Form>) {
-        let ty: Scalar = self.ty(value);
-        let form: Option<Form> = form
-            .map(|form: Form| form.wrap(ty))
-            .filter(|form: &Form| form.terms.len() <= MAX_TERMS);
-        let bound: Option<Interval> = form.as_ref().and_then(|form: &Form| self.bound(form, 0));
+        let ty = self.ty(value);
+        let form = form
+            .map(|form| form.wrap(ty))
+            .filter(|form| form.terms.len() <= MAX_TERMS);
+        let bound = form.as_ref().and_then(|form| self.bound(form, 0));
         self.known[value.index()] = Known {
-            range: range.tighten(bound.map(|bound: Interval| bound.wrap(ty))),
+            range: range.tighten(bound.map(|bound| bound.wrap(ty))),
             form: form.unwrap_or_else(|| Form::of(value)),
         };
     }
 
     /// Replaces what is known of `value`, until an `undo`.
     pub fn revise(&mut self, value: Value, known: Known) {
-        let old: Known = std::mem::replace(&mut self.known[value.index()], known);
+        let old = std::mem::replace(&mut self.known[value.index()], known);
         self.trail.push((value, old));
     }
 
@@ -98,8 +98,8 @@ impl State {
         let add = |sum: Interval, &(value, factor): &(Value, i128)| {
             sum.plus(self.get(value).range.times(factor)?)
         };
-        let start: Interval = Interval::point(form.constant);
-        let mut best: Option<Interval> = form.terms.iter().try_fold(start, add);
+        let start = Interval::point(form.constant);
+        let mut best = form.terms.iter().try_fold(start, add);
         if depth == 0 || form.terms.is_empty() {
             return best;
         }
@@ -107,46 +107,44 @@ impl State {
             .facts
             .iter()
             .rev()
-            .filter_map(|fact: &(Form, Interval)| {
-                Some((fact, cancelling_multiple(form, &fact.0)?))
-            });
+            .filter_map(|fact| Some((fact, cancelling_multiple(form, &fact.0)?)));
         for ((fact, range), multiple) in useful.take(FACTS_TRIED) {
-            let rest: Form = form.clone().plus(-multiple, fact);
-            let through: Option<Interval> = range
+            let rest = form.clone().plus(-multiple, fact);
+            let through = range
                 .times(multiple)
-                .and_then(|part: Interval| part.plus(self.bound(&rest, depth - 1)?));
-            best = best.map(|best: Interval| best.tighten(through)).or(through);
+                .and_then(|part| part.plus(self.bound(&rest, depth - 1)?));
+            best = best.map(|best| best.tighten(through)).or(through);
         }
         best
     }
 
     /// Where `value` lies now.
     pub fn range(&self, value: Value) -> Interval {
-        let known: &Known = self.get(value);
-        let bound: Option<Interval> = self.bound(&known.form, 1);
+        let known = self.get(value);
+        let bound = self.bound(&known.form, 1);
         let wrap = |bound: Interval| bound.wrap(self.ty(value));
         known.range.tighten(bound.map(wrap))
     }
 
     /// A form that equals `value`, with no wrapping.
     pub fn exact(&self, value: Value) -> Form {
-        let form: &Form = &self.get(value).form;
+        let form = &self.get(value).form;
         let offset = |depth: u32| self.bound(form, depth)?.wrap_offset(self.ty(value));
         (0..=2)
             .find_map(offset)
-            .map(|offset: i128| form.clone().offset(offset))
-            .filter(|form: &Form| form.can_scale(1))
+            .map(|offset| form.clone().offset(offset))
+            .filter(|form| form.can_scale(1))
             .unwrap_or_else(|| Form::of(value))
     }
 
     /// Assumes that `value` lies in `range`. False if it cannot.
     pub fn narrow(&mut self, value: Value, range: Interval) -> bool {
-        let old: &Known = self.get(value);
+        let old = self.get(value);
         let Some(range) = old.range.meet(range) else {
             return false;
         };
         if range != old.range {
-            let form: Form = old.form.clone();
+            let form = old.form.clone();
             self.revise(value, Known { range, form });
         }
         true
@@ -161,17 +159,17 @@ impl State {
                 Some(both) => range = both,
             }
         }
-        let far: Interval = Interval::new(-1 << 120, 1 << 120);
+        let far = Interval::new(-1 << 120, 1 << 120);
         for &(value, factor) in &form.terms {
-            let others: Form = Form::of(value).times(factor).plus(-1, &form);
-            let own: Option<Interval> = self
+            let others = Form::of(value).times(factor).plus(-1, &form);
+            let own = self
                 .bound(&others, 0)
-                .and_then(|others: Interval| others.plus(range))
-                .filter(|own: &Interval| own.within(far));
+                .and_then(|others| others.plus(range))
+                .filter(|own| own.within(far));
             if let Some(own) = own
                 && !own
                     .quotients(factor)
-                    .is_some_and(|all: Interval| self.narrow(value, all))
+                    .is_some_and(|all| self.narrow(value, all))
             {
                 return false;
             }
@@ -185,14 +183,11 @@ impl State {
 
 /// The multiple of `fact` that cancels the most terms of `form`, if one cancels any.
 fn cancelling_multiple(form: &Form, fact: &Form) -> Option<i128> {
-    let multiples = fact
-        .terms
-        .iter()
-        .filter_map(|&(value, own): &(Value, i128)| {
-            let wanted: i128 = form.factor(value);
-            (wanted != 0 && wanted % own == 0).then(|| wanted / own)
-        });
-    let votes = |multiple: &i128| multiples.clone().filter(|m: &i128| m == multiple).count();
-    let best: Option<i128> = multiples.clone().max_by_key(votes);
-    best.filter(|&multiple: &i128| fact.can_scale(multiple))
+    let multiples = fact.terms.iter().filter_map(|&(value, own)| {
+        let wanted = form.factor(value);
+        (wanted != 0 && wanted % own == 0).then(|| wanted / own)
+    });
+    let votes = |multiple: &i128| multiples.clone().filter(|m| m == multiple).count();
+    let best = multiples.clone().max_by_key(votes);
+    best.filter(|&multiple| fact.can_scale(multiple))
 }

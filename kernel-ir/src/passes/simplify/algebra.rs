@@ -32,7 +32,7 @@ impl Folder<'_> {
         if expr.is_global() {
             return None;
         }
-        if let Some(result) = eval::op(&expr.op(), ty, |value: Value| self.facts.constant(value)) {
+        if let Some(result) = eval::op(&expr.op(), ty, |value| self.facts.constant(value)) {
             return other(Expr::Const(result));
         }
         match expr {
@@ -65,9 +65,7 @@ impl Folder<'_> {
     }
 
     fn bits(&self, value: Value) -> Option<u64> {
-        self.facts
-            .constant(value)
-            .map(|constant: Constant| constant.bits)
+        self.facts.constant(value).map(|constant| constant.bits)
     }
 
     /// Whether the operands of a commutative operation should change places.
@@ -77,11 +75,11 @@ impl Folder<'_> {
 
     fn binary(&mut self, op: BinaryOp, a: Value, b: Value, ty: Scalar) -> Option<Simpler> {
         use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
-        let commutes: bool = matches!(op, Add | Mul | Min | Max | And | Or | Xor);
+        let commutes = matches!(op, Add | Mul | Min | Max | And | Or | Xor);
         if commutes && self.out_of_order(a, b) {
             return other(Expr::Binary(op, b, a));
         }
-        let ones: Option<u64> = Some(ty.mask());
+        let ones = Some(ty.mask());
         match (op, self.bits(b)) {
             (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div, Some(1)) => same(a),
             (Mul | And, Some(0)) | (Rem, Some(1)) => constant(ty, 0),
@@ -97,8 +95,7 @@ impl Folder<'_> {
             },
             (_, Some(_)) if commutes => match self.facts.definition(a)? {
                 Expr::Binary(inner, x, y) if inner == op => {
-                    let both: Constant =
-                        eval::binary(op, self.facts.constant(y)?, self.facts.constant(b)?)?;
+                    let both = eval::binary(op, self.facts.constant(y)?, self.facts.constant(b)?)?;
                     other(Expr::Binary(op, x, self.constant(both)))
                 }
                 _ => None,
@@ -108,17 +105,17 @@ impl Folder<'_> {
     }
 
     fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Simpler> {
-        let is_equality: bool = matches!(op, CompareOp::Eq | CompareOp::Ne);
+        let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
         if a == b {
             return truth(matches!(op, CompareOp::Eq | CompareOp::Le));
         } else if is_equality && self.out_of_order(a, b) {
             return other(Expr::Compare(op, b, a));
         }
-        let opposite: Option<Value> = self.facts.find(Expr::opposite(op, a, b), Scalar::Bool);
-        if let Some(known) = opposite.and_then(|value: Value| self.facts.truth(value)) {
+        let opposite = self.facts.find(Expr::opposite(op, a, b), Scalar::Bool);
+        if let Some(known) = opposite.and_then(|value| self.facts.truth(value)) {
             return truth(!known);
         }
-        let (least, greatest): (i128, i128) = self.b.ty(a).range();
+        let (least, greatest) = self.b.ty(a).range();
         let is =
             |value: Value, n: i128| self.facts.constant(value).map(Constant::to_int) == Some(n);
         match op {
@@ -127,8 +124,8 @@ impl Folder<'_> {
             _ => {}
         }
         // A test of an enum's tag becomes the condition that chose the tag.
-        let limit: Constant = self.facts.constant(b)?;
-        let (condition, yes, no): (Value, Constant, Constant) = self.two_valued(a)?;
+        let limit = self.facts.constant(b)?;
+        let (condition, yes, no) = self.two_valued(a)?;
         match (eval::compare(op, yes, limit), eval::compare(op, no, limit)) {
             (true, false) => same(condition),
             (false, true) => other(Expr::Unary(UnaryOp::Not, condition)),
@@ -138,7 +135,7 @@ impl Folder<'_> {
 
     /// The condition and the two constants that `value` chooses between.
     fn two_valued(&self, value: Value) -> Option<(Value, Constant, Constant)> {
-        let ty: Scalar = self.b.ty(value);
+        let ty = self.b.ty(value);
         let flag = |flag: Value| (flag, Constant::new(ty, 1), Constant::new(ty, 0));
         match self.facts.definition(value) {
             _ if ty == Scalar::Bool => Some(flag(value)),
@@ -156,7 +153,7 @@ impl Folder<'_> {
         } else if a == b {
             return same(a);
         }
-        match [condition, a, b].map(|value: Value| self.facts.definition(value)) {
+        match [condition, a, b].map(|value| self.facts.definition(value)) {
             [Some(Expr::Unary(UnaryOp::Not, c)), ..] => return other(Expr::Select(c, b, a)),
             [_, Some(Expr::Select(c, a, _)), _] if c == condition => {
                 return other(Expr::Select(c, a, b));
@@ -167,7 +164,7 @@ impl Folder<'_> {
             _ if ty != Scalar::Bool => return None,
             _ => {}
         }
-        let truths: (Option<bool>, Option<bool>) = (self.facts.truth(a), self.facts.truth(b));
+        let truths = (self.facts.truth(a), self.facts.truth(b));
         let mut not = || self.compute(Expr::Unary(UnaryOp::Not, condition), ty, None);
         other(match truths {
             (Some(true), _) => Expr::Binary(BinaryOp::Or, condition, b),
@@ -183,12 +180,12 @@ impl Folder<'_> {
         let Expr::Cast(inner) = self.facts.definition(a)? else {
             return None;
         };
-        let (from, via): (Scalar, Scalar) = (self.b.ty(inner), self.b.ty(a));
+        let (from, via) = (self.b.ty(inner), self.b.ty(a));
         if from.is_float() || via.is_float() {
             return None;
         }
-        let keeps_value: bool = via.range().0 <= from.range().0 && from.range().1 <= via.range().1;
-        let keeps_bits: bool = to.is_int() && to.bits() <= via.bits();
+        let keeps_value = via.range().0 <= from.range().0 && from.range().1 <= via.range().1;
+        let keeps_bits = to.is_int() && to.bits() <= via.bits();
         (keeps_value || keeps_bits).then_some(Simpler::Expr(Expr::Cast(inner)))
     }
 }

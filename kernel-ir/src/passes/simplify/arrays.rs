@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Function, Inst, Memory, MemoryId, Op, Scalar, Space, Value, Var};
+use crate::{Function, Memory, MemoryId, Op, Space, Value, Var};
 
 /// Says whether there was any such array.
 pub(super) fn split(function: &mut Function) -> bool {
@@ -12,7 +12,7 @@ pub(super) fn split(function: &mut Function) -> bool {
         return false;
     }
     let mut constants: FxHashMap<Value, u64> = FxHashMap::default();
-    function.body.visit(&mut |inst: &Inst| match inst.op {
+    function.body.visit(&mut |inst| match inst.op {
         Op::Const(constant) => drop(constants.insert(inst.results[0], constant.bits)),
         Op::Load { memory, index, .. } | Op::Store { memory, index, .. } => {
             splits[memory.index()] &= constants.contains_key(&index);
@@ -21,15 +21,15 @@ pub(super) fn split(function: &mut Function) -> bool {
         _ => {}
     });
     let mut vars: FxHashMap<(MemoryId, u64), Var> = FxHashMap::default();
-    let mut body: crate::Block = function.take_body();
-    body.visit_mut(&mut |inst: &mut Inst| {
+    let mut body = function.take_body();
+    body.visit_mut(&mut |inst| {
         let (Op::Load { memory, index, .. } | Op::Store { memory, index, .. }) = inst.op else {
             return;
         };
-        let element: Option<Scalar> = function[memory].space.element();
-        if let Some(ty) = element.filter(|_: &Scalar| splits[memory.index()]) {
-            let key: (MemoryId, u64) = (memory, constants[&index]);
-            let var: Var = *vars.entry(key).or_insert_with(|| function.add_var(ty));
+        let element = function[memory].space.element();
+        if let Some(ty) = element.filter(|_| splits[memory.index()]) {
+            let key = (memory, constants[&index]);
+            let var = *vars.entry(key).or_insert_with(|| function.add_var(ty));
             inst.op = match &inst.op {
                 Op::Store { values, .. } => Op::Set(var, values[0]),
                 _ => Op::Get(var),

@@ -6,17 +6,17 @@ use crate::hardware::Native;
 use crate::{Block, CollectiveOp, Exit, Function, Inst, Label, Op, Space, Value, Values};
 
 pub(super) fn remove(function: &mut Function) {
-    let mut body: Block = function.take_body();
-    let first_inst: usize = function.values.len() + function.memories.len() + 1;
-    let mut graph: Graph<'_> = Graph {
+    let mut body = function.take_body();
+    let first_inst = function.values.len() + function.memories.len() + 1;
+    let mut graph = Graph {
         function,
         heads: vec![NONE; first_inst],
         edges: Vec::new(),
         targets: FxHashMap::default(),
     };
-    let root: Node = first_inst - 1;
+    let root = first_inst - 1;
     graph.block(&body, root, None);
-    let mut sweeper: Sweeper = Sweeper {
+    let mut sweeper = Sweeper {
         live: graph.reachable(root),
         next: first_inst,
         targets: graph.targets,
@@ -76,18 +76,17 @@ impl Graph<'_> {
         if !matches!(block.exit, Exit::Yield(_)) {
             self.needs(self.root(), parent);
         }
-        let receivers: Option<Values> =
-            receivers(&block.exit, &self.targets, yields).map(Values::from);
+        let receivers = receivers(&block.exit, &self.targets, yields).map(Values::from);
         for (at, value) in block.exit.values().iter().enumerate() {
-            let receiver: Node = receivers
+            let receiver = receivers
                 .as_ref()
-                .map_or(parent, |values: &Values| values[at].index());
+                .map_or(parent, |values| values[at].index());
             self.needs(receiver, value.index());
         }
     }
 
     fn inst(&mut self, inst: &Inst, parent: Node) {
-        let node: Node = self.heads.len();
+        let node = self.heads.len();
         self.heads.push(NONE);
         self.needs(node, parent);
         for result in &inst.results {
@@ -99,7 +98,7 @@ impl Graph<'_> {
             }
         } else {
             inst.op
-                .for_each_operand(|value: &Value| self.needs(node, value.index()));
+                .for_each_operand(|value| self.needs(node, value.index()));
         }
         // A store to a private array is needed only if a load from it is.
         let contents = |memory: crate::MemoryId| self.function.values.len() + memory.index();
@@ -118,7 +117,7 @@ impl Graph<'_> {
             _ => {}
         }
         if let Op::Loop { label, body, .. } | Op::Scope { label, body } = &inst.op {
-            let (results, params): (Values, Values) = (inst.results.clone(), body.params.clone());
+            let (results, params) = (inst.results.clone(), body.params.clone());
             self.targets.insert(*label, Target { results, params });
         }
         let yields: Option<&[Value]> = is_region(&inst.op).then_some(&inst.results);
@@ -128,13 +127,13 @@ impl Graph<'_> {
     }
 
     fn reachable(&self, root: Node) -> Vec<bool> {
-        let mut live: Vec<bool> = vec![false; self.heads.len()];
-        let mut pending: Vec<Node> = vec![root];
+        let mut live = vec![false; self.heads.len()];
+        let mut pending = vec![root];
         while let Some(node) = pending.pop() {
             if std::mem::replace(&mut live[node], true) {
                 continue;
             }
-            let mut edge: u32 = self.heads[node];
+            let mut edge = self.heads[node];
             while let Some(&(needed, before)) = self.edges.get(edge as usize) {
                 pending.push(needed as Node);
                 edge = before;
@@ -178,7 +177,7 @@ impl Sweeper {
     }
 
     fn block(&mut self, block: &mut Block, yields: Option<&[Value]>) {
-        block.insts.retain_mut(|inst: &mut Inst| self.inst(inst));
+        block.insts.retain_mut(|inst| self.inst(inst));
         if let Some(receivers) = receivers(&block.exit, &self.targets, yields)
             && let Exit::Yield(values) | Exit::Break(_, values) | Exit::Continue(_, values) =
                 &mut block.exit
@@ -189,7 +188,7 @@ impl Sweeper {
 
     /// Sweeps inside `inst`, and says whether it stays.
     fn inst(&mut self, inst: &mut Inst) -> bool {
-        let node: Node = self.next;
+        let node = self.next;
         self.next += 1;
         let yields: Option<&[Value]> = is_region(&inst.op).then_some(&inst.results);
         for block in inst.op.blocks_mut() {

@@ -40,7 +40,7 @@ impl Expr {
             Op::Cast(a) => Self::Cast(a),
             Op::Bitcast(a) => Self::Bitcast(a),
             Op::Math(op, ref args) => {
-                Self::Math(op, std::array::from_fn(|at: usize| args[at % args.len()]))
+                Self::Math(op, std::array::from_fn(|at| args[at % args.len()]))
             }
             _ => return None,
         })
@@ -143,13 +143,12 @@ impl Facts {
     }
 
     pub(super) fn truth(&self, value: Value) -> Option<bool> {
-        self.constant(value)
-            .map(|constant: Constant| constant.bits != 0)
+        self.constant(value).map(|constant| constant.bits != 0)
     }
 
     pub(super) fn find(&self, expr: Expr, ty: Scalar) -> Option<Value> {
         if let Some(anchor) = expr.anchor() {
-            let (first, first_ty): (Value, Scalar) = (*self.first.get(anchor.index())?)?;
+            let (first, first_ty) = (*self.first.get(anchor.index())?)?;
             if first_ty == ty && self.definition(first) == Some(expr) {
                 return Some(first);
             }
@@ -174,7 +173,7 @@ impl Facts {
 
     /// Records the value of a condition, and of the conditions that it is made of.
     pub(super) fn assume(&mut self, function: &Function, condition: Value, truth: bool) {
-        let mut pending: Vec<(Value, bool)> = vec![(condition, truth)];
+        let mut pending = vec![(condition, truth)];
         while let Some((condition, truth)) = pending.pop() {
             if self.truth(condition).is_some() {
                 continue;
@@ -188,8 +187,8 @@ impl Facts {
                     pending.extend([(a, truth), (b, truth)]);
                 }
                 (Some(Expr::Compare(op, a, b)), _) if !function.ty(a).is_float() => {
-                    let opposite: Option<Value> = self.find(Expr::opposite(op, a, b), Scalar::Bool);
-                    pending.extend(opposite.map(|opposite: Value| (opposite, !truth)));
+                    let opposite = self.find(Expr::opposite(op, a, b), Scalar::Bool);
+                    pending.extend(opposite.map(|opposite| (opposite, !truth)));
                 }
                 _ => {}
             }

@@ -8,8 +8,8 @@ use super::algebra::Simpler;
 use super::facts::{Expr, Facts};
 use super::scopes::has_exit;
 use crate::{
-    BinaryOp, Block, Builder, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, UnaryOp,
-    Value, Values,
+    BinaryOp, Block, Builder, Constant, Exit, Function, Inst, Label, Op, Scalar, UnaryOp, Value,
+    Values,
 };
 
 /// The most instructions in the two arms of an `If` that becomes a `Select`.
@@ -17,15 +17,15 @@ const SPECULATION: usize = 8;
 
 /// `size` is about the number of instructions.
 pub(super) fn fold(function: &mut Function, size: usize) {
-    let body: Block = function.take_body();
-    let mut folder: Folder<'_> = Folder {
+    let body = function.take_body();
+    let mut folder = Folder {
         replaced: (0..function.values.len() as u32).map(Value).collect(),
         facts: Facts::with_room(function.values.len(), size),
         b: Builder::new(function),
         top: Vec::new(),
         breaks: FxHashMap::default(),
     };
-    let mut body: Block = folder.block(body, None);
+    let mut body = folder.block(body, None);
     body.insts.splice(0..0, folder.top);
     function.body = body;
 }
@@ -59,7 +59,7 @@ impl Folder<'_> {
         if let Some(value) = self.facts.find(expr, ty) {
             return value;
         }
-        let value: Value = result.unwrap_or_else(|| self.b.function.add_value(ty));
+        let value = result.unwrap_or_else(|| self.b.function.add_value(ty));
         self.facts.define(value, expr, ty);
         self.b.define(Values::from_slice(&[value]), expr.op());
         if expr.is_global() {
@@ -73,7 +73,7 @@ impl Folder<'_> {
 
     /// The simplest stand-in for `value` here.
     fn resolve(&mut self, value: Value) -> Value {
-        let mut value: Value = self.replaced[value.index()];
+        let mut value = self.replaced[value.index()];
         while let Some(Expr::Select(condition, a, b)) = self.facts.definition(value)
             && let Some(truth) = self.facts.truth(condition)
         {
@@ -95,13 +95,13 @@ impl Folder<'_> {
     }
 
     fn block(&mut self, mut block: Block, given: Option<(Value, bool)>) -> Block {
-        let mark: usize = self.facts.mark();
-        let outer: Vec<Inst> = std::mem::take(&mut self.b.insts);
+        let mark = self.facts.mark();
+        let outer = std::mem::take(&mut self.b.insts);
         if let Some((condition, truth)) = given {
             self.facts.assume(self.b.function, condition, truth);
         }
-        let params: Values = std::mem::take(&mut block.params);
-        let exit: Exit = self.contents(block);
+        let params = std::mem::take(&mut block.params);
+        let exit = self.contents(block);
         if let Exit::Break(label, values) = &exit {
             let first = || values.iter().copied().map(Some).collect();
             for (agreed, value) in self
@@ -111,11 +111,11 @@ impl Folder<'_> {
                 .iter_mut()
                 .zip(values)
             {
-                agreed.take_if(|agreed: &mut Value| agreed != value);
+                agreed.take_if(|agreed| agreed != value);
             }
         }
         self.facts.forget_since(mark);
-        let insts: Vec<Inst> = std::mem::replace(&mut self.b.insts, outer);
+        let insts = std::mem::replace(&mut self.b.insts, outer);
         Block {
             params,
             insts,
@@ -129,7 +129,7 @@ impl Folder<'_> {
             insts, mut exit, ..
         } = block;
         self.b.insts.reserve(insts.len());
-        if let Break(exit) = insts.into_iter().try_for_each(|inst: Inst| self.inst(inst)) {
+        if let Break(exit) = insts.into_iter().try_for_each(|inst| self.inst(inst)) {
             return exit;
         }
         for value in exit.values_mut() {
@@ -154,8 +154,8 @@ impl Folder<'_> {
             location,
         } = inst;
         self.b.location = location;
-        op.for_each_operand_mut(|value: &mut Value| *value = self.resolve(*value));
-        let expr: Option<Expr> = match op {
+        op.for_each_operand_mut(|value| *value = self.resolve(*value));
+        let expr = match op {
             Op::If {
                 condition,
                 then,
@@ -174,7 +174,7 @@ impl Folder<'_> {
             _ => Expr::of_pure(&op),
         };
         if let Some(expr) = expr {
-            let value: Value = self.compute(expr, self.b.ty(results[0]), Some(results[0]));
+            let value = self.compute(expr, self.b.ty(results[0]), Some(results[0]));
             self.replace(&results, &[value]);
             return Continue(());
         }
@@ -190,7 +190,7 @@ impl Folder<'_> {
     }
 
     fn check(&mut self, holds: Value, check: Op) -> Flow {
-        let known: Option<bool> = self.facts.truth(holds);
+        let known = self.facts.truth(holds);
         if known != Some(true) {
             self.b.effect(check);
             self.facts.assume(self.b.function, holds, true);
@@ -212,12 +212,12 @@ impl Folder<'_> {
         if let Some(truth) = self.facts.truth(condition) {
             return self.splice(if truth { then } else { otherwise }, &results);
         }
-        let location: Location = self.b.location;
+        let location = self.b.location;
         if yields(&then) && !yields(&otherwise) {
             condition = self.compute(Expr::Unary(UnaryOp::Not, condition), Scalar::Bool, None);
             std::mem::swap(&mut then, &mut otherwise);
         }
-        let mut then: Block = self.block(then, Some((condition, true)));
+        let mut then = self.block(then, Some((condition, true)));
         if !yields(&then) {
             self.b.location = location;
             self.push_if(
@@ -229,7 +229,7 @@ impl Folder<'_> {
             self.facts.assume(self.b.function, condition, false);
             return self.splice(otherwise, &results);
         }
-        let mut otherwise: Block = self.block(otherwise, Some((condition, false)));
+        let mut otherwise = self.block(otherwise, Some((condition, false)));
         self.b.location = location;
         if !yields(&otherwise) {
             self.push_if(results, condition, then, otherwise);
@@ -240,17 +240,17 @@ impl Folder<'_> {
                 .insts
                 .iter()
                 .chain(&otherwise.insts)
-                .all(|inst: &Inst| self.is_cheap(inst))
+                .all(|inst| self.is_cheap(inst))
         {
             self.b.insts.append(&mut then.insts);
             self.b.insts.append(&mut otherwise.insts);
         }
         // A result that neither arm computes is chosen outside. `dead` then drops the old one.
         let computed = then.insts.iter().chain(&otherwise.insts);
-        let computed: FxHashSet<Value> = match results.is_empty() {
+        let computed = match results.is_empty() {
             true => FxHashSet::default(),
             false => computed
-                .flat_map(|inst: &Inst| inst.results.iter().copied())
+                .flat_map(|inst| inst.results.iter().copied())
                 .collect(),
         };
         let (yes, no): (Values, Values) =
@@ -260,7 +260,7 @@ impl Folder<'_> {
         }
         for ((result, a), b) in results.into_iter().zip(yes).zip(no) {
             if !computed.contains(&a) && !computed.contains(&b) {
-                let value: Value = self.compute(Expr::Select(condition, a, b), self.b.ty(a), None);
+                let value = self.compute(Expr::Select(condition, a, b), self.b.ty(a), None);
                 self.replace(&[result], &[value]);
             }
         }
@@ -268,7 +268,7 @@ impl Folder<'_> {
     }
 
     fn push_if(&mut self, results: Values, condition: Value, then: Block, otherwise: Block) {
-        let (then, otherwise): (Box<Block>, Box<Block>) = (Box::new(then), Box::new(otherwise));
+        let (then, otherwise) = (Box::new(then), Box::new(otherwise));
         self.b.define(
             results,
             Op::If {
@@ -296,10 +296,10 @@ impl Folder<'_> {
         if !has_exit(&body, &names) {
             return self.splice(body, &results);
         }
-        let location: Location = self.b.location;
-        let body: Box<Block> = Box::new(self.block(body, None));
-        let comes_out: bool = self.breaks.remove(&label).is_some() || yields(&body);
-        let op: Op = Op::Scope { label, body };
+        let location = self.b.location;
+        let body = Box::new(self.block(body, None));
+        let comes_out = self.breaks.remove(&label).is_some() || yields(&body);
+        let op = Op::Scope { label, body };
         self.b.insts.push(Inst {
             results,
             op,
@@ -313,8 +313,8 @@ impl Folder<'_> {
     }
 
     fn repeat(&mut self, results: Values, label: Label, init: Values, body: Block) -> Flow {
-        let mut unchanged: Vec<bool> = vec![true; init.len()];
-        body.visit_blocks(&mut |block: &Block| match &block.exit {
+        let mut unchanged = vec![true; init.len()];
+        body.visit_blocks(&mut |block| match &block.exit {
             Exit::Continue(target, values) if *target == label => {
                 for (at, &value) in values.iter().enumerate() {
                     unchanged[at] &=
@@ -323,12 +323,12 @@ impl Folder<'_> {
             }
             _ => {}
         });
-        for at in (0..init.len()).filter(|&at: &usize| unchanged[at]) {
+        for at in (0..init.len()).filter(|&at| unchanged[at]) {
             self.replace(&[body.params[at]], &[init[at]]);
         }
-        let location: Location = self.b.location;
-        let body: Box<Block> = Box::new(self.block(body, None));
-        let agreed: Option<Vec<Option<Value>>> = self.breaks.remove(&label);
+        let location = self.b.location;
+        let body = Box::new(self.block(body, None));
+        let agreed = self.breaks.remove(&label);
         for (&result, &value) in results.iter().zip(agreed.iter().flatten()) {
             let is_outside = |value: &Value| {
                 init.contains(value) || self.facts.definition(*value).is_some_and(Expr::is_global)
@@ -337,7 +337,7 @@ impl Folder<'_> {
                 self.replace(&[result], &[value]);
             }
         }
-        let op: Op = Op::Loop { label, init, body };
+        let op = Op::Loop { label, init, body };
         self.b.insts.push(Inst {
             results,
             op,

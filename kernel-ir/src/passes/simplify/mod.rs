@@ -25,14 +25,14 @@ const WORTHWHILE: usize = 64;
 /// No float operation is reordered, and none is removed but by evaluating it.
 pub fn simplify(function: &mut Function) {
     super::promote(function);
-    let mut size: usize = function.body.size();
+    let mut size = function.body.size();
     for round in 0..ROUNDS {
         scopes::remove(function);
         forward::fold(function, size);
-        let split: bool = arrays::split(function);
+        let split = arrays::split(function);
         dead::remove(function);
-        let before: usize = std::mem::replace(&mut size, function.body.size());
-        let settled: bool = match size {
+        let before = std::mem::replace(&mut size, function.body.size());
+        let settled = match size {
             ..LARGE => round > 0 && size >= before,
             _ => size + size / WORTHWHILE >= before,
         };

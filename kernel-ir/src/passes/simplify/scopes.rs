@@ -8,17 +8,13 @@ const DEPTH: usize = 16;
 
 /// Afterwards no exit names such a scope, and `forward` inlines it.
 pub(super) fn remove(function: &mut Function) {
-    let mut body: Block = function.take_body();
-    body.visit_blocks_mut(&mut |block: &mut Block| {
+    let mut body = function.take_body();
+    body.visit_blocks_mut(&mut |block| {
         for inst in &mut block.insts {
             if let Op::Scope { label, body } = &mut inst.op
                 && can_nest(&body.insts, *label, &mut { DEPTH })
             {
-                let types: Vec<Scalar> = inst
-                    .results
-                    .iter()
-                    .map(|&v: &Value| function.ty(v))
-                    .collect();
+                let types: Vec<Scalar> = inst.results.iter().map(|&v| function.ty(v)).collect();
                 nest(function, body, *label, &types);
             }
         }
@@ -28,18 +24,15 @@ pub(super) fn remove(function: &mut Function) {
 
 /// Whether an exit in `block`, or nested in it, passes `test`.
 pub(super) fn has_exit(block: &Block, test: &impl Fn(&Exit) -> bool) -> bool {
-    let nested = |inst: &Inst| inst.op.blocks().iter().any(|b: &&Block| has_exit(b, test));
+    let nested = |inst: &Inst| inst.op.blocks().iter().any(|b| has_exit(b, test));
     test(&block.exit) || block.insts.iter().any(nested)
 }
 
 fn first_break(insts: &[Inst], label: Label) -> Option<usize> {
     let breaks = |exit: &Exit| matches!(exit, Exit::Break(target, _) if *target == label);
-    insts.iter().position(|inst: &Inst| {
-        inst.op
-            .blocks()
-            .iter()
-            .any(|b: &&Block| has_exit(b, &breaks))
-    })
+    insts
+        .iter()
+        .position(|inst| inst.op.blocks().iter().any(|b| has_exit(b, &breaks)))
 }
 
 fn yields(block: &Block) -> bool {
@@ -82,23 +75,18 @@ fn nest(function: &mut Function, block: &mut Block, label: Label, types: &[Scala
     let Some(at) = first_break(&block.insts, label) else {
         return;
     };
-    let mut rest: Vec<Inst> = block.insts.split_off(at + 1);
-    let results: Values = types
-        .iter()
-        .map(|&ty: &Scalar| function.add_value(ty))
-        .collect();
-    let exit: Exit = std::mem::replace(&mut block.exit, Exit::Yield(results.clone()));
-    let branch: &mut Inst = &mut block.insts[at];
-    let old_results: Values = std::mem::replace(&mut branch.results, results);
+    let mut rest = block.insts.split_off(at + 1);
+    let results: Values = types.iter().map(|&ty| function.add_value(ty)).collect();
+    let exit = std::mem::replace(&mut block.exit, Exit::Yield(results.clone()));
+    let branch = &mut block.insts[at];
+    let old_results = std::mem::replace(&mut branch.results, results);
     for arm in branch.op.blocks_mut() {
         if let Exit::Yield(values) = &arm.exit {
-            let mut tail: Block = Block::empty(exit.clone());
+            let mut tail = Block::empty(exit.clone());
             tail.insts = std::mem::take(&mut rest);
             if !values.is_empty() {
-                let place = |value: Value| old_results.iter().position(|&old: &Value| old == value);
-                tail.map_uses(&mut |value: Value| {
-                    place(value).map_or(value, |at: usize| values[at])
-                });
+                let place = |value: Value| old_results.iter().position(|&old| old == value);
+                tail.map_uses(&mut |value| place(value).map_or(value, |at| values[at]));
             }
             arm.insts.append(&mut tail.insts);
             arm.exit = tail.exit;
