@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use crate::{
     BinaryOp, Block, CompareOp, Constant, Exit, Function, Id, Inst, Label, Location, MemoryId, Op,
-    ParamId, Scalar, UnaryOp, Value, Values, Var,
+    ParamId, Scalar, Type, UnaryOp, Value, Values, Var,
 };
 
 /// Collects instructions for a function whose tables it extends.
@@ -40,18 +40,28 @@ impl<'f> Builder<'f> {
     }
 
     /// The type of `value`.
-    pub fn ty(&self, value: Value) -> Scalar {
+    pub fn ty(&self, value: Value) -> Type {
         self.function.ty(value)
     }
 
+    /// The type of a value that is used as a number or a `bool`.
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.function.scalar(value)
+    }
+
     /// The type of each of `values`.
-    pub fn types(&self, values: &[Value]) -> Vec<Scalar> {
+    pub fn types(&self, values: &[Value]) -> Vec<Type> {
         values.iter().map(|&value| self.ty(value)).collect()
     }
 
+    /// The [`scalar`](Self::scalar) of each of `values`.
+    pub fn scalars(&self, values: &[Value]) -> Vec<Scalar> {
+        values.iter().map(|&value| self.scalar(value)).collect()
+    }
+
     /// A fresh value of each type.
-    pub fn fresh(&mut self, types: &[Scalar]) -> Values {
-        let fresh = |&ty: &Scalar| self.function.add_value(ty);
+    pub fn fresh(&mut self, types: &[Type]) -> Values {
+        let fresh = |&ty: &Type| self.function.add_value(ty);
         types.iter().map(fresh).collect()
     }
 
@@ -65,15 +75,15 @@ impl<'f> Builder<'f> {
     }
 
     /// Appends `op`, with fresh results.
-    pub fn push(&mut self, types: &[Scalar], op: Op) -> Values {
+    pub fn push(&mut self, types: &[Type], op: Op) -> Values {
         let results = self.fresh(types);
         self.define(results.clone(), op);
         results
     }
 
     /// Appends `op`, with one result.
-    pub fn value(&mut self, ty: Scalar, op: Op) -> Value {
-        self.push(&[ty], op)[0]
+    pub fn value(&mut self, ty: impl Into<Type>, op: Op) -> Value {
+        self.push(&[ty.into()], op)[0]
     }
 
     /// Appends `op`, with no result.
@@ -84,6 +94,13 @@ impl<'f> Builder<'f> {
     /// The constant with the low bits of `bits`.
     pub fn constant(&mut self, ty: Scalar, bits: u64) -> Value {
         self.value(ty, Op::Const(Constant::new(ty, bits)))
+    }
+
+    /// The value of `ty` whose bits are all zero, for a place that needs a value but never reads it.
+    pub fn zero(&mut self, ty: Type) -> Value {
+        match ty {
+            Type::Scalar(scalar) => self.constant(scalar, 0),
+        }
     }
 
     /// A constant `Bool`.
@@ -104,7 +121,7 @@ impl<'f> Builder<'f> {
     /// Appends [`Op::Unary`].
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
         let ty = match op {
-            UnaryOp::Neg | UnaryOp::Not | UnaryOp::ReverseBits => self.ty(a),
+            UnaryOp::Neg | UnaryOp::Not | UnaryOp::ReverseBits => self.scalar(a),
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => Scalar::U32,
         };
         self.value(ty, Op::Unary(op, a))
@@ -112,12 +129,12 @@ impl<'f> Builder<'f> {
 
     /// Appends [`Op::Binary`].
     pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        self.value(self.ty(a), Op::Binary(op, a, b))
+        self.value(self.scalar(a), Op::Binary(op, a, b))
     }
 
     /// Appends [`Op::Binary`] with a constant on the right.
     pub fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
-        let b = self.constant(self.ty(a), bits);
+        let b = self.constant(self.scalar(a), bits);
         self.binary(op, a, b)
     }
 
@@ -128,7 +145,7 @@ impl<'f> Builder<'f> {
 
     /// Appends [`Op::Compare`] with a constant on the right.
     pub fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
-        let b = self.constant(self.ty(a), bits);
+        let b = self.constant(self.scalar(a), bits);
         self.compare(op, a, b)
     }
 
@@ -139,7 +156,7 @@ impl<'f> Builder<'f> {
 
     /// `a as ty`, which is `a` itself if it has that type.
     pub fn cast(&mut self, ty: Scalar, a: Value) -> Value {
-        if self.ty(a) == ty {
+        if self.scalar(a) == ty {
             return a;
         }
         self.value(ty, Op::Cast(a))
@@ -147,7 +164,7 @@ impl<'f> Builder<'f> {
 
     /// The bits of `a` as `ty`, which is `a` itself if it has that type.
     pub fn bitcast(&mut self, ty: Scalar, a: Value) -> Value {
-        if self.ty(a) == ty {
+        if self.scalar(a) == ty {
             return a;
         }
         self.value(ty, Op::Bitcast(a))
@@ -235,7 +252,7 @@ impl<'f> Builder<'f> {
     pub fn repeat(
         &mut self,
         init: &[Value],
-        results: &[Scalar],
+        results: &[Type],
         body: impl FnOnce(&mut Self, Label, &[Value]) -> Exit,
     ) -> Values {
         let label = self.function.add_label();
@@ -264,7 +281,7 @@ impl<'f> Builder<'f> {
     /// Appends [`Op::Scope`]. `body` gets the label.
     pub fn scope(
         &mut self,
-        results: &[Scalar],
+        results: &[Type],
         body: impl FnOnce(&mut Self, Label) -> Exit,
     ) -> Values {
         let label = self.function.add_label();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::message::Site;
-use crate::{Block, Exit, Location, Memory, Scalar};
+use crate::{Block, Exit, Location, Memory, Scalar, Type};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $(=> $table:ident: $entry:ty)?;)*) => {$(
@@ -37,7 +37,7 @@ macro_rules! handles {
 handles! {
     /// An SSA value. It is visible in the rest of its block, and in the blocks nested there.
     Value => values: ValueInfo;
-    /// A mutable scalar of one item, zero until set. `passes::promote` turns all into values.
+    /// A mutable variable of one item, zero until set. SSA construction turns all into values.
     Var => vars: ValueInfo;
     /// A scalar that the host passes to a kernel.
     ParamId => params: Param;
@@ -53,7 +53,7 @@ handles! {
 #[derive(Clone, Debug)]
 pub struct ValueInfo {
     /// The type.
-    pub ty: Scalar,
+    pub ty: Type,
     /// The name in the Rust source, for people who read the output.
     pub name: Option<Arc<str>>,
 }
@@ -94,6 +94,19 @@ pub enum IndexOrder {
     ColumnMajor,
 }
 
+/// The most dimensions that a range may have.
+pub const MAX_RANK: usize = 8;
+
+impl IndexOrder {
+    /// The indices of a range of this rank, from the fastest to the slowest.
+    pub fn fastest_first(self, rank: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..rank).map(move |place| match self {
+            Self::RowMajor => rank - 1 - place,
+            Self::ColumnMajor => place,
+        })
+    }
+}
+
 /// What a kernel asks of its launches.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
@@ -109,6 +122,13 @@ pub struct Attributes {
     pub largest_chunk: u32,
     /// Whether floats may be fused and reordered.
     pub fast_math: bool,
+}
+
+impl Attributes {
+    /// The subgroup width that the kernel sees on a device that prefers `preferred`.
+    pub fn subgroup_width(&self, preferred: u32) -> u32 {
+        (self.subgroup_size).unwrap_or(preferred.max(self.largest_chunk))
+    }
 }
 
 /// A kernel, or a routine to inline into one.
@@ -157,17 +177,24 @@ impl Function {
     }
 
     /// The type of `value`.
-    pub fn ty(&self, value: Value) -> Scalar {
+    pub fn ty(&self, value: Value) -> Type {
         self[value].ty
     }
 
+    /// The type of a value that is used as a number or a `bool`.
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.ty(value).scalar()
+    }
+
     /// A fresh value, which the caller defines.
-    pub fn add_value(&mut self, ty: Scalar) -> Value {
+    pub fn add_value(&mut self, ty: impl Into<Type>) -> Value {
+        let ty = ty.into();
         Value(push(&mut self.values, ValueInfo { ty, name: None }))
     }
 
     /// A fresh variable.
-    pub fn add_var(&mut self, ty: Scalar) -> Var {
+    pub fn add_var(&mut self, ty: impl Into<Type>) -> Var {
+        let ty = ty.into();
         Var(push(&mut self.vars, ValueInfo { ty, name: None }))
     }
 

@@ -1,29 +1,27 @@
-//! lanefold's intermediate representation: typed, structured SSA over scalars.
+//! lanefold's intermediate representation: typed, structured SSA.
 //!
 //! Lowering inlines every call and splits every aggregate, so a [`Function`] is one tree of
 //! [`Block`]s. It starts with abstract ids, checks and collectives that mean the same on every
-//! device. Passes replace those with the operations of [`hardware`], which is all that a back end
-//! has to know.
+//! device. The passes of `lanefold-passes` replace those, one [`Stage`] after another, with what a
+//! [`target`] has, which is all that a back end has to know.
 
 #![forbid(unsafe_code)]
 
+pub mod barriers;
 mod block;
 mod builder;
 mod collective;
-pub mod converge;
+mod copy;
 pub mod eval;
 mod function;
-pub mod hardware;
-pub mod interpret;
-pub mod launch;
-pub mod legalize;
 mod memory;
 pub mod message;
+mod native;
 mod op;
-pub mod passes;
 pub mod report;
-mod scalar;
+pub mod target;
 mod text;
+mod types;
 mod validate;
 mod walk;
 
@@ -31,11 +29,12 @@ pub use block::{Block, Exit, Inst, Location, Values};
 pub use builder::Builder;
 pub use collective::{Collective, CollectiveOp, Fold, Team};
 pub use function::{
-    Attributes, Function, IndexOrder, Label, MemoryId, Param, ParamId, Role, SiteId, Value,
-    ValueInfo, Var,
+    Attributes, Function, IndexOrder, Label, MAX_RANK, MemoryId, Param, ParamId, Role, SiteId,
+    Value, ValueInfo, Var,
 };
 pub use memory::{AtomicOp, Binding, Memory, MemoryOrder, Space};
+pub use native::{Builtin, LaneSpan, Native};
 pub use op::{Axis, BinaryOp, CompareOp, Id, MathOp, Op, UnaryOp};
-pub use scalar::{Constant, Scalar};
 pub use text::{ParseError, parse};
-pub use validate::{Invalid, validate};
+pub use types::{Constant, Scalar, Type};
+pub use validate::{Invalid, Stage, validate};

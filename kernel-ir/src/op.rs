@@ -1,10 +1,10 @@
 //! The operations. Each computes what Rust computes in a release build.
 
-use crate::hardware::{Builtin, Native};
 use crate::{
     AtomicOp, Block, Collective, Constant, Label, MemoryId, MemoryOrder, ParamId, SiteId, Value,
     Values, Var,
 };
+use crate::{Builtin, Native};
 
 /// What an instruction does. Result types are those of its result values.
 #[derive(Clone, Debug)]
@@ -112,6 +112,21 @@ pub enum Id {
     SubgroupWidth,
     /// One bit for each lane of this subgroup that is in the range.
     SubgroupMembers,
+}
+
+impl Id {
+    /// Whether it is the same for every item of a launch.
+    pub const fn is_uniform(self) -> bool {
+        matches!(
+            self,
+            Self::GlobalRange(_) | Self::LocalRange(_) | Self::GroupRange(_) | Self::SubgroupWidth
+        )
+    }
+
+    /// Whether it depends on how the items are grouped.
+    pub const fn sees_groups(self) -> bool {
+        !matches!(self, Self::Global(_) | Self::GlobalRange(_))
+    }
 }
 
 /// One index of the range, or all of them linearised in the kernel's index order.

@@ -2,7 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Block, CollectiveOp, Exit, Inst, MemoryId, Op, Team, Value, Values};
+use crate::{
+    Block, CollectiveOp, Constant, Exit, Function, Inst, MemoryId, Op, Team, Value, Values,
+};
 
 /// The shared and the mutable visitors, which differ only in how they borrow.
 macro_rules! visitors {
@@ -173,6 +175,19 @@ impl Exit {
             Exit::Yield(values) | Exit::Break(_, values) | Exit::Continue(_, values) => values,
             Exit::Return | Exit::Unreachable => &mut [],
         }
+    }
+}
+
+impl Function {
+    /// For each value, the constant that it is, if it is one.
+    pub fn constants(&self) -> Vec<Option<Constant>> {
+        let mut constants = vec![None; self.values.len()];
+        self.body.visit(&mut |inst| {
+            if let Op::Const(constant) = inst.op {
+                constants[inst.results[0].index()] = Some(constant);
+            }
+        });
+        constants
     }
 }
 

@@ -1,7 +1,7 @@
 //! How a GPU's hardware item takes several items, which follows from the launch's accesses.
 
-use lanefold_ir::launch::{self, Access, COARSENING, Spread, Strides, Work};
 use lanefold_ir::{Binding, Function, Space};
+use lanefold_passes::launch::{self, Access, COARSENING, Spread, Strides, Work};
 use smallvec::SmallVec;
 
 use crate::merge::Dimensions;

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::hardware::Dialect;
-use lanefold_ir::{Function, passes};
+use lanefold_ir::Function;
 
-use crate::drivers::{self, Driver, Workaround};
+use crate::drivers::{self, Driver};
 use crate::facts::Facts;
-use crate::{Pass, Passes, PlanError, Processor, Profile};
+use crate::{Pass, Passes, PlanError, Processor, Profile, pipeline};
 
 /// How many items a GPU's multiprocessor runs at once.
 const ITEMS_PER_UNIT: u64 = 2048;
@@ -28,8 +27,7 @@ impl Context {
         profile: Arc<Profile>,
         passes: Passes,
     ) -> Result<Self, PlanError> {
-        validate("lowering", &kernel)?;
-        optimise(&mut kernel, passes)?;
+        pipeline::optimize(&mut kernel, passes)?;
         Ok(Self {
             facts: Facts::of(&kernel),
             kernel,
@@ -61,7 +59,7 @@ impl Context {
     /// Whether the driver runs items in lanes as it finds them, where one for a CPU would compile
     /// them into a loop and vectorise that.
     pub fn has_lanes(&self) -> bool {
-        self.is_gpu() || self.profile.dialect == Dialect::Vulkan
+        self.is_gpu() || self.profile.dialect.capabilities().simt
     }
 
     /// Whether 32-bit indices are the faster. A driver that compiles items into a loop follows
@@ -73,39 +71,10 @@ impl Context {
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
     /// size, but only some drivers vectorise it around any kernel.
     pub fn uses_loops(&self) -> bool {
-        let is_safe = self.facts.free_of_calls || !self.driver.needs(Workaround::ScalarLoops);
+        let is_safe = self.facts.free_of_calls || !self.driver.crashes_on_calls_in_loops;
         self.passes.has(Pass::Loops)
             && !self.facts.cooperative
             && !self.has_lanes()
             && (self.driver.item_loops || (self.facts.light && is_safe))
     }
-}
-
-/// Removes variables, and simplifies unless that is switched off.
-pub(crate) fn tidy(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
-    match switches.has(Pass::Simplify) {
-        true => passes::simplify(function),
-        false => passes::promote(function),
-    }
-    validate("simplifying", function)
-}
-
-/// As [`tidy`], and unrolls.
-pub(crate) fn optimise(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
-    tidy(function, switches)?;
-    if switches.has(Pass::Unroll) && switches.has(Pass::Simplify) {
-        passes::unroll(function);
-    }
-    validate("unrolling", function)
-}
-
-/// In a debug build, blames `stage` if it has left `function` invalid.
-pub(crate) fn validate(stage: &'static str, function: &Function) -> Result<(), PlanError> {
-    if !cfg!(debug_assertions) {
-        return Ok(());
-    }
-    lanefold_ir::validate(function).map_err(|error| PlanError::Internal {
-        stage,
-        message: error.to_string(),
-    })
 }

@@ -1,6 +1,6 @@
 //! Covers a range with boxes of tiles, each of which is one dispatch.
 
-use lanefold_ir::launch::Layout;
+use lanefold_passes::launch::Layout;
 
 use crate::shape::product;
 use crate::{Dims, Limits};

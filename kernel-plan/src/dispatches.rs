@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::launch::{self, Divisor, Input, Items, Layout, Reciprocal, Run, Work};
 use lanefold_ir::{Function, Scalar, Space};
+use lanefold_passes::launch::{self, Divisor, Input, Items, Layout, Reciprocal, Run, Work};
 use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::cover::Region;
 use crate::groups::Setup;
-use crate::pipeline::{self, Recipe};
+use crate::pipeline::Recipe;
 use crate::stages::Proved;
 use crate::tiling::Tiling;
 use crate::variant::{Source, Word};
@@ -176,7 +176,7 @@ impl Launch<'_> {
 
     /// A driver for a CPU keeps the local arrays of a whole hardware group on one thread's stack.
     fn check_stack(&self, variant: &Variant) -> Result<(), PlanError> {
-        let each = pipeline::bytes(&variant.function, |space| match *space {
+        let each = crate::compile::bytes(&variant.function, |space| match *space {
             Space::Private { len, .. } => Some(len),
             _ => None,
         });

@@ -2,7 +2,7 @@
 //! kernel's name and the device's.
 
 use lanefold_ir::Location;
-use lanefold_ir::hardware::EmitError;
+use lanefold_ir::target::EmitError;
 
 /// Why a launch cannot be planned.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,9 +71,6 @@ pub enum PlanError {
     #[error("LANEFOLD_DISABLE names `{name}`, which is no pass: the passes are {known}")]
     UnknownPass { name: String, known: String },
     /// A fault in lanefold itself.
-    #[error("internal error in lanefold, in {stage}: {message}")]
-    Internal {
-        stage: &'static str,
-        message: String,
-    },
+    #[error("internal error in lanefold, in {pass}: {message}")]
+    Internal { pass: String, message: String },
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use lanefold_ir::Location;
-use lanefold_ir::launch::{COARSENING, Rows, Work};
+use lanefold_passes::launch::{COARSENING, Rows, Work};
 
 use crate::drivers::Workaround;
 use crate::plan::Details;

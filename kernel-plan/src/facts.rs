@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use lanefold_ir::launch::Slice;
-use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Space, legalize};
+use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Space};
+use lanefold_passes::launch::Slice;
+use lanefold_passes::workarounds;
 
 /// The longest kernel that counts as light.
 const LIGHT_SIZE: usize = 200;
@@ -62,7 +63,7 @@ impl Facts {
             cooperative,
             sees_groups: cooperative || group_ids,
             light: !heavy && kernel.body.size() <= LIGHT_SIZE && stores <= LIGHT_STORES,
-            free_of_calls: legalize::is_free_of_calls(kernel),
+            free_of_calls: workarounds::is_free_of_calls(kernel),
             key,
             specialized,
             views: views(&kernel.params),

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod accesses;
+mod compile;
 mod context;
 mod cover;
 mod dispatches;
@@ -15,6 +16,7 @@ mod explain;
 mod facts;
 mod groups;
 mod merge;
+mod pass_manager;
 mod passes;
 mod pipeline;
 mod plan;
@@ -29,9 +31,9 @@ mod tiling;
 mod tune;
 mod variant;
 
+pub use compile::watch_modules;
 pub use error::PlanError;
 pub use passes::{Pass, Passes};
-pub use pipeline::watch_modules;
 pub use plan::Plan;
 pub use planner::{BufferFacts, Planner};
 pub use profile::{Identity, Limits, Processor, Profile, Subgroups};

@@ -1,7 +1,8 @@
 //! Which of a range's indices run as one dimension.
 
 use lanefold_ir::IndexOrder;
-use lanefold_ir::launch::{MAX_RANK, Strides};
+use lanefold_ir::MAX_RANK;
+use lanefold_passes::launch::Strides;
 use smallvec::SmallVec;
 
 use crate::Dims;

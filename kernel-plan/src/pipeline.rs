@@ -1,33 +1,21 @@
-//! The order of the passes, from a proved kernel to a module.
+//! Every pass, in the order in which it runs. A workaround that rewrites the kernel enters here, and
+//! nowhere else.
+//!
+//! [`optimize`] runs on the kernel as the front end made it, and again once its specialised arguments
+//! are compiled in. The bounds proof then removes checks, and [`clean_up`] follows it. [`lower`]
+//! makes one variant of the proved kernel. `stages.rs` caches the result of each of these steps.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use lanefold_ir::hardware::{self, Dialect, Options};
-use lanefold_ir::launch::{self, Input, Layout, Run};
-use lanefold_ir::report::{self};
-use lanefold_ir::{
-    Binding, Builder, Function, Memory, Op, ParamId, Scalar, Space, legalize, passes,
-};
+use lanefold_ir::{Builder, Function, Op, Scalar, Stage, report};
 use lanefold_lang::maths;
+use lanefold_passes::launch::{self, Input, Layout, Run, Work};
+use lanefold_passes::{legalize, workarounds as w};
 use smallvec::SmallVec;
 
-use crate::context::{Context, tidy, validate};
-use crate::drivers::Workaround;
+use crate::context::Context;
+use crate::drivers::Workaround as W;
 use crate::groups::Setup;
-use crate::variant::Source;
-use crate::{Code, PlanError, Variant};
-
-/// The limit of [`Workaround::ShallowBranches`]. It leaves the driver a few levels of its own.
-const NESTING: usize = 76;
-
-static WATCHER: OnceLock<fn(&str, &[u32])> = OnceLock::new();
-
-/// Has `watcher` see the kernel's name and the words of each SPIR-V module, as it is emitted. Only
-/// the first call counts.
-pub fn watch_modules(watcher: fn(kernel: &str, spirv: &[u32])) {
-    WATCHER.get_or_init(|| watcher);
-}
+use crate::pass_manager::PassManager;
+use crate::{Pass, Passes, PlanError};
 
 /// What tells one variant of a proved kernel from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,122 +30,118 @@ pub(crate) struct Recipe {
     pub subgroup_size: Option<u32>,
 }
 
-pub(crate) fn compile(
-    context: &Context,
-    setup: &Setup,
-    mut function: Function,
-    recipe: &Recipe,
-) -> Result<Variant, PlanError> {
-    static IDS: AtomicU64 = AtomicU64::new(0);
-    let profile = &context.profile;
-    // Pruning drops it, unless a workaround reads it.
-    let zero = legalize::zero_param(&mut function);
-    let own = function.params.len();
-    let inputs = lower(context, setup, &mut function, recipe)?;
-    let source = |param: ParamId| match param.index().checked_sub(own) {
-        Some(added) => Source::Input(inputs[added]),
-        None if param == zero => Source::Zero,
-        None => Source::Scalar(param.index()),
-    };
-    let sources: Vec<Source> = passes::prune(&mut function)
-        .into_iter()
-        .map(source)
-        .collect();
-    validate("pruning", &function)?;
-    let shared = bytes(&function, |space| match *space {
-        Space::Shared { len, .. } => len,
-        _ => None,
-    });
-    if shared > profile.limits.shared_bytes {
-        return Err(PlanError::SharedMemory {
-            needed: shared,
-            limit: profile.limits.shared_bytes,
-        });
+/// Runs the optimisations that need nothing of a launch.
+pub(crate) fn optimize(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
+    let mut p = PassManager::new(function, switches, &[]);
+    p.simplify();
+    if switches.has(Pass::Unroll) && switches.has(Pass::Simplify) {
+        p.run("unrolling", lanefold_passes::optimize::unroll);
     }
-    let options = Options {
-        group_size: recipe.size,
-        subgroup_size: recipe.subgroup_size,
-        push_constant_bytes: profile.limits.argument_bytes,
-        packs_words: context.driver.dear_arguments,
-        ..Options::new(profile.dialect, profile.features)
-    };
-    let binding = |memory: &Memory| match memory.space {
-        Space::Global { binding, .. } => Some(binding),
-        _ => None,
-    };
-    let bindings: Vec<Binding> = function.memories.iter().filter_map(binding).collect();
-    Ok(Variant {
-        id: IDS.fetch_add(1, Ordering::Relaxed),
-        code: emit(&function, &options)?,
-        entry: hardware::entry_name(&function, profile.dialect),
-        bindings,
-        params: function.params.iter().map(|param| param.ty).collect(),
-        subgroup_size: recipe.subgroup_size,
-        log_must_say: recipe.subgroup_size.and(context.driver.vectorised),
-        function,
-        options,
-        sources,
-    })
+    p.finish()
+}
+
+/// Removes what only the checks that were proved had used.
+pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
+    let mut p = PassManager::new(function, switches, &[]);
+    p.simplify();
+    p.finish()
 }
 
 /// Leaves only what a back end takes, and gives what each added parameter holds.
-fn lower(
+pub(crate) fn lower(
     context: &Context,
     setup: &Setup,
     function: &mut Function,
     recipe: &Recipe,
 ) -> Result<Vec<Input>, PlanError> {
+    let (layout, dialect) = (&recipe.layout, context.profile.dialect);
+    let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
+    let mut inputs = Vec::new();
+    let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
+
+    p.run("compiling unit strides in", |f| fix_unit_strides(f, recipe));
+    p.run("widening accesses", |f| launch::join_runs(f, &recipe.runs));
+
+    p.try_lower(Stage::Expanded, "expanding ids", |f| {
+        inputs = launch::expand(f, layout, lane).map_err(too_many_arguments)?;
+        Ok(())
+    });
+    p.run("inlining maths", |f| inline_maths(context, f));
+    p.simplify();
+
+    p.lower(Stage::Converged, "lowering collectives", |f| {
+        setup.lower(f, recipe.size.unwrap_or([1; 3]))
+    });
+    p.work_around(W::FenceSubgroups, w::fence_subgroups);
+    p.work_around(W::FenceSharedAtomics, w::fence_shared_atomics);
+    p.work_around(W::VolatileLoads, w::mark_loads_volatile);
+    // It follows every pass that adds a loop.
+    p.work_around(W::GuardLoops, |f| {
+        w::guard_loops(f, |b| {
+            launch::global_linear_id(b, layout, &mut inputs, lane)
+        })
+    });
+    if context.prefers_narrow() {
+        p.run("narrowing indices", |f| {
+            launch::narrow_indices(f, layout.index == Scalar::U32)
+        });
+    }
+    // These see the operations as the kernel wrote them, and may add any.
+    p.work_around(W::HideZeros, w::hide_zeros);
+    p.work_around(W::HideZerosInQuotients, w::hide_zeros_in_quotients);
+    p.work_around(W::HideBounds, w::hide_float_bounds);
+    p.work_around(W::HideTruncations, w::hide_truncations);
+    p.work_around(W::ExpandDivisions, w::expand_wide_divisions);
+
+    p.lower(Stage::Legalized(dialect), "legalising", |f| {
+        legalize::legalize(f, dialect)
+    });
+    // These see the operations as the driver will, and add only legal ones.
+    p.work_around(W::WidenIntegers, w::widen_narrow_integers);
+    p.work_around(W::HideNegations, w::hide_negations);
+    p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
+    // The mask of an index can be an idiom, so it comes first.
+    p.work_around(W::MaskIndices, w::mask_local_indices);
+    p.work_around(W::HideIdioms, w::hide_idioms);
+    p.work_around(W::HideComparisons, w::hide_float_comparisons);
+    p.work_around(W::HideArguments, w::hide_library_arguments);
+    p.work_around(W::HideSigns, w::hide_signs);
+    p.work_around(W::HideChoices, w::hide_float_choices);
+    p.work_around(W::VaryCarried, w::vary_carried_values);
+    p.work_around(W::UnpairLoops, w::unpair_loops);
+    // Where these apply, items run as our own loops only in a kernel that has none of their faults.
+    if !matches!(layout.work, Work::Loops(_)) {
+        p.work_around(W::HideIdFactors, w::hide_id_factors);
+        p.work_around(W::ScalarLoops, w::keep_loops_scalar);
+        // A hidden bound would look like a call to the pass before.
+        p.work_around(W::HideExtremes, w::hide_extremes);
+    }
+    p.simplify();
+    // Simplifying would undo it, so flattening follows at once.
+    p.work_around(W::ShallowBranches, w::gather_exits_if_deep);
+
+    p.lower(
+        Stage::Structured(dialect),
+        "flattening exits",
+        legalize::flatten_exits,
+    );
+    p.simplify();
+    p.work_around(W::IdleExits, w::add_idle_exits);
+    p.finish().map(|()| inputs)
+}
+
+fn fix_unit_strides(function: &mut Function, recipe: &Recipe) {
     launch::substitute(function, |op| match op {
         Op::Param(param) if recipe.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
     });
-    launch::join_runs(function, &recipe.runs);
-    let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
-    let mut inputs =
-        launch::expand(function, &recipe.layout, lane).map_err(|error| PlanError::Message {
-            location: error.location,
-            count: error.count,
-            limit: report::MAX_ARGS,
-        })?;
-    validate("expanding ids", function)?;
-    inline_maths(context, function);
-    validate("inlining maths", function)?;
-    tidy(function, context.passes)?;
-    setup.lower(function, recipe.size.unwrap_or([1; 3]));
-    validate("lowering groups", function)?;
-    if context.driver.needs(Workaround::GuardLoops) {
-        legalize::guard_loops(function, |b| {
-            launch::global_linear_id(b, &recipe.layout, &mut inputs, lane)
-        });
-        validate("guarding loops", function)?;
-    }
-    if context.prefers_narrow() {
-        launch::narrow_indices(function, recipe.layout.index == Scalar::U32);
-        validate("narrowing indices", function)?;
-    }
-    context
-        .driver
-        .legalize(function, context.profile.dialect, &recipe.layout.work);
-    validate("legalising", function)?;
-    tidy(function, context.passes)?;
-    let is_shallow = context.driver.needs(Workaround::ShallowBranches);
-    // Flattening adds exits of its own.
-    if is_shallow && legalize::nesting(function) > NESTING / 3 {
-        legalize::gather_exits(function);
-    }
-    passes::flatten_exits(function);
-    validate("flattening exits", function)?;
-    tidy(function, context.passes)?;
-    if context.driver.needs(Workaround::IdleExits) {
-        legalize::add_idle_exits(function);
-        validate("adding idle exits", function)?;
-    }
-    match is_shallow.then(|| legalize::nesting(function)) {
-        Some(depth) if depth > NESTING => Err(PlanError::Nesting {
-            depth,
-            limit: NESTING,
-        }),
-        _ => Ok(inputs),
+}
+
+fn too_many_arguments(error: launch::TooManyArguments) -> PlanError {
+    PlanError::Message {
+        location: error.location,
+        count: error.count,
+        limit: report::MAX_ARGS,
     }
 }
 
@@ -166,9 +150,12 @@ fn inline_maths(context: &Context, function: &mut Function) {
     let fast_math = function.attributes.fast_math;
     function.rewrite(|b, inst| {
         let routine = match inst.results[..] {
-            [result] => {
-                maths::replacement(&inst.op, b.ty(result), context.driver.arithmetic, fast_math)
-            }
+            [result] => maths::replacement(
+                &inst.op,
+                b.scalar(result),
+                context.driver.arithmetic,
+                fast_math,
+            ),
             _ => None,
         };
         if let Some(routine) = routine {
@@ -177,25 +164,4 @@ fn inline_maths(context: &Context, function: &mut Function) {
         b.insts.push(inst);
         None
     });
-}
-
-fn emit(function: &Function, options: &Options) -> Result<Code, PlanError> {
-    if options.dialect == Dialect::OpenClC {
-        return Ok(Code::OpenClC(lanefold_opencl_c::emit(function, options)?));
-    }
-    let words = lanefold_spirv::emit(function, options)?;
-    if let Some(watcher) = WATCHER.get() {
-        watcher(&function.name, &words);
-    }
-    Ok(Code::Spirv(words))
-}
-
-/// The total size of the arrays to which `len` gives a length.
-pub(crate) fn bytes(function: &Function, len: impl Fn(&Space) -> Option<u64>) -> u64 {
-    let size = |memory: &Memory| {
-        let element: u64 = memory.space.element()?.bytes().into();
-        Some(len(&memory.space)?.saturating_mul(element))
-    };
-    let sizes = function.memories.iter().filter_map(size);
-    sizes.fold(0, u64::saturating_add)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use lanefold_ir::hardware::{Dialect, Options};
+use lanefold_ir::target::{Dialect, EmitOptions};
 
 use crate::context::Context;
 use crate::dispatches::Dispatches;
@@ -49,7 +49,7 @@ impl Plan {
         };
         let variant = &dispatch.variant;
         let emit = || {
-            let options = Options {
+            let options = EmitOptions {
                 dialect: Dialect::OpenCl,
                 ..variant.options
             };

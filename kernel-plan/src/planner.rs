@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use lanefold_ir::Function;
-use lanefold_ir::launch::{Items, Strides};
+use lanefold_passes::launch::{Items, Strides};
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;

@@ -1,6 +1,6 @@
 //! All that the planner knows of a device. The runtime fills it from the driver's answers.
 
-use lanefold_ir::hardware::{Dialect, Feature, Features};
+use lanefold_ir::target::{Dialect, Feature, Features};
 
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use lanefold_ir::launch::MAX_RANK;
+use lanefold_ir::MAX_RANK;
 
 /// How the dimensions of a range are laid on the three of the hardware. No mapping changes an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

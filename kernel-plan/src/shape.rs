@@ -1,7 +1,7 @@
 //! A range that has been checked against a kernel. Every device starts from this, `checker` too.
 
 use lanefold_ir::Attributes;
-use lanefold_ir::launch::MAX_RANK;
+use lanefold_ir::MAX_RANK;
 use smallvec::SmallVec;
 
 use crate::{Mapping, NdRange, PlanError};

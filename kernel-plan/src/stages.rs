@@ -6,11 +6,13 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::launch::{self, Blocks, Claims, Items, Proof};
-use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId, passes};
+use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId};
+use lanefold_passes::launch::{self, Blocks, Claims, Items, Proof};
+use lanefold_passes::optimize;
 use rustc_hash::FxHashMap;
 
-use crate::context::{self, Context};
+use crate::compile;
+use crate::context::Context;
 use crate::groups::Setup;
 use crate::pipeline::{self, Recipe};
 use crate::{Dims, Pass, PlanError, Variant};
@@ -54,7 +56,7 @@ impl Specialised {
         };
         let mut function = context.kernel.clone();
         if launch::substitute(&mut function, known) {
-            context::optimise(&mut function, context.passes)?;
+            pipeline::optimize(&mut function, context.passes)?;
         }
         if context.facts.cooperative {
             let lengths = shared_lengths(context, &function)?;
@@ -80,7 +82,7 @@ impl Specialised {
             return Ok(&mut self.proved[place]);
         }
         let mut function = self.claims.strip(&proof);
-        context::tidy(&mut function, context.passes)?;
+        pipeline::clean_up(&mut function, context.passes)?;
         let verdicts = self.claims.locations().zip(proof.checks.iter().copied());
         let verdicts = Arc::new(Verdicts {
             checks: verdicts.collect(),
@@ -125,8 +127,8 @@ fn shared_lengths(
 ) -> Result<Vec<(MemoryId, u64)>, PlanError> {
     let folded = (!context.passes.has(Pass::Simplify)).then(|| {
         let mut copy = function.clone();
-        passes::simplify(&mut copy);
-        passes::unroll(&mut copy);
+        optimize::simplify(&mut copy);
+        optimize::unroll(&mut copy);
         copy
     });
     let function = folded.as_ref().unwrap_or(function);
@@ -174,7 +176,7 @@ impl Proved {
         recipe: Recipe,
     ) -> Result<Arc<Variant>, PlanError> {
         let compile = |recipe: &Recipe| {
-            pipeline::compile(context, setup, self.function.clone(), recipe).map(Arc::new)
+            compile::compile(context, setup, self.function.clone(), recipe).map(Arc::new)
         };
         self.variants
             .entry(recipe)

@@ -1,6 +1,6 @@
 //! The choices for one launch: its mapping, its group size, and what a hardware item does.
 
-use lanefold_ir::launch::{Blocks, COARSENING, Rows, STRETCH, Spread, Work};
+use lanefold_passes::launch::{Blocks, COARSENING, Rows, STRETCH, Spread, Work};
 use smallvec::smallvec;
 
 use crate::accesses::Accesses;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::hardware::Options;
-use lanefold_ir::launch::Input;
+use lanefold_ir::target::EmitOptions;
 use lanefold_ir::{Binding, Constant, Function, Scalar};
+use lanefold_passes::launch::Input;
 
 /// The code of a variant, in the form that the device takes.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ pub struct Variant {
     /// The IR that was emitted. Its sites decode failures and prints.
     pub function: Function,
     /// What it was emitted with.
-    pub options: Options,
+    pub options: EmitOptions,
     /// Where each parameter comes from.
     pub(crate) sources: Vec<Source>,
 }

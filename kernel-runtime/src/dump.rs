@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 use std::{fs, io};
 
-use lanefold_ir::hardware::{Dialect, Feature, Features, Options};
+use lanefold_ir::target::{Dialect, EmitOptions, Feature, Features};
 use lanefold_plan::{Code, NdRange, Profile, Subgroups, Variant};
 
 use crate::cache::hash;
@@ -90,7 +90,7 @@ impl Launch<'_> {
 
 /// The code that was written as OpenCL C. It is empty if it passes a limit of SPIR-V.
 fn as_spirv(variant: &Variant) -> Vec<u32> {
-    let options = Options {
+    let options = EmitOptions {
         dialect: Dialect::OpenCl,
         ..variant.options
     };

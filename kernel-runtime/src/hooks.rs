@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use lanefold_ir::hardware::Feature;
+use lanefold_ir::target::Feature;
 use lanefold_lang::DeviceType;
 
 use crate::{Backend, Buffer, Device, catalog};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_ir::target::{Dialect, Feature};
 use lanefold_plan::{Processor, drivers};
 
 use crate::backend::Adapter;

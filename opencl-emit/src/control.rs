@@ -1,6 +1,6 @@
 //! Branches and loops. Their results and parameters are variables, assigned at each exit.
 
-use lanefold_ir::hardware::EmitError;
+use lanefold_ir::target::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Value, Values};
 
 use crate::syntax::{Expression, type_name};
@@ -57,7 +57,7 @@ impl Writer<'_> {
             (Exit::Break(label, _), _, Some(open)) if open.label == *label => {
                 (open.results.clone(), open.jumps[1].clone())
             }
-            (exit, ..) => return Err(EmitError::stray_exit(self.function, exit)),
+            (exit, ..) => unreachable!("a structured kernel has no {exit:?} here"),
         };
         self.assign(&targets, &block.exit);
         if !jump.is_empty() {
@@ -78,7 +78,7 @@ impl Writer<'_> {
                 let next = self.names.fresh("next");
                 self.line(format_args!(
                     "{} {next} = {source};",
-                    type_name(self.ty(to))
+                    type_name(self.scalar(to))
                 ));
                 source = next;
             }

@@ -1,6 +1,6 @@
 //! Pure operations as expressions. Each gives `None` for a form that `legalize` removes.
 
-use lanefold_ir::hardware::Builtin;
+use lanefold_ir::Builtin;
 use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp};
 
 use crate::syntax::Expression;
@@ -16,7 +16,7 @@ impl Writer<'_> {
             }
             Op::Param(param) => Expression::tight(&self.params[param.index()]),
             Op::Builtin(id) => builtin(id)?.cast(ty),
-            Op::Unary(op, a) => unary(op, self.ty(a), self.get(a))?,
+            Op::Unary(op, a) => unary(op, self.scalar(a), self.get(a))?,
             Op::Binary(op, a, b) => binary(op, ty, self.get(a), self.get(b)),
             Op::Compare(op, a, b) => infix(self.get(a), comparison(op), self.get(b)),
             Op::Select(condition, yes, no) => {

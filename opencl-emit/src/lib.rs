@@ -12,11 +12,11 @@ mod syntax;
 mod writer;
 
 use lanefold_ir::Function;
-use lanefold_ir::hardware::{self, EmitError, Options};
+use lanefold_ir::target::{self, EmitError, EmitOptions};
 
 /// Writes a legalised kernel as a program.
-pub fn emit(function: &Function, options: &Options) -> Result<String, EmitError> {
-    let needs = hardware::needs(function, options)?;
+pub fn emit(function: &Function, options: &EmitOptions) -> Result<String, EmitError> {
+    let needs = target::check(function, options)?;
     writer::Writer::new(function, options).write(options, needs)
 }
 

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use lanefold_ir::hardware::{EmitError, Native, Sharing};
+use lanefold_ir::Native;
+use lanefold_ir::target::{EmitError, Synchronization};
 use lanefold_ir::{
     AtomicOp, Constant, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space, Value,
 };
@@ -37,7 +38,7 @@ fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
 impl Writer<'_> {
     /// Declares each memory that is used, and gives the kernel's arguments for the global ones.
     pub fn declare_memories(&mut self) -> Result<Vec<String>, EmitError> {
-        let sharing = Sharing::of(self.function);
+        let sharing = Synchronization::of(self.function);
         let mut arguments = Vec::new();
         let mut punned = Vec::new();
         for (memory, types) in self
@@ -112,7 +113,7 @@ impl Writer<'_> {
             | Space::Private { len, .. } => {
                 self.line(format_args!("{qualifiers} {ty} {name}[{}];", len.max(1)));
             }
-            Space::Shared { .. } => return Err(EmitError::unprepared(self.function, memory)),
+            Space::Shared { .. } => unreachable!("shared memory is sized and zeroed by now"),
             Space::Constant {
                 mut element,
                 ref data,
@@ -225,7 +226,7 @@ impl Writer<'_> {
     }
 
     fn load(&mut self, memory: MemoryId, index: Value, volatile: bool, results: &[Value]) {
-        let ty = self.ty(results[0]);
+        let ty = self.scalar(results[0]);
         let mut whole = Expression::tight(self.place(memory, index, ty, results.len(), volatile));
         if let [result] = *results {
             if self.arrays[memory.index()]

@@ -1,14 +1,17 @@
 //! The text for each kind of construct. The suite runs it on a driver.
 
-use lanefold_ir::hardware::{Dialect, EmitError, Features, Options};
-use lanefold_ir::legalize::legalize;
+use lanefold_ir::target::{Dialect, EmitError, EmitOptions, Features};
 use lanefold_ir::{parse, validate};
+use lanefold_passes::legalize::legalize;
 
 fn try_write(text: &str) -> Result<String, EmitError> {
     let mut function = parse(text).unwrap();
-    validate(&function).unwrap();
+    validate(&function, lanefold_ir::Stage::Any).unwrap();
     legalize(&mut function, Dialect::OpenClC);
-    crate::emit(&function, &Options::new(Dialect::OpenClC, Features::ALL))
+    crate::emit(
+        &function,
+        &EmitOptions::new(Dialect::OpenClC, Features::ALL),
+    )
 }
 
 /// The program, without the comments that give each line of `text`.

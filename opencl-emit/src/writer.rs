@@ -2,7 +2,9 @@
 
 use std::fmt::{Display, Write};
 
-use lanefold_ir::hardware::{Dialect, EmitError, Feature, Features, Options, Packing, entry_name};
+use lanefold_ir::target::{
+    ArgumentPacking, Dialect, EmitError, EmitOptions, Feature, Features, entry_name,
+};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::OpenLoop;
@@ -23,7 +25,7 @@ pub(crate) struct Writer<'a> {
     pub values: Vec<Expression>,
     /// Whether each value is used just once, and in its own block.
     foldable: Vec<bool>,
-    packing: Packing,
+    packing: ArgumentPacking,
     pub params: Vec<String>,
     pub arrays: Vec<Array>,
     /// The loops around the line being written, the innermost last.
@@ -35,7 +37,7 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(function: &'a Function, options: &Options) -> Self {
+    pub fn new(function: &'a Function, options: &EmitOptions) -> Self {
         Self {
             function,
             preamble: String::new(),
@@ -44,7 +46,7 @@ impl<'a> Writer<'a> {
             names: Names::default(),
             values: vec![Expression::default(); function.values.len()],
             foldable: foldable(function),
-            packing: Packing::of(function, options),
+            packing: ArgumentPacking::of(function, options),
             params: Vec::new(),
             arrays: Vec::new(),
             loops: Vec::new(),
@@ -54,7 +56,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the program.
-    pub fn write(mut self, options: &Options, needs: Features) -> Result<String, EmitError> {
+    pub fn write(mut self, options: &EmitOptions, needs: Features) -> Result<String, EmitError> {
         let contract = if self.function.attributes.fast_math {
             "ON"
         } else {
@@ -102,7 +104,7 @@ impl<'a> Writer<'a> {
         }
         for param in &self.function.params {
             let name = self.names.fresh(&param.name);
-            if Packing::holds(param.ty) {
+            if ArgumentPacking::holds(param.ty) {
                 self.line(format_args!("ulong {name} = {};", self.word(taken)));
                 taken += 1;
             } else if param.ty == Scalar::Bool {
@@ -137,8 +139,8 @@ impl<'a> Writer<'a> {
         &self.values[value.index()]
     }
 
-    pub fn ty(&self, value: Value) -> Scalar {
-        self.function.ty(value)
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.function.scalar(value)
     }
 
     /// Gives `value` a variable, which starts as `init`.
@@ -146,7 +148,7 @@ impl<'a> Writer<'a> {
         let name = self
             .names
             .fresh(self.function[value].name.as_deref().unwrap_or(""));
-        let ty = type_name(self.ty(value));
+        let ty = type_name(self.scalar(value));
         match init {
             Some(init) => self.line(format_args!("{ty} {name} = {};", init.text)),
             None => self.line(format_args!("{ty} {name};")),
@@ -160,7 +162,7 @@ impl<'a> Writer<'a> {
             return self.write_effect(inst);
         }
         let result = *inst.results.first()?;
-        let expression = self.expression(&inst.op, self.ty(result))?;
+        let expression = self.expression(&inst.op, self.scalar(result))?;
         let folds = self.foldable[result.index()]
             && self.function[result].name.is_none()
             && expression.text.len() <= LONGEST_FOLDED;

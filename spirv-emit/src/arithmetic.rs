@@ -19,7 +19,7 @@ pub(crate) fn by_kind<T>(ty: Scalar, float: T, signed: T, unsigned: T) -> T {
 
 impl<F: Flavour> Writer<'_, F> {
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Option<Word> {
-        let (ty, a) = (self.ty(a), self.id(a));
+        let (ty, a) = (self.scalar(a), self.id(a));
         let op = match op {
             UnaryOp::Neg if ty.is_float() => return Some(self.float_op(Op::FNegate, ty, &[a])),
             UnaryOp::Neg => Op::SNegate,
@@ -55,7 +55,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Word> {
-        let ty = self.ty(a);
+        let ty = self.scalar(a);
         let operands = [self.id(a), self.id(b)];
         let native = match op {
             BinaryOp::And if ty == Scalar::Bool => Op::LogicalAnd,
@@ -107,7 +107,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Word> {
-        let ty = self.ty(a);
+        let ty = self.scalar(a);
         let native = match op {
             CompareOp::Eq if ty == Scalar::Bool => Op::LogicalEqual,
             CompareOp::Ne if ty == Scalar::Bool => Op::LogicalNotEqual,
@@ -133,7 +133,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn cast(&mut self, to: Scalar, a: Value) -> Option<Word> {
-        let (from, a) = (self.ty(a), self.id(a));
+        let (from, a) = (self.scalar(a), self.id(a));
         let native = match (from.is_float(), to.is_float()) {
             _ if from == to => return Some(a),
             _ if from == Scalar::Bool || to == Scalar::Bool => return None,
@@ -151,7 +151,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn bitcast(&mut self, to: Scalar, a: Value) -> Word {
-        if self.ty(a).is_float() == to.is_float() {
+        if self.scalar(a).is_float() == to.is_float() {
             return self.id(a);
         }
         self.out.op(Op::Bitcast, to, &[self.id(a)])

@@ -1,6 +1,6 @@
 //! Branches and loops. Vulkan is told where they merge, and OpenCL gets the bare graph.
 
-use lanefold_ir::hardware::EmitError;
+use lanefold_ir::target::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 
@@ -54,7 +54,7 @@ impl<F: Flavour> Writer<'_, F> {
             (Exit::Yield(_), Some(join), _) => join,
             (Exit::Break(label, _), _, Some(open)) if open.label == *label => &mut open.end,
             (Exit::Continue(label, _), _, Some(open)) if open.label == *label => &mut open.next,
-            (exit, ..) => return Err(EmitError::stray_exit(self.function, exit)),
+            (exit, ..) => unreachable!("a structured kernel has no {exit:?} here"),
         };
         target.edges.push(edge);
         self.out.code.put(spirv::Op::Branch, &[target.label]);
@@ -117,7 +117,7 @@ impl<F: Flavour> Writer<'_, F> {
         for (&param, &first) in body.params.iter().zip(init) {
             let first = self.id(first);
             let sources = [first, before, first, next.label];
-            let phi = self.out.op(spirv::Op::Phi, self.ty(param), &sources);
+            let phi = self.out.op(spirv::Op::Phi, self.scalar(param), &sources);
             holes.push(self.out.code.words.len() - 2);
             self.bind(param, phi);
         }
@@ -141,7 +141,7 @@ impl<F: Flavour> Writer<'_, F> {
         for ((hole, mut next), &param) in holes.into_iter().zip(nexts).zip(&body.params) {
             // A compiler has crashed on a `bool` that reaches a nested loop's back edge from outside
             // it, even an edge that is never taken. A copy costs nothing, so every driver gets one.
-            if F::IS_VULKAN && self.ty(param) == Scalar::Bool {
+            if F::IS_VULKAN && self.scalar(param) == Scalar::Bool {
                 next = self.out.op(spirv::Op::CopyObject, Scalar::Bool, &[next]);
             }
             self.out.code.words[hole] = next;
@@ -187,6 +187,6 @@ impl<F: Flavour> Writer<'_, F> {
         if sources.iter().step_by(2).all(|&id| id == sources[0]) {
             return sources[0];
         }
-        self.out.op(spirv::Op::Phi, self.ty(like), &sources)
+        self.out.op(spirv::Op::Phi, self.scalar(like), &sources)
     }
 }

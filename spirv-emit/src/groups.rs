@@ -1,7 +1,8 @@
 //! Barriers and subgroup operations.
 
-use lanefold_ir::hardware::{Feature, Native, Span};
+use lanefold_ir::target::Feature;
 use lanefold_ir::{BinaryOp, Scalar, Value};
+use lanefold_ir::{LaneSpan, Native};
 use rspirv::spirv::{GroupOperation, Op, Scope, Word};
 
 use crate::arithmetic::by_kind;
@@ -24,7 +25,7 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// Writes a subgroup operation that has a result.
     pub fn subgroup(&mut self, native: Native, operands: &[Value]) -> Option<Word> {
-        let ty = self.ty(*operands.first()?);
+        let ty = self.scalar(*operands.first()?);
         let mut words = self.ids(operands);
         words.insert(0, self.out.u32(Scope::Subgroup as Word));
         let op = match native {
@@ -35,10 +36,10 @@ impl<F: Flavour> Writer<'_, F> {
             Native::ShuffleXor => Op::GroupNonUniformShuffleXor,
             Native::Combine { op, span } => {
                 let operation = match span {
-                    Span::Reduce => GroupOperation::Reduce,
-                    Span::Inclusive => GroupOperation::InclusiveScan,
-                    Span::Exclusive => GroupOperation::ExclusiveScan,
-                    Span::Cluster(size) => {
+                    LaneSpan::Reduce => GroupOperation::Reduce,
+                    LaneSpan::Inclusive => GroupOperation::InclusiveScan,
+                    LaneSpan::Exclusive => GroupOperation::ExclusiveScan,
+                    LaneSpan::Cluster(size) => {
                         words.push(self.out.u32(size));
                         GroupOperation::ClusteredReduce
                     }

@@ -20,17 +20,17 @@ pub use disassemble::disassemble;
 pub use validator::{environment, spirv_val};
 
 use lanefold_ir::Function;
-use lanefold_ir::hardware::{self, Dialect, EmitError, Options};
+use lanefold_ir::target::{self, Api, EmitError, EmitOptions};
 
 use crate::flavour::{OpenCl, Vulkan};
 use crate::writer::Writer;
 
-/// Writes a legalised kernel as a module. A dialect other than Vulkan's gets the OpenCL flavour.
-pub fn emit(function: &Function, options: &Options) -> Result<Vec<u32>, EmitError> {
-    let needs = hardware::needs(function, options)?;
-    match options.dialect {
-        Dialect::Vulkan => Writer::<Vulkan>::new(function, options).write(needs),
-        Dialect::OpenCl | Dialect::OpenClC => Writer::<OpenCl>::new(function, options).write(needs),
+/// Writes a legalised kernel as a module. One that was legalised for OpenCL C gets the OpenCL flavour.
+pub fn emit(function: &Function, options: &EmitOptions) -> Result<Vec<u32>, EmitError> {
+    let needs = target::check(function, options)?;
+    match options.dialect.capabilities().api {
+        Api::Vulkan => Writer::<Vulkan>::new(function, options).write(needs),
+        Api::OpenCl => Writer::<OpenCl>::new(function, options).write(needs),
     }
 }
 

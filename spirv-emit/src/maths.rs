@@ -16,7 +16,7 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// Gives `None` if the flavour has no such function.
     pub fn math(&mut self, op: MathOp, operands: &[Value]) -> Option<Word> {
-        let ty = self.ty(*operands.first()?);
+        let ty = self.scalar(*operands.first()?);
         let number = if F::IS_VULKAN {
             glsl(op, ty)? as Word
         } else {

@@ -1,6 +1,6 @@
 //! Arrays, and plain and atomic access to memory.
 
-use lanefold_ir::hardware::{EmitError, Feature, entry_name};
+use lanefold_ir::target::{EmitError, Feature, entry_name};
 use lanefold_ir::{AtomicOp, Memory, MemoryId, MemoryOrder, Scalar, Space, Value};
 use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
@@ -34,7 +34,7 @@ impl<F: Flavour> Writer<'_, F> {
                     let (ty, table) = self.table(element, data);
                     (ty, Some(table))
                 }
-                _ => return Err(EmitError::unprepared(self.function, memory)),
+                _ => unreachable!("shared memory is sized and zeroed by now"),
             };
             let class = Self::class(memory);
             let id = self.out.variable(class, ty, init);
@@ -88,7 +88,7 @@ impl<F: Flavour> Writer<'_, F> {
         len: usize,
     ) -> Option<Word> {
         let base = self.memories[memory.index()]?;
-        let (from, index) = (self.ty(index).unsigned(), self.id(index));
+        let (from, index) = (self.scalar(index).unsigned(), self.id(index));
         let info = &self.function[memory];
         let Some(element) = info.space.element() else {
             let index = self.out.resize(index, from, Scalar::U64);
@@ -139,7 +139,7 @@ impl<F: Flavour> Writer<'_, F> {
         volatile: bool,
         results: &[Value],
     ) -> Option<()> {
-        let (ty, len) = (self.ty(*results.first()?), results.len());
+        let (ty, len) = (self.scalar(*results.first()?), results.len());
         let mut operands = self.access(memory, ty.bytes() * len as u32, volatile);
         operands.insert(0, self.locate((memory, index), ty, len)?);
         let whole = self.out.vector(ty, len);
@@ -155,7 +155,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     pub fn store(&mut self, memory: MemoryId, index: Value, values: &[Value]) -> Option<()> {
-        let (ty, len) = (self.ty(*values.first()?), values.len());
+        let (ty, len) = (self.scalar(*values.first()?), values.len());
         let pointer = self.locate((memory, index), ty, len)?;
         let mut whole = self.id(values[0]);
         if len > 1 {
@@ -179,7 +179,7 @@ impl<F: Flavour> Writer<'_, F> {
         order: MemoryOrder,
         results: &[Value],
     ) -> Option<()> {
-        let ty = self.ty(*results.first().or(operands.first())?);
+        let ty = self.scalar(*results.first().or(operands.first())?);
         let native = match op {
             AtomicOp::Load => Op::AtomicLoad,
             AtomicOp::Store => Op::AtomicStore,

@@ -1,6 +1,7 @@
 //! The state of writing one kernel, and the choice of what to write for each instruction.
 
-use lanefold_ir::hardware::{EmitError, Feature, Features, Native, Options, Sharing, entry_name};
+use lanefold_ir::Native;
+use lanefold_ir::target::{EmitError, EmitOptions, Feature, Features, Synchronization, entry_name};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, Capability, FunctionControl, Word};
 use rustc_hash::FxHashSet;
@@ -12,8 +13,8 @@ use crate::flavour::Flavour;
 /// Writes one kernel in the flavour `F`.
 pub(crate) struct Writer<'a, F> {
     pub function: &'a Function,
-    pub options: &'a Options,
-    pub sharing: Sharing,
+    pub options: &'a EmitOptions,
+    pub sharing: Synchronization,
     pub out: Assembler,
     pub flavour: F,
     /// The id of each value that has been written.
@@ -30,11 +31,11 @@ pub(crate) struct Writer<'a, F> {
 }
 
 impl<'a, F: Flavour> Writer<'a, F> {
-    pub fn new(function: &'a Function, options: &'a Options) -> Self {
+    pub fn new(function: &'a Function, options: &'a EmitOptions) -> Self {
         Self {
             function,
             options,
-            sharing: Sharing::of(function),
+            sharing: Synchronization::of(function),
             out: Assembler::default(),
             flavour: F::default(),
             values: vec![0; function.values.len()],
@@ -120,8 +121,8 @@ impl<'a, F: Flavour> Writer<'a, F> {
         values.iter().map(|&value| self.id(value)).collect()
     }
 
-    pub fn ty(&self, value: Value) -> Scalar {
-        self.function.ty(value)
+    pub fn scalar(&self, value: Value) -> Scalar {
+        self.function.scalar(value)
     }
 
     /// Makes `id` stand for `value`. Of the values that share an id, the first gives it its name.
@@ -159,7 +160,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
             return Some(());
         }
         self.mark(inst.location);
-        let ty = inst.results.first().map(|&value| self.ty(value));
+        let ty = inst.results.first().map(|&value| self.scalar(value));
         let id = match inst.op {
             Op::Param(param) => F::param(self, param),
             Op::Builtin(builtin) => F::builtin(self, builtin, ty?),

@@ -100,7 +100,7 @@ var v0: f32
     #[test]
     fn text_survives_a_round_trip() {
         let function = parse(EVERY_FORM).unwrap();
-        crate::validate(&function).unwrap();
+        crate::validate(&function, crate::Stage::Any).unwrap();
         assert_eq!(function.to_string(), EVERY_FORM);
     }
 

@@ -287,7 +287,7 @@ impl<'t> Parser<'t> {
     fn op(&mut self, name: &str, results: &[Value]) -> Result<Op> {
         Ok(match name {
             "const" if results.len() == 1 => {
-                Op::Const(self.constant(self.function.ty(results[0]))?)
+                Op::Const(self.constant(self.function.scalar(results[0]))?)
             }
             "param" => Op::Param(ParamId(self.handle('$')?)),
             "id" => Op::Id(self.setting(&settings::ids())?),

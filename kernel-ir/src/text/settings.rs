@@ -1,7 +1,7 @@
 //! Every setting that an operation can have, for the parser to choose from.
 
-use crate::hardware::{Builtin, Native, Span};
 use crate::{AtomicOp, Axis, BinaryOp, CompareOp, Id, MathOp, MemoryOrder, Role, Team, UnaryOp};
+use crate::{Builtin, LaneSpan, Native};
 
 macro_rules! lists {
     ($($list:ident: $ty:ident = $($variant:ident)*;)*) => {
@@ -60,8 +60,8 @@ pub(super) fn natives() -> Vec<Native> {
         Native::Ballot,
     ];
     all.extend([Native::Any, Native::Shuffle, Native::ShuffleXor]);
-    let spans = [Span::Reduce, Span::Inclusive, Span::Exclusive];
-    for span in spans.into_iter().chain(WIDTHS.map(Span::Cluster)) {
+    let spans = [LaneSpan::Reduce, LaneSpan::Inclusive, LaneSpan::Exclusive];
+    for span in spans.into_iter().chain(WIDTHS.map(LaneSpan::Cluster)) {
         all.extend(BINARY.iter().map(|&op| Native::Combine { op, span }));
     }
     all

@@ -1,7 +1,7 @@
 //! The lowering of group operations. Items are named by position here: the local linear id in a
 //! work-group, and the lane in every other group.
 
-use lanefold_ir::{Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Value, Values};
+use lanefold_ir::{Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Type, Value, Values};
 
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
@@ -93,7 +93,7 @@ fn id(cx: &mut Lowering<'_>, id: Id) -> Flow<Val> {
 fn push<G: Kind>(
     cx: &mut Lowering<'_>,
     group: &Val,
-    types: &[Scalar],
+    types: &[Type],
     op: CollectiveOp,
 ) -> Flow<Values> {
     let team = G::__team(cx, group)?;
@@ -109,7 +109,7 @@ pub(super) fn barrier<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val>
 
 pub(super) fn leader<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     Ok(Val::Scalar(
-        push::<G>(cx, &args[0], &[Scalar::Bool], CollectiveOp::Leader)?[0],
+        push::<G>(cx, &args[0], &[Scalar::Bool.into()], CollectiveOp::Leader)?[0],
     ))
 }
 
@@ -165,7 +165,7 @@ fn vote<G: Kind>(
 ) -> Flow<Val> {
     let predicate = cx.scalar(&args[1])?;
     Ok(Val::Scalar(
-        push::<G>(cx, &args[0], &[result], op(predicate))?[0],
+        push::<G>(cx, &args[0], &[result.into()], op(predicate))?[0],
     ))
 }
 

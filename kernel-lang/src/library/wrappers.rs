@@ -89,7 +89,7 @@ fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
 /// A kernel's own operators wrap already, but for a division by -1.
 fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
     let (left, mut right) = (number(cx, &args[0])?, number(cx, &args[1])?);
-    let ty = cx.b.ty(left);
+    let ty = cx.b.scalar(left);
     if ty.is_signed() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
         let least = cx.compare_with(CompareOp::Eq, left, ty.range().0 as u64);
         let negates = cx.compare_with(CompareOp::Eq, right, u64::MAX);

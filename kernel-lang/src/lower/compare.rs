@@ -118,7 +118,7 @@ impl Lowering<'_> {
             return self.compare(CompareOp::Eq, a, b);
         }
         let mut order = self.constant(Scalar::U32, GREATER);
-        if self.b.ty(a).is_float() {
+        if self.b.scalar(a).is_float() {
             let (greater, unordered) = (
                 self.compare(CompareOp::Gt, a, b),
                 self.constant(Scalar::U32, UNORDERED),

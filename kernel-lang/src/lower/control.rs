@@ -115,7 +115,7 @@ impl Lowering<'_> {
             otherwise: otherwise?,
         };
         if let (Some(Val::Scalar(value)), None) = (&first, node) {
-            return Ok(Val::Scalar(self.b.value(self.b.ty(*value), op)));
+            return Ok(Val::Scalar(self.b.value(self.b.scalar(*value), op)));
         }
         self.b.effect(op);
         match node {

@@ -126,7 +126,7 @@ impl Lowering<'_> {
             .ok_or_else(|| self.error(format!("a kernel cannot format with `{{:{spec}}}`")))?;
         let place = self.peel(place.clone(), 0)?;
         let mut leaf = |cx: &mut Self, value: Value, style: Style| {
-            let (index, ty) = (message.arg(value), cx.b.ty(value));
+            let (index, ty) = (message.arg(value), cx.b.scalar(value));
             message.pieces.push(Piece::Styled { index, ty, style });
         };
         match self.outline(&place)? {

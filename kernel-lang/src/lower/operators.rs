@@ -28,7 +28,7 @@ impl Lowering<'_> {
             return self.call_fact(fact, vec![left, right]);
         };
         let (left, right) = (self.scalar(&left)?, self.scalar(&right)?);
-        let ty = self.b.ty(left);
+        let ty = self.b.scalar(left);
         if ty.is_int() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
             self.check_division(op, left, right)?;
         }
@@ -50,7 +50,7 @@ impl Lowering<'_> {
         };
         let holds = self.compare_with(CompareOp::Ne, right, 0);
         self.check(holds, by_zero)?;
-        let ty = self.b.ty(left);
+        let ty = self.b.scalar(left);
         if ty.is_signed() {
             let above_min = self.compare_with(CompareOp::Ne, left, ty.range().0 as u64);
             let not_minus_one = self.compare_with(CompareOp::Ne, right, u64::MAX);

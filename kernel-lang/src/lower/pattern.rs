@@ -264,7 +264,7 @@ impl<'f> Lowering<'f> {
             None => Ok(self.bool(true)),
             Some(Bound::Literal(literal)) => {
                 let found = self.read_scalar(place)?;
-                let bound = self.literal_as(literal, self.b.ty(found));
+                let bound = self.literal_as(literal, self.b.scalar(found));
                 let bound = self.scalar(&bound)?;
                 Ok(self.compare(op, found, bound))
             }

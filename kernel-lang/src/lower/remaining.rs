@@ -10,13 +10,13 @@ impl Lowering<'_> {
     /// `end - start` as a `U64`, for `start <= end`.
     pub(super) fn distance(&mut self, start: Value, end: Value) -> Value {
         let distance = self.binary(BinaryOp::Sub, end, start);
-        let distance = self.cast(self.b.ty(start).unsigned(), distance);
+        let distance = self.cast(self.b.scalar(start).unsigned(), distance);
         self.cast(Scalar::U64, distance)
     }
 
     /// `value + amount` or `value - amount`, with a `U64` amount.
     pub(super) fn moved(&mut self, op: BinaryOp, value: Value, amount: Value) -> Value {
-        let amount = self.cast(self.b.ty(value), amount);
+        let amount = self.cast(self.b.scalar(value), amount);
         self.binary(op, value, amount)
     }
 

@@ -66,7 +66,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
-        self.fold(self.b.ty(a), Op::Unary(op, a))
+        self.fold(self.b.scalar(a), Op::Unary(op, a))
     }
 
     pub(crate) fn not(&mut self, a: Value) -> Value {
@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        let ty = self.b.ty(a);
+        let ty = self.b.scalar(a);
         for (constant, other) in [(a, b), (b, a)] {
             match (op, self.known_bits(constant)) {
                 _ if ty.is_float() => {}
@@ -89,7 +89,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn binary_with(&mut self, op: BinaryOp, a: Value, bits: u64) -> Value {
-        let b = self.constant(self.b.ty(a), bits);
+        let b = self.constant(self.b.scalar(a), bits);
         self.binary(op, a, b)
     }
 
@@ -98,7 +98,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn compare_with(&mut self, op: CompareOp, a: Value, bits: u64) -> Value {
-        let b = self.constant(self.b.ty(a), bits);
+        let b = self.constant(self.b.scalar(a), bits);
         self.compare(op, a, b)
     }
 
@@ -111,7 +111,7 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn cast(&mut self, ty: Scalar, a: Value) -> Value {
-        if self.b.ty(a) == ty {
+        if self.b.scalar(a) == ty {
             return a;
         }
         self.fold(ty, Op::Cast(a))
@@ -140,7 +140,7 @@ impl Lowering<'_> {
         for (index, text) in message.splitn(args.len() + 1, "{}").enumerate() {
             pieces.push(Piece::Text(text.to_owned()));
             if let Some(&arg) = args.get(index) {
-                let ty = self.b.ty(arg);
+                let ty = self.b.scalar(arg);
                 pieces.push(Piece::Arg { index, ty });
             }
         }

@@ -298,7 +298,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store(&mut self, memory: MemoryId, index: Value, value: Value) {
-        let value = self.cast(stored(self.b.ty(value)), value);
+        let value = self.cast(stored(self.b.scalar(value)), value);
         self.b.store(memory, index, value);
     }
 
@@ -306,7 +306,7 @@ impl Lowering<'_> {
     fn structure(&mut self, node: NodeId, value: &Val) -> Flow<Content> {
         Ok(match value {
             Val::Scalar(value) => {
-                let ty = self.b.ty(*value);
+                let ty = self.b.scalar(*value);
                 let name = self.storage.nodes[node.0].name.clone();
                 let Some(len) = self.storage.nodes[node.0].count else {
                     let var = self.b.function.add_var(ty);

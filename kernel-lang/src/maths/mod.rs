@@ -17,7 +17,8 @@ mod rule;
 
 use std::sync::{Mutex, PoisonError};
 
-use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Values, passes};
+use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Values};
+use lanefold_passes::optimize;
 
 use crate::callee;
 use crate::lower::routine;
@@ -84,16 +85,16 @@ fn build(key: Key) -> Option<Function> {
 
     let mut function = Function::new(format!("{:?}", key.operation));
     let mut b = Builder::new(&mut function);
-    let inputs = b.fresh(&operands);
+    let inputs = b.fresh(&vec![key.ty.into(); operands.len()]);
     let fuses = takes_fuses.then(|| b.bool(key.fuses));
     let args: Values = inputs.iter().copied().chain(fuses).collect();
     let results = b.inline(&general, &args);
     function.body = b.finish(Exit::Yield(results));
     function.body.params = inputs;
 
-    passes::promote(&mut function);
-    passes::simplify(&mut function);
-    passes::prune(&mut function);
+    optimize::promote(&mut function);
+    optimize::simplify(&mut function);
+    optimize::prune(&mut function);
     Some(function)
 }
 

@@ -93,7 +93,7 @@ pub fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
 /// Lowers an operation on two numbers. A shift's amount is converted to the type of the first.
 pub fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
     let (a, b) = (cx.scalar(&args[0])?, cx.scalar(&args[1])?);
-    let b = cx.cast(cx.b.ty(a), b);
+    let b = cx.cast(cx.b.scalar(a), b);
     Ok(Val::Scalar(cx.binary(op, a, b)))
 }
 

@@ -114,7 +114,7 @@ fn partial_order(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
 /// Of two that are equal, `min` gives the first and `max` the second.
 fn extreme(cx: &mut Lowering<'_>, op: BinaryOp, fact: Fact, args: &[Val]) -> Flow<Val> {
     if let [Val::Scalar(a), Val::Scalar(b)] = *args
-        && cx.b.ty(a).is_int()
+        && cx.b.scalar(a).is_int()
     {
         return Ok(Val::Scalar(cx.binary(op, a, b)));
     }

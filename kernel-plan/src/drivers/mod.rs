@@ -1,13 +1,15 @@
-//! Driver faults as data. Passes ask whether a [`Workaround`] applies, never which driver it is.
+//! Driver faults as data. `table.rs` says which driver has which, and nothing else names a driver.
 //!
-//! To add one, name it in [`Workaround`], give it a row in `table.rs`, and add a test to
-//! `workarounds.rs` in `tests/suite/groups` or `backends` that fails on that driver without it.
+//! A [`Workaround`] that rewrites the kernel is a line of `pipeline.rs`. One that only restricts what
+//! the planner may choose becomes a field of [`Driver`], in [`of`]. docs/architecture.md has the
+//! recipe for adding one.
 
-mod rewrites;
 mod table;
 
-use lanefold_ir::hardware::{Dialect, Feature};
+use lanefold_ir::target::Feature;
 use lanefold_lang::maths::Arithmetic;
+use lanefold_passes::converge::Avoid;
+use lanefold_passes::workarounds::MAX_NESTING;
 
 use crate::Profile;
 use table::{TABLE, Trait};
@@ -99,8 +101,12 @@ pub struct Driver {
     pub item_bytes: Option<u64>,
     /// What the build log must say, or the kernel's subgroups do not work.
     pub vectorised: Option<&'static str>,
-    /// A subgroup's sum of floats that are all -0 is -0.
-    pub sums_keep_zeros: bool,
+    /// What collectives must not be lowered to.
+    pub avoid: Avoid,
+    /// Its loop vectoriser may crash on a call of its library.
+    pub crashes_on_calls_in_loops: bool,
+    /// How deeply branches and loops may nest.
+    pub max_nesting: Option<usize>,
     /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
     pub slow_wide_subgroups: bool,
     /// It vectorises a loop in one item better than it does the items of a group.
@@ -116,25 +122,17 @@ pub struct Driver {
     pub lone_loops: bool,
 }
 
-impl Driver {
-    /// Whether `workaround` applies.
-    pub fn needs(&self, workaround: Workaround) -> bool {
-        let is_it = |entry: &(Workaround, &str)| entry.0 == workaround;
-        self.workarounds.iter().any(is_it)
-    }
-}
-
 /// Looks a device up. An unknown driver is trusted with what its API promises.
 pub fn of(profile: &Profile) -> Driver {
     look_up(profile, &std::env::var(WITHOUT).unwrap_or_default())
 }
 
 fn look_up(profile: &Profile, without: &str) -> Driver {
-    let vulkan = profile.dialect == Dialect::Vulkan;
+    let target = profile.dialect.capabilities();
     let name = profile.identity.driver.to_lowercase();
     let version = version(&profile.identity.version);
     let rows = TABLE.iter().filter(|row| {
-        row.vulkan == vulkan
+        row.api == target.api
             && row.device.is_none_or(|kind| kind == profile.processor)
             && row.name.iter().all(|word| name.contains(word))
             && (row.since..row.before).contains(&version)
@@ -149,20 +147,27 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         let is_it = |entry: &(Workaround, &str)| entry.0 == workaround && kept(entry);
         rows.clone().find(|row| row.workarounds.iter().any(is_it))
     };
+    let needs = |workaround| asking_for(workaround).is_some();
     Driver {
         aliases: rows.clone().flat_map(|row| row.aliases).copied().collect(),
         workarounds: workarounds.copied().filter(kept).collect(),
         arithmetic: Arithmetic {
-            library: !vulkan,
-            fuses: !vulkan || has(Trait::Fuses),
+            library: target.maths_library,
+            fuses: target.maths_library || has(Trait::Fuses),
             exact_f32: profile.exact_division || has(Trait::ExactF32),
-            exact_f64: !vulkan || has(Trait::ExactF64),
+            exact_f64: target.maths_library || has(Trait::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
         stack_bytes: asking_for(Workaround::SmallStack).map(|row| row.local_bytes),
         item_bytes: asking_for(Workaround::SmallLocals).map(|row| row.local_bytes),
         vectorised: asking_for(Workaround::EmulateUnvectorised).map(|row| row.log),
-        sums_keep_zeros: has(Trait::SumsKeepZeros),
+        avoid: Avoid {
+            conditional_barriers: needs(Workaround::StraightBarriers),
+            integer_reductions: needs(Workaround::ScanIntegers),
+            negative_zero_sums: !has(Trait::SumsKeepZeros),
+        },
+        crashes_on_calls_in_loops: needs(Workaround::ScalarLoops),
+        max_nesting: needs(Workaround::ShallowBranches).then_some(MAX_NESTING),
         slow_wide_subgroups: has(Trait::SlowWideSubgroups),
         item_loops: has(Trait::ItemLoops),
         rigid_loops: has(Trait::RigidLoops),
@@ -185,6 +190,14 @@ fn version(text: &str) -> Version {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use lanefold_ir::target::Dialect;
+
+    impl Driver {
+        fn needs(&self, workaround: Workaround) -> bool {
+            let is_it = |entry: &(Workaround, &str)| entry.0 == workaround;
+            self.workarounds.iter().any(is_it)
+        }
+    }
 
     fn pocl(version: &str) -> Profile {
         let mut profile = Profile::opencl();

@@ -1,5 +1,7 @@
 //! What is known of each driver. No other library code names one.
 
+use lanefold_ir::target::Api;
+
 use super::{Version, Workaround};
 use crate::Processor;
 
@@ -9,8 +11,8 @@ pub(super) struct Row {
     pub name: &'static [&'static str],
     /// Other names by which people know it.
     pub aliases: &'static [&'static str],
-    /// Whether it is a Vulkan driver, and not an OpenCL one.
-    pub vulkan: bool,
+    /// The interface that it implements.
+    pub api: Api,
     /// The kind of device, if it covers only one.
     pub device: Option<Processor>,
     /// The first version that the row covers.
@@ -36,7 +38,7 @@ pub(super) enum Trait {
     ExactF32,
     /// Its `f64` division and square root are correctly rounded.
     ExactF64,
-    /// See [`Driver::sums_keep_zeros`](super::Driver::sums_keep_zeros).
+    /// A subgroup's sum of floats that are all -0 is -0.
     SumsKeepZeros,
     /// See [`Driver::slow_wide_subgroups`](super::Driver::slow_wide_subgroups).
     SlowWideSubgroups,
@@ -55,7 +57,7 @@ pub(super) enum Trait {
 const OPENCL: Row = Row {
     name: &[],
     aliases: &[],
-    vulkan: false,
+    api: Api::OpenCl,
     device: None,
     since: (0, 0),
     before: (u32::MAX, 0),
@@ -65,7 +67,7 @@ const OPENCL: Row = Row {
     traits: &[],
 };
 const VULKAN: Row = Row {
-    vulkan: true,
+    api: Api::Vulkan,
     ..OPENCL
 };
 const POCL: &[&str] = &["portable computing language"];

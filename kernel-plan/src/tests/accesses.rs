@@ -1,10 +1,10 @@
 //! Merging, coarsening and widening change no result, whatever the strides.
 
-use lanefold_ir::launch::{Rows, Work};
 use lanefold_ir::message::Site;
 use lanefold_ir::{
     Axis, BinaryOp, Builder, CompareOp, Exit, Function, Id, Location, Op, Role, Scalar, Value,
 };
+use lanefold_passes::launch::{Rows, Work};
 use proptest::prelude::*;
 
 use super::*;

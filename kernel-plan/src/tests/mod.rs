@@ -8,7 +8,7 @@ mod rows;
 
 use std::sync::Arc;
 
-use lanefold_ir::interpret::{self, Bytes, Launch, Shape as Items};
+use lanefold_interpret::{self as interpret, Bytes, Launch, Shape as Items};
 use lanefold_ir::{Binding, Function, Memory, MemoryId, Space, report};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 

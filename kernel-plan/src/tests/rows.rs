@@ -1,7 +1,7 @@
 //! However a CPU's rows are cut, each item has its effect once, and only those that fail stop.
 
-use lanefold_ir::launch::{Rows, Work};
 use lanefold_ir::{Scalar, parse};
+use lanefold_passes::launch::{Rows, Work};
 
 use super::*;
 

@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::slice;
 
-use lanefold_ir::interpret::{self, Bytes, Hazard, Launch, Message};
-use lanefold_ir::launch::MAX_RANK;
+use lanefold_interpret::{self as interpret, Bytes, Hazard, Launch, Message};
+use lanefold_ir::MAX_RANK;
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
 use lanefold_plan::{NdRange, PlanError, Shape};
@@ -34,8 +34,8 @@ impl Checker {
             location,
         };
         loop {
-            let needed =
-                interpret::shared_bytes(kernel, scalars, &group, self.width).map_err(open)?;
+            let needed = lanefold_passes::launch::shared_bytes(kernel, scalars, &group, self.width)
+                .map_err(open)?;
             let limit = SHARED_BYTES;
             match group.iter_mut().max() {
                 _ if needed <= limit => return Ok(group),

@@ -1,7 +1,7 @@
 //! Finds the OpenCL devices, and asks each what it can do.
 
 use cl3::OpenClRuntime;
-use lanefold_ir::hardware::{Dialect, Feature, Features};
+use lanefold_ir::target::{Dialect, Feature, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
 use opencl3::device::{
     CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cl3::OpenClRuntime;
 use lanefold_ir::Constant;
-use lanefold_ir::hardware::Packing;
+use lanefold_ir::target::ArgumentPacking;
 use lanefold_plan::{Code, Variant};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
@@ -89,7 +89,7 @@ impl Compiler for Programs {
 
 impl Compiled {
     fn new(kernel: Kernel, group_items: u64, variant: &Variant) -> Self {
-        let packing = Packing::of(&variant.function, &variant.options);
+        let packing = ArgumentPacking::of(&variant.function, &variant.options);
         let mut arguments = Vec::new();
         let mut end = 0;
         for len in std::iter::repeat_n(1, packing.buffers).chain(packing.lengths()) {
@@ -97,7 +97,11 @@ impl Compiled {
             end += len;
         }
         let first_scalar = end;
-        for ty in variant.params.iter().filter(|&&ty| !Packing::holds(ty)) {
+        for ty in variant
+            .params
+            .iter()
+            .filter(|&&ty| !ArgumentPacking::holds(ty))
+        {
             arguments.push((end..end + 1, ty.bytes() as usize));
             end += 1;
         }
@@ -129,7 +133,7 @@ impl Compiled {
         }
         let (mut word, mut scalar) = (2 * count, self.first_scalar);
         for Constant { ty, bits } in params {
-            let next = if Packing::holds(ty) {
+            let next = if ArgumentPacking::holds(ty) {
                 &mut word
             } else {
                 &mut scalar

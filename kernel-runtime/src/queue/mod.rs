@@ -14,7 +14,7 @@ mod timers;
 
 use std::sync::Arc;
 
-use lanefold_ir::hardware::Feature;
+use lanefold_ir::target::Feature;
 use lanefold_lang::Source;
 use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use lanefold_ir::hardware::pushed_words;
+use lanefold_ir::target::pushed_words;
 use lanefold_plan::Dispatch;
 
 pub(crate) use probe::survey;

@@ -1,7 +1,7 @@
 //! A device that a driver offers, and how to open it with just what its profile promises.
 
 use ash::{ext, khr, vk};
-use lanefold_ir::hardware::{Feature as F, Features};
+use lanefold_ir::target::{Feature as F, Features};
 
 use super::fault;
 use crate::backend::Fault;

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
-use lanefold_ir::hardware::{Dialect, Feature as F, Features};
+use lanefold_ir::target::{Dialect, Feature as F, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
 
 use super::physical::Physical;

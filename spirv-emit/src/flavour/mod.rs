@@ -6,7 +6,7 @@ mod vulkan;
 pub(crate) use opencl::OpenCl;
 pub(crate) use vulkan::Vulkan;
 
-use lanefold_ir::hardware::Builtin;
+use lanefold_ir::Builtin;
 use lanefold_ir::{Memory, ParamId, Scalar};
 use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word};
 

@@ -1,6 +1,7 @@
 //! OpenCL: a kernel with typed arguments, and pointer arithmetic that CPU drivers can vectorise.
 
-use lanefold_ir::hardware::{Builtin, Packing};
+use lanefold_ir::Builtin;
+use lanefold_ir::target::ArgumentPacking;
 use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
@@ -43,7 +44,7 @@ impl Flavour for OpenCl {
     fn signature(writer: &mut Writer<'_, Self>) -> Vec<Word> {
         writer.out.capability(Capability::Addresses);
         writer.out.capability(Capability::Kernel);
-        let packing = Packing::of(writer.function, writer.options);
+        let packing = ArgumentPacking::of(writer.function, writer.options);
         let mut types: Vec<Word> = (0..packing.buffers).map(|_| byte_pointer(writer)).collect();
         for len in packing.lengths() {
             if len > 4 {
@@ -52,7 +53,7 @@ impl Flavour for OpenCl {
             types.push(writer.out.vector(Scalar::U64, len));
         }
         for param in &writer.function.params {
-            if !Packing::holds(param.ty) {
+            if !ArgumentPacking::holds(param.ty) {
                 types.push(writer.out.scalar(carrier(param)));
             }
         }
@@ -60,7 +61,7 @@ impl Flavour for OpenCl {
     }
 
     fn begin(writer: &mut Writer<'_, Self>, arguments: Vec<Word>, used: &[bool]) {
-        let packing = Packing::of(writer.function, writer.options);
+        let packing = ArgumentPacking::of(writer.function, writer.options);
         let (pointers, rest) = arguments.split_at(packing.buffers);
         let (vectors, scalars) = rest.split_at(packing.lengths().count());
         let word = |out: &mut Assembler, at: usize| match packing.locate(at) {
@@ -103,7 +104,7 @@ impl Flavour for OpenCl {
         }
         let mut scalars = scalars.iter();
         for param in &writer.function.params {
-            let id = if Packing::holds(param.ty) {
+            let id = if ArgumentPacking::holds(param.ty) {
                 taken += 1;
                 word(&mut writer.out, taken - 1)
             } else {

@@ -1,6 +1,7 @@
 //! Vulkan: arguments in push constants, and buffers by their device addresses.
 
-use lanefold_ir::hardware::{Builtin, Feature, pushed_words};
+use lanefold_ir::Builtin;
+use lanefold_ir::target::{Feature, pushed_words};
 use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space};
 use rspirv::spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryAccess,
@@ -142,7 +143,11 @@ impl Vulkan {
 }
 
 fn uses(function: &Function, ty: Scalar) -> bool {
-    let defines = &mut |inst: &Inst| inst.results.iter().any(|&value| function.ty(value) == ty);
+    let defines = &mut |inst: &Inst| {
+        inst.results
+            .iter()
+            .any(|&value| function.scalar(value) == ty)
+    };
     function.body.any(defines)
 }
 

@@ -2,14 +2,13 @@
 
 use std::io::Write;
 
-use lanefold_ir::hardware::{
-    Builtin, Dialect, EmitError, Feature, Features, Native, Options, Span,
-};
-use lanefold_ir::legalize::legalize;
+use lanefold_ir::target::{Dialect, EmitError, EmitOptions, Feature, Features};
 use lanefold_ir::{
     AtomicOp, BinaryOp, Binding, Builder, CompareOp, Exit, Function, Location, MathOp, Memory,
     MemoryOrder, Op, Role, Scalar, Space, UnaryOp, parse, validate,
 };
+use lanefold_ir::{Builtin, LaneSpan, Native};
+use lanefold_passes::legalize::legalize;
 
 use crate::{disassemble, emit};
 
@@ -25,17 +24,17 @@ fn spirv_val(module: &[u32]) {
 }
 
 /// The listing of the valid module for `function`.
-fn listing(function: &Function, options: &Options) -> String {
+fn listing(function: &Function, options: &EmitOptions) -> String {
     let mut function = function.clone();
-    validate(&function).unwrap();
+    validate(&function, lanefold_ir::Stage::Any).unwrap();
     legalize(&mut function, options.dialect);
     let module = emit(&function, options).unwrap();
     spirv_val(&module);
     disassemble(&module)
 }
 
-fn full(dialect: Dialect) -> Options {
-    Options::new(dialect, Features::ALL)
+fn full(dialect: Dialect) -> EmitOptions {
+    EmitOptions::new(dialect, Features::ALL)
 }
 
 fn kernel(build: impl FnOnce(&mut Builder)) -> Function {
@@ -175,7 +174,7 @@ fn every_atomic_is_valid_with_and_without_the_memory_model() {
                         vec![x; usize::from(op != Load) + usize::from(op == CompareExchange)]
                             .into();
                     b.push(
-                        &[element][usize::from(op == Store)..],
+                        &[element.into()][usize::from(op == Store)..],
                         Op::Atomic {
                             op,
                             memory,
@@ -190,7 +189,7 @@ fn every_atomic_is_valid_with_and_without_the_memory_model() {
     });
     listing(&function, &full(Dialect::OpenCl));
     for model in [false, true] {
-        let options = Options::new(
+        let options = EmitOptions::new(
             Dialect::Vulkan,
             Features::ALL.with(Feature::MemoryModel, model),
         );
@@ -218,10 +217,10 @@ fn every_subgroup_operation_is_valid() {
             }
             for &op in &[Add, Mul, Min, Max, And, Or, Xor][..if ty.is_float() { 4 } else { 7 }] {
                 for span in [
-                    Span::Reduce,
-                    Span::Cluster(4),
-                    Span::Inclusive,
-                    Span::Exclusive,
+                    LaneSpan::Reduce,
+                    LaneSpan::Cluster(4),
+                    LaneSpan::Inclusive,
+                    LaneSpan::Exclusive,
                 ] {
                     b.value(ty, Op::Native(Native::Combine { op, span }, [x][..].into()));
                 }
@@ -229,7 +228,7 @@ fn every_subgroup_operation_is_valid() {
         }
     });
     assert!(listing(&function, &full(Dialect::Vulkan)).contains("MaximallyReconvergesKHR"));
-    let options = Options {
+    let options = EmitOptions {
         subgroup_size: Some(16),
         group_size: Some([32, 1, 1]),
         ..full(Dialect::OpenCl)
@@ -310,7 +309,7 @@ fn only_a_kernel_whose_items_keep_apart_declares_a_writable_buffer_unaliased() {
 fn a_missing_feature_is_named_with_its_line() {
     let function = parse("fn f {\n%a: f32 = const 1\n%b: f64 = cast %a\nreturn\n}").unwrap();
     for dialect in DIALECTS {
-        let error = emit(&function, &Options::new(dialect, Features::NONE)).unwrap_err();
+        let error = emit(&function, &EmitOptions::new(dialect, Features::NONE)).unwrap_err();
         assert_eq!(
             error.to_string(),
             "ir:3: the device lacks `f64` (shaderFloat64, cl_khr_fp64)"

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use lanefold::prelude::*;
-use lanefold_ir::hardware::Builtin;
+use lanefold_ir::Builtin;
 use lanefold_ir::{BinaryOp, Op};
 use proptest::prelude::*;
 

@@ -5,7 +5,7 @@
 
 use lanefold::prelude::*;
 use lanefold_ir::{
-    BinaryOp, Builder, CompareOp, Constant, Function, MathOp, Op, Scalar, Value, Values, interpret,
+    BinaryOp, Builder, CompareOp, Constant, Function, MathOp, Op, Scalar, Value, Values,
 };
 use lanefold_lang::maths::{Arithmetic, Operation, replacement};
 
@@ -27,7 +27,7 @@ fn float(b: &mut Builder<'_>, ty: Scalar, value: f64) -> Value {
 }
 
 fn flushed(b: &mut Builder<'_>, x: Value) -> Value {
-    let ty = b.ty(x);
+    let ty = b.scalar(x);
     let least = if ty == Scalar::F32 {
         f32::MIN_POSITIVE.into()
     } else {
@@ -42,7 +42,7 @@ fn flushed(b: &mut Builder<'_>, x: Value) -> Value {
 
 /// `x` moved up or down by one to two ULP, as its last bit says.
 fn spoiled(b: &mut Builder<'_>, x: Value) -> Value {
-    let ty = b.ty(x);
+    let ty = b.scalar(x);
     let step = if ty == Scalar::F32 {
         f32::EPSILON.into()
     } else {
@@ -63,7 +63,7 @@ fn weakened(routine: &Function, fuses: bool, flushes: bool) -> Function {
         let ty = inst
             .results
             .first()
-            .map_or(Scalar::Bool, |&result| b.ty(result));
+            .map_or(Scalar::Bool, |&result| b.scalar(result));
         let result = match inst.op {
             Op::Math(MathOp::MulAdd, operands) if !fuses => {
                 let product = b.binary(BinaryOp::Mul, operands[0], operands[1]);
@@ -107,7 +107,9 @@ fn check<T: Float>(ty: Scalar) {
             let skip = if arity == 1 { edges * (edges - 1) } else { 0 };
             for (&row, exact) in rows.iter().zip(&exact).skip(skip) {
                 let args = row.map(|x| x.to_bits().to_u64());
-                let bits = interpret::call(&function, &args[..arity]).unwrap().unwrap()[0];
+                let bits = lanefold_interpret::call(&function, &args[..arity])
+                    .unwrap()
+                    .unwrap()[0];
                 worst.note(
                     entry,
                     row,

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use lanefold_ir::interpret::{self, Bytes, Launch, Shape};
+use lanefold_interpret::{self as interpret, Bytes, Launch, Shape};
 use lanefold_ir::*;
 use lanefold_plan::{Mapping, NdRange};
 
@@ -138,7 +138,7 @@ impl Case {
 
     /// Interprets `kernel`, which must have no hazard, on a device with subgroups of `width`.
     pub fn interpret(&self, kernel: &Function, width: u32) -> anyhow::Result<Ran> {
-        validate(kernel)?;
+        validate(kernel, lanefold_ir::Stage::Any)?;
         let mut buffers = self.contents();
         let shape = Shape::Range {
             offset: self.offset.clone(),

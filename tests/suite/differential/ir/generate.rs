@@ -8,6 +8,10 @@ use lanefold_ir::*;
 use super::super::random::Random;
 use super::values::{check, constant};
 
+pub fn as_types(scalars: &[Scalar]) -> Vec<lanefold_ir::Type> {
+    scalars.iter().map(|&scalar| scalar.into()).collect()
+}
+
 /// `out` starts with the subgroup width, then these many counters, and then the items' hashes.
 pub const COUNTERS: u64 = 3;
 pub const INPUT_WORDS: u64 = 256;
@@ -107,7 +111,7 @@ impl Generator {
         for _ in 0..self.random.between(2, 5) {
             let var = b.function.add_var(self.any_type());
             if self.random.percent(80) {
-                let value = self.value(b, b.function[var].ty);
+                let value = self.value(b, b.function[var].ty.scalar());
                 b.set(var, value);
             }
             self.vars.push(var);
@@ -171,7 +175,7 @@ impl Generator {
             }
             5..=7 => {
                 let var = self.random.pick(&self.vars);
-                let value = self.value(b, b.function[var].ty);
+                let value = self.value(b, b.function[var].ty.scalar());
                 b.set(var, value);
             }
             8 => self.publish(b),
@@ -282,7 +286,7 @@ impl Generator {
             then,
             otherwise,
         };
-        let results = b.push(&types, op);
+        let results = b.push(&as_types(&types), op);
         self.adopt(b, &results);
     }
 
@@ -310,7 +314,7 @@ impl Generator {
             None => init.insert(0, zero),
         }
         let outer = self.values.len();
-        let values = b.repeat(&init, &results, |b, label, params| {
+        let values = b.repeat(&init, &as_types(&results), |b, label, params| {
             let count = counter.map_or_else(|| params[0], |counter| b.get(counter));
             let was_uniform = std::mem::replace(&mut self.uniform, uniform);
             self.know(b, count, uniform);
@@ -343,7 +347,7 @@ impl Generator {
 
     fn scope(&mut self, b: &mut Builder) {
         let (results, uniform) = (self.types(), self.uniform && self.random.percent(30));
-        let values = b.scope(&results, |b, label| {
+        let values = b.scope(&as_types(&results), |b, label| {
             self.targets.push(Target {
                 label,
                 results: results.clone(),

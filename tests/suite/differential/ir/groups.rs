@@ -2,6 +2,7 @@
 
 use lanefold_ir::*;
 
+use super::generate::as_types;
 use super::generate::{Generator, OUT};
 use super::values::no_negative_zero;
 
@@ -12,7 +13,10 @@ const SHARED: MemoryId = MemoryId(2);
 pub const PROLOGUE: usize = 7;
 
 fn run(b: &mut Builder, team: Team, op: CollectiveOp, results: &[Scalar]) -> Values {
-    b.push(results, Op::Collective(Box::new(Collective { team, op })))
+    b.push(
+        &as_types(results),
+        Op::Collective(Box::new(Collective { team, op })),
+    )
 }
 
 impl Generator {
@@ -168,7 +172,7 @@ impl Generator {
         };
         let (values, init) = (operands(self, b), operands(self, b));
         let captured = self.uniform_value(b, int).value;
-        let (params, side) = (b.fresh(&types.repeat(2)), self.random.below(2));
+        let (params, side) = (b.fresh(&as_types(&types).repeat(2)), self.random.below(2));
         let combine = b.block(params.clone(), |b| {
             let p = &params;
             Exit::Yield(match kind {

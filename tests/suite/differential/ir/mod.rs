@@ -12,8 +12,9 @@ mod shrink;
 mod values;
 
 use lanefold::DeviceKind;
-use lanefold_ir::hardware::Dialect;
-use lanefold_ir::{Function, Op, ParamId, launch, legalize, passes};
+use lanefold_ir::target::Dialect;
+use lanefold_ir::{Function, Op, ParamId};
+use lanefold_passes::{launch, legalize, optimize, workarounds};
 
 use super::random::{Random, first_seed};
 use crate::support::{each_driver, scaled};
@@ -30,13 +31,13 @@ fn cases(count: usize, size: usize, collectives: bool) -> impl Iterator<Item = C
 fn each_general_pass_keeps_the_meaning() {
     type Step = fn(&mut Function);
     let steps: [(&str, Step); 9] = [
-        ("promote", passes::promote),
-        ("simplify", passes::simplify),
+        ("promote", optimize::promote),
+        ("simplify", optimize::simplify),
         ("unroll", |kernel| {
-            passes::simplify(kernel);
-            passes::unroll(kernel);
+            optimize::simplify(kernel);
+            optimize::unroll(kernel);
         }),
-        ("flatten_exits", passes::flatten_exits),
+        ("flatten_exits", legalize::flatten_exits),
         ("legalize for Vulkan", |kernel| {
             legalize::legalize(kernel, Dialect::Vulkan)
         }),
@@ -47,25 +48,25 @@ fn each_general_pass_keeps_the_meaning() {
             legalize::legalize(kernel, Dialect::OpenClC)
         }),
         ("the workarounds", |kernel| {
-            legalize::expand_wide_divisions(kernel);
-            legalize::mask_local_indices(kernel);
-            legalize::hide_idioms(kernel);
-            legalize::hide_id_factors(kernel);
-            legalize::hide_float_comparisons(kernel);
-            legalize::keep_loops_scalar(kernel);
-            legalize::unpair_loops(kernel);
-            legalize::gather_exits(kernel);
+            workarounds::expand_wide_divisions(kernel);
+            workarounds::mask_local_indices(kernel);
+            workarounds::hide_idioms(kernel);
+            workarounds::hide_id_factors(kernel);
+            workarounds::hide_float_comparisons(kernel);
+            workarounds::keep_loops_scalar(kernel);
+            workarounds::unpair_loops(kernel);
+            workarounds::gather_exits(kernel);
             launch::substitute(kernel, |op| {
                 matches!(op, Op::Param(ParamId(3))).then_some(0)
             });
             kernel.params.truncate(3);
         }),
         ("all in turn", |kernel| {
-            passes::simplify(kernel);
-            passes::unroll(kernel);
+            optimize::simplify(kernel);
+            optimize::unroll(kernel);
             legalize::legalize(kernel, Dialect::Vulkan);
-            passes::flatten_exits(kernel);
-            passes::simplify(kernel);
+            legalize::flatten_exits(kernel);
+            optimize::simplify(kernel);
         }),
     ];
     for case in cases(20, 25, false).chain(cases(20, 25, true)) {

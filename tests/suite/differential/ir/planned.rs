@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::hardware::{Dialect, Feature};
-use lanefold_ir::interpret::{Launch, Shape};
+use lanefold_interpret::{Launch, Shape};
 use lanefold_ir::report;
+use lanefold_ir::target::{Dialect, Feature};
 use lanefold_plan::{BufferFacts, Pass, Passes, Planner, Profile, Subgroups};
 
 use super::super::random::Random;
@@ -81,7 +81,7 @@ pub fn interpret_plan(case: &Case, profile: &Profile) -> anyhow::Result<Ran> {
     let mut failures = Vec::new();
     for dispatch in planner.plan(&case.range(), scalars, &facts)?.dispatches() {
         let kernel = &dispatch.variant.function;
-        lanefold_ir::validate(kernel)?;
+        lanefold_ir::validate(kernel, lanefold_ir::Stage::Any)?;
         let params: Vec<u64> = dispatch.params(scalars).map(|param| param.bits).collect();
         let shape = Shape::Grid {
             count: dispatch.grid.map(u64::from),

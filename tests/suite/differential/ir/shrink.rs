@@ -126,8 +126,8 @@ fn cut(mut kernel: Function, block: usize, span: std::ops::Range<usize>) -> Opti
             let op = match inst.op {
                 Op::Const(_) => inst.op.clone(),
                 _ => Op::Const(Constant::new(
-                    b.ty(result),
-                    u64::from(!b.ty(result).is_float()),
+                    b.scalar(result),
+                    u64::from(!b.scalar(result).is_float()),
                 )),
             };
             b.define([result][..].into(), op);

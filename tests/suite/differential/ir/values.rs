@@ -23,7 +23,7 @@ impl Generator {
     }
 
     pub fn know(&mut self, b: &Builder, value: Value, uniform: bool) -> Known {
-        let ty = b.ty(value);
+        let ty = b.scalar(value);
         self.values.push(Known { value, ty, uniform });
         Known { value, ty, uniform }
     }
@@ -61,7 +61,7 @@ impl Generator {
 
     /// The bits of `value` as a `U64`, with one pattern for every NaN.
     pub fn bits_of(&mut self, b: &mut Builder, mut value: Value) -> Value {
-        let ty = b.ty(value);
+        let ty = b.scalar(value);
         if ty.is_float() {
             let nan = b.compare(CompareOp::Ne, value, value);
             let (bits, pattern) = (
@@ -148,7 +148,10 @@ impl Generator {
         if depth > 0 && self.random.percent(50) {
             return self.compute(b, ty, depth - 1);
         }
-        let vars = self.vars.iter().filter(|&&var| b.function[var].ty == ty);
+        let vars = self
+            .vars
+            .iter()
+            .filter(|&&var| b.function[var].ty.scalar() == ty);
         let vars: Vec<Var> = vars.copied().collect();
         let arrays: Vec<_> = self.arrays.iter().filter(|a| a.1 == ty).copied().collect();
         let (value, uniform) = match self.random.below(10) {
@@ -211,7 +214,7 @@ impl Generator {
     }
 
     fn convert(&mut self, b: &mut Builder, ty: Scalar, x: Value) -> Value {
-        let from = b.ty(x);
+        let from = b.scalar(x);
         if from.is_float() && ty.is_int() && self.random.percent(25) {
             let bits = self.bits_of(b, x);
             return b.cast(ty, bits);
@@ -235,7 +238,7 @@ impl Generator {
                 let op = self
                     .random
                     .pick(&[Abs, Floor, Ceil, Trunc, Round, RoundTiesEven]);
-                return b.value(b.ty(x), Op::Math(op, [x][..].into()));
+                return b.value(b.scalar(x), Op::Math(op, [x][..].into()));
             }
             2 => {
                 let value = b.binary(self.random.pick(&[Min, Max]), x, y);
@@ -268,7 +271,7 @@ pub fn check(b: &mut Builder, holds: Value, args: &[Value]) {
 /// An operation on two integers of one type, or on `x` and a constant.
 pub fn integer(random: &mut Random, b: &mut Builder, x: Value, mut y: Value) -> Value {
     use {BinaryOp::*, UnaryOp::*};
-    let ty = b.ty(x);
+    let ty = b.scalar(x);
     if random.percent(15) {
         let ops = [
             Neg,
@@ -309,7 +312,7 @@ pub fn integer(random: &mut Random, b: &mut Builder, x: Value, mut y: Value) -> 
 
 /// `x`, or a zero of its sign if a product of two such could be denormal.
 fn no_denormal(b: &mut Builder, x: Value) -> Value {
-    let ty = b.ty(x);
+    let ty = b.scalar(x);
     let size = b.value(ty, Op::Math(MathOp::Abs, [x][..].into()));
     let tiny = b.compare_with(CompareOp::Lt, size, Constant::float(ty, 1e-12).bits);
     let zero = b.binary_with(BinaryOp::Mul, x, 0);
@@ -317,8 +320,8 @@ fn no_denormal(b: &mut Builder, x: Value) -> Value {
 }
 
 pub fn no_negative_zero(b: &mut Builder, x: Value) -> Value {
-    let bits = b.bitcast(b.ty(x).unsigned(), x);
-    let is_negative_zero = b.compare_with(CompareOp::Eq, bits, 1 << (b.ty(x).bits() - 1));
-    let zero = b.constant(b.ty(x), 0);
+    let bits = b.bitcast(b.scalar(x).unsigned(), x);
+    let is_negative_zero = b.compare_with(CompareOp::Eq, bits, 1 << (b.scalar(x).bits() - 1));
+    let zero = b.constant(b.scalar(x), 0);
     b.select(is_negative_zero, zero, x)
 }

@@ -38,7 +38,9 @@ pub fn case(seed: u64) -> Case {
             picks_a_zero(&b, &b.insts[start..]),
         ));
     }
-    let mut row = Element::new(&Vec::from_iter(results.iter().map(|result| b.ty(result.0))));
+    let mut row = Element::new(&Vec::from_iter(
+        results.iter().map(|result| b.scalar(result.0)),
+    ));
     for (field, &(_, any_zero)) in row.fields.iter_mut().zip(&results) {
         field.any_zero = any_zero;
     }
@@ -77,7 +79,7 @@ impl Writer {
     fn link(&mut self, b: &mut Builder) -> Value {
         use CompareOp::*;
         let x = *self.values.last().unwrap();
-        let ty = b.ty(x);
+        let ty = b.scalar(x);
         let [y, z] = [(); 2].map(|()| match self.random.below(4) {
             0 => b.constant(ty, edge(&mut self.random, ty)),
             1 if ty.is_float() => b.constant(

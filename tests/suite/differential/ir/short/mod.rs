@@ -91,7 +91,7 @@ pub fn case(seed: u64, filling: u64) -> Case {
 /// Whether `insts` take the `min` or `max` of floats.
 fn picks_a_zero(b: &Builder, insts: &[Inst]) -> bool {
     insts.iter().any(|inst| match inst.op {
-        Op::Binary(BinaryOp::Min | BinaryOp::Max, x, _) => b.ty(x).is_float(),
+        Op::Binary(BinaryOp::Min | BinaryOp::Max, x, _) => b.scalar(x).is_float(),
         ref op => op
             .blocks()
             .iter()

@@ -15,13 +15,13 @@ impl Writer {
         let value = match self.random.below(if depth > 0 { 40 } else { 32 }) {
             0..18 => self.arithmetic(b, x),
             18..21 => {
-                let (condition, y) = (self.condition(b), self.operand(b, b.ty(x)));
+                let (condition, y) = (self.condition(b), self.operand(b, b.scalar(x)));
                 b.select(condition, x, y)
             }
             21..24 => b.cast(self.any_type(), x),
             24..26 => {
                 let id = self.id(b);
-                let id = b.cast(b.ty(x), id);
+                let id = b.cast(b.scalar(x), id);
                 b.binary(self.random.pick(&[Add, Mul]), x, id)
             }
             26..29 => {
@@ -39,7 +39,7 @@ impl Writer {
                 let output = self.random.pick(&self.outputs);
                 return self.write(b, &output, false);
             }
-            32..36 => self.branch(b, b.ty(x), depth - 1),
+            32..36 => self.branch(b, b.scalar(x), depth - 1),
             _ => self.repeat(b, x, depth - 1),
         };
         self.values.push(value);
@@ -73,27 +73,27 @@ impl Writer {
                 let switch = Constant::bool(self.random.percent(50));
                 self.argument(b, switch)
             }
-            2..5 if b.ty(x).is_int() => {
+            2..5 if b.scalar(x).is_int() => {
                 let bit = b.binary_with(And, x, self.random.pick(&[1, 2, 4]));
                 b.compare_with(self.random.pick(&[Eq, Ne]), bit, 0)
             }
             2..7 => b.compare_with(self.random.pick(&[Lt, Gt, Eq, Ge]), x, 0),
             _ => {
-                let y = self.operand(b, b.ty(x));
+                let y = self.operand(b, b.scalar(x));
                 b.compare(self.random.pick(&[Lt, Le, Gt, Ge, Eq, Ne]), x, y)
             }
         }
     }
 
     pub fn arithmetic(&mut self, b: &mut Builder, x: Value) -> Value {
-        let y = self.operand(b, b.ty(x));
+        let y = self.operand(b, b.scalar(x));
         self.operation(b, x, y)
     }
 
     /// An operation on `x`, and perhaps `y`, whose result every device gives exactly.
     pub fn operation(&mut self, b: &mut Builder, x: Value, y: Value) -> Value {
         use MathOp::*;
-        let ty = b.ty(x);
+        let ty = b.scalar(x);
         match self.random.below(12) {
             // The absolute value and the lesser, as a branch-free `if`.
             0 | 1 => {
@@ -121,13 +121,13 @@ impl Writer {
     pub fn inexact(&mut self, b: &mut Builder, x: Value) -> Value {
         use MathOp::*;
         if self.random.percent(35) {
-            let y = self.operand(b, b.ty(x));
+            let y = self.operand(b, b.scalar(x));
             // Either zero may come from `min`, and the sum makes both positive.
             let y = b.binary_with(Add, y, 0);
             return b.binary(Div, x, y);
         }
         let op = self.random.pick(&[Sqrt, Sqrt, Sqrt, Exp, Ln, Sin, Tanh]);
-        b.value(b.ty(x), Op::Math(op, [x][..].into()))
+        b.value(b.scalar(x), Op::Math(op, [x][..].into()))
     }
 
     /// The element at `key` of a constant table, or of a local array.
@@ -184,7 +184,7 @@ impl Writer {
     /// A fold over a window of an input, or over nothing, which may end early.
     fn repeat(&mut self, b: &mut Builder, start: Value, depth: usize) -> Value {
         let (ty, counter) = (
-            b.ty(start),
+            b.scalar(start),
             self.random
                 .pick(&[Scalar::U64, Scalar::U64, Scalar::U32, Scalar::I32]),
         );
@@ -203,7 +203,7 @@ impl Writer {
             }
         };
         let zero = b.constant(counter, 0);
-        b.repeat(&[zero, start], &[ty], |b, label, params| {
+        b.repeat(&[zero, start], &[ty.into()], |b, label, params| {
             let (turn, state) = (params[0], params[1]);
             let leave = Exit::Break(label, [state][..].into());
             let done = b.compare(CompareOp::Ge, turn, bound);
@@ -228,7 +228,7 @@ impl Writer {
     /// Brings into scope what a turn of a loop works on.
     fn turn(&mut self, b: &mut Builder, turn: Value, state: Value) {
         // A float that fed its own product could become denormal.
-        if b.ty(state).is_int() {
+        if b.scalar(state).is_int() {
             self.values.push(state);
         }
         if self.random.percent(30) {

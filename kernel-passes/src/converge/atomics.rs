@@ -1,0 +1,87 @@
+//! Builds the atomic accesses that a device lacks from simpler ones.
+
+use lanefold_ir::target::{Feature, Features};
+use lanefold_ir::{
+    AtomicOp, BinaryOp, Builder, CompareOp, Exit, Function, MemoryId, MemoryOrder, Op, Space,
+    Value, Values,
+};
+
+/// Float arithmetic that the device cannot do atomically becomes a compare-and-swap loop.
+pub(super) fn replace_missing(function: &mut Function, features: Features) {
+    // Shared memory holds one type, and only integers can be compared and swapped. So a shared
+    // memory keeps its native additions only if it needs nothing else.
+    let mut mixed = vec![false; function.memories.len()];
+    let mut any = false;
+    function.body.visit(&mut |inst| {
+        if let Op::Atomic { op, memory, .. } = inst.op {
+            mixed[memory.index()] |= !matches!(op, AtomicOp::Add | AtomicOp::Sub);
+            any = true;
+        }
+    });
+    if !any {
+        return;
+    }
+    function.rewrite(|b, inst| {
+        if let Op::Atomic {
+            op,
+            memory,
+            index,
+            ref operands,
+            order,
+        } = inst.op
+            && let (Some(arithmetic), &[operand]) = (arithmetic(op), &operands[..])
+            && b.scalar(operand).is_float()
+        {
+            let shared = matches!(b.function[memory].space, Space::Shared { .. });
+            let feature = Feature::for_atomic(op, b.scalar(operand), shared);
+            let native = matches!(op, AtomicOp::Add | AtomicOp::Sub)
+                && feature.is_some_and(|feature| features.has(feature))
+                && !(shared && mixed[memory.index()]);
+            if !native {
+                return Some(retry(b, (memory, index), arithmetic, operand, order));
+            }
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
+fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
+    match op {
+        AtomicOp::Add => Some(BinaryOp::Add),
+        AtomicOp::Sub => Some(BinaryOp::Sub),
+        AtomicOp::Min => Some(BinaryOp::Min),
+        AtomicOp::Max => Some(BinaryOp::Max),
+        _ => None,
+    }
+}
+
+/// Applies `op` to a place until no other item gets in between, and gives the value before.
+fn retry(
+    b: &mut Builder<'_>,
+    (memory, index): (MemoryId, Value),
+    op: BinaryOp,
+    operand: Value,
+    order: MemoryOrder,
+) -> Values {
+    let ty = b.scalar(operand);
+    let access = |b: &mut Builder<'_>, op: AtomicOp, operands: &[Value], order: MemoryOrder| {
+        let op = Op::Atomic {
+            op,
+            memory,
+            index,
+            operands: Values::from_slice(operands),
+            order,
+        };
+        b.push(&[ty.into()], op)
+    };
+    let guess = access(b, AtomicOp::Load, &[], MemoryOrder::Relaxed);
+    b.repeat(&guess, &[ty.into()], |b, label, old| {
+        let new = b.binary(op, old[0], operand);
+        let found = access(b, AtomicOp::CompareExchange, &[old[0], new], order);
+        let [expected, actual] = [old[0], found[0]].map(|v| b.bitcast(ty.unsigned(), v));
+        let swapped = b.compare(CompareOp::Eq, expected, actual);
+        b.exit_if(swapped, Exit::Break(label, found.clone()));
+        Exit::Continue(label, found)
+    })
+}

@@ -1,0 +1,349 @@
+//! Proves that a kernel writes each element of a shared memory before it reads it.
+//!
+//! It runs one work-group, all items in step, knowing only constants and local ids. Where a
+//! condition is unknown it takes both ways, and keeps what both have written. It runs on converged
+//! code, in which a missing or stopped item's stores are under an unknown condition.
+
+use std::rc::Rc;
+
+use super::Machine;
+use lanefold_ir::{
+    AtomicOp, Block, Constant, Exit, Function, Inst, Label, MemoryId, Op, Value, eval,
+};
+use lanefold_ir::{Builtin, Native};
+
+/// How many operations of single items the proof may spend.
+const FUEL: usize = 2_000_000;
+
+/// Whether no item can read an element of `memory` that nobody has written for it.
+pub(super) fn before_read(
+    function: &Function,
+    machine: &Machine,
+    memory: MemoryId,
+    len: u64,
+) -> bool {
+    let reads = &mut |inst: &Inst| inst.op.memory() == Some(memory) && !inst.results.is_empty();
+    if !function.body.any(reads) {
+        return true;
+    }
+    if len > FUEL as u64 {
+        return false;
+    }
+    let mut run = Run {
+        function,
+        machine,
+        memory,
+        values: vec![None; function.values.len()],
+        seen: vec![Seen::Nobody; len as usize],
+        frames: Vec::new(),
+        fuel: FUEL,
+    };
+    let everyone = vec![true; machine.items() as usize];
+    run.block(&function.body, everyone).err() != Some(Stop::Unproved)
+}
+
+/// Who is sure to see an element as written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Seen {
+    Nobody,
+    Item(u32),
+    Subgroup(u32),
+    Everyone,
+}
+
+#[derive(PartialEq, Eq)]
+enum Stop {
+    /// All of the memory is written, on every path.
+    Proved,
+    Unproved,
+}
+
+/// Which items may be here.
+type Items = Vec<bool>;
+/// A value's bits in each item, or one entry for all.
+type Known = Option<Rc<[u64]>>;
+
+/// The items that have come to one place, and the values that they brought.
+struct Arrivals {
+    items: Items,
+    values: Vec<Option<Vec<u64>>>,
+}
+
+/// An enclosing construct. An `If` has no label.
+struct Frame {
+    label: Option<Label>,
+    ends: Arrivals,
+    repeats: Arrivals,
+    /// It is an `If` whose condition is unknown.
+    guesses: bool,
+    /// An item may or may not have skipped a part of it.
+    unsure: bool,
+}
+
+struct Run<'f> {
+    function: &'f Function,
+    machine: &'f Machine,
+    memory: MemoryId,
+    values: Vec<Known>,
+    seen: Vec<Seen>,
+    frames: Vec<Frame>,
+    fuel: usize,
+}
+
+fn at(bits: &[u64], item: usize) -> u64 {
+    bits[if bits.len() == 1 { 0 } else { item }]
+}
+
+fn each(items: &Items) -> impl Iterator<Item = usize> {
+    (0..items.len()).filter(|&item| items[item])
+}
+
+impl Arrivals {
+    fn new(items: usize, values: usize) -> Self {
+        Self {
+            items: vec![false; items],
+            values: vec![Some(vec![0; items]); values],
+        }
+    }
+
+    fn add(&mut self, items: &Items, values: &[Value], known: &[Known]) {
+        for (merged, value) in self.values.iter_mut().zip(values) {
+            let both = merged.take().zip(known[value.index()].as_ref());
+            *merged = both.and_then(|(mut bits, new)| {
+                for item in each(items) {
+                    if self.items[item] && bits[item] != at(new, item) {
+                        return None;
+                    }
+                    bits[item] = at(new, item);
+                }
+                Some(bits)
+            });
+        }
+        each(items).for_each(|item| self.items[item] = true);
+    }
+}
+
+impl Run<'_> {
+    fn spend(&mut self, fuel: usize) -> Result<(), Stop> {
+        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::Unproved)?;
+        Ok(())
+    }
+
+    fn receive(&mut self, receivers: &[Value], arrivals: Arrivals) -> Items {
+        for (receiver, bits) in receivers.iter().zip(arrivals.values) {
+            let known = |bits: Vec<u64>| match bits.iter().all(|&b| b == bits[0]) {
+                true => Rc::from(&bits[..1]),
+                false => Rc::from(bits),
+            };
+            self.values[receiver.index()] = bits.map(known);
+        }
+        arrivals.items
+    }
+
+    fn block(&mut self, block: &Block, mut items: Items) -> Result<(), Stop> {
+        for inst in &block.insts {
+            if !items.contains(&true) {
+                return Ok(());
+            }
+            self.spend(1)?;
+            match inst.op {
+                Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } => {
+                    items = self.construct(inst, items)?;
+                }
+                Op::Native(Native::GroupBarrier, _) => self.barrier()?,
+                Op::Native(Native::SubgroupBarrier, _) => self.subgroup_barrier(&items)?,
+                _ if inst.op.memory() == Some(self.memory) => self.access(&inst.op, &items)?,
+                _ => self.compute(inst)?,
+            }
+        }
+        let depth = match block.exit {
+            Exit::Yield(_) => self.frames.len().checked_sub(1),
+            Exit::Break(label, _) | Exit::Continue(label, _) => {
+                (self.frames.iter()).rposition(|frame| frame.label == Some(label))
+            }
+            Exit::Return | Exit::Unreachable => None,
+        };
+        if let (Some(depth), true) = (depth, items.contains(&true)) {
+            let unsure = |frame: &Frame| frame.guesses || frame.unsure;
+            let guessed = self.frames[depth + 1..].iter().any(unsure);
+            let frame = &mut self.frames[depth];
+            frame.unsure |= guessed;
+            let arrivals = match block.exit {
+                Exit::Continue(..) => &mut frame.repeats,
+                _ => &mut frame.ends,
+            };
+            arrivals.add(&items, block.exit.values(), &self.values);
+        }
+        Ok(())
+    }
+
+    fn construct(&mut self, inst: &Inst, items: Items) -> Result<Items, Stop> {
+        let count = items.len();
+        self.spend((count + self.seen.len()) / 8)?;
+        let before = self.seen.clone();
+        self.frames.push(Frame {
+            label: match inst.op {
+                Op::Scope { label, .. } | Op::Loop { label, .. } => Some(label),
+                _ => None,
+            },
+            ends: Arrivals::new(count, inst.results.len()),
+            repeats: Arrivals::new(count, inst.op.operands().len()),
+            guesses: false,
+            unsure: false,
+        });
+        let depth = self.frames.len() - 1;
+        match &inst.op {
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            } => self.branch(*condition, [then, otherwise], items, &before)?,
+            Op::Loop { init, body, .. } => {
+                self.frames[depth].repeats.add(&items, init, &self.values);
+                while !self.frames[depth].unsure && self.frames[depth].repeats.items.contains(&true)
+                {
+                    self.spend(count / 8)?;
+                    let next = Arrivals::new(count, init.len());
+                    let now = std::mem::replace(&mut self.frames[depth].repeats, next);
+                    let here = self.receive(&body.params, now);
+                    self.block(body, here)?;
+                }
+                // One pass with nothing known of the parameters stands for every iteration.
+                if self.frames[depth].unsure {
+                    self.seen.clone_from(&before);
+                    for param in &body.params {
+                        self.values[param.index()] = None;
+                    }
+                    self.block(body, items)?;
+                }
+            }
+            _ => self.block(inst.op.blocks()[0], items)?,
+        }
+        let frame = self.frames.pop().ok_or(Stop::Unproved)?;
+        if frame.unsure {
+            self.seen = before;
+        }
+        Ok(self.receive(&inst.results, frame.ends))
+    }
+
+    fn branch(
+        &mut self,
+        condition: Value,
+        arms: [&Block; 2],
+        items: Items,
+        before: &[Seen],
+    ) -> Result<(), Stop> {
+        if let Some(bits) = self.values[condition.index()].clone() {
+            for (arm, wanted) in arms.into_iter().zip([1, 0]) {
+                let takes = |item: usize| items[item] && at(&bits, item) == wanted;
+                self.block(arm, (0..items.len()).map(takes).collect())?;
+            }
+            return Ok(());
+        }
+        let depth = self.frames.len() - 1;
+        self.frames[depth].guesses = true;
+        self.block(arms[0], items.clone())?;
+        let first = std::mem::replace(&mut self.seen, before.to_vec());
+        self.block(arms[1], items)?;
+        for ((seen, first), before) in self.seen.iter_mut().zip(first).zip(before) {
+            if *seen != first {
+                *seen = *before;
+            }
+        }
+        Ok(())
+    }
+
+    fn barrier(&mut self) -> Result<(), Stop> {
+        self.spend(self.seen.len() / 8)?;
+        for seen in self.seen.iter_mut().filter(|s| **s != Seen::Nobody) {
+            *seen = Seen::Everyone;
+        }
+        match self.frames.is_empty() && !self.seen.contains(&Seen::Nobody) {
+            true => Err(Stop::Proved),
+            false => Ok(()),
+        }
+    }
+
+    fn subgroup_barrier(&mut self, items: &Items) -> Result<(), Stop> {
+        self.spend(self.seen.len() / 8)?;
+        for seen in &mut self.seen {
+            if let (Seen::Item(item), Some(size)) = (*seen, self.machine.native())
+                && items[item as usize]
+            {
+                *seen = Seen::Subgroup(item / size);
+            }
+        }
+        Ok(())
+    }
+
+    fn access(&mut self, op: &Op, items: &Items) -> Result<(), Stop> {
+        self.spend(items.len())?;
+        let (index, writes) = match *op {
+            Op::Store { index, .. } => (index, true),
+            Op::Atomic { op, index, .. } => (index, op == AtomicOp::Store),
+            Op::Load { index, .. } => (index, false),
+            _ => return Ok(()),
+        };
+        let Some(indices) = self.values[index.index()].clone() else {
+            let safe = writes || self.seen.iter().all(|s| *s == Seen::Everyone);
+            return if safe { Ok(()) } else { Err(Stop::Unproved) };
+        };
+        let subgroup = |item: u32| self.machine.native().map(|size| item / size);
+        for item in each(items) {
+            // An index out of bounds is on a path that a guess opened, and that no item takes.
+            let Some(seen) = self.seen.get_mut(at(&indices, item) as usize) else {
+                continue;
+            };
+            match *seen {
+                Seen::Nobody if writes => *seen = Seen::Item(item as u32),
+                Seen::Everyone => {}
+                Seen::Item(writer) if writer == item as u32 => {}
+                Seen::Subgroup(writers) if Some(writers) == subgroup(item as u32) => {}
+                _ if writes => {}
+                _ => return Err(Stop::Unproved),
+            }
+        }
+        Ok(())
+    }
+
+    fn compute(&mut self, inst: &Inst) -> Result<(), Stop> {
+        let &[result] = &inst.results[..] else {
+            return Ok(());
+        };
+        let mut count = inst.op.is_pure().then_some(1);
+        inst.op.for_each_operand(|operand| {
+            let known = self.values[operand.index()].as_ref();
+            count = count.zip(known).map(|(n, bits)| n.max(bits.len()));
+        });
+        self.spend(count.unwrap_or(0))?;
+        let evaluate = |item: usize| {
+            let operand = |value: Value| {
+                let bits = self.values[value.index()].as_ref()?;
+                Some(Constant::new(self.function.scalar(value), at(bits, item)))
+            };
+            Some(eval::op(&inst.op, self.function.scalar(result), operand)?.bits)
+        };
+        self.values[result.index()] = match inst.op {
+            Op::Builtin(id) => (0..self.machine.items()).map(|i| self.id(id, i)).collect(),
+            _ if self.function.scalar(result).is_float() => None,
+            _ => count.and_then(|count| (0..count).map(evaluate).collect()),
+        };
+        Ok(())
+    }
+
+    /// The id of the item at `position`, if it is the same in every group.
+    fn id(&self, id: Builtin, position: u32) -> Option<u64> {
+        let (size, native) = (self.machine.size, self.machine.native());
+        let value = match id {
+            Builtin::SubgroupId => position / native?,
+            Builtin::Lane => position % native?,
+            Builtin::GroupSize(axis) => size[usize::from(axis)],
+            Builtin::LocalId(axis) => {
+                let stride: u32 = size[..usize::from(axis)].iter().product();
+                position / stride % size[usize::from(axis)]
+            }
+            _ => return None,
+        };
+        Some(value.into())
+    }
+}

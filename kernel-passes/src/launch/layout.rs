@@ -1,0 +1,126 @@
+//! How a launch lies on the hardware, apart from its sizes.
+
+use smallvec::SmallVec;
+
+use super::Blocks;
+use lanefold_ir::MAX_RANK;
+use lanefold_ir::{Id, Scalar};
+
+/// The structure of a launch.
+///
+/// It speaks of *dimensions*, which are the range's indices after merging, with the fastest first.
+/// A *tile* is the box of items that one hardware group runs. A dispatch covers a box of tiles.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    /// The rank of the range.
+    pub rank: usize,
+    /// The index that runs over each dimension. Any other index stays at its start.
+    pub axes: SmallVec<[u8; MAX_RANK]>,
+    /// How tiles lie on the grid.
+    pub spread: Spread,
+    /// What one hardware item does.
+    pub work: Work,
+    /// The group size by dimension, if it is compiled in.
+    pub group: Option<SmallVec<[u64; MAX_RANK]>>,
+    /// `U32` or `U64`, for computing ids.
+    pub index: Scalar,
+    /// Whether the range may start elsewhere than at 0.
+    pub offset: bool,
+    /// Whether the dispatch may start elsewhere than at the first tile.
+    pub based: bool,
+    /// Whether a tile may reach past the range.
+    pub masked: bool,
+}
+
+/// How tiles lie on the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Spread {
+    /// The first two dimensions are x and y, and the rest share z.
+    Grid,
+    /// All dimensions share x.
+    Tiles,
+    /// The items are cut into tiles in linear order, as if the range had one dimension.
+    Items,
+}
+
+/// What one hardware item does.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Work {
+    /// One item, in a hardware group of the tile's shape.
+    One,
+    /// One item, in a 1-D hardware group. The group size is compiled in.
+    Lane {
+        /// Whether to mask the lanes past the tile's items.
+        padded: bool,
+    },
+    /// A whole tile, in loops.
+    Loops(Rows),
+    /// [`COARSENING`](super::COARSENING) items along x, each a hardware group's width from the last.
+    Strided,
+    /// That many neighbours along one dimension.
+    Neighbours {
+        /// Which.
+        dimension: usize,
+        /// The loads and stores that become wide, numbered among those outside any block.
+        wide: SmallVec<[u16; 8]>,
+    },
+}
+
+/// How [`Work::Loops`] runs along the fastest dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rows {
+    /// In one loop.
+    Plain,
+    /// With checks evaluated in loops of their own, ahead of the work.
+    Screened,
+    /// A vector at a time, unless it is shorter than one or very long.
+    Blocks(Blocks),
+    /// In a loop of this constant length, which is the dimension's.
+    Short(u8),
+}
+
+impl Layout {
+    /// How many dimensions are cut into tiles.
+    pub fn tiled(&self) -> usize {
+        match self.spread {
+            Spread::Grid | Spread::Tiles => self.axes.len(),
+            Spread::Items => 1,
+        }
+    }
+
+    /// The axis of the grid that carries a tiled dimension.
+    pub fn grid_axis(&self, dimension: usize) -> usize {
+        match self.spread {
+            Spread::Grid => dimension.min(2),
+            Spread::Tiles | Spread::Items => 0,
+        }
+    }
+}
+
+/// A parameter that the expansion adds, for the host to work out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// The first global id of an index.
+    Start(usize),
+    /// An extent of the launch, as the kernel sees it.
+    Range(Id),
+    /// The extent of a tile along a dimension.
+    Tile(usize),
+    /// The dispatch's first tile along a dimension.
+    First(usize),
+    /// A number that may be divided by.
+    Value(Divisor),
+    /// The multiplier of its [`Reciprocal`](super::Reciprocal).
+    Multiplier(Divisor),
+    /// The shift of its reciprocal.
+    Shift(Divisor),
+}
+
+/// A number that may be divided by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Divisor {
+    /// How many items lie along a dimension.
+    Items(usize),
+    /// How many tiles the dispatch has along a dimension. It is a `U32`.
+    Tiles(usize),
+}

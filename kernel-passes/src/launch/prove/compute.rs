@@ -1,0 +1,236 @@
+//! What is known of a result: forwards, from its operands.
+
+use super::Prover;
+use super::assume::opposite;
+use super::interval::Interval;
+use crate::launch::form::Form;
+use lanefold_ir::MAX_RANK;
+use lanefold_ir::{Axis, BinaryOp, Constant, Id, Op, Scalar, Space, UnaryOp, Value, eval};
+
+/// An interval, and maybe a congruent form.
+type Outcome = (Interval, Option<Form>);
+
+/// Beyond the function's values: two for each index, and then one for each label.
+pub(super) const ID_VALUES: usize = 2 * MAX_RANK;
+
+impl Prover<'_> {
+    /// Gives the values behind the ids their ranges.
+    pub(super) fn define_ids(&mut self) {
+        let items = self.items;
+        for axis in 0..items.rank() {
+            let [group, local] = self.id_values(axis);
+            let members = self.tile(axis).min(items.extents[axis]);
+            let groups = items.extents[axis].div_ceil(self.tile(axis));
+            self.state.define(group, below(groups), None);
+            self.state.define(local, below(members), None);
+            let position = self.position(axis);
+            self.state.constrain(position, below(items.extents[axis]));
+        }
+    }
+
+    /// The group's and the local id along `axis`.
+    fn id_values(&self, axis: usize) -> [Value; 2] {
+        let first = self.function.values.len() + 2 * axis;
+        [Value(first as u32), Value(first as u32 + 1)]
+    }
+
+    /// The group size along `axis`. A kernel that cannot see it is analysed as one group.
+    fn tile(&self, axis: usize) -> u64 {
+        match self.sees_groups {
+            true => self.items.group[axis],
+            false => self.items.extents[axis],
+        }
+    }
+
+    /// The global id along `axis`, less the range's start.
+    fn position(&self, axis: usize) -> Form {
+        let [group, local] = self.id_values(axis).map(Form::of);
+        let tile: i128 = self.tile(axis).into();
+        local.plus(if self.sees_groups { tile } else { 0 }, &group)
+    }
+
+    fn id(&self, id: Id) -> Outcome {
+        let items = self.items;
+        if let Some(extent) = items.extent(id) {
+            return constant(extent.into());
+        }
+        let (axis, extent): (Axis, fn(Axis) -> Id) = match id {
+            Id::Global(axis) => (axis, Id::GlobalRange),
+            Id::Local(axis) => (axis, Id::LocalRange),
+            Id::Group(axis) => (axis, Id::GroupRange),
+            Id::GroupMembers => {
+                let most: u64 = items.group.iter().product();
+                return (Interval::new(1, most.into()), None);
+            }
+            _ => return (Interval::of(Scalar::U64), None),
+        };
+        let count = |axis: Axis| items.extent(extent(axis)).expect("it is an extent");
+        let along = |index: usize| match id {
+            Id::Global(_) => self.position(index),
+            Id::Group(_) => Form::of(self.id_values(index)[0]),
+            _ => Form::of(self.id_values(index)[1]),
+        };
+        let form = match axis {
+            Axis::Index(index) => along(index.into()),
+            Axis::Linear => items
+                .pitches(|index| count(Axis::Index(index as u8)))
+                .fold(Form::default(), |sum, (index, pitch)| {
+                    sum.plus(pitch.into(), &along(index))
+                }),
+        };
+        let start = match id {
+            Id::Global(Axis::Index(index)) => items.start[usize::from(index)].into(),
+            _ => 0,
+        };
+        let range = Interval::new(start, start + i128::from(count(axis)) - 1);
+        (range, Some(form.offset(start)))
+    }
+
+    /// Defines the result of an operation that holds no block.
+    pub(super) fn compute(&mut self, op: &Op, result: Value) {
+        let ty = self.state.scalar(result);
+        if ty.is_float() {
+            return;
+        }
+        let unknown = (Interval::of(ty), None);
+        let (range, form) = match *op {
+            Op::Const(value) => constant(value.to_int()),
+            Op::Param(param) => match self.items.params[param.index()] {
+                Some(bits) => constant(Constant::new(ty, bits).to_int()),
+                None => unknown,
+            },
+            Op::Id(id) => self.id(id),
+            Op::Unary(op, a) => self.unary(op, ty, a),
+            Op::Binary(op, a, b) => self.binary(op, ty, a, b),
+            Op::Compare(op, a, b) if !self.state.scalar(a).is_float() => {
+                let fails = self.can_relate(opposite(op), a, b);
+                let holds = !fails || self.can_relate(op, a, b);
+                (Interval::new((!fails).into(), holds.into()), None)
+            }
+            Op::Select(condition, yes, no) => self.select(condition, yes, no).unwrap_or(unknown),
+            Op::Cast(a) | Op::Bitcast(a) if !self.state.scalar(a).is_float() => {
+                let form = match self.state.scalar(a).bits() < ty.bits() {
+                    true => self.state.exact(a),
+                    false => self.state.get(a).form.clone(),
+                };
+                (self.state.range(a).wrap(ty), Some(form))
+            }
+            Op::Load { memory, .. } => match &self.function[memory].space {
+                Space::Constant { data, .. } => {
+                    let each = |&bits: &u64| Interval::point(Constant::new(ty, bits).to_int());
+                    let all = data.iter().map(each).reduce(Interval::join);
+                    (all.unwrap_or(unknown.0), None)
+                }
+                _ => unknown,
+            },
+            _ => unknown,
+        };
+        self.state
+            .define(result, range, form.filter(|_| ty.is_int()));
+        if ty.is_int() {
+            self.learn(op, result);
+        }
+    }
+
+    fn unary(&self, op: UnaryOp, ty: Scalar, a: Value) -> Outcome {
+        let range = self.state.range(a);
+        if let Some(known) = range.single() {
+            let known = Constant::new(self.state.scalar(a), known as u64);
+            return constant(eval::unary(op, known).to_int());
+        }
+        let minus = |offset: i128| {
+            let range = Interval::new(offset - range.hi, offset - range.lo);
+            let form = self.state.get(a).form.times(-1).offset(offset);
+            (range.wrap(ty), Some(form))
+        };
+        match op {
+            UnaryOp::Neg => minus(0),
+            UnaryOp::Not => minus(-1),
+            UnaryOp::ReverseBits => (Interval::of(ty), None),
+            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
+                let most = self.state.scalar(a).bits() - u32::from(range.lo > 0);
+                let most = most + u32::from(range.lo > 0 && op == UnaryOp::CountOnes);
+                (Interval::new(0, most.into()), None)
+            }
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, ty: Scalar, a: Value, b: Value) -> Outcome {
+        let (left, right) = (self.state.range(a), self.state.range(b));
+        let (first, second) = (&self.state.get(a).form, &self.state.get(b).form);
+        let known = |range: Interval| Some(Constant::new(ty, range.single()? as u64));
+        let folded = known(left)
+            .and_then(|left| eval::binary(op, left, known(right)?))
+            .map(Constant::to_int);
+        let form = match (op, left.single(), right.single()) {
+            (BinaryOp::Add, ..) => Some(first.clone().plus(1, second)),
+            (BinaryOp::Sub, ..) => Some(first.clone().plus(-1, second)),
+            (BinaryOp::Mul, _, Some(factor)) if second.terms.is_empty() || folded.is_none() => {
+                Some(first.times(factor))
+            }
+            (BinaryOp::Mul, Some(factor), _) => Some(second.times(factor)),
+            (BinaryOp::Shl, _, Some(amount)) => {
+                Some(first.times(1 << (amount & i128::from(ty.bits() - 1))))
+            }
+            (BinaryOp::Min, ..) if left.hi < right.lo => Some(first.clone()),
+            (BinaryOp::Min, ..) if right.hi < left.lo => Some(second.clone()),
+            _ => folded.map(Form::constant),
+        };
+        let range = folded.map_or_else(|| Interval::binary(op, ty, left, right), Interval::point);
+        (range, form)
+    }
+
+    fn select(&mut self, condition: Value, yes: Value, no: Value) -> Option<Outcome> {
+        let [first, second] = [(true, yes), (false, no)]
+            .map(|(truth, arm)| self.supposing(condition, truth, |this| this.state.range(arm)));
+        let only = |range: Interval, arm: Value| (range, Some(self.state.get(arm).form.clone()));
+        match (first, second) {
+            (Some(first), Some(second)) => Some((first.join(second), None)),
+            (Some(first), None) => Some(only(first, yes)),
+            (None, second) => Some(only(second?, no)),
+        }
+    }
+
+    /// Records how a result that has no form of its own lies towards its operands.
+    fn learn(&mut self, op: &Op, result: Value) {
+        let &Op::Binary(op, a, b) = op else { return };
+        if self.state.get(result).form != Form::of(result) {
+            return;
+        }
+        let natural = |value: Value| self.state.range(value).lo >= 0;
+        let above: Interval = Interval::new(0, u64::MAX.into());
+        let divisor = match (op, self.state.range(b).single()) {
+            (BinaryOp::Div, Some(divisor @ 1..)) => Some(divisor),
+            (BinaryOp::Shr, Some(amount @ 0..)) if amount < self.state.scalar(a).bits().into() => {
+                Some(1 << amount)
+            }
+            _ => None,
+        };
+        // Each is an operand, a multiple of the result, and where the first less the second lies.
+        let relations: &[(Value, i128, Interval)] = match (op, divisor) {
+            (_, Some(divisor)) if natural(a) => &[(a, divisor, below(divisor as u64))],
+            (BinaryOp::Min, _) => &[(a, 1, above), (b, 1, above)],
+            (BinaryOp::Max, _) => {
+                let under = Interval::new(-above.hi, 0);
+                &[(a, 1, under), (b, 1, under)]
+            }
+            (BinaryOp::And | BinaryOp::Rem, _) if natural(a) && natural(b) => {
+                let gap = Interval::new((op == BinaryOp::Rem).into(), above.hi);
+                &[(a, 1, above), (b, 1, gap)]
+            }
+            _ => &[],
+        };
+        for &(operand, multiple, range) in relations {
+            let form = self.state.exact(operand).plus(-multiple, &Form::of(result));
+            self.state.constrain(form, range);
+        }
+    }
+}
+
+fn constant(value: i128) -> Outcome {
+    (Interval::point(value), Some(Form::constant(value)))
+}
+
+fn below(count: u64) -> Interval {
+    Interval::new(0, i128::from(count) - 1)
+}

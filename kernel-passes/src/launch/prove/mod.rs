@@ -1,0 +1,352 @@
+//! The proof, at launch, that checks cannot fail.
+//!
+//! With the range and the arguments known, an index is a sum of multiples of ids and loop counters.
+//! So the kernel is walked once with an interval and such a sum for each integer, narrowed by the
+//! conditions on the way. A sum is only ever congruent to its value, as wrapping arithmetic leaves
+//! it, and counts as equal only where its bounds show that nothing wraps. Whatever is not
+//! understood may be any value of its type, so a doubt keeps a check and never removes one.
+
+mod assume;
+mod compute;
+mod interval;
+mod loops;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashMap;
+
+use self::interval::Interval;
+use self::loops::Guess;
+use self::state::State;
+use super::{Items, Slice};
+use lanefold_ir::{
+    Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
+};
+
+/// How many instructions one proof may walk. Nested loops are walked many times.
+const FUEL: u32 = 400_000;
+
+/// What holds for every item of one launch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Proof {
+    /// For each check, in order, whether it always holds.
+    pub checks: Vec<bool>,
+    /// For each guard, whether every item is inside it.
+    pub guards: Vec<bool>,
+}
+
+/// A kernel, with the checks and guards that a launch may prove.
+#[derive(Clone, Debug)]
+pub struct Claims {
+    /// The kernel, but that each check has its own number in place of its site.
+    function: Function,
+    slice: Slice,
+    sites: Vec<SiteId>,
+    guards: FxHashMap<Value, usize>,
+    sees_groups: bool,
+}
+
+impl Claims {
+    /// Takes a kernel that has no variables.
+    pub fn new(mut function: Function) -> Self {
+        let slice = Slice::of(&function);
+        slice.pin_loads(&mut function);
+        let mut sites = Vec::new();
+        let mut sees_groups = false;
+        function.body.visit_mut(&mut |inst| match &mut inst.op {
+            Op::Check { site, .. } => {
+                sites.push(*site);
+                *site = SiteId(sites.len() as u32 - 1);
+            }
+            Op::Id(id) => sees_groups |= id.sees_groups(),
+            _ => {}
+        });
+        let values = slice.guards.iter().map(|guard| guard.value);
+        Self {
+            function,
+            guards: values.zip(0..).collect(),
+            slice,
+            sites,
+            sees_groups,
+        }
+    }
+
+    /// The line of each check, in order.
+    pub fn locations(&self) -> impl Iterator<Item = Location> {
+        let location = |&site: &SiteId| self.function[site].location;
+        self.sites.iter().map(location)
+    }
+
+    /// The proof that proves nothing.
+    pub fn unproved(&self) -> Proof {
+        Proof {
+            checks: vec![false; self.sites.len()],
+            guards: vec![false; self.guards.len()],
+        }
+    }
+
+    /// Proves what it can for one launch.
+    pub fn prove(&self, items: Items<'_>) -> Proof {
+        let function = &self.function;
+        let extra = compute::ID_VALUES + function.labels as usize;
+        let own = (0..function.values.len() as u32).map(|index| function.scalar(Value(index)));
+        let types: Vec<Scalar> = own.chain(std::iter::repeat_n(Scalar::U64, extra)).collect();
+        let mut prover = Prover {
+            claims: self,
+            function,
+            slice: &self.slice,
+            sees_groups: self.sees_groups,
+            items,
+            state: State::new(types),
+            definitions: vec![None; function.values.len()],
+            arms: FxHashMap::default(),
+            targets: Vec::new(),
+            doubted: vec![false; self.sites.len() + self.guards.len()],
+            reached: vec![false; self.guards.len()],
+            fuel: FUEL,
+            reach: 0,
+        };
+        prover.define_ids();
+        prover.block(&function.body);
+        if prover.fuel == 0 {
+            return self.unproved();
+        }
+        let mut checks: Vec<bool> = prover.doubted.iter().map(|&doubt| !doubt).collect();
+        let mut guards = checks.split_off(self.sites.len());
+        // One that no item reaches stays, or a loop in dead code would be left with no exit.
+        for (guard, reached) in guards.iter_mut().zip(prover.reached) {
+            *guard &= reached;
+        }
+        Proof { checks, guards }
+    }
+
+    /// The kernel without what `proof` shows to be needless.
+    pub fn strip(&self, proof: &Proof) -> Function {
+        let mut function = self.function.clone();
+        function.body.visit_blocks_mut(&mut |block| {
+            block.insts.retain_mut(|inst| {
+                if let Op::Check { site, .. } = &mut inst.op {
+                    let number = site.index();
+                    *site = self.sites[number];
+                    return !proof.checks[number];
+                }
+                if let Some(number) = self.guard(inst).filter(|&n| proof.guards[n]) {
+                    inst.op = Op::Const(Constant::bool(self.slice.guards[number].inside));
+                }
+                true
+            });
+        });
+        function
+    }
+
+    fn guard(&self, inst: &Inst) -> Option<usize> {
+        self.guards.get(inst.results.first()?).copied()
+    }
+}
+
+/// What has reached a label so far.
+#[derive(Debug)]
+struct Target<'a> {
+    label: Label,
+    body: &'a Block,
+    breaks: Option<Vec<Interval>>,
+    continues: Option<Vec<Guess>>,
+}
+
+struct Prover<'a> {
+    claims: &'a Claims,
+    function: &'a Function,
+    slice: &'a Slice,
+    sees_groups: bool,
+    items: Items<'a>,
+    state: State,
+    /// The instruction behind each value that is tracked.
+    definitions: Vec<Option<&'a Inst>>,
+    /// For each result of an `If`, what each arm that yields gives it.
+    arms: FxHashMap<Value, [Option<Interval>; 2]>,
+    targets: Vec<Target<'a>>,
+    /// For each check and then each guard, whether some item may fail it.
+    doubted: Vec<bool>,
+    /// For each guard, whether any item may get to it.
+    reached: Vec<bool>,
+    fuel: u32,
+    /// How many more definitions the current assumption may look through.
+    reach: u32,
+}
+
+impl<'a> Prover<'a> {
+    /// Whether `value` is an integer or a `Bool` of the slice.
+    fn tracks(&self, value: Value) -> bool {
+        self.slice.has(value) && !self.state.scalar(value).is_float()
+    }
+
+    fn ranges(&self, values: &[Value]) -> Vec<Interval> {
+        let range = |&value: &Value| self.state.range(value);
+        values.iter().map(range).collect()
+    }
+
+    /// Walks `block`, and says whether control can reach a `Yield` at its end.
+    fn block(&mut self, block: &'a Block) -> bool {
+        if !block.insts.iter().all(|inst| self.inst(inst)) {
+            return false;
+        }
+        let (Exit::Break(label, values) | Exit::Continue(label, values)) = &block.exit else {
+            return matches!(block.exit, Exit::Yield(_));
+        };
+        let is_named = |target: &Target<'_>| target.label == *label;
+        let place = self.targets.iter().rposition(is_named);
+        let place = place.expect("an exit names an enclosing label");
+        if matches!(block.exit, Exit::Break(..)) {
+            let ranges = self.ranges(values);
+            merge(&mut self.targets[place].breaks, ranges, Interval::join);
+        } else {
+            self.come_round(place, values);
+        }
+        false
+    }
+
+    /// Walks the body of a loop or a scope. Gives what reached its label, and whether it yields.
+    fn labelled(&mut self, label: Label, body: &'a Block) -> (Target<'a>, bool) {
+        self.targets.push(Target {
+            label,
+            body,
+            breaks: None,
+            continues: None,
+        });
+        let yields = self.block(body);
+        (self.targets.pop().expect("it was pushed"), yields)
+    }
+
+    /// Walks `inst`, and says whether control can come out of it.
+    fn inst(&mut self, inst: &'a Inst) -> bool {
+        if self.fuel == 0 {
+            return false;
+        }
+        self.fuel -= 1;
+        match &inst.op {
+            &Op::Check { holds, site, .. } => {
+                if self.supposing(holds, false, |_| ()).is_none() {
+                    return true;
+                }
+                self.doubted[site.index()] = true;
+                self.assume(holds, true)
+            }
+            Op::If {
+                condition,
+                then,
+                otherwise,
+            } => self.branch(inst, *condition, [then, otherwise]),
+            Op::Loop { label, init, body } => {
+                let ranges = self.repeat(*label, init, body);
+                self.define_all(&inst.results, ranges)
+            }
+            Op::Scope { label, body } => self.scope(&inst.results, *label, body),
+            op => {
+                // A fold's parameters and a collective's results stay unknown.
+                for fold in op.blocks() {
+                    let mark = self.state.mark();
+                    self.block(fold);
+                    self.state.undo(mark);
+                }
+                if let [result] = inst.results[..] {
+                    self.simple(inst, result);
+                }
+                true
+            }
+        }
+    }
+
+    fn simple(&mut self, inst: &'a Inst, result: Value) {
+        // Logic is followed even outside the slice, since it may join comparisons that are in it.
+        let logic = self.state.scalar(result) == Scalar::Bool
+            && matches!(
+                inst.op,
+                Op::Const(_) | Op::Unary(..) | Op::Binary(..) | Op::Select(..)
+            );
+        if !logic && !self.tracks(result) {
+            return;
+        }
+        self.definitions[result.index()] = Some(inst);
+        self.compute(&inst.op, result);
+        if let Some(number) = self.claims.guard(inst) {
+            self.reached[number] = true;
+            let inside = Interval::point(self.slice.guards[number].inside.into());
+            self.doubted[self.claims.sites.len() + number] |=
+                self.state.get(result).range != inside;
+        }
+    }
+
+    fn branch(&mut self, inst: &'a Inst, condition: Value, arms: [&'a Block; 2]) -> bool {
+        // If one arm leaves, it goes first, and what the other learns holds afterwards.
+        let first: usize = matches!(arms[0].exit, Exit::Yield(_)).into();
+        let mut given = [None, None];
+        let mark = self.state.mark();
+        for side in [first, 1 - first] {
+            self.state.undo(mark);
+            let yields = self.assume(condition, side == 0) && self.block(arms[side]);
+            given[side] = yields.then(|| self.ranges(arms[side].exit.values()));
+        }
+        if given[first].is_some() {
+            self.state.undo(mark);
+            if given[1 - first].is_none() && !self.assume(condition, first == 0) {
+                return false;
+            }
+        }
+        for (place, &result) in inst.results.iter().enumerate() {
+            let each = given.each_ref().map(|ranges| Some(ranges.as_ref()?[place]));
+            match each {
+                [Some(then), Some(otherwise)] => self.pass(result, then.join(otherwise), None),
+                [Some(range), None] | [None, Some(range)] => {
+                    let arm = arms[usize::from(each[0].is_none())];
+                    self.pass(result, range, Some(arm.exit.values()[place]));
+                }
+                [None, None] => return false,
+            }
+            self.arms.insert(result, each);
+            self.definitions[result.index()] = Some(inst);
+        }
+        given.iter().any(Option::is_some)
+    }
+
+    fn scope(&mut self, results: &Values, label: Label, body: &'a Block) -> bool {
+        let mark = self.state.mark();
+        let (mut target, yields) = self.labelled(label, body);
+        if yields && target.breaks.is_none() {
+            for (&result, &given) in results.iter().zip(body.exit.values()) {
+                self.pass(result, self.state.range(given), Some(given));
+            }
+            return true;
+        }
+        if yields {
+            let ranges = self.ranges(body.exit.values());
+            merge(&mut target.breaks, ranges, Interval::join);
+        }
+        self.state.undo(mark);
+        self.define_all(results, target.breaks)
+    }
+
+    /// Defines a result of control flow, which is the same as `same` if only one way leads to it.
+    fn pass(&mut self, result: Value, range: Interval, same: Option<Value>) {
+        if self.tracks(result) || self.state.scalar(result) == Scalar::Bool {
+            let form = same.map(|same| self.state.get(same).form.clone());
+            self.state.define(result, range, form);
+        }
+    }
+
+    fn define_all(&mut self, results: &[Value], ranges: Option<Vec<Interval>>) -> bool {
+        let Some(ranges) = ranges else { return false };
+        for (&result, range) in results.iter().zip(ranges) {
+            self.pass(result, range, None);
+        }
+        true
+    }
+}
+
+/// Joins `more` into `all`, element by element.
+fn merge<T: Copy>(all: &mut Option<Vec<T>>, mut more: Vec<T>, join: impl Fn(T, T) -> T) {
+    for (new, &old) in more.iter_mut().zip(all.iter().flatten()) {
+        *new = join(old, *new);
+    }
+    *all = Some(more);
+}

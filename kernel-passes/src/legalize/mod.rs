@@ -1,0 +1,122 @@
+//! Gives every operation Rust's result, using only what a dialect defines.
+//!
+//! The output is ordinary IR with the same meaning, so later passes may fold it. It differs in
+//! that a back end can write one native instruction for each operation:
+//!
+//! | Operation | What is left |
+//! |---|---|
+//! | shifts | amounts below the width |
+//! | float to integer | operands in range, and results of 32 or 64 bits |
+//! | integer to float | operands of 32 or 64 bits |
+//! | `Bool` | `Not`, `And`, `Or`, `Xor`, `Eq`, `Ne` and `Select` |
+//! | bit counts | `U32` operands, and `U64` on OpenCL; no `TrailingZeros` in OpenCL C |
+//! | `ReverseBits` | `U32` on Vulkan |
+//! | `MulHigh` | 64 bits on OpenCL |
+//! | signed `Rem`, `Round`, float `Min` and `Max` | on OpenCL; `Min` and `Max` also with `fast_math` |
+//! | float atomics | `Add`, and the moves of a shared memory that has an `Add` |
+
+mod atomics;
+mod bits;
+mod exits;
+mod floats;
+
+pub use exits::flatten_exits;
+
+use smallvec::smallvec;
+
+use lanefold_ir::target::{Capabilities, Dialect};
+use lanefold_ir::{
+    BinaryOp, Builder, CompareOp, Constant, Function, Inst, MathOp, Op, Scalar, UnaryOp, Value,
+};
+
+/// Rewrites what `dialect` lacks, or leaves undefined for some operands.
+pub fn legalize(function: &mut Function, dialect: Dialect) {
+    atomics::move_floats_as_integers(function);
+    let constants = function.constants();
+    let target = dialect.capabilities();
+    function.rewrite(|b, inst| {
+        let Some(value) = expand(b, &inst, &target, &constants) else {
+            b.insts.push(inst);
+            return None;
+        };
+        if b.function[value].name.is_none() {
+            b.function[value].name = b.function[inst.results[0]].name.clone();
+        }
+        Some(smallvec![value])
+    });
+}
+
+/// Appends what replaces `inst`, or nothing if it can stay.
+fn expand(
+    b: &mut Builder<'_>,
+    inst: &Inst,
+    target: &Capabilities,
+    constants: &[Option<Constant>],
+) -> Option<Value> {
+    let ty = b.scalar(*inst.results.first()?);
+    let is_missing = !target.has_instruction(b.function, inst);
+    Some(match inst.op {
+        Op::Unary(UnaryOp::Neg | UnaryOp::Not, _) => return None,
+        Op::Unary(UnaryOp::ReverseBits, a) => bits::reverse(b, a, target),
+        Op::Unary(op, a) => bits::count(b, op, a, target),
+        Op::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), a, amount) => {
+            let mask = u64::from(ty.bits() - 1);
+            let amount = match constants[amount.index()] {
+                Some(constant) if constant.bits <= mask => return None,
+                Some(constant) => b.constant(ty, constant.bits & mask),
+                None => b.binary_with(BinaryOp::And, amount, mask),
+            };
+            b.binary(op, a, amount)
+        }
+        Op::Binary(BinaryOp::MulHigh, x, y) if is_missing => bits::mul_high(b, x, y),
+        Op::Binary(BinaryOp::Rem, x, y) if is_missing => {
+            let quotient = b.binary(BinaryOp::Div, x, y);
+            let whole = b.binary(BinaryOp::Mul, quotient, y);
+            b.binary(BinaryOp::Sub, x, whole)
+        }
+        Op::Binary(BinaryOp::Min, x, y) if ty == Scalar::Bool => b.binary(BinaryOp::And, x, y),
+        Op::Binary(BinaryOp::Max, x, y) if ty == Scalar::Bool => b.binary(BinaryOp::Or, x, y),
+        Op::Binary(op @ (BinaryOp::Min | BinaryOp::Max), x, y) if is_missing => {
+            floats::extreme(b, op, x, y, constants)
+        }
+        Op::Compare(op, x, y) if b.scalar(x) == Scalar::Bool => order_bools(b, op, x, y)?,
+        Op::Cast(a) => cast(b, ty, a)?,
+        Op::Math(MathOp::Round, ref operands) if is_missing => floats::round(b, operands[0]),
+        _ => return None,
+    })
+}
+
+fn order_bools(b: &mut Builder<'_>, op: CompareOp, x: Value, y: Value) -> Option<Value> {
+    let (low, high, join) = match op {
+        CompareOp::Eq | CompareOp::Ne => return None,
+        CompareOp::Lt => (x, y, BinaryOp::And),
+        CompareOp::Le => (x, y, BinaryOp::Or),
+        CompareOp::Gt => (y, x, BinaryOp::And),
+        CompareOp::Ge => (y, x, BinaryOp::Or),
+    };
+    let not_low = b.unary(UnaryOp::Not, low);
+    Some(b.binary(join, not_low, high))
+}
+
+fn cast(b: &mut Builder<'_>, to: Scalar, a: Value) -> Option<Value> {
+    let from = b.scalar(a);
+    if from == Scalar::Bool {
+        let one = if to.is_float() {
+            Constant::float(to, 1.0).bits
+        } else {
+            1
+        };
+        let (one, zero) = (b.constant(to, one), b.constant(to, 0));
+        Some(b.select(a, one, zero))
+    } else if from.is_float() && to.is_int() {
+        Some(floats::to_int(b, to, a))
+    } else if to.is_float() && from.bits() < 32 {
+        let wide = b.cast(Scalar::I32, a);
+        Some(b.cast(to, wide))
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,191 @@
+//! The identities. They hold for wrapping integers and for `Bool`; floats have none.
+
+use super::facts::Expr;
+use super::forward::Folder;
+use lanefold_ir::{BinaryOp, CompareOp, Constant, Scalar, Space, UnaryOp, Value, eval};
+
+/// What an expression comes to.
+pub(super) enum Simpler {
+    Value(Value),
+    Expr(Expr),
+}
+
+fn constant(ty: Scalar, bits: u64) -> Option<Simpler> {
+    Some(Simpler::Expr(Expr::Const(Constant::new(ty, bits))))
+}
+
+fn truth(value: bool) -> Option<Simpler> {
+    constant(Scalar::Bool, value.into())
+}
+
+fn same(value: Value) -> Option<Simpler> {
+    Some(Simpler::Value(value))
+}
+
+fn other(expr: Expr) -> Option<Simpler> {
+    Some(Simpler::Expr(expr))
+}
+
+impl Folder<'_> {
+    /// One step towards the simplest form of `expr`, which has type `ty`.
+    pub(super) fn simpler(&mut self, expr: Expr, ty: Scalar) -> Option<Simpler> {
+        if expr.is_global() {
+            return None;
+        }
+        if let Some(result) = eval::op(&expr.op(), ty, |value| self.facts.constant(value)) {
+            return other(Expr::Const(result));
+        }
+        match expr {
+            Expr::Unary(UnaryOp::Not, a) => match self.facts.definition(a)? {
+                Expr::Unary(UnaryOp::Not, inner) => same(inner),
+                Expr::Compare(op, x, y) if !self.b.scalar(x).is_float() => {
+                    other(Expr::opposite(op, x, y))
+                }
+                _ => None,
+            },
+            Expr::Binary(op, a, b) if !ty.is_float() => self.binary(op, a, b, ty),
+            Expr::Compare(CompareOp::Gt, a, b) => other(Expr::Compare(CompareOp::Lt, b, a)),
+            Expr::Compare(CompareOp::Ge, a, b) => other(Expr::Compare(CompareOp::Le, b, a)),
+            Expr::Compare(op, a, b) if !self.b.scalar(a).is_float() => self.compare(op, a, b),
+            Expr::Select(condition, a, b) => self.select(condition, a, b, ty),
+            Expr::Cast(a) | Expr::Bitcast(a) if self.b.scalar(a) == ty => same(a),
+            Expr::Cast(a) => self.cast(a, ty),
+            Expr::Bitcast(a) => match self.facts.definition(a)? {
+                Expr::Bitcast(inner) => other(Expr::Bitcast(inner)),
+                _ => None,
+            },
+            Expr::Load(memory, index) => match &self.b.function[memory].space {
+                Space::Constant { data, .. } => {
+                    constant(ty, *data.get(self.bits(index)? as usize)?)
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn bits(&self, value: Value) -> Option<u64> {
+        self.facts.constant(value).map(|constant| constant.bits)
+    }
+
+    /// Whether the operands of a commutative operation should change places.
+    fn out_of_order(&self, a: Value, b: Value) -> bool {
+        (self.bits(a).is_some(), a) > (self.bits(b).is_some(), b)
+    }
+
+    fn binary(&mut self, op: BinaryOp, a: Value, b: Value, ty: Scalar) -> Option<Simpler> {
+        use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
+        let commutes = matches!(op, Add | Mul | Min | Max | And | Or | Xor);
+        if commutes && self.out_of_order(a, b) {
+            return other(Expr::Binary(op, b, a));
+        }
+        let ones = Some(ty.mask());
+        match (op, self.bits(b)) {
+            (Add | Sub | Or | Xor | Shl | Shr, Some(0)) | (Mul | Div, Some(1)) => same(a),
+            (Mul | And, Some(0)) | (Rem, Some(1)) => constant(ty, 0),
+            (And, bits) if bits == ones => same(a),
+            (Or, bits) if bits == ones => constant(ty, u64::MAX),
+            (Xor, bits) if bits == ones => other(Expr::Unary(UnaryOp::Not, a)),
+            (Sub | Xor, _) if a == b => constant(ty, 0),
+            (And | Or | Min | Max, _) if a == b => same(a),
+            (Sub, None) => match self.facts.definition(a)? {
+                Expr::Binary(Add, x, y) if x == b => same(y),
+                Expr::Binary(Add, x, y) if y == b => same(x),
+                _ => None,
+            },
+            (_, Some(_)) if commutes => match self.facts.definition(a)? {
+                Expr::Binary(inner, x, y) if inner == op => {
+                    let both = eval::binary(op, self.facts.constant(y)?, self.facts.constant(b)?)?;
+                    other(Expr::Binary(op, x, self.constant(both)))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Simpler> {
+        let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne);
+        if a == b {
+            return truth(matches!(op, CompareOp::Eq | CompareOp::Le));
+        } else if is_equality && self.out_of_order(a, b) {
+            return other(Expr::Compare(op, b, a));
+        }
+        let opposite = self.facts.find(Expr::opposite(op, a, b), Scalar::Bool);
+        if let Some(known) = opposite.and_then(|value| self.facts.truth(value)) {
+            return truth(!known);
+        }
+        let (least, greatest) = self.b.scalar(a).range();
+        let is =
+            |value: Value, n: i128| self.facts.constant(value).map(Constant::to_int) == Some(n);
+        match op {
+            CompareOp::Lt if is(a, greatest) || is(b, least) => return truth(false),
+            CompareOp::Le if is(a, least) || is(b, greatest) => return truth(true),
+            _ => {}
+        }
+        // A test of an enum's tag becomes the condition that chose the tag.
+        let limit = self.facts.constant(b)?;
+        let (condition, yes, no) = self.two_valued(a)?;
+        match (eval::compare(op, yes, limit), eval::compare(op, no, limit)) {
+            (true, false) => same(condition),
+            (false, true) => other(Expr::Unary(UnaryOp::Not, condition)),
+            (both, _) => truth(both),
+        }
+    }
+
+    /// The condition and the two constants that `value` chooses between.
+    fn two_valued(&self, value: Value) -> Option<(Value, Constant, Constant)> {
+        let ty = self.b.scalar(value);
+        let flag = |flag: Value| (flag, Constant::new(ty, 1), Constant::new(ty, 0));
+        match self.facts.definition(value) {
+            _ if ty == Scalar::Bool => Some(flag(value)),
+            Some(Expr::Select(c, a, b)) => {
+                Some((c, self.facts.constant(a)?, self.facts.constant(b)?))
+            }
+            Some(Expr::Cast(from)) if self.b.scalar(from) == Scalar::Bool => Some(flag(from)),
+            _ => None,
+        }
+    }
+
+    fn select(&mut self, condition: Value, a: Value, b: Value, ty: Scalar) -> Option<Simpler> {
+        if let Some(known) = self.facts.truth(condition) {
+            return same(if known { a } else { b });
+        } else if a == b {
+            return same(a);
+        }
+        match [condition, a, b].map(|value| self.facts.definition(value)) {
+            [Some(Expr::Unary(UnaryOp::Not, c)), ..] => return other(Expr::Select(c, b, a)),
+            [_, Some(Expr::Select(c, a, _)), _] if c == condition => {
+                return other(Expr::Select(c, a, b));
+            }
+            [_, _, Some(Expr::Select(c, _, b))] if c == condition => {
+                return other(Expr::Select(c, a, b));
+            }
+            _ if ty != Scalar::Bool => return None,
+            _ => {}
+        }
+        let truths = (self.facts.truth(a), self.facts.truth(b));
+        let mut not = || self.compute(Expr::Unary(UnaryOp::Not, condition), ty, None);
+        other(match truths {
+            (Some(true), _) => Expr::Binary(BinaryOp::Or, condition, b),
+            (_, Some(false)) => Expr::Binary(BinaryOp::And, condition, a),
+            (Some(false), _) => Expr::Binary(BinaryOp::And, not(), b),
+            (_, Some(true)) => Expr::Binary(BinaryOp::Or, not(), a),
+            (None, None) => return None,
+        })
+    }
+
+    /// Skips an integer cast that loses nothing which the next one keeps.
+    fn cast(&self, a: Value, to: Scalar) -> Option<Simpler> {
+        let Expr::Cast(inner) = self.facts.definition(a)? else {
+            return None;
+        };
+        let (from, via) = (self.b.scalar(inner), self.b.scalar(a));
+        if from.is_float() || via.is_float() {
+            return None;
+        }
+        let keeps_value = via.range().0 <= from.range().0 && from.range().1 <= via.range().1;
+        let keeps_bits = to.is_int() && to.bits() <= via.bits();
+        (keeps_value || keeps_bits).then_some(Simpler::Expr(Expr::Cast(inner)))
+    }
+}

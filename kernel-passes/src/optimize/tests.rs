@@ -1,0 +1,286 @@
+//! Each pass on printed IR, with what it should give beside its input.
+
+use insta::assert_snapshot;
+
+use super::*;
+use lanefold_ir::{Builder, Exit, Function, Scalar, parse, validate};
+
+const HEADER: &str = "fn f\nparam $n: u32\nmemory @y: global 0 mut\n";
+
+/// The body of `text` after `pass` and `simplify`.
+fn after(pass: fn(&mut Function), text: &str) -> String {
+    let mut function = parse(&format!("{HEADER}{text}")).unwrap();
+    validate(&function, lanefold_ir::Stage::Any).unwrap();
+    for pass in [pass, simplify] {
+        pass(&mut function);
+        validate(&function, lanefold_ir::Stage::Any)
+            .unwrap_or_else(|error| panic!("{error}\n{function}"));
+    }
+    let text = function.to_string();
+    text[text.find('{').unwrap()..].into()
+}
+
+#[test]
+fn a_variable_is_carried_round_a_loop_and_a_temporary_is_not() {
+    let text = "var v0: u32  var v1: u32 {
+        %n: u32 = param $n
+        %one: u32 = const 1
+        loop L0 {
+            %i: u32 = get v0
+            %done: bool = ge %i %n
+            if %done { break L0 }
+            %next: u32 = add %i %one
+            set v1 %next
+            %t: u32 = get v1
+            set v0 %t
+            continue L0
+        }
+        %end: u32 = get v0
+        store @y %end %end
+        return }";
+    assert_snapshot!(after(promote, text), @r"
+    {
+      %0: u32 = const 0
+      %1: u32 = param $n
+      %2: u32 = const 1
+      %3: u32 = loop L0 %0 (%4: u32) {
+        %5: bool = le %1 %4
+        if %5 {
+          break L0 %4
+        }
+        %6: u32 = add %4 %2
+        continue L0 %6
+      }
+      store @y %3 %3
+      return
+    }
+    ");
+}
+
+#[test]
+fn an_option_made_and_matched_leaves_only_its_condition() {
+    let text = "{
+        %n: u32 = param $n
+        %zero: u32 = const 0
+        %one: u32 = const 1
+        %tag: u32, %value: u32 = scope L0 {
+            %none: bool = eq %n %zero
+            if %none { break L0 %zero %zero }
+            %less: u32 = sub %n %one
+            yield %one %less
+        }
+        %some: bool = eq %tag %one
+        if %some { store @y %value %value }
+        return }";
+    assert_snapshot!(after(simplify, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 0
+      %2: u32 = const 1
+      %3: u32 = sub %0 %2
+      %4: bool = ne %0 %1
+      if %4 {
+        store @y %3 %3
+      }
+      return
+    }
+    ");
+}
+
+#[test]
+fn a_check_that_a_branch_implies_goes_and_a_division_stays_behind_its_guard() {
+    let text = "{
+        %n: u32 = param $n
+        %zero: u32 = const 0
+        %i: u32 = load @y %zero
+        %out: bool = ge %i %n
+        if %out { return }
+        %in: bool = lt %i %n
+        check site0 %in
+        %safe: bool = ne %i %zero
+        %q: u32 = if %safe {
+            %d: u32 = div %n %i
+            yield %d
+        } else { yield %zero }
+        store @y %i %q
+        return }";
+    assert_snapshot!(after(simplify, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 0
+      %2: u32 = load @y %1
+      %3: bool = le %0 %2
+      if %3 {
+        return
+      }
+      %4: bool = ne %2 %1
+      %5: u32 = if %4 {
+        %6: u32 = div %0 %2
+        yield %6
+      } else {
+        yield %1
+      }
+      store @y %2 %5
+      return
+    }
+    ");
+}
+
+#[test]
+fn floats_keep_their_operations_and_writable_memory_its_loads() {
+    let text = "{
+        %n: u32 = param $n
+        %zero: f32 = const 0.0
+        %a: f32 = load @y %n
+        %sum: f32 = add %a %zero
+        store @y %n %sum
+        %b: f32 = load @y %n
+        %same: bool = eq %b %b
+        check site0 %same
+        return }";
+    assert_snapshot!(after(simplify, text), @r"
+    {
+      %0: u32 = param $n
+      %1: f32 = const 0.0
+      %2: f32 = load @y %0
+      %3: f32 = add %2 %1
+      store @y %0 %3
+      %4: f32 = load @y %0
+      %5: bool = eq %4 %4
+      check site0 %5
+      return
+    }
+    ");
+}
+
+#[test]
+fn unrolling_puts_an_array_in_registers() {
+    let text = "memory @a: private u32 2 {
+        %n: u32 = param $n
+        %zero: u32 = const 0
+        %one: u32 = const 1
+        %two: u32 = const 2
+        loop L0 %zero (%i: u32) {
+            %more: bool = lt %i %two
+            if %more { } else { break L0 }
+            %v: u32 = add %n %i
+            store @a %i %v
+            %next: u32 = add %i %one
+            continue L0 %next
+        }
+        %last: u32 = load @a %one
+        store @y %n %last
+        return }";
+    assert_snapshot!(after(unroll, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 1
+      %2: u32 = add %0 %1
+      store @y %0 %2
+      return
+    }
+    ");
+}
+
+#[test]
+fn an_exit_from_two_loops_takes_two_steps() {
+    let text = "{
+        %n: u32 = param $n
+        %found: u32 = loop L0 {
+            loop L1 {
+                %v: u32 = load @y %n
+                %hit: bool = eq %v %n
+                if %hit { break L0 %v }
+                %low: bool = lt %v %n
+                if %low { break L1 }
+                continue L1
+            }
+            store @y %n %n
+            continue L0
+        }
+        store @y %found %found
+        return }";
+    assert_snapshot!(after(crate::legalize::flatten_exits, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 0
+      %2: u32 = const 1
+      %3: u32 = loop L0 {
+        %4: u32, %5: u32 = loop L1 {
+          %6: u32 = load @y %0
+          %7: bool = eq %0 %6
+          if %7 {
+            break L1 %6 %2
+          }
+          %8: bool = lt %6 %0
+          if %8 {
+            break L1 %1 %1
+          }
+          continue L1
+        }
+        %9: bool = eq %5 %2
+        if %9 {
+          break L0 %4
+        }
+        store @y %0 %0
+        continue L0
+      }
+      store @y %3 %3
+      return
+    }
+    ");
+}
+
+#[test]
+fn two_inlined_calls_share_a_table_and_pruning_renumbers() {
+    let routine = "fn r memory @t: constant u32 5 6 (%i: u32) { %v: u32 = load @t %i\n yield %v }";
+    let routine = parse(routine).unwrap();
+    let mut function = parse("fn f param $unused: f32 param $n: u32 memory @x: global 0 memory @y: global 1 mut { return }").unwrap();
+    let mut b = Builder::new(&mut function);
+    let (n, one) = (b.param(lanefold_ir::ParamId(1)), b.constant(Scalar::U32, 1));
+    let (index, value) = (b.inline(&routine, &[n])[0], b.inline(&routine, &[one])[0]);
+    b.store(lanefold_ir::MemoryId(1), index, value);
+    function.body = b.finish(Exit::Return);
+    simplify(&mut function);
+    assert_eq!(prune(&mut function), [lanefold_ir::ParamId(1)]);
+    validate(&function, lanefold_ir::Stage::Any).unwrap();
+    assert_snapshot!(function, @r"
+    fn f
+    param $n: u32
+    memory @y: global 1 mut
+    memory @t: constant u32 5 6
+    {
+      %0: u32 = param $n
+      %1: u32 = const 6
+      %2: u32 = load @t %0
+      store @y %2 %1
+      return
+    }
+    ");
+}
+
+#[test]
+fn nested_loops_unroll_in_one_round() {
+    let text = "{
+        %n: u32 = param $n
+        %yes: bool = const true
+        %no: bool = const false
+        %outer: u32 = loop L0 %no %n (%done: bool, %v: u32) {
+            if %done { break L0 %v }
+            %inner: u32 = loop L1 {
+                %square: u32 = mul %v %v
+                break L1 %square
+            }
+            continue L0 %yes %inner
+        }
+        store @y %n %outer
+        return }";
+    assert_snapshot!(after(unroll, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = mul %0 %0
+      store @y %0 %1
+      return
+    }
+    ");
+}

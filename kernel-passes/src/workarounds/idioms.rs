@@ -1,0 +1,131 @@
+//! Keeps a driver from recognising idioms that it then cannot compile, or gets wrong.
+//!
+//! | Idiom | What is hidden |
+//! |---|---|
+//! | a three-way comparison; a saturating sum | each -1 that is chosen or passed on; a difference of two flags |
+//! | a 64-bit subtraction that saturates | what is subtracted, and the result |
+//! | a 64-bit sum or product that is compared, for a carry or a sign; `x + x` | what is compared; one `x` |
+//! | a test of the lowest bit | the 1 of a mask; the 2 of a remainder |
+//! | a product that is divided to see whether it overflowed | the product |
+//! | a change to a float's sign bit, which as a float operation would not keep a NaN's bits | the bits |
+//! | the low half of a float's conversion to 64 bits, which as a narrower one would saturate | which bits are low |
+
+use smallvec::smallvec;
+
+use super::choices::hide_chosen;
+use super::opaque::{hide, opaque_zero};
+use crate::optimize;
+use lanefold_ir::{BinaryOp, Constant, Function, Op, Scalar, Value};
+
+/// Rewrites a legalised kernel. The result is still legalised.
+pub fn hide_idioms(function: &mut Function) {
+    optimize::promote(function);
+    hide_operations(function);
+    hide_chosen(function, |constant| {
+        constant.ty.is_int() && constant.bits == constant.ty.mask()
+    });
+}
+
+/// What an idiom may be made from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Other,
+    Number(Constant),
+    /// One of two constants.
+    Flag,
+    Product,
+    /// A sum of 64-bit integers, or a shift, which may be `x + x`.
+    WideSum,
+}
+
+fn has_64_bits(ty: Scalar) -> bool {
+    matches!(ty, Scalar::U64 | Scalar::I64)
+}
+
+fn parts(function: &Function) -> Vec<Part> {
+    let part = |constant: Option<Constant>| constant.map_or(Part::Other, Part::Number);
+    let mut parts: Vec<Part> = function.constants().into_iter().map(part).collect();
+    function.body.visit(&mut |inst| {
+        let is_number = |value: Value| matches!(parts[value.index()], Part::Number(_));
+        let part = match inst.op {
+            Op::Select(_, yes, no) if is_number(yes) && is_number(no) => Part::Flag,
+            Op::Binary(BinaryOp::Mul, ..) => Part::Product,
+            Op::Binary(BinaryOp::Add | BinaryOp::Shl, x, _) if has_64_bits(function.scalar(x)) => {
+                Part::WideSum
+            }
+            Op::Cast(x) | Op::Bitcast(x)
+                if parts[x.index()] == Part::WideSum
+                    && has_64_bits(function.scalar(inst.results[0])) =>
+            {
+                Part::WideSum
+            }
+            _ => return,
+        };
+        parts[inst.results[0].index()] = part;
+    });
+    parts
+}
+
+fn hide_operations(function: &mut Function) {
+    let parts = parts(function);
+    let part = |value: Value| parts[value.index()];
+    let bits = |value: Value| match part(value) {
+        Part::Number(constant) => Some(constant.bits),
+        _ => None,
+    };
+    function.rewrite(|b, mut inst| {
+        let ty = inst.results.first().map(|&value| b.scalar(value));
+        let is_wide = ty.is_some_and(has_64_bits);
+        let mut hides_result = false;
+        match &mut inst.op {
+            Op::Binary(BinaryOp::Rem, x, y)
+                if ty.is_some_and(Scalar::is_unsigned) && bits(*y) == Some(2) =>
+            {
+                let one = b.constant(b.scalar(*x), 1);
+                inst.op = Op::Binary(BinaryOp::And, *x, hide(b, one));
+            }
+            Op::Binary(op, x, y) if ty.is_some_and(Scalar::is_int) => {
+                hides_result = is_wide
+                    && match op {
+                        BinaryOp::Sub => true,
+                        BinaryOp::Add => bits(*y).is_some_and(|bits| bits >> 63 != 0),
+                        _ => false,
+                    };
+                let target = match op {
+                    _ if hides_result => Some(y),
+                    BinaryOp::Add if is_wide && x == y => Some(y),
+                    BinaryOp::Sub if [part(*x), part(*y)] == [Part::Flag; 2] => Some(y),
+                    BinaryOp::And => [x, y].into_iter().find(|mask| bits(**mask) == Some(1)),
+                    BinaryOp::Div if part(*x) == Part::Product && bits(*y).is_none() => Some(x),
+                    _ => None,
+                };
+                if let Some(target) = target {
+                    *target = hide(b, *target);
+                }
+            }
+            Op::Compare(_, x, y) => {
+                for operand in [x, y] {
+                    if matches!(part(*operand), Part::WideSum | Part::Product)
+                        && has_64_bits(b.scalar(*operand))
+                    {
+                        *operand = hide(b, *operand);
+                    }
+                }
+            }
+            Op::Bitcast(from) => hides_result = b.scalar(*from).is_float(),
+            Op::Cast(from) if is_wide && b.scalar(*from).is_float() => {
+                let whole = b.value(b.scalar(inst.results[0]), inst.op);
+                let zero = opaque_zero(b);
+                let zero = b.cast(b.scalar(whole), zero);
+                return Some(smallvec![b.binary(BinaryOp::Shr, whole, zero)]);
+            }
+            _ => {}
+        }
+        if let (Some(ty), true) = (ty, hides_result) {
+            let result = b.value(ty, inst.op);
+            return Some(smallvec![hide(b, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+}

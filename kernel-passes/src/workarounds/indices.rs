@@ -1,0 +1,21 @@
+//! Masks the indices of local arrays, for a driver that takes their arithmetic never to wrap.
+//!
+//! Its optimiser sees that `2 * i` has no use for the top bit of `i`, and stops computing that bit.
+//! A later step then tests `i` in place of `2 * i`.
+
+use lanefold_ir::{BinaryOp, Function, Op, Space};
+
+/// Keeps only the bits that an index in bounds can have. Constant indices stay as they are.
+pub fn mask_local_indices(function: &mut Function) {
+    let constants = function.constants();
+    function.rewrite(|b, mut inst| {
+        if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = &mut inst.op
+            && let Space::Private { len, .. } = b.function[*memory].space
+            && constants[index.index()].is_none()
+        {
+            *index = b.binary_with(BinaryOp::And, *index, len.next_power_of_two() - 1);
+        }
+        b.insts.push(inst);
+        None
+    });
+}

@@ -1,0 +1,105 @@
+//! Does all 8- and 16-bit arithmetic in 32 bits, for drivers that get it wrong.
+//!
+//! Each narrow value becomes a `U32` or an `I32` that holds the same number, and narrow types stay
+//! only in memory and in parameters. The widths are hidden from the driver's optimiser, which would
+//! otherwise narrow the operations again.
+
+use smallvec::smallvec;
+
+use super::opaque::opaque_zero;
+use crate::optimize;
+use lanefold_ir::{BinaryOp, Builder, Function, Op, Scalar, UnaryOp, Value};
+
+fn is_narrow(ty: Scalar) -> bool {
+    ty.is_int() && ty.bits() < 32
+}
+
+fn wide(ty: Scalar) -> Scalar {
+    match ty {
+        Scalar::U8 | Scalar::U16 => Scalar::U32,
+        Scalar::I8 | Scalar::I16 => Scalar::I32,
+        _ => ty,
+    }
+}
+
+/// Rewrites a legalised kernel. The result is still legalised.
+pub fn widen_narrow_integers(function: &mut Function) {
+    optimize::promote(function);
+    let types: Vec<Scalar> = function
+        .values
+        .iter()
+        .map(|info| info.ty.scalar())
+        .collect();
+    if !types.iter().copied().any(is_narrow) {
+        return;
+    }
+    for info in &mut function.values {
+        info.ty = wide(info.ty.scalar()).into();
+    }
+    function.rewrite(|b, mut inst| {
+        let old = |value: Value| types[value.index()];
+        let Some(ty) = inst
+            .results
+            .first()
+            .copied()
+            .map(old)
+            .filter(|&ty| is_narrow(ty))
+        else {
+            match &mut inst.op {
+                Op::Store { values, .. } => {
+                    for value in values {
+                        *value = b.cast(old(*value), *value);
+                    }
+                }
+                Op::Cast(a) => return Some(smallvec![b.cast(old(inst.results[0]), *a)]),
+                _ => {}
+            }
+            b.insts.push(inst);
+            return None;
+        };
+        let unwrapped = match inst.op {
+            Op::Const(constant) => {
+                return Some(smallvec![b.constant(wide(ty), constant.to_int() as u64)]);
+            }
+            Op::Param(_) | Op::Load { .. } => {
+                let narrow = b.push(&vec![ty.into(); inst.results.len()], inst.op);
+                return Some(narrow.into_iter().map(|value| extend(b, value)).collect());
+            }
+            Op::Cast(a) | Op::Bitcast(a) => b.cast(wide(ty), a),
+            Op::Unary(UnaryOp::Neg | UnaryOp::Not, _)
+            | Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl, ..) => {
+                b.value(wide(ty), inst.op)
+            }
+            // No other operation leaves the narrow type's range.
+            _ => {
+                b.insts.push(inst);
+                return None;
+            }
+        };
+        Some(smallvec![wrap(b, unwrapped, ty)])
+    });
+}
+
+/// `bits` as a `ty` that no optimiser knows.
+fn opaque(b: &mut Builder<'_>, ty: Scalar, bits: u64) -> Value {
+    let zero = opaque_zero(b);
+    let value = b.binary_with(BinaryOp::Add, zero, bits);
+    b.cast(ty, value)
+}
+
+fn extend(b: &mut Builder<'_>, narrow: Value) -> Value {
+    let ty = wide(b.scalar(narrow));
+    let (value, zero) = (b.cast(ty, narrow), opaque(b, ty, 0));
+    b.binary(BinaryOp::Sub, value, zero)
+}
+
+/// Brings `value` into the range of `narrow`.
+fn wrap(b: &mut Builder<'_>, value: Value, narrow: Scalar) -> Value {
+    if narrow.is_unsigned() {
+        let mask = opaque(b, Scalar::U32, narrow.mask());
+        return b.binary(BinaryOp::And, value, mask);
+    }
+    let spare = opaque(b, Scalar::I32, (32 - narrow.bits()).into());
+    let high = b.binary(BinaryOp::Shl, value, spare);
+    b.binary(BinaryOp::Shr, high, spare)
+}

@@ -1,0 +1,108 @@
+//! Makes a [`Variant`] of a proved kernel: runs the pipeline, checks the device's limits, and emits.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use lanefold_ir::target::{self, Dialect, EmitOptions};
+use lanefold_ir::{Binding, Function, Memory, ParamId, Space};
+use lanefold_passes::{optimize, workarounds};
+
+use crate::context::Context;
+use crate::groups::Setup;
+use crate::pipeline::{self, Recipe};
+use crate::variant::Source;
+use crate::{Code, PlanError, Variant};
+
+static WATCHER: OnceLock<fn(&str, &[u32])> = OnceLock::new();
+
+/// Has `watcher` see the kernel's name and the words of each SPIR-V module, as it is emitted. Only
+/// the first call counts.
+pub fn watch_modules(watcher: fn(kernel: &str, spirv: &[u32])) {
+    WATCHER.get_or_init(|| watcher);
+}
+
+pub(crate) fn compile(
+    context: &Context,
+    setup: &Setup,
+    mut function: Function,
+    recipe: &Recipe,
+) -> Result<Variant, PlanError> {
+    static IDS: AtomicU64 = AtomicU64::new(0);
+    let profile = &context.profile;
+    // Pruning drops it, unless a workaround reads it.
+    let zero = workarounds::zero_param(&mut function);
+    let own = function.params.len();
+    let inputs = pipeline::lower(context, setup, &mut function, recipe)?;
+    if let Some(limit) = context.driver.max_nesting
+        && let depth = workarounds::nesting(&function)
+        && depth > limit
+    {
+        return Err(PlanError::Nesting { depth, limit });
+    }
+    let source = |param: ParamId| match param.index().checked_sub(own) {
+        Some(added) => Source::Input(inputs[added]),
+        None if param == zero => Source::Zero,
+        None => Source::Scalar(param.index()),
+    };
+    let sources: Vec<Source> = optimize::prune(&mut function)
+        .into_iter()
+        .map(source)
+        .collect();
+    let shared = bytes(&function, |space| match *space {
+        Space::Shared { len, .. } => len,
+        _ => None,
+    });
+    if shared > profile.limits.shared_bytes {
+        return Err(PlanError::SharedMemory {
+            needed: shared,
+            limit: profile.limits.shared_bytes,
+        });
+    }
+    let options = EmitOptions {
+        group_size: recipe.size,
+        subgroup_size: recipe.subgroup_size,
+        push_constant_bytes: profile.limits.argument_bytes,
+        packs_words: context.driver.dear_arguments,
+        ..EmitOptions::new(profile.dialect, profile.features)
+    };
+    let binding = |memory: &Memory| match memory.space {
+        Space::Global { binding, .. } => Some(binding),
+        _ => None,
+    };
+    let bindings: Vec<Binding> = function.memories.iter().filter_map(binding).collect();
+    Ok(Variant {
+        id: IDS.fetch_add(1, Ordering::Relaxed),
+        code: emit(&function, &options)?,
+        entry: target::entry_name(&function, profile.dialect),
+        bindings,
+        params: function.params.iter().map(|param| param.ty).collect(),
+        subgroup_size: recipe.subgroup_size,
+        log_must_say: recipe.subgroup_size.and(context.driver.vectorised),
+        function,
+        options,
+        sources,
+    })
+}
+
+fn emit(function: &Function, options: &EmitOptions) -> Result<Code, PlanError> {
+    Ok(match options.dialect {
+        Dialect::OpenClC => Code::OpenClC(lanefold_opencl_c::emit(function, options)?),
+        Dialect::Vulkan | Dialect::OpenCl => {
+            let words = lanefold_spirv::emit(function, options)?;
+            if let Some(watcher) = WATCHER.get() {
+                watcher(&function.name, &words);
+            }
+            Code::Spirv(words)
+        }
+    })
+}
+
+/// The total size of the arrays to which `len` gives a length.
+pub(crate) fn bytes(function: &Function, len: impl Fn(&Space) -> Option<u64>) -> u64 {
+    let size = |memory: &Memory| {
+        let element: u64 = memory.space.element()?.bytes().into();
+        Some(len(&memory.space)?.saturating_mul(element))
+    };
+    let sizes = function.memories.iter().filter_map(size);
+    sizes.fold(0, u64::saturating_add)
+}

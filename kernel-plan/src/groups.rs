@@ -1,0 +1,150 @@
+//! Chooses how a kernel's groups run on a device: the subgroup width, and whether the driver's
+//! subgroups or shared memory carry it.
+
+use lanefold_ir::Builtin;
+use lanefold_ir::target::Feature;
+use lanefold_ir::{Builder, Function, Op, Scalar, Value};
+use lanefold_passes::converge::{self, Lanes, Machine, Uses};
+
+use crate::context::Context;
+use crate::drivers::Driver;
+use crate::{Processor, Profile};
+
+/// The width where the driver has no subgroups that we can use.
+const EMULATED_WIDTH: u32 = 32;
+/// The width where the driver offers several and prefers none.
+const FLEXIBLE_WIDTH: u32 = 16;
+/// A mask has 64 bits.
+const MAX_WIDTH: u32 = 64;
+
+/// How one kernel's groups run on one device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Setup {
+    machine: Machine,
+    max_items: u64,
+}
+
+impl Setup {
+    /// Chooses for a kernel whose ids are not yet expanded. `items` is the group's size, if the
+    /// kernel or the launch gives one: a group that the driver's subgroups cannot fill is emulated.
+    /// With `emulated` every group is, at the same width.
+    pub fn choose(context: &Context, items: Option<u64>, emulated: bool) -> Self {
+        let (kernel, profile, driver): (&Function, &Profile, &Driver) =
+            (&context.kernel, &context.profile, &context.driver);
+        let uses = Uses::of(kernel);
+        let gpu = profile.processor == Processor::Gpu;
+        let lanes = (uses.lanes || gpu && uses.work_group_folds)
+            .then(|| choose_lanes(kernel, profile, driver, uses, items))
+            .map(|lanes| Lanes {
+                native: lanes.native.filter(|_| !emulated),
+                ..lanes
+            });
+        let max_items = match lanes {
+            Some(Lanes {
+                native: Some(size), ..
+            }) => native_capacity(profile, size),
+            Some(_) => profile.limits.group_items.min(profile.limits.group_size[0]),
+            None => profile.limits.group_items,
+        };
+        let machine = Machine {
+            dialect: profile.dialect,
+            features: profile.features,
+            size: [1; 3],
+            lanes,
+            parallel: gpu,
+            lone_loops: driver.lone_loops,
+            avoid: driver.avoid,
+        };
+        let step: u64 = lanes.map_or(1, Lanes::step).into();
+        Self {
+            machine,
+            max_items: max_items / step * step,
+        }
+    }
+
+    /// W, if the kernel uses subgroups. It then runs as 1-D hardware groups of
+    /// [`hardware_items`](Self::hardware_items), in which the items past the group's are missing.
+    pub fn width(&self) -> Option<u32> {
+        self.machine.lanes.map(|lanes| lanes.width)
+    }
+
+    /// The size to require of the driver's subgroups, which must also be full.
+    pub fn required_size(&self) -> Option<u32> {
+        self.machine.lanes?.native
+    }
+
+    /// The most items that a group may hold.
+    pub fn max_items(&self) -> u64 {
+        self.max_items
+    }
+
+    /// How many hardware items run a group of `items`.
+    pub fn hardware_items(&self, items: u64) -> u64 {
+        items.next_multiple_of(self.machine.lanes.map_or(1, Lanes::step).into())
+    }
+
+    /// The local linear id in a 1-D hardware group. On a CPU it stays as wide as the driver's
+    /// own, or the vectoriser no longer sees that neighbouring items have neighbouring ids.
+    pub fn local_linear_id(&self, b: &mut Builder<'_>) -> Value {
+        if self.machine.parallel || self.machine.dialect.capabilities().simt {
+            return self.machine.position(b);
+        }
+        b.value(Scalar::U64, Op::Builtin(Builtin::LocalId(0)))
+    }
+
+    /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
+    /// of `size`, which matters only if the kernel has either.
+    pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) {
+        let machine = Machine {
+            size,
+            ..self.machine
+        };
+        converge::lower(kernel, &machine);
+    }
+}
+
+fn choose_lanes(
+    kernel: &Function,
+    profile: &Profile,
+    driver: &Driver,
+    uses: Uses,
+    items: Option<u64>,
+) -> Lanes {
+    const NEEDED: [Feature; 4] = [
+        Feature::Subgroups,
+        Feature::SubgroupVote,
+        Feature::SubgroupBallot,
+        Feature::SubgroupShuffle,
+    ];
+    let offered = NEEDED.iter().all(|&f| profile.features.has(f));
+    let sizes = profile.subgroups.sizes.iter().copied();
+    let sizes = sizes.filter(|&size| offered && size.is_power_of_two() && size <= MAX_WIDTH);
+    let wanted = match profile.subgroups.default_size {
+        0 => FLEXIBLE_WIDTH,
+        size => size,
+    };
+    let nearest = sizes.clone().min_by_key(|size| size.abs_diff(wanted));
+    let preferred = nearest.unwrap_or(EMULATED_WIDTH);
+    let width = kernel.attributes.subgroup_width(preferred);
+    let fastest = match (driver.slow_wide_subgroups, uses.shuffles) {
+        (false, _) => MAX_WIDTH,
+        (true, false) => 2 * FLEXIBLE_WIDTH,
+        (true, true) => FLEXIBLE_WIDTH,
+    };
+    let fits = |&size: &u32| {
+        (width..=fastest).contains(&size) && items.unwrap_or(0) <= native_capacity(profile, size)
+    };
+    Lanes {
+        width,
+        native: sizes.filter(fits).min(),
+    }
+}
+
+/// The most items in a group of a kernel that requires subgroups of `size`.
+fn native_capacity(profile: &Profile, size: u32) -> u64 {
+    let items = profile.limits.group_items.min(profile.limits.group_size[0]);
+    match profile.dialect.capabilities().limits_subgroup_count {
+        true => items.min(u64::from(size) * u64::from(profile.subgroups.max_per_group)),
+        false => items,
+    }
+}
