@@ -125,8 +125,7 @@ impl Capabilities {
             Op::Compare(_, a, _) => ty(a) != Scalar::Bool,
             Op::Cast(a) => {
                 let (from, to) = (ty(a), ty(inst.results[0]));
-                let converts = from.is_float() != to.is_float();
-                from != Scalar::Bool && (!converts || from.bits().min(to.bits()) >= 32)
+                from != Scalar::Bool && !(from.is_float() && to.is_int() && to.bits() < 32)
             }
             Op::Math(MathOp::Round, _) => self.round,
             _ => true,

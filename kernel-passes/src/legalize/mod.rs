@@ -7,7 +7,7 @@
 //! |---|---|
 //! | shifts | amounts below the width |
 //! | float to integer | operands in range, and results of 32 or 64 bits |
-//! | integer to float | operands of 32 or 64 bits |
+//! | integer to float | operands of 32 or 64 bits, though simplifying may narrow one again |
 //! | `Bool` | `Not`, `And`, `Or`, `Xor`, `Eq`, `Ne` and `Select` |
 //! | bit counts | `U32` operands, and `U64` on OpenCL; no `TrailingZeros` in OpenCL C |
 //! | `ReverseBits` | `U32` on Vulkan |
