@@ -1,15 +1,19 @@
-//! How a GPU's hardware item takes several items, which follows from the launch's accesses.
+//! Chooses how to coarsen a kernel on a GPU, from the strides and alignment of its accesses.
+//!
+//! The best case is a hardware item that takes adjacent items along x, and moves their elements in
+//! wide accesses. Otherwise its items are taken along a slower dimension, or a group's width apart,
+//! so that neighbouring lanes still access neighbouring elements.
 
 use lanefold_ir::{Binding, Function, Space};
-use lanefold_passes::launch::{self, Access, COARSENING, Spread, Strides, Work};
+use lanefold_passes::launch::{self, COARSENING, GridMapping, StridedAccess, Strides, Work};
 use smallvec::SmallVec;
 
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::tiling::{GROUP, Tiling};
+use crate::tune::GROUP;
 use crate::{BufferFacts, Pass, Passes};
 
-/// The shortest dimension that is coarsened. Its ragged end runs the slow way.
+/// The shortest dimension that is coarsened. The items at its ragged end run one at a time.
 const COARSE_EXTENT: u64 = 32;
 
 /// How a launch accesses its buffers.
@@ -21,28 +25,34 @@ pub(crate) struct Accesses<'a> {
 }
 
 impl Accesses<'_> {
-    /// The best way to give a hardware item several items.
-    pub fn work(&self, tiling: &Tiling, passes: Passes) -> Work {
-        let extents = tiling.tiled_extents();
+    /// Chooses how a hardware item takes several items. `extents` are those of the tiled
+    /// dimensions.
+    pub fn work(
+        &self,
+        dimensions: &Dimensions,
+        grid_mapping: GridMapping,
+        extents: &[u64],
+        passes: Passes,
+    ) -> Work {
         let long = |dimension: usize| extents[dimension] >= COARSE_EXTENT;
         // A group must still be full once one of its own dimensions has shrunk.
-        let roomy = product(&extents[..extents.len().min(3)]) >= GROUP * COARSENING;
+        let fills_group = product(&extents[..extents.len().min(3)]) >= GROUP * COARSENING;
         let neighbours = |dimension: usize| Work::Neighbours {
             dimension,
             wide: SmallVec::new(),
         };
-        if tiling.spread == Spread::Grid
+        if grid_mapping == GridMapping::Grid
             && passes.has(Pass::Widen)
-            && roomy
+            && fills_group
             && (long(0) || extents[0].is_multiple_of(COARSENING))
-            && let Some(wide) = self.wide(&tiling.dimensions)
+            && let Some(wide) = self.wide(dimensions)
         {
             return Work::Neighbours { dimension: 0, wide };
         }
         let slowest = extents.len() - 1;
         match extents.len() {
             1 => Work::Strided,
-            _ if long(1) && roomy => neighbours(1),
+            _ if long(1) && fills_group => neighbours(1),
             _ if long(slowest) => neighbours(slowest),
             _ if extents[0] >= GROUP * COARSENING => Work::Strided,
             _ => Work::One,
@@ -63,7 +73,7 @@ impl Accesses<'_> {
         (!wide.is_empty()).then_some(wide)
     }
 
-    fn is_aligned(&self, access: &Access, slopes: &[u64]) -> Option<bool> {
+    fn is_aligned(&self, access: &StridedAccess, slopes: &[u64]) -> Option<bool> {
         let Space::Global {
             binding: Binding::Argument(buffer),
             ..

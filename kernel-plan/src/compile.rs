@@ -7,11 +7,11 @@ use lanefold_ir::target::{self, Dialect, EmitOptions};
 use lanefold_ir::{Binding, Function, Memory, ParamId, Space};
 use lanefold_passes::{optimize, workarounds};
 
-use crate::context::Context;
-use crate::groups::Setup;
-use crate::pipeline::{self, Recipe};
-use crate::variant::Source;
-use crate::{Code, PlanError, Variant};
+use crate::context::PlanContext;
+use crate::groups::GroupConfig;
+use crate::pipeline::{self, VariantKey};
+use crate::variant::ParamSource;
+use crate::{ModuleCode, PlanError, Variant};
 
 static WATCHER: OnceLock<fn(&str, &[u32])> = OnceLock::new();
 
@@ -22,17 +22,17 @@ pub fn watch_modules(watcher: fn(kernel: &str, spirv: &[u32])) {
 }
 
 pub(crate) fn compile(
-    context: &Context,
-    setup: &Setup,
+    context: &PlanContext,
+    group_config: &GroupConfig,
     mut function: Function,
-    recipe: &Recipe,
+    key: &VariantKey,
 ) -> Result<Variant, PlanError> {
     static IDS: AtomicU64 = AtomicU64::new(0);
     let profile = &context.profile;
-    // Pruning drops it, unless a workaround reads it.
+    // Dead parameter elimination drops this again, unless a workaround reads it.
     let zero = workarounds::zero_param(&mut function);
     let own = function.params.len();
-    let inputs = pipeline::lower(context, setup, &mut function, recipe)?;
+    let inputs = pipeline::lower(context, group_config, &mut function, key)?;
     if let Some(limit) = context.driver.max_nesting
         && let depth = workarounds::nesting(&function)
         && depth > limit
@@ -40,11 +40,11 @@ pub(crate) fn compile(
         return Err(PlanError::Nesting { depth, limit });
     }
     let source = |param: ParamId| match param.index().checked_sub(own) {
-        Some(added) => Source::Input(inputs[added]),
-        None if param == zero => Source::Zero,
-        None => Source::Scalar(param.index()),
+        Some(added) => ParamSource::LaunchParam(inputs[added]),
+        None if param == zero => ParamSource::Zero,
+        None => ParamSource::Scalar(param.index()),
     };
-    let sources: Vec<Source> = optimize::prune(&mut function)
+    let sources: Vec<ParamSource> = optimize::remove_dead_params(&mut function)
         .into_iter()
         .map(source)
         .collect();
@@ -59,10 +59,10 @@ pub(crate) fn compile(
         });
     }
     let options = EmitOptions {
-        group_size: recipe.size,
-        subgroup_size: recipe.subgroup_size,
+        group_size: key.size,
+        subgroup_size: key.subgroup_size,
         push_constant_bytes: profile.limits.argument_bytes,
-        packs_words: context.driver.dear_arguments,
+        packs_words: context.driver.allocates_per_argument,
         ..EmitOptions::new(profile.dialect, profile.features)
     };
     let binding = |memory: &Memory| match memory.space {
@@ -76,23 +76,23 @@ pub(crate) fn compile(
         entry: target::entry_name(&function, profile.dialect),
         bindings,
         params: function.params.iter().map(|param| param.ty).collect(),
-        subgroup_size: recipe.subgroup_size,
-        log_must_say: recipe.subgroup_size.and(context.driver.vectorised),
+        subgroup_size: key.subgroup_size,
+        log_must_say: key.subgroup_size.and(context.driver.vectorised),
         function,
         options,
         sources,
     })
 }
 
-fn emit(function: &Function, options: &EmitOptions) -> Result<Code, PlanError> {
+fn emit(function: &Function, options: &EmitOptions) -> Result<ModuleCode, PlanError> {
     Ok(match options.dialect {
-        Dialect::OpenClC => Code::OpenClC(lanefold_opencl_c::emit(function, options)?),
+        Dialect::OpenClC => ModuleCode::OpenClC(lanefold_opencl_c::emit(function, options)?),
         Dialect::Vulkan | Dialect::OpenCl => {
             let words = lanefold_spirv::emit(function, options)?;
             if let Some(watcher) = WATCHER.get() {
                 watcher(&function.name, &words);
             }
-            Code::Spirv(words)
+            ModuleCode::Spirv(words)
         }
     })
 }

@@ -1,4 +1,9 @@
-//! Covers a range with boxes of tiles, each of which is one dispatch.
+//! Covers a range with boxes of tiles, each of which becomes one dispatch.
+//!
+//! A *tile* is the box of items that one hardware group runs. A dimension is *ragged* if the tile
+//! does not divide its extent, so that the last tile reaches past the range and needs a mask. A
+//! range takes several boxes if its ragged edges run apart from its interior, or if its grid is
+//! past the device's limits.
 
 use lanefold_passes::launch::Layout;
 
@@ -11,14 +16,14 @@ const MAX_COUNT: u64 = i32::MAX as u64;
 
 /// A box of tiles. Each list is by tiled dimension.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Region {
+pub(crate) struct TileBox {
     pub first: Dims,
     pub count: Dims,
     /// Whether a tile of it may reach past the range.
     pub ragged: bool,
 }
 
-impl Region {
+impl TileBox {
     /// All the tiles.
     pub fn whole(extents: &[u64], tile: &[u64]) -> Self {
         let pairs = || extents.iter().zip(tile);

@@ -1,18 +1,19 @@
-//! From a tiling to dispatches: which variants it needs, and the numbers to pass them.
+//! Turns a tiling into dispatches: finds the variant that each needs, and computes the parameters
+//! to pass to it.
 
 use std::sync::Arc;
 
 use lanefold_ir::{Function, Scalar, Space};
-use lanefold_passes::launch::{self, Divisor, Input, Items, Layout, Reciprocal, Run, Work};
+use lanefold_passes::launch::{self, Divisor, Items, LaunchParam, Layout, Pack, Reciprocal, Work};
 use smallvec::SmallVec;
 
-use crate::context::Context;
-use crate::cover::Region;
-use crate::groups::Setup;
-use crate::pipeline::Recipe;
-use crate::stages::Proved;
+use crate::context::PlanContext;
+use crate::cover::TileBox;
+use crate::groups::GroupConfig;
+use crate::kernel_cache::Proved;
+use crate::pipeline::VariantKey;
 use crate::tiling::Tiling;
-use crate::variant::{Source, Word};
+use crate::variant::{ParamSource, ParamValue};
 use crate::{BufferFacts, Dispatch, Pass, PlanError, Variant};
 
 /// The most dispatches in a launch.
@@ -21,10 +22,10 @@ const MAX_DISPATCHES: u64 = 1 << 20;
 /// Ids in 32 bits stay below this, which leaves room for padding and for dividing them.
 const NARROW_IDS: u64 = 1 << 31;
 
-/// One launch, tiled.
-pub(crate) struct Launch<'a> {
-    pub context: &'a Context,
-    pub setup: &'a Setup,
+/// One launch whose tiling has been chosen.
+pub(crate) struct TiledLaunch<'a> {
+    pub context: &'a PlanContext,
+    pub group_config: &'a GroupConfig,
     pub items: Items<'a>,
     pub tiling: &'a Tiling,
     pub buffers: &'a [BufferFacts],
@@ -42,28 +43,17 @@ pub(crate) struct Dispatches {
     pub narrow: bool,
     /// The parameters that are compiled in as 1.
     pub unit_strides: SmallVec<[usize; 4]>,
-    /// How many wide accesses are made of one item's.
-    pub runs: usize,
+    /// How many packs of one item's loads and stores are vectorised.
+    pub packs: usize,
 }
 
-impl BufferFacts {
-    /// Whether an index into it may need more than 32 bits.
-    pub(crate) fn is_large(self) -> bool {
-        self.bytes > 1 << 32
-    }
-}
-
-impl Launch<'_> {
+impl TiledLaunch<'_> {
     pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
         let regions = self.regions();
-        let mut recipe = self.recipe(&proved.function);
+        let mut key = self.variant_key(&proved.function);
         let mut all = Vec::new();
         for (place, region) in regions.iter().enumerate() {
-            let piece = region.piece(
-                &recipe.layout,
-                self.tiling.size,
-                &self.context.profile.limits,
-            );
+            let piece = region.piece(&key.layout, self.tiling.size, &self.context.profile.limits);
             let needed = region.pieces(&piece);
             if needed > MAX_DISPATCHES {
                 return Err(PlanError::TooManyDispatches {
@@ -72,42 +62,42 @@ impl Launch<'_> {
                     limit: MAX_DISPATCHES,
                 });
             }
-            recipe.layout.masked = region.ragged;
+            key.layout.masked = region.ragged;
             // An edge and a whole ragged range share their module.
-            recipe.layout.based = needed > 1 || place > 0 || region.ragged && self.can_split();
-            let variant = proved.variant(self.context, self.setup, recipe.clone())?;
+            key.layout.tile_offset = needed > 1 || place > 0 || region.ragged && self.can_split();
+            let variant = proved.variant(self.context, self.group_config, key.clone())?;
             self.check_stack(&variant)?;
             let each =
-                |number: u64| self.dispatch(&variant, &recipe.layout, &region.nth(&piece, number));
+                |number: u64| self.dispatch(&variant, &key.layout, &region.nth(&piece, number));
             all.extend((0..needed).map(each));
         }
         Ok(Dispatches {
             all,
             regions: regions.len(),
             masked: regions[0].ragged,
-            narrow: recipe.layout.index == Scalar::U32,
-            unit_strides: recipe.unit_strides,
-            runs: recipe.runs.len(),
+            narrow: key.layout.index == Scalar::U32,
+            unit_strides: key.unit_strides,
+            packs: key.packs.len(),
         })
     }
 
     /// Whether a mask costs enough to be worth avoiding. Around a collective it always does.
     fn can_split(&self) -> bool {
         let free = self.context.is_gpu() || self.context.driver.free_masks;
-        self.context.passes.has(Pass::Split) && (self.context.facts.cooperative || !free)
+        self.context.passes.has(Pass::Split) && (self.context.properties.cooperative || !free)
     }
 
-    fn regions(&self) -> Vec<Region> {
+    fn regions(&self) -> Vec<TileBox> {
         let extents = self.tiling.tiled_extents();
-        let mut whole = Region::whole(&extents, &self.tiling.tile);
+        let mut whole = TileBox::whole(&extents, &self.tiling.tile);
         let large = self.context.is_filled_by(extents.iter().product());
         // A row of one item has nothing to vectorise, and a mask keeps its loops as they are.
         let repays = large && self.tiling.size[0] > 1;
         if self.tiling.loops() {
             whole.ragged = false;
-        } else if !self.can_split() || !repays && !self.context.facts.cooperative {
+        } else if !self.can_split() || !repays && !self.context.properties.cooperative {
             whole.ragged = true;
-        } else if let Some(regions) = Region::interior_and_edges(&extents, &self.tiling.tile)
+        } else if let Some(regions) = TileBox::interior_and_edges(&extents, &self.tiling.tile)
             && large
         {
             return regions;
@@ -115,13 +105,13 @@ impl Launch<'_> {
         vec![whole]
     }
 
-    fn recipe(&self, function: &Function) -> Recipe {
+    fn variant_key(&self, function: &Function) -> VariantKey {
         let tiling = self.tiling;
-        let fixed = self.context.facts.cooperative || matches!(tiling.work, Work::Lane { .. });
+        let fixed = self.context.properties.cooperative || matches!(tiling.work, Work::Lane { .. });
         let layout = Layout {
             rank: self.items.rank(),
             axes: tiling.dimensions.axes.clone(),
-            spread: tiling.spread,
+            grid_mapping: tiling.grid_mapping,
             work: tiling.work.clone(),
             group: fixed.then(|| tiling.group.clone()),
             index: if self.is_narrow() {
@@ -130,26 +120,27 @@ impl Launch<'_> {
                 Scalar::U64
             },
             offset: self.items.start.iter().any(|&start| start != 0),
-            based: false,
+            tile_offset: false,
             masked: false,
         };
-        Recipe {
+        VariantKey {
             layout,
             unit_strides: self.unit_strides(),
-            runs: self.runs(function),
+            packs: self.packs(function),
             size: (fixed || tiling.loops()).then_some(tiling.size),
-            subgroup_size: self.setup.required_size(),
+            subgroup_size: self.group_config.required_size(),
         }
     }
 
-    /// The accesses of one item to join, unless those of neighbouring items are.
-    fn runs(&self, function: &Function) -> Vec<Run> {
+    /// The packs to vectorise within one item. There are none if the accesses of neighbouring items
+    /// are joined instead.
+    fn packs(&self, function: &Function) -> Vec<Pack> {
         let taken = matches!(&self.tiling.work, Work::Neighbours { wide, .. } if !wide.is_empty());
-        if taken || !self.context.has_lanes() || !self.context.passes.has(Pass::Widen) {
+        if taken || !self.context.is_simt() || !self.context.passes.has(Pass::Widen) {
             return Vec::new();
         }
         let address = |buffer: usize| self.buffers[buffer].address;
-        launch::find_runs(function, self.items, &address)
+        launch::find_packs(function, self.items, &address)
     }
 
     fn is_narrow(&self) -> bool {
@@ -160,8 +151,9 @@ impl Launch<'_> {
             && !self.buffers.iter().any(|buffer| buffer.is_large())
     }
 
-    /// One stride of each view that is 1. Extents of 1 make others 1 by accident, so it is that of
-    /// the index on x if it can be, and otherwise the last.
+    /// Picks at most one stride of each view to compile in as 1. An extent of 1 makes other strides
+    /// 1 by accident, so it prefers the stride of the index on x, and otherwise takes the last that
+    /// is 1.
     fn unit_strides(&self) -> SmallVec<[usize; 4]> {
         let is_unit = |&param: &usize| {
             self.items.params[param] == Some(1) && self.context.passes.has(Pass::Strides)
@@ -171,10 +163,15 @@ impl Launch<'_> {
             let on_x = (view.len() == self.items.rank()).then_some(on_x);
             on_x.filter(is_unit).or_else(|| view.clone().rfind(is_unit))
         };
-        self.context.facts.views.iter().filter_map(choose).collect()
+        self.context
+            .properties
+            .views
+            .iter()
+            .filter_map(choose)
+            .collect()
     }
 
-    /// A driver for a CPU keeps the local arrays of a whole hardware group on one thread's stack.
+    /// A driver for a CPU keeps the private arrays of a whole hardware group on one thread's stack.
     fn check_stack(&self, variant: &Variant) -> Result<(), PlanError> {
         let each = crate::compile::bytes(&variant.function, |space| match *space {
             Space::Private { len, .. } => Some(len),
@@ -200,25 +197,25 @@ impl Launch<'_> {
         }
     }
 
-    fn dispatch(&self, variant: &Arc<Variant>, layout: &Layout, region: &Region) -> Dispatch {
+    fn dispatch(&self, variant: &Arc<Variant>, layout: &Layout, region: &TileBox) -> Dispatch {
         let divisor = |of: Divisor| match of {
             Divisor::Items(dimension) => (self.tiling.dimensions.extents[dimension], layout.index),
             Divisor::Tiles(dimension) => (region.count[dimension], Scalar::U32),
         };
         let reciprocal = |of: Divisor| Reciprocal::new(divisor(of).0, divisor(of).1);
-        let input = |input: Input| match input {
-            Input::Start(axis) => self.items.start[axis],
-            Input::Range(id) => self.items.extent(id).expect("it is an extent"),
-            Input::Tile(dimension) => self.tiling.tile[dimension],
-            Input::First(dimension) => region.first[dimension],
-            Input::Value(of) => divisor(of).0,
-            Input::Multiplier(of) => reciprocal(of).multiplier,
-            Input::Shift(of) => reciprocal(of).shift,
+        let input = |input: LaunchParam| match input {
+            LaunchParam::Start(axis) => self.items.start[axis],
+            LaunchParam::Range(id) => self.items.extent(id).expect("it is an extent"),
+            LaunchParam::Tile(dimension) => self.tiling.tile[dimension],
+            LaunchParam::First(dimension) => region.first[dimension],
+            LaunchParam::Value(of) => divisor(of).0,
+            LaunchParam::Multiplier(of) => reciprocal(of).multiplier,
+            LaunchParam::Shift(of) => reciprocal(of).shift,
         };
-        let word = |source: &Source| match *source {
-            Source::Scalar(index) => Word::Scalar(index),
-            Source::Input(which) => Word::Fixed(input(which)),
-            Source::Zero => Word::Fixed(0),
+        let word = |source: &ParamSource| match *source {
+            ParamSource::Scalar(index) => ParamValue::Scalar(index),
+            ParamSource::LaunchParam(which) => ParamValue::Fixed(input(which)),
+            ParamSource::Zero => ParamValue::Fixed(0),
         };
         Dispatch {
             variant: Arc::clone(variant),

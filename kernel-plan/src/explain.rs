@@ -6,10 +6,10 @@ use std::fmt;
 use lanefold_ir::Location;
 use lanefold_passes::launch::{COARSENING, Rows, Work};
 
-use crate::drivers::Workaround;
-use crate::plan::Details;
+use crate::drivers::WorkaroundKind;
+use crate::plan::PlanDetails;
 use crate::shape::product;
-use crate::tiling::Reason;
+use crate::tiling::MappingReason;
 use crate::{Dims, Mapping, Pass, Plan};
 
 impl fmt::Display for Plan {
@@ -29,14 +29,15 @@ impl fmt::Display for Plan {
         lines.extend(plan.merging().map(|text| ("merged", text)));
         lines.push(("group", plan.group(self.device_chose)));
         lines.push(("work", plan.work()));
-        if plan.dispatches.runs > 0 {
-            let wide = count(plan.dispatches.runs, "access joins", "accesses join");
+        if plan.dispatches.packs > 0 {
+            let wide = count(plan.dispatches.packs, "access joins", "accesses join");
             lines.push(("wide", format!("{wide} an item's neighbouring elements")));
         }
         lines.push(("dispatch", plan.dispatch()));
         lines.push(("indices", plan.indices()));
         lines.extend(plan.checks());
-        let workaround = |(name, why): &(Workaround, &str)| ("driver", format!("{name:?}: {why}"));
+        let workaround =
+            |(name, why): &(WorkaroundKind, &str)| ("driver", format!("{name:?}: {why}"));
         lines.extend(plan.context.driver.workarounds.iter().map(workaround));
         let is_off = |&pass: &Pass| !plan.context.passes.has(pass);
         let off: Vec<String> = Pass::ALL
@@ -52,7 +53,7 @@ impl fmt::Display for Plan {
     }
 }
 
-impl Details {
+impl PlanDetails {
     fn range(&self) -> String {
         let span = |(&start, &extent): (&u64, &u64)| match start {
             0 => extent.to_string(),
@@ -76,22 +77,22 @@ impl Details {
         let (mapping, extents): (Mapping, &[u64]) =
             (self.tiling.mapping, &self.tiling.dimensions.extents);
         let reason = match (mapping, self.tiling.reason) {
-            (_, Reason::Forced) => "the range asks for it".to_owned(),
-            (_, Reason::Idle(busy)) => {
+            (_, MappingReason::Forced) => "the range asks for it".to_owned(),
+            (_, MappingReason::Idle(busy)) => {
                 format!("on the grid, only {busy} items of a group would be busy")
             }
-            (_, Reason::Fits) => format!(
+            (_, MappingReason::Fits) => format!(
                 "{} the hardware",
                 count(extents.len(), "dimension fits", "dimensions fit")
             ),
-            (_, Reason::Threshold(threshold)) => format!(
+            (_, MappingReason::Threshold(threshold)) => format!(
                 "the 3 fastest dimensions hold {}, and this device folds from {threshold}",
                 count(product(&extents[..3]) as usize, "item", "items")
             ),
-            (Mapping::Folded, Reason::Group) => {
+            (Mapping::Folded, MappingReason::Group) => {
                 "the group is 1 thick past the third dimension".to_owned()
             }
-            (_, Reason::Group) => {
+            (_, MappingReason::Group) => {
                 "the group is more than 1 thick past the third dimension".to_owned()
             }
         };
@@ -108,7 +109,7 @@ impl Details {
         }
         let reason = match () {
             () if extents.len() == 1 || !self.context.passes.has(Pass::Merge) => return None,
-            () if self.context.facts.sees_groups => "the kernel sees its groups",
+            () if self.context.properties.sees_groups => "the kernel sees its groups",
             () if self.shape.group.is_some() => "the group size is fixed",
             () if self.shape.mapping.is_some() => "the mapping is forced",
             () => "the kernel tells the indices apart, or its memory has gaps between them",
@@ -139,8 +140,8 @@ impl Details {
             Work::Loops(rows) => {
                 let rows = match rows {
                     Rows::Plain => "",
-                    Rows::Screened => ", with its checks ahead of its work",
-                    Rows::Blocks(_) => ", taking short rows a vector at a time",
+                    Rows::Versioned => ", with its checks ahead of its work",
+                    Rows::StripMined(_) => ", taking short rows a vector at a time",
                     Rows::Short(_) => ", with the length of a row compiled in",
                 };
                 let tile = self.by_index(&self.tiling.tile);

@@ -6,7 +6,7 @@ use lanefold_ir::target::Feature;
 use lanefold_ir::{Builder, Function, Op, Scalar, Value};
 use lanefold_passes::converge::{self, Lanes, Machine, Uses};
 
-use crate::context::Context;
+use crate::context::PlanContext;
 use crate::drivers::Driver;
 use crate::{Processor, Profile};
 
@@ -19,16 +19,16 @@ const MAX_WIDTH: u32 = 64;
 
 /// How one kernel's groups run on one device.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Setup {
+pub(crate) struct GroupConfig {
     machine: Machine,
     max_items: u64,
 }
 
-impl Setup {
+impl GroupConfig {
     /// Chooses for a kernel whose ids are not yet expanded. `items` is the group's size, if the
     /// kernel or the launch gives one: a group that the driver's subgroups cannot fill is emulated.
     /// With `emulated` every group is, at the same width.
-    pub fn choose(context: &Context, items: Option<u64>, emulated: bool) -> Self {
+    pub fn choose(context: &PlanContext, items: Option<u64>, emulated: bool) -> Self {
         let (kernel, profile, driver): (&Function, &Profile, &Driver) =
             (&context.kernel, &context.profile, &context.driver);
         let uses = Uses::of(kernel);
@@ -52,7 +52,7 @@ impl Setup {
             size: [1; 3],
             lanes,
             parallel: gpu,
-            lone_loops: driver.lone_loops,
+            lone_loops: driver.masked_items_pay_for_loops,
             avoid: driver.avoid,
         };
         let step: u64 = lanes.map_or(1, Lanes::step).into();
@@ -62,8 +62,9 @@ impl Setup {
         }
     }
 
-    /// W, if the kernel uses subgroups. It then runs as 1-D hardware groups of
-    /// [`hardware_items`](Self::hardware_items), in which the items past the group's are missing.
+    /// The subgroup width, if the kernel uses subgroups. It then runs as 1-D hardware groups of
+    /// [`hardware_items`](Self::hardware_items), in which the items past the group's are masked
+    /// off.
     pub fn width(&self) -> Option<u32> {
         self.machine.lanes.map(|lanes| lanes.width)
     }

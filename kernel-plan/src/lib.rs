@@ -1,11 +1,21 @@
 //! Plans the launches of lanefold kernels.
 //!
 //! Planning is a pure function of the kernel, the range, the arguments and a [`Profile`] of the
-//! device, so it runs and is tested with no driver. A [`Planner`] caches it.
+//! device, so it runs and is tested with no driver. A [`Planner`] caches it. The steps are these:
+//!
+//! | Step | Files |
+//! |---|---|
+//! | Check the range against the kernel | `shape.rs` |
+//! | Choose the subgroup width | `groups.rs` |
+//! | Specialise the kernel and prove its checks | `kernel_cache.rs` |
+//! | Merge dimensions, and choose the mapping and group size | `merge.rs`, `tiling.rs`, `tune.rs` |
+//! | Cover the range with dispatches | `cover.rs`, `dispatches.rs` |
+//! | Compile a [`Variant`] for each | `pipeline.rs`, `compile.rs` |
 
 #![forbid(unsafe_code)]
 
 mod accesses;
+mod buffer;
 mod compile;
 mod context;
 mod cover;
@@ -13,8 +23,8 @@ mod dispatches;
 pub mod drivers;
 mod error;
 mod explain;
-mod facts;
 mod groups;
+mod kernel_cache;
 mod merge;
 mod pass_manager;
 mod passes;
@@ -22,21 +32,22 @@ mod pipeline;
 mod plan;
 mod planner;
 mod profile;
+mod properties;
 mod range;
 mod shape;
-mod stages;
 #[cfg(test)]
 mod tests;
 mod tiling;
 mod tune;
 mod variant;
 
+pub use buffer::BufferFacts;
 pub use compile::watch_modules;
 pub use error::PlanError;
 pub use passes::{Pass, Passes};
 pub use plan::Plan;
-pub use planner::{BufferFacts, Planner};
+pub use planner::Planner;
 pub use profile::{Identity, Limits, Processor, Profile, Subgroups};
 pub use range::{Extents, Mapping, NdRange};
 pub use shape::{Dims, Shape};
-pub use variant::{Code, Dispatch, Variant};
+pub use variant::{Dispatch, ModuleCode, Variant};

@@ -1,4 +1,7 @@
-//! Which of a range's indices run as one dimension.
+//! Dimension merging (loop collapsing): chooses which of a range's indices run as one dimension.
+//!
+//! A kernel over `[30, 40]` that only accesses element `i * 40 + j` can run over `[1200]`, with
+//! fuller groups and longer rows. [`Strides`] says where the kernel cannot tell the difference.
 
 use lanefold_ir::IndexOrder;
 use lanefold_ir::MAX_RANK;

@@ -8,7 +8,7 @@ use std::fmt::Display;
 use lanefold_ir::{Function, Stage};
 use lanefold_passes::optimize;
 
-use crate::drivers::Workaround;
+use crate::drivers::WorkaroundKind;
 use crate::{Pass, Passes, PlanError};
 
 /// After an error it runs no more passes, and [`finish`](Self::finish) gives that error.
@@ -16,7 +16,7 @@ pub(crate) struct PassManager<'a> {
     function: &'a mut Function,
     stage: Stage,
     switches: Passes,
-    workarounds: &'a [(Workaround, &'static str)],
+    workarounds: &'a [(WorkaroundKind, &'static str)],
     outcome: Result<(), PlanError>,
 }
 
@@ -25,7 +25,7 @@ impl<'a> PassManager<'a> {
     pub fn new(
         function: &'a mut Function,
         switches: Passes,
-        workarounds: &'a [(Workaround, &'static str)],
+        workarounds: &'a [(WorkaroundKind, &'static str)],
     ) -> Self {
         let outcome = validate(function, Stage::Portable, "the input of the passes");
         Self {
@@ -64,7 +64,7 @@ impl<'a> PassManager<'a> {
     }
 
     /// Runs `pass` if the driver needs `workaround`.
-    pub fn work_around(&mut self, workaround: Workaround, pass: impl FnOnce(&mut Function)) {
+    pub fn work_around(&mut self, workaround: WorkaroundKind, pass: impl FnOnce(&mut Function)) {
         if self.workarounds.iter().any(|entry| entry.0 == workaround) {
             self.run(format_args!("the workaround {workaround:?}"), pass);
         }
@@ -74,7 +74,7 @@ impl<'a> PassManager<'a> {
     pub fn simplify(&mut self) {
         match self.switches.has(Pass::Simplify) {
             true => self.run("simplifying", optimize::simplify),
-            false => self.run("constructing SSA", optimize::promote),
+            false => self.run("constructing SSA", optimize::construct_ssa),
         }
     }
 

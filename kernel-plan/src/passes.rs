@@ -22,13 +22,13 @@ pub enum Pass {
     Split,
     /// On a CPU, run each group as loops in one hardware item.
     Loops,
-    /// In those loops, evaluate the checks that stay ahead of the work.
-    Screen,
-    /// In those loops, take short rows a vector at a time, or compile a tiny one's length in.
+    /// In those loops, evaluate the unproved checks first, and run a version without them.
+    Versioning,
+    /// In those loops, strip-mine short rows into vectors, or compile a tiny row's length in.
     Rows,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
-    /// Join accesses to neighbouring elements.
+    /// Vectorise loads and stores of adjacent elements.
     Widen,
     /// Compute ids and indices in 32 bits.
     Narrow,
@@ -44,7 +44,7 @@ impl Pass {
         Self::Strides,
         Self::Split,
         Self::Loops,
-        Self::Screen,
+        Self::Versioning,
         Self::Rows,
         Self::Coarsen,
         Self::Widen,

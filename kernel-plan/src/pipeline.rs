@@ -3,28 +3,28 @@
 //!
 //! [`optimize`] runs on the kernel as the front end made it, and again once its specialised arguments
 //! are compiled in. The bounds proof then removes checks, and [`clean_up`] follows it. [`lower`]
-//! makes one variant of the proved kernel. `stages.rs` caches the result of each of these steps.
+//! makes one variant of the proved kernel. `kernel_cache.rs` caches the result of each step.
 
 use lanefold_ir::{Builder, Function, Op, Scalar, Stage, report};
 use lanefold_lang::maths;
-use lanefold_passes::launch::{self, Input, Layout, Run, Work};
+use lanefold_passes::launch::{self, LaunchParam, Layout, Pack, Work};
 use lanefold_passes::{legalize, workarounds as w};
 use smallvec::SmallVec;
 
-use crate::context::Context;
-use crate::drivers::Workaround as W;
-use crate::groups::Setup;
+use crate::context::PlanContext;
+use crate::drivers::WorkaroundKind as W;
+use crate::groups::GroupConfig;
 use crate::pass_manager::PassManager;
 use crate::{Pass, Passes, PlanError};
 
-/// What tells one variant of a proved kernel from another.
+/// The key of the cache of variants: all that tells one variant of a proved kernel from another.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Recipe {
+pub(crate) struct VariantKey {
     pub layout: Layout,
     /// The parameters that are compiled in as 1.
     pub unit_strides: SmallVec<[usize; 4]>,
-    /// The accesses of one item that are joined.
-    pub runs: Vec<Run>,
+    /// The packs of loads and stores to vectorise.
+    pub packs: Vec<Pack>,
     /// The hardware group, if it is compiled in.
     pub size: Option<[u32; 3]>,
     pub subgroup_size: Option<u32>,
@@ -49,18 +49,20 @@ pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), 
 
 /// Leaves only what a back end takes, and gives what each added parameter holds.
 pub(crate) fn lower(
-    context: &Context,
-    setup: &Setup,
+    context: &PlanContext,
+    group_config: &GroupConfig,
     function: &mut Function,
-    recipe: &Recipe,
-) -> Result<Vec<Input>, PlanError> {
-    let (layout, dialect) = (&recipe.layout, context.profile.dialect);
-    let lane = |b: &mut Builder<'_>| setup.local_linear_id(b);
+    key: &VariantKey,
+) -> Result<Vec<LaunchParam>, PlanError> {
+    let (layout, dialect) = (&key.layout, context.profile.dialect);
+    let lane = |b: &mut Builder<'_>| group_config.local_linear_id(b);
     let mut inputs = Vec::new();
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
 
-    p.run("compiling unit strides in", |f| fix_unit_strides(f, recipe));
-    p.run("widening accesses", |f| launch::join_runs(f, &recipe.runs));
+    p.run("compiling unit strides in", |f| fix_unit_strides(f, key));
+    p.run("vectorising accesses", |f| {
+        launch::vectorize_accesses(f, &key.packs)
+    });
 
     p.try_lower(Stage::Expanded, "expanding ids", |f| {
         inputs = launch::expand(f, layout, lane).map_err(too_many_arguments)?;
@@ -70,7 +72,7 @@ pub(crate) fn lower(
     p.simplify();
 
     p.lower(Stage::Converged, "lowering collectives", |f| {
-        setup.lower(f, recipe.size.unwrap_or([1; 3]))
+        group_config.lower(f, key.size.unwrap_or([1; 3]))
     });
     p.work_around(W::FenceSubgroups, w::fence_subgroups);
     p.work_around(W::FenceSharedAtomics, w::fence_shared_atomics);
@@ -130,9 +132,9 @@ pub(crate) fn lower(
     p.finish().map(|()| inputs)
 }
 
-fn fix_unit_strides(function: &mut Function, recipe: &Recipe) {
+fn fix_unit_strides(function: &mut Function, key: &VariantKey) {
     launch::substitute(function, |op| match op {
-        Op::Param(param) if recipe.unit_strides.contains(&param.index()) => Some(1),
+        Op::Param(param) if key.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
     });
 }
@@ -146,7 +148,7 @@ fn too_many_arguments(error: launch::TooManyArguments) -> PlanError {
 }
 
 /// Puts lanefold's float functions in place of those that the driver cannot be trusted with.
-fn inline_maths(context: &Context, function: &mut Function) {
+fn inline_maths(context: &PlanContext, function: &mut Function) {
     let fast_math = function.attributes.fast_math;
     function.rewrite(|b, inst| {
         let routine = match inst.results[..] {

@@ -5,22 +5,22 @@ use std::sync::{Arc, OnceLock};
 
 use lanefold_ir::target::{Dialect, EmitOptions};
 
-use crate::context::Context;
+use crate::context::PlanContext;
 use crate::dispatches::Dispatches;
-use crate::stages::Verdicts;
+use crate::kernel_cache::Verdicts;
 use crate::tiling::Tiling;
-use crate::{Code, Dispatch, Mapping, Shape};
+use crate::{Dispatch, Mapping, ModuleCode, Shape};
 
 /// What a launch would do. Its `Display` gives the reasons.
 #[derive(Clone)]
 pub struct Plan {
-    pub(crate) details: Arc<Details>,
+    pub(crate) details: Arc<PlanDetails>,
     /// The device chose the group size, though the planner was given it.
     pub(crate) device_chose: bool,
 }
 
-pub(crate) struct Details {
-    pub context: Arc<Context>,
+pub(crate) struct PlanDetails {
+    pub context: Arc<PlanContext>,
     pub shape: Shape,
     pub group: Vec<usize>,
     pub tiling: Tiling,
@@ -57,8 +57,8 @@ impl Plan {
             words.unwrap_or_default()
         };
         match &variant.code {
-            Code::Spirv(words) => words,
-            Code::OpenClC(_) => self.details.spirv.get_or_init(emit),
+            ModuleCode::Spirv(words) => words,
+            ModuleCode::OpenClC(_) => self.details.spirv.get_or_init(emit),
         }
     }
 

@@ -8,15 +8,15 @@ use lanefold_passes::launch::{Items, Strides};
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
-use crate::context::Context;
-use crate::dispatches::{Dispatches, Launch};
-use crate::groups::Setup;
+use crate::context::PlanContext;
+use crate::dispatches::{Dispatches, TiledLaunch};
+use crate::groups::GroupConfig;
+use crate::kernel_cache::{Constants, Specialised, Verdicts};
 use crate::merge::Dimensions;
-use crate::plan::Details;
+use crate::plan::PlanDetails;
 use crate::shape::{check_size, product};
-use crate::stages::{Constants, Specialised, Verdicts};
-use crate::tiling::{Chooser, Tiling};
-use crate::{Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape};
+use crate::tiling::{Tiler, Tiling};
+use crate::{BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline};
 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
 const CACHED_DISPATCHES: usize = 1024;
@@ -24,19 +24,10 @@ const CACHED_DISPATCHES: usize = 1024;
 /// The alignment of the widest access.
 const WIDE_BYTES: u64 = 16;
 
-/// What planning needs to know of a buffer that a call binds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct BufferFacts {
-    /// The bytes from its first element to the end of its last.
-    pub bytes: u64,
-    /// The address of its first element, or the byte offset from an address aligned to 16 or more.
-    pub address: u64,
-}
-
 /// Plans the launches of one kernel on one device.
 #[derive(Debug)]
 pub struct Planner {
-    context: Arc<Context>,
+    context: Arc<PlanContext>,
     specialised: FxHashMap<Constants, Specialised>,
     /// The driver's limit on a group of this kernel.
     group_limit: u64,
@@ -61,8 +52,10 @@ impl Planner {
         profile: Arc<Profile>,
         passes: Passes,
     ) -> Result<Self, PlanError> {
+        let mut kernel = Arc::unwrap_or_clone(kernel);
+        pipeline::optimize(&mut kernel, passes)?;
         Ok(Self {
-            context: Arc::new(Context::new(Arc::unwrap_or_clone(kernel), profile, passes)?),
+            context: Arc::new(PlanContext::new(kernel, profile, passes)),
             specialised: FxHashMap::default(),
             group_limit: u64::MAX,
             emulated: false,
@@ -83,8 +76,9 @@ impl Planner {
         self.key.clear();
         range.write_key(&mut self.key);
         let scalar = |&index: &usize| scalars[index];
-        self.key.extend(self.context.facts.key.iter().map(scalar));
-        if self.context.has_lanes() {
+        self.key
+            .extend(self.context.properties.key.iter().map(scalar));
+        if self.context.is_simt() {
             let class = |buffer: &BufferFacts| {
                 buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
             };
@@ -131,23 +125,23 @@ impl Planner {
         let context = Arc::clone(&self.context);
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
-        let setup = Setup::choose(&context, given, self.emulated);
-        let step = setup.hardware_items(1);
-        let mut limit = setup.max_items().min(self.group_limit / step * step);
+        let group_config = GroupConfig::choose(&context, given, self.emulated);
+        let step = group_config.hardware_items(1);
+        let mut limit = group_config.max_items().min(self.group_limit / step * step);
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;
         let mut params = vec![None; scalars.len()];
-        for &index in &context.facts.key {
+        for &index in &context.properties.key {
             params[index] = Some(scalars[index]);
         }
         // A tuned group shrinks until its memory fits.
         loop {
-            let chooser = Chooser {
+            let tiler = Tiler {
                 context: &context,
-                setup: &setup,
+                group_config: &group_config,
                 shape: &shape,
                 limit,
             };
-            match self.attempt(chooser, &params, buffers) {
+            match self.attempt(tiler, &params, buffers) {
                 Err(PlanError::SharedMemory { .. } | PlanError::Stack { .. })
                     if given.is_none() && limit > 1 =>
                 {
@@ -160,18 +154,19 @@ impl Planner {
 
     fn attempt(
         &mut self,
-        chooser: Chooser<'_>,
+        tiler: Tiler<'_>,
         params: &[Option<u64>],
         buffers: &[BufferFacts],
     ) -> Result<Plan, PlanError> {
-        let Chooser { context, shape, .. } = chooser;
+        let Tiler { context, shape, .. } = tiler;
         let order = context.kernel.attributes.order;
         let extents = match shape.items {
             0 => Dims::from_elem(1, shape.rank()),
             _ => shape.extents.clone(),
         };
-        // The proof needs the group size, if the kernel can see it. If not, it may still change.
-        let mut tiling = chooser.tile(Dimensions::unmerged(&extents, order), None);
+        // The proof needs the group size if the kernel can see it. Otherwise the tiling may still
+        // change after the proof.
+        let mut tiling = tiler.tile(Dimensions::unmerged(&extents, order), None);
         if shape.items == 0 {
             return Ok(self.finish(shape, tiling, Arc::default(), Dispatches::default()));
         }
@@ -183,8 +178,8 @@ impl Planner {
             order,
             params,
         };
-        let proved = self.specialised(chooser, items)?.prove(context, items)?;
-        if !context.facts.sees_groups && shape.group.is_none() {
+        let proved = self.specialised(tiler, items)?.prove(context, items)?;
+        if !context.properties.sees_groups && shape.group.is_none() {
             let strides = Strides::of(&proved.function, items);
             let dimensions = match shape.mapping {
                 None if context.passes.has(Pass::Merge) => {
@@ -198,12 +193,12 @@ impl Planner {
                 strides: &strides,
                 buffers,
             };
-            tiling = chooser.tile(dimensions, coarsens.then_some(accesses));
+            tiling = tiler.tile(dimensions, coarsens.then_some(accesses));
         }
-        chooser.choose_rows(&mut tiling, proved.can_screen, proved.blocks);
-        let launch = Launch {
+        tiler.choose_rows(&mut tiling, proved.can_version, proved.strip_mining);
+        let launch = TiledLaunch {
             context,
-            setup: chooser.setup,
+            group_config: tiler.group_config,
             items,
             tiling: &tiling,
             buffers,
@@ -215,14 +210,23 @@ impl Planner {
 
     fn specialised(
         &mut self,
-        Chooser { context, setup, .. }: Chooser<'_>,
+        Tiler {
+            context,
+            group_config,
+            ..
+        }: Tiler<'_>,
         items: Items<'_>,
     ) -> Result<&mut Specialised, PlanError> {
         let bits = |&at: &usize| items.params[at];
         let constants = Constants {
-            arguments: context.facts.specialized.iter().filter_map(bits).collect(),
-            group: context.facts.cooperative.then(|| items.group.into()),
-            width: setup.width(),
+            arguments: context
+                .properties
+                .specialized
+                .iter()
+                .filter_map(bits)
+                .collect(),
+            group: context.properties.cooperative.then(|| items.group.into()),
+            width: group_config.width(),
         };
         Ok(match self.specialised.entry(constants) {
             Entry::Occupied(entry) => entry.into_mut(),
@@ -241,7 +245,7 @@ impl Planner {
         dispatches: Dispatches,
     ) -> Plan {
         let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
-        let details = Details {
+        let details = PlanDetails {
             context: Arc::clone(&self.context),
             shape: shape.clone(),
             group: group.iter().map(|&size| size as usize).collect(),

@@ -90,8 +90,8 @@ impl NdRange {
         range.into()
     }
 
-    /// `counts` whole groups of `size`, each of which is `n` or `[a, b, ...]`. Use it when items load
-    /// or store for one another.
+    /// `counts` whole groups of `size`, each of which is `n` or `[a, b, ...]`. Use it when items
+    /// load or store for one another.
     pub fn groups(counts: impl Extents, size: impl Extents) -> Self {
         let size = size.numbers();
         Self {
@@ -101,8 +101,8 @@ impl NdRange {
         }
     }
 
-    /// Sets the group size, as `n` or `[a, b, ...]`. It has the range's rank, tiles from the range's
-    /// start, and need not divide the range.
+    /// Sets the group size, as `n` or `[a, b, ...]`. It has the range's rank, tiles from the
+    /// range's start, and need not divide the range.
     pub fn group(self, size: impl Extents) -> Self {
         Self {
             group: Some(size.numbers()),

@@ -1,24 +1,29 @@
-//! The choices for one launch: its mapping, its group size, and what a hardware item does.
+//! The cost model's choices for one launch: its mapping, its group size, and what a hardware item
+//! does.
+//!
+//! A *tile* is the box of items that one hardware group runs. It is the same as a group, unless
+//! each hardware item runs several items, by coarsening on a GPU or in loops on a CPU.
 
-use lanefold_passes::launch::{Blocks, COARSENING, Rows, STRETCH, Spread, Work};
+use lanefold_passes::launch::{COARSENING, GridMapping, Rows, StripMining, VERSIONED_STRIP, Work};
 use smallvec::smallvec;
 
 use crate::accesses::Accesses;
-use crate::context::Context;
-use crate::cover::Region;
-use crate::groups::Setup;
+use crate::context::PlanContext;
+use crate::cover::TileBox;
+use crate::groups::GroupConfig;
 use crate::merge::Dimensions;
 use crate::shape::product;
+use crate::tune::GROUP;
 use crate::{Dims, Mapping, Pass, Passes, Shape, tune};
 
-/// The items in a tuned hardware group.
-pub(crate) const GROUP: u64 = 256;
-/// The same for a launch of fewer than [`SMALL_LAUNCH`] items, which must still fill the device.
+/// The items in a tuned group, for a launch of fewer than [`SMALL_LAUNCH`] items, which must still
+/// fill the device.
 const SMALL_GROUP: u64 = 64;
 const SMALL_LAUNCH: u64 = 4096;
 
-/// The most items in a tile that runs as loops, and the fewest for a light kernel. A driver hands out
-/// many tiles at a time, so with larger ones a core is left to finish alone.
+/// The most items in a tile that runs as loops, and the fewest for a kernel that is easily
+/// vectorised. A driver hands out many tiles at a time, so with larger ones a core is left to
+/// finish alone.
 const LOOP_ITEMS: (u64, u64) = (8192, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
@@ -29,7 +34,7 @@ const SHORT_ROWS_LAUNCH: u64 = 1 << 18;
 
 /// What decided the mapping.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Reason {
+pub(crate) enum MappingReason {
     Forced,
     /// There are at most three dimensions.
     Fits,
@@ -46,8 +51,8 @@ pub(crate) enum Reason {
 pub(crate) struct Tiling {
     pub dimensions: Dimensions,
     pub mapping: Mapping,
-    pub reason: Reason,
-    pub spread: Spread,
+    pub reason: MappingReason,
+    pub grid_mapping: GridMapping,
     pub work: Work,
     /// The group size, by dimension.
     pub group: Dims,
@@ -57,17 +62,17 @@ pub(crate) struct Tiling {
     pub size: [u32; 3],
 }
 
-/// What the choices are made from.
+/// Chooses the tiling of one launch.
 #[derive(Clone, Copy)]
-pub(crate) struct Chooser<'a> {
-    pub context: &'a Context,
-    pub setup: &'a Setup,
+pub(crate) struct Tiler<'a> {
+    pub context: &'a PlanContext,
+    pub group_config: &'a GroupConfig,
     pub shape: &'a Shape,
     /// The most items in a tuned group.
     pub limit: u64,
 }
 
-impl Chooser<'_> {
+impl Tiler<'_> {
     /// The fewest items in the three fastest dimensions for which a fold beats `Linear`. Below it,
     /// folded groups are small or padded. A GPU starts groups at a fixed rate, and hides a division
     /// behind its loads, so it folds only where groups are sure to be full.
@@ -79,7 +84,7 @@ impl Chooser<'_> {
         }
     }
 
-    fn mapping(&self, extents: &[u64]) -> (Mapping, Reason) {
+    fn mapping(&self, extents: &[u64]) -> (Mapping, MappingReason) {
         let fold = |fold: bool| {
             if fold {
                 Mapping::Folded
@@ -88,17 +93,17 @@ impl Chooser<'_> {
             }
         };
         match (self.shape.mapping, &self.shape.group) {
-            (Some(forced), _) => (forced, Reason::Forced),
-            _ if extents.len() <= 3 => (Mapping::Direct, Reason::Fits),
+            (Some(forced), _) => (forced, MappingReason::Forced),
+            _ if extents.len() <= 3 => (Mapping::Direct, MappingReason::Fits),
             (_, Some(_)) => (
                 fold(self.shape.can_fold(&self.context.kernel.attributes)),
-                Reason::Group,
+                MappingReason::Group,
             ),
             (_, None) => {
                 let threshold = self.fold_threshold();
                 (
                     fold(product(&extents[..3]) >= threshold),
-                    Reason::Threshold(threshold),
+                    MappingReason::Threshold(threshold),
                 )
             }
         }
@@ -109,17 +114,17 @@ impl Chooser<'_> {
         let (mapping, reason) = self.mapping(&dimensions.extents);
         let tiling = self.tile_as(mapping, reason, dimensions, accesses);
         let free = self.shape.mapping.is_none() && self.shape.group.is_none();
-        if !free || self.context.facts.sees_groups || !self.fills_gpu() {
+        if !free || self.context.properties.sees_groups || !self.fills_gpu() {
             return tiling;
         }
         // Padding and a short z cost a GPU more than dividing does.
-        let tiles = product(&Region::whole(&tiling.tiled_extents(), &tiling.tile).count);
+        let tiles = product(&TileBox::whole(&tiling.tiled_extents(), &tiling.tile).count);
         let each = product(&tiling.tile) / product(&tiling.group);
         let busy = self.shape.items / tiles / each;
         match busy < self.limit.min(GROUP) * 3 / 4 && tiling.dimensions.axes.len() > 1 {
             true => self.tile_as(
                 Mapping::Linear,
-                Reason::Idle(busy),
+                MappingReason::Idle(busy),
                 tiling.dimensions,
                 accesses,
             ),
@@ -128,23 +133,33 @@ impl Chooser<'_> {
     }
 
     /// Chooses how a tiling that loops runs its rows, given what the kernel allows.
-    pub fn choose_rows(&self, tiling: &mut Tiling, screens: bool, blocks: Option<Blocks>) {
+    pub fn choose_rows(
+        &self,
+        tiling: &mut Tiling,
+        can_version: bool,
+        strip_mining: Option<StripMining>,
+    ) {
         let Work::Loops(rows) = &mut tiling.work else {
             return;
         };
         let (extents, passes): (&[u64], Passes) = (&tiling.dimensions.extents, self.context.passes);
-        let rigid = self.context.driver.rigid_loops;
-        let long = self.context.is_filled_by(self.shape.items) && tiling.tile[0] >= STRETCH;
+        let weak_vectoriser = self.context.driver.weak_loop_vectoriser;
+        let long = self.context.is_filled_by(self.shape.items) && tiling.tile[0] >= VERSIONED_STRIP;
         // Each length is another module, which only a very large launch with no merging gets.
         let short = SHORT_ROWS.contains(&extents[0])
             && tiling.tile[0] == extents[0]
             && extents.len() == self.shape.rank()
             && self.shape.items >= SHORT_ROWS_LAUNCH;
-        let cuts = rigid && self.context.facts.light && extents.len() > 1;
-        *rows = match blocks {
-            _ if passes.has(Pass::Screen) && rigid && screens && long => Rows::Screened,
+        let strip_mines =
+            weak_vectoriser && self.context.properties.easily_vectorised && extents.len() > 1;
+        *rows = match strip_mining {
+            _ if passes.has(Pass::Versioning) && weak_vectoriser && can_version && long => {
+                Rows::Versioned
+            }
             _ if passes.has(Pass::Rows) && short => Rows::Short(extents[0] as u8),
-            Some(blocks) if passes.has(Pass::Rows) && cuts => Rows::Blocks(blocks),
+            Some(strip_mining) if passes.has(Pass::Rows) && strip_mines => {
+                Rows::StripMined(strip_mining)
+            }
             _ => Rows::Plain,
         };
     }
@@ -156,33 +171,39 @@ impl Chooser<'_> {
     fn tile_as(
         &self,
         mapping: Mapping,
-        reason: Reason,
+        reason: MappingReason,
         dimensions: Dimensions,
         accesses: Option<Accesses<'_>>,
     ) -> Tiling {
         let given = self.shape.group.as_deref();
         let given = given.map(|group| dimensions.gather(group));
-        let sees_groups = self.context.facts.sees_groups;
+        let sees_groups = self.context.properties.sees_groups;
         let mut tiling = Tiling {
             dimensions,
             mapping,
             reason,
-            spread: match mapping {
-                Mapping::Linear if sees_groups => Spread::Tiles,
-                Mapping::Linear => Spread::Items,
-                _ => Spread::Grid,
+            grid_mapping: match mapping {
+                Mapping::Linear if sees_groups => GridMapping::Tiles,
+                Mapping::Linear => GridMapping::Items,
+                _ => GridMapping::Grid,
             },
             work: Work::One,
             group: Dims::new(),
             tile: Dims::new(),
             size: [1; 3],
         };
-        if tiling.spread == Spread::Grid && self.context.uses_loops() {
+        if tiling.grid_mapping == GridMapping::Grid && self.context.uses_loops() {
             self.as_loops(&mut tiling, given);
             return tiling;
         }
         if let Some(accesses) = accesses.filter(|_| self.fills_gpu()) {
-            tiling.work = accesses.work(&tiling, self.context.passes);
+            let extents = tiling.tiled_extents();
+            tiling.work = accesses.work(
+                &tiling.dimensions,
+                tiling.grid_mapping,
+                &extents,
+                self.context.passes,
+            );
         }
         self.as_hardware(&mut tiling, given);
         tiling
@@ -191,13 +212,17 @@ impl Chooser<'_> {
     fn as_loops(&self, tiling: &mut Tiling, given: Option<Dims>) {
         let extents = &tiling.dimensions.extents;
         let cores = self.context.compute_units();
-        let (most, light) = LOOP_ITEMS;
-        let least = if self.context.facts.light { light } else { 1 };
+        let (most, fewest) = LOOP_ITEMS;
+        let least = if self.context.properties.easily_vectorised {
+            fewest
+        } else {
+            1
+        };
         let items = (self.shape.items / (cores * TILES_PER_CORE)).clamp(least, most);
         let tuned = || tune::loops(extents, items.min(self.limit), 3);
         tiling.group = given.clone().unwrap_or_else(tuned);
         // A kernel that cannot see its groups runs many of them in each tile.
-        tiling.tile = match given.is_some() || self.context.facts.sees_groups {
+        tiling.tile = match given.is_some() || self.context.properties.sees_groups {
             true => tiling.group.clone(),
             false => tune::loops(extents, items, extents.len()),
         };
@@ -206,7 +231,8 @@ impl Chooser<'_> {
 
     fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>) {
         let limits = self.context.profile.limits.group_size;
-        let compiled_in = self.context.facts.cooperative || tiling.spread == Spread::Tiles;
+        let compiled_in =
+            self.context.properties.cooperative || tiling.grid_mapping == GridMapping::Tiles;
         let small = self.shape.items < SMALL_LAUNCH && !compiled_in;
         let items = self.limit.min(if small { SMALL_GROUP } else { GROUP });
         let coarse = match tiling.work {
@@ -219,23 +245,24 @@ impl Chooser<'_> {
             extents[dimension] = extents[dimension].div_ceil(COARSENING);
         }
         tiling.group = given.unwrap_or_else(|| match compiled_in {
-            true => tune::compiled_in(&extents, items, tiling.spread == Spread::Tiles),
+            true => tune::compiled_in(&extents, items, tiling.grid_mapping == GridMapping::Tiles),
             false => tune::hardware(&extents, items, limits),
         });
         tiling.group.resize(tiling.dimensions.axes.len(), 1);
         let members = product(&tiling.group);
-        tiling.tile = match tiling.spread {
-            Spread::Items => smallvec![members],
+        tiling.tile = match tiling.grid_mapping {
+            GridMapping::Items => smallvec![members],
             _ => tiling.group.clone(),
         };
         let within = |(&size, limit): (&u64, u64)| size <= limit;
         let fits = tiling.tile.iter().zip(limits).all(within);
-        let lanes = self.setup.width().is_some() || tiling.spread == Spread::Tiles;
-        if lanes || !fits && tiling.spread == Spread::Grid {
-            let hardware = self.setup.hardware_items(members);
+        let lanes =
+            self.group_config.width().is_some() || tiling.grid_mapping == GridMapping::Tiles;
+        if lanes || !fits && tiling.grid_mapping == GridMapping::Grid {
+            let hardware = self.group_config.hardware_items(members);
             tiling.size[0] = hardware as u32;
             tiling.work = Work::Lane {
-                padded: hardware > members || members == 1 && !self.context.facts.cooperative,
+                padded: hardware > members || members == 1 && !self.context.properties.cooperative,
             };
         } else {
             for (size, &tile) in tiling.size.iter_mut().zip(&tiling.tile) {
@@ -256,8 +283,8 @@ impl Tiling {
 
     /// How many items lie along each tiled dimension.
     pub fn tiled_extents(&self) -> Dims {
-        match self.spread {
-            Spread::Items => smallvec![product(&self.dimensions.extents)],
+        match self.grid_mapping {
+            GridMapping::Items => smallvec![product(&self.dimensions.extents)],
             _ => self.dimensions.extents.clone(),
         }
     }

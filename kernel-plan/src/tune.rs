@@ -1,9 +1,13 @@
-//! Group sizes. Each rule takes extents with the fastest first, and gives sizes in that order.
+//! Heuristics for the group size of a launch that gives none. Each takes extents with the fastest
+//! first, and returns sizes in that order.
 
 use std::cmp::Reverse;
 
 use crate::Dims;
 use crate::shape::product;
+
+/// The number of items in a tuned hardware group.
+pub(crate) const GROUP: u64 = 256;
 
 /// The lanes that should share a row, so that their accesses are neighbours.
 const ROW: u64 = 32;

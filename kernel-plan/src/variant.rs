@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use lanefold_ir::target::EmitOptions;
 use lanefold_ir::{Binding, Constant, Function, Scalar};
-use lanefold_passes::launch::Input;
+use lanefold_passes::launch::LaunchParam;
 
 /// The code of a variant, in the form that the device takes.
 #[derive(Clone, Debug)]
-pub enum Code {
+pub enum ModuleCode {
     /// A SPIR-V module.
     Spirv(Vec<u32>),
     /// OpenCL C source.
@@ -21,7 +21,7 @@ pub struct Variant {
     /// Unique in the process.
     pub id: u64,
     /// The module.
-    pub code: Code,
+    pub code: ModuleCode,
     /// The name of its entry point.
     pub entry: String,
     /// What to pass for each global memory, in order.
@@ -37,7 +37,7 @@ pub struct Variant {
     /// What it was emitted with.
     pub options: EmitOptions,
     /// Where each parameter comes from.
-    pub(crate) sources: Vec<Source>,
+    pub(crate) sources: Vec<ParamSource>,
 }
 
 impl Variant {
@@ -54,18 +54,18 @@ impl Variant {
 
 /// Where a variant's parameter comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
+pub(crate) enum ParamSource {
     /// The call's scalar with this number.
     Scalar(usize),
     /// The plan.
-    Input(Input),
+    LaunchParam(LaunchParam),
     /// Nowhere: it is 0.
     Zero,
 }
 
 /// Where a dispatch gets a parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Word {
+pub(crate) enum ParamValue {
     /// The call's scalar with this number.
     Scalar(usize),
     /// A number that the plan worked out.
@@ -82,17 +82,17 @@ pub struct Dispatch {
     pub grid: [u32; 3],
     /// The size of a group along x, y and z.
     pub group: [u32; 3],
-    pub(crate) words: Vec<Word>,
+    pub(crate) words: Vec<ParamValue>,
 }
 
 impl Dispatch {
     /// The variant's parameters in order, given the scalars that the call binds.
     pub fn params<'a>(&'a self, scalars: &'a [u64]) -> impl ExactSizeIterator<Item = Constant> {
-        let each = |(&word, &ty): (&Word, &Scalar)| Constant {
+        let each = |(&word, &ty): (&ParamValue, &Scalar)| Constant {
             ty,
             bits: match word {
-                Word::Scalar(index) => scalars[index],
-                Word::Fixed(bits) => bits,
+                ParamValue::Scalar(index) => scalars[index],
+                ParamValue::Fixed(bits) => bits,
             },
         };
         self.words.iter().zip(&self.variant.params).map(each)

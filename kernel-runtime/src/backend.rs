@@ -7,7 +7,7 @@ use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use lanefold_plan::{Code, Dispatch, Profile, Variant};
+use lanefold_plan::{Dispatch, ModuleCode, Profile, Variant};
 
 use crate::cache::DiskCache;
 
@@ -146,7 +146,7 @@ pub(crate) trait Compiler: Send {
     fn compile(
         &self,
         variant: &Variant,
-        code: &Code,
+        code: &ModuleCode,
         group: [u32; 3],
         cache: &mut DiskCache,
     ) -> Result<Built, Fault>;

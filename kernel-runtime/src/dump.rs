@@ -5,7 +5,7 @@ use std::sync::{Arc, Once};
 use std::{fs, io};
 
 use lanefold_ir::target::{Dialect, EmitOptions, Feature, Features};
-use lanefold_plan::{Code, NdRange, Profile, Subgroups, Variant};
+use lanefold_plan::{ModuleCode, NdRange, Profile, Subgroups, Variant};
 
 use crate::cache::hash;
 use crate::call::Call;
@@ -38,12 +38,12 @@ impl Launch<'_> {
         let (kernel, plan) = (self.call.source.name(), &self.job.plan);
         let variant = &self.job.dispatch().variant;
         let (given, words, source) = match &variant.code {
-            Code::Spirv(words) => {
+            ModuleCode::Spirv(words) => {
                 let source = (self.as_opencl_c())
                     .unwrap_or_else(|error| format!("// No OpenCL C: {error}\n"));
                 ("SPIR-V", words.clone(), source)
             }
-            Code::OpenClC(source) => ("OpenCL C", as_spirv(variant), source.clone()),
+            ModuleCode::OpenClC(source) => ("OpenCL C", as_spirv(variant), source.clone()),
         };
         let binary = bytemuck::cast_slice(&words);
         let plain = |c: char| if c.is_alphanumeric() { c } else { '_' };
@@ -82,7 +82,7 @@ impl Launch<'_> {
         let all = plan.dispatches();
         let twin = all.get(self.job.place).or(all.last());
         Ok(match twin.map(|it| &it.variant.code) {
-            Some(Code::OpenClC(source)) => source.clone(),
+            Some(ModuleCode::OpenClC(source)) => source.clone(),
             _ => unreachable!("a range that has items has a dispatch, in its profile's dialect"),
         })
     }

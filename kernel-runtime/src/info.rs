@@ -138,7 +138,7 @@ impl DeviceInfo {
         if sizes.is_empty() && profile.subgroups.default_size > 0 {
             sizes.push(profile.subgroups.default_size);
         }
-        let describe = |(name, reason): (drivers::Workaround, &str)| Workaround {
+        let describe = |(name, reason): (drivers::WorkaroundKind, &str)| Workaround {
             name: format!("{name:?}"),
             reason: reason.to_owned(),
         };

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanefold_plan::{Code, NdRange, Plan, Profile};
+use lanefold_plan::{ModuleCode, NdRange, Plan, Profile};
 
 use crate::backend::{Compiler, Fault};
 use crate::cache::DiskCache;
@@ -150,7 +150,7 @@ impl Shared {
         }
         .dump();
         let code = if spoiled {
-            &Code::OpenClC("this is not a program".to_owned())
+            &ModuleCode::OpenClC("this is not a program".to_owned())
         } else {
             &variant.code
         };

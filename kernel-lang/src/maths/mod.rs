@@ -92,9 +92,9 @@ fn build(key: Key) -> Option<Function> {
     function.body = b.finish(Exit::Yield(results));
     function.body.params = inputs;
 
-    optimize::promote(&mut function);
+    optimize::construct_ssa(&mut function);
     optimize::simplify(&mut function);
-    optimize::prune(&mut function);
+    optimize::remove_dead_params(&mut function);
     Some(function)
 }
 

@@ -28,7 +28,7 @@ pub fn lower(function: &mut Function, machine: &Machine) {
     atomics::replace_missing(function, machine.features);
     let is_collective = &mut |inst: &Inst| matches!(inst.op, Op::Collective(_));
     if function.body.any(is_collective) {
-        optimize::promote(function);
+        optimize::construct_ssa(function);
         idle::drop_idle_barriers(function);
         analysis::name_lanes(function, machine);
         flow::converge(function, machine);

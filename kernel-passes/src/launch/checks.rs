@@ -2,7 +2,7 @@
 //! [`lanefold_ir::report`].
 //!
 //! ```text
-//! check %in_bounds site0 %i        %failed: bool = not %in_bounds
+//! check site0 %in_bounds %i        %failed: bool = not %in_bounds
 //!                             =>   if %failed {
 //!                                    ...claim the failure record, and store the item and %i...
 //!                                    return

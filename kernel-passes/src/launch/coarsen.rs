@@ -1,15 +1,26 @@
-//! Runs several items in one hardware item, so that a GPU has more loads in flight.
+//! Thread coarsening: runs several items in one hardware item, so that a GPU has more loads in
+//! flight.
 //!
-//! The copies of the body are interleaved instruction by instruction, which puts all their loads
-//! before their stores. Items are not ordered among themselves, so that changes no result. If one of
-//! them is missing, returns early or fails a check, nothing has been written yet, and they all start
-//! again one at a time.
+//! The body is copied for each item, and the copies are interleaved instruction by instruction,
+//! which puts all their loads before their stores. Items are not ordered among themselves, so that
+//! changes no result. With two copies in place of [`COARSENING`]:
+//!
+//! ```text
+//! %i: u64 = id global.index.0  =>  %v0: f32 = load @x %i0
+//! %v: f32 = load @x %i             %v1: f32 = load @x %i1
+//! store @y %i %v                   store @y %i0 %v0
+//!                                  store @y %i1 %v1
+//! ```
+//!
+//! That is the fast path. If one of the items is outside the range, returns early or fails a check,
+//! nothing has been written yet, so the hardware item leaves the fast path and runs its items
+//! again, one at a time, in a loop. [`can_coarsen`] refuses a kernel that could stop after a write.
 
 use rustc_hash::FxHashMap;
 
 use super::Work;
-use super::expand::{item, multiply_add, side_by_side};
-use super::ids::{Ids, Place};
+use super::ids::{Coordinates, IdBuilder, multiply_add};
+use super::replicate::{inline_item, jam};
 use lanefold_ir::Builtin;
 use lanefold_ir::{
     BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, MemoryOrder, Op, Scalar, Space,
@@ -19,13 +30,14 @@ use lanefold_ir::{
 /// How many items a hardware item runs.
 pub const COARSENING: u64 = 4;
 
-/// The most work that is worth copying. A longer kernel hides its loads' latency by itself.
+/// The highest cost of a kernel that is worth copying. A longer one hides the latency of its loads
+/// by itself.
 const MAX_COST: usize = 200;
 
-/// The work of a float function, in instructions.
+/// The cost of a float function, in instructions.
 const MATH_COST: usize = 20;
 
-/// How many neighbours of type `ty` one access moves. It is at most 16 bytes.
+/// How many adjacent elements of type `ty` one wide access moves. That is at most 16 bytes.
 pub const fn wide_count(ty: Scalar) -> u64 {
     if ty.bytes() == 8 { 2 } else { COARSENING }
 }
@@ -52,81 +64,83 @@ pub fn can_coarsen(function: &Function) -> bool {
     });
     let insts = &function.body.insts;
     let writes = |inst: &Inst| {
-        holds(inst, |op| {
+        contains(inst, |op| {
             matches!(op, Op::Store { .. } | Op::Atomic { .. })
         })
     };
-    let quiet = insts.iter().position(writes).unwrap_or(insts.len());
+    let first_write = insts.iter().position(writes).unwrap_or(insts.len());
     possible
         && cost <= MAX_COST
         && insts.iter().any(|inst| inst.op.memory().is_some())
-        && !insts[quiet..].iter().any(may_stop)
+        && !insts[first_write..].iter().any(may_stop)
 }
 
 /// Whether `test` holds for `inst` or anything nested in it.
-fn holds(inst: &Inst, test: impl Fn(&Op) -> bool) -> bool {
+fn contains(inst: &Inst, test: impl Fn(&Op) -> bool) -> bool {
     let nested = |block: &&Block| block.any(&mut |inst| test(&inst.op));
     test(&inst.op) || inst.op.blocks().iter().any(nested)
 }
 
 fn may_stop(inst: &Inst) -> bool {
     let returns = |block: &&Block| block.exit == Exit::Return;
-    holds(inst, |op| {
+    contains(inst, |op| {
         matches!(op, Op::Check { .. }) || op.blocks().iter().any(returns)
     })
 }
 
-/// Runs the items of the hardware item at `place`. `unlowered` is `body` with its checks still in.
+/// Runs the items of the hardware item at `coords`. `unlowered` is `body` before its checks were
+/// lowered.
 pub(super) fn expand(
     b: &mut Builder<'_>,
-    ids: &mut Ids<'_>,
-    place: Place,
+    ids: &mut IdBuilder<'_>,
+    coords: Coordinates,
     unlowered: &Block,
     body: Block,
 ) -> Exit {
     let index = ids.layout.index;
     let (dimension, wide, first, step): (usize, &[u16], Value, Value) = match &ids.layout.work {
         Work::Neighbours { dimension, wide } => {
-            let first: Value = b.binary_with(BinaryOp::Mul, place.position[*dimension], COARSENING);
+            let first: Value =
+                b.binary_with(BinaryOp::Mul, coords.position[*dimension], COARSENING);
             (*dimension, wide, first, b.constant(index, 1))
         }
         _ => {
             let step: Value = ids.builtin(b, Builtin::GroupSize(0));
             let size = b.binary_with(BinaryOp::Mul, step, COARSENING);
-            let first: Value = multiply_add(b, place.tile[0], size, place.local[0]);
+            let first: Value = multiply_add(b, coords.tile[0], size, coords.local[0]);
             (0, &[], first, step)
         }
     };
     let nth = |b: &mut Builder<'_>, n: Value| {
-        let mut place = place.clone();
-        place.position[dimension] = multiply_add(b, n, step, first);
-        place
+        let mut coords = coords.clone();
+        coords.position[dimension] = multiply_add(b, n, step, first);
+        coords
     };
     let fixed = |n: u64| {
         let n = b.constant(index, n);
         nth(b, n)
     };
-    let places: Vec<Place> = (0..COARSENING).map(fixed).collect();
+    let all_coords: Vec<Coordinates> = (0..COARSENING).map(fixed).collect();
     b.scope(&[], |b, label| {
         let restart = Exit::Break(label, Values::new());
-        let ragged = ids.outside(b, &places[places.len() - 1].position);
+        let ragged = ids.outside(b, &all_coords[all_coords.len() - 1].position);
         b.exit_if(ragged, restart.clone());
-        let copy = |place: &Place| {
+        let copy = |coords: &Coordinates| {
             let copy = b.copy_block(unlowered, &mut FxHashMap::default());
-            ids.bind(b, place, copy)
+            ids.bind(b, coords, copy)
         };
-        let copies: Vec<Block> = places.iter().map(copy).collect();
+        let copies: Vec<Block> = all_coords.iter().map(copy).collect();
         interleave(b, copies, wide, &restart);
         Exit::Return
     });
     let zero = b.constant(index, 0);
     b.repeat(&[zero], &[], |b, label, n| {
-        let place = nth(b, n[0]);
-        let missing = ids.outside(b, &place.position);
+        let coords = nth(b, n[0]);
+        let missing = ids.outside(b, &coords.position);
         let done = b.compare_with(CompareOp::Eq, n[0], COARSENING);
         let stop = b.binary(BinaryOp::Or, missing, done);
         b.exit_if(stop, Exit::Break(label, Values::new()));
-        item(b, ids, &place, body);
+        inline_item(b, ids, &coords, body);
         let next = b.binary_with(BinaryOp::Add, n[0], 1);
         Exit::Continue(label, Values::from_slice(&[next]))
     });
@@ -135,11 +149,11 @@ pub(super) fn expand(
 
 fn interleave(b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16], restart: &Exit) {
     let mut accesses: u16 = 0;
-    for row in side_by_side(copies) {
+    for row in jam(copies) {
         b.location = row[0].location;
         let is_access = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
         if is_access && wide.contains(&accesses) {
-            widen(b, &row);
+            vectorize(b, &row);
         } else if let Op::Check { .. } = row[0].op {
             restart_unless_all(b, &row, restart);
         } else {
@@ -154,8 +168,8 @@ fn interleave(b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16], restart: &E
     }
 }
 
-/// Joins the same access of neighbouring items.
-fn widen(b: &mut Builder<'_>, row: &[Inst]) {
+/// Joins the copies of one access, which are those of adjacent items, into wide accesses.
+fn vectorize(b: &mut Builder<'_>, row: &[Inst]) {
     let moved = |inst: &Inst| match &inst.op {
         Op::Store { values, .. } => values[0],
         _ => inst.results[0],

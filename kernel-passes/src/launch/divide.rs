@@ -1,4 +1,13 @@
-//! Division by a number that is fixed for a launch, as a multiplication and a shift.
+//! Strength reduction of a division by a number that is fixed for a launch.
+//!
+//! Splitting a linear id into indices divides by the range's extents. The host computes a
+//! [`Reciprocal`] of each and passes it as parameters, so one module serves every extent.
+//!
+//! ```text
+//! %q: u32 = div %n %d  =>  %high: u32 = mul_high %n %multiplier
+//!                          %sum: u32 = add %high %n
+//!                          %q: u32 = shr %sum %shift
+//! ```
 
 use lanefold_ir::{BinaryOp, Builder, Scalar, Value};
 

@@ -1,30 +1,46 @@
-//! Wraps a kernel's body in the code that finds its items: the last pass that knows of ranges.
+//! Id expansion: wraps a kernel's body in the code that finds its items. It is the last pass that
+//! knows of ranges.
+//!
+//! Before it, a kernel asks for ids of the range, in up to eight dimensions. After it, the kernel
+//! uses only the hardware's built-in ids and some added parameters ([`LaunchParam`]). With one item
+//! for each hardware item, and a last group that may reach past the range:
+//!
+//! ```text
+//! %i: u64 = id global.index.0  =>  %i: u64 = builtin global_id.0
+//! store @y %i %x                   %n: u64 = param $items.0
+//!                                  %outside: bool = ge %i %n
+//!                                  if %outside {
+//!                                    return
+//!                                  }
+//!                                  store @y %i %x
+//! ```
+//!
+//! The layout's [`Work`] may give a hardware item several items. `coarsen.rs` does that for a GPU,
+//! and `loops/` for a CPU.
 
 use super::checks::{TooManyArguments, lower_checks};
-use super::ids::{Ids, Place};
-use super::{Input, Layout, Rows, Spread, Work, coarsen, loops};
+use super::ids::{Coordinates, IdBuilder, multiply_add};
+use super::{GridMapping, LaunchParam, Layout, Rows, Work, coarsen, loops};
 use lanefold_ir::Builtin;
-use lanefold_ir::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Op, Scalar, Value, Values,
-};
+use lanefold_ir::{BinaryOp, Block, Builder, CompareOp, Exit, Function, Scalar, Value, Values};
 
 /// Lowers checks and prints, and replaces ids with what the hardware gives under `layout`. `lane`
-/// computes the local linear id for [`Work::Lane`]. Gives what each added parameter holds.
+/// computes the local linear id for [`Work::Lane`]. Returns what each added parameter holds.
 ///
-/// The kernel has no variables, and the subgroup width is substituted already.
+/// The kernel must have no variables, and its subgroup width must be substituted already.
 pub fn expand(
     function: &mut Function,
     layout: &Layout,
     lane: impl FnOnce(&mut Builder<'_>) -> Value,
-) -> Result<Vec<Input>, TooManyArguments> {
+) -> Result<Vec<LaunchParam>, TooManyArguments> {
     let copied = matches!(
         layout.work,
-        Work::Strided | Work::Neighbours { .. } | Work::Loops(Rows::Screened)
+        Work::Strided | Work::Neighbours { .. } | Work::Loops(Rows::Versioned)
     );
     let unlowered = copied.then(|| function.body.clone());
     lower_checks(function)?;
     let body = function.take_body();
-    let mut ids = Ids {
+    let mut ids = IdBuilder {
         layout,
         inputs: Vec::new(),
     };
@@ -37,17 +53,17 @@ pub fn expand(
             Exit::Return
         }
         (_, Some(unlowered)) => {
-            let place = hardware_place(b, &mut ids, tile);
-            coarsen::expand(b, &mut ids, place, &unlowered, body)
+            let coords = hardware_coords(b, &mut ids, tile);
+            coarsen::expand(b, &mut ids, coords, &unlowered, body)
         }
         (&Work::Lane { padded }, _) => {
             let lane = lane(b);
-            let place = lane_place(b, layout, tile, lane);
-            one(b, &mut ids, &place, padded, body)
+            let coords = lane_coords(b, layout, tile, lane);
+            single_item(b, &mut ids, &coords, padded, body)
         }
         _ => {
-            let place = hardware_place(b, &mut ids, tile);
-            one(b, &mut ids, &place, false, body)
+            let coords = hardware_coords(b, &mut ids, tile);
+            single_item(b, &mut ids, &coords, false, body)
         }
     };
     function.body = builder.finish(exit);
@@ -55,40 +71,45 @@ pub fn expand(
 }
 
 /// The global linear id of this hardware item, for a pass that reports a failure after [`expand`].
-/// It takes what that took and gave, for a layout with one item to each hardware item.
+/// The arguments are those that `expand` took and returned. The layout must have one item for each
+/// hardware item.
 pub fn global_linear_id(
     b: &mut Builder<'_>,
     layout: &Layout,
-    inputs: &mut Vec<Input>,
+    inputs: &mut Vec<LaunchParam>,
     lane: impl FnOnce(&mut Builder<'_>) -> Value,
 ) -> Value {
-    let mut ids = Ids {
+    let mut ids = IdBuilder {
         layout,
         inputs: std::mem::take(inputs),
     };
     let tile = ids.tile(b);
-    let place = match layout.work {
+    let coords = match layout.work {
         Work::Lane { .. } => {
             let lane = lane(b);
-            lane_place(b, layout, tile, lane)
+            lane_coords(b, layout, tile, lane)
         }
-        _ => hardware_place(b, &mut ids, tile),
+        _ => hardware_coords(b, &mut ids, tile),
     };
-    let id = ids.global_linear(b, &place);
+    let id = ids.global_linear(b, &coords);
     *inputs = ids.inputs;
     b.cast(Scalar::U64, id)
 }
 
-/// The item's place in a hardware group of the tile's shape.
-fn hardware_place(b: &mut Builder<'_>, ids: &mut Ids<'_>, tile: Values) -> Place {
+/// The item's coordinates in a hardware group of the tile's shape.
+fn hardware_coords(b: &mut Builder<'_>, ids: &mut IdBuilder<'_>, tile: Values) -> Coordinates {
     let layout = ids.layout;
-    debug_assert_ne!(layout.spread, Spread::Tiles, "such tiles run as lanes");
-    let mut place = Place::default();
+    debug_assert_ne!(
+        layout.grid_mapping,
+        GridMapping::Tiles,
+        "such tiles run as lanes"
+    );
+    let mut coords = Coordinates::default();
     for (dimension, &tile) in tile.iter().enumerate() {
         let fixed = layout.group.as_deref().map(|all| all[dimension]);
         if dimension > 2 || fixed == Some(1) {
-            place.local.push(b.constant(layout.index, 0));
-            place.position.push(tile);
+            coords.local.push(b.constant(layout.index, 0));
+            coords.position.push(tile);
             continue;
         }
         let axis = dimension as u8;
@@ -100,23 +121,23 @@ fn hardware_place(b: &mut Builder<'_>, ids: &mut Ids<'_>, tile: Values) -> Place
         // Drivers that vectorise across items know the global id best.
         let position = if dimension == 2 && layout.tiled() > 3 {
             multiply_add(b, tile, size, local)
-        } else if layout.based {
-            let first = ids.input(b, Input::First(dimension));
+        } else if layout.tile_offset {
+            let first = ids.input(b, LaunchParam::First(dimension));
             let global = ids.builtin(b, Builtin::GlobalId(axis));
             multiply_add(b, first, size, global)
         } else {
             ids.builtin(b, Builtin::GlobalId(axis))
         };
-        place.local.push(local);
-        place.position.push(position);
+        coords.local.push(local);
+        coords.position.push(position);
     }
-    Place { tile, ..place }
+    Coordinates { tile, ..coords }
 }
 
-/// The place of the item with the local linear id `lane`.
-fn lane_place(b: &mut Builder<'_>, layout: &Layout, tile: Values, lane: Value) -> Place {
+/// The coordinates of the item with the local linear id `lane`.
+fn lane_coords(b: &mut Builder<'_>, layout: &Layout, tile: Values, lane: Value) -> Coordinates {
     let group = layout.group.as_deref().expect("lanes have a fixed group");
-    let mut place = Place::default();
+    let mut coords = Coordinates::default();
     let slowest = group.iter().rposition(|&size| size > 1);
     let mut rest = lane;
     for (dimension, (&tile, &size)) in tile.iter().zip(group).enumerate() {
@@ -131,18 +152,24 @@ fn lane_place(b: &mut Builder<'_>, layout: &Layout, tile: Values, lane: Value) -
         };
         let local = b.cast(layout.index, local);
         let size = b.constant(layout.index, size);
-        place.local.push(local);
-        place.position.push(multiply_add(b, tile, size, local));
+        coords.local.push(local);
+        coords.position.push(multiply_add(b, tile, size, local));
     }
-    Place {
+    Coordinates {
         tile,
         lane: Some(b.cast(layout.index, lane)),
-        ..place
+        ..coords
     }
 }
 
-/// Runs the item at `place`, if it exists.
-fn one(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, padded: bool, body: Block) -> Exit {
+/// Runs the item at `coords`, if it exists.
+fn single_item(
+    b: &mut Builder<'_>,
+    ids: &mut IdBuilder<'_>,
+    coords: &Coordinates,
+    padded: bool,
+    body: Block,
+) -> Exit {
     let layout = ids.layout;
     let mut missing = layout.masked.then(|| {
         // Past the third dimension a hardware group is one item thick, and never ragged.
@@ -150,43 +177,16 @@ fn one(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, padded: bool, body
             Work::One => layout.tiled().min(3),
             _ => layout.tiled(),
         };
-        ids.outside(b, &place.position[..ragged])
+        ids.outside(b, &coords.position[..ragged])
     });
-    if let (true, Some(lane), Some(group)) = (padded, place.lane, &layout.group) {
+    if let (true, Some(lane), Some(group)) = (padded, coords.lane, &layout.group) {
         let spare = b.compare_with(CompareOp::Ge, lane, group.iter().product());
         missing = Some(missing.map_or(spare, |or| b.binary(BinaryOp::Or, or, spare)));
     }
     if let Some(missing) = missing {
         b.exit_if(missing, Exit::Return);
     }
-    let mut body = ids.bind(b, place, body);
+    let mut body = ids.bind(b, coords, body);
     b.insts.append(&mut body.insts);
     body.exit
-}
-
-/// Runs the item at `place` as one of several: where it stops, the next goes on.
-pub(super) fn item(b: &mut Builder<'_>, ids: &mut Ids<'_>, place: &Place, body: Block) {
-    let mut body = ids.bind(b, place, body);
-    let label = b.function.add_label();
-    body.visit_blocks_mut(&mut |block| {
-        if block.exit == Exit::Return {
-            block.exit = Exit::Break(label, Values::new());
-        }
-    });
-    let body = Box::new(body);
-    b.effect(Op::Scope { label, body });
-}
-
-/// The first instruction of each of `copies`, then the second, and so on. Items are not ordered among
-/// themselves, so running their copies of a body in this order changes no result.
-pub(super) fn side_by_side(copies: Vec<Block>) -> impl Iterator<Item = Vec<Inst>> {
-    let each = |copy: Block| copy.insts.into_iter();
-    let mut copies: Vec<std::vec::IntoIter<Inst>> = copies.into_iter().map(each).collect();
-    std::iter::from_fn(move || copies.iter_mut().map(Iterator::next).collect())
-}
-
-/// `x * y + z`.
-pub(super) fn multiply_add(b: &mut Builder<'_>, x: Value, y: Value, z: Value) -> Value {
-    let product = b.binary(BinaryOp::Mul, x, y);
-    b.binary(BinaryOp::Add, product, z)
 }

@@ -1,18 +1,29 @@
-//! Computes the ids that a kernel sees from those of the hardware.
+//! Computes the ids that a kernel sees from those of the hardware, for [`expand`](super::expand()).
+//!
+//! The caller finds an item's [`Coordinates`]. [`IdBuilder::bind`] then replaces each `Id`
+//! instruction of the body with arithmetic on them. For a range of rank 2, whose last index is the
+//! fastest:
+//!
+//! ```text
+//! %i: u64 = id global.linear  =>  %width: u64 = param $items.0
+//!                                 %row: u64 = mul %y %width
+//!                                 %i: u64 = add %row %x
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use super::divide::divide;
-use super::{Divisor, Input, Layout, Spread, Work};
+use super::{Divisor, GridMapping, LaunchParam, Layout, Work};
 use lanefold_ir::Builtin;
 use lanefold_ir::{
     Axis, BinaryOp, Block, Builder, Collective, CollectiveOp, CompareOp, Id, Op, ParamId, Role,
     Scalar, Team, Value, Values,
 };
 
-/// Where one item is. Each list is by tiled dimension, and has the layout's index type.
+/// The coordinates of one item. Each list has an entry for each tiled dimension, of the layout's
+/// index type.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Place {
+pub(super) struct Coordinates {
     /// Which tile holds it.
     pub tile: Values,
     /// Where it is in that tile.
@@ -24,17 +35,18 @@ pub(super) struct Place {
 }
 
 /// Builds ids for one layout, and adds the parameters that they need.
-pub(super) struct Ids<'a> {
+pub(super) struct IdBuilder<'a> {
     pub layout: &'a Layout,
     /// What each added parameter holds. They follow the kernel's own.
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<LaunchParam>,
 }
 
-impl Ids<'_> {
-    pub fn input(&mut self, b: &mut Builder<'_>, input: Input) -> Value {
+impl IdBuilder<'_> {
+    /// Reads the parameter that holds `input`, and adds it to the function on first use.
+    pub fn input(&mut self, b: &mut Builder<'_>, input: LaunchParam) -> Value {
         let own = b.function.params.len() - self.inputs.len();
-        if let Some(place) = self.inputs.iter().position(|&old| old == input) {
-            return b.param(ParamId((own + place) as u32));
+        if let Some(at) = self.inputs.iter().position(|&old| old == input) {
+            return b.param(ParamId((own + at) as u32));
         }
         let (name, ty) = self.describe(input);
         self.inputs.push(input);
@@ -42,7 +54,7 @@ impl Ids<'_> {
         b.param(param)
     }
 
-    fn describe(&self, input: Input) -> (String, Scalar) {
+    fn describe(&self, input: LaunchParam) -> (String, Scalar) {
         let index = self.layout.index;
         let divisor = |divisor: Divisor, part: &str| match divisor {
             Divisor::Items(dimension) => (format!("items.{dimension}{part}"), index),
@@ -53,16 +65,16 @@ impl Ids<'_> {
             Axis::Linear => (format!("{name}_linear_range"), index),
         };
         match input {
-            Input::Start(axis) => (format!("start.{axis}"), index),
-            Input::Range(Id::LocalRange(axis)) => range("local", axis),
-            Input::Range(Id::GroupRange(axis)) => range("group", axis),
-            Input::Range(Id::GlobalRange(axis)) => range("global", axis),
-            Input::Range(id) => unreachable!("{id:?} is no extent"),
-            Input::Tile(dimension) => (format!("tile.{dimension}"), index),
-            Input::First(dimension) => (format!("first_tile.{dimension}"), index),
-            Input::Value(of) => divisor(of, ""),
-            Input::Multiplier(of) => divisor(of, ".multiplier"),
-            Input::Shift(of) => divisor(of, ".shift"),
+            LaunchParam::Start(axis) => (format!("start.{axis}"), index),
+            LaunchParam::Range(Id::LocalRange(axis)) => range("local", axis),
+            LaunchParam::Range(Id::GroupRange(axis)) => range("group", axis),
+            LaunchParam::Range(Id::GlobalRange(axis)) => range("global", axis),
+            LaunchParam::Range(id) => unreachable!("{id:?} is no extent"),
+            LaunchParam::Tile(dimension) => (format!("tile.{dimension}"), index),
+            LaunchParam::First(dimension) => (format!("first_tile.{dimension}"), index),
+            LaunchParam::Value(of) => divisor(of, ""),
+            LaunchParam::Multiplier(of) => divisor(of, ".multiplier"),
+            LaunchParam::Shift(of) => divisor(of, ".shift"),
         }
     }
 
@@ -72,13 +84,14 @@ impl Ids<'_> {
 
     /// How many items lie along a tiled dimension.
     pub fn extent(&mut self, b: &mut Builder<'_>, dimension: usize) -> Value {
-        match self.layout.spread {
-            Spread::Items => self.input(b, Input::Range(Id::GlobalRange(Axis::Linear))),
-            _ => self.input(b, Input::Value(Divisor::Items(dimension))),
+        match self.layout.grid_mapping {
+            GridMapping::Items => self.input(b, LaunchParam::Range(Id::GlobalRange(Axis::Linear))),
+            _ => self.input(b, LaunchParam::Value(Divisor::Items(dimension))),
         }
     }
 
-    /// Splits `n` into digits, with the fastest first. The last takes all that is left.
+    /// Delinearises `n` into mixed-radix digits, with the fastest first. The last takes all that is
+    /// left.
     fn digits(
         &mut self,
         b: &mut Builder<'_>,
@@ -88,8 +101,12 @@ impl Ids<'_> {
     ) -> Values {
         let mut digits = Values::new();
         for dimension in dimensions.start..dimensions.end - 1 {
-            let parts = [Input::Value, Input::Multiplier, Input::Shift]
-                .map(|part| self.input(b, part(radix(dimension))));
+            let parts = [
+                LaunchParam::Value,
+                LaunchParam::Multiplier,
+                LaunchParam::Shift,
+            ]
+            .map(|part| self.input(b, part(radix(dimension))));
             let (quotient, digit) = divide(b, n, parts);
             digits.push(digit);
             n = quotient;
@@ -111,9 +128,9 @@ impl Ids<'_> {
             let digits = self.digits(b, shared, last..layout.tiled(), Divisor::Tiles);
             tile.extend(digits.iter().map(|&n| b.cast(layout.index, n)));
         }
-        if layout.based {
+        if layout.tile_offset {
             for (dimension, tile) in tile.iter_mut().enumerate() {
-                let first = self.input(b, Input::First(dimension));
+                let first = self.input(b, LaunchParam::First(dimension));
                 *tile = b.binary(BinaryOp::Add, *tile, first);
             }
         }
@@ -131,14 +148,14 @@ impl Ids<'_> {
         outside
     }
 
-    /// Gives `body` the ids of the item at `place`.
-    pub fn bind(&mut self, b: &mut Builder<'_>, place: &Place, mut body: Block) -> Block {
-        let position = match self.layout.spread {
-            Spread::Items => {
+    /// Gives `body` the ids of the item at `coords`.
+    pub fn bind(&mut self, b: &mut Builder<'_>, coords: &Coordinates, mut body: Block) -> Block {
+        let position = match self.layout.grid_mapping {
+            GridMapping::Items => {
                 let all = 0..self.layout.axes.len();
-                self.digits(b, place.position[0], all, Divisor::Items)
+                self.digits(b, coords.position[0], all, Divisor::Items)
             }
-            _ => place.position.clone(),
+            _ => coords.position.clone(),
         };
         let mut known: FxHashMap<Id, Value> = FxHashMap::default();
         let mut replaced: FxHashMap<Value, Value> = FxHashMap::default();
@@ -146,7 +163,7 @@ impl Ids<'_> {
             block.insts.retain(|inst| {
                 let Op::Id(id) = inst.op else { return true };
                 let value = *known.entry(id).or_insert_with(|| {
-                    let value = self.id(b, id, place, &position);
+                    let value = self.id(b, id, coords, &position);
                     b.cast(Scalar::U64, value)
                 });
                 let name = b.function[inst.results[0]].name.clone();
@@ -159,7 +176,13 @@ impl Ids<'_> {
         body
     }
 
-    fn id(&mut self, b: &mut Builder<'_>, id: Id, place: &Place, position: &[Value]) -> Value {
+    fn id(
+        &mut self,
+        b: &mut Builder<'_>,
+        id: Id,
+        coords: &Coordinates,
+        position: &[Value],
+    ) -> Value {
         let layout = self.layout;
         let dimension = |axis: u8| layout.axes.iter().position(|&own| own == axis);
         let unmerged = |axis: u8| dimension(axis).expect("a kernel that sees groups is not merged");
@@ -171,22 +194,24 @@ impl Ids<'_> {
                 if !layout.offset {
                     return own;
                 }
-                let start = self.input(b, Input::Start(axis.into()));
+                let start = self.input(b, LaunchParam::Start(axis.into()));
                 b.binary(BinaryOp::Add, own, start)
             }
-            Id::Local(Axis::Index(axis)) => place.local[unmerged(axis)],
-            Id::Group(Axis::Index(axis)) => place.tile[unmerged(axis)],
-            Id::Global(Axis::Linear) => self.global_linear(b, place),
-            Id::Local(Axis::Linear) => place.lane.unwrap_or_else(|| {
-                self.linear(b, &place.local, |d| Input::Range(Id::LocalRange(index(d))))
+            Id::Local(Axis::Index(axis)) => coords.local[unmerged(axis)],
+            Id::Group(Axis::Index(axis)) => coords.tile[unmerged(axis)],
+            Id::Global(Axis::Linear) => self.global_linear(b, coords),
+            Id::Local(Axis::Linear) => coords.lane.unwrap_or_else(|| {
+                self.linear(b, &coords.local, |d| {
+                    LaunchParam::Range(Id::LocalRange(index(d)))
+                })
             }),
-            Id::Group(Axis::Linear) => {
-                self.linear(b, &place.tile, |d| Input::Range(Id::GroupRange(index(d))))
-            }
+            Id::Group(Axis::Linear) => self.linear(b, &coords.tile, |d| {
+                LaunchParam::Range(Id::GroupRange(index(d)))
+            }),
             Id::GlobalRange(_) | Id::LocalRange(_) | Id::GroupRange(_) => {
-                self.range(b, Input::Range(id))
+                self.range(b, LaunchParam::Range(id))
             }
-            Id::GroupMembers => self.members(b, place),
+            Id::GroupMembers => self.members(b, coords),
             Id::SubgroupMembers => {
                 let op = CollectiveOp::Ballot(b.bool(true));
                 let team = Team::Subgroup;
@@ -199,15 +224,16 @@ impl Ids<'_> {
         }
     }
 
-    pub fn global_linear(&mut self, b: &mut Builder<'_>, place: &Place) -> Value {
-        let radix = |dimension: usize| Input::Value(Divisor::Items(dimension));
-        self.linear(b, &place.position, radix)
+    pub fn global_linear(&mut self, b: &mut Builder<'_>, coords: &Coordinates) -> Value {
+        let radix = |dimension: usize| LaunchParam::Value(Divisor::Items(dimension));
+        self.linear(b, &coords.position, radix)
     }
 
-    /// An input, or a constant if it is a group size that is compiled in.
-    fn range(&mut self, b: &mut Builder<'_>, input: Input) -> Value {
+    /// The parameter for `input`, or a constant if it is a group size that is compiled in.
+    fn range(&mut self, b: &mut Builder<'_>, input: LaunchParam) -> Value {
         let layout = self.layout;
-        let (Input::Range(Id::LocalRange(wanted)), Some(group)) = (input, &layout.group) else {
+        let (LaunchParam::Range(Id::LocalRange(wanted)), Some(group)) = (input, &layout.group)
+        else {
             return self.input(b, input);
         };
         let counted = |(&axis, &size): (&u8, &u64)| {
@@ -217,12 +243,12 @@ impl Ids<'_> {
         b.constant(layout.index, size)
     }
 
-    /// The number with these digits, the fastest first.
+    /// Linearises mixed-radix `digits`, which have the fastest first.
     fn linear(
         &mut self,
         b: &mut Builder<'_>,
         digits: &[Value],
-        radix: impl Fn(usize) -> Input,
+        radix: impl Fn(usize) -> LaunchParam,
     ) -> Value {
         let mut sum = digits[digits.len() - 1];
         for dimension in (0..digits.len() - 1).rev() {
@@ -234,11 +260,11 @@ impl Ids<'_> {
     }
 
     /// How many items of the tile are in the range.
-    fn members(&mut self, b: &mut Builder<'_>, place: &Place) -> Value {
+    fn members(&mut self, b: &mut Builder<'_>, coords: &Coordinates) -> Value {
         let mut members = b.constant(self.layout.index, 1);
-        for (dimension, &tile) in place.tile.iter().enumerate() {
+        for (dimension, &tile) in coords.tile.iter().enumerate() {
             let axis = Axis::Index(self.layout.axes[dimension]);
-            let mut along = self.range(b, Input::Range(Id::LocalRange(axis)));
+            let mut along = self.range(b, LaunchParam::Range(Id::LocalRange(axis)));
             if self.layout.masked || matches!(self.layout.work, Work::Loops(_)) {
                 let before = b.binary(BinaryOp::Mul, tile, along);
                 let extent = self.extent(b, dimension);
@@ -249,4 +275,10 @@ impl Ids<'_> {
         }
         members
     }
+}
+
+/// Appends `x * y + z`.
+pub(super) fn multiply_add(b: &mut Builder<'_>, x: Value, y: Value, z: Value) -> Value {
+    let product = b.binary(BinaryOp::Mul, x, y);
+    b.binary(BinaryOp::Add, product, z)
 }

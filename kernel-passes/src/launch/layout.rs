@@ -1,15 +1,15 @@
-//! How a launch lies on the hardware, apart from its sizes.
+//! How a launch is laid out on the hardware. A layout holds none of the range's extents, so the
+//! code that is generated for it serves many ranges.
 
 use smallvec::SmallVec;
 
-use super::Blocks;
 use lanefold_ir::MAX_RANK;
 use lanefold_ir::{Id, Scalar};
 
 /// The structure of a launch.
 ///
-/// It speaks of *dimensions*, which are the range's indices after merging, with the fastest first.
-/// A *tile* is the box of items that one hardware group runs. A dispatch covers a box of tiles.
+/// *Dimensions* are the range's indices after merging, with the fastest first. A *tile* is the box
+/// of items that one hardware group runs. A dispatch covers a box of tiles.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     /// The rank of the range.
@@ -17,7 +17,7 @@ pub struct Layout {
     /// The index that runs over each dimension. Any other index stays at its start.
     pub axes: SmallVec<[u8; MAX_RANK]>,
     /// How tiles lie on the grid.
-    pub spread: Spread,
+    pub grid_mapping: GridMapping,
     /// What one hardware item does.
     pub work: Work,
     /// The group size by dimension, if it is compiled in.
@@ -27,14 +27,14 @@ pub struct Layout {
     /// Whether the range may start elsewhere than at 0.
     pub offset: bool,
     /// Whether the dispatch may start elsewhere than at the first tile.
-    pub based: bool,
+    pub tile_offset: bool,
     /// Whether a tile may reach past the range.
     pub masked: bool,
 }
 
 /// How tiles lie on the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Spread {
+pub enum GridMapping {
     /// The first two dimensions are x and y, and the rest share z.
     Grid,
     /// All dimensions share x.
@@ -55,11 +55,12 @@ pub enum Work {
     },
     /// A whole tile, in loops.
     Loops(Rows),
-    /// [`COARSENING`](super::COARSENING) items along x, each a hardware group's width from the last.
+    /// [`COARSENING`](super::COARSENING) items along x, each a hardware group's width from the
+    /// last.
     Strided,
-    /// That many neighbours along one dimension.
+    /// [`COARSENING`](super::COARSENING) neighbouring items along one dimension.
     Neighbours {
-        /// Which.
+        /// The dimension along which they are neighbours.
         dimension: usize,
         /// The loads and stores that become wide, numbered among those outside any block.
         wide: SmallVec<[u16; 8]>,
@@ -71,35 +72,48 @@ pub enum Work {
 pub enum Rows {
     /// In one loop.
     Plain,
-    /// With checks evaluated in loops of their own, ahead of the work.
-    Screened,
-    /// A vector at a time, unless it is shorter than one or very long.
-    Blocks(Blocks),
+    /// With loop versioning: the checks are evaluated in loops of their own, ahead of the work.
+    Versioned,
+    /// Strip-mined into vectors, unless the row is shorter than a vector or very long.
+    StripMined(StripMining),
     /// In a loop of this constant length, which is the dimension's.
     Short(u8),
+}
+
+/// How a row is strip-mined, that is, cut into strips of one vector each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StripMining {
+    /// The number of items in a strip, which is a power of two.
+    pub(super) width: u8,
+    /// Whether the row ends on a whole strip, which overlaps the one before. That runs some items
+    /// twice, so the kernel must read nothing that it can write, and must be sure to vectorise.
+    pub(super) overlaps: bool,
+    /// Whether a strip is unrolled, with its items' instructions interleaved. A driver does not
+    /// vectorise so short a loop if it has to show that a load and a store do not alias.
+    pub(super) unrolled: bool,
 }
 
 impl Layout {
     /// How many dimensions are cut into tiles.
     pub fn tiled(&self) -> usize {
-        match self.spread {
-            Spread::Grid | Spread::Tiles => self.axes.len(),
-            Spread::Items => 1,
+        match self.grid_mapping {
+            GridMapping::Grid | GridMapping::Tiles => self.axes.len(),
+            GridMapping::Items => 1,
         }
     }
 
     /// The axis of the grid that carries a tiled dimension.
     pub fn grid_axis(&self, dimension: usize) -> usize {
-        match self.spread {
-            Spread::Grid => dimension.min(2),
-            Spread::Tiles | Spread::Items => 0,
+        match self.grid_mapping {
+            GridMapping::Grid => dimension.min(2),
+            GridMapping::Tiles | GridMapping::Items => 0,
         }
     }
 }
 
-/// A parameter that the expansion adds, for the host to work out.
+/// A parameter that id expansion adds. The host computes it for each dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
+pub enum LaunchParam {
     /// The first global id of an index.
     Start(usize),
     /// An extent of the launch, as the kernel sees it.

@@ -1,24 +1,43 @@
 //! The analyses and passes that fit a kernel to a launch.
 //!
-//! The analyses, [`Claims::prove`] and [`Strides`], run for each new range with its numbers known.
-//! The passes see only a [`Layout`], which holds no extent, so their output serves many ranges.
+//! An *item* is one point of the range that the user launches. A *hardware item* is one work-item
+//! or invocation of the driver, and may run one item or many.
+//!
+//! The analyses run for each new range, with its numbers known ([`Items`]):
+//!
+//! | Analysis | Finds |
+//! |---|---|
+//! | [`Slice`] | the values that indices and checks depend on; this one needs no numbers |
+//! | [`ProofObligations::prove`] | the checks that no item can fail |
+//! | [`Strides`] | how indices change with the ids, and so which dimensions can be merged |
+//! | [`find_packs`] | the loads and stores that can be vectorised |
+//!
+//! The passes see a [`Layout`], which holds no extent, so their output serves many ranges:
+//!
+//! | Pass | Job |
+//! |---|---|
+//! | [`substitute`] | specialises the kernel for known numbers |
+//! | [`vectorize_accesses`] | joins accesses to adjacent elements |
+//! | [`expand()`] | lowers checks and ids, and coarsens the kernel or wraps it in loops |
+//! | [`narrow_indices`] | computes indices in 32 bits |
 
+mod affine;
 mod checks;
 mod coarsen;
 mod divide;
 mod expand;
 mod footprint;
-mod form;
 mod ids;
 mod items;
 mod layout;
 mod loops;
 mod narrow;
 mod prove;
+mod replicate;
 mod slice;
 mod specialise;
 mod strides;
-mod widen;
+mod vectorize;
 
 pub(crate) use checks::record_failure;
 pub use checks::{TooManyArguments, lower_checks};
@@ -27,11 +46,11 @@ pub use divide::Reciprocal;
 pub use expand::{expand, global_linear_id};
 pub use footprint::shared_bytes;
 pub use items::Items;
-pub use layout::{Divisor, Input, Layout, Rows, Spread, Work};
-pub use loops::{Blocks, STRETCH, can_screen};
+pub use layout::{Divisor, GridMapping, LaunchParam, Layout, Rows, StripMining, Work};
+pub use loops::{VERSIONED_STRIP, can_version};
 pub use narrow::narrow_indices;
-pub use prove::{Claims, Proof};
+pub use prove::{Proof, ProofObligations};
 pub use slice::{Guard, Slice};
 pub use specialise::{set_shared_lengths, shared_lengths, substitute};
-pub use strides::{Access, Strides};
-pub use widen::{Run, find_runs, join_runs};
+pub use strides::{StridedAccess, Strides};
+pub use vectorize::{Pack, find_packs, vectorize_accesses};

@@ -1,8 +1,20 @@
-//! Computes indices in 32 bits, which is what a GPU's registers hold.
+//! Index narrowing: computes indices in 32 bits, which is what a GPU's registers hold.
 //!
 //! An index that is used is in bounds. In a memory of at most 2^32 elements it therefore equals its
 //! own low half, and the low half of a sum or a product needs only the low halves of the operands.
 //! So this is exact whatever wraps on the way, and needs no proof.
+//!
+//! ```text
+//! %a: u64 = mul %i %n   =>  %i32: u32 = cast %i
+//! %b: u64 = add %a %j       %n32: u32 = cast %n
+//! %x: f32 = load @x %b      %a: u32 = mul %i32 %n32
+//!                           %j32: u32 = cast %j
+//!                           %b: u32 = add %a %j32
+//!                           %x: f32 = load @x %b
+//! ```
+//!
+//! The 64-bit instructions stay for their other users, such as checks, and are removed as dead code
+//! if there are none.
 
 use rustc_hash::FxHashMap;
 
@@ -10,9 +22,10 @@ use lanefold_ir::{BinaryOp, Builder, Function, Op, Scalar, Space, Value};
 
 /// Narrows the indices into every memory, but into buffers only if `buffers`.
 pub fn narrow_indices(function: &mut Function, buffers: bool) {
-    // Each value that has a cheap low half gets a twin. `simplify` drops those that go unused.
+    // Each 64-bit value whose low half is cheap to compute gets a 32-bit copy. Dead code
+    // elimination drops the copies that go unused.
     let mut constants: FxHashMap<Value, u64> = FxHashMap::default();
-    let mut twinned = Vec::new();
+    let mut narrowable = Vec::new();
     function.body.visit(&mut |inst| {
         use BinaryOp as B;
         let [result] = inst.results[..] else { return };
@@ -27,12 +40,12 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
             Op::Cast(from) => !function.scalar(from).is_float(),
             _ => false,
         };
-        twinned.extend(cheap.then_some(result));
+        narrowable.extend(cheap.then_some(result));
     });
-    let twin = |value: Value| (value, function.add_value(Scalar::U32));
-    let twins: FxHashMap<Value, Value> = twinned.into_iter().map(twin).collect();
-    let low = |b: &mut Builder<'_>, value: Value| match twins.get(&value) {
-        Some(&twin) => twin,
+    let low_half = |value: Value| (value, function.add_value(Scalar::U32));
+    let low_halves: FxHashMap<Value, Value> = narrowable.into_iter().map(low_half).collect();
+    let low = |b: &mut Builder<'_>, value: Value| match low_halves.get(&value) {
+        Some(&low_half) => low_half,
         None => b.cast(Scalar::U32, value),
     };
     function.rewrite(|b, mut inst| {
@@ -43,7 +56,7 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
         {
             *index = low(b, *index);
         }
-        if let Some(&twin) = inst.results.first().and_then(|own| twins.get(own)) {
+        if let Some(&low_half) = inst.results.first().and_then(|own| low_halves.get(own)) {
             let op = match inst.op {
                 Op::Binary(op, x, y) => Op::Binary(op, low(b, x), low(b, y)),
                 Op::Select(condition, x, y) => Op::Select(condition, low(b, x), low(b, y)),
@@ -53,7 +66,7 @@ pub fn narrow_indices(function: &mut Function, buffers: bool) {
                     constants[&inst.results[0]],
                 )),
             };
-            b.define([twin].into_iter().collect(), op);
+            b.define([low_half].into_iter().collect(), op);
         }
         b.insts.push(inst);
         None

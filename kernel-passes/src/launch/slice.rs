@@ -1,9 +1,22 @@
-//! Which values decide where a kernel accesses memory and whether it fails.
+//! The backward program slice of a kernel's indices and checks: the values that decide where it
+//! accesses memory and whether it fails.
 //!
-//! The proof looks at this slice alone, and a plan depends only on the parameters in it, so a new
-//! scale factor or seed costs no planning. A driver may repeat a plain load, and another item may
-//! write in between, so the slice's loads from writable memory are volatile: what was checked is
-//! then what is used.
+//! ```text
+//! %i: u64 = id global.index.0     ; in the slice
+//! %n: u64 = param $n              ; in the slice
+//! %scale: f32 = param $scale
+//! %c: bool = lt %i %n             ; in the slice, as it bounds %i; it is a guard
+//! if %c {
+//!   store @y %i %scale
+//! }
+//! ```
+//!
+//! The bounds proof looks only at this slice, and a plan depends only on the parameters in it, so a
+//! new scale factor or seed costs no planning.
+//!
+//! A driver may repeat a plain load, and another item may write in between. The slice's loads from
+//! writable memory are therefore made volatile, so that the value that was checked is the value
+//! that is used.
 
 use lanefold_ir::{
     BinaryOp, Block, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
@@ -15,7 +28,7 @@ use lanefold_ir::{
 pub struct Guard {
     /// Its result.
     pub value: Value,
-    /// What that is for an item below the bound.
+    /// The value of that result for an item below the bound.
     pub inside: bool,
 }
 
@@ -30,11 +43,12 @@ pub struct Slice {
 impl Slice {
     /// Analyses a function that has no variables.
     pub fn of(function: &Function) -> Self {
-        let mut graph = Graph::new(function);
+        let mut graph = DataFlowGraph::new(function);
         graph.block(&function.body, &Values::new());
-        let members = graph.close();
-        let is_guard =
-            |guard: &Guard| members[guard.value.index()] && graph.nodes[guard.value.index()].steers;
+        let members = graph.closure();
+        let is_guard = |guard: &Guard| {
+            members[guard.value.index()] && graph.nodes[guard.value.index()].used_beyond_checks
+        };
         let guards: Vec<Guard> = graph.guards.iter().copied().filter(is_guard).collect();
         Self { members, guards }
     }
@@ -60,8 +74,8 @@ impl Slice {
         params
     }
 
-    /// Makes its loads volatile where another item could write.
-    pub fn pin_loads(&self, function: &mut Function) {
+    /// Makes the slice's loads volatile, where another item could write to the memory.
+    pub fn make_loads_volatile(&self, function: &mut Function) {
         let mut body = function.take_body();
         body.visit_mut(&mut |inst| {
             if let Op::Load {
@@ -77,44 +91,45 @@ impl Slice {
     }
 }
 
-/// A value, or after the values a private array.
+/// A node of the data-flow graph. There is one for each value, followed by one for each memory,
+/// which stands for the contents of a private array.
 #[derive(Clone, Default)]
-struct Node {
+struct SliceNode {
     /// What it is computed from.
     inputs: Values,
-    /// What moves with it, so that a bound on one of those may bound it.
-    followers: Values,
+    /// The values that are derived from it, such that a bound on one of them may bound it too.
+    derived: Values,
     /// The comparisons that read it.
     comparisons: Values,
     constant: bool,
     uniform: bool,
     /// It is used other than as the condition of a check.
-    steers: bool,
+    used_beyond_checks: bool,
 }
 
 /// An enclosing label, with its results and its loop's parameters.
-type Target<'a> = (Label, &'a Values, &'a Values);
+type EnclosingLabel<'a> = (Label, &'a Values, &'a Values);
 
-struct Graph<'a> {
+struct DataFlowGraph<'a> {
     function: &'a Function,
-    nodes: Vec<Node>,
+    nodes: Vec<SliceNode>,
     roots: Vec<Value>,
     guards: Vec<Guard>,
-    targets: Vec<Target<'a>>,
+    targets: Vec<EnclosingLabel<'a>>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> DataFlowGraph<'a> {
     fn new(function: &'a Function) -> Self {
         Self {
             function,
-            nodes: vec![Node::default(); function.values.len() + function.memories.len()],
+            nodes: vec![SliceNode::default(); function.values.len() + function.memories.len()],
             roots: Vec::new(),
             guards: Vec::new(),
             targets: Vec::new(),
         }
     }
 
-    fn node(&mut self, value: Value) -> &mut Node {
+    fn node(&mut self, value: Value) -> &mut SliceNode {
         &mut self.nodes[value.index()]
     }
 
@@ -123,10 +138,10 @@ impl<'a> Graph<'a> {
         private.then_some(Value(self.function.values.len() as u32 + memory.0))
     }
 
-    fn pass(&mut self, from: &[Value], to: &[Value]) {
+    fn flow(&mut self, from: &[Value], to: &[Value]) {
         for (&from, &to) in from.iter().zip(to) {
             self.node(to).inputs.push(from);
-            self.node(from).steers = true;
+            self.node(from).used_beyond_checks = true;
         }
     }
 
@@ -135,23 +150,23 @@ impl<'a> Graph<'a> {
             self.inst(inst);
         }
         let target = |label: Label| {
-            let is_named = |target: &Target<'a>| target.0 == label;
+            let is_named = |target: &EnclosingLabel<'a>| target.0 == label;
             self.targets.iter().copied().rfind(is_named)
         };
         let to: &[Value] = match block.exit {
             Exit::Yield(_) => results,
-            Exit::Break(label, _) => target(label).map_or(&[], |found: Target<'a>| found.1),
+            Exit::Break(label, _) => target(label).map_or(&[], |found: EnclosingLabel<'a>| found.1),
             Exit::Continue(label, _) => target(label).map_or(&[], |found| found.2),
             Exit::Return | Exit::Unreachable => &[],
         };
-        self.pass(block.exit.values(), to);
+        self.flow(block.exit.values(), to);
     }
 
     fn inst(&mut self, inst: &'a Inst) {
         let operands = inst.op.operands();
         if !matches!(inst.op, Op::Check { .. }) {
             for &operand in &operands {
-                self.node(operand).steers = true;
+                self.node(operand).used_beyond_checks = true;
             }
         }
         match &inst.op {
@@ -160,7 +175,7 @@ impl<'a> Graph<'a> {
             | Op::Atomic { index: root, .. } => self.roots.push(*root),
             Op::Load { memory, index, .. } => {
                 self.roots.push(*index);
-                self.pass(self.array(*memory).as_slice(), &inst.results);
+                self.flow(self.array(*memory).as_slice(), &inst.results);
             }
             Op::Store {
                 memory,
@@ -168,10 +183,10 @@ impl<'a> Graph<'a> {
                 values,
             } => {
                 self.roots.push(*index);
-                self.pass(values, self.array(*memory).as_slice());
+                self.flow(values, self.array(*memory).as_slice());
             }
             Op::Loop { label, body, .. } | Op::Scope { label, body } => {
-                self.pass(&operands, &body.params);
+                self.flow(&operands, &body.params);
                 self.targets.push((*label, &inst.results, &body.params));
                 self.block(body, &inst.results);
                 self.targets.pop();
@@ -203,7 +218,7 @@ impl<'a> Graph<'a> {
             let constant = |input: &Value| self.nodes[input.index()].constant;
             if !self.function.scalar(tag).is_float() && inputs.iter().any(constant) {
                 for &result in results {
-                    self.node(result).followers.push(tag);
+                    self.node(result).derived.push(tag);
                 }
             }
         }
@@ -240,10 +255,11 @@ impl<'a> Graph<'a> {
                 if self.function.scalar(result).is_int() =>
             {
                 for &operand in operands {
-                    self.node(operand).followers.push(result);
+                    self.node(operand).derived.push(result);
                 }
             }
-            // A switch may keep an item from an index, and has too few values to crowd the cache.
+            // A `Bool` parameter may keep an item from an index, and has too few values to crowd
+            // the cache of plans.
             Op::Param(_) if self.function.scalar(result) == Scalar::Bool => self.roots.push(result),
             Op::Binary(B::Div | B::Rem, _, divisor) if on_ints => self.roots.push(divisor),
             _ => {}
@@ -252,8 +268,9 @@ impl<'a> Graph<'a> {
         self.node(result).constant = matches!(op, Op::Const(_));
     }
 
-    /// All that the roots depend on, with the comparisons of whatever moves with that.
-    fn close(&mut self) -> Vec<bool> {
+    /// The transitive closure: all that the roots depend on, and the comparisons of the values that
+    /// are derived from those.
+    fn closure(&mut self) -> Vec<bool> {
         let mut members = vec![false; self.nodes.len()];
         let mut followed = members.clone();
         let mut needed = std::mem::take(&mut self.roots);
@@ -268,7 +285,7 @@ impl<'a> Graph<'a> {
                 let node = &self.nodes[value.index()];
                 if !node.constant && !std::mem::replace(&mut followed[value.index()], true) {
                     needed.extend(&node.comparisons);
-                    moving.extend(&node.followers);
+                    moving.extend(&node.derived);
                 }
             }
         }

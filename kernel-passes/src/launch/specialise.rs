@@ -1,10 +1,18 @@
-//! Compiling numbers in: specialised arguments, unit strides, the group size and shared lengths.
+//! Specialisation: compiles known numbers into a kernel, so that simplification can fold them.
+//!
+//! The numbers are specialised arguments, unit strides, the group size and the lengths of shared
+//! memories. For a stride that is known to be 1:
+//!
+//! ```text
+//! %stride: u64 = param $x.stride.0  =>  %stride: u64 = const 1
+//! %at: u64 = mul %i %stride             %at: u64 = mul %i %stride
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use lanefold_ir::{Constant, Function, Inst, Location, MemoryId, Op, Space, Value};
 
-/// Makes a constant of each operation for which `known` gives bits. Says whether there was any.
+/// Makes a constant of each operation for which `known` gives bits. Returns whether there was any.
 pub fn substitute(function: &mut Function, known: impl Fn(&Op) -> Option<u64>) -> bool {
     let mut body = function.take_body();
     let mut any = false;

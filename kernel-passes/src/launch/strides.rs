@@ -1,9 +1,22 @@
-//! How a kernel's values move with its global ids, which decides what can be merged.
+//! Stride analysis: finds how a kernel's values change with its global ids, which decides what
+//! dimensions can be merged and what accesses can be vectorised across items.
 //!
-//! Take two neighbouring indices, `i` and a faster `j` of extent `n`. If every value that is put to
-//! use moves `n` times as far with `i` as with `j`, then the kernel cannot tell the item `(i, j)`
+//! A value's *slope* along an index is how much it grows when that index grows by 1. A value is
+//! *observed* if it is used by anything but linear 64-bit arithmetic. With `$width` equal to 40:
+//!
+//! ```text
+//! %i: u64 = id global.index.0     ; slopes [1, 0]
+//! %j: u64 = id global.index.1     ; slopes [0, 1]
+//! %width: u64 = param $width
+//! %row: u64 = mul %i %width       ; slopes [40, 0]
+//! %at: u64 = add %row %j          ; slopes [40, 1], and observed
+//! store @y %at %x
+//! ```
+//!
+//! Take two neighbouring indices, `i` and a faster `j` of extent `n`. If every observed value's
+//! slope along `i` is `n` times its slope along `j`, then the kernel cannot tell the item `(i, j)`
 //! from `(0, i * n + j)`. It can run over one long dimension, with no change to its code. A kernel
-//! that uses an id itself, or compares it, tells them apart and is not merged there.
+//! that stores an id, or compares it, does tell them apart, and those indices are not merged.
 
 use rustc_hash::FxHashMap;
 
@@ -18,9 +31,9 @@ type Slopes = [u64; MAX_RANK];
 
 const FLAT: Slopes = [0; MAX_RANK];
 
-/// A value: its slopes, plus a part that merging leaves as it is.
+/// A value as a linear function of the ids: its slopes, plus a part that merging leaves as it is.
 #[derive(Clone, Copy, Debug, Default)]
-struct Line {
+struct LinearValue {
     slopes: Slopes,
     /// That part, if it is the same for all items: the value at the range's start.
     base: Option<u64>,
@@ -28,7 +41,7 @@ struct Line {
 
 /// A load or a store that is in no nested block.
 #[derive(Clone, Copy, Debug)]
-pub struct Access {
+pub struct StridedAccess {
     /// What it accesses.
     pub memory: MemoryId,
     /// The type that it moves.
@@ -44,50 +57,54 @@ pub struct Access {
 /// How one launch uses its global ids.
 #[derive(Clone, Debug, Default)]
 pub struct Strides {
-    /// The slopes of the values that are put to use.
-    used: Vec<Slopes>,
+    /// The slopes of the observed values.
+    observed: Vec<Slopes>,
     /// The accesses that every item makes, in order.
-    pub accesses: Vec<Access>,
+    pub accesses: Vec<StridedAccess>,
 }
 
 impl Strides {
     /// Analyses a kernel that has no variables and does not see its groups.
     pub fn of(function: &Function, items: Items<'_>) -> Self {
-        let mut walk = Walk {
+        let mut analysis = StrideAnalysis {
             function,
             items,
             lines: FxHashMap::default(),
             strides: Self::default(),
         };
-        function.body.visit(&mut |inst| walk.inst(inst));
+        function.body.visit(&mut |inst| analysis.inst(inst));
         function.body.visit_blocks(&mut |block| {
             for &value in block.exit.values() {
-                walk.put_to_use(value);
+                analysis.observe(value);
             }
         });
-        let accesses = function.body.insts.iter().filter_map(|i| walk.access(i));
+        let accesses = function
+            .body
+            .insts
+            .iter()
+            .filter_map(|i| analysis.access(i));
         Self {
             accesses: accesses.collect(),
-            ..walk.strides
+            ..analysis.strides
         }
     }
 
     /// Whether a step along `slow` is the same to the kernel as `extent` steps along `fast`.
     pub fn continues(&self, fast: usize, extent: u64, slow: usize) -> bool {
         let agrees = |slopes: &Slopes| slopes[slow] == slopes[fast].wrapping_mul(extent);
-        self.used.iter().all(agrees)
+        self.observed.iter().all(agrees)
     }
 }
 
-struct Walk<'a> {
+struct StrideAnalysis<'a> {
     function: &'a Function,
     items: Items<'a>,
-    lines: FxHashMap<Value, Line>,
+    lines: FxHashMap<Value, LinearValue>,
     strides: Strides,
 }
 
-impl Walk<'_> {
-    fn line(&self, value: Value) -> Line {
+impl StrideAnalysis<'_> {
+    fn line(&self, value: Value) -> LinearValue {
         self.lines.get(&value).copied().unwrap_or_default()
     }
 
@@ -96,16 +113,16 @@ impl Walk<'_> {
         line.base.filter(|_| line.slopes == FLAT)
     }
 
-    fn put_to_use(&mut self, value: Value) {
+    fn observe(&mut self, value: Value) {
         let slopes = self.line(value).slopes;
-        if slopes != FLAT && !self.strides.used.contains(&slopes) {
-            self.strides.used.push(slopes);
+        if slopes != FLAT && !self.strides.observed.contains(&slopes) {
+            self.strides.observed.push(slopes);
         }
     }
 
     fn inst(&mut self, inst: &Inst) {
         let [result] = inst.results[..] else {
-            return inst.op.for_each_operand(|&value| self.put_to_use(value));
+            return inst.op.for_each_operand(|&value| self.observe(value));
         };
         let ty = self.function.scalar(result);
         let wide = ty.is_int() && ty.bits() == 64;
@@ -113,7 +130,7 @@ impl Walk<'_> {
             self.lines.insert(result, line);
             return;
         }
-        inst.op.for_each_operand(|&value| self.put_to_use(value));
+        inst.op.for_each_operand(|&value| self.observe(value));
         let operand = |value: Value| {
             Some(Constant::new(
                 self.function.scalar(value),
@@ -128,13 +145,14 @@ impl Walk<'_> {
             _ => eval::op(&inst.op, ty, operand).map(|constant| constant.bits),
         };
         if base.is_some() {
-            self.lines.insert(result, Line { slopes: FLAT, base });
+            self.lines
+                .insert(result, LinearValue { slopes: FLAT, base });
         }
     }
 
     /// The result of `op` on 64-bit integers, if it is linear in them.
-    fn linear(&self, op: &Op) -> Option<Line> {
-        let zero = Line {
+    fn linear(&self, op: &Op) -> Option<LinearValue> {
+        let zero = LinearValue {
             slopes: FLAT,
             base: Some(0),
         };
@@ -170,7 +188,7 @@ impl Walk<'_> {
         Some(line)
     }
 
-    fn access(&self, inst: &Inst) -> Option<Access> {
+    fn access(&self, inst: &Inst) -> Option<StridedAccess> {
         let (memory, index, moved, volatile) = match inst.op {
             Op::Load {
                 memory,
@@ -184,8 +202,8 @@ impl Walk<'_> {
             } => (memory, index, values[0], false),
             _ => return None,
         };
-        let Line { slopes, base } = self.line(index);
-        Some(Access {
+        let LinearValue { slopes, base } = self.line(index);
+        Some(StridedAccess {
             memory,
             ty: self.function.scalar(moved),
             volatile,
@@ -195,7 +213,7 @@ impl Walk<'_> {
     }
 }
 
-impl Line {
+impl LinearValue {
     /// `self + factor * other`.
     fn plus(self, factor: u64, other: Self) -> Self {
         let each = |own: u64, other: u64| own.wrapping_add(factor.wrapping_mul(other));

@@ -16,7 +16,7 @@ pub fn flatten_exits(function: &mut Function) {
     let mut flattener = Flattener::default();
     flattener.block(&mut Builder::new(function), &mut body);
     function.body = body;
-    crate::optimize::promote(function);
+    crate::optimize::construct_ssa(function);
 }
 
 /// Where an exit goes: a label, and whether it continues.

@@ -38,7 +38,7 @@ fn a_variable_is_carried_round_a_loop_and_a_temporary_is_not() {
         %end: u32 = get v0
         store @y %end %end
         return }";
-    assert_snapshot!(after(promote, text), @r"
+    assert_snapshot!(after(construct_ssa, text), @r"
     {
       %0: u32 = const 0
       %1: u32 = param $n
@@ -232,7 +232,7 @@ fn an_exit_from_two_loops_takes_two_steps() {
 }
 
 #[test]
-fn two_inlined_calls_share_a_table_and_pruning_renumbers() {
+fn two_inlined_calls_share_a_table_and_removing_dead_params_renumbers() {
     let routine = "fn r memory @t: constant u32 5 6 (%i: u32) { %v: u32 = load @t %i\n yield %v }";
     let routine = parse(routine).unwrap();
     let mut function = parse("fn f param $unused: f32 param $n: u32 memory @x: global 0 memory @y: global 1 mut { return }").unwrap();
@@ -242,7 +242,7 @@ fn two_inlined_calls_share_a_table_and_pruning_renumbers() {
     b.store(lanefold_ir::MemoryId(1), index, value);
     function.body = b.finish(Exit::Return);
     simplify(&mut function);
-    assert_eq!(prune(&mut function), [lanefold_ir::ParamId(1)]);
+    assert_eq!(remove_dead_params(&mut function), [lanefold_ir::ParamId(1)]);
     validate(&function, lanefold_ir::Stage::Any).unwrap();
     assert_snapshot!(function, @r"
     fn f

@@ -1,7 +1,24 @@
-//! Unrolls small loops whose trip counts are constant.
+//! Full unrolling of small loops whose trip counts are constant.
 //!
-//! The gain is rarely the branch. It is that indices become constants, which removes their checks
-//! and lets `simplify` keep an array in registers, so loops over private arrays get more room.
+//! The gain is rarely the branch that is saved. It is that indices become constants, which removes
+//! their checks and lets scalar replacement keep an array in registers. A loop that indexes a
+//! private array therefore has a larger budget.
+//!
+//! The *trip count* is the number of times that the body is entered. It is found by running the
+//! loop on whichever of its values are constant. The loop becomes that many copies of its body,
+//! each in a scope, and simplification folds their exit tests away.
+//!
+//! ```text
+//! loop L0 %zero (%i: u32) {   =>  store @y %zero %x
+//!   %done: bool = eq %i %two      store @y %one %x
+//!   if %done {
+//!     break L0
+//!   }
+//!   store @y %i %x
+//!   %next: u32 = add %i %one
+//!   continue L0 %next
+//! }
+//! ```
 
 use rustc_hash::FxHashMap;
 
@@ -23,24 +40,24 @@ const GROWTH: usize = 32_768;
 /// Each round unrolls one level of nesting.
 const ROUNDS: usize = 8;
 
-/// Takes and leaves a simplified function.
+/// Unrolls the loops that fit their budgets. The function must be simplified, and is left so.
 pub fn unroll(function: &mut Function) {
-    let mut room = GROWTH;
+    let mut growth_left = GROWTH;
     for _ in 0..ROUNDS {
-        let mut constants = Known::default();
+        let mut constants = ConstantMap::default();
         function.body.visit(&mut |inst| {
             if let Op::Const(constant) = inst.op {
                 constants.insert(inst.results[0], constant);
             }
         });
-        let before = room;
+        let before = growth_left;
         function.rewrite(|b, inst| {
             if let Op::Loop { label, init, body } = &inst.op {
                 let size = body.size() + 1;
-                let limit = budget(b.function, body).min(room) / size + 1;
-                if let Some(trips) = trips(b.function, &constants, *label, init, body, limit) {
-                    room = room.saturating_sub(size * trips);
-                    let all = repeat(b, *label, init, body, trips);
+                let limit = budget(b.function, body).min(growth_left) / size + 1;
+                if let Some(trips) = trip_count(b.function, &constants, *label, init, body, limit) {
+                    growth_left = growth_left.saturating_sub(size * trips);
+                    let all = replicate(b, *label, init, body, trips);
                     b.bound_scope(*label, all, &[], inst.results);
                     return None;
                 }
@@ -48,13 +65,14 @@ pub fn unroll(function: &mut Function) {
             b.insts.push(inst);
             None
         });
-        if room == before {
+        if growth_left == before {
             break;
         }
         super::simplify(function);
     }
 }
 
+/// The most instructions that the loop with this body may unroll to.
 fn budget(function: &Function, body: &Block) -> usize {
     let cooperates = body.any(&mut |inst| matches!(inst.op, Op::Collective(_)));
     let mut budget = BUDGET;
@@ -70,8 +88,15 @@ fn budget(function: &Function, body: &Block) -> usize {
     budget
 }
 
-/// One scope for each entry into the body, to go inside one that stands for the loop.
-fn repeat(b: &mut Builder<'_>, label: Label, init: &[Value], body: &Block, trips: usize) -> Block {
+/// Builds the block that replaces a loop. It holds `trips` copies of the body, each in a scope that
+/// the copy breaks out of where it continued.
+fn replicate(
+    b: &mut Builder<'_>,
+    label: Label,
+    init: &[Value],
+    body: &Block,
+    trips: usize,
+) -> Block {
     let carried = b.types(init);
     b.block(Values::new(), |b| {
         let mut args: Values = init.into();
@@ -92,33 +117,33 @@ fn repeat(b: &mut Builder<'_>, label: Label, init: &[Value], body: &Block, trips
     })
 }
 
-type Known = FxHashMap<Value, Constant>;
-type State = Vec<Option<Constant>>;
+type ConstantMap = FxHashMap<Value, Constant>;
+type ConstantList = Vec<Option<Constant>>;
 
 /// The most times that the body can be entered, if that is known and within `limit`.
-fn trips(
+fn trip_count(
     function: &Function,
-    constants: &Known,
+    constants: &ConstantMap,
     label: Label,
     init: &[Value],
     body: &Block,
     limit: usize,
 ) -> Option<usize> {
-    let mut state: State = init
+    let mut state: ConstantList = init
         .iter()
         .map(|value| constants.get(value).copied())
         .collect();
     for trips in 1..=limit {
         let known = |(&param, value): (&Value, &Option<Constant>)| Some((param, (*value)?));
-        let mut trip = Trip {
+        let mut iteration = Iteration {
             function,
             constants,
             label,
             known: body.params.iter().zip(&state).filter_map(known).collect(),
             next: None,
         };
-        trip.block(body);
-        match trip.next {
+        iteration.block(body);
+        match iteration.next {
             None => return Some(trips),
             Some(next) if next == state => return None,
             Some(next) => state = next,
@@ -127,17 +152,17 @@ fn trips(
     None
 }
 
-/// One iteration, run on what is constant.
-struct Trip<'a> {
+/// One iteration of a loop, evaluated on those of its values that are constant.
+struct Iteration<'a> {
     function: &'a Function,
-    constants: &'a Known,
+    constants: &'a ConstantMap,
     label: Label,
-    known: Known,
-    /// What all the ways to the next iteration agree on, if there is any.
-    next: Option<State>,
+    known: ConstantMap,
+    /// The constants that all the reachable back edges agree on, or `None` if none is reachable.
+    next: Option<ConstantList>,
 }
 
-impl Trip<'_> {
+impl Iteration<'_> {
     fn value(&self, value: Value) -> Option<Constant> {
         self.known
             .get(&value)
@@ -146,14 +171,14 @@ impl Trip<'_> {
     }
 
     /// Runs `block`, and gives what it yields if it can.
-    fn block(&mut self, block: &Block) -> Option<State> {
+    fn block(&mut self, block: &Block) -> Option<ConstantList> {
         for inst in &block.insts {
             let results = self.inst(inst)?;
             for (&result, value) in inst.results.iter().zip(results) {
                 self.known.extend(value.map(|value| (result, value)));
             }
         }
-        let values: State = block.exit.values().iter().map(|&v| self.value(v)).collect();
+        let values: ConstantList = block.exit.values().iter().map(|&v| self.value(v)).collect();
         match block.exit {
             Exit::Yield(_) => return Some(values),
             Exit::Continue(label, _) if label == self.label => {
@@ -164,7 +189,7 @@ impl Trip<'_> {
         None
     }
 
-    fn inst(&mut self, inst: &Inst) -> Option<State> {
+    fn inst(&mut self, inst: &Inst) -> Option<ConstantList> {
         if let Op::If {
             condition,
             then,
@@ -186,7 +211,8 @@ impl Trip<'_> {
     }
 }
 
-fn meet(a: Option<State>, b: Option<State>) -> Option<State> {
+/// The constants on which two paths agree. `None` stands for a path that is not taken.
+fn meet(a: Option<ConstantList>, b: Option<ConstantList>) -> Option<ConstantList> {
     let agree = |(a, b): (Option<Constant>, Option<Constant>)| a.filter(|_| a == b);
     match (a, b) {
         (Some(a), Some(b)) => Some(a.into_iter().zip(b).map(agree).collect()),

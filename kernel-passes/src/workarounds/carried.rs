@@ -18,7 +18,7 @@ use lanefold_ir::{
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn vary_carried_values(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let arrays = arrays_in_forks(function);
     let updated = marks(function, |op, updated| match op {
         Op::Load { memory, .. } => arrays.contains(memory),

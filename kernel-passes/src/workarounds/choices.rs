@@ -13,7 +13,7 @@ pub fn hide_float_choices(function: &mut Function) {
     if function.attributes.fast_math {
         return;
     }
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     // What may be one of a few constants.
     let chosen = marks(function, |op, chosen| {
         let all = |values: &[Value]| values.iter().all(|it| chosen[it.index()]);
@@ -45,7 +45,7 @@ pub fn hide_float_bounds(function: &mut Function) {
     if function.attributes.fast_math {
         return;
     }
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let constants = function.constants();
     let from_choice = marks(function, |op, from_choice| match op {
         Op::Select(..) | Op::Binary(BinaryOp::Min | BinaryOp::Max, ..) => true,

@@ -14,7 +14,7 @@ use lanefold_ir::{BinaryOp, Block, CompareOp, Exit, Function, Op, Value};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_extremes(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let ends_a_loop = loop_tests(function);
     let chooses = choosers(function);
     let from_memory = marks(function, |op, from_memory| {

@@ -19,7 +19,7 @@ use lanefold_ir::{BinaryOp, Constant, Function, Op, Scalar, Value};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_idioms(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     hide_operations(function);
     hide_chosen(function, |constant| {
         constant.ty.is_int() && constant.bits == constant.ty.mask()

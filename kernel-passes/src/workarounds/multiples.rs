@@ -13,7 +13,7 @@ use lanefold_ir::{BinaryOp, Function, Op};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_id_factors(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let constants = function.constants();
     // Whatever control flow gives may be a multiple of an id. What is loaded is not.
     let from_id = marks(function, |op, from_id| match op {

@@ -24,7 +24,7 @@ fn wide(ty: Scalar) -> Scalar {
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn widen_narrow_integers(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let types: Vec<Scalar> = function
         .values
         .iter()

@@ -16,7 +16,7 @@ use lanefold_ir::{
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn unpair_loops(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let mut body = function.take_body();
     let mut walk = Walk {
         facts: vec![Fact::default(); function.values.len()],

@@ -19,7 +19,7 @@ pub fn is_free_of_calls(function: &Function) -> bool {
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn keep_loops_scalar(function: &mut Function) {
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let constants = function.constants();
     let mut chosen = FxHashSet::default();
     function.body.visit(&mut |inst| {

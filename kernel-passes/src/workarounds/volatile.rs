@@ -15,7 +15,7 @@ pub fn mark_loads_volatile(function: &mut Function) {
     if !function.body.any(splits) {
         return;
     }
-    optimize::promote(function);
+    optimize::construct_ssa(function);
     let count = function.values.len();
     let mut walk = Walk {
         stretch: 0,

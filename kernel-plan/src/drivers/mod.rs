@@ -1,8 +1,8 @@
 //! Driver faults as data. `table.rs` says which driver has which, and nothing else names a driver.
 //!
-//! A [`Workaround`] that rewrites the kernel is a line of `pipeline.rs`. One that only restricts what
-//! the planner may choose becomes a field of [`Driver`], in [`of`]. docs/architecture.md has the
-//! recipe for adding one.
+//! A [`WorkaroundKind`] that rewrites the kernel is a line of `pipeline.rs`. One that only
+//! restricts what the planner may choose becomes a field of [`Driver`], in [`of`].
+//! docs/architecture.md has the recipe for adding one.
 
 mod table;
 
@@ -12,7 +12,7 @@ use lanefold_passes::converge::Avoid;
 use lanefold_passes::workarounds::MAX_NESTING;
 
 use crate::Profile;
-use table::{TABLE, Trait};
+use table::{Behaviour, TABLE};
 
 /// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
 const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
@@ -22,7 +22,7 @@ type Version = (u32, u32);
 
 /// A change to the code that makes a faulty driver give the right answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Workaround {
+pub enum WorkaroundKind {
     /// Mark a load from writable memory as volatile if its value is used past a barrier, or past
     /// the start of a loop.
     VolatileLoads,
@@ -36,13 +36,14 @@ pub enum Workaround {
     ScanIntegers,
     /// Emulate a kernel's subgroups, unless the build log says that the driver vectorised it.
     EmulateUnvectorised,
-    /// Limit the size of a group's local arrays.
+    /// Limit the size of a group's private arrays.
     SmallStack,
-    /// Limit the size of one item's local arrays.
+    /// Limit the size of one item's private arrays.
     SmallLocals,
     /// Fail a kernel whose loops the driver has cut short.
     GuardLoops,
-    /// Hide the operands of float divisions, and of roundings to `f32`, from the driver's optimiser.
+    /// Hide the operands of float divisions, and of roundings to `f32`, from the driver's
+    /// optimiser.
     HideZerosInQuotients,
     /// The same for all float arithmetic.
     HideZeros,
@@ -76,7 +77,7 @@ pub enum Workaround {
     VaryCarried,
     /// Divide 64-bit integers by multiplying.
     ExpandDivisions,
-    /// Mask the indices of local arrays.
+    /// Mask the indices of private arrays.
     MaskIndices,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.
     UnpairLoops,
@@ -92,10 +93,10 @@ pub struct Driver {
     /// Names that it goes by, but does not report.
     pub aliases: Vec<&'static str>,
     /// The workarounds that it needs, each with the reason.
-    pub workarounds: Vec<(Workaround, &'static str)>,
+    pub workarounds: Vec<(WorkaroundKind, &'static str)>,
     /// What its floats can be trusted with.
     pub arithmetic: Arithmetic,
-    /// How many bytes the local arrays of one group may take.
+    /// How many bytes the private arrays of one group may take.
     pub stack_bytes: Option<u64>,
     /// How many bytes those of one item may take.
     pub item_bytes: Option<u64>,
@@ -110,16 +111,18 @@ pub struct Driver {
     /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
     pub slow_wide_subgroups: bool,
     /// It vectorises a loop in one item better than it does the items of a group.
-    pub item_loops: bool,
-    /// It vectorises no loop that holds a check, and finishes the others in single steps.
-    pub rigid_loops: bool,
+    pub prefers_item_loops: bool,
+    /// Its loop vectoriser gives up on a loop that holds a check, and runs the remainder of any
+    /// other loop as scalar code. Loop versioning and strip-mining therefore pay.
+    pub weak_loop_vectoriser: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
     pub free_masks: bool,
-    /// It allocates for each argument of each launch, so words are packed into vectors. Another
-    /// driver's loops are slower for that.
-    pub dear_arguments: bool,
-    /// A loop under a branch costs every item its time, unless the branch picks item 0.
-    pub lone_loops: bool,
+    /// It allocates memory for each argument of each launch, so words are packed into vectors.
+    /// Other drivers are not given packed arguments, which make their loops slower.
+    pub allocates_per_argument: bool,
+    /// A loop under a branch takes time for every item, even those that are masked off, unless the
+    /// branch picks item 0.
+    pub masked_items_pay_for_loops: bool,
 }
 
 /// Looks a device up. An unknown driver is trusted with what its API promises.
@@ -137,14 +140,14 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
             && row.name.iter().all(|word| name.contains(word))
             && (row.since..row.before).contains(&version)
     });
-    let has = |wanted: Trait| rows.clone().any(|row| row.traits.contains(&wanted));
-    let kept = |entry: &(Workaround, &str)| {
+    let has = |wanted: Behaviour| rows.clone().any(|row| row.behaviours.contains(&wanted));
+    let kept = |entry: &(WorkaroundKind, &str)| {
         let name = format!("{:?}", entry.0);
         !without.split(',').any(|word| word == name)
     };
     let workarounds = rows.clone().flat_map(|row| row.workarounds);
-    let asking_for = |workaround: Workaround| {
-        let is_it = |entry: &(Workaround, &str)| entry.0 == workaround && kept(entry);
+    let asking_for = |workaround: WorkaroundKind| {
+        let is_it = |entry: &(WorkaroundKind, &str)| entry.0 == workaround && kept(entry);
         rows.clone().find(|row| row.workarounds.iter().any(is_it))
     };
     let needs = |workaround| asking_for(workaround).is_some();
@@ -153,27 +156,27 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         workarounds: workarounds.copied().filter(kept).collect(),
         arithmetic: Arithmetic {
             library: target.maths_library,
-            fuses: target.maths_library || has(Trait::Fuses),
-            exact_f32: profile.exact_division || has(Trait::ExactF32),
-            exact_f64: target.maths_library || has(Trait::ExactF64),
+            fuses: target.maths_library || has(Behaviour::Fuses),
+            exact_f32: profile.exact_division || has(Behaviour::ExactF32),
+            exact_f64: target.maths_library || has(Behaviour::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
-        stack_bytes: asking_for(Workaround::SmallStack).map(|row| row.local_bytes),
-        item_bytes: asking_for(Workaround::SmallLocals).map(|row| row.local_bytes),
-        vectorised: asking_for(Workaround::EmulateUnvectorised).map(|row| row.log),
+        stack_bytes: asking_for(WorkaroundKind::SmallStack).map(|row| row.private_bytes),
+        item_bytes: asking_for(WorkaroundKind::SmallLocals).map(|row| row.private_bytes),
+        vectorised: asking_for(WorkaroundKind::EmulateUnvectorised).map(|row| row.log),
         avoid: Avoid {
-            conditional_barriers: needs(Workaround::StraightBarriers),
-            integer_reductions: needs(Workaround::ScanIntegers),
-            negative_zero_sums: !has(Trait::SumsKeepZeros),
+            conditional_barriers: needs(WorkaroundKind::StraightBarriers),
+            integer_reductions: needs(WorkaroundKind::ScanIntegers),
+            negative_zero_sums: !has(Behaviour::SumsKeepZeros),
         },
-        crashes_on_calls_in_loops: needs(Workaround::ScalarLoops),
-        max_nesting: needs(Workaround::ShallowBranches).then_some(MAX_NESTING),
-        slow_wide_subgroups: has(Trait::SlowWideSubgroups),
-        item_loops: has(Trait::ItemLoops),
-        rigid_loops: has(Trait::RigidLoops),
-        free_masks: has(Trait::FreeMasks),
-        dear_arguments: has(Trait::DearArguments),
-        lone_loops: has(Trait::LoneLoops),
+        crashes_on_calls_in_loops: needs(WorkaroundKind::ScalarLoops),
+        max_nesting: needs(WorkaroundKind::ShallowBranches).then_some(MAX_NESTING),
+        slow_wide_subgroups: has(Behaviour::SlowWideSubgroups),
+        prefers_item_loops: has(Behaviour::PrefersItemLoops),
+        weak_loop_vectoriser: has(Behaviour::WeakLoopVectoriser),
+        free_masks: has(Behaviour::FreeMasks),
+        allocates_per_argument: has(Behaviour::AllocatesPerArgument),
+        masked_items_pay_for_loops: has(Behaviour::MaskedItemsPayForLoops),
     }
 }
 
@@ -193,8 +196,8 @@ mod tests {
     use lanefold_ir::target::Dialect;
 
     impl Driver {
-        fn needs(&self, workaround: Workaround) -> bool {
-            let is_it = |entry: &(Workaround, &str)| entry.0 == workaround;
+        fn needs(&self, workaround: WorkaroundKind) -> bool {
+            let is_it = |entry: &(WorkaroundKind, &str)| entry.0 == workaround;
             self.workarounds.iter().any(is_it)
         }
     }
@@ -215,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_row_covers_its_versions_and_api_only() {
-        let needs = |profile: &Profile| look_up(profile, "").needs(Workaround::VolatileLoads);
+        let needs = |profile: &Profile| look_up(profile, "").needs(WorkaroundKind::VolatileLoads);
         assert!(needs(&pocl("7.1")));
         assert!(needs(&pocl("unreadable")));
         assert!(!needs(&pocl("3.1+debian")));
@@ -227,13 +230,16 @@ mod tests {
     }
 
     #[test]
-    fn a_row_has_a_limit_if_it_limits_local_arrays() {
+    fn a_row_has_a_limit_if_it_limits_private_arrays() {
         for row in TABLE {
-            let limits = |entry: &&(Workaround, &str)| {
-                matches!(entry.0, Workaround::SmallStack | Workaround::SmallLocals)
+            let limits = |entry: &&(WorkaroundKind, &str)| {
+                matches!(
+                    entry.0,
+                    WorkaroundKind::SmallStack | WorkaroundKind::SmallLocals
+                )
             };
             let count = row.workarounds.iter().filter(limits).count();
-            assert_eq!(count, usize::from(row.local_bytes > 0), "{:?}", row.name);
+            assert_eq!(count, usize::from(row.private_bytes > 0), "{:?}", row.name);
         }
     }
 
@@ -241,6 +247,6 @@ mod tests {
     fn one_workaround_can_be_left_out() {
         let driver = look_up(&pocl("7.1"), "SmallStack");
         assert_eq!(driver.stack_bytes, None);
-        assert!(driver.needs(Workaround::VolatileLoads));
+        assert!(driver.needs(WorkaroundKind::VolatileLoads));
     }
 }

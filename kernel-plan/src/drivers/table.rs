@@ -2,11 +2,11 @@
 
 use lanefold_ir::target::Api;
 
-use super::{Version, Workaround};
+use super::{Version, WorkaroundKind};
 use crate::Processor;
 
 /// One driver, over a range of its versions. Every row that matches a device applies.
-pub(super) struct Row {
+pub(super) struct DriverRow {
     /// Lower-case words that its `Identity::driver` holds.
     pub name: &'static [&'static str],
     /// Other names by which people know it.
@@ -20,18 +20,18 @@ pub(super) struct Row {
     /// The first version that it does not.
     pub before: Version,
     /// What it gets wrong, each with the reason.
-    pub workarounds: &'static [(Workaround, &'static str)],
+    pub workarounds: &'static [(WorkaroundKind, &'static str)],
     /// The limit of its `SmallStack` or `SmallLocals`.
-    pub local_bytes: u64,
+    pub private_bytes: u64,
     /// The words that its `EmulateUnvectorised` looks for.
     pub log: &'static str,
     /// What it does better than its API promises, and what suits it.
-    pub traits: &'static [Trait],
+    pub behaviours: &'static [Behaviour],
 }
 
 /// Something that a driver was measured to do, which no query reports.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Trait {
+pub(super) enum Behaviour {
     /// Its multiply-add rounds once.
     Fuses,
     /// Its `f32` division and square root are correctly rounded.
@@ -42,19 +42,19 @@ pub(super) enum Trait {
     SumsKeepZeros,
     /// See [`Driver::slow_wide_subgroups`](super::Driver::slow_wide_subgroups).
     SlowWideSubgroups,
-    /// See [`Driver::item_loops`](super::Driver::item_loops).
-    ItemLoops,
-    /// See [`Driver::rigid_loops`](super::Driver::rigid_loops).
-    RigidLoops,
+    /// See [`Driver::prefers_item_loops`](super::Driver::prefers_item_loops).
+    PrefersItemLoops,
+    /// See [`Driver::weak_loop_vectoriser`](super::Driver::weak_loop_vectoriser).
+    WeakLoopVectoriser,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
     FreeMasks,
-    /// See [`Driver::dear_arguments`](super::Driver::dear_arguments).
-    DearArguments,
-    /// See [`Driver::lone_loops`](super::Driver::lone_loops).
-    LoneLoops,
+    /// See [`Driver::allocates_per_argument`](super::Driver::allocates_per_argument).
+    AllocatesPerArgument,
+    /// See [`Driver::masked_items_pay_for_loops`](super::Driver::masked_items_pay_for_loops).
+    MaskedItemsPayForLoops,
 }
 
-const OPENCL: Row = Row {
+const OPENCL: DriverRow = DriverRow {
     name: &[],
     aliases: &[],
     api: Api::OpenCl,
@@ -62,199 +62,211 @@ const OPENCL: Row = Row {
     since: (0, 0),
     before: (u32::MAX, 0),
     workarounds: &[],
-    local_bytes: 0,
+    private_bytes: 0,
     log: "",
-    traits: &[],
+    behaviours: &[],
 };
-const VULKAN: Row = Row {
+const VULKAN: DriverRow = DriverRow {
     api: Api::Vulkan,
     ..OPENCL
 };
 const POCL: &[&str] = &["portable computing language"];
-const GROUP_WIDE_BARRIERS: (Workaround, &str) = (
-    Workaround::FenceSubgroups,
+const GROUP_WIDE_BARRIERS: (WorkaroundKind, &str) = (
+    WorkaroundKind::FenceSubgroups,
     "it takes a subgroup's barrier for the work-group's, and loses what follows one that the \
      other subgroups skip",
 );
-const WRONG_NARROW_INTEGERS: (Workaround, &str) = (
-    Workaround::WidenIntegers,
+const WRONG_NARROW_INTEGERS: (WorkaroundKind, &str) = (
+    WorkaroundKind::WidenIntegers,
     "it does not wrap some 8- and 16-bit results, such as the negative of `i16::MIN`",
 );
-const FORGETS_NAN: (Workaround, &str) = (
-    Workaround::HideComparisons,
+const FORGETS_NAN: (WorkaroundKind, &str) = (
+    WorkaroundKind::HideComparisons,
     "it takes `x.abs() >= 0.0` to hold for a NaN",
 );
-const KEEPS_NAN: (Workaround, &str) = (
-    Workaround::HideBounds,
+const KEEPS_NAN: (WorkaroundKind, &str) = (
+    WorkaroundKind::HideBounds,
     "it keeps a NaN that the second of two limits by one constant should drop",
 );
-const POSITIVE_MIN: (Workaround, &str) = (
-    Workaround::HideNegations,
+const POSITIVE_MIN: (WorkaroundKind, &str) = (
+    WorkaroundKind::HideNegations,
     "it takes the negative of `MIN` to be positive",
 );
-const LOSES_A_ZEROS_SIGN: (Workaround, &str) = (
-    Workaround::HideChoices,
+const LOSES_A_ZEROS_SIGN: (WorkaroundKind, &str) = (
+    WorkaroundKind::HideChoices,
     "it gives +0 for the -0 of a choice between that and 1 or -1",
 );
 
-pub(super) const TABLE: &[Row] = &[
-    Row {
+pub(super) const TABLE: &[DriverRow] = &[
+    DriverRow {
         name: POCL,
         aliases: &["pocl"],
         workarounds: &[
             (
-                Workaround::HideArguments,
+                WorkaroundKind::HideArguments,
                 "it gives 0 for `floor`, `exp` and others of what it knows to be a NaN",
             ),
             (
-                Workaround::StraightBarriers,
+                WorkaroundKind::StraightBarriers,
                 "it loses and repeats stores around a barrier in a branch, even one that the \
                  whole group takes",
             ),
             (
-                Workaround::SmallStack,
+                WorkaroundKind::SmallStack,
                 "it keeps the local arrays of a whole group on one thread's stack, and overflows it",
             ),
         ],
         // Half of the usual 8 MiB.
-        local_bytes: 4 << 20,
-        traits: &[Trait::ItemLoops, Trait::RigidLoops, Trait::DearArguments],
+        private_bytes: 4 << 20,
+        behaviours: &[
+            Behaviour::PrefersItemLoops,
+            Behaviour::WeakLoopVectoriser,
+            Behaviour::AllocatesPerArgument,
+        ],
         ..OPENCL
     },
-    Row {
+    DriverRow {
         name: POCL,
         before: (7, 0),
         workarounds: &[(
-            Workaround::HideComparisons,
+            WorkaroundKind::HideComparisons,
             "it gives -0 for `if x < 0.0 { -0.0 } else { x }` of +0",
         )],
         ..OPENCL
     },
-    Row {
+    DriverRow {
         name: POCL,
         since: (7, 0),
         workarounds: &[
             KEEPS_NAN,
             (
-                Workaround::VolatileLoads,
+                WorkaroundKind::VolatileLoads,
                 "it repeats a load after a barrier instead of keeping its value",
             ),
         ],
         ..OPENCL
     },
-    Row {
+    DriverRow {
         name: &["intel", "opencl"],
         device: Some(Processor::Cpu),
         workarounds: &[
             GROUP_WIDE_BARRIERS,
             (
-                Workaround::EmulateUnvectorised,
+                WorkaroundKind::EmulateUnvectorised,
                 "in a kernel that it fails to vectorise, each lane is a subgroup of its own, and a \
                  ballot aborts the process",
             ),
             POSITIVE_MIN,
             KEEPS_NAN,
             (
-                Workaround::HideTruncations,
+                WorkaroundKind::HideTruncations,
                 "with AVX-512, it gives -0 for `-0.5 as i32 as f32`",
             ),
             (
-                Workaround::HideExtremes,
+                WorkaroundKind::HideExtremes,
                 "with AVX-512, it gets `y - x.min(z) - 1` wrong in items that fill no vector",
             ),
             (
-                Workaround::HideIdFactors,
+                WorkaroundKind::HideIdFactors,
                 "it can repeat the first vector's values of a multiple of an id",
             ),
             (
-                Workaround::UnpairLoops,
+                WorkaroundKind::UnpairLoops,
                 "it gives all items one item's choice of constant, after a branch between two loops",
             ),
             (
-                Workaround::ScalarLoops,
+                WorkaroundKind::ScalarLoops,
                 "when it vectorises a loop, it reorders sums and products of floats, and can crash \
                  on a call of its library",
             ),
             (
-                Workaround::SmallLocals,
+                WorkaroundKind::SmallLocals,
                 "it keeps some 40 copies of an item's local arrays on the stack of the thread \
                  that waits, and overflows it",
             ),
         ],
         // A third of the 2 MiB that Rust gives a thread, since wider subgroups take more.
-        local_bytes: 16 << 10,
+        private_bytes: 16 << 10,
         log: "was successfully vectorized",
-        traits: &[Trait::FreeMasks, Trait::LoneLoops, Trait::SlowWideSubgroups],
+        behaviours: &[
+            Behaviour::FreeMasks,
+            Behaviour::MaskedItemsPayForLoops,
+            Behaviour::SlowWideSubgroups,
+        ],
         ..OPENCL
     },
-    Row {
+    DriverRow {
         name: &["llvmpipe"],
         aliases: &["lavapipe", "lvp"],
         workarounds: &[
             (
-                Workaround::SmallLocals,
+                WorkaroundKind::SmallLocals,
                 "it crashes on 256 KiB of local arrays an item",
             ),
             (
-                Workaround::ShallowBranches,
+                WorkaroundKind::ShallowBranches,
                 "it ignores conditions nested more than 80 deep, and nests each early exit",
             ),
         ],
-        local_bytes: 64 << 10,
-        traits: &[Trait::ExactF32, Trait::ExactF64, Trait::FreeMasks],
+        private_bytes: 64 << 10,
+        behaviours: &[
+            Behaviour::ExactF32,
+            Behaviour::ExactF64,
+            Behaviour::FreeMasks,
+        ],
         ..VULKAN
     },
-    Row {
+    DriverRow {
         name: &["llvmpipe"],
         since: (23, 0),
         workarounds: &[
             GROUP_WIDE_BARRIERS,
             (
-                Workaround::HideSigns,
+                WorkaroundKind::HideSigns,
                 "it gets the bits of `x.abs()` wrong if it knows `x` to be negative",
             ),
         ],
         ..VULKAN
     },
-    Row {
+    DriverRow {
         name: &["llvmpipe"],
         since: (26, 2),
         workarounds: &[(
-            Workaround::HideZerosInQuotients,
+            WorkaroundKind::HideZerosInQuotients,
             "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
         )],
         ..VULKAN
     },
-    Row {
+    DriverRow {
         name: &["llvmpipe"],
         before: (26, 2),
         workarounds: &[
             LOSES_A_ZEROS_SIGN,
             (
-                Workaround::GuardLoops,
+                WorkaroundKind::GuardLoops,
                 "it ends every loop silently once an item has run 65,535 iterations",
             ),
             (
-                Workaround::FenceSharedAtomics,
+                WorkaroundKind::FenceSharedAtomics,
                 "it takes an atomic access to shared memory that acquires or releases for a \
                  barrier, so subgroups that make fewer of them pass the real one early",
             ),
             (
-                Workaround::IdleExits,
+                WorkaroundKind::IdleExits,
                 "a value loaded in a loop is 0 after it, for an item that leaves before others",
             ),
             (
-                Workaround::HideSignExtensions,
+                WorkaroundKind::HideSignExtensions,
                 "it compares an `i32` that is widened to `i64` wrongly with a constant",
             ),
             (
-                Workaround::HideZeros,
+                WorkaroundKind::HideZeros,
                 "it drops a sum with a constant 0.0, and gives 0 for a product with one",
             ),
         ],
         ..VULKAN
     },
-    Row {
+    DriverRow {
         name: &["nvidia"],
         workarounds: &[
             WRONG_NARROW_INTEGERS,
@@ -262,33 +274,37 @@ pub(super) const TABLE: &[Row] = &[
             LOSES_A_ZEROS_SIGN,
             POSITIVE_MIN,
             (
-                Workaround::HideIdioms,
+                WorkaroundKind::HideIdioms,
                 "it cannot compile a three-way comparison, gets 64-bit saturation, carries and \
                  parity wrong, saturates the low half of `x as u64`, and loses a NaN's bits",
             ),
             (
-                Workaround::ExpandDivisions,
+                WorkaroundKind::ExpandDivisions,
                 "it can give one 64-bit division the result of the next",
             ),
             (
-                Workaround::MaskIndices,
+                WorkaroundKind::MaskIndices,
                 "it picks the wrong element of a local array if the index's arithmetic wraps",
             ),
             (
-                Workaround::ScanIntegers,
+                WorkaroundKind::ScanIntegers,
                 "in a kernel with many conditions, it guards a subgroup's reduction of integers by \
                  the wrong one, and skips it",
             ),
             (
-                Workaround::SmallLocals,
+                WorkaroundKind::SmallLocals,
                 "it fails to compile 16 KiB of local arrays, with no reason given",
             ),
         ],
-        local_bytes: 15 << 10,
-        traits: &[Trait::Fuses, Trait::ExactF64, Trait::SumsKeepZeros],
+        private_bytes: 15 << 10,
+        behaviours: &[
+            Behaviour::Fuses,
+            Behaviour::ExactF64,
+            Behaviour::SumsKeepZeros,
+        ],
         ..VULKAN
     },
-    Row {
+    DriverRow {
         name: &["nvidia"],
         workarounds: &[
             WRONG_NARROW_INTEGERS,
@@ -296,17 +312,17 @@ pub(super) const TABLE: &[Row] = &[
             LOSES_A_ZEROS_SIGN,
             POSITIVE_MIN,
             (
-                Workaround::VaryCarried,
+                WorkaroundKind::VaryCarried,
                 "a subgroup shares one copy of a count that a loop steps in a branch, if the \
                  loop's exits are in that branch",
             ),
             (
-                Workaround::SmallLocals,
+                WorkaroundKind::SmallLocals,
                 "it reserves an item's local arrays for every thread that the GPU can hold, and \
                  fails with no reason given if they do not fit",
             ),
         ],
-        local_bytes: 64 << 10,
+        private_bytes: 64 << 10,
         ..OPENCL
     },
 ];

@@ -126,7 +126,7 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
             Work::Neighbours { wide, .. } if wide.is_empty() => "neighbours",
             Work::Neighbours { .. } => "wide",
             Work::Strided => "strided",
-            Work::Loops(Rows::Screened) => "screened",
+            Work::Loops(Rows::Versioned) => "versioned",
             Work::Loops(_) => "loops",
             _ => "one",
         }));
@@ -210,7 +210,7 @@ fn joining_an_items_accesses_keeps_their_order_and_alignment() {
         let mut planner = planner(&kernel, &Profile::vulkan(), Passes::default());
         let plan = planner.plan(&3.into(), &scalars, &facts(&buffers)).unwrap();
         assert_agrees(&kernel, plan, &scalars, &buffers);
-        joined += plan.details.dispatches.runs;
+        joined += plan.details.dispatches.packs;
     }
     assert!(joined > 60, "{joined}");
 }

@@ -122,7 +122,11 @@ fn every_item_runs_once_with_its_ids() {
 
 #[test]
 fn random_shapes_compile_at_most_12_modules() {
-    for profile in [Profile::vulkan(), Profile::opencl(), rigid_cpu()] {
+    for profile in [
+        Profile::vulkan(),
+        Profile::opencl(),
+        weakly_vectorising_cpu(),
+    ] {
         for (rank, sees) in (1..=4)
             .flat_map(|rank| [Sees::Items, Sees::Groups, Sees::Barrier].map(|sees| (rank, sees)))
         {

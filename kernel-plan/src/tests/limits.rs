@@ -66,7 +66,7 @@ fn a_tuned_group_shrinks_to_fit_shared_memory_and_a_given_one_is_refused() {
 
 #[test]
 fn a_tuned_group_shrinks_to_fit_the_stack_and_a_given_one_is_refused() {
-    let profile = rigid_cpu();
+    let profile = weakly_vectorising_cpu();
     let limit = crate::drivers::of(&profile).stack_bytes.unwrap();
     let planner = &mut planner(&hungry(limit / 4 / 100), &profile, Passes::default());
     assert_eq!(

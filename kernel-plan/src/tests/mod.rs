@@ -24,8 +24,8 @@ fn scaled(count: u64) -> u64 {
     (count as f64 * f64::max(scale, 1.0)) as u64
 }
 
-/// A CPU whose driver gets its rows screened and cut into blocks.
-fn rigid_cpu() -> Profile {
+/// A CPU whose driver gets its rows versioned and strip-mined.
+fn weakly_vectorising_cpu() -> Profile {
     let mut profile = Profile::opencl();
     profile.identity.driver = "Portable Computing Language".into();
     profile
@@ -45,7 +45,7 @@ fn profiles() -> [Profile; 4] {
         small_gpu,
         cramped(Profile::vulkan()),
         Profile::opencl(),
-        cramped(rigid_cpu()),
+        cramped(weakly_vectorising_cpu()),
     ]
 }
 
@@ -92,7 +92,7 @@ fn borrow(buffers: &mut [Vec<u8>]) -> Vec<Bytes<'_>> {
         .collect()
 }
 
-/// Runs each dispatch as a driver would, and says whether an item failed.
+/// Runs each dispatch as a driver would, and returns whether an item failed.
 fn carry_out(plan: &Plan, scalars: &[u64], buffers: &mut [Vec<u8>]) -> bool {
     let mut failure = [0; report::FAILURE_BYTES];
     for dispatch in plan.dispatches() {

@@ -28,13 +28,13 @@ fn kernel(body: &str) -> Function {
 }
 
 fn one_core(kernel: &Function) -> Planner {
-    let mut profile = rigid_cpu();
+    let mut profile = weakly_vectorising_cpu();
     profile.limits.compute_units = 1;
     planner(kernel, &profile, Passes::default())
 }
 
 #[test]
-fn blocks_cover_rows_of_every_length() {
+fn strips_cover_rows_of_every_length() {
     let bodies = [
         "%v: T = load @x %at
          store @y %at %v",
@@ -58,7 +58,7 @@ fn blocks_cover_rows_of_every_length() {
             let whole = NdRange::new([1..3, 2..2 + len]);
             for range in [whole, whole.group([2, 19])] {
                 let plan = planner.plan(&range, &[0], &facts(&buffers)).unwrap();
-                let cut = matches!(plan.details.tiling.work, Work::Loops(Rows::Blocks(_)));
+                let cut = matches!(plan.details.tiling.work, Work::Loops(Rows::StripMined(_)));
                 assert!(cut, "{plan}");
                 assert_agrees(&kernel, plan, &[0], &buffers);
             }
@@ -68,7 +68,7 @@ fn blocks_cover_rows_of_every_length() {
 
 /// The index is checked against `$len`, and then only stored, so that a length may be huge.
 #[test]
-fn a_screen_passes_no_index_that_fails_its_check() {
+fn versioning_passes_no_index_that_fails_its_check() {
     let edges = |bits: u32| [(1u64 << bits) - 1, 1 << bits];
     let lens = [7, 31, 32].into_iter().flat_map(edges);
     for ty in [
@@ -86,7 +86,7 @@ fn a_screen_passes_no_index_that_fails_its_check() {
              store @y %at %index"
         ));
         let mut planner = one_core(&kernel);
-        let mut screened = 0;
+        let mut versioned = 0;
         for (case, len) in lens.clone().chain([u64::MAX]).enumerate() {
             // One odd index in each launch, since the rest of its row is checked item by item.
             for odd in [len, u64::MAX, 1 << (ty.bits() - 1)] {
@@ -101,10 +101,13 @@ fn a_screen_passes_no_index_that_fails_its_check() {
                 let buffers = [(0..700).flat_map(bytes).collect(), vec![0; 8 * 3000]];
                 let plan = planner.plan(&[3, 700].into(), &[len], &facts(&buffers));
                 let plan = plan.unwrap();
-                screened += usize::from(plan.details.tiling.work == Work::Loops(Rows::Screened));
+                versioned += usize::from(plan.details.tiling.work == Work::Loops(Rows::Versioned));
                 assert_agrees(&kernel, plan, &[len], &buffers);
             }
         }
-        assert!(screened >= 6, "{screened} launches of {ty} were screened");
+        assert!(
+            versioned >= 6,
+            "{versioned} launches of {ty} were versioned"
+        );
     }
 }

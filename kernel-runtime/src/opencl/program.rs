@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cl3::OpenClRuntime;
 use lanefold_ir::Constant;
 use lanefold_ir::target::ArgumentPacking;
-use lanefold_plan::{Code, Variant};
+use lanefold_plan::{ModuleCode, Variant};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
 use opencl3::kernel::Kernel;
@@ -44,14 +44,14 @@ impl Compiler for Programs {
     fn compile(
         &self,
         variant: &Variant,
-        code: &Code,
+        code: &ModuleCode,
         _: [u32; 3],
         cache: &mut DiskCache,
     ) -> Result<Built, Fault> {
         let (context, options): (&Context, &str) = (&self.context, self.options);
         let module = match code {
-            Code::Spirv(words) => bytemuck::cast_slice(words),
-            Code::OpenClC(source) => source.as_bytes(),
+            ModuleCode::Spirv(words) => bytemuck::cast_slice(words),
+            ModuleCode::OpenClC(source) => source.as_bytes(),
         };
         let key = cache.key(module, options);
         let reload = |binary: Vec<u8>| {
@@ -170,11 +170,11 @@ fn log(context: &Context, program: &Program) -> String {
     (program.get_build_log(context.default_device())).unwrap_or_default()
 }
 
-fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault> {
+fn build(context: &Context, code: &ModuleCode, options: &str) -> Result<Program, Fault> {
     let mut program = match code {
-        Code::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
+        ModuleCode::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
             .map_err(refusal("clCreateProgramWithIL"))?,
-        Code::OpenClC(source) => Program::create_from_source(context, source)
+        ModuleCode::OpenClC(source) => Program::create_from_source(context, source)
             .map_err(refusal("clCreateProgramWithSource"))?,
     };
     if let Err(error) = program.build(context.devices(), options) {

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use ash::vk;
-use lanefold_plan::{Code, Variant};
+use lanefold_plan::{ModuleCode, Variant};
 
 use super::physical::Physical;
 use super::{Logical, fault};
@@ -87,11 +87,11 @@ impl Compiler for Arc<Layout> {
     fn compile(
         &self,
         variant: &Variant,
-        code: &Code,
+        code: &ModuleCode,
         group: [u32; 3],
         disk: &mut DiskCache,
     ) -> Result<Built, Fault> {
-        let Code::Spirv(words) = code else {
+        let ModuleCode::Spirv(words) = code else {
             return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
         };
         let options = format!("{group:?} {:?}", variant.subgroup_size);

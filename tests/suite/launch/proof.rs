@@ -164,7 +164,7 @@ fn tiles_in_shared_memory() {
 }
 
 #[test]
-fn trees_local_arrays_and_divisors() {
+fn trees_private_arrays_and_divisors() {
     #[kernel]
     fn tree(d: u32, x: &[u32], y: &mut [u32]) {
         let (l, size) = (local_linear_id(), local_linear_range());

@@ -79,7 +79,7 @@ fn random_kernels_compute_the_same() {
         let mut kernel = random::kernel(seed, machine.lanes.unwrap().width, machine.items());
         kernel.name = format!("seed{seed}");
         match seed % 5 {
-            0 => optimize::promote(&mut kernel),
+            0 => optimize::construct_ssa(&mut kernel),
             _ => optimize::simplify(&mut kernel),
         }
         lowered(&kernel, &machine, seed % 11);

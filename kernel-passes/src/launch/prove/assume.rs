@@ -1,21 +1,32 @@
-//! Learning from a condition: backwards, from a value to those that it was computed from.
+//! Backward refinement: learns from a condition about the values that it was computed from.
+//!
+//! ```text
+//! %c: bool = lt %i %n     ; %i is in 0..=255, and %n is 100
+//! if %c {
+//!   store @y %i %x        ; here %i is in 0..=99
+//! }
+//! ```
+//!
+//! A check is proved by contradiction: its condition is assumed false, and that turns out to be
+//! impossible.
 
 use super::Prover;
 use super::interval::Interval;
-use super::state::Known;
-use crate::launch::form::Form;
+use super::state::AbstractValue;
+use crate::launch::affine::Affine;
 use lanefold_ir::{BinaryOp, Block, CompareOp, Inst, Op, Scalar, UnaryOp, Value};
 
 /// How many definitions one assumption may look through. It bounds the time and the recursion.
-const REACH: u32 = 64;
+const MAX_REFINEMENTS: u32 = 64;
 
 /// Further than any two integers lie apart.
 const FAR: i128 = 1 << 66;
 
 impl Prover<'_> {
-    /// Assumes that `condition` is `truth`. False if it cannot be, and then the caller must undo.
+    /// Assumes that `condition` is `truth`. Returns false if it cannot be, and the caller must then
+    /// undo.
     pub(super) fn assume(&mut self, condition: Value, truth: bool) -> bool {
-        self.reach = REACH;
+        self.refinements_left = MAX_REFINEMENTS;
         self.refine(condition, Interval::point(truth.into()))
     }
 
@@ -35,7 +46,7 @@ impl Prover<'_> {
     /// Whether `a op b` can hold.
     pub(super) fn can_relate(&mut self, op: CompareOp, a: Value, b: Value) -> bool {
         let mark = self.state.mark();
-        self.reach = REACH;
+        self.refinements_left = MAX_REFINEMENTS;
         let can = self.relate(op, a, b);
         self.state.undo(mark);
         can
@@ -48,16 +59,16 @@ impl Prover<'_> {
         can
     }
 
-    /// Assumes that `value` lies in `range`. False if it cannot.
+    /// Assumes that `value` lies in `range`. Returns false if that is impossible.
     fn refine(&mut self, value: Value, range: Interval) -> bool {
         let old = self.state.get(value).range;
         let Some(range) = old.meet(range) else {
             return false;
         };
-        if range == old || self.reach == 0 {
+        if range == old || self.refinements_left == 0 {
             return true;
         }
-        self.reach -= 1;
+        self.refinements_left -= 1;
         // A value outside the slice may come from a load that is repeated, and differ at each use.
         if self.slice.has(value) {
             if self.state.scalar(value).is_int()
@@ -136,9 +147,9 @@ impl Prover<'_> {
             }
             if self.slice.has(result) {
                 let own = self.arms[&result][usize::from(fit[1])];
-                let known = Known {
+                let known = AbstractValue {
                     range: self.state.get(result).range.tighten(own),
-                    form: self.state.get(given).form.clone(),
+                    affine: self.state.get(given).affine.clone(),
                 };
                 self.state.revise(result, known);
             }
@@ -146,7 +157,7 @@ impl Prover<'_> {
         true
     }
 
-    /// Assumes `a op b`. False if it cannot hold.
+    /// Assumes `a op b`. Returns false if that is impossible.
     fn relate(&mut self, op: CompareOp, a: Value, b: Value) -> bool {
         let (left, right) = (self.state.range(a), self.state.range(b));
         // Where `a - b` lies.
@@ -178,7 +189,7 @@ impl Prover<'_> {
         self.state.constrain(self.difference(a, b), gap)
     }
 
-    fn difference(&self, a: Value, b: Value) -> Form {
+    fn difference(&self, a: Value, b: Value) -> Affine {
         self.state.exact(a).plus(-1, &self.state.exact(b))
     }
 }

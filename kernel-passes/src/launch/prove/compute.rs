@@ -1,16 +1,23 @@
-//! What is known of a result: forwards, from its operands.
+//! The transfer functions: what is known of a result, given what is known of its operands.
+//!
+//! ```text
+//! %i: u64 = id global.index.0     ; 0..=99
+//! %a: u64 = mul %i %four          ; 0..=396, and equal to 4 * %i
+//! %b: u64 = div %a %eight         ; 0..=49, and %a - 8 * %b is in 0..=7
+//! ```
 
 use super::Prover;
 use super::assume::opposite;
 use super::interval::Interval;
-use crate::launch::form::Form;
+use crate::launch::affine::Affine;
 use lanefold_ir::MAX_RANK;
 use lanefold_ir::{Axis, BinaryOp, Constant, Id, Op, Scalar, Space, UnaryOp, Value, eval};
 
-/// An interval, and maybe a congruent form.
-type Outcome = (Interval, Option<Form>);
+/// An interval, and maybe a congruent affine expression.
+type Bounds = (Interval, Option<Affine>);
 
-/// Beyond the function's values: two for each index, and then one for each label.
+/// The number of symbolic values for ids, two for each index. They are numbered after the
+/// function's own values, and are followed by an iteration counter for each label.
 pub(super) const ID_VALUES: usize = 2 * MAX_RANK;
 
 impl Prover<'_> {
@@ -43,13 +50,13 @@ impl Prover<'_> {
     }
 
     /// The global id along `axis`, less the range's start.
-    fn position(&self, axis: usize) -> Form {
-        let [group, local] = self.id_values(axis).map(Form::of);
+    fn position(&self, axis: usize) -> Affine {
+        let [group, local] = self.id_values(axis).map(Affine::of);
         let tile: i128 = self.tile(axis).into();
         local.plus(if self.sees_groups { tile } else { 0 }, &group)
     }
 
-    fn id(&self, id: Id) -> Outcome {
+    fn id(&self, id: Id) -> Bounds {
         let items = self.items;
         if let Some(extent) = items.extent(id) {
             return constant(extent.into());
@@ -67,14 +74,14 @@ impl Prover<'_> {
         let count = |axis: Axis| items.extent(extent(axis)).expect("it is an extent");
         let along = |index: usize| match id {
             Id::Global(_) => self.position(index),
-            Id::Group(_) => Form::of(self.id_values(index)[0]),
-            _ => Form::of(self.id_values(index)[1]),
+            Id::Group(_) => Affine::of(self.id_values(index)[0]),
+            _ => Affine::of(self.id_values(index)[1]),
         };
-        let form = match axis {
+        let affine = match axis {
             Axis::Index(index) => along(index.into()),
             Axis::Linear => items
                 .pitches(|index| count(Axis::Index(index as u8)))
-                .fold(Form::default(), |sum, (index, pitch)| {
+                .fold(Affine::default(), |sum, (index, pitch)| {
                     sum.plus(pitch.into(), &along(index))
                 }),
         };
@@ -83,7 +90,7 @@ impl Prover<'_> {
             _ => 0,
         };
         let range = Interval::new(start, start + i128::from(count(axis)) - 1);
-        (range, Some(form.offset(start)))
+        (range, Some(affine.offset(start)))
     }
 
     /// Defines the result of an operation that holds no block.
@@ -93,7 +100,7 @@ impl Prover<'_> {
             return;
         }
         let unknown = (Interval::of(ty), None);
-        let (range, form) = match *op {
+        let (range, affine) = match *op {
             Op::Const(value) => constant(value.to_int()),
             Op::Param(param) => match self.items.params[param.index()] {
                 Some(bits) => constant(Constant::new(ty, bits).to_int()),
@@ -109,11 +116,11 @@ impl Prover<'_> {
             }
             Op::Select(condition, yes, no) => self.select(condition, yes, no).unwrap_or(unknown),
             Op::Cast(a) | Op::Bitcast(a) if !self.state.scalar(a).is_float() => {
-                let form = match self.state.scalar(a).bits() < ty.bits() {
+                let affine = match self.state.scalar(a).bits() < ty.bits() {
                     true => self.state.exact(a),
-                    false => self.state.get(a).form.clone(),
+                    false => self.state.get(a).affine.clone(),
                 };
-                (self.state.range(a).wrap(ty), Some(form))
+                (self.state.range(a).wrap(ty), Some(affine))
             }
             Op::Load { memory, .. } => match &self.function[memory].space {
                 Space::Constant { data, .. } => {
@@ -126,13 +133,13 @@ impl Prover<'_> {
             _ => unknown,
         };
         self.state
-            .define(result, range, form.filter(|_| ty.is_int()));
+            .define(result, range, affine.filter(|_| ty.is_int()));
         if ty.is_int() {
             self.learn(op, result);
         }
     }
 
-    fn unary(&self, op: UnaryOp, ty: Scalar, a: Value) -> Outcome {
+    fn unary(&self, op: UnaryOp, ty: Scalar, a: Value) -> Bounds {
         let range = self.state.range(a);
         if let Some(known) = range.single() {
             let known = Constant::new(self.state.scalar(a), known as u64);
@@ -140,8 +147,8 @@ impl Prover<'_> {
         }
         let minus = |offset: i128| {
             let range = Interval::new(offset - range.hi, offset - range.lo);
-            let form = self.state.get(a).form.times(-1).offset(offset);
-            (range.wrap(ty), Some(form))
+            let affine = self.state.get(a).affine.times(-1).offset(offset);
+            (range.wrap(ty), Some(affine))
         };
         match op {
             UnaryOp::Neg => minus(0),
@@ -155,14 +162,14 @@ impl Prover<'_> {
         }
     }
 
-    fn binary(&self, op: BinaryOp, ty: Scalar, a: Value, b: Value) -> Outcome {
+    fn binary(&self, op: BinaryOp, ty: Scalar, a: Value, b: Value) -> Bounds {
         let (left, right) = (self.state.range(a), self.state.range(b));
-        let (first, second) = (&self.state.get(a).form, &self.state.get(b).form);
+        let (first, second) = (&self.state.get(a).affine, &self.state.get(b).affine);
         let known = |range: Interval| Some(Constant::new(ty, range.single()? as u64));
         let folded = known(left)
             .and_then(|left| eval::binary(op, left, known(right)?))
             .map(Constant::to_int);
-        let form = match (op, left.single(), right.single()) {
+        let affine = match (op, left.single(), right.single()) {
             (BinaryOp::Add, ..) => Some(first.clone().plus(1, second)),
             (BinaryOp::Sub, ..) => Some(first.clone().plus(-1, second)),
             (BinaryOp::Mul, _, Some(factor)) if second.terms.is_empty() || folded.is_none() => {
@@ -174,16 +181,16 @@ impl Prover<'_> {
             }
             (BinaryOp::Min, ..) if left.hi < right.lo => Some(first.clone()),
             (BinaryOp::Min, ..) if right.hi < left.lo => Some(second.clone()),
-            _ => folded.map(Form::constant),
+            _ => folded.map(Affine::constant),
         };
         let range = folded.map_or_else(|| Interval::binary(op, ty, left, right), Interval::point);
-        (range, form)
+        (range, affine)
     }
 
-    fn select(&mut self, condition: Value, yes: Value, no: Value) -> Option<Outcome> {
+    fn select(&mut self, condition: Value, yes: Value, no: Value) -> Option<Bounds> {
         let [first, second] = [(true, yes), (false, no)]
             .map(|(truth, arm)| self.supposing(condition, truth, |this| this.state.range(arm)));
-        let only = |range: Interval, arm: Value| (range, Some(self.state.get(arm).form.clone()));
+        let only = |range: Interval, arm: Value| (range, Some(self.state.get(arm).affine.clone()));
         match (first, second) {
             (Some(first), Some(second)) => Some((first.join(second), None)),
             (Some(first), None) => Some(only(first, yes)),
@@ -191,10 +198,10 @@ impl Prover<'_> {
         }
     }
 
-    /// Records how a result that has no form of its own lies towards its operands.
+    /// Records the relations between its operands and a result that is not affine in them.
     fn learn(&mut self, op: &Op, result: Value) {
         let &Op::Binary(op, a, b) = op else { return };
-        if self.state.get(result).form != Form::of(result) {
+        if self.state.get(result).affine != Affine::of(result) {
             return;
         }
         let natural = |value: Value| self.state.range(value).lo >= 0;
@@ -221,14 +228,17 @@ impl Prover<'_> {
             _ => &[],
         };
         for &(operand, multiple, range) in relations {
-            let form = self.state.exact(operand).plus(-multiple, &Form::of(result));
-            self.state.constrain(form, range);
+            let affine = self
+                .state
+                .exact(operand)
+                .plus(-multiple, &Affine::of(result));
+            self.state.constrain(affine, range);
         }
     }
 }
 
-fn constant(value: i128) -> Outcome {
-    (Interval::point(value), Some(Form::constant(value)))
+fn constant(value: i128) -> Bounds {
+    (Interval::point(value), Some(Affine::constant(value)))
 }
 
 fn below(count: u64) -> Interval {

@@ -1,4 +1,4 @@
-//! Ranges of integers, and what each operation does to them.
+//! Interval arithmetic on integers, with wrapping.
 
 use lanefold_ir::{BinaryOp, Scalar};
 

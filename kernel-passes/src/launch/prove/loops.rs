@@ -1,21 +1,37 @@
-//! Loops, by induction: guess what holds at the head, walk the body, and weaken the guess until
-//! every way round keeps it.
+//! Finds loop invariants by iterating to a fixpoint.
 //!
-//! Parameters that step by a constant without wrapping are written in terms of one count of the
-//! iterations. A bound on one then bounds all, and `k < 64` with a step of 16 gives `k <= 48`.
+//! The first candidate for each parameter's invariant is the interval of its initial value. The
+//! body is walked under the candidates, and a bound that a back edge exceeds is *widened* to the
+//! limit of its type. That repeats until every back edge keeps the invariants. If a check is left
+//! unproved, one step of *narrowing* then tightens the intervals to what the back edges really
+//! pass.
+//!
+//! A parameter that steps by a constant without wrapping is an *induction variable*. Each is
+//! written in terms of one count of the iterations, so a bound on one of them bounds them all.
+//!
+//! ```text
+//! loop L0 %zero (%k: u64) {       ; 0, then widened; equal to 16 * count
+//!   %done: bool = ge %k %sixty_four
+//!   if %done {
+//!     break L0
+//!   }
+//!   %next: u64 = add %k %sixteen  ; here count <= 3, so %k <= 48
+//!   continue L0 %next
+//! }
+//! ```
 
 use super::compute::ID_VALUES;
 use super::interval::Interval;
-use super::{Prover, Target, merge};
-use crate::launch::form::Form;
+use super::{LabelState, Prover, merge};
+use crate::launch::affine::Affine;
 use lanefold_ir::{Block, Exit, Label, Op, Scalar, Value};
 
-/// After this many walks of one loop, nothing more is guessed.
+/// After this many walks of one loop, every invariant is widened to the whole of its type.
 const ROUNDS: u32 = 5;
 
-/// What holds of a parameter at the head of its loop.
+/// A candidate for what holds of a parameter at the head of its loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Guess {
+pub(super) struct Invariant {
     range: Interval,
     /// What each iteration adds to it, without wrapping.
     step: Option<i128>,
@@ -28,14 +44,14 @@ impl<'a> Prover<'a> {
     }
 
     /// Walks a loop, and gives the ranges of its results if it can end.
-    pub(super) fn repeat(
+    pub(super) fn loop_op(
         &mut self,
         label: Label,
         init: &[Value],
         body: &'a Block,
     ) -> Option<Vec<Interval>> {
-        let mut results = self.induce(label, init, body);
-        if let Some((_, given)) = last_turn(label, body) {
+        let mut results = self.fixpoint(label, init, body);
+        if let Some((_, given)) = flagged_exit(label, body) {
             for &param in &body.params {
                 self.state
                     .define(param, Interval::of(self.state.scalar(param)), None);
@@ -45,68 +61,77 @@ impl<'a> Prover<'a> {
         results
     }
 
-    fn induce(&mut self, label: Label, init: &[Value], body: &'a Block) -> Option<Vec<Interval>> {
-        let start = |(&param, &init): (&Value, &Value)| Guess {
+    /// Walks the body until the invariants hold, and returns the ranges that its breaks pass.
+    fn fixpoint(&mut self, label: Label, init: &[Value], body: &'a Block) -> Option<Vec<Interval>> {
+        let start = |(&param, &init): (&Value, &Value)| Invariant {
             range: match self.tracks(param) {
                 true => self.state.range(init),
                 false => Interval::of(self.state.scalar(param)),
             },
             step: None,
         };
-        let first: Vec<Guess> = body.params.iter().zip(init).map(start).collect();
-        let before = self.doubted.clone();
-        let mut guesses = first.clone();
+        let first: Vec<Invariant> = body.params.iter().zip(init).map(start).collect();
+        let before = self.may_fail.clone();
+        let mut invariants = first.clone();
         let mut round: u32 = 0;
         let held = loop {
-            // The last walk covers every iteration, so only its doubts count.
-            self.doubted.clone_from(&before);
-            let target = self.round(label, init, body, &guesses);
+            // The last walk covers every iteration, so only the failures that it finds count.
+            self.may_fail.clone_from(&before);
+            let target = self.walk_body(label, init, body, &invariants);
             let Some(next) = &target.continues else {
                 break target;
             };
-            let old = guesses.clone();
-            for ((guess, next), &param) in guesses.iter_mut().zip(next).zip(&body.params) {
-                *guess = weaken(*guess, *next, self.state.scalar(param), round);
+            let old = invariants.clone();
+            for ((invariant, next), &param) in invariants.iter_mut().zip(next).zip(&body.params) {
+                *invariant = widen(*invariant, *next, self.state.scalar(param), round);
             }
-            if guesses == old || self.fuel == 0 {
+            if invariants == old || self.fuel == 0 {
                 break target;
             }
             round += 1;
         };
-        // A test at the foot of the loop bounds what comes round, which may settle a doubt.
-        let Some(next) = held.continues.filter(|_| self.doubted != before) else {
+        // Narrowing: a test at the foot of the loop bounds what the back edges pass, which may
+        // prove a check that the widened invariants do not.
+        let Some(next) = held.continues.filter(|_| self.may_fail != before) else {
             return held.breaks;
         };
-        let narrow = |((guess, first), next): ((&Guess, &Guess), &Guess)| Guess {
-            range: guess.range.tighten(Some(first.range.join(next.range))),
-            step: guess.step,
-        };
-        let narrowed: Vec<Guess> = guesses.iter().zip(&first).zip(&next).map(narrow).collect();
-        if narrowed == guesses {
+        let narrow =
+            |((invariant, first), next): ((&Invariant, &Invariant), &Invariant)| Invariant {
+                range: invariant.range.tighten(Some(first.range.join(next.range))),
+                step: invariant.step,
+            };
+        let narrowed: Vec<Invariant> = invariants
+            .iter()
+            .zip(&first)
+            .zip(&next)
+            .map(narrow)
+            .collect();
+        if narrowed == invariants {
             return held.breaks;
         }
-        self.doubted = before;
-        self.round(label, init, body, &narrowed).breaks
+        self.may_fail = before;
+        self.walk_body(label, init, body, &narrowed).breaks
     }
 
-    fn round(
+    /// Walks the body once, assuming that `invariants` hold at its head.
+    fn walk_body(
         &mut self,
         label: Label,
         init: &[Value],
         body: &'a Block,
-        guesses: &[Guess],
-    ) -> Target<'a> {
+        invariants: &[Invariant],
+    ) -> LabelState<'a> {
         let mark = self.state.mark();
         let counter = self.counter(label);
         self.state.define(counter, Interval::of(Scalar::U64), None);
-        for ((&param, &init), guess) in body.params.iter().zip(init).zip(guesses) {
-            let form = guess
+        for ((&param, &init), invariant) in body.params.iter().zip(init).zip(invariants) {
+            let affine = invariant
                 .step
-                .map(|step| self.state.exact(init).plus(step, &Form::of(counter)));
-            if let Some(form) = &form {
-                self.state.constrain(form.clone(), guess.range);
+                .map(|step| self.state.exact(init).plus(step, &Affine::of(counter)));
+            if let Some(affine) = &affine {
+                self.state.constrain(affine.clone(), invariant.range);
             }
-            self.state.define(param, guess.range, form);
+            self.state.define(param, invariant.range, affine);
         }
         let target = self.labelled(label, body).0;
         self.state.undo(mark);
@@ -114,44 +139,44 @@ impl<'a> Prover<'a> {
     }
 
     /// Records a `Continue` to the target at `place`, which passes `values`.
-    pub(super) fn come_round(&mut self, place: usize, values: &[Value]) {
-        let Target { label, body, .. } = self.targets[place];
-        let guess = |this: &Self| {
+    pub(super) fn back_edge(&mut self, place: usize, values: &[Value]) {
+        let LabelState { label, body, .. } = self.targets[place];
+        let invariant = |this: &Self| {
             let each = |(&param, &next): (&Value, &Value)| this.next(param, next);
             body.params.iter().zip(values).map(each).collect()
         };
-        let next = match last_turn(label, body) {
-            Some((flag, _)) => self.supposing(values[flag], false, guess),
-            None => Some(guess(self)),
+        let next = match flagged_exit(label, body) {
+            Some((flag, _)) => self.supposing(values[flag], false, invariant),
+            None => Some(invariant(self)),
         };
         if let Some(next) = next {
-            merge(&mut self.targets[place].continues, next, Guess::join);
+            merge(&mut self.targets[place].continues, next, Invariant::join);
         }
     }
 
     /// What a `Continue` gives a parameter.
-    fn next(&self, param: Value, next: Value) -> Guess {
+    fn next(&self, param: Value, next: Value) -> Invariant {
         let ty = self.state.scalar(param);
         if !self.tracks(param) {
-            return Guess {
+            return Invariant {
                 range: Interval::of(ty),
                 step: None,
             };
         }
-        let form = self.state.get(next).form.clone();
-        let step = form.plus(-1, &self.state.get(param).form).wrap(ty);
+        let affine = self.state.get(next).affine.clone();
+        let step = affine.plus(-1, &self.state.get(param).affine).wrap(ty);
         let moved = self.state.range(param).plus(Interval::point(step.constant));
         let steady = ty.is_int()
             && step.terms.is_empty()
             && moved.is_some_and(|moved| moved.within(Interval::of(ty)));
-        Guess {
+        Invariant {
             range: self.state.range(next),
             step: steady.then_some(step.constant),
         }
     }
 }
 
-impl Guess {
+impl Invariant {
     /// What holds if either does.
     fn join(self, other: Self) -> Self {
         Self {
@@ -161,9 +186,10 @@ impl Guess {
     }
 }
 
-/// If a loop starts by leaving when a parameter is set: which that is, and the results. Nothing is
-/// guessed of that turn, since the counter of `(0..=n).rev()` has wrapped by then.
-fn last_turn(label: Label, body: &Block) -> Option<(usize, &[Value])> {
+/// If a loop starts by leaving when a `Bool` parameter is set, returns the position of that
+/// parameter and the results. The invariants need not hold in that last iteration, since the
+/// counter of `(0..=n).rev()` has wrapped by then.
+fn flagged_exit(label: Label, body: &Block) -> Option<(usize, &[Value])> {
     let Op::If {
         condition, then, ..
     } = &body.insts.first()?.op
@@ -175,10 +201,11 @@ fn last_turn(label: Label, body: &Block) -> Option<(usize, &[Value])> {
     leaves.then(|| (flag, then.exit.values()))
 }
 
-/// The guess to try after a walk with `guess` came round with `next`.
-fn weaken(guess: Guess, next: Guess, ty: Scalar, round: u32) -> Guess {
+/// The widening operator: the invariant to try after a walk under `invariant` passed `next` along
+/// its back edges.
+fn widen(invariant: Invariant, next: Invariant, ty: Scalar, round: u32) -> Invariant {
     let all = Interval::of(ty);
-    let mut range = guess.range;
+    let mut range = invariant.range;
     if next.range.lo < range.lo || round >= ROUNDS {
         range.lo = all.lo;
     }
@@ -187,8 +214,8 @@ fn weaken(guess: Guess, next: Guess, ty: Scalar, round: u32) -> Guess {
     }
     let step = match round {
         0 => next.step,
-        1..ROUNDS => guess.join(next).step,
+        1..ROUNDS => invariant.join(next).step,
         _ => None,
     };
-    Guess { range, step }
+    Invariant { range, step }
 }

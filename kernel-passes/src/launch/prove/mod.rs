@@ -1,10 +1,30 @@
-//! The proof, at launch, that checks cannot fail.
+//! Bounds check elimination: proves, at launch, that checks cannot fail.
 //!
-//! With the range and the arguments known, an index is a sum of multiples of ids and loop counters.
-//! So the kernel is walked once with an interval and such a sum for each integer, narrowed by the
-//! conditions on the way. A sum is only ever congruent to its value, as wrapping arithmetic leaves
-//! it, and counts as equal only where its bounds show that nothing wraps. Whatever is not
-//! understood may be any value of its type, so a doubt keeps a check and never removes one.
+//! With the range and the arguments known, most indices are affine expressions in ids and loop
+//! counters. The proof is an abstract interpretation of the kernel. It keeps an interval and an
+//! affine expression for each integer, and refines them by the conditions of the branches and
+//! checks on the way. For a launch over `1..99`, with an `x` of 100 elements:
+//!
+//! ```text
+//! %i: u64 = id global.index.0     ; 1..=98
+//! %j: u64 = add %i %one           ; 2..=99, and equal to %i + 1
+//! %len: u64 = param $x.len        ; 100
+//! %ok: bool = lt %j %len          ; true
+//! check site0 %ok                 ; proved, so `ProofObligations::apply` removes it
+//! ```
+//!
+//! Arithmetic wraps, so an affine expression is only ever *congruent* to its value, modulo 2 to the
+//! width of the type. It counts as equal only where its bounds show that nothing wraps. A value
+//! that is not understood may be any value of its type, so imprecision keeps a check and never
+//! removes one.
+//!
+//! | File | Job |
+//! |---|---|
+//! | this one | walks the control flow |
+//! | `compute.rs` | the transfer functions, from operands to results |
+//! | `assume.rs` | backward refinement, from a condition to its operands |
+//! | `loops.rs` | the fixpoint of a loop, with widening and narrowing |
+//! | `state.rs`, `interval.rs` | the abstract domain |
 
 mod assume;
 mod compute;
@@ -17,8 +37,8 @@ mod tests;
 use rustc_hash::FxHashMap;
 
 use self::interval::Interval;
-use self::loops::Guess;
-use self::state::State;
+use self::loops::Invariant;
+use self::state::AbstractState;
 use super::{Items, Slice};
 use lanefold_ir::{
     Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
@@ -38,8 +58,8 @@ pub struct Proof {
 
 /// A kernel, with the checks and guards that a launch may prove.
 #[derive(Clone, Debug)]
-pub struct Claims {
-    /// The kernel, but that each check has its own number in place of its site.
+pub struct ProofObligations {
+    /// The kernel, in which each check has its own number in place of its site.
     function: Function,
     slice: Slice,
     sites: Vec<SiteId>,
@@ -47,11 +67,12 @@ pub struct Claims {
     sees_groups: bool,
 }
 
-impl Claims {
-    /// Takes a kernel that has no variables.
+impl ProofObligations {
+    /// Collects the checks and guards of a kernel that has no variables, and makes the loads that
+    /// they depend on volatile.
     pub fn new(mut function: Function) -> Self {
         let slice = Slice::of(&function);
-        slice.pin_loads(&mut function);
+        slice.make_loads_volatile(&mut function);
         let mut sites = Vec::new();
         let mut sees_groups = false;
         function.body.visit_mut(&mut |inst| match &mut inst.op {
@@ -93,36 +114,37 @@ impl Claims {
         let own = (0..function.values.len() as u32).map(|index| function.scalar(Value(index)));
         let types: Vec<Scalar> = own.chain(std::iter::repeat_n(Scalar::U64, extra)).collect();
         let mut prover = Prover {
-            claims: self,
+            obligations: self,
             function,
             slice: &self.slice,
             sees_groups: self.sees_groups,
             items,
-            state: State::new(types),
+            state: AbstractState::new(types),
             definitions: vec![None; function.values.len()],
             arms: FxHashMap::default(),
             targets: Vec::new(),
-            doubted: vec![false; self.sites.len() + self.guards.len()],
+            may_fail: vec![false; self.sites.len() + self.guards.len()],
             reached: vec![false; self.guards.len()],
             fuel: FUEL,
-            reach: 0,
+            refinements_left: 0,
         };
         prover.define_ids();
         prover.block(&function.body);
         if prover.fuel == 0 {
             return self.unproved();
         }
-        let mut checks: Vec<bool> = prover.doubted.iter().map(|&doubt| !doubt).collect();
+        let mut checks: Vec<bool> = prover.may_fail.iter().map(|&may_fail| !may_fail).collect();
         let mut guards = checks.split_off(self.sites.len());
-        // One that no item reaches stays, or a loop in dead code would be left with no exit.
+        // A guard that no item reaches stays, or a loop in dead code would be left with no exit.
         for (guard, reached) in guards.iter_mut().zip(prover.reached) {
             *guard &= reached;
         }
         Proof { checks, guards }
     }
 
-    /// The kernel without what `proof` shows to be needless.
-    pub fn strip(&self, proof: &Proof) -> Function {
+    /// Returns the kernel without the checks that `proof` proves, and with constants for the guards
+    /// that it proves.
+    pub fn apply(&self, proof: &Proof) -> Function {
         let mut function = self.function.clone();
         function.body.visit_blocks_mut(&mut |block| {
             block.insts.retain_mut(|inst| {
@@ -145,34 +167,35 @@ impl Claims {
     }
 }
 
-/// What has reached a label so far.
+/// The abstract values that the exits to one label have passed so far.
 #[derive(Debug)]
-struct Target<'a> {
+struct LabelState<'a> {
     label: Label,
     body: &'a Block,
     breaks: Option<Vec<Interval>>,
-    continues: Option<Vec<Guess>>,
+    continues: Option<Vec<Invariant>>,
 }
 
+/// The abstract interpreter, for one launch.
 struct Prover<'a> {
-    claims: &'a Claims,
+    obligations: &'a ProofObligations,
     function: &'a Function,
     slice: &'a Slice,
     sees_groups: bool,
     items: Items<'a>,
-    state: State,
+    state: AbstractState,
     /// The instruction behind each value that is tracked.
     definitions: Vec<Option<&'a Inst>>,
     /// For each result of an `If`, what each arm that yields gives it.
     arms: FxHashMap<Value, [Option<Interval>; 2]>,
-    targets: Vec<Target<'a>>,
+    targets: Vec<LabelState<'a>>,
     /// For each check and then each guard, whether some item may fail it.
-    doubted: Vec<bool>,
+    may_fail: Vec<bool>,
     /// For each guard, whether any item may get to it.
     reached: Vec<bool>,
     fuel: u32,
     /// How many more definitions the current assumption may look through.
-    reach: u32,
+    refinements_left: u32,
 }
 
 impl<'a> Prover<'a> {
@@ -186,7 +209,7 @@ impl<'a> Prover<'a> {
         values.iter().map(range).collect()
     }
 
-    /// Walks `block`, and says whether control can reach a `Yield` at its end.
+    /// Walks `block`, and returns whether control can reach a `Yield` at its end.
     fn block(&mut self, block: &'a Block) -> bool {
         if !block.insts.iter().all(|inst| self.inst(inst)) {
             return false;
@@ -194,21 +217,21 @@ impl<'a> Prover<'a> {
         let (Exit::Break(label, values) | Exit::Continue(label, values)) = &block.exit else {
             return matches!(block.exit, Exit::Yield(_));
         };
-        let is_named = |target: &Target<'_>| target.label == *label;
+        let is_named = |target: &LabelState<'_>| target.label == *label;
         let place = self.targets.iter().rposition(is_named);
         let place = place.expect("an exit names an enclosing label");
         if matches!(block.exit, Exit::Break(..)) {
             let ranges = self.ranges(values);
             merge(&mut self.targets[place].breaks, ranges, Interval::join);
         } else {
-            self.come_round(place, values);
+            self.back_edge(place, values);
         }
         false
     }
 
     /// Walks the body of a loop or a scope. Gives what reached its label, and whether it yields.
-    fn labelled(&mut self, label: Label, body: &'a Block) -> (Target<'a>, bool) {
-        self.targets.push(Target {
+    fn labelled(&mut self, label: Label, body: &'a Block) -> (LabelState<'a>, bool) {
+        self.targets.push(LabelState {
             label,
             body,
             breaks: None,
@@ -218,7 +241,7 @@ impl<'a> Prover<'a> {
         (self.targets.pop().expect("it was pushed"), yields)
     }
 
-    /// Walks `inst`, and says whether control can come out of it.
+    /// Walks `inst`, and returns whether control can come out of it.
     fn inst(&mut self, inst: &'a Inst) -> bool {
         if self.fuel == 0 {
             return false;
@@ -229,7 +252,7 @@ impl<'a> Prover<'a> {
                 if self.supposing(holds, false, |_| ()).is_none() {
                     return true;
                 }
-                self.doubted[site.index()] = true;
+                self.may_fail[site.index()] = true;
                 self.assume(holds, true)
             }
             Op::If {
@@ -238,7 +261,7 @@ impl<'a> Prover<'a> {
                 otherwise,
             } => self.branch(inst, *condition, [then, otherwise]),
             Op::Loop { label, init, body } => {
-                let ranges = self.repeat(*label, init, body);
+                let ranges = self.loop_op(*label, init, body);
                 self.define_all(&inst.results, ranges)
             }
             Op::Scope { label, body } => self.scope(&inst.results, *label, body),
@@ -257,6 +280,7 @@ impl<'a> Prover<'a> {
         }
     }
 
+    /// Interprets an instruction that has one result and is not control flow.
     fn simple(&mut self, inst: &'a Inst, result: Value) {
         // Logic is followed even outside the slice, since it may join comparisons that are in it.
         let logic = self.state.scalar(result) == Scalar::Bool
@@ -269,10 +293,10 @@ impl<'a> Prover<'a> {
         }
         self.definitions[result.index()] = Some(inst);
         self.compute(&inst.op, result);
-        if let Some(number) = self.claims.guard(inst) {
+        if let Some(number) = self.obligations.guard(inst) {
             self.reached[number] = true;
             let inside = Interval::point(self.slice.guards[number].inside.into());
-            self.doubted[self.claims.sites.len() + number] |=
+            self.may_fail[self.obligations.sites.len() + number] |=
                 self.state.get(result).range != inside;
         }
     }
@@ -296,10 +320,12 @@ impl<'a> Prover<'a> {
         for (place, &result) in inst.results.iter().enumerate() {
             let each = given.each_ref().map(|ranges| Some(ranges.as_ref()?[place]));
             match each {
-                [Some(then), Some(otherwise)] => self.pass(result, then.join(otherwise), None),
+                [Some(then), Some(otherwise)] => {
+                    self.define_result(result, then.join(otherwise), None)
+                }
                 [Some(range), None] | [None, Some(range)] => {
                     let arm = arms[usize::from(each[0].is_none())];
-                    self.pass(result, range, Some(arm.exit.values()[place]));
+                    self.define_result(result, range, Some(arm.exit.values()[place]));
                 }
                 [None, None] => return false,
             }
@@ -314,7 +340,7 @@ impl<'a> Prover<'a> {
         let (mut target, yields) = self.labelled(label, body);
         if yields && target.breaks.is_none() {
             for (&result, &given) in results.iter().zip(body.exit.values()) {
-                self.pass(result, self.state.range(given), Some(given));
+                self.define_result(result, self.state.range(given), Some(given));
             }
             return true;
         }
@@ -327,17 +353,17 @@ impl<'a> Prover<'a> {
     }
 
     /// Defines a result of control flow, which is the same as `same` if only one way leads to it.
-    fn pass(&mut self, result: Value, range: Interval, same: Option<Value>) {
+    fn define_result(&mut self, result: Value, range: Interval, same: Option<Value>) {
         if self.tracks(result) || self.state.scalar(result) == Scalar::Bool {
-            let form = same.map(|same| self.state.get(same).form.clone());
-            self.state.define(result, range, form);
+            let affine = same.map(|same| self.state.get(same).affine.clone());
+            self.state.define(result, range, affine);
         }
     }
 
     fn define_all(&mut self, results: &[Value], ranges: Option<Vec<Interval>>) -> bool {
         let Some(ranges) = ranges else { return false };
         for (&result, range) in results.iter().zip(ranges) {
-            self.pass(result, range, None);
+            self.define_result(result, range, None);
         }
         true
     }

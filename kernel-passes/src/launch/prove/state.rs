@@ -1,53 +1,58 @@
-//! What is known at one point of a kernel, with a trail for taking assumptions back.
+//! The abstract state: what is known of each value at one point of a kernel.
+//!
+//! Each value has an interval and an affine expression. Relations between several values, such as
+//! `i - n < 0`, are kept apart as *facts*. An undo log takes assumptions back at the end of a
+//! branch.
 
 use super::interval::Interval;
-use crate::launch::form::Form;
+use crate::launch::affine::Affine;
 use lanefold_ir::{Scalar, Value};
 
-/// How many of the newest facts that share a value with a form are tried on it.
+/// How many of the newest facts that share a value with an affine expression are tried on it.
 const FACTS_TRIED: usize = 8;
 
-/// The longest form that is kept. A longer one is seldom an index.
+/// The longest affine expression that is kept. A longer one is seldom an index.
 const MAX_TERMS: usize = 20;
 
 /// What is known of a value.
 #[derive(Clone, Debug)]
-pub struct Known {
-    /// It lies in here.
+pub struct AbstractValue {
+    /// The interval that the value lies in.
     pub range: Interval,
-    /// It is congruent to this, modulo 2 to the width of its type.
-    pub form: Form,
+    /// The value is congruent to this, modulo 2 to the width of its type.
+    pub affine: Affine,
 }
 
 /// A point to return to.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
-    trail: usize,
+    undo_log: usize,
     facts: usize,
 }
 
 /// What is known of every value.
 #[derive(Debug)]
-pub struct State {
+pub struct AbstractState {
     types: Vec<Scalar>,
-    known: Vec<Known>,
-    /// Forms of several values, each with the interval that it lies in, without wrapping.
-    facts: Vec<(Form, Interval)>,
-    trail: Vec<(Value, Known)>,
+    known: Vec<AbstractValue>,
+    /// Affine expressions in several values, each with the interval that it lies in, without
+    /// wrapping.
+    facts: Vec<(Affine, Interval)>,
+    undo_log: Vec<(Value, AbstractValue)>,
 }
 
-impl State {
+impl AbstractState {
     /// Knows nothing of values with these types.
     pub fn new(types: Vec<Scalar>) -> Self {
-        let unknown = |(value, &ty): (u32, &Scalar)| Known {
+        let unknown = |(value, &ty): (u32, &Scalar)| AbstractValue {
             range: Interval::of(ty),
-            form: Form::of(Value(value)),
+            affine: Affine::of(Value(value)),
         };
         Self {
             known: (0..).zip(&types).map(unknown).collect(),
             types,
             facts: Vec::new(),
-            trail: Vec::new(),
+            undo_log: Vec::new(),
         }
     }
 
@@ -55,32 +60,32 @@ impl State {
         self.types[value.index()]
     }
 
-    pub fn get(&self, value: Value) -> &Known {
+    pub fn get(&self, value: Value) -> &AbstractValue {
         &self.known[value.index()]
     }
 
-    /// Defines `value`, which is in `range` and, with `form`, congruent to that.
-    pub fn define(&mut self, value: Value, range: Interval, form: Option<Form>) {
+    /// Defines `value`, which is in `range` and, with `affine`, congruent to that.
+    pub fn define(&mut self, value: Value, range: Interval, affine: Option<Affine>) {
         let ty = self.scalar(value);
-        let form = form
-            .map(|form| form.wrap(ty))
-            .filter(|form| form.terms.len() <= MAX_TERMS);
-        let bound = form.as_ref().and_then(|form| self.bound(form, 0));
-        self.known[value.index()] = Known {
+        let affine = affine
+            .map(|affine| affine.wrap(ty))
+            .filter(|affine| affine.terms.len() <= MAX_TERMS);
+        let bound = affine.as_ref().and_then(|affine| self.bound(affine, 0));
+        self.known[value.index()] = AbstractValue {
             range: range.tighten(bound.map(|bound| bound.wrap(ty))),
-            form: form.unwrap_or_else(|| Form::of(value)),
+            affine: affine.unwrap_or_else(|| Affine::of(value)),
         };
     }
 
     /// Replaces what is known of `value`, until an `undo`.
-    pub fn revise(&mut self, value: Value, known: Known) {
+    pub fn revise(&mut self, value: Value, known: AbstractValue) {
         let old = std::mem::replace(&mut self.known[value.index()], known);
-        self.trail.push((value, old));
+        self.undo_log.push((value, old));
     }
 
     pub fn mark(&self) -> Mark {
         Mark {
-            trail: self.trail.len(),
+            undo_log: self.undo_log.len(),
             facts: self.facts.len(),
         }
     }
@@ -88,28 +93,28 @@ impl State {
     /// Takes back all that was assumed since `mark`. Definitions stay.
     pub fn undo(&mut self, mark: Mark) {
         self.facts.truncate(mark.facts);
-        for (value, old) in self.trail.drain(mark.trail..).rev() {
+        for (value, old) in self.undo_log.drain(mark.undo_log..).rev() {
             self.known[value.index()] = old;
         }
     }
 
-    /// Where `form` lies, using a chain of up to `depth` facts. `None` if that overflows.
-    pub fn bound(&self, form: &Form, depth: u32) -> Option<Interval> {
+    /// Where `affine` lies, using a chain of up to `depth` facts. `None` if that overflows.
+    pub fn bound(&self, affine: &Affine, depth: u32) -> Option<Interval> {
         let add = |sum: Interval, &(value, factor): &(Value, i128)| {
             sum.plus(self.get(value).range.times(factor)?)
         };
-        let start = Interval::point(form.constant);
-        let mut best = form.terms.iter().try_fold(start, add);
-        if depth == 0 || form.terms.is_empty() {
+        let start = Interval::point(affine.constant);
+        let mut best = affine.terms.iter().try_fold(start, add);
+        if depth == 0 || affine.terms.is_empty() {
             return best;
         }
         let useful = self
             .facts
             .iter()
             .rev()
-            .filter_map(|fact| Some((fact, cancelling_multiple(form, &fact.0)?)));
+            .filter_map(|fact| Some((fact, cancelling_multiple(affine, &fact.0)?)));
         for ((fact, range), multiple) in useful.take(FACTS_TRIED) {
-            let rest = form.clone().plus(-multiple, fact);
+            let rest = affine.clone().plus(-multiple, fact);
             let through = range
                 .times(multiple)
                 .and_then(|part| part.plus(self.bound(&rest, depth - 1)?));
@@ -121,38 +126,39 @@ impl State {
     /// Where `value` lies now.
     pub fn range(&self, value: Value) -> Interval {
         let known = self.get(value);
-        let bound = self.bound(&known.form, 1);
+        let bound = self.bound(&known.affine, 1);
         let wrap = |bound: Interval| bound.wrap(self.scalar(value));
         known.range.tighten(bound.map(wrap))
     }
 
-    /// A form that equals `value`, with no wrapping.
-    pub fn exact(&self, value: Value) -> Form {
-        let form = &self.get(value).form;
-        let offset = |depth: u32| self.bound(form, depth)?.wrap_offset(self.scalar(value));
+    /// An affine expression that equals `value`, with no wrapping.
+    pub fn exact(&self, value: Value) -> Affine {
+        let affine = &self.get(value).affine;
+        let offset = |depth: u32| self.bound(affine, depth)?.wrap_offset(self.scalar(value));
         (0..=2)
             .find_map(offset)
-            .map(|offset| form.clone().offset(offset))
-            .filter(|form| form.can_scale(1))
-            .unwrap_or_else(|| Form::of(value))
+            .map(|offset| affine.clone().offset(offset))
+            .filter(|affine| affine.can_scale(1))
+            .unwrap_or_else(|| Affine::of(value))
     }
 
-    /// Assumes that `value` lies in `range`. False if it cannot.
+    /// Assumes that `value` lies in `range`. Returns false if that is impossible.
     pub fn narrow(&mut self, value: Value, range: Interval) -> bool {
         let old = self.get(value);
         let Some(range) = old.range.meet(range) else {
             return false;
         };
         if range != old.range {
-            let form = old.form.clone();
-            self.revise(value, Known { range, form });
+            let affine = old.affine.clone();
+            self.revise(value, AbstractValue { range, affine });
         }
         true
     }
 
-    /// Assumes that `form` lies in `range`, with no wrapping. False if it cannot.
-    pub fn constrain(&mut self, form: Form, mut range: Interval) -> bool {
-        if let Some(bound) = self.bound(&form, 2) {
+    /// Assumes that `affine` lies in `range`, with no wrapping. Returns false if that is
+    /// impossible.
+    pub fn constrain(&mut self, affine: Affine, mut range: Interval) -> bool {
+        if let Some(bound) = self.bound(&affine, 2) {
             match bound.meet(range) {
                 None => return false,
                 Some(both) if both == bound => return true,
@@ -160,8 +166,8 @@ impl State {
             }
         }
         let far = Interval::new(-1 << 120, 1 << 120);
-        for &(value, factor) in &form.terms {
-            let others = Form::of(value).times(factor).plus(-1, &form);
+        for &(value, factor) in &affine.terms {
+            let others = Affine::of(value).times(factor).plus(-1, &affine);
             let own = self
                 .bound(&others, 0)
                 .and_then(|others| others.plus(range))
@@ -174,17 +180,17 @@ impl State {
                 return false;
             }
         }
-        if form.terms.len() > 1 {
-            self.facts.push((form, range));
+        if affine.terms.len() > 1 {
+            self.facts.push((affine, range));
         }
         true
     }
 }
 
-/// The multiple of `fact` that cancels the most terms of `form`, if one cancels any.
-fn cancelling_multiple(form: &Form, fact: &Form) -> Option<i128> {
+/// The multiple of `fact` that cancels the most terms of `affine`, if one cancels any.
+fn cancelling_multiple(affine: &Affine, fact: &Affine) -> Option<i128> {
     let multiples = fact.terms.iter().filter_map(|&(value, own)| {
-        let wanted = form.factor(value);
+        let wanted = affine.factor(value);
         (wanted != 0 && wanted % own == 0).then(|| wanted / own)
     });
     let votes = |multiple: &i128| multiples.clone().filter(|m| m == multiple).count();

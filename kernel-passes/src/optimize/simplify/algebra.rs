@@ -1,17 +1,28 @@
-//! The identities. They hold for wrapping integers and for `Bool`; floats have none.
+//! Constant folding and algebraic simplification of one operation, for value numbering.
+//!
+//! The identities hold for wrapping integers and for `Bool`. None is applied to float arithmetic,
+//! where NaNs and signed zeros break them. Operands are also put in a canonical order, so that
+//! equal operations look equal.
+//!
+//! ```text
+//! %a: u32 = add %two %x    =>  %b: u32 = add %x %five
+//! %b: u32 = add %a %three      %d: bool = lt %n %b
+//! %c: u32 = mul %b %one
+//! %d: bool = gt %c %n
+//! ```
 
-use super::facts::Expr;
-use super::forward::Folder;
+use super::value_numbering::ValueNumbering;
+use super::value_table::PureOp;
 use lanefold_ir::{BinaryOp, CompareOp, Constant, Scalar, Space, UnaryOp, Value, eval};
 
-/// What an expression comes to.
+/// What an operation simplifies to: a value that exists, or another operation.
 pub(super) enum Simpler {
     Value(Value),
-    Expr(Expr),
+    Op(PureOp),
 }
 
 fn constant(ty: Scalar, bits: u64) -> Option<Simpler> {
-    Some(Simpler::Expr(Expr::Const(Constant::new(ty, bits))))
+    Some(Simpler::Op(PureOp::Const(Constant::new(ty, bits))))
 }
 
 fn truth(value: bool) -> Option<Simpler> {
@@ -22,39 +33,39 @@ fn same(value: Value) -> Option<Simpler> {
     Some(Simpler::Value(value))
 }
 
-fn other(expr: Expr) -> Option<Simpler> {
-    Some(Simpler::Expr(expr))
+fn other(expr: PureOp) -> Option<Simpler> {
+    Some(Simpler::Op(expr))
 }
 
-impl Folder<'_> {
+impl ValueNumbering<'_> {
     /// One step towards the simplest form of `expr`, which has type `ty`.
-    pub(super) fn simpler(&mut self, expr: Expr, ty: Scalar) -> Option<Simpler> {
+    pub(super) fn simpler(&mut self, expr: PureOp, ty: Scalar) -> Option<Simpler> {
         if expr.is_global() {
             return None;
         }
-        if let Some(result) = eval::op(&expr.op(), ty, |value| self.facts.constant(value)) {
-            return other(Expr::Const(result));
+        if let Some(result) = eval::op(&expr.op(), ty, |value| self.table.constant(value)) {
+            return other(PureOp::Const(result));
         }
         match expr {
-            Expr::Unary(UnaryOp::Not, a) => match self.facts.definition(a)? {
-                Expr::Unary(UnaryOp::Not, inner) => same(inner),
-                Expr::Compare(op, x, y) if !self.b.scalar(x).is_float() => {
-                    other(Expr::opposite(op, x, y))
+            PureOp::Unary(UnaryOp::Not, a) => match self.table.definition(a)? {
+                PureOp::Unary(UnaryOp::Not, inner) => same(inner),
+                PureOp::Compare(op, x, y) if !self.b.scalar(x).is_float() => {
+                    other(PureOp::opposite(op, x, y))
                 }
                 _ => None,
             },
-            Expr::Binary(op, a, b) if !ty.is_float() => self.binary(op, a, b, ty),
-            Expr::Compare(CompareOp::Gt, a, b) => other(Expr::Compare(CompareOp::Lt, b, a)),
-            Expr::Compare(CompareOp::Ge, a, b) => other(Expr::Compare(CompareOp::Le, b, a)),
-            Expr::Compare(op, a, b) if !self.b.scalar(a).is_float() => self.compare(op, a, b),
-            Expr::Select(condition, a, b) => self.select(condition, a, b, ty),
-            Expr::Cast(a) | Expr::Bitcast(a) if self.b.scalar(a) == ty => same(a),
-            Expr::Cast(a) => self.cast(a, ty),
-            Expr::Bitcast(a) => match self.facts.definition(a)? {
-                Expr::Bitcast(inner) => other(Expr::Bitcast(inner)),
+            PureOp::Binary(op, a, b) if !ty.is_float() => self.binary(op, a, b, ty),
+            PureOp::Compare(CompareOp::Gt, a, b) => other(PureOp::Compare(CompareOp::Lt, b, a)),
+            PureOp::Compare(CompareOp::Ge, a, b) => other(PureOp::Compare(CompareOp::Le, b, a)),
+            PureOp::Compare(op, a, b) if !self.b.scalar(a).is_float() => self.compare(op, a, b),
+            PureOp::Select(condition, a, b) => self.select(condition, a, b, ty),
+            PureOp::Cast(a) | PureOp::Bitcast(a) if self.b.scalar(a) == ty => same(a),
+            PureOp::Cast(a) => self.cast(a, ty),
+            PureOp::Bitcast(a) => match self.table.definition(a)? {
+                PureOp::Bitcast(inner) => other(PureOp::Bitcast(inner)),
                 _ => None,
             },
-            Expr::Load(memory, index) => match &self.b.function[memory].space {
+            PureOp::Load(memory, index) => match &self.b.function[memory].space {
                 Space::Constant { data, .. } => {
                     constant(ty, *data.get(self.bits(index)? as usize)?)
                 }
@@ -65,7 +76,7 @@ impl Folder<'_> {
     }
 
     fn bits(&self, value: Value) -> Option<u64> {
-        self.facts.constant(value).map(|constant| constant.bits)
+        self.table.constant(value).map(|constant| constant.bits)
     }
 
     /// Whether the operands of a commutative operation should change places.
@@ -77,7 +88,7 @@ impl Folder<'_> {
         use BinaryOp::{Add, And, Div, Max, Min, Mul, Or, Rem, Shl, Shr, Sub, Xor};
         let commutes = matches!(op, Add | Mul | Min | Max | And | Or | Xor);
         if commutes && self.out_of_order(a, b) {
-            return other(Expr::Binary(op, b, a));
+            return other(PureOp::Binary(op, b, a));
         }
         let ones = Some(ty.mask());
         match (op, self.bits(b)) {
@@ -85,18 +96,18 @@ impl Folder<'_> {
             (Mul | And, Some(0)) | (Rem, Some(1)) => constant(ty, 0),
             (And, bits) if bits == ones => same(a),
             (Or, bits) if bits == ones => constant(ty, u64::MAX),
-            (Xor, bits) if bits == ones => other(Expr::Unary(UnaryOp::Not, a)),
+            (Xor, bits) if bits == ones => other(PureOp::Unary(UnaryOp::Not, a)),
             (Sub | Xor, _) if a == b => constant(ty, 0),
             (And | Or | Min | Max, _) if a == b => same(a),
-            (Sub, None) => match self.facts.definition(a)? {
-                Expr::Binary(Add, x, y) if x == b => same(y),
-                Expr::Binary(Add, x, y) if y == b => same(x),
+            (Sub, None) => match self.table.definition(a)? {
+                PureOp::Binary(Add, x, y) if x == b => same(y),
+                PureOp::Binary(Add, x, y) if y == b => same(x),
                 _ => None,
             },
-            (_, Some(_)) if commutes => match self.facts.definition(a)? {
-                Expr::Binary(inner, x, y) if inner == op => {
-                    let both = eval::binary(op, self.facts.constant(y)?, self.facts.constant(b)?)?;
-                    other(Expr::Binary(op, x, self.constant(both)))
+            (_, Some(_)) if commutes => match self.table.definition(a)? {
+                PureOp::Binary(inner, x, y) if inner == op => {
+                    let both = eval::binary(op, self.table.constant(y)?, self.table.constant(b)?)?;
+                    other(PureOp::Binary(op, x, self.constant(both)))
                 }
                 _ => None,
             },
@@ -109,26 +120,26 @@ impl Folder<'_> {
         if a == b {
             return truth(matches!(op, CompareOp::Eq | CompareOp::Le));
         } else if is_equality && self.out_of_order(a, b) {
-            return other(Expr::Compare(op, b, a));
+            return other(PureOp::Compare(op, b, a));
         }
-        let opposite = self.facts.find(Expr::opposite(op, a, b), Scalar::Bool);
-        if let Some(known) = opposite.and_then(|value| self.facts.truth(value)) {
+        let opposite = self.table.find(PureOp::opposite(op, a, b), Scalar::Bool);
+        if let Some(known) = opposite.and_then(|value| self.table.truth(value)) {
             return truth(!known);
         }
         let (least, greatest) = self.b.scalar(a).range();
         let is =
-            |value: Value, n: i128| self.facts.constant(value).map(Constant::to_int) == Some(n);
+            |value: Value, n: i128| self.table.constant(value).map(Constant::to_int) == Some(n);
         match op {
             CompareOp::Lt if is(a, greatest) || is(b, least) => return truth(false),
             CompareOp::Le if is(a, least) || is(b, greatest) => return truth(true),
             _ => {}
         }
         // A test of an enum's tag becomes the condition that chose the tag.
-        let limit = self.facts.constant(b)?;
+        let limit = self.table.constant(b)?;
         let (condition, yes, no) = self.two_valued(a)?;
         match (eval::compare(op, yes, limit), eval::compare(op, no, limit)) {
             (true, false) => same(condition),
-            (false, true) => other(Expr::Unary(UnaryOp::Not, condition)),
+            (false, true) => other(PureOp::Unary(UnaryOp::Not, condition)),
             (both, _) => truth(both),
         }
     }
@@ -137,47 +148,47 @@ impl Folder<'_> {
     fn two_valued(&self, value: Value) -> Option<(Value, Constant, Constant)> {
         let ty = self.b.scalar(value);
         let flag = |flag: Value| (flag, Constant::new(ty, 1), Constant::new(ty, 0));
-        match self.facts.definition(value) {
+        match self.table.definition(value) {
             _ if ty == Scalar::Bool => Some(flag(value)),
-            Some(Expr::Select(c, a, b)) => {
-                Some((c, self.facts.constant(a)?, self.facts.constant(b)?))
+            Some(PureOp::Select(c, a, b)) => {
+                Some((c, self.table.constant(a)?, self.table.constant(b)?))
             }
-            Some(Expr::Cast(from)) if self.b.scalar(from) == Scalar::Bool => Some(flag(from)),
+            Some(PureOp::Cast(from)) if self.b.scalar(from) == Scalar::Bool => Some(flag(from)),
             _ => None,
         }
     }
 
     fn select(&mut self, condition: Value, a: Value, b: Value, ty: Scalar) -> Option<Simpler> {
-        if let Some(known) = self.facts.truth(condition) {
+        if let Some(known) = self.table.truth(condition) {
             return same(if known { a } else { b });
         } else if a == b {
             return same(a);
         }
-        match [condition, a, b].map(|value| self.facts.definition(value)) {
-            [Some(Expr::Unary(UnaryOp::Not, c)), ..] => return other(Expr::Select(c, b, a)),
-            [_, Some(Expr::Select(c, a, _)), _] if c == condition => {
-                return other(Expr::Select(c, a, b));
+        match [condition, a, b].map(|value| self.table.definition(value)) {
+            [Some(PureOp::Unary(UnaryOp::Not, c)), ..] => return other(PureOp::Select(c, b, a)),
+            [_, Some(PureOp::Select(c, a, _)), _] if c == condition => {
+                return other(PureOp::Select(c, a, b));
             }
-            [_, _, Some(Expr::Select(c, _, b))] if c == condition => {
-                return other(Expr::Select(c, a, b));
+            [_, _, Some(PureOp::Select(c, _, b))] if c == condition => {
+                return other(PureOp::Select(c, a, b));
             }
             _ if ty != Scalar::Bool => return None,
             _ => {}
         }
-        let truths = (self.facts.truth(a), self.facts.truth(b));
-        let mut not = || self.compute(Expr::Unary(UnaryOp::Not, condition), ty, None);
+        let truths = (self.table.truth(a), self.table.truth(b));
+        let mut not = || self.compute(PureOp::Unary(UnaryOp::Not, condition), ty, None);
         other(match truths {
-            (Some(true), _) => Expr::Binary(BinaryOp::Or, condition, b),
-            (_, Some(false)) => Expr::Binary(BinaryOp::And, condition, a),
-            (Some(false), _) => Expr::Binary(BinaryOp::And, not(), b),
-            (_, Some(true)) => Expr::Binary(BinaryOp::Or, not(), a),
+            (Some(true), _) => PureOp::Binary(BinaryOp::Or, condition, b),
+            (_, Some(false)) => PureOp::Binary(BinaryOp::And, condition, a),
+            (Some(false), _) => PureOp::Binary(BinaryOp::And, not(), b),
+            (_, Some(true)) => PureOp::Binary(BinaryOp::Or, not(), a),
             (None, None) => return None,
         })
     }
 
-    /// Skips an integer cast that loses nothing which the next one keeps.
+    /// Skips the first of two integer casts, if it loses nothing that the second would keep.
     fn cast(&self, a: Value, to: Scalar) -> Option<Simpler> {
-        let Expr::Cast(inner) = self.facts.definition(a)? else {
+        let PureOp::Cast(inner) = self.table.definition(a)? else {
             return None;
         };
         let (from, via) = (self.b.scalar(inner), self.b.scalar(a));
@@ -186,6 +197,6 @@ impl Folder<'_> {
         }
         let keeps_value = via.range().0 <= from.range().0 && from.range().1 <= via.range().1;
         let keeps_bits = to.is_int() && to.bits() <= via.bits();
-        (keeps_value || keeps_bits).then_some(Simpler::Expr(Expr::Cast(inner)))
+        (keeps_value || keeps_bits).then_some(Simpler::Op(PureOp::Cast(inner)))
     }
 }

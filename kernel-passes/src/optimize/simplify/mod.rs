@@ -1,42 +1,54 @@
-//! The clean-up that runs after every other pass.
+//! The clean-up that runs between the other passes, so that they can emit naive code.
+//!
+//! It constructs SSA form, and then repeats four steps until the function stops shrinking:
+//!
+//! | Step | Job |
+//! |---|---|
+//! | `scopes` | turns a `break` out of a scope into plain branches |
+//! | `value_numbering` | folds constants and branches, and eliminates common subexpressions |
+//! | `scalar_replacement` | turns private arrays with constant indices into values |
+//! | `dead_code` | removes what no effect depends on |
+//!
+//! Each step has an example in its own file.
 
 mod algebra;
-mod arrays;
-mod dead;
-mod facts;
-mod forward;
+mod dead_code;
+mod scalar_replacement;
 mod scopes;
+mod value_numbering;
+mod value_table;
 
 use lanefold_ir::Function;
 
-/// Later rounds only find what earlier ones uncovered, which dies out quickly.
+/// The most rounds to run. A round only finds what the one before uncovered, so few are needed.
 const ROUNDS: usize = 6;
 
-/// From this many instructions on, a round that removes less than one in [`WORTHWHILE`] is the last.
+/// From this many instructions on, a round that removes less than one in [`WORTHWHILE`] is the
+/// last.
 const LARGE: usize = 4096;
 const WORTHWHILE: usize = 64;
 
-/// Promotes variables, folds constants and branches, shares equal expressions, drops dead code, and
-/// keeps arrays with constant indices in registers.
+/// Constructs SSA form, folds constants and branches, eliminates common subexpressions and dead
+/// code, and keeps arrays with constant indices in registers.
 ///
-/// Afterwards constants, parameters and ids are defined once each, at the top. A constant operand of
-/// a commutative integer operation is on the right, and `Gt` and `Ge` have become `Lt` and `Le`. An
-/// `If` that leaves by one arm has nothing in the other. One with short, pure arms is a `Select`.
-/// No float operation is reordered, and none is removed but by evaluating it.
+/// Afterwards constants, parameters and ids are defined once each, at the top. A constant operand
+/// of a commutative integer operation is on the right, and `Gt` and `Ge` have become `Lt` and `Le`.
+/// An `If` that leaves by one arm has nothing in the other. One with short, pure arms is a
+/// `Select`. No float operation is reordered, and none is removed but by evaluating it.
 pub fn simplify(function: &mut Function) {
-    super::promote(function);
+    super::construct_ssa(function);
     let mut size = function.body.size();
     for round in 0..ROUNDS {
         scopes::remove(function);
-        forward::fold(function, size);
-        let split = arrays::split(function);
-        dead::remove(function);
+        value_numbering::run(function, size);
+        let replaced = scalar_replacement::run(function);
+        dead_code::remove(function);
         let before = std::mem::replace(&mut size, function.body.size());
-        let settled = match size {
+        let converged = match size {
             ..LARGE => round > 0 && size >= before,
             _ => size + size / WORTHWHILE >= before,
         };
-        if settled && !split {
+        if converged && !replaced {
             break;
         }
     }

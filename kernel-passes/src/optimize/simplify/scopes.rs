@@ -1,12 +1,27 @@
-//! Turns scopes into plain branches where no code has to be copied, which is the fate of most
-//! inlined `return`s: in `if c { break }; rest`, the rest moves into the other arm.
+//! Turns a `break` out of a scope into plain branches, where no code has to be copied.
+//!
+//! Most scopes come from the `return`s of inlined functions. The code that follows a conditional
+//! `break` moves into the other arm, and the `break` becomes a `yield`. Value numbering then
+//! inlines the scope, and can often turn the branch into a `Select`.
+//!
+//! ```text
+//! %r: u32 = scope L0 {        =>  %r: u32 = scope L0 {
+//!   if %none {                      %s: u32 = if %none {
+//!     break L0 %zero                  yield %zero
+//!   }                               } else {
+//!   %less: u32 = sub %n %one          %less: u32 = sub %n %one
+//!   yield %less                       yield %less
+//! }                                 }
+//!                                   yield %s
+//!                                 }
+//! ```
 
 use lanefold_ir::{Block, Exit, Function, Inst, Label, Op, Type, Value, Values};
 
 /// How much deeper this may nest a scope's code.
 const DEPTH: usize = 16;
 
-/// Afterwards no exit names such a scope, and `forward` inlines it.
+/// Rewrites each scope that qualifies, so that no exit names it and value numbering inlines it.
 pub(super) fn remove(function: &mut Function) {
     let mut body = function.take_body();
     body.visit_blocks_mut(&mut |block| {
@@ -39,7 +54,8 @@ fn yields(block: &Block) -> bool {
     matches!(block.exit, Exit::Yield(_))
 }
 
-/// Each `If` that holds a break may come out by one arm at most, unless nothing follows it.
+/// Whether the breaks to `label` can be removed without copying code. At most one arm of an `If`
+/// that holds a break may fall through, unless nothing follows the `If`.
 fn can_nest(insts: &[Inst], label: Label, depth: &mut usize) -> bool {
     let Some(at) = first_break(insts, label) else {
         return true;

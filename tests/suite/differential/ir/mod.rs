@@ -31,7 +31,7 @@ fn cases(count: usize, size: usize, collectives: bool) -> impl Iterator<Item = C
 fn each_general_pass_keeps_the_meaning() {
     type Step = fn(&mut Function);
     let steps: [(&str, Step); 9] = [
-        ("promote", optimize::promote),
+        ("construct_ssa", optimize::construct_ssa),
         ("simplify", optimize::simplify),
         ("unroll", |kernel| {
             optimize::simplify(kernel);

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use self::generate::{Kernel, PLAIN_PARAMS};
-use crate::launch::{Claims, Items, Proof};
+use crate::launch::{Items, Proof, ProofObligations};
 use crate::optimize;
 use lanefold_interpret::{self as interpret, Bytes, Launch, Outcome, Shape};
 use lanefold_ir::{Constant, Function, Inst, Op, parse};
@@ -56,8 +56,8 @@ impl Case {
         interpret::run(function, launch).ok()
     }
 
-    fn prove(&self, function: &Function, claims: &Claims, scalars: &[u64]) -> Proof {
-        claims.prove(Items {
+    fn prove(&self, function: &Function, obligations: &ProofObligations, scalars: &[u64]) -> Proof {
+        obligations.prove(Items {
             start: &self.start,
             extents: &self.extents,
             group: &self.group,
@@ -91,15 +91,15 @@ fn no_check_that_can_fail_is_proved() {
         if seed % 2 == 0 {
             optimize::simplify(&mut function);
         }
-        let (claims, sites) = (Claims::new(function.clone()), sites(&function));
+        let (obligations, sites) = (ProofObligations::new(function.clone()), sites(&function));
         for _ in 0..3 {
             let case = Case::new(rng, &kernel);
             let Some(outcome) = case.run(&function) else {
                 continue;
             };
-            let proof = case.prove(&function, &claims, &case.scalars);
+            let proof = case.prove(&function, &obligations, &case.scalars);
             let stripped = case
-                .run(&claims.strip(&proof))
+                .run(&obligations.apply(&proof))
                 .expect("the stripped kernel runs");
             assert_eq!(
                 stripped.failures, outcome.failures,
@@ -117,7 +117,7 @@ fn no_check_that_can_fail_is_proved() {
                 let proves = |side: usize, bound: i128| {
                     let mut scalars = case.scalars.clone();
                     scalars[PLAIN_PARAMS + 2 * number + side] = bound as u64 & probe.mask();
-                    let proof = case.prove(&function, &claims, &scalars);
+                    let proof = case.prove(&function, &obligations, &scalars);
                     let mut checks = sites.iter().zip(proof.checks);
                     checks.all(|(&own, proved)| proved || own != site.index())
                 };
@@ -165,10 +165,10 @@ fn loads_that_steer_an_index_are_volatile_where_another_item_could_write() {
         }",
     )
     .unwrap();
-    let claims = Claims::new(function);
+    let obligations = ProofObligations::new(function);
     let mut volatile = Vec::new();
-    claims
-        .strip(&claims.unproved())
+    obligations
+        .apply(&obligations.unproved())
         .body
         .visit(&mut |inst: &Inst| {
             if let Op::Load { volatile: is, .. } = inst.op {

@@ -1,8 +1,8 @@
 //! Writes a short kernel over slices and views of scalars, arrays and structs, with its launch.
 //!
-//! Most real kernels are like this, and only these are merged, coarsened, widened, screened and run
-//! as loops by the planner, or vectorised by a driver. Nothing is hashed or normalised on the way to
-//! a store, since that would hide the patterns that an optimiser looks for.
+//! Most real kernels are like this, and only these are merged, coarsened, widened, versioned and
+//! run as loops by the planner, or vectorised by a driver. Nothing is hashed or normalised on the
+//! way to a store, since that would hide the patterns that an optimiser looks for.
 
 mod accesses;
 mod arrays;

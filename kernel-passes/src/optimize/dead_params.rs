@@ -1,9 +1,23 @@
-//! Drops the parameters and memories that nothing uses, so that a launch does not pass them.
+//! Dead parameter elimination: drops the parameters and memories that no instruction uses, so that
+//! a launch does not have to pass them.
+//!
+//! ```text
+//! param $unused: u32       =>  param $n: u32
+//! param $n: u32                memory @y: global 1 mut
+//! memory @x: global 0          {
+//! memory @y: global 1 mut        %n: u32 = param $n
+//! {                              store @y %n %n
+//!   %n: u32 = param $n           return
+//!   store @y %n %n             }
+//!   return
+//! }
+//! ```
 
 use lanefold_ir::{Function, Op, ParamId};
 
-/// Renumbers what is left, and gives the old id of each parameter that is left.
-pub fn prune(function: &mut Function) -> Vec<ParamId> {
+/// Removes the unused parameters and memories, and renumbers the rest. Returns the old id of each
+/// parameter that is left.
+pub fn remove_dead_params(function: &mut Function) -> Vec<ParamId> {
     let mut params = vec![false; function.params.len()];
     let mut memories = vec![false; function.memories.len()];
     function.body.visit(&mut |inst| {

@@ -1,4 +1,16 @@
-//! What is known at one point of a forward walk: the expressions at hand, and conditions that hold.
+//! The scoped table that value numbering keeps: which operations are *available*, meaning already
+//! computed on every path to the current point, and which conditions are known there.
+//!
+//! Entries that are made inside a block are undone at its end, since its values are not visible
+//! outside it.
+//!
+//! ```text
+//! %c: bool = lt %i %n
+//! if %c {
+//!   %a: u32 = add %i %n     ; here `lt %i %n` and `add %i %n` are available, and %c is true
+//! }
+//! store @y %i %n            ; here only `lt %i %n` is available
+//! ```
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +22,7 @@ use lanefold_ir::{
 
 /// An operation that gives the same result wherever one item repeats it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Expr {
+pub(super) enum PureOp {
     Const(Constant),
     Param(ParamId),
     Id(Id),
@@ -26,7 +38,7 @@ pub(super) enum Expr {
     Load(MemoryId, Value),
 }
 
-impl Expr {
+impl PureOp {
     pub(super) fn of_pure(op: &Op) -> Option<Self> {
         Some(match *op {
             Op::Const(constant) => Self::Const(constant),
@@ -67,7 +79,7 @@ impl Expr {
         }
     }
 
-    /// The operand that was made last.
+    /// The operand with the highest number, under which the table files this operation.
     fn anchor(self) -> Option<Value> {
         Some(match self {
             Self::Const(_) | Self::Param(_) | Self::Id(_) | Self::Builtin(_) => return None,
@@ -95,21 +107,23 @@ impl Expr {
     }
 }
 
+/// An entry of the undo log.
 enum Change {
     First(Value),
     Available(Value, Scalar),
     Truth(Value),
 }
 
-pub(super) struct Facts {
-    definitions: Vec<Option<Expr>>,
-    /// The first expression at hand with each anchor. Most have one only, and in a long function
-    /// this is in the processor's cache where a hash table is not.
+/// The available operations and the known conditions at one point of a function.
+pub(super) struct ValueTable {
+    definitions: Vec<Option<PureOp>>,
+    /// For each anchor, the first available operation that has it. Most anchors have only one, and
+    /// in a long function this vector stays in the processor's cache where a hash table does not.
     first: Vec<Option<(Value, Scalar)>>,
-    /// The others.
-    available: FxHashMap<(Expr, Scalar), Value>,
+    /// The other available operations.
+    available: FxHashMap<(PureOp, Scalar), Value>,
     truths: Vec<Option<bool>>,
-    trail: Vec<Change>,
+    undo_log: Vec<Change>,
 }
 
 fn slot<T>(table: &mut Vec<Option<T>>, value: Value) -> &mut Option<T> {
@@ -119,25 +133,25 @@ fn slot<T>(table: &mut Vec<Option<T>>, value: Value) -> &mut Option<T> {
     &mut table[value.index()]
 }
 
-impl Facts {
-    /// No facts yet, about a function with so many values and instructions.
-    pub(super) fn with_room(values: usize, size: usize) -> Self {
+impl ValueTable {
+    /// An empty table, for a function with so many values and instructions.
+    pub(super) fn with_capacity(values: usize, size: usize) -> Self {
         Self {
             definitions: vec![None; values],
             first: vec![None; values],
             available: FxHashMap::default(),
             truths: Vec::new(),
-            trail: Vec::with_capacity(size),
+            undo_log: Vec::with_capacity(size),
         }
     }
 
-    pub(super) fn definition(&self, value: Value) -> Option<Expr> {
+    pub(super) fn definition(&self, value: Value) -> Option<PureOp> {
         *self.definitions.get(value.index())?
     }
 
     pub(super) fn constant(&self, value: Value) -> Option<Constant> {
         match self.definition(value) {
-            Some(Expr::Const(constant)) => Some(constant),
+            Some(PureOp::Const(constant)) => Some(constant),
             _ => (*self.truths.get(value.index())?).map(Constant::bool),
         }
     }
@@ -146,7 +160,7 @@ impl Facts {
         self.constant(value).map(|constant| constant.bits != 0)
     }
 
-    pub(super) fn find(&self, expr: Expr, ty: Scalar) -> Option<Value> {
+    pub(super) fn find(&self, expr: PureOp, ty: Scalar) -> Option<Value> {
         if let Some(anchor) = expr.anchor() {
             let (first, first_ty) = (*self.first.get(anchor.index())?)?;
             if first_ty == ty && self.definition(first) == Some(expr) {
@@ -156,18 +170,18 @@ impl Facts {
         self.available.get(&(expr, ty)).copied()
     }
 
-    pub(super) fn define(&mut self, value: Value, expr: Expr, ty: Scalar) {
+    pub(super) fn define(&mut self, value: Value, expr: PureOp, ty: Scalar) {
         *slot(&mut self.definitions, value) = Some(expr);
         if let Some(anchor) = expr.anchor()
             && let first @ None = slot(&mut self.first, anchor)
         {
             *first = Some((value, ty));
-            self.trail.push(Change::First(anchor));
+            self.undo_log.push(Change::First(anchor));
             return;
         }
         self.available.insert((expr, ty), value);
         if !expr.is_global() {
-            self.trail.push(Change::Available(value, ty));
+            self.undo_log.push(Change::Available(value, ty));
         }
     }
 
@@ -179,15 +193,15 @@ impl Facts {
                 continue;
             }
             *slot(&mut self.truths, condition) = Some(truth);
-            self.trail.push(Change::Truth(condition));
+            self.undo_log.push(Change::Truth(condition));
             match (self.definition(condition), truth) {
-                (Some(Expr::Unary(UnaryOp::Not, a)), _) => pending.push((a, !truth)),
-                (Some(Expr::Binary(BinaryOp::And, a, b)), true)
-                | (Some(Expr::Binary(BinaryOp::Or, a, b)), false) => {
+                (Some(PureOp::Unary(UnaryOp::Not, a)), _) => pending.push((a, !truth)),
+                (Some(PureOp::Binary(BinaryOp::And, a, b)), true)
+                | (Some(PureOp::Binary(BinaryOp::Or, a, b)), false) => {
                     pending.extend([(a, truth), (b, truth)]);
                 }
-                (Some(Expr::Compare(op, a, b)), _) if !function.scalar(a).is_float() => {
-                    let opposite = self.find(Expr::opposite(op, a, b), Scalar::Bool);
+                (Some(PureOp::Compare(op, a, b)), _) if !function.scalar(a).is_float() => {
+                    let opposite = self.find(PureOp::opposite(op, a, b), Scalar::Bool);
                     pending.extend(opposite.map(|opposite| (opposite, !truth)));
                 }
                 _ => {}
@@ -197,11 +211,11 @@ impl Facts {
 
     /// The state to go back to at the end of a block.
     pub(super) fn mark(&self) -> usize {
-        self.trail.len()
+        self.undo_log.len()
     }
 
     pub(super) fn forget_since(&mut self, mark: usize) {
-        for change in self.trail.drain(mark..) {
+        for change in self.undo_log.drain(mark..) {
             match change {
                 Change::First(anchor) => self.first[anchor.index()] = None,
                 Change::Available(value, ty) => {

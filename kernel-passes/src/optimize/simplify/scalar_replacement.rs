@@ -1,23 +1,34 @@
-//! Makes a variable of each element of a private array that only has constant indices.
+//! Scalar replacement of arrays: keeps a private array in registers if all its indices are
+//! constants.
+//!
+//! Each element that is accessed becomes a variable, and SSA construction then turns those into
+//! values. An array with a computed index, or with an atomic access, stays in memory.
+//!
+//! ```text
+//! store @array %zero %a       =>  store @y %i %b
+//! store @array %one %b
+//! %x: f32 = load @array %one
+//! store @y %i %x
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use lanefold_ir::{Function, Memory, MemoryId, Op, Space, Value, Var};
 
-/// Says whether there was any such array.
-pub(super) fn split(function: &mut Function) -> bool {
+/// Replaces each array that qualifies, and returns whether there was any.
+pub(super) fn run(function: &mut Function) -> bool {
     let private = |memory: &Memory| matches!(memory.space, Space::Private { .. });
-    let mut splits: Vec<bool> = function.memories.iter().map(private).collect();
-    if !splits.contains(&true) {
+    let mut replaceable: Vec<bool> = function.memories.iter().map(private).collect();
+    if !replaceable.contains(&true) {
         return false;
     }
     let mut constants: FxHashMap<Value, u64> = FxHashMap::default();
     function.body.visit(&mut |inst| match inst.op {
         Op::Const(constant) => drop(constants.insert(inst.results[0], constant.bits)),
         Op::Load { memory, index, .. } | Op::Store { memory, index, .. } => {
-            splits[memory.index()] &= constants.contains_key(&index);
+            replaceable[memory.index()] &= constants.contains_key(&index);
         }
-        Op::Atomic { memory, .. } => splits[memory.index()] = false,
+        Op::Atomic { memory, .. } => replaceable[memory.index()] = false,
         _ => {}
     });
     let mut vars: FxHashMap<(MemoryId, u64), Var> = FxHashMap::default();
@@ -27,7 +38,7 @@ pub(super) fn split(function: &mut Function) -> bool {
             return;
         };
         let element = function[memory].space.element();
-        if let Some(ty) = element.filter(|_| splits[memory.index()]) {
+        if let Some(ty) = element.filter(|_| replaceable[memory.index()]) {
             let key = (memory, constants[&index]);
             let var = *vars.entry(key).or_insert_with(|| function.add_var(ty));
             inst.op = match &inst.op {
@@ -37,6 +48,6 @@ pub(super) fn split(function: &mut Function) -> bool {
         }
     });
     function.body = body;
-    crate::optimize::promote(function);
+    crate::optimize::construct_ssa(function);
     !vars.is_empty()
 }

@@ -1,4 +1,20 @@
-//! Drops what no effect depends on: instructions, results, and the parameters of loops.
+//! Dead code elimination: removes the instructions, results and loop parameters that no effect
+//! depends on.
+//!
+//! It marks and sweeps. A dependence graph has a *root* that needs every effect and every exit
+//! other than a yield, and whatever the root cannot reach is dead. So a cycle, such as a counter
+//! that only feeds itself, is removed too. A store to a private array is live only if a load from
+//! that array is.
+//!
+//! ```text
+//! %a: u32, %b: u32 = if %c {  =>  %a: u32 = if %c {
+//!   %p: u32 = mul %x %x             yield %x
+//!   yield %x %p                   } else {
+//! } else {                          yield %n
+//!   yield %n %n                   }
+//! }                               store @y %i %a
+//! store @y %i %a
+//! ```
 
 use rustc_hash::FxHashMap;
 
@@ -8,58 +24,59 @@ use lanefold_ir::{Block, CollectiveOp, Exit, Function, Inst, Label, Op, Space, V
 pub(super) fn remove(function: &mut Function) {
     let mut body = function.take_body();
     let first_inst = function.values.len() + function.memories.len() + 1;
-    let mut graph = Graph {
+    let mut graph = DependenceGraph {
         function,
         heads: vec![NONE; first_inst],
         edges: Vec::new(),
-        targets: FxHashMap::default(),
+        labels: FxHashMap::default(),
     };
     let root = first_inst - 1;
     graph.block(&body, root, None);
     let mut sweeper = Sweeper {
         live: graph.reachable(root),
         next: first_inst,
-        targets: graph.targets,
+        labels: graph.labels,
     };
     sweeper.block(&mut body, None);
     function.body = body;
 }
 
-/// The values come first, then the memories, the root, and the instructions in order.
+/// A node of the graph. Values are numbered first, then memories, the root, and the instructions in
+/// order.
 type Node = usize;
 
 const NONE: u32 = u32::MAX;
 
-/// What a loop or scope defines.
-struct Target {
+/// The values that a loop or scope defines, and that exits to its label pass values to.
+struct LabelDefinitions {
     results: Values,
     params: Values,
 }
 
 /// An edge says that one node needs another.
-struct Graph<'f> {
+struct DependenceGraph<'f> {
     function: &'f Function,
     /// Each node's last edge.
     heads: Vec<u32>,
-    /// The node that is needed, and the edge before.
+    /// For each edge, the node that is needed and the previous edge from the same node.
     edges: Vec<(u32, u32)>,
-    targets: FxHashMap<Label, Target>,
+    labels: FxHashMap<Label, LabelDefinitions>,
 }
 
-/// The values that an exit gives values to, unless all that it passes are needed.
+/// The values that receive what `exit` passes. `None` means that all it passes is needed.
 fn receivers<'a>(
     exit: &Exit,
-    targets: &'a FxHashMap<Label, Target>,
+    labels: &'a FxHashMap<Label, LabelDefinitions>,
     yields: Option<&'a [Value]>,
 ) -> Option<&'a [Value]> {
     match exit {
-        Exit::Break(label, _) => Some(&targets[label].results),
-        Exit::Continue(label, _) => Some(&targets[label].params),
+        Exit::Break(label, _) => Some(&labels[label].results),
+        Exit::Continue(label, _) => Some(&labels[label].params),
         _ => yields,
     }
 }
 
-impl Graph<'_> {
+impl DependenceGraph<'_> {
     fn needs(&mut self, node: Node, needed: Node) {
         self.edges.push((needed as u32, self.heads[node]));
         self.heads[node] = self.edges.len() as u32 - 1;
@@ -76,7 +93,7 @@ impl Graph<'_> {
         if !matches!(block.exit, Exit::Yield(_)) {
             self.needs(self.root(), parent);
         }
-        let receivers = receivers(&block.exit, &self.targets, yields).map(Values::from);
+        let receivers = receivers(&block.exit, &self.labels, yields).map(Values::from);
         for (at, value) in block.exit.values().iter().enumerate() {
             let receiver = receivers
                 .as_ref()
@@ -118,7 +135,8 @@ impl Graph<'_> {
         }
         if let Op::Loop { label, body, .. } | Op::Scope { label, body } = &inst.op {
             let (results, params) = (inst.results.clone(), body.params.clone());
-            self.targets.insert(*label, Target { results, params });
+            self.labels
+                .insert(*label, LabelDefinitions { results, params });
         }
         let yields: Option<&[Value]> = is_region(&inst.op).then_some(&inst.results);
         for block in inst.op.blocks() {
@@ -165,7 +183,7 @@ fn has_effect(op: &Op) -> bool {
 struct Sweeper {
     live: Vec<bool>,
     next: Node,
-    targets: FxHashMap<Label, Target>,
+    labels: FxHashMap<Label, LabelDefinitions>,
 }
 
 impl Sweeper {
@@ -178,7 +196,7 @@ impl Sweeper {
 
     fn block(&mut self, block: &mut Block, yields: Option<&[Value]>) {
         block.insts.retain_mut(|inst| self.inst(inst));
-        if let Some(receivers) = receivers(&block.exit, &self.targets, yields)
+        if let Some(receivers) = receivers(&block.exit, &self.labels, yields)
             && let Exit::Yield(values) | Exit::Break(_, values) | Exit::Continue(_, values) =
                 &mut block.exit
         {
@@ -186,7 +204,7 @@ impl Sweeper {
         }
     }
 
-    /// Sweeps inside `inst`, and says whether it stays.
+    /// Sweeps inside `inst`, and returns whether it stays.
     fn inst(&mut self, inst: &mut Inst) -> bool {
         let node = self.next;
         self.next += 1;

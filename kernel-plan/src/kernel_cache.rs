@@ -1,25 +1,30 @@
-//! A kernel on its way to a module. Each stage is kept, and holds the stages made from it.
+//! The cache of a kernel's partly compiled versions, so that a new launch repeats as few passes as
+//! it can.
 //!
-//! ```text
-//! Specialised (arguments, group size) -> Proved (checks removed) -> Variant (layout, unit strides)
-//! ```
+//! It is a tree with three levels. Each version holds the versions that were made from it.
+//!
+//! | Level | Keyed by |
+//! |---|---|
+//! | [`Specialised`] | [`Constants`]: specialised arguments, the group size and the subgroup width |
+//! | [`Proved`] | [`Proof`]: which checks and guards are removed |
+//! | [`Variant`] | [`VariantKey`]: the layout, unit strides and packs |
 
 use std::sync::Arc;
 
 use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId};
-use lanefold_passes::launch::{self, Blocks, Claims, Items, Proof};
+use lanefold_passes::launch::{self, Items, Proof, ProofObligations, StripMining};
 use lanefold_passes::optimize;
 use rustc_hash::FxHashMap;
 
 use crate::compile;
-use crate::context::Context;
-use crate::groups::Setup;
-use crate::pipeline::{self, Recipe};
+use crate::context::PlanContext;
+use crate::groups::GroupConfig;
+use crate::pipeline::{self, VariantKey};
 use crate::{Dims, Pass, PlanError, Variant};
 
-/// After this many proofs of one kernel, a launch makes do with fewer guards removed rather than
-/// compile another module.
-const PROOFS: usize = 3;
+/// The number of proved versions of one kernel after which a launch accepts fewer guards removed,
+/// rather than compile another module.
+const MAX_PROOFS: usize = 3;
 
 /// The numbers that are compiled into a kernel before anything is proved.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,15 +40,15 @@ pub(crate) struct Constants {
 /// A kernel with its [`Constants`] compiled in.
 #[derive(Debug)]
 pub(crate) struct Specialised {
-    claims: Claims,
+    obligations: ProofObligations,
     proved: Vec<Proved>,
 }
 
 impl Specialised {
-    pub fn new(context: &Context, constants: &Constants) -> Result<Self, PlanError> {
+    pub fn new(context: &PlanContext, constants: &Constants) -> Result<Self, PlanError> {
         let argument = |param: ParamId| {
             let is_it = |&index: &usize| index == param.index();
-            Some(constants.arguments[context.facts.specialized.iter().position(is_it)?])
+            Some(constants.arguments[context.properties.specialized.iter().position(is_it)?])
         };
         let known = |op: &Op| match (op, &constants.group) {
             (&Op::Param(param), _) => argument(param),
@@ -58,40 +63,47 @@ impl Specialised {
         if launch::substitute(&mut function, known) {
             pipeline::optimize(&mut function, context.passes)?;
         }
-        if context.facts.cooperative {
+        if context.properties.cooperative {
             let lengths = shared_lengths(context, &function)?;
             launch::set_shared_lengths(&mut function, &lengths);
         }
         Ok(Self {
-            claims: Claims::new(function),
+            obligations: ProofObligations::new(function),
             proved: Vec::new(),
         })
     }
 
     /// The kernel without the checks that this launch cannot fail.
-    pub fn prove(&mut self, context: &Context, items: Items<'_>) -> Result<&mut Proved, PlanError> {
+    pub fn prove(
+        &mut self,
+        context: &PlanContext,
+        items: Items<'_>,
+    ) -> Result<&mut Proved, PlanError> {
         let mut proof = match context.passes.has(Pass::Prove) {
-            true => self.claims.prove(items),
-            false => self.claims.unproved(),
+            true => self.obligations.prove(items),
+            false => self.obligations.unproved(),
         };
-        if self.proved.len() >= PROOFS {
-            self.settle(&mut proof);
+        if self.proved.len() >= MAX_PROOFS {
+            self.reuse_guards(&mut proof);
         }
         let is_it = |proved: &Proved| proved.proof == proof;
         if let Some(place) = self.proved.iter().position(is_it) {
             return Ok(&mut self.proved[place]);
         }
-        let mut function = self.claims.strip(&proof);
+        let mut function = self.obligations.apply(&proof);
         pipeline::clean_up(&mut function, context.passes)?;
-        let verdicts = self.claims.locations().zip(proof.checks.iter().copied());
+        let verdicts = self
+            .obligations
+            .locations()
+            .zip(proof.checks.iter().copied());
         let verdicts = Arc::new(Verdicts {
             checks: verdicts.collect(),
             guards: proof.guards.iter().filter(|&&gone| gone).count(),
         });
         Ok(self.proved.push_mut(Proved {
             can_coarsen: launch::can_coarsen(&function),
-            blocks: Blocks::of(&function),
-            can_screen: launch::can_screen(&function),
+            strip_mining: StripMining::of(&function),
+            can_version: launch::can_version(&function),
             function,
             proof,
             verdicts,
@@ -99,9 +111,10 @@ impl Specialised {
         }))
     }
 
-    /// Weakens the guards of `proof` to those of the best earlier proof that it implies. Failing
-    /// that, it keeps those that all earlier ones share, which the next launch is likely to imply.
-    fn settle(&self, proof: &mut Proof) {
+    /// Reduces the guards that `proof` removes to those of the best earlier proof that it implies,
+    /// so that the earlier version can be reused. If there is none, it keeps the guards that all
+    /// earlier proofs share, which the next launch is likely to imply.
+    fn reuse_guards(&self, proof: &mut Proof) {
         let earlier = self.proved.iter().map(|proved| &proved.proof);
         let alike = earlier.filter(|old| old.checks == proof.checks);
         let implied = |old: &&Proof| {
@@ -122,7 +135,7 @@ impl Specialised {
 }
 
 fn shared_lengths(
-    context: &Context,
+    context: &PlanContext,
     function: &Function,
 ) -> Result<Vec<(MemoryId, u64)>, PlanError> {
     let folded = (!context.passes.has(Pass::Simplify)).then(|| {
@@ -161,26 +174,24 @@ pub(crate) struct Proved {
     pub function: Function,
     pub verdicts: Arc<Verdicts>,
     pub can_coarsen: bool,
-    pub can_screen: bool,
-    /// How its rows can be cut, if it runs as loops.
-    pub blocks: Option<Blocks>,
-    /// A refusal is kept too, since tuning tries sizes that are too large for each new range.
-    variants: FxHashMap<Recipe, Result<Arc<Variant>, PlanError>>,
+    pub can_version: bool,
+    /// How its rows can be strip-mined, if it runs as loops.
+    pub strip_mining: Option<StripMining>,
+    /// The variants that have been compiled. An error is cached too, since tuning tries sizes that
+    /// are too large for each new range.
+    variants: FxHashMap<VariantKey, Result<Arc<Variant>, PlanError>>,
 }
 
 impl Proved {
     pub fn variant(
         &mut self,
-        context: &Context,
-        setup: &Setup,
-        recipe: Recipe,
+        context: &PlanContext,
+        group_config: &GroupConfig,
+        key: VariantKey,
     ) -> Result<Arc<Variant>, PlanError> {
-        let compile = |recipe: &Recipe| {
-            compile::compile(context, setup, self.function.clone(), recipe).map(Arc::new)
+        let compile = |key: &VariantKey| {
+            compile::compile(context, group_config, self.function.clone(), key).map(Arc::new)
         };
-        self.variants
-            .entry(recipe)
-            .or_insert_with_key(compile)
-            .clone()
+        self.variants.entry(key).or_insert_with_key(compile).clone()
     }
 }

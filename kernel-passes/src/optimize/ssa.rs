@@ -1,62 +1,80 @@
-//! Turns variables into values.
+//! SSA construction (mem2reg): turns mutable variables into values.
 //!
-//! A variable that is set inside an `If`, `Scope` or `Loop`, and that outlives it, becomes one more
-//! of its results, and of a loop's parameters. `simplify` drops those that turn out unused.
+//! The front end and many passes use variables, because they are easy to write. The analyses need
+//! each value to have one definition. Control flow is structured, so no dominance frontiers are
+//! needed: the results of an `If`, `Scope` or `Loop`, and the parameters of a loop, take the place
+//! of phi nodes.
+//!
+//! A variable is *live out* of such an instruction if it is set inside and can be read afterwards,
+//! or in a later iteration. It then becomes one more result, and one more parameter of a loop.
+//!
+//! ```text
+//! set v0 %a         =>  %x: u32 = if %c {
+//! if %c {                 yield %b
+//!   set v0 %b           } else {
+//! }                       yield %a
+//! %x: u32 = get v0      }
+//! store @y %i %x        store @y %i %x
+//! ```
+//!
+//! Liveness is estimated from positions in the text, so some results turn out to be unused. Dead
+//! code elimination drops them. A variable that is read before it is set reads as zero.
 
 use rustc_hash::FxHashMap;
 
 use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Op, Type, Value, Values, Var};
 
-/// Removes every `Get` and `Set`.
-pub fn promote(function: &mut Function) {
+/// Replaces every `Get` and `Set` with SSA values, and leaves the function with no variables.
+pub fn construct_ssa(function: &mut Function) {
     if function.vars.is_empty() {
         return;
     }
     let mut body = function.take_body();
-    let mut survey = Survey {
-        uses: vec![Uses::default(); function.vars.len()],
-        ..Survey::default()
+    let mut liveness = Liveness {
+        uses: vec![UsePositions::default(); function.vars.len()],
+        ..Liveness::default()
     };
-    survey.block(&body);
-    let mut promoter = Promoter {
+    liveness.block(&body);
+    let mut renamer = Renamer {
         current: vec![None; function.vars.len()],
         loaded: (0..function.values.len() as u32).map(Value).collect(),
         function,
-        survey,
+        liveness,
         position: 0,
         loops: 0,
-        trail: Vec::new(),
+        undo_log: Vec::new(),
         carried: FxHashMap::default(),
         zeros: Vec::new(),
     };
-    promoter.block(&mut body, &[], &[]);
-    body.insts.splice(0..0, promoter.zeros);
+    renamer.block(&mut body, &[], &[]);
+    body.insts.splice(0..0, renamer.zeros);
     function.body = body;
     function.vars.clear();
 }
 
 /// Where a variable is used. Positions count instructions in the order of the text, from 1.
 #[derive(Clone, Copy, Default)]
-struct Uses {
+struct UsePositions {
     first: usize,
     last: usize,
     last_get: usize,
     /// The end of the block that holds the first use, if that is a `Set`.
-    home_end: usize,
+    first_block_end: usize,
 }
 
+/// The uses of every variable, from which its liveness is estimated.
 #[derive(Default)]
-struct Survey {
-    uses: Vec<Uses>,
+struct Liveness {
+    uses: Vec<UsePositions>,
     /// The position and the variable of each `Set`.
     sets: Vec<(usize, Var)>,
     /// The last position inside each instruction.
     ends: Vec<usize>,
 }
 
-impl Survey {
+impl Liveness {
     fn block(&mut self, block: &Block) {
-        let mut born = Vec::new();
+        let mut first_set_here = Vec::new();
         for inst in &block.insts {
             self.ends.push(0);
             let position = self.ends.len();
@@ -69,7 +87,7 @@ impl Survey {
                     uses.last_get = position;
                 } else {
                     self.sets.push((position, var));
-                    born.extend(first.then_some(var));
+                    first_set_here.extend(first.then_some(var));
                 }
             }
             for inner in inst.op.blocks() {
@@ -77,45 +95,50 @@ impl Survey {
             }
             self.ends[position - 1] = self.ends.len();
         }
-        for var in born {
-            self.uses[var.index()].home_end = self.ends.len();
+        for var in first_set_here {
+            self.uses[var.index()].first_block_end = self.ends.len();
         }
     }
 
     /// The variables set inside the instruction at `start` whose values can be read after it, or in
     /// a later iteration if it `repeats`.
-    fn outliving(&self, start: usize, repeats: bool) -> Vec<Var> {
+    fn live_out(&self, start: usize, repeats: bool) -> Vec<Var> {
         let end = self.ends[start - 1];
-        let outlives = |var: &Var| {
+        let is_live_out = |var: &Var| {
             let uses = self.uses[var.index()];
-            let born_inside = uses.first > start && uses.last <= uses.home_end;
-            !born_inside && uses.last_get > if repeats { 0 } else { end }
+            let is_temporary = uses.first > start && uses.last <= uses.first_block_end;
+            !is_temporary && uses.last_get > if repeats { 0 } else { end }
         };
         let after = |limit: usize| self.sets.partition_point(|set| set.0 <= limit);
         let sets = self.sets[after(start)..after(end)].iter();
-        let mut vars: Vec<Var> = sets.map(|set| set.1).filter(outlives).collect();
+        let mut vars: Vec<Var> = sets.map(|set| set.1).filter(is_live_out).collect();
         vars.sort_unstable();
         vars.dedup();
         vars
     }
 }
 
-struct Promoter<'f> {
+/// Walks the function in order, and replaces each read of a variable with its current value.
+struct Renamer<'f> {
     function: &'f mut Function,
-    survey: Survey,
+    liveness: Liveness,
     position: usize,
     /// How many loops enclose the position.
     loops: usize,
+    /// The value that each variable holds at this position.
     current: Vec<Option<Value>>,
     /// The changes to `current`, to undo at the end of a block.
-    trail: Vec<(Var, Option<Value>)>,
-    /// What each `Get` read.
+    undo_log: Vec<(Var, Option<Value>)>,
+    /// For each value, the value that replaces it. Only the result of a `Get` is replaced by
+    /// another.
     loaded: Vec<Value>,
+    /// The variables that a `Break` or `Continue` to each label must pass.
     carried: FxHashMap<Label, Vec<Var>>,
+    /// The zero constants that go at the top of the function.
     zeros: Vec<Inst>,
 }
 
-impl Promoter<'_> {
+impl Renamer<'_> {
     fn read(&mut self, var: Var) -> Value {
         self.current[var.index()].unwrap_or_else(|| self.zero(self.function[var].ty))
     }
@@ -132,7 +155,7 @@ impl Promoter<'_> {
     }
 
     fn write(&mut self, var: Var, value: Value) {
-        self.trail
+        self.undo_log
             .push((var, self.current[var.index()].replace(value)));
         if self.function[value].name.is_none() {
             self.function[value].name = self.function[var].name.clone();
@@ -150,7 +173,7 @@ impl Promoter<'_> {
     }
 
     fn block(&mut self, block: &mut Block, params: &[Var], yielded: &[Var]) {
-        let mark = self.trail.len();
+        let mark = self.undo_log.len();
         self.redefine(params, &mut block.params);
         block.insts.retain_mut(|inst| self.inst(inst));
         for value in block.exit.values_mut() {
@@ -164,12 +187,12 @@ impl Promoter<'_> {
             Exit::Return | Exit::Unreachable => (Vec::new(), &mut Values::new()),
         };
         values.extend(vars.into_iter().map(|var| self.read(var)));
-        for (var, value) in self.trail.drain(mark..).rev() {
+        for (var, value) in self.undo_log.drain(mark..).rev() {
             self.current[var.index()] = value;
         }
     }
 
-    /// Rewrites `inst`, and says whether it stays.
+    /// Rewrites `inst`, and returns whether it stays in its block.
     fn inst(&mut self, inst: &mut Inst) -> bool {
         self.position += 1;
         inst.op
@@ -190,7 +213,7 @@ impl Promoter<'_> {
     fn region(&mut self, inst: &mut Inst) {
         let is_loop = matches!(inst.op, Op::Loop { .. });
         self.loops += usize::from(is_loop);
-        let vars = self.survey.outliving(self.position, self.loops > 0);
+        let vars = self.liveness.live_out(self.position, self.loops > 0);
         if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
             self.carried.insert(label, vars.clone());
         }

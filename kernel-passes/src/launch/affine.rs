@@ -1,4 +1,7 @@
-//! Sums of multiples of values, which keep the relations that intervals lose.
+//! Affine expressions: a constant plus constant multiples of values.
+//!
+//! They keep the relations that intervals lose. If `i` is in `0..=9`, intervals put `(i + 1) - i`
+//! in `-8..=10`, but as an affine expression it is exactly 1.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -6,16 +9,16 @@ use lanefold_ir::{Scalar, Value};
 
 /// `constant + Σ factor * value`, where a value stands for the number that it holds.
 ///
-/// Its arithmetic is modulo 2^128. A form that is only congruent to something stays so, and one
-/// that must be exact is built from factors small enough not to wrap.
+/// Its arithmetic is modulo 2^128, which preserves congruence at any narrower width. An expression
+/// that must be exact is built from factors that are too small to wrap.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Form {
+pub struct Affine {
     pub constant: i128,
     /// No value appears twice, and no factor is 0.
     pub terms: SmallVec<[(Value, i128); 2]>,
 }
 
-impl Form {
+impl Affine {
     pub fn constant(constant: i128) -> Self {
         Self {
             constant,
@@ -64,7 +67,8 @@ impl Form {
         Self::default().plus(factor, self)
     }
 
-    /// The form with the smallest numbers that is congruent to this one at the width of `ty`.
+    /// The affine expression with the smallest numbers that is congruent to this one at the width
+    /// of `ty`.
     pub fn wrap(mut self, ty: Scalar) -> Self {
         let unused = 128 - ty.bits();
         self.constant = self.constant << unused >> unused;
@@ -75,7 +79,7 @@ impl Form {
         self
     }
 
-    /// Whether `factor` times this form is far from wrapping.
+    /// Whether `factor` times this affine expression is far from wrapping.
     pub fn can_scale(&self, factor: i128) -> bool {
         let small = |number: i128| {
             let product = number.checked_mul(factor);

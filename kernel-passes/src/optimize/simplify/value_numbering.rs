@@ -1,85 +1,109 @@
-//! One walk in program order that folds expressions and branches, and shares equal expressions.
+//! Value numbering with constant folding, in one walk in program order.
+//!
+//! Each pure operation is simplified (see `algebra.rs`) and then looked up in the [`ValueTable`].
+//! If an equal one is available, its value is reused. The same walk also does the following:
+//!
+//! - It folds a branch or a check whose condition is known, from a constant or from an earlier
+//!   branch or check.
+//! - It turns an `If` with short, pure arms into a `Select` (if-conversion).
+//! - It inlines a scope that no `break` names, and drops unreachable code.
+//! - It replaces a loop parameter that never changes with its initial value.
+//!
+//! ```text
+//! %a: u32 = add %i %one    =>  %a: u32 = add %i %one
+//! %c: bool = lt %a %n          %c: bool = lt %a %n
+//! if %c {                      if %c {
+//!   %b: u32 = add %i %one        store @y %a %x
+//!   %d: bool = lt %b %n        }
+//!   check site0 %d
+//!   store @y %b %x
+//! }
+//! ```
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::algebra::Simpler;
-use super::facts::{Expr, Facts};
 use super::scopes::has_exit;
+use super::value_table::{PureOp, ValueTable};
 use lanefold_ir::{
     BinaryOp, Block, Builder, Constant, Exit, Function, Inst, Label, Op, Scalar, UnaryOp, Value,
     Values,
 };
 
 /// The most instructions in the two arms of an `If` that becomes a `Select`.
-const SPECULATION: usize = 8;
+const MAX_SPECULATED: usize = 8;
 
-/// `size` is about the number of instructions.
-pub(super) fn fold(function: &mut Function, size: usize) {
+/// Runs the pass. `size` is about the number of instructions, and only sizes the table.
+pub(super) fn run(function: &mut Function, size: usize) {
     let body = function.take_body();
-    let mut folder = Folder {
+    let mut numbering = ValueNumbering {
         replaced: (0..function.values.len() as u32).map(Value).collect(),
-        facts: Facts::with_room(function.values.len(), size),
+        table: ValueTable::with_capacity(function.values.len(), size),
         b: Builder::new(function),
         top: Vec::new(),
         breaks: FxHashMap::default(),
     };
-    let mut body = folder.block(body, None);
-    body.insts.splice(0..0, folder.top);
+    let mut body = numbering.block(body, None);
+    body.insts.splice(0..0, numbering.top);
     function.body = body;
 }
 
 /// `Break` holds the exit of a block that ends before its last instruction.
 type Flow = ControlFlow<Exit>;
 
-pub(super) struct Folder<'f> {
+pub(super) struct ValueNumbering<'f> {
     pub(super) b: Builder<'f>,
-    pub(super) facts: Facts,
+    pub(super) table: ValueTable,
+    /// For each value of the input, the value that takes its place.
     replaced: Vec<Value>,
+    /// The constants, parameters and ids, which are hoisted to the top of the function.
     top: Vec<Inst>,
-    /// For each label that is broken, the value of each result that all its breaks agree on.
+    /// For each label that a `Break` names, the value of each result that all those breaks agree
+    /// on.
     breaks: FxHashMap<Label, Vec<Option<Value>>>,
 }
 
-impl Folder<'_> {
+impl ValueNumbering<'_> {
     pub(super) fn constant(&mut self, constant: Constant) -> Value {
-        self.compute(Expr::Const(constant), constant.ty, None)
+        self.compute(PureOp::Const(constant), constant.ty, None)
     }
 
-    /// A value for `expr`. If none is at hand it defines `result`, or else a fresh one.
-    pub(super) fn compute(&mut self, mut expr: Expr, ty: Scalar, result: Option<Value>) -> Value {
+    /// Returns a value that holds `expr`. If none is available, it appends an instruction that
+    /// defines `result`, or a fresh value if that is `None`.
+    pub(super) fn compute(&mut self, mut expr: PureOp, ty: Scalar, result: Option<Value>) -> Value {
         loop {
             match self.simpler(expr, ty) {
                 Some(Simpler::Value(value)) => return value,
-                Some(Simpler::Expr(simpler)) => expr = simpler,
+                Some(Simpler::Op(simpler)) => expr = simpler,
                 None => break,
             }
         }
-        if let Some(value) = self.facts.find(expr, ty) {
+        if let Some(value) = self.table.find(expr, ty) {
             return value;
         }
         let value = result.unwrap_or_else(|| self.b.function.add_value(ty));
-        self.facts.define(value, expr, ty);
+        self.table.define(value, expr, ty);
         self.b.define(Values::from_slice(&[value]), expr.op());
         if expr.is_global() {
             self.top.extend(self.b.insts.pop());
         }
-        if let Expr::Const(_) = expr {
+        if let PureOp::Const(_) = expr {
             self.b.function[value].name = None;
         }
         value
     }
 
-    /// The simplest stand-in for `value` here.
+    /// The simplest value that equals `value` at this point.
     fn resolve(&mut self, value: Value) -> Value {
         let mut value = self.replaced[value.index()];
-        while let Some(Expr::Select(condition, a, b)) = self.facts.definition(value)
-            && let Some(truth) = self.facts.truth(condition)
+        while let Some(PureOp::Select(condition, a, b)) = self.table.definition(value)
+            && let Some(truth) = self.table.truth(condition)
         {
             value = if truth { a } else { b };
         }
-        match self.facts.constant(value) {
+        match self.table.constant(value) {
             Some(constant) if constant.ty == Scalar::Bool => self.constant(constant),
             _ => value,
         }
@@ -88,17 +112,17 @@ impl Folder<'_> {
     fn replace(&mut self, old: &[Value], new: &[Value]) {
         for (&old, &new) in old.iter().zip(new) {
             self.replaced[old.index()] = new;
-            if self.b.function[new].name.is_none() && self.facts.constant(new).is_none() {
+            if self.b.function[new].name.is_none() && self.table.constant(new).is_none() {
                 self.b.function[new].name = self.b.function[old].name.clone();
             }
         }
     }
 
     fn block(&mut self, mut block: Block, given: Option<(Value, bool)>) -> Block {
-        let mark = self.facts.mark();
+        let mark = self.table.mark();
         let outer = std::mem::take(&mut self.b.insts);
         if let Some((condition, truth)) = given {
-            self.facts.assume(self.b.function, condition, truth);
+            self.table.assume(self.b.function, condition, truth);
         }
         let params = std::mem::take(&mut block.params);
         let exit = self.contents(block);
@@ -114,7 +138,7 @@ impl Folder<'_> {
                 agreed.take_if(|agreed| agreed != value);
             }
         }
-        self.facts.forget_since(mark);
+        self.table.forget_since(mark);
         let insts = std::mem::replace(&mut self.b.insts, outer);
         Block {
             params,
@@ -161,7 +185,7 @@ impl Folder<'_> {
                 then,
                 otherwise,
             } => return self.branch(results, condition, *then, *otherwise),
-            Op::Loop { label, init, body } => return self.repeat(results, label, init, *body),
+            Op::Loop { label, init, body } => return self.loop_op(results, label, init, *body),
             Op::Scope { label, body } => return self.scope(results, label, *body),
             Op::Check { holds, .. } => return self.check(holds, op),
             Op::Load {
@@ -169,9 +193,9 @@ impl Folder<'_> {
                 index,
                 volatile: false,
             } if results.len() == 1 && self.b.function[memory].space.is_read_only() => {
-                Some(Expr::Load(memory, index))
+                Some(PureOp::Load(memory, index))
             }
-            _ => Expr::of_pure(&op),
+            _ => PureOp::of_pure(&op),
         };
         if let Some(expr) = expr {
             let value = self.compute(expr, self.b.scalar(results[0]), Some(results[0]));
@@ -190,10 +214,10 @@ impl Folder<'_> {
     }
 
     fn check(&mut self, holds: Value, check: Op) -> Flow {
-        let known = self.facts.truth(holds);
+        let known = self.table.truth(holds);
         if known != Some(true) {
             self.b.effect(check);
-            self.facts.assume(self.b.function, holds, true);
+            self.table.assume(self.b.function, holds, true);
         }
         if known == Some(false) {
             Break(Exit::Return)
@@ -209,12 +233,12 @@ impl Folder<'_> {
         mut then: Block,
         mut otherwise: Block,
     ) -> Flow {
-        if let Some(truth) = self.facts.truth(condition) {
+        if let Some(truth) = self.table.truth(condition) {
             return self.splice(if truth { then } else { otherwise }, &results);
         }
         let location = self.b.location;
         if yields(&then) && !yields(&otherwise) {
-            condition = self.compute(Expr::Unary(UnaryOp::Not, condition), Scalar::Bool, None);
+            condition = self.compute(PureOp::Unary(UnaryOp::Not, condition), Scalar::Bool, None);
             std::mem::swap(&mut then, &mut otherwise);
         }
         let mut then = self.block(then, Some((condition, true)));
@@ -226,7 +250,7 @@ impl Folder<'_> {
                 then,
                 Block::empty(Exit::Yield(Values::new())),
             );
-            self.facts.assume(self.b.function, condition, false);
+            self.table.assume(self.b.function, condition, false);
             return self.splice(otherwise, &results);
         }
         let mut otherwise = self.block(otherwise, Some((condition, false)));
@@ -235,7 +259,7 @@ impl Folder<'_> {
             self.push_if(results, condition, then, otherwise);
             return Continue(());
         }
-        if then.insts.len() + otherwise.insts.len() <= SPECULATION
+        if then.insts.len() + otherwise.insts.len() <= MAX_SPECULATED
             && then
                 .insts
                 .iter()
@@ -245,7 +269,7 @@ impl Folder<'_> {
             self.b.insts.append(&mut then.insts);
             self.b.insts.append(&mut otherwise.insts);
         }
-        // A result that neither arm computes is chosen outside. `dead` then drops the old one.
+        // A result that neither arm computes is chosen outside. `dead_code` then drops the old one.
         let computed = then.insts.iter().chain(&otherwise.insts);
         let computed = match results.is_empty() {
             true => FxHashSet::default(),
@@ -260,7 +284,7 @@ impl Folder<'_> {
         }
         for ((result, a), b) in results.into_iter().zip(yes).zip(no) {
             if !computed.contains(&a) && !computed.contains(&b) {
-                let value = self.compute(Expr::Select(condition, a, b), self.b.scalar(a), None);
+                let value = self.compute(PureOp::Select(condition, a, b), self.b.scalar(a), None);
                 self.replace(&[result], &[value]);
             }
         }
@@ -279,7 +303,7 @@ impl Folder<'_> {
         );
     }
 
-    /// Whether running `inst` in vain is harmless and quick.
+    /// Whether `inst` is safe and cheap to execute speculatively.
     fn is_cheap(&self, inst: &Inst) -> bool {
         inst.op.is_pure()
             && !matches!(
@@ -298,21 +322,21 @@ impl Folder<'_> {
         }
         let location = self.b.location;
         let body = Box::new(self.block(body, None));
-        let comes_out = self.breaks.remove(&label).is_some() || yields(&body);
+        let falls_through = self.breaks.remove(&label).is_some() || yields(&body);
         let op = Op::Scope { label, body };
         self.b.insts.push(Inst {
             results,
             op,
             location,
         });
-        if comes_out {
+        if falls_through {
             Continue(())
         } else {
             Break(Exit::Unreachable)
         }
     }
 
-    fn repeat(&mut self, results: Values, label: Label, init: Values, body: Block) -> Flow {
+    fn loop_op(&mut self, results: Values, label: Label, init: Values, body: Block) -> Flow {
         let mut unchanged = vec![true; init.len()];
         body.visit_blocks(&mut |block| match &block.exit {
             Exit::Continue(target, values) if *target == label => {
@@ -331,7 +355,7 @@ impl Folder<'_> {
         let agreed = self.breaks.remove(&label);
         for (&result, &value) in results.iter().zip(agreed.iter().flatten()) {
             let is_outside = |value: &Value| {
-                init.contains(value) || self.facts.definition(*value).is_some_and(Expr::is_global)
+                init.contains(value) || self.table.definition(*value).is_some_and(PureOp::is_global)
             };
             if let Some(value) = value.filter(is_outside) {
                 self.replace(&[result], &[value]);

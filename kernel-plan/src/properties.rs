@@ -1,4 +1,4 @@
-//! What the planner needs to know of a kernel, whatever the launch.
+//! The properties of a kernel that the planner needs, and that are the same for every launch.
 
 use std::ops::Range;
 
@@ -6,42 +6,42 @@ use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Space};
 use lanefold_passes::launch::Slice;
 use lanefold_passes::workarounds;
 
-/// The longest kernel that counts as light.
-const LIGHT_SIZE: usize = 200;
+/// The most instructions in a kernel that counts as easily vectorised.
+const MAX_EASY_SIZE: usize = 200;
 
-/// The most stores in one. A loop vectoriser has crashed on 32 that interleave.
-const LIGHT_STORES: usize = 4;
+/// The most stores in such a kernel. A loop vectoriser has crashed on 32 that interleave.
+const MAX_EASY_STORES: usize = 4;
 
 /// What holds for every launch of a kernel.
 #[derive(Debug)]
-pub(crate) struct Facts {
+pub(crate) struct KernelProperties {
     /// Its items work together, through collectives or shared memory.
     pub cooperative: bool,
     /// It is cooperative, or asks for a local or a group id.
     pub sees_groups: bool,
     /// It is short, with few stores, no loop and no call of the maths library. Any driver for a CPU
     /// vectorises a loop around it.
-    pub light: bool,
+    pub easily_vectorised: bool,
     /// Nothing in it is a call of a driver's library, or can be made one.
     pub free_of_calls: bool,
     /// The parameters that a plan depends on.
     pub key: Vec<usize>,
-    /// Those that are compiled in.
+    /// The parameters that are compiled in.
     pub specialized: Vec<usize>,
     /// The parameters that hold the strides of each view.
     pub views: Vec<Range<usize>>,
 }
 
-impl Facts {
+impl KernelProperties {
     pub fn of(kernel: &Function) -> Self {
-        let (mut cooperative, mut group_ids, mut heavy) = (false, false, false);
+        let (mut cooperative, mut group_ids, mut loops_or_calls) = (false, false, false);
         kernel.body.visit(&mut |inst| match inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) | Op::Collective(_) => {
                 cooperative = true
             }
             Op::Id(id) => group_ids |= id.sees_groups(),
-            Op::Loop { .. } => heavy = true,
-            Op::Math(op, _) => heavy |= !is_instruction(op),
+            Op::Loop { .. } => loops_or_calls = true,
+            Op::Math(op, _) => loops_or_calls |= !is_instruction(op),
             _ => {
                 let shared =
                     |memory: MemoryId| matches!(kernel[memory].space, Space::Shared { .. });
@@ -62,7 +62,9 @@ impl Facts {
         Self {
             cooperative,
             sees_groups: cooperative || group_ids,
-            light: !heavy && kernel.body.size() <= LIGHT_SIZE && stores <= LIGHT_STORES,
+            easily_vectorised: !loops_or_calls
+                && kernel.body.size() <= MAX_EASY_SIZE
+                && stores <= MAX_EASY_STORES,
             free_of_calls: workarounds::is_free_of_calls(kernel),
             key,
             specialized,
@@ -79,7 +81,8 @@ fn is_instruction(op: MathOp) -> bool {
     )
 }
 
-/// Each run of strides. A view's extents part it from the one before.
+/// Finds each view's strides, which are consecutive parameters. A view's extents separate its
+/// strides from those of the view before.
 fn views(params: &[Param]) -> Vec<Range<usize>> {
     let mut views = Vec::new();
     let mut start = 0;
