@@ -101,7 +101,7 @@ pub(crate) fn lower(
     p.work_around(W::HideNegations, w::hide_negations);
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
-    p.work_around(W::MaskIndices, w::mask_local_indices);
+    p.work_around(W::MaskIndices, w::mask_private_indices);
     p.work_around(W::HideIdioms, w::hide_idioms);
     p.work_around(W::HideComparisons, w::hide_float_comparisons);
     p.work_around(W::HideArguments, w::hide_library_arguments);

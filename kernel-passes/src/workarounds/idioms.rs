@@ -1,4 +1,4 @@
-//! Keeps a driver from recognising idioms that it then cannot compile, or gets wrong.
+//! Defeats the idiom recognition of a driver that then cannot compile the idiom, or gets it wrong.
 //!
 //! | Idiom | What is hidden |
 //! |---|---|
@@ -9,11 +9,17 @@
 //! | a product that is divided to see whether it overflowed | the product |
 //! | a change to a float's sign bit, which as a float operation would not keep a NaN's bits | the bits |
 //! | the low half of a float's conversion to 64 bits, which as a narrower one would saturate | which bits are low |
+//!
+//! For example, in a test of the lowest bit:
+//!
+//! ```text
+//! %bit: u32 = and %x %one  =>  %h: u32 = xor %one %zero   ; hidden
+//!                              %bit: u32 = and %x %h
+//! ```
 
 use smallvec::smallvec;
 
-use super::choices::hide_chosen;
-use super::opaque::{hide, opaque_zero};
+use super::optimization_barrier::{hide, hide_selected_constants, opaque_zero};
 use crate::optimize;
 use lanefold_ir::{BinaryOp, Constant, Function, Op, Scalar, Value};
 
@@ -21,14 +27,14 @@ use lanefold_ir::{BinaryOp, Constant, Function, Op, Scalar, Value};
 pub fn hide_idioms(function: &mut Function) {
     optimize::promote(function);
     hide_operations(function);
-    hide_chosen(function, |constant| {
+    hide_selected_constants(function, |constant| {
         constant.ty.is_int() && constant.bits == constant.ty.mask()
     });
 }
 
 /// What an idiom may be made from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+enum IdiomPart {
     Other,
     Number(Constant),
     /// One of two constants.
@@ -42,22 +48,22 @@ fn has_64_bits(ty: Scalar) -> bool {
     matches!(ty, Scalar::U64 | Scalar::I64)
 }
 
-fn parts(function: &Function) -> Vec<Part> {
-    let part = |constant: Option<Constant>| constant.map_or(Part::Other, Part::Number);
-    let mut parts: Vec<Part> = function.constants().into_iter().map(part).collect();
+fn parts(function: &Function) -> Vec<IdiomPart> {
+    let part = |constant: Option<Constant>| constant.map_or(IdiomPart::Other, IdiomPart::Number);
+    let mut parts: Vec<IdiomPart> = function.constants().into_iter().map(part).collect();
     function.body.visit(&mut |inst| {
-        let is_number = |value: Value| matches!(parts[value.index()], Part::Number(_));
+        let is_number = |value: Value| matches!(parts[value.index()], IdiomPart::Number(_));
         let part = match inst.op {
-            Op::Select(_, yes, no) if is_number(yes) && is_number(no) => Part::Flag,
-            Op::Binary(BinaryOp::Mul, ..) => Part::Product,
+            Op::Select(_, yes, no) if is_number(yes) && is_number(no) => IdiomPart::Flag,
+            Op::Binary(BinaryOp::Mul, ..) => IdiomPart::Product,
             Op::Binary(BinaryOp::Add | BinaryOp::Shl, x, _) if has_64_bits(function.scalar(x)) => {
-                Part::WideSum
+                IdiomPart::WideSum
             }
             Op::Cast(x) | Op::Bitcast(x)
-                if parts[x.index()] == Part::WideSum
+                if parts[x.index()] == IdiomPart::WideSum
                     && has_64_bits(function.scalar(inst.results[0])) =>
             {
-                Part::WideSum
+                IdiomPart::WideSum
             }
             _ => return,
         };
@@ -70,7 +76,7 @@ fn hide_operations(function: &mut Function) {
     let parts = parts(function);
     let part = |value: Value| parts[value.index()];
     let bits = |value: Value| match part(value) {
-        Part::Number(constant) => Some(constant.bits),
+        IdiomPart::Number(constant) => Some(constant.bits),
         _ => None,
     };
     function.rewrite(|b, mut inst| {
@@ -94,9 +100,11 @@ fn hide_operations(function: &mut Function) {
                 let target = match op {
                     _ if hides_result => Some(y),
                     BinaryOp::Add if is_wide && x == y => Some(y),
-                    BinaryOp::Sub if [part(*x), part(*y)] == [Part::Flag; 2] => Some(y),
+                    BinaryOp::Sub if [part(*x), part(*y)] == [IdiomPart::Flag; 2] => Some(y),
                     BinaryOp::And => [x, y].into_iter().find(|mask| bits(**mask) == Some(1)),
-                    BinaryOp::Div if part(*x) == Part::Product && bits(*y).is_none() => Some(x),
+                    BinaryOp::Div if part(*x) == IdiomPart::Product && bits(*y).is_none() => {
+                        Some(x)
+                    }
                     _ => None,
                 };
                 if let Some(target) = target {
@@ -105,7 +113,7 @@ fn hide_operations(function: &mut Function) {
             }
             Op::Compare(_, x, y) => {
                 for operand in [x, y] {
-                    if matches!(part(*operand), Part::WideSum | Part::Product)
+                    if matches!(part(*operand), IdiomPart::WideSum | IdiomPart::Product)
                         && has_64_bits(b.scalar(*operand))
                     {
                         *operand = hide(b, *operand);

@@ -1,11 +1,24 @@
-//! Keeps branches shallow, for a driver that ignores the conditions of those nested too deeply.
+//! Limits the nesting depth of branches, for a driver that ignores the conditions of those nested
+//! too deeply.
 //!
-//! It puts whatever follows an early exit in the other arm, so each check of a kernel is one more
-//! level. A scope around a few of them ends that nest, and leaves one test in their place.
+//! The driver moves whatever follows an early exit into the other arm, so each check of a kernel is
+//! one more level. A scope around a few early exits ends that nest. Once exits are flattened, it
+//! leaves one test in their place. A scope takes eight, of which two are shown:
+//!
+//! ```text
+//! if %a { return }  =>  scope L0 {
+//! if %b { return }        scope L1 {
+//! store @y %i %v            if %a { break L0 }
+//! return                    if %b { break L0 }
+//!                         }
+//!                         store @y %i %v
+//!                         break L0
+//!                       }
+//! ```
 
 use rustc_hash::FxHashMap;
 
-use super::take_as_scope;
+use super::returns::take_as_scope;
 use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Op, Value, Values};
 
 /// How many early exits one scope takes.

@@ -49,7 +49,7 @@ fn each_general_pass_keeps_the_meaning() {
         }),
         ("the workarounds", |kernel| {
             workarounds::expand_wide_divisions(kernel);
-            workarounds::mask_local_indices(kernel);
+            workarounds::mask_private_indices(kernel);
             workarounds::hide_idioms(kernel);
             workarounds::hide_id_factors(kernel);
             workarounds::hide_float_comparisons(kernel);

@@ -1,49 +1,62 @@
-//! Keeps a driver from meeting a branch whose two arms are both bare loops.
+//! Prevents loop unswitching, and any other branch whose two arms are both bare loops.
 //!
-//! If items differ in which arm they take, its vectoriser still takes a constant that the branch
-//! chooses to be the same for all. Its own optimiser makes such a branch, by copying a loop for each
-//! outcome of a test that does not change inside it. So a loop in a branch gets a guard that always
-//! holds, and such a test is made to look as if it changed.
+//! If such a branch is divergent, the driver's vectoriser still takes a constant that the branch
+//! selects to be uniform. Its own optimiser makes such branches by *unswitching*: it copies a loop
+//! for each outcome of a loop-invariant test. So a loop in a divergent branch is wrapped in a guard
+//! that always holds, and a divergent invariant test is made to depend on a loop-carried sum of
+//! opaque zeros:
+//!
+//! ```text
+//! loop L0 {                        =>  loop L0 %zero (%sum: u32) {
+//!   %k: u32 = select %c %one %two        %next: u32 = add %sum %zero
+//!   ...                                  %never: bool = ne %sum %nought   ; a constant 0
+//!   continue L0                          %d: bool = xor %c %never
+//! }                                      %k: u32 = select %d %one %two
+//!                                        ...
+//!                                        continue L0 %next
+//!                                      }
+//! ```
 
 use smallvec::smallvec;
 
-use super::opaque::opaque_zero;
+use super::optimization_barrier::opaque_zero;
 use crate::optimize;
-use lanefold_ir::Builtin;
 use lanefold_ir::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, Op, Scalar, Value, Values,
+    BinaryOp, Block, Builder, Builtin, CompareOp, Exit, Function, Inst, Label, Op, Scalar, Value,
+    Values,
 };
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn unpair_loops(function: &mut Function) {
     optimize::promote(function);
     let mut body = function.take_body();
-    let mut walk = Walk {
-        facts: vec![Fact::default(); function.values.len()],
+    let mut blocker = UnswitchBlocker {
+        variances: vec![Variance::default(); function.values.len()],
         loops: Vec::new(),
         guards: 0,
     };
-    walk.block(&mut Builder::new(function), &mut body, false);
+    blocker.block(&mut Builder::new(function), &mut body, false);
     function.body = body;
 }
 
+/// How a value varies, between iterations and between items.
 #[derive(Clone, Copy, Default)]
-struct Fact {
+struct Variance {
     /// How many of the loops around it, from the outermost, it may change in.
     depth: usize,
     /// Whether items may differ in it.
-    differs: bool,
+    divergent: bool,
 }
 
-struct Walk {
-    facts: Vec<Fact>,
+struct UnswitchBlocker {
+    variances: Vec<Variance>,
     /// For each loop around the position, its added parameter, once a test needs it. That is a sum
     /// of zeros.
     loops: Vec<Option<Value>>,
     guards: u64,
 }
 
-impl Walk {
+impl UnswitchBlocker {
     fn block(&mut self, b: &mut Builder<'_>, block: &mut Block, in_branch: bool) {
         let outer = std::mem::take(&mut b.insts);
         for inst in std::mem::take(&mut block.insts) {
@@ -54,10 +67,10 @@ impl Walk {
     }
 
     fn inst(&mut self, b: &mut Builder<'_>, mut inst: Inst, in_branch: bool) {
-        let mut fact = self.join(Fact::default(), &inst.op.operands());
-        let changing = Fact {
+        let mut variance = self.join(Variance::default(), &inst.op.operands());
+        let changing = Variance {
             depth: self.loops.len(),
-            differs: true,
+            divergent: true,
         };
         match &mut inst.op {
             Op::Loop { .. } => {
@@ -75,52 +88,53 @@ impl Walk {
             } => {
                 // A copy of the loop for an arm that returns would not be a loop.
                 if !matches!(then.exit, Exit::Return) && !matches!(otherwise.exit, Exit::Return) {
-                    self.unsettle(b, condition);
+                    self.make_variant(b, condition);
                 }
-                let in_branch = in_branch || fact.differs;
+                let in_branch = in_branch || variance.divergent;
                 for arm in [then, otherwise] {
                     self.block(b, arm, in_branch);
-                    fact = self.join(fact, arm.exit.values());
+                    variance = self.join(variance, arm.exit.values());
                 }
             }
             Op::Scope { body, .. } => {
                 self.block(b, body, in_branch);
-                fact = changing;
+                variance = changing;
             }
-            Op::Select(condition, ..) => self.unsettle(b, condition),
-            // One settled part of a test is enough to copy the loop for.
+            Op::Select(condition, ..) => self.make_variant(b, condition),
+            // One invariant operand of a test is enough for the driver to unswitch on.
             Op::Binary(BinaryOp::And | BinaryOp::Or, x, y)
-                if b.scalar(*x) == Scalar::Bool && fact.depth == changing.depth =>
+                if b.scalar(*x) == Scalar::Bool && variance.depth == changing.depth =>
             {
-                self.unsettle(b, x);
-                self.unsettle(b, y);
+                self.make_variant(b, x);
+                self.make_variant(b, y);
             }
             Op::Builtin(Builtin::GroupId(_) | Builtin::GroupSize(_) | Builtin::GroupCount(_)) => {}
-            Op::Builtin(_) | Op::Load { .. } => fact.differs = true,
+            Op::Builtin(_) | Op::Load { .. } => variance.divergent = true,
             op if op.is_pure() => {}
-            _ => fact = changing,
+            _ => variance = changing,
         }
-        self.set(&inst.results, fact);
+        self.set(&inst.results, variance);
         b.insts.push(inst);
     }
 
-    fn join(&self, first: Fact, values: &[Value]) -> Fact {
-        values.iter().fold(first, |all, value| Fact {
-            depth: all.depth.max(self.facts[value.index()].depth),
-            differs: all.differs || self.facts[value.index()].differs,
+    fn join(&self, first: Variance, values: &[Value]) -> Variance {
+        values.iter().fold(first, |all, value| Variance {
+            depth: all.depth.max(self.variances[value.index()].depth),
+            divergent: all.divergent || self.variances[value.index()].divergent,
         })
     }
 
-    fn set(&mut self, values: &[Value], fact: Fact) {
+    fn set(&mut self, values: &[Value], variance: Variance) {
         for value in values {
-            self.facts[value.index()] = fact;
+            self.variances[value.index()] = variance;
         }
     }
 
-    /// Makes `test` seem to change in the innermost loop, if it does not and items may differ in it.
-    fn unsettle(&mut self, b: &mut Builder<'_>, test: &mut Value) {
-        let (fact, depth) = (self.facts[test.index()], self.loops.len());
-        if fact.differs && fact.depth < depth {
+    /// Makes `test` seem to vary in the innermost loop, if it is invariant there and may be
+    /// divergent.
+    fn make_variant(&mut self, b: &mut Builder<'_>, test: &mut Value) {
+        let (variance, depth) = (self.variances[test.index()], self.loops.len());
+        if variance.divergent && variance.depth < depth {
             let sum =
                 *self.loops[depth - 1].get_or_insert_with(|| b.function.add_value(Scalar::U32));
             let never = b.compare_with(CompareOp::Ne, sum, 0);
@@ -133,9 +147,9 @@ impl Walk {
             unreachable!("only loops come here")
         };
         self.loops.push(None);
-        let carried = Fact {
+        let carried = Variance {
             depth: self.loops.len(),
-            differs: true,
+            divergent: true,
         };
         self.set(&body.params, carried);
         self.block(b, body, in_branch);

@@ -1,14 +1,21 @@
-//! Keeps a driver from seeing the lesser or the greater of two integers.
+//! Keeps a driver from recognising the minimum or maximum of two integers.
 //!
-//! For the sake of one, it moves the scalar arithmetic around it into vector registers, where it
-//! gets `!x` wrong. Its optimiser makes a `!x` from sums such as `y - x - 1`, and an extreme from any
-//! branch or choice. So one operand of a comparison is hidden, and is not a value that is chosen.
+//! To use its vector instruction for one, the driver moves the scalar arithmetic around it into
+//! vector registers, where it gets `!x` wrong. Its optimiser makes a `!x` from sums such as
+//! `y - x - 1`, and a minimum or maximum from any branch or select. So one operand of the comparison
+//! is hidden, and the value that is compared is not the value that is selected.
+//!
+//! ```text
+//! %r: u32 = min %x %y  =>  %h: u32 = xor %y %zero   ; hidden
+//!                          %c: bool = lt %x %h
+//!                          %r: u32 = select %c %x %y
+//! ```
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
-use super::opaque::hide;
-use super::{follows, marks};
+use super::optimization_barrier::hide;
+use super::taint::{has_tainted_operand, taint};
 use crate::optimize;
 use lanefold_ir::{BinaryOp, Block, CompareOp, Exit, Function, Op, Value};
 
@@ -16,16 +23,16 @@ use lanefold_ir::{BinaryOp, Block, CompareOp, Exit, Function, Op, Value};
 pub fn hide_extremes(function: &mut Function) {
     optimize::promote(function);
     let ends_a_loop = loop_tests(function);
-    let chooses = choosers(function);
-    let from_memory = marks(function, |op, from_memory| {
-        matches!(op, Op::Load { .. }) || follows(op, from_memory)
+    let chooses = select_inputs(function);
+    let from_memory = taint(function, |op, from_memory| {
+        matches!(op, Op::Load { .. }) || has_tainted_operand(op, from_memory)
     });
     // The driver needs to see these, to unroll a loop or to shorten the one over its items.
     let is_bound = |test: &Value| {
         !from_memory[test.index()] && (ends_a_loop.contains(test) || !chooses.contains(test))
     };
     // Hiding one of these costs nothing in a loop, and leaves an id in sight.
-    let fixed = marks(function, |op, _| matches!(op, Op::Const(_) | Op::Param(_)));
+    let fixed = taint(function, |op, _| matches!(op, Op::Const(_) | Op::Param(_)));
     function.rewrite(|b, inst| {
         let order = match inst.op {
             Op::Compare(CompareOp::Eq | CompareOp::Ne, ..) => None,
@@ -54,18 +61,18 @@ pub fn hide_extremes(function: &mut Function) {
 }
 
 /// The values that have any use but as the condition of a branch that passes on no value.
-fn choosers(function: &Function) -> FxHashSet<Value> {
-    let mut choosers = FxHashSet::default();
+fn select_inputs(function: &Function) -> FxHashSet<Value> {
+    let mut select_inputs = FxHashSet::default();
     function.body.visit_blocks(&mut |block| {
-        choosers.extend(block.exit.values());
+        select_inputs.extend(block.exit.values());
         for inst in &block.insts {
             let passes_nothing = |arm: &&Block| arm.exit.values().is_empty();
             if !(matches!(inst.op, Op::If { .. }) && inst.op.blocks().iter().all(passes_nothing)) {
-                choosers.extend(inst.op.operands());
+                select_inputs.extend(inst.op.operands());
             }
         }
     });
-    choosers
+    select_inputs
 }
 
 /// The conditions of the branches that leave a loop at once.

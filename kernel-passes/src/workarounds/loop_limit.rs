@@ -1,19 +1,33 @@
-//! For a driver that runs loops wrongly: it cuts them short, or loses what leaves them.
+//! Makes a kernel fail on a driver that silently ends loops after a fixed number of iterations.
 //!
-//! A driver that cuts loops short gives a run of items one budget of iterations for all their loops.
-//! Once that is spent, every loop ends after one iteration and the items go on. So each item ends by
-//! running one more short loop, and looks at how far that got.
+//! Such a driver gives a batch of items one budget of iterations for all their loops. Once that is
+//! spent, every loop ends after one iteration and the items go on. So each item ends by running one
+//! more loop, of two iterations, and records a failure if that is cut short.
 //!
 //! The code after a cut loop must not run: its results are stale, and checks are left out wherever
-//! the loop's exits rule out a failure. So each run of a loop has a ticket, which its exits hand
-//! back, and an item without it goes straight to the end. The driver would fold that test, but for
-//! the idle exit, which hands back none.
+//! the loop's exits rule out a failure. So each execution of a loop has a number of its own, the
+//! *exit sentinel*, which every `Break` returns. An item that does not get it back goes straight to
+//! the end. The driver would fold that test, were it not for the exit that `add_idle_exits` adds,
+//! which returns zero. Below, `L0` encloses the kernel's body.
+//!
+//! ```text
+//! loop L1 {                =>  %sentinel: u32 = add %previous %one
+//!   if %done { break L1 }      %returned: u32 = loop L1 {
+//!   continue L1                  if %done {
+//! }                                %h: u32 = xor %sentinel %zero   ; hidden
+//!                                  break L1 %h
+//!                                }
+//!                                continue L1
+//!                              }
+//!                              %cut: bool = ne %returned %sentinel
+//!                              if %cut { break L0 }
+//! ```
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
-use super::opaque::{hide, opaque_zero};
-use super::take_as_scope;
+use super::optimization_barrier::{hide, opaque_zero};
+use super::returns::take_as_scope;
 use crate::launch::record_failure;
 use crate::legalize;
 use lanefold_ir::message::Site;
@@ -42,9 +56,9 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
     let mut b = Builder::new(function);
     b.effect(Op::Scope { label, body });
     function.body = b.finish(Exit::Return);
-    // A ticket must be tested before the flags that flattening adds, which may be stale too.
+    // A sentinel must be tested before the flags that flattening adds, which may be stale too.
     legalize::flatten_exits(function);
-    issue_tickets(function, &loops, label);
+    add_exit_sentinels(function, &loops, label);
     let body = function.take_body();
     let mut b = Builder::new(function);
     b.insts = body.insts;
@@ -58,7 +72,7 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
 }
 
 /// Breaks `end` after each of `loops` that has not been left by an exit. Exits must be flat.
-fn issue_tickets(function: &mut Function, loops: &FxHashSet<Label>, end: Label) {
+fn add_exit_sentinels(function: &mut Function, loops: &FxHashSet<Label>, end: Label) {
     let issued = function.add_var(Scalar::U32);
     // Flattening may have given `end` results, which nothing reads.
     let mut unread = Vec::new();
@@ -75,53 +89,26 @@ fn issue_tickets(function: &mut Function, loops: &FxHashSet<Label>, end: Label) 
                 return None;
             }
         };
-        // No two runs share a ticket, since a cut one gives what the run before it gave.
+        // No two executions share a sentinel, since one that is cut returns what the one before it
+        // returned.
         let last = b.get(issued);
-        let ticket = b.binary_with(BinaryOp::Add, last, 1);
-        b.set(issued, ticket);
+        let sentinel = b.binary_with(BinaryOp::Add, last, 1);
+        b.set(issued, sentinel);
         body.visit_blocks_mut(&mut |block| {
             if let Exit::Break(to, values) = &mut block.exit
                 && *to == label
             {
                 let mut tail = Builder::new(b.function);
-                values.push(hide(&mut tail, ticket));
+                values.push(hide(&mut tail, sentinel));
                 block.insts.append(&mut tail.insts);
             }
         });
         let returned = b.function.add_value(Scalar::U32);
         inst.results.push(returned);
         b.insts.push(inst);
-        let cut = b.compare(CompareOp::Ne, returned, ticket);
+        let cut = b.compare(CompareOp::Ne, returned, sentinel);
         let zeros: Values = unread.iter().map(|&ty| b.zero(ty)).collect();
         b.exit_if(cut, Exit::Break(end, zeros));
-        None
-    });
-}
-
-/// Starts every loop with an exit that is never taken.
-///
-/// A driver may run a loop for several items at once until the last has left, with each load giving
-/// zero to those that have. A value that reaches the code after the loop on every path is then read
-/// from that last iteration. With this exit none does, so the driver has to keep each as it leaves.
-pub fn add_idle_exits(function: &mut Function) {
-    // Each loop tests another number, or a driver would know the outcome of an inner loop's test
-    // from that of the outer.
-    let mut loops: u64 = 0;
-    function.rewrite(|b, mut inst| {
-        if let Op::Loop { label, body, .. } = &mut inst.op {
-            loops += 1;
-            let zero = opaque_zero(b);
-            let never = b.compare_with(CompareOp::Eq, zero, loops);
-            let zeros: Values = (b.types(&inst.results).into_iter())
-                .map(|ty| b.zero(ty))
-                .collect();
-            let start = b.block(Values::new(), |b| {
-                b.exit_if(never, Exit::Break(*label, zeros));
-                Exit::Unreachable
-            });
-            body.insts.splice(..0, start.insts);
-        }
-        b.insts.push(inst);
         None
     });
 }

@@ -1,4 +1,16 @@
-//! Divides 64-bit integers with multiplications, for a driver whose own division is unsafe.
+//! Expands 64-bit integer division into multiplications, for a driver that can give one such
+//! division the result of the next.
+//!
+//! A constant divisor becomes a multiplication by its reciprocal. Any other uses a 32-bit division
+//! if both operands fit, and otherwise a reciprocal found by Newton's method. For a divisor of 7:
+//!
+//! ```text
+//! %q: u64 = div %n %seven  =>  %high: u64 = mul_high %n %multiplier
+//!                              %gap: u64 = sub %n %high
+//!                              %half: u64 = shr %gap %one
+//!                              %mean: u64 = add %high %half
+//!                              %q: u64 = shr %mean %two
+//! ```
 
 use smallvec::smallvec;
 

@@ -1,12 +1,20 @@
-//! Masks the indices of local arrays, for a driver that takes their arithmetic never to wrap.
+//! Masks the indices of private arrays, for a driver that assumes that their arithmetic never
+//! wraps.
 //!
-//! Its optimiser sees that `2 * i` has no use for the top bit of `i`, and stops computing that bit.
-//! A later step then tests `i` in place of `2 * i`.
+//! Its demanded-bits analysis sees that `2 * i` has no use for the top bit of `i`, and stops
+//! computing that bit. A later step then tests `i` in place of `2 * i`, and picks the wrong
+//! element. For an array of 6:
+//!
+//! ```text
+//! %v: u32 = load @a %i  =>  %mask: u64 = const 7
+//!                           %j: u64 = and %i %mask
+//!                           %v: u32 = load @a %j
+//! ```
 
 use lanefold_ir::{BinaryOp, Function, Op, Space};
 
 /// Keeps only the bits that an index in bounds can have. Constant indices stay as they are.
-pub fn mask_local_indices(function: &mut Function) {
+pub fn mask_private_indices(function: &mut Function) {
     let constants = function.constants();
     function.rewrite(|b, mut inst| {
         if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = &mut inst.op

@@ -1,13 +1,21 @@
-//! Marks as volatile each load whose value, or anything computed from it, is used past a barrier.
+//! Marks loads as volatile, for a driver that wrongly rematerialises them after a barrier.
 //!
-//! A driver that turns a group into loops over its items must keep such values for each item, and
-//! may compute them again instead. Other loads stay plain, so that it can vectorise them.
+//! A driver that compiles a work-group into loops over its items splits the kernel at barriers,
+//! into *regions*. It must save, for each item, every value that is live across a barrier, and may
+//! compute it again instead. That is wrong for a load from memory that has changed since. So a load
+//! becomes volatile if its value, or anything computed from it, is used in another region. Other
+//! loads stay plain, so that the driver can vectorise them.
+//!
+//! ```text
+//! %v: u32 = load @s %i  =>  %v: u32 = load_volatile @s %i
+//! native group_barrier      native group_barrier
+//! store @y %i %v            store @y %i %v
+//! ```
 
 use rustc_hash::FxHashMap;
 
 use crate::optimize;
-use lanefold_ir::Native;
-use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Op, Scalar, Space, Value};
+use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Native, Op, Scalar, Space, Value};
 
 /// Rewrites a kernel whose collectives are lowered.
 pub fn mark_loads_volatile(function: &mut Function) {
@@ -17,23 +25,23 @@ pub fn mark_loads_volatile(function: &mut Function) {
     }
     optimize::promote(function);
     let count = function.values.len();
-    let mut walk = Walk {
-        stretch: 0,
-        born: vec![0; count],
+    let mut liveness = BarrierLiveness {
+        region: 0,
+        defined_in: vec![0; count],
         sources: vec![Vec::new(); count],
         crossing: Vec::new(),
         conditions: Vec::new(),
         targets: FxHashMap::default(),
     };
-    walk.block(&function.body, &[]);
-    let Walk {
+    liveness.block(&function.body, &[]);
+    let BarrierLiveness {
         mut crossing,
         sources,
         ..
-    } = walk;
-    let mut pinned = vec![false; count];
+    } = liveness;
+    let mut live_across = vec![false; count];
     while let Some(value) = crossing.pop() {
-        if !std::mem::replace(&mut pinned[value.index()], true) {
+        if !std::mem::replace(&mut live_across[value.index()], true) {
             crossing.extend(&sources[value.index()]);
         }
     }
@@ -43,15 +51,15 @@ pub fn mark_loads_volatile(function: &mut Function) {
         } = &mut inst.op
             && !function.memories[memory.index()].space.is_read_only()
         {
-            *volatile |= inst.results.iter().any(|v| pinned[v.index()]);
+            *volatile |= inst.results.iter().any(|v| live_across[v.index()]);
         }
     });
-    zero_pinned_arrays(function);
+    zero_volatile_arrays(function);
 }
 
 /// Copying an enum reads the fields of its other variants, which nothing may have written. The same
-/// driver crashes on a volatile load of a local that has no store, so such arrays start zeroed.
-fn zero_pinned_arrays(function: &mut Function) {
+/// driver crashes on a volatile load of an array that has no store, so such arrays start zeroed.
+fn zero_volatile_arrays(function: &mut Function) {
     let mut arrays = Vec::new();
     function.body.visit(&mut |inst| {
         if let Op::Load {
@@ -79,11 +87,11 @@ fn is_barrier(inst: &Inst) -> bool {
     matches!(inst.op, Op::Native(Native::GroupBarrier, _))
 }
 
-struct Walk<'f> {
-    /// Counts the stretches of code between barriers.
-    stretch: u32,
-    /// The stretch in which each value is defined.
-    born: Vec<u32>,
+struct BarrierLiveness<'f> {
+    /// Counts the regions of code between barriers.
+    region: u32,
+    /// The region in which each value is defined.
+    defined_in: Vec<u32>,
     /// What each value is computed from.
     sources: Vec<Vec<Value>>,
     crossing: Vec<Value>,
@@ -93,9 +101,9 @@ struct Walk<'f> {
     targets: FxHashMap<Label, (&'f [Value], usize)>,
 }
 
-impl<'f> Walk<'f> {
+impl<'f> BarrierLiveness<'f> {
     fn read(&mut self, value: Value) {
-        if self.born[value.index()] != self.stretch {
+        if self.defined_in[value.index()] != self.region {
             self.crossing.push(value);
         }
     }
@@ -125,7 +133,7 @@ impl<'f> Walk<'f> {
     }
 
     fn inst(&mut self, inst: &'f Inst) {
-        let start = self.stretch;
+        let start = self.region;
         for operand in inst.op.operands() {
             self.read(operand);
             for result in &inst.results {
@@ -141,21 +149,21 @@ impl<'f> Walk<'f> {
             // Such a driver may put barriers of its own around any loop's body.
             Op::Loop { label, init, body } => {
                 self.targets.insert(*label, (&inst.results, depth));
-                self.stretch += 1;
+                self.region += 1;
                 init.iter().for_each(|&value| self.read(value));
                 for param in &body.params {
-                    self.born[param.index()] = self.stretch;
+                    self.defined_in[param.index()] = self.region;
                 }
             }
-            _ => self.stretch += u32::from(is_barrier(inst)),
+            _ => self.region += u32::from(is_barrier(inst)),
         }
         for block in inst.op.blocks() {
             self.block(block, &inst.results);
         }
         self.conditions.truncate(depth);
-        // What a construct with several stretches gives may come from any of them.
+        // What a construct with several regions gives may come from any of them.
         for result in &inst.results {
-            self.born[result.index()] = start;
+            self.defined_in[result.index()] = start;
         }
     }
 }
@@ -163,7 +171,7 @@ impl<'f> Walk<'f> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_pinned_array_is_written_before_it_is_read() {
+    fn a_volatile_array_is_written_before_it_is_read() {
         let text = "fn f memory @y: global 0 mut memory @a: private u8 3 {
             %i: u32 = builtin local_id.0
             %v: u8 = load @a %i

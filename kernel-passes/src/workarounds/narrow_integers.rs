@@ -1,12 +1,18 @@
-//! Does all 8- and 16-bit arithmetic in 32 bits, for drivers that get it wrong.
+//! Promotes all 8- and 16-bit arithmetic to 32 bits, for drivers that fail to wrap narrow results.
 //!
 //! Each narrow value becomes a `U32` or an `I32` that holds the same number, and narrow types stay
-//! only in memory and in parameters. The widths are hidden from the driver's optimiser, which would
-//! otherwise narrow the operations again.
+//! only in memory and in parameters. The masks and shifts that wrap a result are hidden from the
+//! driver's optimiser, which would otherwise narrow the operations again.
+//!
+//! ```text
+//! %r: u8 = add %a %b  =>  %sum: u32 = add %a %b
+//!                         %mask: u32 = add %zero %ff   ; hidden
+//!                         %r: u32 = and %sum %mask
+//! ```
 
 use smallvec::smallvec;
 
-use super::opaque::opaque_zero;
+use super::optimization_barrier::opaque_zero;
 use crate::optimize;
 use lanefold_ir::{BinaryOp, Builder, Function, Op, Scalar, UnaryOp, Value};
 

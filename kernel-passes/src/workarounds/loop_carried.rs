@@ -1,35 +1,45 @@
-//! Keeps a driver from holding one copy, for a whole subgroup, of what a loop changes in a branch.
+//! Makes loop-carried values look divergent, for a driver whose uniformity analysis is wrong.
 //!
-//! If all of a loop's exits lie in one arm, the driver takes every item to reach that arm together.
-//! So a count that starts equal and steps only there is shared, though items step it at different
-//! times. Its optimiser moves exits into arms, so any loop that forks may become such a loop.
+//! If all of a loop's exits lie in one arm of a branch, the driver assumes that every item reaches
+//! that arm together. So it keeps one copy, for a whole subgroup, of a value that starts uniform
+//! and is updated only there, though items update it in different iterations. Its optimiser moves
+//! exits into arms, so any loop with a branch may become such a loop.
 //!
-//! Such a value starts from a zero that seems to differ between items.
+//! Each such value starts from a zero that seems to depend on the local id. Induction variables,
+//! which take the same step in every iteration, are left alone. Showing only one axis of the id:
+//!
+//! ```text
+//! loop L0 %first (%count: u32) { ... }  =>  %id: u32 = builtin local_id.0
+//!                                           %z: u32 = and %id %zero
+//!                                           %start: u32 = xor %first %z
+//!                                           loop L0 %start (%count: u32) { ... }
+//! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::opaque::{mix, opaque_zero};
-use super::{follows, marks};
+use super::optimization_barrier::{add_dependence, opaque_zero};
+use super::taint::{has_tainted_operand, taint};
 use crate::optimize;
-use lanefold_ir::Builtin;
 use lanefold_ir::{
-    BinaryOp, Block, Builder, Exit, Function, Label, MemoryId, Op, Scalar, Space, Value, Values,
+    BinaryOp, Block, Builder, Builtin, Exit, Function, Label, MemoryId, Op, Scalar, Space, Value,
+    Values,
 };
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn vary_carried_values(function: &mut Function) {
     optimize::promote(function);
-    let arrays = arrays_in_forks(function);
-    let updated = marks(function, |op, updated| match op {
+    let arrays = arrays_in_branching_loops(function);
+    let updated = taint(function, |op, updated| match op {
         Op::Load { memory, .. } => arrays.contains(memory),
-        op => follows(op, updated),
+        op => has_tainted_operand(op, updated),
     });
     function.rewrite(|b, mut inst| {
         match &mut inst.op {
-            Op::Loop { label, init, body } if forks(*label, body) => {
-                for (first, is_counter) in init.iter_mut().zip(counters(*label, body)) {
-                    if !is_counter {
-                        *first = vary(b, *first);
+            Op::Loop { label, init, body } if has_branches(*label, body) => {
+                for (first, is_induction) in init.iter_mut().zip(induction_variables(*label, body))
+                {
+                    if !is_induction {
+                        *first = make_divergent(b, *first);
                     }
                 }
             }
@@ -37,7 +47,7 @@ pub fn vary_carried_values(function: &mut Function) {
             Op::Store { memory, values, .. } if arrays.contains(memory) => {
                 for value in values {
                     if !updated[value.index()] {
-                        *value = vary(b, *value);
+                        *value = make_divergent(b, *value);
                     }
                 }
             }
@@ -49,17 +59,17 @@ pub fn vary_carried_values(function: &mut Function) {
 }
 
 /// `value`, in a form that seems to differ between the items of a group of any shape.
-fn vary(b: &mut Builder<'_>, value: Value) -> Value {
+fn make_divergent(b: &mut Builder<'_>, value: Value) -> Value {
     let [x, y, z] = [0, 1, 2].map(|axis| b.value(Scalar::U32, Op::Builtin(Builtin::LocalId(axis))));
     let plane = b.binary(BinaryOp::Or, x, y);
     let ids = b.binary(BinaryOp::Or, plane, z);
     let zero = opaque_zero(b);
     let zero = b.binary(BinaryOp::And, ids, zero);
-    mix(b, value, zero)
+    add_dependence(b, value, zero)
 }
 
 /// Whether there is more than one way through an iteration of the loop `label`.
-fn forks(label: Label, body: &Block) -> bool {
+fn has_branches(label: Label, body: &Block) -> bool {
     let leaves = |arm: &Block| match arm.exit {
         Exit::Yield(_) => false,
         Exit::Continue(target, _) => target != label,
@@ -75,7 +85,7 @@ fn forks(label: Label, body: &Block) -> bool {
 }
 
 /// Whether each parameter of the loop `label` takes the same fixed step in every iteration.
-fn counters(label: Label, body: &Block) -> Vec<bool> {
+fn induction_variables(label: Label, body: &Block) -> Vec<bool> {
     let mut changing: FxHashSet<Value> = body.params.iter().copied().collect();
     // Each result of a fixed step, with the value that it starts from.
     let mut steps: FxHashMap<Value, Value> = FxHashMap::default();
@@ -101,11 +111,11 @@ fn counters(label: Label, body: &Block) -> Vec<bool> {
     body.params.iter().enumerate().map(counts).collect()
 }
 
-/// The local arrays that are stored to in a loop that forks.
-fn arrays_in_forks(function: &Function) -> FxHashSet<MemoryId> {
+/// The private arrays that are stored to in a loop with branches.
+fn arrays_in_branching_loops(function: &Function) -> FxHashSet<MemoryId> {
     let mut arrays = FxHashSet::default();
     function.body.visit(&mut |inst| match &inst.op {
-        Op::Loop { label, body, .. } if forks(*label, body) => body.visit(&mut |inst| {
+        Op::Loop { label, body, .. } if has_branches(*label, body) => body.visit(&mut |inst| {
             if let Op::Store { memory, .. } = inst.op
                 && matches!(function[memory].space, Space::Private { .. })
             {

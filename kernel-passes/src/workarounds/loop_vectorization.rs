@@ -1,12 +1,25 @@
-//! Keeps loops from a vectoriser that reorders float arithmetic, and crashes on calls.
+//! Prevents the vectorisation of loops, for a driver whose loop vectoriser reorders float
+//! reductions and crashes on calls.
 //!
-//! Its optimiser makes calls of its own, from a choice between compared values, a rotation, a
-//! division or a conversion. So what it may have is listed, and every other loop gets a parameter
-//! that no vectoriser can compute for several iterations at once: a zero that is halved in each.
+//! Its optimiser makes calls of its own, from a select between compared values, a rotation, a
+//! division or a conversion. So the operations that are safe are listed, and every other loop gets
+//! a *recurrence* that no vectoriser can compute for several iterations at once: an opaque zero
+//! that is halved in each.
+//!
+//! ```text
+//! %r: u32 = loop L0 {         =>  %r: u32 = loop L0 %zero (%z: u32) {
+//!   if %done { break L0 %v }        if %done {
+//!   continue L0                       %w: u32 = xor %v %z
+//! }                                   break L0 %w
+//!                                   }
+//!                                   %half: u32 = shr %z %one
+//!                                   continue L0 %half
+//!                                 }
+//! ```
 
 use rustc_hash::FxHashSet;
 
-use super::opaque::{mix, opaque_zero};
+use super::optimization_barrier::{add_dependence, opaque_zero};
 use crate::optimize;
 use lanefold_ir::{
     BinaryOp, Block, Builder, Constant, Exit, Function, Label, MemoryId, Op, Scalar, UnaryOp, Value,
@@ -26,7 +39,7 @@ pub fn keep_loops_scalar(function: &mut Function) {
         // A loop around a group's instruction is never vectorised.
         if let Op::Loop { label, body, .. } = &inst.op
             && !body.any(&mut |inst| matches!(inst.op, Op::Native(..)))
-            && (may_call(function, &constants, body) || may_fold_floats(function, body))
+            && (may_call(function, &constants, body) || may_reduce_floats(function, body))
         {
             chosen.insert(*label);
         }
@@ -65,7 +78,7 @@ fn may_call(function: &Function, constants: &[Option<Constant>], body: &Block) -
         }
         Op::If {
             then, otherwise, ..
-        } => may_choose([then, otherwise], stored),
+        } => may_become_select([then, otherwise], stored),
         Op::Unary(..)
         | Op::Binary(..)
         | Op::Math(..)
@@ -76,13 +89,13 @@ fn may_call(function: &Function, constants: &[Option<Constant>], body: &Block) -
     })
 }
 
-/// Whether a branch may become a choice between values, or between stores.
-fn may_choose(arms: [&Block; 2], after_a_store: bool) -> bool {
+/// Whether a branch may become a select between values, or between stores.
+fn may_become_select(arms: [&Block; 2], after_a_store: bool) -> bool {
     let falls_through = |arm: &Block| matches!(&arm.exit, Exit::Yield(values) if values.is_empty());
-    let only_skips = |idle: &Block, other: &Block| {
-        idle.insts.is_empty()
+    let only_skips = |empty: &Block, other: &Block| {
+        empty.insts.is_empty()
             && falls_through(other)
-            && match idle.exit {
+            && match empty.exit {
                 Exit::Break(..) => true,
                 Exit::Continue(..) => false,
                 _ => !after_a_store,
@@ -92,7 +105,7 @@ fn may_choose(arms: [&Block; 2], after_a_store: bool) -> bool {
 }
 
 /// Whether float arithmetic may feed the next iteration's, in a parameter or through memory.
-fn may_fold_floats(function: &Function, body: &Block) -> bool {
+fn may_reduce_floats(function: &Function, body: &Block) -> bool {
     let is_float = |value: &Value| function.scalar(*value).is_float();
     let [mut loaded, mut stored]: [FxHashSet<MemoryId>; 2] = Default::default();
     body.visit(&mut |inst| match &inst.op {
@@ -123,7 +136,7 @@ fn add_recurrence(function: &mut Function, label: Label, body: &mut Block) {
             if let Op::Store { values, .. } = &mut inst.op
                 && !std::mem::replace(&mut stored, true)
             {
-                values[0] = mix(&mut b, values[0], zero);
+                values[0] = add_dependence(&mut b, values[0], zero);
             }
             b.insts.push(inst);
         }
@@ -133,7 +146,7 @@ fn add_recurrence(function: &mut Function, label: Label, body: &mut Block) {
             }
             Exit::Break(to, values) | Exit::Continue(to, values) if !inner.contains(to) => {
                 for value in values {
-                    *value = mix(&mut b, *value, zero);
+                    *value = add_dependence(&mut b, *value, zero);
                 }
             }
             _ => {}
