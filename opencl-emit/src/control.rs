@@ -4,13 +4,13 @@ use lanefold_ir::target::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Value, Values};
 
 use crate::syntax::{Expression, type_name};
-use crate::writer::Writer;
+use crate::writer::SourceWriter;
 
 /// Deeper constructs are written with `goto`, since C promises only 127 levels of braces.
 const DEEPEST: usize = 100;
 
 /// A loop whose body is being written.
-pub(crate) struct OpenLoop {
+pub(crate) struct EnclosingLoop {
     label: Label,
     params: Values,
     results: Values,
@@ -26,7 +26,7 @@ fn is_idle(block: &Block) -> bool {
     block.insts.is_empty() && yields(block) && block.exit.values().is_empty()
 }
 
-impl Writer<'_> {
+impl SourceWriter<'_> {
     pub fn write_body(&mut self) -> Result<(), EmitError> {
         self.write_block(&self.function.body, None)
     }
@@ -151,7 +151,7 @@ impl Writer<'_> {
             jumps = labels.each_ref().map(|label| format!("goto {label};"));
             ends = labels.map(|label| label + ":;");
         }
-        self.loops.push(OpenLoop {
+        self.loops.push(EnclosingLoop {
             label,
             params: body.params.clone(),
             results: inst.results.clone(),

@@ -1,13 +1,13 @@
-//! Pure operations as expressions. Each gives `None` for a form that `legalize` removes.
+//! Pure operations as expressions. `target::check` has ruled out the forms that `legalize` removes.
 
 use lanefold_ir::Builtin;
 use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp};
 
 use crate::syntax::Expression;
-use crate::writer::Writer;
+use crate::writer::SourceWriter;
 
-impl Writer<'_> {
-    /// The expression for `op`, which gives a `ty`.
+impl SourceWriter<'_> {
+    /// The expression for `op`, which gives a `ty`, or `None` if OpenCL C has none.
     pub fn expression(&self, op: &Op, ty: Scalar) -> Option<Expression> {
         Some(match *op {
             Op::Const(constant) => Expression::literal(constant),

@@ -17,7 +17,7 @@ use lanefold_ir::target::{self, EmitError, EmitOptions};
 /// Writes a legalised kernel as a program.
 pub fn emit(function: &Function, options: &EmitOptions) -> Result<String, EmitError> {
     let needs = target::check(function, options)?;
-    writer::Writer::new(function, options).write(options, needs)
+    writer::SourceWriter::new(function, options).write(options, needs)
 }
 
 #[cfg(test)]

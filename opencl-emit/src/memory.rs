@@ -9,7 +9,7 @@ use lanefold_ir::{
 };
 
 use crate::syntax::{Expression, type_name};
-use crate::writer::Writer;
+use crate::writer::SourceWriter;
 
 const BOTH_SPACES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 
@@ -35,7 +35,7 @@ fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
     types
 }
 
-impl Writer<'_> {
+impl SourceWriter<'_> {
     /// Declares each memory that is used, and gives the kernel's arguments for the global ones.
     pub fn declare_memories(&mut self) -> Result<Vec<String>, EmitError> {
         let sharing = Synchronization::of(self.function);

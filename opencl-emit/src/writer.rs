@@ -7,14 +7,14 @@ use lanefold_ir::target::{
 };
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 
-use crate::control::OpenLoop;
+use crate::control::EnclosingLoop;
 use crate::memory::Array;
 use crate::syntax::{Expression, Names, type_name};
 
 /// A longer expression gets a variable, which also bounds how deeply parentheses nest.
 const LONGEST_FOLDED: usize = 60;
 
-pub(crate) struct Writer<'a> {
+pub(crate) struct SourceWriter<'a> {
     pub function: &'a Function,
     /// What comes before the kernel.
     pub preamble: String,
@@ -29,14 +29,14 @@ pub(crate) struct Writer<'a> {
     pub params: Vec<String>,
     pub arrays: Vec<Array>,
     /// The loops around the line being written, the innermost last.
-    pub loops: Vec<OpenLoop>,
+    pub loops: Vec<EnclosingLoop>,
     /// Where the next line comes from.
     pub location: Location,
     /// The location that the last comment gave.
     noted: Location,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> SourceWriter<'a> {
     pub fn new(function: &'a Function, options: &EmitOptions) -> Self {
         Self {
             function,

@@ -1,8 +1,9 @@
-//! Operators, comparisons and casts. Each gives `None` for a form that `legalize` removes.
+//! Operators, comparisons and casts. `target::check` has ruled out the forms that `legalize` removes.
 
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
+use crate::flavour::Environment::{Kernel, Shader};
 use crate::flavour::Flavour;
 use crate::writer::Writer;
 
@@ -18,56 +19,52 @@ pub(crate) fn by_kind<T>(ty: Scalar, float: T, signed: T, unsigned: T) -> T {
 }
 
 impl<F: Flavour> Writer<'_, F> {
-    pub fn unary(&mut self, op: UnaryOp, a: Value) -> Option<Word> {
+    pub fn unary(&mut self, op: UnaryOp, a: Value) -> Word {
         let (ty, a) = (self.scalar(a), self.id(a));
         let op = match op {
-            UnaryOp::Neg if ty.is_float() => return Some(self.float_op(Op::FNegate, ty, &[a])),
+            UnaryOp::Neg if ty.is_float() => return self.float_op(Op::FNegate, ty, &[a]),
             UnaryOp::Neg => Op::SNegate,
             UnaryOp::Not if ty == Scalar::Bool => Op::LogicalNot,
             UnaryOp::Not => Op::Not,
-            UnaryOp::ReverseBits if F::IS_VULKAN && ty.bits() == 32 => Op::BitReverse,
-            UnaryOp::ReverseBits => return None,
+            UnaryOp::ReverseBits => Op::BitReverse,
             _ => return self.count(op, ty, a),
         };
-        Some(self.out.op(op, ty, &[a]))
+        self.out.op(op, ty, &[a])
     }
 
-    fn count(&mut self, op: UnaryOp, ty: Scalar, a: Word) -> Option<Word> {
-        let count = match (op, F::IS_VULKAN) {
-            (_, true) if ty.bits() != 32 => return None,
-            (UnaryOp::CountOnes, true) => self.out.op(Op::BitCount, ty, &[a]),
+    fn count(&mut self, op: UnaryOp, ty: Scalar, a: Word) -> Word {
+        let count = match (op, F::ENVIRONMENT) {
+            (UnaryOp::CountOnes, Shader) => self.out.op(Op::BitCount, ty, &[a]),
             // Both searches give -1 for zero, which these steps turn into 32.
-            (UnaryOp::LeadingZeros, true) => {
+            (UnaryOp::LeadingZeros, Shader) => {
                 let highest = self.extended(Glsl::FindUMsb as Word, ty, &[a]);
                 let top = self.out.u32(31);
                 self.out.op(Op::ISub, ty, &[top, highest])
             }
-            (_, true) => {
+            (_, Shader) => {
                 let lowest = self.extended(Glsl::FindILsb as Word, ty, &[a]);
                 let width = self.out.u32(32);
                 self.extended(Glsl::UMin as Word, ty, &[lowest, width])
             }
-            (UnaryOp::CountOnes, false) => self.extended(Cl::popcount as Word, ty, &[a]),
-            (UnaryOp::LeadingZeros, false) => self.extended(Cl::clz as Word, ty, &[a]),
-            (_, false) => self.extended(Cl::ctz as Word, ty, &[a]),
+            (UnaryOp::CountOnes, Kernel) => self.extended(Cl::popcount as Word, ty, &[a]),
+            (UnaryOp::LeadingZeros, Kernel) => self.extended(Cl::clz as Word, ty, &[a]),
+            (_, Kernel) => self.extended(Cl::ctz as Word, ty, &[a]),
         };
-        Some(self.out.resize(count, ty.unsigned(), Scalar::U32))
+        self.out.resize(count, ty.unsigned(), Scalar::U32)
     }
 
-    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Option<Word> {
+    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Word {
         let ty = self.scalar(a);
         let operands = [self.id(a), self.id(b)];
         let native = match op {
             BinaryOp::And if ty == Scalar::Bool => Op::LogicalAnd,
             BinaryOp::Or if ty == Scalar::Bool => Op::LogicalOr,
             BinaryOp::Xor if ty == Scalar::Bool => Op::LogicalNotEqual,
-            _ if ty == Scalar::Bool => return None,
             BinaryOp::Add => by_kind(ty, Op::FAdd, Op::IAdd, Op::IAdd),
             BinaryOp::Sub => by_kind(ty, Op::FSub, Op::ISub, Op::ISub),
             BinaryOp::Mul => by_kind(ty, Op::FMul, Op::IMul, Op::IMul),
             BinaryOp::Div => by_kind(ty, Op::FDiv, Op::SDiv, Op::UDiv),
-            BinaryOp::Rem if F::IS_VULKAN && ty.is_signed() => return None,
-            BinaryOp::Rem if F::IS_VULKAN || ty.is_int() => {
+            BinaryOp::Rem if F::ENVIRONMENT == Shader || ty.is_int() => {
                 by_kind(ty, Op::FRem, Op::SRem, Op::UMod)
             }
             BinaryOp::And => Op::BitwiseAnd,
@@ -77,27 +74,27 @@ impl<F: Flavour> Writer<'_, F> {
             BinaryOp::Shr if ty.is_signed() => Op::ShiftRightArithmetic,
             BinaryOp::Shr => Op::ShiftRightLogical,
             BinaryOp::Rem | BinaryOp::MulHigh | BinaryOp::Min | BinaryOp::Max => {
-                return Some(self.extended(Self::extended_binary(op, ty)?, ty, &operands));
+                return self.extended(Self::extended_binary(op, ty), ty, &operands);
             }
         };
-        Some(if ty.is_float() {
+        if ty.is_float() {
             self.float_op(native, ty, &operands)
         } else {
             self.out.op(native, ty, &operands)
-        })
+        }
     }
 
-    fn extended_binary(op: BinaryOp, ty: Scalar) -> Option<Word> {
-        Some(match (op, F::IS_VULKAN) {
-            (BinaryOp::Min, true) => by_kind(ty, Glsl::NMin, Glsl::SMin, Glsl::UMin) as Word,
-            (BinaryOp::Max, true) => by_kind(ty, Glsl::NMax, Glsl::SMax, Glsl::UMax) as Word,
-            (BinaryOp::Min, false) => by_kind(ty, Cl::fmin, Cl::s_min, Cl::u_min) as Word,
-            (BinaryOp::Max, false) => by_kind(ty, Cl::fmax, Cl::s_max, Cl::u_max) as Word,
-            (BinaryOp::MulHigh, false) if ty.is_signed() => Cl::s_mul_hi as Word,
-            (BinaryOp::MulHigh, false) => Cl::u_mul_hi as Word,
-            (BinaryOp::Rem, false) => Cl::fmod as Word,
-            _ => return None,
-        })
+    fn extended_binary(op: BinaryOp, ty: Scalar) -> Word {
+        match (op, F::ENVIRONMENT) {
+            (BinaryOp::Min, Shader) => by_kind(ty, Glsl::NMin, Glsl::SMin, Glsl::UMin) as Word,
+            (BinaryOp::Max, Shader) => by_kind(ty, Glsl::NMax, Glsl::SMax, Glsl::UMax) as Word,
+            (BinaryOp::Min, Kernel) => by_kind(ty, Cl::fmin, Cl::s_min, Cl::u_min) as Word,
+            (BinaryOp::Max, Kernel) => by_kind(ty, Cl::fmax, Cl::s_max, Cl::u_max) as Word,
+            (BinaryOp::MulHigh, Kernel) if ty.is_signed() => Cl::s_mul_hi as Word,
+            (BinaryOp::MulHigh, Kernel) => Cl::u_mul_hi as Word,
+            (BinaryOp::Rem, Kernel) => Cl::fmod as Word,
+            _ => unreachable!("{op:?} has no extended instruction here"),
+        }
     }
 
     fn float_op(&mut self, op: Op, ty: Scalar, operands: &[Word]) -> Word {
@@ -106,12 +103,11 @@ impl<F: Flavour> Writer<'_, F> {
         id
     }
 
-    pub fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Option<Word> {
+    pub fn compare(&mut self, op: CompareOp, a: Value, b: Value) -> Word {
         let ty = self.scalar(a);
         let native = match op {
             CompareOp::Eq if ty == Scalar::Bool => Op::LogicalEqual,
             CompareOp::Ne if ty == Scalar::Bool => Op::LogicalNotEqual,
-            _ if ty == Scalar::Bool => return None,
             CompareOp::Eq => by_kind(ty, Op::FOrdEqual, Op::IEqual, Op::IEqual),
             CompareOp::Ne => by_kind(ty, Op::FUnordNotEqual, Op::INotEqual, Op::INotEqual),
             CompareOp::Lt => by_kind(ty, Op::FOrdLessThan, Op::SLessThan, Op::ULessThan),
@@ -129,25 +125,24 @@ impl<F: Flavour> Writer<'_, F> {
                 Op::UGreaterThanEqual,
             ),
         };
-        Some(self.out.op(native, Scalar::Bool, &[self.id(a), self.id(b)]))
+        self.out.op(native, Scalar::Bool, &[self.id(a), self.id(b)])
     }
 
-    pub fn cast(&mut self, to: Scalar, a: Value) -> Option<Word> {
+    pub fn cast(&mut self, to: Scalar, a: Value) -> Word {
         let (from, a) = (self.scalar(a), self.id(a));
         let native = match (from.is_float(), to.is_float()) {
-            _ if from == to => return Some(a),
-            _ if from == Scalar::Bool || to == Scalar::Bool => return None,
-            (false, false) => return Some(self.out.resize(a, from, to)),
+            _ if from == to => return a,
+            (false, false) => return self.out.resize(a, from, to),
             (true, _) => by_kind(to, Op::FConvert, Op::ConvertFToS, Op::ConvertFToU),
             (false, true) if from.is_signed() => Op::ConvertSToF,
             (false, true) => Op::ConvertUToF,
         };
         let id = self.out.op(native, to, &[a]);
         // Otherwise a driver may fuse a rounding with a widening after it, and so drop it.
-        if F::IS_VULKAN && to.is_float() {
+        if F::ENVIRONMENT == Shader && to.is_float() {
             F::mark_float(self, id);
         }
-        Some(id)
+        id
     }
 
     pub fn bitcast(&mut self, to: Scalar, a: Value) -> Word {

@@ -1,9 +1,10 @@
-//! Branches and loops. Vulkan is told where they merge, and OpenCL gets the bare graph.
+//! Branches and loops. A shader declares where they merge, and a kernel has only the graph.
 
 use lanefold_ir::target::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 
+use crate::flavour::Environment::Shader;
 use crate::flavour::Flavour;
 use crate::writer::Writer;
 
@@ -83,7 +84,7 @@ impl<F: Flavour> Writer<'_, F> {
                 .push((self.block, self.ids(arms[arm].exit.values())));
         }
         self.mark(inst.location);
-        if F::IS_VULKAN {
+        if F::ENVIRONMENT == Shader {
             let merge = [end.label, SelectionControl::NONE.bits()];
             self.out.code.put(spirv::Op::SelectionMerge, &merge);
         }
@@ -121,7 +122,7 @@ impl<F: Flavour> Writer<'_, F> {
             holes.push(self.out.code.words.len() - 2);
             self.bind(param, phi);
         }
-        if F::IS_VULKAN {
+        if F::ENVIRONMENT == Shader {
             let start = self.out.id();
             let merge = [end.label, next.label, LoopControl::NONE.bits()];
             self.out.code.put(spirv::Op::LoopMerge, &merge);
@@ -141,7 +142,7 @@ impl<F: Flavour> Writer<'_, F> {
         for ((hole, mut next), &param) in holes.into_iter().zip(nexts).zip(&body.params) {
             // A compiler has crashed on a `bool` that reaches a nested loop's back edge from outside
             // it, even an edge that is never taken. A copy costs nothing, so every driver gets one.
-            if F::IS_VULKAN && self.scalar(param) == Scalar::Bool {
+            if F::ENVIRONMENT == Shader && self.scalar(param) == Scalar::Bool {
                 next = self.out.op(spirv::Op::CopyObject, Scalar::Bool, &[next]);
             }
             self.out.code.words[hole] = next;
@@ -166,7 +167,7 @@ impl<F: Flavour> Writer<'_, F> {
     /// Begins the block after a branch or a loop, unless nothing comes to it.
     fn come_out(&mut self, end: &Join, results: &[Value]) -> bool {
         if end.edges.is_empty() {
-            if F::IS_VULKAN {
+            if F::ENVIRONMENT == Shader {
                 self.begin_block(end.label);
                 self.out.code.put(spirv::Op::Unreachable, &[]);
             }

@@ -6,6 +6,7 @@ use lanefold_ir::{LaneSpan, Native};
 use rspirv::spirv::{GroupOperation, Op, Scope, Word};
 
 use crate::arithmetic::by_kind;
+use crate::flavour::Environment::Kernel;
 use crate::flavour::Flavour;
 use crate::writer::Writer;
 
@@ -16,7 +17,7 @@ impl<F: Flavour> Writer<'_, F> {
             _ => Scope::Subgroup,
         };
         let scope = self.out.u32(scope as Word);
-        let buffers = self.sharing.barriers_order_buffers || !F::IS_VULKAN;
+        let buffers = self.sharing.barriers_order_buffers || F::ENVIRONMENT == Kernel;
         let semantics = self.semantics_over(true, true, buffers);
         self.out
             .code

@@ -22,15 +22,15 @@ pub use validator::{environment, spirv_val};
 use lanefold_ir::Function;
 use lanefold_ir::target::{self, Api, EmitError, EmitOptions};
 
-use crate::flavour::{OpenCl, Vulkan};
+use crate::flavour::{OpenClFlavour, VulkanFlavour};
 use crate::writer::Writer;
 
 /// Writes a legalised kernel as a module. One that was legalised for OpenCL C gets the OpenCL flavour.
 pub fn emit(function: &Function, options: &EmitOptions) -> Result<Vec<u32>, EmitError> {
     let needs = target::check(function, options)?;
     match options.dialect.capabilities().api {
-        Api::Vulkan => Writer::<Vulkan>::new(function, options).write(needs),
-        Api::OpenCl => Writer::<OpenCl>::new(function, options).write(needs),
+        Api::Vulkan => Writer::<VulkanFlavour>::new(function, options).write(needs),
+        Api::OpenCl => Writer::<OpenClFlavour>::new(function, options).write(needs),
     }
 }
 

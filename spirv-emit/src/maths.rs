@@ -3,6 +3,7 @@
 use lanefold_ir::{MathOp, Scalar, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
+use crate::flavour::Environment::Shader;
 use crate::flavour::Flavour;
 use crate::writer::Writer;
 
@@ -17,13 +18,13 @@ impl<F: Flavour> Writer<'_, F> {
     /// Gives `None` if the flavour has no such function.
     pub fn math(&mut self, op: MathOp, operands: &[Value]) -> Option<Word> {
         let ty = self.scalar(*operands.first()?);
-        let number = if F::IS_VULKAN {
+        let number = if F::ENVIRONMENT == Shader {
             glsl(op, ty)? as Word
         } else {
             opencl(op) as Word
         };
         let id = self.extended(number, ty, &self.ids(operands));
-        if F::IS_VULKAN && op == MathOp::MulAdd {
+        if F::ENVIRONMENT == Shader && op == MathOp::MulAdd {
             F::mark_float(self, id);
         }
         Some(id)

@@ -6,6 +6,7 @@ use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, Storag
 
 use crate::arithmetic::by_kind;
 use crate::assembler::within;
+use crate::flavour::Environment::{Kernel, Shader};
 use crate::flavour::Flavour;
 use crate::writer::Writer;
 
@@ -41,7 +42,7 @@ impl<F: Flavour> Writer<'_, F> {
             if class == StorageClass::UniformConstant {
                 self.out.decorate(id, Decoration::Constant, &[]);
             }
-            if F::IS_VULKAN || class == StorageClass::Function {
+            if F::ENVIRONMENT == Shader || class == StorageClass::Function {
                 self.name(id, &memory.name);
             } else {
                 // The name becomes a symbol, which must not be that of a library function.
@@ -109,7 +110,7 @@ impl<F: Flavour> Writer<'_, F> {
             path.push(self.out.op(Op::BitwiseAnd, F::INDEX, &[index, mask]));
         }
         let pointer = self.out.pointer(Self::class(info), element);
-        if F::IS_VULKAN {
+        if F::ENVIRONMENT == Shader {
             return Some(self.out.typed(Op::AccessChain, pointer, &path));
         }
         path.insert(1, self.out.constant(F::INDEX, 0));
@@ -119,7 +120,7 @@ impl<F: Flavour> Writer<'_, F> {
     /// The memory operands of a plain access to `bytes` bytes.
     fn access(&self, memory: MemoryId, bytes: u32, volatile: bool) -> Vec<Word> {
         let space = &self.function[memory].space;
-        let aligned = !F::IS_VULKAN || matches!(space, Space::Global { .. });
+        let aligned = F::ENVIRONMENT == Kernel || matches!(space, Space::Global { .. });
         let is_shared = !space.is_read_only() && !matches!(space, Space::Private { .. });
         let mut flags = MemoryAccess::NONE;
         flags.set(MemoryAccess::VOLATILE, volatile);
@@ -270,6 +271,8 @@ impl<F: Flavour> Writer<'_, F> {
 
     /// Whether the module follows Vulkan's memory model, which only matters if it orders accesses.
     pub fn has_memory_model(&self) -> bool {
-        F::IS_VULKAN && self.sharing.orders && self.options.features.has(Feature::MemoryModel)
+        F::ENVIRONMENT == Shader
+            && self.sharing.orders
+            && self.options.features.has(Feature::MemoryModel)
     }
 }

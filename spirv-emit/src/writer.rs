@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::assembler::Assembler;
 use crate::control::OpenLoop;
+use crate::flavour::Environment::{Kernel, Shader};
 use crate::flavour::Flavour;
 
 /// Writes one kernel in the flavour `F`.
@@ -57,7 +58,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
         let name = entry_name(self.function, self.options.dialect);
         self.out.name(
             entry,
-            if F::IS_VULKAN {
+            if F::ENVIRONMENT == Shader {
                 &self.function.name
             } else {
                 &name
@@ -99,7 +100,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
             Feature::GlobalAtomic64 | Feature::SharedAtomic64 => (Capability::Int64Atomics, 0),
             Feature::GlobalAddF32 | Feature::SharedAddF32 => (Capability::AtomicFloat32AddEXT, 0),
             Feature::GlobalAddF64 | Feature::SharedAddF64 => (Capability::AtomicFloat64AddEXT, 0),
-            Feature::Subgroups if !F::IS_VULKAN => (Capability::Groups, 0),
+            Feature::Subgroups if F::ENVIRONMENT == Kernel => (Capability::Groups, 0),
             Feature::Subgroups => (Capability::GroupNonUniform, 3),
             Feature::SubgroupVote => (Capability::GroupNonUniformVote, 3),
             Feature::SubgroupBallot => (Capability::GroupNonUniformBallot, 3),
@@ -164,14 +165,14 @@ impl<'a, F: Flavour> Writer<'a, F> {
         let id = match inst.op {
             Op::Param(param) => F::param(self, param),
             Op::Builtin(builtin) => F::builtin(self, builtin, ty?),
-            Op::Unary(op, a) => self.unary(op, a)?,
-            Op::Binary(op, a, b) => self.binary(op, a, b)?,
-            Op::Compare(op, a, b) => self.compare(op, a, b)?,
+            Op::Unary(op, a) => self.unary(op, a),
+            Op::Binary(op, a, b) => self.binary(op, a, b),
+            Op::Compare(op, a, b) => self.compare(op, a, b),
             Op::Select(condition, yes, no) => {
                 let operands = [condition, yes, no].map(|value| self.id(value));
                 self.out.op(spirv::Op::Select, ty?, &operands)
             }
-            Op::Cast(a) => self.cast(ty?, a)?,
+            Op::Cast(a) => self.cast(ty?, a),
             Op::Bitcast(a) => self.bitcast(ty?, a),
             Op::Math(op, ref operands) => self.math(op, operands)?,
             Op::Load {

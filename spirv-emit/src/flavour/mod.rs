@@ -3,8 +3,8 @@
 mod opencl;
 mod vulkan;
 
-pub(crate) use opencl::OpenCl;
-pub(crate) use vulkan::Vulkan;
+pub(crate) use opencl::OpenClFlavour;
+pub(crate) use vulkan::VulkanFlavour;
 
 use lanefold_ir::Builtin;
 use lanefold_ir::{Memory, ParamId, Scalar};
@@ -13,9 +13,19 @@ use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word
 use crate::assembler::Assembler;
 use crate::writer::Writer;
 
-/// An environment that runs SPIR-V, and the state that writing for it needs.
+/// SPIR-V's two kinds of execution environment, named after the capability that a module declares.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Environment {
+    /// Structured control flow, logical pointers to variables, and the `GLSL.std.450` instructions.
+    Shader,
+    /// Any control-flow graph, physical pointers, linker symbols, and the `OpenCL.std` instructions.
+    Kernel,
+}
+
+/// A client API that runs SPIR-V, and the state that writing for it needs.
 pub(crate) trait Flavour: Default {
-    const IS_VULKAN: bool;
+    /// Which half of SPIR-V its modules are written in.
+    const ENVIRONMENT: Environment;
     /// The name of the extended instruction set.
     const INSTRUCTIONS: &str;
     /// Where buffers live.
@@ -76,7 +86,7 @@ impl Inputs {
         let variable = known.map(|input| input.1).unwrap_or_else(|| {
             let variable = out.variable(StorageClass::Input, whole, None);
             out.decorate(variable, Decoration::BuiltIn, &[kind as Word]);
-            if F::IS_VULKAN {
+            if F::ENVIRONMENT == Environment::Shader {
                 out.name(variable, &format!("{kind:?}"));
             } else {
                 out.name(variable, &format!("__spirv_BuiltIn{kind:?}"));

@@ -8,12 +8,13 @@ use rspirv::spirv::{
     FunctionParameterAttribute, MemoryModel, MemorySemantics, Op, StorageClass, Word,
 };
 
+use super::Environment;
 use super::{Flavour, Inputs, unpack};
 use crate::assembler::{Assembler, text};
 use crate::writer::Writer;
 
 #[derive(Default)]
-pub(crate) struct OpenCl {
+pub(crate) struct OpenClFlavour {
     inputs: Inputs,
     /// The value that carries each parameter.
     params: Vec<Word>,
@@ -28,13 +29,13 @@ fn carrier(param: &Param) -> Scalar {
     }
 }
 
-fn byte_pointer(writer: &mut Writer<'_, OpenCl>) -> Word {
+fn byte_pointer(writer: &mut Writer<'_, OpenClFlavour>) -> Word {
     let byte = writer.out.scalar(Scalar::U8);
-    writer.out.pointer(OpenCl::GLOBAL, byte)
+    writer.out.pointer(OpenClFlavour::GLOBAL, byte)
 }
 
-impl Flavour for OpenCl {
-    const IS_VULKAN: bool = false;
+impl Flavour for OpenClFlavour {
+    const ENVIRONMENT: Environment = Environment::Kernel;
     const INSTRUCTIONS: &str = "OpenCL.std";
     const GLOBAL: StorageClass = StorageClass::CrossWorkgroup;
     const GLOBAL_SEMANTICS: MemorySemantics = MemorySemantics::CROSS_WORKGROUP_MEMORY;

@@ -9,6 +9,7 @@ use rspirv::spirv::{
 };
 use rustc_hash::FxHashMap;
 
+use super::Environment;
 use super::{Flavour, Inputs, unpack};
 use crate::assembler::{Assembler, text};
 use crate::writer::Writer;
@@ -26,7 +27,7 @@ const FLOAT_CONTROLS: [(Feature, Scalar, Capability, ExecutionMode); 6] = [
 
 /// What the driver is told about a buffer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Access {
+enum BufferAccess {
     ReadOnly,
     Plain,
     /// Other items must see its writes, and there is no memory model to say when.
@@ -34,7 +35,7 @@ enum Access {
 }
 
 #[derive(Default)]
-pub(crate) struct Vulkan {
+pub(crate) struct VulkanFlavour {
     inputs: Inputs,
     group_size: [Word; 3],
     /// The push constant variable.
@@ -44,7 +45,7 @@ pub(crate) struct Vulkan {
     /// How many words are pushed.
     pushed: usize,
     /// The block that wraps each type in a buffer, since only a member can be decorated.
-    cells: FxHashMap<(Word, Access), Word>,
+    cells: FxHashMap<(Word, BufferAccess), Word>,
 }
 
 /// Narrow parameters are read as 32 bits, so that they need no feature.
@@ -56,7 +57,7 @@ fn carrier(param: &Param) -> Scalar {
     }
 }
 
-impl Vulkan {
+impl VulkanFlavour {
     /// Reads argument word `at` as a `ty`.
     fn word(&mut self, out: &mut Assembler, at: usize, ty: Scalar) -> Word {
         let pushed = if at < self.pushed { ty } else { Scalar::U64 };
@@ -70,7 +71,7 @@ impl Vulkan {
         }
         let offset = out.constant(Scalar::U64, 8 * (at - self.pushed) as u64);
         let pointee = out.scalar(ty);
-        let pointer = self.point_at(out, word, offset, pointee, Access::ReadOnly);
+        let pointer = self.point_at(out, word, offset, pointee, BufferAccess::ReadOnly);
         out.op(Op::Load, ty, &[pointer, MemoryAccess::ALIGNED.bits(), 8])
     }
 
@@ -82,15 +83,17 @@ impl Vulkan {
         base: Word,
         offset: Word,
         pointee: Word,
-        access: Access,
+        access: BufferAccess,
     ) -> Word {
         let address = out.op(Op::IAdd, Scalar::U64, &[base, offset]);
         let cell = *self.cells.entry((pointee, access)).or_insert_with(|| {
             let cell = out.new_type(Op::TypeStruct, &[pointee]);
             let (name, decorations): (&str, &[Decoration]) = match access {
-                Access::ReadOnly => ("ReadOnly", &[Decoration::NonWritable, Decoration::Restrict]),
-                Access::Plain => ("Writable", &[]),
-                Access::Coherent => ("Coherent", &[Decoration::Coherent]),
+                BufferAccess::ReadOnly => {
+                    ("ReadOnly", &[Decoration::NonWritable, Decoration::Restrict])
+                }
+                BufferAccess::Plain => ("Writable", &[]),
+                BufferAccess::Coherent => ("Coherent", &[Decoration::Coherent]),
             };
             out.name(cell, name);
             out.decorate(cell, Decoration::Block, &[]);
@@ -151,8 +154,8 @@ fn uses(function: &Function, ty: Scalar) -> bool {
     function.body.any(defines)
 }
 
-impl Flavour for Vulkan {
-    const IS_VULKAN: bool = true;
+impl Flavour for VulkanFlavour {
+    const ENVIRONMENT: Environment = Environment::Shader;
     const INSTRUCTIONS: &str = "GLSL.std.450";
     const GLOBAL: StorageClass = StorageClass::PhysicalStorageBuffer;
     const GLOBAL_SEMANTICS: MemorySemantics = MemorySemantics::UNIFORM_MEMORY;
@@ -272,11 +275,11 @@ impl Flavour for Vulkan {
     ) -> Word {
         // A writable buffer is never `Restrict`: each access makes a pointer of its own to it.
         let access = if memory.space.is_read_only() {
-            Access::ReadOnly
+            BufferAccess::ReadOnly
         } else if writer.sharing.orders && !writer.has_memory_model() {
-            Access::Coherent
+            BufferAccess::Coherent
         } else {
-            Access::Plain
+            BufferAccess::Plain
         };
         let out = &mut writer.out;
         let mut offset = index;
