@@ -1,9 +1,11 @@
 //! Loads, stores and atomics, each with its bounds checked.
 
-use super::arithmetic::combine;
-use super::machine::Machine;
-use super::races::Touch;
-use super::{Access, AccessKind, Bytes, Fault, Hazard, Launch, POISON, Spot};
+use crate::arithmetic::combine;
+use crate::interpreter::Interpreter;
+use crate::races::Touch;
+use crate::{
+    AccessKind, BufferBytes, Hazard, InterpretError, LaunchInputs, POISON, RacingAccess, Spot,
+};
 use lanefold_ir::{
     AtomicOp, BinaryOp, Binding, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space,
     Value,
@@ -15,7 +17,7 @@ const MOST_ELEMENTS: u64 = 1 << 28;
 /// The contents of one memory.
 #[derive(Debug)]
 enum Store<'m> {
-    Global(Bytes<'m>),
+    Global(BufferBytes<'m>),
     /// A word for each element. Item `i` has `len` of them, from `i * stride`.
     Words {
         words: Vec<u64>,
@@ -33,10 +35,15 @@ pub(super) struct Memories<'m> {
 }
 
 impl<'m> Memories<'m> {
-    pub fn new(function: &Function, items: usize, launch: Launch<'m>) -> Result<Self, Fault> {
-        let mut buffers: Vec<Option<Bytes<'m>>> = launch.buffers.into_iter().map(Some).collect();
-        let mut failure = Some(Bytes::Write(launch.failure));
-        let mut print = Some(Bytes::Write(launch.print));
+    pub fn new(
+        function: &Function,
+        items: usize,
+        launch: LaunchInputs<'m>,
+    ) -> Result<Self, InterpretError> {
+        let mut buffers: Vec<Option<BufferBytes<'m>>> =
+            launch.buffers.into_iter().map(Some).collect();
+        let mut failure = Some(BufferBytes::Write(launch.failure));
+        let mut print = Some(BufferBytes::Write(launch.print));
         let mut memories = Self {
             stores: Vec::new(),
             elements: 0,
@@ -50,7 +57,8 @@ impl<'m> Memories<'m> {
                         Binding::Failure => failure.take(),
                         Binding::Print => print.take(),
                     };
-                    let missing = || Fault::Launch(format!("`{}` has no buffer", memory.name));
+                    let missing =
+                        || InterpretError::Launch(format!("`{}` has no buffer", memory.name));
                     Store::Global(bytes.ok_or_else(missing)?)
                 }
                 Space::Shared { len, .. } => memories.reserve(memory, len.unwrap_or(0), 1)?,
@@ -67,11 +75,16 @@ impl<'m> Memories<'m> {
     }
 
     /// Makes `copies` arrays of `len` elements.
-    fn reserve(&mut self, memory: &Memory, len: u64, copies: usize) -> Result<Store<'m>, Fault> {
+    fn reserve(
+        &mut self,
+        memory: &Memory,
+        len: u64,
+        copies: usize,
+    ) -> Result<Store<'m>, InterpretError> {
         let total = len.saturating_mul(copies as u64);
         self.elements = self.elements.saturating_add(total);
         if self.elements > MOST_ELEMENTS {
-            return Err(Fault::Launch(format!(
+            return Err(InterpretError::Launch(format!(
                 "with `{}`, a work-group's arrays have {} elements, and the limit is {MOST_ELEMENTS}",
                 memory.name, self.elements
             )));
@@ -106,8 +119,8 @@ impl<'m> Memories<'m> {
     /// How many elements of type `ty` a memory has.
     fn len(&self, memory: MemoryId, ty: Scalar) -> u64 {
         match &self.stores[memory.index()] {
-            Store::Global(Bytes::Read(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
-            Store::Global(Bytes::Write(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
+            Store::Global(BufferBytes::Read(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
+            Store::Global(BufferBytes::Write(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
             Store::Words { len, .. } => *len,
         }
     }
@@ -129,8 +142,8 @@ impl Store<'_> {
     fn read(&self, item: usize, index: usize, size: usize) -> u64 {
         let bytes: &[u8] = match self {
             Self::Words { words, stride, .. } => return words[item * stride + index],
-            Self::Global(Bytes::Read(bytes)) => bytes,
-            Self::Global(Bytes::Write(bytes)) => bytes,
+            Self::Global(BufferBytes::Read(bytes)) => bytes,
+            Self::Global(BufferBytes::Write(bytes)) => bytes,
         };
         let (mut bits, mut k) = (0, 0);
         while k < size {
@@ -144,8 +157,8 @@ impl Store<'_> {
     fn write(&mut self, item: usize, index: usize, size: usize, bits: u64) {
         match self {
             Self::Words { words, stride, .. } => words[item * *stride + index] = bits,
-            Self::Global(Bytes::Read(_)) => {}
-            Self::Global(Bytes::Write(bytes)) => {
+            Self::Global(BufferBytes::Read(_)) => {}
+            Self::Global(BufferBytes::Write(bytes)) => {
                 let mut k = 0;
                 while k < size {
                     bytes[index * size + k] = (bits >> shift(k, size)) as u8;
@@ -166,9 +179,9 @@ const fn shift(k: usize, size: usize) -> usize {
     }
 }
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     /// Runs an instruction that concerns memory.
-    pub(super) fn access(&mut self, inst: &Inst, items: &[usize]) -> Result<(), Fault> {
+    pub(super) fn access(&mut self, inst: &Inst, items: &[usize]) -> Result<(), InterpretError> {
         match inst.op {
             Op::Allocate { memory, len } => {
                 self.allocate(memory, self.registers.get(len, items[0]))
@@ -198,7 +211,7 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn allocate(&mut self, memory: MemoryId, len: u64) -> Result<(), Fault> {
+    fn allocate(&mut self, memory: MemoryId, len: u64) -> Result<(), InterpretError> {
         if self.memories.len(memory, Scalar::U8) != len {
             let store = self.memories.reserve(&self.function[memory], len, 1)?;
             self.memories.stores[memory.index()] = store;
@@ -215,11 +228,12 @@ impl Machine<'_, '_> {
         index: Value,
         (ty, count): (Scalar, usize),
         items: &[usize],
-    ) -> Result<Touch, Fault> {
+    ) -> Result<Touch, InterpretError> {
         let Memory { name, space } = &self.function[memory];
         let writes = matches!(kind, AccessKind::Write | AccessKind::AtomicWrite);
         let store = &self.memories.stores[memory.index()];
-        if writes && (space.is_read_only() || matches!(store, Store::Global(Bytes::Read(_)))) {
+        if writes && (space.is_read_only() || matches!(store, Store::Global(BufferBytes::Read(_))))
+        {
             let what = format!("writes to `{name}`, which is read-only");
             return Err(self.fault(inst.location, items[0], what));
         }
@@ -259,7 +273,7 @@ impl Machine<'_, '_> {
         index: Value,
         values: &[Value],
         items: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         let shape = (self.function.scalar(values[0]), values.len());
         let touch = self.admit(inst, kind, memory, index, shape, items)?;
         self.watch(&touch, index, items);
@@ -287,7 +301,7 @@ impl Machine<'_, '_> {
         index: Value,
         operands: &[Value],
         items: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         let ty = self
             .function
             .scalar(*operands.first().unwrap_or_else(|| &inst.results[0]));
@@ -338,14 +352,14 @@ impl Machine<'_, '_> {
                 Space::Global { .. } => Spot::Byte(conflict.offset),
                 _ => Spot::Element(conflict.offset / touch.size),
             },
-            first: Access {
+            first: RacingAccess {
                 kind: conflict.earlier.kind,
                 location: conflict.earlier.location,
                 item: self
                     .geometry
                     .global_id(conflict.earlier.group, conflict.earlier_item),
             },
-            second: Access {
+            second: RacingAccess {
                 kind: touch.kind,
                 location: touch.location,
                 item: self.geometry.global_id(self.group, conflict.item),

@@ -1,8 +1,8 @@
 //! Pure operations. Their meaning is [`eval`]'s; the commonest have a short cut on raw words.
 
-use super::Fault;
-use super::machine::Machine;
-use super::registers::Registers;
+use crate::InterpretError;
+use crate::interpreter::Interpreter;
+use crate::registers::Registers;
 use lanefold_ir::{BinaryOp, CompareOp, Constant, Function, Inst, Op, Scalar, Value, eval};
 
 /// `op` on the bits of two values of type `ty`, unless it traps.
@@ -11,9 +11,9 @@ pub(super) fn combine(op: BinaryOp, ty: Scalar, a: u64, b: u64) -> Option<u64> {
     Some(result.bits)
 }
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     /// Runs a pure instruction.
-    pub(super) fn compute(&mut self, inst: &Inst, items: &[usize]) -> Result<(), Fault> {
+    pub(super) fn compute(&mut self, inst: &Inst, items: &[usize]) -> Result<(), InterpretError> {
         let function = self.function;
         let result = inst.results[0];
         let ty = function.scalar(result);
@@ -34,7 +34,9 @@ impl Machine<'_, '_> {
                 Op::Builtin(builtin) => self.geometry.builtin(builtin, self.group, item),
                 Op::Id(id) => {
                     let bits = self.geometry.id(id, self.group, &self.members, item);
-                    bits.ok_or_else(|| Fault::Launch(format!("{id:?} is past the range's rank")))?
+                    bits.ok_or_else(|| {
+                        InterpretError::Launch(format!("{id:?} is past the range's rank"))
+                    })?
                 }
                 ref op => match eval::op(op, ty, operand) {
                     Some(constant) => constant.bits,
@@ -46,7 +48,7 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    fn trap(&self, inst: &Inst, item: usize) -> Fault {
+    fn trap(&self, inst: &Inst, item: usize) -> InterpretError {
         let show = |&value: &Value| {
             Constant::new(self.function.scalar(value), self.registers.get(value, item)).to_string()
         };

@@ -1,7 +1,7 @@
 //! Barriers: what they tell the race detector, and finding a live item that skips one.
 
-use super::Hazard;
-use super::machine::{Items, Machine};
+use crate::Hazard;
+use crate::interpreter::{Interpreter, ItemList};
 use lanefold_ir::Location;
 
 /// A work-group barrier that some live items did not reach. That is fine if they now stop.
@@ -9,10 +9,10 @@ use lanefold_ir::Location;
 pub(super) struct Skip {
     location: Location,
     /// The items that did reach it.
-    reached: Items,
+    reached: ItemList,
 }
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     /// A work-group barrier that `items` reach. Any other live item must stop before it meets them
     /// again, comes to another barrier, or runs to the kernel's end.
     pub(super) fn group_barrier(&mut self, location: Location, items: &[usize]) {

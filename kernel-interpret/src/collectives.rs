@@ -1,25 +1,26 @@
 //! Group operations as the language defines them, among whichever items are running.
 
-use super::Fault;
-use super::machine::{Items, Machine};
-use super::registers::Words;
+use crate::InterpretError;
+use crate::interpreter::{Interpreter, ItemList};
+use crate::registers::Words;
 use lanefold_ir::{Collective, CollectiveOp, Fold, Inst, Team, Value};
 
-impl<'f> Machine<'f, '_> {
+impl<'f> Interpreter<'f, '_> {
     /// Runs `collective`. An item that fails a check in a fold is stopped, but stays in `items`.
     pub(super) fn collective(
         &mut self,
         inst: &Inst,
         collective: &'f Collective,
         items: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         // Positions count from an aligned run of this many items.
         let span = match collective.team {
             Team::WorkGroup => self.geometry.items,
             _ => self.geometry.width,
         };
         for team in self.teams(inst, collective.team, items)? {
-            let holds = |machine: &Self, p: Value, item: usize| machine.registers.get(p, item) != 0;
+            let holds =
+                |interpreter: &Self, p: Value, item: usize| interpreter.registers.get(p, item) != 0;
             match &collective.op {
                 CollectiveOp::Barrier if collective.team == Team::WorkGroup => {
                     self.group_barrier(inst.location, &team);
@@ -66,7 +67,12 @@ impl<'f> Machine<'f, '_> {
     }
 
     /// Sorts `items` into those that take part together.
-    fn teams(&self, inst: &Inst, team: Team, items: &[usize]) -> Result<Vec<Items>, Fault> {
+    fn teams(
+        &self,
+        inst: &Inst,
+        team: Team,
+        items: &[usize],
+    ) -> Result<Vec<ItemList>, InterpretError> {
         let width = self.geometry.width;
         let length = match team {
             Team::WorkGroup => self.geometry.items,
@@ -91,7 +97,7 @@ impl<'f> Machine<'f, '_> {
                     let what = format!("is not in its own lane mask {:#x}", mask(item));
                     return Err(self.fault(inst.location, item, what));
                 }
-                let same = |team: &&mut Items| mask(team[0]) == mask(item);
+                let same = |team: &&mut ItemList| mask(team[0]) == mask(item);
                 match teams[first..].iter_mut().find(same) {
                     Some(team) => team.push(item),
                     None => teams.push(vec![item]),
@@ -123,7 +129,7 @@ impl<'f> Machine<'f, '_> {
         item: usize,
         earlier: &[u64],
         later: &[u64],
-    ) -> Result<Words, Fault> {
+    ) -> Result<Words, InterpretError> {
         let (left, right) = fold.combine.params.split_at(earlier.len());
         self.registers.set_all(left, item, earlier);
         self.registers.set_all(right, item, later);
@@ -134,7 +140,7 @@ impl<'f> Machine<'f, '_> {
     }
 
     /// For each of `team`, the combination of the values up to and including its own.
-    fn prefixes(&mut self, fold: &'f Fold, team: &[usize]) -> Result<Vec<Words>, Fault> {
+    fn prefixes(&mut self, fold: &'f Fold, team: &[usize]) -> Result<Vec<Words>, InterpretError> {
         let mut prefixes: Vec<Words> = Vec::with_capacity(team.len());
         for &item in team {
             let own: Words = self.registers.get_all(&fold.values, item);
@@ -152,7 +158,7 @@ impl<'f> Machine<'f, '_> {
         fold: &'f Fold,
         init: &[Value],
         team: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         self.give(inst, &team[..1], &self.registers.get_all(init, team[0]));
         let prefixes = self.prefixes(fold, &team[..team.len() - 1])?;
         for (&item, prefix) in team[1..].iter().zip(prefixes) {

@@ -1,6 +1,6 @@
 //! Which items a launch has, and their ids, worked out the plain way and with no mapping.
 
-use super::{Fault, Launch, Shape};
+use crate::{InterpretError, LaunchInputs, LaunchShape};
 use lanefold_ir::Builtin;
 use lanefold_ir::{Attributes, Axis, Id, IndexOrder};
 
@@ -27,15 +27,15 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub fn new(attributes: &Attributes, launch: &Launch<'_>) -> Result<Self, Fault> {
-        let refuse = |why: String| Err(Fault::Launch(why));
+    pub fn new(attributes: &Attributes, launch: &LaunchInputs<'_>) -> Result<Self, InterpretError> {
+        let refuse = |why: String| Err(InterpretError::Launch(why));
         let (offset, extent, size) = match &launch.shape {
-            Shape::Range {
+            LaunchShape::Range {
                 offset,
                 extent,
                 group,
             } => (offset.clone(), extent.clone(), group.clone()),
-            Shape::Grid { count, size } => {
+            LaunchShape::Grid { count, size } => {
                 let extent = (0..3).map(|k| count[k].saturating_mul(size[k]));
                 (vec![0; 3], extent.collect(), size.to_vec())
             }
@@ -63,7 +63,9 @@ impl Geometry {
             }
         }
         let mut axes: Vec<usize> = (0..rank).collect();
-        if matches!(launch.shape, Shape::Range { .. }) && attributes.order == IndexOrder::RowMajor {
+        if matches!(launch.shape, LaunchShape::Range { .. })
+            && attributes.order == IndexOrder::RowMajor
+        {
             axes.reverse();
         }
         let count: Vec<u64> = (0..rank).map(|k| extent[k].div_ceil(size[k])).collect();

@@ -2,7 +2,7 @@
 
 /// The items of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum LaunchShape {
     /// A range as the user gives it, by index, in the kernel's index order. Its three fastest
     /// indices stand for x, y and z.
     Range {
@@ -22,7 +22,7 @@ pub enum Shape {
     },
 }
 
-impl Shape {
+impl LaunchShape {
     /// A range that starts at zero.
     pub fn range(extent: &[u64], group: &[u64]) -> Self {
         Self::Range {
@@ -35,23 +35,23 @@ impl Shape {
 
 /// The bytes of a global memory, in the host's byte order and at any alignment.
 #[derive(Debug)]
-pub enum Bytes<'a> {
+pub enum BufferBytes<'a> {
     /// For a memory that the kernel does not write.
     Read(&'a [u8]),
     /// For any memory.
     Write(&'a mut [u8]),
 }
 
-/// One launch. Make it with [`Launch::new`], and then set the fields that differ.
+/// One launch. Make it with [`LaunchInputs::new`], and then set the fields that differ.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Launch<'a> {
+pub struct LaunchInputs<'a> {
     /// The items.
-    pub shape: Shape,
+    pub shape: LaunchShape,
     /// The bits of each parameter.
     pub scalars: &'a [u64],
     /// The memory of each [`Binding::Argument`](lanefold_ir::Binding::Argument), by its number.
-    pub buffers: Vec<Bytes<'a>>,
+    pub buffers: Vec<BufferBytes<'a>>,
     /// The address that each of those would have on a device, or none if all are aligned.
     pub addresses: &'a [u64],
     /// The memory of [`Binding::Failure`](lanefold_ir::Binding::Failure), once checks are lowered.
@@ -70,9 +70,9 @@ pub struct Launch<'a> {
     pub iteration_limit: u64,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> LaunchInputs<'a> {
     /// A launch with subgroups of 32, that looks for races and has no limits.
-    pub fn new(shape: Shape, scalars: &'a [u64], buffers: Vec<Bytes<'a>>) -> Self {
+    pub fn new(shape: LaunchShape, scalars: &'a [u64], buffers: Vec<BufferBytes<'a>>) -> Self {
         Self {
             shape,
             scalars,

@@ -12,8 +12,8 @@ mod arithmetic;
 mod barriers;
 mod collectives;
 mod geometry;
+mod interpreter;
 mod launch;
-mod machine;
 mod natives;
 mod order;
 mod outcome;
@@ -22,11 +22,11 @@ mod registers;
 #[cfg(test)]
 mod tests;
 
-pub use launch::{Bytes, Launch, Shape};
-pub use outcome::{Access, AccessKind, Fault, Hazard, Message, Outcome, Spot};
+pub use launch::{BufferBytes, LaunchInputs, LaunchShape};
+pub use outcome::{AccessKind, Hazard, InterpretError, ItemMessage, Outcome, RacingAccess, Spot};
 
+use interpreter::Interpreter;
 use lanefold_ir::Function;
-use machine::Machine;
 
 /// The bits of whatever the IR leaves undefined, chosen to stand out in a result.
 const POISON: u64 = 0xA5A5_A5A5_A5A5_A5A5;
@@ -35,8 +35,8 @@ const POISON: u64 = 0xA5A5_A5A5_A5A5_A5A5;
 ///
 /// # Errors
 /// If the launch does not fit the kernel, or the IR breaks one of its own rules.
-pub fn run(kernel: &Function, launch: Launch<'_>) -> Result<Outcome, Fault> {
-    Machine::new(kernel, launch)?.run()
+pub fn run(kernel: &Function, launch: LaunchInputs<'_>) -> Result<Outcome, InterpretError> {
+    Interpreter::new(kernel, launch)?.run()
 }
 
 /// Runs a routine on the bits of its arguments, and gives the bits of its results, or `None` if it
@@ -44,7 +44,7 @@ pub fn run(kernel: &Function, launch: Launch<'_>) -> Result<Outcome, Fault> {
 ///
 /// # Errors
 /// If the arguments do not fit the routine, or the IR breaks one of its own rules.
-pub fn call(routine: &Function, args: &[u64]) -> Result<Option<Vec<u64>>, Fault> {
-    let launch = Launch::new(Shape::range(&[1], &[1]), &[], Vec::new());
-    Machine::new(routine, launch)?.call(args)
+pub fn call(routine: &Function, args: &[u64]) -> Result<Option<Vec<u64>>, InterpretError> {
+    let launch = LaunchInputs::new(LaunchShape::range(&[1], &[1]), &[], Vec::new());
+    Interpreter::new(routine, launch)?.call(args)
 }

@@ -1,20 +1,20 @@
 //! A driver's group instructions, as strict as the strictest driver, to test passes with no driver.
 
-use super::arithmetic::combine;
-use super::collectives::{find, runs};
-use super::machine::Machine;
-use super::{Fault, POISON};
+use crate::arithmetic::combine;
+use crate::collectives::{find, runs};
+use crate::interpreter::Interpreter;
+use crate::{InterpretError, POISON};
 use lanefold_ir::{BinaryOp, Constant, Inst, Scalar, Value};
 use lanefold_ir::{LaneSpan, Native};
 
-impl Machine<'_, '_> {
+impl Interpreter<'_, '_> {
     pub(super) fn native(
         &mut self,
         inst: &Inst,
         native: Native,
         operands: &[Value],
         items: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         if native == Native::GroupBarrier {
             self.require_all(inst, native, items, self.geometry.items)?;
             self.group_barrier(inst.location, items);
@@ -22,7 +22,7 @@ impl Machine<'_, '_> {
         }
         let width = self.geometry.native_width;
         for lanes in runs(items, width) {
-            let ballot = |machine: &Self| machine.ballot(operands[0], lanes, width);
+            let ballot = |interpreter: &Self| interpreter.ballot(operands[0], lanes, width);
             match native {
                 Native::GroupBarrier | Native::SubgroupBarrier => {
                     self.require_all(inst, native, lanes, width)?;
@@ -58,7 +58,7 @@ impl Machine<'_, '_> {
         native: Native,
         items: &[usize],
         length: usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         let first = items[0] / length * length;
         let all = length.min(self.geometry.items - first);
         if items.len() == all {
@@ -78,7 +78,7 @@ impl Machine<'_, '_> {
         span: LaneSpan,
         value: Value,
         lanes: &[usize],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), InterpretError> {
         let ty = self.function.scalar(value);
         let width = self.geometry.native_width;
         let length = match span {

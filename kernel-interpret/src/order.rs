@@ -16,11 +16,11 @@ use lanefold_ir::{MemoryId, MemoryOrder};
 pub(super) type Time = u64;
 
 /// An atomic: its memory and its byte offset.
-pub(super) type Place = (MemoryId, usize);
+pub(super) type AtomicAddress = (MemoryId, usize);
 
 /// Whose accesses can be heard of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Source {
+enum ClockOwner {
     Item(u64, usize),
     Group(u64),
     /// Whoever released into the sequence with this number.
@@ -28,7 +28,7 @@ enum Source {
 }
 
 /// For each source, the time before which its accesses happen before ours.
-type Heard = FxHashMap<Source, Time>;
+type Heard = FxHashMap<ClockOwner, Time>;
 
 /// What an item passes on by a release.
 #[derive(Clone, Debug)]
@@ -44,15 +44,15 @@ type History = SmallVec<[(Time, Time); 1]>;
 /// A release, and the updates of that atomic that follow it.
 #[derive(Debug, Default)]
 struct Sequence {
-    histories: FxHashMap<Source, History>,
+    histories: FxHashMap<ClockOwner, History>,
     /// The other sequences among its sources.
     sequences: Vec<usize>,
 }
 
 impl Sequence {
-    fn add(&mut self, source: Source, now: Time, until: Time) {
+    fn add(&mut self, source: ClockOwner, now: Time, until: Time) {
         let history = self.histories.entry(source).or_default();
-        if let (Source::Sequence(other), true) = (source, history.is_empty()) {
+        if let (ClockOwner::Sequence(other), true) = (source, history.is_empty()) {
             self.sequences.push(other);
         }
         if history.last().is_none_or(|last| last.1 < until) {
@@ -61,7 +61,7 @@ impl Sequence {
     }
 
     /// How far it had heard from `source` before `time`.
-    fn heard(&self, source: Source, time: Time) -> Time {
+    fn heard(&self, source: ClockOwner, time: Time) -> Time {
         let Some(history) = self.histories.get(&source) else {
             return 0;
         };
@@ -92,7 +92,7 @@ pub(super) struct Order {
     used: bool,
     sequences: Vec<Sequence>,
     /// The sequence that each atomic's value belongs to.
-    heads: FxHashMap<Place, usize>,
+    heads: FxHashMap<AtomicAddress, usize>,
 }
 
 impl Order {
@@ -129,12 +129,12 @@ impl Order {
             return true;
         }
         let heard = &self.items[item].heard;
-        let sources = [Source::Item(group, other), Source::Group(group)];
+        let sources = [ClockOwner::Item(group, other), ClockOwner::Group(group)];
         if heard.get(&sources[0]).is_some_and(|&until| time < until) {
             return true;
         }
-        let sequence = |(source, &until): (&Source, &Time)| match *source {
-            Source::Sequence(number) => Some((number, until)),
+        let sequence = |(source, &until): (&ClockOwner, &Time)| match *source {
+            ClockOwner::Sequence(number) => Some((number, until)),
             _ => None,
         };
         let mut open: Vec<(usize, Time)> = heard.iter().filter_map(sequence).collect();
@@ -146,11 +146,11 @@ impl Order {
             }
             *latest = until;
             let sequence = &self.sequences[number];
-            let covers = |&source: &Source| time < sequence.heard(source, until);
+            let covers = |&source: &ClockOwner| time < sequence.heard(source, until);
             if sources.iter().any(covers) {
                 return true;
             }
-            let earlier = |&next: &usize| (next, sequence.heard(Source::Sequence(next), until));
+            let earlier = |&next: &usize| (next, sequence.heard(ClockOwner::Sequence(next), until));
             open.extend(sequence.sequences.iter().map(earlier));
         }
         false
@@ -175,7 +175,7 @@ impl Order {
         self.barrier = self.tick();
         if self.used {
             let mut pool = self.pooled(0..self.items.len());
-            pool.retain(|source, _| matches!(source, Source::Sequence(_)));
+            pool.retain(|source, _| matches!(source, ClockOwner::Sequence(_)));
             let pool = Rc::new(pool);
             for item in &mut self.items {
                 item.heard = Rc::clone(&pool);
@@ -189,7 +189,7 @@ impl Order {
         let now = self.tick();
         let mut pool = self.pooled(items.iter().copied());
         for &item in items {
-            pool.insert(Source::Item(self.group, item), now);
+            pool.insert(ClockOwner::Item(self.group, item), now);
         }
         let pool = Rc::new(pool);
         for &item in items {
@@ -221,7 +221,7 @@ impl Order {
     }
 
     /// `item` reads an atomic.
-    pub fn read(&mut self, place: Place, order: MemoryOrder, item: usize) {
+    pub fn read(&mut self, place: AtomicAddress, order: MemoryOrder, item: usize) {
         let Some(&number) = self.heads.get(&place) else {
             return;
         };
@@ -233,16 +233,16 @@ impl Order {
         } else {
             &mut item.unfenced
         };
-        heard.insert(Source::Sequence(number), now);
+        heard.insert(ClockOwner::Sequence(number), now);
     }
 
     /// An atomic is about to be written without being read, which ends its release sequence.
-    pub fn overwrite(&mut self, place: Place) {
+    pub fn overwrite(&mut self, place: AtomicAddress) {
         self.heads.remove(&place);
     }
 
     /// `item` writes an atomic.
-    pub fn write(&mut self, place: Place, order: MemoryOrder, item: usize) {
+    pub fn write(&mut self, place: AtomicAddress, order: MemoryOrder, item: usize) {
         let release = match &self.items[item].fenced {
             _ if order.releases() => self.release(item),
             Some(fenced) => fenced.clone(),
@@ -255,10 +255,10 @@ impl Order {
             self.sequences.len() - 1
         });
         let sequence = &mut self.sequences[number];
-        sequence.add(Source::Item(self.group, item), now, release.own);
-        sequence.add(Source::Group(self.group), now, release.barrier);
+        sequence.add(ClockOwner::Item(self.group, item), now, release.own);
+        sequence.add(ClockOwner::Group(self.group), now, release.barrier);
         for (&source, &until) in release.heard.iter() {
-            if source != Source::Sequence(number) {
+            if source != ClockOwner::Sequence(number) {
                 sequence.add(source, now, until);
             }
         }

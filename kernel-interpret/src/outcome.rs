@@ -9,20 +9,20 @@ use lanefold_ir::{Location, SiteId};
 #[non_exhaustive]
 pub struct Outcome {
     /// The first failure of each check that failed, in the order met.
-    pub failures: Vec<Message>,
+    pub failures: Vec<ItemMessage>,
     /// How many items failed a check.
     pub failed_items: u64,
     /// The first race or skipped barrier. The launch still ran to its end.
     pub hazard: Option<Hazard>,
     /// The prints, in the order met.
-    pub prints: Vec<Message>,
+    pub prints: Vec<ItemMessage>,
     /// How many prints were past the limit.
     pub dropped_prints: u64,
 }
 
 /// A failed check or a print. [`Site::render`](lanefold_ir::message::Site::render) gives its words.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Message {
+pub struct ItemMessage {
     /// Its place and text.
     pub site: SiteId,
     /// The bits of its arguments.
@@ -50,9 +50,9 @@ pub enum Hazard {
         /// Where in it.
         spot: Spot,
         /// The access that the interpreter ran first.
-        first: Access,
+        first: RacingAccess,
         /// The other.
-        second: Access,
+        second: RacingAccess,
         /// Whether one work-group holds both items.
         same_group: bool,
     },
@@ -109,7 +109,7 @@ impl fmt::Display for Spot {
 
 /// One side of a race.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Access {
+pub struct RacingAccess {
     /// What it does.
     pub kind: AccessKind,
     /// Its line.
@@ -128,7 +128,7 @@ pub enum AccessKind {
     AtomicWrite,
 }
 
-impl fmt::Display for Access {
+impl fmt::Display for RacingAccess {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verb = match self.kind {
             AccessKind::Read => "reads",
@@ -143,7 +143,7 @@ impl fmt::Display for Access {
 /// Why a launch could not run to its end. None of these is the kernel author's mistake.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Fault {
+pub enum InterpretError {
     /// The launch does not fit the function.
     #[error("cannot interpret this launch: {0}")]
     Launch(String),

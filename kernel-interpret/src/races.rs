@@ -6,9 +6,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::AccessKind;
-use super::geometry::LOCAL_BITS;
-use super::order::{Order, Time};
+use crate::AccessKind;
+use crate::geometry::LOCAL_BITS;
+use crate::order::{Order, Time};
 use lanefold_ir::Native;
 use lanefold_ir::{CollectiveOp, Function, Location, MemoryId, MemoryOrder, Op, Space, Team};
 

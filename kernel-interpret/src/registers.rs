@@ -10,7 +10,7 @@ use lanefold_ir::{Block, Function, Id, Op, Value, Var};
 
 /// The place of one value: item `i` has the word `base + (i & mask)`.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Slot {
+pub(super) struct Register {
     pub base: usize,
     pub mask: usize,
 }
@@ -23,7 +23,7 @@ pub(super) type Words = SmallVec<[u64; 4]>;
 pub(super) struct Registers {
     /// Variables, then the values that have one word, then rows.
     pub words: Vec<u64>,
-    slots: Vec<Slot>,
+    slots: Vec<Register>,
     items: usize,
     variables: usize,
 }
@@ -32,7 +32,7 @@ impl Registers {
     pub fn new(function: &Function, items: usize) -> Self {
         let mut registers = Self {
             words: Vec::new(),
-            slots: vec![Slot::default(); function.values.len()],
+            slots: vec![Register::default(); function.values.len()],
             items,
             variables: function.vars.len() * items,
         };
@@ -62,7 +62,7 @@ impl Registers {
 
     fn give_rows(&mut self, values: &[Value], next: &mut usize) {
         for value in values {
-            self.slots[value.index()] = Slot {
+            self.slots[value.index()] = Register {
                 base: *next,
                 mask: usize::MAX,
             };
@@ -91,12 +91,12 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn slot(&self, value: Value) -> Slot {
+    pub fn slot(&self, value: Value) -> Register {
         self.slots[value.0 as usize]
     }
 
-    pub fn variable(&self, var: Var) -> Slot {
-        Slot {
+    pub fn variable(&self, var: Var) -> Register {
+        Register {
             base: var.index() * self.items,
             mask: usize::MAX,
         }
@@ -126,7 +126,7 @@ impl Registers {
     }
 
     /// Copies to a row, for each of `items`.
-    pub fn copy(&mut self, to: Slot, from: Slot, items: &[usize]) {
+    pub fn copy(&mut self, to: Register, from: Register, items: &[usize]) {
         if from.mask != 0 && items.len() == self.items {
             let row = from.base..from.base + self.items;
             return self.words.copy_within(row, to.base);

@@ -4,7 +4,7 @@
 use lanefold_ir::Builtin;
 use lanefold_ir::target::Feature;
 use lanefold_ir::{Builder, Function, Op, Scalar, Value};
-use lanefold_passes::converge::{self, Lanes, Machine, Uses};
+use lanefold_passes::converge::{self, CollectiveUsage, GroupConfig, Lanes};
 
 use crate::context::Context;
 use crate::drivers::Driver;
@@ -20,7 +20,7 @@ const MAX_WIDTH: u32 = 64;
 /// How one kernel's groups run on one device.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Setup {
-    machine: Machine,
+    machine: GroupConfig,
     max_items: u64,
 }
 
@@ -31,7 +31,7 @@ impl Setup {
     pub fn choose(context: &Context, items: Option<u64>, emulated: bool) -> Self {
         let (kernel, profile, driver): (&Function, &Profile, &Driver) =
             (&context.kernel, &context.profile, &context.driver);
-        let uses = Uses::of(kernel);
+        let uses = CollectiveUsage::of(kernel);
         let gpu = profile.processor == Processor::Gpu;
         let lanes = (uses.lanes || gpu && uses.work_group_folds)
             .then(|| choose_lanes(kernel, profile, driver, uses, items))
@@ -46,13 +46,13 @@ impl Setup {
             Some(_) => profile.limits.group_items.min(profile.limits.group_size[0]),
             None => profile.limits.group_items,
         };
-        let machine = Machine {
+        let machine = GroupConfig {
             dialect: profile.dialect,
             features: profile.features,
             size: [1; 3],
             lanes,
             parallel: gpu,
-            lone_loops: driver.lone_loops,
+            serialize_on_item_zero: driver.lone_loops,
             avoid: driver.avoid,
         };
         let step: u64 = lanes.map_or(1, Lanes::step).into();
@@ -95,7 +95,7 @@ impl Setup {
     /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
     /// of `size`, which matters only if the kernel has either.
     pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) {
-        let machine = Machine {
+        let machine = GroupConfig {
             size,
             ..self.machine
         };
@@ -107,7 +107,7 @@ fn choose_lanes(
     kernel: &Function,
     profile: &Profile,
     driver: &Driver,
-    uses: Uses,
+    uses: CollectiveUsage,
     items: Option<u64>,
 ) -> Lanes {
     const NEEDED: [Feature; 4] = [

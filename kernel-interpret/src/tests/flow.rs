@@ -7,7 +7,7 @@ use lanefold_ir::{
 
 #[test]
 fn ids_follow_the_index_order_and_the_offset() {
-    let shape = Shape::Range {
+    let shape = LaunchShape::Range {
         offset: vec![10, 20],
         extent: vec![3, 3],
         group: vec![2, 2],
@@ -33,7 +33,7 @@ fn ids_follow_the_index_order_and_the_offset() {
 
 #[test]
 fn a_grid_has_x_fastest() {
-    let shape = Shape::Grid {
+    let shape = LaunchShape::Grid {
         count: [2, 1, 1],
         size: [2, 1, 2],
     };
@@ -47,7 +47,7 @@ fn an_empty_range_runs_nothing() {
     let ran = try_run(
         "",
         "store @out %g %one",
-        Shape::range(&[5, 0], &[2, 2]),
+        LaunchShape::range(&[5, 0], &[2, 2]),
         4,
         1,
     );
@@ -173,7 +173,7 @@ fn atomics_give_the_value_before() {
 #[test]
 fn what_the_ir_forbids_is_a_fault() {
     let fault = |body| {
-        let ran = try_run("", body, Shape::range(&[3], &[3]), 4, 2);
+        let ran = try_run("", body, LaunchShape::range(&[3], &[3]), 4, 2);
         ran.unwrap_err().to_string()
     };
     for (body, words) in [

@@ -4,11 +4,17 @@ mod flow;
 mod groups;
 mod hazards;
 
-use super::{Bytes, Fault, Launch, Outcome, Shape, run};
+use crate::{BufferBytes, InterpretError, LaunchInputs, LaunchShape, Outcome, run};
 
 /// Runs `body` with a buffer `@out` of `len` zeroed words, and `%g`, `%l`, `%group` (linear ids),
 /// `%zero`, `%one` and `%two` defined. `head` is on line 1, and `body` starts on line 10.
-fn try_run(head: &str, body: &str, shape: Shape, width: u32, len: usize) -> Result<Ran, Fault> {
+fn try_run(
+    head: &str,
+    body: &str,
+    shape: LaunchShape,
+    width: u32,
+    len: usize,
+) -> Result<Ran, InterpretError> {
     let text = format!(
         "fn test {head}\nmemory @out: global 0 mut\n{{\n%g: u64 = id global.linear\n\
          %l: u64 = id local.linear\n%group: u64 = id group.linear\n%zero: u64 = const 0\n\
@@ -17,7 +23,7 @@ fn try_run(head: &str, body: &str, shape: Shape, width: u32, len: usize) -> Resu
     let kernel = lanefold_ir::parse(&text).unwrap();
     lanefold_ir::validate(&kernel, lanefold_ir::Stage::Any).unwrap();
     let mut bytes = vec![0; 8 * len];
-    let mut launch = Launch::new(shape, &[], vec![Bytes::Write(&mut bytes)]);
+    let mut launch = LaunchInputs::new(shape, &[], vec![BufferBytes::Write(&mut bytes)]);
     launch.subgroup_width = width;
     launch.iteration_limit = 1000;
     let outcome = run(&kernel, launch)?;
@@ -36,7 +42,7 @@ struct Ran {
 
 /// Runs `items` in groups of `group` and subgroups of 4, with a word for each.
 fn flat(head: &str, body: &str, items: u64, group: u64) -> Ran {
-    let shape = Shape::range(&[items], &[group]);
+    let shape = LaunchShape::range(&[items], &[group]);
     try_run(head, body, shape, 4, items as usize).unwrap()
 }
 

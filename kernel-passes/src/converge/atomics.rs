@@ -1,4 +1,21 @@
-//! Builds the atomic accesses that a device lacks from simpler ones.
+//! Expands the float atomics that a device lacks into compare-and-swap loops.
+//!
+//! The loop compares bits and not floats, so that it ends for a NaN and tells -0 from +0.
+//!
+//! ```text
+//! %old: f32 = atomic max relaxed @y %i %v
+//! =>
+//! %first: f32 = atomic load relaxed @y %i
+//! %old: f32 = loop L0 %first (%seen: f32) {
+//!   %new: f32 = max %seen %v
+//!   %found: f32 = atomic compare_exchange relaxed @y %i %seen %new
+//!   %a: u32 = bitcast %seen
+//!   %b: u32 = bitcast %found
+//!   %swapped: bool = eq %a %b
+//!   if %swapped { break L0 %found }
+//!   continue L0 %found
+//! }
+//! ```
 
 use lanefold_ir::target::{Feature, Features};
 use lanefold_ir::{
@@ -56,7 +73,8 @@ fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
     }
 }
 
-/// Applies `op` to a place until no other item gets in between, and gives the value before.
+/// Applies `op` to an element, retrying until no other item has written it in between. Returns the
+/// old value.
 fn retry(
     b: &mut Builder<'_>,
     (memory, index): (MemoryId, Value),

@@ -1,38 +1,49 @@
-//! Makes group operations mean the same on every device.
+//! Lowers collectives so that they mean the same on every device, under any control flow.
 //!
-//! Drivers give wrong answers when a barrier or a subgroup instruction sits under a branch that
-//! only some items take. So `analysis` finds what differs between items, `flow` rewrites the code
-//! around each collective until all items reach it, with a flag that says which of them are really
-//! there, and `collectives` builds each from the driver's instructions or from shared memory.
+//! Drivers give wrong answers when a barrier or a subgroup instruction is in *divergent* control
+//! flow, which only some items of its group reach. So the code around each collective is
+//! *predicated*: all items reach it, and a flag says which of them are *active*. The others are
+//! *masked off*.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `atomics` | expands the float atomics that the device lacks into compare-and-swap loops |
+//! | `redundant_barriers` | removes subgroup barriers that order nothing |
+//! | `divergence` | finds which values are uniform, and which branches and exits must be predicated |
+//! | `predicate` | rewrites those, so that every item reaches every collective |
+//! | `collectives` | builds each collective from the driver's instructions or from shared memory |
+//! | `zeroing` | zeroes shared memory, unless `definite_init` proves that needless |
 
-mod analysis;
 mod atomics;
 mod collectives;
-mod flow;
-mod idle;
-mod machine;
+mod config;
+mod definite_init;
+mod divergence;
+mod predicate;
+mod redundant_barriers;
 #[cfg(test)]
 mod tests;
-mod written;
+mod usage;
 mod zeroing;
 
-pub use machine::{Avoid, Lanes, Machine, Uses};
+pub use config::{Avoid, GroupConfig, Lanes};
+pub use usage::CollectiveUsage;
 
 use crate::optimize;
 use lanefold_ir::{Function, Inst, Op};
 
-/// Replaces collectives, zeroed shared memory and missing atomics with what `machine` has.
+/// Replaces collectives, zeroed shared memory and missing atomics with what `config` has.
 ///
 /// It takes [`Stage::Expanded`](lanefold_ir::Stage::Expanded), and leaves `Stage::Converged`.
-pub fn lower(function: &mut Function, machine: &Machine) {
-    atomics::replace_missing(function, machine.features);
+pub fn lower(function: &mut Function, config: &GroupConfig) {
+    atomics::replace_missing(function, config.features);
     let is_collective = &mut |inst: &Inst| matches!(inst.op, Op::Collective(_));
     if function.body.any(is_collective) {
         optimize::promote(function);
-        idle::drop_idle_barriers(function);
-        analysis::name_lanes(function, machine);
-        flow::converge(function, machine);
+        redundant_barriers::remove_redundant_barriers(function);
+        divergence::use_lane_builtin(function, config);
+        predicate::predicate(function, config);
         optimize::simplify(function);
     }
-    zeroing::zero_shared_memory(function, machine);
+    zeroing::zero_shared_memory(function, config);
 }

@@ -1,13 +1,23 @@
-//! Shared memory starts zeroed. Drivers leave it as the last group did, so the items clear it
-//! together before anything else, unless the kernel provably writes whatever it reads.
+//! Zeroes shared memory at the start of a kernel.
+//!
+//! The language promises zeroed shared memory, but drivers leave it as the last group did. So the
+//! items clear it together, unless `definite_init` proves that the kernel writes whatever it reads.
+//! For a group of four items, with the loop's one iteration written out:
+//!
+//! ```text
+//! memory @s: shared u32 4 zeroed  =>  memory @s: shared u32 4
+//!                                     %i: u32 = builtin local_id.0
+//!                                     store @s %i %zero
+//!                                     native group_barrier
+//! ```
 
-use super::{Machine, written};
-use lanefold_ir::Native;
+use super::GroupConfig;
+use super::definite_init::is_written_before_read;
 use lanefold_ir::{
-    BinaryOp, Builder, CompareOp, Function, MemoryId, Op, Scalar, Space, Value, Values,
+    BinaryOp, Builder, CompareOp, Function, MemoryId, Native, Op, Scalar, Space, Value, Values,
 };
 
-pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
+pub(super) fn zero_shared_memory(function: &mut Function, config: &GroupConfig) {
     let mut pending = Vec::new();
     for (index, memory) in (0..).zip(&mut function.memories) {
         if let Space::Shared {
@@ -21,15 +31,15 @@ pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
         }
     }
     pending.retain(|&(memory, _, len)| {
-        len > 0 && !written::before_read(function, machine, memory, len)
+        len > 0 && !is_written_before_read(function, config, memory, len)
     });
     if pending.is_empty() {
         return;
     }
     let mut b = Builder::new(function);
-    let position = machine.position(&mut b);
+    let position = config.position(&mut b);
     for (memory, element, len) in pending {
-        clear(&mut b, machine, position, (memory, element, len));
+        clear(&mut b, config, position, (memory, element, len));
     }
     b.effect(Op::Native(Native::GroupBarrier, Values::new()));
     let prologue = b.insts;
@@ -39,11 +49,11 @@ pub(super) fn zero_shared_memory(function: &mut Function, machine: &Machine) {
 /// Neighbouring items write neighbouring elements, in as many rounds as it takes.
 fn clear(
     b: &mut Builder<'_>,
-    machine: &Machine,
+    config: &GroupConfig,
     position: Value,
     (memory, element, len): (MemoryId, Scalar, u64),
 ) {
-    let items: u64 = machine.items().into();
+    let items: u64 = config.items().into();
     let whole = len / items * items;
     let zero = b.constant(element, 0);
     if whole > 0 {

@@ -1,4 +1,13 @@
-//! Float atomics. Dialects compare and exchange only integers, and have no float subtraction.
+//! Legalises float atomics. Targets compare and exchange only integers, and have no atomic
+//! subtraction of floats.
+//!
+//! A *move* is an atomic access that does no arithmetic. It becomes an access to the float's bits,
+//! and a subtraction becomes the addition of the negative.
+//!
+//! ```text
+//! %old: f32 = atomic sub relaxed @y %i %v  =>  %minus: f32 = neg %v
+//!                                              %old: f32 = atomic add relaxed @y %i %minus
+//! ```
 
 use lanefold_ir::{
     AtomicOp, Builder, Function, Inst, MemoryId, Op, Scalar, Space, UnaryOp, Values,

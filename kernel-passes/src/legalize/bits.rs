@@ -1,4 +1,15 @@
-//! Bit operations and wide products, from the few widths at which dialects have them.
+//! Legalises bit counts, bit reversal and `MulHigh`, which targets have at only a few widths.
+//!
+//! A narrow operand is widened, and a wide one is split into halves. Without `counts_64_bits`:
+//!
+//! ```text
+//! %n: u32 = count_ones %a  =>  %top: u64 = shr %a %thirty_two
+//!                              %low: u32 = cast %a
+//!                              %high: u32 = cast %top
+//!                              %x: u32 = count_ones %low
+//!                              %y: u32 = count_ones %high
+//!                              %n: u32 = add %x %y
+//! ```
 
 use lanefold_ir::target::Capabilities;
 use lanefold_ir::{BinaryOp, Builder, CompareOp, Scalar, UnaryOp, Value};

@@ -1,7 +1,20 @@
-//! Leaves only the exits that C and structured SPIR-V have.
+//! Lowers multi-level exits to the single-level `break` and `continue` of C and structured SPIR-V.
 //!
-//! A scope becomes a loop that runs once. An exit that names an outer loop records where it is
-//! going in variables and breaks the innermost; a test after that loop sends it on.
+//! A scope becomes a loop that runs once. An exit that names an outer loop records its destination
+//! in a variable and breaks the innermost loop, and a test after that loop passes it on. The
+//! variables are then promoted to values.
+//!
+//! ```text
+//! loop L0 {               =>  loop L0 {
+//!   loop L1 {                   %to: u32 = loop L1 {
+//!     if %c { break L0 }          if %c { break L1 %one }
+//!     break L1                    break L1 %zero
+//!   }                           }
+//!   continue L0                 %leaves: bool = eq %to %one
+//! }                             if %leaves { break L0 }
+//!                               continue L0
+//!                             }
+//! ```
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,17 @@
-//! Float operations whose native form is undefined or different at the edges.
+//! Legalises the float operations whose native form is undefined, or differs from Rust's, for a
+//! NaN, a tie or an operand out of range.
+//!
+//! For example, a conversion to an integer saturates, and gives 0 for a NaN:
+//!
+//! ```text
+//! %n: u32 = cast %x  =>  %above: bool = gt %x %zero
+//!                        %below: bool = lt %x %limit   ; 2^32
+//!                        %inside: bool = and %above %below
+//!                        %safe: f32 = select %inside %x %zero
+//!                        %m: u32 = cast %safe
+//!                        %over: bool = ge %x %limit
+//!                        %n: u32 = select %over %max %m
+//! ```
 
 use smallvec::smallvec;
 

@@ -1,19 +1,31 @@
-//! Gives every operation Rust's result, using only what a dialect defines.
+//! Legalisation: gives every operation Rust's result, using only what the target defines.
 //!
-//! The output is ordinary IR with the same meaning, so later passes may fold it. It differs in
-//! that a back end can write one native instruction for each operation:
+//! The target is described by its [`Capabilities`]. The output is ordinary IR with the same
+//! meaning, so later passes may fold it. It differs in that a back end can write one native
+//! instruction for each operation:
 //!
 //! | Operation | What is left |
 //! |---|---|
 //! | shifts | amounts below the width |
 //! | float to integer | operands in range, and results of 32 or 64 bits |
 //! | integer to float | operands of 32 or 64 bits, though simplifying may narrow one again |
-//! | `Bool` | `Not`, `And`, `Or`, `Xor`, `Eq`, `Ne` and `Select` |
-//! | bit counts | `U32` operands, and `U64` on OpenCL; no `TrailingZeros` in OpenCL C |
-//! | `ReverseBits` | `U32` on Vulkan |
-//! | `MulHigh` | 64 bits on OpenCL |
-//! | signed `Rem`, `Round`, float `Min` and `Max` | on OpenCL; `Min` and `Max` also with `fast_math` |
-//! | float atomics | `Add`, and the moves of a shared memory that has an `Add` |
+//! | `Bool` | `Not`, `And`, `Or`, `Xor`, `Eq`, `Ne` and `Select`; no casts |
+//! | bit counts | `U32` operands, and `U64` with `counts_64_bits` |
+//! | `TrailingZeros` | as the other counts with `trailing_zeros`, and otherwise none |
+//! | `ReverseBits` | `U32` with `reverse_bits`, and otherwise none |
+//! | `MulHigh` | 64 bits with `mul_high_64`, and otherwise none |
+//! | `Rem` of signed integers | only with `signed_remainder` |
+//! | `Round` | only with `round` |
+//! | float `Min` and `Max` | only with `min_max_ignore_nan`, or in a kernel with `fast_math` |
+//! | float atomics | `Add`, and the loads, stores and swaps of a shared memory that has an `Add` |
+//!
+//! For example, a shift wraps its amount, where the target's would be undefined:
+//!
+//! ```text
+//! %r: u32 = shl %a %n  =>  %mask: u32 = const 31
+//!                          %m: u32 = and %n %mask
+//!                          %r: u32 = shl %a %m
+//! ```
 
 mod atomics;
 mod bits;

@@ -8,7 +8,7 @@ mod rows;
 
 use std::sync::Arc;
 
-use lanefold_interpret::{self as interpret, Bytes, Launch, Shape as Items};
+use lanefold_interpret::{self as interpret, BufferBytes, LaunchInputs, LaunchShape};
 use lanefold_ir::{Binding, Function, Memory, MemoryId, Space, report};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -85,10 +85,10 @@ fn facts(buffers: &[Vec<u8>]) -> Vec<BufferFacts> {
     buffers.iter().map(each).collect()
 }
 
-fn borrow(buffers: &mut [Vec<u8>]) -> Vec<Bytes<'_>> {
+fn borrow(buffers: &mut [Vec<u8>]) -> Vec<BufferBytes<'_>> {
     buffers
         .iter_mut()
-        .map(|bytes| Bytes::Write(bytes))
+        .map(|bytes| BufferBytes::Write(bytes))
         .collect()
 }
 
@@ -107,12 +107,12 @@ fn carry_out(plan: &Plan, scalars: &[u64], buffers: &mut [Vec<u8>]) -> bool {
                 "{plan}"
             );
         }
-        let grid = Items::Grid {
+        let grid = LaunchShape::Grid {
             count: dispatch.grid.map(u64::from),
             size: dispatch.group.map(u64::from),
         };
         let params = Vec::from_iter(dispatch.params(scalars).map(|param| param.bits));
-        let mut launch = Launch::new(grid, &params, borrow(buffers));
+        let mut launch = LaunchInputs::new(grid, &params, borrow(buffers));
         launch.failure = &mut failure;
         launch.find_races = false;
         if let Err(fault) = interpret::run(&dispatch.variant.function, launch) {
@@ -125,13 +125,13 @@ fn carry_out(plan: &Plan, scalars: &[u64], buffers: &mut [Vec<u8>]) -> bool {
 /// Checks that `plan` leaves the buffers as the kernel does before any pass.
 fn assert_agrees(kernel: &Function, plan: &Plan, scalars: &[u64], buffers: &[Vec<u8>]) {
     let Shape { start, extents, .. } = &plan.details.shape;
-    let items = Items::Range {
+    let items = LaunchShape::Range {
         offset: start.to_vec(),
         extent: extents.to_vec(),
         group: plan.group_size().iter().map(|&size| size as u64).collect(),
     };
     let (mut expected, mut found) = (buffers.to_vec(), buffers.to_vec());
-    let mut launch = Launch::new(items, scalars, borrow(&mut expected));
+    let mut launch = LaunchInputs::new(items, scalars, borrow(&mut expected));
     launch.find_races = false;
     let fails = interpret::run(kernel, launch).unwrap().failed_items > 0;
     assert_eq!(carry_out(plan, scalars, &mut found), fails, "{plan}");

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::slice;
 
-use lanefold_interpret::{self as interpret, Bytes, Hazard, Launch, Message};
+use lanefold_interpret::{self as interpret, BufferBytes, Hazard, ItemMessage, LaunchInputs};
 use lanefold_ir::MAX_RANK;
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
@@ -71,7 +71,7 @@ impl Checker {
         call: &Call<'_>,
     ) -> Result<Option<Ran>, Box<dyn Error>> {
         let shape = Shape::new(range, &kernel.attributes)?;
-        let items = interpret::Shape::Range {
+        let items = interpret::LaunchShape::Range {
             offset: shape.start.to_vec(),
             extent: shape.extents.to_vec(),
             group: self.group(kernel, &shape, &call.scalars)?,
@@ -85,22 +85,22 @@ impl Checker {
             // launch alone. The call's borrows prove that a writable range overlaps no other.
             unsafe {
                 if bound.writable {
-                    Bytes::Write(slice::from_raw_parts_mut(start, len))
+                    BufferBytes::Write(slice::from_raw_parts_mut(start, len))
                 } else {
-                    Bytes::Read(slice::from_raw_parts(start, len))
+                    BufferBytes::Read(slice::from_raw_parts(start, len))
                 }
             }
         };
-        let buffers: Vec<Bytes<'_>> = call.buffers.iter().map(borrow).collect();
-        let mut launch = Launch::new(items, &call.scalars, buffers);
+        let buffers: Vec<BufferBytes<'_>> = call.buffers.iter().map(borrow).collect();
+        let mut launch = LaunchInputs::new(items, &call.scalars, buffers);
         launch.subgroup_width = self.width;
         launch.print_limit = PRINT_BYTES / 8;
         let outcome = interpret::run(kernel, launch)?;
-        let text = |message: &Message| kernel[message.site].render(&message.args);
+        let text = |message: &ItemMessage| kernel[message.site].render(&message.args);
         let failure = |location: Location, item: &[u64], message: String| {
             KernelFailure::new(call.source.name(), location, item, message)
         };
-        let panic = |it: &Message| failure(kernel[it.site].location, &it.item, text(it));
+        let panic = |it: &ItemMessage| failure(kernel[it.site].location, &it.item, text(it));
         let hazard = |it: &Hazard| failure(it.location(), it.item(), it.to_string());
         Ok(Some(Ran {
             failure: (outcome.failures.first().map(panic)).or(outcome.hazard.as_ref().map(hazard)),

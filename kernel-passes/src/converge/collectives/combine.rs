@@ -1,13 +1,15 @@
-//! Applying a fold's operator. It is the user's code, so unless it is harmless it runs only in
-//! active items, and only on values that members gave.
+//! Inlines a fold's operator.
+//!
+//! The operator is the user's code. Unless it can be executed speculatively, it runs only in active
+//! items, and only on values that members gave.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Lowering, and, select_each};
-use crate::converge::analysis::Level;
+use super::{CollectiveLowering, and, select_each};
+use crate::converge::divergence::Uniformity;
 use lanefold_ir::{BinaryOp, Block, Builder, Exit, Fold, Inst, Op, Value, Values};
 
-/// A harmless operator up to this size is computed whether or not it is needed.
+/// A speculatable operator up to this size is computed whether or not it is needed.
 const CHEAP: usize = 16;
 
 /// Whether the operator can stop its item.
@@ -18,15 +20,15 @@ pub(super) fn may_fail(fold: &Fold) -> bool {
     returns
 }
 
-impl Lowering<'_> {
-    fn is_harmless(&self, b: &Builder<'_>, fold: &Fold) -> bool {
-        let harmless = |inst: &Inst| self.facts.is_harmless(b.function, inst);
-        !may_fail(fold) && fold.combine.insts.iter().all(harmless)
+impl CollectiveLowering<'_> {
+    fn is_speculatable(&self, b: &Builder<'_>, fold: &Fold) -> bool {
+        let speculatable = |inst: &Inst| self.analysis.is_speculatable(b.function, inst);
+        !may_fail(fold) && fold.combine.insts.iter().all(speculatable)
     }
 
-    /// Whether any item, active or not, may apply the operator on behalf of another: it is harmless,
-    /// and all that it takes from outside is the same throughout the work-group.
-    pub(super) fn is_portable(&self, b: &Builder<'_>, fold: &Fold) -> bool {
+    /// Whether any item, active or not, may apply the operator on behalf of another: it is
+    /// speculatable, and all that it captures is uniform in the work-group.
+    pub(super) fn can_run_on_any_item(&self, b: &Builder<'_>, fold: &Fold) -> bool {
         let mut own: FxHashSet<Value> = fold.combine.params.iter().copied().collect();
         let mut used = Vec::new();
         fold.combine.visit_blocks(&mut |block| {
@@ -40,8 +42,9 @@ impl Lowering<'_> {
             }
             used.extend(block.exit.values());
         });
-        let same = |value: &Value| own.contains(value) || self.facts.level(*value) == Level::Group;
-        self.is_harmless(b, fold) && used.iter().all(same)
+        let same =
+            |value: &Value| own.contains(value) || self.analysis.level(*value) == Uniformity::Group;
+        self.is_speculatable(b, fold) && used.iter().all(same)
     }
 
     /// The operator on `earlier` and `later` if `wanted`, else `otherwise`.
@@ -52,7 +55,7 @@ impl Lowering<'_> {
         wanted: Value,
         [earlier, later, otherwise]: [&[Value]; 3],
     ) -> Values {
-        if fold.combine.size() <= CHEAP && self.is_harmless(b, fold) {
+        if fold.combine.size() <= CHEAP && self.is_speculatable(b, fold) {
             let combined = self.apply(b, fold, earlier, later);
             return select_each(b, wanted, &combined, otherwise);
         }

@@ -4,20 +4,20 @@
 
 use super::scratch::{from_words, to_words};
 use super::serial::count;
-use super::{Lowering, number};
+use super::{CollectiveLowering, number};
 use crate::converge::Lanes;
 use lanefold_ir::{BinaryOp, Builder, CompareOp, Op, Scalar, UnaryOp, Value, Values};
 use lanefold_ir::{Builtin, Native};
 
-impl Lowering<'_> {
+impl CollectiveLowering<'_> {
     /// How many lanes exchange values.
     pub(super) fn step(&self) -> u32 {
-        self.machine.lanes.map_or(1, Lanes::step)
+        self.config.lanes.map_or(1, Lanes::step)
     }
 
     /// The width of the kernel's subgroups.
     pub(super) fn width(&self) -> u32 {
-        self.machine.lanes.map_or(1, |lanes| lanes.width)
+        self.config.lanes.map_or(1, |lanes| lanes.width)
     }
 
     /// The narrowest type with a bit for each lane. GPUs have no 64-bit registers.
@@ -29,10 +29,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn lane(&self, b: &mut Builder<'_>) -> Value {
-        if self.machine.native().is_some() {
+        if self.config.native().is_some() {
             return b.value(Scalar::U32, Op::Builtin(Builtin::Lane));
         }
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         b.binary_with(BinaryOp::And, position, (self.step() - 1).into())
     }
 
@@ -44,7 +44,7 @@ impl Lowering<'_> {
 
     /// The position in the work-group of lane 0.
     pub(super) fn first_position(&self, b: &mut Builder<'_>) -> Value {
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         b.binary_with(BinaryOp::And, position, (!(self.step() - 1)).into())
     }
 
@@ -78,13 +78,13 @@ impl Lowering<'_> {
     /// The mask of the lanes in which `p` holds.
     pub(super) fn ballot(&mut self, b: &mut Builder<'_>, p: Value) -> Value {
         let (ty, step) = (self.mask_type(), self.step());
-        if self.machine.native().is_some() {
+        if self.config.native().is_some() {
             let op = Op::Native(Native::Ballot, Values::from_slice(&[p]));
             let mask = b.value(Scalar::U64, op);
             return b.cast(ty, mask);
         }
-        let bits = self.table(b, self.machine.items(), &[ty]);
-        let (position, lane) = (self.machine.position(b), self.lane(b));
+        let bits = self.table(b, self.config.items(), &[ty]);
+        let (position, lane) = (self.config.position(b), self.lane(b));
         let bit = b.cast(ty, p);
         let bit = shift(b, BinaryOp::Shl, bit, lane);
         bits.store(b, position, &[bit]);
@@ -100,7 +100,7 @@ impl Lowering<'_> {
             let mask = count(b, start, end, &own, add);
             bits.store(b, first, &mask);
         };
-        if self.machine.lone_loops {
+        if self.config.serialize_on_item_zero {
             self.for_each_run(b, step, gather);
         } else {
             let gathers = b.compare_with(CompareOp::Eq, lane, 0);
@@ -113,11 +113,11 @@ impl Lowering<'_> {
 
     /// The `values` of the lane `from`, which must exist.
     pub(super) fn shuffle(&mut self, b: &mut Builder<'_>, values: &[Value], from: Value) -> Values {
-        if self.machine.native().is_some() {
+        if self.config.native().is_some() {
             return native_shuffle(b, Native::Shuffle, values, from);
         }
-        let table = self.table(b, self.machine.items(), &b.scalars(values));
-        let position = self.machine.position(b);
+        let table = self.table(b, self.config.items(), &b.scalars(values));
+        let position = self.config.position(b);
         table.store(b, position, values);
         self.publish(b);
         let first = self.first_position(b);

@@ -1,11 +1,10 @@
 //! Collectives of subgroups and their parts, from ballots and shuffles.
 
 use super::exchange::{has_bits, holds, native_shuffle, shift};
-use super::{Extent, Lowering, Site, and, number, select_each};
-use lanefold_ir::Native;
-use lanefold_ir::{BinaryOp, Builder, CompareOp, Fold, Scalar, Team, Value, Values};
+use super::{CollectiveLowering, Extent, Participants, and, number, select_each};
+use lanefold_ir::{BinaryOp, Builder, CompareOp, Fold, Native, Scalar, Team, Value, Values};
 
-impl Lowering<'_> {
+impl CollectiveLowering<'_> {
     /// The size of the aligned run of lanes that holds the team.
     pub(super) fn span(&self, team: Team) -> u32 {
         match team {
@@ -30,8 +29,12 @@ impl Lowering<'_> {
     }
 
     /// The lanes that take part, unless those are the whole run.
-    pub(super) fn members(&mut self, b: &mut Builder<'_>, site: Site) -> Option<Value> {
-        let active = match (site.active, self.members, site.team) {
+    pub(super) fn members(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+    ) -> Option<Value> {
+        let active = match (participants.active, self.members, participants.team) {
             (Some(_), Some(mask), _) => mask,
             (Some(active), None, _) => {
                 let mask = self.ballot(b, active);
@@ -40,31 +43,41 @@ impl Lowering<'_> {
             (None, _, Team::Lanes(_)) => b.constant(self.mask_type(), u64::MAX),
             (None, ..) => return None,
         };
-        Some(self.within(b, site.team, active))
+        Some(self.within(b, participants.team, active))
     }
 
-    pub(super) fn lane_ballot(&mut self, b: &mut Builder<'_>, site: Site, p: Value) -> Value {
-        let mask = if self.facts.is_true(p) {
-            let members = self.members(b, site);
-            let span = self.span(site.team);
+    pub(super) fn lane_ballot(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        p: Value,
+    ) -> Value {
+        let mask = if self.analysis.is_true(p) {
+            let members = self.members(b, participants);
+            let span = self.span(participants.team);
             let first = self.first_lane(b, span);
             members.unwrap_or_else(|| self.run_mask(b, first, span))
         } else {
-            let p = and(b, site.active, p);
+            let p = and(b, participants.active, p);
             let mask = self.ballot(b, p);
-            self.within(b, site.team, mask)
+            self.within(b, participants.team, mask)
         };
         let first = self.first_lane(b, self.width());
         let mask = shift(b, BinaryOp::Shr, mask, first);
         b.cast(Scalar::U64, mask)
     }
 
-    pub(super) fn lane_any(&mut self, b: &mut Builder<'_>, site: Site, p: Value) -> Value {
-        if site.team == Team::Subgroup && self.machine.native() == Some(self.width()) {
-            return self.any(b, super::Level::Subgroup, p);
+    pub(super) fn lane_any(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        p: Value,
+    ) -> Value {
+        if participants.team == Team::Subgroup && self.config.native() == Some(self.width()) {
+            return self.any(b, super::Uniformity::Subgroup, p);
         }
         let mask = self.ballot(b, p);
-        let mask = self.within(b, site.team, mask);
+        let mask = self.within(b, participants.team, mask);
         b.compare_with(CompareOp::Ne, mask, 0)
     }
 
@@ -81,9 +94,9 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn lane_leader(&mut self, b: &mut Builder<'_>, site: Site) -> Value {
-        let members = self.members(b, site);
-        let leader = self.leading_lane(b, site.team, members);
+    pub(super) fn lane_leader(&mut self, b: &mut Builder<'_>, participants: Participants) -> Value {
+        let members = self.members(b, participants);
+        let leader = self.leading_lane(b, participants.team, members);
         let lane = self.lane(b);
         b.compare(CompareOp::Eq, lane, leader)
     }
@@ -91,17 +104,17 @@ impl Lowering<'_> {
     pub(super) fn lane_shuffle(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         values: &[Value],
         from: Value,
         or_leader: bool,
     ) -> Values {
-        let members = self.members(b, site);
+        let members = self.members(b, participants);
         let (lane, first) = (self.lane(b), self.first_lane(b, self.width()));
         let mut present = b.compare_with(CompareOp::Lt, from, self.width().into());
         let source = b.cast(Scalar::U32, from);
         let source = b.binary(BinaryOp::Or, source, first);
-        let span = self.span(site.team);
+        let span = self.span(participants.team);
         if let Some(mask) = members {
             let member = holds(b, mask, source);
             present = b.binary(BinaryOp::And, present, member);
@@ -111,7 +124,7 @@ impl Lowering<'_> {
             present = b.binary(BinaryOp::And, present, near);
         }
         let fallback = match or_leader {
-            true => self.leading_lane(b, site.team, members),
+            true => self.leading_lane(b, participants.team, members),
             false => lane,
         };
         let source = b.select(present, source, fallback);
@@ -121,33 +134,33 @@ impl Lowering<'_> {
     pub(super) fn lane_fold(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        if self.machine.native().is_none() {
-            return self.serial_lane_fold(b, site, fold, extent);
+        if self.config.native().is_none() {
+            return self.serial_lane_fold(b, participants, fold, extent);
         }
-        if let Some(results) = self.native_fold(b, site, fold, extent) {
+        if let Some(results) = self.native_fold(b, participants, fold, extent) {
             return results;
         }
         let Extent::Exclusive(init) = extent else {
-            return self.tree_fold(b, site, fold, extent == Extent::All);
+            return self.tree_fold(b, participants, fold, extent == Extent::All);
         };
-        let inclusive = self.lane_fold(b, site, fold, Extent::Inclusive);
-        self.make_exclusive(b, site, fold, init, &inclusive)
+        let inclusive = self.lane_fold(b, participants, fold, Extent::Inclusive);
+        self.make_exclusive(b, participants, fold, init, &inclusive)
     }
 
     /// `init`, and then the `inclusive` scan of the member before the caller.
     pub(super) fn make_exclusive(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         fold: &Fold,
         init: &[Value],
         inclusive: &[Value],
     ) -> Values {
-        let (follows, source) = match self.members(b, site) {
+        let (follows, source) = match self.members(b, participants) {
             Some(mask) => {
                 let before = self.below(b, mask);
                 (
@@ -159,7 +172,10 @@ impl Lowering<'_> {
                 let lane = self.lane(b);
                 let source = b.binary_with(BinaryOp::Sub, lane, 1);
                 let source = b.binary_with(BinaryOp::And, source, (self.step() - 1).into());
-                (has_bits(b, lane, (self.span(site.team) - 1).into()), source)
+                (
+                    has_bits(b, lane, (self.span(participants.team) - 1).into()),
+                    source,
+                )
             }
         };
         let before = self.shuffle(b, inclusive, source);
@@ -168,11 +184,17 @@ impl Lowering<'_> {
 
     /// Doubles the blocks that are done, from single lanes up. The highest member of a block holds
     /// its total, so holes need no identity, and the lower block is always the left operand.
-    fn tree_fold(&mut self, b: &mut Builder<'_>, site: Site, fold: &Fold, reduces: bool) -> Values {
-        let members = self.members(b, site);
+    fn tree_fold(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        fold: &Fold,
+        reduces: bool,
+    ) -> Values {
+        let members = self.members(b, participants);
         let lane = self.lane(b);
         let mut own = fold.values.clone();
-        for size in (0..self.span(site.team).ilog2()).map(|k| 1 << k) {
+        for size in (0..self.span(participants.team).ilog2()).map(|k| 1 << k) {
             let upper = has_bits(b, lane, size.into());
             let start = self.first_lane(b, size);
             let sibling = b.binary_with(BinaryOp::Xor, start, size.into());

@@ -1,5 +1,15 @@
-//! Builds each collective from the driver's instructions or from shared memory, at a place that
-//! every item reaches. Inactive items run this code too, with operands that mean nothing.
+//! Lowers each collective to the driver's instructions or to shared memory, at a point that every
+//! item reaches.
+//!
+//! Items that are masked off run this code too, with operands that mean nothing, so it must leave
+//! them out of the result. A *fold* is a reduction or a scan, a *team* is the group that a
+//! collective is called on, and its *members* are the active items of that team. Where the driver's
+//! subgroup is the kernel's:
+//!
+//! ```text
+//! %r: bool = collective subgroup any %p  =>  %q: bool = and %active %p
+//!                                            %r: bool = native any %q
+//! ```
 
 mod combine;
 mod exchange;
@@ -11,17 +21,16 @@ mod work_group;
 
 pub(super) use combine::simple_operations;
 
-use super::Machine;
-use super::analysis::{Analysis, Level};
-use lanefold_ir::Native;
+use super::GroupConfig;
+use super::divergence::{DivergenceAnalysis, Uniformity};
 use lanefold_ir::{
-    BinaryOp, Builder, CollectiveOp, Fold, Inst, MemoryId, Op, Scalar, Team, UnaryOp, Value,
-    Values, Var,
+    BinaryOp, Builder, CollectiveOp, Fold, Inst, MemoryId, Native, Op, Scalar, Team, UnaryOp,
+    Value, Values, Var,
 };
 
-/// Who calls a collective.
+/// The items that take part in a collective.
 #[derive(Clone, Copy)]
-pub(super) struct Site {
+pub(super) struct Participants {
     pub team: Team,
     /// Whether this item takes part, unless all do.
     pub active: Option<Value>,
@@ -37,9 +46,9 @@ enum Extent<'v> {
 }
 
 /// The state that a kernel's collectives share.
-pub(super) struct Lowering<'a> {
-    machine: Machine,
-    facts: &'a Analysis,
+pub(super) struct CollectiveLowering<'a> {
+    config: GroupConfig,
+    analysis: &'a DivergenceAnalysis,
     /// Cleared when a fold's operator fails a check.
     active: Var,
     /// The ballot of the active lanes, while it is current.
@@ -47,15 +56,15 @@ pub(super) struct Lowering<'a> {
     scratch: Option<MemoryId>,
     /// Whether an item may still be reading the scratch memory.
     busy: bool,
-    /// The work-group's three ballot boxes, and which is next.
+    /// The three shared flags that the work-group's votes use in rotation, and which is next.
     votes: Option<(MemoryId, Var)>,
 }
 
-impl<'a> Lowering<'a> {
-    pub fn new(machine: &Machine, facts: &'a Analysis, active: Var) -> Self {
+impl<'a> CollectiveLowering<'a> {
+    pub fn new(config: &GroupConfig, analysis: &'a DivergenceAnalysis, active: Var) -> Self {
         Self {
-            machine: *machine,
-            facts,
+            config: *config,
+            analysis,
             active,
             members: None,
             scratch: None,
@@ -64,12 +73,12 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// To call when the active items change.
+    /// Invalidates the cached ballot. Call it when the active items change.
     pub fn forget_members(&mut self) {
         self.members = None;
     }
 
-    /// To call where control flow splits or joins.
+    /// Invalidates all cached state. Call it where control flow splits or joins.
     pub fn forget(&mut self) {
         self.members = None;
         self.busy = true;
@@ -82,18 +91,23 @@ impl<'a> Lowering<'a> {
             |inst: &&Inst| !inst.op.is_pure() && !matches!(inst.op, Op::Get(_) | Op::Set(..));
         let last = b.insts.iter().rfind(acts).map(|inst| &inst.op);
         let closed = matches!(last, Some(Op::Native(Native::GroupBarrier, _)));
-        if self.machine.avoid.conditional_barriers && !closed {
+        if self.config.avoid.conditional_barriers && !closed {
             self.barrier(b);
         }
     }
 
     /// Appends the code of one collective, and gives its results.
-    pub fn collective(&mut self, b: &mut Builder<'_>, site: Site, op: &CollectiveOp) -> Values {
-        let whole = site.team == Team::WorkGroup;
+    pub fn collective(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        op: &CollectiveOp,
+    ) -> Values {
+        let whole = participants.team == Team::WorkGroup;
         let one = |value: Value| Values::from_slice(&[value]);
         match op {
             CollectiveOp::Barrier => {
-                match self.machine.native() {
+                match self.config.native() {
                     Some(_) if !whole => {
                         b.effect(Op::Native(Native::SubgroupBarrier, Values::new()))
                     }
@@ -101,34 +115,36 @@ impl<'a> Lowering<'a> {
                 }
                 Values::new()
             }
-            CollectiveOp::Ballot(p) => one(self.lane_ballot(b, site, *p)),
-            CollectiveOp::Leader if whole => one(self.group_leader(b, site.active)),
-            CollectiveOp::Leader => one(self.lane_leader(b, site)),
-            CollectiveOp::Any(p) => one(self.team_any(b, site, *p)),
+            CollectiveOp::Ballot(p) => one(self.lane_ballot(b, participants, *p)),
+            CollectiveOp::Leader if whole => one(self.group_leader(b, participants.active)),
+            CollectiveOp::Leader => one(self.lane_leader(b, participants)),
+            CollectiveOp::Any(p) => one(self.team_any(b, participants, *p)),
             CollectiveOp::All(p) => {
                 let fails = b.unary(UnaryOp::Not, *p);
-                let any = self.team_any(b, site, fails);
+                let any = self.team_any(b, participants, fails);
                 one(b.unary(UnaryOp::Not, any))
             }
             CollectiveOp::Shuffle { values, from } | CollectiveOp::Broadcast { values, from } => {
                 let or_leader = matches!(op, CollectiveOp::Broadcast { .. });
                 match whole {
-                    true => self.group_shuffle(b, site.active, values, *from, or_leader),
-                    false => self.lane_shuffle(b, site, values, *from, or_leader),
+                    true => self.group_shuffle(b, participants.active, values, *from, or_leader),
+                    false => self.lane_shuffle(b, participants, values, *from, or_leader),
                 }
             }
-            CollectiveOp::Reduce(fold) => self.fold(b, site, fold, Extent::All),
-            CollectiveOp::InclusiveScan(fold) => self.fold(b, site, fold, Extent::Inclusive),
+            CollectiveOp::Reduce(fold) => self.fold(b, participants, fold, Extent::All),
+            CollectiveOp::InclusiveScan(fold) => {
+                self.fold(b, participants, fold, Extent::Inclusive)
+            }
             CollectiveOp::ExclusiveScan { fold, init } => {
-                self.fold(b, site, fold, Extent::Exclusive(init))
+                self.fold(b, participants, fold, Extent::Exclusive(init))
             }
         }
     }
 
     /// Whether `p` holds for any item of the work-group, or of the driver's subgroup.
-    pub fn any(&mut self, b: &mut Builder<'_>, level: Level, p: Value) -> Value {
+    pub fn any(&mut self, b: &mut Builder<'_>, level: Uniformity, p: Value) -> Value {
         match level {
-            Level::Group => self.group_any(b, p),
+            Uniformity::Group => self.group_any(b, p),
             _ => b.value(
                 Scalar::Bool,
                 Op::Native(Native::Any, Values::from_slice(&[p])),
@@ -136,18 +152,24 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn team_any(&mut self, b: &mut Builder<'_>, site: Site, p: Value) -> Value {
-        let p = and(b, site.active, p);
-        match site.team {
+    fn team_any(&mut self, b: &mut Builder<'_>, participants: Participants, p: Value) -> Value {
+        let p = and(b, participants.active, p);
+        match participants.team {
             Team::WorkGroup => self.group_any(b, p),
-            _ => self.lane_any(b, site, p),
+            _ => self.lane_any(b, participants, p),
         }
     }
 
-    fn fold(&mut self, b: &mut Builder<'_>, site: Site, fold: &Fold, extent: Extent<'_>) -> Values {
-        let results = match site.team {
-            Team::WorkGroup => self.group_fold(b, site.active, fold, extent),
-            _ => self.lane_fold(b, site, fold, extent),
+    fn fold(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        fold: &Fold,
+        extent: Extent<'_>,
+    ) -> Values {
+        let results = match participants.team {
+            Team::WorkGroup => self.group_fold(b, participants.active, fold, extent),
+            _ => self.lane_fold(b, participants, fold, extent),
         };
         if combine::may_fail(fold) {
             self.forget_members();

@@ -3,26 +3,26 @@
 use smallvec::smallvec;
 
 use super::combine::simple_operations;
-use super::{Extent, Lowering, Site, and, number};
+use super::{CollectiveLowering, Extent, Participants, and, number};
 use lanefold_ir::target::Feature;
 use lanefold_ir::{
     BinaryOp, Builder, CompareOp, Constant, Exit, Fold, Op, Scalar, Team, Value, Values,
 };
 use lanefold_ir::{LaneSpan, Native};
 
-impl Lowering<'_> {
+impl CollectiveLowering<'_> {
     pub(super) fn native_fold(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Option<Values> {
         let operations = simple_operations(fold)?;
         let types = b.scalars(&fold.values);
-        let lanes = self.span(site.team);
+        let lanes = self.span(participants.team);
         let span = match (extent, lanes == self.step()) {
-            _ if matches!(site.team, Team::Lanes(_)) || lanes == 1 => return None,
+            _ if matches!(participants.team, Team::Lanes(_)) || lanes == 1 => return None,
             (Extent::All, true) => LaneSpan::Reduce,
             (Extent::All, false) => LaneSpan::Cluster(lanes),
             (Extent::Inclusive, true) => LaneSpan::Inclusive,
@@ -32,11 +32,11 @@ impl Lowering<'_> {
             }
             _ => return None,
         };
-        let has = |feature: Feature| self.machine.features.has(feature);
+        let has = |feature: Feature| self.config.features.has(feature);
         let offered = |(&op, ty): (&BinaryOp, &Scalar)| {
             let wide = ty.is_int() && ty.bits() == 64;
             instruction(op, span)
-                .feature(self.machine.dialect)
+                .feature(self.config.dialect)
                 .is_none_or(has)
                 && (!wide || has(Feature::SubgroupInt64))
         };
@@ -45,7 +45,7 @@ impl Lowering<'_> {
         }
         let component = |(k, op): (usize, BinaryOp)| {
             let value = widen(b, fold.values[k]);
-            let mut result = self.combine_lanes(b, site, op, span, value);
+            let mut result = self.combine_lanes(b, participants, op, span, value);
             if let Extent::Exclusive(init) = extent {
                 let init = widen(b, init[k]);
                 result = b.binary(op, init, result);
@@ -61,7 +61,7 @@ impl Lowering<'_> {
     fn combine_lanes(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         op: BinaryOp,
         span: LaneSpan,
         mut value: Value,
@@ -70,7 +70,7 @@ impl Lowering<'_> {
         let exact = ty.is_float() && !b.function.attributes.fast_math;
         // A minimum skips NaNs, and is one only if all are. Drivers leave that undefined.
         let skips_nans = exact && matches!(op, BinaryOp::Min | BinaryOp::Max);
-        let mut counts = site.active;
+        let mut counts = participants.active;
         if skips_nans {
             let is_number = b.compare(CompareOp::Eq, value, value);
             counts = Some(and(b, counts, is_number));
@@ -80,7 +80,7 @@ impl Lowering<'_> {
             value = b.select(counts, value, identity);
         }
         let operands = Values::from_slice(&[value]);
-        if span == LaneSpan::Reduce && ty.is_int() && self.machine.avoid.integer_reductions {
+        if span == LaneSpan::Reduce && ty.is_int() && self.config.avoid.integer_reductions {
             let scan = b.value(
                 ty,
                 Op::Native(instruction(op, LaneSpan::Inclusive), operands),
@@ -92,7 +92,7 @@ impl Lowering<'_> {
         // Which lanes count, what the driver gives if none does, and what is right then.
         let (counts, given, right) = match counts {
             Some(counts) if skips_nans => (counts, identity(op, ty), f64::NAN),
-            _ if exact && op == BinaryOp::Add && self.machine.avoid.negative_zero_sums => {
+            _ if exact && op == BinaryOp::Add && self.config.avoid.negative_zero_sums => {
                 let bits = b.bitcast(ty.unsigned(), value);
                 let adds = b.compare_with(CompareOp::Ne, bits, identity(op, ty).bits);
                 (adds, Constant::float(ty, 0.0), -0.0)
@@ -100,15 +100,20 @@ impl Lowering<'_> {
             _ => return result,
         };
         if span != LaneSpan::Reduce {
-            return self.unless_none(b, site, span, counts, result, right);
+            return self.unless_none(b, participants, span, counts, result, right);
         }
         // All lanes have the same result, so they can skip the vote together.
         let bits = b.bitcast(ty.unsigned(), result);
         let suspect = b.compare_with(CompareOp::Eq, bits, given.bits);
         let vote = |b: &mut Builder<'_>| {
-            Exit::Yield(smallvec![
-                self.unless_none(b, site, span, counts, result, right)
-            ])
+            Exit::Yield(smallvec![self.unless_none(
+                b,
+                participants,
+                span,
+                counts,
+                result,
+                right
+            )])
         };
         b.if_else(suspect, vote, |_| Exit::Yield(smallvec![result]))[0]
     }
@@ -117,7 +122,7 @@ impl Lowering<'_> {
     fn unless_none(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         span: LaneSpan,
         p: Value,
         result: Value,
@@ -129,7 +134,7 @@ impl Lowering<'_> {
             let earlier = b.compare_with(CompareOp::Ne, mask, 0);
             b.binary(BinaryOp::Or, earlier, p)
         } else {
-            self.lane_any(b, site, p)
+            self.lane_any(b, participants, p)
         };
         let ty = b.scalar(result);
         let otherwise = b.value(ty, Op::Const(Constant::float(ty, otherwise)));

@@ -1,9 +1,8 @@
 //! The shared memory through which items exchange values, as rows of 32-bit words.
 
-use super::Lowering;
-use lanefold_ir::Native;
+use super::CollectiveLowering;
 use lanefold_ir::{
-    BinaryOp, Builder, CompareOp, Memory, MemoryId, Op, Scalar, Space, Value, Values,
+    BinaryOp, Builder, CompareOp, Memory, MemoryId, Native, Op, Scalar, Space, Value, Values,
 };
 
 /// A table in the scratch memory, with a slot for each item or subgroup.
@@ -62,7 +61,7 @@ impl Table {
     }
 }
 
-impl Lowering<'_> {
+impl CollectiveLowering<'_> {
     /// A table to write, once no item reads the last one.
     pub(super) fn table(&mut self, b: &mut Builder<'_>, slots: u32, types: &[Scalar]) -> Table {
         if self.busy {

@@ -4,14 +4,14 @@
 
 use super::exchange::holds;
 use super::scratch::Table;
-use super::{Extent, Lowering, Site, and, number};
+use super::{CollectiveLowering, Extent, Participants, and, number};
 use lanefold_ir::{BinaryOp, Builder, CompareOp, Exit, Fold, Scalar, UnaryOp, Value, Values};
 
 /// Says whether the item at a position takes part.
 pub(super) type Roll<'r> = &'r dyn Fn(&mut Builder<'_>, Value) -> Value;
 
 /// A team whose values are in a table, by position in the work-group.
-pub(super) struct Row<'r> {
+pub(super) struct TeamTable<'r> {
     pub table: &'r Table,
     pub leader: Value,
     /// The team lies in an aligned run of this many positions.
@@ -20,24 +20,24 @@ pub(super) struct Row<'r> {
     pub takes_part: Roll<'r>,
 }
 
-impl Lowering<'_> {
+impl CollectiveLowering<'_> {
     pub(super) fn serial_lane_fold(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let members = self.members(b, site);
+        let members = self.members(b, participants);
         if let (Some(mask), true) = (members, self.delegates(b, fold)) {
-            return self.chained_fold(b, site, mask, fold, extent);
+            return self.chained_fold(b, participants, mask, fold, extent);
         }
-        let table = self.table(b, self.machine.items(), &b.scalars(&fold.values));
-        let position = self.machine.position(b);
+        let table = self.table(b, self.config.items(), &b.scalars(&fold.values));
+        let position = self.config.position(b);
         table.store(b, position, &fold.values);
         self.publish(b);
         let first = self.first_position(b);
-        let leader = self.leading_lane(b, site.team, members);
+        let leader = self.leading_lane(b, participants.team, members);
         let takes_part = |b: &mut Builder<'_>, position: Value| match members {
             Some(mask) => {
                 let lane = b.binary(BinaryOp::Sub, position, first);
@@ -45,11 +45,11 @@ impl Lowering<'_> {
             }
             None => b.bool(true),
         };
-        let row = Row {
+        let row = TeamTable {
             table: &table,
             leader: b.binary(BinaryOp::Add, first, leader),
-            span: self.span(site.team),
-            active: site.active,
+            span: self.span(participants.team),
+            active: participants.active,
             takes_part: &takes_part,
         };
         self.serial_fold(b, &row, fold, extent)
@@ -58,14 +58,14 @@ impl Lowering<'_> {
     pub(super) fn serial_fold(
         &mut self,
         b: &mut Builder<'_>,
-        row: &Row<'_>,
+        row: &TeamTable<'_>,
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         let first = b.compare(CompareOp::Eq, position, row.leader);
         let delegates = self.delegates(b, fold);
-        let whole = row.span == self.machine.items();
+        let whole = row.span == self.config.items();
         let walk = |b: &mut Builder<'_>, leader: Value| {
             let visit = |b: &mut Builder<'_>, slot: Value, total: &[Value]| {
                 let takes_part = (row.takes_part)(b, slot);
@@ -103,7 +103,7 @@ impl Lowering<'_> {
         } else if whole {
             self.for_each_run(b, row.span, |b, _| walk(b, row.leader));
         } else {
-            // Teams with holes are chained, so each of these is led by its first lane.
+            // Non-contiguous teams are chained, so each of these is led by its first lane.
             self.for_each_run(b, row.span, walk);
         }
         self.publish(b);
@@ -120,7 +120,7 @@ impl Lowering<'_> {
 
     /// Whether item 0 applies the operator for every team.
     fn delegates(&self, b: &Builder<'_>, fold: &Fold) -> bool {
-        self.machine.lone_loops && self.is_portable(b, fold)
+        self.config.serialize_on_item_zero && self.can_run_on_any_item(b, fold)
     }
 
     /// Has item 0 run `body` on the first position of each aligned run of `span`.
@@ -130,34 +130,34 @@ impl Lowering<'_> {
         span: u32,
         body: impl FnOnce(&mut Builder<'_>, Value),
     ) {
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         let works = b.compare_with(CompareOp::Eq, position, 0);
         b.when(works, |b| {
-            b.count(Scalar::U32, self.machine.items().into(), span.into(), body);
+            b.count(Scalar::U32, self.config.items().into(), span.into(), body);
         });
     }
 
-    /// A fold of teams with holes, which may interleave. Each of the `members` names the one before
+    /// A fold of non-contiguous teams, which may interleave. Each of the `members` names the one before
     /// it, or else itself, and item 0 makes inclusive scans of all those chains in one pass.
     fn chained_fold(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         members: Value,
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let items = self.machine.items();
+        let items = self.config.items();
         let table = self.table(b, items, &b.scalars(&fold.values));
         let links = table.followed_by(b, items, &[Scalar::U32]);
-        let (position, first) = (self.machine.position(b), self.first_position(b));
+        let (position, first) = (self.config.position(b), self.first_position(b));
         let highest = |b: &mut Builder<'_>, mask: Value| {
             let lane = self.highest(b, mask);
             b.binary(BinaryOp::Add, first, lane)
         };
         let earlier = self.below(b, members);
         let follows = b.compare_with(CompareOp::Ne, earlier, 0);
-        let follows = and(b, site.active, follows);
+        let follows = and(b, participants.active, follows);
         let previous = highest(b, earlier);
         let previous = b.select(follows, previous, position);
         let source = match extent {

@@ -1,8 +1,8 @@
 //! Collectives of the whole work-group.
 
 use super::scratch::{Table, shared_words};
-use super::serial::{Row, count};
-use super::{Extent, Lowering, Site, and, number, select_each};
+use super::serial::{TeamTable, count};
+use super::{CollectiveLowering, Extent, Participants, and, number, select_each};
 use lanefold_ir::{
     AtomicOp, BinaryOp, Builder, CompareOp, Exit, Fold, Label, MemoryOrder, Op, Scalar, Team,
     Value, Values,
@@ -24,9 +24,9 @@ impl Posted {
     }
 }
 
-impl Lowering<'_> {
-    /// A vote with one barrier. Three boxes take turns: while one is filled, the one before may
-    /// still be read, and the one after is emptied.
+impl CollectiveLowering<'_> {
+    /// A vote with one barrier. Three flags are used in rotation: while one is set, the one before
+    /// may still be read, and the one after is cleared.
     pub(super) fn group_any(&mut self, b: &mut Builder<'_>, p: Value) -> Value {
         let add = || {
             (
@@ -41,7 +41,7 @@ impl Lowering<'_> {
         let next = b.binary(BinaryOp::Add, now, one);
         let next = b.select(wraps, zero, next);
         b.set(turn, next);
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         let empties = b.compare(CompareOp::Eq, position, zero);
         b.when(empties, |b| b.store(boxes, next, zero));
         let cast = Op::Atomic {
@@ -58,9 +58,9 @@ impl Lowering<'_> {
     }
 
     fn post(&mut self, b: &mut Builder<'_>, active: Option<Value>, values: &[Value]) -> Posted {
-        let items = self.machine.items();
+        let items = self.config.items();
         let table = self.table(b, items, &b.scalars(values));
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         table.store(b, position, values);
         let present = active.map(|active| {
             let present = table.followed_by(b, items, &[Scalar::Bool]);
@@ -81,8 +81,8 @@ impl Lowering<'_> {
             return zero;
         };
         let found = present.followed_by(b, 1, &[Scalar::U32]);
-        let last = u64::from(self.machine.items()) - 1;
-        let position = self.machine.position(b);
+        let last = u64::from(self.config.items()) - 1;
+        let position = self.config.position(b);
         let searches = b.compare(CompareOp::Eq, position, zero);
         b.when(searches, |b| {
             let step = |b: &mut Builder<'_>, label: Label, at: &[Value]| {
@@ -106,7 +106,7 @@ impl Lowering<'_> {
             let posted = self.post(b, active, &[]);
             leader = self.find_leader(b, &posted);
         }
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         b.compare(CompareOp::Eq, position, leader)
     }
 
@@ -121,9 +121,9 @@ impl Lowering<'_> {
         let posted = self.post(b, active, values);
         let fallback = match or_leader {
             true => self.find_leader(b, &posted),
-            false => self.machine.position(b),
+            false => self.config.position(b),
         };
-        let inside = b.compare_with(CompareOp::Lt, from, self.machine.items().into());
+        let inside = b.compare_with(CompareOp::Lt, from, self.config.items().into());
         let source = b.cast(Scalar::U32, from);
         let source = b.select(inside, source, fallback);
         let present = posted.takes_part(b, source);
@@ -138,14 +138,14 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        if self.machine.parallel && self.machine.lanes.is_some() {
+        if self.config.parallel && self.config.lanes.is_some() {
             return self.staged_fold(b, active, fold, extent);
         }
         let posted = self.post(b, active, &fold.values);
-        let row = Row {
+        let row = TeamTable {
             table: &posted.values,
             leader: self.find_leader(b, &posted),
-            span: self.machine.items(),
+            span: self.config.items(),
             active,
             takes_part: &|b, slot| posted.takes_part(b, slot),
         };
@@ -160,23 +160,23 @@ impl Lowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Values {
-        let site = Site {
+        let participants = Participants {
             team: Team::Chunk(self.step()),
             active,
         };
-        if self.machine.items() == self.step() {
-            return self.lane_fold(b, site, fold, extent);
+        if self.config.items() == self.step() {
+            return self.lane_fold(b, participants, fold, extent);
         }
         let reduces = extent == Extent::All;
         let inner = if reduces { extent } else { Extent::Inclusive };
-        let own = self.lane_fold(b, site, fold, inner);
-        let (any, before) = self.other_subgroups(b, site, fold, &own, reduces);
+        let own = self.lane_fold(b, participants, fold, inner);
+        let (any, before) = self.other_subgroups(b, participants, fold, &own, reduces);
         match extent {
             Extent::All => before,
             Extent::Inclusive => self.combine_if(b, fold, any, [&before, &own, &own]),
             Extent::Exclusive(init) => {
                 let init = self.combine_if(b, fold, any, [init, &before, init]);
-                self.make_exclusive(b, site, fold, &init, &own)
+                self.make_exclusive(b, participants, fold, &init, &own)
             }
         }
     }
@@ -186,19 +186,19 @@ impl Lowering<'_> {
     fn other_subgroups(
         &mut self,
         b: &mut Builder<'_>,
-        site: Site,
+        participants: Participants,
         fold: &Fold,
         own: &[Value],
         all: bool,
     ) -> (Value, Values) {
-        let subgroups = self.machine.items() / self.step();
-        let members = self.members(b, site);
+        let subgroups = self.config.items() / self.step();
+        let members = self.members(b, participants);
         let totals = self.table(b, subgroups, &b.scalars(own));
         let posted = Posted {
             present: members.map(|_| totals.followed_by(b, subgroups, &[Scalar::Bool])),
             values: totals,
         };
-        let position = self.machine.position(b);
+        let position = self.config.position(b);
         let subgroup = b.binary_with(BinaryOp::Shr, position, self.step().ilog2().into());
         let last = match members {
             Some(mask) => self.highest(b, mask),
@@ -208,7 +208,7 @@ impl Lowering<'_> {
         let posts = b.compare(CompareOp::Eq, lane, last);
         b.when(posts, |b| {
             posted.values.store(b, subgroup, own);
-            if let (Some(present), Some(active)) = (&posted.present, site.active) {
+            if let (Some(present), Some(active)) = (&posted.present, participants.active) {
                 present.store(b, subgroup, &[active]);
             }
         });

@@ -1,9 +1,8 @@
 //! Random kernels with collectives under every kind of control flow.
 
-use lanefold_ir::Builtin;
 use lanefold_ir::{
-    BinaryOp as B, Binding, Builder, Collective, CollectiveOp, CompareOp, Exit, Fold, Function,
-    Label, Memory, MemoryId, Op, Role, Scalar, Space, Team, UnaryOp, Value, Values, Var,
+    BinaryOp as B, Binding, Builder, Builtin, Collective, CollectiveOp, CompareOp, Exit, Fold,
+    Function, Label, Memory, MemoryId, Op, Role, Scalar, Space, Team, UnaryOp, Value, Values, Var,
 };
 
 struct Generator {

@@ -1,7 +1,7 @@
 //! What each kind of code costs.
 
-use super::{interpret, lowered, machine};
-use crate::converge::{Machine, lower};
+use super::{config, interpret, lowered};
+use crate::converge::{GroupConfig, lower};
 use crate::optimize;
 use lanefold_ir::target::Features;
 use lanefold_ir::{Function, parse};
@@ -32,7 +32,7 @@ fn kernel(body: &str) -> Function {
 }
 
 fn native(body: &str) -> String {
-    lowered(&kernel(body), &machine(16, 8, Some(8)), 3).to_string()
+    lowered(&kernel(body), &config(16, 8, Some(8)), 3).to_string()
 }
 
 fn barriers(text: &str) -> usize {
@@ -61,7 +61,7 @@ fn uniform_code_is_left_as_it_is() {
 #[test]
 fn a_loop_ends_when_every_item_has_stopped() {
     let body = format!("%gone: bool = le %l %n\n if %gone {{\n return\n }}\n {COUNTED_LOOP}");
-    lowered(&kernel(&body), &machine(16, 8, Some(8)), u32::MAX.into());
+    lowered(&kernel(&body), &config(16, 8, Some(8)), u32::MAX.into());
 }
 
 #[test]
@@ -76,9 +76,9 @@ fn a_dead_end_is_no_way_out_before_a_straight_barrier() {
          store @out %g %l",
     );
     assert!(before.to_string().contains("unreachable"));
-    let mut machine = machine(16, 8, None);
-    machine.avoid.conditional_barriers = true;
-    let text = lowered(&before, &machine, 0).to_string();
+    let mut config = config(16, 8, None);
+    config.avoid.conditional_barriers = true;
+    let text = lowered(&before, &config, 0).to_string();
     let (head, _) = text.split_once("group_barrier").unwrap();
     assert!(
         !head.contains("unreachable") && !head.contains("return"),
@@ -125,7 +125,7 @@ fn a_tangle_reduces_with_one_instruction() {
 fn a_subgroup_barrier_stays_only_between_conflicting_accesses() {
     let kept = |before: &str, after: &str| {
         let mut function = kernel(&format!("{before}\n collective subgroup barrier\n {after}"));
-        lower(&mut function, &machine(16, 8, Some(8)));
+        lower(&mut function, &config(16, 8, Some(8)));
         function.to_string().contains("subgroup_barrier")
     };
     let (write, read) = ("store @s %l %g", "%v: u32 = load @s %1");
@@ -159,7 +159,7 @@ fn an_operator_that_fails_stops_only_its_item() {
         store @out %g %1";
     for native in [Some(8), None] {
         let mut function = kernel(body);
-        lower(&mut function, &machine(16, 8, native));
+        lower(&mut function, &config(16, 8, native));
         let (out, _) = interpret(&function, 16, 8, 0);
         let stopped = out.chunks(4).filter(|word| word[0] == 0).count();
         assert_eq!(stopped, 2, "one in each group\n{function}");
@@ -214,7 +214,7 @@ fn only_loads_used_past_a_barrier_become_volatile() {
          collective work_group barrier
          store @out %g %sum",
     );
-    lower(&mut function, &machine(16, 8, None));
+    lower(&mut function, &config(16, 8, None));
     crate::workarounds::mark_loads_volatile(&mut function);
     let text = function.to_string();
     let loads: Vec<bool> = (text.lines().filter(|line| line.contains("load")))
@@ -231,11 +231,11 @@ fn a_missing_float_atomic_becomes_a_loop() {
          %low: f32 = atomic max relaxed @out %1 %x",
     );
     let loops = |features| {
-        let machine = Machine {
+        let config = GroupConfig {
             features,
-            ..machine(16, 8, None)
+            ..config(16, 8, None)
         };
-        lowered(&before, &machine, 0)
+        lowered(&before, &config, 0)
             .to_string()
             .matches("compare_exchange")
             .count()

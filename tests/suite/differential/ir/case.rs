@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use lanefold_interpret::{self as interpret, Bytes, Launch, Shape};
+use lanefold_interpret::{self as interpret, BufferBytes, LaunchInputs, LaunchShape};
 use lanefold_ir::*;
 use lanefold_plan::{Mapping, NdRange};
 
@@ -128,10 +128,10 @@ impl Case {
     }
 
     /// The parts of `contents` that the kernel gets.
-    pub fn bind<'a>(&self, contents: &'a mut [Vec<u8>]) -> Vec<Bytes<'a>> {
+    pub fn bind<'a>(&self, contents: &'a mut [Vec<u8>]) -> Vec<BufferBytes<'a>> {
         let part = |(data, bytes): (&Data, &'a mut Vec<u8>)| match data.writable {
-            true => Bytes::Write(&mut bytes[data.bound.clone()]),
-            false => Bytes::Read(&bytes[data.bound.clone()]),
+            true => BufferBytes::Write(&mut bytes[data.bound.clone()]),
+            false => BufferBytes::Read(&bytes[data.bound.clone()]),
         };
         self.buffers.iter().zip(contents).map(part).collect()
     }
@@ -140,12 +140,12 @@ impl Case {
     pub fn interpret(&self, kernel: &Function, width: u32) -> anyhow::Result<Ran> {
         validate(kernel, lanefold_ir::Stage::Any)?;
         let mut buffers = self.contents();
-        let shape = Shape::Range {
+        let shape = LaunchShape::Range {
             offset: self.offset.clone(),
             extent: self.extent.clone(),
             group: self.group.clone(),
         };
-        let mut launch = Launch::new(shape, &self.scalars, self.bind(&mut buffers));
+        let mut launch = LaunchInputs::new(shape, &self.scalars, self.bind(&mut buffers));
         launch.subgroup_width = width;
         launch.iteration_limit = 5000 + 200 * self.items();
         let failures = run(kernel, launch)?;
@@ -223,11 +223,11 @@ impl Case {
 }
 
 /// Runs a launch that must have no hazard, and gives its failures.
-pub fn run(kernel: &Function, launch: Launch) -> anyhow::Result<Vec<String>> {
+pub fn run(kernel: &Function, launch: LaunchInputs) -> anyhow::Result<Vec<String>> {
     let outcome = interpret::run(kernel, launch)?;
     if let Some(hazard) = outcome.hazard {
         return Err(hazard.into());
     }
-    let render = |failure: &interpret::Message| kernel[failure.site].render(&failure.args);
+    let render = |failure: &interpret::ItemMessage| kernel[failure.site].render(&failure.args);
     Ok(outcome.failures.iter().map(render).collect())
 }

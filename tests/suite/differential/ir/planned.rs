@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanefold_interpret::{Launch, Shape};
+use lanefold_interpret::{LaunchInputs, LaunchShape};
 use lanefold_ir::report;
 use lanefold_ir::target::{Dialect, Feature};
 use lanefold_plan::{BufferFacts, Pass, Passes, Planner, Profile, Subgroups};
@@ -83,11 +83,11 @@ pub fn interpret_plan(case: &Case, profile: &Profile) -> anyhow::Result<Ran> {
         let kernel = &dispatch.variant.function;
         lanefold_ir::validate(kernel, lanefold_ir::Stage::Any)?;
         let params: Vec<u64> = dispatch.params(scalars).map(|param| param.bits).collect();
-        let shape = Shape::Grid {
+        let shape = LaunchShape::Grid {
             count: dispatch.grid.map(u64::from),
             size: dispatch.group.map(u64::from),
         };
-        let mut launch = Launch::new(shape, &params, case.bind(&mut buffers));
+        let mut launch = LaunchInputs::new(shape, &params, case.bind(&mut buffers));
         launch.addresses = &addresses;
         launch.failure = &mut record;
         launch.iteration_limit = 1_000_000 + 1000 * case.items();

@@ -9,7 +9,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use self::generate::{Kernel, PLAIN_PARAMS};
 use crate::launch::{Claims, Items, Proof};
 use crate::optimize;
-use lanefold_interpret::{self as interpret, Bytes, Launch, Outcome, Shape};
+use lanefold_interpret::{self as interpret, BufferBytes, LaunchInputs, LaunchShape, Outcome};
 use lanefold_ir::{Constant, Function, Inst, Op, parse};
 
 struct Case {
@@ -45,12 +45,13 @@ impl Case {
 
     /// `None` if a loop runs for too long.
     fn run(&self, function: &Function) -> Option<Outcome> {
-        let shape = Shape::Range {
+        let shape = LaunchShape::Range {
             offset: self.start.clone(),
             extent: self.extents.clone(),
             group: self.group.clone(),
         };
-        let mut launch = Launch::new(shape, &self.scalars, vec![Bytes::Read(&self.data)]);
+        let mut launch =
+            LaunchInputs::new(shape, &self.scalars, vec![BufferBytes::Read(&self.data)]);
         launch.iteration_limit = 600;
         launch.find_races = false;
         interpret::run(function, launch).ok()

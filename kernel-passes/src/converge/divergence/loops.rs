@@ -1,9 +1,22 @@
-//! Recognises simple loops: those with one way round and one way out, and those that count between
-//! constants.
+//! Recognises two kinds of loop that need less predication.
+//!
+//! A *simple* loop has one back edge, at the end of its body, and one exit. A *short* loop has a
+//! small constant trip count, which is found by evaluating it, so it ends soon even if every item
+//! is masked off. With constants for `%zero`, `%one` and `%four`, this loop is both:
+//!
+//! ```text
+//! loop L0 %zero (%i: u32) {
+//!   %done: bool = ge %i %four
+//!   if %done { break L0 }
+//!   collective work_group barrier
+//!   %next: u32 = add %i %one
+//!   continue L0 %next
+//! }
+//! ```
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Target;
+use super::ExitTarget;
 use lanefold_ir::{Block, Constant, Exit, Function, Inst, Label, Op, Value, eval};
 
 /// A loop that takes longer than this does not count as short.
@@ -12,15 +25,15 @@ const MAX_TRIPS: usize = 64;
 /// The blocks that end in a loop's only `Continue`, if that ends its body, and in such a loop's only
 /// `Break`, if that is an arm of an `If` in its body.
 pub(super) fn simple_exits(body: &Block) -> FxHashSet<*const Block> {
-    let mut counts: FxHashMap<Option<Target>, u32> = FxHashMap::default();
-    body.visit_blocks(&mut |block| *counts.entry(Target::of(&block.exit)).or_default() += 1);
-    let is_only = |block: &Block, target: Target| {
-        Target::of(&block.exit) == Some(target) && counts[&Some(target)] == 1
+    let mut counts: FxHashMap<Option<ExitTarget>, u32> = FxHashMap::default();
+    body.visit_blocks(&mut |block| *counts.entry(ExitTarget::of(&block.exit)).or_default() += 1);
+    let is_only = |block: &Block, target: ExitTarget| {
+        ExitTarget::of(&block.exit) == Some(target) && counts[&Some(target)] == 1
     };
     let mut blocks: FxHashSet<*const Block> = FxHashSet::default();
     body.visit(&mut |inst: &Inst| {
         if let Op::Loop { label, body, .. } = &inst.op
-            && is_only(body, Target::Continue(*label))
+            && is_only(body, ExitTarget::Continue(*label))
         {
             blocks.insert(&**body);
             let tests = body
@@ -28,7 +41,7 @@ pub(super) fn simple_exits(body: &Block) -> FxHashSet<*const Block> {
                 .iter()
                 .filter(|inst| matches!(inst.op, Op::If { .. }));
             let arms = tests.flat_map(|inst| inst.op.blocks());
-            let leaves = |arm: &&Block| is_only(arm, Target::Break(*label));
+            let leaves = |arm: &&Block| is_only(arm, ExitTarget::Break(*label));
             blocks.extend(arms.filter(leaves).map(std::ptr::from_ref));
         }
     });

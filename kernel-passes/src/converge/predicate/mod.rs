@@ -1,17 +1,27 @@
-//! The convergence pass: every item walks through each construct that holds a collective.
+//! Predication: makes every item run through each construct that holds a collective.
 //!
-//! One variable, `active`, says whether the item is really there. An exit that parks its items
-//! clears it and sets a flag of its target, where it is set again; a `Return` has no such place.
-//! Plain code between collectives runs under `if active`.
+//! One variable, `active`, is the item's bit of the execution mask. A divergent `If` is
+//! *if-converted*: both arms run, each with only its own items active. A predicated exit clears
+//! `active` and sets a flag of its target, where the item becomes active again. After a `Return` it
+//! never does. The code between collectives runs under `if active`. Once the variables are promoted
+//! to values:
+//!
+//! ```text
+//! if %c {                          =>  if %c { store @s %i %v }
+//!   store @s %i %v                     native group_barrier
+//!   collective work_group barrier      if %c { store @y %i %w }
+//!   store @y %i %w
+//! }
+//! ```
 
 mod loops;
 mod masked;
 
 use rustc_hash::FxHashMap;
 
-use super::Machine;
-use super::analysis::{Analysis, Level, Target};
-use super::collectives::{Lowering, Site};
+use super::GroupConfig;
+use super::collectives::{CollectiveLowering, Participants};
+use super::divergence::{DivergenceAnalysis, ExitTarget, Uniformity};
 use lanefold_ir::{
     BinaryOp, Block, Builder, Exit, Function, Inst, Label, Op, Scalar, Team, UnaryOp, Value,
     Values, Var,
@@ -21,24 +31,24 @@ use lanefold_ir::{
 const WORTH_SKIPPING: usize = 24;
 
 /// Rewrites a function in SSA form so that it holds no collective. The result uses variables.
-pub(super) fn converge(function: &mut Function, machine: &Machine) {
+pub(super) fn predicate(function: &mut Function, config: &GroupConfig) {
     let mut body = function.take_body();
     body.visit_blocks_mut(&mut lift_the_longer_arm);
-    if machine.avoid.conditional_barriers {
-        body.visit_blocks_mut(&mut stop_at_dead_ends);
+    if config.avoid.conditional_barriers {
+        body.visit_blocks_mut(&mut return_at_unreachable);
     }
-    let facts = Analysis::of(function, &body, machine);
+    let analysis = DivergenceAnalysis::of(function, &body, config);
     let active = function.add_var(Scalar::Bool);
-    let mut flow = Flow {
-        facts: &facts,
-        lowering: Lowering::new(machine, &facts, active),
+    let mut predicator = Predicator {
+        analysis: &analysis,
+        lowering: CollectiveLowering::new(config, &analysis, active),
         active,
-        parking: FxHashMap::default(),
+        pending: FxHashMap::default(),
         uses: masked::count_uses(&body),
     };
     let mut b = Builder::new(function);
     set_flag(&mut b, active, true);
-    flow.insts(&mut b, &body.insts);
+    predicator.insts(&mut b, &body.insts);
     function.body = b.finish(Exit::Return);
 }
 
@@ -74,9 +84,9 @@ fn lift_the_longer_arm(block: &mut Block) {
     }
 }
 
-/// No item takes the arm for a tag that cannot occur, but a driver cannot know that, and sees a way
-/// out before a barrier. As a `Return`, it is parked like any other.
-fn stop_at_dead_ends(block: &mut Block) {
+/// No item takes the arm for a tag that cannot occur, but a driver cannot know that, and sees an
+/// exit before a barrier. As a `Return`, it is predicated like any other.
+fn return_at_unreachable(block: &mut Block) {
     let comes_out = |inst: &Inst| match &inst.op {
         Op::If {
             then, otherwise, ..
@@ -84,7 +94,7 @@ fn stop_at_dead_ends(block: &mut Block) {
         Op::Loop { label, body, .. } | Op::Scope { label, body } => {
             let mut leaves = matches!(body.exit, Exit::Yield(_));
             body.visit_blocks(&mut |inner| {
-                leaves |= Target::of(&inner.exit) == Some(Target::Break(*label));
+                leaves |= ExitTarget::of(&inner.exit) == Some(ExitTarget::Break(*label));
             });
             leaves
         }
@@ -95,23 +105,24 @@ fn stop_at_dead_ends(block: &mut Block) {
     }
 }
 
-/// Where the items wait that have taken an exit.
+/// The state of a predicated exit's target: whether this item has taken the exit, and the values
+/// that it passed.
 #[derive(Clone)]
-struct Parking {
+struct PendingExit {
     waiting: Var,
     values: Vec<Var>,
 }
 
-struct Flow<'a> {
-    facts: &'a Analysis,
-    lowering: Lowering<'a>,
+struct Predicator<'a> {
+    analysis: &'a DivergenceAnalysis,
+    lowering: CollectiveLowering<'a>,
     active: Var,
-    /// The targets of the enclosing constructs whose exits park.
-    parking: FxHashMap<Target, Parking>,
+    /// The targets, in the enclosing constructs, of predicated exits.
+    pending: FxHashMap<ExitTarget, PendingExit>,
     uses: FxHashMap<Value, u32>,
 }
 
-impl Flow<'_> {
+impl Predicator<'_> {
     fn set_active(&mut self, b: &mut Builder<'_>, value: Value) {
         b.set(self.active, value);
         self.lowering.forget_members();
@@ -120,7 +131,7 @@ impl Flow<'_> {
     fn insts(&mut self, b: &mut Builder<'_>, insts: &[Inst]) {
         let mut run = Vec::new();
         for inst in insts {
-            if self.facts.need(inst) == Level::Item {
+            if self.analysis.need(inst) == Uniformity::Item {
                 self.plain(b, inst, &mut run);
                 continue;
             }
@@ -128,22 +139,22 @@ impl Flow<'_> {
             b.location = inst.location;
             match &inst.op {
                 Op::Collective(collective) => {
-                    let site = Site {
-                        active: self.facts.is_masked(inst).then(|| b.get(self.active)),
+                    let participants = Participants {
+                        active: self.analysis.is_masked(inst).then(|| b.get(self.active)),
                         team: match collective.team {
-                            Team::Lanes(mask) if self.facts.is_subgroup_wide(mask) => {
+                            Team::Lanes(mask) if self.analysis.is_subgroup_wide(mask) => {
                                 Team::Subgroup
                             }
                             team => team,
                         },
                     };
-                    let values = self.lowering.collective(b, site, &collective.op);
+                    let values = self.lowering.collective(b, participants, &collective.op);
                     let vars = variables(b, &inst.results);
                     assign(b, &vars, &values);
                     define(b, &inst.results, &vars);
                 }
-                Op::If { condition, .. } if self.facts.is_flattened(inst) => {
-                    self.flatten(b, inst, *condition);
+                Op::If { condition, .. } if self.analysis.is_if_converted(inst) => {
+                    self.if_convert(b, inst, *condition);
                 }
                 Op::If { condition, .. } => self.branch(b, inst, *condition),
                 Op::Scope { label, body } => self.scope(b, inst, *label, body),
@@ -157,61 +168,72 @@ impl Flow<'_> {
         self.masked_run(b, &run);
     }
 
-    /// Gives the exit that the hardware takes, or `None` if every item is inactive by now.
+    /// Returns the jump that ends `block`, or `None` if every item is masked off by then.
     fn exit(&mut self, b: &mut Builder<'_>, block: &Block) -> Option<Exit> {
-        if block.exit == Exit::Unreachable && self.facts.is_masked_at_exit(block) {
+        if block.exit == Exit::Unreachable && self.analysis.is_masked_at_exit(block) {
             return None;
         }
-        match Target::of(&block.exit) {
-            Some(target) if self.facts.exit_parks(block) => {
-                self.park(b, target, block.exit.values());
+        match ExitTarget::of(&block.exit) {
+            Some(target) if self.analysis.is_exit_predicated(block) => {
+                self.mask_off(b, target, block.exit.values());
                 None
             }
             _ => Some(block.exit.clone()),
         }
     }
 
-    /// Parks the active items at `target`.
-    fn park(&mut self, b: &mut Builder<'_>, target: Target, values: &[Value]) {
-        if let Some(parking) = self.parking.get(&target) {
+    /// Masks off the active items until they reach `target`.
+    fn mask_off(&mut self, b: &mut Builder<'_>, target: ExitTarget, values: &[Value]) {
+        if let Some(pending) = self.pending.get(&target) {
             let active = b.get(self.active);
-            for (&var, &value) in parking.values.iter().zip(values) {
+            for (&var, &value) in pending.values.iter().zip(values) {
                 let old = b.get(var);
                 let new = b.select(active, value, old);
                 b.set(var, new);
             }
-            let waiting = b.get(parking.waiting);
+            let waiting = b.get(pending.waiting);
             let waiting = b.binary(BinaryOp::Or, waiting, active);
-            b.set(parking.waiting, waiting);
+            b.set(pending.waiting, waiting);
         }
         let no = b.bool(false);
         self.set_active(b, no);
     }
 
-    /// Makes room at `target` for items that bring values like `receivers`.
-    fn open_parking(&mut self, b: &mut Builder<'_>, target: Target, like: &[Value]) -> Parking {
-        let parking = Parking {
+    /// Creates the variables for items that exit to `target`, with values of the types of `like`.
+    fn open_pending_exit(
+        &mut self,
+        b: &mut Builder<'_>,
+        target: ExitTarget,
+        like: &[Value],
+    ) -> PendingExit {
+        let pending = PendingExit {
             waiting: b.function.add_var(Scalar::Bool),
             values: variables(b, like),
         };
-        set_flag(b, parking.waiting, false);
-        self.parking.insert(target, parking.clone());
-        parking
+        set_flag(b, pending.waiting, false);
+        self.pending.insert(target, pending.clone());
+        pending
     }
 
-    /// Wakes the items parked at the end of `inst`. If none can be elsewhere, they are those that
-    /// `entered`, which keeps a flag that was known to be true a constant.
-    fn resume(&mut self, b: &mut Builder<'_>, inst: &Inst, parking: &Parking, entered: Value) {
-        let active = match self.facts.parks(inst) {
-            true => b.get(parking.waiting),
+    /// Reactivates the items that wait at the end of `inst`. If none can have exited further, they
+    /// are those that `entered`, which keeps a flag that was known to be true a constant.
+    fn resume(&mut self, b: &mut Builder<'_>, inst: &Inst, pending: &PendingExit, entered: Value) {
+        let active = match self.analysis.masks_off(inst) {
+            true => b.get(pending.waiting),
             false => entered,
         };
         self.set_active(b, active);
-        define(b, &inst.results, &parking.values);
+        define(b, &inst.results, &pending.values);
     }
 
-    /// The body of an `If` or a `Scope` that the hardware really enters and leaves.
-    fn real_block(&mut self, b: &mut Builder<'_>, block: &Block, results: &[Value]) -> Box<Block> {
+    /// The body of an `If` or a `Scope` that stays a real branch, because the group takes it
+    /// together.
+    fn uniform_block(
+        &mut self,
+        b: &mut Builder<'_>,
+        block: &Block,
+        results: &[Value],
+    ) -> Box<Block> {
         Box::new(b.block(Values::new(), |b| {
             self.insts(b, &block.insts);
             let exit = self.exit(b, block);
@@ -222,7 +244,7 @@ impl Flow<'_> {
     fn branch(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
         let [then, otherwise] = [0, 1].map(|arm| {
             self.lowering.forget();
-            self.real_block(b, inst.op.blocks()[arm], &inst.results)
+            self.uniform_block(b, inst.op.blocks()[arm], &inst.results)
         });
         let op = Op::If {
             condition,
@@ -233,7 +255,7 @@ impl Flow<'_> {
     }
 
     /// Runs both arms, each with its own items active.
-    fn flatten(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
+    fn if_convert(&mut self, b: &mut Builder<'_>, inst: &Inst, condition: Value) {
         let entered = b.get(self.active);
         let results = variables(b, &inst.results);
         let opposite = b.unary(UnaryOp::Not, condition);
@@ -241,8 +263,9 @@ impl Flow<'_> {
         for (arm, taken) in inst.op.blocks().into_iter().zip([condition, opposite]) {
             let active = b.binary(BinaryOp::And, entered, taken);
             self.set_active(b, active);
-            let skips = self.facts.need(inst) == Level::Subgroup && arm.size() > WORTH_SKIPPING;
-            let any = skips.then(|| self.lowering.any(b, Level::Subgroup, active));
+            let skips =
+                self.analysis.need(inst) == Uniformity::Subgroup && arm.size() > WORTH_SKIPPING;
+            let any = skips.then(|| self.lowering.any(b, Uniformity::Subgroup, active));
             let mut walk = |b: &mut Builder<'_>| {
                 self.insts(b, &arm.insts);
                 if let Some(Exit::Yield(values)) = self.exit(b, arm) {
@@ -262,30 +285,30 @@ impl Flow<'_> {
             let active = b.get(self.active);
             left = b.binary(BinaryOp::Or, left, active);
         }
-        let parks = self.facts.parks(inst);
-        self.set_active(b, if parks { left } else { entered });
+        let masks_off = self.analysis.masks_off(inst);
+        self.set_active(b, if masks_off { left } else { entered });
         define(b, &inst.results, &results);
     }
 
     fn scope(&mut self, b: &mut Builder<'_>, inst: &Inst, label: Label, body: &Block) {
-        let target = Target::Break(label);
-        if !self.facts.is_parked(target) {
-            let body = self.real_block(b, body, &inst.results);
+        let target = ExitTarget::Break(label);
+        if !self.analysis.is_predicated(target) {
+            let body = self.uniform_block(b, body, &inst.results);
             return b.define(inst.results.clone(), Op::Scope { label, body });
         }
         let entered = b.get(self.active);
-        let parking = self.open_parking(b, target, &inst.results);
+        let pending = self.open_pending_exit(b, target, &inst.results);
         self.insts(b, &body.insts);
         match self.exit(b, body) {
-            Some(Exit::Yield(values)) => self.park(b, target, &values),
-            // No item is parked here yet, or this exit would park too.
+            Some(Exit::Yield(values)) => self.mask_off(b, target, &values),
+            // No item waits here yet, or this exit would be predicated too.
             Some(exit) => {
                 let always = b.bool(true);
                 b.exit_if(always, exit);
             }
             None => {}
         }
-        self.resume(b, inst, &parking, entered);
+        self.resume(b, inst, &pending, entered);
     }
 }
 

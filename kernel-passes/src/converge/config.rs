@@ -1,13 +1,11 @@
-//! What the group passes are told of a dispatch, and what they tell the planner of a kernel.
+//! The description of a device and a hardware group for which collectives are lowered.
 
-use super::collectives::simple_operations;
-use lanefold_ir::Builtin;
 use lanefold_ir::target::{Dialect, Features};
-use lanefold_ir::{BinaryOp, Builder, CollectiveOp, Function, Id, Op, Scalar, Team, Value};
+use lanefold_ir::{BinaryOp, Builder, Builtin, Op, Scalar, Value};
 
-/// A device and a hardware group.
+/// The device and the size of hardware group for which [`lower`](super::lower) generates code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Machine {
+pub struct GroupConfig {
     /// The language that the driver takes.
     pub dialect: Dialect,
     /// What the device has.
@@ -16,10 +14,12 @@ pub struct Machine {
     pub size: [u32; 3],
     /// The subgroups, if the kernel has any.
     pub lanes: Option<Lanes>,
-    /// Whether a group's items run at once, so that a tree beats one item's loop.
+    /// Whether the items of a group run in parallel, so that a tree reduction is quicker than a
+    /// loop in one item.
     pub parallel: bool,
-    /// Whether a loop under a branch costs every item its time, unless the branch picks item 0.
-    pub lone_loops: bool,
+    /// Whether item 0 runs the serial loops of every team. That is quicker on a driver where a loop
+    /// under a branch costs every item its time, unless the branch selects item 0.
+    pub serialize_on_item_zero: bool,
     /// What the driver gets wrong.
     pub avoid: Avoid,
 }
@@ -36,7 +36,7 @@ pub struct Avoid {
     pub negative_zero_sums: bool,
 }
 
-/// How subgroups are carried.
+/// How the kernel's subgroups map to the driver's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
     /// The width that the kernel sees.
@@ -47,13 +47,14 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    /// How many lanes exchange values as one.
+    /// How many lanes exchange values in one ballot or shuffle: the driver's subgroup size, or the
+    /// kernel's if subgroups are emulated.
     pub fn step(self) -> u32 {
         self.native.unwrap_or(self.width)
     }
 }
 
-impl Machine {
+impl GroupConfig {
     /// How many items a hardware group holds.
     pub fn items(&self) -> u32 {
         self.size.iter().product()
@@ -86,54 +87,5 @@ impl Machine {
             }
         }
         position
-    }
-}
-
-/// Which groups a kernel works with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Uses {
-    /// It names a subgroup or a part of one.
-    pub lanes: bool,
-    /// It reduces or scans over the work-group.
-    pub work_group_folds: bool,
-    /// Lanes do more than vote, and reduce a subgroup or a tangle by a simple operator.
-    pub shuffles: bool,
-}
-
-impl Uses {
-    /// Looks through `function`.
-    pub fn of(function: &Function) -> Self {
-        let mut uses = Self::default();
-        let mut tangles = vec![Team::Subgroup];
-        function.body.visit(&mut |inst| match &inst.op {
-            Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) => uses.lanes = true,
-            Op::Collective(collective) if collective.team != Team::WorkGroup => {
-                uses.lanes = true;
-                uses.shuffles |= match &collective.op {
-                    CollectiveOp::Reduce(fold) => {
-                        !tangles.contains(&collective.team) || simple_operations(fold).is_none()
-                    }
-                    CollectiveOp::Ballot(_) if collective.team == Team::Subgroup => {
-                        tangles.push(Team::Lanes(inst.results[0]));
-                        false
-                    }
-                    CollectiveOp::Shuffle { .. }
-                    | CollectiveOp::Broadcast { .. }
-                    | CollectiveOp::InclusiveScan(_)
-                    | CollectiveOp::ExclusiveScan { .. } => true,
-                    _ => false,
-                };
-            }
-            Op::Collective(collective) => {
-                uses.work_group_folds |= matches!(
-                    collective.op,
-                    CollectiveOp::Reduce(_)
-                        | CollectiveOp::InclusiveScan(_)
-                        | CollectiveOp::ExclusiveScan { .. }
-                );
-            }
-            _ => {}
-        });
-        uses
     }
 }

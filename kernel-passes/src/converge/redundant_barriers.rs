@@ -9,7 +9,7 @@
 
 use lanefold_ir::{Block, CollectiveOp, Function, Inst, Op, Team, barriers};
 
-pub(super) fn drop_idle_barriers(function: &mut Function) {
+pub(super) fn remove_redundant_barriers(function: &mut Function) {
     let needed = barriers::conflicts_across(function, true, is_lane_barrier);
     retain(&mut function.body, &mut needed.into_iter());
 }

@@ -1,9 +1,20 @@
-//! The plain code between collectives. An inactive item must not store, load, trap or loop, so
-//! each run of such code goes under one `if active`. Uniform values are computed outside it.
+//! Predicates the code between collectives.
+//!
+//! An item that is masked off must not store, load, trap or loop, so each *run* of such
+//! instructions goes under one `if active`. Uniform values are computed outside it, because every
+//! item needs them to take the same branches later.
+//!
+//! ```text
+//! %v: u32 = load @x %i             =>  %m: u32 = add %n %n
+//! %m: u32 = add %n %n   ; uniform      if %active {
+//! store @y %i %v                         %v: u32 = load @x %i
+//!                                        store @y %i %v
+//!                                      }
+//! ```
 
 use rustc_hash::FxHashMap;
 
-use super::{Flow, Target, assign, define, set_flag, variables};
+use super::{ExitTarget, Predicator, assign, define, set_flag, variables};
 use lanefold_ir::{BinaryOp, Block, Builder, CompareOp, Exit, Inst, Label, Op, Value, Values};
 
 /// How often `block` uses each value.
@@ -19,7 +30,7 @@ pub(super) fn count_uses(block: &Block) -> FxHashMap<Value, u32> {
     uses
 }
 
-impl Flow<'_> {
+impl Predicator<'_> {
     /// Appends `inst` for every item, or leaves it in `run` for the active ones.
     pub(super) fn plain<'i>(
         &mut self,
@@ -27,19 +38,19 @@ impl Flow<'_> {
         inst: &'i Inst,
         run: &mut Vec<&'i Inst>,
     ) {
-        if !self.facts.is_masked(inst) && !self.facts.parks(inst) {
+        if !self.analysis.is_masked(inst) && !self.analysis.masks_off(inst) {
             return b.insts.push(inst.clone());
         }
-        let for_all = |value: &Value| self.facts.is_for_all(*value);
-        let harmless = self.facts.is_harmless(b.function, inst);
+        let for_all = |value: &Value| self.analysis.is_needed_when_inactive(*value);
+        let speculatable = self.analysis.is_speculatable(b.function, inst);
         if let Op::Binary(op, a, divisor) = inst.op
-            && !harmless
+            && !speculatable
             && for_all(&inst.results[0])
         {
             b.location = inst.location;
             let divisor = safe_divisor(b, a, divisor);
             b.define(inst.results.clone(), Op::Binary(op, a, divisor));
-        } else if harmless && (run.is_empty() || inst.results.iter().any(for_all)) {
+        } else if speculatable && (run.is_empty() || inst.results.iter().any(for_all)) {
             if !inst.op.is_pure() {
                 // Its other results may need what the run computes.
                 self.masked_run(b, &std::mem::take(run));
@@ -57,10 +68,10 @@ impl Flow<'_> {
         let label = b.function.add_label();
         let mut body = Block::empty(Exit::Yield(Values::new()));
         for inst in run {
-            let copy = self.with_exits_parked(b, inst, label, &mut Vec::new());
+            let copy = self.with_exits_predicated(b, inst, label, &mut Vec::new());
             body.insts.push(copy);
         }
-        if run.iter().any(|inst| self.facts.parks(inst)) {
+        if run.iter().any(|inst| self.analysis.masks_off(inst)) {
             self.lowering.forget_members();
         }
 
@@ -82,7 +93,7 @@ impl Flow<'_> {
         // The old names are defined after the run, so the run takes new ones.
         let body = Box::new(b.copy_block(&body, &mut FxHashMap::default()));
         let scope = Op::Scope { label, body };
-        if self.facts.is_masked(first) {
+        if self.analysis.is_masked(first) {
             let active = b.get(self.active);
             b.when(active, |b| b.effect(scope));
         } else {
@@ -93,9 +104,9 @@ impl Flow<'_> {
         }
     }
 
-    /// A copy of `inst` whose exits that park do so, and then leave the run, which is `run`.
-    /// `inner` holds the labels defined within the run.
-    fn with_exits_parked(
+    /// A copy of `inst` in which each predicated exit masks off the item and then breaks the scope
+    /// `run`. `inner` holds the labels defined within the run.
+    fn with_exits_predicated(
         &self,
         b: &mut Builder<'_>,
         inst: &Inst,
@@ -103,7 +114,7 @@ impl Flow<'_> {
         inner: &mut Vec<Label>,
     ) -> Inst {
         let mut copy = inst.clone();
-        if !self.facts.parks(inst) {
+        if !self.analysis.masks_off(inst) {
             return copy;
         }
         if let Op::Loop { label, .. } | Op::Scope { label, .. } = inst.op {
@@ -112,13 +123,13 @@ impl Flow<'_> {
         for (old, new) in inst.op.blocks().into_iter().zip(copy.op.blocks_mut()) {
             *new = b.block(old.params.clone(), |b| {
                 for inst in &old.insts {
-                    let copy = self.with_exits_parked(b, inst, run, inner);
+                    let copy = self.with_exits_predicated(b, inst, run, inner);
                     b.insts.push(copy);
                 }
-                match (&old.exit, Target::of(&old.exit)) {
+                match (&old.exit, ExitTarget::of(&old.exit)) {
                     (Exit::Break(to, _) | Exit::Continue(to, _), _) if inner.contains(to) => {}
-                    (_, Some(target)) if self.facts.exit_parks(old) => {
-                        self.park_caller(b, target, old.exit.values());
+                    (_, Some(target)) if self.analysis.is_exit_predicated(old) => {
+                        self.mask_off_active_item(b, target, old.exit.values());
                         return Exit::Break(run, Values::new());
                     }
                     _ => {}
@@ -129,11 +140,11 @@ impl Flow<'_> {
         copy
     }
 
-    /// Parks an item that is known to be active.
-    fn park_caller(&self, b: &mut Builder<'_>, target: Target, values: &[Value]) {
-        if let Some(parking) = self.parking.get(&target) {
-            assign(b, &parking.values, values);
-            set_flag(b, parking.waiting, true);
+    /// Masks off an item that is known to be active.
+    fn mask_off_active_item(&self, b: &mut Builder<'_>, target: ExitTarget, values: &[Value]) {
+        if let Some(pending) = self.pending.get(&target) {
+            assign(b, &pending.values, values);
+            set_flag(b, pending.waiting, true);
         }
         set_flag(b, self.active, false);
     }

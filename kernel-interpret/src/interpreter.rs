@@ -1,33 +1,33 @@
 //! Control flow: which items run each instruction, and where the others wait.
 
-use super::access::Memories;
-use super::barriers::Skip;
-use super::geometry::Geometry;
-use super::races::Races;
-use super::registers::Registers;
-use super::{Fault, Hazard, Launch, Message, Outcome};
+use crate::access::Memories;
+use crate::barriers::Skip;
+use crate::geometry::Geometry;
+use crate::races::Races;
+use crate::registers::Registers;
+use crate::{Hazard, InterpretError, ItemMessage, LaunchInputs, Outcome};
 use lanefold_ir::{Block, Exit, Function, Inst, Label, Location, Op, SiteId, Value};
 
 /// Some items of the current group, by local linear id, in ascending order.
-pub(super) type Items = Vec<usize>;
+pub(super) type ItemList = Vec<usize>;
 
 /// What an item is doing: running, stopped, or waiting for a label's construct to take it up again.
-type State = u64;
+type ItemState = u64;
 
-const RUNNING: State = 0;
-const STOPPED: State = 1;
+const RUNNING: ItemState = 0;
+const STOPPED: ItemState = 1;
 
-const fn breaking(label: Label) -> State {
+const fn breaking(label: Label) -> ItemState {
     2 + 2 * label.0 as u64
 }
 
-const fn continuing(label: Label) -> State {
+const fn continuing(label: Label) -> ItemState {
     breaking(label) + 1
 }
 
 /// A loop or scope that is running.
 #[derive(Clone, Copy, Debug)]
-struct Target<'f> {
+struct OpenLabel<'f> {
     label: Label,
     params: &'f [Value],
     results: &'f [Value],
@@ -35,7 +35,7 @@ struct Target<'f> {
 
 /// A launch in progress.
 #[derive(Debug)]
-pub(super) struct Machine<'f, 'm> {
+pub(super) struct Interpreter<'f, 'm> {
     pub function: &'f Function,
     pub geometry: Geometry,
     pub scalars: &'m [u64],
@@ -46,21 +46,21 @@ pub(super) struct Machine<'f, 'm> {
     /// The linear id of the group that is running.
     pub group: u64,
     /// Its items that are in the range.
-    pub members: Items,
-    states: Vec<State>,
-    targets: Vec<Target<'f>>,
+    pub members: ItemList,
+    states: Vec<ItemState>,
+    targets: Vec<OpenLabel<'f>>,
     pub skip: Option<Skip>,
     print_limit: usize,
     iterations_left: u64,
     outcome: Outcome,
 }
 
-impl<'f, 'm> Machine<'f, 'm> {
-    pub fn new(function: &'f Function, launch: Launch<'m>) -> Result<Self, Fault> {
+impl<'f, 'm> Interpreter<'f, 'm> {
+    pub fn new(function: &'f Function, launch: LaunchInputs<'m>) -> Result<Self, InterpretError> {
         let (wanted, given) = (function.params.len(), launch.scalars.len());
         if wanted != given {
             let why = format!("it takes {wanted} scalars, but got {given}");
-            return Err(Fault::Launch(why));
+            return Err(InterpretError::Launch(why));
         }
         let geometry = Geometry::new(&function.attributes, &launch)?;
         let items = geometry.items;
@@ -71,7 +71,7 @@ impl<'f, 'm> Machine<'f, 'm> {
             registers: Registers::new(function, items),
             races: Races::new(function, items).filter(|_| launch.find_races),
             group: 0,
-            members: Items::new(),
+            members: ItemList::new(),
             states: vec![RUNNING; items],
             targets: Vec::new(),
             skip: None,
@@ -82,7 +82,7 @@ impl<'f, 'm> Machine<'f, 'm> {
         })
     }
 
-    pub fn run(mut self) -> Result<Outcome, Fault> {
+    pub fn run(mut self) -> Result<Outcome, InterpretError> {
         for group in 0..self.geometry.groups {
             self.start(group);
             let finished = self.insts(&self.function.body, self.members.clone())?;
@@ -92,12 +92,12 @@ impl<'f, 'm> Machine<'f, 'm> {
         Ok(self.outcome)
     }
 
-    pub fn call(mut self, args: &[u64]) -> Result<Option<Vec<u64>>, Fault> {
+    pub fn call(mut self, args: &[u64]) -> Result<Option<Vec<u64>>, InterpretError> {
         let body = &self.function.body;
         let (wanted, given) = (body.params.len(), args.len());
         if wanted != given {
             let why = format!("it takes {wanted} arguments, but got {given}");
-            return Err(Fault::Launch(why));
+            return Err(InterpretError::Launch(why));
         }
         self.start(0);
         for (&param, &bits) in body.params.iter().zip(args) {
@@ -124,14 +124,14 @@ impl<'f, 'm> Machine<'f, 'm> {
     pub fn block(
         &mut self,
         block: &'f Block,
-        items: Items,
+        items: ItemList,
         results: &[Value],
-    ) -> Result<Items, Fault> {
+    ) -> Result<ItemList, InterpretError> {
         let items = self.insts(block, items)?;
         self.exit(block, items, results)
     }
 
-    fn insts(&mut self, block: &'f Block, mut items: Items) -> Result<Items, Fault> {
+    fn insts(&mut self, block: &'f Block, mut items: ItemList) -> Result<ItemList, InterpretError> {
         for inst in &block.insts {
             if items.is_empty() {
                 break;
@@ -151,7 +151,7 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     /// Runs an instruction that is not a branch, loop or scope.
-    fn straight(&mut self, inst: &'f Inst, items: &mut Items) -> Result<(), Fault> {
+    fn straight(&mut self, inst: &'f Inst, items: &mut ItemList) -> Result<(), InterpretError> {
         match &inst.op {
             Op::Get(var) => {
                 let to = self.registers.slot(inst.results[0]);
@@ -175,13 +175,18 @@ impl<'f, 'm> Machine<'f, 'm> {
         Ok(())
     }
 
-    fn exit(&mut self, block: &Block, items: Items, results: &[Value]) -> Result<Items, Fault> {
+    fn exit(
+        &mut self,
+        block: &Block,
+        items: ItemList,
+        results: &[Value],
+    ) -> Result<ItemList, InterpretError> {
         let Some(&first) = items.first() else {
             return Ok(items);
         };
-        let last = |machine: &Self| {
+        let last = |interpreter: &Self| {
             let last = block.insts.last();
-            last.map_or(machine.function.location, |inst| inst.location)
+            last.map_or(interpreter.function.location, |inst| inst.location)
         };
         let state = match &block.exit {
             Exit::Yield(values) => {
@@ -189,7 +194,7 @@ impl<'f, 'm> Machine<'f, 'm> {
                 return Ok(items);
             }
             Exit::Break(label, values) | Exit::Continue(label, values) => {
-                let named = |target: &&Target<'_>| target.label == *label;
+                let named = |target: &&OpenLabel<'_>| target.label == *label;
                 let Some(&target) = self.targets.iter().rfind(named) else {
                     return Err(self.fault(last(self), first, "names a label that it is not in"));
                 };
@@ -208,7 +213,7 @@ impl<'f, 'm> Machine<'f, 'm> {
         for &item in &items {
             self.states[item] = state;
         }
-        Ok(Items::new())
+        Ok(ItemList::new())
     }
 
     fn branch(
@@ -216,8 +221,8 @@ impl<'f, 'm> Machine<'f, 'm> {
         inst: &Inst,
         condition: Value,
         [then, otherwise]: [&'f Block; 2],
-        items: &mut Items,
-    ) -> Result<(), Fault> {
+        items: &mut ItemList,
+    ) -> Result<(), InterpretError> {
         let (yes, no) = self.split(condition, items);
         let yes = self.block(then, yes, &inst.results)?;
         let no = self.block(otherwise, no, &inst.results)?;
@@ -235,10 +240,10 @@ impl<'f, 'm> Machine<'f, 'm> {
         label: Label,
         init: &[Value],
         body: &'f Block,
-        items: &mut Items,
-    ) -> Result<(), Fault> {
+        items: &mut ItemList,
+    ) -> Result<(), InterpretError> {
         self.registers.assign(&body.params, init, items);
-        self.targets.push(Target {
+        self.targets.push(OpenLabel {
             label,
             params: &body.params,
             results: &inst.results,
@@ -252,7 +257,7 @@ impl<'f, 'm> Machine<'f, 'm> {
             }
             self.joined(&inside);
             let left = self.iterations_left.checked_sub(1);
-            self.iterations_left = left.ok_or(Fault::IterationLimit(inst.location))?;
+            self.iterations_left = left.ok_or(InterpretError::IterationLimit(inst.location))?;
         }
         self.targets.pop();
         for &item in items.iter() {
@@ -266,7 +271,7 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     /// The items for which `condition` holds, and the others.
-    fn split(&self, condition: Value, items: &[usize]) -> (Items, Items) {
+    fn split(&self, condition: Value, items: &[usize]) -> (ItemList, ItemList) {
         let slot = self.registers.slot(condition);
         let words = &self.registers.words;
         let mut holding = 0;
@@ -274,8 +279,8 @@ impl<'f, 'm> Machine<'f, 'm> {
             holding += (words[slot.base + (item & slot.mask)] != 0) as usize;
         }
         match holding {
-            0 => (Items::new(), items.to_vec()),
-            all if all == items.len() => (items.to_vec(), Items::new()),
+            0 => (ItemList::new(), items.to_vec()),
+            all if all == items.len() => (items.to_vec(), ItemList::new()),
             _ => items
                 .iter()
                 .partition(|&&item| words[slot.base + item] != 0),
@@ -283,8 +288,8 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     /// Keeps the items that are in `state`, and sets them running.
-    fn keep(&mut self, items: &mut Items, state: State) {
-        let (states, list): (&mut [State], &mut [usize]) = (&mut self.states, items);
+    fn keep(&mut self, items: &mut ItemList, state: ItemState) {
+        let (states, list): (&mut [ItemState], &mut [usize]) = (&mut self.states, items);
         let (mut kept, mut next): (usize, usize) = (0, 0);
         while next < list.len() {
             let item: usize = list[next];
@@ -303,21 +308,21 @@ impl<'f, 'm> Machine<'f, 'm> {
         self.states[item] != STOPPED
     }
 
-    fn message(&self, site: SiteId, args: &[Value], item: usize) -> Message {
-        Message {
+    fn message(&self, site: SiteId, args: &[Value], item: usize) -> ItemMessage {
+        ItemMessage {
             site,
             args: self.registers.get_all(args, item).to_vec(),
             item: self.geometry.global_id(self.group, item),
         }
     }
 
-    fn check(&mut self, holds: Value, site: SiteId, args: &[Value], items: &mut Items) {
+    fn check(&mut self, holds: Value, site: SiteId, args: &[Value], items: &mut ItemList) {
         let (passing, failing) = self.split(holds, items);
         *items = passing;
         let Some(&first) = failing.first() else {
             return;
         };
-        let same = |failure: &Message| failure.site == site;
+        let same = |failure: &ItemMessage| failure.site == site;
         if !self.outcome.failures.iter().any(same) {
             self.outcome.failures.push(self.message(site, args, first));
         }
@@ -344,8 +349,13 @@ impl<'f, 'm> Machine<'f, 'm> {
     }
 
     /// `item` has done `what`, which no IR may do.
-    pub fn fault(&self, location: Location, item: usize, what: impl Into<String>) -> Fault {
-        Fault::Compiler {
+    pub fn fault(
+        &self,
+        location: Location,
+        item: usize,
+        what: impl Into<String>,
+    ) -> InterpretError {
+        InterpretError::Compiler {
             what: what.into(),
             location,
             item: self.geometry.global_id(self.group, item),

@@ -1,12 +1,21 @@
-//! Proves that a kernel writes each element of a shared memory before it reads it.
+//! Definite initialisation analysis: proves that a kernel writes each element of a shared memory
+//! before it reads it, so that the memory need not be zeroed.
 //!
-//! It runs one work-group, all items in step, knowing only constants and local ids. Where a
-//! condition is unknown it takes both ways, and keeps what both have written. It runs on converged
-//! code, in which a missing or stopped item's stores are under an unknown condition.
+//! It is an abstract interpretation of one work-group, with all items in lockstep, which knows only
+//! constants and local ids. Where a condition is unknown it takes both arms, and keeps what both
+//! have written. It runs on predicated code, in which the stores of a missing or stopped item are
+//! under an unknown condition. With four items and `@s: shared u32 4`, it finds:
+//!
+//! ```text
+//! %i: u32 = builtin local_id.0
+//! store @s %i %v         ; element i is visible to item i
+//! native group_barrier   ; every element is visible to every item
+//! %w: u32 = load @s %j   ; so this is initialised, whatever %j is
+//! ```
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::GroupConfig;
 use lanefold_ir::{
     AtomicOp, Block, Constant, Exit, Function, Inst, Label, MemoryId, Op, Value, eval,
 };
@@ -16,9 +25,9 @@ use lanefold_ir::{Builtin, Native};
 const FUEL: usize = 2_000_000;
 
 /// Whether no item can read an element of `memory` that nobody has written for it.
-pub(super) fn before_read(
+pub(super) fn is_written_before_read(
     function: &Function,
-    machine: &Machine,
+    config: &GroupConfig,
     memory: MemoryId,
     len: u64,
 ) -> bool {
@@ -29,64 +38,65 @@ pub(super) fn before_read(
     if len > FUEL as u64 {
         return false;
     }
-    let mut run = Run {
+    let mut interpreter = AbstractInterpreter {
         function,
-        machine,
+        config,
         memory,
         values: vec![None; function.values.len()],
-        seen: vec![Seen::Nobody; len as usize],
+        seen: vec![VisibleTo::Nobody; len as usize],
         frames: Vec::new(),
         fuel: FUEL,
     };
-    let everyone = vec![true; machine.items() as usize];
-    run.block(&function.body, everyone).err() != Some(Stop::Unproved)
+    let everyone = vec![true; config.items() as usize];
+    interpreter.block(&function.body, everyone).err() != Some(Verdict::Unproved)
 }
 
-/// Who is sure to see an element as written.
+/// Which items are sure to see an element as written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Seen {
+enum VisibleTo {
     Nobody,
     Item(u32),
     Subgroup(u32),
     Everyone,
 }
 
+/// Why the interpretation ends early.
 #[derive(PartialEq, Eq)]
-enum Stop {
+enum Verdict {
     /// All of the memory is written, on every path.
     Proved,
     Unproved,
 }
 
 /// Which items may be here.
-type Items = Vec<bool>;
+type ItemMask = Vec<bool>;
 /// A value's bits in each item, or one entry for all.
-type Known = Option<Rc<[u64]>>;
+type ItemValues = Option<Rc<[u64]>>;
 
-/// The items that have come to one place, and the values that they brought.
+/// The items that have reached a join point, and the values that they pass to it.
 struct Arrivals {
-    items: Items,
+    items: ItemMask,
     values: Vec<Option<Vec<u64>>>,
 }
 
 /// An enclosing construct. An `If` has no label.
-struct Frame {
+struct OpenConstruct {
     label: Option<Label>,
     ends: Arrivals,
     repeats: Arrivals,
     /// It is an `If` whose condition is unknown.
-    guesses: bool,
+    unknown_condition: bool,
     /// An item may or may not have skipped a part of it.
     unsure: bool,
 }
 
-struct Run<'f> {
+struct AbstractInterpreter<'f> {
     function: &'f Function,
-    machine: &'f Machine,
+    config: &'f GroupConfig,
     memory: MemoryId,
-    values: Vec<Known>,
-    seen: Vec<Seen>,
-    frames: Vec<Frame>,
+    values: Vec<ItemValues>,
+    seen: Vec<VisibleTo>,
+    frames: Vec<OpenConstruct>,
     fuel: usize,
 }
 
@@ -94,7 +104,7 @@ fn at(bits: &[u64], item: usize) -> u64 {
     bits[if bits.len() == 1 { 0 } else { item }]
 }
 
-fn each(items: &Items) -> impl Iterator<Item = usize> {
+fn each(items: &ItemMask) -> impl Iterator<Item = usize> {
     (0..items.len()).filter(|&item| items[item])
 }
 
@@ -106,7 +116,7 @@ impl Arrivals {
         }
     }
 
-    fn add(&mut self, items: &Items, values: &[Value], known: &[Known]) {
+    fn add(&mut self, items: &ItemMask, values: &[Value], known: &[ItemValues]) {
         for (merged, value) in self.values.iter_mut().zip(values) {
             let both = merged.take().zip(known[value.index()].as_ref());
             *merged = both.and_then(|(mut bits, new)| {
@@ -123,13 +133,13 @@ impl Arrivals {
     }
 }
 
-impl Run<'_> {
-    fn spend(&mut self, fuel: usize) -> Result<(), Stop> {
-        self.fuel = self.fuel.checked_sub(fuel).ok_or(Stop::Unproved)?;
+impl AbstractInterpreter<'_> {
+    fn spend(&mut self, fuel: usize) -> Result<(), Verdict> {
+        self.fuel = self.fuel.checked_sub(fuel).ok_or(Verdict::Unproved)?;
         Ok(())
     }
 
-    fn receive(&mut self, receivers: &[Value], arrivals: Arrivals) -> Items {
+    fn receive(&mut self, receivers: &[Value], arrivals: Arrivals) -> ItemMask {
         for (receiver, bits) in receivers.iter().zip(arrivals.values) {
             let known = |bits: Vec<u64>| match bits.iter().all(|&b| b == bits[0]) {
                 true => Rc::from(&bits[..1]),
@@ -140,7 +150,7 @@ impl Run<'_> {
         arrivals.items
     }
 
-    fn block(&mut self, block: &Block, mut items: Items) -> Result<(), Stop> {
+    fn block(&mut self, block: &Block, mut items: ItemMask) -> Result<(), Verdict> {
         for inst in &block.insts {
             if !items.contains(&true) {
                 return Ok(());
@@ -164,10 +174,10 @@ impl Run<'_> {
             Exit::Return | Exit::Unreachable => None,
         };
         if let (Some(depth), true) = (depth, items.contains(&true)) {
-            let unsure = |frame: &Frame| frame.guesses || frame.unsure;
-            let guessed = self.frames[depth + 1..].iter().any(unsure);
+            let unsure = |frame: &OpenConstruct| frame.unknown_condition || frame.unsure;
+            let uncertain = self.frames[depth + 1..].iter().any(unsure);
             let frame = &mut self.frames[depth];
-            frame.unsure |= guessed;
+            frame.unsure |= uncertain;
             let arrivals = match block.exit {
                 Exit::Continue(..) => &mut frame.repeats,
                 _ => &mut frame.ends,
@@ -177,18 +187,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn construct(&mut self, inst: &Inst, items: Items) -> Result<Items, Stop> {
+    fn construct(&mut self, inst: &Inst, items: ItemMask) -> Result<ItemMask, Verdict> {
         let count = items.len();
         self.spend((count + self.seen.len()) / 8)?;
         let before = self.seen.clone();
-        self.frames.push(Frame {
+        self.frames.push(OpenConstruct {
             label: match inst.op {
                 Op::Scope { label, .. } | Op::Loop { label, .. } => Some(label),
                 _ => None,
             },
             ends: Arrivals::new(count, inst.results.len()),
             repeats: Arrivals::new(count, inst.op.operands().len()),
-            guesses: false,
+            unknown_condition: false,
             unsure: false,
         });
         let depth = self.frames.len() - 1;
@@ -219,7 +229,7 @@ impl Run<'_> {
             }
             _ => self.block(inst.op.blocks()[0], items)?,
         }
-        let frame = self.frames.pop().ok_or(Stop::Unproved)?;
+        let frame = self.frames.pop().ok_or(Verdict::Unproved)?;
         if frame.unsure {
             self.seen = before;
         }
@@ -230,9 +240,9 @@ impl Run<'_> {
         &mut self,
         condition: Value,
         arms: [&Block; 2],
-        items: Items,
-        before: &[Seen],
-    ) -> Result<(), Stop> {
+        items: ItemMask,
+        before: &[VisibleTo],
+    ) -> Result<(), Verdict> {
         if let Some(bits) = self.values[condition.index()].clone() {
             for (arm, wanted) in arms.into_iter().zip([1, 0]) {
                 let takes = |item: usize| items[item] && at(&bits, item) == wanted;
@@ -241,7 +251,7 @@ impl Run<'_> {
             return Ok(());
         }
         let depth = self.frames.len() - 1;
-        self.frames[depth].guesses = true;
+        self.frames[depth].unknown_condition = true;
         self.block(arms[0], items.clone())?;
         let first = std::mem::replace(&mut self.seen, before.to_vec());
         self.block(arms[1], items)?;
@@ -253,30 +263,30 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn barrier(&mut self) -> Result<(), Stop> {
+    fn barrier(&mut self) -> Result<(), Verdict> {
         self.spend(self.seen.len() / 8)?;
-        for seen in self.seen.iter_mut().filter(|s| **s != Seen::Nobody) {
-            *seen = Seen::Everyone;
+        for seen in self.seen.iter_mut().filter(|s| **s != VisibleTo::Nobody) {
+            *seen = VisibleTo::Everyone;
         }
-        match self.frames.is_empty() && !self.seen.contains(&Seen::Nobody) {
-            true => Err(Stop::Proved),
+        match self.frames.is_empty() && !self.seen.contains(&VisibleTo::Nobody) {
+            true => Err(Verdict::Proved),
             false => Ok(()),
         }
     }
 
-    fn subgroup_barrier(&mut self, items: &Items) -> Result<(), Stop> {
+    fn subgroup_barrier(&mut self, items: &ItemMask) -> Result<(), Verdict> {
         self.spend(self.seen.len() / 8)?;
         for seen in &mut self.seen {
-            if let (Seen::Item(item), Some(size)) = (*seen, self.machine.native())
+            if let (VisibleTo::Item(item), Some(size)) = (*seen, self.config.native())
                 && items[item as usize]
             {
-                *seen = Seen::Subgroup(item / size);
+                *seen = VisibleTo::Subgroup(item / size);
             }
         }
         Ok(())
     }
 
-    fn access(&mut self, op: &Op, items: &Items) -> Result<(), Stop> {
+    fn access(&mut self, op: &Op, items: &ItemMask) -> Result<(), Verdict> {
         self.spend(items.len())?;
         let (index, writes) = match *op {
             Op::Store { index, .. } => (index, true),
@@ -285,28 +295,29 @@ impl Run<'_> {
             _ => return Ok(()),
         };
         let Some(indices) = self.values[index.index()].clone() else {
-            let safe = writes || self.seen.iter().all(|s| *s == Seen::Everyone);
-            return if safe { Ok(()) } else { Err(Stop::Unproved) };
+            let safe = writes || self.seen.iter().all(|s| *s == VisibleTo::Everyone);
+            return if safe { Ok(()) } else { Err(Verdict::Unproved) };
         };
-        let subgroup = |item: u32| self.machine.native().map(|size| item / size);
+        let subgroup = |item: u32| self.config.native().map(|size| item / size);
         for item in each(items) {
-            // An index out of bounds is on a path that a guess opened, and that no item takes.
+            // An index out of bounds is on a path that an unknown condition opened, and that no
+            // item takes.
             let Some(seen) = self.seen.get_mut(at(&indices, item) as usize) else {
                 continue;
             };
             match *seen {
-                Seen::Nobody if writes => *seen = Seen::Item(item as u32),
-                Seen::Everyone => {}
-                Seen::Item(writer) if writer == item as u32 => {}
-                Seen::Subgroup(writers) if Some(writers) == subgroup(item as u32) => {}
+                VisibleTo::Nobody if writes => *seen = VisibleTo::Item(item as u32),
+                VisibleTo::Everyone => {}
+                VisibleTo::Item(writer) if writer == item as u32 => {}
+                VisibleTo::Subgroup(writers) if Some(writers) == subgroup(item as u32) => {}
                 _ if writes => {}
-                _ => return Err(Stop::Unproved),
+                _ => return Err(Verdict::Unproved),
             }
         }
         Ok(())
     }
 
-    fn compute(&mut self, inst: &Inst) -> Result<(), Stop> {
+    fn compute(&mut self, inst: &Inst) -> Result<(), Verdict> {
         let &[result] = &inst.results[..] else {
             return Ok(());
         };
@@ -324,7 +335,7 @@ impl Run<'_> {
             Some(eval::op(&inst.op, self.function.scalar(result), operand)?.bits)
         };
         self.values[result.index()] = match inst.op {
-            Op::Builtin(id) => (0..self.machine.items()).map(|i| self.id(id, i)).collect(),
+            Op::Builtin(id) => (0..self.config.items()).map(|i| self.id(id, i)).collect(),
             _ if self.function.scalar(result).is_float() => None,
             _ => count.and_then(|count| (0..count).map(evaluate).collect()),
         };
@@ -333,7 +344,7 @@ impl Run<'_> {
 
     /// The id of the item at `position`, if it is the same in every group.
     fn id(&self, id: Builtin, position: u32) -> Option<u64> {
-        let (size, native) = (self.machine.size, self.machine.native());
+        let (size, native) = (self.config.size, self.config.native());
         let value = match id {
             Builtin::SubgroupId => position / native?,
             Builtin::Lane => position % native?,
