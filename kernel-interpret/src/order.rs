@@ -1,9 +1,12 @@
-//! Which earlier accesses happen before what an item does now, by the rules of Rust's atomics.
+//! The happens-before relation of Rust's atomics: which earlier accesses are ordered before what an
+//! item does now.
 //!
 //! One clock ticks at every synchronisation. Most questions are settled by the time of the last
-//! work-group barrier. For the rest, each item knows up to what time it has heard from a few
-//! sources. An acquire only names the release sequence that it read, and the sequence remembers
-//! who released into it, so a counter that every item updates costs the same for each.
+//! work-group barrier. For the rest, each item has a sparse *vector clock*: for a few sources, the
+//! time before which their accesses happen before its own. The item is said to have *heard* from a
+//! source up to that time. An acquire records only the release sequence that it read, and the
+//! sequence records who released into it, so a counter that every item updates costs the same for
+//! each.
 
 use std::rc::Rc;
 
@@ -18,7 +21,7 @@ pub(super) type Time = u64;
 /// An atomic: its memory and its byte offset.
 pub(super) type AtomicAddress = (MemoryId, usize);
 
-/// Whose accesses can be heard of.
+/// A source of accesses, which has one entry in a vector clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum ClockOwner {
     Item(u64, usize),
@@ -28,14 +31,14 @@ enum ClockOwner {
 }
 
 /// For each source, the time before which its accesses happen before ours.
-type Heard = FxHashMap<ClockOwner, Time>;
+type VectorClock = FxHashMap<ClockOwner, Time>;
 
 /// What an item passes on by a release.
 #[derive(Clone, Debug)]
 struct Release {
     own: Time,
     barrier: Time,
-    heard: Rc<Heard>,
+    heard: Rc<VectorClock>,
 }
 
 /// How far a sequence has heard from one source: when it did, and up to what time. Both ascend.
@@ -43,13 +46,13 @@ type History = SmallVec<[(Time, Time); 1]>;
 
 /// A release, and the updates of that atomic that follow it.
 #[derive(Debug, Default)]
-struct Sequence {
+struct ReleaseSequence {
     histories: FxHashMap<ClockOwner, History>,
     /// The other sequences among its sources.
     sequences: Vec<usize>,
 }
 
-impl Sequence {
+impl ReleaseSequence {
     fn add(&mut self, source: ClockOwner, now: Time, until: Time) {
         let history = self.histories.entry(source).or_default();
         if let (ClockOwner::Sequence(other), true) = (source, history.is_empty()) {
@@ -72,10 +75,10 @@ impl Sequence {
 
 /// What one item of the current group has synchronised with.
 #[derive(Clone, Debug, Default)]
-struct Item {
-    heard: Rc<Heard>,
+struct ItemClocks {
+    heard: Rc<VectorClock>,
     /// What its relaxed reads would let it hear after an acquire fence.
-    unfenced: Heard,
+    unfenced: VectorClock,
     /// Its last release fence, which its relaxed writes pass on.
     fenced: Option<Release>,
 }
@@ -87,10 +90,10 @@ pub(super) struct Order {
     pub group: u64,
     /// When the group's last barrier was.
     pub barrier: Time,
-    items: Vec<Item>,
-    /// Whether any of `items` may differ from a fresh one.
+    items: Vec<ItemClocks>,
+    /// Whether any of `items` may differ from its initial state.
     used: bool,
-    sequences: Vec<Sequence>,
+    sequences: Vec<ReleaseSequence>,
     /// The sequence that each atomic's value belongs to.
     heads: FxHashMap<AtomicAddress, usize>,
 }
@@ -101,7 +104,7 @@ impl Order {
             now: 0,
             group: 0,
             barrier: 0,
-            items: vec![Item::default(); items],
+            items: vec![ItemClocks::default(); items],
             used: false,
             sequences: Vec::new(),
             heads: FxHashMap::default(),
@@ -113,7 +116,7 @@ impl Order {
         self.group = group;
         self.barrier = self.tick();
         if std::mem::take(&mut self.used) {
-            self.items.fill(Item::default());
+            self.items.fill(ItemClocks::default());
             self.heads.retain(|place, _| !is_shared(place.0));
         }
     }
@@ -156,9 +159,9 @@ impl Order {
         false
     }
 
-    /// All that `items` have heard between them.
-    fn pooled(&self, items: impl Iterator<Item = usize>) -> Heard {
-        let mut pool = Heard::default();
+    /// The join of the vector clocks of `items`.
+    fn pooled(&self, items: impl Iterator<Item = usize>) -> VectorClock {
+        let mut pool = VectorClock::default();
         let mut last = None;
         for item in items {
             let heard = &self.items[item].heard;
@@ -208,7 +211,7 @@ impl Order {
     pub fn fence(&mut self, order: MemoryOrder, items: &[usize]) {
         self.used = true;
         for &item in items {
-            let Item {
+            let ItemClocks {
                 heard, unfenced, ..
             } = &mut self.items[item];
             if order.acquires() && !unfenced.is_empty() {
@@ -251,7 +254,7 @@ impl Order {
         self.used = true;
         let now = self.tick();
         let number = *self.heads.entry(place).or_insert_with(|| {
-            self.sequences.push(Sequence::default());
+            self.sequences.push(ReleaseSequence::default());
             self.sequences.len() - 1
         });
         let sequence = &mut self.sequences[number];
@@ -265,7 +268,7 @@ impl Order {
     }
 }
 
-fn merge(into: &mut Heard, from: &Heard) {
+fn merge(into: &mut VectorClock, from: &VectorClock) {
     for (&source, &until) in from {
         let known = into.entry(source).or_insert(0);
         *known = until.max(*known);

@@ -1,6 +1,7 @@
-//! Finding data races: each element remembers the accesses that a later one could conflict with.
+//! The data race detector. It keeps *shadow memory*, in which each element records the accesses
+//! that a later one could conflict with.
 //!
-//! That is its last plain write, and the reads and atomic accesses since. Where only work-group
+//! Those are its last plain write, and the reads and atomic accesses since. Where only work-group
 //! barriers order accesses, two of each kind stand for all: no later access can be ordered after
 //! two unordered items and not after the rest. Otherwise the rest are kept too.
 
@@ -177,7 +178,8 @@ impl Races {
                 }
             }
             let writes = touch.kind == AccessKind::Write;
-            // Whatever follows a plain write follows all that it did, so a crowd can go.
+            // Whatever is ordered after a plain write is also ordered after the accesses before it,
+            // so those can be forgotten.
             for marks in shadow.marks.iter_mut().filter(|_| writes) {
                 if !marks.rest.is_empty() {
                     for &item in items {

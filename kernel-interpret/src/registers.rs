@@ -1,7 +1,7 @@
 //! Where the values and variables of a work-group are kept.
 //!
 //! Each has a row with a word for every item, and blocks that are not nested share rows. A value
-//! that is plainly the same for the whole group has one word, and is computed once.
+//! that is trivially uniform in the group has one word, and is computed once.
 
 use smallvec::SmallVec;
 

@@ -156,7 +156,7 @@ impl<'a> SourceWriter<'a> {
         self.values[value.index()] = Expression::tight(name);
     }
 
-    /// Writes an instruction that holds no block. Gives `None` for one that should be gone.
+    /// Writes an instruction that holds no block. Returns `None` if this back end cannot write it.
     pub fn write_simple(&mut self, inst: &Inst) -> Option<()> {
         if !inst.op.is_pure() {
             return self.write_effect(inst);

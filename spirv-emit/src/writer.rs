@@ -151,7 +151,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
         }
     }
 
-    /// Writes an instruction that holds no block. Gives `None` for one that should be gone.
+    /// Writes an instruction that holds no block. Returns `None` if this back end cannot write it.
     pub fn write_simple(&mut self, inst: &Inst) -> Option<()> {
         if let Op::Const(constant) = inst.op {
             let id = self.out.constant(constant.ty, constant.bits);

@@ -34,7 +34,7 @@ pub fn hide_float_comparisons(function: &mut Function) {
     });
 }
 
-/// Keeps a driver from taking `max(max(x, 1), 1)` for its inner half, when both are choices between
+/// Keeps a driver from taking `max(max(x, 1), 1)` for its inner half, when both are selects between
 /// compared values and only the outer one drops a NaN. It does so only if it knows the bound.
 pub fn hide_float_bounds(function: &mut Function) {
     if function.attributes.fast_math {
