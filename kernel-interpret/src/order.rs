@@ -1,9 +1,12 @@
-//! Which earlier accesses happen before what an item does now, by the rules of Rust's atomics.
+//! The happens-before relation of Rust's atomics: which earlier accesses are ordered before what an
+//! item does now.
 //!
 //! One clock ticks at every synchronisation. Most questions are settled by the time of the last
-//! work-group barrier. For the rest, each item knows up to what time it has heard from a few
-//! sources. An acquire only names the release sequence that it read, and the sequence remembers
-//! who released into it, so a counter that every item updates costs the same for each.
+//! work-group barrier. For the rest, each item has a sparse *vector clock*: for a few sources, the
+//! time before which their accesses happen before its own. The item is said to have *heard* from a
+//! source up to that time. An acquire records only the release sequence that it read, and the
+//! sequence records who released into it, so a counter that every item updates costs the same for
+//! each.
 
 use std::rc::Rc;
 
@@ -16,11 +19,11 @@ use lanefold_ir::{MemoryId, MemoryOrder};
 pub(super) type Time = u64;
 
 /// An atomic: its memory and its byte offset.
-pub(super) type Place = (MemoryId, usize);
+pub(super) type AtomicAddress = (MemoryId, usize);
 
-/// Whose accesses can be heard of.
+/// A source of accesses, which has one entry in a vector clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Source {
+enum ClockOwner {
     Item(u64, usize),
     Group(u64),
     /// Whoever released into the sequence with this number.
@@ -28,14 +31,14 @@ enum Source {
 }
 
 /// For each source, the time before which its accesses happen before ours.
-type Heard = FxHashMap<Source, Time>;
+type VectorClock = FxHashMap<ClockOwner, Time>;
 
 /// What an item passes on by a release.
 #[derive(Clone, Debug)]
 struct Release {
     own: Time,
     barrier: Time,
-    heard: Rc<Heard>,
+    heard: Rc<VectorClock>,
 }
 
 /// How far a sequence has heard from one source: when it did, and up to what time. Both ascend.
@@ -43,16 +46,16 @@ type History = SmallVec<[(Time, Time); 1]>;
 
 /// A release, and the updates of that atomic that follow it.
 #[derive(Debug, Default)]
-struct Sequence {
-    histories: FxHashMap<Source, History>,
+struct ReleaseSequence {
+    histories: FxHashMap<ClockOwner, History>,
     /// The other sequences among its sources.
     sequences: Vec<usize>,
 }
 
-impl Sequence {
-    fn add(&mut self, source: Source, now: Time, until: Time) {
+impl ReleaseSequence {
+    fn add(&mut self, source: ClockOwner, now: Time, until: Time) {
         let history = self.histories.entry(source).or_default();
-        if let (Source::Sequence(other), true) = (source, history.is_empty()) {
+        if let (ClockOwner::Sequence(other), true) = (source, history.is_empty()) {
             self.sequences.push(other);
         }
         if history.last().is_none_or(|last| last.1 < until) {
@@ -61,7 +64,7 @@ impl Sequence {
     }
 
     /// How far it had heard from `source` before `time`.
-    fn heard(&self, source: Source, time: Time) -> Time {
+    fn heard(&self, source: ClockOwner, time: Time) -> Time {
         let Some(history) = self.histories.get(&source) else {
             return 0;
         };
@@ -72,10 +75,10 @@ impl Sequence {
 
 /// What one item of the current group has synchronised with.
 #[derive(Clone, Debug, Default)]
-struct Item {
-    heard: Rc<Heard>,
+struct ItemClocks {
+    heard: Rc<VectorClock>,
     /// What its relaxed reads would let it hear after an acquire fence.
-    unfenced: Heard,
+    unfenced: VectorClock,
     /// Its last release fence, which its relaxed writes pass on.
     fenced: Option<Release>,
 }
@@ -87,12 +90,12 @@ pub(super) struct Order {
     pub group: u64,
     /// When the group's last barrier was.
     pub barrier: Time,
-    items: Vec<Item>,
-    /// Whether any of `items` may differ from a fresh one.
+    items: Vec<ItemClocks>,
+    /// Whether any of `items` may differ from its initial state.
     used: bool,
-    sequences: Vec<Sequence>,
+    sequences: Vec<ReleaseSequence>,
     /// The sequence that each atomic's value belongs to.
-    heads: FxHashMap<Place, usize>,
+    heads: FxHashMap<AtomicAddress, usize>,
 }
 
 impl Order {
@@ -101,7 +104,7 @@ impl Order {
             now: 0,
             group: 0,
             barrier: 0,
-            items: vec![Item::default(); items],
+            items: vec![ItemClocks::default(); items],
             used: false,
             sequences: Vec::new(),
             heads: FxHashMap::default(),
@@ -113,7 +116,7 @@ impl Order {
         self.group = group;
         self.barrier = self.tick();
         if std::mem::take(&mut self.used) {
-            self.items.fill(Item::default());
+            self.items.fill(ItemClocks::default());
             self.heads.retain(|place, _| !is_shared(place.0));
         }
     }
@@ -129,12 +132,12 @@ impl Order {
             return true;
         }
         let heard = &self.items[item].heard;
-        let sources = [Source::Item(group, other), Source::Group(group)];
+        let sources = [ClockOwner::Item(group, other), ClockOwner::Group(group)];
         if heard.get(&sources[0]).is_some_and(|&until| time < until) {
             return true;
         }
-        let sequence = |(source, &until): (&Source, &Time)| match *source {
-            Source::Sequence(number) => Some((number, until)),
+        let sequence = |(source, &until): (&ClockOwner, &Time)| match *source {
+            ClockOwner::Sequence(number) => Some((number, until)),
             _ => None,
         };
         let mut open: Vec<(usize, Time)> = heard.iter().filter_map(sequence).collect();
@@ -146,19 +149,19 @@ impl Order {
             }
             *latest = until;
             let sequence = &self.sequences[number];
-            let covers = |&source: &Source| time < sequence.heard(source, until);
+            let covers = |&source: &ClockOwner| time < sequence.heard(source, until);
             if sources.iter().any(covers) {
                 return true;
             }
-            let earlier = |&next: &usize| (next, sequence.heard(Source::Sequence(next), until));
+            let earlier = |&next: &usize| (next, sequence.heard(ClockOwner::Sequence(next), until));
             open.extend(sequence.sequences.iter().map(earlier));
         }
         false
     }
 
-    /// All that `items` have heard between them.
-    fn pooled(&self, items: impl Iterator<Item = usize>) -> Heard {
-        let mut pool = Heard::default();
+    /// The join of the vector clocks of `items`.
+    fn pooled(&self, items: impl Iterator<Item = usize>) -> VectorClock {
+        let mut pool = VectorClock::default();
         let mut last = None;
         for item in items {
             let heard = &self.items[item].heard;
@@ -175,7 +178,7 @@ impl Order {
         self.barrier = self.tick();
         if self.used {
             let mut pool = self.pooled(0..self.items.len());
-            pool.retain(|source, _| matches!(source, Source::Sequence(_)));
+            pool.retain(|source, _| matches!(source, ClockOwner::Sequence(_)));
             let pool = Rc::new(pool);
             for item in &mut self.items {
                 item.heard = Rc::clone(&pool);
@@ -189,7 +192,7 @@ impl Order {
         let now = self.tick();
         let mut pool = self.pooled(items.iter().copied());
         for &item in items {
-            pool.insert(Source::Item(self.group, item), now);
+            pool.insert(ClockOwner::Item(self.group, item), now);
         }
         let pool = Rc::new(pool);
         for &item in items {
@@ -208,7 +211,7 @@ impl Order {
     pub fn fence(&mut self, order: MemoryOrder, items: &[usize]) {
         self.used = true;
         for &item in items {
-            let Item {
+            let ItemClocks {
                 heard, unfenced, ..
             } = &mut self.items[item];
             if order.acquires() && !unfenced.is_empty() {
@@ -221,7 +224,7 @@ impl Order {
     }
 
     /// `item` reads an atomic.
-    pub fn read(&mut self, place: Place, order: MemoryOrder, item: usize) {
+    pub fn read(&mut self, place: AtomicAddress, order: MemoryOrder, item: usize) {
         let Some(&number) = self.heads.get(&place) else {
             return;
         };
@@ -233,16 +236,16 @@ impl Order {
         } else {
             &mut item.unfenced
         };
-        heard.insert(Source::Sequence(number), now);
+        heard.insert(ClockOwner::Sequence(number), now);
     }
 
     /// An atomic is about to be written without being read, which ends its release sequence.
-    pub fn overwrite(&mut self, place: Place) {
+    pub fn overwrite(&mut self, place: AtomicAddress) {
         self.heads.remove(&place);
     }
 
     /// `item` writes an atomic.
-    pub fn write(&mut self, place: Place, order: MemoryOrder, item: usize) {
+    pub fn write(&mut self, place: AtomicAddress, order: MemoryOrder, item: usize) {
         let release = match &self.items[item].fenced {
             _ if order.releases() => self.release(item),
             Some(fenced) => fenced.clone(),
@@ -251,21 +254,21 @@ impl Order {
         self.used = true;
         let now = self.tick();
         let number = *self.heads.entry(place).or_insert_with(|| {
-            self.sequences.push(Sequence::default());
+            self.sequences.push(ReleaseSequence::default());
             self.sequences.len() - 1
         });
         let sequence = &mut self.sequences[number];
-        sequence.add(Source::Item(self.group, item), now, release.own);
-        sequence.add(Source::Group(self.group), now, release.barrier);
+        sequence.add(ClockOwner::Item(self.group, item), now, release.own);
+        sequence.add(ClockOwner::Group(self.group), now, release.barrier);
         for (&source, &until) in release.heard.iter() {
-            if source != Source::Sequence(number) {
+            if source != ClockOwner::Sequence(number) {
                 sequence.add(source, now, until);
             }
         }
     }
 }
 
-fn merge(into: &mut Heard, from: &Heard) {
+fn merge(into: &mut VectorClock, from: &VectorClock) {
     for (&source, &until) in from {
         let known = into.entry(source).or_insert(0);
         *known = until.max(*known);

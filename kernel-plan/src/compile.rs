@@ -8,7 +8,7 @@ use lanefold_ir::{Binding, Function, Memory, ParamId, Space};
 use lanefold_passes::{optimize, workarounds};
 
 use crate::context::PlanContext;
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::pipeline::{self, VariantKey};
 use crate::variant::ParamSource;
 use crate::{ModuleCode, PlanError, Variant};
@@ -23,7 +23,7 @@ pub fn watch_modules(watcher: fn(kernel: &str, spirv: &[u32])) {
 
 pub(crate) fn compile(
     context: &PlanContext,
-    group_config: &GroupConfig,
+    group_config: &GroupSetup,
     mut function: Function,
     key: &VariantKey,
 ) -> Result<Variant, PlanError> {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::context::PlanContext;
 use crate::cover::TileBox;
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::kernel_cache::Proved;
 use crate::pipeline::VariantKey;
 use crate::tiling::Tiling;
@@ -25,7 +25,7 @@ const NARROW_IDS: u64 = 1 << 31;
 /// One launch whose tiling has been chosen.
 pub(crate) struct TiledLaunch<'a> {
     pub context: &'a PlanContext,
-    pub group_config: &'a GroupConfig,
+    pub group_config: &'a GroupSetup,
     pub items: Items<'a>,
     pub tiling: &'a Tiling,
     pub buffers: &'a [BufferFacts],

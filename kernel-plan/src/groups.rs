@@ -4,7 +4,7 @@
 use lanefold_ir::Builtin;
 use lanefold_ir::target::Feature;
 use lanefold_ir::{Builder, Function, Op, Scalar, Value};
-use lanefold_passes::converge::{self, Lanes, Machine, Uses};
+use lanefold_passes::converge::{self, CollectiveUsage, GroupConfig, Lanes};
 
 use crate::context::PlanContext;
 use crate::drivers::Driver;
@@ -19,19 +19,19 @@ const MAX_WIDTH: u32 = 64;
 
 /// How one kernel's groups run on one device.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct GroupConfig {
-    machine: Machine,
+pub(crate) struct GroupSetup {
+    config: GroupConfig,
     max_items: u64,
 }
 
-impl GroupConfig {
+impl GroupSetup {
     /// Chooses for a kernel whose ids are not yet expanded. `items` is the group's size, if the
     /// kernel or the launch gives one: a group that the driver's subgroups cannot fill is emulated.
     /// With `emulated` every group is, at the same width.
     pub fn choose(context: &PlanContext, items: Option<u64>, emulated: bool) -> Self {
         let (kernel, profile, driver): (&Function, &Profile, &Driver) =
             (&context.kernel, &context.profile, &context.driver);
-        let uses = Uses::of(kernel);
+        let uses = CollectiveUsage::of(kernel);
         let gpu = profile.processor == Processor::Gpu;
         let lanes = (uses.lanes || gpu && uses.work_group_folds)
             .then(|| choose_lanes(kernel, profile, driver, uses, items))
@@ -46,18 +46,18 @@ impl GroupConfig {
             Some(_) => profile.limits.group_items.min(profile.limits.group_size[0]),
             None => profile.limits.group_items,
         };
-        let machine = Machine {
+        let config = GroupConfig {
             dialect: profile.dialect,
             features: profile.features,
             size: [1; 3],
             lanes,
             parallel: gpu,
-            lone_loops: driver.masked_items_pay_for_loops,
+            serialize_on_item_zero: driver.masked_items_pay_for_loops,
             avoid: driver.avoid,
         };
         let step: u64 = lanes.map_or(1, Lanes::step).into();
         Self {
-            machine,
+            config,
             max_items: max_items / step * step,
         }
     }
@@ -66,12 +66,12 @@ impl GroupConfig {
     /// [`hardware_items`](Self::hardware_items), in which the items past the group's are masked
     /// off.
     pub fn width(&self) -> Option<u32> {
-        self.machine.lanes.map(|lanes| lanes.width)
+        self.config.lanes.map(|lanes| lanes.width)
     }
 
     /// The size to require of the driver's subgroups, which must also be full.
     pub fn required_size(&self) -> Option<u32> {
-        self.machine.lanes?.native
+        self.config.lanes?.native
     }
 
     /// The most items that a group may hold.
@@ -81,14 +81,14 @@ impl GroupConfig {
 
     /// How many hardware items run a group of `items`.
     pub fn hardware_items(&self, items: u64) -> u64 {
-        items.next_multiple_of(self.machine.lanes.map_or(1, Lanes::step).into())
+        items.next_multiple_of(self.config.lanes.map_or(1, Lanes::step).into())
     }
 
     /// The local linear id in a 1-D hardware group. On a CPU it stays as wide as the driver's
     /// own, or the vectoriser no longer sees that neighbouring items have neighbouring ids.
     pub fn local_linear_id(&self, b: &mut Builder<'_>) -> Value {
-        if self.machine.parallel || self.machine.dialect.capabilities().simt {
-            return self.machine.position(b);
+        if self.config.parallel || self.config.dialect.capabilities().simt {
+            return self.config.position(b);
         }
         b.value(Scalar::U64, Op::Builtin(Builtin::LocalId(0)))
     }
@@ -96,11 +96,11 @@ impl GroupConfig {
     /// Replaces collectives and zeroed shared memory with what the device has, for hardware groups
     /// of `size`, which matters only if the kernel has either.
     pub fn lower(&self, kernel: &mut Function, size: [u32; 3]) {
-        let machine = Machine {
+        let config = GroupConfig {
             size,
-            ..self.machine
+            ..self.config
         };
-        converge::lower(kernel, &machine);
+        converge::lower(kernel, &config);
     }
 }
 
@@ -108,7 +108,7 @@ fn choose_lanes(
     kernel: &Function,
     profile: &Profile,
     driver: &Driver,
-    uses: Uses,
+    uses: CollectiveUsage, GroupConfig,
     items: Option<u64>,
 ) -> Lanes {
     const NEEDED: [Feature; 4] = [

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compile;
 use crate::context::PlanContext;
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::pipeline::{self, VariantKey};
 use crate::{Dims, Pass, PlanError, Variant};
 
@@ -186,7 +186,7 @@ impl Proved {
     pub fn variant(
         &mut self,
         context: &PlanContext,
-        group_config: &GroupConfig,
+        group_config: &GroupSetup,
         key: VariantKey,
     ) -> Result<Arc<Variant>, PlanError> {
         let compile = |key: &VariantKey| {

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use crate::context::PlanContext;
 use crate::drivers::WorkaroundKind as W;
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::pass_manager::PassManager;
 use crate::{Pass, Passes, PlanError};
 
@@ -50,7 +50,7 @@ pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), 
 /// Leaves only what a back end takes, and gives what each added parameter holds.
 pub(crate) fn lower(
     context: &PlanContext,
-    group_config: &GroupConfig,
+    group_config: &GroupSetup,
     function: &mut Function,
     key: &VariantKey,
 ) -> Result<Vec<LaunchParam>, PlanError> {
@@ -103,7 +103,7 @@ pub(crate) fn lower(
     p.work_around(W::HideNegations, w::hide_negations);
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
-    p.work_around(W::MaskIndices, w::mask_local_indices);
+    p.work_around(W::MaskIndices, w::mask_private_indices);
     p.work_around(W::HideIdioms, w::hide_idioms);
     p.work_around(W::HideComparisons, w::hide_float_comparisons);
     p.work_around(W::HideArguments, w::hide_library_arguments);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::accesses::Accesses;
 use crate::context::PlanContext;
 use crate::dispatches::{Dispatches, TiledLaunch};
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::kernel_cache::{Constants, Specialised, Verdicts};
 use crate::merge::Dimensions;
 use crate::plan::PlanDetails;
@@ -125,7 +125,7 @@ impl Planner {
         let context = Arc::clone(&self.context);
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
-        let group_config = GroupConfig::choose(&context, given, self.emulated);
+        let group_config = GroupSetup::choose(&context, given, self.emulated);
         let step = group_config.hardware_items(1);
         let mut limit = group_config.max_items().min(self.group_limit / step * step);
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use crate::accesses::Accesses;
 use crate::context::PlanContext;
 use crate::cover::TileBox;
-use crate::groups::GroupConfig;
+use crate::groups::GroupSetup;
 use crate::merge::Dimensions;
 use crate::shape::product;
 use crate::tune::GROUP;
@@ -66,7 +66,7 @@ pub(crate) struct Tiling {
 #[derive(Clone, Copy)]
 pub(crate) struct Tiler<'a> {
     pub context: &'a PlanContext,
-    pub group_config: &'a GroupConfig,
+    pub group_config: &'a GroupSetup,
     pub shape: &'a Shape,
     /// The most items in a tuned group.
     pub limit: u64,
