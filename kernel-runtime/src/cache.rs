@@ -1,15 +1,16 @@
 //! Keeps what drivers compile on disk, for later processes.
 //!
 //! An entry is one file that holds its whole key and a checksum, so a collision or damage is only a
-//! miss. It is written under another name and then renamed, so no process sees half of one. Every
-//! error is ignored: a cache that does not work costs only time.
+//! miss. It is written to a temporary file that is then renamed, so no process sees half of one.
+//! Every error is ignored, because a cache that does not work costs only time.
 
 use std::fs::{self, DirEntry, File};
 use std::hash::{DefaultHasher, Hasher};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
+
+use tempfile::NamedTempFile;
 
 use crate::setting;
 
@@ -64,7 +65,7 @@ impl DiskCache {
         if u64::from_le_bytes(*sum) != hash(body) || value.is_empty() {
             return None;
         }
-        // Pruning goes by this time.
+        // Pruning removes the least recently used entries, and judges that by this time.
         let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         Some(value.to_vec())
     }
@@ -84,14 +85,12 @@ impl DiskCache {
     }
 
     fn write(&mut self, path: &Path, body: &[u8]) -> io::Result<()> {
-        static DRAFTS: AtomicU64 = AtomicU64::new(0);
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        let (process, number) = (std::process::id(), DRAFTS.fetch_add(1, Ordering::Relaxed));
-        let draft = path.with_extension(format!("{process}-{number}.{EXTENSION}"));
-        fs::write(&draft, [&hash(body).to_le_bytes(), body].concat())
-            .and_then(|()| fs::rename(&draft, path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))?;
+        // With this suffix, pruning also removes a temporary file that a killed process left behind.
+        let mut file = NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), folder)?;
+        file.write_all(&[&hash(body).to_le_bytes(), body].concat())?;
+        file.persist(path)?;
         self.allowance = self.allowance.saturating_sub(body.len() as u64);
         if self.allowance == 0 {
             self.allowance = self.limit / 16;
@@ -108,13 +107,18 @@ pub(crate) fn hash(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
+/// The cache's folder, or `None` if the cache is off or the user has no home.
 fn folder() -> Option<PathBuf> {
     if let Some(chosen) = setting("LANEFOLD_CACHE") {
         return (chosen != "off").then(|| chosen.into());
     }
-    let base = (setting("XDG_CACHE_HOME").or_else(|| setting("LOCALAPPDATA")))
-        .map(PathBuf::from)
-        .or_else(|| Some(Path::new(&setting("HOME")?).join(".cache")))?;
+    // `dirs` follows the XDG convention only on Linux and the BSDs, but the documented folder
+    // follows it on macOS too.
+    let base = match setting("XDG_CACHE_HOME") {
+        Some(base) => base.into(),
+        None if cfg!(target_os = "macos") => dirs::home_dir()?.join(".cache"),
+        None => dirs::cache_dir()?,
+    };
     Some(base.join("lanefold"))
 }
 
@@ -124,10 +128,9 @@ fn prune(folder: &Path, limit: u64) -> io::Result<()> {
         let (path, facts) = (entry.path(), entry.metadata().ok()?);
         (path.extension()? == EXTENSION).then_some((facts.modified().ok()?, facts.len(), path))
     };
-    let mut entries: Vec<(SystemTime, u64, PathBuf)> =
-        (fs::read_dir(folder)?.flatten().filter_map(describe)).collect();
+    let mut entries: Vec<_> = (fs::read_dir(folder)?.flatten().filter_map(describe)).collect();
     entries.sort_unstable();
-    let mut total: u64 = 0;
+    let mut total = 0;
     for (_, bytes, path) in entries.iter().rev() {
         total += bytes;
         if total > limit {
@@ -178,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_folder_that_cannot_be_made_is_a_miss() {
-        let file = tempfile::NamedTempFile::new().unwrap();
+        let file = NamedTempFile::new().unwrap();
         let mut cache = cache(&file.path().join("below"), "driver");
         cache.store(b"key", b"binary");
         assert_eq!(cache.load(b"key"), None);
