@@ -153,7 +153,7 @@ pub(crate) trait Compiler: Send {
 }
 
 /// A device that runs compiled variants.
-pub(crate) trait Driver: Memory {
+pub(crate) trait Driver: Memory + Any {
     /// Whether a program serves one group size only.
     fn compiles_group_size(&self) -> bool;
 
@@ -162,8 +162,9 @@ pub(crate) trait Driver: Memory {
     /// Keeps what its own compiler made, until the device closes.
     fn adopt(&mut self, built: Built) -> Program;
 
-    /// Runs one dispatch, with one place for each of its variant's bindings. With `joined`, it is
-    /// independent of the dispatch before it. After any fault but a loss, it does not run.
+    /// Runs one dispatch, with one place for each of its variant's bindings. `joined` is true
+    /// for each dispatch of a launch but the first: those are independent, and need no barrier
+    /// between them. If this returns any error but a loss, the dispatch does not run.
     ///
     /// # Safety
     /// `program` is the dispatch's variant, which stays inside the blocks at `places` when it is

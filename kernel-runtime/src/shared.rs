@@ -128,17 +128,12 @@ impl Shared {
     fn compile(&self, job: &Job, range: &NdRange, call: &Call<'_>) -> Result<()> {
         let name = call.source.name();
         let mut builder = lock(self.builder.as_ref().expect("only a driver has jobs"));
-        let mut queue = self.queue();
+        let queue = self.queue();
         if !queue.lacks(job) {
             return Ok(());
         }
-        let spoiled = std::mem::take(&mut queue.injected.spoiled_build);
-        let interlude = queue.injected.during_build.take();
         let profile = queue.profile.clone();
         drop(queue);
-        if let Some(interlude) = interlude {
-            interlude();
-        }
         let dispatch = job.dispatch();
         let variant = &dispatch.variant;
         dump::Launch {
@@ -149,14 +144,9 @@ impl Shared {
             job,
         }
         .dump();
-        let code = if spoiled {
-            &Code::OpenClC("this is not a program".to_owned())
-        } else {
-            &variant.code
-        };
-        let Builder { compiler, disk }: &mut Builder = &mut builder;
+        let Builder { compiler, disk } = &mut *builder;
         let start = profile::now();
-        let built = compiler.compile(variant, code, dispatch.group, disk);
+        let built = compiler.compile(variant, &variant.code, dispatch.group, disk);
         let elapsed = profile::now().saturating_sub(start);
         exit::compiling(self.id);
         let built = built.map_err(|fault| match fault {

@@ -43,6 +43,7 @@ impl<T: DeviceType> Buffer<T> {
     }
 
     /// The same bytes as another type. Reads check them, so this is safe.
+    #[cfg(feature = "fault-injection")]
     pub(crate) fn reinterpret<U: DeviceType>(self) -> Buffer<U> {
         assert!(T::__TYPE.size == U::__TYPE.size && U::__TYPE.storable().is_ok());
         Buffer {

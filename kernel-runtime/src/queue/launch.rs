@@ -205,12 +205,8 @@ impl Queue {
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
-        let refused = self.injected.refused_dispatch.take();
         let run = |driver: &mut (dyn Driver + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
-                if refused == Some(*queued) {
-                    return Err(Fault::Other("a test injected the refusal".to_owned()));
-                }
                 let places: SmallVec<[Place; INLINE_BUFFERS + 2]> =
                     dispatch.variant.bindings.iter().map(place).collect();
                 let joined = *queued > 0;

@@ -4,6 +4,8 @@
 //! for the host: failure records, printed lines and times. It happens at a `sync`, before a read that
 //! a failure could spoil, and when too many commands are queued.
 
+#[cfg(feature = "fault-injection")]
+pub(crate) mod fault_injection;
 mod kernel;
 mod launch;
 mod ledger;
@@ -14,7 +16,6 @@ mod timers;
 
 use std::sync::Arc;
 
-use lanefold_ir::target::Feature;
 use lanefold_lang::Source;
 use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;
@@ -64,14 +65,6 @@ pub(crate) enum Need {
     Write(Place, usize),
 }
 
-/// What a test has asked to happen once.
-#[derive(Default)]
-pub(crate) struct Injected {
-    pub spoiled_build: bool,
-    pub during_build: Option<Box<dyn FnOnce() + Send>>,
-    pub refused_dispatch: Option<usize>,
-}
-
 pub(crate) struct Queue {
     engine: Engine,
     info: &'static DeviceInfo,
@@ -97,7 +90,6 @@ pub(crate) struct Queue {
     /// Whether one of them is the first to run a program, which a driver may compile only then.
     pub compiling: bool,
     lost: Option<Error>,
-    pub injected: Injected,
 }
 
 /// Adds the device's name to what its driver said.
@@ -113,10 +105,12 @@ impl Queue {
     pub fn new(entry: &'static Entry, id: u64) -> Result<Self> {
         let info = &entry.info;
         let (engine, profile) = match entry.adapter {
-            Some(adapter) => (
-                Engine::Driver((adapter.open)().map_err(|fault| describe(&fault, info))?),
-                adapter.profile.clone(),
-            ),
+            Some(adapter) => {
+                let driver = (adapter.open)().map_err(|fault| describe(&fault, info))?;
+                #[cfg(feature = "fault-injection")]
+                let driver = fault_injection::FaultInjector::wrap(driver);
+                (Engine::Driver(driver), adapter.profile.clone())
+            }
             None => (Engine::Checker(Checker::new(info)), checker::profile(info)),
         };
         Ok(Self {
@@ -141,7 +135,6 @@ impl Queue {
             pending: 0,
             compiling: false,
             lost: None,
-            injected: Injected::default(),
         })
     }
 
@@ -231,16 +224,6 @@ impl Queue {
         {
             log::warn!("no sync returned this error: {error}");
         }
-    }
-
-    pub fn lose(&mut self) {
-        let _ = self.settle();
-        self.fail(Fault::Lost("a test injected the loss".to_owned()));
-    }
-
-    pub fn remove_feature(&mut self, feature: Feature) {
-        let profile = Arc::make_mut(&mut self.profile);
-        profile.features = profile.features.with(feature, false);
     }
 
     pub fn variants_compiled(&self) -> usize {
