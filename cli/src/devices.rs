@@ -8,13 +8,13 @@ use lanefold_runtime::{Backend, Device, DeviceFeatures, DeviceInfo, Workaround, 
 use serde_json::{Value, json};
 
 #[derive(Args)]
-pub struct Options {
+pub struct DevicesOptions {
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
+pub fn run(options: &DevicesOptions, out: &mut dyn Write) -> Result<ExitCode> {
     let devices = Device::list();
     let absences = hooks::absences();
     if options.json {

@@ -14,7 +14,7 @@ use clap::{Args, ValueEnum};
 use crate::observe::Cargo;
 
 #[derive(Args)]
-pub struct Options {
+pub struct InspectOptions {
     /// Show only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
@@ -52,7 +52,7 @@ impl Emit {
 const PLAN: &str = "plan";
 const EXTENSIONS: [&str; 5] = [PLAN, "ir", "spv", "spvasm", "cl"];
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
+pub fn run(options: &InspectOptions, out: &mut dyn Write) -> Result<ExitCode> {
     // Found out before a long run, not after it.
     if let Some(folder) = &options.out {
         fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;

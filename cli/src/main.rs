@@ -18,7 +18,7 @@ use clap::{Parser, Subcommand};
 /// Lists devices, and inspects and profiles lanefold kernels.
 #[derive(Parser)]
 #[command(name = "cargo-lanefold", bin_name = "cargo lanefold", version)]
-struct Arguments {
+struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -26,13 +26,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// List each device, with its limits and its driver's workarounds
-    Devices(devices::Options),
+    Devices(devices::DevicesOptions),
     /// Run cargo, and show the plan and code of each kernel variant that is compiled
     #[command(after_help = "Example: cargo lanefold inspect --kernel saxpy -- run --release")]
-    Inspect(inspect::Options),
+    Inspect(inspect::InspectOptions),
     /// Run cargo, and show each kernel's launches, device time and compile time
     #[command(after_help = "Example: cargo lanefold profile -- run --release")]
-    Profile(profile::Options),
+    Profile(profile::ProfileOptions),
 }
 
 fn main() -> ExitCode {
@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         words.remove(1);
     }
     let out: &mut dyn Write = &mut io::stdout().lock();
-    let outcome = match Arguments::parse_from(words).command {
+    let outcome = match Cli::parse_from(words).command {
         Command::Devices(options) => devices::run(&options, out),
         Command::Inspect(options) => inspect::run(&options, out),
         Command::Profile(options) => profile::run(&options, out),

@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::observe::Cargo;
 
 #[derive(Args)]
-pub struct Options {
+pub struct ProfileOptions {
     /// Where to write the trace, which ui.perfetto.dev opens
     #[arg(long, value_name = "FILE", default_value = "lanefold-trace.json")]
     trace: PathBuf,
@@ -63,7 +63,7 @@ struct Totals {
 /// Totals by kernel and device.
 type Summary = BTreeMap<(String, String), Totals>;
 
-pub fn run(options: &Options, out: &mut dyn Write) -> Result<ExitCode> {
+pub fn run(options: &ProfileOptions, out: &mut dyn Write) -> Result<ExitCode> {
     let cannot_write = || format!("cannot write the trace to {}", options.trace.display());
     // Found out before a long run, not after it. An earlier trace stays until there is a new one.
     let folder = options

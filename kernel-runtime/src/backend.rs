@@ -1,7 +1,8 @@
-//! What a back end provides. Pooling, failures, caching and timing are built on it, in `queue`.
+//! The traits that a back end implements. `queue` builds memory pooling, failure tracking, caching
+//! and timing on top of them.
 //!
-//! Commands run in the order given, and each sees what those before it wrote. A method may return
-//! before its command has run, unless it says otherwise.
+//! A device behaves as an in-order queue: commands run in the order given, and each sees what
+//! those before it wrote. A method may return before its command has run, unless it says otherwise.
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -11,9 +12,9 @@ use lanefold_plan::{Code, Dispatch, Profile, Variant};
 
 use crate::cache::DiskCache;
 
-/// An allocation. It is a handle into its back end's table.
+/// One allocation of device memory, as an index into its back end's [`BlockTable`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Block(pub usize);
+pub(crate) struct MemoryBlock(pub usize);
 
 /// Every block starts at a multiple of this, and its size is one.
 pub(crate) const BLOCK_ALIGNMENT: u64 = 256;
@@ -21,7 +22,7 @@ pub(crate) const BLOCK_ALIGNMENT: u64 = 256;
 /// The most commands between two waits, which bounds the memory that queued work holds.
 pub(crate) const MAX_PENDING: usize = 4096;
 
-/// So many queued items are worth a call that makes the driver start on them.
+/// Once this many work-items are queued, it pays to flush them so that the driver starts.
 pub(crate) const ITEMS_WORTH_STARTING: u64 = 1 << 20;
 
 /// The number of items in a dispatch.
@@ -30,15 +31,15 @@ pub(crate) fn items(dispatch: &Dispatch) -> u64 {
     factors.fold(1, |product, &n| product.saturating_mul(n.into()))
 }
 
-/// A byte of a block.
+/// A pointer to device memory: a block, and an offset in bytes from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub block: Block,
+pub(crate) struct DevicePointer {
+    pub block: MemoryBlock,
     pub offset: u64,
 }
 
-impl Place {
-    pub fn start(block: Block) -> Self {
+impl DevicePointer {
+    pub fn start(block: MemoryBlock) -> Self {
         Self { block, offset: 0 }
     }
 
@@ -61,39 +62,40 @@ pub(crate) struct Program {
 }
 
 /// What a [`Compiler`] made. Only its own back end knows the type.
-pub(crate) type Built = Box<dyn Any + Send>;
+pub(crate) type CompilerOutput = Box<dyn Any + Send>;
 
-/// The method of [`Memory`] that is about to be called.
+/// The method of [`DeviceMemory`] that is about to be called, and that may block.
 #[derive(Clone, Copy)]
-pub(crate) enum Next {
+pub(crate) enum NextAccess {
     Wait,
     /// A read of so many bytes.
-    Read(Place, usize),
+    Read(DevicePointer, usize),
     /// A write of so many bytes.
-    Write(Place, usize),
+    Write(DevicePointer, usize),
 }
 
 /// Waits for a device from any thread, while others give it commands.
 pub(crate) trait Waiter: Send + Sync {
-    fn wait(&self, ticket: u64) -> Result<(), Fault>;
+    fn wait(&self, value: u64) -> Result<(), DriverError>;
 }
 
 /// Commands that can be waited for without the device's lock. The device must stay open meanwhile.
 pub(crate) struct Fence {
     pub waiter: Arc<dyn Waiter>,
-    /// Which commands, in the waiter's own terms.
-    pub ticket: u64,
+    /// The fence value, which tells the waiter what to wait for. On Vulkan it is a value of the
+    /// timeline semaphore, and on OpenCL the index of a command queue.
+    pub value: u64,
 }
 
 impl Fence {
-    pub fn wait(self) -> Result<(), Fault> {
-        self.waiter.wait(self.ticket)
+    pub fn wait(self) -> Result<(), DriverError> {
+        self.waiter.wait(self.value)
     }
 }
 
-/// What a driver said, before the device's name is added.
+/// An error from a driver. The queue adds the device's name, and makes an [`crate::Error`] of it.
 #[derive(Clone, Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(crate) enum DriverError {
     #[error("{0}")]
     NoMemory(String),
     #[error("{0}")]
@@ -105,39 +107,46 @@ pub(crate) enum Fault {
 }
 
 /// The memory of a device. Callers keep every access inside its block, and none is empty.
-pub(crate) trait Memory: Send {
+pub(crate) trait DeviceMemory: Send {
     /// A block with any contents.
-    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault>;
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError>;
 
     /// Frees a block that no unfinished command uses.
-    fn free(&mut self, block: Block);
+    fn free(&mut self, block: MemoryBlock);
 
     /// Copies from the host. `data` is not used after this returns.
-    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault>;
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError>;
 
     /// Copies to the host and waits. On success all of `out` is initialised.
-    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault>;
+    fn read(&mut self, from: DevicePointer, out: &mut [MaybeUninit<u8>])
+    -> Result<(), DriverError>;
 
     /// Repeats `word`. The offset and `bytes` are multiples of 4.
-    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault>;
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError>;
 
     /// Copies between ranges that do not overlap.
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault>;
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError>;
 
     /// Waits for every command.
-    fn wait(&mut self) -> Result<(), Fault>;
+    fn wait(&mut self) -> Result<(), DriverError>;
 
-    /// Starts the earlier commands that `next` would wait for, if there are any.
-    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault>;
+    /// Submits the earlier commands that `next` would wait for, and returns a fence for them, or
+    /// `None` if it would not wait.
+    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError>;
 
     /// Starts to time commands.
-    fn start_clock(&mut self) -> Result<(), Fault>;
+    fn start_clock(&mut self) -> Result<(), DriverError>;
 
     /// Ends the span that `start_clock` began.
-    fn stop_clock(&mut self) -> Result<(), Fault>;
+    fn stop_clock(&mut self) -> Result<(), DriverError>;
 
     /// The nanoseconds of each span since the last call, which follows a `wait`.
-    fn take_spans(&mut self) -> Result<Vec<u64>, Fault>;
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError>;
 }
 
 /// Compiles for a device, while other threads give it commands.
@@ -149,34 +158,34 @@ pub(crate) trait Compiler: Send {
         code: &Code,
         group: [u32; 3],
         cache: &mut DiskCache,
-    ) -> Result<Built, Fault>;
+    ) -> Result<CompilerOutput, DriverError>;
 }
 
 /// A device that runs compiled variants.
-pub(crate) trait Driver: Memory + Any {
+pub(crate) trait BackendDevice: DeviceMemory + Any {
     /// Whether a program serves one group size only.
     fn compiles_group_size(&self) -> bool;
 
     fn compiler(&self) -> Box<dyn Compiler>;
 
-    /// Keeps what its own compiler made, until the device closes.
-    fn adopt(&mut self, built: Built) -> Program;
+    /// Takes ownership of what its own compiler made, and keeps it until the device closes.
+    fn adopt(&mut self, built: CompilerOutput) -> Program;
 
-    /// Runs one dispatch, with one place for each of its variant's bindings. `joined` is true
+    /// Runs one dispatch, with one pointer for each of its variant's bindings. `continues_launch` is true
     /// for each dispatch of a launch but the first: those are independent, and need no barrier
     /// between them. If this returns any error but a loss, the dispatch does not run.
     ///
     /// # Safety
-    /// `program` is the dispatch's variant, which stays inside the blocks at `places` when it is
+    /// `program` is the dispatch's variant, which stays inside the blocks at `pointers` when it is
     /// given these scalars.
     unsafe fn dispatch(
         &mut self,
         program: Program,
         dispatch: &Dispatch,
-        places: &[Place],
+        pointers: &[DevicePointer],
         scalars: &[u64],
-        joined: bool,
-    ) -> Result<(), Fault>;
+        continues_launch: bool,
+    ) -> Result<(), DriverError>;
 }
 
 /// A device that a driver offers.
@@ -191,24 +200,24 @@ pub(crate) struct Adapter {
     pub memory_bytes: u64,
     /// The size of the largest block.
     pub block_bytes: u64,
-    pub open: Box<dyn Fn() -> Result<Box<dyn Driver>, Fault> + Send + Sync>,
+    pub open: Box<dyn Fn() -> Result<Box<dyn BackendDevice>, DriverError> + Send + Sync>,
 }
 
-/// What a back end found.
+/// The devices that a back end found.
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct AdapterList {
     pub adapters: Vec<Adapter>,
     /// Why there is no loader or no driver, or why a device was left out.
     pub absences: Vec<String>,
 }
 
-/// A back end's blocks.
-pub(crate) struct Blocks<T> {
+/// A back end's own object for each live block. The indices of freed blocks are used again.
+pub(crate) struct BlockTable<T> {
     entries: Vec<Option<T>>,
     vacant: Vec<usize>,
 }
 
-impl<T> Default for Blocks<T> {
+impl<T> Default for BlockTable<T> {
     fn default() -> Self {
         Self {
             entries: Vec::new(),
@@ -217,17 +226,17 @@ impl<T> Default for Blocks<T> {
     }
 }
 
-impl<T> Blocks<T> {
-    pub fn insert(&mut self, entry: T) -> Block {
+impl<T> BlockTable<T> {
+    pub fn insert(&mut self, entry: T) -> MemoryBlock {
         let index = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
             self.entries.len() - 1
         });
         self.entries[index] = Some(entry);
-        Block(index)
+        MemoryBlock(index)
     }
 
-    pub fn remove(&mut self, block: Block) -> T {
+    pub fn remove(&mut self, block: MemoryBlock) -> T {
         self.vacant.push(block.0);
         self.entries[block.0].take().expect("the block is live")
     }
@@ -238,16 +247,16 @@ impl<T> Blocks<T> {
     }
 }
 
-impl<T> std::ops::Index<Block> for Blocks<T> {
+impl<T> std::ops::Index<MemoryBlock> for BlockTable<T> {
     type Output = T;
 
-    fn index(&self, block: Block) -> &T {
+    fn index(&self, block: MemoryBlock) -> &T {
         self.entries[block.0].as_ref().expect("the block is live")
     }
 }
 
-impl<T> std::ops::IndexMut<Block> for Blocks<T> {
-    fn index_mut(&mut self, block: Block) -> &mut T {
+impl<T> std::ops::IndexMut<MemoryBlock> for BlockTable<T> {
+    fn index_mut(&mut self, block: MemoryBlock) -> &mut T {
         self.entries[block.0].as_mut().expect("the block is live")
     }
 }

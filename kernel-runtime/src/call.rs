@@ -6,8 +6,8 @@ use lanefold_lang::{DeviceType, Source};
 use lanefold_plan::BufferFacts;
 use smallvec::SmallVec;
 
-use crate::backend::Place;
-use crate::memory::Region;
+use crate::backend::DevicePointer;
+use crate::memory::BufferRegion;
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, AsView, AsViewMut, DeviceInfo};
 
@@ -30,13 +30,13 @@ pub trait KernelCall: Sealed {
 
 /// Memory that a call borrows. It holds no reference, so that dropping a call ends no borrow.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Bound {
-    pub place: Place,
+pub(crate) struct BufferArgument {
+    pub pointer: DevicePointer,
     pub bytes: u64,
     pub writable: bool,
-    /// What names its buffer in the ledger of failures.
+    /// The buffer's id, by which the failure tracker knows it.
     pub id: u64,
-    /// What tells its device from every other.
+    /// The id of the buffer's device.
     pub device: u64,
     pub info: &'static DeviceInfo,
 }
@@ -47,8 +47,8 @@ pub(crate) struct Bound {
 pub struct Call<'a> {
     pub(crate) source: Source,
     pub(crate) scalars: SmallVec<[u64; INLINE_SCALARS]>,
-    pub(crate) buffers: SmallVec<[Bound; INLINE_BUFFERS]>,
-    /// A buffer of which the kernel leaves nothing, so that its mark goes.
+    pub(crate) buffers: SmallVec<[BufferArgument; INLINE_BUFFERS]>,
+    /// A buffer that the kernel overwrites in full, which clears its failure mark.
     pub(crate) replaces: Option<u64>,
     borrow: PhantomData<&'a ()>,
 }
@@ -109,13 +109,13 @@ impl<'a> Call<'a> {
 
     pub(crate) fn memory(
         &mut self,
-        region: Region<'a>,
+        region: BufferRegion<'a>,
         writable: bool,
         shape: &[usize],
         strides: &[usize],
     ) {
-        self.buffers.push(Bound {
-            place: region.place(),
+        self.buffers.push(BufferArgument {
+            pointer: region.pointer(),
             bytes: region.bytes,
             writable,
             id: region.id(),
@@ -129,9 +129,9 @@ impl<'a> Call<'a> {
 
     /// What the planner needs to know of each buffer.
     pub(crate) fn facts(&self) -> SmallVec<[BufferFacts; INLINE_BUFFERS]> {
-        let facts = |bound: &Bound| BufferFacts {
-            bytes: bound.bytes,
-            address: bound.place.offset,
+        let facts = |argument: &BufferArgument| BufferFacts {
+            bytes: argument.bytes,
+            address: argument.pointer.offset,
         };
         self.buffers.iter().map(facts).collect()
     }

@@ -5,58 +5,58 @@ use std::sync::OnceLock;
 use lanefold_plan::drivers;
 
 use crate::backend::Adapter;
-use crate::loading::survey;
+use crate::loading::adapter_list;
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker};
 
 /// The back ends that have drivers.
-const DRIVEN: [Backend; 2] = [Backend::OpenCl, Backend::Vulkan];
+const DRIVER_BACKENDS: [Backend; 2] = [Backend::OpenCl, Backend::Vulkan];
 /// A number below this is an index. A larger one is a part of a name, such as a model's number.
 const INDICES: usize = 100;
 
 /// A device that can be opened.
-pub(crate) struct Entry {
+pub(crate) struct CatalogEntry {
     pub info: DeviceInfo,
     /// `None` for `checker`.
     pub adapter: Option<&'static Adapter>,
 }
 
 /// The devices of one back end. Its drivers are loaded at the first call.
-fn entries(backend: Backend) -> &'static [Entry] {
-    static ENTRIES: [OnceLock<Vec<Entry>>; 3] = [const { OnceLock::new() }; 3];
+fn entries(backend: Backend) -> &'static [CatalogEntry] {
+    static ENTRIES: [OnceLock<Vec<CatalogEntry>>; 3] = [const { OnceLock::new() }; 3];
     ENTRIES[backend as usize].get_or_init(|| {
         if backend == Backend::Checker {
-            let entry = |width: usize| Entry {
+            let entry = |width: usize| CatalogEntry {
                 info: checker::info(width),
                 adapter: None,
             };
             return checker::WIDTHS.map(entry).into();
         }
-        let entry = |(index, adapter): (usize, &'static Adapter)| Entry {
+        let entry = |(index, adapter): (usize, &'static Adapter)| CatalogEntry {
             info: DeviceInfo::of(backend, index, adapter),
             adapter: Some(adapter),
         };
-        let adapters = &survey(backend).adapters;
+        let adapters = &adapter_list(backend).adapters;
         adapters.iter().enumerate().map(entry).collect()
     })
 }
 
 /// Every device, with `checker` once and last.
-pub(crate) fn all() -> impl Iterator<Item = &'static Entry> {
+pub(crate) fn all() -> impl Iterator<Item = &'static CatalogEntry> {
     let checker = &entries(Backend::Checker)[..1];
-    DRIVEN.into_iter().flat_map(entries).chain(checker)
+    DRIVER_BACKENDS.into_iter().flat_map(entries).chain(checker)
 }
 
 /// Why each back end has no device, or left one out.
 pub(crate) fn absences() -> Vec<(Backend, String)> {
     let of = |backend: Backend| {
-        let reasons = &survey(backend).absences;
+        let reasons = &adapter_list(backend).absences;
         reasons.iter().map(move |reason| (backend, reason.clone()))
     };
-    DRIVEN.into_iter().flat_map(of).collect()
+    DRIVER_BACKENDS.into_iter().flat_map(of).collect()
 }
 
 /// Sorts the better device first. On a GPU, Vulkan drivers offer more; on a CPU, OpenCL is faster.
-pub(crate) fn rank(entry: &&Entry) -> impl Ord + use<> {
+pub(crate) fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
     let info = &entry.info;
     let gpu = info.kind == DeviceKind::Gpu;
     (
@@ -69,7 +69,7 @@ pub(crate) fn rank(entry: &&Entry) -> impl Ord + use<> {
 }
 
 /// The device that `selector` names.
-pub(crate) fn find(selector: &str) -> Result<&'static Entry> {
+pub(crate) fn find(selector: &str) -> Result<&'static CatalogEntry> {
     let lower = selector.to_lowercase();
     let (backend, part) = lower.split_once(':').unwrap_or((&lower, ""));
     let found = match (backend.trim(), part.trim()) {
@@ -81,7 +81,7 @@ pub(crate) fn find(selector: &str) -> Result<&'static Entry> {
         _ => None,
     };
     found.ok_or_else(|| {
-        let line = |entry: &Entry| match entry.adapter {
+        let line = |entry: &CatalogEntry| match entry.adapter {
             Some(_) => entry.info.to_string(),
             None => "checker, or checker:W for a subgroup width of 1, 2, 4, ... 64".to_owned(),
         };
@@ -94,15 +94,15 @@ pub(crate) fn find(selector: &str) -> Result<&'static Entry> {
 }
 
 /// A driver's names count before a device's, since several drivers may offer one processor.
-fn pick<'a>(entries: &'a [Entry], part: &str) -> Option<&'a Entry> {
+fn pick<'a>(entries: &'a [CatalogEntry], part: &str) -> Option<&'a CatalogEntry> {
     if let Ok(index @ ..INDICES) = part.parse::<usize>() {
         return entries.get(index);
     }
-    let best = |names: fn(&Entry) -> String| {
-        let matches = |entry: &&Entry| names(entry).to_lowercase().contains(part);
+    let best = |names: fn(&CatalogEntry) -> String| {
+        let matches = |entry: &&CatalogEntry| names(entry).to_lowercase().contains(part);
         entries.iter().filter(matches).min_by_key(rank)
     };
-    best(|Entry { info, adapter }: &Entry| {
+    best(|CatalogEntry { info, adapter }: &CatalogEntry| {
         let mut names: Vec<&str> = vec![&info.driver, &info.driver_version];
         if let Some(adapter) = adapter {
             names.push(&adapter.driver_vendor);

@@ -8,9 +8,9 @@ use std::time::Duration;
 use lanefold_lang::DeviceType;
 use lanefold_plan::{NdRange, Plan};
 
-use crate::catalog::{self, Entry};
-use crate::queue::{Need, Queue, Timer};
-use crate::shared::Shared;
+use crate::catalog::{self, CatalogEntry};
+use crate::queue::{Queue, Request, Timer};
+use crate::shared::DeviceState;
 use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, setting};
 
 /// A device, and one queue of work that runs on it in order.
@@ -18,7 +18,7 @@ use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, setting};
 /// Clones share the queue and the buffers. The device closes when they and its buffers are gone.
 #[derive(Clone)]
 pub struct Device {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) shared: Arc<DeviceState>,
 }
 
 impl Device {
@@ -29,7 +29,7 @@ impl Device {
         if let Some(selector) = setting("LANEFOLD_DEVICE") {
             return Self::open(&selector.to_string_lossy());
         }
-        let mut entries: Vec<&Entry> = catalog::all().collect();
+        let mut entries: Vec<&CatalogEntry> = catalog::all().collect();
         entries.sort_by_key(catalog::rank);
         for entry in entries.iter().filter(|it| it.adapter.is_some()) {
             match Self::of(entry) {
@@ -60,10 +60,10 @@ impl Device {
         catalog::all().map(|it| it.info.clone()).collect()
     }
 
-    fn of(entry: &'static Entry) -> Result<Self> {
+    fn of(entry: &'static CatalogEntry) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let id = OPENED.fetch_add(1, Ordering::Relaxed);
-        let shared = Arc::new(Shared::open(entry, id)?);
+        let shared = Arc::new(DeviceState::open(entry, id)?);
         exit::watch(&shared);
         Ok(Self { shared })
     }
@@ -104,23 +104,23 @@ impl Device {
     /// Waits for all queued work, prints what kernels printed, and returns the first failure since
     /// the last `sync`.
     pub fn sync(&self) -> Result<()> {
-        self.shared.queue_for(Need::Settling).sync()
+        self.shared.queue_for(Request::Drain).sync()
     }
 
     /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the launches,
     /// fills and copies that this thread queued inside. Gaps between them do not count.
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Duration> {
         /// Stops the timer, also when `work` fails or panics.
-        struct Running<'a>(&'a Device, Timer);
+        struct StopOnDrop<'a>(&'a Device, Timer);
 
-        impl Drop for Running<'_> {
+        impl Drop for StopOnDrop<'_> {
             fn drop(&mut self) {
                 self.0.queue().timers.stop(self.1);
             }
         }
 
         let timer = self.queue().timers.start();
-        let _running = Running(self, timer);
+        let _running = StopOnDrop(self, timer);
         work()?;
         self.sync()?;
         let elapsed = self.queue().timers.elapsed(timer);

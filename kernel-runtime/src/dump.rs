@@ -9,19 +9,19 @@ use lanefold_plan::{Code, NdRange, Profile, Subgroups, Variant};
 
 use crate::cache::hash;
 use crate::call::Call;
-use crate::queue::{Job, Kernel};
+use crate::queue::{CompileJob, Kernel};
 use crate::{DeviceInfo, Result, setting};
 
 /// A launch that is about to be compiled.
-pub(crate) struct Launch<'a> {
+pub(crate) struct VariantDump<'a> {
     pub device: &'a DeviceInfo,
     pub profile: &'a Profile,
     pub range: &'a NdRange,
     pub call: &'a Call<'a>,
-    pub job: &'a Job,
+    pub job: &'a CompileJob,
 }
 
-impl Launch<'_> {
+impl VariantDump<'_> {
     /// Writes `<kernel>-<hash>.{ir,spv,spvasm,cl,plan}`, if `LANEFOLD_DUMP` is set.
     pub fn dump(&self) {
         static COMPLAINT: Once = Once::new();
@@ -80,8 +80,8 @@ impl Launch<'_> {
         let mut kernel = Kernel::lower(self.call.source)?;
         let plan = kernel.plan(&profile, self.device, self.range, self.call)?;
         let all = plan.dispatches();
-        let twin = all.get(self.job.place).or(all.last());
-        Ok(match twin.map(|it| &it.variant.code) {
+        let counterpart = all.get(self.job.index).or(all.last());
+        Ok(match counterpart.map(|it| &it.variant.code) {
             Some(Code::OpenClC(source)) => source.clone(),
             _ => unreachable!("a range that has items has a dispatch, in its profile's dialect"),
         })

@@ -10,23 +10,23 @@ use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::shared::{Shared, lock};
+use crate::shared::{DeviceState, lock};
 
-static OPEN: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<Weak<DeviceState>>> = Mutex::new(Vec::new());
 /// The process that opened them. A forked child has none of the drivers' threads to wait for.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Remembers a device for as long as it lives.
-pub(crate) fn watch(device: &Arc<Shared>) {
+pub(crate) fn watch(device: &Arc<DeviceState>) {
     let mut open = lock(&OPEN);
     let inherited = OWNER.swap(process::id(), Ordering::Relaxed) != process::id();
     open.retain(|device| !inherited && device.strong_count() > 0);
     open.push(Arc::downgrade(device));
-    come_first();
+    register_handler();
 }
 
-/// Puts our handler before all that have been added so far.
-pub(crate) fn come_first() {
+/// Registers the exit handler again, so that it runs before all those registered so far.
+pub(crate) fn register_handler() {
     extern "C" fn finish() {
         open_devices().for_each(|device| device.close());
     }
@@ -52,10 +52,10 @@ pub(crate) fn compiling(device: u64) {
             ids.push(device);
         }
     });
-    come_first();
+    register_handler();
 }
 
-fn open_devices() -> impl Iterator<Item = Arc<Shared>> {
+fn open_devices() -> impl Iterator<Item = Arc<DeviceState>> {
     let is_owner = OWNER.load(Ordering::Relaxed) == process::id();
     let open = is_owner.then(|| lock(&OPEN).clone());
     (open.into_iter().flatten()).filter_map(|device| device.upgrade())

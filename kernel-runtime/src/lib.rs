@@ -1,8 +1,9 @@
 //! The devices, buffers and queues of lanefold. Use them through the `lanefold` crate.
 //!
-//! A [`Device`] holds one `queue::Queue` behind one lock, in `shared`. The queue plans launches, pools memory and
-//! tracks failures in the same way for each back end: `opencl`, `vulkan` and `checker`. A new back
-//! end implements the traits of `backend`, and is listed in `catalog`.
+//! A [`Device`] holds one `queue::Queue` behind one lock, in `shared`. The queue plans launches,
+//! pools memory and tracks failures in the same way for each back end: `opencl`, `vulkan` and
+//! `checker`. A new back end implements the traits of `backend`, gets a variant of [`Backend`], and
+//! is listed in `loading` and `catalog`.
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!(

@@ -1,4 +1,4 @@
-//! What the clones of a device share, and when its lock is let go.
+//! The state that the clones of a [`Device`](crate::Device) share, and how it is locked.
 //!
 //! Every command takes the queue's lock once. Waiting for earlier work, lowering and compiling are
 //! done without it, so that one thread's long call does not stall another's launches.
@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanefold_plan::{Code, NdRange, Plan, Profile};
 
-use crate::backend::{Compiler, Fault};
+use crate::backend::{Compiler, DriverError};
 use crate::cache::DiskCache;
 use crate::call::Call;
-use crate::catalog::Entry;
-use crate::queue::{Job, Kernel, Need, Obstacle, Queue};
+use crate::catalog::CatalogEntry;
+use crate::queue::{CompileJob, Kernel, Obstacle, Queue, Request};
 use crate::{DeviceInfo, Error, Result, dump, exit, profile};
 
 /// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
@@ -21,60 +21,60 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// A driver's compiler, with its cache.
-struct Builder {
+struct CachedCompiler {
     compiler: Box<dyn Compiler>,
     disk: DiskCache,
 }
 
 /// An open device.
-pub(crate) struct Shared {
-    /// What tells it from every other.
+pub(crate) struct DeviceState {
+    /// An id that is unique in the process.
     pub id: u64,
     pub info: &'static DeviceInfo,
     queue: Mutex<Queue>,
     /// `checker` has none. A thread that holds both locks took this one first.
-    builder: Option<Mutex<Builder>>,
+    compiler: Option<Mutex<CachedCompiler>>,
 }
 
-impl Shared {
-    pub fn open(entry: &'static Entry, id: u64) -> Result<Self> {
+impl DeviceState {
+    pub fn open(entry: &'static CatalogEntry, id: u64) -> Result<Self> {
         let queue = Queue::new(entry, id)?;
-        let builder = |compiler: Box<dyn Compiler>| {
+        let with_cache = |compiler: Box<dyn Compiler>| {
             let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
             let disk = DiskCache::new(driver);
-            Mutex::new(Builder { compiler, disk })
+            Mutex::new(CachedCompiler { compiler, disk })
         };
         Ok(Self {
             id,
             info: &entry.info,
-            builder: queue.compiler().map(builder),
+            compiler: queue.compiler().map(with_cache),
             queue: Mutex::new(queue),
         })
     }
 
-    /// The queue, at once.
+    /// Locks the queue, without waiting for the device.
     pub fn queue(&self) -> MutexGuard<'_, Queue> {
         lock(&self.queue)
     }
 
-    /// The queue, once the earlier work that `need` would wait for has finished. What other
-    /// threads queue meanwhile is still to be waited for under the lock: they could go on for ever.
+    /// Locks the queue, once the earlier work that `request` would wait for has finished. Work that
+    /// other threads queue meanwhile is waited for under the lock, or they could starve this one.
     #[inline]
-    pub fn queue_for(&self, need: Need) -> MutexGuard<'_, Queue> {
+    pub fn queue_for(&self, request: Request) -> MutexGuard<'_, Queue> {
         let mut queue = self.queue();
-        if let Some(fence) = queue.fence(need) {
+        if let Some(fence) = queue.fence(request) {
             drop(queue);
             let waited = fence.wait();
             queue = self.queue();
-            if let Err(fault) = waited {
-                queue.fail(Fault::Lost(fault.to_string()));
+            if let Err(cause) = waited {
+                queue.fail(DriverError::Lost(cause.to_string()));
             }
         }
         queue
     }
 
     pub fn launch(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let mut queue = self.queue_for(Need::Room);
+        let mut queue = self.queue_for(Request::Room);
         let mut compiled = false;
         while let Some(obstacle) = queue.launch(range, call)? {
             drop(queue);
@@ -107,11 +107,11 @@ impl Shared {
             Obstacle::Unlowered(profile) => self.lower(profile, range, call)?,
             Obstacle::Uncompiled(job) => self.compile(&job, range, call)?,
             Obstacle::Printing => {
-                let mut queue = self.queue_for(Need::Settling);
-                return queue.settle().map(|()| queue);
+                let mut queue = self.queue_for(Request::Drain);
+                return queue.drain().map(|()| queue);
             }
         }
-        Ok(self.queue_for(Need::Room))
+        Ok(self.queue_for(Request::Room))
     }
 
     fn lower(&self, profile: Option<Arc<Profile>>, range: &NdRange, call: &Call<'_>) -> Result<()> {
@@ -125,18 +125,18 @@ impl Shared {
         planned
     }
 
-    fn compile(&self, job: &Job, range: &NdRange, call: &Call<'_>) -> Result<()> {
+    fn compile(&self, job: &CompileJob, range: &NdRange, call: &Call<'_>) -> Result<()> {
         let name = call.source.name();
-        let mut builder = lock(self.builder.as_ref().expect("only a driver has jobs"));
+        let mut cached = lock(self.compiler.as_ref().expect("only a driver has jobs"));
         let queue = self.queue();
-        if !queue.lacks(job) {
+        if !queue.is_uncompiled(job) {
             return Ok(());
         }
         let profile = queue.profile.clone();
         drop(queue);
         let dispatch = job.dispatch();
         let variant = &dispatch.variant;
-        dump::Launch {
+        dump::VariantDump {
             device: self.info,
             profile: &profile,
             range,
@@ -144,18 +144,18 @@ impl Shared {
             job,
         }
         .dump();
-        let Builder { compiler, disk } = &mut *builder;
+        let CachedCompiler { compiler, disk } = &mut *cached;
         let start = profile::now();
         let built = compiler.compile(variant, &variant.code, dispatch.group, disk);
         let elapsed = profile::now().saturating_sub(start);
         exit::compiling(self.id);
-        let built = built.map_err(|fault| match fault {
-            Fault::Compile(log) => Error::Compile {
+        let built = built.map_err(|cause| match cause {
+            DriverError::Compile(log) => Error::Compile {
                 kernel: name.to_owned(),
                 device: self.info.to_string(),
                 log,
             },
-            fault => self.queue().fail(fault),
+            cause => self.queue().fail(cause),
         })?;
         let label = profile::Label(name, variant.function.location);
         profile::event("compile", label, self.info, start, elapsed);
@@ -167,13 +167,13 @@ impl Shared {
     pub fn finish_compiling(&self) {
         if self.queue().compiling {
             // A loss is kept, and so reported by the next call.
-            let _ = self.queue_for(Need::Settling).settle();
+            let _ = self.queue_for(Request::Drain).drain();
         }
     }
 
     /// Waits for a compilation that another thread has begun, and does a last `sync`.
     pub fn close(&self) {
-        let _idle = self.builder.as_ref().map(lock);
+        let _idle = self.compiler.as_ref().map(lock);
         self.queue().close();
     }
 }

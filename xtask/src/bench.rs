@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::{
     command::{cargo, root, run},
-    drivers::Source,
+    drivers::DriverSource,
     outside,
 };
 
@@ -22,7 +22,7 @@ const COLUMNS: [&str; 7] = ["Device", "Work", "Against", "Ours", "Peer", "Ratio"
 const BUILD_GOAL: f64 = 0.15;
 
 #[derive(Args)]
-pub struct Options {
+pub struct BenchOptions {
     /// Also build CubeCL from clean, compare the build times, and run it as a peer (slow)
     #[arg(long)]
     cubecl: bool,
@@ -33,7 +33,7 @@ pub struct Options {
     filters: Vec<String>,
 }
 
-pub fn run_all(source: Source, options: &Options) -> Result<()> {
+pub fn run_all(source: DriverSource, options: &BenchOptions) -> Result<()> {
     let peers = root().join("target/peers");
     let builds = options
         .cubecl
@@ -105,7 +105,7 @@ fn table(rows: &[String]) -> String {
 }
 
 /// Builds the first example and its CubeCL twin from clean, and leaves the CubeCL peer in `peers`.
-fn compare_builds(source: Source, peers: &Path) -> Result<String> {
+fn compare_builds(source: DriverSource, peers: &Path) -> Result<String> {
     let program = outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
     let ours = time_build(
         source,
@@ -130,7 +130,7 @@ fn compare_builds(source: Source, peers: &Path) -> Result<String> {
 }
 
 /// The CPU seconds of a release build, without the downloads.
-fn time_build(source: Source, folder: &Path, binary: &str, target: &Path) -> Result<f64> {
+fn time_build(source: DriverSource, folder: &Path, binary: &str, target: &Path) -> Result<f64> {
     run(cargo(source).current_dir(folder).args(["fetch", "--quiet"]))?;
     eprintln!("Building {binary}");
     let (start, before) = (Instant::now(), children_cpu_seconds()?);

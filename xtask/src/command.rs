@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::drivers::Source;
+use crate::drivers::DriverSource;
 
 /// The root of the checkout.
 pub fn root() -> PathBuf {
@@ -26,7 +26,7 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
 }
 
 /// Cargo in the checkout, running programs with the drivers from `source`.
-pub fn cargo(source: Source) -> Command {
+pub fn cargo(source: DriverSource) -> Command {
     let program = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
     let mut command = Command::new(program);
     command

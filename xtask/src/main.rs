@@ -10,15 +10,15 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use command::{cargo, run};
-use drivers::Source;
+use drivers::DriverSource;
 
 /// Gets the drivers, and runs the tour, the tests and the benchmarks.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
-struct Arguments {
+struct Xtask {
     /// Where the drivers come from [default: conda if micromamba, mamba or conda is on the path]
     #[arg(long, global = true)]
-    from: Option<Source>,
+    from: Option<DriverSource>,
     #[command(subcommand)]
     task: Task,
 }
@@ -34,7 +34,7 @@ enum Task {
         arguments: Vec<String>,
     },
     /// Get the drivers, run the benchmarks, and print one table of ratios
-    Bench(bench::Options),
+    Bench(bench::BenchOptions),
     /// Get the drivers, and run the first example in a crate outside the checkout
     Outside,
     /// Only get the drivers
@@ -42,7 +42,7 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    let Arguments { from, task } = Arguments::parse();
+    let Xtask { from, task } = Xtask::parse();
     let source = drivers::set_up(from)?;
     match task {
         Task::Run => run(cargo(source).args(["run", "--release", "--example", "tour"])),

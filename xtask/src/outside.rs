@@ -7,11 +7,11 @@ use tempfile::TempDir;
 
 use crate::{
     command::{cargo, output, root, run},
-    drivers::Source,
+    drivers::DriverSource,
 };
 
 /// Runs the program against the last commit by git URL, and then against the packaged crates.
-pub fn check(source: Source) -> Result<()> {
+pub fn check(source: DriverSource) -> Result<()> {
     let commit = output(
         Command::new("git")
             .current_dir(root())
@@ -54,7 +54,7 @@ pub fn program(edition: &str, name: &str, dependency: &str) -> Result<TempDir> {
 }
 
 /// Runs the program in `folder`. It picks its device, so a fall back to `checker` must not pass.
-fn run_program(source: Source, folder: &Path) -> Result<()> {
+fn run_program(source: DriverSource, folder: &Path) -> Result<()> {
     // Both programs share their dependencies' builds.
     let target = root().join("target/outside");
     run(cargo(source)
@@ -71,7 +71,7 @@ fn run_program(source: Source, folder: &Path) -> Result<()> {
 }
 
 /// Packages the workspace, unpacks it in `folder`, and returns the lines that patch it in.
-fn package(source: Source, folder: &Path) -> Result<String> {
+fn package(source: DriverSource, folder: &Path) -> Result<String> {
     // Building the program stands in for cargo's own, slower, verification.
     run(cargo(source)
         .args([

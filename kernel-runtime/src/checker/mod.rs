@@ -8,7 +8,9 @@ use std::time::Instant;
 
 use lanefold_plan::Profile;
 
-use crate::backend::{Block, Blocks, Fault, Fence, Memory, Next, Place};
+use crate::backend::{
+    BlockTable, DeviceMemory, DevicePointer, DriverError, Fence, MemoryBlock, NextAccess,
+};
 use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 
 /// The subgroup widths, with the default first.
@@ -63,7 +65,7 @@ pub(crate) fn profile(info: &DeviceInfo) -> Profile {
 
 pub(crate) struct Checker {
     width: u32,
-    blocks: Blocks<Vec<u8>>,
+    blocks: BlockTable<Vec<u8>>,
     started: Instant,
     spans: Vec<u64>,
 }
@@ -72,78 +74,89 @@ impl Checker {
     pub fn new(info: &DeviceInfo) -> Self {
         Self {
             width: info.subgroup_sizes[0] as u32,
-            blocks: Blocks::default(),
+            blocks: BlockTable::default(),
             started: Instant::now(),
             spans: Vec::new(),
         }
     }
 
-    fn bytes(&mut self, place: Place, len: usize) -> &mut [u8] {
-        &mut self.blocks[place.block][place.offset as usize..][..len]
+    fn bytes(&mut self, pointer: DevicePointer, len: usize) -> &mut [u8] {
+        &mut self.blocks[pointer.block][pointer.offset as usize..][..len]
     }
 
     /// The address of `len` bytes. It makes no reference, so those to other bytes stay valid.
-    fn address(&mut self, place: Place, len: u64) -> *mut u8 {
-        let block = &mut self.blocks[place.block];
-        assert!(place.offset + len <= block.len() as u64);
-        block.as_mut_ptr().wrapping_add(place.offset as usize)
+    fn address(&mut self, pointer: DevicePointer, len: u64) -> *mut u8 {
+        let block = &mut self.blocks[pointer.block];
+        assert!(pointer.offset + len <= block.len() as u64);
+        block.as_mut_ptr().wrapping_add(pointer.offset as usize)
     }
 }
 
-impl Memory for Checker {
+impl DeviceMemory for Checker {
     /// Its blocks start zeroed.
-    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         match bytemuck::allocation::try_zeroed_vec(bytes as usize) {
             Ok(block) => Ok(self.blocks.insert(block)),
-            Err(()) => Err(Fault::NoMemory("the host has no memory left".to_owned())),
+            Err(()) => Err(DriverError::NoMemory(
+                "the host has no memory left".to_owned(),
+            )),
         }
     }
 
-    fn free(&mut self, block: Block) {
+    fn free(&mut self, block: MemoryBlock) {
         self.blocks.remove(block);
     }
 
-    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
         self.bytes(to, data.len()).copy_from_slice(data);
         Ok(())
     }
 
-    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        from: DevicePointer,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError> {
         out.write_copy_of_slice(self.bytes(from, out.len()));
         Ok(())
     }
 
-    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         self.bytes(to, bytes as usize).as_chunks_mut().0.fill(word);
         Ok(())
     }
 
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError> {
         let (from, to) = (self.address(from, bytes), self.address(to, bytes));
         // SAFETY: `address` has checked both ranges.
         unsafe { from.copy_to(to, bytes as usize) };
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<(), Fault> {
+    fn wait(&mut self) -> Result<(), DriverError> {
         Ok(())
     }
 
-    fn fence(&mut self, _: Next) -> Result<Option<Fence>, Fault> {
+    fn fence(&mut self, _: NextAccess) -> Result<Option<Fence>, DriverError> {
         Ok(None)
     }
 
-    fn start_clock(&mut self) -> Result<(), Fault> {
+    fn start_clock(&mut self) -> Result<(), DriverError> {
         self.started = Instant::now();
         Ok(())
     }
 
-    fn stop_clock(&mut self) -> Result<(), Fault> {
+    fn stop_clock(&mut self) -> Result<(), DriverError> {
         self.spans.push(self.started.elapsed().as_nanos() as u64);
         Ok(())
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
         Ok(std::mem::take(&mut self.spans))
     }
 }

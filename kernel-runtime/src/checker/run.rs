@@ -11,10 +11,10 @@ use lanefold_plan::{NdRange, PlanError, Shape};
 
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
-use crate::call::{Bound, Call};
+use crate::call::{BufferArgument, Call};
 
 /// What a launch did, apart from writing memory.
-pub(crate) struct Ran {
+pub(crate) struct RunReport {
     pub failure: Option<KernelFailure>,
     pub lines: Vec<String>,
     pub dropped_lines: u64,
@@ -69,7 +69,7 @@ impl Checker {
         kernel: &Function,
         range: &NdRange,
         call: &Call<'_>,
-    ) -> Result<Option<Ran>, Box<dyn Error>> {
+    ) -> Result<Option<RunReport>, Box<dyn Error>> {
         let shape = Shape::new(range, &kernel.attributes)?;
         let items = interpret::Shape::Range {
             offset: shape.start.to_vec(),
@@ -79,12 +79,15 @@ impl Checker {
         if shape.items == 0 {
             return Ok(None);
         }
-        let borrow = |bound: &Bound| {
-            let (start, len) = (self.address(bound.place, bound.bytes), bound.bytes as usize);
+        let borrow = |argument: &BufferArgument| {
+            let (start, len) = (
+                self.address(argument.pointer, argument.bytes),
+                argument.bytes as usize,
+            );
             // SAFETY: `address` has checked the range, and `&mut self` keeps the blocks for this
             // launch alone. The call's borrows prove that a writable range overlaps no other.
             unsafe {
-                if bound.writable {
+                if argument.writable {
                     Bytes::Write(slice::from_raw_parts_mut(start, len))
                 } else {
                     Bytes::Read(slice::from_raw_parts(start, len))
@@ -102,7 +105,7 @@ impl Checker {
         };
         let panic = |it: &Message| failure(kernel[it.site].location, &it.item, text(it));
         let hazard = |it: &Hazard| failure(it.location(), it.item(), it.to_string());
-        Ok(Some(Ran {
+        Ok(Some(RunReport {
             failure: (outcome.failures.first().map(panic)).or(outcome.hazard.as_ref().map(hazard)),
             lines: outcome.prints.iter().map(text).collect(),
             dropped_lines: outcome.dropped_prints,

@@ -7,12 +7,12 @@ use std::{ptr, slice};
 use libc::{Elf64_Sym, dl_phdr_info};
 
 // The tags of the dynamic section, and the kinds of relocation that store a symbol's address.
-const NEEDED: i64 = 1;
-const STRINGS: i64 = 5;
-const SYMBOLS: i64 = 6;
-const RELOCATIONS: i64 = 7;
-const RELOCATION_BYTES: i64 = 8;
-const OWN_NAME: i64 = 14;
+const DT_NEEDED: i64 = 1;
+const DT_STRTAB: i64 = 5;
+const DT_SYMTAB: i64 = 6;
+const DT_RELA: i64 = 7;
+const DT_RELASZ: i64 = 8;
+const DT_SONAME: i64 = 14;
 const STORES_ADDRESS: &[u32] = if cfg!(target_arch = "x86_64") {
     &[1, 6]
 } else if cfg!(target_arch = "aarch64") {
@@ -30,7 +30,7 @@ struct Relocation {
 }
 
 /// The binding of a symbol that has one definition in a process, whatever its scope or version.
-const UNIQUE: u8 = 10;
+const STB_GNU_UNIQUE: u8 = 10;
 
 /// A loaded library. Its methods read its tables, so it must still be loaded when they are called.
 pub(super) struct Library {
@@ -38,15 +38,15 @@ pub(super) struct Library {
     pub llvm: Box<CStr>,
     pub base: usize,
     end: usize,
-    /// What the loader made read-only once it had filled it in.
-    sealed: Range<usize>,
+    /// The RELRO segment, which the loader made read-only once it had relocated it.
+    relro: Range<usize>,
     strings: *const c_char,
     symbols: *const Elf64_Sym,
     relocations: *const [Relocation],
 }
 
 /// A word in which a library keeps the address of one of LLVM's symbols.
-pub(super) struct Use<'a> {
+pub(super) struct SymbolReference<'a> {
     pub name: &'a CStr,
     slot: *mut usize,
     addend: usize,
@@ -92,23 +92,23 @@ impl Library {
                 .next()
                 .map(|at| if at < base { base + at } else { at })
         };
-        let strings = address(STRINGS)? as *const c_char;
+        let strings = address(DT_STRTAB)? as *const c_char;
         // SAFETY: these tags give places in the table of strings.
         let text = |at: usize| unsafe { CStr::from_ptr(strings.add(at)) };
         let is_llvm = |name: &&CStr| {
             let rest = name.to_bytes().strip_prefix(b"libLLVM");
             matches!(rest, Some([b'.' | b'-', ..]))
         };
-        let llvm = (values(OWN_NAME).chain(values(NEEDED)).map(text)).find(is_llvm)?;
-        let count = values(RELOCATION_BYTES).next()? / size_of::<Relocation>();
+        let llvm = (values(DT_SONAME).chain(values(DT_NEEDED)).map(text)).find(is_llvm)?;
+        let count = values(DT_RELASZ).next()? / size_of::<Relocation>();
         Some(Self {
             llvm: llvm.into(),
             base,
             end: segment(libc::PT_LOAD)?.end,
-            sealed: segment(libc::PT_GNU_RELRO).unwrap_or(0..0),
+            relro: segment(libc::PT_GNU_RELRO).unwrap_or(0..0),
             strings,
-            symbols: address(SYMBOLS)? as *const Elf64_Sym,
-            relocations: ptr::slice_from_raw_parts(address(RELOCATIONS)? as *const _, count),
+            symbols: address(DT_SYMTAB)? as *const Elf64_Sym,
+            relocations: ptr::slice_from_raw_parts(address(DT_RELA)? as *const _, count),
         })
     }
 
@@ -118,7 +118,7 @@ impl Library {
 
     /// # Safety
     /// The library stays loaded while the result is used.
-    pub unsafe fn uses(&self) -> Vec<Use<'_>> {
+    pub unsafe fn references(&self) -> Vec<SymbolReference<'_>> {
         let describe = |relocation: &Relocation| {
             // SAFETY: the loader has followed the same numbers into the same tables.
             let (symbol, name) = unsafe {
@@ -130,9 +130,9 @@ impl Library {
                 self.base + symbol.st_value as usize,
                 (self.base + relocation.offset) as *mut usize,
             );
-            let is_unique = symbol.st_shndx != 0 && symbol.st_info >> 4 == UNIQUE;
+            let is_unique = symbol.st_shndx != 0 && symbol.st_info >> 4 == STB_GNU_UNIQUE;
             // This is how a C++ name spells the namespace.
-            (slot.is_aligned() && name.to_str().ok()?.contains("4llvm")).then(|| Use {
+            (slot.is_aligned() && name.to_str().ok()?.contains("4llvm")).then(|| SymbolReference {
                 name,
                 slot,
                 addend: relocation.addend,
@@ -147,43 +147,47 @@ impl Library {
             .collect()
     }
 
-    /// Binds one of its uses to `address`, unless the system refuses to unseal its page.
+    /// Binds one of its uses to `address`, unless the system refuses to make its page writable.
     ///
     /// # Safety
     /// `address` is a definition of that symbol, and no thread is running the library's code.
-    pub unsafe fn rebind(&self, used: &Use<'_>, address: usize) {
+    pub unsafe fn rebind(&self, reference: &SymbolReference<'_>, address: usize) {
         // SAFETY: this only reads a constant.
         let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        let page = used.slot as usize / size * size;
-        // The loader seals each page that ends inside the range.
-        let sealed = self.sealed.start < page + size && page + size <= self.sealed.end;
+        let page = reference.slot as usize / size * size;
+        // The loader protects each page that ends inside the range.
+        let protected = self.relro.start < page + size && page + size <= self.relro.end;
         // SAFETY: the slot is in a page of the library's data, which stays readable.
         let protect = |access: c_int| unsafe { libc::mprotect(page as _, size, access) == 0 };
-        if used.slot as usize >= self.sealed.start
-            && !self.sealed.is_empty()
-            && (!sealed || protect(libc::PROT_READ | libc::PROT_WRITE))
+        if reference.slot as usize >= self.relro.start
+            && !self.relro.is_empty()
+            && (!protected || protect(libc::PROT_READ | libc::PROT_WRITE))
         {
-            // SAFETY: the sealed range and all that follows it are data, which is writable now.
-            unsafe { used.slot.write_volatile(address.wrapping_add(used.addend)) };
-            if sealed {
+            // SAFETY: the RELRO segment and all that follows it are data, which is writable now.
+            unsafe {
+                reference
+                    .slot
+                    .write_volatile(address.wrapping_add(reference.addend))
+            };
+            if protected {
                 protect(libc::PROT_READ);
             }
         }
     }
 
-    /// Clears each word of one of its variables that points into `stranger`.
+    /// Clears each word of one of its variables that points into `other`.
     ///
     /// # Safety
     /// The library is loaded, and null is valid wherever the variable holds such a pointer.
-    pub unsafe fn forget(&self, stranger: &Self, variable: Range<usize>) {
-        if self.sealed.is_empty() || variable.start < self.sealed.end || variable.end > self.end {
+    pub unsafe fn clear_pointers_into(&self, other: &Self, variable: Range<usize>) {
+        if self.relro.is_empty() || variable.start < self.relro.end || variable.end > self.end {
             return;
         }
         let words = variable.start.div_ceil(8)..variable.end / 8;
         for word in words.map(|index| (index * 8) as *mut usize) {
-            // SAFETY: what follows the sealed part is writable data.
+            // SAFETY: what follows the RELRO segment is writable data.
             unsafe {
-                if stranger.holds(word.read_volatile()) {
+                if other.holds(word.read_volatile()) {
                     word.write_volatile(0);
                 }
             }
@@ -191,10 +195,10 @@ impl Library {
     }
 }
 
-impl Use<'_> {
+impl SymbolReference<'_> {
     /// The address that it is bound to.
     pub fn target(&self) -> usize {
-        // SAFETY: the slot is an aligned word of a library that `uses` was promised is loaded.
+        // SAFETY: the slot is an aligned word of a library that `references` was promised is loaded.
         unsafe { self.slot.read_volatile() }.wrapping_sub(self.addend)
     }
 }

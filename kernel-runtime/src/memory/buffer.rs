@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 
 use lanefold_lang::DeviceType;
 
-use super::region::{Region, Storage};
-use crate::queue::Need;
+use super::region::{BufferRegion, BufferStorage};
+use crate::queue::Request;
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Result};
 
@@ -15,7 +15,7 @@ use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Res
 ///
 /// It may be dropped while launches that use it are queued, and it may outlive its [`Device`].
 pub struct Buffer<T> {
-    storage: Storage,
+    storage: BufferStorage,
     len: usize,
     element: PhantomData<T>,
 }
@@ -30,9 +30,9 @@ impl<T: DeviceType> Buffer<T> {
                 reason: reason.to_string(),
             })?;
         let bytes = len as u128 * T::__TYPE.size as u128;
-        let allocation = (device.shared.queue_for(Need::Room)).allocate(bytes, zeroed)?;
+        let allocation = (device.shared.queue_for(Request::Room)).allocate(bytes, zeroed)?;
         Ok(Self {
-            storage: Storage {
+            storage: BufferStorage {
                 device: device.clone(),
                 allocation,
                 bytes: bytes as u64,
@@ -58,7 +58,7 @@ impl<T> Sealed for Buffer<T> {}
 
 impl<T: DeviceType> AsSlice<T> for Buffer<T> {
     fn as_slice(&self) -> BufferSlice<'_, T> {
-        BufferSlice::new(Region::whole(&self.storage), self.len)
+        BufferSlice::new(BufferRegion::whole(&self.storage), self.len)
     }
 }
 

@@ -6,9 +6,9 @@
 use lanefold_ir::{Axis, Binding, Builder, Exit, Function, Id, Memory, Scalar, Space};
 use lanefold_lang::{LowerError, Source};
 
-use super::Region;
+use super::BufferRegion;
 use crate::call::Call;
-use crate::queue::Need;
+use crate::queue::Request;
 use crate::{Backend, DeviceKind, Error, Result};
 
 /// Below this a copy gains less than compiling the kernel costs.
@@ -35,7 +35,7 @@ fn copy_words() -> Result<Function, LowerError> {
 }
 
 /// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
-pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
+pub(super) fn copy(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
     let device = &to.storage.device;
     if from.storage.device != *device {
         return Err(Error::WrongDevice {
@@ -46,9 +46,9 @@ pub(super) fn copy(from: Region<'_>, to: Region<'_>) -> Result<()> {
     }
     let info = device.info();
     let slow = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
-    let words = (from.place().offset | to.place().offset | to.bytes).is_multiple_of(4);
+    let words = (from.pointer().offset | to.pointer().offset | to.bytes).is_multiple_of(4);
     if !(slow && words && to.bytes >= KERNEL_BYTES) {
-        return device.shared.queue_for(Need::Room).copy(from, to);
+        return device.shared.queue_for(Request::Room).copy(from, to);
     }
     let mut call = Call::new(Source::new("copy_from", copy_words));
     call.memory(from, false, &[], &[]);

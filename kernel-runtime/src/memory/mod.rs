@@ -13,6 +13,6 @@ mod transfer;
 mod view;
 
 pub use buffer::Buffer;
-pub(crate) use region::Region;
+pub(crate) use region::BufferRegion;
 pub use slice::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut};
 pub use view::{AsView, AsViewMut, BufferView, BufferViewMut};

@@ -1,42 +1,42 @@
-//! Untyped device memory: a buffer's storage, and a run of bytes in it.
+//! Untyped device memory: a buffer's storage, and a range of bytes in it.
 
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::MutexGuard;
 
 use lanefold_lang::DeviceType;
 
-use crate::backend::Place;
-use crate::queue::{Allocation, Need, Queue};
+use crate::backend::DevicePointer;
+use crate::queue::{Allocation, Queue, Request};
 use crate::{Device, Error, Result};
 
 /// What a buffer owns. It keeps its device open.
-pub(crate) struct Storage {
+pub(crate) struct BufferStorage {
     pub device: Device,
     pub allocation: Allocation,
     /// The size of the buffer, which may be less than the allocation's.
     pub bytes: u64,
 }
 
-impl Drop for Storage {
+impl Drop for BufferStorage {
     fn drop(&mut self) {
         if self.device.queue().release(self.allocation) {
             // A loss is kept, and so reported by the next call.
-            let _ = self.device.shared.queue_for(Need::Settling).settle();
+            let _ = self.device.shared.queue_for(Request::Drain).drain();
         }
     }
 }
 
-/// A run of bytes inside a buffer.
+/// A range of bytes inside a buffer.
 #[derive(Clone, Copy)]
-pub(crate) struct Region<'a> {
-    pub storage: &'a Storage,
+pub(crate) struct BufferRegion<'a> {
+    pub storage: &'a BufferStorage,
     offset: u64,
     pub bytes: u64,
 }
 
-impl<'a> Region<'a> {
+impl<'a> BufferRegion<'a> {
     /// All of a buffer.
-    pub fn whole(storage: &'a Storage) -> Self {
+    pub fn whole(storage: &'a BufferStorage) -> Self {
         Self {
             storage,
             offset: 0,
@@ -58,19 +58,19 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// Where it starts.
-    pub fn place(self) -> Place {
-        Place::start(self.storage.allocation.block).plus(self.offset)
+    /// A pointer to its start.
+    pub fn pointer(self) -> DevicePointer {
+        DevicePointer::start(self.storage.allocation.block).plus(self.offset)
     }
 
-    /// What names its buffer in the ledger of failures.
+    /// The id of its buffer, by which the failure tracker knows it.
     pub fn id(self) -> u64 {
         self.storage.allocation.id
     }
 
     /// Its device's queue.
-    pub fn queue_for(self, need: Need) -> MutexGuard<'a, Queue> {
-        self.storage.device.shared.queue_for(need)
+    pub fn queue_for(self, request: Request) -> MutexGuard<'a, Queue> {
+        self.storage.device.shared.queue_for(request)
     }
 
     /// Whether it covers its buffer.

@@ -6,14 +6,14 @@ use std::ops::RangeBounds;
 use lanefold_lang::DeviceType;
 
 use super::copy::copy;
-use super::region::{Region, resolve};
+use super::region::{BufferRegion, resolve};
 use super::transfer;
 use crate::sealed::Sealed;
 use crate::{Buffer, BufferView, BufferViewMut, Device, Error, Result};
 
 /// Consecutive elements of a [`Buffer`], which kernels can read as a `&[T]`.
 pub struct BufferSlice<'a, T> {
-    pub(crate) region: Region<'a>,
+    pub(crate) region: BufferRegion<'a>,
     len: usize,
     element: PhantomData<T>,
 }
@@ -31,7 +31,7 @@ impl<T> Copy for BufferSlice<'_, T> {}
 
 impl<'a, T: DeviceType> BufferSlice<'a, T> {
     /// The `len` elements that fill `region`.
-    pub(crate) fn new(region: Region<'a>, len: usize) -> Self {
+    pub(crate) fn new(region: BufferRegion<'a>, len: usize) -> Self {
         Self {
             region,
             len,

@@ -6,8 +6,8 @@ use std::any::type_name;
 use lanefold_lang::DeviceType;
 use lanefold_lang::types::{as_bytes, read_bytes, write_bytes, zeroed};
 
-use super::region::Region;
-use crate::queue::Need;
+use super::region::BufferRegion;
+use crate::queue::Request;
 use crate::{Error, Result};
 
 /// An empty vector with room for `len` elements.
@@ -22,7 +22,7 @@ fn reserve<T>(len: usize) -> Result<Vec<T>> {
 }
 
 /// Reads the `len` elements of `region`.
-pub(super) fn to_vec<T: DeviceType>(region: Region<'_>, len: usize) -> Result<Vec<T>> {
+pub(super) fn to_vec<T: DeviceType>(region: BufferRegion<'_>, len: usize) -> Result<Vec<T>> {
     let mut values = reserve(len)?;
     if const { T::__TYPE.is_plain() } {
         // SAFETY: there is room for `len` elements, and any bytes are a plain value.
@@ -38,7 +38,7 @@ pub(super) fn to_vec<T: DeviceType>(region: Region<'_>, len: usize) -> Result<Ve
 }
 
 /// Reads `region` into `out`, of the same size.
-pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<()> {
+pub(super) fn read<T: DeviceType>(region: BufferRegion<'_>, out: &mut [T]) -> Result<()> {
     if const { T::__TYPE.is_plain() } {
         // SAFETY: any bytes are a plain value.
         return unsafe { read_raw(region, out.as_mut_ptr(), out.len()) };
@@ -56,17 +56,18 @@ pub(super) fn read<T: DeviceType>(region: Region<'_>, out: &mut [T]) -> Result<(
 
 /// # Safety
 /// `out` points to room for `len` elements, which may be given any bytes.
-unsafe fn read_raw<T>(region: Region<'_>, out: *mut T, len: usize) -> Result<()> {
+unsafe fn read_raw<T>(region: BufferRegion<'_>, out: *mut T, len: usize) -> Result<()> {
     assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
     // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
     let out = unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
-    (region.queue_for(Need::Read(region.place(), out.len()))).read(region, out)
+    (region.queue_for(Request::Read(region.pointer(), out.len()))).read(region, out)
 }
 
 /// Writes `data` to `region`, of the same size.
-pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()> {
+pub(super) fn write<T: DeviceType>(region: BufferRegion<'_>, data: &[T]) -> Result<()> {
     if let Some(bytes) = as_bytes(data) {
-        return (region.queue_for(Need::Write(region.place(), bytes.len()))).write(region, bytes);
+        return (region.queue_for(Request::Write(region.pointer(), bytes.len())))
+            .write(region, bytes);
     }
     let mut bytes = reserve(data.len() * T::__TYPE.size)?;
     bytes.resize(data.len() * T::__TYPE.size, 0);
@@ -75,8 +76,8 @@ pub(super) fn write<T: DeviceType>(region: Region<'_>, data: &[T]) -> Result<()>
 }
 
 /// Sets each element of `region`.
-pub(super) fn fill<T: DeviceType>(region: Region<'_>, value: T) -> Result<()> {
+pub(super) fn fill<T: DeviceType>(region: BufferRegion<'_>, value: T) -> Result<()> {
     let mut pattern = vec![0; T::__TYPE.size];
     write_bytes(&[value], &mut pattern);
-    region.queue_for(Need::Room).fill(region, &pattern)
+    region.queue_for(Request::Room).fill(region, &pattern)
 }

@@ -8,14 +8,14 @@ use std::ops::RangeBounds;
 
 use lanefold_lang::DeviceType;
 
-use super::region::{Region, resolve};
+use super::region::{BufferRegion, resolve};
 use crate::sealed::Sealed;
 use crate::{Device, Error, Result};
 
 /// An `N`-dimensional view of device memory that kernels can read, as a `&View<T, N>`.
 pub struct BufferView<'a, T, const N: usize> {
     /// From the first element to the last.
-    pub(crate) region: Region<'a>,
+    pub(crate) region: BufferRegion<'a>,
     shape: [usize; N],
     strides: [usize; N],
     element: PhantomData<T>,
@@ -34,7 +34,7 @@ impl<T, const N: usize> Copy for BufferView<'_, T, N> {}
 
 impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
     /// The row-major view of the first elements of `region`, which holds `len`.
-    pub(crate) fn new(region: Region<'a>, len: usize, shape: [usize; N]) -> Result<Self> {
+    pub(crate) fn new(region: BufferRegion<'a>, len: usize, shape: [usize; N]) -> Result<Self> {
         let too_large = || Error::ViewTooLarge {
             shape: shape.to_vec(),
             len,
@@ -54,7 +54,12 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
     }
 
     /// The view that starts at element `first` of `region`.
-    fn within(region: Region<'a>, first: usize, shape: [usize; N], strides: [usize; N]) -> Self {
+    fn within(
+        region: BufferRegion<'a>,
+        first: usize,
+        shape: [usize; N],
+        strides: [usize; N],
+    ) -> Self {
         let elements = if shape.contains(&0) {
             0..0
         } else {

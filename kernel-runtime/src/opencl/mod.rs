@@ -20,18 +20,18 @@ use opencl3::event::Event;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, cl_mem};
 
-pub(crate) use probe::survey;
+pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
-    Block, Blocks, Built, Compiler, Driver, Fault, Fence, ITEMS_WORTH_STARTING, Memory, Next,
-    Place, Program, Waiter, items,
+    BackendDevice, BlockTable, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError,
+    Fence, ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
 };
 use program::{Compiled, Programs};
 
 /// A write up to this size is copied aside, so that it does not wait for the queue.
 const SMALL_WRITE: usize = 64 << 10;
 /// The room for such copies.
-const OUTBOX: usize = 1 << 20;
+const STAGING_BYTES: usize = 1 << 20;
 
 /// The plain queue and the timed one, since timing slows every command of a queue. At most one of
 /// the two holds unfinished commands.
@@ -39,15 +39,15 @@ struct Queues([CommandQueue; 2]);
 
 impl Waiter for Queues {
     /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
-    fn wait(&self, queue: u64) -> Result<(), Fault> {
+    fn wait(&self, queue: u64) -> Result<(), DriverError> {
         self.0[queue as usize].finish().map_err(lost("clFinish"))
     }
 }
 
-struct OpenCl {
+struct OpenClDevice {
     api: &'static OpenClRuntime,
     programs: Vec<Compiled>,
-    blocks: Blocks<Buffer<u8>>,
+    blocks: BlockTable<Buffer<u8>>,
     queues: Arc<Queues>,
     /// Whether the timed queue is the one in use.
     on_timed_queue: bool,
@@ -57,7 +57,7 @@ struct OpenCl {
     /// The events of each span.
     spans: Vec<Vec<Event>>,
     /// The data of queued writes. It never grows past its first capacity, so it never moves.
-    outbox: Vec<u8>,
+    staging: Vec<u8>,
     /// Items queued since the driver was last told to start.
     unflushed: u64,
     /// A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
@@ -67,30 +67,30 @@ struct OpenCl {
 }
 
 /// Names the call that gave an error.
-fn fault(call: &'static str) -> impl Fn(ClError) -> Fault {
+fn driver_error(call: &'static str) -> impl Fn(ClError) -> DriverError {
     move |ClError(code)| {
         let message = format!("{call} gave {} ({code})", codes::error_text(code));
         match code {
             codes::CL_MEM_OBJECT_ALLOCATION_FAILURE
             | codes::CL_OUT_OF_HOST_MEMORY
-            | codes::CL_INVALID_BUFFER_SIZE => Fault::NoMemory(message),
+            | codes::CL_INVALID_BUFFER_SIZE => DriverError::NoMemory(message),
             codes::CL_INVALID_COMMAND_QUEUE | codes::CL_DEVICE_NOT_AVAILABLE => {
-                Fault::Lost(message)
+                DriverError::Lost(message)
             }
-            _ => Fault::Other(message),
+            _ => DriverError::Other(message),
         }
     }
 }
 
-fn lost(call: &'static str) -> impl Fn(ClError) -> Fault {
-    move |error| Fault::Lost(fault(call)(error).to_string())
+fn lost(call: &'static str) -> impl Fn(ClError) -> DriverError {
+    move |error| DriverError::Lost(driver_error(call)(error).to_string())
 }
 
 /// Takes what a function of the loader returns, which is `None` if the loader lacks it.
-fn check(call: &'static str, status: Option<i32>) -> Result<(), Fault> {
+fn check(call: &'static str, status: Option<i32>) -> Result<(), DriverError> {
     match status.unwrap_or(codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
         codes::CL_SUCCESS => Ok(()),
-        code => Err(fault(call)(ClError(code))),
+        code => Err(driver_error(call)(ClError(code))),
     }
 }
 
@@ -106,30 +106,30 @@ macro_rules! enqueue {
     };
 }
 
-impl OpenCl {
+impl OpenClDevice {
     fn open(
         api: &'static OpenClRuntime,
         device: Device,
         options: &'static str,
         cpu: bool,
-    ) -> Result<Self, Fault> {
-        let context = Context::from_device(&device).map_err(fault("clCreateContext"))?;
+    ) -> Result<Self, DriverError> {
+        let context = Context::from_device(&device).map_err(driver_error("clCreateContext"))?;
         let queue = |properties: u64| {
             // This is the form that OpenCL 1.2 has.
             #[allow(deprecated)]
             CommandQueue::create_default(&context, properties)
-                .map_err(fault("clCreateCommandQueue"))
+                .map_err(driver_error("clCreateCommandQueue"))
         };
         Ok(Self {
             api,
             programs: Vec::new(),
-            blocks: Blocks::default(),
+            blocks: BlockTable::default(),
             queues: Arc::new(Queues([queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?])),
             on_timed_queue: false,
             busy: false,
             clock_runs: false,
             spans: Vec::new(),
-            outbox: Vec::with_capacity(OUTBOX),
+            staging: Vec::with_capacity(STAGING_BYTES),
             unflushed: 0,
             longest_pattern: if cpu { 128 } else { 4 },
             options,
@@ -141,8 +141,8 @@ impl OpenCl {
         &self.queues.0[usize::from(self.on_timed_queue)]
     }
 
-    fn at(&self, place: Place) -> (cl_mem, usize) {
-        (self.blocks[place.block].get(), place.offset as usize)
+    fn at(&self, pointer: DevicePointer) -> (cl_mem, usize) {
+        (self.blocks[pointer.block].get(), pointer.offset as usize)
     }
 
     /// Queues one command, which `call` does given the queue and where to put its event.
@@ -153,7 +153,7 @@ impl OpenCl {
         &mut self,
         name: &'static str,
         call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<i32>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DriverError> {
         if self.clock_runs != self.on_timed_queue {
             self.finish()?;
             self.on_timed_queue = self.clock_runs;
@@ -171,34 +171,36 @@ impl OpenCl {
         }
     }
 
-    fn finish(&mut self) -> Result<(), Fault> {
+    fn finish(&mut self) -> Result<(), DriverError> {
         (self.busy, self.unflushed) = (false, 0);
         self.queues.wait(self.on_timed_queue.into())
     }
 }
 
-impl Drop for OpenCl {
+impl Drop for OpenClDevice {
     fn drop(&mut self) {
         if self.finish().is_err() {
             // The wrappers panic when a release fails, and the driver may still read the outbox.
             std::mem::forget(std::mem::take(&mut self.programs));
             std::mem::forget(std::mem::take(&mut self.blocks));
-            std::mem::forget(std::mem::take(&mut self.outbox));
+            std::mem::forget(std::mem::take(&mut self.staging));
             std::mem::forget(std::mem::take(&mut self.spans));
             std::mem::forget((self.queues.clone(), self.context.clone()));
         }
     }
 }
 
-impl Memory for OpenCl {
-    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+impl DeviceMemory for OpenClDevice {
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         let size = bytes as usize;
         // SAFETY: there is no host pointer.
         let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
-        Ok(self.blocks.insert(made.map_err(fault("clCreateBuffer"))?))
+        Ok(self
+            .blocks
+            .insert(made.map_err(driver_error("clCreateBuffer"))?))
     }
 
-    fn free(&mut self, block: Block) {
+    fn free(&mut self, block: MemoryBlock) {
         self.blocks.remove(block);
         // The next block may get the same handle.
         self.programs
@@ -206,15 +208,15 @@ impl Memory for OpenCl {
             .for_each(Compiled::forget_arguments);
     }
 
-    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
         let (mut source, mut blocking) = (data.as_ptr(), CL_BLOCKING);
         if data.len() <= SMALL_WRITE {
-            if self.outbox.len() + data.len() > OUTBOX {
+            if self.staging.len() + data.len() > STAGING_BYTES {
                 self.wait()?;
             }
-            let start = self.outbox.len();
-            self.outbox.extend_from_slice(data);
-            (source, blocking) = (self.outbox.as_ptr().wrapping_add(start), CL_NON_BLOCKING);
+            let start = self.staging.len();
+            self.staging.extend_from_slice(data);
+            (source, blocking) = (self.staging.as_ptr().wrapping_add(start), CL_NON_BLOCKING);
         }
         let (block, offset) = self.at(to);
         let (source, len) = (source.cast(), data.len());
@@ -227,7 +229,11 @@ impl Memory for OpenCl {
         }
     }
 
-    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        from: DevicePointer,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError> {
         let (block, offset) = self.at(from);
         let (to, len) = (out.as_mut_ptr().cast(), out.len());
         // SAFETY: the call blocks until it has written `out`.
@@ -237,10 +243,10 @@ impl Memory for OpenCl {
                 clEnqueueReadBuffer(block, CL_BLOCKING, offset, len, to)
             )
         };
-        read.or_else(|fault| self.finish().and(Err(fault)))
+        read.or_else(|cause| self.finish().and(Err(cause)))
     }
 
-    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         let (block, offset) = self.at(to);
         let pattern = [word; 32];
         let width = 1 << (to.offset | bytes | self.longest_pattern).trailing_zeros();
@@ -254,7 +260,12 @@ impl Memory for OpenCl {
         }
     }
 
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError> {
         let (from, read_at) = self.at(from);
         let (to, write_at) = self.at(to);
         let len = bytes as usize;
@@ -262,44 +273,45 @@ impl Memory for OpenCl {
         unsafe { enqueue!(self, clEnqueueCopyBuffer(from, to, read_at, write_at, len)) }
     }
 
-    fn wait(&mut self) -> Result<(), Fault> {
+    fn wait(&mut self) -> Result<(), DriverError> {
         self.finish()?;
-        self.outbox.clear();
+        self.staging.clear();
         Ok(())
     }
 
-    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
-        let set_aside = |len: usize| len <= SMALL_WRITE && self.outbox.len() + len <= OUTBOX;
-        let waits = self.busy && !matches!(next, Next::Write(_, len) if set_aside(len));
+    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
+        let can_stage =
+            |len: usize| len <= SMALL_WRITE && self.staging.len() + len <= STAGING_BYTES;
+        let waits = self.busy && !matches!(next, NextAccess::Write(_, len) if can_stage(len));
         Ok(waits.then(|| Fence {
             waiter: self.queues.clone(),
-            ticket: self.on_timed_queue.into(),
+            value: self.on_timed_queue.into(),
         }))
     }
 
-    fn start_clock(&mut self) -> Result<(), Fault> {
+    fn start_clock(&mut self) -> Result<(), DriverError> {
         self.clock_runs = true;
         self.spans.push(Vec::new());
         Ok(())
     }
 
-    fn stop_clock(&mut self) -> Result<(), Fault> {
+    fn stop_clock(&mut self) -> Result<(), DriverError> {
         self.clock_runs = false;
         Ok(())
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
         let duration = |event: &Event| {
             let start = event.profiling_command_start()?;
             Ok(event.profiling_command_end()?.saturating_sub(start))
         };
         let total = |span: Vec<Event>| span.iter().map(duration).sum::<Result<u64, ClError>>();
         let totals: Result<Vec<u64>, ClError> = self.spans.drain(..).map(total).collect();
-        totals.map_err(fault("clGetEventProfilingInfo"))
+        totals.map_err(driver_error("clGetEventProfilingInfo"))
     }
 }
 
-impl Driver for OpenCl {
+impl BackendDevice for OpenClDevice {
     fn compiles_group_size(&self) -> bool {
         false
     }
@@ -311,7 +323,7 @@ impl Driver for OpenCl {
         })
     }
 
-    fn adopt(&mut self, built: Built) -> Program {
+    fn adopt(&mut self, built: CompilerOutput) -> Program {
         let compiled: Box<Compiled> = built.downcast().expect("its own compiler made it");
         Program {
             index: self.programs.len(),
@@ -324,13 +336,17 @@ impl Driver for OpenCl {
         &mut self,
         program: Program,
         dispatch: &Dispatch,
-        places: &[Place],
+        pointers: &[DevicePointer],
         scalars: &[u64],
         _: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DriverError> {
         let compiled = &mut self.programs[program.index];
-        let block = |place: &Place| (self.blocks[place.block].get(), place.offset);
-        compiled.bind(self.api, places.iter().map(block), dispatch.params(scalars))?;
+        let block = |pointer: &DevicePointer| (self.blocks[pointer.block].get(), pointer.offset);
+        compiled.bind(
+            self.api,
+            pointers.iter().map(block),
+            dispatch.params(scalars),
+        )?;
         let kernel = compiled.kernel();
         let local = dispatch.group.map(|n| n as usize);
         let global = [0, 1, 2].map(|k| dispatch.grid[k] as usize * local[k]);

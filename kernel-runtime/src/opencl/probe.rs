@@ -10,8 +10,8 @@ use opencl3::device::{
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 
-use super::OpenCl;
-use crate::backend::{Adapter, Driver, Survey};
+use super::OpenClDevice;
+use crate::backend::{Adapter, AdapterList, BackendDevice};
 
 /// The query for the subgroup widths that a kernel may require.
 const REQUIRABLE_SUBGROUP_SIZES: u32 = 0x4108;
@@ -26,36 +26,36 @@ enum Unfit {
 }
 
 /// The devices of every platform. One that does not answer hides no other.
-pub(crate) fn survey() -> Survey {
-    let mut survey = Survey::default();
+pub(crate) fn enumerate_adapters() -> AdapterList {
+    let mut found = AdapterList::default();
     let api = match cl3::load_library() {
         Ok(api) => api,
         Err(error) => {
-            survey.absences.push(format!("no loader: {error}"));
-            return survey;
+            found.absences.push(format!("no loader: {error}"));
+            return found;
         }
     };
     let platforms = get_platforms().unwrap_or_default();
     if platforms.is_empty() {
-        (survey.absences).push("no driver: the loader lists no platform".to_owned());
+        (found.absences).push("no driver: the loader lists no platform".to_owned());
     }
     for platform in platforms {
         let name = platform.name().unwrap_or_default();
         let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default();
         if ids.is_empty() {
-            (survey.absences).push(format!("the platform {name} has no device"));
+            (found.absences).push(format!("the platform {name} has no device"));
         }
         for device in ids.into_iter().map(Device::new) {
             match adapter(api, platform, device) {
-                Ok(adapter) => survey.adapters.push(adapter),
-                Err(unfit) => survey.absences.push(format!(
+                Ok(adapter) => found.adapters.push(adapter),
+                Err(unfit) => found.absences.push(format!(
                     "{} of {name} is left out: {unfit}",
                     device.name().unwrap_or_default()
                 )),
             }
         }
     }
-    survey
+    found
 }
 
 fn adapter(
@@ -87,7 +87,8 @@ fn adapter(
         memory_bytes: device.global_mem_size()?,
         block_bytes: device.max_mem_alloc_size()?,
         open: Box::new(move || {
-            OpenCl::open(api, device, options, cpu).map(|it| Box::new(it) as Box<dyn Driver>)
+            OpenClDevice::open(api, device, options, cpu)
+                .map(|it| Box::new(it) as Box<dyn BackendDevice>)
         }),
     })
 }
@@ -100,7 +101,7 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
     let features = features(device, spirv)?;
     let sizes = device.max_work_item_sizes()?;
     Ok(Profile {
-        dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenCl),
+        dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenClDevice),
         processor: match device.dev_type()? & CL_DEVICE_TYPE_CPU {
             0 => Processor::Gpu,
             _ => Processor::Cpu,

@@ -13,8 +13,8 @@ use opencl3::kernel::Kernel;
 use opencl3::program::Program;
 use opencl3::types::{cl_kernel, cl_mem};
 
-use super::{check, fault};
-use crate::backend::{Built, Compiler, Fault};
+use super::{check, driver_error};
+use crate::backend::{Compiler, CompilerOutput, DriverError};
 use crate::cache::DiskCache;
 
 /// The compiler of one context.
@@ -47,7 +47,7 @@ impl Compiler for Programs {
         code: &Code,
         _: [u32; 3],
         cache: &mut DiskCache,
-    ) -> Result<Built, Fault> {
+    ) -> Result<CompilerOutput, DriverError> {
         let (context, options): (&Context, &str) = (&self.context, self.options);
         let module = match code {
             Code::Spirv(words) => bytemuck::cast_slice(words),
@@ -79,7 +79,7 @@ impl Compiler for Programs {
             }
         };
         let group_items = (kernel.get_work_group_size(context.default_device()))
-            .map_err(fault("clGetKernelWorkGroupInfo"))?;
+            .map_err(driver_error("clGetKernelWorkGroupInfo"))?;
         Ok(Box::new(Compiled {
             lacks_subgroups,
             ..Compiled::new(kernel, group_items as u64, variant)
@@ -126,7 +126,7 @@ impl Compiled {
         api: &OpenClRuntime,
         buffers: impl ExactSizeIterator<Item = (cl_mem, u64)>,
         params: impl Iterator<Item = Constant>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DriverError> {
         let count = buffers.len();
         for (at, (buffer, offset)) in buffers.enumerate() {
             (self.values[at], self.values[count + at]) = (buffer as u64, offset);
@@ -141,9 +141,9 @@ impl Compiled {
             self.values[*next] = bits;
             *next += 1;
         }
-        for (index, (place, bytes)) in self.arguments.iter().enumerate() {
-            let value = &self.values[place.clone()];
-            if self.bound.get(place.clone()) != Some(value) {
+        for (index, (pointer, bytes)) in self.arguments.iter().enumerate() {
+            let value = &self.values[pointer.clone()];
+            if self.bound.get(pointer.clone()) != Some(value) {
                 let status = api.clSetKernelArg(
                     self.kernel.get(),
                     index as u32,
@@ -162,15 +162,15 @@ impl Compiled {
     }
 }
 
-fn refusal(call: &'static str) -> impl Fn(ClError) -> Fault {
-    move |error| Fault::Compile(fault(call)(error).to_string())
+fn refusal(call: &'static str) -> impl Fn(ClError) -> DriverError {
+    move |error| DriverError::Compile(driver_error(call)(error).to_string())
 }
 
 fn log(context: &Context, program: &Program) -> String {
     (program.get_build_log(context.default_device())).unwrap_or_default()
 }
 
-fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault> {
+fn build(context: &Context, code: &Code, options: &str) -> Result<Program, DriverError> {
     let mut program = match code {
         Code::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
             .map_err(refusal("clCreateProgramWithIL"))?,
@@ -179,8 +179,8 @@ fn build(context: &Context, code: &Code, options: &str) -> Result<Program, Fault
     };
     if let Err(error) = program.build(context.devices(), options) {
         let log = log(context, &program);
-        let status = fault("clBuildProgram")(error);
-        return Err(Fault::Compile(format!("{status}\n{}", log.trim())));
+        let status = driver_error("clBuildProgram")(error);
+        return Err(DriverError::Compile(format!("{status}\n{}", log.trim())));
     }
     Ok(program)
 }

@@ -13,7 +13,10 @@ use lanefold_lang::DeviceType;
 use lanefold_plan::{Code, Dispatch, Variant};
 
 use super::Engine;
-use crate::backend::{Block, Built, Compiler, Driver, Fault, Fence, Memory, Next, Place, Program};
+use crate::backend::{
+    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
+    MemoryBlock, NextAccess, Program,
+};
 use crate::cache::DiskCache;
 use crate::shared::lock;
 use crate::{Buffer, Device};
@@ -21,8 +24,8 @@ use crate::{Buffer, Device};
 /// Acts as if the driver had reported the device lost.
 pub fn lose_device(device: &Device) {
     let mut queue = device.queue();
-    let _ = queue.settle();
-    queue.fail(Fault::Lost("a test injected the loss".to_owned()));
+    let _ = queue.drain();
+    queue.fail(DriverError::Lost("a test injected the loss".to_owned()));
 }
 
 /// Gives the driver nonsense in place of the next variant that it compiles.
@@ -75,7 +78,7 @@ struct BuildFaults {
 
 /// A back end's device, with the faults that are to be injected into it.
 pub(super) struct FaultInjector {
-    inner: Box<dyn Driver>,
+    inner: Box<dyn BackendDevice>,
     /// The compiler shares this, because it runs without the device's lock.
     next_build: Arc<Mutex<BuildFaults>>,
     /// Which dispatch of the next launch to refuse.
@@ -85,7 +88,7 @@ pub(super) struct FaultInjector {
 }
 
 impl FaultInjector {
-    pub fn wrap(inner: Box<dyn Driver>) -> Box<dyn Driver> {
+    pub fn wrap(inner: Box<dyn BackendDevice>) -> Box<dyn BackendDevice> {
         Box::new(Self {
             inner,
             next_build: Arc::default(),
@@ -107,7 +110,7 @@ impl Compiler for FaultyCompiler {
         code: &Code,
         group: [u32; 3],
         cache: &mut DiskCache,
-    ) -> Result<Built, Fault> {
+    ) -> Result<CompilerOutput, DriverError> {
         let faults = mem::take(&mut *lock(&self.next_build));
         if let Some(interlude) = faults.interlude {
             interlude();
@@ -121,7 +124,7 @@ impl Compiler for FaultyCompiler {
     }
 }
 
-impl Driver for FaultInjector {
+impl BackendDevice for FaultInjector {
     fn compiles_group_size(&self) -> bool {
         self.inner.compiles_group_size()
     }
@@ -133,7 +136,7 @@ impl Driver for FaultInjector {
         })
     }
 
-    fn adopt(&mut self, built: Built) -> Program {
+    fn adopt(&mut self, built: CompilerOutput) -> Program {
         self.inner.adopt(built)
     }
 
@@ -141,69 +144,78 @@ impl Driver for FaultInjector {
         &mut self,
         program: Program,
         dispatch: &Dispatch,
-        places: &[Place],
+        pointers: &[DevicePointer],
         scalars: &[u64],
-        joined: bool,
-    ) -> Result<(), Fault> {
-        if !joined {
+        continues_launch: bool,
+    ) -> Result<(), DriverError> {
+        if !continues_launch {
             self.until_refusal = self.refuse_in_next_launch.take();
         }
         if let Some(left) = self.until_refusal {
             self.until_refusal = left.checked_sub(1);
             if left == 0 {
-                return Err(Fault::Other("a test injected the refusal".to_owned()));
+                return Err(DriverError::Other("a test injected the refusal".to_owned()));
             }
         }
         // SAFETY: the caller has promised the same of these arguments.
         unsafe {
             self.inner
-                .dispatch(program, dispatch, places, scalars, joined)
+                .dispatch(program, dispatch, pointers, scalars, continues_launch)
         }
     }
 }
 
-impl Memory for FaultInjector {
-    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+impl DeviceMemory for FaultInjector {
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         self.inner.allocate(bytes)
     }
 
-    fn free(&mut self, block: Block) {
+    fn free(&mut self, block: MemoryBlock) {
         self.inner.free(block);
     }
 
-    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
         self.inner.write(to, data)
     }
 
-    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        from: DevicePointer,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError> {
         self.inner.read(from, out)
     }
 
-    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         self.inner.fill(to, bytes, word)
     }
 
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError> {
         self.inner.copy(from, to, bytes)
     }
 
-    fn wait(&mut self) -> Result<(), Fault> {
+    fn wait(&mut self) -> Result<(), DriverError> {
         self.inner.wait()
     }
 
-    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
+    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
         self.inner.fence(next)
     }
 
-    fn start_clock(&mut self) -> Result<(), Fault> {
+    fn start_clock(&mut self) -> Result<(), DriverError> {
         self.inner.start_clock()
     }
 
-    fn stop_clock(&mut self) -> Result<(), Fault> {
+    fn stop_clock(&mut self) -> Result<(), DriverError> {
         self.inner.stop_clock()
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
         self.inner.take_spans()
     }
 }

@@ -35,8 +35,8 @@ pub(super) fn refusal(call: &Call<'_>, device: &dyn Display, reason: impl Displa
     }
 }
 
-/// The bytes of the local arrays that each item has.
-pub(super) fn local_bytes(function: &Function) -> u64 {
+/// The bytes of the private arrays that each item has.
+pub(super) fn private_bytes(function: &Function) -> u64 {
     let bytes = |memory: &Memory| match memory.space {
         Space::Private { element, len } => len.saturating_mul(element.bytes().into()),
         _ => 0,
@@ -68,7 +68,8 @@ impl Kernel {
         })
     }
 
-    /// Makes sure that the call binds what the IR takes, as the macros see to.
+    /// Checks that the call's arguments match the IR's parameters. A call that the macros made
+    /// always passes.
     pub fn check(&self, call: &Call<'_>, device: &dyn Display) -> Result<()> {
         let is_bound = |&(number, writes): &(usize, bool)| {
             number < call.buffers.len() && (call.buffers[number].writable || !writes)
@@ -102,7 +103,7 @@ impl Kernel {
         Shape::new(range, &self.function.attributes).is_ok_and(|it| it.group.is_none())
     }
 
-    /// Keeps later plans to groups of `items`. It returns whether that is news.
+    /// Keeps later plans to groups of `items`. It returns whether the limit became lower.
     pub(super) fn limit_group(&mut self, items: u64) -> bool {
         let lower = items < self.group_limit;
         if let (true, Some(planner)) = (lower, &mut self.planner) {
@@ -112,7 +113,7 @@ impl Kernel {
         lower
     }
 
-    /// Has later plans do without the driver's subgroups.
+    /// Makes later plans emulate subgroups, and not use the driver's.
     pub(super) fn emulate_subgroups(&mut self) {
         self.planner.iter_mut().for_each(Planner::emulate_subgroups);
     }

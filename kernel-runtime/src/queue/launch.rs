@@ -1,7 +1,9 @@
 //! The launch path. Once a launch's plan and programs are cached, it allocates nothing.
 //!
-//! All is planned and compiled before the first dispatch. What takes long is not done here, under
-//! the device's lock: the launch returns an [`Obstacle`], and its caller removes that and tries again.
+//! Every dispatch of a launch is planned and compiled before the first is queued. This code runs
+//! under the device's lock, so it does no slow work. If the kernel has yet to be lowered or
+//! compiled, the launch returns an [`Obstacle`]. The caller deals with that without the lock, and
+//! tries again.
 
 use std::sync::Arc;
 
@@ -10,36 +12,38 @@ use lanefold_lang::Source;
 use lanefold_plan::{Dispatch, NdRange, Plan, Profile};
 use smallvec::SmallVec;
 
-use super::kernel::{Kernel, ProgramKey, local_bytes, refusal};
-use super::reports::Watched;
+use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
+use super::reports::FallibleLaunch;
 use super::{Engine, Queue};
-use crate::backend::{Built, Driver, Fault, Place};
-use crate::call::{Bound, Call, INLINE_BUFFERS};
+use crate::backend::{BackendDevice, CompilerOutput, DevicePointer, DriverError};
+use crate::call::{BufferArgument, Call, INLINE_BUFFERS};
 use crate::checker::Checker;
 use crate::profile::Label;
 use crate::{Error, Result};
 
 /// Why a launch cannot be queued yet.
 pub(crate) enum Obstacle {
-    /// Its kernel is new to the device. This is what to plan it for, unless it is interpreted.
+    /// The kernel is new to the device. This is the profile to plan it for, which is `None` on
+    /// `checker`.
     Unlowered(Option<Arc<Profile>>),
-    Uncompiled(Job),
+    /// The driver has not compiled one of its variants.
+    Uncompiled(CompileJob),
     /// The print buffer holds the lines of one kernel at a time, and has another's.
     Printing,
 }
 
 /// A dispatch whose program is missing.
-pub(crate) struct Job {
+pub(crate) struct CompileJob {
     pub plan: Plan,
-    /// Its place in the plan.
-    pub place: usize,
+    /// The index of the dispatch in the plan.
+    pub index: usize,
     source: Source,
     key: ProgramKey,
 }
 
-impl Job {
+impl CompileJob {
     pub fn dispatch(&self) -> &Dispatch {
-        &self.plan.dispatches()[self.place]
+        &self.plan.dispatches()[self.index]
     }
 }
 
@@ -58,13 +62,13 @@ impl Queue {
         self.kernels.entry(source).or_insert(kernel);
     }
 
-    /// Whether no other thread has done `job` since it was returned.
-    pub fn lacks(&self, job: &Job) -> bool {
+    /// Whether `job` is still to be done, which another thread may have seen to meanwhile.
+    pub fn is_uncompiled(&self, job: &CompileJob) -> bool {
         !self.kernels[&job.source].programs.contains_key(&job.key)
     }
 
     /// Keeps what was compiled for `job`.
-    pub fn add_program(&mut self, job: &Job, built: Built) {
+    pub fn add_program(&mut self, job: &CompileJob, built: CompilerOutput) {
         if let (Engine::Driver(driver), Some(kernel)) =
             (&mut self.engine, self.kernels.get_mut(&job.source))
         {
@@ -107,17 +111,21 @@ impl Queue {
         let Engine::Driver(driver) = &self.engine else {
             return self.interpret(range, call).map(|()| None);
         };
-        let sized = driver.compiles_group_size();
+        let per_group_size = driver.compiles_group_size();
         let plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
         let mut prints = false;
         self.programs.clear();
-        for (place, dispatch) in plan.dispatches().iter().enumerate() {
-            let group = if sized { dispatch.group } else { [0; 3] };
+        for (index, dispatch) in plan.dispatches().iter().enumerate() {
+            let group = if per_group_size {
+                dispatch.group
+            } else {
+                [0; 3]
+            };
             let key = (dispatch.variant.id, group);
             let Some(&program) = kernel.programs.get(&key) else {
-                return Ok(Some(Obstacle::Uncompiled(Job {
+                return Ok(Some(Obstacle::Uncompiled(CompileJob {
                     plan,
-                    place,
+                    index,
                     source: call.source,
                     key,
                 })));
@@ -144,16 +152,16 @@ impl Queue {
         if prints && self.reports.printer.as_ref().is_some_and(is_another) {
             return Ok(Some(Obstacle::Printing));
         }
-        self.admit()?;
+        self.reserve_command()?;
         let mut queued = 0;
         match self.dispatch(range, call, &plan, prints, &mut queued) {
             Ok(()) => Ok(None),
-            Err(fault) => Err(self.refused(call, &plan, queued, fault)),
+            Err(cause) => Err(self.refused(call, &plan, queued, cause)),
         }
     }
 
     fn check_devices(&self, call: &Call<'_>) -> Result<()> {
-        let is_foreign = |bound: &Bound| bound.device != self.id;
+        let is_foreign = |argument: &BufferArgument| argument.device != self.id;
         match call.buffers.iter().position(is_foreign) {
             None => Ok(()),
             Some(index) => Err(Error::WrongDevice {
@@ -177,7 +185,7 @@ impl Queue {
         plan: &Plan,
         prints: bool,
         queued: &mut usize,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DriverError> {
         let Engine::Driver(driver) = &mut self.engine else {
             unreachable!("`checker` has no dispatches");
         };
@@ -191,28 +199,36 @@ impl Queue {
         }
         let mut record = None;
         if (plan.dispatches().iter()).any(|it| it.variant.can_fail()) {
-            let launch = Watched {
+            let launch = FallibleLaunch {
                 name,
                 kernel: function(),
                 range: *range,
                 plan: plan.clone(),
             };
-            record = Some(self.reports.watch(driver, launch)?);
+            record = Some(self.reports.assign_record(driver, launch)?);
         }
-        let (number, record): (Option<usize>, Option<Place>) = record.unzip();
-        let place = |binding: &Binding| match *binding {
-            Binding::Argument(index) => call.buffers[index].place,
+        let (number, record) = record.unzip();
+        let pointer = |binding: &Binding| match *binding {
+            Binding::Argument(index) => call.buffers[index].pointer,
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
-        let run = |driver: &mut (dyn Driver + 'static)| {
+        let run = |driver: &mut (dyn BackendDevice + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
-                let places: SmallVec<[Place; INLINE_BUFFERS + 2]> =
-                    dispatch.variant.bindings.iter().map(place).collect();
-                let joined = *queued > 0;
+                let pointers: SmallVec<[DevicePointer; INLINE_BUFFERS + 2]> =
+                    dispatch.variant.bindings.iter().map(pointer).collect();
+                let continues_launch = *queued > 0;
                 // SAFETY: the planner made the variant for these scalars, which hold the true
                 // lengths of the call's buffers, and kept each check that it could not prove.
-                unsafe { driver.dispatch(program, dispatch, &places, &call.scalars, joined) }?;
+                unsafe {
+                    driver.dispatch(
+                        program,
+                        dispatch,
+                        &pointers,
+                        &call.scalars,
+                        continues_launch,
+                    )
+                }?;
                 *queued += 1;
             }
             Ok(())
@@ -221,9 +237,9 @@ impl Queue {
         let outcome = self.timers.span(Some(label), driver, run).flatten();
         if *queued > 0 {
             if let Some(buffer) = call.replaces {
-                self.ledger.clear(buffer);
+                self.failure_tracker.clear(buffer);
             }
-            self.ledger.command(number, accesses(call));
+            self.failure_tracker.command(number, accesses(call));
         }
         outcome
     }
@@ -231,53 +247,60 @@ impl Queue {
     /// The error for a launch whose driver took only the first `queued` dispatches. If it took any,
     /// what the launch can write is marked.
     #[cold]
-    fn refused(&mut self, call: &Call<'_>, plan: &Plan, queued: usize, fault: Fault) -> Error {
+    fn refused(
+        &mut self,
+        call: &Call<'_>,
+        plan: &Plan,
+        queued: usize,
+        cause: DriverError,
+    ) -> Error {
         let all = plan.dispatches();
-        if matches!(fault, Fault::Lost(_)) || queued == all.len() {
-            return self.fail(Fault::Lost(fault.to_string()));
+        if matches!(cause, DriverError::Lost(_)) || queued == all.len() {
+            return self.fail(DriverError::Lost(cause.to_string()));
         }
         let (dispatch, program) = (&all[queued], self.programs[queued]);
         let (items, limit) = (group_items(dispatch), program.group_items);
-        let reason = match local_bytes(&dispatch.variant.function) {
+        let reason = match private_bytes(&dispatch.variant.function) {
             _ if items > limit => format!(
                 "a group holds {items} items, but the driver's limit for this kernel is {limit} \
-                 ({fault})"
+                 ({cause})"
             ),
-            0 => format!("the driver refused it ({fault})"),
+            0 => format!("the driver refused it ({cause})"),
             bytes => format!(
-                "the driver refused it ({fault}); each item has {bytes} bytes of local arrays"
+                "the driver refused it ({cause}); each item has {bytes} bytes of local arrays"
             ),
         };
         if queued == 0 {
             return refusal(call, self.info, reason);
         }
-        let error = self.fail(Fault::Other(format!(
+        let error = self.fail(DriverError::Other(format!(
             "only {queued} of the {} dispatches of `{}` ran: {reason}",
             all.len(),
             call.source.name()
         )));
-        for bound in call.buffers.iter().filter(|it| it.writable) {
-            self.ledger.spoil(bound.id, &error);
+        for argument in call.buffers.iter().filter(|it| it.writable) {
+            self.failure_tracker.mark(argument.id, &error);
         }
         error
     }
 
     fn interpret(&mut self, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        self.admit()?;
+        self.reserve_command()?;
         let Engine::Checker(checker) = &mut self.engine else {
             unreachable!("only `checker` interprets");
         };
         let function = &self.kernels[&call.source].function;
         let run = |checker: &mut Checker| checker.run(function, range, call);
         let label = Label(call.source.name(), function.location);
-        let ran = match self.timers.span(Some(label), checker, run) {
-            Ok(ran) => ran.map_err(|reason| refusal(call, self.info, reason))?,
-            Err(fault) => return Err(self.fail(fault)),
+        let report = match self.timers.span(Some(label), checker, run) {
+            Ok(report) => report.map_err(|reason| refusal(call, self.info, reason))?,
+            Err(cause) => return Err(self.fail(cause)),
         };
-        if let Some(mut ran) = ran {
-            self.output.add(ran.lines.into_iter(), ran.dropped_lines);
-            self.ledger.command(Some(0), accesses(call));
-            self.ledger.settle(|_| ran.failure.take());
+        if let Some(mut report) = report {
+            self.output
+                .add(report.lines.into_iter(), report.dropped_lines);
+            self.failure_tracker.command(Some(0), accesses(call));
+            self.failure_tracker.propagate(|_| report.failure.take());
         }
         Ok(())
     }

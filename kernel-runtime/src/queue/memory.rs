@@ -4,17 +4,18 @@ use std::mem::MaybeUninit;
 
 use super::pool::Pool;
 use super::{Engine, Queue};
-use crate::backend::{BLOCK_ALIGNMENT, Block, Fault, Memory, Place};
-use crate::memory::Region;
+use crate::backend::{BLOCK_ALIGNMENT, DeviceMemory, DevicePointer, DriverError, MemoryBlock};
+use crate::memory::BufferRegion;
 use crate::{Error, Result};
 
-/// About how much of a long pattern's fill the host writes. The device copies the rest.
+/// To fill with a pattern that is no repeated word, the host writes about this many bytes. The
+/// device then doubles them by copying.
 const SEED_BYTES: usize = 8 << 10;
 
 /// The block of one buffer.
 #[derive(Clone, Copy)]
 pub(crate) struct Allocation {
-    pub block: Block,
+    pub block: MemoryBlock,
     /// Unique on its device, although blocks are reused.
     pub id: u64,
     size: u64,
@@ -23,7 +24,7 @@ pub(crate) struct Allocation {
 impl Queue {
     /// A block for a buffer of `bytes`.
     pub fn allocate(&mut self, bytes: u128, zeroed: bool) -> Result<Allocation> {
-        self.admit()?;
+        self.reserve_command()?;
         let total = self.info.limits.memory_bytes;
         // Drivers on the CPU promise memory that is not there, so the sum is checked here.
         let room = (self.info.limits.buffer_bytes).min(total.saturating_sub(self.in_use));
@@ -41,15 +42,15 @@ impl Queue {
             self.empty_pool();
         }
         let mut made = self.block(size, clear);
-        if matches!(made, Err(Fault::NoMemory(_)))
-            && (self.pool.bytes() > 0 || !self.doomed.is_empty())
+        if matches!(made, Err(DriverError::NoMemory(_)))
+            && (self.pool.bytes() > 0 || !self.deferred_frees.is_empty())
         {
             self.empty_pool();
             made = self.block(size, clear);
         }
-        let block = made.map_err(|fault| match fault {
-            Fault::NoMemory(_) => self.out_of_memory(bytes),
-            _ => self.fail(fault),
+        let block = made.map_err(|cause| match cause {
+            DriverError::NoMemory(_) => self.out_of_memory(bytes),
+            _ => self.fail(cause),
         })?;
         self.in_use += size;
         self.buffers += 1;
@@ -61,17 +62,17 @@ impl Queue {
     }
 
     /// A block whose first `clear` bytes are zero.
-    fn block(&mut self, size: u64, clear: u64) -> Result<Block, Fault> {
+    fn block(&mut self, size: u64, clear: u64) -> Result<MemoryBlock, DriverError> {
         let memory = self.engine.memory();
         let block = self
             .pool
             .take(size)
             .map_or_else(|| memory.allocate(size), Ok)?;
         if clear > 0
-            && let Err(fault) = memory.fill(Place::start(block), clear, [0; 4])
+            && let Err(cause) = memory.fill(DevicePointer::start(block), clear, [0; 4])
         {
-            self.doomed.push(block);
-            return Err(fault);
+            self.deferred_frees.push(block);
+            return Err(cause);
         }
         Ok(block)
     }
@@ -86,19 +87,19 @@ impl Queue {
         }
     }
 
-    /// Takes back the block of a buffer that was dropped, and returns whether settling would now
+    /// Takes back the block of a buffer that was dropped, and returns whether draining would now
     /// free memory.
     pub fn release(&mut self, allocation: Allocation) -> bool {
-        self.ledger.clear(allocation.id);
+        self.failure_tracker.clear(allocation.id);
         self.in_use -= allocation.size;
-        (self.doomed).extend(self.pool.put(allocation.block, allocation.size));
-        !self.doomed.is_empty()
+        (self.deferred_frees).extend(self.pool.put(allocation.block, allocation.size));
+        !self.deferred_frees.is_empty()
     }
 
     fn empty_pool(&mut self) {
-        self.doomed.extend(self.pool.clear());
+        self.deferred_frees.extend(self.pool.clear());
         // A lost device keeps its blocks until it closes, and says so at the next call.
-        let _ = self.settle();
+        let _ = self.drain();
     }
 
     pub fn memory_held(&self) -> (u64, u64) {
@@ -106,49 +107,49 @@ impl Queue {
     }
 
     /// Reads `from`, unless its buffer is marked. Then `out` is left as it is.
-    pub fn read(&mut self, from: Region<'_>, out: &mut [MaybeUninit<u8>]) -> Result<()> {
+    pub fn read(&mut self, from: BufferRegion<'_>, out: &mut [MaybeUninit<u8>]) -> Result<()> {
         self.check_alive()?;
-        if !self.is_settled() || out.is_empty() {
-            self.settle()?;
+        if !self.reports_are_current() || out.is_empty() {
+            self.drain()?;
         }
         self.output.flush();
-        if let Some(cause) = self.ledger.take_mark(from.id()) {
+        if let Some(cause) = self.failure_tracker.take_mark(from.id()) {
             return Err(cause);
         }
         if !out.is_empty() {
-            (self.engine.memory().read(from.place(), out)).map_err(|it| self.fail(it))?;
+            (self.engine.memory().read(from.pointer(), out)).map_err(|it| self.fail(it))?;
         }
-        self.settle()
+        self.drain()
     }
 
-    pub fn write(&mut self, to: Region<'_>, data: &[u8]) -> Result<()> {
-        self.overwrite(to, false, |memory| memory.write(to.place(), data))
+    pub fn write(&mut self, to: BufferRegion<'_>, data: &[u8]) -> Result<()> {
+        self.overwrite(to, false, |memory| memory.write(to.pointer(), data))
     }
 
     /// Repeats `pattern`, whose length divides the region's.
-    pub fn fill(&mut self, to: Region<'_>, pattern: &[u8]) -> Result<()> {
+    pub fn fill(&mut self, to: BufferRegion<'_>, pattern: &[u8]) -> Result<()> {
         self.overwrite(to, true, |memory| {
-            fill(memory, to.place(), to.bytes, pattern)
+            fill(memory, to.pointer(), to.bytes, pattern)
         })
     }
 
     /// Copies between regions of one size that do not overlap.
-    pub fn copy(&mut self, from: Region<'_>, to: Region<'_>) -> Result<()> {
+    pub fn copy(&mut self, from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
         self.overwrite(to, true, |memory| {
-            memory.copy(from.place(), to.place(), to.bytes)
+            memory.copy(from.pointer(), to.pointer(), to.bytes)
         })?;
-        (self.ledger).command(None, [(from.id(), false), (to.id(), true)].into_iter());
+        (self.failure_tracker).command(None, [(from.id(), false), (to.id(), true)].into_iter());
         Ok(())
     }
 
     /// Queues a command that replaces all of `to`. One that fails may have done a part of that.
     fn overwrite(
         &mut self,
-        to: Region<'_>,
+        to: BufferRegion<'_>,
         timed: bool,
-        command: impl FnOnce(&mut dyn Memory) -> Result<(), Fault>,
+        command: impl FnOnce(&mut dyn DeviceMemory) -> Result<(), DriverError>,
     ) -> Result<()> {
-        self.admit()?;
+        self.reserve_command()?;
         if to.bytes > 0 {
             let memory = self.engine.memory();
             let queued = if timed {
@@ -158,31 +159,36 @@ impl Queue {
             } else {
                 command(memory)
             };
-            if let Err(fault) = queued {
-                let error = match fault {
+            if let Err(cause) = queued {
+                let error = match cause {
                     // Some drivers allocate a block only when it is first written.
-                    Fault::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
-                    _ => self.fail(fault),
+                    DriverError::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
+                    _ => self.fail(cause),
                 };
-                self.ledger.spoil(to.id(), &error);
+                self.failure_tracker.mark(to.id(), &error);
                 return Err(error);
             }
         }
         if to.is_whole() {
-            self.ledger.clear(to.id());
+            self.failure_tracker.clear(to.id());
         }
         Ok(())
     }
 }
 
 /// Repeats any pattern at any offset, with a back end that repeats only aligned words.
-fn fill(memory: &mut dyn Memory, to: Place, bytes: u64, pattern: &[u8]) -> Result<(), Fault> {
+fn fill(
+    memory: &mut dyn DeviceMemory,
+    to: DevicePointer,
+    bytes: u64,
+    pattern: &[u8],
+) -> Result<(), DriverError> {
     let run = |skip: u64, len: u64| -> Vec<u8> {
-        let phase: usize = (skip % pattern.len() as u64) as usize;
+        let phase = (skip % pattern.len() as u64) as usize;
         let repeated = pattern.iter().copied().cycle();
         repeated.skip(phase).take(len as usize).collect()
     };
-    let period: u64 = pattern.len() as u64;
+    let period = pattern.len() as u64;
     if run(4, period) != pattern {
         let mut done = bytes.min((SEED_BYTES as u64).next_multiple_of(4 * period));
         memory.write(to, &run(0, done))?;

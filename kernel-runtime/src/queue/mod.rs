@@ -1,14 +1,15 @@
 //! All the state of an open device, and the order of its commands.
 //!
-//! Commands are queued without waiting. *Settling* waits for them, and then gathers what they left
-//! for the host: failure records, printed lines and times. It happens at a `sync`, before a read that
-//! a failure could spoil, and when too many commands are queued.
+//! Commands are queued without waiting. *Draining* the queue waits for all of them, and then
+//! collects what they left for the host: failure records, printed lines and times. The queue is
+//! drained at a `sync`, before a read of what a failed launch may have written, and when too many
+//! commands are pending.
 
+mod failure_tracker;
 #[cfg(feature = "fault-injection")]
 pub(crate) mod fault_injection;
 mod kernel;
 mod launch;
-mod ledger;
 mod memory;
 mod pool;
 mod reports;
@@ -21,17 +22,18 @@ use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;
 
 pub(crate) use kernel::Kernel;
-pub(crate) use launch::{Job, Obstacle};
+pub(crate) use launch::{CompileJob, Obstacle};
 pub(crate) use memory::Allocation;
 pub(crate) use timers::Timer;
 
 use crate::backend::{
-    Block, Compiler, Driver, Fault, Fence, MAX_PENDING, Memory, Next, Place, Program,
+    BackendDevice, Compiler, DeviceMemory, DevicePointer, DriverError, Fence, MAX_PENDING,
+    MemoryBlock, NextAccess, Program,
 };
-use crate::catalog::Entry;
+use crate::catalog::CatalogEntry;
 use crate::checker::{self, Checker};
 use crate::{DeviceInfo, DeviceKind, Error, Result, exit};
-use ledger::Ledger;
+use failure_tracker::FailureTracker;
 use pool::Pool;
 use reports::{Output, Reports};
 use timers::Timers;
@@ -39,13 +41,14 @@ use timers::Timers;
 /// The most freed memory that is kept on a device whose memory is the host's.
 const HOST_POOL_BYTES: u64 = 512 << 20;
 
+/// What runs the commands: a driver, or the interpreter.
 enum Engine {
-    Driver(Box<dyn Driver>),
+    Driver(Box<dyn BackendDevice>),
     Checker(Checker),
 }
 
 impl Engine {
-    fn memory(&mut self) -> &mut dyn Memory {
+    fn memory(&mut self) -> &mut dyn DeviceMemory {
         match self {
             Self::Driver(driver) => driver.as_mut(),
             Self::Checker(checker) => checker,
@@ -53,39 +56,41 @@ impl Engine {
     }
 }
 
-/// What a caller is about to ask of the queue.
+/// What a caller is about to ask of the queue, so that it can first wait without the lock.
 #[derive(Clone, Copy)]
-pub(crate) enum Need {
-    /// One more command.
+pub(crate) enum Request {
+    /// Room for one more command.
     Room,
-    Settling,
+    /// A wait for every command.
+    Drain,
     /// A read of so many bytes.
-    Read(Place, usize),
+    Read(DevicePointer, usize),
     /// A write of so many bytes.
-    Write(Place, usize),
+    Write(DevicePointer, usize),
 }
 
 pub(crate) struct Queue {
     engine: Engine,
     info: &'static DeviceInfo,
-    /// What tells this device from every other.
+    /// The device's id, which is unique in the process.
     id: u64,
     pub profile: Arc<Profile>,
     kernels: FxHashMap<Source, Kernel>,
-    /// The program of each dispatch of the launch at hand. It is kept for its allocation.
+    /// The program of each dispatch of the current launch. It is a field so that launches reuse
+    /// its allocation.
     programs: Vec<Program>,
     pool: Pool,
     /// The blocks to free once no command uses them.
-    doomed: Vec<Block>,
+    deferred_frees: Vec<MemoryBlock>,
     /// The bytes of the blocks that live buffers hold.
     in_use: u64,
-    /// How many buffers there have been.
+    /// How many buffers have been allocated, which gives each its id.
     buffers: u64,
-    ledger: Ledger,
+    failure_tracker: FailureTracker,
     reports: Reports,
     pub output: Output,
     pub timers: Timers,
-    /// Commands since it last settled.
+    /// How many commands have been queued since the queue was last drained.
     pending: usize,
     /// Whether one of them is the first to run a program, which a driver may compile only then.
     pub compiling: bool,
@@ -93,20 +98,20 @@ pub(crate) struct Queue {
 }
 
 /// Adds the device's name to what its driver said.
-fn describe(fault: &Fault, info: &DeviceInfo) -> Error {
-    let (device, message) = (info.to_string(), fault.to_string());
-    match fault {
-        Fault::Lost(_) => Error::DeviceLost { device, message },
+fn describe(cause: &DriverError, info: &DeviceInfo) -> Error {
+    let (device, message) = (info.to_string(), cause.to_string());
+    match cause {
+        DriverError::Lost(_) => Error::DeviceLost { device, message },
         _ => Error::Driver { device, message },
     }
 }
 
 impl Queue {
-    pub fn new(entry: &'static Entry, id: u64) -> Result<Self> {
+    pub fn new(entry: &'static CatalogEntry, id: u64) -> Result<Self> {
         let info = &entry.info;
         let (engine, profile) = match entry.adapter {
             Some(adapter) => {
-                let driver = (adapter.open)().map_err(|fault| describe(&fault, info))?;
+                let driver = (adapter.open)().map_err(|cause| describe(&cause, info))?;
                 #[cfg(feature = "fault-injection")]
                 let driver = fault_injection::FaultInjector::wrap(driver);
                 (Engine::Driver(driver), adapter.profile.clone())
@@ -120,7 +125,7 @@ impl Queue {
             profile: Arc::new(profile),
             kernels: FxHashMap::default(),
             programs: Vec::new(),
-            doomed: Vec::new(),
+            deferred_frees: Vec::new(),
             pool: Pool::new(match info.kind {
                 DeviceKind::Gpu => info.limits.memory_bytes / 4,
                 DeviceKind::Cpu => HOST_POOL_BYTES.min(info.limits.memory_bytes / 4),
@@ -128,7 +133,7 @@ impl Queue {
             }),
             in_use: 0,
             buffers: 0,
-            ledger: Ledger::default(),
+            failure_tracker: FailureTracker::default(),
             reports: Reports::default(),
             output: Output::default(),
             timers: Timers::new(),
@@ -145,10 +150,11 @@ impl Queue {
         }
     }
 
-    /// The error for a fault. A loss is kept, for every later call.
-    pub fn fail(&mut self, fault: Fault) -> Error {
-        let error = describe(&fault, self.info);
-        if let Fault::Lost(_) = fault {
+    /// Converts a driver's error. The loss of the device is remembered, and every later call
+    /// returns it.
+    pub fn fail(&mut self, cause: DriverError) -> Error {
+        let error = describe(&cause, self.info);
+        if let DriverError::Lost(_) = cause {
             return self.lost.get_or_insert(error).clone();
         }
         error
@@ -158,63 +164,68 @@ impl Queue {
         self.lost.clone().map_or(Ok(()), Err)
     }
 
-    /// The commands that `need` would wait for.
+    /// A fence for the commands that `request` would wait for, if there are any.
     #[inline]
-    pub fn fence(&mut self, need: Need) -> Option<Fence> {
-        let next = match need {
-            Need::Room if self.pending < MAX_PENDING => return None,
-            Need::Write(to, len) if self.pending < MAX_PENDING => Next::Write(to, len),
-            Need::Read(from, len) if len > 0 && self.is_settled() => Next::Read(from, len),
+    pub fn fence(&mut self, request: Request) -> Option<Fence> {
+        let next = match request {
+            Request::Room if self.pending < MAX_PENDING => return None,
+            Request::Write(to, len) if self.pending < MAX_PENDING => NextAccess::Write(to, len),
+            Request::Read(from, len) if len > 0 && self.reports_are_current() => {
+                NextAccess::Read(from, len)
+            }
             _ => self.reports.first_step(),
         };
         self.check_alive().ok()?;
-        // The call itself meets the fault again, or finds the device lost.
+        // An error can be dropped here: the caller's own command meets it again, or finds the
+        // device lost.
         (self.engine.memory().fence(next))
-            .map_err(|fault| self.fail(fault))
+            .map_err(|cause| self.fail(cause))
             .ok()?
     }
 
     /// Whether no queued command can have failed or printed.
-    fn is_settled(&self) -> bool {
-        self.ledger.is_settled() && self.reports.printer.is_none()
+    fn reports_are_current(&self) -> bool {
+        self.failure_tracker.is_up_to_date() && self.reports.printer.is_none()
     }
 
-    /// Makes room for one more command.
-    fn admit(&mut self) -> Result<()> {
+    /// Counts one more pending command, after draining the queue if it is full.
+    fn reserve_command(&mut self) -> Result<()> {
         self.check_alive()?;
         if self.pending >= MAX_PENDING {
-            self.settle()?;
+            self.drain()?;
         }
         self.pending += 1;
         Ok(())
     }
 
-    /// Waits for every command, and gathers what they left for the host.
-    pub fn settle(&mut self) -> Result<()> {
+    /// Waits for every command, and collects what they left for the host.
+    pub fn drain(&mut self) -> Result<()> {
         self.check_alive()?;
-        // If a record cannot be read, a failure could pass for a result. So any fault is a loss.
-        (self.gather()).map_err(|fault| self.fail(Fault::Lost(fault.to_string())))?;
+        // If a record cannot be read, a failure could pass for a result. So any error is a loss.
+        (self.collect_results())
+            .map_err(|cause| self.fail(DriverError::Lost(cause.to_string())))?;
         self.pending = 0;
         if std::mem::take(&mut self.compiling) {
-            exit::come_first();
+            exit::register_handler();
         }
         Ok(())
     }
 
-    fn gather(&mut self) -> Result<(), Fault> {
+    fn collect_results(&mut self) -> Result<(), DriverError> {
         let memory = self.engine.memory();
         let mut failures = self.reports.failures(memory)?;
         self.reports.prints(memory, &mut self.output)?;
         memory.wait()?;
-        (self.doomed.drain(..)).for_each(|block| memory.free(block));
-        (self.ledger).settle(|record| failures.remove(&record));
-        self.timers.gather(memory, self.info)
+        (self.deferred_frees.drain(..)).for_each(|block| memory.free(block));
+        self.failure_tracker
+            .propagate(|record| failures.remove(&record));
+        self.timers.collect(memory, self.info)
     }
 
     pub fn sync(&mut self) -> Result<()> {
-        self.settle()?;
+        self.drain()?;
         self.output.flush();
-        (self.ledger.take_unreported()).map_or(Ok(()), |it| Err(it.into()))
+        (self.failure_tracker.take_unreported()).map_or(Ok(()), |it| Err(it.into()))
     }
 
     /// A last `sync`, whose error has nowhere to go but the log.

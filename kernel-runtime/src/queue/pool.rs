@@ -1,11 +1,11 @@
-//! Keeps freed blocks for the next buffer of their size.
+//! A caching allocator: keeps freed blocks for the next buffer of their size class.
 //!
 //! Commands run in order, so a block can be handed out again while launches that use it are still
 //! queued. Only giving one back to the driver has to wait.
 
 use rustc_hash::FxHashMap;
 
-use crate::backend::{BLOCK_ALIGNMENT, Block};
+use crate::backend::{BLOCK_ALIGNMENT, MemoryBlock};
 
 /// The most blocks that are kept.
 const MAX_BLOCKS: usize = 4096;
@@ -14,7 +14,7 @@ const COARSEST_STEP: u64 = 2 << 20;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    by_size: FxHashMap<u64, Vec<Block>>,
+    by_size: FxHashMap<u64, Vec<MemoryBlock>>,
     blocks: usize,
     bytes: u64,
     /// The most bytes that are kept.
@@ -29,8 +29,8 @@ impl Pool {
         }
     }
 
-    /// The size to allocate for `bytes`, so that similar requests share blocks. There are four sizes
-    /// for each power of two.
+    /// Rounds `bytes` up to its size class, so that similar requests share blocks. There are four
+    /// classes for each power of two.
     pub fn size_for(bytes: u64) -> u64 {
         let bytes = bytes.max(1);
         let step = (1_u64 << bytes.ilog2()) / 4;
@@ -46,16 +46,16 @@ impl Pool {
         (self.by_size.get(&size)).is_some_and(|blocks| !blocks.is_empty())
     }
 
-    pub fn take(&mut self, size: u64) -> Option<Block> {
+    pub fn take(&mut self, size: u64) -> Option<MemoryBlock> {
         let block = self.by_size.get_mut(&size)?.pop()?;
         self.blocks -= 1;
         self.bytes -= size;
         Some(block)
     }
 
-    /// Keeps a block if it can, and returns the blocks to free. A full pool starts afresh, since
+    /// Keeps a block if it can, and returns the blocks to free. A full pool is emptied, since
     /// the sizes that filled it are the ones that nobody asked for again.
-    pub fn put(&mut self, block: Block, size: u64) -> Vec<Block> {
+    pub fn put(&mut self, block: MemoryBlock, size: u64) -> Vec<MemoryBlock> {
         if size > self.limit {
             return vec![block];
         }
@@ -67,8 +67,8 @@ impl Pool {
         evicted
     }
 
-    /// Returns every block.
-    pub fn clear(&mut self) -> Vec<Block> {
+    /// Empties the pool, and returns the blocks to free.
+    pub fn clear(&mut self) -> Vec<MemoryBlock> {
         let old = std::mem::replace(self, Self::new(self.limit));
         old.by_size.into_values().flatten().collect()
     }
@@ -90,13 +90,13 @@ mod tests {
     #[test]
     fn a_block_is_reused_once_and_the_limit_holds() {
         let mut pool = Pool::new(1024);
-        assert_eq!(pool.put(Block(1), 512), []);
+        assert_eq!(pool.put(MemoryBlock(1), 512), []);
         assert_eq!(pool.take(256), None);
-        assert_eq!(pool.take(512), Some(Block(1)));
+        assert_eq!(pool.take(512), Some(MemoryBlock(1)));
         assert_eq!(pool.take(512), None);
-        assert_eq!(pool.put(Block(2), 2048), [Block(2)]);
-        assert_eq!(pool.put(Block(3), 768), []);
-        assert_eq!(pool.put(Block(4), 512), [Block(3)]);
+        assert_eq!(pool.put(MemoryBlock(2), 2048), [MemoryBlock(2)]);
+        assert_eq!(pool.put(MemoryBlock(3), 768), []);
+        assert_eq!(pool.put(MemoryBlock(4), 512), [MemoryBlock(3)]);
         assert_eq!(pool.bytes(), 512);
     }
 }

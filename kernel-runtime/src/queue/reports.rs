@@ -9,15 +9,17 @@ use lanefold_plan::{NdRange, Plan, Shape};
 use rustc_hash::FxHashMap;
 
 use crate::KernelFailure;
-use crate::backend::{Block, Fault, MAX_PENDING, Memory, Next, Place};
+use crate::backend::{
+    DeviceMemory, DevicePointer, DriverError, MAX_PENDING, MemoryBlock, NextAccess,
+};
 
 /// One record for each command that can be pending.
 const RECORDS_BYTES: usize = MAX_PENDING * FAILURE_BYTES;
 /// The most text that waits for a `sync`.
 const OUTPUT_BYTES: usize = 16 << 20;
 
-/// A launch that can fail, with what it takes to put its record into words.
-pub(super) struct Watched {
+/// A launch that can fail, with what is needed to turn its failure record into a message.
+pub(super) struct FallibleLaunch {
     pub name: &'static str,
     pub kernel: Arc<Function>,
     pub range: NdRange,
@@ -26,92 +28,109 @@ pub(super) struct Watched {
 
 #[derive(Default)]
 pub(super) struct Reports {
-    /// Those not in use are zero.
-    records: Option<Block>,
+    /// The failure records, one for each launch that can fail. Those not in use are zero.
+    records: Option<MemoryBlock>,
     /// The launch of each record in use.
-    watched: Vec<Watched>,
-    print_buffer: Option<Block>,
+    launches: Vec<FallibleLaunch>,
+    print_buffer: Option<MemoryBlock>,
     /// The kernel whose lines the print buffer may hold.
     pub printer: Option<(Source, Arc<Function>)>,
-    /// What was last read from either.
+    /// Scratch space for reading the records or the print buffer.
     bytes: Vec<u8>,
 }
 
 /// The start of a zeroed block, which is made when it is first needed.
-fn zeroed(slot: &mut Option<Block>, bytes: usize, memory: &mut dyn Memory) -> Result<Place, Fault> {
+fn zeroed(
+    slot: &mut Option<MemoryBlock>,
+    bytes: usize,
+    memory: &mut dyn DeviceMemory,
+) -> Result<DevicePointer, DriverError> {
     if let Some(block) = *slot {
-        return Ok(Place::start(block));
+        return Ok(DevicePointer::start(block));
     }
     let block = memory.allocate(bytes as u64)?;
-    (memory.fill(Place::start(block), bytes as u64, [0; 4])).inspect_err(|_| memory.free(block))?;
-    Ok(Place::start(*slot.insert(block)))
+    (memory.fill(DevicePointer::start(block), bytes as u64, [0; 4]))
+        .inspect_err(|_| memory.free(block))?;
+    Ok(DevicePointer::start(*slot.insert(block)))
 }
 
 impl Reports {
-    /// Gives a launch a zeroed record, and returns its number and place.
-    pub fn watch(
+    /// Gives a launch a zeroed record, and returns its number and address.
+    pub fn assign_record(
         &mut self,
-        memory: &mut dyn Memory,
-        launch: Watched,
-    ) -> Result<(usize, Place), Fault> {
+        memory: &mut dyn DeviceMemory,
+        launch: FallibleLaunch,
+    ) -> Result<(usize, DevicePointer), DriverError> {
         let first = zeroed(&mut self.records, RECORDS_BYTES, memory)?;
-        let number = self.watched.len();
+        let number = self.launches.len();
         assert!(
             number < MAX_PENDING,
             "the queue waits before records run out"
         );
-        self.watched.reserve_exact(MAX_PENDING - number);
-        self.watched.push(launch);
+        self.launches.reserve_exact(MAX_PENDING - number);
+        self.launches.push(launch);
         Ok((number, first.plus((number * FAILURE_BYTES) as u64)))
     }
 
-    pub fn print_buffer(&mut self, memory: &mut dyn Memory) -> Result<Place, Fault> {
+    pub fn print_buffer(
+        &mut self,
+        memory: &mut dyn DeviceMemory,
+    ) -> Result<DevicePointer, DriverError> {
         zeroed(&mut self.print_buffer, PRINT_BYTES, memory)
     }
 
-    /// What gathering the reports asks of the device first.
-    pub fn first_step(&self) -> Next {
-        match (self.records, self.watched.len() * FAILURE_BYTES) {
-            (Some(block), len @ 1..) => Next::Read(Place::start(block), len),
-            _ => Next::Wait,
+    /// The first thing that collecting the reports will ask of the device.
+    pub fn first_step(&self) -> NextAccess {
+        match (self.records, self.launches.len() * FAILURE_BYTES) {
+            (Some(block), len @ 1..) => NextAccess::Read(DevicePointer::start(block), len),
+            _ => NextAccess::Wait,
         }
     }
 
-    fn read(&mut self, memory: &mut dyn Memory, block: Block, len: usize) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        memory: &mut dyn DeviceMemory,
+        block: MemoryBlock,
+        len: usize,
+    ) -> Result<(), DriverError> {
         self.bytes.clear();
         self.bytes.reserve(len.max(RECORDS_BYTES));
         let room = &mut self.bytes.spare_capacity_mut()[..len];
-        memory.read(Place::start(block), room)?;
+        memory.read(DevicePointer::start(block), room)?;
         // SAFETY: a read that succeeds has initialised them.
         unsafe { self.bytes.set_len(len) };
         Ok(())
     }
 
-    /// Waits for the watched launches, frees their records, and returns the failures by record.
+    /// Waits for the launches that can fail, frees their records, and returns the failures by record.
     pub fn failures(
         &mut self,
-        memory: &mut dyn Memory,
-    ) -> Result<FxHashMap<usize, KernelFailure>, Fault> {
-        let mut failures: FxHashMap<usize, KernelFailure> = FxHashMap::default();
-        let len = self.watched.len() * FAILURE_BYTES;
+        memory: &mut dyn DeviceMemory,
+    ) -> Result<FxHashMap<usize, KernelFailure>, DriverError> {
+        let mut failures = FxHashMap::default();
+        let len = self.launches.len() * FAILURE_BYTES;
         let Some(block) = self.records.filter(|_| len > 0) else {
             return Ok(failures);
         };
         self.read(memory, block, len)?;
         let records = self.bytes.chunks(FAILURE_BYTES);
-        for (number, (launch, record)) in self.watched.drain(..).zip(records).enumerate() {
+        for (number, (launch, record)) in self.launches.drain(..).zip(records).enumerate() {
             if let Some(failure) = report::decode_failure(record) {
                 failures.insert(number, launch.describe(&failure));
             }
         }
         if !failures.is_empty() {
-            memory.fill(Place::start(block), len as u64, [0; 4])?;
+            memory.fill(DevicePointer::start(block), len as u64, [0; 4])?;
         }
         Ok(failures)
     }
 
     /// Waits for the launches that print, and moves their lines to `output`.
-    pub fn prints(&mut self, memory: &mut dyn Memory, output: &mut Output) -> Result<(), Fault> {
+    pub fn prints(
+        &mut self,
+        memory: &mut dyn DeviceMemory,
+        output: &mut Output,
+    ) -> Result<(), DriverError> {
         let (Some((_, kernel)), Some(block)) = (self.printer.take(), self.print_buffer) else {
             return Ok(());
         };
@@ -120,11 +139,11 @@ impl Reports {
         let text =
             |(site, args): &(SiteId, Vec<u64>)| Some(kernel.sites.get(site.index())?.render(args));
         output.add(prints.lines.iter().filter_map(text), prints.dropped.into());
-        memory.fill(Place::start(block), PRINT_BYTES as u64, [0; 4])
+        memory.fill(DevicePointer::start(block), PRINT_BYTES as u64, [0; 4])
     }
 }
 
-impl Watched {
+impl FallibleLaunch {
     fn describe(&self, failure: &Failure) -> KernelFailure {
         let mut dispatches = self.plan.dispatches().iter();
         let site = dispatches.find_map(|it| it.variant.function.sites.get(failure.site.index()));

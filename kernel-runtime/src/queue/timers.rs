@@ -3,7 +3,7 @@
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use crate::backend::{Fault, Memory};
+use crate::backend::{DeviceMemory, DriverError};
 use crate::profile::Label;
 use crate::{DeviceInfo, profile};
 
@@ -11,14 +11,14 @@ use crate::{DeviceInfo, profile};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timer(u64);
 
-struct Running {
+struct RunningTimer {
     timer: Timer,
     thread: ThreadId,
     nanoseconds: u64,
 }
 
 /// A timed command that may not have finished.
-struct Span {
+struct TimedCommand {
     thread: ThreadId,
     /// The last timer to start before it.
     after: Timer,
@@ -28,9 +28,9 @@ struct Span {
 }
 
 pub(crate) struct Timers {
-    running: Vec<Running>,
+    running: Vec<RunningTimer>,
     latest: Timer,
-    spans: Vec<Span>,
+    spans: Vec<TimedCommand>,
     profiling: bool,
     /// When the profile's last launch ended.
     busy_until: u64,
@@ -50,7 +50,7 @@ impl Timers {
     /// Starts to count this thread's commands.
     pub fn start(&mut self) -> Timer {
         self.latest.0 += 1;
-        self.running.push(Running {
+        self.running.push(RunningTimer {
             timer: self.latest,
             thread: thread::current().id(),
             nanoseconds: 0,
@@ -58,7 +58,7 @@ impl Timers {
         self.latest
     }
 
-    /// The time of its commands that have been settled.
+    /// The time of its commands that have been collected.
     pub fn elapsed(&self, timer: Timer) -> Duration {
         let found = self.running.iter().find(|it| it.timer == timer);
         Duration::from_nanos(found.map_or(0, |it| it.nanoseconds))
@@ -68,19 +68,20 @@ impl Timers {
         self.running.retain(|it| it.timer != timer);
     }
 
-    /// Queues `command`, and times it if anybody wants to know.
-    pub(super) fn span<M: Memory + ?Sized, T>(
+    /// Queues `command`, and times it if this thread has a timer running, or if it is a launch
+    /// and profiling is on.
+    pub(super) fn span<M: DeviceMemory + ?Sized, T>(
         &mut self,
         kernel: Option<Label>,
         memory: &mut M,
         command: impl FnOnce(&mut M) -> T,
-    ) -> Result<T, Fault> {
-        let is_mine = |it: &Running| it.thread == thread::current().id();
+    ) -> Result<T, DriverError> {
+        let is_mine = |it: &RunningTimer| it.thread == thread::current().id();
         if !(self.profiling && kernel.is_some() || self.running.iter().any(is_mine)) {
             return Ok(command(memory));
         }
         memory.start_clock()?;
-        self.spans.push(Span {
+        self.spans.push(TimedCommand {
             thread: thread::current().id(),
             after: self.latest,
             kernel,
@@ -88,16 +89,16 @@ impl Timers {
         });
         let outcome = command(memory);
         // A span that cannot be ended would put all later ones out of step.
-        (memory.stop_clock()).map_err(|fault| Fault::Lost(fault.to_string()))?;
+        (memory.stop_clock()).map_err(|cause| DriverError::Lost(cause.to_string()))?;
         Ok(outcome)
     }
 
     /// Collects the spans, all of which have finished.
-    pub(super) fn gather(
+    pub(super) fn collect(
         &mut self,
-        memory: &mut dyn Memory,
+        memory: &mut dyn DeviceMemory,
         info: &DeviceInfo,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), DriverError> {
         for (span, nanoseconds) in self.spans.drain(..).zip(memory.take_spans()?) {
             for running in &mut self.running {
                 if running.thread == span.thread && running.timer <= span.after {

@@ -4,33 +4,36 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Logical, fault};
-use crate::backend::{Fault, MAX_PENDING};
+use super::{LogicalDevice, driver_error};
+use crate::backend::{DriverError, MAX_PENDING};
 
-const STAMPS: u32 = 2 * MAX_PENDING as u32;
+const TIMESTAMPS: u32 = 2 * MAX_PENDING as u32;
 
-/// It is dropped only when the device is idle.
+/// A pool of timestamp queries. It is dropped only when the device is idle.
 pub(super) struct Clock {
     pool: vk::QueryPool,
     used: u32,
     mask: u64,
     nanoseconds_a_tick: f64,
-    device: Arc<Logical>,
+    device: Arc<LogicalDevice>,
 }
 
 impl Clock {
-    pub fn new(device: &Arc<Logical>, (bits, period): (u32, f32)) -> Result<Self, Fault> {
+    pub fn new(
+        device: &Arc<LogicalDevice>,
+        (bits, period): (u32, f32),
+    ) -> Result<Self, DriverError> {
         if bits == 0 {
-            return Err(Fault::Other("its queue has no timestamps".to_owned()));
+            return Err(DriverError::Other("its queue has no timestamps".to_owned()));
         }
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
-            .query_count(STAMPS);
+            .query_count(TIMESTAMPS);
         // SAFETY: the description is valid, and nothing uses the new pool.
         let pool = unsafe {
             (device.create_query_pool(&info, None))
-                .inspect(|&pool| device.reset_query_pool(pool, 0, STAMPS))
-                .map_err(fault("vkCreateQueryPool"))?
+                .inspect(|&pool| device.reset_query_pool(pool, 0, TIMESTAMPS))
+                .map_err(driver_error("vkCreateQueryPool"))?
         };
         Ok(Self {
             pool,
@@ -42,13 +45,16 @@ impl Clock {
     }
 
     /// Whether a span has begun and not ended.
-    pub fn runs(&self) -> bool {
+    pub fn is_running(&self) -> bool {
         self.used % 2 == 1
     }
 
     /// Records the time at which all earlier commands have finished.
-    pub fn stamp(&mut self, batch: vk::CommandBuffer) {
-        assert!(self.used < STAMPS, "the queue waits before spans run out");
+    pub fn write_timestamp(&mut self, batch: vk::CommandBuffer) {
+        assert!(
+            self.used < TIMESTAMPS,
+            "the queue waits before spans run out"
+        );
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
         // SAFETY: the batch is being recorded, and the query has been reset.
         unsafe { (self.device).cmd_write_timestamp(batch, stage, self.pool, self.used) };
@@ -56,7 +62,7 @@ impl Clock {
     }
 
     /// The nanoseconds of each span, all of which have finished.
-    pub fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+    pub fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
         let mut ticks = vec![0; std::mem::take(&mut self.used) as usize];
         if !ticks.is_empty() {
             let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -64,7 +70,7 @@ impl Clock {
             unsafe {
                 let read = (self.device).get_query_pool_results(self.pool, 0, &mut ticks, flags);
                 (self.device).reset_query_pool(self.pool, 0, ticks.len() as u32);
-                read.map_err(fault("vkGetQueryPoolResults"))?;
+                read.map_err(driver_error("vkGetQueryPoolResults"))?;
             }
         }
         let length = |&[start, end]: &[u64; 2]| {

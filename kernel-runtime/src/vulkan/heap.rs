@@ -1,4 +1,4 @@
-//! Buffers with their memory, which is cut from a few large allocations.
+//! Buffers with their memory, which is suballocated from a few large allocations.
 
 use std::sync::Arc;
 
@@ -8,32 +8,35 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 
-use super::physical::Physical;
-use super::{Logical, fault};
-use crate::backend::{BLOCK_ALIGNMENT, Block, Blocks, Fault};
+use super::physical::PhysicalDevice;
+use super::{LogicalDevice, driver_error};
+use crate::backend::{BLOCK_ALIGNMENT, BlockTable, DriverError, MemoryBlock};
 
-pub(super) struct Buffer {
+pub(super) struct HeapBuffer {
     pub handle: vk::Buffer,
     pub address: u64,
     pub memory: Allocation,
 }
 
-/// It is dropped only when the device is idle.
+/// Owns a device's buffers. It is dropped only when the device is idle.
 pub(super) struct Heap {
-    pub blocks: Blocks<Buffer>,
+    pub blocks: BlockTable<HeapBuffer>,
     allocator: Allocator,
-    device: Arc<Logical>,
+    device: Arc<LogicalDevice>,
 }
 
-fn refusal(error: AllocationError) -> Fault {
+fn refusal(error: AllocationError) -> DriverError {
     match error {
-        AllocationError::OutOfMemory => Fault::NoMemory(error.to_string()),
-        _ => Fault::Other(error.to_string()),
+        AllocationError::OutOfMemory => DriverError::NoMemory(error.to_string()),
+        _ => DriverError::Other(error.to_string()),
     }
 }
 
 impl Heap {
-    pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
+    pub fn new(
+        device: &Arc<LogicalDevice>,
+        physical: &PhysicalDevice,
+    ) -> Result<Self, DriverError> {
         let description = AllocatorCreateDesc {
             instance: physical.instance.clone(),
             device: device.0.clone(),
@@ -44,13 +47,17 @@ impl Heap {
                 .with_max_device_memblock_size(256 << 20),
         };
         Ok(Self {
-            blocks: Blocks::default(),
+            blocks: BlockTable::default(),
             allocator: Allocator::new(&description).map_err(refusal)?,
             device: device.clone(),
         })
     }
 
-    pub fn allocate(&mut self, bytes: u64, location: MemoryLocation) -> Result<Block, Fault> {
+    pub fn allocate(
+        &mut self,
+        bytes: u64,
+        location: MemoryLocation,
+    ) -> Result<MemoryBlock, DriverError> {
         type Usage = vk::BufferUsageFlags;
         let info = vk::BufferCreateInfo::default().size(bytes).usage(
             Usage::STORAGE_BUFFER
@@ -59,19 +66,23 @@ impl Heap {
                 | Usage::TRANSFER_DST,
         );
         // SAFETY: the size is not 0, and is within the device's limit.
-        let handle =
-            unsafe { self.device.create_buffer(&info, None) }.map_err(fault("vkCreateBuffer"))?;
-        let block = self.blocks.insert(Buffer {
+        let handle = unsafe { self.device.create_buffer(&info, None) }
+            .map_err(driver_error("vkCreateBuffer"))?;
+        let block = self.blocks.insert(HeapBuffer {
             handle,
             address: 0,
             memory: Allocation::default(),
         });
-        (self.back(block, location)).inspect_err(|_| self.free(block))?;
+        (self.bind_memory(block, location)).inspect_err(|_| self.free(block))?;
         Ok(block)
     }
 
     /// Gives a new buffer its memory.
-    fn back(&mut self, block: Block, location: MemoryLocation) -> Result<(), Fault> {
+    fn bind_memory(
+        &mut self,
+        block: MemoryBlock,
+        location: MemoryLocation,
+    ) -> Result<(), DriverError> {
         let buffer = &mut self.blocks[block];
         // SAFETY: the buffer is live.
         let mut requirements = unsafe { self.device.get_buffer_memory_requirements(buffer.handle) };
@@ -92,7 +103,7 @@ impl Heap {
                     buffer.memory.memory(),
                     buffer.memory.offset(),
                 )
-                .map_err(fault("vkBindBufferMemory"))?;
+                .map_err(driver_error("vkBindBufferMemory"))?;
             let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.handle);
             buffer.address = self.device.get_buffer_device_address(&info);
         }
@@ -100,12 +111,12 @@ impl Heap {
     }
 
     /// Frees a block that no unfinished command uses.
-    pub fn free(&mut self, block: Block) {
+    pub fn free(&mut self, block: MemoryBlock) {
         let buffer = self.blocks.remove(block);
         self.destroy(buffer);
     }
 
-    fn destroy(&mut self, buffer: Buffer) {
+    fn destroy(&mut self, buffer: HeapBuffer) {
         // SAFETY: no unfinished command uses it.
         unsafe { self.device.destroy_buffer(buffer.handle, None) };
         if let Err(error) = self.allocator.free(buffer.memory) {

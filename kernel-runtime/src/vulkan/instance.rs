@@ -54,13 +54,13 @@ fn listen(entry: &Entry, instance: &ash::Instance) -> Result<(), vk::Result> {
     let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
         .message_severity(Severity::WARNING | Severity::ERROR)
         .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-        .pfn_user_callback(Some(pass_on));
+        .pfn_user_callback(Some(forward_message));
     let utils = ext::debug_utils::Instance::new(entry, instance);
     // SAFETY: the instance has the extension. The messenger lives as long as it does.
     unsafe { utils.create_debug_utils_messenger(&info, None) }.map(drop)
 }
 
-unsafe extern "system" fn pass_on(
+unsafe extern "system" fn forward_message(
     _: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,

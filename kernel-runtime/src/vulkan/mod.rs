@@ -17,20 +17,21 @@ use gpu_allocator::MemoryLocation;
 use lanefold_ir::target::pushed_words;
 use lanefold_plan::Dispatch;
 
-pub(crate) use probe::survey;
+pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
-    Block, Built, Compiler, Driver, Fault, Fence, Memory, Next, Place, Program, items,
+    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
+    MemoryBlock, NextAccess, Program, items,
 };
 use crate::shared::lock;
 use clock::Clock;
 use heap::Heap;
-use physical::Physical;
-use pipelines::{Layout, Pipeline};
-use staging::Slot;
-use stream::{Stage, Stream};
+use physical::PhysicalDevice;
+use pipelines::{Pipeline, PipelineLayout};
+use staging::StagingBuffer;
+use stream::{PipelineStage, Stream};
 
-/// A write up to this size travels inside its batch.
+/// A write up to this size is recorded inline in the command buffer, and needs no staging.
 const INLINE_WRITE: usize = 16 << 10;
 /// The room for the arguments that do not fit in push constants, which one command can write.
 const SPILL_BYTES: usize = 64 << 10;
@@ -41,16 +42,16 @@ const LARGEST_TRANSFER: u64 = 1 << 30;
 static LIFECYCLE: Mutex<()> = Mutex::new(());
 
 /// A logical device. Everything made from it holds it, so it is destroyed last.
-struct Logical(ash::Device);
+struct LogicalDevice(ash::Device);
 
-impl Logical {
-    fn new(physical: &Physical) -> Result<Self, Fault> {
+impl LogicalDevice {
+    fn new(physical: &PhysicalDevice) -> Result<Self, DriverError> {
         let _alone = lock(&LIFECYCLE);
         physical.create_device().map(Self)
     }
 }
 
-impl std::ops::Deref for Logical {
+impl std::ops::Deref for LogicalDevice {
     type Target = ash::Device;
 
     fn deref(&self) -> &ash::Device {
@@ -58,7 +59,7 @@ impl std::ops::Deref for Logical {
     }
 }
 
-impl Drop for Logical {
+impl Drop for LogicalDevice {
     fn drop(&mut self) {
         let _alone = lock(&LIFECYCLE);
         // SAFETY: all its objects are gone.
@@ -66,39 +67,40 @@ impl Drop for Logical {
     }
 }
 
-struct Vulkan {
+struct VulkanDevice {
     /// First, because dropping it waits until the device is done with the rest.
     stream: Stream,
     heap: Heap,
     pipelines: Vec<Pipeline>,
-    layout: Arc<Layout>,
+    layout: Arc<PipelineLayout>,
     clock: Option<Clock>,
-    slots: Vec<Slot>,
-    /// What the first slot's last batch copies into it, ahead of a read.
-    fetched: Option<(Place, usize)>,
-    spill: Block,
+    staging_buffers: Vec<StagingBuffer>,
+    /// The range that has been prefetched into the first staging buffer, ahead of a read.
+    prefetched: Option<(DevicePointer, usize)>,
+    /// Holds the arguments that do not fit in push constants.
+    spill: MemoryBlock,
     /// The arguments of the dispatch being recorded.
     words: Vec<u64>,
-    physical: Physical,
-    device: Arc<Logical>,
+    physical: PhysicalDevice,
+    device: Arc<LogicalDevice>,
 }
 
 /// Names the call that gave an error.
-fn fault(call: &'static str) -> impl Fn(vk::Result) -> Fault {
+fn driver_error(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
     move |error| {
         let message = format!("{call} gave {error:?}");
         match error {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY | vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
-                Fault::NoMemory(message)
+                DriverError::NoMemory(message)
             }
-            vk::Result::ERROR_DEVICE_LOST => Fault::Lost(message),
-            _ => Fault::Other(message),
+            vk::Result::ERROR_DEVICE_LOST => DriverError::Lost(message),
+            _ => DriverError::Other(message),
         }
     }
 }
 
-/// Whether a write can travel inside its batch.
-fn is_inline(to: Place, len: usize) -> bool {
+/// Whether a write can be recorded inline, with `vkCmdUpdateBuffer`.
+fn is_inline(to: DevicePointer, len: usize) -> bool {
     len <= INLINE_WRITE && (to.offset | len as u64).is_multiple_of(4)
 }
 
@@ -108,53 +110,53 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     starts.map(move |start| (start, LARGEST_TRANSFER.min(bytes - start)))
 }
 
-impl Vulkan {
-    fn open(physical: Physical) -> Result<Self, Fault> {
-        let device = Arc::new(Logical::new(&physical)?);
+impl VulkanDevice {
+    fn open(physical: PhysicalDevice) -> Result<Self, DriverError> {
+        let device = Arc::new(LogicalDevice::new(&physical)?);
         let mut heap = Heap::new(&device, &physical)?;
         let mut vulkan = Self {
             stream: Stream::new(&device, physical.family)?,
             spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
             heap,
             pipelines: Vec::new(),
-            layout: Arc::new(Layout::new(&device, &physical)?),
-            fetched: None,
+            layout: Arc::new(PipelineLayout::new(&device, &physical)?),
+            prefetched: None,
             clock: None,
-            slots: Vec::new(),
+            staging_buffers: Vec::new(),
             words: Vec::new(),
             physical,
             device,
         };
         // Made now, so that buffers can still be read when memory has run out.
-        vulkan.prepare_slots(1)?;
+        vulkan.prepare_staging(1)?;
         Ok(vulkan)
     }
 
-    fn handle(&self, place: Place) -> vk::Buffer {
-        self.heap.blocks[place.block].handle
+    fn handle(&self, pointer: DevicePointer) -> vk::Buffer {
+        self.heap.blocks[pointer.block].handle
     }
 
     /// Ends a command. A timed span stays in one batch, so that it holds none of the host's time.
-    fn recorded(&mut self, items: u64) -> Result<(), Fault> {
+    fn end_command(&mut self, items: u64) -> Result<(), DriverError> {
         self.stream.add_items(items);
-        if self.clock.as_ref().is_some_and(Clock::runs) {
+        if self.clock.as_ref().is_some_and(Clock::is_running) {
             return Ok(());
         }
         self.stream.submit_if_due()
     }
 
-    /// Moves the words from `pushed` on to memory, and puts their address in their place.
-    fn spill(&mut self, pushed: usize) -> Result<(), Fault> {
+    /// Moves the arguments after the first `pushed` to device memory, and passes their address.
+    fn spill(&mut self, pushed: usize) -> Result<(), DriverError> {
         let rest = bytemuck::cast_slice(&self.words[pushed..]);
         if rest.len() > SPILL_BYTES {
-            return Err(Fault::Other(format!(
+            return Err(DriverError::Other(format!(
                 "a kernel takes {} scalars, but the limit is {}",
                 self.words.len(),
                 pushed + SPILL_BYTES / 8
             )));
         }
         let spill = &self.heap.blocks[self.spill];
-        let batch = self.stream.after_all(Stage::Transfer)?;
+        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
         // SAFETY: the batch is being recorded, and the words fit.
         unsafe { self.device.cmd_update_buffer(batch, spill.handle, 0, rest) };
         self.words.truncate(pushed);
@@ -162,51 +164,60 @@ impl Vulkan {
         Ok(())
     }
 
-    fn stamp(&mut self) -> Result<(), Fault> {
+    fn write_timestamp(&mut self) -> Result<(), DriverError> {
         let clock = match &mut self.clock {
             Some(clock) => clock,
             none => none.insert(Clock::new(&self.device, self.physical.clock)?),
         };
-        clock.stamp(self.stream.batch()?);
-        self.recorded(0)
+        clock.write_timestamp(self.stream.batch()?);
+        self.end_command(0)
     }
 }
 
-impl Memory for Vulkan {
-    fn allocate(&mut self, bytes: u64) -> Result<Block, Fault> {
+impl DeviceMemory for VulkanDevice {
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         self.heap.allocate(bytes, MemoryLocation::GpuOnly)
     }
 
-    fn free(&mut self, block: Block) {
+    fn free(&mut self, block: MemoryBlock) {
         self.heap.free(block);
     }
 
-    fn write(&mut self, to: Place, data: &[u8]) -> Result<(), Fault> {
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
         if !is_inline(to, data.len()) {
             return self.upload(to, data);
         }
-        let batch = self.stream.after_all(Stage::Transfer)?;
+        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
         // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
         unsafe { (self.device).cmd_update_buffer(batch, self.handle(to), to.offset, data) };
-        self.recorded(0)
+        self.end_command(0)
     }
 
-    fn read(&mut self, from: Place, out: &mut [MaybeUninit<u8>]) -> Result<(), Fault> {
+    fn read(
+        &mut self,
+        from: DevicePointer,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError> {
         self.download(from, out)
     }
 
-    fn fill(&mut self, to: Place, bytes: u64, word: [u8; 4]) -> Result<(), Fault> {
-        let batch = self.stream.after_all(Stage::Transfer)?;
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
+        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
         let (buffer, word) = (self.handle(to), u32::from_ne_bytes(word));
         for (start, len) in pieces(bytes) {
             // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
             unsafe { (self.device).cmd_fill_buffer(batch, buffer, to.offset + start, len, word) };
         }
-        self.recorded(bytes / 4)
+        self.end_command(bytes / 4)
     }
 
-    fn copy(&mut self, from: Place, to: Place, bytes: u64) -> Result<(), Fault> {
-        let batch = self.stream.after_all(Stage::Transfer)?;
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError> {
+        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
         let (source, target) = (self.handle(from), self.handle(to));
         for (start, size) in pieces(bytes) {
             let region = vk::BufferCopy {
@@ -217,43 +228,43 @@ impl Memory for Vulkan {
             // SAFETY: the batch is being recorded, and the ranges are apart and in their buffers.
             unsafe { (self.device).cmd_copy_buffer(batch, source, target, &[region]) };
         }
-        self.recorded(bytes / 4)
+        self.end_command(bytes / 4)
     }
 
-    fn wait(&mut self) -> Result<(), Fault> {
+    fn wait(&mut self) -> Result<(), DriverError> {
         self.stream.wait()
     }
 
-    fn fence(&mut self, next: Next) -> Result<Option<Fence>, Fault> {
+    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
         let batch = match next {
             _ if self.stream.is_idle() => return Ok(None),
-            Next::Write(to, len) if is_inline(to, len) => return Ok(None),
-            Next::Write(_, len) => self.before_upload(len)?,
-            Next::Read(from, len) => self.before_download(from, len)?,
-            Next::Wait => self.stream.submit()?,
+            NextAccess::Write(to, len) if is_inline(to, len) => return Ok(None),
+            NextAccess::Write(_, len) => self.before_upload(len)?,
+            NextAccess::Read(from, len) => self.before_download(from, len)?,
+            NextAccess::Wait => self.stream.submit()?,
         };
         Ok(Some(Fence {
             waiter: self.stream.timeline.clone(),
-            ticket: batch,
+            value: batch,
         }))
     }
 
-    fn start_clock(&mut self) -> Result<(), Fault> {
-        self.stamp()
+    fn start_clock(&mut self) -> Result<(), DriverError> {
+        self.write_timestamp()
     }
 
-    fn stop_clock(&mut self) -> Result<(), Fault> {
-        self.stamp()
+    fn stop_clock(&mut self) -> Result<(), DriverError> {
+        self.write_timestamp()
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, Fault> {
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
         self.clock
             .as_mut()
             .map_or(Ok(Vec::new()), Clock::take_spans)
     }
 }
 
-impl Driver for Vulkan {
+impl BackendDevice for VulkanDevice {
     fn compiles_group_size(&self) -> bool {
         true
     }
@@ -262,7 +273,7 @@ impl Driver for Vulkan {
         Box::new(self.layout.clone())
     }
 
-    fn adopt(&mut self, built: Built) -> Program {
+    fn adopt(&mut self, built: CompilerOutput) -> Program {
         let pipeline = built.downcast().expect("its own compiler made it");
         self.pipelines.push(*pipeline);
         Program {
@@ -276,23 +287,24 @@ impl Driver for Vulkan {
         &mut self,
         program: Program,
         dispatch: &Dispatch,
-        places: &[Place],
+        pointers: &[DevicePointer],
         scalars: &[u64],
-        joined: bool,
-    ) -> Result<(), Fault> {
-        let address = |place: &Place| self.heap.blocks[place.block].address + place.offset;
+        continues_launch: bool,
+    ) -> Result<(), DriverError> {
+        let address =
+            |pointer: &DevicePointer| self.heap.blocks[pointer.block].address + pointer.offset;
         self.words.clear();
-        self.words.extend(places.iter().map(address));
+        self.words.extend(pointers.iter().map(address));
         (self.words).extend(dispatch.params(scalars).map(|param| param.bits));
         let pushed = pushed_words(self.words.len(), self.physical.push_bytes);
         let spills = pushed < self.words.len();
         if spills {
             self.spill(pushed)?;
         }
-        let batch = if joined && !spills {
+        let batch = if continues_launch && !spills {
             self.stream.batch()?
         } else {
-            self.stream.after_all(Stage::Compute)?
+            self.stream.batch_after_barrier(PipelineStage::Compute)?
         };
         self.stream
             .bind(batch, self.pipelines[program.index].handle);
@@ -312,6 +324,6 @@ impl Driver for Vulkan {
             }
             self.device.cmd_dispatch(batch, x, y, z);
         }
-        self.recorded(items(dispatch))
+        self.end_command(items(dispatch))
     }
 }

@@ -3,14 +3,15 @@
 use ash::{ext, khr, vk};
 use lanefold_ir::target::{Feature as F, Features};
 
-use super::fault;
-use crate::backend::Fault;
+use super::driver_error;
+use crate::backend::DriverError;
 
-/// What opening and driving a device needs to know.
+/// A physical device, with the properties that are needed to open and use it.
 #[derive(Clone, Copy)]
-pub(super) struct Physical {
+pub(super) struct PhysicalDevice {
     pub instance: &'static ash::Instance,
     pub handle: vk::PhysicalDevice,
+    /// The index of the queue family to use.
     pub family: u32,
     pub push_bytes: u32,
     /// Whether a pipeline can require a subgroup width, and whole subgroups.
@@ -20,9 +21,9 @@ pub(super) struct Physical {
     pub features: Features,
 }
 
-impl Physical {
+impl PhysicalDevice {
     /// A device with one queue, and every feature that the profile promises.
-    pub fn create_device(&self) -> Result<ash::Device, Fault> {
+    pub fn create_device(&self) -> Result<ash::Device, DriverError> {
         let has = |feature: F| self.features.has(feature);
         let v10 = vk::PhysicalDeviceFeatures::default()
             .shader_int64(true)
@@ -81,6 +82,6 @@ impl Physical {
         info = info.enabled_extension_names(&extensions);
         // SAFETY: it asks only for what the device reported, or what Vulkan 1.2 promises.
         unsafe { self.instance.create_device(self.handle, &info, None) }
-            .map_err(fault("vkCreateDevice"))
+            .map_err(driver_error("vkCreateDevice"))
     }
 }

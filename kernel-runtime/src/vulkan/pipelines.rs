@@ -6,33 +6,36 @@ use std::sync::Arc;
 use ash::vk;
 use lanefold_plan::{Code, Variant};
 
-use super::physical::Physical;
-use super::{Logical, fault};
-use crate::backend::{Built, Compiler, Fault};
+use super::physical::PhysicalDevice;
+use super::{LogicalDevice, driver_error};
+use crate::backend::{Compiler, CompilerOutput, DriverError};
 use crate::cache::DiskCache;
 
-/// The one layout, which is also what makes pipelines.
-pub(super) struct Layout {
+/// The layout that all of a device's pipelines share. It also serves as the device's compiler.
+pub(super) struct PipelineLayout {
     pub handle: vk::PipelineLayout,
     size_control: bool,
-    device: Arc<Logical>,
+    device: Arc<LogicalDevice>,
 }
 
-/// It is dropped only when no unfinished command uses it.
+/// A compute pipeline. It is dropped only when no unfinished command uses it.
 pub(super) struct Pipeline {
     pub handle: vk::Pipeline,
-    layout: Arc<Layout>,
+    layout: Arc<PipelineLayout>,
 }
 
-fn refusal(call: &'static str) -> impl Fn(vk::Result) -> Fault {
-    move |error| match fault(call)(error) {
-        lost @ Fault::Lost(_) => lost,
-        other => Fault::Compile(other.to_string()),
+fn refusal(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
+    move |error| match driver_error(call)(error) {
+        lost @ DriverError::Lost(_) => lost,
+        other => DriverError::Compile(other.to_string()),
     }
 }
 
-impl Layout {
-    pub fn new(device: &Arc<Logical>, physical: &Physical) -> Result<Self, Fault> {
+impl PipelineLayout {
+    pub fn new(
+        device: &Arc<LogicalDevice>,
+        physical: &PhysicalDevice,
+    ) -> Result<Self, DriverError> {
         let pushed = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
             .size(physical.push_bytes)];
@@ -40,7 +43,7 @@ impl Layout {
         Ok(Self {
             // SAFETY: the range is within the device's limit.
             handle: unsafe { device.create_pipeline_layout(&info, None) }
-                .map_err(fault("vkCreatePipelineLayout"))?,
+                .map_err(driver_error("vkCreatePipelineLayout"))?,
             size_control: physical.size_control,
             device: device.clone(),
         })
@@ -52,7 +55,7 @@ impl Layout {
         cache: vk::PipelineCache,
         variant: &Variant,
         group: [u32; 3],
-    ) -> Result<vk::Pipeline, Fault> {
+    ) -> Result<vk::Pipeline, DriverError> {
         let entry = CString::new(variant.entry.as_str()).unwrap_or_default();
         let axes = [0, 1, 2].map(|axis| vk::SpecializationMapEntry {
             constant_id: axis,
@@ -67,8 +70,7 @@ impl Layout {
             .module(module)
             .name(&entry)
             .specialization_info(&constants);
-        let mut width: vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'_> =
-            Default::default();
+        let mut width = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
         if let Some(size) = variant.subgroup_size.filter(|_| self.size_control) {
             width.required_subgroup_size = size;
             stage = (stage.push_next(&mut width))
@@ -83,16 +85,16 @@ impl Layout {
     }
 }
 
-impl Compiler for Arc<Layout> {
+impl Compiler for Arc<PipelineLayout> {
     fn compile(
         &self,
         variant: &Variant,
         code: &Code,
         group: [u32; 3],
         disk: &mut DiskCache,
-    ) -> Result<Built, Fault> {
+    ) -> Result<CompilerOutput, DriverError> {
         let Code::Spirv(words) = code else {
-            return Err(Fault::Compile("Vulkan takes only SPIR-V".to_owned()));
+            return Err(DriverError::Compile("Vulkan takes only SPIR-V".to_owned()));
         };
         let options = format!("{group:?} {:?}", variant.subgroup_size);
         let key = disk.key(bytemuck::cast_slice(words), &options);
@@ -130,7 +132,7 @@ impl Drop for Pipeline {
     }
 }
 
-impl Drop for Layout {
+impl Drop for PipelineLayout {
     fn drop(&mut self) {
         // SAFETY: its pipelines are gone, and so are the batches that were recorded with it.
         unsafe { self.device.destroy_pipeline_layout(self.handle, None) };

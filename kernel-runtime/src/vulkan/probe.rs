@@ -6,35 +6,35 @@ use ash::{ext, khr, vk};
 use lanefold_ir::target::{Dialect, Feature as F, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
 
-use super::physical::Physical;
-use super::{Vulkan, instance};
-use crate::backend::{Adapter, Driver, Survey};
+use super::physical::PhysicalDevice;
+use super::{VulkanDevice, instance};
+use crate::backend::{Adapter, AdapterList, BackendDevice};
 
 /// The most bytes of push constants that are used.
 const MAX_PUSH_BYTES: u32 = 256;
 
 /// The devices of every driver.
-pub(crate) fn survey() -> Survey {
-    let mut survey = Survey::default();
+pub(crate) fn enumerate_adapters() -> AdapterList {
+    let mut found = AdapterList::default();
     let instance = match instance::create() {
         Ok(instance) => instance,
         Err(reason) => {
-            survey.absences.push(reason);
-            return survey;
+            found.absences.push(reason);
+            return found;
         }
     };
     // SAFETY: the instance is live.
     let handles = unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
     if handles.is_empty() {
-        (survey.absences).push("no driver: the loader lists no device".to_owned());
+        (found.absences).push("no driver: the loader lists no device".to_owned());
     }
     for handle in handles {
         match Answers::ask(instance, handle).and_then(|it| it.adapter()) {
-            Ok(adapter) => survey.adapters.push(adapter),
-            Err(reason) => survey.absences.push(reason),
+            Ok(adapter) => found.adapters.push(adapter),
+            Err(reason) => found.absences.push(reason),
         }
     }
-    survey
+    found
 }
 
 /// A driver's answers about one device. Those of an extension that it lacks are zero.
@@ -134,7 +134,7 @@ impl Answers {
         )?;
         let family = family.unwrap_or_default();
         let profile = self.profile();
-        let physical = Physical {
+        let physical = PhysicalDevice {
             instance,
             handle,
             family: family as u32,
@@ -170,7 +170,7 @@ impl Answers {
             memory_bytes,
             block_bytes: block_bytes.min(memory_bytes),
             open: Box::new(move || {
-                Vulkan::open(physical).map(|it| Box::new(it) as Box<dyn Driver>)
+                VulkanDevice::open(physical).map(|it| Box::new(it) as Box<dyn BackendDevice>)
             }),
         })
     }
@@ -184,7 +184,7 @@ impl Answers {
             && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
         let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
         Profile {
-            dialect: Dialect::Vulkan,
+            dialect: Dialect::VulkanDevice,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
             identity: Identity {
                 driver: text(self.properties12.driver_name_as_c_str()),

@@ -1,24 +1,25 @@
-//! Records commands into batches, with a barrier between each two, and submits them.
+//! Records commands into command buffers, with a pipeline barrier between each two, and submits them.
 //!
-//! A submission costs as much as dozens of launches, so batches grow while the host is ahead of the
-//! device. They are numbered from 1, and one timeline semaphore counts those that have finished.
+//! A *batch* is one command buffer, submitted on its own. A submission costs as much as dozens of
+//! launches, so batches grow while the host is ahead of the device. They are numbered from 1, and
+//! each signals one timeline semaphore with its number, which is thus its fence value.
 
 use std::sync::Arc;
 
 use ash::vk;
 
-use super::{Logical, fault};
-use crate::backend::{Fault, ITEMS_WORTH_STARTING, Waiter};
+use super::{LogicalDevice, driver_error};
+use crate::backend::{DriverError, ITEMS_WORTH_STARTING, Waiter};
 
-/// How many batches can be unfinished.
+/// The size of the ring of command buffers, and so the most batches that can be in flight.
 const RING: u32 = 16;
 /// The commands in the first batch after a wait. Each later one may have twice as many.
 const FIRST_BATCH: u32 = 16;
 const LARGEST_BATCH: u32 = 512;
 
-/// What carries out a command.
+/// The pipeline stage in which a command runs.
 #[derive(Clone, Copy)]
-pub(super) enum Stage {
+pub(super) enum PipelineStage {
     Compute,
     Transfer,
     Host,
@@ -27,7 +28,7 @@ pub(super) enum Stage {
 /// A stage, and how it reads and writes.
 type Flags = (vk::PipelineStageFlags, vk::AccessFlags, vk::AccessFlags);
 
-impl Stage {
+impl PipelineStage {
     fn flags(self) -> Flags {
         use vk::{AccessFlags as A, PipelineStageFlags as S};
         match self {
@@ -40,13 +41,13 @@ impl Stage {
 
 /// Waits for batches, from any thread.
 pub(super) struct Timeline {
-    device: Arc<Logical>,
+    device: Arc<LogicalDevice>,
     semaphore: vk::Semaphore,
 }
 
 impl Waiter for Timeline {
     /// Waits for a batch that has been submitted, and so for all before it.
-    fn wait(&self, batch: u64) -> Result<(), Fault> {
+    fn wait(&self, batch: u64) -> Result<(), DriverError> {
         let (semaphores, values) = ([self.semaphore], [batch]);
         let info = (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
         // SAFETY: the semaphore is live.
@@ -62,13 +63,13 @@ impl Drop for Timeline {
 }
 
 /// Commands that were accepted cannot be dropped, so an error while running them loses the device.
-fn lost(call: &'static str) -> impl Fn(vk::Result) -> Fault {
-    move |error| Fault::Lost(fault(call)(error).to_string())
+fn lost(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
+    move |error| DriverError::Lost(driver_error(call)(error).to_string())
 }
 
 pub(super) struct Stream {
     pub timeline: Arc<Timeline>,
-    device: Arc<Logical>,
+    device: Arc<LogicalDevice>,
     queue: vk::Queue,
     pool: vk::CommandPool,
     ring: Vec<vk::CommandBuffer>,
@@ -82,18 +83,18 @@ pub(super) struct Stream {
     submitted: u64,
     /// The last batch that is known to have finished.
     finished: u64,
-    last_stage: Option<Stage>,
+    last_stage: Option<PipelineStage>,
 }
 
 impl Stream {
-    pub fn new(device: &Arc<Logical>, family: u32) -> Result<Self, Fault> {
+    pub fn new(device: &Arc<LogicalDevice>, family: u32) -> Result<Self, DriverError> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         let timeline = Timeline {
             // SAFETY: the description is valid.
             semaphore: unsafe { device.create_semaphore(&info, None) }
-                .map_err(fault("vkCreateSemaphore"))?,
+                .map_err(driver_error("vkCreateSemaphore"))?,
             device: device.clone(),
         };
         let mut stream = Self {
@@ -117,19 +118,19 @@ impl Stream {
             .queue_family_index(family);
         // SAFETY: the descriptions are valid, and `drop` destroys whatever was made.
         unsafe {
-            stream.pool =
-                (device.create_command_pool(&pool, None)).map_err(fault("vkCreateCommandPool"))?;
+            stream.pool = (device.create_command_pool(&pool, None))
+                .map_err(driver_error("vkCreateCommandPool"))?;
             let ring = vk::CommandBufferAllocateInfo::default()
                 .command_pool(stream.pool)
                 .command_buffer_count(RING);
             stream.ring = (device.allocate_command_buffers(&ring))
-                .map_err(fault("vkAllocateCommandBuffers"))?;
+                .map_err(driver_error("vkAllocateCommandBuffers"))?;
         }
         Ok(stream)
     }
 
     /// Where to record a command that needs no barrier.
-    pub fn batch(&mut self) -> Result<vk::CommandBuffer, Fault> {
+    pub fn batch(&mut self) -> Result<vk::CommandBuffer, DriverError> {
         if let Some(batch) = self.open {
             return Ok(batch);
         }
@@ -139,14 +140,17 @@ impl Stream {
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the batch that last used this command buffer has finished.
         unsafe { self.device.begin_command_buffer(batch, &info) }
-            .map_err(fault("vkBeginCommandBuffer"))?;
+            .map_err(driver_error("vkBeginCommandBuffer"))?;
         (self.open, self.bound) = (Some(batch), vk::Pipeline::null());
         Ok(batch)
     }
 
     /// Where to record a command of `stage` that follows all before it. Barriers chain, so each
     /// names only the stage of the command before.
-    pub fn after_all(&mut self, stage: Stage) -> Result<vk::CommandBuffer, Fault> {
+    pub fn batch_after_barrier(
+        &mut self,
+        stage: PipelineStage,
+    ) -> Result<vk::CommandBuffer, DriverError> {
         let batch = self.batch()?;
         if let Some(last) = self.last_stage.replace(stage) {
             self.barrier(batch, last, stage);
@@ -156,7 +160,7 @@ impl Stream {
     }
 
     /// Records a barrier between two stages.
-    pub fn barrier(&self, batch: vk::CommandBuffer, from: Stage, to: Stage) {
+    pub fn barrier(&self, batch: vk::CommandBuffer, from: PipelineStage, to: PipelineStage) {
         let ((from, _, written), (to, reads, writes)) = (from.flags(), to.flags());
         let memory = [vk::MemoryBarrier::default()
             .src_access_mask(written)
@@ -181,8 +185,8 @@ impl Stream {
     }
 
     /// Submits the open batch if it is full, or if it is worth starting and the device is about to
-    /// run dry.
-    pub fn submit_if_due(&mut self) -> Result<(), Fault> {
+    /// become idle.
+    pub fn submit_if_due(&mut self) -> Result<(), DriverError> {
         if self.commands >= self.limit {
             self.limit = LARGEST_BATCH.min(self.limit * 2);
             self.submit()?;
@@ -201,7 +205,7 @@ impl Stream {
     }
 
     /// Submits the open batch, and returns the number of the last batch.
-    pub fn submit(&mut self) -> Result<u64, Fault> {
+    pub fn submit(&mut self) -> Result<u64, DriverError> {
         let Some(batch) = self.open.take() else {
             return Ok(self.submitted);
         };
@@ -237,13 +241,13 @@ impl Stream {
     }
 
     /// Waits for every command.
-    pub fn wait(&mut self) -> Result<(), Fault> {
+    pub fn wait(&mut self) -> Result<(), DriverError> {
         self.limit = FIRST_BATCH;
         let last = self.submit()?;
         self.wait_for(last)
     }
 
-    fn wait_for(&mut self, batch: u64) -> Result<(), Fault> {
+    fn wait_for(&mut self, batch: u64) -> Result<(), DriverError> {
         if batch > self.finished {
             self.timeline.wait(batch)?;
             self.finished = batch;

@@ -20,7 +20,7 @@ use crate::command::root;
 
 /// Where the drivers come from.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Source {
+pub enum DriverSource {
     /// conda-forge: PoCL 7.1, Intel's CPU runtime and lavapipe, inside `.drivers`
     Conda,
     /// Debian's packages: PoCL and lavapipe, installed on the system
@@ -29,7 +29,7 @@ pub enum Source {
     System,
 }
 
-impl Source {
+impl DriverSource {
     /// The value of `LANEFOLD_DRIVERS` that selects it, and its folder in `.drivers`.
     pub fn name(self) -> &'static str {
         match self {
@@ -41,19 +41,19 @@ impl Source {
 }
 
 /// Gets the drivers from `wanted`, or from the best source there is, and says which that was.
-pub fn set_up(wanted: Option<Source>) -> Result<Source> {
+pub fn set_up(wanted: Option<DriverSource>) -> Result<DriverSource> {
     let base = root().join(".drivers");
-    let has_conda = conda::is_available(&base.join(Source::Conda.name()));
+    let has_conda = conda::is_available(&base.join(DriverSource::Conda.name()));
     let source = wanted.unwrap_or(if has_conda {
-        Source::Conda
+        DriverSource::Conda
     } else {
-        Source::Debian
+        DriverSource::Debian
     });
     let folder = base.join(source.name());
     let drivers = match source {
-        Source::Conda => conda::install(&folder)?,
-        Source::Debian => debian::install()?,
-        Source::System => return Ok(source),
+        DriverSource::Conda => conda::install(&folder)?,
+        DriverSource::Debian => debian::install()?,
+        DriverSource::System => return Ok(source),
     };
     drivers
         .write(&folder)
