@@ -171,9 +171,9 @@ pub(crate) trait BackendDevice: DeviceMemory + Any {
     /// Takes ownership of what its own compiler made, and keeps it until the device closes.
     fn adopt(&mut self, built: CompilerOutput) -> Program;
 
-    /// Runs one dispatch, with one pointer for each of its variant's bindings. `continues_launch` is true
-    /// for each dispatch of a launch but the first: those are independent, and need no barrier
-    /// between them. If this returns any error but a loss, the dispatch does not run.
+    /// Runs one dispatch, with one pointer for each of its variant's bindings. `continues_launch`
+    /// is true for each dispatch of a launch but the first: those are independent, and need no
+    /// barrier between them. If this returns any error but a loss, the dispatch does not run.
     ///
     /// # Safety
     /// `program` is the dispatch's variant, which stays inside the blocks at `pointers` when it is

@@ -87,7 +87,8 @@ impl DiskCache {
     fn write(&mut self, path: &Path, body: &[u8]) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
-        // With this suffix, pruning also removes a temporary file that a killed process left behind.
+        // With this suffix, pruning also removes a temporary file that a killed process left
+        // behind.
         let mut file = NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), folder)?;
         file.write_all(&[&hash(body).to_le_bytes(), body].concat())?;
         file.persist(path)?;

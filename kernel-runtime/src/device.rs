@@ -107,8 +107,8 @@ impl Device {
         self.shared.queue_for(Request::Drain).sync()
     }
 
-    /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the launches,
-    /// fills and copies that this thread queued inside. Gaps between them do not count.
+    /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the
+    /// launches, fills and copies that this thread queued inside. Gaps between them do not count.
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Duration> {
         /// Stops the timer, also when `work` fails or panics.
         struct StopOnDrop<'a>(&'a Device, Timer);

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lanefold_plan::{Code, NdRange, Plan, Profile};
+use lanefold_plan::{NdRange, Plan, Profile};
 
 use crate::backend::{Compiler, DriverError};
 use crate::cache::DiskCache;

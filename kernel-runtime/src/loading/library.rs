@@ -93,7 +93,7 @@ impl Library {
                 .map(|at| if at < base { base + at } else { at })
         };
         let strings = address(DT_STRTAB)? as *const c_char;
-        // SAFETY: these tags give places in the table of strings.
+        // SAFETY: these tags give offsets into the table of strings.
         let text = |at: usize| unsafe { CStr::from_ptr(strings.add(at)) };
         let is_llvm = |name: &&CStr| {
             let rest = name.to_bytes().strip_prefix(b"libLLVM");
@@ -139,7 +139,7 @@ impl Library {
                 unique: is_unique.then(|| start..start + symbol.st_size as usize),
             })
         };
-        // SAFETY: the tags of the dynamic section gave the table's place and size.
+        // SAFETY: the tags of the dynamic section gave the table's address and size.
         let relocations = unsafe { &*self.relocations };
         (relocations.iter())
             .filter(|it| STORES_ADDRESS.contains(&(it.info as u32)))
@@ -198,7 +198,8 @@ impl Library {
 impl SymbolReference<'_> {
     /// The address that it is bound to.
     pub fn target(&self) -> usize {
-        // SAFETY: the slot is an aligned word of a library that `references` was promised is loaded.
+        // SAFETY: the slot is an aligned word of a library that `references` was promised is
+        // loaded.
         unsafe { self.slot.read_volatile() }.wrapping_sub(self.addend)
     }
 }

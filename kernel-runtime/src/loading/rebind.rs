@@ -1,16 +1,15 @@
 //! Binds each driver to its own LLVM, when drivers bring two versions. It undoes an unwanted
 //! symbol interposition.
 //!
-//! GCC marks the statics of templates as *unique* (`STB_GNU_UNIQUE`),
-//! and glibc then binds every use in the process to
-//! the first definition, whatever its scope or version. So the LLVM that is loaded second calls the
-//! first through tables of functions, with objects of another layout, and crashes when it compiles.
-//! No order of loading and no flag of `dlopen` prevents that. Only `dlmopen` does, by giving a driver
-//! a second libc.
+//! GCC marks the statics of templates as *unique* (`STB_GNU_UNIQUE`), and glibc then binds every
+//! use in the process to the first definition, whatever its scope or version. So the LLVM that is
+//! loaded second calls the first through tables of functions, with objects of another layout, and
+//! crashes when it compiles. No order of loading and no flag of `dlopen` prevents that. Only
+//! `dlmopen` does, by giving a driver a second libc.
 //!
 //! This points such uses back at the library's own LLVM, as soon as it is loaded. It changes only
-//! libraries that came with lanefold's drivers, and only their uses of unique symbols that were bound
-//! to another of those. With one LLVM or none, it changes nothing.
+//! libraries that came with lanefold's drivers, and only their uses of unique symbols that were
+//! bound to another of those. With one LLVM or none, it changes nothing.
 
 use std::ffi::CStr;
 use std::ops::Range;
@@ -70,7 +69,8 @@ unsafe fn rebind_to_own_llvm(library: &Library, all: &[Library]) {
         {
             // SAFETY: the use gets the address that it would have had with one LLVM. The library's
             // constructors have linked it into the other's list of register allocators, which would
-            // be followed at exit, after it is destroyed. Null ends that list, and is its first state.
+            // be followed at exit, after it is destroyed. Null ends that list, and is its first
+            // state.
             unsafe {
                 library.rebind(&reference, own.start);
                 other.clear_pointers_into(library, target..target + own.len());

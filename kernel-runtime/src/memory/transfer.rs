@@ -1,5 +1,5 @@
-//! Turns typed transfers into bytes. Plain types move as they are. For the rest, padding goes out as
-//! zero, and what comes back is checked before it becomes a value.
+//! Turns typed transfers into bytes. Plain types move as they are. For the rest, padding goes out
+//! as zero, and what comes back is checked before it becomes a value.
 
 use std::any::type_name;
 

@@ -28,7 +28,7 @@ use crate::backend::{
 };
 use program::{Compiled, Programs};
 
-/// A write up to this size is copied aside, so that it does not wait for the queue.
+/// A write up to this size is copied to a staging area, so that it does not wait for the queue.
 const SMALL_WRITE: usize = 64 << 10;
 /// The room for such copies.
 const STAGING_BYTES: usize = 1 << 20;
@@ -180,7 +180,7 @@ impl OpenClDevice {
 impl Drop for OpenClDevice {
     fn drop(&mut self) {
         if self.finish().is_err() {
-            // The wrappers panic when a release fails, and the driver may still read the outbox.
+            // The wrappers panic when a release fails, and the driver may still read `staging`.
             std::mem::forget(std::mem::take(&mut self.programs));
             std::mem::forget(std::mem::take(&mut self.blocks));
             std::mem::forget(std::mem::take(&mut self.staging));
@@ -220,7 +220,7 @@ impl DeviceMemory for OpenClDevice {
         }
         let (block, offset) = self.at(to);
         let (source, len) = (source.cast(), data.len());
-        // SAFETY: the call blocks, or reads the outbox, which is kept until the next wait.
+        // SAFETY: the call blocks, or reads `staging`, which is kept until the next wait.
         unsafe {
             enqueue!(
                 self,

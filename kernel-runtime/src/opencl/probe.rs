@@ -101,7 +101,7 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
     let features = features(device, spirv)?;
     let sizes = device.max_work_item_sizes()?;
     Ok(Profile {
-        dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenClDevice),
+        dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenCl),
         processor: match device.dev_type()? & CL_DEVICE_TYPE_CPU {
             0 => Processor::Gpu,
             _ => Processor::Cpu,

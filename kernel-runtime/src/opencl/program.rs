@@ -120,7 +120,8 @@ impl Compiled {
         self.kernel.get()
     }
 
-    /// Sets each argument that has changed, given the buffers with their offsets, and the parameters.
+    /// Sets each argument that has changed, given the buffers with their offsets, and the
+    /// parameters.
     pub fn bind(
         &mut self,
         api: &OpenClRuntime,

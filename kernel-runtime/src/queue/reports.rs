@@ -102,7 +102,8 @@ impl Reports {
         Ok(())
     }
 
-    /// Waits for the launches that can fail, frees their records, and returns the failures by record.
+    /// Waits for the launches that can fail, frees their records, and returns the failures by
+    /// record.
     pub fn failures(
         &mut self,
         memory: &mut dyn DeviceMemory,
@@ -199,8 +200,8 @@ impl Output {
         match &mut self.captured {
             Some(captured) => captured.push_str(&text),
             None if text.is_empty() => {}
-            // `print!` is what a test harness captures. Its panic on a closed pipe must not leave an
-            // exit handler or a destructor.
+            // `print!` is what a test harness captures. Its panic on a closed pipe must not leave
+            // an exit handler or a destructor.
             None => drop(std::panic::catch_unwind(|| print!("{text}"))),
         }
     }

@@ -106,7 +106,8 @@ impl Timers {
                 }
             }
             if let Some(kernel) = span.kernel {
-                // The device's clock is not the host's, so this is the earliest that it can have begun.
+                // The device's clock is not the host's, so this is the earliest that it can have
+                // begun.
                 let start = span.queued_at.max(self.busy_until);
                 self.busy_until = start + nanoseconds;
                 profile::event("launch", kernel, info, start, nanoseconds);

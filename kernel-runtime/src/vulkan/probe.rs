@@ -155,7 +155,8 @@ impl Answers {
             .filter_map(local)
             .max())
         .unwrap_or(0);
-        // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is not.
+        // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is
+        // not.
         let allocation = self.properties11.max_memory_allocation_size;
         let block_bytes = match (self.buffers.max_buffer_size, profile.processor) {
             (0, _) => allocation,
@@ -184,7 +185,7 @@ impl Answers {
             && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
         let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
         Profile {
-            dialect: Dialect::VulkanDevice,
+            dialect: Dialect::Vulkan,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
             identity: Identity {
                 driver: text(self.properties12.driver_name_as_c_str()),

@@ -1,4 +1,5 @@
-//! Records commands into command buffers, with a pipeline barrier between each two, and submits them.
+//! Records commands into command buffers, with a pipeline barrier between each two, and submits
+//! them.
 //!
 //! A *batch* is one command buffer, submitted on its own. A submission costs as much as dozens of
 //! launches, so batches grow while the host is ahead of the device. They are numbered from 1, and
