@@ -19,7 +19,7 @@ fn keep_primes(numbers: &[u32], primes: &mut [u32], count: &[Atomic<u32>]) {
     // The lanes that keep their number form one fragment, and the others form another.
     let fragment = subgroup().binary_partition(keep);
     if keep {
-        // The leader takes room for all, and each member's rank is its place there.
+        // The leader takes room for all, and each member's rank is its index there.
         let mut start = 0;
         if fragment.leader() {
             start = count[0].fetch_add(fragment.local_range() as u32, Relaxed);
@@ -30,7 +30,7 @@ fn keep_primes(numbers: &[u32], primes: &mut [u32], count: &[Atomic<u32>]) {
 
 fn main() -> Result<()> {
     let size = std::env::args().nth(1);
-    let len = size.map_or(Ok(1_000_000), |text| text.parse())?;
+    let len: u32 = size.map_or(Ok(1_000_000), |text| text.parse())?;
     let numbers: Vec<u32> = (0..len).collect();
 
     let device = Device::best()?;

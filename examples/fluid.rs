@@ -44,8 +44,9 @@ fn at(field: &View<f32, 4>, [x, y, z]: Cell, component: usize) -> f32 {
 /// The exact solution: a vortex in the plane of x and y + z, which keeps its shape as it fades.
 #[device]
 fn vortex(cell: Cell, component: usize, h: f32, time: f32) -> f32 {
-    let place = |axis: usize| (cell[axis] as f32 - if axis == component { 1.0 } else { 0.5 }) * h;
-    let (a, b) = (place(0), place(1) + place(2));
+    let coordinate =
+        |axis: usize| (cell[axis] as f32 - if axis == component { 1.0 } else { 0.5 }) * h;
+    let (a, b) = (coordinate(0), coordinate(1) + coordinate(2));
     let shape = if component == 0 {
         a.sin() * b.cos()
     } else {
@@ -154,10 +155,8 @@ impl Field {
     }
 
     fn wrap(&mut self, device: &Device) -> lanefold::Result<()> {
-        device.launch(
-            [self.n + 2, self.n + 2, self.components],
-            wrap(&mut self.view_mut()?),
-        )
+        let face = [self.n + 2, self.n + 2, self.components];
+        device.launch(face, wrap(&mut self.view_mut()?))
     }
 }
 
@@ -194,7 +193,7 @@ fn step(
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().collect();
-    let n = args.get(1).map_or(Ok(64), |text| text.parse())?;
+    let n: usize = args.get(1).map_or(Ok(64), |text| text.parse())?;
     let path = args.get(2).map_or("fluid.png", String::as_str);
     ensure!(n >= 8, "the vortex needs at least 8 cells a side, not {n}");
     let h = TAU / n as f32;
@@ -214,9 +213,9 @@ fn main() -> Result<()> {
     let values = u[0].values.to_vec()?;
     let found = |[x, y, z]: Cell, c: usize| values[x + (n + 2) * (y + (n + 2) * (z + (n + 2) * c))];
     let cell = |i: usize| [1 + i % n, 1 + i / n % n, 1 + i / (n * n) % n];
-    let miss = |i: usize, c: usize| found(cell(i), c) - vortex(cell(i), c, h, END_TIME);
-    let misses = (0..3 * n.pow(3)).map(|i| miss(i / 3, i % 3).abs());
-    let error = misses.max_by(f32::total_cmp).unwrap_or_default();
+    let error_at = |i: usize, c: usize| found(cell(i), c) - vortex(cell(i), c, h, END_TIME);
+    let errors = (0..3 * n.pow(3)).map(|i| error_at(i / 3, i % 3).abs());
+    let error = errors.max_by(f32::total_cmp).unwrap_or_default();
     println!("{n}^3 cells, {steps} steps on {}", device.info().name);
     println!("largest error against the exact vortex: {error:.1e}");
     ensure!(

@@ -11,7 +11,7 @@ const BYTES_PER_ITEM: usize = 64;
 /// A group has one item for each bin.
 #[kernel(group = [256])]
 fn histogram(bytes: &[u8], counts: &[Atomic<u32>]) {
-    let local: &mut [Atomic<u32>; BINS] = shared();
+    let group_counts: &mut [Atomic<u32>; BINS] = shared();
     let bin = local_linear_id();
 
     // Neighbouring items read neighbouring bytes.
@@ -19,16 +19,16 @@ fn histogram(bytes: &[u8], counts: &[Atomic<u32>]) {
     for step in 0..BYTES_PER_ITEM {
         let i = first + step * BINS;
         if i < bytes.len() {
-            local[bytes[i] as usize].fetch_add(1, Relaxed);
+            group_counts[bytes[i] as usize].fetch_add(1, Relaxed);
         }
     }
     barrier();
-    counts[bin].fetch_add(local[bin].load(Relaxed), Relaxed);
+    counts[bin].fetch_add(group_counts[bin].load(Relaxed), Relaxed);
 }
 
 fn main() -> Result<()> {
     let size = std::env::args().nth(1);
-    let len = size.map_or(Ok(1 << 26), |text| text.parse())?;
+    let len: usize = size.map_or(Ok(1 << 26), |text| text.parse())?;
     // The mean of two scrambled bytes, so that the middle bins are the fullest.
     let noise = |i: usize| (i as u32).wrapping_pow(3).wrapping_mul(0x9e37_79b1);
     let byte = |i: usize| (((noise(i) >> 24) + (noise(i) >> 16 & 255)) / 2) as u8;
@@ -41,7 +41,7 @@ fn main() -> Result<()> {
     let range = NdRange::groups(len.div_ceil(BINS * BYTES_PER_ITEM), BINS);
     device.launch(range, histogram(&input, &mut counts))?;
 
-    let mut expected = vec![0; BINS];
+    let mut expected = [0; BINS];
     for &byte in &bytes {
         expected[byte as usize] += 1;
     }

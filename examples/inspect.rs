@@ -11,7 +11,7 @@ fn scale<const N: usize>(s: f32, src: &View<f32, N>, dst: &mut View<f32, N>) {
 
 fn main() -> Result<()> {
     for (name, target) in [("Vulkan", Target::vulkan()), ("OpenCL", Target::opencl())] {
-        // Direct has only x, y and z to give.
+        // `Direct` maps each axis to the device's x, y or z, so it takes at most three.
         show(name, &target, [12, 8, 32], Mapping::Direct)?;
         show(name, &target, [3, 4, 8, 32], Mapping::Folded)?;
         show(name, &target, [3, 4, 8, 32], Mapping::Linear)?;
@@ -31,10 +31,8 @@ fn show<const N: usize>(
     let mut dst = checker.zeros(src.len())?;
 
     let range = NdRange::new(shape).mapping(mapping);
-    let plan = target.plan(
-        range,
-        &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
-    )?;
+    let (src, mut dst) = (src.view(shape)?, dst.view_mut(shape)?);
+    let plan = target.plan(range, &scale(2.0, &src, &mut dst))?;
     let listing = plan.disassemble();
     println!("==== {name}, {shape:?}, {mapping} ====\n{plan}\n\n{listing}");
 

@@ -27,7 +27,7 @@ fn colour(x: f32, y: f32) -> [u8; 3] {
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().collect();
-    let width = args.get(1).map_or(Ok(1600), |text| text.parse())?;
+    let width: usize = args.get(1).map_or(Ok(1600), |text| text.parse())?;
     let path = args.get(2).map_or("mandelbrot.png", String::as_str);
     let height = width * 3 / 8;
     let pitch = SPAN / width as f32;
@@ -53,14 +53,8 @@ fn main() -> Result<()> {
         );
     }
 
-    let bytes = pixels.as_flattened();
-    image::save_buffer(
-        path,
-        bytes,
-        width as u32,
-        height as u32,
-        image::ColorType::Rgb8,
-    )?;
+    let (bytes, format) = (pixels.as_flattened(), image::ColorType::Rgb8);
+    image::save_buffer(path, bytes, width as u32, height as u32, format)?;
     println!(
         "{path}: {width} x {height} on {}, as on the host",
         device.info().name

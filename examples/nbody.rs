@@ -60,9 +60,9 @@ struct Body {
 
 #[device]
 impl Body {
-    /// The acceleration that this body causes at `place`.
-    fn pull(&self, place: Vector) -> Vector {
-        let offset = self.position - place;
+    /// The acceleration that this body causes at `point`.
+    fn pull(&self, point: Vector) -> Vector {
+        let offset = self.position - point;
         let squared = offset.length_squared() + SOFTENING;
         offset * (self.mass / (squared * squared.sqrt()))
     }
@@ -77,14 +77,14 @@ fn accelerate(bodies: &[Body], velocities: &mut [Vector]) {
         position: Vector::ZERO,
         mass: 0.0,
     };
-    let place = bodies[i.min(bodies.len() - 1)].position;
+    let point = bodies[i.min(bodies.len() - 1)].position;
 
     let mut sum = Vector::ZERO;
     for start in (0..bodies.len()).step_by(TILE) {
         let j = start + slot;
         tile[slot] = if j < bodies.len() { bodies[j] } else { nothing };
         barrier();
-        sum = tile.iter().fold(sum, |sum, body| sum + body.pull(place));
+        sum = tile.iter().fold(sum, |sum, body| sum + body.pull(point));
         barrier();
     }
     if i < bodies.len() {
@@ -107,7 +107,7 @@ fn step(
 
 fn main() -> Result<()> {
     let size = std::env::args().nth(1);
-    let n = size.map_or(Ok(10_000), |text| text.parse())?;
+    let n: usize = size.map_or(Ok(10_000), |text| text.parse())?;
     let in_a_disc = |i: usize| {
         let (radius, angle) = ((i as f32 / n as f32).sqrt(), i as f32 * 2.4);
         let position = Vector(angle.cos(), angle.sin(), 0.1 * (i as f32).sin()) * radius;
@@ -136,10 +136,8 @@ fn main() -> Result<()> {
 
     let steps = || (0..STEPS).try_for_each(|_| step(&device, &mut bodies, &mut velocities));
     let time = device.time(steps)? / STEPS;
-    let momentum = velocities
-        .to_vec()?
-        .into_iter()
-        .fold(Vector::ZERO, Vector::add);
+    let velocities = velocities.to_vec()?;
+    let momentum = velocities.into_iter().fold(Vector::ZERO, Vector::add);
     let drift = momentum.length_squared().sqrt() / n as f32;
     ensure!(drift < 1e-5, "the centre of mass moves at {drift}");
 

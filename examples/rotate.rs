@@ -22,7 +22,7 @@ fn rotate(images: &View<u8, 4>, turns: &[(f32, f32)], rotated: &mut View<u8, 4>)
 
     let (top, left) = (y.floor(), x.floor());
     let value = |down: i32, right: i32| {
-        // A negative place wraps to a huge one, so one comparison finds both edges.
+        // A negative coordinate wraps to a huge one, so one comparison finds both edges.
         let (r, c) = ((top as i32 + down) as usize, (left as i32 + right) as usize);
         if r < height && c < width {
             images[[batch, channel, r, c]] as f32
@@ -36,8 +36,8 @@ fn rotate(images: &View<u8, 4>, turns: &[(f32, f32)], rotated: &mut View<u8, 4>)
 }
 
 #[device]
-fn mix(a: f32, b: f32, share: f32) -> f32 {
-    a + (b - a) * share
+fn mix(a: f32, b: f32, weight: f32) -> f32 {
+    a + (b - a) * weight
 }
 
 /// The same by the `image` crate's interpolation, which has no value past the outermost pixels.

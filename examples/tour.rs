@@ -39,20 +39,13 @@ fn tour(info: &DeviceInfo) -> Result<()> {
     let src = device.upload(&values)?;
     let mut dst = device.zeros(values.len())?;
 
-    let plan = device.plan(
-        shape,
-        &scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
-    )?;
+    let (src_view, mut dst_view) = (src.view(shape)?, dst.view_mut(shape)?);
+    let plan = device.plan(shape, &scale(2.0, &src_view, &mut dst_view))?;
     for line in plan.to_string().lines() {
         println!("  {line}");
     }
 
-    let mut launch = || {
-        device.launch(
-            shape,
-            scale(2.0, &src.view(shape)?, &mut dst.view_mut(shape)?),
-        )
-    };
+    let mut launch = || device.launch(shape, scale(2.0, &src_view, &mut dst_view));
     launch()?; // The first launch compiles.
     let each = device.time(|| (0..launches).try_for_each(|_| launch()))? / launches;
     let bytes = 2 * size_of_val(values.as_slice());

@@ -17,7 +17,7 @@ pub fn sum(x: &[f32]) -> f32 {
 }
 
 pub fn scan(x: &[f32], out: &mut [f32]) {
-    let mut total: f32 = 0.0;
+    let mut total = 0.0;
     for (value, out) in x.iter().zip(out) {
         total += value;
         *out = total;

@@ -4,7 +4,8 @@ use lanefold::prelude::*;
 
 #[kernel(group = 256)]
 pub fn tree_sum(x: &[f32], out: &mut [f32]) {
-    let (cells, l): (&mut [f32; 256], usize) = (shared(), local_linear_id());
+    let cells: &mut [f32; 256] = shared();
+    let l = local_linear_id();
     cells[l] = x[global_linear_id()];
     barrier();
     let mut step = 128;

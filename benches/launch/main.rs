@@ -7,6 +7,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use lanefold::prelude::*;
 use opencl3::program::Program;
@@ -55,7 +57,7 @@ fn measure<const N: usize>(
     let len: usize = shape.iter().product();
     let src = device.upload(&inputs(len, LONG_PERIOD))?;
     // All mappings write one buffer, since where a buffer lies changes the time.
-    let dst: std::cell::RefCell<Buffer<f32>> = device.zeros(len)?.into();
+    let dst = RefCell::new(device.zeros::<f32>(len)?);
     let launch = |range: NdRange| {
         device.launch(
             range,

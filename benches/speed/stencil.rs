@@ -201,7 +201,7 @@ fn best_by_hand<'a>(
         ("vectors", 1, &[1, rows]),
         ("blocks", 1, &[1, rows]),
     ] {
-        let sizes: Vec<(Vec<usize>, Vec<usize>)> = heights
+        let sizes: Vec<_> = heights
             .iter()
             .map(|&y| (vec![x, rows, planes], vec![x, y, 1]))
             .collect();

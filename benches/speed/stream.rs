@@ -1,5 +1,7 @@
 //! Scale and triad at 2^27 elements on a GPU, flat and in every shape grown to that size.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use lanefold::{Backend, prelude::*};
 
@@ -95,7 +97,7 @@ impl Stream<'_> {
                 scale(FACTOR, &a.view(shape)?, &mut dst.view_mut(shape)?),
             ),
         };
-        let cuda: std::cell::RefCell<&mut Process> = (&mut *self.cuda).into();
+        let cuda = RefCell::new(&mut *self.cuda);
         let mut copy = |runs: u32| cuda.borrow_mut().time("copy", &[len], runs);
         let mut plain = |runs: u32| cuda.borrow_mut().time(kernel, &shape, runs);
         let ([ours, copy, plain], cubecl) = match &mut self.cubecl {

@@ -1,4 +1,5 @@
-//! `profile`: sums the events that `LANEFOLD_PROFILE` makes a program write, and turns them into a trace.
+//! `profile`: sums the events that `LANEFOLD_PROFILE` makes a program write, and turns them into a
+//! trace.
 
 use std::{
     cmp::Reverse,

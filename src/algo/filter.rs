@@ -1,7 +1,7 @@
 //! Filtering: count what each tile keeps, scan the counts, then copy.
 
 use super::inclusive_scan;
-use super::runs::{Tiling, before_run, fold_run, fold_tile, for_each_index};
+use super::runs::{Tiling, exclusive_prefix, fold_run, fold_tile, for_each_index};
 use crate::Result;
 use crate::prelude::*;
 
@@ -60,7 +60,7 @@ fn keep_tiles<T: DeviceType>(
     let tile = group_linear_id();
     let add = |a: u32, b: u32| a + b;
     let own = fold_run(run, x.len(), |i| predicate(x[i]) as u32, add);
-    let in_tile = before_run(own, 0, add);
+    let in_tile = exclusive_prefix(own, 0, add);
     let mut next = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
     for_each_index(run, x.len(), |i, _| {
         if predicate(x[i]) {

@@ -61,7 +61,7 @@ fn suits_blocks<T>(device: &Device) -> bool {
 /// Whether an attempt was queued. If the device refused it, a plainer way may still fit.
 ///
 /// `size_of` cannot tell beforehand: a `bool` or an `Option` takes more room in a kernel.
-fn fitted(attempt: Result<()>) -> Result<bool> {
+fn was_queued(attempt: Result<()>) -> Result<bool> {
     match attempt {
         Err(Error::InvalidLaunch { .. }) => Ok(false),
         queued => queued.map(|()| true),
@@ -69,18 +69,18 @@ fn fitted(attempt: Result<()>) -> Result<bool> {
 }
 
 fn expect_len(expected: usize, found: usize) -> Result<()> {
-    match expected == found {
-        true => Ok(()),
-        false => Err(Error::LengthMismatch { expected, found }),
+    if expected != found {
+        return Err(Error::LengthMismatch { expected, found });
     }
+    Ok(())
 }
 
 fn expect_shape(expected: [usize; 2], found: [usize; 2]) -> Result<()> {
-    match expected == found {
-        true => Ok(()),
-        false => Err(Error::ShapeMismatch {
+    if expected != found {
+        return Err(Error::ShapeMismatch {
             expected: expected.into(),
             found: found.into(),
-        }),
+        });
     }
+    Ok(())
 }

@@ -15,7 +15,7 @@ pub fn sum<T>(x: &impl AsSlice<T>) -> Result<T>
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd,
 {
-    returned(x.device(), |out| sum_into(x, out))
+    read_back(x.device(), |out| sum_into(x, out))
 }
 
 /// Writes [`sum`] to `out`, of length 1, without waiting.
@@ -31,7 +31,7 @@ pub fn dot<T>(x: &impl AsSlice<T>, y: &impl AsSlice<T>) -> Result<T>
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
-    returned(x.device(), |out| dot_into(x, y, out))
+    read_back(x.device(), |out| dot_into(x, y, out))
 }
 
 /// Writes [`dot`] to `out`, of length 1, without waiting.
@@ -48,7 +48,7 @@ where
         x.device()
             .launch(tiling.range(x.len()), dot_tiles(tiling.run, x, y, totals))
     };
-    in_levels(
+    reduce_levels(
         x.device(),
         x.len(),
         first,
@@ -64,7 +64,7 @@ pub fn reduce<T: DeviceType>(
     identity: T,
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<T> {
-    returned(x.device(), |out| reduce_into(x, out, identity, op))
+    read_back(x.device(), |out| reduce_into(x, out, identity, op))
 }
 
 /// Writes [`reduce`] to `out`, of length 1, without waiting.
@@ -74,7 +74,7 @@ pub fn reduce_into<T: DeviceType>(
     identity: T,
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
-    map_reduce_into(x, out, unchanged::<T>(), identity, op)
+    map_reduce_into(x, out, identity_map::<T>(), identity, op)
 }
 
 /// [`reduce`] over `map` of each element.
@@ -84,7 +84,7 @@ pub fn map_reduce<T: DeviceType, U: DeviceType>(
     identity: U,
     op: impl DeviceFn<(U, U), U>,
 ) -> Result<U> {
-    returned(x.device(), |out| map_reduce_into(x, out, map, identity, op))
+    read_back(x.device(), |out| map_reduce_into(x, out, map, identity, op))
 }
 
 /// Writes [`map_reduce`] to `out`, of length 1, without waiting.
@@ -101,14 +101,15 @@ pub fn map_reduce_into<T: DeviceType, U: DeviceType>(
             map_tiles(tiling.run, x, map, op, totals),
         )
     };
-    in_levels(x.device(), x.len(), first, out, identity, op)
+    reduce_levels(x.device(), x.len(), first, out, identity, op)
 }
 
-pub(super) fn unchanged<T: DeviceType>() -> impl DeviceFn<(T,), T> {
+pub(super) fn identity_map<T: DeviceType>() -> impl DeviceFn<(T,), T> {
     device_fn!(|value: T| value)
 }
 
-fn returned<T: DeviceType>(
+/// Has `write` store one value on the device, and waits for it.
+fn read_back<T: DeviceType>(
     device: &Device,
     write: impl FnOnce(&mut Buffer<T>) -> Result<()>,
 ) -> Result<T> {
@@ -118,7 +119,7 @@ fn returned<T: DeviceType>(
 }
 
 /// Reduces `len` elements, whose tiles `first` totals.
-fn in_levels<T: DeviceType>(
+fn reduce_levels<T: DeviceType>(
     device: &Device,
     len: usize,
     first: impl Fn(Tiling, &mut BufferSliceMut<'_, T>) -> Result<()>,
@@ -128,7 +129,8 @@ fn in_levels<T: DeviceType>(
 ) -> Result<()> {
     expect_len(1, out.len())?;
     Tiling::new::<T>(device, RUN, 0).or_serial(|tiling| {
-        // The levels take turns in two aligned parts of one buffer, since each new one costs a fill.
+        // The levels take turns in two aligned parts of one buffer, since each new one costs a
+        // fill.
         let mut count = tiling.tiles(len);
         let middle = count.next_multiple_of(RUN);
         let mut scratch = device.zeros(middle + tiling.tiles(count))?;
@@ -145,7 +147,7 @@ fn in_levels<T: DeviceType>(
             }
             device.launch(
                 range,
-                map_tiles(tiling.run, &level, unchanged::<T>(), op, &mut next),
+                map_tiles(tiling.run, &level, identity_map::<T>(), op, &mut next),
             )?;
             std::mem::swap(&mut totals, &mut next);
         }

@@ -3,7 +3,7 @@
 //! Each item takes a *run* of consecutive elements, and the runs of one group make a *tile*. That
 //! keeps the elements in order at every level, so an operator need not commute.
 
-use super::{cooperates, fitted};
+use super::{cooperates, was_queued};
 use crate::Result;
 use crate::prelude::*;
 
@@ -29,15 +29,16 @@ impl Tiling {
     /// elements and keeps `kept` values in shared memory.
     pub fn new<T>(device: &Device, run: usize, kept: usize) -> Self {
         // The collectives may keep three more values for each item in shared memory.
-        match cooperates(device, GROUP * ((kept + 3) * size_of::<T>() + 8)) {
-            true => Self { run, group: GROUP },
-            false => Self::SERIAL,
+        if cooperates(device, GROUP * ((kept + 3) * size_of::<T>() + 8)) {
+            Self { run, group: GROUP }
+        } else {
+            Self::SERIAL
         }
     }
 
-    /// Has `queue` work with this tiling, or with lone items if the device refuses that.
+    /// Calls `queue` with this tiling, and again with groups of one item if the device refuses it.
     pub fn or_serial(self, mut queue: impl FnMut(Self) -> Result<()>) -> Result<()> {
-        if self.group > 1 && fitted(queue(self))? {
+        if self.group > 1 && was_queued(queue(self))? {
             return Ok(());
         }
         queue(Self::SERIAL)
@@ -80,7 +81,8 @@ pub(super) fn fold_run<T: DeviceType>(
 ) -> T {
     let start = global_linear_id() * run;
     if start + run <= len {
-        // Fours are combined apart from the total, so that a core can overlap them.
+        // Each four elements are combined apart from the total. That shortens the dependency chain,
+        // so that a core can overlap the operations.
         let four = |i: usize| {
             op(
                 op(element(i), element(i + 1)),
@@ -103,7 +105,7 @@ pub(super) fn fold_run<T: DeviceType>(
 
 /// `carry`, combined with the runs before this item's in its tile. `own` is this run's total.
 #[device]
-pub(super) fn before_run<T: DeviceType>(own: T, carry: T, op: impl Fn(T, T) -> T) -> T {
+pub(super) fn exclusive_prefix<T: DeviceType>(own: T, carry: T, op: impl Fn(T, T) -> T) -> T {
     if local_linear_range() == 1 {
         carry
     } else {

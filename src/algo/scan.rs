@@ -4,8 +4,8 @@
 //! hang, and would group a float sum differently on each run.
 
 use super::expect_len;
-use super::reduce::unchanged;
-use super::runs::{Tiling, before_run, fold_run, for_each_index, map_tiles};
+use super::reduce::identity_map;
+use super::runs::{Tiling, exclusive_prefix, fold_run, for_each_index, map_tiles};
 use crate::Result;
 use crate::prelude::*;
 
@@ -25,7 +25,8 @@ pub fn inclusive_scan<T: DeviceType>(
     })
 }
 
-/// Sets `out[i]` to `init` and the elements before `x[i]`, combined by `op`. The two have one length.
+/// Sets `out[i]` to `init` and the elements before `x[i]`, combined by `op`. The two have one
+/// length.
 pub fn exclusive_scan<T: DeviceType>(
     x: &impl AsSlice<T>,
     out: &mut impl AsSliceMut<T>,
@@ -48,7 +49,7 @@ fn tiling<T>(device: &Device) -> Tiling {
     Tiling::new::<T>(device, run, run + 1)
 }
 
-/// For each tile, the total up to its end. A lone tile needs none.
+/// For each tile, the total up to its end. A single tile needs none.
 fn carries<T: DeviceType>(
     tiling: Tiling,
     x: BufferSlice<'_, T>,
@@ -61,7 +62,7 @@ fn carries<T: DeviceType>(
     let (mut totals, mut carries) = (device.zeros(tiles)?, device.zeros(tiles)?);
     device.launch(
         tiling.range(x.len()),
-        map_tiles(tiling.run, &x, unchanged::<T>(), op, &mut totals),
+        map_tiles(tiling.run, &x, identity_map::<T>(), op, &mut totals),
     )?;
     inclusive_scan(&totals, &mut carries, op)?;
     Ok(carries)
@@ -77,7 +78,7 @@ fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usiz
     if items == 1 {
         return for_each_index(run, len, |i, first| out[i] = next(i, first));
     }
-    // The spare element after each run spreads them over the banks.
+    // One element of padding after each run avoids bank conflicts.
     let staged = shared_slice(items * (run + 1));
     let start = group_linear_id() * items * run;
     for_each_index(run, len, |i, first| {
@@ -104,7 +105,7 @@ fn inclusive_tiles<T: DeviceType>(
     let own = fold_run(run, x.len(), |i| x[i], &op);
     // Nothing comes before the first item, which ignores what it gets here.
     let mut total = if tile > 0 {
-        before_run(own, carries[tile - 1], &op)
+        exclusive_prefix(own, carries[tile - 1], &op)
     } else if local_linear_range() == 1 {
         x[0]
     } else {
@@ -137,7 +138,7 @@ fn exclusive_tiles<T: DeviceType>(
         init
     };
     let own = fold_run(run, x.len(), |i| x[i], &op);
-    let mut total = before_run(own, carry, &op);
+    let mut total = exclusive_prefix(own, carry, &op);
     write_run(run, out, |i, _| {
         let before = total;
         total = op(total, x[i]);

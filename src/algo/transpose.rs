@@ -1,6 +1,6 @@
 //! Transposition, a square at a time, so that reads and writes both run along memory.
 
-use super::{cooperates, expect_shape, fitted, suits_blocks};
+use super::{cooperates, expect_shape, suits_blocks, was_queued};
 use crate::Result;
 use crate::prelude::*;
 
@@ -8,7 +8,7 @@ use crate::prelude::*;
 const SIDE: usize = 64;
 /// The group's rows. Each item moves one element of every such band.
 const ROWS: usize = 4;
-/// The side of a lone item's square.
+/// The side of the square that one item moves on a CPU.
 const BLOCK: usize = 64;
 
 /// Sets `b[[j, i]]` to `a[[i, j]]`. The views may have any strides.
@@ -29,12 +29,12 @@ pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T,
     };
     if b.strides()[0] > b.strides()[1] {
         if cooperates(device, size_of::<[[T; SIDE + 1]; SIDE]>())
-            && fitted(device.launch(squares(SIDE, [ROWS, SIDE]), by_group(&a, &mut b)))?
+            && was_queued(device.launch(squares(SIDE, [ROWS, SIDE]), by_group(&a, &mut b)))?
         {
             return Ok(());
         }
         if suits_blocks::<T>(device)
-            && fitted(device.launch(squares(BLOCK, [1, 1]), by_block(&a, &mut b)))?
+            && was_queued(device.launch(squares(BLOCK, [1, 1]), by_block(&a, &mut b)))?
         {
             return Ok(());
         }
@@ -74,7 +74,7 @@ fn by_group<T: DeviceType>(a: &View<T, 2>, b: &mut View<T, 2>) {
     let (top, left) = (down * SIDE, across * SIDE);
     let [y, x] = local_id();
     let [rows, columns] = a.shape();
-    // The spare column puts the elements of a column in different banks.
+    // One column of padding avoids bank conflicts when a column is read.
     let square: &mut [[T; SIDE + 1]; SIDE] = shared();
     for band in 0..SIDE / ROWS {
         let y = band * ROWS + y;

@@ -1,5 +1,7 @@
 //! The product on a GPU: a group stages slabs of both operands in shared memory, and fetches the
-//! next slab while it multiplies the last.
+//! next slab while it multiplies the last (double buffering).
+//!
+//! A *slab* is the part of an operand that a group needs for `DEPTH` terms of the sum over `k`.
 
 use std::array::from_fn;
 use std::ops::{Add, Mul};
@@ -20,7 +22,7 @@ const GROUP: usize = SIDE * SIDE / (ROWS * COLUMNS);
 /// What each item fetches of a slab.
 const SHARE: usize = SIDE * DEPTH / GROUP;
 
-/// Four spare columns spread the stores over the banks, and keep rows aligned for wide loads.
+/// Four columns of padding avoid bank conflicts, and keep rows aligned for wide loads.
 type Slab<T> = [[T; SIDE + 4]; DEPTH];
 
 pub(super) const fn shared_bytes<T>() -> usize {
@@ -35,19 +37,27 @@ pub(super) fn multiply<T>(
 where
     T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
 {
-    let runs_deep = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
+    let k_contiguous = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
     let range = NdRange::groups(c.shape().map(|extent| extent.div_ceil(SIDE)), [1, GROUP]);
     a.device().launch(
         range,
-        squares(&a, runs_deep(a), &b, runs_deep(b), T::default(), &mut c),
+        squares(
+            &a,
+            k_contiguous(a),
+            &b,
+            k_contiguous(b),
+            T::default(),
+            &mut c,
+        ),
     )
 }
 
-/// The place in a slab, across and then deep, of part of this item's share. Shares run along memory.
+/// The index `(i, k)` in a slab of one element of this item's share. A share is contiguous in the
+/// operand's memory: along `k` if `k_contiguous`, and otherwise along `i`.
 #[device]
-fn place(runs_deep: bool, part: usize) -> (usize, usize) {
+fn slab_index(k_contiguous: bool, part: usize) -> (usize, usize) {
     let item = local_linear_id();
-    if runs_deep {
+    if k_contiguous {
         (
             item / (DEPTH / SHARE),
             item % (DEPTH / SHARE) * SHARE + part,
@@ -60,21 +70,21 @@ fn place(runs_deep: bool, part: usize) -> (usize, usize) {
 #[device]
 fn fetch<T: DeviceType>(
     operand: &View<T, 2>,
-    runs_deep: bool,
+    k_contiguous: bool,
     start: usize,
     step: usize,
     zero: T,
 ) -> [T; SHARE] {
     from_fn(|part| {
-        let (i, k) = place(runs_deep, part);
+        let (i, k) = slab_index(k_contiguous, part);
         padded(operand, start + i, step * DEPTH + k, zero)
     })
 }
 
 #[device]
-fn stage<T: DeviceType>(slab: &mut Slab<T>, runs_deep: bool, share: [T; SHARE]) {
+fn stage<T: DeviceType>(slab: &mut Slab<T>, k_contiguous: bool, share: [T; SHARE]) {
     for part in 0..SHARE {
-        let (i, k) = place(runs_deep, part);
+        let (i, k) = slab_index(k_contiguous, part);
         slab[k][i] = share[part];
     }
 }
@@ -88,9 +98,9 @@ fn spread(block: usize, i: usize, extent: usize) -> usize {
 #[kernel(fast_math)]
 fn squares<T>(
     a: &View<T, 2>,
-    #[specialize] a_runs_deep: bool,
+    #[specialize] a_k_contiguous: bool,
     b: &View<T, 2>,
-    #[specialize] b_runs_deep: bool,
+    #[specialize] b_k_contiguous: bool,
     zero: T,
     c: &mut View<T, 2>,
 ) where
@@ -106,15 +116,15 @@ fn squares<T>(
     let steps = a.shape()[1].div_ceil(DEPTH);
 
     let mut sums = [[zero; COLUMNS]; ROWS];
-    let mut a_share = fetch(a, a_runs_deep, top, 0, zero);
-    let mut b_share = fetch(b, b_runs_deep, left, 0, zero);
+    let mut a_share = fetch(a, a_k_contiguous, top, 0, zero);
+    let mut b_share = fetch(b, b_k_contiguous, left, 0, zero);
     for step in 0..steps {
-        stage(&mut a_slabs[step % 2], a_runs_deep, a_share);
-        stage(&mut b_slabs[step % 2], b_runs_deep, b_share);
+        stage(&mut a_slabs[step % 2], a_k_contiguous, a_share);
+        stage(&mut b_slabs[step % 2], b_k_contiguous, b_share);
         barrier();
         let next = (step + 1).min(steps - 1);
-        a_share = fetch(a, a_runs_deep, top, next, zero);
-        b_share = fetch(b, b_runs_deep, left, next, zero);
+        a_share = fetch(a, a_k_contiguous, top, next, zero);
+        b_share = fetch(b, b_k_contiguous, left, next, zero);
         for k in 0..DEPTH {
             let a: [T; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
             let b: [T; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);

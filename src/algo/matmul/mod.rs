@@ -1,11 +1,12 @@
-//! The matrix product. Each item keeps a block of the result in registers, if the elements are small.
+//! The matrix product. Each item keeps a block of the result in registers, if the elements are
+//! small.
 
 mod cooperative;
 mod serial;
 
 use std::ops::{Add, Mul};
 
-use super::{cooperates, expect_shape, fitted, suits_blocks};
+use super::{cooperates, expect_shape, suits_blocks, was_queued};
 use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
@@ -25,15 +26,16 @@ where
     let ([m, k], [_, n]) = (a.shape(), b.shape());
     expect_shape([k, n], b.shape())?;
     expect_shape([m, n], c.shape())?;
-    // Both operands are then indexed alike: by their own axis of the result, and then along the sum.
+    // Both operands are then indexed alike: by their own axis of the result, and then along the
+    // sum.
     let b = b.as_view().permuted([1, 0])?;
     let device = a.device();
     if cooperates(device, cooperative::shared_bytes::<T>())
-        && fitted(cooperative::multiply(a.as_view(), b, c.as_view_mut()))?
+        && was_queued(cooperative::multiply(a.as_view(), b, c.as_view_mut()))?
     {
         return Ok(());
     }
-    if suits_blocks::<T>(device) && fitted(serial::multiply(a.as_view(), b, c.as_view_mut()))? {
+    if suits_blocks::<T>(device) && was_queued(serial::multiply(a.as_view(), b, c.as_view_mut()))? {
         return Ok(());
     }
     device.launch([m, n], by_element(a, &b, T::default(), c))

@@ -1,7 +1,8 @@
 //! The passes of the sort, with one group for each tile and one item for each digit.
 //! An item holds `KEYS` keys of the tile, a multiple of 4.
 //!
-//! A group sorts its tile in shared memory first, so that neighbouring items write neighbouring keys.
+//! A group sorts its tile in shared memory first, so that neighbouring items write neighbouring
+//! keys.
 
 use std::array::from_fn;
 
@@ -11,7 +12,7 @@ use crate::prelude::*;
 const LANES: usize = 32;
 const SUBGROUPS: usize = GROUP / LANES;
 /// The tiles that one group counts.
-pub(super) const COUNTED: usize = 4;
+pub(super) const TILES_PER_GROUP: usize = 4;
 
 /// What `scatter` needs, with a little for its collectives.
 pub(super) const fn shared_bytes<K>(keys: usize, has_values: bool) -> usize {
@@ -30,9 +31,9 @@ fn padded<K: SortKey>(keys: &[K], i: usize) -> K {
 /// counted too, which moves no key, since it comes after them all.
 #[kernel(group = [256])]
 pub(super) fn count<K: SortKey, const KEYS: usize>(keys: &[K], shift: u32, counts: &mut [usize]) {
-    let (first, item) = (group_linear_id() * COUNTED, local_linear_id());
-    let own: &[[Atomic<u32>; DIGITS]; COUNTED] = shared();
-    for tile in 0..COUNTED {
+    let (first, item) = (group_linear_id() * TILES_PER_GROUP, local_linear_id());
+    let own: &[[Atomic<u32>; DIGITS]; TILES_PER_GROUP] = shared();
+    for tile in 0..TILES_PER_GROUP {
         let start = (first + tile) * GROUP * KEYS + item * 4;
         let held: [K; KEYS] = from_fn(|k| padded(keys, start + k % 4 + k / 4 * 4 * GROUP));
         for k in 0..KEYS {
@@ -41,8 +42,11 @@ pub(super) fn count<K: SortKey, const KEYS: usize>(keys: &[K], shift: u32, count
     }
     barrier();
     let tiles = counts.len() / DIGITS;
-    for part in 0..COUNTED {
-        let (digit, tile) = ((part * GROUP + item) / COUNTED, item % COUNTED);
+    for part in 0..TILES_PER_GROUP {
+        let (digit, tile) = (
+            (part * GROUP + item) / TILES_PER_GROUP,
+            item % TILES_PER_GROUP,
+        );
         if first + tile < tiles {
             counts[digit * tiles + first + tile] = own[tile][digit].load(Relaxed) as usize;
         }
@@ -63,9 +67,9 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     let first = tile * GROUP * KEYS;
     let seen: &mut [[u32; DIGITS]; SUBGROUPS] = shared();
     let lanes: &[[Atomic<u32>; DIGITS]; SUBGROUPS] = shared();
-    let sorted = shared_slice(GROUP * KEYS);
-    let origins = shared_slice(GROUP * KEYS);
-    let moves: &mut [usize; DIGITS] = shared();
+    let sorted: &mut [K] = shared_slice(GROUP * KEYS);
+    let origins: &mut [u16] = shared_slice(GROUP * KEYS);
+    let global_offsets: &mut [usize; DIGITS] = shared();
 
     // A subgroup takes consecutive keys, a row at a time.
     let own = item / LANES;
@@ -78,16 +82,16 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     let mut ranks = [0; KEYS];
     for k in 0..KEYS {
         // The lanes with one digit find each other by setting their bits. Ballots take longer.
-        let meeting = &lanes[own][digit(k) as usize];
-        meeting.fetch_or(1 << (item % LANES), Relaxed);
+        let peer_mask = &lanes[own][digit(k) as usize];
+        peer_mask.fetch_or(1 << (item % LANES), Relaxed);
         subgroup().barrier();
-        let peers = meeting.load(Relaxed);
+        let peers = peer_mask.load(Relaxed);
         let lower = peers & ((1 << (item % LANES)) - 1);
         let earlier = seen[own][digit(k) as usize];
         ranks[k] = earlier + lower.count_ones();
         subgroup().barrier();
         if lower == 0 {
-            meeting.store(0, Relaxed);
+            peer_mask.store(0, Relaxed);
             seen[own][digit(k) as usize] = earlier + peers.count_ones();
         }
         subgroup().barrier();
@@ -99,12 +103,12 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     for other in 0..SUBGROUPS {
         total += seen[other][item];
     }
-    let mut place = work_group().exclusive_scan(total, 0, |a, b| a + b);
-    moves[item] = start.wrapping_sub(place as usize);
+    let mut position = work_group().exclusive_scan(total, 0, |a, b| a + b);
+    global_offsets[item] = start.wrapping_sub(position as usize);
     for other in 0..SUBGROUPS {
         let count = seen[other][item];
-        seen[other][item] = place;
-        place += count;
+        seen[other][item] = position;
+        position += count;
     }
     barrier();
 
@@ -121,10 +125,10 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
         let slot = k * GROUP + item;
         if first + slot < keys.len() {
             let key = sorted[slot];
-            let place = moves[key.__digit(shift) as usize].wrapping_add(slot);
-            keys_out[place] = key;
+            let position = global_offsets[key.__digit(shift) as usize].wrapping_add(slot);
+            keys_out[position] = key;
             if has_values {
-                values_out[place] = values[first + origins[slot] as usize];
+                values_out[position] = values[first + origins[slot] as usize];
             }
         }
     }

@@ -9,7 +9,7 @@ mod serial;
 
 pub use key::SortKey;
 
-use super::{GROUP, cooperates, exclusive_scan, expect_len, fitted};
+use super::{GROUP, cooperates, exclusive_scan, expect_len, was_queued};
 use crate::Result;
 use crate::prelude::*;
 
@@ -43,7 +43,7 @@ fn sort_pairs<K: SortKey, V: DeviceType>(
     };
     let shared_bytes = cooperative::shared_bytes::<K>(held, !values.is_empty());
     if cooperates(keys.device(), shared_bytes)
-        && fitted(passes(true, keys.as_slice_mut(), values.as_slice_mut()))?
+        && was_queued(passes(true, keys.as_slice_mut(), values.as_slice_mut()))?
     {
         return Ok(());
     }
@@ -68,12 +68,13 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
     let mut from = (keys.as_slice_mut(), values.as_slice_mut());
     let mut to = (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
     for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
-        match together {
-            true => device.launch(
-                NdRange::groups(tiles.div_ceil(cooperative::COUNTED), GROUP),
+        if together {
+            device.launch(
+                NdRange::groups(tiles.div_ceil(cooperative::TILES_PER_GROUP), GROUP),
                 cooperative::count::<K, KEYS>(&from.0, shift, &mut counts),
-            )?,
-            false => device.launch(range, serial::count(&from.0, shift, &mut counts))?,
+            )?;
+        } else {
+            device.launch(range, serial::count(&from.0, shift, &mut counts))?;
         }
         exclusive_scan(
             &counts,
@@ -82,19 +83,20 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
             device_fn!(|a: usize, b: usize| a + b),
         )?;
         let (keys_out, values_out) = &mut to;
-        match together {
-            true => device.launch(
+        if together {
+            device.launch(
                 range,
                 cooperative::scatter::<K, V, KEYS>(
                     &from.0, &from.1, has_values, shift, &starts, keys_out, values_out,
                 ),
-            )?,
-            false => device.launch(
+            )?;
+        } else {
+            device.launch(
                 range,
                 serial::scatter(
                     &from.0, &from.1, has_values, shift, &starts, keys_out, values_out,
                 ),
-            )?,
+            )?;
         }
         std::mem::swap(&mut from, &mut to);
     }

@@ -34,11 +34,11 @@ pub(super) fn scatter<K: SortKey, V: DeviceType>(
     }
     for i in tile * TILE..keys.len().min((tile + 1) * TILE) {
         let digit = keys[i].__digit(shift) as usize;
-        let place = next[digit];
-        next[digit] = place + 1;
-        keys_out[place] = keys[i];
+        let position = next[digit];
+        next[digit] = position + 1;
+        keys_out[position] = keys[i];
         if has_values {
-            values_out[place] = values[i];
+            values_out[position] = values[i];
         }
     }
 }
