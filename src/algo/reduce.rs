@@ -170,8 +170,8 @@ fn last_tile<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) {
-    let own = fold_run(run, x.len(), |i| x[i], &op);
-    let total = work_group().reduce(own, &op);
+    let own = fold_run(run, x.len(), |i| x[i], op);
+    let total = work_group().reduce(own, op);
     if local_linear_id() == 0 {
         out[0] = op(identity, total);
     }

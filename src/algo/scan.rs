@@ -102,14 +102,14 @@ fn inclusive_tiles<T: DeviceType>(
     out: &mut [T],
 ) {
     let tile = group_linear_id();
-    let own = fold_run(run, x.len(), |i| x[i], &op);
+    let own = fold_run(run, x.len(), |i| x[i], op);
     // Nothing comes before the first item, which ignores what it gets here.
     let mut total = if tile > 0 {
-        exclusive_prefix(own, carries[tile - 1], &op)
+        exclusive_prefix(own, carries[tile - 1], op)
     } else if local_linear_range() == 1 {
         x[0]
     } else {
-        let through_own = work_group().inclusive_scan(own, &op);
+        let through_own = work_group().inclusive_scan(own, op);
         work_group().shuffle_up(through_own, 1)
     };
     write_run(run, out, |i, first| {
@@ -137,8 +137,8 @@ fn exclusive_tiles<T: DeviceType>(
     } else {
         init
     };
-    let own = fold_run(run, x.len(), |i| x[i], &op);
-    let mut total = exclusive_prefix(own, carry, &op);
+    let own = fold_run(run, x.len(), |i| x[i], op);
+    let mut total = exclusive_prefix(own, carry, op);
     write_run(run, out, |i, _| {
         let before = total;
         total = op(total, x[i]);
