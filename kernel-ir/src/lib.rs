@@ -12,6 +12,7 @@ mod block;
 mod builder;
 mod collective;
 mod copy;
+pub mod emit;
 pub mod eval;
 mod function;
 mod memory;

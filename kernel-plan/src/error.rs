@@ -2,7 +2,7 @@
 //! kernel's name and the device's.
 
 use lanefold_ir::Location;
-use lanefold_ir::target::EmitError;
+use lanefold_ir::emit::EmitError;
 
 /// Why a launch cannot be planned.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

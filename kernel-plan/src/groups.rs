@@ -108,7 +108,7 @@ fn choose_lanes(
     kernel: &Function,
     profile: &Profile,
     driver: &Driver,
-    uses: CollectiveUsage, GroupConfig,
+    uses: CollectiveUsage,
     items: Option<u64>,
 ) -> Lanes {
     const NEEDED: [Feature; 4] = [

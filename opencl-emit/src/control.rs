@@ -1,6 +1,6 @@
 //! Branches and loops. Their results and parameters are variables, assigned at each exit.
 
-use lanefold_ir::target::EmitError;
+use lanefold_ir::emit::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Value, Values};
 
 use crate::syntax::{Expression, type_name};

@@ -1,4 +1,4 @@
-//! Pure operations as expressions. `target::check` has ruled out the forms that `legalize` removes.
+//! Pure operations as expressions. `lanefold_ir::emit::check` has ruled out the forms that `legalize` removes.
 
 use lanefold_ir::Builtin;
 use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp};

@@ -12,11 +12,12 @@ mod syntax;
 mod writer;
 
 use lanefold_ir::Function;
-use lanefold_ir::target::{self, EmitError, EmitOptions};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::EmitOptions;
 
 /// Writes a legalised kernel as a program.
 pub fn emit(function: &Function, options: &EmitOptions) -> Result<String, EmitError> {
-    let needs = target::check(function, options)?;
+    let needs = lanefold_ir::emit::check(function, options)?;
     writer::SourceWriter::new(function, options).write(options, needs)
 }
 

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use lanefold_ir::Native;
-use lanefold_ir::target::{EmitError, Synchronization};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::Synchronization;
 use lanefold_ir::{
     AtomicOp, Constant, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space, Value,
 };

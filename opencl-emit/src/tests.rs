@@ -1,6 +1,7 @@
 //! The text for each kind of construct. The suite runs it on a driver.
 
-use lanefold_ir::target::{Dialect, EmitError, EmitOptions, Features};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{Dialect, EmitOptions, Features};
 use lanefold_ir::{parse, validate};
 use lanefold_passes::legalize::legalize;
 

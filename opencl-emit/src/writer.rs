@@ -2,9 +2,8 @@
 
 use std::fmt::{Display, Write};
 
-use lanefold_ir::target::{
-    ArgumentPacking, Dialect, EmitError, EmitOptions, Feature, Features, entry_name,
-};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{ArgumentPacking, Dialect, EmitOptions, Feature, Features, entry_name};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::EnclosingLoop;

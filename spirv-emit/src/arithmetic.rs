@@ -1,4 +1,4 @@
-//! Operators, comparisons and casts. `target::check` has ruled out the forms that `legalize` removes.
+//! Operators, comparisons and casts. `lanefold_ir::emit::check` has ruled out the forms that `legalize` removes.
 
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
 use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};

@@ -3,7 +3,7 @@
 //! Instructions go straight to words. rspirv's own builder searches all earlier types for each new
 //! one and allocates for each instruction, which large kernels would feel.
 
-use lanefold_ir::target::EmitError;
+use lanefold_ir::emit::EmitError;
 use lanefold_ir::{Constant, Scalar};
 use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;

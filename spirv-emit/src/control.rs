@@ -1,6 +1,6 @@
 //! Branches and loops. A shader declares where they merge, and a kernel has only the graph.
 
-use lanefold_ir::target::EmitError;
+use lanefold_ir::emit::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
 

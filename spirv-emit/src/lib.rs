@@ -20,14 +20,15 @@ pub use disassemble::disassemble;
 pub use validator::{environment, spirv_val};
 
 use lanefold_ir::Function;
-use lanefold_ir::target::{self, Api, EmitError, EmitOptions};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{Api, EmitOptions};
 
 use crate::flavour::{OpenClFlavour, VulkanFlavour};
 use crate::writer::Writer;
 
 /// Writes a legalised kernel as a module. One that was legalised for OpenCL C gets the OpenCL flavour.
 pub fn emit(function: &Function, options: &EmitOptions) -> Result<Vec<u32>, EmitError> {
-    let needs = target::check(function, options)?;
+    let needs = lanefold_ir::emit::check(function, options)?;
     match options.dialect.capabilities().api {
         Api::Vulkan => Writer::<VulkanFlavour>::new(function, options).write(needs),
         Api::OpenCl => Writer::<OpenClFlavour>::new(function, options).write(needs),

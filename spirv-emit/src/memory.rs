@@ -1,6 +1,7 @@
 //! Arrays, and plain and atomic access to memory.
 
-use lanefold_ir::target::{EmitError, Feature, entry_name};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{Feature, entry_name};
 use lanefold_ir::{AtomicOp, Memory, MemoryId, MemoryOrder, Scalar, Space, Value};
 use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 

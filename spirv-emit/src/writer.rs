@@ -1,7 +1,8 @@
 //! The state of writing one kernel, and the choice of what to write for each instruction.
 
 use lanefold_ir::Native;
-use lanefold_ir::target::{EmitError, EmitOptions, Feature, Features, Synchronization, entry_name};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{EmitOptions, Feature, Features, Synchronization, entry_name};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 use rspirv::spirv::{self, Capability, FunctionControl, Word};
 use rustc_hash::FxHashSet;

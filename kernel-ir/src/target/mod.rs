@@ -4,9 +4,7 @@
 mod abi;
 mod capabilities;
 mod features;
-mod needs;
 
 pub use abi::{ArgumentPacking, EmitOptions, Synchronization, entry_name, pushed_words};
 pub use capabilities::{Api, Capabilities, Dialect};
 pub use features::{Feature, Features};
-pub use needs::{EmitError, check};

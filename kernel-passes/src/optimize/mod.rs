@@ -13,7 +13,7 @@ mod dead_params;
 mod simplify;
 mod ssa;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod unroll;
 
 pub use dead_params::remove_dead_params;

@@ -8,7 +8,7 @@ use lanefold_ir::{Builder, Exit, Function, Scalar, parse, validate};
 const HEADER: &str = "fn f\nparam $n: u32\nmemory @y: global 0 mut\n";
 
 /// The body of `text` after `pass` and `simplify`.
-fn after(pass: fn(&mut Function), text: &str) -> String {
+pub(crate) fn after(pass: fn(&mut Function), text: &str) -> String {
     let mut function = parse(&format!("{HEADER}{text}")).unwrap();
     validate(&function, lanefold_ir::Stage::Any).unwrap();
     for pass in [pass, simplify] {
@@ -177,55 +177,6 @@ fn unrolling_puts_an_array_in_registers() {
       %1: u32 = const 1
       %2: u32 = add %0 %1
       store @y %0 %2
-      return
-    }
-    ");
-}
-
-#[test]
-fn an_exit_from_two_loops_takes_two_steps() {
-    let text = "{
-        %n: u32 = param $n
-        %found: u32 = loop L0 {
-            loop L1 {
-                %v: u32 = load @y %n
-                %hit: bool = eq %v %n
-                if %hit { break L0 %v }
-                %low: bool = lt %v %n
-                if %low { break L1 }
-                continue L1
-            }
-            store @y %n %n
-            continue L0
-        }
-        store @y %found %found
-        return }";
-    assert_snapshot!(after(crate::legalize::flatten_exits, text), @r"
-    {
-      %0: u32 = param $n
-      %1: u32 = const 0
-      %2: u32 = const 1
-      %3: u32 = loop L0 {
-        %4: u32, %5: u32 = loop L1 {
-          %6: u32 = load @y %0
-          %7: bool = eq %0 %6
-          if %7 {
-            break L1 %6 %2
-          }
-          %8: bool = lt %6 %0
-          if %8 {
-            break L1 %1 %1
-          }
-          continue L1
-        }
-        %9: bool = eq %5 %2
-        if %9 {
-          break L0 %4
-        }
-        store @y %0 %0
-        continue L0
-      }
-      store @y %3 %3
       return
     }
     ");

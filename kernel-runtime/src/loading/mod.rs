@@ -23,7 +23,8 @@ pub(crate) fn adapter_list(backend: Backend) -> &'static AdapterList {
     let vulkan = VULKAN.get_or_init(|| load(vulkan::enumerate_adapters));
     match backend {
         Backend::Vulkan => vulkan,
-        _ => OPENCL.get_or_init(|| load(opencl::enumerate_adapters)),
+        Backend::OpenCl => OPENCL.get_or_init(|| load(opencl::enumerate_adapters)),
+        Backend::Checker => unreachable!("`checker` has no driver"),
     }
 }
 

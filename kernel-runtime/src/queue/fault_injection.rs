@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use lanefold_ir::target::Feature;
 use lanefold_lang::DeviceType;
-use lanefold_plan::{ModuleCode, Dispatch, Variant};
+use lanefold_plan::{Dispatch, ModuleCode, Variant};
 
 use super::Engine;
 use crate::backend::{

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use lanefold_ir::target::{Dialect, EmitError, EmitOptions, Feature, Features};
+use lanefold_ir::emit::EmitError;
+use lanefold_ir::target::{Dialect, EmitOptions, Feature, Features};
 use lanefold_ir::{
     AtomicOp, BinaryOp, Binding, Builder, CompareOp, Exit, Function, Location, MathOp, Memory,
     MemoryOrder, Op, Role, Scalar, Space, UnaryOp, parse, validate,

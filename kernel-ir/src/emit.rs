@@ -1,7 +1,7 @@
 //! What a back end checks first: that the kernel is valid in its last stage, and that the device has
 //! the features that it needs.
 
-use super::{Dialect, EmitOptions, Feature, Features};
+use crate::target::{Dialect, EmitOptions, Feature, Features};
 use crate::{
     BinaryOp, Builtin, Function, Inst, LaneSpan, Location, Native, Op, Scalar, Space, Stage,
     validate,
