@@ -44,11 +44,11 @@ pub mod prelude {
     pub use lanefold_runtime::prelude::*;
 }
 
-/// The twins of std's operator and conversion traits.
+/// The mirror traits of std's operator and conversion traits.
 ///
-/// A twin says that an impl of std's trait can run on a device. `#[device]` on that impl writes the
-/// twin's, and `#[kernel]` and `#[device]` add the twin to each bound that names std's trait. So
-/// only generic *host* code that calls a generic kernel has to name one.
+/// A mirror trait says that an impl of std's trait can run on a device. `#[device]` on that impl
+/// implements the mirror too, and `#[kernel]` and `#[device]` add the mirror to each bound that names
+/// std's trait. So only generic *host* code that calls a generic kernel has to name one.
 pub mod ops {
     pub use lanefold_lang::ops::{
         DeviceAdd, DeviceAddAssign, DeviceBitAnd, DeviceBitAndAssign, DeviceBitOr,

@@ -1,4 +1,4 @@
-//! Kernels with barriers and subgroups beside their hand-written twins: OpenCL C on an OpenCL
+//! Kernels with barriers and subgroups beside their hand-written peers: OpenCL C on an OpenCL
 //! device, and GLSL on a Vulkan one. The rows with no goal say what emulation and divergence cost.
 
 #[path = "../support/mod.rs"]
@@ -26,11 +26,11 @@ enum Task {
 
 /// A hand-written kernel, by its name in the peers' sources.
 #[derive(Clone, Copy)]
-struct Twin(&'static str, Task);
+struct Peer(&'static str, Task);
 
-const TREE: Twin = Twin("tree_sum", Task::Sums(256));
-const TILES: Twin = Twin("transpose", Task::Transpose);
-const LANES: Twin = Twin("subgroup_sum", Task::Sums(32));
+const TREE: Peer = Peer("tree_sum", Task::Sums(256));
+const TILES: Peer = Peer("transpose", Task::Transpose);
+const LANES: Peer = Peer("subgroup_sum", Task::Sums(32));
 const NO_DEARER: Goal = Goal::TimeAtMost(1.15);
 
 macro_rules! flat {
@@ -39,7 +39,7 @@ macro_rules! flat {
     };
 }
 
-const ROWS: [(&str, Run, Task, Twin, Goal); 7] = [
+const ROWS: [(&str, Run, Task, Peer, Goal); 7] = [
     ("tree sum", flat!(tree_sum), TREE.1, TREE, NO_DEARER),
     ("tiled transpose", transpose, TILES.1, TILES, NO_DEARER),
     (
@@ -113,10 +113,10 @@ impl Task {
     }
 }
 
-/// Times `ours` beside the twin in OpenCL C, unless the driver has no subgroups for it.
-fn beside_opencl(api: &OpenCl, twin: Twin, x: &[f32], ours: Contender) -> Result<Option<[f64; 2]>> {
+/// Times `ours` beside the peer in OpenCL C, unless the driver has no subgroups for it.
+fn beside_opencl(api: &OpenCl, peer: Peer, x: &[f32], ours: Contender) -> Result<Option<[f64; 2]>> {
     let source = include_str!("../peers/opencl/groups.cl");
-    let program = if twin.0 == LANES.0 {
+    let program = if peer.0 == LANES.0 {
         match api.build(source, "-cl-std=CL3.0 -DSUBGROUPS") {
             Ok(program) => program,
             Err(_) => return Ok(None),
@@ -125,42 +125,42 @@ fn beside_opencl(api: &OpenCl, twin: Twin, x: &[f32], ours: Contender) -> Result
         api.build(source, "")?
     };
     let input = api.upload(x)?;
-    let out = api.upload(&vec![0.0; twin.1.outputs(x.len())])?;
+    let out = api.upload(&vec![0.0; peer.1.outputs(x.len())])?;
     let mut arguments = vec![input.argument(), out.argument()];
-    arguments.extend((twin.1 == Task::Transpose).then(|| Argument::value(x.len().isqrt() as u64)));
-    let (global, local) = twin.1.sizes(x.len());
-    let launch = api.prepare(&program, twin.0, &arguments, &global, &local)?;
-    twin.1.check(twin.0, &api.result(&launch, &out)?)?;
+    arguments.extend((peer.1 == Task::Transpose).then(|| Argument::value(x.len().isqrt() as u64)));
+    let (global, local) = peer.1.sizes(x.len());
+    let launch = api.prepare(&program, peer.0, &arguments, &global, &local)?;
+    peer.1.check(peer.0, &api.result(&launch, &out)?)?;
     in_turn([ours, &mut |runs| api.time(&launch, runs)]).map(Some)
 }
 
-/// Times `ours` beside the twin in GLSL, unless there is no compiler, or subgroups are not of 32.
+/// Times `ours` beside the peer in GLSL, unless there is no compiler, or subgroups are not of 32.
 fn beside_glsl(
     api: &Vulkan,
     device: &Device,
-    twin: Twin,
+    peer: Peer,
     x: &[f32],
     ours: Contender,
 ) -> Result<Option<[f64; 2]>> {
     let text = include_str!("../peers/glsl/groups.comp");
-    let source = format!("#version 460\n#define {}\n{text}", twin.0);
-    let Some(pipeline) = api.build(&format!("{}.comp", twin.0), &source)? else {
+    let source = format!("#version 460\n#define {}\n{text}", peer.0);
+    let Some(pipeline) = api.build(&format!("{}.comp", peer.0), &source)? else {
         return Ok(None);
     };
-    if twin.0 == LANES.0 && device.info().subgroup_sizes != [32] {
+    if peer.0 == LANES.0 && device.info().subgroup_sizes != [32] {
         return Ok(None);
     }
     let input = api.upload(x)?;
-    let out = api.upload(&vec![0.0f32; twin.1.outputs(x.len())])?;
+    let out = api.upload(&vec![0.0f32; peer.1.outputs(x.len())])?;
     let words = [input.address, out.address, x.len().isqrt() as u64];
-    let (global, local) = twin.1.sizes(x.len());
+    let (global, local) = peer.1.sizes(x.len());
     let grid = [
         (global[0] / local[0]) as u32,
         (global[1] / local[1]) as u32,
         1,
     ];
     let seconds = in_turn([ours, &mut |runs| api.time(pipeline, &words, grid, runs)])?;
-    twin.1.check(twin.0, &api.read(&out)?)?;
+    peer.1.check(peer.0, &api.read(&out)?)?;
     Ok(Some(seconds))
 }
 
@@ -169,7 +169,7 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
     let values = inputs(len, LONG_PERIOD);
     let x = device.upload(&values)?;
     let peers = (OpenCl::beside(device)?, Vulkan::beside(device)?);
-    for (name, run, task, twin, goal) in ROWS {
+    for (name, run, task, peer, goal) in ROWS {
         let work = format!("{name} 2^{}", len.ilog2());
         if !bench.wants(&work) {
             continue;
@@ -178,19 +178,19 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
         let (language, seconds) = {
             let ours: Contender = &mut on_device(device, || run(device, &x, &mut out));
             match &peers {
-                (Some(api), _) => ("OpenCL C", beside_opencl(api, twin, &values, ours)?),
-                (_, Some(api)) => ("GLSL", beside_glsl(api, device, twin, &values, ours)?),
+                (Some(api), _) => ("OpenCL C", beside_opencl(api, peer, &values, ours)?),
+                (_, Some(api)) => ("GLSL", beside_glsl(api, device, peer, &values, ours)?),
                 _ => ("", None),
             }
         };
         let Some(seconds) = seconds else {
-            eprintln!("Left out: {work}, whose twin cannot be built for this device.");
+            eprintln!("Left out: {work}, whose peer cannot be built for this device.");
             continue;
         };
         task.check(&work, &out.to_vec()?)?;
         let row = Row {
             work: &work,
-            against: &format!("{language} {}", twin.0),
+            against: &format!("{language} {}", peer.0),
             seconds,
             goal,
         };

@@ -164,17 +164,17 @@ impl Races {
             let cells = touch.bytes / shadow.cell + 8;
             *own = vec![0; cells * width(touch.kind)];
         }
-        let rivals = rivals(touch.kind);
+        let conflicting = conflicting(touch.kind);
         let scale = touch.size / shadow.cell;
         for k in 0..scale * touch.count {
-            for &rival in rivals {
-                let marks = &shadow.marks[rival as usize];
+            for &other in conflicting {
+                let marks = &shadow.marks[other as usize];
                 if marks.first.is_empty() {
                     continue;
                 }
                 for &item in items {
                     let cell = index(item) * scale + k;
-                    self.compare(marks, width(rival), cell, item, cell * shadow.cell)?;
+                    self.compare(marks, width(other), cell, item, cell * shadow.cell)?;
                 }
             }
             let writes = touch.kind == AccessKind::Write;
@@ -279,7 +279,7 @@ fn width(kind: AccessKind) -> usize {
 }
 
 /// The other kinds that `kind` conflicts with.
-fn rivals(kind: AccessKind) -> &'static [AccessKind] {
+fn conflicting(kind: AccessKind) -> &'static [AccessKind] {
     use AccessKind::{AtomicRead, AtomicWrite, Read, Write};
     match kind {
         Read => &[Write, AtomicWrite],

@@ -1,7 +1,22 @@
 //! What a lanefold kernel can name, and its lowering to IR. Use it through the `lanefold` crate.
 //!
-//! The macros write a function's `tree` and have rustc fill in its types (`quote`), and `lower`
-//! turns the two into IR. The rest is what a kernel can call. `lower` says how to add to that.
+//! The macros write a function's syntax tree (`lanefold_tree`) and have rustc infer its types. This
+//! crate turns the two into IR, and holds all that a kernel can call.
+//!
+//! # Layers
+//!
+//! A module imports only from those above it in this table. The files within one layer may import one
+//! another.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `types` | the types that cross between host and device, and their layout |
+//! | `lower` | lowering a tree and its facts to IR |
+//! | `quote` | the types through which the macros' output has rustc infer those facts |
+//! | `source` | a kernel as the runtime holds it |
+//! | `view`, `ops`, `library`, `numeric`, `ids`, `groups`, `maths` | what a kernel can call |
+//!
+//! The comment of `lower` says how to add a function or a method to the last layer.
 
 // So that the macros' output means the same here, and in this crate's tests.
 extern crate self as lanefold_lang;
@@ -13,16 +28,16 @@ mod lower;
 pub mod maths;
 pub mod numeric;
 pub mod ops;
-mod parameter;
+
 pub mod quote;
 mod source;
-mod tree;
+
 pub mod types;
 mod view;
 
 pub use lanefold_macros::{DeviceType, callee, device};
-pub use parameter::{ParamKind, Parameter};
-pub use source::{LowerError, Source};
+pub use lower::{LowerError, ParamKind, Parameter};
+pub use source::Source;
 pub use types::DeviceType;
 pub use view::View;
 
@@ -36,15 +51,15 @@ pub mod __private {
     pub use crate::library::{
         DeviceClone, DeviceDefault, DeviceIntoIterator, DeviceIterator, SliceMethods, functions,
     };
-    pub use crate::lower::kernel;
+    pub use crate::lower::{GroupSize, QuotedFunction, kernel};
     pub use crate::ops::*;
-    pub use crate::parameter::GroupSize;
+
     pub use crate::quote::*;
     pub use crate::source::source;
-    pub use crate::tree::Text;
+
     pub use crate::types::{
-        Decoder, DeviceType, Field, Kind, Lacking, Origin, Probe, Shape, Shaped, Type, Variant,
-        c_fields, c_payload_offset, lay_out,
+        Decoder, DeviceType, Field, LayoutKind, Origin, Shaped, TypeLayout, TypeShape,
+        VariantShape, c_fields, c_payload_offset, lay_out,
     };
     pub use crate::{LowerError, ParamKind, Parameter, Source};
 
@@ -56,12 +71,12 @@ pub mod __private {
         };
     }
 
-    /// The traits that are in scope in the copy of every body. The twins of `std::ops` are not, as
-    /// their traits may not be in scope on the host.
-    pub mod siblings {
-        pub use crate::library::siblings::*;
+    /// The traits that are in scope in the copy of every body. The mirror traits of `std::ops` are
+    /// not, as their traits may not be in scope on the host.
+    pub mod companions {
+        pub use crate::library::companions::*;
         #[allow(unused_imports)]
-        pub use crate::numeric::siblings::*;
+        pub use crate::numeric::companions::*;
         pub use crate::ops::{
             DeviceFrom as _, DeviceInto as _, DeviceOrd as _, DevicePartialEq as _,
             DevicePartialOrd as _, DeviceProduct as _, DeviceSum as _, DeviceTryFrom as _,

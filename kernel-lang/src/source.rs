@@ -2,20 +2,10 @@
 
 use std::hash::{Hash, Hasher};
 
-use lanefold_ir::{Function, Location};
+use lanefold_ir::Function;
 
+use crate::lower::LowerError;
 use crate::quote::conjure;
-
-/// Code that rustc accepts, but that cannot run on a device.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{location}: {message}")]
-#[non_exhaustive]
-pub struct LowerError {
-    /// The line at fault.
-    pub location: Location,
-    /// What is wrong, and what to do.
-    pub message: String,
-}
 
 /// A kernel with all its generic arguments, as a key for caches.
 ///

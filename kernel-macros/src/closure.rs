@@ -9,9 +9,9 @@ use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Block, Error, Expr, ExprClosure, Ident, Pat, Token, Type, parse_quote};
 
-use crate::body::{Capture, Source, Translation, translate, unwrapped};
+use crate::body::{BodySource, HostCapture, Translation, translate, unwrapped};
 use crate::function::{callee, report};
-use crate::names::{hidden, plumbing, quiet};
+use crate::names::{hidden, quiet, support};
 use crate::refuse;
 use crate::watch::watched;
 
@@ -38,7 +38,7 @@ struct Captured {
     markers: Vec<Ident>,
 }
 
-fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
+fn capture(support: &TokenStream, captures: &[HostCapture]) -> Captured {
     let variables = |name: &str| {
         (0..captures.len())
             .map(|at| hidden(&format!("{name}{at}")))
@@ -46,7 +46,7 @@ fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
     };
     let (references, markers): (Vec<Ident>, Vec<Ident>) =
         (variables("captured"), variables("kind"));
-    let call = |capture: &Capture| {
+    let call = |capture: &HostCapture| {
         let name = if capture.written {
             "capture_as_writable_device_memory"
         } else {
@@ -59,7 +59,7 @@ fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
     Captured {
         statements: quote! {
             #[allow(unused_imports)]
-            use #plumbing::{Capture as _, CaptureMut as _};
+            use #support::{Capture as _, CaptureMut as _};
             #(let (#references, #markers) = #calls;)*
         },
         references,
@@ -68,7 +68,7 @@ fn capture(plumbing: &TokenStream, captures: &[Capture]) -> Captured {
 }
 
 /// Replaces each captured field path in `tokens` by the variable that stands for it.
-fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
+fn substitute(tokens: TokenStream, captures: &[HostCapture]) -> TokenStream {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let spelled: Vec<String> = tokens
         .iter()
@@ -83,7 +83,7 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
     let (mut output, mut at) = (TokenStream::new(), 0);
     while at < tokens.len() {
         let after_dot = at > 0 && spelled[at - 1] == "." && !(at > 1 && spelled[at - 2] == ".");
-        let length = |capture: &Capture| {
+        let length = |capture: &HostCapture| {
             let path: Vec<String> = capture
                 .to_token_stream()
                 .into_iter()
@@ -122,12 +122,12 @@ fn substitute(tokens: TokenStream, captures: &[Capture]) -> TokenStream {
 
 /// Statements that give each capture its type in the kernel: for the user's code, and for the dead
 /// copy, where they pass the gate.
-fn shadows(plumbing: &TokenStream, captures: &[Capture], markers: &[Ident]) -> [TokenStream; 2] {
+fn shadows(support: &TokenStream, captures: &[HostCapture], markers: &[Ident]) -> [TokenStream; 2] {
     let gate = hidden("open");
     let (mut plain, mut gated): (TokenStream, TokenStream) = Default::default();
-    for (Capture { name, written, .. }, marker) in captures.iter().zip(markers) {
+    for (HostCapture { name, written, .. }, marker) in captures.iter().zip(markers) {
         let mutability = written.then(|| quote!(mut));
-        let value = quote!(#plumbing::inside(#marker));
+        let value = quote!(#support::inside(#marker));
         plain.extend(quote!(#[allow(unused_mut, clippy::all, clippy::pedantic)] let #mutability #name = #value;));
         gated.extend(quote!(let #mutability #name = #gate.pass(#value);));
     }
@@ -149,13 +149,13 @@ fn extent(closure: &ExprClosure) -> [Span; 2] {
 }
 
 fn translated(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     name: &str,
     closure: &ExprClosure,
     params: Vec<Pat>,
     body: &Block,
 ) -> Translation {
-    let source = Source {
+    let source = BodySource {
         name: name.to_owned(),
         extent: extent(closure),
         params,
@@ -165,11 +165,11 @@ fn translated(
         captures: true,
         track_caller: false,
     };
-    translate(plumbing, &source)
+    translate(support, &source)
 }
 
 /// The statement that binds a `launch!` closure's parameter.
-fn index_binding(plumbing: &TokenStream, closure: &ExprClosure) -> syn::Result<TokenStream> {
+fn index_binding(support: &TokenStream, closure: &ExprClosure) -> syn::Result<TokenStream> {
     let param = match closure.inputs.iter().collect::<Vec<&Pat>>()[..] {
         [] | [Pat::Wild(_)] => return Ok(TokenStream::new()),
         [param] => param,
@@ -183,8 +183,8 @@ fn index_binding(plumbing: &TokenStream, closure: &ExprClosure) -> syn::Result<T
         param => matches!(param, Pat::Slice(_)),
     };
     Ok(match is_array {
-        true => quote!(let #param = #plumbing::global_id();),
-        false => quote!(let #param = #plumbing::global_id::<1>()[0usize];),
+        true => quote!(let #param = #support::global_id();),
+        false => quote!(let #param = #support::global_id::<1>()[0usize];),
     })
 }
 
@@ -200,31 +200,31 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
             format!("`launch!` takes a device, a range and a closure, as in `{EXAMPLE}`"),
         ));
     };
-    let (plumbing, closure) = (plumbing(), closure_of(closure, EXAMPLE)?);
+    let (support, closure) = (support(), closure_of(closure, EXAMPLE)?);
     let (index, user_body): (TokenStream, &Expr) =
-        (index_binding(&plumbing, &closure)?, &closure.body);
+        (index_binding(&support, &closure)?, &closure.body);
     let body = syn::parse2(quote!({ #index (#user_body) }))?;
-    let mut translation = translated(&plumbing, "launch!", &closure, Vec::new(), &body);
+    let mut translation = translated(&support, "launch!", &closure, Vec::new(), &body);
     if !translation.errors.is_empty() {
         let errors = report(translation.errors);
-        return Ok(quote!({ #errors #plumbing::any::<#plumbing::Result<()>>() }));
+        return Ok(quote!({ #errors #support::any::<#support::Result<()>>() }));
     }
     let captures = std::mem::take(&mut translation.captures);
     let Captured {
         statements,
         references,
         markers,
-    } = capture(&plumbing, &captures);
-    let [shadows, gated] = shadows(&plumbing, &captures, &markers);
+    } = capture(&support, &captures);
+    let [shadows, gated] = shadows(&support, &captures, &markers);
     let plain = substitute(user_body.to_token_stream(), &captures);
-    let dead = quote!(#plumbing::dead(););
+    let dead = quote!(#support::dead(););
     let (watch, verdict) = watched(
-        &plumbing,
+        &support,
         syn::parse2(plain.clone())?,
         |body| quote!(|| -> () { #dead #shadows #index #body }),
     );
     let definition = callee(
-        &plumbing,
+        &support,
         translation,
         &quote!(-> ()),
         (quote!(#verdict), gated),
@@ -245,13 +245,13 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
         Expr::Path(_) | Expr::Field(_) | Expr::Reference(_) => {
             quote_spanned!(device.span()=> &#device)
         }
-        _ => quote!(&<#plumbing::Device as ::core::clone::Clone>::clone(&#device)),
+        _ => quote!(&<#support::Device as ::core::clone::Clone>::clone(&#device)),
     };
-    let bind = |(capture, (reference, marker)): (&Capture, (&Ident, &Ident))| match capture.written
-    {
-        true => quote!(#plumbing::bind_mut(#reference, #marker, &mut #call);),
-        false => quote!(#plumbing::bind(#reference, #marker, &mut #call);),
-    };
+    let bind =
+        |(capture, (reference, marker)): (&HostCapture, (&Ident, &Ident))| match capture.written {
+            true => quote!(#support::bind_mut(#reference, #marker, &mut #call);),
+            false => quote!(#support::bind(#reference, #marker, &mut #call);),
+        };
     let (bindings, quiet) = (
         captures
             .iter()
@@ -261,26 +261,26 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
     );
     Ok(quote!({
         #[allow(clippy::needless_borrow, clippy::borrow_deref_ref)]
-        let #target: &#plumbing::Device = #device;
+        let #target: &#support::Device = #device;
         let #extent = #range;
         #statements
         let _ = move || -> () { #shadows #index #plain };
         #watch
         #quiet
-        let #source = #plumbing::source("launch!", move || {
-            let parameters = [#(#plumbing::parameter(#names, #markers)),*];
-            #plumbing::kernel(::core::default::Default::default(), &parameters, #definition)
+        let #source = #support::source("launch!", move || {
+            let parameters = [#(#support::parameter(#names, #markers)),*];
+            #support::kernel(::core::default::Default::default(), &parameters, #definition)
         });
         #[allow(unused_mut)]
-        let mut #call = #plumbing::Call::new(#source);
+        let mut #call = #support::Call::new(#source);
         #(#bindings)*
         #target.launch(#extent, #call)
     }))
 }
 
 pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, closure) = (
-        plumbing(),
+    let (support, closure) = (
+        support(),
         closure_of(syn::parse2(input)?, "device_fn!(|a: f32, b: f32| a + b)")?,
     );
     let ExprClosure {
@@ -291,7 +291,7 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     } = &closure;
     let body = parse_quote!({ (#user_body) });
     let mut translation = translated(
-        &plumbing,
+        &support,
         "device_fn!",
         &closure,
         inputs.iter().cloned().collect(),
@@ -308,8 +308,8 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
         statements,
         references,
         markers,
-    } = capture(&plumbing, &captures);
-    let [shadows, gated] = shadows(&plumbing, &captures, &markers);
+    } = capture(&support, &captures);
+    let [shadows, gated] = shadows(&support, &captures, &markers);
     let plain = substitute(user_body.to_token_stream(), &captures);
 
     let (signature, code, gate) = (hidden("signature"), hidden("code"), hidden("open"));
@@ -320,21 +320,21 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     let originals = inputs.iter();
     let closure = |body: TokenStream| {
         quote!(#signature.returning(|| {
-            #plumbing::dead();
+            #support::dead();
             #shadows
-            let (#(#args,)*) = #plumbing::Open.get(#signature.arguments());
+            let (#(#args,)*) = #support::Open.get(#signature.arguments());
             #(let #originals = #args;)*
             #body
         }))
     };
-    let (watch, verdict) = watched(&plumbing, syn::parse2(plain.clone())?, closure);
+    let (watch, verdict) = watched(&support, syn::parse2(plain.clone())?, closure);
     let bound = quote! {
         #gated
         let (#(#args,)*) = #gate.get(#signature.arguments());
         #(let #patterns = #gate.pass(#args);)*
     };
     let definition = callee(
-        &plumbing,
+        &support,
         translation,
         &TokenStream::new(),
         (quote!(#verdict), bound),
@@ -344,10 +344,10 @@ pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     let quiet = quiet();
     Ok(quote!({
         #statements
-        let #signature = #plumbing::Signature::<(#(#holes,)*), _>::of(move || { #shadows move |#inputs| #output { #plain } });
+        let #signature = #support::Signature::<(#(#holes,)*), _>::of(move || { #shadows move |#inputs| #output { #plain } });
         #watch
         #quiet
         let #code = move || #definition;
-        #plumbing::DeviceClosure::new(#signature, (#((*#references, #markers),)*), #code)
+        #support::DeviceClosure::new(#signature, (#((*#references, #markers),)*), #code)
     }))
 }

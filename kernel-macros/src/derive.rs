@@ -8,15 +8,15 @@ use syn::visit::Visit;
 use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Ident, Member, Path, Type, parse_quote};
 
 use crate::function::report;
-use crate::names::{hidden, is_among, plumbing, quiet, twin};
+use crate::names::{hidden, is_among, mirror, quiet, support};
 use crate::refuse;
-use crate::survey::Survey;
+use crate::survey::CrateSurvey;
 use crate::survey::derives::{around_the_call, listed, std_names};
 
 const TAGS: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize";
 
 /// A variant of an enum, or all of a struct.
-struct Variant<'i> {
+struct DerivedVariant<'i> {
     name: &'i Ident,
     fields: &'i Fields,
     discriminant: Option<&'i Expr>,
@@ -32,17 +32,17 @@ struct Repr {
 }
 
 /// A struct or an enum.
-struct Input<'i> {
-    plumbing: &'i TokenStream,
+struct DerivedType<'i> {
+    support: &'i TokenStream,
     item: &'i DeriveInput,
     is_enum: bool,
-    variants: Vec<Variant<'i>>,
+    variants: Vec<DerivedVariant<'i>>,
     repr: Repr,
 }
 
 pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, item) = (plumbing(), syn::parse2(item)?);
-    let input = Input::new(&plumbing, &item)?;
+    let (support, item) = (support(), syn::parse2(item)?);
+    let input = DerivedType::new(&support, &item)?;
     if let Some(hint) = &input.repr.refused {
         return Err(Error::new(
             hint.span(),
@@ -68,16 +68,16 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         around_the_call(),
     ]
     .concat();
-    let (shaped, twins, device_type) = (
+    let (shaped, mirrors, device_type) = (
         input.shaped("Derived", true),
-        input.twins(&derives),
+        input.mirrors(&derives),
         input.device_type(),
     );
-    Ok(quote!(#shaped #twins #device_type))
+    Ok(quote!(#shaped #mirrors #device_type))
 }
 
 /// `#[device]` on a type, which sees the derives below it.
-pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenStream> {
+pub fn mark(support: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenStream> {
     let derives = listed(&item.attrs, "derive");
     let is_ours = |path: &Path| {
         path.segments
@@ -89,19 +89,19 @@ pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenS
             .push(parse_quote!(#[__device_derives(#(#derives),*)]));
         return Ok(item.into_token_stream());
     }
-    let input = Input::new(plumbing, &item)?;
+    let input = DerivedType::new(support, &item)?;
     for variant in &input.variants {
         refuse::conditional_code(variant.fields.to_token_stream())?;
     }
     let clones = std_names(&derives).contains(&"Clone".to_owned());
-    let (shaped, twins, quiet) = (
+    let (shaped, mirrors, quiet) = (
         input.shaped("Marked", clones),
-        input.twins(&derives),
+        input.mirrors(&derives),
         quiet(),
     );
     let (name, (generics, arguments, where_clause)) = (&item.ident, item.generics.split_for_impl());
     Ok(quote! {
-        #item #shaped #twins
+        #item #shaped #mirrors
         #quiet
         const _: () = {
             trait DeviceTypesMustNotImplementDrop {}
@@ -111,15 +111,15 @@ pub fn mark(plumbing: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenS
     })
 }
 
-impl<'i> Input<'i> {
-    fn new(plumbing: &'i TokenStream, item: &'i DeriveInput) -> syn::Result<Self> {
-        let variant = |variant: &'i syn::Variant| Variant {
+impl<'i> DerivedType<'i> {
+    fn new(support: &'i TokenStream, item: &'i DeriveInput) -> syn::Result<Self> {
+        let variant = |variant: &'i syn::Variant| DerivedVariant {
             name: &variant.ident,
             fields: &variant.fields,
             discriminant: variant.discriminant.as_ref().map(|(_, value)| value),
         };
         let variants = match &item.data {
-            Data::Struct(data) => vec![Variant {
+            Data::Struct(data) => vec![DerivedVariant {
                 name: &item.ident,
                 fields: &data.fields,
                 discriminant: None,
@@ -159,7 +159,7 @@ impl<'i> Input<'i> {
             }
         }
         Ok(Self {
-            plumbing,
+            support,
             item,
             is_enum: matches!(item.data, Data::Enum(_)),
             variants,
@@ -171,7 +171,7 @@ impl<'i> Input<'i> {
         self.variants.iter().flat_map(|variant| variant.fields)
     }
 
-    /// The head of an impl of the plumbing's trait `name`.
+    /// The head of an impl of the trait `name` in `__private`.
     fn head(&self, name: &Ident, predicates: impl Iterator<Item = TokenStream>) -> TokenStream {
         let mut generics = self.item.generics.clone();
         let predicate =
@@ -181,19 +181,19 @@ impl<'i> Input<'i> {
             .predicates
             .extend(predicates.map(predicate));
         let (generics, arguments, where_clause) = generics.split_for_impl();
-        let (plumbing, ty) = (self.plumbing, &self.item.ident);
-        quote!(impl #generics #plumbing::#name for #ty #arguments #where_clause)
+        let (support, ty) = (self.support, &self.item.ident);
+        quote!(impl #generics #support::#name for #ty #arguments #where_clause)
     }
 
     fn shaped(&self, origin: &str, clones_by_field: bool) -> TokenStream {
-        let (plumbing, is_enum, quiet) = (self.plumbing, self.is_enum, quiet());
+        let (support, is_enum, quiet) = (self.support, self.is_enum, quiet());
         let tag = self
             .repr
             .tag
             .clone()
             .unwrap_or_else(|| format_ident!("isize"));
         let (mut base, mut offset): (TokenStream, i128) = (quote!(0), -1);
-        let variant = |variant: &Variant<'_>| {
+        let variant = |variant: &DerivedVariant<'_>| {
             offset += 1;
             if let Some(value) = variant.discriminant {
                 (base, offset) = (quote!({ let value: #tag = #value; value as i128 }), 0);
@@ -203,10 +203,10 @@ impl<'i> Input<'i> {
                 Member::Named(name) => name.unraw().to_string(),
                 Member::Unnamed(index) => index.index.to_string(),
             });
-            quote!(#plumbing::Variant::new(#name, &[#(#fields),*], #offset + #base))
+            quote!(#support::VariantShape::new(#name, &[#(#fields),*], #offset + #base))
         };
         let variants: Vec<TokenStream> = self.variants.iter().map(variant).collect();
-        let arm = |(position, Variant { name, .. }): (usize, &Variant<'_>)| quote!(Self::#name { .. } => #position,);
+        let arm = |(position, DerivedVariant { name, .. }): (usize, &DerivedVariant<'_>)| quote!(Self::#name { .. } => #position,);
         let arms = self.variants.iter().enumerate().map(arm);
         let position =
             is_enum.then(|| quote!(fn variant(&self) -> usize { match self { #(#arms)* } }));
@@ -214,21 +214,21 @@ impl<'i> Input<'i> {
             self.head(&format_ident!("Shaped"), std::iter::empty()),
             self.item.ident.unraw().to_string(),
         );
-        let (origin, survey) = (format_ident!("{origin}"), Survey::current());
+        let (origin, survey) = (format_ident!("{origin}"), CrateSurvey::current());
         let unmarked = survey
             .iter()
             .flat_map(|survey| survey.unmarked_methods(&self.item.ident));
         let (lacking, probe) = (
-            quote!(use #plumbing::Lacking as _;),
-            quote!(#plumbing::Probe::<Self>),
+            quote!(use #support::Lacking as _;),
+            quote!(#support::Probe::<Self>),
         );
         quote! {
             #quiet #head {
-                const SHAPE: &'static #plumbing::Shape = &#plumbing::Shape {
+                const SHAPE: &'static #support::TypeShape = &#support::TypeShape {
                     name: #name,
                     is_enum: #is_enum,
                     variants: &[#(#variants),*],
-                    origin: #plumbing::Origin::#origin,
+                    origin: #support::Origin::#origin,
                     derefs: { #lacking #probe::DEREFS },
                     clones_by_field: { #lacking #clones_by_field || #probe::COPIES },
                     next: { #lacking if #probe::LENDS { ::core::option::Option::None } else { #probe::NEXT } },
@@ -239,32 +239,35 @@ impl<'i> Input<'i> {
         }
     }
 
-    /// The twins of the comparisons that the type derives, where its fields have theirs.
-    fn twins(&self, derives: &[Path]) -> TokenStream {
-        let (plumbing, derives, quiet) = (self.plumbing, std_names(derives), quiet());
+    /// The mirror traits of the comparisons that the type derives, where its fields have theirs.
+    fn mirrors(&self, derives: &[Path]) -> TokenStream {
+        let (support, derives, quiet) = (self.support, std_names(derives), quiet());
         let (mut impls, mut above) = (TokenStream::new(), Vec::new());
         for name in ["PartialEq", "PartialOrd", "Ord"] {
-            let Some(twin) = twin(name).filter(|_| derives.iter().any(|derive| derive == name))
+            let Some(mirror) = mirror(name).filter(|_| derives.iter().any(|derive| derive == name))
             else {
-                above.extend(twin(name).map(|twin| twin.name));
+                above.extend(mirror(name).map(|mirror| mirror.name));
                 continue;
             };
             let (name, constant) = (
-                twin.name,
-                format_ident!("DEVICE_{}", twin.method.unwrap_or_default().to_uppercase()),
+                mirror.name,
+                format_ident!(
+                    "DEVICE_{}",
+                    mirror.method.unwrap_or_default().to_uppercase()
+                ),
             );
             let types: Vec<&Type> = self.fields().map(|field| &field.ty).collect();
             // The lifetime keeps rustc from refusing a bound that is plainly false.
             let of_fields = types
                 .iter()
-                .map(|ty| quote!(for<'__twin> #ty: #plumbing::#name));
+                .map(|ty| quote!(for<'__mirror> #ty: #support::#name));
             let of_self = above
                 .iter()
-                .map(|above| quote!(for<'__twin> Self: #plumbing::#above));
+                .map(|above| quote!(for<'__mirror> Self: #support::#above));
             let head = self.head(&name, of_fields.chain(of_self));
             impls.extend(quote! {
                 #quiet #head {
-                    const #constant: #plumbing::Fact = #plumbing::Fact::Parts(&[#(<#types as #plumbing::#name>::#constant),*]);
+                    const #constant: #support::Fact = #support::Fact::Parts(&[#(<#types as #support::#name>::#constant),*]);
                 }
             });
         }
@@ -272,13 +275,13 @@ impl<'i> Input<'i> {
     }
 
     fn device_type(&self) -> TokenStream {
-        let (plumbing, quiet, out) = (self.plumbing, quiet(), hidden("out"));
+        let (support, quiet, out) = (self.support, quiet(), hidden("out"));
         let bound = |Field { ty, .. }: &Field| {
             let respan = |mut token: proc_macro2::TokenTree| {
                 token.set_span(ty.span());
                 token
             };
-            let bound: TokenStream = quote!(#plumbing::DeviceType)
+            let bound: TokenStream = quote!(#support::DeviceType)
                 .into_iter()
                 .map(respan)
                 .collect();
@@ -295,7 +298,7 @@ impl<'i> Input<'i> {
             self.struct_layout(&out)
         };
         let (bytes, fields) = (hidden("bytes"), hidden("fields"));
-        let decoded = |(position, variant): (usize, &Variant<'_>)| {
+        let decoded = |(position, variant): (usize, &DerivedVariant<'_>)| {
             let (name, members) = (
                 self.is_enum.then_some(variant.name).into_iter(),
                 variant.fields.members(),
@@ -305,33 +308,33 @@ impl<'i> Input<'i> {
         let decoded = self.variants.iter().enumerate().map(decoded);
         quote! {
             #quiet unsafe #head {
-                const __TYPE: &'static #plumbing::Type = &#plumbing::Type::of::<Self>(#plumbing::Kind::#kind);
+                const __TYPE: &'static #support::TypeLayout = &#support::TypeLayout::of::<Self>(#support::LayoutKind::#kind);
 
                 fn __leaves(&self, #out: &mut impl ::core::ops::FnMut(u64)) { #leaves }
 
                 fn __decode(#bytes: &[u8]) -> Self {
-                    let mut #fields = #plumbing::Decoder::of::<Self>(#bytes);
-                    match #fields.variant { #(#decoded)* _ => #plumbing::dead() }
+                    let mut #fields = #support::Decoder::of::<Self>(#bytes);
+                    match #fields.variant { #(#decoded)* _ => #support::dead() }
                 }
             }
         }
     }
 
     fn struct_layout(&self, out: &Ident) -> (TokenStream, TokenStream) {
-        let plumbing = self.plumbing;
+        let support = self.support;
         let members: Vec<Member> = self.variants[0].fields.members().collect();
         let types = self.fields().map(|field| &field.ty);
         let fields =
-            quote!(#(#plumbing::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
+            quote!(#(#support::Field::of::<#types>(::core::mem::offset_of!(Self, #members))),*);
         (
-            quote!(Struct(<Self as #plumbing::Shaped>::SHAPE, &#plumbing::lay_out([#fields]))),
-            quote!(#(#plumbing::DeviceType::__leaves(&self.#members, #out);)*),
+            quote!(Struct(<Self as #support::Shaped>::SHAPE, &#support::lay_out([#fields]))),
+            quote!(#(#support::DeviceType::__leaves(&self.#members, #out);)*),
         )
     }
 
     fn enum_layout(&self, out: &Ident) -> (TokenStream, TokenStream) {
-        let (plumbing, value) = (self.plumbing, hidden("value"));
-        let layout = |Field { ty, .. }: &Field| quote!(<#ty as #plumbing::DeviceType>::__TYPE);
+        let (support, value) = (self.support, hidden("value"));
+        let layout = |Field { ty, .. }: &Field| quote!(<#ty as #support::DeviceType>::__TYPE);
         let tag = self
             .repr
             .tag
@@ -340,7 +343,7 @@ impl<'i> Input<'i> {
         let all = self.fields().map(layout);
         let start = match &tag {
             Some(tag) if self.repr.c => {
-                quote!(#plumbing::c_payload_offset(::core::mem::size_of::<#tag>(), &[#(#all),*]))
+                quote!(#support::c_payload_offset(::core::mem::size_of::<#tag>(), &[#(#all),*]))
             }
             Some(tag) => quote!(::core::mem::size_of::<#tag>()),
             None => quote!(0),
@@ -351,22 +354,22 @@ impl<'i> Input<'i> {
                     &tag.to_string().replace("size", "64").to_uppercase(),
                     Span::call_site(),
                 );
-                quote!(Some(#plumbing::Scalar::#scalar))
+                quote!(Some(#support::Scalar::#scalar))
             }
             None => quote!(None),
         };
-        let mut leaves = quote!(#out(#plumbing::Shaped::variant(self) as u64););
+        let mut leaves = quote!(#out(#support::Shaped::variant(self) as u64););
         let mut variants = Vec::new();
-        for Variant { name, fields, .. } in &self.variants {
+        for DerivedVariant { name, fields, .. } in &self.variants {
             let layouts: Vec<TokenStream> = fields.iter().map(layout).collect();
             let members = fields.members();
-            variants.push(quote!(&#plumbing::c_fields(#start, [#(#layouts),*])));
+            variants.push(quote!(&#support::c_fields(#start, [#(#layouts),*])));
             leaves.extend(quote!(#(match self {
-                Self::#name { #members: #value, .. } => #plumbing::DeviceType::__leaves(#value, #out),
+                Self::#name { #members: #value, .. } => #support::DeviceType::__leaves(#value, #out),
                 _ => #layouts.zero_leaves(#out),
             })*));
         }
-        let shape = quote!(<Self as #plumbing::Shaped>::SHAPE);
+        let shape = quote!(<Self as #support::Shaped>::SHAPE);
         (
             quote!(Enum { shape: #shape, tag: ::core::option::Option::#tag, variants: &[#(#variants),*] }),
             leaves,

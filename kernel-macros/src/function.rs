@@ -1,4 +1,5 @@
-//! One function's definition, its sibling, and the plain copy that keeps its errors from doubling.
+//! One function's definition, its companion function, and the plain copy that keeps its errors from
+//! doubling.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -8,8 +9,8 @@ use syn::{
     Signature, Type, parse_quote,
 };
 
-use crate::body::{Source, Translation, translate};
-use crate::bounds::Twins;
+use crate::body::{BodySource, Translation, translate};
+use crate::bounds::Mirrors;
 use crate::names::{hidden, in_library, quiet};
 use crate::refuse;
 use crate::returns::{closure_output, completed, has_impl_trait, unsettled_literals, with_bounds};
@@ -23,7 +24,7 @@ pub fn report(errors: Vec<Error>) -> TokenStream {
 /// The `Callee` of a translated body. `open` gives the gate's verdict, and `inputs` are statements
 /// that bind its parameters. `wrap` is applied to the closure that holds the copy.
 pub fn callee(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     translation: Translation,
     output: &TokenStream,
     (open, inputs): (TokenStream, TokenStream),
@@ -39,13 +40,13 @@ pub fn callee(
     } = translation;
     if broken || !errors.is_empty() {
         let errors = report(errors);
-        return quote!({ #errors #plumbing::any::<#plumbing::Callee>() });
+        return quote!({ #errors #support::any::<#support::Callee>() });
     }
     let [root, gate, copy] = ["root", "open", "copy"].map(hidden);
     quote!({
-        use #plumbing::{Hole as __Hole, dead as __dead, siblings::*};
+        use #support::{Hole as __Hole, dead as __dead, companions::*};
         #text
-        let #root = #plumbing::Marker::new();
+        let #root = #support::Marker::new();
         let #copy = #wrap(move || #output {
             __dead();
             let #gate = #open;
@@ -53,7 +54,7 @@ pub fn callee(
             #inputs
             #body
         });
-        #plumbing::function(&__TEXT, #root, #copy, 0)
+        #support::function(&__TEXT, #root, #copy, 0)
     })
 }
 
@@ -69,9 +70,9 @@ pub fn turbofish(generics: &Generics) -> TokenStream {
 }
 
 /// A function of a `#[device]` item.
-pub struct Function<'f> {
-    pub plumbing: &'f TokenStream,
-    /// The signature, with twins in its bounds.
+pub struct DeviceFunction<'f> {
+    pub support: &'f TokenStream,
+    /// The signature, with mirror traits in its bounds.
     pub signature: Signature,
     body: Option<&'f Block>,
     /// What `Self` stands for, in an `impl`.
@@ -82,8 +83,8 @@ pub struct Function<'f> {
     track_caller: bool,
 }
 
-/// Where a function's siblings stand.
-pub struct Site {
+/// Where a function's companion functions stand.
+pub struct DefinitionSite {
     /// An expression for the name of `Self`, or of a free function.
     pub owner: TokenStream,
     pub is_free: bool,
@@ -92,7 +93,7 @@ pub struct Site {
     pub original: TokenStream,
     /// The path of its plain copy, if it has one.
     pub plain: Option<TokenStream>,
-    /// What the sibling declares for that path.
+    /// What the companion function declares for that path.
     pub items: TokenStream,
 }
 
@@ -104,10 +105,10 @@ pub fn take_attribute(attributes: &mut Vec<Attribute>, name: &str) -> Option<Att
     Some(attributes.remove(position))
 }
 
-impl<'f> Function<'f> {
+impl<'f> DeviceFunction<'f> {
     /// Takes `#[intrinsic]`, which only the library has, out of `attributes`.
     pub fn new(
-        plumbing: &'f TokenStream,
+        support: &'f TokenStream,
         attributes: &mut Vec<Attribute>,
         signature: &Signature,
         body: Option<&'f Block>,
@@ -117,9 +118,9 @@ impl<'f> Function<'f> {
             .flatten();
         let is = |name: &'static str| move |attribute: &&Attribute| attribute.path().is_ident(name);
         let mut signature = signature.clone();
-        Twins(plumbing).visit_signature_mut(&mut signature);
+        Mirrors(support).visit_signature_mut(&mut signature);
         Ok(Self {
-            plumbing,
+            support,
             signature,
             body,
             own: None,
@@ -159,13 +160,13 @@ impl<'f> Function<'f> {
 
     /// Statements that have rustc check the types of `body`, and not its borrows.
     fn typed_alone(&self, body: &Block) -> TokenStream {
-        let (plumbing, returned) = (self.plumbing, &self.signature.output);
+        let (support, returned) = (self.support, &self.signature.output);
         let (output, bounded) = (
             closure_output(returned),
-            with_bounds(plumbing, &self.signature),
+            with_bounds(support, &self.signature),
         );
-        let body = completed(plumbing, returned, body, body.to_token_stream());
-        quote!(#plumbing::dead(); let _ = #bounded(|| #output { #plumbing::dead(); #body });)
+        let body = completed(support, returned, body, body.to_token_stream());
+        quote!(#support::dead(); let _ = #bounded(|| #output { #support::dead(); #body });)
     }
 
     /// A copy of the body that only has its types checked, for the gate. In a trait it is empty, for
@@ -174,8 +175,8 @@ impl<'f> Function<'f> {
         if in_library() {
             return None;
         }
-        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
-            (self.plumbing, &self.conditions, quiet());
+        let (support, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
+            (self.support, &self.conditions, quiet());
         let generics = &self.signature.generics;
         let where_clause = &generics.where_clause;
         let (inputs, check) = match self.body {
@@ -190,7 +191,7 @@ impl<'f> Function<'f> {
             _ => (self.renamed_inputs().0, None),
         };
         let body = match self.body {
-            Some(_) => quote!({ #check #plumbing::UNSENDABLE }),
+            Some(_) => quote!({ #check #support::UNSENDABLE }),
             None => quote!(;),
         };
         Some(quote! {
@@ -201,30 +202,30 @@ impl<'f> Function<'f> {
 
     /// An expression for the gate's verdict on the plain copy at the path `plain`.
     fn gate(&self, plain: Option<&TokenStream>) -> TokenStream {
-        let (plumbing, turbofish) = (self.plumbing, turbofish(&self.signature.generics));
+        let (support, turbofish) = (self.support, turbofish(&self.signature.generics));
         let Some(plain) = plain else {
-            return quote!(#plumbing::Open);
+            return quote!(#support::Open);
         };
         let arg = |(position, (_, ty)): (usize, (Pat, Type))| {
             let marker = hidden(&format!("marker{position}"));
             match has_impl_trait(&ty) {
-                true => quote!(#plumbing::Open.get(#marker)),
-                false => quote!(#plumbing::any()),
+                true => quote!(#support::Open.get(#marker)),
+                false => quote!(#support::any()),
             }
         };
         let args = self.params().into_iter().enumerate().map(arg);
-        quote!(#plumbing::Gate(#plain #turbofish(#(#args,)* &())).open())
+        quote!(#support::Gate(#plain #turbofish(#(#args,)* &())).open())
     }
 
     /// An expression for its `Callee`. A parameter whose type cannot be written comes from a marker.
     pub fn definition(&self, plain: Option<&TokenStream>) -> Option<TokenStream> {
-        let plumbing = self.plumbing;
+        let support = self.support;
         if let Some(lower) = &self.intrinsic {
-            return Some(quote!(#plumbing::Callee::intrinsic(#lower)));
+            return Some(quote!(#support::Callee::intrinsic(#lower)));
         }
         let body = self.body?;
         let (patterns, types): (Vec<Pat>, Vec<Type>) = self.params().into_iter().unzip();
-        let source = Source {
+        let source = BodySource {
             name: self.signature.ident.to_string(),
             extent: [self.signature.ident.span(), body.brace_token.span.close()],
             params: patterns,
@@ -234,14 +235,14 @@ impl<'f> Function<'f> {
             captures: false,
             track_caller: self.track_caller,
         };
-        let mut translation = translate(plumbing, &source);
+        let mut translation = translate(support, &source);
         (translation.errors).extend(unsettled_literals(&self.signature, body));
         let refused = refuse::signature(&self.signature);
         if !refused.is_empty() {
             translation.errors = refused;
         }
         let (gate, output) = (hidden("open"), &self.signature.output);
-        translation.body = completed(plumbing, output, body, translation.body);
+        translation.body = completed(support, output, body, translation.body);
         let mut inputs = TokenStream::new();
         for (position, (pattern, ty)) in translation.params.iter().zip(&types).enumerate() {
             let marker = hidden(&format!("marker{position}"));
@@ -252,15 +253,15 @@ impl<'f> Function<'f> {
             }
         }
         Some(callee(
-            plumbing,
+            support,
             translation,
             &closure_output(output),
             (self.gate(plain), inputs),
-            with_bounds(plumbing, &self.signature).unwrap_or_default(),
+            with_bounds(support, &self.signature).unwrap_or_default(),
         ))
     }
 
-    fn receiver(&self, site: &Site) -> Ident {
+    fn receiver(&self, site: &DefinitionSite) -> Ident {
         let kind = match (self.signature.receiver(), self.params().first()) {
             _ if site.is_free => "Free",
             (Some(_), Some((_, Type::Reference(reference)))) if reference.mutability.is_some() => {
@@ -288,31 +289,37 @@ impl<'f> Function<'f> {
         self.signature.inputs.iter().enumerate().map(input).unzip()
     }
 
-    /// The sibling's signature, and the name of each argument.
-    pub fn sibling_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
-        let plumbing = self.plumbing;
+    /// The companion function's signature, and the name of each argument.
+    pub fn companion_signature(&self, name: &Ident) -> (TokenStream, Vec<Ident>) {
+        let support = self.support;
         let (inputs, args) = self.renamed_inputs();
         let (output, opaque) = match &self.signature.output {
             ReturnType::Default => (quote!(()), false),
             ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)) => {
-                (quote!(#plumbing::Never), false)
+                (quote!(#support::Never), false)
             }
             ReturnType::Type(_, ty) => (ty.to_token_stream(), has_impl_trait(ty)),
         };
         let generics = &self.signature.generics;
         let where_clause = &generics.where_clause;
-        let output = quote!(#plumbing::Quoted<#output, impl #plumbing::Known, #opaque>);
+        let output = quote!(#support::Quoted<#output, impl #support::Known, #opaque>);
         (
             quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause),
             args,
         )
     }
 
-    /// The sibling `name`, after its visibility. It ends in a semicolon if the function does.
-    pub fn sibling(&self, visibility: impl ToTokens, name: &Ident, site: &Site) -> TokenStream {
-        let (plumbing, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
-            (self.plumbing, &self.conditions, quiet());
-        let (signature, args) = self.sibling_signature(name);
+    /// The companion function `name`, after its visibility. It ends in a semicolon if the function
+    /// does.
+    pub fn companion(
+        &self,
+        visibility: impl ToTokens,
+        name: &Ident,
+        site: &DefinitionSite,
+    ) -> TokenStream {
+        let (support, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
+            (self.support, &self.conditions, quiet());
+        let (signature, args) = self.companion_signature(name);
         let head = quote!(#(#conditions)* #[doc(hidden)] #quiet #visibility #signature);
         let Some(definition) = self.definition(site.plain.as_ref()) else {
             return quote!(#head;);
@@ -320,7 +327,7 @@ impl<'f> Function<'f> {
         let marker = |(position, ((_, ty), arg)): (usize, (&(Pat, Type), &Ident))| {
             let marker = hidden(&format!("marker{position}"));
             (has_impl_trait(ty) && self.intrinsic.is_none())
-                .then(|| quote!(let #marker = #plumbing::Marker::of(&#arg);))
+                .then(|| quote!(let #marker = #support::Marker::of(&#arg);))
         };
         let markers: TokenStream = self
             .params()
@@ -331,7 +338,7 @@ impl<'f> Function<'f> {
             .collect();
         let (
             receiver,
-            Site {
+            DefinitionSite {
                 owner,
                 original,
                 items,
@@ -339,16 +346,16 @@ impl<'f> Function<'f> {
             },
         ) = (self.receiver(site), site);
         let home = (!in_library()).then(|| match site.in_trait {
-            true => quote!(.at(#plumbing::Home::Trait)),
-            false => quote!(.at(#plumbing::Home::Own)),
+            true => quote!(.at(#support::Home::Trait)),
+            false => quote!(.at(#support::Home::Own)),
         });
-        let definer = quote!(move || #definition.of(#plumbing::Receiver::#receiver, #owner) #home);
+        let definer = quote!(move || #definition.of(#support::Receiver::#receiver, #owner) #home);
         let turbofish = turbofish(&self.signature.generics);
         let body = match &self.signature.output {
             ReturnType::Type(_, ty) if has_impl_trait(ty) => {
-                quote!(#plumbing::opaque(#definer, #original #turbofish(#(#args),*)))
+                quote!(#support::opaque(#definer, #original #turbofish(#(#args),*)))
             }
-            _ => quote!(#plumbing::quoted(#definer)),
+            _ => quote!(#support::quoted(#definer)),
         };
         quote_spanned!(Span::call_site()=> #head { #items #markers #body })
     }

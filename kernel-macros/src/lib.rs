@@ -1,8 +1,17 @@
 //! The procedural macros of lanefold. Use them through the `lanefold` crate.
 //!
-//! A macro sees no types, so each emits the user's code as it is, for rustc to check, and beside it
-//! the code's syntax tree with a dead copy that has rustc infer what the tree lacks (`body`).
-//! What rustc cannot be asked is looked up in the crate's source (`survey`).
+//! A macro sees no types, so each emits the user's code as it is, for rustc to check. Beside it go the
+//! code's syntax tree and a *dead copy* of the code, which never runs and has rustc infer what the
+//! tree lacks (`body`). What rustc cannot be asked is looked up in the crate's source (`survey`).
+//!
+//! - A *companion function* is a hidden function beside a `#[device]` one, with the same parameters.
+//!   Its return type leads to the tree, and the dead copy calls it in place of the original.
+//! - A *mirror trait*, such as `DeviceAdd`, stands beside one of std's traits, which cannot be given
+//!   companion functions. An impl of it says that the impl of std's trait can run on a device.
+//! - A *shadowing candidate* is a method with no companion function that the host may call where the
+//!   dead copy finds another of the same name. A kernel that would differ in that way is refused.
+//! - A *plain copy* is one more copy of a body, with no slots. If it has a type error, the *gate* in
+//!   front of the dead copy closes, so that rustc does not report the error a second time.
 
 #![forbid(unsafe_code)]
 
@@ -103,4 +112,14 @@ pub fn derive_device_type(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn callee(path: TokenStream) -> TokenStream {
     run(path, nothing, body::callee)
+}
+
+/// Whether the macros can see the hygiene of names with this compiler, as a `bool`.
+///
+/// Lowering checks it, and the macros do not, because an IDE that expands them cannot see it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn hygiene_is_visible(_: TokenStream) -> TokenStream {
+    let visible = body::hygiene_is_visible();
+    quote::quote!(#visible).into()
 }

@@ -8,15 +8,16 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Ident, Path, Type};
 
-use crate::survey::Survey;
+use crate::survey::CrateSurvey;
 
 /// Whether the crate being compiled is the one that defines the language.
 pub fn in_library() -> bool {
     std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "lanefold_lang")
 }
 
-/// The path of the plumbing, under whatever name the user's `Cargo.toml` gives lanefold.
-pub fn plumbing() -> TokenStream {
+/// The path of the support module, `__private`, which holds all that the output names, under
+/// whatever name the user's `Cargo.toml` gives lanefold.
+pub fn support() -> TokenStream {
     let found = |package: &str| match crate_name(package).ok()? {
         FoundCrate::Name(name) => Some(name),
         FoundCrate::Itself => Some(package.replace('-', "_")),
@@ -40,7 +41,7 @@ pub fn is_unknown_function(name: &Ident) -> bool {
     case(name) == Case::Lower
         && !is_among(name, ATTRIBUTES)
         && !is_in_prelude(name)
-        && Survey::current().is_some_and(|survey| !survey.mentions(name))
+        && CrateSurvey::current().is_some_and(|survey| !survey.mentions(name))
 }
 
 /// Whether lanefold's prelude has a function of this name.
@@ -67,8 +68,8 @@ pub fn hidden(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
-/// The sibling of a method, named so that rustc's "no method named" error says what to do.
-pub fn sibling(method: &Ident) -> Ident {
+/// The companion function of a method, named so that rustc's "no method named" error says what to do.
+pub fn companion(method: &Ident) -> Ident {
     format_ident!("{}_marked_as_device", method.unraw(), span = method.span())
 }
 
@@ -141,19 +142,20 @@ pub fn operator_of(method: &str) -> Option<(String, String)> {
         .find(|name| name.eq_ignore_ascii_case(stem))?
         .to_owned()
         + suffix;
-    let method = twin(&name)?.method.filter(|own| own == method)?;
+    let method = mirror(&name)?.method.filter(|own| own == method)?;
     Some((name, method))
 }
 
 /// What lets a kernel use an impl of one of std's traits.
-pub struct Twin {
+pub struct Mirror {
     pub name: Ident,
-    /// The method that the twin's constant describes. Without one, the twin has siblings.
+    /// The method that the mirror trait's constant describes. Without one, the mirror trait has
+    /// companion functions.
     pub method: Option<String>,
 }
 
-/// The twin of the trait of std with this name.
-pub fn twin(name: &str) -> Option<Twin> {
+/// The mirror trait of the trait of std with this name.
+pub fn mirror(name: &str) -> Option<Mirror> {
     let is_binary = |name: &str| is_among(name, BINARY);
     let method = match name {
         "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),
@@ -173,5 +175,5 @@ pub fn twin(name: &str) -> Option<Twin> {
         ),
     };
     let name = format_ident!("Device{name}");
-    Some(Twin { name, method })
+    Some(Mirror { name, method })
 }

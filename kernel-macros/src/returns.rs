@@ -14,7 +14,7 @@ use syn::{
     PathSegment, ReturnType, Signature, Stmt, Type, TypeParamBound, parse_quote,
 };
 
-use crate::names::{Case, case, is_among, is_primitive, std_name, twin, unwrapped_type};
+use crate::names::{Case, case, is_among, is_primitive, mirror, std_name, unwrapped_type};
 
 pub fn has_impl_trait(ty: &Type) -> bool {
     struct Finder(bool);
@@ -64,7 +64,7 @@ pub fn closure_output(output: &ReturnType) -> TokenStream {
 /// `copy`, which is of `body`, with a value at its end if `body` has none. Where that is a mistake,
 /// rustc words it differently for a closure, so only the function itself must report it.
 pub fn completed(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     output: &ReturnType,
     body: &Block,
     copy: TokenStream,
@@ -78,7 +78,7 @@ pub fn completed(
     };
     match output {
         ReturnType::Type(_, ty) if !has_value && !has_impl_trait(ty) => {
-            quote!({ let _ = #copy; #plumbing::dead() })
+            quote!({ let _ = #copy; #support::dead() })
         }
         _ => copy,
     }
@@ -92,19 +92,19 @@ fn has_else(branch: &syn::ExprIf) -> bool {
 }
 
 /// What to call with the closure, so that its result has the bounds in `signature`'s return type.
-pub fn with_bounds(plumbing: &TokenStream, signature: &Signature) -> Option<TokenStream> {
-    let (shape, local) = Local::of(signature)?;
+pub fn with_bounds(support: &TokenStream, signature: &Signature) -> Option<TokenStream> {
+    let (shape, local) = LocalFunction::of(signature)?;
     let (names, bounds, arguments): (Vec<Ident>, Vec<TokenStream>, Vec<Type>) =
         local.params.into_iter().collect();
     // An alias is not checked against the bounds of the types in it, which a parameter may lack.
     Some(quote_spanned!(signature.output.span()=> ({
         type __Parts<'__any, #(#names),*> = (#shape, (#(*const #names,)*));
         fn __bounded<__Whole, #(#names: #bounds),*>(
-            _: #plumbing::Marker<(__Whole, (#(*const #names,)*))>,
-        ) -> #plumbing::Marker<__Whole> {
-            #plumbing::Marker::new()
+            _: #support::Marker<(__Whole, (#(*const #names,)*))>,
+        ) -> #support::Marker<__Whole> {
+            #support::Marker::new()
         }
-        __bounded(#plumbing::Marker::<__Parts<'_, #(#arguments),*>>::new())
+        __bounded(#support::Marker::<__Parts<'_, #(#arguments),*>>::new())
     }).returning))
 }
 
@@ -137,14 +137,14 @@ pub fn unsettled_literals(signature: &Signature, body: &Block) -> Vec<Error> {
     }
 
     let mut finder = Finder(Vec::new());
-    if Local::of(signature).is_some_and(|(_, local)| local.loses_a_bound) {
+    if LocalFunction::of(signature).is_some_and(|(_, local)| local.loses_a_bound) {
         finder.visit_block(body);
     }
     finder.0
 }
 
 /// Rewrites a return type for the local items.
-struct Local<'g> {
+struct LocalFunction<'g> {
     /// Those of the function whose return type it is.
     generics: &'g Generics,
     /// The items' parameters, each with its bounds and its argument.
@@ -154,7 +154,7 @@ struct Local<'g> {
     loses_a_bound: bool,
 }
 
-impl<'g> Local<'g> {
+impl<'g> LocalFunction<'g> {
     /// The rewritten return type, if it has an `impl Trait`.
     fn of(signature: &'g Signature) -> Option<(Type, Self)> {
         let mut shape = match &signature.output {
@@ -233,7 +233,7 @@ impl<'g> Local<'g> {
                         }
                         GenericArgument::Type(ty) => {
                             self.inside_bound(ty);
-                            self.replaced == replaced || twin(&name).is_some()
+                            self.replaced == replaced || mirror(&name).is_some()
                         }
                         other => matches!(other, GenericArgument::Const(Expr::Lit(_))),
                     };
@@ -280,7 +280,7 @@ impl<'g> Local<'g> {
     }
 }
 
-impl VisitMut for Local<'_> {
+impl VisitMut for LocalFunction<'_> {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
         *lifetime = parse_quote!('__any);
     }

@@ -40,7 +40,7 @@ const SIGNED_TYPES: &str = "i8 i16 i32 i64 isize";
 const UNSIGNED_TYPES: &str = "u8 u16 u32 u64 usize";
 
 /// Types, with the methods that they have on the host alone. `[]` is a slice and `[;]` an array. A
-/// name that gains a sibling may stay here.
+/// name that gains a companion function may stay here.
 const HOST_ONLY: &[(&[&str], &str)] = &[
     (&[FLOAT_TYPES], "abs_sub classify"),
     (
@@ -108,7 +108,8 @@ const HOST_ONLY: &[(&[&str], &str)] = &[
     ),
 ];
 
-/// Whether floats, signed integers and unsigned ones have `method`, by value and with a sibling.
+/// Whether floats, signed integers and unsigned ones have `method`, by value and with a companion
+/// function.
 pub fn numbers_with(method: &Ident) -> [bool; 3] {
     let all = is_among(method, INTS);
     [
@@ -139,11 +140,12 @@ pub fn family_with(ty: &Type, function: &Ident) -> Option<&'static str> {
     has(listed, "from_be from_le").then_some("Ints")
 }
 
-/// The types on which std may have `method` with no sibling.
-pub fn host_only(method: &Ident) -> Vec<&'static str> {
+/// The types on which std may have `method` with no companion function.
+pub fn host_only(method: &Ident) -> Vec<String> {
     HOST_ONLY
         .iter()
         .filter(|(_, methods)| is_among(method, methods))
-        .flat_map(|(types, _)| types.iter().copied())
+        .flat_map(|(types, _)| types.iter().flat_map(|list| list.split(' ')))
+        .map(str::to_owned)
         .collect()
 }

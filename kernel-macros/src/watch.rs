@@ -55,7 +55,7 @@ impl VisitMut for Watch {
 /// Statements that type `body` in the closure that `closure` makes of it, and then bind the gate's
 /// verdict to the variable that is given too.
 pub fn watched(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     mut body: Expr,
     closure: impl FnOnce(TokenStream) -> TokenStream,
 ) -> (TokenStream, Ident) {
@@ -67,9 +67,9 @@ pub fn watched(
     let statement = quote! {
         #quiet
         let #verdict = {
-            #(let #markers = #plumbing::Marker::new();)*
+            #(let #markers = #support::Marker::new();)*
             #(let _ = #closure;)*
-            #plumbing::verdict((#(#markers,)*))
+            #support::verdict((#(#markers,)*))
         };
     };
     (statement, verdict)

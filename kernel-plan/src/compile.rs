@@ -23,7 +23,7 @@ pub fn watch_modules(watcher: fn(kernel: &str, spirv: &[u32])) {
 
 pub(crate) fn compile(
     context: &PlanContext,
-    group_config: &GroupSetup,
+    groups: &GroupSetup,
     mut function: Function,
     key: &VariantKey,
 ) -> Result<Variant, PlanError> {
@@ -32,7 +32,7 @@ pub(crate) fn compile(
     // Dead parameter elimination drops this again, unless a workaround reads it.
     let zero = workarounds::zero_param(&mut function);
     let own = function.params.len();
-    let inputs = pipeline::lower(context, group_config, &mut function, key)?;
+    let inputs = pipeline::lower(context, groups, &mut function, key)?;
     if let Some(limit) = context.driver.max_nesting
         && let depth = workarounds::nesting(&function)
         && depth > limit

@@ -25,7 +25,7 @@ const NARROW_IDS: u64 = 1 << 31;
 /// One launch whose tiling has been chosen.
 pub(crate) struct TiledLaunch<'a> {
     pub context: &'a PlanContext,
-    pub group_config: &'a GroupSetup,
+    pub groups: &'a GroupSetup,
     pub items: Items<'a>,
     pub tiling: &'a Tiling,
     pub buffers: &'a [BufferFacts],
@@ -65,7 +65,7 @@ impl TiledLaunch<'_> {
             key.layout.masked = region.ragged;
             // An edge and a whole ragged range share their module.
             key.layout.tile_offset = needed > 1 || place > 0 || region.ragged && self.can_split();
-            let variant = proved.variant(self.context, self.group_config, key.clone())?;
+            let variant = proved.variant(self.context, self.groups, key.clone())?;
             self.check_stack(&variant)?;
             let each =
                 |number: u64| self.dispatch(&variant, &key.layout, &region.nth(&piece, number));
@@ -128,7 +128,7 @@ impl TiledLaunch<'_> {
             unit_strides: self.unit_strides(),
             packs: self.packs(function),
             size: (fixed || tiling.loops()).then_some(tiling.size),
-            subgroup_size: self.group_config.required_size(),
+            subgroup_size: self.groups.required_size(),
         }
     }
 

@@ -186,11 +186,11 @@ impl Proved {
     pub fn variant(
         &mut self,
         context: &PlanContext,
-        group_config: &GroupSetup,
+        groups: &GroupSetup,
         key: VariantKey,
     ) -> Result<Arc<Variant>, PlanError> {
         let compile = |key: &VariantKey| {
-            compile::compile(context, group_config, self.function.clone(), key).map(Arc::new)
+            compile::compile(context, groups, self.function.clone(), key).map(Arc::new)
         };
         self.variants.entry(key).or_insert_with_key(compile).clone()
     }

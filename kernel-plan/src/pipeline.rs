@@ -50,12 +50,12 @@ pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), 
 /// Leaves only what a back end takes, and gives what each added parameter holds.
 pub(crate) fn lower(
     context: &PlanContext,
-    group_config: &GroupSetup,
+    groups: &GroupSetup,
     function: &mut Function,
     key: &VariantKey,
 ) -> Result<Vec<LaunchParam>, PlanError> {
     let (layout, dialect) = (&key.layout, context.profile.dialect);
-    let lane = |b: &mut Builder<'_>| group_config.local_linear_id(b);
+    let lane = |b: &mut Builder<'_>| groups.local_linear_id(b);
     let mut inputs = Vec::new();
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
 
@@ -72,7 +72,7 @@ pub(crate) fn lower(
     p.simplify();
 
     p.lower(Stage::Converged, "lowering collectives", |f| {
-        group_config.lower(f, key.size.unwrap_or([1; 3]))
+        groups.lower(f, key.size.unwrap_or([1; 3]))
     });
     p.work_around(W::FenceSubgroups, w::fence_subgroups);
     p.work_around(W::FenceSharedAtomics, w::fence_shared_atomics);

@@ -125,9 +125,9 @@ impl Planner {
         let context = Arc::clone(&self.context);
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
-        let group_config = GroupSetup::choose(&context, given, self.emulated);
-        let step = group_config.hardware_items(1);
-        let mut limit = group_config.max_items().min(self.group_limit / step * step);
+        let groups = GroupSetup::choose(&context, given, self.emulated);
+        let step = groups.hardware_items(1);
+        let mut limit = groups.max_items().min(self.group_limit / step * step);
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;
         let mut params = vec![None; scalars.len()];
         for &index in &context.properties.key {
@@ -137,7 +137,7 @@ impl Planner {
         loop {
             let tiler = Tiler {
                 context: &context,
-                group_config: &group_config,
+                groups: &groups,
                 shape: &shape,
                 limit,
             };
@@ -198,7 +198,7 @@ impl Planner {
         tiler.choose_rows(&mut tiling, proved.can_version, proved.strip_mining);
         let launch = TiledLaunch {
             context,
-            group_config: tiler.group_config,
+            groups: tiler.groups,
             items,
             tiling: &tiling,
             buffers,
@@ -212,7 +212,7 @@ impl Planner {
         &mut self,
         Tiler {
             context,
-            group_config,
+            groups,
             ..
         }: Tiler<'_>,
         items: Items<'_>,
@@ -226,7 +226,7 @@ impl Planner {
                 .filter_map(bits)
                 .collect(),
             group: context.properties.cooperative.then(|| items.group.into()),
-            width: group_config.width(),
+            width: groups.width(),
         };
         Ok(match self.specialised.entry(constants) {
             Entry::Occupied(entry) => entry.into_mut(),

@@ -66,7 +66,7 @@ pub(crate) struct Tiling {
 #[derive(Clone, Copy)]
 pub(crate) struct Tiler<'a> {
     pub context: &'a PlanContext,
-    pub group_config: &'a GroupSetup,
+    pub groups: &'a GroupSetup,
     pub shape: &'a Shape,
     /// The most items in a tuned group.
     pub limit: u64,
@@ -257,9 +257,9 @@ impl Tiler<'_> {
         let within = |(&size, limit): (&u64, u64)| size <= limit;
         let fits = tiling.tile.iter().zip(limits).all(within);
         let lanes =
-            self.group_config.width().is_some() || tiling.grid_mapping == GridMapping::Tiles;
+            self.groups.width().is_some() || tiling.grid_mapping == GridMapping::Tiles;
         if lanes || !fits && tiling.grid_mapping == GridMapping::Grid {
-            let hardware = self.group_config.hardware_items(members);
+            let hardware = self.groups.hardware_items(members);
             tiling.size[0] = hardware as u32;
             tiling.work = Work::Lane {
                 padded: hardware > members || members == 1 && !self.context.properties.cooperative,

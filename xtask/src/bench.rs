@@ -104,7 +104,7 @@ fn table(rows: &[String]) -> String {
     lines.join("\n") + "\n"
 }
 
-/// Builds the first example and its CubeCL twin from clean, and leaves the CubeCL peer in `peers`.
+/// Builds the first example and the same program in CubeCL from clean, and leaves the CubeCL peer in `peers`.
 fn compare_builds(source: DriverSource, peers: &Path) -> Result<String> {
     let program = outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
     let ours = time_build(

@@ -11,7 +11,7 @@ use crate::{DeviceType, device};
 pub(super) const NOBODY: usize = usize::MAX;
 
 /// A kind of group. It seals [`Group`](super::group::Group).
-pub trait Kind: Copy {
+pub trait GroupKind: Copy {
     /// The members of `group`.
     fn __team(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team>;
 }
@@ -19,21 +19,29 @@ pub trait Kind: Copy {
 /// The value at `position`, or the caller's own.
 #[device]
 #[intrinsic(shuffle::<G, T>)]
-pub(super) fn shuffle_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
+pub(super) fn shuffle_from<G: GroupKind, T: DeviceType>(
+    _group: G,
+    _value: T,
+    _position: usize,
+) -> T {
     only_in_kernels("shuffle")
 }
 
 /// The value at `position`, or the leader's.
 #[device]
 #[intrinsic(broadcast::<G, T>)]
-pub(super) fn broadcast_from<G: Kind, T: DeviceType>(_group: G, _value: T, _position: usize) -> T {
+pub(super) fn broadcast_from<G: GroupKind, T: DeviceType>(
+    _group: G,
+    _value: T,
+    _position: usize,
+) -> T {
     only_in_kernels("broadcast")
 }
 
 /// The lanes that take part with `true`.
 #[device]
 #[intrinsic(ballot::<G>)]
-pub(super) fn lanes_where<G: Kind>(_group: G, _predicate: bool) -> u64 {
+pub(super) fn lanes_where<G: GroupKind>(_group: G, _predicate: bool) -> u64 {
     only_in_kernels("ballot")
 }
 
@@ -90,7 +98,7 @@ fn id(cx: &mut Lowering<'_>, id: Id) -> Flow<Val> {
 }
 
 /// Appends `op` among the members of `group`.
-fn push<G: Kind>(
+fn push<G: GroupKind>(
     cx: &mut Lowering<'_>,
     group: &Val,
     types: &[Type],
@@ -102,45 +110,48 @@ fn push<G: Kind>(
         .push(types, Op::Collective(Box::new(Collective { team, op }))))
 }
 
-pub(super) fn barrier<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+pub(super) fn barrier<G: GroupKind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     push::<G>(cx, &args[0], &[], CollectiveOp::Barrier)?;
     Ok(Val::unit())
 }
 
-pub(super) fn leader<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+pub(super) fn leader<G: GroupKind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     Ok(Val::Scalar(
         push::<G>(cx, &args[0], &[Scalar::Bool.into()], CollectiveOp::Leader)?[0],
     ))
 }
 
-pub(super) fn any<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+pub(super) fn any<G: GroupKind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     vote::<G>(cx, args, Scalar::Bool, CollectiveOp::Any)
 }
 
-pub(super) fn all<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+pub(super) fn all<G: GroupKind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     vote::<G>(cx, args, Scalar::Bool, CollectiveOp::All)
 }
 
-fn ballot<G: Kind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+fn ballot<G: GroupKind>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     vote::<G>(cx, args, Scalar::U64, CollectiveOp::Ballot)
 }
 
-fn shuffle<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+fn shuffle<G: GroupKind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     let op = |values: Values, from: Value| CollectiveOp::Shuffle { values, from };
     exchange::<G, T>(cx, args, op)
 }
 
-fn broadcast<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+fn broadcast<G: GroupKind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     let op = |values: Values, from: Value| CollectiveOp::Broadcast { values, from };
     exchange::<G, T>(cx, args, op)
 }
 
-pub(super) fn reduce<G: Kind, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
+pub(super) fn reduce<G: GroupKind, T: DeviceType>(
+    cx: &mut Lowering<'_>,
+    args: &[Val],
+) -> Flow<Val> {
     let op = |fold: Fold, _: Values| CollectiveOp::Reduce(fold);
     fold::<G, T>(cx, args, op)
 }
 
-pub(super) fn inclusive_scan<G: Kind, T: DeviceType>(
+pub(super) fn inclusive_scan<G: GroupKind, T: DeviceType>(
     cx: &mut Lowering<'_>,
     args: &[Val],
 ) -> Flow<Val> {
@@ -148,7 +159,7 @@ pub(super) fn inclusive_scan<G: Kind, T: DeviceType>(
     fold::<G, T>(cx, args, op)
 }
 
-pub(super) fn exclusive_scan<G: Kind, T: DeviceType>(
+pub(super) fn exclusive_scan<G: GroupKind, T: DeviceType>(
     cx: &mut Lowering<'_>,
     args: &[Val],
 ) -> Flow<Val> {
@@ -157,7 +168,7 @@ pub(super) fn exclusive_scan<G: Kind, T: DeviceType>(
 }
 
 /// `args` are the group and a predicate.
-fn vote<G: Kind>(
+fn vote<G: GroupKind>(
     cx: &mut Lowering<'_>,
     args: &[Val],
     result: Scalar,
@@ -170,7 +181,7 @@ fn vote<G: Kind>(
 }
 
 /// `args` are the group, a value and a position.
-fn exchange<G: Kind, T: DeviceType>(
+fn exchange<G: GroupKind, T: DeviceType>(
     cx: &mut Lowering<'_>,
     args: &[Val],
     op: fn(Values, Value) -> CollectiveOp,
@@ -183,7 +194,7 @@ fn exchange<G: Kind, T: DeviceType>(
 }
 
 /// `args` are the group, a value, perhaps an initial value, and the operator.
-fn fold<G: Kind, T: DeviceType>(
+fn fold<G: GroupKind, T: DeviceType>(
     cx: &mut Lowering<'_>,
     args: &[Val],
     op: fn(Fold, Values) -> CollectiveOp,

@@ -1,6 +1,6 @@
 //! The traits that every kind of group implements.
 
-use super::collective::{self, Kind, NOBODY, broadcast_from, lanes_where, shuffle_from};
+use super::collective::{self, GroupKind, NOBODY, broadcast_from, lanes_where, shuffle_from};
 use super::mask::Mask;
 use super::only_in_kernels;
 use super::parts::Fragment;
@@ -12,7 +12,7 @@ use crate::{DeviceType, device};
 /// loop around it. One that is missing from an edge group, has returned or has panicked does not.
 /// Ids are the group's own [`local_id`](Self::local_id)s.
 #[device]
-pub trait Group: Kind {
+pub trait Group: GroupKind {
     /// The caller's place in this group.
     fn local_id(self) -> usize;
 

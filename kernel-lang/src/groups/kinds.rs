@@ -3,7 +3,7 @@
 use lanefold_ir::Team;
 
 use super::collective::{
-    Kind, NOBODY, group_members, lanes_where, reserve_lanes, subgroup_members, width,
+    GroupKind, NOBODY, group_members, lanes_where, reserve_lanes, subgroup_members, width,
 };
 use super::group::{Group, LaneGroup};
 use super::mask::Mask;
@@ -58,7 +58,7 @@ pub(super) fn lane() -> usize {
     local_linear_id() & (width() - 1)
 }
 
-impl Kind for WorkGroup {
+impl GroupKind for WorkGroup {
     fn __team(_: &mut Lowering<'_>, _: &Val) -> Flow<Team> {
         Ok(Team::WorkGroup)
     }
@@ -114,7 +114,7 @@ impl Subgroup {
     }
 }
 
-impl Kind for Subgroup {
+impl GroupKind for Subgroup {
     fn __team(_: &mut Lowering<'_>, _: &Val) -> Flow<Team> {
         Ok(Team::Subgroup)
     }
@@ -171,7 +171,7 @@ impl<const N: usize> Chunk<N> {
     }
 }
 
-impl<const N: usize> Kind for Chunk<N> {
+impl<const N: usize> GroupKind for Chunk<N> {
     fn __team(_: &mut Lowering<'_>, _: &Val) -> Flow<Team> {
         Ok(Team::Chunk(N as u32))
     }

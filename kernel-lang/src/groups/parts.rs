@@ -2,7 +2,7 @@
 
 use lanefold_ir::Team;
 
-use super::collective::{Kind, lanes_where};
+use super::collective::{GroupKind, lanes_where};
 use super::group::{Group, LaneGroup};
 use super::kinds::{Chunk, lane, subgroup};
 use super::mask::{Mask, lane_of_rank};
@@ -60,7 +60,7 @@ fn listed(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team> {
     Ok(Team::Lanes(cx.scalar(&lanes)?))
 }
 
-impl Kind for Fragment {
+impl GroupKind for Fragment {
     fn __team(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team> {
         listed(cx, group)
     }
@@ -96,7 +96,7 @@ impl LaneGroup for Fragment {
     }
 }
 
-impl Kind for Tangle {
+impl GroupKind for Tangle {
     fn __team(cx: &mut Lowering<'_>, group: &Val) -> Flow<Team> {
         listed(cx, group)
     }

@@ -1,4 +1,5 @@
-//! The siblings of std's free functions. The macros list these names, and fall back on them.
+//! The companion functions of std's free functions. The macros list these names, and fall back on
+//! them.
 //!
 //! Like all foreign code they are not borrow-checked, so they may read what they could not move.
 

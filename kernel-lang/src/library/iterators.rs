@@ -11,10 +11,10 @@ use std::iter::{
 
 use lanefold_ir::CompareOp;
 
-use super::options::Outcome;
+use super::options::OptionOrResult;
 use super::{peekable, retyped};
 use crate::device;
-use crate::lower::{Adaptor, Flow, Form, Lowering, Place, Val};
+use crate::lower::{Adaptor, Flow, Lowering, Place, RecordKind, Val};
 use crate::types::shapes;
 
 macro_rules! adaptor {
@@ -23,7 +23,7 @@ macro_rules! adaptor {
     };
 }
 
-/// The sibling of `IntoIterator`'s method.
+/// The companion function of `IntoIterator`'s method.
 #[device(foreign)]
 pub trait DeviceIntoIterator: IntoIterator + Sized {
     #[intrinsic(|cx, args| cx.iterator(&args[0]))]
@@ -32,7 +32,7 @@ pub trait DeviceIntoIterator: IntoIterator + Sized {
 
 impl<I: IntoIterator> DeviceIntoIterator for I {}
 
-/// The siblings of the methods of `Iterator` and of the traits that extend it.
+/// The companion functions of the methods of `Iterator` and of the traits that extend it.
 #[device(foreign)]
 pub trait DeviceIterator: Iterator + Sized {
     #[intrinsic(|cx, args| cx.next(&Place::of(args[0].clone()), false))]
@@ -166,7 +166,7 @@ pub trait DeviceIterator: Iterator + Sized {
     fn try_fold<B, F, R>(&mut self, mut total: B, mut combine: F) -> R
     where
         F: FnMut(B, Self::Item) -> R,
-        R: Outcome<Output = B>,
+        R: OptionOrResult<Output = B>,
     {
         for item in self {
             match combine(total, item).success() {
@@ -180,7 +180,7 @@ pub trait DeviceIterator: Iterator + Sized {
     fn try_for_each<F, R>(&mut self, mut visit: F) -> R
     where
         F: FnMut(Self::Item) -> R,
-        R: Outcome<Output = ()>,
+        R: OptionOrResult<Output = ()>,
     {
         self.try_fold((), |(), item| visit(item))
     }
@@ -344,7 +344,10 @@ fn adapt(cx: &mut Lowering<'_>, adaptor: Adaptor, args: &[Val]) -> Flow<Val> {
 fn values(adaptor: Adaptor, inner: &Val, item: &'static str) -> Val {
     Val::iterator(
         adaptor,
-        [inner.clone(), Val::Record(Form::Text(item), [].into())],
+        [
+            inner.clone(),
+            Val::Record(RecordKind::Text(item), [].into()),
+        ],
     )
 }
 
@@ -353,7 +356,7 @@ fn step_by(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     let holds = cx.compare_with(CompareOp::Ne, step, 0);
     cx.check(holds, "assertion failed: step != 0")?;
     match &args[0] {
-        Val::Record(Form::Struct(shape), ends) if *shape == shapes::RANGE => {
+        Val::Record(RecordKind::Struct(shape), ends) if *shape == shapes::RANGE => {
             let rest = [Val::Scalar(cx.bool(false)), Val::Scalar(step)];
             Ok(Val::iterator(
                 Adaptor::Stride,

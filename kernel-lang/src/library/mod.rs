@@ -20,11 +20,11 @@ use crate::device;
 #[device]
 #[intrinsic(|_, args| Ok(args[0].clone()))]
 pub fn retyped<A, B>(_value: A) -> B {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
-/// The traits that hold the siblings of std's methods.
-pub mod siblings {
+/// The traits that hold the companion functions of std's methods.
+pub mod companions {
     pub use super::iterators::{DeviceIntoIterator as _, DeviceIterator as _};
     pub use super::options::{
         NestedOptionMethods as _, OptionMethods as _, OptionOfMutMethods as _,

@@ -332,7 +332,7 @@ impl<T, E> Result<T, E> {
 #[diagnostic::on_unimplemented(
     message = "in a kernel, this closure must give an `Option` or a `Result`"
 )]
-pub trait Outcome: Sized {
+pub trait OptionOrResult: Sized {
     type Output;
 
     fn succeed(value: Self::Output) -> Self;
@@ -342,7 +342,7 @@ pub trait Outcome: Sized {
 }
 
 #[device]
-impl<T> Outcome for Option<T> {
+impl<T> OptionOrResult for Option<T> {
     type Output = T;
 
     fn succeed(value: T) -> Self {
@@ -355,7 +355,7 @@ impl<T> Outcome for Option<T> {
 }
 
 #[device]
-impl<T, E> Outcome for Result<T, E> {
+impl<T, E> OptionOrResult for Result<T, E> {
     type Output = T;
 
     fn succeed(value: T) -> Self {

@@ -332,7 +332,7 @@ fn get(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
     Ok(Val::tuple([start, end, cx.bool(inclusive)].map(Val::Scalar)))
 })]
 fn bounds<R>(_range: R, _len: usize) -> (usize, usize, bool) {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
 /// The elements that `chunks_exact` leaves out.

@@ -26,7 +26,7 @@ fn flipped<T: Copy + Into<u32> + From<u8>>(character: &T, flips: bool) -> T {
     }
 }
 
-/// The siblings of the methods that `u8` and `char` share.
+/// The companion functions of the methods that `u8` and `char` share.
 #[device(foreign)]
 pub trait Ascii: Copy + PartialEq + Into<u32> + From<u8> {
     fn is_ascii(&self) -> bool {
@@ -93,7 +93,7 @@ impl Ascii for char {}
 #[device]
 #[intrinsic(|cx, args| cx.convert(<char as crate::DeviceType>::__TYPE, &args[0]))]
 fn character(_code: u32) -> char {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
 #[device(foreign = CharMethods)]

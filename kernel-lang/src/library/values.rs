@@ -6,7 +6,7 @@ use std::ops::{Range, RangeFrom, RangeInclusive, RangeTo, RangeToInclusive};
 
 use crate::lower::{Datum, Flow, Lowering, Place, Val, references};
 use crate::ops::DevicePartialEq;
-use crate::quote::{Constant, Fact};
+use crate::quote::{DeviceConstant, Fact};
 use crate::types::shapes;
 use crate::{DeviceType, device};
 
@@ -140,7 +140,7 @@ impl<T: DevicePartialEq> DevicePartialEq for Range<T> {
     const DEVICE_EQ: Fact = Fact::Parts(&[T::DEVICE_EQ, T::DEVICE_EQ]);
 }
 
-impl<T: DeviceType> Constant for Range<T> {
+impl<T: DeviceType> DeviceConstant for Range<T> {
     fn datum(&self) -> Datum {
         Datum::Variant(
             shapes::RANGE,
@@ -150,7 +150,7 @@ impl<T: DeviceType> Constant for Range<T> {
     }
 }
 
-impl<T: DeviceType + PartialOrd> Constant for RangeInclusive<T> {
+impl<T: DeviceType + PartialOrd> DeviceConstant for RangeInclusive<T> {
     fn datum(&self) -> Datum {
         let (start, end, empty) = (
             Datum::of(self.start()),

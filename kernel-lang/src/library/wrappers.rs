@@ -6,23 +6,23 @@ use std::ops;
 
 use lanefold_ir::{BinaryOp, CompareOp, UnaryOp, Value};
 
-use crate::lower::{Flow, Form, Lowering, Val};
+use crate::lower::{Flow, Lowering, RecordKind, Val};
 use crate::numeric::Int;
 use crate::ops::*;
 use crate::quote::{Callee, Fact};
-use crate::types::{Decoder, Field, Kind, Shape, Shaped, Type, shapes};
+use crate::types::{Decoder, Field, LayoutKind, Shaped, TypeLayout, TypeShape, shapes};
 use crate::{DeviceType, device};
 
 macro_rules! wrappers {
     ($($wrapper:ident $shape:ident)*) => {$(
         impl<T> Shaped for $wrapper<T> {
-            const SHAPE: &'static Shape = shapes::$shape;
+            const SHAPE: &'static TypeShape = shapes::$shape;
         }
 
         // SAFETY: std declares it `repr(transparent)`.
         unsafe impl<T: DeviceType> DeviceType for $wrapper<T> {
-            const __TYPE: &'static Type =
-                &Type::of::<Self>(Kind::Struct(Self::SHAPE, &[Field::of::<T>(0)]));
+            const __TYPE: &'static TypeLayout =
+                &TypeLayout::of::<Self>(LayoutKind::Struct(Self::SHAPE, &[Field::of::<T>(0)]));
 
             fn __leaves(&self, out: &mut impl FnMut(u64)) {
                 self.0.__leaves(out);
@@ -73,7 +73,7 @@ impl<T: Int> Wrapped for &Wrapping<T> {}
 fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Value> {
     let place = cx.target(operand)?;
     match cx.read(&place)? {
-        Val::Record(Form::Struct(_), fields) => cx.scalar(&fields[0]),
+        Val::Record(RecordKind::Struct(_), fields) => cx.scalar(&fields[0]),
         number => cx.scalar(&number),
     }
 }
@@ -106,9 +106,9 @@ fn assign(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
 }
 
 macro_rules! operators {
-    ($($std:ident $(<$right:ident>)? $twin:ident $constant:ident $lower:ident($op:expr);)*) => {$(
+    ($($std:ident $(<$right:ident>)? $mirror:ident $constant:ident $lower:ident($op:expr);)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<T: Int $(, $right: Wrapped)?> $twin $(<$right>)? for Wrapping<T>
+        impl<T: Int $(, $right: Wrapped)?> $mirror $(<$right>)? for Wrapping<T>
         where
             Self: ops::$std $(<$right>)?,
         {

@@ -5,17 +5,17 @@ use std::rc::Rc;
 use lanefold_ir::{CompareOp, MemoryId, Scalar, Value};
 
 use super::storage::Content;
-use super::value::{Address, Form, Region};
+use super::value::{Address, RecordKind, StorageRegion};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::types::{Kind, Shape};
+use crate::types::{LayoutKind, TypeShape};
 
 /// What a place holds, as far as patterns and fields need to know.
 #[derive(Clone)]
-pub(crate) enum Outline {
+pub(crate) enum Structure {
     Scalar,
     /// The form, and the number of fields.
-    Record(Form, usize),
-    Enum(&'static Shape),
+    Record(RecordKind, usize),
+    Enum(&'static TypeShape),
     /// An array, a slice or a view.
     Sequence,
     Ref,
@@ -82,8 +82,10 @@ impl<'f> Lowering<'f> {
         match place {
             Place::Value(value) => Ok(value.clone()),
             Place::At(address) => match address.region {
-                Region::Node(node) => self.read_node(node, address.index),
-                Region::Buffer(..) | Region::Argument(..) => self.read_buffer(*address),
+                StorageRegion::Node(node) => self.read_node(node, address.index),
+                StorageRegion::Buffer(..) | StorageRegion::Argument(..) => {
+                    self.read_buffer(*address)
+                }
             },
             Place::Choice(..) => self.each_option(place, &mut Self::read),
             // `rest @ ..` in an array's pattern is an array too.
@@ -97,8 +99,10 @@ impl<'f> Lowering<'f> {
     pub(crate) fn write(&mut self, place: &Place, value: &Val) -> Flow<()> {
         match place {
             Place::At(address) => match address.region {
-                Region::Node(node) => self.write_mirrored(*address, node, value),
-                Region::Buffer(..) | Region::Argument(..) => self.write_buffer(*address, value),
+                StorageRegion::Node(node) => self.write_mirrored(*address, node, value),
+                StorageRegion::Buffer(..) | StorageRegion::Argument(..) => {
+                    self.write_buffer(*address, value)
+                }
             },
             Place::Choice(..) => {
                 let mut write =
@@ -135,7 +139,7 @@ impl<'f> Lowering<'f> {
         match place {
             Place::Value(_) => true,
             Place::At(Address {
-                region: Region::Node(node),
+                region: StorageRegion::Node(node),
                 ..
             }) => self.storage.look(*node).frozen,
             Place::Slice { of, len, .. } => self.known(*len).is_some() && self.is_fixed(of),
@@ -195,33 +199,35 @@ impl<'f> Lowering<'f> {
         self.peel(Place::of(value.clone()), 0)
     }
 
-    pub(crate) fn outline(&mut self, place: &Place) -> Flow<Outline> {
+    pub(crate) fn outline(&mut self, place: &Place) -> Flow<Structure> {
         Ok(match place {
-            Place::Value(Val::Scalar(_)) => Outline::Scalar,
-            Place::Value(Val::Record(form, fields)) => Outline::Record(form.clone(), fields.len()),
-            Place::Value(Val::Enum(shape, ..)) => Outline::Enum(shape),
-            Place::Value(Val::Ref(_)) => Outline::Ref,
-            Place::Value(_) | Place::Slice { .. } | Place::View(..) => Outline::Sequence,
+            Place::Value(Val::Scalar(_)) => Structure::Scalar,
+            Place::Value(Val::Record(form, fields)) => {
+                Structure::Record(form.clone(), fields.len())
+            }
+            Place::Value(Val::Enum(shape, ..)) => Structure::Enum(shape),
+            Place::Value(Val::Ref(_)) => Structure::Ref,
+            Place::Value(_) | Place::Slice { .. } | Place::View(..) => Structure::Sequence,
             Place::Choice(_, options) => return self.outline(&options[0]),
             Place::At(address) => match address.region {
-                Region::Node(node) => match &self.storage.look(node).content {
+                StorageRegion::Node(node) => match &self.storage.look(node).content {
                     Content::Empty => return Err(UNREACHABLE),
-                    Content::Var(_) | Content::Memory(..) => Outline::Scalar,
-                    Content::Record(form, fields) => Outline::Record(form.clone(), fields.len()),
-                    Content::Array(..) => Outline::Sequence,
-                    Content::Enum { shape, .. } => Outline::Enum(shape),
-                    Content::Ref(..) => Outline::Ref,
+                    Content::Var(_) | Content::Memory(..) => Structure::Scalar,
+                    Content::Record(form, fields) => Structure::Record(form.clone(), fields.len()),
+                    Content::Array(..) => Structure::Sequence,
+                    Content::Enum { shape, .. } => Structure::Enum(shape),
+                    Content::Ref(..) => Structure::Ref,
                 },
-                Region::Buffer(_, ty) => match ty.kind {
-                    Kind::Scalar(_) => Outline::Scalar,
-                    Kind::Array(..) => Outline::Sequence,
-                    Kind::Tuple(fields) => Outline::Record(Form::Tuple, fields.len()),
-                    Kind::Struct(shape, fields) => {
-                        Outline::Record(Form::Struct(shape), fields.len())
+                StorageRegion::Buffer(_, ty) => match ty.kind {
+                    LayoutKind::Scalar(_) => Structure::Scalar,
+                    LayoutKind::Array(..) => Structure::Sequence,
+                    LayoutKind::Tuple(fields) => Structure::Record(RecordKind::Tuple, fields.len()),
+                    LayoutKind::Struct(shape, fields) => {
+                        Structure::Record(RecordKind::Struct(shape), fields.len())
                     }
-                    Kind::Enum { shape, .. } => Outline::Enum(shape),
+                    LayoutKind::Enum { shape, .. } => Structure::Enum(shape),
                 },
-                Region::Argument(..) => Outline::Sequence,
+                StorageRegion::Argument(..) => Structure::Sequence,
             },
         })
     }
@@ -236,7 +242,7 @@ impl<'f> Lowering<'f> {
                 Ok(Place::of(fields[field].clone()))
             }
             Place::At(address) => {
-                let Region::Node(node) = address.region else {
+                let StorageRegion::Node(node) = address.region else {
                     return cx.buffer_field(*address, variant, field).map(Place::At);
                 };
                 let child = match &cx.storage.look(node).content {
@@ -262,8 +268,8 @@ impl<'f> Lowering<'f> {
     /// A field of the struct or the tuple in `place`.
     pub(super) fn named_field(&mut self, place: Place, name: &str) -> Flow<Place> {
         let position = match self.outline(&place)? {
-            Outline::Record(Form::Tuple, _) => name.parse().ok(),
-            Outline::Record(Form::Struct(shape), _) => shape.variants[0].position(name),
+            Structure::Record(RecordKind::Tuple, _) => name.parse().ok(),
+            Structure::Record(RecordKind::Struct(shape), _) => shape.variants[0].position(name),
             _ => None,
         };
         let missing = || self.unexpected(&format!("a struct with the field `{name}`"));
@@ -276,7 +282,7 @@ impl<'f> Lowering<'f> {
             Ok(Val::Scalar(match place {
                 Place::Value(Val::Enum(_, tag, _)) => *tag,
                 Place::At(address) => match address.region {
-                    Region::Node(node) => cx.read_tag(node, address.index)?,
+                    StorageRegion::Node(node) => cx.read_tag(node, address.index)?,
                     _ => cx.buffer_tag(*address)?,
                 },
                 _ => return Err(cx.unexpected("an enum")),
@@ -288,7 +294,7 @@ impl<'f> Lowering<'f> {
     /// A value of the variant at `position`.
     pub(crate) fn variant(
         &mut self,
-        shape: &'static Shape,
+        shape: &'static TypeShape,
         position: usize,
         fields: impl IntoIterator<Item = Val>,
     ) -> Val {
@@ -315,13 +321,13 @@ impl<'f> Lowering<'f> {
             if let Place::At(address) = place {
                 let index = address.index.unwrap_or_else(|| cx.usize(0));
                 match address.region {
-                    Region::Buffer(memory, _) => return access(cx, memory, index),
-                    Region::Node(node) => {
+                    StorageRegion::Buffer(memory, _) => return access(cx, memory, index),
+                    StorageRegion::Node(node) => {
                         if let Content::Memory(memory, _) = cx.storage.look(node).content {
                             return access(cx, memory, index);
                         }
                     }
-                    Region::Argument(..) => {}
+                    StorageRegion::Argument(..) => {}
                 }
             }
             Err(cx.error("an atomic must be in a buffer or in shared memory"))

@@ -1,10 +1,9 @@
 //! The kinds of iterator, as records of their state, and how a value becomes one.
 
-use super::access::Outline;
-use super::value::Form;
-use super::{Flow, Lowering, Place, Val};
-use crate::quote::Fact;
-use crate::types::{Shape, shapes};
+use super::access::Structure;
+use super::value::RecordKind;
+use super::{Fact, Flow, Lowering, Place, Val};
+use crate::types::{TypeShape, shapes};
 
 /// A kind of iterator, with its fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,20 +75,20 @@ pub(super) type State = (Adaptor, Vec<Place>);
 
 impl Val {
     pub(crate) fn iterator(adaptor: Adaptor, fields: impl IntoIterator<Item = Self>) -> Self {
-        Self::Record(Form::Iterator(adaptor), fields.into_iter().collect())
+        Self::Record(RecordKind::Iterator(adaptor), fields.into_iter().collect())
     }
 }
 
 /// Whether an iterator may give an item after it has given `None`.
 fn may_resume(iterator: &Val) -> bool {
     match iterator {
-        Val::Record(Form::Iterator(adaptor), fields) => match adaptor {
+        Val::Record(RecordKind::Iterator(adaptor), fields) => match adaptor {
             Adaptor::FromFn => true,
             Adaptor::Zip | Adaptor::Lockstep | Adaptor::Chain => fields[..2].iter().any(may_resume),
             Adaptor::Optional | Adaptor::Repeat | Adaptor::Fuse => false,
             _ => may_resume(&fields[0]),
         },
-        Val::Record(Form::Struct(shape), _) => shape.next.is_some(),
+        Val::Record(RecordKind::Struct(shape), _) => shape.next.is_some(),
         value => !matches!(value, Val::Scalar(_)),
     }
 }
@@ -99,8 +98,8 @@ impl Lowering<'_> {
     pub(crate) fn iterator(&mut self, iterable: &Val) -> Flow<Val> {
         let place = self.target(iterable)?;
         match self.outline(&place)? {
-            Outline::Sequence => {}
-            Outline::Enum(shape) if [shapes::OPTION, shapes::RESULT].contains(&shape) => {
+            Structure::Sequence => {}
+            Structure::Enum(shape) if [shapes::OPTION, shapes::RESULT].contains(&shape) => {
                 let variant: usize = (shape == shapes::OPTION).into();
                 return self.content(&place, variant, matches!(iterable, Val::Ref(_)));
             }
@@ -145,17 +144,17 @@ impl Lowering<'_> {
     pub(super) fn state(&mut self, iterator: &Place) -> Flow<State> {
         let place = self.peel(iterator.clone(), 0)?;
         let (adaptor, len) = match self.outline(&place)? {
-            Outline::Record(Form::Iterator(adaptor), len) => (adaptor, len),
-            Outline::Record(Form::Struct(shape), 2) if shape == shapes::RANGE => {
+            Structure::Record(RecordKind::Iterator(adaptor), len) => (adaptor, len),
+            Structure::Record(RecordKind::Struct(shape), 2) if shape == shapes::RANGE => {
                 (Adaptor::Range, 2)
             }
-            Outline::Record(Form::Struct(shape), 3) if shape == shapes::RANGE_INCLUSIVE => {
+            Structure::Record(RecordKind::Struct(shape), 3) if shape == shapes::RANGE_INCLUSIVE => {
                 (Adaptor::Inclusive, 3)
             }
-            Outline::Record(Form::Struct(shape), 1) if shape == shapes::RANGE_FROM => {
+            Structure::Record(RecordKind::Struct(shape), 1) if shape == shapes::RANGE_FROM => {
                 (Adaptor::Endless, 1)
             }
-            Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape) => {
+            Structure::Record(RecordKind::Struct(shape), _) | Structure::Enum(shape) => {
                 return self.own_next(shape).map(|_| (Adaptor::Own, vec![place]));
             }
             _ => return Err(self.unexpected("a range, an array, a slice, or an iterator over one")),
@@ -163,7 +162,7 @@ impl Lowering<'_> {
         let fields: Vec<Place> = (0..len)
             .map(|field| self.project(&place, 0, field))
             .collect::<Flow<_>>()?;
-        if let (Adaptor::Range | Adaptor::Inclusive | Adaptor::Endless, Outline::Record(..)) =
+        if let (Adaptor::Range | Adaptor::Inclusive | Adaptor::Endless, Structure::Record(..)) =
             (adaptor, self.outline(&fields[0])?)
         {
             return Err(
@@ -174,7 +173,7 @@ impl Lowering<'_> {
     }
 
     /// The `next` of a type's own impl of `Iterator`.
-    pub(super) fn own_next(&self, shape: &Shape) -> Flow<Fact> {
+    pub(super) fn own_next(&self, shape: &TypeShape) -> Flow<Fact> {
         let missing = || {
             self.error(format!(
                 "a kernel cannot iterate over `{0}`; mark its `impl Iterator` `#[device]`, and give \
@@ -182,6 +181,7 @@ impl Lowering<'_> {
                 shape.name
             ))
         };
-        shape.next.map(|next| next()).ok_or_else(missing)
+        let next = shape.next.ok_or_else(missing)?;
+        Ok(*next().downcast().expect("`next` is a fact"))
     }
 }

@@ -1,10 +1,10 @@
 //! The arms of `match` and `if`, with their guards and chains of conditions.
 
 use lanefold_ir::{BinaryOp, Scalar, Value};
+use lanefold_tree::{Arm, Condition, Pattern};
 
 use super::pattern::{Choice, Merged, binds, children, choice_for};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::tree::{Arm, Condition, Pattern};
 
 /// The most arms that are lowered one inside another. Longer chains go on after those.
 const NESTED_ARMS: usize = 12;

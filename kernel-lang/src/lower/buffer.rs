@@ -1,20 +1,20 @@
-//! Values whose [`Type`] is known: in buffers, in shared memory, and as flat lists of scalars.
+//! Values whose [`TypeLayout`] is known: in buffers, in shared memory, and as flat lists of scalars.
 
 use std::rc::Rc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Op, Scalar, Space, Value, Values};
 
 use super::storage::{Content, NodeId, stored};
-use super::value::{Address, Form, Parts, Region};
+use super::value::{Address, Parts, RecordKind, StorageRegion};
 use super::{Flow, Lowering, Place, Val};
-use crate::types::{Field, Kind, Type, Unstorable, Variant};
+use crate::types::{Field, LayoutKind, TypeLayout, Unstorable, VariantShape};
 
 /// The name of shared memory that no variable has named.
 const UNNAMED: &str = "shared()";
 
 impl Lowering<'_> {
     /// The part of type `ty` that lies `offset` bytes into the value at `address`.
-    fn buffer_part(&mut self, address: Address, ty: &'static Type, offset: usize) -> Address {
+    fn buffer_part(&mut self, address: Address, ty: &'static TypeLayout, offset: usize) -> Address {
         let offset = self.usize(offset / ty.align);
         self.buffer_offset(address, ty, offset)
     }
@@ -23,22 +23,23 @@ impl Lowering<'_> {
     pub(super) fn buffer_offset(
         &mut self,
         address: Address,
-        ty: &'static Type,
+        ty: &'static TypeLayout,
         offset: Value,
     ) -> Address {
-        let (Region::Buffer(memory, outer) | Region::Argument(memory, outer)) = address.region
+        let (StorageRegion::Buffer(memory, outer) | StorageRegion::Argument(memory, outer)) =
+            address.region
         else {
             unreachable!("only a buffer has offsets");
         };
         Address {
-            region: Region::Buffer(memory, ty),
+            region: StorageRegion::Buffer(memory, ty),
             index: Some(self.scaled(address.index, outer.align / ty.align, offset)),
         }
     }
 
-    fn typed(&self, address: Address) -> Flow<(MemoryId, &'static Type, Value)> {
+    fn typed(&self, address: Address) -> Flow<(MemoryId, &'static TypeLayout, Value)> {
         match (address.region, address.index) {
-            (Region::Buffer(memory, ty), Some(index)) => Ok((memory, ty, index)),
+            (StorageRegion::Buffer(memory, ty), Some(index)) => Ok((memory, ty, index)),
             _ => Err(self.unexpected("a value with a size")),
         }
     }
@@ -50,8 +51,8 @@ impl Lowering<'_> {
         field: usize,
     ) -> Flow<Address> {
         let field = match self.typed(address)?.1.kind {
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => fields[field],
-            Kind::Enum { variants, .. } => variants[variant][field],
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => fields[field],
+            LayoutKind::Enum { variants, .. } => variants[variant][field],
             _ => return Err(self.unexpected("a struct")),
         };
         Ok(self.buffer_part(address, field.ty, field.offset))
@@ -61,9 +62,9 @@ impl Lowering<'_> {
     fn discriminant(
         &mut self,
         address: Address,
-    ) -> Flow<(&'static [Variant], MemoryId, Scalar, Value)> {
+    ) -> Flow<(&'static [VariantShape], MemoryId, Scalar, Value)> {
         let (memory, ty, index) = self.typed(address)?;
-        let Kind::Enum {
+        let LayoutKind::Enum {
             shape,
             tag: Some(tag),
             ..
@@ -95,7 +96,7 @@ impl Lowering<'_> {
     /// The discriminant of the variant at position `tag`, as a `ty`.
     pub(super) fn discriminant_of(
         &mut self,
-        variants: &[Variant],
+        variants: &[VariantShape],
         tag: Value,
         ty: Scalar,
     ) -> Value {
@@ -122,13 +123,16 @@ impl Lowering<'_> {
     pub(super) fn read_buffer(&mut self, address: Address) -> Flow<Val> {
         let (memory, ty, index) = self.typed(address)?;
         Ok(match ty.kind {
-            Kind::Scalar(scalar) => Val::Scalar(self.load(scalar, memory, index)),
-            Kind::Array(_, len) => self.read_array(&Place::At(address), len)?,
-            Kind::Tuple(fields) => Val::Record(Form::Tuple, self.read_fields(address, fields)?),
-            Kind::Struct(shape, fields) => {
-                Val::Record(Form::Struct(shape), self.read_fields(address, fields)?)
+            LayoutKind::Scalar(scalar) => Val::Scalar(self.load(scalar, memory, index)),
+            LayoutKind::Array(_, len) => self.read_array(&Place::At(address), len)?,
+            LayoutKind::Tuple(fields) => {
+                Val::Record(RecordKind::Tuple, self.read_fields(address, fields)?)
             }
-            Kind::Enum {
+            LayoutKind::Struct(shape, fields) => Val::Record(
+                RecordKind::Struct(shape),
+                self.read_fields(address, fields)?,
+            ),
+            LayoutKind::Enum {
                 shape, variants, ..
             } => {
                 let tag = self.buffer_tag(address)?;
@@ -149,12 +153,12 @@ impl Lowering<'_> {
     pub(super) fn write_buffer(&mut self, address: Address, value: &Val) -> Flow<()> {
         let (memory, ty, index) = self.typed(address)?;
         match (&ty.kind, value) {
-            (Kind::Scalar(_), &Val::Scalar(value)) => self.store(memory, index, value),
-            (&Kind::Array(_, len), _) => self.write_array(&Place::At(address), len, value)?,
-            (Kind::Tuple(fields) | Kind::Struct(_, fields), Val::Record(_, values)) => {
+            (LayoutKind::Scalar(_), &Val::Scalar(value)) => self.store(memory, index, value),
+            (&LayoutKind::Array(_, len), _) => self.write_array(&Place::At(address), len, value)?,
+            (LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields), Val::Record(_, values)) => {
                 self.write_fields(address, fields, values)?;
             }
-            (Kind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
+            (LayoutKind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
                 let (names, _, ty, index) = self.discriminant(address)?;
                 let discriminant = self.discriminant_of(names, *tag, ty);
                 self.store(memory, index, discriminant);
@@ -172,7 +176,7 @@ impl Lowering<'_> {
     }
 
     /// A `&mut` to zeroed work-group memory: one `ty`, or a slice of `len` of them.
-    pub(crate) fn shared(&mut self, ty: &'static Type, len: Option<Value>) -> Flow<Val> {
+    pub(crate) fn shared(&mut self, ty: &'static TypeLayout, len: Option<Value>) -> Flow<Val> {
         let node = self.shared_node(ty, 1, len, true)?;
         let Some(len) = len else {
             return Ok(Val::reference(Place::At(Address::of(node, None))));
@@ -196,7 +200,7 @@ impl Lowering<'_> {
         };
         let is_unnamed = |memory: &Memory| memory.name == UNNAMED;
         if let Place::At(address) = place
-            && let Region::Node(node) = address.region
+            && let StorageRegion::Node(node) = address.region
             && self.frame().text.location.line != 0
             && self.b.function.memories.iter().any(is_unnamed)
         {
@@ -214,7 +218,9 @@ impl Lowering<'_> {
             Content::Record(form, fields) => {
                 for (at, &field) in fields.iter().enumerate() {
                     let path = match form {
-                        Form::Struct(shape) => format!("{name}.{}", shape.variants[0].fields[at]),
+                        RecordKind::Struct(shape) => {
+                            format!("{name}.{}", shape.variants[0].fields[at])
+                        }
                         _ => format!("{name}.{at}"),
                     };
                     self.name_leaves(field, &path);
@@ -236,7 +242,7 @@ impl Lowering<'_> {
     /// zeros are a value, and not the fields of some other variant.
     fn shared_node(
         &mut self,
-        ty: &Type,
+        ty: &TypeLayout,
         count: u64,
         len: Option<Value>,
         live: bool,
@@ -246,7 +252,7 @@ impl Lowering<'_> {
             fields.iter().map(node).collect::<Flow<Rc<[NodeId]>>>()
         };
         let content = match ty.kind {
-            Kind::Scalar(scalar) => {
+            LayoutKind::Scalar(scalar) => {
                 let memory = self.b.function.add_memory(Memory {
                     name: UNNAMED.to_owned(),
                     space: Space::Shared {
@@ -266,18 +272,20 @@ impl Lowering<'_> {
                 }
                 Content::Memory(memory, scalar)
             }
-            Kind::Array(element, elements) => {
+            LayoutKind::Array(element, elements) => {
                 let count = count.saturating_mul(elements as u64);
                 Content::Array(self.shared_node(element, count, len, live)?, elements)
             }
-            Kind::Tuple(fields) => Content::Record(Form::Tuple, nodes(self, fields, live)?),
-            Kind::Struct(shape, fields) => {
-                Content::Record(Form::Struct(shape), nodes(self, fields, live)?)
+            LayoutKind::Tuple(fields) => {
+                Content::Record(RecordKind::Tuple, nodes(self, fields, live)?)
             }
-            Kind::Enum {
+            LayoutKind::Struct(shape, fields) => {
+                Content::Record(RecordKind::Struct(shape), nodes(self, fields, live)?)
+            }
+            LayoutKind::Enum {
                 shape, variants, ..
             } => {
-                let is_zero = |variant: &Variant| variant.discriminant == 0;
+                let is_zero = |variant: &VariantShape| variant.discriminant == 0;
                 let zero = match shape.variants.iter().position(is_zero) {
                     None if live => {
                         return Err(self.error(Unstorable::NotZeroable(shape.name).to_string()));
@@ -295,15 +303,20 @@ impl Lowering<'_> {
                         .enumerate()
                         .map(variant)
                         .collect::<Flow<_>>()?,
-                    tag: self.shared_node(<u32 as crate::DeviceType>::__TYPE, count, len, live)?,
+                    tag: self.shared_node(
+                        <u32 as crate::types::DeviceType>::__TYPE,
+                        count,
+                        len,
+                        live,
+                    )?,
                 }
             }
         };
         Ok(self.storage.add("shared".into(), content))
     }
 
-    /// The scalars of a `ty`, in the order of [`Type::leaves`].
-    pub(crate) fn flatten(&mut self, ty: &Type, value: &Val) -> Flow<Values> {
+    /// The scalars of a `ty`, in the order of [`TypeLayout::leaves`].
+    pub(crate) fn flatten(&mut self, ty: &TypeLayout, value: &Val) -> Flow<Values> {
         let mut values = Values::new();
         let place = self.target(value)?;
         let value = self.read(&place)?;
@@ -311,20 +324,20 @@ impl Lowering<'_> {
         Ok(values)
     }
 
-    fn flatten_into(&mut self, ty: &Type, value: &Val, out: &mut Values) -> Flow<()> {
+    fn flatten_into(&mut self, ty: &TypeLayout, value: &Val, out: &mut Values) -> Flow<()> {
         match (&ty.kind, value) {
-            (Kind::Scalar(_), Val::Scalar(value)) => out.push(*value),
-            (&Kind::Array(element, len), _) => {
+            (LayoutKind::Scalar(_), Val::Scalar(value)) => out.push(*value),
+            (&LayoutKind::Array(element, len), _) => {
                 for value in self.elements(&Place::of(value.clone()), len)? {
                     self.flatten_into(element, &value, out)?;
                 }
             }
-            (Kind::Tuple(fields) | Kind::Struct(_, fields), Val::Record(_, values)) => {
+            (LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields), Val::Record(_, values)) => {
                 for (field, value) in fields.iter().zip(values.iter()) {
                     self.flatten_into(field.ty, value, out)?;
                 }
             }
-            (Kind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
+            (LayoutKind::Enum { variants, .. }, Val::Enum(_, tag, payloads)) => {
                 out.push(*tag);
                 for (fields, values) in variants.iter().zip(payloads.iter()) {
                     for (position, field) in fields.iter().enumerate() {
@@ -341,7 +354,7 @@ impl Lowering<'_> {
     }
 
     /// Undoes [`flatten`](Self::flatten).
-    pub(crate) fn unflatten(&mut self, ty: &Type, values: &[Value]) -> Val {
+    pub(crate) fn unflatten(&mut self, ty: &TypeLayout, values: &[Value]) -> Val {
         let mut values = values.iter().copied();
         assemble(ty, &mut String::new(), &mut |_, _| {
             values.next().expect("a value for each leaf")
@@ -349,29 +362,30 @@ impl Lowering<'_> {
     }
 }
 
-fn counts_from_zero(variants: &[Variant]) -> bool {
-    let counts = |(position, variant): (usize, &Variant)| variant.discriminant == position as i128;
+fn counts_from_zero(variants: &[VariantShape]) -> bool {
+    let counts =
+        |(position, variant): (usize, &VariantShape)| variant.discriminant == position as i128;
     variants.iter().enumerate().all(counts)
 }
 
 /// A `ty` whose scalars come from `leaf`, which is told the path of each.
 pub(super) fn assemble(
-    ty: &Type,
+    ty: &TypeLayout,
     path: &mut String,
     leaf: &mut dyn FnMut(&str, Scalar) -> Value,
 ) -> Val {
-    if let Kind::Scalar(scalar) = ty.kind {
+    if let LayoutKind::Scalar(scalar) = ty.kind {
         return Val::Scalar(leaf(path, scalar));
     }
-    let tag = matches!(ty.kind, Kind::Enum { .. }).then(|| leaf(path, Scalar::U32));
-    let mut part = |ty: &Type, name: &dyn std::fmt::Display| {
+    let tag = matches!(ty.kind, LayoutKind::Enum { .. }).then(|| leaf(path, Scalar::U32));
+    let mut part = |ty: &TypeLayout, name: &dyn std::fmt::Display| {
         let len = path.len();
         path.push_str(&format!(".{name}"));
         let value = assemble(ty, path, leaf);
         path.truncate(len);
         value
     };
-    let mut named = |fields: &[Field], variant: &Variant| {
+    let mut named = |fields: &[Field], variant: &VariantShape| {
         let each = |(field, name): (&Field, &&str)| part(field.ty, name);
         fields
             .iter()
@@ -380,24 +394,24 @@ pub(super) fn assemble(
             .collect::<Parts>()
     };
     match (&ty.kind, tag) {
-        (Kind::Struct(shape, fields), _) => {
-            Val::Record(Form::Struct(shape), named(fields, &shape.variants[0]))
+        (LayoutKind::Struct(shape, fields), _) => {
+            Val::Record(RecordKind::Struct(shape), named(fields, &shape.variants[0]))
         }
         (
-            Kind::Enum {
+            LayoutKind::Enum {
                 shape, variants, ..
             },
             Some(tag),
         ) => {
-            let each = |(fields, variant): (&&[Field], &Variant)| Some(named(fields, variant));
+            let each = |(fields, variant): (&&[Field], &VariantShape)| Some(named(fields, variant));
             Val::Enum(
                 shape,
                 tag,
                 variants.iter().zip(shape.variants).map(each).collect(),
             )
         }
-        (&Kind::Array(element, len), _) => Val::array((0..len).map(|at| part(element, &at))),
-        (Kind::Tuple(fields), _) => {
+        (&LayoutKind::Array(element, len), _) => Val::array((0..len).map(|at| part(element, &at))),
+        (LayoutKind::Tuple(fields), _) => {
             let each = |(at, field): (usize, &Field)| part(field.ty, &at);
             Val::tuple(fields.iter().enumerate().map(each))
         }

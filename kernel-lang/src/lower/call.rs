@@ -2,29 +2,24 @@
 
 use std::rc::Rc;
 
+use lanefold_tree::{Callable, Expr, MethodName};
 use rustc_hash::FxHashMap;
 
-use super::expr::Access;
-use super::identity::references;
-use super::{Flow, Frame, Lowering, Place, Val};
-use crate::quote::{Callee, Definition, Fact, Receiver};
-use crate::tree::{Code, Expr, Text, Written};
+use super::expr::AccessMode;
+use super::type_names::{is_ambiguous, references};
+use super::{
+    CallFrame, Callee, Definition, Fact, Flow, Lowering, Place, QuotedFunction, Receiver, Val,
+};
 
 /// How many calls of `instance` may be open at once. Names do not tell closures apart, so with a
 /// closure among the generic arguments a short repeat may not be a cycle.
 fn repeats_allowed(instance: &str) -> usize {
-    let name = instance.trim_end_matches("::{{closure}}");
-    let arguments = name.split_once('<').unwrap_or_default().1;
-    if arguments.contains("{{closure}}") || arguments.contains("fn(") {
-        16
-    } else {
-        1
-    }
+    if is_ambiguous(instance) { 16 } else { 1 }
 }
 
-impl Frame {
+impl CallFrame {
     pub(super) fn new(
-        text: &'static Text,
+        text: &'static QuotedFunction,
         facts: Rc<[Fact]>,
         instance: Option<&'static str>,
     ) -> Self {
@@ -50,7 +45,7 @@ impl Lowering<'_> {
             Definition::Intrinsic(lower) => return lower(self, &args),
             Definition::Quoted(text, facts) => (text, facts),
         };
-        let same = |frame: &Frame| {
+        let same = |frame: &CallFrame| {
             std::ptr::eq(frame.text, text) && frame.instance == Some(callee.instance)
         };
         if self.frames.iter().filter(|frame| same(frame)).count()
@@ -67,13 +62,18 @@ impl Lowering<'_> {
             )));
         }
         self.run(
-            Frame::new(text, facts.flatten(), Some(callee.instance)),
+            CallFrame::new(text, facts.flatten(), Some(callee.instance)),
             &text.body().code,
             args,
         )
     }
 
-    pub(super) fn run(&mut self, frame: Frame, code: &'static Code, args: Vec<Val>) -> Flow<Val> {
+    pub(super) fn run(
+        &mut self,
+        frame: CallFrame,
+        code: &'static Callable,
+        args: Vec<Val>,
+    ) -> Flow<Val> {
         self.frames.push(frame);
         let result = match code.returns {
             true => self.scope(|cx, jump| {
@@ -87,7 +87,7 @@ impl Lowering<'_> {
     }
 
     /// Runs `code` in the current frame.
-    pub(super) fn enter(&mut self, code: &'static Code, args: Vec<Val>) -> Flow<Val> {
+    pub(super) fn enter(&mut self, code: &'static Callable, args: Vec<Val>) -> Flow<Val> {
         for (param, arg) in code.params.iter().zip(args) {
             self.bind(param, &Place::of(arg))?;
         }
@@ -97,14 +97,14 @@ impl Lowering<'_> {
     pub(super) fn method(
         &mut self,
         fact: Fact,
-        written: Option<&Written>,
+        written: Option<&MethodName>,
         receiver: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Val> {
         let callee = self.callee(fact)?();
         let (depth, self_type) = references(callee.owner);
         let mutable = callee.receiver == Receiver::Mutable;
-        let place = self.place(receiver, Access::of(mutable))?;
+        let place = self.place(receiver, AccessMode::of(mutable))?;
         let place = self.peel_to(place, depth, self_type)?;
         if let Some(written) = written {
             self.refuse_hidden(&place, written, &callee)?;

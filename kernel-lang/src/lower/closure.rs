@@ -7,22 +7,23 @@
 
 use std::rc::Rc;
 
-use super::access::Outline;
+use lanefold_tree::{Closure, LocalId};
+
+use super::access::Structure;
 use super::storage::{Content, NodeId};
-use super::value::{Address, ClosureCode, Form, Region};
-use super::{Flow, Frame, Lowering, Place, Val};
-use crate::tree::{Closure, LocalId};
+use super::value::{Address, ClosureCode, RecordKind, StorageRegion};
+use super::{CallFrame, Flow, Lowering, Place, Val};
 use crate::types::Origin;
 
 /// Whether a record of this form may be moved, and not copied.
-fn may_move(form: &Form) -> bool {
+fn may_move(form: &RecordKind) -> bool {
     match form {
-        Form::Struct(shape) => match shape.origin {
+        RecordKind::Struct(shape) => match shape.origin {
             Origin::Builtin => shape.name.starts_with("Range"),
             origin => origin == Origin::Marked,
         },
-        Form::Closure(_) | Form::Iterator(_) => true,
-        Form::Tuple | Form::Function(_) | Form::Text(_) => false,
+        RecordKind::Closure(_) | RecordKind::Iterator(_) => true,
+        RecordKind::Tuple | RecordKind::Function(_) | RecordKind::Text(_) => false,
     }
 }
 
@@ -31,7 +32,7 @@ impl Lowering<'_> {
         let capture = |&local: &LocalId| match self.local(local)? {
             place if closure.moves => self.read(&place),
             Place::At(Address {
-                region: Region::Node(node),
+                region: StorageRegion::Node(node),
                 index: None,
             }) => {
                 let seen = self.as_captured(node, false)?;
@@ -45,7 +46,7 @@ impl Lowering<'_> {
             text: self.frame().text,
             facts: self.frame().facts.clone(),
         };
-        Ok(Val::Record(Form::Closure(Rc::new(code)), captures))
+        Ok(Val::Record(RecordKind::Closure(Rc::new(code)), captures))
     }
 
     /// The node that a new closure sees for `node`, which is part of something that may be `moved`.
@@ -95,7 +96,7 @@ impl Lowering<'_> {
     /// `callee`, in a form that keeps its state from one [`call`](Self::call) to the next.
     pub(crate) fn callable(&mut self, callee: &Val) -> Flow<Val> {
         match callee {
-            Val::Record(Form::Closure(code), _) if code.has_state() => {
+            Val::Record(RecordKind::Closure(code), _) if code.has_state() => {
                 self.variable("", callee).map(Val::reference)
             }
             _ => Ok(callee.clone()),
@@ -105,8 +106,8 @@ impl Lowering<'_> {
     pub(crate) fn apply(&mut self, callee: Place, args: Vec<Val>) -> Flow<Val> {
         let mut callee = self.peel(callee, 0)?;
         let code = match self.outline(&callee)? {
-            Outline::Record(Form::Closure(code), _) => code,
-            Outline::Record(Form::Function(function), len) => {
+            Structure::Record(RecordKind::Closure(code), _) => code,
+            Structure::Record(RecordKind::Function(function), len) => {
                 // A `device_fn!` takes its captures before its arguments.
                 let mut all = Vec::new();
                 for capture in 0..len {
@@ -121,7 +122,7 @@ impl Lowering<'_> {
         if let (Place::Value(value), true) = (&callee, code.has_state()) {
             callee = self.variable("", value)?;
         }
-        let mut frame = Frame::new(code.text, code.facts.clone(), None);
+        let mut frame = CallFrame::new(code.text, code.facts.clone(), None);
         for (position, &local) in code.closure.captures.iter().enumerate() {
             let field = self.project(&callee, 0, position)?;
             frame.locals.insert(

@@ -5,11 +5,10 @@
 
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, Value};
 
-use super::access::{Outline, reachable};
-use super::value::{Form, Parts};
-use super::{Flow, Lowering, Place, Val};
-use crate::quote::Fact;
-use crate::types::{Shape, shapes};
+use super::access::{Structure, reachable};
+use super::value::{Parts, RecordKind};
+use super::{Fact, Flow, Lowering, Place, Val};
+use crate::types::{TypeShape, shapes};
 
 /// The positions of `Ordering`'s variants, and a fourth for values that have no order.
 const LESS: u64 = 0;
@@ -89,7 +88,7 @@ impl Lowering<'_> {
         }
         let left = self.follow(left.clone(), 0)?;
         Ok(match self.outline(&left)? {
-            Outline::Scalar => Some((self.read_scalar(&left)?, self.read_scalar(right)?)),
+            Structure::Scalar => Some((self.read_scalar(&left)?, self.read_scalar(right)?)),
             _ => None,
         })
     }
@@ -104,11 +103,11 @@ impl Lowering<'_> {
             return self.answer(answer);
         }
         match self.outline(&left)? {
-            Outline::Record(Form::Tuple | Form::Struct(_), len) => {
+            Structure::Record(RecordKind::Tuple | RecordKind::Struct(_), len) => {
                 self.ask_fields(question, fact, [&left, &right], (0, 0, len))
             }
-            Outline::Enum(shape) => self.ask_variants(question, fact, shape, [&left, &right]),
-            Outline::Sequence => self.ask_elements(question, part(fact, 0), [&left, &right]),
+            Structure::Enum(shape) => self.ask_variants(question, fact, shape, [&left, &right]),
+            Structure::Sequence => self.ask_elements(question, part(fact, 0), [&left, &right]),
             _ => Err(self.error("a kernel cannot compare strings, closures or iterators")),
         }
     }
@@ -198,7 +197,7 @@ impl Lowering<'_> {
         &mut self,
         question: Question,
         fact: Fact,
-        shape: &Shape,
+        shape: &TypeShape,
         sides: [&Place; 2],
     ) -> Flow<Value> {
         let (a, b) = (self.tag(sides[0])?, self.tag(sides[1])?);

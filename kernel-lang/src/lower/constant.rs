@@ -3,15 +3,14 @@
 use std::rc::Rc;
 
 use lanefold_ir::{Constant, Memory, Scalar, Space};
+use lanefold_tree::{FactId, Literal, LiteralType};
 
-use super::access::Outline;
+use super::access::Structure;
 use super::storage::{Content, NodeId, stored};
-use super::value::{Address, Form, SHORT_ARRAY};
-use super::{Flow, Lowering, Place, Val};
-use crate::DeviceType;
-use crate::quote::Fact;
-use crate::tree::{FactId, Literal, Typing};
-use crate::types::{Field, Kind, Shape, Type, shapes};
+use super::value::{Address, RecordKind, SHORT_ARRAY};
+use super::{Fact, Flow, Lowering, Place, Val};
+use crate::types::DeviceType;
+use crate::types::{Field, LayoutKind, TypeLayout, TypeShape, shapes};
 
 /// A constant.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +22,7 @@ pub enum Datum {
     /// An array.
     Array(Vec<Datum>),
     /// A struct, or the variant at a position.
-    Variant(&'static Shape, usize, Vec<Datum>),
+    Variant(&'static TypeShape, usize, Vec<Datum>),
     /// A reference.
     Ref(Box<Datum>),
     /// A string.
@@ -38,21 +37,23 @@ impl Datum {
         Self::from_leaves(T::__TYPE, &mut leaves.into_iter())
     }
 
-    fn from_leaves(ty: &Type, leaves: &mut std::vec::IntoIter<u64>) -> Self {
+    fn from_leaves(ty: &TypeLayout, leaves: &mut std::vec::IntoIter<u64>) -> Self {
         let all = |fields: &[Field], leaves: &mut std::vec::IntoIter<u64>| {
             let each = |field: &Field| Self::from_leaves(field.ty, leaves);
             fields.iter().map(each).collect::<Vec<Self>>()
         };
         match ty.kind {
-            Kind::Scalar(scalar) => Self::Scalar(Constant::new(scalar, leaves.next().unwrap_or(0))),
-            Kind::Array(element, len) => Self::Array(
+            LayoutKind::Scalar(scalar) => {
+                Self::Scalar(Constant::new(scalar, leaves.next().unwrap_or(0)))
+            }
+            LayoutKind::Array(element, len) => Self::Array(
                 (0..len)
                     .map(|_| Self::from_leaves(element, leaves))
                     .collect(),
             ),
-            Kind::Tuple(fields) => Self::Tuple(all(fields, leaves)),
-            Kind::Struct(shape, fields) => Self::Variant(shape, 0, all(fields, leaves)),
-            Kind::Enum {
+            LayoutKind::Tuple(fields) => Self::Tuple(all(fields, leaves)),
+            LayoutKind::Struct(shape, fields) => Self::Variant(shape, 0, all(fields, leaves)),
+            LayoutKind::Enum {
                 shape, variants, ..
             } => {
                 let position = leaves.next().unwrap_or(0) as usize;
@@ -72,20 +73,20 @@ impl Datum {
 }
 
 impl Lowering<'_> {
-    pub(super) fn primitive(&self, fact: FactId) -> Flow<&'static Type> {
+    pub(super) fn primitive(&self, fact: FactId) -> Flow<&'static TypeLayout> {
         match self.fact(fact) {
             Fact::Type(ty) => Ok(ty),
             _ => Err(self.error("a kernel cannot use 128-bit integers; use two `u64`s")),
         }
     }
 
-    pub(super) fn literal(&mut self, literal: &Literal, typing: &Typing) -> Flow<Val> {
-        let scalar = |ty: &Type| match ty.kind {
-            Kind::Scalar(scalar) => scalar,
+    pub(super) fn literal(&mut self, literal: &'static Literal, typing: &LiteralType) -> Flow<Val> {
+        let scalar = |ty: &TypeLayout| match ty.kind {
+            LayoutKind::Scalar(scalar) => scalar,
             _ => Scalar::U8,
         };
         let ty = match (typing, literal) {
-            (Typing::Named(name), _) => {
+            (LiteralType::Named(name), _) => {
                 let name = name.replace("size", "64");
                 let named = |scalar: &Scalar| scalar.name() == name;
                 Scalar::ALL
@@ -93,31 +94,31 @@ impl Lowering<'_> {
                     .find(named)
                     .expect("the macro knows the suffixes")
             }
-            (Typing::Inferred(fact), _) => scalar(self.primitive(*fact)?),
-            (Typing::Cast(fact), _) => match (scalar(self.primitive(*fact)?), literal) {
+            (LiteralType::Inferred(fact), _) => scalar(self.primitive(*fact)?),
+            (LiteralType::Cast(fact), _) => match (scalar(self.primitive(*fact)?), literal) {
                 (ty, Literal::Int(_)) if ty.is_float() => Scalar::I32,
                 (ty, Literal::Float(_)) if !ty.is_float() => Scalar::F64,
                 (ty, _) => ty,
             },
-            (Typing::Own, _) => Scalar::Bool,
+            (LiteralType::Own, _) => Scalar::Bool,
         };
         Ok(self.literal_as(literal, ty))
     }
 
     /// The literal, as a `ty` if it is a number.
-    pub(super) fn literal_as(&mut self, literal: &Literal, ty: Scalar) -> Val {
+    pub(super) fn literal_as(&mut self, literal: &'static Literal, ty: Scalar) -> Val {
         let bits = match *literal {
             Literal::Int(value) => value as u64,
-            Literal::Float(digits) if ty == Scalar::F32 => {
+            Literal::Float(ref digits) if ty == Scalar::F32 => {
                 digits.parse().map_or(0, f32::to_bits).into()
             }
-            Literal::Float(digits) => digits.parse().map_or(0, f64::to_bits),
+            Literal::Float(ref digits) => digits.parse().map_or(0, f64::to_bits),
             Literal::Bool(value) => return Val::Scalar(self.bool(value)),
             Literal::Char(code) => {
                 let code = Val::Scalar(self.constant(Scalar::U32, code.into()));
                 return Val::record(shapes::CHAR, [code]);
             }
-            Literal::Text(text) => return self.emit(&Datum::Text(text)),
+            Literal::Text(ref text) => return self.emit(&Datum::Text(text)),
         };
         Val::Scalar(self.constant(ty, bits))
     }
@@ -126,9 +127,9 @@ impl Lowering<'_> {
         let evaluate = match self.fact(fact) {
             Fact::Constant(evaluate) => evaluate,
             Fact::Callee(constructor) => {
-                return Ok(Val::Record(Form::Function(constructor), Rc::new([])));
+                return Ok(Val::Record(RecordKind::Function(constructor), Rc::new([])));
             }
-            _ => unreachable!("a constant's witness gives a constant or a constructor"),
+            _ => unreachable!("a constant's slot gives a constant or a constructor"),
         };
         match evaluate() {
             Datum::Variant(shape, position, fields)
@@ -159,9 +160,10 @@ impl Lowering<'_> {
             Datum::Array(_) => Val::array(parts),
             Datum::Variant(shape, position, _) => self.variant(shape, *position, parts),
             Datum::Ref(target) => Val::reference(Place::of(self.emit(target))),
-            Datum::Text(text) => {
-                Val::reference(Place::Value(Val::Record(Form::Text(text), Rc::new([]))))
-            }
+            Datum::Text(text) => Val::reference(Place::Value(Val::Record(
+                RecordKind::Text(text),
+                Rc::new([]),
+            ))),
         }
     }
 
@@ -172,7 +174,7 @@ impl Lowering<'_> {
         mut visit: impl FnMut(&mut Self, &'static str) -> Val,
     ) -> Flow<Val> {
         self.each_option(place, &mut |cx, place| match cx.outline(place)? {
-            Outline::Record(Form::Text(text), _) => Ok(visit(cx, text)),
+            Structure::Record(RecordKind::Text(text), _) => Ok(visit(cx, text)),
             _ => Err(cx.unexpected("a string")),
         })
     }
@@ -204,9 +206,9 @@ impl Lowering<'_> {
                 let elements: Vec<&Datum> = rows.iter().flat_map(|row| row.parts()).collect();
                 Content::Array(self.table(&elements), first.len())
             }
-            Some(Datum::Tuple(_)) => Content::Record(Form::Tuple, columns(self, rows)),
+            Some(Datum::Tuple(_)) => Content::Record(RecordKind::Tuple, columns(self, rows)),
             Some(Datum::Variant(shape, ..)) if !shape.is_enum => {
-                Content::Record(Form::Struct(shape), columns(self, rows))
+                Content::Record(RecordKind::Struct(shape), columns(self, rows))
             }
             Some(Datum::Variant(shape, ..)) => {
                 let tags = rows.iter().map(|row| position(row) as u64);
@@ -252,8 +254,10 @@ impl Lowering<'_> {
         };
         Some(match value {
             Val::Scalar(value) => Datum::Scalar(self.known(*value)?),
-            Val::Record(Form::Tuple, fields) => Datum::Tuple(all(fields)?),
-            Val::Record(Form::Struct(shape), fields) => Datum::Variant(shape, 0, all(fields)?),
+            Val::Record(RecordKind::Tuple, fields) => Datum::Tuple(all(fields)?),
+            Val::Record(RecordKind::Struct(shape), fields) => {
+                Datum::Variant(shape, 0, all(fields)?)
+            }
             Val::Array(elements) => Datum::Array(all(elements)?),
             Val::Enum(shape, tag, variants) => {
                 let position = self.known_bits(*tag)? as usize;

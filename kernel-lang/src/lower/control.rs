@@ -9,7 +9,7 @@ use crate::types::shapes;
 const MAX_PASSES: usize = 64;
 
 /// Instructions, and the result or the exit that follows them.
-pub(super) type Arm<T> = (Vec<Inst>, Result<T, Exit>);
+pub(super) type LoweredArm<T> = (Vec<Inst>, Result<T, Exit>);
 
 fn block(insts: Vec<Inst>, exit: Exit) -> Block {
     Block {
@@ -25,7 +25,7 @@ impl Lowering<'_> {
         &mut self,
         insts: Vec<Inst>,
         lower: impl FnOnce(&mut Self) -> Flow<T>,
-    ) -> Flow<Arm<T>> {
+    ) -> Flow<LoweredArm<T>> {
         if self.nesting == MAX_NESTING {
             return Err(self.error(format!(
                 "branches and loops nest more than {MAX_NESTING} deep here, once all calls are inlined"
@@ -90,7 +90,7 @@ impl Lowering<'_> {
         self.merge(condition, [yes, no])
     }
 
-    fn merge(&mut self, condition: Value, arms: [Arm<Val>; 2]) -> Flow<Val> {
+    fn merge(&mut self, condition: Value, arms: [LoweredArm<Val>; 2]) -> Flow<Val> {
         let results = || arms.iter().filter_map(|(_, result)| result.as_ref().ok());
         let first = results().next().cloned();
         let direct = results().all(|value| value.is_unit() || matches!(value, Val::Scalar(_)));

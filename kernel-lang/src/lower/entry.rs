@@ -8,11 +8,12 @@ use lanefold_ir::{
 };
 
 use super::buffer::assemble;
-use super::value::{Address, Form, Region};
-use super::{Flow, Frame, Lowering, Place, Stop, Val};
-use crate::quote::{Callee, Definition, Fact};
-use crate::types::Type;
-use crate::{LowerError, ParamKind, Parameter};
+use super::value::{Address, RecordKind, StorageRegion};
+use super::{
+    CallFrame, Callee, Definition, Fact, Flow, LowerError, Lowering, ParamKind, Parameter, Place,
+    Stop, Val,
+};
+use crate::types::TypeLayout;
 
 /// Enough for the deepest nesting that is allowed, in a debug build. Only what is used is touched.
 const STACK_BYTES: usize = 256 << 20;
@@ -32,7 +33,7 @@ pub fn kernel(
         let argument =
             |parameter: &Parameter| cx.argument(parameter.name, parameter.kind, parameter.role);
         let args = parameters.iter().map(argument).collect::<Flow<_>>()?;
-        cx.frames.push(Frame::new(text, facts.flatten(), None));
+        cx.frames.push(CallFrame::new(text, facts.flatten(), None));
         cx.enter(&text.body().code, args)?;
         Err(Stop::Exit(Exit::Return))
     })
@@ -64,6 +65,7 @@ fn lower(
     body: impl FnOnce(&mut Lowering<'_>) -> Flow<Values> + Send,
 ) -> Result<Function, LowerError> {
     let location = function.location;
+    super::assumptions::check().map_err(|message| LowerError { location, message })?;
     let build = move || {
         let mut cx = Lowering {
             b: Builder::new(&mut function),
@@ -103,7 +105,12 @@ impl Lowering<'_> {
         self.b.param(param)
     }
 
-    fn buffer(&mut self, name: &str, element: &'static Type, writable: bool) -> Flow<Address> {
+    fn buffer(
+        &mut self,
+        name: &str,
+        element: &'static TypeLayout,
+        writable: bool,
+    ) -> Flow<Address> {
         element
             .storable()
             .map_err(|fault| self.error(format!("in `{name}`, {fault}")))?;
@@ -113,7 +120,7 @@ impl Lowering<'_> {
             space: Space::Global { binding, writable },
         });
         Ok(Address {
-            region: Region::Argument(memory, element),
+            region: StorageRegion::Argument(memory, element),
             index: None,
         })
     }
@@ -156,7 +163,7 @@ impl Lowering<'_> {
                     .enumerate()
                     .map(capture)
                     .collect::<Flow<_>>()?;
-                Val::Record(Form::Function(code), captures)
+                Val::Record(RecordKind::Function(code), captures)
             }
         })
     }

@@ -3,23 +3,23 @@
 use std::rc::Rc;
 
 use lanefold_ir::{Exit, Value, Values};
+use lanefold_tree::{Condition, Expr, ExprKind, FactId, JumpId, Pattern, Stmt};
 
-use super::access::Outline;
-use super::identity::references;
-use super::value::{Address, Form};
-use super::{Flow, Lowering, Place, Stop, Val};
-use crate::quote::Fact;
-use crate::tree::{Condition, Expr, ExprKind, FactId, JumpId, Pattern, Stmt};
-use crate::types::{Shape, Variant, shapes};
+use super::access::Structure;
+use super::operators::{binary_op, compare_op, unary_op};
+use super::type_names::references;
+use super::value::{Address, RecordKind};
+use super::{Fact, Flow, Lowering, Place, Stop, Val};
+use crate::types::{TypeShape, VariantShape, shapes};
 
 /// What a place is wanted for.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
+pub(super) enum AccessMode {
     Read,
     Write,
 }
 
-impl Access {
+impl AccessMode {
     pub(super) fn of(mutable: bool) -> Self {
         if mutable { Self::Write } else { Self::Read }
     }
@@ -50,19 +50,19 @@ impl Lowering<'_> {
             | ExprKind::Field(..)
             | ExprKind::Index(..)
             | ExprKind::Deref(..) => {
-                let place = self.locate(expr, Access::Read)?;
+                let place = self.locate(expr, AccessMode::Read)?;
                 self.read(&place)
             }
             ExprKind::Constant(fact) => self.named_constant(*fact),
             ExprKind::Function(fact) => Ok(Val::Record(
-                Form::Function(self.callee(self.fact(*fact))?),
+                RecordKind::Function(self.callee(self.fact(*fact))?),
                 Rc::new([]),
             )),
             ExprKind::Tuple(fields) => self.exprs(fields).map(Val::tuple),
             ExprKind::Array(elements) => self.exprs(elements).map(Val::array),
             ExprKind::Repeat(element, len) => {
                 let Fact::Len(len) = self.fact(*len) else {
-                    unreachable!("an array's witness gives its length");
+                    unreachable!("an array's slot gives its length");
                 };
                 Ok(Val::Repeat(Rc::new(self.expr(element)?), len))
             }
@@ -73,21 +73,21 @@ impl Lowering<'_> {
                 self.range(start.as_deref(), end.as_deref(), *inclusive)
             }
             ExprKind::Borrow(mutable, operand) => {
-                let place = self.place(operand, Access::of(*mutable))?;
+                let place = self.place(operand, AccessMode::of(*mutable))?;
                 self.borrow(place, *mutable)
             }
             ExprKind::Unary(op, fact, operand) => {
                 let operand = self.expr(operand)?;
                 let fact = fact.map_or(Fact::Builtin, |fact| self.fact(fact));
-                self.unary_operator(*op, fact, operand)
+                self.unary_operator(unary_op(*op), fact, operand)
             }
             ExprKind::Binary(op, fact, left, right) => {
                 let (left, right) = (self.expr(left)?, self.expr(right)?);
-                self.binary_operator(*op, self.fact(*fact), left, right)
+                self.binary_operator(binary_op(*op), self.fact(*fact), left, right)
             }
             ExprKind::Compare(op, fact, left, right) => {
                 let (left, right) = (self.operand(left)?, self.operand(right)?);
-                self.comparison(*op, self.fact(*fact), &left, &right)
+                self.comparison(compare_op(*op), self.fact(*fact), &left, &right)
                     .map(Val::Scalar)
             }
             ExprKind::And(left, right) => {
@@ -110,7 +110,7 @@ impl Lowering<'_> {
             }
             ExprKind::Discard => Ok(Val::unit()),
             ExprKind::CompoundAssign(op, fact, to, value) => {
-                self.compound_assign(*op, self.fact(*fact), to, value)
+                self.compound_assign(binary_op(*op), self.fact(*fact), to, value)
             }
             ExprKind::Call(fact, args) => {
                 let args = self.exprs(args)?;
@@ -120,7 +120,7 @@ impl Lowering<'_> {
                 self.method(self.fact(*fact), written.as_deref(), receiver, args)
             }
             ExprKind::Apply(callee, args) => {
-                let callee = self.place(callee, Access::Read)?;
+                let callee = self.place(callee, AccessMode::Read)?;
                 let args = self.exprs(args)?;
                 self.apply(callee, args)
             }
@@ -157,19 +157,22 @@ impl Lowering<'_> {
             ExprKind::Try(conversion, operand) => self.question_mark(*conversion, operand),
             ExprKind::Panic(message) => self.panic(message),
             ExprKind::Assert(condition, message) => self.assert(condition, message),
-            ExprKind::AssertCompare(op, fact, left, right, message) => {
-                self.assert_compare(*op, self.fact(*fact), [left, right], message.as_ref())
-            }
+            ExprKind::AssertCompare(op, fact, left, right, message) => self.assert_compare(
+                compare_op(*op),
+                self.fact(*fact),
+                [left, right],
+                message.as_ref(),
+            ),
             ExprKind::Print(message) => self.print(message),
         }
     }
 
     /// The place that an expression names, or a temporary that holds its value.
-    pub(super) fn place(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
+    pub(super) fn place(&mut self, expr: &'static Expr, access: AccessMode) -> Flow<Place> {
         self.at(expr.line, |cx| cx.locate(expr, access))
     }
 
-    fn locate(&mut self, expr: &'static Expr, access: Access) -> Flow<Place> {
+    fn locate(&mut self, expr: &'static Expr, access: AccessMode) -> Flow<Place> {
         match &expr.kind {
             ExprKind::Local(local) => self.local(*local),
             ExprKind::Field(ty, base, name) => {
@@ -182,7 +185,7 @@ impl Lowering<'_> {
                 let index = self.expr(index)?;
                 match self.fact(*fact) {
                     Fact::Builtin => self.index(base, &index),
-                    _ if access == Access::Write && !mutable => Err(self.error(
+                    _ if access == AccessMode::Write && !mutable => Err(self.error(
                         "a kernel cannot tell that this needs `IndexMut`; write `(&mut a[i])` in place of `a[i]`",
                     )),
                     fact => {
@@ -200,7 +203,7 @@ impl Lowering<'_> {
             }
             _ => match self.evaluate(expr)? {
                 value @ Val::Ref(_) => Ok(Place::Value(value)),
-                value if access == Access::Write => self.variable("", &value),
+                value if access == AccessMode::Write => self.variable("", &value),
                 value => Ok(Place::of(value)),
             },
         }
@@ -208,15 +211,15 @@ impl Lowering<'_> {
 
     /// The place that patterns are tested on.
     pub(super) fn scrutinee(&mut self, expr: &'static Expr) -> Flow<Place> {
-        self.place(expr, Access::Read)
+        self.place(expr, AccessMode::Read)
     }
 
     /// An operand that is borrowed. A number is read at once, as the other operand may change it.
     pub(super) fn operand(&mut self, expr: &'static Expr) -> Flow<Place> {
-        let place = self.place(expr, Access::Read)?;
+        let place = self.place(expr, AccessMode::Read)?;
         match self.outline(&place)? {
-            Outline::Scalar | Outline::Ref => self.read(&place).map(Place::Value),
-            Outline::Record(Form::Struct(shape), _) if shape == shapes::CHAR => {
+            Structure::Scalar | Structure::Ref => self.read(&place).map(Place::Value),
+            Structure::Record(RecordKind::Struct(shape), _) if shape == shapes::CHAR => {
                 self.read(&place).map(Place::Value)
             }
             _ => Ok(place),
@@ -234,7 +237,7 @@ impl Lowering<'_> {
                 parts.iter().zip(values).collect()
             }
             _ => {
-                let place = self.place(to, Access::Write)?;
+                let place = self.place(to, AccessMode::Write)?;
                 return self.write(&place, value);
             }
         };
@@ -248,7 +251,7 @@ impl Lowering<'_> {
             Stmt::Expr(expr) => self.expr(expr).map(drop),
             Stmt::Declare(locals) => {
                 for &local in locals {
-                    let node = self.node(self.frame().text.body().locals[local].name);
+                    let node = self.node(&self.frame().text.body().locals[local].name);
                     self.frame_mut()
                         .locals
                         .insert(local, Place::At(Address::of(node, None)));
@@ -256,7 +259,7 @@ impl Lowering<'_> {
                 Ok(())
             }
             Stmt::Let(pattern, value, otherwise) => self.at(value.line, |cx| {
-                let place = cx.locate(value, Access::Read)?;
+                let place = cx.locate(value, AccessMode::Read)?;
                 if let Some(otherwise) = otherwise {
                     let matches = cx.test(pattern, &place)?;
                     cx.unless(matches, |cx| cx.expr(otherwise).map(drop))?;
@@ -270,25 +273,25 @@ impl Lowering<'_> {
         &mut self,
         ty: FactId,
         name: &str,
-        fields: &'static [(&'static str, Expr)],
+        fields: &'static [(String, Expr)],
         base: Option<&'static Expr>,
     ) -> Flow<Val> {
         let Fact::Shape(shape) = self.fact(ty) else {
-            unreachable!("a constructor's witness gives a shape");
+            unreachable!("a constructor's slot gives a shape");
         };
-        let fits = |variant: &Variant| {
-            let has = |(name, _): &(&str, Expr)| variant.position(name).is_some();
+        let fits = |variant: &VariantShape| {
+            let has = |(name, _): &(String, Expr)| variant.position(name).is_some();
             variant.fields.len() == fields.len() && fields.iter().all(has)
         };
         let position = self.find_variant(shape, name, fits)?;
-        let variant: &Variant = &shape.variants[position];
+        let variant: &VariantShape = &shape.variants[position];
         let mut values = vec![None; variant.fields.len()];
         for (name, value) in fields {
             values[variant.position(name).expect("rustc checked the fields")] =
                 Some(self.expr(value)?);
         }
         if let Some(base) = base {
-            let base = self.place(base, Access::Read)?;
+            let base = self.place(base, AccessMode::Read)?;
             for (field, value) in values.iter_mut().enumerate() {
                 if value.is_none() {
                     let field = self.project(&base, 0, field)?;
@@ -303,9 +306,9 @@ impl Lowering<'_> {
     /// renamed to that, with spaces between. Failing those, it is known by its fields.
     pub(super) fn find_variant(
         &self,
-        shape: &Shape,
+        shape: &TypeShape,
         names: &str,
-        fits: impl Fn(&Variant) -> bool,
+        fits: impl Fn(&VariantShape) -> bool,
     ) -> Flow<usize> {
         if !shape.is_enum {
             return Ok(0);
@@ -391,7 +394,7 @@ impl Lowering<'_> {
     fn question_mark(&mut self, conversion: FactId, operand: &'static Expr) -> Flow<Val> {
         let operand = Place::of(self.expr(operand)?);
         let is_option =
-            matches!(self.outline(&operand)?, Outline::Enum(shape) if shape == shapes::OPTION);
+            matches!(self.outline(&operand)?, Structure::Enum(shape) if shape == shapes::OPTION);
         let success: usize = is_option.into();
         let succeeded = self.is_variant(&operand, success)?;
         self.unless(succeeded, |cx| {

@@ -2,25 +2,24 @@
 
 use lanefold_ir::message::{Piece, Style};
 use lanefold_ir::{BinaryOp, CompareOp, Inst, Op, Scalar, Value, Values};
+use lanefold_tree::{Expr, Format, FormatPiece};
 
-use super::access::{Outline, reachable};
-use super::value::Form;
-use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::quote::Fact;
-use crate::tree::{Expr, Format, FormatPiece};
-use crate::types::{Origin, Variant, shapes};
+use super::access::{Structure, reachable};
+use super::value::RecordKind;
+use super::{Fact, Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::types::{Origin, VariantShape, shapes};
 
 /// How many elements are shown of a slice whose length is known only at run time.
 const SHOWN: u64 = 8;
 
 /// A message, and the values that it shows.
 #[derive(Default)]
-pub(crate) struct Message {
+pub(crate) struct FormattedMessage {
     pieces: Vec<Piece>,
     args: Values,
 }
 
-impl Message {
+impl FormattedMessage {
     pub(crate) fn text(&mut self, text: impl Into<String>) {
         self.pieces.push(Piece::Text(text.into()));
     }
@@ -73,7 +72,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn print(&mut self, format: &'static Format) -> Flow<Val> {
-        let mut message = Message::default();
+        let mut message = FormattedMessage::default();
         self.format(format, &mut message)?;
         let site = self.site(message.pieces);
         let args = message.args;
@@ -85,12 +84,12 @@ impl Lowering<'_> {
     pub(crate) fn require(
         &mut self,
         holds: Value,
-        describe: impl FnOnce(&mut Self, &mut Message) -> Flow<()>,
+        describe: impl FnOnce(&mut Self, &mut FormattedMessage) -> Flow<()>,
     ) -> Flow<()> {
         if self.known_bits(holds) == Some(1) {
             return Ok(());
         }
-        let mut message = Message::default();
+        let mut message = FormattedMessage::default();
         let (insts, result) = self.apart(Vec::new(), |cx| describe(cx, &mut message))?;
         let harmless = |inst: &Inst| match inst.op {
             Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => false,
@@ -108,20 +107,25 @@ impl Lowering<'_> {
         })
     }
 
-    fn format(&mut self, format: &'static Format, message: &mut Message) -> Flow<()> {
+    fn format(&mut self, format: &'static Format, message: &mut FormattedMessage) -> Flow<()> {
         let operand = |arg: &'static Expr| self.operand(arg);
         let args: Vec<Place> = format.args.iter().map(operand).collect::<Flow<_>>()?;
         for piece in &format.pieces {
-            match *piece {
+            match piece {
                 FormatPiece::Text(text) => message.text(text),
-                FormatPiece::Arg(arg, spec) => self.show(&args[arg], spec, message)?,
+                FormatPiece::Arg(arg, spec) => self.show(&args[*arg], spec, message)?,
             }
         }
         Ok(())
     }
 
     /// Appends what `place` holds, as `{:spec}` writes it. Structs are written as a derive would.
-    pub(crate) fn show(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
+    pub(crate) fn show(
+        &mut self,
+        place: &Place,
+        spec: &str,
+        message: &mut FormattedMessage,
+    ) -> Flow<()> {
         let mut style = Style::parse(spec)
             .ok_or_else(|| self.error(format!("a kernel cannot format with `{{:{spec}}}`")))?;
         let place = self.peel(place.clone(), 0)?;
@@ -130,11 +134,11 @@ impl Lowering<'_> {
             message.pieces.push(Piece::Styled { index, ty, style });
         };
         match self.outline(&place)? {
-            Outline::Scalar => {
+            Structure::Scalar => {
                 let value = self.read_scalar(&place)?;
                 leaf(self, value, style);
             }
-            Outline::Record(Form::Struct(shape), _)
+            Structure::Record(RecordKind::Struct(shape), _)
                 if [shapes::CHAR, shapes::F16, shapes::BF16].contains(&shape) =>
             {
                 let bits = self.project(&place, 0, 0)?;
@@ -142,7 +146,7 @@ impl Lowering<'_> {
                 style.encoding = Some(shape.name);
                 leaf(self, bits, style);
             }
-            Outline::Record(Form::Text(_), _) => {
+            Structure::Record(RecordKind::Text(_), _) => {
                 let mut options = Vec::new();
                 let chosen = self.each_text(&place, |cx, text| {
                     options.push(vec![Piece::Text(style.text(text))]);
@@ -155,14 +159,14 @@ impl Lowering<'_> {
                     message.pieces.push(Piece::Choice { index, options });
                 }
             }
-            Outline::Record(Form::Struct(shape), _) if shape == shapes::WRAPPING => {
+            Structure::Record(RecordKind::Struct(shape), _) if shape == shapes::WRAPPING => {
                 let number = self.project(&place, 0, 0)?;
                 self.show(&number, spec, message)?;
             }
             _ if !spec.ends_with('?') => {
                 return Err(self.error("a kernel cannot use a type's own `Display`; use `{:?}`"));
             }
-            Outline::Record(Form::Tuple, len) => {
+            Structure::Record(RecordKind::Tuple, len) => {
                 let close = if len == 1 { ",)" } else { ")" };
                 message.text("(");
                 for field in 0..len {
@@ -172,7 +176,7 @@ impl Lowering<'_> {
                 }
                 message.text(close);
             }
-            Outline::Record(Form::Struct(shape), _)
+            Structure::Record(RecordKind::Struct(shape), _)
                 if shape.origin == Origin::Builtin && shape.name.starts_with("Range") =>
             {
                 let dots = if shape.name.ends_with("Inclusive") {
@@ -188,10 +192,10 @@ impl Lowering<'_> {
                     }
                 }
             }
-            Outline::Record(Form::Struct(shape), _) => {
+            Structure::Record(RecordKind::Struct(shape), _) => {
                 self.show_variant(&place, (0, &shape.variants[0]), spec, message)?;
             }
-            Outline::Enum(shape) => {
+            Structure::Enum(shape) => {
                 let tag = self.tag(&place)?;
                 let mut options = Vec::new();
                 for variant in shape.variants.iter().enumerate() {
@@ -203,7 +207,7 @@ impl Lowering<'_> {
                 let index = message.arg(tag);
                 message.pieces.push(Piece::Choice { index, options });
             }
-            Outline::Sequence => self.show_elements(&place, spec, message)?,
+            Structure::Sequence => self.show_elements(&place, spec, message)?,
             _ => return Err(self.error("a kernel cannot format a closure or an iterator")),
         }
         Ok(())
@@ -212,9 +216,9 @@ impl Lowering<'_> {
     fn show_variant(
         &mut self,
         place: &Place,
-        (position, variant): (usize, &Variant),
+        (position, variant): (usize, &VariantShape),
         spec: &str,
-        message: &mut Message,
+        message: &mut FormattedMessage,
     ) -> Flow<()> {
         message.text(variant.name);
         let [open, close] = match variant.fields.first() {
@@ -236,7 +240,12 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn show_elements(&mut self, place: &Place, spec: &str, message: &mut Message) -> Flow<()> {
+    fn show_elements(
+        &mut self,
+        place: &Place,
+        spec: &str,
+        message: &mut FormattedMessage,
+    ) -> Flow<()> {
         let len = self.len(place)?;
         let shown = self
             .known_bits(len)
@@ -270,8 +279,8 @@ impl Lowering<'_> {
     fn show_if(
         &mut self,
         condition: Value,
-        message: &mut Message,
-        show: impl FnOnce(&mut Self, &mut Message) -> Flow<()>,
+        message: &mut FormattedMessage,
+        show: impl FnOnce(&mut Self, &mut FormattedMessage) -> Flow<()>,
     ) -> Flow<Vec<Piece>> {
         let outer = std::mem::take(&mut message.pieces);
         let first = message.args.len();

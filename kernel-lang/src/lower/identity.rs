@@ -1,75 +1,31 @@
 //! Checks that what a kernel reaches is what the host would reach.
 //!
-//! The copy of a body calls siblings in place of functions, and a tree shows no coercions. Code that
-//! the macros never saw can make the two differ: an unmarked function that hides a marked one, or a
-//! type's own `Deref` or `Clone`. The names that rustc gives to types and functions show where that happened.
+//! The copy of a body calls companion functions in place of functions, and a tree shows no
+//! coercions. Code that the macros never saw can make the two differ: an unmarked function that
+//! hides a marked one, or a type's own `Deref` or `Clone`. The names that rustc gives to types and
+//! functions show where that happened.
 
-use super::access::{Outline, reachable};
-use super::value::Form;
-use super::{Flow, Lowering, Place, Val};
-use crate::quote::{Callee, Fact, Home, Receiver};
-use crate::tree::FactId;
-use crate::types::{Shape, Variant};
+use lanefold_tree::FactId;
 
-/// The crates whose methods this one has siblings for.
+use super::access::{Structure, reachable};
+use super::type_names::{array_len, constructor_path, declaring_crate, split};
+use super::value::RecordKind;
+use super::{Callee, Fact, Flow, Home, Lowering, Place, Receiver, Val};
+use crate::types::{TypeShape, VariantShape};
+
+/// The crates whose methods this one has companion functions for.
 const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_lang"];
 
-/// How many references a type's name starts with, and the rest of it.
-pub(crate) fn references(mut name: &str) -> (usize, &str) {
-    let mut count = 0;
-    while let Some(rest) = name.strip_prefix('&') {
-        (count, name) = (count + 1, rest.strip_prefix("mut ").unwrap_or(rest));
-    }
-    (count, name)
-}
-
-/// The length in the name of an array's type.
-fn array_len(name: &str) -> Option<usize> {
-    let inside = name.strip_prefix('[')?.strip_suffix(']')?;
-    inside.rsplit_once("; ")?.1.parse().ok()
-}
-
-/// Where `pattern` last stands in `name` outside all angle brackets.
-fn outermost(name: &str, pattern: &str) -> Option<usize> {
-    let (bytes, mut depth): (&[u8], usize) = (name.as_bytes(), 0);
-    (0..bytes.len()).rev().find(|&at| {
-        match bytes[at] {
-            b'>' if !bytes[..at].ends_with(b"-") => depth += 1,
-            b'<' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        depth == 0 && bytes[at..].starts_with(pattern.as_bytes())
-    })
-}
-
-/// What comes before the last segment of a path, and that segment without its generic arguments.
-pub(super) fn split(path: &str) -> (&str, &str) {
-    let (holder, last) = match outermost(path, "::") {
-        Some(at) => (&path[..at], &path[at + 2..]),
-        None => ("", path),
-    };
-    (holder, last.split('<').next().unwrap_or(last))
-}
-
-/// The crate that declares the methods of `holder`, which is a type or `<Type as Trait>`.
-fn declaring_crate(holder: &str) -> &str {
-    let qualified = |rest: &str| outermost(rest.strip_suffix('>')?, " as ");
-    let start = match holder.strip_prefix('<').and_then(qualified) {
-        Some(at) => "<".len() + at + " as ".len(),
-        None => 0,
-    };
-    holder[start..].split("::").next().unwrap_or("")
-}
-
-/// Whether the sibling named `sibling`, which defines `callee`, stands for the function `named`.
-fn belongs(named: &str, sibling: &str, callee: &Callee) -> bool {
+/// Whether the companion function named `companion`, which defines `callee`, stands for the
+/// function `named`.
+fn belongs(named: &str, companion: &str, callee: &Callee) -> bool {
     if callee.receiver == Receiver::Free {
         return split(named) == split(callee.owner);
     }
-    let (holder, siblings_holder) = (split(named).0, split(sibling).0);
+    let (holder, companions_holder) = (split(named).0, split(companion).0);
     let is_ours =
-        callee.home == Home::Library || declaring_crate(siblings_holder) == "lanefold_lang";
-    holder == siblings_holder || (is_ours && COVERED.contains(&declaring_crate(holder)))
+        callee.home == Home::Library || declaring_crate(companions_holder) == "lanefold_lang";
+    holder == companions_holder || (is_ours && COVERED.contains(&declaring_crate(holder)))
 }
 
 impl Lowering<'_> {
@@ -78,7 +34,7 @@ impl Lowering<'_> {
         match fact {
             Fact::Callee(callee) => Ok(callee),
             Fact::Paired(names, &Fact::Callee(callee)) => match names() {
-                [named, sibling] if belongs(named, sibling, &callee()) => Ok(callee),
+                [named, companion] if belongs(named, companion, &callee()) => Ok(callee),
                 [named, _] => Err(self.error(format!(
                     "`{named}` is not a `#[device]` function; mark it, or its `impl`, `#[device]`"
                 ))),
@@ -90,14 +46,16 @@ impl Lowering<'_> {
     /// The name of the type that a fact stands for.
     pub(super) fn type_name(&self, ty: FactId) -> &'static str {
         let Fact::Name(name) = self.fact(ty) else {
-            unreachable!("the witness gives a type's name");
+            unreachable!("the slot gives a type's name");
         };
         name()
     }
 
-    pub(super) fn shape_at(&mut self, place: &Place) -> Flow<Option<&'static Shape>> {
+    pub(super) fn shape_at(&mut self, place: &Place) -> Flow<Option<&'static TypeShape>> {
         Ok(match reachable(self.outline(place))? {
-            Some(Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape)) => Some(shape),
+            Some(Structure::Record(RecordKind::Struct(shape), _) | Structure::Enum(shape)) => {
+                Some(shape)
+            }
             _ => None,
         })
     }
@@ -133,13 +91,13 @@ impl Lowering<'_> {
     /// Calls the constructor of `shape` whose path is `named`.
     pub(crate) fn constructor(
         &mut self,
-        shape: &'static Shape,
+        shape: &'static TypeShape,
         named: &str,
         args: &[Val],
     ) -> Flow<Val> {
-        let (holder, name) = split(named.trim_end_matches("::{{constructor}}"));
+        let (holder, name) = constructor_path(named);
         let is_named =
-            |variant: &Variant| variant.name == name && variant.fields.len() == args.len();
+            |variant: &VariantShape| variant.name == name && variant.fields.len() == args.len();
         match shape.variants.iter().position(is_named) {
             Some(position) if !shape.is_enum || split(holder).1 == shape.name => {
                 Ok(self.variant(shape, position, args.iter().cloned()))
@@ -167,12 +125,12 @@ impl Lowering<'_> {
             )));
         }
         let counts = match reachable(self.outline(place))? {
-            Some(Outline::Record(_, len)) => vec![len],
-            Some(Outline::Enum(shape)) => {
-                let len = |variant: &Variant| variant.fields.len();
+            Some(Structure::Record(_, len)) => vec![len],
+            Some(Structure::Enum(shape)) => {
+                let len = |variant: &VariantShape| variant.fields.len();
                 shape.variants.iter().map(len).collect()
             }
-            Some(Outline::Sequence) => {
+            Some(Structure::Sequence) => {
                 let first = self.usize(0);
                 let element = reachable(self.element(place, first))?;
                 return element.map_or(Ok(()), |element| self.refuse_own_clone(&element));
@@ -198,22 +156,5 @@ impl Lowering<'_> {
             ))),
             _ => Ok(()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_are_taken_apart_outside_their_brackets() {
-        let (holder, last) =
-            split("<a::P<fn() -> b::Q> as core::ops::Add<<c::R as c::S>::T>>::add<d::U>");
-        assert_eq!((declaring_crate(holder), last), ("core", "add"));
-        assert_eq!(
-            split("a::P<_>::get::Local<b::Q>"),
-            ("a::P<_>::get", "Local")
-        );
-        assert_eq!(declaring_crate("core::f32::<impl f32>"), "core");
     }
 }

@@ -5,9 +5,9 @@
 
 use lanefold_ir::{BinaryOp, CompareOp, Exit, Label, Value, Values};
 
-use super::access::Outline;
+use super::access::Structure;
 use super::adaptor::Adaptor;
-use super::value::Form;
+use super::value::RecordKind;
 use super::{Flow, Jump, Lowering, Place, Stop, Val, references};
 use crate::types::shapes;
 
@@ -176,7 +176,7 @@ impl Lowering<'_> {
                 let item = self.advance(&fields[0], step)?;
                 let mut item = self.deref(&Place::Value(item))?;
                 if let Some(name) = fields.get(1)
-                    && let Outline::Record(Form::Text(name), _) = self.outline(name)?
+                    && let Structure::Record(RecordKind::Text(name), _) = self.outline(name)?
                 {
                     let (depth, name) = references(name);
                     item = self.peel_to(item, depth, name)?;
@@ -309,7 +309,7 @@ impl Lowering<'_> {
             return Err(self.error("a kernel cannot reverse this iterator"));
         }
         match self.outline(source)? {
-            Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape) => {
+            Structure::Record(RecordKind::Struct(shape), _) | Structure::Enum(shape) => {
                 self.call_fact(self.own_next(shape)?, vec![Val::reference(source.clone())])
             }
             _ => self.apply(source.clone(), Vec::new()),

@@ -1,10 +1,17 @@
-//! Lowers quoted trees to IR, by running them on symbolic values.
+//! Lowers syntax trees to IR by symbolic execution.
 //!
-//! rustc has checked the types, so a [`Val`] only records its structure. Every call is inlined,
-//! every aggregate is split, and a reference is a place known at compile time, or a choice among a
-//! few. Constants fold on the way, and only the taken arm of a constant `if` is lowered.
+//! The input is a [`QuotedFunction`], which holds a tree, and the [`Fact`]s that rustc has inferred for
+//! one instantiation of it. rustc has checked the types, so a [`Val`] only records its structure. Every
+//! call is inlined, every aggregate is split into scalars, and a reference is a place known at compile
+//! time, or a choice among a few. Constants fold on the way, and only the taken arm of a constant `if`
+//! is lowered.
 //!
-//! # Adding to the language
+//! Of the rest of the crate, this module imports only `types`. `quote` imports this module, to make
+//! facts. Most files here are parts of the one type [`Lowering`], and call one another.
+//!
+//! # Adding a function or a method that kernels can call
+//!
+//! First write it, in `library`, `numeric`, `ids` or `groups`:
 //!
 //! - **Code that can be written in Rust** is a `#[device]` item, as a user's is. A panic in this
 //!   crate's code is reported at the user's line.
@@ -12,15 +19,34 @@
 //!   body is for the host alone. `lower` is an [`Intrinsic`]: a path or a closure, with `Self` and
 //!   the generic parameters in scope. `self` is its first argument.
 //! - **A method of a foreign type** comes from a trait and impls marked `#[device(foreign)]`, which
-//!   emit only the hidden siblings, so that users name std's own method. Export the trait from a
-//!   `siblings` module. `#[device(foreign = Name)] impl Type` declares the trait as well, and
-//!   `#[foreign]` marks one method of an ordinary item. On an operator's impl, `foreign` emits only
-//!   the twin.
+//!   emit only the hidden companion functions, so that users name std's own method.
+//!   `#[device(foreign = Name)] impl Type` declares the trait as well, and `#[foreign]` marks one
+//!   method of an ordinary item. On an operator's impl, `foreign` emits only the mirror trait's impl.
+//! - **A free function of std** goes in `library/functions.rs`, marked `#[device(foreign = its::path)]`.
 //! - **A routine**, for a pass to inline, is `routine(name, parameters, callee!(function::<T>))`.
+//!
+//! Then register it. The macros see no types, so they know some functions by name. Paths that start
+//! with `macros/` are in `kernel-macros/src/`.
+//!
+//! | If it is | Also add it to |
+//! |---|---|
+//! | in a new trait of foreign methods | the `companions` module in `library/mod.rs` or `numeric/mod.rs` |
+//! | an inherent method of std's numbers, in a trait marked `#[inherent(..)]` | `FLOATS`, `INTS`, `SIGNED` or `UNSIGNED` in `macros/std_methods.rs` if it takes `self` by value, and else `family_with` there |
+//! | a method of slices that takes `&mut self`, with no `_mut` in its name | `MUTATING` in `macros/body/methods.rs` |
+//! | a free function of std | `STD_FUNCTIONS` in `macros/body/calls.rs` |
+//! | a free function in lanefold's prelude | `PRELUDE` in `macros/names.rs`, and `groups::prelude` or `numeric::prelude` unless it is in `ids` |
+//! | a method of a type from a new crate | `COVERED` in `lower/identity.rs` |
+//! | an iterator with a new kind of state | [`Adaptor`], and the matches on it in `adaptor.rs`, `iterate.rs`, `remaining.rs` and `zip.rs` |
+//! | a method of a struct or an enum of std that is new to kernels | `shapes` in `types/shape.rs`, and the type's impls in `types/impls.rs` |
+//!
+//! A name that is in `HOST_ONLY` in `macros/std_methods.rs` may stay there. Last, list the function in
+//! `docs/language.md` or `docs/maths.md`, and compare it with the host in `tests/suite/language/` or
+//! `tests/suite/numeric/`.
 
 mod access;
 mod adaptor;
 mod arms;
+mod assumptions;
 mod buffer;
 mod call;
 mod closure;
@@ -28,38 +54,45 @@ mod compare;
 mod constant;
 mod control;
 mod entry;
+mod error;
 mod expr;
+mod fact;
 mod format;
+mod function;
 mod identity;
 mod iterate;
 mod operators;
-mod pairing;
+mod parameter;
 mod pattern;
 mod remaining;
-mod rivals;
 mod routes;
 mod scalars;
 mod sequence;
+mod shadowing;
 mod storage;
+mod type_names;
 mod value;
+mod zip;
 
 use std::rc::Rc;
 
 use lanefold_ir::{Builder, Constant, Exit, Label, Location};
+use lanefold_tree::{JumpId, LocalId};
 use rustc_hash::FxHashMap;
 
 pub(crate) use adaptor::Adaptor;
 pub use constant::Datum;
 pub use entry::kernel;
 pub(crate) use entry::routine;
-pub(crate) use identity::references;
+pub use error::LowerError;
+pub use fact::{Callee, Definition, Fact, Home, Receiver};
+pub use function::QuotedFunction;
+pub use parameter::{GroupSize, ParamKind, Parameter};
+pub(crate) use type_names::references;
 pub use value::Val;
-pub(crate) use value::{Form, Place};
+pub(crate) use value::{Place, RecordKind};
 
-use crate::LowerError;
-use crate::quote::Fact;
-use crate::tree::{JumpId, LocalId, Text};
-use storage::{NodeId, Storage};
+use storage::{NodeId, Variables};
 
 /// How deep expressions and calls may nest, once all calls are inlined.
 const MAX_DEPTH: usize = 2048;
@@ -92,10 +125,10 @@ pub struct Lowering<'f> {
     pub(crate) b: Builder<'f>,
     /// The values that are constants, by index.
     known: Vec<Option<Constant>>,
-    storage: Storage,
+    storage: Variables,
     tables: FxHashMap<Datum, NodeId>,
     /// The calls being inlined, outermost first.
-    frames: Vec<Frame>,
+    frames: Vec<CallFrame>,
     /// Whether any `Break` names each label, by index.
     left: Vec<bool>,
     depth: usize,
@@ -104,8 +137,8 @@ pub struct Lowering<'f> {
 }
 
 /// One inlined call.
-struct Frame {
-    text: &'static Text,
+struct CallFrame {
+    text: &'static QuotedFunction,
     facts: Rc<[Fact]>,
     /// What tells a recursive call from one of another instantiation. Closures have none.
     instance: Option<&'static str>,
@@ -139,11 +172,11 @@ impl Lowering<'_> {
         ))
     }
 
-    fn frame(&self) -> &Frame {
+    fn frame(&self) -> &CallFrame {
         self.frames.last().expect("code is lowered in a frame")
     }
 
-    fn frame_mut(&mut self) -> &mut Frame {
+    fn frame_mut(&mut self) -> &mut CallFrame {
         self.frames.last_mut().expect("code is lowered in a frame")
     }
 

@@ -1,12 +1,28 @@
 //! Arithmetic operators and casts.
 
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
+use lanefold_tree::{BinaryOperator, CompareOperator, Expr, UnaryOperator};
 
-use super::expr::Access;
-use super::{Flow, Lowering, Place, Val};
-use crate::quote::Fact;
-use crate::tree::Expr;
-use crate::types::{Kind, Type, shapes};
+use super::expr::AccessMode;
+use super::{Fact, Flow, Lowering, Place, Val};
+use crate::types::{LayoutKind, TypeLayout, shapes};
+
+/// Declares functions from the tree's operators to the IR's of the same names.
+macro_rules! conversions {
+    ($($name:ident: $from:ident -> $to:ident { $($variant:ident)* })*) => {$(
+        pub(super) fn $name(operator: $from) -> $to {
+            match operator {
+                $($from::$variant => $to::$variant,)*
+            }
+        }
+    )*};
+}
+
+conversions! {
+    unary_op: UnaryOperator -> UnaryOp { Neg Not }
+    binary_op: BinaryOperator -> BinaryOp { Add Sub Mul Div Rem And Or Xor Shl Shr }
+    compare_op: CompareOperator -> CompareOp { Eq Ne Lt Le Gt Ge }
+}
 
 impl Lowering<'_> {
     pub(crate) fn unary_operator(&mut self, op: UnaryOp, fact: Fact, operand: Val) -> Flow<Val> {
@@ -70,18 +86,18 @@ impl Lowering<'_> {
     ) -> Flow<Val> {
         let Fact::Assignment {
             operator: &fact,
-            right,
+            right_is_reference,
             generic,
         } = fact
         else {
-            unreachable!("an assignment's witness gives its operator");
+            unreachable!("an assignment's slot gives its operator");
         };
-        let numbers = matches!(fact, Fact::Builtin) && !generic && !right().starts_with('&');
+        let numbers = matches!(fact, Fact::Builtin) && !generic && !right_is_reference;
         let (place, value) = if numbers {
             let value = self.expr(value)?;
-            (self.place(to, Access::Write)?, value)
+            (self.place(to, AccessMode::Write)?, value)
         } else {
-            (self.place(to, Access::Write)?, self.expr(value)?)
+            (self.place(to, AccessMode::Write)?, self.expr(value)?)
         };
         self.assign_operator(op, fact, place, value)
     }
@@ -102,9 +118,9 @@ impl Lowering<'_> {
     }
 
     /// `value as ty`.
-    pub(crate) fn convert(&mut self, ty: &Type, value: &Val) -> Flow<Val> {
+    pub(crate) fn convert(&mut self, ty: &TypeLayout, value: &Val) -> Flow<Val> {
         let to = match ty.kind {
-            Kind::Scalar(scalar) => scalar,
+            LayoutKind::Scalar(scalar) => scalar,
             _ => Scalar::U32,
         };
         let result = match value {

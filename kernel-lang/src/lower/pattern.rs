@@ -5,22 +5,21 @@
 use std::sync::Arc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Value};
+use lanefold_tree::{BindingMode, LocalId, Pattern, PatternValue};
 
-use super::access::{Outline, reachable};
-use super::identity::references;
+use super::access::{Structure, reachable};
 use super::storage::NodeId;
-use super::value::{Address, Form};
-use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::quote::Fact;
-use crate::tree::{Binding, Bound, LocalId, Pattern};
-use crate::types::Variant;
+use super::type_names::references;
+use super::value::{Address, RecordKind};
+use super::{Fact, Flow, Lowering, Place, UNREACHABLE, Val};
+use crate::types::VariantShape;
 
 /// The variant that a pattern names, and the pattern for each field that it mentions.
 type Fields = (Option<usize>, Vec<(usize, &'static Pattern)>);
 
 /// A part of the scrutinee, and whether a reference was followed to reach it.
 #[derive(Clone)]
-struct Part {
+struct PatternPart {
     place: Place,
     by_reference: bool,
 }
@@ -85,12 +84,12 @@ impl<'f> Lowering<'f> {
         if let Val::Scalar(value) = value {
             self.b.function[value]
                 .name
-                .get_or_insert_with(|| Arc::from(local.name));
+                .get_or_insert_with(|| Arc::from(local.name.as_str()));
         }
-        self.name_shared(&value, local.name);
+        self.name_shared(&value, &local.name);
         let place = match local.mutable {
-            true => self.variable(local.name, &value)?,
-            false => self.settle(local.name, value)?,
+            true => self.variable(&local.name, &value)?,
+            false => self.settle(&local.name, value)?,
         };
         self.frame_mut().locals.insert(id, place);
         Ok(())
@@ -103,15 +102,15 @@ impl<'f> Lowering<'f> {
 
     fn fields(&mut self, pattern: &'static Pattern, place: &Place) -> Flow<Fields> {
         let shape = match (self.outline(place)?, pattern) {
-            (Outline::Record(Form::Tuple, len), Pattern::Tuple(parts)) => {
+            (Structure::Record(RecordKind::Tuple, len), Pattern::Tuple(parts)) => {
                 return Ok((None, positions(parts, len)));
             }
-            (Outline::Record(Form::Struct(shape), _) | Outline::Enum(shape), _) => shape,
+            (Structure::Record(RecordKind::Struct(shape), _) | Structure::Enum(shape), _) => shape,
             _ => return Err(self.unexpected("a struct, an enum or a tuple")),
         };
         let (position, fields) = match pattern {
             Pattern::TupleStruct(name, parts) => {
-                let fits = |variant: &Variant| match parts.iter().any(is_rest) {
+                let fits = |variant: &VariantShape| match parts.iter().any(is_rest) {
                     true => variant.fields.len() + 1 >= parts.len(),
                     false => variant.fields.len() == parts.len(),
                 };
@@ -122,8 +121,8 @@ impl<'f> Lowering<'f> {
                 )
             }
             Pattern::Struct(name, fields, rest) => {
-                let found = |variant: &Variant| {
-                    let find = |(name, field): &'static (&str, Pattern)| {
+                let found = |variant: &VariantShape| {
+                    let find = |(name, field): &'static (String, Pattern)| {
                         Some((variant.position(name)?, field))
                     };
                     let complete = *rest || variant.fields.len() == fields.len();
@@ -259,16 +258,21 @@ impl<'f> Lowering<'f> {
         })
     }
 
-    fn test_bound(&mut self, op: CompareOp, place: &Place, bound: Option<&Bound>) -> Flow<Value> {
+    fn test_bound(
+        &mut self,
+        op: CompareOp,
+        place: &Place,
+        bound: Option<&'static PatternValue>,
+    ) -> Flow<Value> {
         match bound {
             None => Ok(self.bool(true)),
-            Some(Bound::Literal(literal)) => {
+            Some(PatternValue::Literal(literal)) => {
                 let found = self.read_scalar(place)?;
                 let bound = self.literal_as(literal, self.b.scalar(found));
                 let bound = self.scalar(&bound)?;
                 Ok(self.compare(op, found, bound))
             }
-            Some(Bound::Constant(fact)) => {
+            Some(PatternValue::Constant(fact)) => {
                 let bound = Place::of(self.named_constant(*fact)?);
                 self.comparison(op, Fact::Builtin, place, &bound)
             }
@@ -287,7 +291,7 @@ impl<'f> Lowering<'f> {
         chosen: &[Choice],
         sink: Sink<'_, 'f>,
     ) -> Flow<()> {
-        let part = Part {
+        let part = PatternPart {
             place: place.clone(),
             by_reference: false,
         };
@@ -297,7 +301,7 @@ impl<'f> Lowering<'f> {
     fn bind_part(
         &mut self,
         pattern: &'static Pattern,
-        part: Part,
+        part: PatternPart,
         chosen: &[Choice],
         sink: Sink<'_, 'f>,
     ) -> Flow<()> {
@@ -305,8 +309,8 @@ impl<'f> Lowering<'f> {
             Pattern::Bind(local, binding, inner) => {
                 let place = part.place.clone();
                 let value = match binding {
-                    Binding::Ref => self.borrow(place, false)?,
-                    Binding::RefMut => self.borrow(place, true)?,
+                    BindingMode::Ref => self.borrow(place, false)?,
+                    BindingMode::RefMut => self.borrow(place, true)?,
                     // A `mut` binding takes the value, in the editions that allow it here.
                     _ if part.by_reference && !self.frame().text.body().locals[*local].mutable => {
                         Val::reference(place)
@@ -343,7 +347,7 @@ impl<'f> Lowering<'f> {
                     };
                     self.bind_part(
                         field,
-                        Part {
+                        PatternPart {
                             place,
                             by_reference,
                         },
@@ -360,7 +364,7 @@ impl<'f> Lowering<'f> {
     fn bind_first(
         &mut self,
         alternatives: &'static [Pattern],
-        part: &Part,
+        part: &PatternPart,
         merged: &mut Merged,
     ) -> Flow<()> {
         let [first, rest @ ..] = alternatives else {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use lanefold_ir::{Scalar, Value};
 
 use super::storage::{Content, NodeId};
-use super::value::{Address, Form, Region};
+use super::value::{Address, RecordKind, StorageRegion};
 use super::{Flow, Lowering, Place, Val};
 
 /// The part of a place that is known at compile time.
@@ -19,9 +19,9 @@ pub(super) enum Route {
         len: Option<usize>,
         text: Option<&'static str>,
     },
-    At(Region),
+    At(StorageRegion),
     Slice(Box<Route>),
-    View(Region),
+    View(StorageRegion),
 }
 
 impl Lowering<'_> {
@@ -62,7 +62,7 @@ impl Lowering<'_> {
                     depth: self.depth_of(place)?,
                     len: self.array_len(place),
                     text: match value {
-                        Val::Record(Form::Text(text), _) => Some(text),
+                        Val::Record(RecordKind::Text(text), _) => Some(text),
                         _ => None,
                     },
                 }
@@ -96,8 +96,8 @@ impl Lowering<'_> {
         })
     }
 
-    fn region_depth(&mut self, region: Region, above: usize) -> Flow<usize> {
-        let Region::Node(node) = region else {
+    fn region_depth(&mut self, region: StorageRegion, above: usize) -> Flow<usize> {
+        let StorageRegion::Node(node) = region else {
             return Ok(above);
         };
         let Content::Ref(_, targets) = &self.storage.look(node).content else {
@@ -124,7 +124,7 @@ pub(super) fn join(route: &Route, values: &[Val]) -> Place {
         Val::Scalar(value) => *value,
         _ => unreachable!("an index is a scalar"),
     };
-    let address = |region: Region, index: Option<Value>| Address { region, index };
+    let address = |region: StorageRegion, index: Option<Value>| Address { region, index };
     match route {
         Route::Value { .. } => Place::of(values[0].clone()),
         Route::At(region) => Place::At(address(*region, values.first().map(scalar))),

@@ -5,7 +5,7 @@ use lanefold_ir::{
     BinaryOp, CompareOp, Constant, Op, Scalar, SiteId, UnaryOp, Value, Values, eval,
 };
 
-use super::value::Form;
+use super::value::RecordKind;
 use super::{Flow, Lowering, UNREACHABLE, Val};
 use crate::types::shapes;
 
@@ -47,7 +47,7 @@ impl Lowering<'_> {
     pub(crate) fn scalar(&mut self, value: &Val) -> Flow<Value> {
         match value {
             Val::Scalar(value) => Ok(*value),
-            Val::Record(Form::Struct(shape), fields) if *shape == shapes::CHAR => {
+            Val::Record(RecordKind::Struct(shape), fields) if *shape == shapes::CHAR => {
                 self.scalar(&fields[0])
             }
             Val::Ref(place) => {

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::storage::Content;
-use super::value::{Address, Form, Region, SHORT_ARRAY};
+use super::value::{Address, RecordKind, SHORT_ARRAY, StorageRegion};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::types::{Kind, Type};
+use crate::types::{LayoutKind, TypeLayout};
 
 /// The most elements that are copied one by one. More take a loop.
 pub(crate) const UNROLLED: usize = 256;
@@ -21,15 +21,15 @@ impl Lowering<'_> {
             Place::Value(Val::Array(elements)) => Some(elements.len()),
             Place::Value(Val::Repeat(_, len)) => Some(*len),
             Place::At(address) => match address.region {
-                Region::Node(node) => match self.storage.look(node).content {
+                StorageRegion::Node(node) => match self.storage.look(node).content {
                     Content::Array(_, len) => Some(len),
                     _ => None,
                 },
-                Region::Buffer(_, ty) => match ty.kind {
-                    Kind::Array(_, len) => Some(len),
+                StorageRegion::Buffer(_, ty) => match ty.kind {
+                    LayoutKind::Array(_, len) => Some(len),
                     _ => None,
                 },
-                Region::Argument(..) => None,
+                StorageRegion::Argument(..) => None,
             },
             Place::Choice(_, options) => {
                 let len = self.array_len(&options[0])?;
@@ -88,18 +88,18 @@ impl Lowering<'_> {
 
     fn element_at(&mut self, address: Address, index: Value) -> Flow<Address> {
         match address.region {
-            Region::Node(node) => match self.storage.look(node).content {
+            StorageRegion::Node(node) => match self.storage.look(node).content {
                 Content::Array(element, len @ 1..) => Ok(Address::of(
                     element,
                     Some(self.scaled(address.index, len, index)),
                 )),
                 _ => Err(UNREACHABLE),
             },
-            Region::Argument(_, element)
-            | Region::Buffer(
+            StorageRegion::Argument(_, element)
+            | StorageRegion::Buffer(
                 _,
-                &Type {
-                    kind: Kind::Array(element, _),
+                &TypeLayout {
+                    kind: LayoutKind::Array(element, _),
                     ..
                 },
             ) => {
@@ -107,7 +107,7 @@ impl Lowering<'_> {
                 let offset = self.binary_with(BinaryOp::Mul, index, units);
                 Ok(self.buffer_offset(address, element, offset))
             }
-            Region::Buffer(..) => Err(self.unexpected("an array")),
+            StorageRegion::Buffer(..) => Err(self.unexpected("an array")),
         }
     }
 
@@ -169,7 +169,7 @@ impl Lowering<'_> {
 
     /// The start and the end of a range over `len` elements, and whether it includes the end.
     pub(crate) fn bounds(&mut self, range: &Val, len: Value) -> Flow<(Value, Value, bool)> {
-        let Val::Record(Form::Struct(shape), fields) = range else {
+        let Val::Record(RecordKind::Struct(shape), fields) = range else {
             return Err(self.unexpected("an index or a range"));
         };
         let zero = self.usize(0);

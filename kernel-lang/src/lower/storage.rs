@@ -13,11 +13,11 @@ use lanefold_ir::{BinaryOp, CompareOp, Memory, MemoryId, Scalar, Space, Value, V
 use rustc_hash::FxHashMap;
 
 use super::routes::{Route, join};
-use super::value::{Address, Form, Parts, Region};
+use super::value::{Address, Parts, RecordKind, StorageRegion};
 use super::{Flow, Lowering, Place, UNREACHABLE, Val};
-use crate::types::Shape;
+use crate::types::TypeShape;
 
-/// The most elements that one leaf of a local array may have.
+/// The most elements that one leaf of a private array may have.
 const MAX_PRIVATE_LEN: u64 = 1 << 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,7 +25,7 @@ pub(super) struct NodeId(usize);
 
 type Nodes = Rc<[NodeId]>;
 
-pub(super) struct Node {
+pub(super) struct VariableNode {
     name: Arc<str>,
     /// The node of the whole variable.
     root: NodeId,
@@ -44,10 +44,10 @@ pub(super) enum Content {
     Empty,
     Var(Var),
     Memory(MemoryId, Scalar),
-    Record(Form, Nodes),
+    Record(RecordKind, Nodes),
     Array(NodeId, usize),
     Enum {
-        shape: &'static Shape,
+        shape: &'static TypeShape,
         tag: NodeId,
         /// The variant that a stored tag of 0 stands for.
         zero: usize,
@@ -58,8 +58,8 @@ pub(super) enum Content {
 }
 
 #[derive(Default)]
-pub(super) struct Storage {
-    nodes: Vec<Node>,
+pub(super) struct Variables {
+    nodes: Vec<VariableNode>,
     /// Ticks at the start of each pass over a loop.
     clock: u64,
     /// For each loop being lowered, when its pass began and whether it needs another.
@@ -68,9 +68,9 @@ pub(super) struct Storage {
     pub mirrors: FxHashMap<NodeId, NodeId>,
 }
 
-impl Storage {
+impl Variables {
     pub(super) fn add(&mut self, name: Arc<str>, content: Content) -> NodeId {
-        self.nodes.push(Node {
+        self.nodes.push(VariableNode {
             name,
             root: NodeId(self.nodes.len()),
             count: None,
@@ -90,7 +90,7 @@ impl Storage {
     }
 
     pub(super) fn child(&mut self, parent: NodeId, len: Option<usize>) -> NodeId {
-        let Node {
+        let VariableNode {
             ref name,
             root,
             count,
@@ -114,7 +114,7 @@ impl Storage {
     }
 
     /// The node, for code that depends on its structure.
-    pub(super) fn look(&mut self, node: NodeId) -> &Node {
+    pub(super) fn look(&mut self, node: NodeId) -> &VariableNode {
         self.nodes[node.0].seen = self.clock;
         &self.nodes[node.0]
     }
@@ -155,7 +155,7 @@ impl Storage {
 
     /// Whether `address` is in a table, or in a variable that is made only once.
     pub(super) fn is_lasting(&self, address: Address) -> bool {
-        matches!(address.region, Region::Node(node) if self.nodes[node.0].born == 0)
+        matches!(address.region, StorageRegion::Node(node) if self.nodes[node.0].born == 0)
     }
 
     pub(super) fn begin_pass(&mut self) {
@@ -170,7 +170,7 @@ impl Storage {
 
     pub(super) fn born(&self, route: &Route) -> u64 {
         match route {
-            Route::At(Region::Node(node)) => self.nodes[node.0].born,
+            Route::At(StorageRegion::Node(node)) => self.nodes[node.0].born,
             Route::Slice(of) => self.born(of),
             _ => 0,
         }

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use lanefold_ir::{MemoryId, Value};
+use lanefold_tree::Closure;
 
 use super::adaptor::Adaptor;
 use super::storage::NodeId;
-use crate::quote::{Callee, Fact};
-use crate::tree::{Closure, Text};
-use crate::types::{Shape, Type};
+use super::{Callee, Fact, QuotedFunction};
+use crate::types::{TypeLayout, TypeShape};
 
 /// The longest array that stays in values. A longer one is put in memory, to be indexed there.
 pub(super) const SHORT_ARRAY: usize = 4;
@@ -22,7 +22,7 @@ pub enum Val {
     /// A number or a `bool`.
     Scalar(Value),
     /// Something with a fixed list of fields.
-    Record(Form, Parts),
+    Record(RecordKind, Parts),
     /// An array, element by element.
     Array(Parts),
     /// `[element; len]`.
@@ -30,7 +30,7 @@ pub enum Val {
     /// An array in memory that does not change.
     Stored(Address),
     /// The position of the variant as a `U32`, and the fields of each variant that it can be.
-    Enum(&'static Shape, Value, Rc<[Option<Parts>]>),
+    Enum(&'static TypeShape, Value, Rc<[Option<Parts>]>),
     /// `&` or `&mut`.
     ///
     /// Deref coercions are not seen, so there may be more references than the type has. Whatever
@@ -40,11 +40,11 @@ pub enum Val {
 
 /// What kind of thing a record is.
 #[derive(Clone, Debug)]
-pub enum Form {
+pub enum RecordKind {
     /// A tuple.
     Tuple,
     /// A struct.
-    Struct(&'static Shape),
+    Struct(&'static TypeShape),
     /// A closure, whose fields are its captures.
     Closure(Rc<ClosureCode>),
     /// A function item.
@@ -59,11 +59,11 @@ pub enum Form {
 #[derive(Debug)]
 pub struct ClosureCode {
     pub(super) closure: &'static Closure,
-    pub(super) text: &'static Text,
+    pub(super) text: &'static QuotedFunction,
     pub(super) facts: Rc<[Fact]>,
 }
 
-impl PartialEq for Form {
+impl PartialEq for RecordKind {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Tuple, Self::Tuple) => true,
@@ -89,12 +89,15 @@ impl Val {
 
     /// A tuple.
     pub(crate) fn tuple(fields: impl IntoIterator<Item = Self>) -> Self {
-        Self::Record(Form::Tuple, fields.into_iter().collect())
+        Self::Record(RecordKind::Tuple, fields.into_iter().collect())
     }
 
     /// A struct, with its fields in their declared order.
-    pub(crate) fn record(shape: &'static Shape, fields: impl IntoIterator<Item = Self>) -> Self {
-        Self::Record(Form::Struct(shape), fields.into_iter().collect())
+    pub(crate) fn record(
+        shape: &'static TypeShape,
+        fields: impl IntoIterator<Item = Self>,
+    ) -> Self {
+        Self::Record(RecordKind::Struct(shape), fields.into_iter().collect())
     }
 
     /// An array.
@@ -107,7 +110,7 @@ impl Val {
     }
 
     pub(super) fn is_unit(&self) -> bool {
-        matches!(self, Self::Record(Form::Tuple, fields) if fields.is_empty())
+        matches!(self, Self::Record(RecordKind::Tuple, fields) if fields.is_empty())
     }
 
     /// Whether it holds an array that belongs in memory.
@@ -155,7 +158,7 @@ impl Place {
 /// A position in a region.
 #[derive(Clone, Copy, Debug)]
 pub struct Address {
-    pub(super) region: Region,
+    pub(super) region: StorageRegion,
     /// Which of a node's instances, if it is inside an array. In a buffer it counts in units of the
     /// type's alignment.
     pub(super) index: Option<Value>,
@@ -163,19 +166,19 @@ pub struct Address {
 
 /// The part of an address that is known at compile time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Region {
+pub(super) enum StorageRegion {
     /// A part of a variable, of shared memory or of a table.
     Node(NodeId),
     /// A value of this type in a buffer.
-    Buffer(MemoryId, &'static Type),
+    Buffer(MemoryId, &'static TypeLayout),
     /// A whole buffer, with elements of this type.
-    Argument(MemoryId, &'static Type),
+    Argument(MemoryId, &'static TypeLayout),
 }
 
 impl Address {
     pub(super) fn of(node: NodeId, index: Option<Value>) -> Self {
         Self {
-            region: Region::Node(node),
+            region: StorageRegion::Node(node),
             index,
         }
     }

@@ -1,12 +1,12 @@
-//! The rest of std's integer methods. They exist only as siblings, so rustc's check of the user's
-//! own code decides which type has which.
+//! The rest of std's integer methods. They exist only as companion functions, so rustc's check of
+//! the user's own code decides which type has which.
 
 use super::Int;
 use super::int::{checked, divides_badly, power, quotient_overflows, saturated};
 use super::primitive::{convert, mul_high};
 use crate::device;
 
-/// The siblings of the integer methods that [`Int`] lacks.
+/// The companion functions of the integer methods that [`Int`] lacks.
 #[device(foreign)]
 #[inherent(Ints)]
 pub trait IntMethods: Int {

@@ -1,7 +1,7 @@
 //! The methods of numbers, and the [`Float`] and [`Int`] bounds.
 //!
 //! Each method is written once, as a default of a trait. A call on a concrete type runs std's method
-//! on the host, and finds that default's sibling on a device.
+//! on the host, and finds that default's companion function on a device.
 
 /// Gives devices the `From` impls of other crates.
 macro_rules! conversions {
@@ -40,8 +40,8 @@ pub mod prelude {
     pub use super::{Float, Int};
 }
 
-/// The traits that hold the siblings of std's methods.
-pub mod siblings {
+/// The traits that hold the companion functions of std's methods.
+pub mod companions {
     pub use super::int_methods::IntMethods as _;
     pub use super::representation::{Bytes as _, FloatMethods as _};
     #[cfg(feature = "glam")]

@@ -4,7 +4,7 @@ use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp, Values};
 
 use super::{Float, Int};
 use crate::lower::{Flow, Lowering, Val};
-use crate::types::Kind;
+use crate::types::LayoutKind;
 use crate::{DeviceType, callee, device};
 
 /// Keeps [`Int`] and [`Float`] to the types that have them here.
@@ -65,7 +65,7 @@ pub fn apply2<T: Float>(x: T, y: T, narrow: fn(f32, f32) -> f32, wide: fn(f64, f
 /// The IR's type for `T`, which `f16` and `bf16` lack.
 fn scalar_of<T: DeviceType>() -> Option<Scalar> {
     match T::__TYPE.kind {
-        Kind::Scalar(scalar) => Some(scalar),
+        LayoutKind::Scalar(scalar) => Some(scalar),
         _ => None,
     }
 }

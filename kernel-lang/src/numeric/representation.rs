@@ -93,7 +93,7 @@ pub fn order_key<T: Float>(x: T) -> T::Bits {
     }
 }
 
-/// The siblings of the float methods that [`Float`] lacks.
+/// The companion functions of the float methods that [`Float`] lacks.
 #[device(foreign)]
 #[inherent(Floats)]
 pub trait FloatMethods: Float {
@@ -133,7 +133,7 @@ impl FloatMethods for f32 {}
 #[device(foreign)]
 impl FloatMethods for f64 {}
 
-/// The siblings of `to_le_bytes` and its kin, for a number of `N` bytes.
+/// The companion functions of `to_le_bytes` and its kin, for a number of `N` bytes.
 #[device(foreign)]
 #[inherent(Floats, Ints)]
 pub trait Bytes<const N: usize>: DeviceType {
@@ -169,7 +169,7 @@ pub trait Bytes<const N: usize>: DeviceType {
 #[device]
 #[intrinsic(transmute::<F, T>)]
 fn reinterpret<F: DeviceType, T: DeviceType>(_value: F) -> T {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
 #[device]

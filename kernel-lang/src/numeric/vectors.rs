@@ -7,7 +7,7 @@ use std::ops::{Add, Div, Mul, Sub};
 use glam::{Vec2, Vec3, Vec3A, Vec4};
 
 use crate::lower::{Flow, Lowering, Val};
-use crate::types::{Field, Kind, Shape, Shaped, Type, Variant};
+use crate::types::{Field, LayoutKind, Shaped, TypeLayout, TypeShape, VariantShape};
 use crate::{DeviceType, device};
 
 /// Lowers the reading of an `F`'s scalars as a `T`.
@@ -46,7 +46,7 @@ fn across<V: Vector<N>, const N: usize>(v: V, step: usize, f: impl Fn(f32, f32) 
     }
 }
 
-/// The siblings of the methods that all four vectors have.
+/// The companion functions of the methods that all four vectors have.
 #[device(foreign)]
 pub trait Vector<const N: usize>:
     DeviceType
@@ -243,14 +243,14 @@ macro_rules! operators {
 macro_rules! vectors {
     ($($ty:ident $count:literal $methods:ident [$($lane:ident $offset:literal),*] { $($own:tt)* })*) => {$(
         impl Shaped for $ty {
-            const SHAPE: &'static Shape =
-                &Shape::builtin(&[Variant::new(stringify!($ty), &[$(stringify!($lane)),*], 0)]);
+            const SHAPE: &'static TypeShape =
+                &TypeShape::builtin(&[VariantShape::new(stringify!($ty), &[$(stringify!($lane)),*], 0)]);
         }
 
         // SAFETY: glam lays the lanes out in order from the start, with and without SIMD.
         unsafe impl DeviceType for $ty {
-            const __TYPE: &'static Type =
-                &Type::of::<Self>(Kind::Struct(Self::SHAPE, &[$(Field::of::<f32>($offset)),*]));
+            const __TYPE: &'static TypeLayout =
+                &TypeLayout::of::<Self>(LayoutKind::Struct(Self::SHAPE, &[$(Field::of::<f32>($offset)),*]));
 
             fn __leaves(&self, out: &mut impl FnMut(u64)) {
                 self.to_array().__leaves(out);

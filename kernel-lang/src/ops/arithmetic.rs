@@ -1,4 +1,4 @@
-//! The twins of the traits in `std::ops`.
+//! The mirror traits of the traits in `std::ops`.
 
 use std::any::type_name;
 use std::marker::PhantomData;
@@ -14,12 +14,20 @@ use crate::quote::{Callee, Fact, Known, Operator, Primitive, Quoted, Receiver, S
 
 /// A primitive or a reference to one, which is what std's own operators take.
 #[doc(hidden)]
-pub trait Operand {}
+pub trait Operand {
+    const IS_REFERENCE: bool;
+}
 
-impl<T: Primitive> Operand for T {}
+impl<T: Primitive> Operand for T {
+    const IS_REFERENCE: bool = false;
+}
 
 macro_rules! references {
-    ($($ty:ty)*) => {$(impl Operand for &$ty {})*};
+    ($($ty:ty)*) => {$(
+        impl Operand for &$ty {
+            const IS_REFERENCE: bool = true;
+        }
+    )*};
 }
 
 references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
@@ -30,25 +38,30 @@ pub struct Called<O>(PhantomData<O>);
 
 /// Tells `a += b` on numbers from the same in generic code, which evaluates in another order.
 ///
-/// `How` is the type of a literal. Each twin has `Assigned<R, u8>` above it, and rustc prefers a
-/// bound to the impls. With no bound both impls apply, and the literal falls back to `i32`.
+/// `How` is the type of a literal. Each mirror trait has `Assigned<R, u8>` above it, and rustc
+/// prefers a bound to the impls. With no bound both impls apply, and the literal falls back to
+/// `i32`.
 #[doc(hidden)]
 pub trait Assigned<R, How> {}
 
 impl<L: ?Sized, R> Assigned<R, u8> for L {}
 impl<L: ?Sized, R> Assigned<R, i32> for L {}
 
-macro_rules! twin {
-    ($twin:ident: $std:ident $(<$right:ident>)? $(+ $above:path)?, $constant:ident, $marker:ident, $method:ident { $($sibling:tt)* } $($plain:tt)*) => {
+macro_rules! mirror {
+    ($mirror:ident: $std:ident $(<$right:ident>)? $(+ $above:path)?, $constant:ident, $marker:ident, $method:ident { $($companion:tt)* } $($plain:tt)*) => {
         #[doc = concat!("A [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot use this operator on `{Self}`",
             label = "its impl is not marked `#[device]`",
             note = "put `#[device]` on the operator's `impl`"
         )]
-        pub trait $twin $(<$right = Self>)?: ops::$std $(<$right>)? + $method::Method $(<$right>)? $(+ $above)? {
+        pub trait $mirror $(<$right = Self>)?: ops::$std $(<$right>)? + $method::Method $(<$right>)? $(+ $above)? {
             #[doc(hidden)]
             const $constant: Fact;
+
+            /// Whether the operator is built in, and its right operand is a reference.
+            #[doc(hidden)]
+            const __RIGHT_IS_REFERENCE: bool = false;
 
             $($plain)*
         }
@@ -57,17 +70,19 @@ macro_rules! twin {
         pub mod $method {
             use super::*;
 
-            /// Has the sibling. A bound on the twin brings it into scope, and an import does not.
+            /// Has the companion function. A bound on the mirror trait brings it into scope, and an
+            /// import does not.
             pub trait Method $(<$right>)?: ops::$std $(<$right>)? + Sized {
-                $($sibling)*
+                $($companion)*
             }
 
             impl<L: ops::$std $(<$right>, $right)?> Method $(<$right>)? for L {}
         }
 
         #[diagnostic::do_not_recommend]
-        impl<L: Operand + ops::$std $(<$right>, $right: Operand)?> $twin $(<$right>)? for L {
+        impl<L: Operand + ops::$std $(<$right>, $right: Operand)?> $mirror $(<$right>)? for L {
             const $constant: Fact = Fact::Builtin;
+            $(const __RIGHT_IS_REFERENCE: bool = $right::IS_REFERENCE;)?
         }
 
         #[doc(hidden)]
@@ -76,16 +91,16 @@ macro_rules! twin {
 }
 
 macro_rules! binary {
-    ($($op:ident: $twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident $plain:ident,
-        $assign_twin:ident $assign_std:ident $assign_constant:ident $assign_marker:ident
-        $assign_method:ident $assign_sibling:ident $assign_plain:ident;)*) => {$(
-        twin!($twin: $std<R>, $constant, $marker, $method {
-            fn $sibling(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>> {
+    ($($op:ident: $mirror:ident $std:ident $constant:ident $marker:ident $method:ident $companion:ident $plain:ident,
+        $assign_mirror:ident $assign_std:ident $assign_constant:ident $assign_marker:ident
+        $assign_method:ident $assign_companion:ident $assign_plain:ident;)*) => {$(
+        mirror!($mirror: $std<R>, $constant, $marker, $method {
+            fn $companion(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>> {
                 forward()
             }
         } plain!($plain(self, _: R)););
 
-        impl<L: $twin<R>, R> Known for Called<Operator<$marker, L, R>> {
+        impl<L: $mirror<R>, R> Known for Called<Operator<$marker, L, R>> {
             const FACT: Fact = Fact::Callee(|| {
                 let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
                     cx.binary_operator(BinaryOp::$op, L::$constant, args[0].clone(), args[1].clone())
@@ -94,13 +109,13 @@ macro_rules! binary {
             });
         }
 
-        twin!($assign_twin: $assign_std<R> + Assigned<R, u8>, $assign_constant, $assign_marker, $assign_method {
-            fn $assign_sibling(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
+        mirror!($assign_mirror: $assign_std<R> + Assigned<R, u8>, $assign_constant, $assign_marker, $assign_method {
+            fn $assign_companion(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
                 forward()
             }
         } plain!($assign_plain(&mut self, _: R)););
 
-        impl<L: $assign_twin<R>, R> Known for Called<Operator<$assign_marker, L, R>> {
+        impl<L: $assign_mirror<R>, R> Known for Called<Operator<$assign_marker, L, R>> {
             const FACT: Fact = Fact::Callee(|| {
                 let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
                     let place = cx.target(&args[0])?;
@@ -110,14 +125,14 @@ macro_rules! binary {
             });
         }
 
-        right_operand!($twin, $constant, $marker, $method);
-        probe!($std $method $sibling (self) with () => Output);
-        probe!($assign_std $assign_method $assign_sibling (&mut self) with ());
+        right_operand!($mirror, $constant, $marker, $method);
+        probe!($std $method $companion (self) with () => Output);
+        probe!($assign_std $assign_method $assign_companion (&mut self) with ());
 
-        impl<L: $assign_twin<R>, R, How> Known for Operator<($assign_marker, How), L, R> {
+        impl<L: $assign_mirror<R>, R, How> Known for Operator<($assign_marker, How), L, R> {
             const FACT: Fact = Fact::Assignment {
                 operator: &L::$assign_constant,
-                right: type_name::<R>,
+                right_is_reference: <L as $assign_mirror<R>>::__RIGHT_IS_REFERENCE,
                 generic: size_of::<How>() == size_of::<u8>(),
             };
         }
@@ -126,7 +141,7 @@ macro_rules! binary {
             /// The right operand, and the literal for [`Assigned`].
             pub fn $assign_method(self, value: R, _: How) -> R
             where
-                L: $assign_twin<R> + Assigned<R, How>,
+                L: $assign_mirror<R> + Assigned<R, How>,
             {
                 value
             }
@@ -135,8 +150,8 @@ macro_rules! binary {
 }
 
 macro_rules! right_operand {
-    ($twin:ident, $constant:ident, $marker:ident, $method:ident) => {
-        impl<L: $twin<R> + ?Sized, R> Known for Operator<$marker, L, R> {
+    ($mirror:ident, $constant:ident, $marker:ident, $method:ident) => {
+        impl<L: $mirror<R> + ?Sized, R> Known for Operator<$marker, L, R> {
             const FACT: Fact = L::$constant;
         }
 
@@ -145,7 +160,7 @@ macro_rules! right_operand {
             #[allow(clippy::should_implement_trait)]
             pub fn $method(self, value: R) -> R
             where
-                L: $twin<R>,
+                L: $mirror<R>,
             {
                 value
             }
@@ -187,14 +202,14 @@ binary! {
 }
 
 macro_rules! unary {
-    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $sibling:ident $plain:ident;)*) => {$(
-        twin!($twin: $std, $constant, $marker, $method {
-            fn $sibling(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>> {
+    ($($mirror:ident $std:ident $constant:ident $marker:ident $method:ident $companion:ident $plain:ident;)*) => {$(
+        mirror!($mirror: $std, $constant, $marker, $method {
+            fn $companion(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>> {
                 forward()
             }
         } plain!($plain(self)););
 
-        impl<L: $twin> Known for Called<Operator<$marker, L, ()>> {
+        impl<L: $mirror> Known for Called<Operator<$marker, L, ()>> {
             const FACT: Fact = Fact::Callee(|| {
                 let lower = |cx: &mut Lowering<'_>, args: &[Val]| {
                     cx.unary_operator(UnaryOp::$std, L::$constant, args[0].clone())
@@ -203,9 +218,9 @@ macro_rules! unary {
             });
         }
 
-        probe!($std $method $sibling (self) => Output);
+        probe!($std $method $companion (self) => Output);
 
-        impl<L: $twin> Known for Operator<$marker, L, ()> {
+        impl<L: $mirror> Known for Operator<$marker, L, ()> {
             const FACT: Fact = L::$constant;
         }
 
@@ -213,7 +228,7 @@ macro_rules! unary {
             /// The operand.
             pub fn $method(self, value: &L) -> &L
             where
-                L: $twin,
+                L: $mirror,
             {
                 value
             }
@@ -227,44 +242,44 @@ unary! {
 }
 
 macro_rules! indexing {
-    ($($twin:ident $std:ident $constant:ident $marker:ident $method:ident $plain:ident $($mutable:ident)?;)*) => {$(
+    ($($mirror:ident $std:ident $constant:ident $marker:ident $method:ident $plain:ident $($mutable:ident)?;)*) => {$(
         #[doc = concat!("An [`", stringify!($std), "`](ops::", stringify!($std), ") that a kernel can use.")]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot index `{Self}` by `{I}`",
             label = "the device does not know this `Index`",
             note = "put `#[device]` on the `impl Index` and the `impl IndexMut`"
         )]
-        pub trait $twin<I> {
+        pub trait $mirror<I> {
             #[doc(hidden)]
             const $constant: Fact;
 
             plain!($plain(&$($mutable)? self, _: I));
         }
 
-        impl<T, I: SliceIndex<[T]>> $twin<I> for [T] {
+        impl<T, I: SliceIndex<[T]>> $mirror<I> for [T] {
             const $constant: Fact = Fact::Builtin;
         }
 
-        impl<T, I: SliceIndex<[T]>, const N: usize> $twin<I> for [T; N] {
+        impl<T, I: SliceIndex<[T]>, const N: usize> $mirror<I> for [T; N] {
             const $constant: Fact = Fact::Builtin;
         }
 
-        impl<T, const N: usize> $twin<[usize; N]> for View<T, N> {
+        impl<T, const N: usize> $mirror<[usize; N]> for View<T, N> {
             const $constant: Fact = Fact::Builtin;
         }
 
-        impl<T: $twin<I> + ?Sized, I> $twin<I> for &T {
+        impl<T: $mirror<I> + ?Sized, I> $mirror<I> for &T {
             const $constant: Fact = T::$constant;
         }
 
-        impl<T: $twin<I> + ?Sized, I> $twin<I> for &mut T {
+        impl<T: $mirror<I> + ?Sized, I> $mirror<I> for &mut T {
             const $constant: Fact = T::$constant;
         }
 
         #[doc(hidden)]
         pub struct $marker;
 
-        right_operand!($twin, $constant, $marker, $method);
+        right_operand!($mirror, $constant, $marker, $method);
     )*};
 }
 

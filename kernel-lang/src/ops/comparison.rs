@@ -1,4 +1,4 @@
-//! The twins of the traits in `std::cmp`.
+//! The mirror traits of the traits in `std::cmp`.
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
@@ -139,10 +139,10 @@ fn clamp(cx: &mut Lowering<'_>, fact: Fact, args: &[Val]) -> Flow<Val> {
 }
 
 macro_rules! operators {
-    ($($twin:ident $constant:ident $marker:ident $method:ident;)*) => {$(
+    ($($mirror:ident $constant:ident $marker:ident $method:ident;)*) => {$(
         pub struct $marker;
 
-        impl<L: $twin<R> + ?Sized, R: ?Sized> Known for Operator<$marker, L, R> {
+        impl<L: $mirror<R> + ?Sized, R: ?Sized> Known for Operator<$marker, L, R> {
             const FACT: Fact = L::$constant;
         }
 
@@ -150,37 +150,37 @@ macro_rules! operators {
             /// The right operand.
             pub fn $method(self, value: &R) -> &R
             where
-                L: $twin<R>,
+                L: $mirror<R>,
             {
                 value
             }
         }
 
-        impl<T: ?Sized> $twin for PhantomData<T> {
+        impl<T: ?Sized> $mirror for PhantomData<T> {
             const $constant: Fact = Fact::Builtin;
         }
 
-        impl<T: $twin> $twin for Option<T> {
+        impl<T: $mirror> $mirror for Option<T> {
             const $constant: Fact = Fact::Parts(&[T::$constant]);
         }
 
-        impl<T: $twin, E: $twin> $twin for Result<T, E> {
+        impl<T: $mirror, E: $mirror> $mirror for Result<T, E> {
             const $constant: Fact = Fact::Parts(&[T::$constant, E::$constant]);
         }
 
-        impl<T: $twin> $twin for [T] {
+        impl<T: $mirror> $mirror for [T] {
             const $constant: Fact = Fact::Parts(&[T::$constant]);
         }
 
-        impl<T: $twin, const N: usize> $twin for [T; N] {
+        impl<T: $mirror, const N: usize> $mirror for [T; N] {
             const $constant: Fact = Fact::Parts(&[T::$constant]);
         }
 
-        impl<L: $twin<R> + ?Sized, R: ?Sized> $twin<&R> for &L {
+        impl<L: $mirror<R> + ?Sized, R: ?Sized> $mirror<&R> for &L {
             const $constant: Fact = L::$constant;
         }
 
-        impl<L: $twin<R> + ?Sized, R: ?Sized> $twin<&mut R> for &mut L {
+        impl<L: $mirror<R> + ?Sized, R: ?Sized> $mirror<&mut R> for &mut L {
             const $constant: Fact = L::$constant;
         }
     )*};
@@ -250,8 +250,8 @@ macro_rules! tuples {
         tuples!(@ DeviceOrd DEVICE_CMP $($first $($rest)*)?);
         $(tuples!($($rest)*);)?
     };
-    (@ $twin:ident $constant:ident $($ty:ident)*) => {
-        impl<$($ty: $twin),*> $twin for ($($ty,)*) {
+    (@ $mirror:ident $constant:ident $($ty:ident)*) => {
+        impl<$($ty: $mirror),*> $mirror for ($($ty,)*) {
             const $constant: Fact = Fact::Parts(&[$($ty::$constant),*]);
         }
     };

@@ -1,6 +1,6 @@
-//! The twins of `From`, `Into`, `Sum` and `Product`.
+//! The mirror traits of `From`, `Into`, `Sum` and `Product`.
 
-// A bound that is spelled `Sum` or `Product` would be given its twin.
+// A bound that is spelled `Sum` or `Product` would be given its mirror trait.
 use std::iter::{self, Product as HostProduct, Sum as HostSum};
 
 use lanefold_ir::BinaryOp;
@@ -69,20 +69,20 @@ lossless! {
 }
 
 macro_rules! folds {
-    ($($twin:ident $std:ident $plain:ident $method:ident $op:ident;)*) => {$(
+    ($($mirror:ident $std:ident $plain:ident $method:ident $op:ident;)*) => {$(
         #[doc = concat!("A [`", stringify!($std), "`](iter::", stringify!($std), ") that a kernel can use.")]
         #[device(foreign)]
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot accumulate `{A}` in `{Self}`",
             note = "put `#[device]` on the `impl Sum` or `impl Product`, or use `fold`"
         )]
-        pub trait $twin<A = Self>: Sized {
+        pub trait $mirror<A = Self>: Sized {
             fn $method<I: Iterator<Item = A>>(items: I) -> Self;
         }
 
         #[device(foreign)]
         #[diagnostic::do_not_recommend]
-        impl<S: Primitive + DeviceType + $plain<A>, A> $twin<A> for S {
+        impl<S: Primitive + DeviceType + $plain<A>, A> $mirror<A> for S {
             #[intrinsic(|cx, args| {
                 accumulate::<S>(cx, BinaryOp::$op, iter::empty::<A>().$method(), &args[0])
             })]

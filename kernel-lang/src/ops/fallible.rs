@@ -1,6 +1,6 @@
-//! The twins of `TryFrom` and `TryInto`, for integers, and from slices to arrays.
+//! The mirror traits of `TryFrom` and `TryInto`, for integers, and from slices to arrays.
 
-// A bound that is spelled `TryFrom` or `TryInto` would be given its twin.
+// A bound that is spelled `TryFrom` or `TryInto` would be given its mirror trait.
 use std::convert::{TryFrom as HostTryFrom, TryInto as HostTryInto};
 
 use crate::device;
@@ -8,7 +8,7 @@ use crate::library::retyped;
 use crate::lower::Val;
 use crate::numeric::{Int, convert};
 use crate::quote::Fact;
-use crate::types::{Shape, Variant};
+use crate::types::{TypeShape, VariantShape};
 
 /// A [`TryFrom`] that a kernel can use.
 #[device(foreign)]
@@ -42,19 +42,21 @@ impl<T, U: DeviceTryFrom<T>> DeviceTryInto<U> for T {
 }
 
 // Only std can make these errors, so a kernel makes them by their shapes.
-const INT_ERROR: &Shape = &Shape::builtin(&[Variant::new("TryFromIntError", &["0"], 0)]);
-const SLICE_ERROR: &Shape = &Shape::builtin(&[Variant::new("TryFromSliceError", &["0"], 0)]);
+const INT_ERROR: &TypeShape =
+    &TypeShape::builtin(&[VariantShape::new("TryFromIntError", &["0"], 0)]);
+const SLICE_ERROR: &TypeShape =
+    &TypeShape::builtin(&[VariantShape::new("TryFromSliceError", &["0"], 0)]);
 
 #[device]
 #[intrinsic(|_, _| Ok(Val::record(INT_ERROR, [Val::unit()])))]
 fn out_of_range<E>() -> E {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
 #[device]
 #[intrinsic(|_, _| Ok(Val::record(SLICE_ERROR, [Val::unit()])))]
 fn wrong_length<E>() -> E {
-    unreachable!("only siblings call it")
+    unreachable!("only companions call it")
 }
 
 #[device(foreign)]

@@ -1,8 +1,9 @@
-//! The twins of std's operator and conversion traits.
+//! The mirror traits of std's operator and conversion traits.
 //!
-//! A twin says that an impl of std's trait can run on a device. `#[device]` on that impl writes the
-//! twin's, and `#[kernel]` and `#[device]` add the twin to each bound that names std's trait. So
-//! only generic *host* code that calls a generic kernel has to name one.
+//! A mirror trait, such as `DeviceAdd`, says that an impl of std's trait can run on a device.
+//! `#[device]` on that impl writes the mirror trait's impl, and `#[kernel]` and `#[device]` add the
+//! mirror trait to each bound that names std's trait. So only generic *host* code that calls a
+//! generic kernel has to name one.
 
 /// Declares the plain copy of an operator's method, which a `#[device]` impl overrides.
 macro_rules! plain {
@@ -18,13 +19,17 @@ mod arithmetic;
 mod comparison;
 mod conversion;
 mod fallible;
+mod probe;
+mod question_mark;
 mod scope;
 
 pub use arithmetic::*;
 pub use comparison::{DeviceOrd, DevicePartialEq, DevicePartialOrd};
 pub use conversion::{DeviceFrom, DeviceInto, DeviceProduct, DeviceSum};
 pub use fallible::{DeviceTryFrom, DeviceTryInto};
-pub use scope::{OperatorIsInScope, ScopeProbe, lacks_sibling};
+#[doc(hidden)]
+pub use probe::{Lacking, Probe};
+pub use scope::{OperatorIsInScope, ScopeProbe, lacks_companion};
 
 /// An [`Iterator`] whose `next` is marked `#[device]`. No bound names it.
 #[doc(hidden)]

@@ -1,11 +1,13 @@
 //! Finds out whether an operator's trait is in scope.
 //!
-//! `a.add(b)` means std's `Add` only where that is imported, and elsewhere it may mean another trait's
-//! `add`. So the copy of a body gets an operator's sibling only where the host has the operator.
+//! `a.add(b)` means std's `Add` only where that is imported, and elsewhere it may mean another
+//! trait's `add`. So the copy of a body gets an operator's companion function only where the host
+//! has the operator.
 
 use std::ops::Deref;
 
-/// Has every operator, and so each sibling that is lent. A call whose trait is not in scope goes on to `Absent`.
+/// Has every operator, and so each companion function that a block declares for one. A call whose
+/// trait is not in scope goes on to `Absent`.
 pub struct ScopeProbe;
 
 /// Has a method for each of those, whose result alone has a size.
@@ -19,9 +21,12 @@ impl Deref for ScopeProbe {
     }
 }
 
-/// Whether an operator is in scope and its sibling is not. `_calls` calls both on a [`ScopeProbe`].
-pub const fn lacks_sibling<Operator, Sibling>(_calls: &impl Fn() -> (Operator, Sibling)) -> bool {
-    size_of::<Operator>() == 0 && size_of::<Sibling>() != 0
+/// Whether an operator is in scope and its companion function is not. `_calls` calls both on a
+/// [`ScopeProbe`].
+pub const fn lacks_companion<Operator, Companion>(
+    _calls: &impl Fn() -> (Operator, Companion),
+) -> bool {
+    size_of::<Operator>() == 0 && size_of::<Companion>() != 0
 }
 
 /// Holds for every type, or for none.
@@ -31,7 +36,7 @@ impl<T> OperatorIsInScope<true> for T {}
 
 /// Gives the probe one operator.
 macro_rules! probe {
-    ($std:ident $method:ident $sibling:ident ($($this:tt)*) $(with $right:ty)? $(=> $output:ident)?) => {
+    ($std:ident $method:ident $companion:ident ($($this:tt)*) $(with $right:ty)? $(=> $output:ident)?) => {
         #[diagnostic::do_not_recommend]
         impl std::ops::$std $(<$right>)? for super::ScopeProbe {
             $(type $output = ();)?
@@ -45,7 +50,7 @@ macro_rules! probe {
                 crate::quote::dead()
             }
 
-            pub fn $sibling(&self $(, _: $right)?) -> u8 {
+            pub fn $companion(&self $(, _: $right)?) -> u8 {
                 crate::quote::dead()
             }
         }

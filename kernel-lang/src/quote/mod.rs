@@ -1,22 +1,29 @@
 //! What the macros' output is made of. rustc is the type checker, and this is how it is asked.
 //!
-//! Each function has a hidden *sibling* with its signature, which never runs. The sibling's return
-//! type names a closure that gives the function's [`Callee`]: its tree, and its [`Fact`]s. Inside
-//! that closure is a copy of the body, as dead code, in which literals, operators and calls pass
-//! through [`Slot`]s. rustc infers the type of each slot, and each such type is [`Known`].
+//! Each `#[device]` function has a hidden *companion function* with the same parameters, which never
+//! runs. Its return type names a closure that gives the function's [`Callee`]: its tree, and its
+//! [`Fact`]s. Inside that closure is the *dead copy* of the body, in which literals, operators and
+//! calls pass through zero-sized [`Slot`]s. rustc infers the type of each slot, and each such type
+//! is [`Known`], which means that it has a fact as an associated constant.
+//!
+//! A call in the dead copy goes to the callee's companion function, so rustc resolves generics,
+//! traits and other crates as it does for the real call.
+//!
+//! This module imports `lower`, which defines facts, and `types`. Neither imports it.
 
-mod fact;
+mod known;
 mod receiver;
 mod slot;
 
 use std::any::type_name;
 use std::marker::PhantomData;
 
-pub use fact::{Callee, Constant, Definition, Fact, Home, Known, Primitive, Receiver};
+pub use crate::lower::{Callee, Definition, Fact, Home, Receiver};
+pub use known::{DeviceConstant, Known, Primitive};
 pub use receiver::{AsFloat, AsInt, AsItIs, Floats, Ints, IsOfStd, IsOther, Number, Receive};
 pub use slot::{Hole, Operator, Slot};
 
-/// The return type of a sibling whose function returns `R`. `OPAQUE` says that this is an
+/// The return type of a companion function whose function returns `R`. `OPAQUE` says that this is an
 /// `impl Trait`, which is then a different type from the function's own.
 pub struct Quoted<R: ?Sized, C, const OPAQUE: bool = false>(PhantomData<(fn() -> R, C)>);
 
@@ -40,17 +47,17 @@ pub(crate) fn conjure<F: Copy>() -> F {
     unsafe { std::mem::zeroed() }
 }
 
-/// The body of a sibling.
+/// The body of a companion function.
 pub fn quoted<R: ?Sized, F: Copy + Fn() -> Callee>(_: F) -> Quoted<R, Definer<F>> {
     Quoted(PhantomData)
 }
 
-/// The body of a sibling that returns an `impl Trait`.
+/// The body of a companion function that returns an `impl Trait`.
 pub fn opaque<R, F: Copy + Fn() -> Callee>(_: F, _: R) -> Quoted<R, Definer<F>, true> {
     Quoted(PhantomData)
 }
 
-/// The body of a sibling whose fact is a constant.
+/// The body of a companion function whose fact is a constant.
 pub(crate) fn forward<R, C>() -> Quoted<R, C> {
     Quoted(PhantomData)
 }
@@ -59,7 +66,7 @@ pub(crate) fn forward<R, C>() -> Quoted<R, C> {
 ///
 /// It is called after the copy is typed: a bound that waited on `F` would be tried after each slot.
 pub fn function<I: Late<F>, F, C>(
-    text: &'static crate::tree::Text,
+    text: &'static crate::lower::QuotedFunction,
     _: Marker<F>,
     _copy: C,
     _late: I,
@@ -194,7 +201,7 @@ pub trait NotHidden<T> {}
 impl<T> NotHidden<T> for T {}
 
 /// Requires a `DeviceType`. rustc merges the errors of two functions only if their words are equal.
-pub fn passed_to_a_kernel<T: crate::DeviceType>() {}
+pub fn passed_to_a_kernel<T: crate::types::DeviceType>() {}
 
 /// The source of values in dead code.
 #[derive(Clone, Copy)]
@@ -234,29 +241,29 @@ impl<R> Returning for fn() -> R {
 pub struct FunctionNotMarkedAsDevice;
 
 impl FunctionNotMarkedAsDevice {
-    /// Is the sibling of nothing.
+    /// Is the companion function of nothing.
     #[allow(non_upper_case_globals)]
     pub const marked_as_device: Self = Self;
 }
 
-/// Ties a function's generic arguments to its sibling's.
+/// Ties a function's generic arguments to its companion function's.
 #[diagnostic::on_unimplemented(
     message = "this function cannot be called in a kernel",
     label = "not a `#[device]` function",
     note = "mark the function `#[device]`, or compute its result on the host and pass that as an argument"
 )]
-pub trait Sibling<F, Args, C> {}
+pub trait Companion<F, Args, C> {}
 
-/// A sibling's return type, for a function that returns `R`.
+/// A companion function's return type, for a function that returns `R`.
 pub trait Returns<R, C> {}
 
 impl<R, C> Returns<R, C> for Quoted<R, C> {}
 impl<R, Hidden, C> Returns<R, C> for Quoted<Hidden, C, true> {}
 
-macro_rules! siblings {
+macro_rules! companions {
     ($($first:ident $($rest:ident)*)?) => {
         #[diagnostic::do_not_recommend]
-        impl<F, S, R, Q, C, $($first, $($rest),*)?> Sibling<F, ($($first, $($rest,)*)?), C> for S
+        impl<F, S, R, Q, C, $($first, $($rest),*)?> Companion<F, ($($first, $($rest,)*)?), C> for S
         where
             F: Fn($($first, $($rest),*)?) -> R,
             S: Fn($($first, $($rest),*)?) -> Q,
@@ -264,13 +271,13 @@ macro_rules! siblings {
         {
         }
 
-        $(siblings!($($rest)*);)?
+        $(companions!($($rest)*);)?
     };
 }
 
-siblings!(A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15 A16 A17 A18 A19 A20 A21 A22 A23);
+companions!(A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15 A16 A17 A18 A19 A20 A21 A22 A23);
 
-/// The fact of the function `_function`, whose sibling is `_sibling`.
-pub fn callee<F, Args, C: Known>(_function: F, _sibling: impl Sibling<F, Args, C>) -> Fact {
+/// The fact of the function `_function`, whose companion function is `_companion`.
+pub fn callee<F, Args, C: Known>(_function: F, _companion: impl Companion<F, Args, C>) -> Fact {
     C::FACT
 }

@@ -1,7 +1,7 @@
 //! What a method's receiver is where the call is written, before any generic type is filled in.
 //!
 //! On the host, a method of std on a concrete type comes before a trait's of that name, and on a type
-//! parameter the trait's is the only one. Siblings of both kinds are in traits, so the copy must tell
+//! parameter the trait's is the only one. Companions of both kinds are in traits, so the copy must tell
 //! the two cases apart. Each pair of traits here does that: rustc takes the first if its bound is
 //! known to hold, and else borrows the receiver to reach the second.
 
@@ -27,8 +27,9 @@ pub trait Receive {
 
 impl<T: ?Sized> Receive for T {}
 
-/// Has the siblings of the methods of the number `T`, and those of no other trait. `#[inherent(..)]`
-/// on a trait of the library writes them, and again under the methods' own names for paths.
+/// Has the companion functions of the methods of the number `T`, and those of no other trait.
+/// `#[inherent(..)]` on a trait of the library writes them, and again under the methods' own names
+/// for paths.
 pub struct Number<T, Family>(PhantomData<(T, Family)>);
 
 /// The family of `f32` and `f64`.
@@ -40,7 +41,7 @@ pub struct Ints;
 /// A number whose flag is set.
 pub trait Among<Family, const FLOATS: bool, const SIGNED: bool, const UNSIGNED: bool> {}
 
-/// A type of std that has methods with no siblings, or a reference to one.
+/// A type of std that has methods with no companion functions, or a reference to one.
 pub trait OfStd {}
 
 macro_rules! numbers {
@@ -70,7 +71,7 @@ impl<T: ?Sized, const OF_STD: bool> Known for Received<T, OF_STD> {
 }
 
 impl<T: ?Sized, const OF_STD: bool> Slot<Received<T, OF_STD>> {
-    /// The receiver of a call that has rivals.
+    /// The receiver of a call that has shadowing candidates.
     pub fn received(self, (value, _): (&T, Received<T, OF_STD>)) -> &T {
         value
     }

@@ -1,15 +1,18 @@
-//! The witnesses through which the dead copy of a body passes what its tree needs to know.
+//! The slots through which the dead copy of a body passes what its tree needs to know.
+//!
+//! Each method of a [`Slot`] returns its argument, or a value of the same type, and so leaves the copy's
+//! types as they are in the real body. Calling it fixes the slot's type parameter, which gives the fact.
 
 use std::any::type_name;
-use std::convert::Infallible;
+
 use std::marker::PhantomData;
 
-use super::{Callee, Constant, Fact, Known, Primitive, Quoted, Sibling, conjure, dead};
+use super::{Callee, Companion, DeviceConstant, Fact, Known, Primitive, Quoted, conjure, dead};
 use crate::lower::Datum;
-use crate::ops::DeviceFrom;
+
 use crate::types::Shaped;
 
-/// A witness. Its one use makes `T` a [`Known`] type.
+/// A slot. Its one use makes `T` a [`Known`] type.
 ///
 /// It is invariant, as `Marker` is. Otherwise rustc would give each mention a `T` of its own, and
 /// keep a pending bound between the two.
@@ -56,13 +59,13 @@ macro_rules! groups {
 groups!(A B C D E F G H I J K L M N O P);
 
 /// The type of a literal or of a cast.
-pub struct Typed<T>(PhantomData<T>);
+pub struct TypeOf<T>(PhantomData<T>);
 
-impl<T: Primitive> Known for Typed<T> {
+impl<T: Primitive> Known for TypeOf<T> {
     const FACT: Fact = T::TYPE;
 }
 
-impl<T> Slot<Typed<T>> {
+impl<T> Slot<TypeOf<T>> {
     /// A literal or a cast.
     pub fn typed(self, value: T) -> T {
         value
@@ -122,13 +125,13 @@ impl<T> Slot<Constructed<T>> {
 /// A closure that gives a constant.
 pub struct Evaluated<F>(PhantomData<F>);
 
-impl<T: Constant, F: Copy + Fn() -> T> Known for Evaluated<F> {
+impl<T: DeviceConstant, F: Copy + Fn() -> T> Known for Evaluated<F> {
     const FACT: Fact = Fact::Constant(|| conjure::<F>()().datum());
 }
 
 impl<F> Slot<Evaluated<F>> {
     /// A constant.
-    pub fn constant<T: Constant>(self, value: F) -> T
+    pub fn constant<T: DeviceConstant>(self, value: F) -> T
     where
         F: Fn() -> T,
     {
@@ -189,14 +192,14 @@ impl<F, Args> Slot<Unit<F, Args>> {
 }
 
 impl<C> Slot<C> {
-    /// The call of a method's sibling. The tuple keeps what is expected of the result from being
-    /// expected of the call, which would stop it from being coerced.
+    /// The call of a method's companion function. The tuple keeps what is expected of the result
+    /// from being expected of the call, which would stop it from being coerced.
     pub fn method<R, const OPAQUE: bool>(self, _: Quoted<R, C, OPAQUE>) -> (R,) {
         dead()
     }
 }
 
-/// A function, its sibling, and what that defines.
+/// A function, its companion function, and what that defines.
 pub struct Paired<F, S, C>(PhantomData<(F, S, C)>);
 
 impl<F, S, C: Known> Known for Paired<F, S, C> {
@@ -207,7 +210,7 @@ impl<F, S, C> Slot<Paired<F, S, C>> {
     /// A function that is named by a path.
     pub fn path<Args>(self, function: F, _: S) -> F
     where
-        S: Sibling<F, Args, C>,
+        S: Companion<F, Args, C>,
     {
         function
     }
@@ -228,60 +231,5 @@ impl<K, L: ?Sized, R: ?Sized> Slot<Operator<K, L, R>> {
     /// A left operand that is a place.
     pub fn place(self, value: &L) -> &L {
         value
-    }
-}
-
-/// What `?` applies to.
-#[diagnostic::on_unimplemented(message = "in a kernel, `?` takes an `Option` or a `Result`")]
-pub trait Try {
-    /// What it gives.
-    type Output;
-    /// What it returns.
-    type Residual;
-}
-
-impl<T> Try for Option<T> {
-    type Output = T;
-    type Residual = Option<Infallible>;
-}
-
-impl<T, E> Try for Result<T, E> {
-    type Output = T;
-    type Residual = Result<Infallible, E>;
-}
-
-/// A return type that `?` can make from `R`.
-pub trait FromResidual<R> {
-    /// The conversion of the error.
-    const CONVERSION: Fact;
-}
-
-impl<T> FromResidual<Option<Infallible>> for Option<T> {
-    const CONVERSION: Fact = Fact::Builtin;
-}
-
-impl<T, E, F: DeviceFrom<E>> FromResidual<Result<Infallible, E>> for Result<T, F> {
-    const CONVERSION: Fact = F::DEVICE_FROM;
-}
-
-/// What `?` returns, and the function's return type.
-pub struct Tried<R, T>(PhantomData<(R, T)>);
-
-impl<R, T: FromResidual<R>> Known for Tried<R, T> {
-    const FACT: Fact = T::CONVERSION;
-}
-
-impl<R, T> Slot<Tried<R, T>> {
-    /// The operand of `?`.
-    pub fn tried<V: Try<Residual = R>>(self, _: V) -> Option<V::Output> {
-        dead()
-    }
-
-    /// What `?` returns.
-    pub fn residual(self) -> T
-    where
-        T: FromResidual<R>,
-    {
-        dead()
     }
 }

@@ -3,7 +3,7 @@
 use lanefold_ir::Scalar;
 
 use super::convert::encode;
-use super::{DeviceType, Field, Kind, Shape, Type, Variant};
+use super::{DeviceType, Field, LayoutKind, TypeLayout, TypeShape, VariantShape};
 
 /// Bytes from a device that are no value of their type.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -103,7 +103,7 @@ pub(super) fn copy_of<T: DeviceType>(bytes: &[u8]) -> T {
     unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
 }
 
-fn check(ty: &Type, bytes: &[u8]) -> Result<(), (&'static str, u64)> {
+fn check(ty: &TypeLayout, bytes: &[u8]) -> Result<(), (&'static str, u64)> {
     let mut read =
         |offset: usize, scalar: Scalar| bits(&bytes[offset..][..scalar.bytes() as usize]);
     walk(ty, 0, &mut read)
@@ -117,27 +117,27 @@ pub(super) fn bits(bytes: &[u8]) -> u64 {
 
 /// Reads each scalar of the value at `offset`, and stops at the first that is invalid.
 fn walk(
-    ty: &Type,
+    ty: &TypeLayout,
     offset: usize,
     read: &mut impl FnMut(usize, Scalar) -> u64,
 ) -> Result<(), (&'static str, u64)> {
     let fields = match ty.kind {
-        Kind::Scalar(scalar) => {
+        LayoutKind::Scalar(scalar) => {
             return match read(offset, scalar) {
                 bits @ 2.. if scalar == Scalar::Bool => Err(("bool", bits)),
                 _ => Ok(()),
             };
         }
-        Kind::Array(element, len) => {
+        LayoutKind::Array(element, len) => {
             let each = |index: usize| walk(element, offset + index * element.size, read);
             return (0..len).try_for_each(each);
         }
-        Kind::Struct(..) if ty.is_char() => {
+        LayoutKind::Struct(..) if ty.is_char() => {
             let bits = read(offset, Scalar::U32);
             return char::from_u32(bits as u32).map(drop).ok_or(("char", bits));
         }
-        Kind::Tuple(fields) | Kind::Struct(_, fields) => fields,
-        Kind::Enum {
+        LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => fields,
+        LayoutKind::Enum {
             shape,
             tag,
             variants,
@@ -152,8 +152,8 @@ fn walk(
 }
 
 /// The position of the variant whose discriminant, as a `tag`, has these bits.
-pub(super) fn position(shape: &Shape, tag: Scalar, bits: u64) -> Option<usize> {
-    let has_tag = |variant: &Variant| variant.discriminant as u64 & tag.mask() == bits;
+pub(super) fn position(shape: &TypeShape, tag: Scalar, bits: u64) -> Option<usize> {
+    let has_tag = |variant: &VariantShape| variant.discriminant as u64 & tag.mask() == bits;
     shape.variants.iter().position(has_tag)
 }
 

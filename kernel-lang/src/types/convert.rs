@@ -3,12 +3,12 @@
 //! Rust does not define where an `Option` keeps its tag, so these cross field by field.
 
 use super::bytes::{bits, position};
-use super::{DeviceType, Field, Kind, Type};
+use super::{DeviceType, Field, LayoutKind, TypeLayout};
 
 /// Writes the next scalars of `leaves` as a `ty` at `offset`. With no offset it only passes them,
 /// as they belong to a variant that the value is not.
 pub(super) fn encode(
-    ty: &Type,
+    ty: &TypeLayout,
     leaves: &mut impl Iterator<Item = u64>,
     offset: Option<usize>,
     out: &mut [u8],
@@ -20,18 +20,18 @@ pub(super) fn encode(
         }
     };
     match ty.kind {
-        Kind::Scalar(_) => put(leaves.next().unwrap_or(0), ty.size, out),
-        Kind::Array(element, len) => {
+        LayoutKind::Scalar(_) => put(leaves.next().unwrap_or(0), ty.size, out),
+        LayoutKind::Array(element, len) => {
             for index in 0..len {
                 encode(element, leaves, inside(index * element.size), out);
             }
         }
-        Kind::Tuple(fields) | Kind::Struct(_, fields) => {
+        LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => {
             for field in fields {
                 encode(field.ty, leaves, inside(field.offset), out);
             }
         }
-        Kind::Enum {
+        LayoutKind::Enum {
             shape,
             tag,
             variants,
@@ -61,8 +61,8 @@ impl<'b> Decoder<'b> {
     /// Starts on the `T` in `bytes`, which have been checked.
     pub fn of<T: DeviceType>(bytes: &'b [u8]) -> Self {
         let (variant, fields) = match T::__TYPE.kind {
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => (0, fields),
-            Kind::Enum {
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => (0, fields),
+            LayoutKind::Enum {
                 shape,
                 tag: Some(tag),
                 variants,

@@ -8,7 +8,10 @@ use std::sync::atomic;
 use half::{bf16, f16};
 use lanefold_ir::Scalar;
 
-use super::{Decoder, DeviceType, Field, Kind, Shape, Shaped, Type, c_fields, lay_out, shapes};
+use super::{
+    Decoder, DeviceType, Field, LayoutKind, Shaped, TypeLayout, TypeShape, c_fields, lay_out,
+    shapes,
+};
 
 const _: () = assert!(
     usize::BITS == 64 && cfg!(target_endian = "little"),
@@ -19,7 +22,7 @@ macro_rules! leaf_types {
     ($($ty:ty: $kind:expr, $bits:expr;)*) => {$(
         // SAFETY: the type is one scalar of that size.
         unsafe impl DeviceType for $ty {
-            const __TYPE: &'static Type = &Type::of::<Self>($kind);
+            const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>($kind);
 
             #[inline]
             fn __leaves(&self, out: &mut impl FnMut(u64)) {
@@ -30,27 +33,27 @@ macro_rules! leaf_types {
 }
 
 leaf_types! {
-    bool: Kind::Scalar(Scalar::Bool), u8::from;
-    u8: Kind::Scalar(Scalar::U8), u8::from;
-    u16: Kind::Scalar(Scalar::U16), u16::from;
-    u32: Kind::Scalar(Scalar::U32), u32::from;
-    u64: Kind::Scalar(Scalar::U64), u64::from;
-    usize: Kind::Scalar(Scalar::U64), usize::from;
-    i8: Kind::Scalar(Scalar::I8), i8::cast_unsigned;
-    i16: Kind::Scalar(Scalar::I16), i16::cast_unsigned;
-    i32: Kind::Scalar(Scalar::I32), i32::cast_unsigned;
-    i64: Kind::Scalar(Scalar::I64), i64::cast_unsigned;
-    isize: Kind::Scalar(Scalar::I64), isize::cast_unsigned;
-    f32: Kind::Scalar(Scalar::F32), f32::to_bits;
-    f64: Kind::Scalar(Scalar::F64), f64::to_bits;
-    char: Kind::Struct(shapes::CHAR, &[Field::of::<u32>(0)]), u32::from;
-    f16: Kind::Struct(shapes::F16, &[Field::of::<u16>(0)]), f16::to_bits;
-    bf16: Kind::Struct(shapes::BF16, &[Field::of::<u16>(0)]), bf16::to_bits;
+    bool: LayoutKind::Scalar(Scalar::Bool), u8::from;
+    u8: LayoutKind::Scalar(Scalar::U8), u8::from;
+    u16: LayoutKind::Scalar(Scalar::U16), u16::from;
+    u32: LayoutKind::Scalar(Scalar::U32), u32::from;
+    u64: LayoutKind::Scalar(Scalar::U64), u64::from;
+    usize: LayoutKind::Scalar(Scalar::U64), usize::from;
+    i8: LayoutKind::Scalar(Scalar::I8), i8::cast_unsigned;
+    i16: LayoutKind::Scalar(Scalar::I16), i16::cast_unsigned;
+    i32: LayoutKind::Scalar(Scalar::I32), i32::cast_unsigned;
+    i64: LayoutKind::Scalar(Scalar::I64), i64::cast_unsigned;
+    isize: LayoutKind::Scalar(Scalar::I64), isize::cast_unsigned;
+    f32: LayoutKind::Scalar(Scalar::F32), f32::to_bits;
+    f64: LayoutKind::Scalar(Scalar::F64), f64::to_bits;
+    char: LayoutKind::Struct(shapes::CHAR, &[Field::of::<u32>(0)]), u32::from;
+    f16: LayoutKind::Struct(shapes::F16, &[Field::of::<u16>(0)]), f16::to_bits;
+    bf16: LayoutKind::Struct(shapes::BF16, &[Field::of::<u16>(0)]), bf16::to_bits;
 }
 
 // SAFETY: an array's elements lie one after another.
 unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {
-    const __TYPE: &'static Type = &Type::of::<Self>(Kind::Array(T::__TYPE, N));
+    const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>(LayoutKind::Array(T::__TYPE, N));
 
     fn __leaves(&self, out: &mut impl FnMut(u64)) {
         self.iter().for_each(|element| element.__leaves(out));
@@ -66,8 +69,8 @@ macro_rules! tuples {
     ($(($($ty:ident $index:tt)*))*) => {$(
         // SAFETY: the offsets are the compiler's own.
         unsafe impl<$($ty: DeviceType),*> DeviceType for ($($ty,)*) {
-            const __TYPE: &'static Type =
-                &Type::of::<Self>(Kind::Tuple(&lay_out([$(Field::of::<$ty>(offset_of!(Self, $index))),*])));
+            const __TYPE: &'static TypeLayout =
+                &TypeLayout::of::<Self>(LayoutKind::Tuple(&lay_out([$(Field::of::<$ty>(offset_of!(Self, $index))),*])));
 
             fn __leaves(&self, _out: &mut impl FnMut(u64)) {
                 $(self.$index.__leaves(_out);)*
@@ -99,12 +102,13 @@ tuples! {
 }
 
 impl<T: ?Sized> Shaped for PhantomData<T> {
-    const SHAPE: &'static Shape = shapes::PHANTOM;
+    const SHAPE: &'static TypeShape = shapes::PHANTOM;
 }
 
 // SAFETY: it has no bytes.
 unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceType for PhantomData<T> {
-    const __TYPE: &'static Type = &Type::of::<Self>(Kind::Struct(Self::SHAPE, &[]));
+    const __TYPE: &'static TypeLayout =
+        &TypeLayout::of::<Self>(LayoutKind::Struct(Self::SHAPE, &[]));
 
     fn __leaves(&self, _: &mut impl FnMut(u64)) {}
 }
@@ -117,7 +121,7 @@ fn leaves_or_zeros<T: DeviceType>(value: Option<&T>, out: &mut impl FnMut(u64)) 
 }
 
 impl<T> Shaped for Option<T> {
-    const SHAPE: &'static Shape = shapes::OPTION;
+    const SHAPE: &'static TypeShape = shapes::OPTION;
 
     fn variant(&self) -> usize {
         self.is_some().into()
@@ -126,9 +130,9 @@ impl<T> Shaped for Option<T> {
 
 // SAFETY: it claims nothing about the host's layout.
 unsafe impl<T: DeviceType> DeviceType for Option<T> {
-    const __TYPE: &'static Type = &Type {
+    const __TYPE: &'static TypeLayout = &TypeLayout {
         as_on_host: false,
-        ..Type::packed(Kind::Enum {
+        ..TypeLayout::packed(LayoutKind::Enum {
             shape: Self::SHAPE,
             tag: Some(Scalar::U8),
             variants: &[&[], &c_fields(1, [T::__TYPE])],
@@ -147,7 +151,7 @@ unsafe impl<T: DeviceType> DeviceType for Option<T> {
 }
 
 impl<T, E> Shaped for Result<T, E> {
-    const SHAPE: &'static Shape = shapes::RESULT;
+    const SHAPE: &'static TypeShape = shapes::RESULT;
 
     fn variant(&self) -> usize {
         self.is_err().into()
@@ -156,7 +160,7 @@ impl<T, E> Shaped for Result<T, E> {
 
 // SAFETY: with no tag, it claims no layout.
 unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
-    const __TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+    const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>(LayoutKind::Enum {
         shape: Self::SHAPE,
         tag: None,
         variants: &[&[Field::of::<T>(0)], &[Field::of::<E>(0)]],
@@ -170,7 +174,7 @@ unsafe impl<T: DeviceType, E: DeviceType> DeviceType for Result<T, E> {
 }
 
 impl Shaped for Ordering {
-    const SHAPE: &'static Shape = shapes::ORDERING;
+    const SHAPE: &'static TypeShape = shapes::ORDERING;
 
     fn variant(&self) -> usize {
         (*self as i8 + 1) as usize
@@ -179,7 +183,7 @@ impl Shaped for Ordering {
 
 // SAFETY: std declares it `repr(i8)`.
 unsafe impl DeviceType for Ordering {
-    const __TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+    const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>(LayoutKind::Enum {
         shape: Self::SHAPE,
         tag: Some(Scalar::I8),
         variants: &[&[], &[], &[]],
@@ -191,7 +195,7 @@ unsafe impl DeviceType for Ordering {
 }
 
 impl Shaped for atomic::Ordering {
-    const SHAPE: &'static Shape = shapes::MEMORY_ORDER;
+    const SHAPE: &'static TypeShape = shapes::MEMORY_ORDER;
 
     fn variant(&self) -> usize {
         match self {
@@ -206,7 +210,7 @@ impl Shaped for atomic::Ordering {
 
 // SAFETY: with no tag, it claims no layout.
 unsafe impl DeviceType for atomic::Ordering {
-    const __TYPE: &'static Type = &Type::of::<Self>(Kind::Enum {
+    const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>(LayoutKind::Enum {
         shape: Self::SHAPE,
         tag: None,
         variants: &[&[], &[], &[], &[], &[]],

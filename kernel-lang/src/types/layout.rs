@@ -2,11 +2,11 @@
 
 use lanefold_ir::Scalar;
 
-use super::{DeviceType, Origin, Shape, shapes};
+use super::{DeviceType, Origin, TypeShape, shapes};
 
 /// The layout of a [`DeviceType`].
 #[derive(Debug, PartialEq, Eq)]
-pub struct Type {
+pub struct TypeLayout {
     /// In bytes.
     pub size: usize,
     /// In bytes.
@@ -14,24 +14,24 @@ pub struct Type {
     /// Whether the host lays it out in the same way.
     pub as_on_host: bool,
     /// What it is made of.
-    pub kind: Kind,
+    pub kind: LayoutKind,
 }
 
 /// What a type is made of.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum LayoutKind {
     /// A number or a `bool`.
     Scalar(Scalar),
     /// An element, and how many.
-    Array(&'static Type, usize),
+    Array(&'static TypeLayout, usize),
     /// A tuple.
     Tuple(&'static [Field]),
     /// A struct.
-    Struct(&'static Shape, &'static [Field]),
+    Struct(&'static TypeShape, &'static [Field]),
     /// An enum.
     Enum {
         /// The names and discriminants.
-        shape: &'static Shape,
+        shape: &'static TypeShape,
         /// The type of the discriminant at offset 0. With no `repr` there is none, and the fields'
         /// offsets mean nothing.
         tag: Option<Scalar>,
@@ -46,7 +46,7 @@ pub struct Field {
     /// In bytes, from the start of the whole value.
     pub offset: usize,
     /// Its type.
-    pub ty: &'static Type,
+    pub ty: &'static TypeLayout,
 }
 
 impl Field {
@@ -73,9 +73,9 @@ pub enum Unstorable {
     NotZeroable(&'static str),
 }
 
-impl Type {
+impl TypeLayout {
     /// The layout of `T`, which is made of `kind`.
-    pub const fn of<T>(kind: Kind) -> Self {
+    pub const fn of<T>(kind: LayoutKind) -> Self {
         let packed = Self::packed(kind);
         if !packed.as_on_host {
             return packed;
@@ -88,9 +88,9 @@ impl Type {
     }
 
     /// The least room that `kind` needs. `as_on_host` says whether that holds for all its parts.
-    pub(super) const fn packed(kind: Kind) -> Self {
+    pub(super) const fn packed(kind: LayoutKind) -> Self {
         let (mut size, mut align, mut variants): (usize, usize, &[&[Field]]) = match &kind {
-            Kind::Array(element, len) => {
+            LayoutKind::Array(element, len) => {
                 return Self {
                     size: element.size * *len,
                     align: element.align,
@@ -98,14 +98,16 @@ impl Type {
                     kind,
                 };
             }
-            Kind::Scalar(scalar) => (scalar.bytes() as usize, scalar.bytes() as usize, &[]),
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => (0, 1, std::slice::from_ref(fields)),
-            Kind::Enum {
+            LayoutKind::Scalar(scalar) => (scalar.bytes() as usize, scalar.bytes() as usize, &[]),
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => {
+                (0, 1, std::slice::from_ref(fields))
+            }
+            LayoutKind::Enum {
                 tag: Some(tag),
                 variants,
                 ..
             } => (tag.bytes() as usize, tag.bytes() as usize, variants),
-            Kind::Enum { variants, .. } => (0, 1, variants),
+            LayoutKind::Enum { variants, .. } => (0, 1, variants),
         };
         let mut as_on_host = true;
         while let [fields, later @ ..] = variants {
@@ -134,12 +136,12 @@ impl Type {
     /// then the scalars of every variant.
     pub fn leaves(&self, out: &mut impl FnMut(Scalar)) {
         match self.kind {
-            Kind::Scalar(scalar) => out(scalar),
-            Kind::Array(element, len) => (0..len).for_each(|_| element.leaves(out)),
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => {
+            LayoutKind::Scalar(scalar) => out(scalar),
+            LayoutKind::Array(element, len) => (0..len).for_each(|_| element.leaves(out)),
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => {
                 fields.iter().for_each(|field| field.ty.leaves(out));
             }
-            Kind::Enum { variants, .. } => {
+            LayoutKind::Enum { variants, .. } => {
                 out(Scalar::U32);
                 for field in variants.iter().copied().flatten() {
                     field.ty.leaves(out);
@@ -157,9 +159,9 @@ impl Type {
     pub const fn is_plain(&self) -> bool {
         match self.kind {
             _ if !self.as_on_host => false,
-            Kind::Scalar(scalar) => !matches!(scalar, Scalar::Bool),
-            Kind::Array(element, len) => len == 0 || element.is_plain(),
-            Kind::Struct(shape, _)
+            LayoutKind::Scalar(scalar) => !matches!(scalar, Scalar::Bool),
+            LayoutKind::Array(element, len) => len == 0 || element.is_plain(),
+            LayoutKind::Struct(shape, _)
                 if matches!(
                     (shape.origin, shape.name.as_bytes()),
                     (Origin::Builtin, b"char")
@@ -167,7 +169,7 @@ impl Type {
             {
                 false
             }
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => {
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => {
                 let (mut index, mut filled) = (0, 0);
                 while index < fields.len() && fields[index].ty.is_plain() {
                     filled += fields[index].ty.size;
@@ -175,13 +177,13 @@ impl Type {
                 }
                 index == fields.len() && filled == self.size
             }
-            Kind::Enum { .. } => false,
+            LayoutKind::Enum { .. } => false,
         }
     }
 
     /// Whether this is `char`.
     pub fn is_char(&self) -> bool {
-        matches!(self.kind, Kind::Struct(shape, _) if shape == shapes::CHAR)
+        matches!(self.kind, LayoutKind::Struct(shape, _) if shape == shapes::CHAR)
     }
 
     /// Checks that a buffer can hold it: its layout is defined, and it is valid when zeroed.
@@ -195,10 +197,10 @@ impl Type {
             fields.iter().try_for_each(check)
         };
         match self.kind {
-            Kind::Scalar(_) => Ok(()),
-            Kind::Array(element, _) => element.check_storable(zeroed),
-            Kind::Tuple(fields) | Kind::Struct(_, fields) => all(fields, zeroed),
-            Kind::Enum {
+            LayoutKind::Scalar(_) => Ok(()),
+            LayoutKind::Array(element, _) => element.check_storable(zeroed),
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => all(fields, zeroed),
+            LayoutKind::Enum {
                 shape,
                 tag,
                 variants,
@@ -219,7 +221,7 @@ impl Type {
 }
 
 /// Lays `types` out as `repr(C)` does, from the offset `start`.
-pub const fn c_fields<const N: usize>(start: usize, types: [&'static Type; N]) -> [Field; N] {
+pub const fn c_fields<const N: usize>(start: usize, types: [&'static TypeLayout; N]) -> [Field; N] {
     let mut fields = [Field::of::<u8>(0); N];
     let (mut index, mut end) = (0, start);
     while index < N {
@@ -249,7 +251,7 @@ pub const fn lay_out<const N: usize>(fields: [Field; N]) -> [Field; N] {
 }
 
 /// Where the variants of a `repr(C)` enum start, given the fields of them all.
-pub const fn c_payload_offset(tag_size: usize, types: &[&Type]) -> usize {
+pub const fn c_payload_offset(tag_size: usize, types: &[&TypeLayout]) -> usize {
     let (mut index, mut offset) = (0, tag_size);
     while index < types.len() {
         offset = offset.next_multiple_of(types[index].align);

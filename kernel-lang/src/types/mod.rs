@@ -8,8 +8,8 @@ mod shape;
 
 pub use bytes::{InvalidValue, as_bytes, as_bytes_mut, read_bytes, write_bytes, zeroed};
 pub use convert::Decoder;
-pub use layout::{Field, Kind, Type, Unstorable, c_fields, c_payload_offset, lay_out};
-pub use shape::{Lacking, Origin, Probe, Shape, Shaped, Variant, shapes};
+pub use layout::{Field, LayoutKind, TypeLayout, Unstorable, c_fields, c_payload_offset, lay_out};
+pub use shape::{Origin, Shaped, TypeShape, VariantShape, shapes};
 
 /// Plain data that a kernel can take by value, and that a buffer can hold.
 ///
@@ -28,9 +28,9 @@ pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
 
     /// The layout.
     #[doc(hidden)]
-    const __TYPE: &'static Type;
+    const __TYPE: &'static TypeLayout;
 
-    /// Gives the zero-extended bits of each scalar, in the order of [`Type::leaves`].
+    /// Gives the zero-extended bits of each scalar, in the order of [`TypeLayout::leaves`].
     #[doc(hidden)]
     fn __leaves(&self, out: &mut impl FnMut(u64));
 

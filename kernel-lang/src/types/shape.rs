@@ -1,10 +1,6 @@
 //! The names in a struct or an enum, and the impls that lowering must know it to have.
 
-use std::marker::PhantomData;
-use std::ops::Deref;
-
-use crate::ops::DeviceNext;
-use crate::quote::Fact;
+use std::any::Any;
 
 /// A struct or an enum, without the types of its fields.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -12,28 +8,29 @@ use crate::quote::Fact;
     unpredictable_function_pointer_comparisons,
     reason = "at worst, a table is stored twice"
 )]
-pub struct Shape {
+pub struct TypeShape {
     /// The type's own name.
     pub name: &'static str,
     /// Whether values carry a tag.
     pub is_enum: bool,
     /// The variants. A struct has one.
-    pub variants: &'static [Variant],
+    pub variants: &'static [VariantShape],
     /// Where it comes from, which tells a user's `Range` from std's.
     pub origin: Origin,
     /// Whether it implements `Deref`.
     pub derefs: bool,
     /// Whether its `Clone`, if it has one, does nothing but clone each field.
     pub clones_by_field: bool,
-    /// The `next` of its `#[device]` impl of `Iterator`.
-    pub next: Option<fn() -> Fact>,
+    /// The `next` of its `#[device]` impl of `Iterator`. It is a `Fact`, which belongs to the layer
+    /// above this one.
+    pub next: Option<fn() -> Box<dyn Any>>,
     /// The methods that its crate's source gives it in impls that are not marked `#[device]`.
     pub unmarked: &'static [&'static str],
 }
 
-impl Shape {
+impl TypeShape {
     /// A struct that this crate describes. `variant` is a list of one.
-    pub(crate) const fn builtin(variant: &'static [Variant]) -> Self {
+    pub(crate) const fn builtin(variant: &'static [VariantShape]) -> Self {
         Self {
             name: variant[0].name,
             is_enum: false,
@@ -58,50 +55,9 @@ pub enum Origin {
     Marked,
 }
 
-/// Its constants say what `T` implements, as rustc prefers an inherent constant to [`Lacking`]'s.
-/// A generic `T` has only the impls that its own bounds allow.
-pub struct Probe<T>(PhantomData<T>);
-
-impl<T: Deref> Probe<T> {
-    /// `T` implements `Deref`.
-    pub const DEREFS: bool = true;
-}
-
-impl<T: Copy> Probe<T> {
-    /// `T` is `Copy`.
-    pub const COPIES: bool = true;
-}
-
-impl<T: DeviceNext> Probe<T> {
-    /// The `next` of `T`.
-    pub const NEXT: Option<fn() -> Fact> = Some(|| T::DEVICE_NEXT);
-}
-
-impl<'t, T: 't> Probe<T>
-where
-    &'t T: IntoIterator,
-{
-    /// `&T` implements `IntoIterator`, and lowering cannot tell that from `&mut T`.
-    pub const LENDS: bool = true;
-}
-
-/// What a [`Probe`] says where an impl is missing.
-pub trait Lacking {
-    /// See [`Probe::DEREFS`].
-    const DEREFS: bool = false;
-    /// See [`Probe::COPIES`].
-    const COPIES: bool = false;
-    /// See [`Probe::NEXT`].
-    const NEXT: Option<fn() -> Fact> = None;
-    /// See [`Probe::LENDS`].
-    const LENDS: bool = false;
-}
-
-impl<T> Lacking for Probe<T> {}
-
 /// A variant of an enum, or all of a struct.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub struct Variant {
+pub struct VariantShape {
     /// Its name.
     pub name: &'static str,
     /// The names of its fields, which are digits in a tuple variant.
@@ -110,7 +66,7 @@ pub struct Variant {
     pub discriminant: i128,
 }
 
-impl Variant {
+impl VariantShape {
     /// A variant.
     pub const fn new(
         name: &'static str,
@@ -139,7 +95,7 @@ impl Variant {
 #[doc(hidden)]
 pub trait Shaped {
     /// The names.
-    const SHAPE: &'static Shape;
+    const SHAPE: &'static TypeShape;
 
     /// The position of this value's variant.
     fn variant(&self) -> usize {
@@ -149,22 +105,22 @@ pub trait Shaped {
 
 /// The shapes of types that cannot derive one.
 pub mod shapes {
-    use super::{Shape, Variant};
+    use super::{TypeShape, VariantShape};
 
     macro_rules! structs {
         ($($constant:ident = $name:literal $fields:tt;)*) => {$(
             #[doc = concat!("`", $name, "`.")]
-            pub const $constant: &Shape = &Shape::builtin(&[Variant::new($name, &$fields, 0)]);
+            pub const $constant: &TypeShape = &TypeShape::builtin(&[VariantShape::new($name, &$fields, 0)]);
         )*};
     }
 
     macro_rules! enums {
         ($($constant:ident = $name:literal { $($variant:literal $fields:tt = $value:literal),* })*) => {$(
             #[doc = concat!("`", $name, "`.")]
-            pub const $constant: &Shape = &Shape {
+            pub const $constant: &TypeShape = &TypeShape {
                 name: $name,
                 is_enum: true,
-                ..Shape::builtin(&[$(Variant::new($variant, &$fields, $value)),*])
+                ..TypeShape::builtin(&[$(VariantShape::new($variant, &$fields, $value)),*])
             };
         )*};
     }

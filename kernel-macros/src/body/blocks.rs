@@ -1,10 +1,11 @@
 //! Blocks and their statements.
 
+use lanefold_tree::{self as tree, ExprKind};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Block, Ident, Item, Stmt};
 
-use super::{GROUP, Out, Translator, declared_from, list, trees};
+use super::{GROUP, Translated, Translator, declared_from};
 use crate::names::hidden;
 
 /// How many slots a run of statements gathers before it declares them itself. rustc's time is
@@ -16,10 +17,17 @@ fn is_mark(attribute: &Attribute) -> bool {
     last.is_some_and(|last| last.ident == "device")
 }
 
+fn statement(expr: Translated) -> Translated<tree::Stmt> {
+    Translated {
+        tree: tree::Stmt::Expr(expr.tree),
+        copy: expr.copy,
+    }
+}
+
 impl Translator<'_> {
     /// A block. Its copy has braces and no parentheses. If it ends in a literal, `cast` is the fact
     /// of the cast that gives that its type.
-    pub(super) fn block(&mut self, block: &Block, cast: Option<usize>) -> Out {
+    pub(super) fn block(&mut self, block: &Block, cast: Option<usize>) -> Translated {
         let (outer_locals, earlier) = (self.scopes.count(), self.mentioned.len());
         let first_call = self.operators.len();
         let (line, tree, [items, mut statements]) = self.statements(block, cast);
@@ -29,7 +37,7 @@ impl Translator<'_> {
             .iter()
             .any(|stmt| matches!(stmt, Stmt::Item(Item::Use(_))));
         if imports || self.depth == 0 {
-            statements = self.lend(first_call, statements);
+            statements = self.with_operator_traits(first_call, statements);
         }
         if !imports {
             return Self::node_at(line, tree, quote_spanned!(span=> { #items #statements }));
@@ -39,11 +47,11 @@ impl Translator<'_> {
         outer.retain(|(local, name)| *local < outer_locals && name != "self");
         outer.sort_by_key(|(local, _)| *local);
         outer.dedup_by_key(|(local, _)| *local);
-        let (plumbing, mut before, mut inside) =
-            (self.plumbing, TokenStream::new(), TokenStream::new());
+        let (support, mut before, mut inside) =
+            (self.support, TokenStream::new(), TokenStream::new());
         for (local, name) in outer {
             let marker = hidden(&format!("outer{local}"));
-            before.extend(quote!(let #marker = #plumbing::Marker::of(&#name);));
+            before.extend(quote!(let #marker = #support::Marker::of(&#name);));
             inside.extend(quote_spanned!(name.span()=> #marker.is(&#name);));
         }
         Self::node_at(
@@ -58,7 +66,7 @@ impl Translator<'_> {
         &mut self,
         block: &Block,
         cast: Option<usize>,
-    ) -> (usize, String, [TokenStream; 2]) {
+    ) -> (u32, ExprKind, [TokenStream; 2]) {
         let span = block.brace_token.span.join();
         let (line, mark) = (self.line(span), self.scopes.open());
         let outer_facts = std::mem::take(&mut self.pattern_facts);
@@ -82,36 +90,38 @@ impl Translator<'_> {
         // Where the latest runs start, among the undeclared and in the copy.
         let mut runs = (first_slot, 0);
         for (position, stmt) in block.stmts.iter().enumerate() {
+            let is_last = position + 1 == block.stmts.len();
             let (out, ended) = match stmt {
                 Stmt::Item(item) => {
                     item.to_tokens(&mut items);
                     continue;
                 }
                 Stmt::Local(local) => (self.declaration(local), true),
-                Stmt::Expr(tail, None)
-                    if let (Some(cast), true) = (cast, position + 1 == block.stmts.len()) =>
-                {
-                    (self.cast_literal(tail, cast), false)
+                Stmt::Expr(tail, None) if is_last && let Some(cast) = cast => {
+                    (statement(self.cast_literal(tail, cast)), false)
                 }
-                Stmt::Expr(expr, semicolon) => (self.expr(expr), semicolon.is_some()),
-                Stmt::Macro(call) => (self.macro_call(&call.mac), call.semi_token.is_some()),
+                Stmt::Expr(expr, semicolon) => (statement(self.expr(expr)), semicolon.is_some()),
+                Stmt::Macro(call) => (
+                    statement(self.macro_call(&call.mac)),
+                    call.semi_token.is_some(),
+                ),
             };
             run.append(&mut self.pattern_facts);
-            if !ended && position + 1 == block.stmts.len() {
-                run.push(out.copy);
-                tail = Some(out.tree);
-            } else {
-                // Without its semicolon a statement must be `()`, which may settle a type.
-                run.push(if ended {
-                    quote!(#out;)
-                } else {
-                    quote!(let () = #out;)
-                });
-                stmts.push(if let Stmt::Local(_) = stmt {
-                    out.tree
-                } else {
-                    format!("Expr {}", out.tree)
-                });
+            let Translated { tree, copy: code } = out;
+            match tree {
+                tree::Stmt::Expr(expr) if !ended && is_last => {
+                    run.push(code);
+                    tail = Some(Box::new(expr));
+                }
+                tree => {
+                    // Without its semicolon a statement must be `()`, which may settle a type.
+                    run.push(if ended {
+                        quote!(#code;)
+                    } else {
+                        quote!(let () = #code;)
+                    });
+                    stmts.push(tree);
+                }
             }
             if self.undeclared.len() - first_slot >= SLOTS_AHEAD {
                 copy.push(self.declare(first_slot));
@@ -127,7 +137,7 @@ impl Translator<'_> {
         self.pattern_facts = outer_facts;
         self.marked.truncate(outer_marked);
         self.scopes.close(mark);
-        let tree = format!("Block {}{}", list(stmts), list(tail));
+        let tree = ExprKind::Block(stmts, tail);
         (line, tree, [items, quote!(#(#copy)* #(#run)*)])
     }
 
@@ -139,22 +149,15 @@ impl Translator<'_> {
         declared_from(&slots, quote!(#name.group()))
     }
 
-    /// A `let`, whose tree is that of a statement.
-    fn declaration(&mut self, local: &syn::Local) -> Out {
+    /// A `let` statement.
+    fn declaration(&mut self, local: &syn::Local) -> Translated<tree::Stmt> {
         let let_token = local.let_token;
         let Some(init) = &local.init else {
             let mark = self.scopes.open();
             let pattern = self.irrefutable(&local.pat);
-            let locals = list(
-                self.scopes
-                    .defined(mark)
-                    .iter()
-                    .map(|local| format!("{local} ")),
-            );
-            return Out {
-                tree: format!("Declare {locals}"),
+            return Translated {
+                tree: tree::Stmt::Declare(self.scopes.defined(mark)),
                 copy: quote!(#let_token #pattern),
-                line: pattern.line,
             };
         };
         let value = self.scrutinee(&init.expr, [&local.pat]);
@@ -164,19 +167,17 @@ impl Translator<'_> {
         } else {
             self.irrefutable(&local.pat)
         };
-        let tree = format!("Let {}{}{}", pattern.tree, value.tree, trees(&otherwise));
-        let otherwise = otherwise.iter();
-        Out {
-            tree,
-            copy: quote!(#let_token #pattern = #value #(else { #otherwise })*),
-            line: value.line,
+        let diverge = otherwise.iter();
+        Translated {
+            copy: quote!(#let_token #pattern = #value #(else { #diverge })*),
+            tree: tree::Stmt::Let(pattern.tree, value.tree, otherwise.map(Translated::boxed)),
         }
     }
 
-    pub(super) fn labelled(&mut self, block: &syn::ExprBlock, cast: Option<usize>) -> Out {
+    pub(super) fn labelled(&mut self, block: &syn::ExprBlock, cast: Option<usize>) -> Translated {
         let Some(label) = &block.label else {
             let body = self.block(&block.block, cast);
-            return Out {
+            return Translated {
                 copy: quote!((#body)),
                 ..body
             };
@@ -184,10 +185,7 @@ impl Translator<'_> {
         let id = self.scopes.enter_target(Some(label), false);
         let body = self.block(&block.block, cast);
         self.scopes.leave_target();
-        Self::node_at(
-            body.line,
-            format_args!("Labelled {id} {}", body.tree),
-            quote!((#label #body)),
-        )
+        let copy = quote!((#label #body));
+        Self::node_at(body.tree.line, ExprKind::Labelled(id, body.boxed()), copy)
     }
 }

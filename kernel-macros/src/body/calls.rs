@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use lanefold_tree::{Callable, Closure, ExprKind};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit::Visit;
@@ -10,25 +11,26 @@ use syn::{
 };
 
 use super::expr::unwrapped;
-use super::scope::{Level, Typed};
-use super::{Out, Translator, list, trees};
-use crate::bounds::twin_path;
+use super::scope::{ClosureScope, TypeFact};
+use super::{Translated, Translator, trees};
+use crate::bounds::mirror_path;
 use crate::names::{
-    Case, case, hidden, in_library, is_among, is_dependency, is_in_prelude, is_type,
-    is_unknown_function, operator_of, plumbing, sibling, std_name, twin, unwrapped_type,
+    Case, case, companion, hidden, in_library, is_among, is_dependency, is_in_prelude, is_type,
+    is_unknown_function, mirror, operator_of, std_name, support, unwrapped_type,
 };
 use crate::refuse;
 use crate::std_methods::family_with;
-use crate::survey::Survey;
+use crate::survey::CrateSurvey;
 
-/// The free functions of std that `lanefold_lang::library::functions` has siblings for.
+/// The free functions of std that `lanefold_lang::library::functions` has companion functions for.
 const STD_FUNCTIONS: &str = "swap replace take drop size_of align_of from_fn min max identity zip \
     once empty repeat repeat_n repeat_with successors";
 
-/// `wrap(function, sibling)`, with paths for the function at `path` and for its sibling. `own` is what
-/// `Self` stands for, and `is_marked` says that a free function is known to have a sibling.
-fn with_sibling(
-    plumbing: &TokenStream,
+/// `wrap(function, companion function)`, with paths for the function at `path` and for its
+/// companion function. `own` is what `Self` stands for, and `is_marked` says that a free function
+/// is known to have a companion function.
+fn with_companion(
+    support: &TokenStream,
     path: &ExprPath,
     own: Option<&Type>,
     is_marked: bool,
@@ -40,12 +42,13 @@ fn with_sibling(
         arguments,
     } = &path.path.segments[len - 1];
     if path.qself.is_some() || (len > 1 && is_type(&path.path.segments[len - 2].ident)) {
-        let sibling = sibling_in_std(plumbing, path, own)
-            .unwrap_or_else(|| associated_sibling(plumbing, path).into_token_stream());
-        return wrap(path.to_token_stream(), sibling);
+        let companion = companion_in_std(support, path, own)
+            .unwrap_or_else(|| associated_companion(support, path).into_token_stream());
+        return wrap(path.to_token_stream(), companion);
     }
-    // A free function's sibling is on a struct of the same name. rustc cannot import one that
-    // hides a crate, a glob's name or an outer block's, so a struct that is known of is named directly.
+    // A free function's companion function is on a struct of the same name. rustc cannot import one
+    // that hides a crate, a glob's name or an outer block's, so a struct that is known of is named
+    // directly.
     let mut import = path.path.clone();
     import.segments[len - 1].arguments = PathArguments::None;
     if is_marked || (len == 1 && (is_in_prelude(name) || is_dependency(name))) {
@@ -57,10 +60,10 @@ fn with_sibling(
     // The inner `use` hides the outer one only if there is such a struct.
     let fallback = match is_among(name, STD_FUNCTIONS) {
         _ if name == "from_fn" && len > 1 && path.path.segments[len - 2].ident == "iter" => {
-            quote!(#plumbing::functions::iter_from_fn)
+            quote!(#support::functions::iter_from_fn)
         }
-        true => quote!(#plumbing::functions::#name),
-        false => quote!(#plumbing::FunctionNotMarkedAsDevice),
+        true => quote!(#support::functions::#name),
+        false => quote!(#support::FunctionNotMarkedAsDevice),
     };
     let wrapped = wrap(
         quote_spanned!(name.span()=> __Callee #arguments),
@@ -72,9 +75,10 @@ fn with_sibling(
     quote_spanned!(name.span()=> ({ use #fallback as __Callee; #silencer { use #import as __Callee; #wrapped } }))
 }
 
-/// The sibling of a function of std on a number or a slice, by a path that no trait in scope can claim.
-fn sibling_in_std(
-    plumbing: &TokenStream,
+/// The companion function of a function of std on a number or a slice, by a path that no trait in
+/// scope can claim.
+fn companion_in_std(
+    support: &TokenStream,
     path: &ExprPath,
     own: Option<&Type>,
 ) -> Option<TokenStream> {
@@ -93,39 +97,39 @@ fn sibling_in_std(
         arguments,
     } = last;
     if matches!(ty, Type::Slice(_)) && is_among(name, "len is_empty get get_mut iter iter_mut") {
-        let sibling = sibling(name);
-        return Some(quote!(<#written as #plumbing::SliceMethods<_>>::#sibling #arguments));
+        let companion = companion(name);
+        return Some(quote!(<#written as #support::SliceMethods<_>>::#companion #arguments));
     }
     let family = format_ident!("{}", family_with(ty, name)?);
-    (!in_library()).then(|| quote!(#plumbing::Number::<#written, #plumbing::#family>::#last))
+    (!in_library()).then(|| quote!(#support::Number::<#written, #support::#family>::#last))
 }
 
-fn associated_sibling(plumbing: &TokenStream, path: &ExprPath) -> ExprPath {
+fn associated_companion(support: &TokenStream, path: &ExprPath) -> ExprPath {
     let mut path = path.clone();
     let last = path.path.segments.len() - 1;
     let method = path.path.segments[last].ident.to_string();
-    path.path.segments[last].ident = sibling(&path.path.segments[last].ident);
+    path.path.segments[last].ident = companion(&path.path.segments[last].ident);
     let holder = |name: String| match (name.as_str(), method.as_str()) {
         ("Default", "default") | ("Clone", "clone") | ("Iterator" | "IntoIterator", _) => {
             Some(format_ident!("Device{name}"))
         }
         ("PartialEq" | "PartialOrd" | "Ord", _) | ("Sum", "sum") | ("Product", "product") => {
-            Some(twin(&name)?.name)
+            Some(mirror(&name)?.name)
         }
-        _ => twin(&name)
-            .filter(|twin| twin.method.as_ref() == Some(&method))
-            .map(|twin| twin.name),
+        _ => mirror(&name)
+            .filter(|mirror| mirror.method.as_ref() == Some(&method))
+            .map(|mirror| mirror.name),
     };
     if let Some(holder) = std_name(&path.path, last).and_then(holder) {
         let (name, method) = (format_ident!("{method}"), path.path.segments[last].clone());
         path.path = match operator_of(&name.to_string()) {
-            Some(_) => twin_path(
-                &quote!(#plumbing::#name),
+            Some(_) => mirror_path(
+                &quote!(#support::#name),
                 &format_ident!("Method"),
                 &path.path,
                 last - 1,
             ),
-            None => twin_path(plumbing, &holder, &path.path, last - 1),
+            None => mirror_path(support, &holder, &path.path, last - 1),
         };
         if let Some(qself) = &mut path.qself {
             qself.position = path.path.segments.len();
@@ -147,15 +151,15 @@ fn is_closure(expr: &Expr) -> bool {
 
 /// Expands `callee!(path)`.
 pub fn callee(path: TokenStream) -> syn::Result<TokenStream> {
-    let (plumbing, path) = (plumbing(), syn::parse2(path)?);
-    let fact = with_sibling(
-        &plumbing,
+    let (support, path) = (support(), syn::parse2(path)?);
+    let fact = with_companion(
+        &support,
         &path,
         None,
         false,
-        |function, sibling| quote!(#plumbing::callee(#function, #sibling)),
+        |function, companion| quote!(#support::callee(#function, #companion)),
     );
-    Ok(quote!({ #[allow(unused)] let fact = { use #plumbing::siblings::*; #fact }; fact }))
+    Ok(quote!({ #[allow(unused)] let fact = { use #support::companions::*; #fact }; fact }))
 }
 
 impl Translator<'_> {
@@ -165,7 +169,7 @@ impl Translator<'_> {
     }
 
     /// A path that is not called.
-    pub(super) fn path(&mut self, path: &ExprPath) -> Out {
+    pub(super) fn path(&mut self, path: &ExprPath) -> Translated {
         let Some(PathSegment { ident: name, .. }) = path.path.segments.last() else {
             return self.give_up();
         };
@@ -179,12 +183,12 @@ impl Translator<'_> {
                 name.clone()
             };
             let mut copy = name.into_token_stream();
-            if *self.scopes.typed(local) == Typed::AtFirstUse {
+            if *self.scopes.typed(local) == TypeFact::AtFirstUse {
                 let (fact, slot) = self.slot(span);
-                *self.scopes.typed(local) = Typed::By(fact);
+                *self.scopes.typed(local) = TypeFact::By(fact);
                 copy = quote_spanned!(span=> (*#slot.named(&#copy)));
             }
-            return self.node(span, format_args!("Local {local} "), copy);
+            return self.node(span, ExprKind::Local(local), copy);
         }
         match case(name) {
             Case::Upper => self.constant(span, path),
@@ -196,21 +200,25 @@ impl Translator<'_> {
                 let (fact, slot) = self.slot(span);
                 self.node(
                     span,
-                    format_args!("Constant {fact} "),
+                    ExprKind::Constant(fact),
                     quote_spanned!(span=> #slot.unit(|| #path)),
                 )
             }
             Case::Lower if name == "self" => self.give_up(),
             Case::Lower => {
                 let (fact, copy) = self.function(path, None);
-                self.node(span, format_args!("Function {fact} "), copy)
+                self.node(span, ExprKind::Function(fact), copy)
             }
         }
     }
 
     /// The fact of the function at `path`, and the copy of its call with `args`, or of its value.
     /// The flag says that an argument is a closure.
-    fn function(&mut self, path: &ExprPath, args: Option<(&[Out], bool)>) -> (usize, TokenStream) {
+    fn function(
+        &mut self,
+        path: &ExprPath,
+        args: Option<(&[Translated], bool)>,
+    ) -> (usize, TokenStream) {
         let len = path.path.segments.len();
         let name = &path.path.segments[len - 1].ident;
         let own_box = len == 2
@@ -229,14 +237,14 @@ impl Translator<'_> {
         // An unknown function closes the gate, which then silences its stand-in.
         let (gate, unknown) = (hidden("open"), len == 1 && is_unknown_function(name));
         let item = hidden("function");
-        let pair = |function: TokenStream, sibling: TokenStream| {
+        let pair = |function: TokenStream, companion: TokenStream| {
             let Some((args, has_closure)) = args else {
-                return quote_spanned!(span=> #slot.path::<_>(#function, #sibling));
+                return quote_spanned!(span=> #slot.path::<_>(#function, #companion));
             };
             let holes = args.iter().map(|_| quote!(_));
             let path = quote_spanned!(span=> #slot.path::<(#(#holes,)*)>);
             if !has_closure {
-                return quote_spanned!(span=> #path(#function, #sibling)(#(#args),*));
+                return quote_spanned!(span=> #path(#function, #companion)(#(#args),*));
             }
             // A function that has been coerced, even to its own type, no longer tells a closure its
             // parameters' types. Behind a `&mut` it stays as it is.
@@ -245,25 +253,25 @@ impl Translator<'_> {
                 false => item.to_token_stream(),
             };
             quote_spanned!(span=> (match #function {
-                ref mut #item => ((*#called)(#(#args),*), #path(*#item, #sibling)).0,
+                ref mut #item => ((*#called)(#(#args),*), #path(*#item, #companion)).0,
             }))
         };
         let is_marked = self.is_marked(&path.path, name);
         (
             fact,
-            with_sibling(self.plumbing, path, self.own, is_marked, pair),
+            with_companion(self.support, path, self.own, is_marked, pair),
         )
     }
 
     /// Whether the free function `name` at `path` is taken to be `#[device]`. If it is not after all,
     /// it is refused either way, but for one of std's: so only the body itself can vouch for those.
     fn is_marked(&self, path: &Path, name: &Ident) -> bool {
-        let marks = |survey: &Rc<Survey>| survey.marks_function(name);
+        let marks = |survey: &Rc<CrateSurvey>| survey.marks_function(name);
         (path.segments.len() == 1 && self.marked.contains(name))
             || (!is_among(name, STD_FUNCTIONS) && self.survey.as_ref().is_some_and(marks))
     }
 
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Out {
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Translated {
         let span = call.paren_token.span.join();
         let mut callee: &Expr = &call.func;
         while let Expr::Group(group) = callee {
@@ -274,7 +282,7 @@ impl Translator<'_> {
         {
             let args = self.exprs(&call.args);
             if case(&last.ident) != Case::Lower {
-                let field = |(index, value): (usize, Out)| {
+                let field = |(index, value): (usize, Translated)| {
                     (
                         Member::Unnamed(syn::Index {
                             index: index as u32,
@@ -283,32 +291,29 @@ impl Translator<'_> {
                         value,
                     )
                 };
-                let fields: Vec<(Member, Out)> = args.into_iter().enumerate().map(field).collect();
-                return self.construct(&path.path, &fields, None);
+                let fields: Vec<(Member, Translated)> =
+                    args.into_iter().enumerate().map(field).collect();
+                return self.construct(&path.path, fields, None);
             }
             let (fact, copy) = self.function(path, Some((&args, call.args.iter().any(is_closure))));
-            return self.node(
-                last.ident.span(),
-                format_args!("Call {fact} {}", trees(&args)),
-                copy,
-            );
+            return self.node(last.ident.span(), ExprKind::Call(fact, trees(args)), copy);
         }
         let (callee, args) = (self.expr(callee), self.exprs(&call.args));
-        let tree = format!("Apply {}{}", callee.tree, trees(&args));
+        let copy = quote_spanned!(span=> #callee(#(#args),*));
         Self::node_at(
-            callee.line,
-            tree,
-            quote_spanned!(span=> #callee(#(#args),*)),
+            callee.tree.line,
+            ExprKind::Apply(callee.boxed(), trees(args)),
+            copy,
         )
     }
 
-    pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Out {
+    pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Translated {
         if let Some(token) = closure.asyncness {
             return self.refuse(token, refuse::ASYNC);
         }
         let mark = self.scopes.open();
         self.scopes.enter_closure();
-        let params: Vec<Out> = closure
+        let params: Vec<_> = closure
             .inputs
             .iter()
             .map(|param| self.irrefutable(param))
@@ -317,7 +322,7 @@ impl Translator<'_> {
             self.check_type(ty);
         }
         let body = self.expr(&closure.body);
-        let Level {
+        let ClosureScope {
             captures, returns, ..
         } = self.scopes.leave_closure();
         self.scopes.close(mark);
@@ -325,19 +330,18 @@ impl Translator<'_> {
         let syn::ExprClosure {
             capture, output, ..
         } = closure;
-        let captures = list(captures.iter().map(|local| format!("{local} ")));
-        let tree = format!(
-            "Closure {} {captures}{}{returns} {}",
-            capture.is_some(),
-            trees(&params),
-            body.tree
-        );
         let span = closure.inputs_begin.span;
         let dead = quote!(__dead(););
-        self.node(
-            span,
-            tree,
-            quote_spanned!(span=> (#capture |#(#params),*| #output { #dead #body })),
-        )
+        let copy = quote_spanned!(span=> (#capture |#(#params),*| #output { #dead #body }));
+        let closure = Closure {
+            moves: capture.is_some(),
+            captures,
+            code: Callable {
+                params: trees(params),
+                returns,
+                expr: body.tree,
+            },
+        };
+        self.node(span, ExprKind::Closure(Box::new(closure)), copy)
     }
 }

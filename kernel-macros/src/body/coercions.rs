@@ -4,12 +4,13 @@
 //! That variable may then change, and the result must not. Asking everywhere would slow rustc down,
 //! so this asks where a declared type shows that it may matter.
 
+use lanefold_tree::{self as tree, ExprKind};
 use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, Type};
 
-use super::scope::Typed;
-use super::{Out, Translator};
+use super::scope::TypeFact;
+use super::{Translated, Translator};
 
 /// Whether a reference is `&mut`, and its target.
 fn reference(ty: &Type) -> Option<(bool, &Type)> {
@@ -38,8 +39,8 @@ impl Translator<'_> {
         };
         let typed = match (mutable, reference(target)) {
             _ if ident == "self" => return,
-            (false, _) => Typed::AtFirstUse,
-            (true, Some(_)) => Typed::AtEachMove,
+            (false, _) => TypeFact::AtFirstUse,
+            (true, Some(_)) => TypeFact::AtEachMove,
             (true, None) => return,
         };
         if let Some(local) = self.scopes.find(ident).flatten() {
@@ -48,26 +49,22 @@ impl Translator<'_> {
     }
 
     /// `value`, which is the translation of `expr`, reborrowed as the type that is expected of it.
-    pub(super) fn coerced(&mut self, expr: &Expr, value: Out) -> Out {
+    pub(super) fn coerced(&mut self, expr: &Expr, value: Translated) -> Translated {
         let local = match expr {
             Expr::Path(path) => self.local(path),
             _ => None,
         };
-        if local.is_none_or(|local| *self.scopes.typed(local) != Typed::AtEachMove) {
+        if local.is_none_or(|local| *self.scopes.typed(local) != TypeFact::AtEachMove) {
             return value;
         }
         let span = expr.span();
         let (fact, slot) = self.slot(span);
         let copy = quote_spanned!(span=> #slot.coerced(#value));
-        let target = Self::node_at(
-            value.line,
-            format_args!("Deref {fact} {}", value.tree),
-            copy,
-        );
-        Self::node_at(
-            value.line,
-            format_args!("Borrow true {}", target.tree),
-            target.copy,
-        )
+        let line = value.tree.line;
+        let target = tree::Expr {
+            line,
+            kind: ExprKind::Deref(fact, value.boxed()),
+        };
+        Self::node_at(line, ExprKind::Borrow(true, Box::new(target)), copy)
     }
 }

@@ -1,10 +1,11 @@
 //! Branches, loops and jumps.
 
+use lanefold_tree::{Arm, Condition, ExprKind};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{BinOp, Block, Expr, Pat};
 
-use super::{Out, Translator, list, trees};
+use super::{Translated, Translator};
 use crate::names::hidden;
 
 /// The parts of a chain of `&&`, if one is a `let`. Otherwise the whole.
@@ -29,7 +30,7 @@ fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 }
 
 impl Translator<'_> {
-    pub(super) fn control(&mut self, expr: &Expr) -> Out {
+    pub(super) fn control(&mut self, expr: &Expr) -> Translated {
         match expr {
             Expr::Block(block) => self.labelled(block, None),
             Expr::If(chain) => self.if_chain(chain),
@@ -57,8 +58,12 @@ impl Translator<'_> {
                 let Some(id) = self.scopes.target(label.as_ref()) else {
                     return self.give_up();
                 };
-                let tree = format!("Break {id} {}", trees(&value));
-                self.node(break_token.span, tree, quote!((#break_token #label #value)))
+                let copy = quote!((#break_token #label #value));
+                self.node(
+                    break_token.span,
+                    ExprKind::Break(id, value.map(Translated::boxed)),
+                    copy,
+                )
             }
             Expr::Continue(syn::ExprContinue {
                 continue_token,
@@ -67,7 +72,7 @@ impl Translator<'_> {
             }) => match self.scopes.target(label.as_ref()) {
                 Some(id) => self.node(
                     continue_token.span,
-                    format_args!("Continue {id} "),
+                    ExprKind::Continue(id),
                     quote!((#continue_token #label)),
                 ),
                 None => self.give_up(),
@@ -77,10 +82,11 @@ impl Translator<'_> {
             }) => {
                 let value = expr.as_deref().map(|value| self.expr(value));
                 self.scopes.note_return();
+                let copy = quote!((#return_token #value));
                 self.node(
                     return_token.span,
-                    format_args!("Return {}", trees(&value)),
-                    quote!((#return_token #value)),
+                    ExprKind::Return(value.map(Translated::boxed)),
+                    copy,
                 )
             }
             Expr::Try(tried) => self.question_mark(tried),
@@ -90,7 +96,7 @@ impl Translator<'_> {
     }
 
     /// The trees of a condition's parts, and its copy. It leaves its variables in scope.
-    fn conditions(&mut self, condition: &Expr) -> (Vec<String>, TokenStream) {
+    fn conditions(&mut self, condition: &Expr) -> (Vec<Condition>, TokenStream) {
         let part = |part: &Expr| match part {
             Expr::Let(syn::ExprLet {
                 let_token,
@@ -100,22 +106,19 @@ impl Translator<'_> {
             }) => {
                 let value = self.scrutinee(expr, [&**pat]);
                 let pattern = self.refutable(pat);
-                (
-                    format!("Let {}{}", pattern.tree, value.tree),
-                    quote!(#let_token #pattern = #value),
-                )
+                let copy = quote!(#let_token #pattern = #value);
+                (Condition::Let(pattern.tree, value.tree), copy)
             }
             _ => {
                 let test = self.expr(part);
-                (format!("Test {}", test.tree), test.copy)
+                (Condition::Test(test.tree), test.copy)
             }
         };
-        let (trees, copies): (Vec<String>, Vec<TokenStream>) =
-            conjuncts(condition).into_iter().map(part).unzip();
+        let (trees, copies): (Vec<_>, Vec<_>) = conjuncts(condition).into_iter().map(part).unzip();
         (trees, quote!(#(#copies)&&*))
     }
 
-    fn if_chain(&mut self, first: &syn::ExprIf) -> Out {
+    fn if_chain(&mut self, first: &syn::ExprIf) -> Translated {
         let line = self.line(first.if_token.span);
         let (mut arms, mut copy) = (Vec::new(), TokenStream::new());
         let mut link = first;
@@ -124,8 +127,11 @@ impl Translator<'_> {
             let (conditions, condition) = self.conditions(&link.cond);
             let (if_token, then) = (link.if_token, self.block(&link.then_branch, None));
             self.scopes.close(mark);
-            arms.push(list(conditions) + &then.tree);
             copy.extend(quote!(#if_token #condition #then));
+            arms.push(Arm {
+                conditions,
+                body: then.tree,
+            });
             let Some((else_token, otherwise)) = &link.else_branch else {
                 break;
             };
@@ -134,16 +140,19 @@ impl Translator<'_> {
                 Expr::If(next) => link = next,
                 otherwise => {
                     let otherwise = self.expr(otherwise);
-                    arms.push(format!("0 {}", otherwise.tree));
                     copy.extend(quote!({ #otherwise }));
+                    arms.push(Arm {
+                        conditions: Vec::new(),
+                        body: otherwise.tree,
+                    });
                     break;
                 }
             }
         }
-        Self::node_at(line, format_args!("If {}", list(arms)), quote!((#copy)))
+        Self::node_at(line, ExprKind::If(arms), quote!((#copy)))
     }
 
-    fn matching(&mut self, matching: &syn::ExprMatch) -> Out {
+    fn matching(&mut self, matching: &syn::ExprMatch) -> Translated {
         let (match_token, line) = (matching.match_token, self.line(matching.match_token.span));
         let scrutinee = self.scrutinee(&matching.expr, matching.arms.iter().map(|arm| &arm.pat));
         let arm = |arm: &syn::Arm| {
@@ -152,8 +161,11 @@ impl Translator<'_> {
                 Pat::Guard(guarded) => (&guarded.pat, Some(&guarded.guard)),
                 pattern => (pattern, None),
             };
-            let pattern = self.refutable(pattern);
-            let mut conditions = vec![format!("Matches {}", pattern.tree)];
+            let Translated {
+                tree,
+                copy: pattern,
+            } = self.refutable(pattern);
+            let mut conditions = vec![Condition::Matches(tree)];
             let guard = guard.map(|guard| {
                 let (trees, copy) = self.conditions(guard);
                 conditions.extend(trees);
@@ -161,18 +173,18 @@ impl Translator<'_> {
             });
             let body = self.expr(&arm.body);
             self.scopes.close(mark);
+            let copy = quote!(#pattern #guard => #body,);
             (
-                list(conditions) + &body.tree,
-                quote!(#pattern #guard => #body,),
+                Arm {
+                    conditions,
+                    body: body.tree,
+                },
+                copy,
             )
         };
-        let (arms, copies): (Vec<String>, Vec<TokenStream>) = matching.arms.iter().map(arm).unzip();
+        let (arms, copies): (Vec<_>, Vec<_>) = matching.arms.iter().map(arm).unzip();
         let copy = quote_spanned!(match_token.span=> (#match_token #scrutinee { #(#copies)* }));
-        Self::node_at(
-            line,
-            format_args!("Match {}{}", scrutinee.tree, list(arms)),
-            copy,
-        )
+        Self::node_at(line, ExprKind::Match(scrutinee.boxed(), arms), copy)
     }
 
     fn looping(
@@ -181,7 +193,7 @@ impl Translator<'_> {
         span: Span,
         condition: Option<&Expr>,
         body: &Block,
-    ) -> Out {
+    ) -> Translated {
         let (line, mark) = (self.line(span), self.scopes.open());
         let id = self.scopes.enter_target(label, true);
         let (conditions, head) = match condition.map(|test| self.conditions(test)) {
@@ -191,11 +203,11 @@ impl Translator<'_> {
         let body = self.block(body, None);
         self.scopes.leave_target();
         self.scopes.close(mark);
-        let tree = format!("Loop {id} {}{}", list(conditions), body.tree);
-        Self::node_at(line, tree, quote!((#label #head #body)))
+        let copy = quote!((#label #head #body));
+        Self::node_at(line, ExprKind::Loop(id, conditions, body.boxed()), copy)
     }
 
-    fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Out {
+    fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Translated {
         let syn::ExprForLoop {
             label,
             for_token,
@@ -211,15 +223,12 @@ impl Translator<'_> {
         );
         self.scopes.leave_target();
         self.scopes.close(mark);
-        let tree = format!("For {id} {}{}{}", pattern.tree, iterable.tree, body.tree);
-        Self::node_at(
-            line,
-            tree,
-            quote!((#label #for_token #pattern #in_token #iterable #body)),
-        )
+        let copy = quote!((#label #for_token #pattern #in_token #iterable #body));
+        let tree = ExprKind::For(id, pattern.tree, iterable.boxed(), body.boxed());
+        Self::node_at(line, tree, copy)
     }
 
-    fn question_mark(&mut self, tried: &syn::ExprTry) -> Out {
+    fn question_mark(&mut self, tried: &syn::ExprTry) -> Translated {
         let (span, operand) = (tried.question_token.span, self.expr(&tried.expr));
         let ((fact, slot), value) = (self.slot(span), hidden("value"));
         self.scopes.note_return();
@@ -227,6 +236,6 @@ impl Translator<'_> {
             ::core::option::Option::Some(#value) => #value,
             _ => return #slot.residual(),
         }));
-        self.node(span, format_args!("Try {fact} {}", operand.tree), copy)
+        self.node(span, ExprKind::Try(fact, operand.boxed()), copy)
     }
 }

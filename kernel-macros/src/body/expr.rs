@@ -1,5 +1,6 @@
 //! Expressions that neither branch nor call.
 
+use lanefold_tree::ExprKind;
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -7,7 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Member, RangeLimits};
 
 use super::literals::signed_literal;
-use super::{Out, Translator, list, text, trees};
+use super::{Translated, Translator, trees};
 use crate::names::{Case, case};
 use crate::refuse;
 
@@ -24,24 +25,27 @@ pub fn unwrapped(mut expr: &Expr) -> &Expr {
 
 pub(super) fn member_name(member: &Member) -> String {
     match member {
-        Member::Named(name) => text(name.unraw()),
-        Member::Unnamed(index) => text(index.index),
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
     }
 }
 
 impl Translator<'_> {
     /// An expression. Its copy can be an operand of anything.
-    pub(super) fn expr(&mut self, expr: &Expr) -> Out {
+    pub(super) fn expr(&mut self, expr: &Expr) -> Translated {
         let value = self.deeper(|| expr.span(), |this| this.translate(expr, false));
         self.coerced(expr, value)
     }
 
-    pub(super) fn exprs<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Out> {
+    pub(super) fn exprs<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Vec<Translated> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
     /// An expression that is no function, and that is assigned to or borrowed mutably if `written`.
-    pub(super) fn place(&mut self, expr: &Expr, written: bool) -> Out {
+    pub(super) fn place(&mut self, expr: &Expr, written: bool) -> Translated {
         // An unknown name is a constant or a mistake, and as a constant it gives one error.
         if let Expr::Path(syn::ExprPath {
             qself: None, path, ..
@@ -57,7 +61,7 @@ impl Translator<'_> {
         self.deeper(|| expr.span(), |this| this.translate(expr, written))
     }
 
-    fn translate(&mut self, expr: &Expr, written: bool) -> Out {
+    fn translate(&mut self, expr: &Expr, written: bool) -> Translated {
         if let Some(out) = self.captured(expr, written) {
             return out;
         }
@@ -100,7 +104,7 @@ impl Translator<'_> {
     }
 
     /// A variable or a field path of the host, if `expr` is one.
-    fn captured(&mut self, expr: &Expr, written: bool) -> Option<Out> {
+    fn captured(&mut self, expr: &Expr, written: bool) -> Option<Translated> {
         if !self.scopes.capturing {
             return None;
         }
@@ -122,110 +126,105 @@ impl Translator<'_> {
         let (local, name) = self.scopes.capture(root, fields, written);
         Some(self.node(
             root.span(),
-            format_args!("Local {local} "),
+            ExprKind::Local(local),
             name.into_token_stream(),
         ))
     }
 
     /// An expression that the host evaluates.
-    pub(super) fn constant(&mut self, span: Span, value: impl ToTokens) -> Out {
+    pub(super) fn constant(&mut self, span: Span, value: impl ToTokens) -> Translated {
         let (fact, slot) = self.slot(span);
         self.node(
             span,
-            format_args!("Constant {fact} "),
+            ExprKind::Constant(fact),
             quote_spanned!(span=> #slot.constant(|| #value)),
         )
     }
 
-    fn tuple(&mut self, tuple: &syn::ExprTuple) -> Out {
+    fn tuple(&mut self, tuple: &syn::ExprTuple) -> Translated {
         let (span, fields) = (tuple.paren_token.span.join(), self.exprs(&tuple.elems));
-        self.node(
-            span,
-            format_args!("Tuple {}", trees(&fields)),
-            quote_spanned!(span=> (#(#fields,)*)),
-        )
+        let copy = quote_spanned!(span=> (#(#fields,)*));
+        self.node(span, ExprKind::Tuple(trees(fields)), copy)
     }
 
-    fn array(&mut self, array: &syn::ExprArray) -> Out {
+    fn array(&mut self, array: &syn::ExprArray) -> Translated {
         let (span, elements) = (array.bracket_token.span.join(), self.exprs(&array.elems));
-        self.node(
-            span,
-            format_args!("Array {}", trees(&elements)),
-            quote_spanned!(span=> [#(#elements),*]),
-        )
+        let copy = quote_spanned!(span=> [#(#elements),*]);
+        self.node(span, ExprKind::Array(trees(elements)), copy)
     }
 
-    fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Out {
+    fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Translated {
         let (span, len): (Span, &Expr) = (repeat.bracket_token.span.join(), &repeat.len);
         let element = self.expr(&repeat.expr);
         let (fact, slot) = self.slot(span);
         let copy = quote_spanned!(span=> #slot.repeated([#element; #len]));
-        self.node(span, format_args!("Repeat {}{fact} ", element.tree), copy)
+        self.node(span, ExprKind::Repeat(element.boxed(), fact), copy)
     }
 
-    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Out {
+    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Translated {
         let field = |field: &syn::FieldValue| (field.member.clone(), self.expr(&field.expr));
-        let fields: Vec<(Member, Out)> = literal.fields.iter().map(field).collect();
+        let fields: Vec<(Member, Translated)> = literal.fields.iter().map(field).collect();
         let base = literal.rest.as_deref().map(|base| self.expr(base));
-        self.construct(&literal.path, &fields, base)
+        self.construct(&literal.path, fields, base)
     }
 
     /// A struct or a variant. Its copy has braces, which only a constructor accepts.
     pub(super) fn construct(
         &mut self,
         path: &syn::Path,
-        fields: &[(Member, Out)],
-        base: Option<Out>,
-    ) -> Out {
+        fields: Vec<(Member, Translated)>,
+        base: Option<Translated>,
+    ) -> Translated {
         let Some(syn::PathSegment { ident: name, .. }) = path.segments.last() else {
             return self.give_up();
         };
         let (fact, slot) = self.slot(name.span());
-        let field_trees = fields
-            .iter()
-            .map(|(member, value)| member_name(member) + &value.tree);
-        let tree = format!(
-            "Construct {fact} {}{}{}",
-            self.variant_names(path),
-            list(field_trees),
-            trees(&base)
-        );
         let copies = fields
             .iter()
             .map(|(member, value)| quote!(#member: #value,));
-        let base = base.iter();
+        let rest = base.iter();
         let copy =
-            quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#base)* }));
+            quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#rest)* }));
+        let fields = fields
+            .into_iter()
+            .map(|(member, value)| (member_name(&member), value.tree));
+        let tree = ExprKind::Construct(
+            fact,
+            self.variant_names(path),
+            fields.collect(),
+            base.map(Translated::boxed),
+        );
         self.node(name.span(), tree, copy)
     }
 
-    fn range(&mut self, range: &syn::ExprRange) -> Out {
+    fn range(&mut self, range: &syn::ExprRange) -> Translated {
         let [start, end] = [&range.start, &range.end]
             .map(|bound| bound.as_deref().map(|bound| self.place(bound, false)));
         let (limits, inclusive) = (
             &range.limits,
             matches!(range.limits, RangeLimits::Closed(_)),
         );
-        let tree = format!("Range {}{}{inclusive} ", trees(&start), trees(&end));
-        self.node(
-            limits.span(),
-            tree,
-            quote_spanned!(limits.span()=> (#start #limits #end)),
-        )
+        let copy = quote_spanned!(limits.span()=> (#start #limits #end));
+        let tree = ExprKind::Range(
+            start.map(Translated::boxed),
+            end.map(Translated::boxed),
+            inclusive,
+        );
+        self.node(limits.span(), tree, copy)
     }
 
-    fn field(&mut self, field: &syn::ExprField, written: bool) -> Out {
+    fn field(&mut self, field: &syn::ExprField, written: bool) -> Translated {
         let (base, member) = (self.place(&field.base, written), &field.member);
         let (fact, slot) = self.slot(member.span());
-        let tree = format!("Field {fact} {}{}", base.tree, member_name(member));
+        let copy = quote_spanned!(member.span()=> ((*#slot.named(&#base)).#member));
         Self::node_at(
-            base.line,
-            tree,
-            quote_spanned!(member.span()=> ((*#slot.named(&#base)).#member)),
+            base.tree.line,
+            ExprKind::Field(fact, base.boxed(), member_name(member)),
+            copy,
         )
     }
 
-    fn index(&mut self, index: &syn::ExprIndex, written: bool) -> Out {
+    fn index(&mut self, index: &syn::ExprIndex, written: bool) -> Translated {
         let span = index.bracket_token.span.join();
         let (base, index) = (
             self.place(&index.expr, written),
@@ -235,19 +234,23 @@ impl Translator<'_> {
         let method = Ident::new(if written { "index_mut" } else { "index" }, span);
         let copy = quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
         Self::node_at(
-            base.line,
-            format_args!("Index {fact} {written} {}{}", base.tree, index.tree),
+            base.tree.line,
+            ExprKind::Index(fact, written, base.boxed(), index.boxed()),
             copy,
         )
     }
 
-    fn reference(&mut self, reference: &syn::ExprReference) -> Out {
+    fn reference(&mut self, reference: &syn::ExprReference) -> Translated {
         let (span, mutability) = (reference.and_token.span, reference.mutability);
         let operand = match mutability {
             Some(_) => self.place(&reference.expr, true),
             None => self.expr(&reference.expr),
         };
-        let tree = format!("Borrow {} {}", mutability.is_some(), operand.tree);
-        self.node(span, tree, quote_spanned!(span=> (&#mutability #operand)))
+        let copy = quote_spanned!(span=> (&#mutability #operand));
+        self.node(
+            span,
+            ExprKind::Borrow(mutability.is_some(), operand.boxed()),
+            copy,
+        )
     }
 }

@@ -1,12 +1,13 @@
 //! Literals and casts, which get their types from rustc.
 
+use lanefold_tree::{ExprKind, Literal, LiteralType, UnaryOperator};
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit, Stmt, Type, UnOp};
 
 use super::expr::unwrapped;
-use super::{Out, Translator, text};
+use super::{Translated, Translator};
 use crate::names::is_among;
 
 const SUFFIXES: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
@@ -43,7 +44,7 @@ fn ends_in_literal(mut expr: &Expr) -> bool {
 }
 
 /// The tree of a literal's value, and its suffix if it is a number.
-pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(String, Option<&str>)> {
+pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Literal, Option<&str>)> {
     let sign = if negative { "-" } else { "" };
     let digits = |digits: &str| match digits.strip_prefix('-') {
         Some(positive) if negative => positive.to_owned(),
@@ -52,30 +53,35 @@ pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Strin
     let refused = |message: &str| Err(syn::Error::new(literal.span(), message));
     Ok(match literal {
         Lit::Int(int) if int.suffix().starts_with('f') => (
-            format!("Float {}", text(digits(int.base10_digits()))),
+            Literal::Float(digits(int.base10_digits())),
             Some(int.suffix()),
         ),
         Lit::Int(int) => match digits(int.base10_digits()).parse::<i128>() {
             Ok(value) if !int.suffix().ends_with("128") => {
-                (format!("Int {value} "), Some(int.suffix()))
+                (Literal::Int(value), Some(int.suffix()))
             }
             _ => return refused("a kernel cannot use 128-bit integers; use two `u64`s"),
         },
         Lit::Float(float) => (
-            format!("Float {}", text(digits(float.base10_digits()))),
+            Literal::Float(digits(float.base10_digits())),
             Some(float.suffix()),
         ),
-        Lit::Byte(byte) => (format!("Int {} ", byte.value()), Some("u8")),
-        Lit::Bool(value) => (format!("Bool {} ", value.value), None),
-        Lit::Char(value) => (format!("Char {} ", u32::from(value.value())), None),
-        Lit::Str(value) => (format!("Text {}", text(value.value())), None),
+        Lit::Byte(byte) => (Literal::Int(byte.value().into()), Some("u8")),
+        Lit::Bool(value) => (Literal::Bool(value.value), None),
+        Lit::Char(value) => (Literal::Char(value.value().into()), None),
+        Lit::Str(value) => (Literal::Text(value.value()), None),
         _ => return refused("a kernel cannot use this kind of literal; write an array of bytes"),
     })
 }
 
 impl Translator<'_> {
     /// A literal. `cast` is the fact of the cast that gives it its type.
-    pub(super) fn literal(&mut self, literal: &Lit, negative: bool, cast: Option<usize>) -> Out {
+    pub(super) fn literal(
+        &mut self,
+        literal: &Lit,
+        negative: bool,
+        cast: Option<usize>,
+    ) -> Translated {
         let (value, suffix) = match literal_value(literal, negative) {
             Ok(parts) => parts,
             Err(error) => return self.fail(error),
@@ -84,30 +90,30 @@ impl Translator<'_> {
         let sign = negative.then(|| quote_spanned!(span=> -));
         let plain = quote_spanned!(span=> (#sign #literal));
         let (typing, copy) = match (suffix, cast) {
-            (None, _) => ("Own ".to_owned(), plain),
-            (Some(""), Some(fact)) => (format!("Cast {fact} "), plain),
+            (None, _) => (LiteralType::Own, plain),
+            (Some(""), Some(fact)) => (LiteralType::Cast(fact), plain),
             (Some(""), None) => {
                 let (fact, slot) = self.slot(span);
                 (
-                    format!("Inferred {fact} "),
+                    LiteralType::Inferred(fact),
                     quote_spanned!(span=> #slot.typed #plain),
                 )
             }
             (Some(suffix), _) if is_among(suffix, SUFFIXES) => {
-                (format!("Named {}", text(suffix)), plain)
+                (LiteralType::Named(suffix.to_owned()), plain)
             }
             (Some(_), _) => return self.give_up(),
         };
-        self.node(span, format_args!("Literal {value}{typing}"), copy)
+        self.node(span, ExprKind::Literal(value, typing), copy)
     }
 
-    pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Out {
+    pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Translated {
         let (span, ty): (Span, &Type) = (cast.as_token.span, &cast.ty);
         self.check_type(ty);
         if let Type::Reference(_) = ty {
             let operand = self.expr(&cast.expr);
             let copy = quote_spanned!(span=> (#operand as #ty));
-            return Out { copy, ..operand };
+            return Translated { copy, ..operand };
         }
         let (fact, slot) = self.slot(span);
         let operand = match ends_in_literal(&cast.expr) {
@@ -116,27 +122,30 @@ impl Translator<'_> {
         };
         let copy = quote_spanned!(span=> #slot.typed(#operand as #ty));
         Self::node_at(
-            operand.line,
-            format_args!("Cast {fact} {}", operand.tree),
+            operand.tree.line,
+            ExprKind::Cast(fact, operand.boxed()),
             copy,
         )
     }
 
     /// What ends in a literal that takes its type from the cast around it, which a slot would hide.
-    pub(super) fn cast_literal(&mut self, expr: &Expr, cast: usize) -> Out {
+    pub(super) fn cast_literal(&mut self, expr: &Expr, cast: usize) -> Translated {
         if let Some((literal, negative)) = signed_literal(expr) {
             return self.literal(literal, negative, Some(cast));
         }
         match unwrapped(expr) {
             Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
                 let operand = self.cast_literal(expr, cast);
-                let name = if matches!(op, UnOp::Neg(_)) {
-                    "Neg"
-                } else {
-                    "Not"
+                let operator = match op {
+                    UnOp::Neg(_) => UnaryOperator::Neg,
+                    _ => UnaryOperator::Not,
                 };
-                let tree = format!("Unary {name} 0 {}", operand.tree);
-                self.node(op.span(), tree, quote!((#op #operand)))
+                let copy = quote!((#op #operand));
+                self.node(
+                    op.span(),
+                    ExprKind::Unary(operator, None, operand.boxed()),
+                    copy,
+                )
             }
             Expr::Block(block) => {
                 self.deeper(|| block.span(), |this| this.labelled(block, Some(cast)))

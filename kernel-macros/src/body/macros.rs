@@ -1,5 +1,6 @@
 //! The macros of std that a kernel can use. Any other is refused, as its expansion cannot be seen.
 
+use lanefold_tree::{CompareOperator, ExprKind, Format, FormatPiece};
 use proc_macro2::Span;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -7,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::{Error, Expr, Ident, Lit, LitStr, Macro, Pat, Token, parse_quote_spanned};
 
 use super::expr::unwrapped;
-use super::{Out, Translator, list, text, trees};
+use super::{Translated, Translator, trees};
 use crate::names::{in_library, is_among};
 use crate::refuse;
 
@@ -16,38 +17,38 @@ const CHECKED: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq d
     matches println todo unimplemented unreachable";
 
 /// A part of a format string.
-enum Part {
+enum FormatPart {
     Text(String),
     /// What comes before and after the colon.
     Placeholder(String, String),
 }
 
 /// Splits a format string, or gives `None` if its braces do not match.
-fn parts(mut format: &str) -> Option<Vec<Part>> {
+fn parts(mut format: &str) -> Option<Vec<FormatPart>> {
     let mut parts = Vec::new();
     while let Some(at) = format.find(['{', '}']) {
         let (before, rest) = format.split_at(at);
         if rest.starts_with("{{") || rest.starts_with("}}") {
-            parts.push(Part::Text(format[..=at].to_owned()));
+            parts.push(FormatPart::Text(format[..=at].to_owned()));
             format = &rest[2..];
             continue;
         }
         let (inside, after) = rest.strip_prefix('{')?.split_once('}')?;
         let (name, spec) = inside.split_once(':').unwrap_or((inside, ""));
-        parts.push(Part::Text(before.to_owned()));
-        parts.push(Part::Placeholder(
+        parts.push(FormatPart::Text(before.to_owned()));
+        parts.push(FormatPart::Placeholder(
             name.trim().to_owned(),
             spec.trim_end().to_owned(),
         ));
         format = after;
     }
-    parts.push(Part::Text(format.to_owned()));
+    parts.push(FormatPart::Text(format.to_owned()));
     Some(parts)
 }
 
 impl Translator<'_> {
     /// A macro's call. Its copy fails to compile if the name means another macro than std's.
-    pub(super) fn macro_call(&mut self, call: &Macro) -> Out {
+    pub(super) fn macro_call(&mut self, call: &Macro) -> Translated {
         let Some(syn::PathSegment { ident, .. }) = call.path.segments.last() else {
             return self.give_up();
         };
@@ -61,13 +62,12 @@ impl Translator<'_> {
         if call.path.get_ident().is_none() || !is_among(name, CHECKED) || in_library() {
             return out;
         }
-        let plumbing = self.plumbing;
-        let copy =
-            quote!(({ { use #plumbing::only_the_macros_of_std::*; use #ident as _; } #out }));
-        Out { copy, ..out }
+        let support = self.support;
+        let copy = quote!(({ { use #support::only_the_macros_of_std::*; use #ident as _; } #out }));
+        Translated { copy, ..out }
     }
 
-    fn std_macro(&mut self, call: &Macro, name: String, span: Span) -> Out {
+    fn std_macro(&mut self, call: &Macro, name: String, span: Span) -> Translated {
         let opening = match name.as_str() {
             "assert" | "assert_eq" | "assert_ne" | "println" => "",
             "panic" => "explicit panic",
@@ -107,30 +107,30 @@ impl Translator<'_> {
                     self.expr(condition),
                     self.format(if message.is_empty() { &default } else { "" }, message),
                 );
-                (
-                    format!("Assert {}{}", condition.tree, message.tree),
-                    quote!({ if #condition { #message } }),
-                )
+                let copy = quote!({ if #condition { #message } });
+                (ExprKind::Assert(condition.boxed(), message.tree), copy)
             }
             ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
                 let (left, right) = (self.expr(left), self.expr(right));
                 let message = (!message.is_empty()).then(|| self.format("", message));
                 let (fact, slot) = self.slot(span);
-                let op = if name == "assert_eq" { "Eq" } else { "Ne" };
+                let op = if name == "assert_eq" {
+                    CompareOperator::Eq
+                } else {
+                    CompareOperator::Ne
+                };
+                let copy = quote_spanned!(span=> { if *#slot.place(&#left) == *#slot.equality(&#right) { #message } });
+                let message = message.map(|message| message.tree);
                 (
-                    format!(
-                        "AssertCompare {op} {fact} {}{}{}",
-                        left.tree,
-                        right.tree,
-                        trees(&message)
-                    ),
-                    quote_spanned!(span=> { if *#slot.place(&#left) == *#slot.equality(&#right) { #message } }),
+                    ExprKind::AssertCompare(op, fact, left.boxed(), right.boxed(), message),
+                    copy,
                 )
             }
             ("assert" | "assert_eq" | "assert_ne", _) => return self.give_up(),
             ("println", _) => {
                 let message = self.format("", &args);
-                (format!("Print {}", message.tree), quote!({ #message }))
+                let copy = quote!({ #message });
+                (ExprKind::Print(message.tree), copy)
             }
             (name, _) => {
                 let opening = match (name, args.is_empty()) {
@@ -139,16 +139,14 @@ impl Translator<'_> {
                     (_, false) => format!("{opening}: "),
                 };
                 let message = self.format(&opening, &args);
-                (
-                    format!("Panic {}", message.tree),
-                    quote!({ #message __dead() }),
-                )
+                let copy = quote!({ #message __dead() });
+                (ExprKind::Panic(message.tree), copy)
             }
         };
         self.node(span, tree, quote!((#copy)))
     }
 
-    fn matches(&mut self, call: &Macro, span: Span) -> Out {
+    fn matches(&mut self, call: &Macro, span: Span) -> Translated {
         let parse = |input: ParseStream<'_>| {
             let value: Expr = input.parse()?;
             input.parse::<Token![,]>()?;
@@ -170,41 +168,42 @@ impl Translator<'_> {
     }
 
     /// A format string and its arguments, after the text `opening`. The copy is statements.
-    fn format(&mut self, opening: &str, args: &[Expr]) -> Out {
-        let mut pieces = vec![format!("Text {}", text(opening))];
+    fn format(&mut self, opening: &str, args: &[Expr]) -> Translated<Format> {
+        let mut pieces = vec![FormatPiece::Text(opening.to_owned())];
         let (mut names, mut values) = (Vec::new(), Vec::new());
         if let [format, args @ ..] = args {
-            let Expr::Lit(syn::ExprLit {
-                lit: Lit::Str(format),
-                ..
-            }) = unwrapped(format)
-            else {
-                return self.refuse(
-                    format,
-                    "in a kernel, a message must start with a string literal",
-                );
-            };
             for arg in args {
-                let (name, value): (Option<String>, &Expr) = match arg {
-                    Expr::Assign(named) => {
-                        (Some(named.left.to_token_stream().to_string()), &named.right)
-                    }
+                let (name, value) = match arg {
+                    Expr::Assign(named) => (
+                        Some(named.left.to_token_stream().to_string()),
+                        &*named.right,
+                    ),
                     _ => (None, arg),
                 };
                 names.push(name);
                 values.push(self.expr(value));
             }
-            if self
-                .placeholders(format, &mut names, &mut values, &mut pieces)
-                .is_none()
+            if let Expr::Lit(syn::ExprLit {
+                lit: Lit::Str(format),
+                ..
+            }) = unwrapped(format)
             {
-                return self.give_up();
+                self.broken |= self
+                    .placeholders(format, &mut names, &mut values, &mut pieces)
+                    .is_none();
+            } else {
+                self.refuse(
+                    format,
+                    "in a kernel, a message must start with a string literal",
+                );
             }
         }
-        Out {
-            tree: trees(&values) + &list(pieces),
+        Translated {
             copy: quote!(#(let _ = &#values;)*),
-            line: 0,
+            tree: Format {
+                args: trees(values),
+                pieces,
+            },
         }
     }
 
@@ -213,17 +212,17 @@ impl Translator<'_> {
         &mut self,
         format: &LitStr,
         names: &mut Vec<Option<String>>,
-        values: &mut Vec<Out>,
-        pieces: &mut Vec<String>,
+        values: &mut Vec<Translated>,
+        pieces: &mut Vec<FormatPiece>,
     ) -> Option<()> {
         let mut next = 0;
         for part in parts(&format.value())? {
             let (name, spec) = match part {
-                Part::Text(words) => {
-                    pieces.push(format!("Text {}", text(words)));
+                FormatPart::Text(words) => {
+                    pieces.push(FormatPiece::Text(words));
                     continue;
                 }
-                Part::Placeholder(name, spec) => (name, spec),
+                FormatPart::Placeholder(name, spec) => (name, spec),
             };
             let computed = spec.contains(".*") || spec.rfind('$').is_some_and(|at| at > 0);
             if computed || spec.ends_with('p') || (spec.ends_with('?') && spec.contains('#')) {
@@ -251,7 +250,7 @@ impl Translator<'_> {
                 names.len() - 1
             };
             values.get(position)?;
-            pieces.push(format!("Arg {position} {}", text(spec)));
+            pieces.push(FormatPiece::Arg(position, spec));
         }
         Some(())
     }

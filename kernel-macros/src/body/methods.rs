@@ -1,21 +1,22 @@
-//! Method calls. The copy calls a sibling, and must find the one of the method that the host calls.
+//! Method calls. The copy calls a companion function, and must find the one of the method that the
+//! host calls.
 
+use lanefold_tree::{ExprKind, MethodName, ShadowingCandidates};
 use quote::{quote, quote_spanned};
 use syn::{Expr, Ident};
 
 use super::literals::signed_literal;
-use super::{Out, Translator, list, text, trees};
-use crate::names::{hidden, in_library, is_among, sibling};
+use super::{Translated, Translator, trees};
+use crate::names::{companion, hidden, in_library, is_among};
 use crate::refuse;
 use crate::std_methods::{host_only, numbers_with};
-use crate::survey::Rival;
 
 /// Methods of slices that take `&mut self`, but whose names do not end in `_mut`.
 const MUTATING: &str = "swap fill reverse copy_from_slice clone_from_slice copy_within fill_with \
     swap_with_slice sort sort_by sort_by_key sort_unstable sort_unstable_by sort_unstable_by_key";
 
 impl Translator<'_> {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Out {
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Translated {
         let (span, name) = (call.method.span(), call.method.to_string());
         if ["collect", "to_vec", "to_string"].contains(&name.as_str()) {
             return self.refuse(&call.method, refuse::HEAP);
@@ -35,29 +36,25 @@ impl Translator<'_> {
         // The library has no traits that could be taken for one another.
         let mut written = None;
         if !in_library() {
-            written = Some(text(&name) + &list(self.rivals(&call.method, &mut receiver)));
+            let candidates = self.shadowing_candidates(&call.method, &mut receiver);
+            written = Some(Box::new(MethodName { name, candidates }));
             Self::put_std_first(&call.method, &mut receiver);
         }
         self.note_call(&call.method);
         let args = self.exprs(&call.args);
         let (fact, slot) = self.slot(span);
-        let (sibling, turbofish) = (sibling(&call.method), &call.turbofish);
+        let (companion, turbofish) = (companion(&call.method), &call.turbofish);
         let copy =
-            quote_spanned!(span=> (#slot.method(#receiver.#sibling #turbofish(#(#args),*)).0));
+            quote_spanned!(span=> (#slot.method(#receiver.#companion #turbofish(#(#args),*)).0));
         self.node(
             span,
-            format_args!(
-                "Method {fact} {}{}{}",
-                list(written),
-                receiver.tree,
-                trees(&args)
-            ),
+            ExprKind::Method(fact, written, receiver.boxed(), trees(args)),
             copy,
         )
     }
 
     /// Hides all traits from a receiver that turns out to be a number with `method` in std.
-    fn put_std_first(method: &Ident, receiver: &mut Out) {
+    fn put_std_first(method: &Ident, receiver: &mut Translated) {
         let flags = numbers_with(method);
         if flags.contains(&true) {
             receiver.copy = quote_spanned!(method.span()=>
@@ -65,16 +62,16 @@ impl Translator<'_> {
         }
     }
 
-    /// The tree of the methods with no sibling that the host may prefer, if there are any. The
+    /// The methods with no companion function that the host may prefer, if there are any. The
     /// receiver then passes through a slot.
-    fn rivals(&mut self, method: &Ident, receiver: &mut Out) -> Option<String> {
+    fn shadowing_candidates(
+        &mut self,
+        method: &Ident,
+        receiver: &mut Translated,
+    ) -> Option<ShadowingCandidates> {
         let of_std = host_only(method);
-        let tree = |rival: Rival<'_>| {
-            format!("{}{}{} ", text(rival.of_trait), text(rival.ty), rival.depth)
-        };
-        let of_traits: Vec<String> = (self.survey.iter())
-            .flat_map(|survey| survey.rivals(method))
-            .map(tree)
+        let of_traits: Vec<_> = (self.survey.iter())
+            .flat_map(|survey| survey.shadowing_candidates(method))
             .collect();
         if of_std.is_empty() && of_traits.is_empty() {
             return None;
@@ -82,10 +79,10 @@ impl Translator<'_> {
         let (fact, slot) = self.slot(method.span());
         receiver.copy = quote_spanned!(method.span()=>
             (*#slot.received((&#receiver).__receiving::<false, false, false>().described())));
-        Some(format!(
-            "{fact} {}{}",
-            text(of_std.join(" ")),
-            list(of_traits)
-        ))
+        Some(ShadowingCandidates {
+            receiver: fact,
+            of_std,
+            of_traits,
+        })
     }
 }

@@ -1,18 +1,26 @@
-//! Translates a body into its tree, as text, and into its dead copy.
+//! Translates a body into its syntax tree and its dead copy.
 //!
-//! `lanefold_lang::tree` defines the tree and its text. In the copy, each thing whose type or target
-//! the tree needs passes through a slot of `lanefold_lang::quote`. Slots are numbered in the order
-//! in which they are made, and the patterns that declare them keep that order.
+//! The tree is a [`lanefold_tree::Body`]. The *dead copy* is the same code once more, which rustc
+//! type-checks and which never runs. In it, each thing whose type or target the tree needs passes
+//! through a *slot* of `lanefold_lang::quote`, whose inferred type gives that *fact*. For `x * 2.0`:
+//!
+//! ```text
+//! tree:  Binary(Mul, fact 1, Local(x), Literal(Float("2.0"), Inferred(fact 0)))
+//! copy:  __slot1.left(x) * __slot1.mul(__slot0.typed(2.0))
+//! ```
+//!
+//! Slots are numbered in the order in which they are made, and the patterns that declare them keep
+//! that order.
 
 mod blocks;
 mod calls;
 mod coercions;
 mod control;
 mod expr;
-mod lending;
 mod literals;
 mod macros;
 mod methods;
+mod operator_scope;
 mod operators;
 mod pattern;
 mod scope;
@@ -21,6 +29,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
+use lanefold_tree::{self as tree, BindingMode, Body, Callable, ExprKind, Pattern};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
@@ -28,43 +37,33 @@ use syn::{Block, Error, Ident, Pat, Type};
 
 pub use calls::callee;
 pub use expr::unwrapped;
-pub use scope::Capture;
+pub use scope::{HostCapture, hygiene_is_visible};
 
 use crate::names::{hidden, in_library};
 use crate::refuse;
-use crate::survey::Survey;
+use crate::survey::CrateSurvey;
 use scope::Scopes;
 
 /// The most facts in one tuple.
 const GROUP: usize = 16;
 
-/// One piece of syntax, translated.
-struct Out {
-    tree: String,
+/// One piece of syntax, translated: its tree, and its part of the dead copy.
+struct Translated<T = tree::Expr> {
+    tree: T,
     copy: TokenStream,
-    /// Where it starts.
-    line: usize,
 }
 
-/// A string in a tree.
-fn text(text: impl Display) -> String {
-    let text = text.to_string();
-    format!("{} {text} ", text.len())
+impl Translated {
+    fn boxed(self) -> Box<tree::Expr> {
+        Box::new(self.tree)
+    }
 }
 
-/// A list or an option in a tree.
-fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<T> = items.into_iter().collect();
-    let mut tree = format!("{} ", items.len());
-    tree.extend(items.iter().map(T::as_ref));
-    tree
+fn trees<T>(outs: Vec<Translated<T>>) -> Vec<T> {
+    outs.into_iter().map(|out| out.tree).collect()
 }
 
-fn trees<'o>(outs: impl IntoIterator<Item = &'o Out>) -> String {
-    list(outs.into_iter().map(|out| &out.tree))
-}
-
-impl ToTokens for Out {
+impl<T> ToTokens for Translated<T> {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         self.copy.to_tokens(tokens);
     }
@@ -87,7 +86,7 @@ fn line_of(span: Span) -> usize {
 }
 
 /// A function or a closure to translate.
-pub struct Source<'s> {
+pub struct BodySource<'s> {
     pub name: String,
     /// Where it starts and ends.
     pub extent: [Span; 2],
@@ -105,14 +104,14 @@ pub struct Source<'s> {
 
 /// A function or a closure, translated.
 pub struct Translation {
-    /// The `static` that holds its tree, named `TEXT`.
+    /// The `static` that holds its tree, named `__TEXT`.
     pub text: TokenStream,
     /// The statements that declare its slots.
     pub slots: TokenStream,
     pub params: Vec<TokenStream>,
     pub body: TokenStream,
     /// What it captures, which it takes before its parameters.
-    pub captures: Vec<Capture>,
+    pub captures: Vec<HostCapture>,
     pub errors: Vec<Error>,
     /// Whether it has a fault that rustc reports, so that the copy must be left out.
     pub broken: bool,
@@ -120,7 +119,7 @@ pub struct Translation {
 
 /// The state of one body's translation.
 struct Translator<'p> {
-    plumbing: &'p TokenStream,
+    support: &'p TokenStream,
     own: Option<&'p Type>,
     scopes: Scopes,
     /// The slots, and the groups of slots, that are still to be declared.
@@ -134,22 +133,22 @@ struct Translator<'p> {
     operators: Vec<(String, String)>,
     /// The `#[device]` functions that the open blocks define.
     marked: Vec<Ident>,
-    survey: Option<Rc<Survey>>,
+    survey: Option<Rc<CrateSurvey>>,
     lines: RangeInclusive<usize>,
-    line: usize,
+    line: u32,
     depth: usize,
     errors: Vec<Error>,
     broken: bool,
 }
 
-pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
+pub fn translate(support: &TokenStream, source: &BodySource<'_>) -> Translation {
     let (file, last) = position(source.extent[1]);
     let first = match position(source.extent[0]) {
         (start, first) if start == file && first <= last => first,
         _ => line_of(source.body.brace_token.span.open()).min(last),
     };
     let mut this = Translator {
-        plumbing,
+        support,
         own: source.own,
         scopes: Scopes::new(source.captures),
         undeclared: Vec::new(),
@@ -158,14 +157,14 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         mentioned: Vec::new(),
         operators: Vec::new(),
         marked: Vec::new(),
-        survey: Survey::current(),
+        survey: CrateSurvey::current(),
         lines: first..=last,
         line: 0,
         depth: 0,
         errors: Vec::new(),
         broken: false,
     };
-    let params: Vec<Out> = source
+    let params: Vec<_> = source
         .params
         .iter()
         .map(|param| this.irrefutable(param))
@@ -180,18 +179,28 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
         this.errors.extend(crate::chunks::refuse_sizes(source.body));
     }
 
-    let captured = this
-        .scopes
-        .captures
-        .iter()
-        .map(|capture| format!("Bind {} Value Wild ", capture.local));
-    let words = format!(
-        "{}{}{} {}",
-        this.scopes.locals(),
-        list(captured.chain(params.iter().map(|param| param.tree.clone()))),
-        this.scopes.returns(),
-        body.tree,
-    );
+    let captured =
+        this.scopes.captures.iter().map(|capture| {
+            Pattern::Bind(capture.local, BindingMode::Value, Box::new(Pattern::Wild))
+        });
+    let (patterns, params): (Vec<_>, Vec<_>) = params
+        .into_iter()
+        .map(|param| (param.tree, param.copy))
+        .unzip();
+    let tree = Body {
+        locals: this.scopes.locals(),
+        code: Callable {
+            params: captured.chain(patterns).collect(),
+            returns: this.scopes.returns(),
+            expr: body.tree,
+        },
+    };
+    // A broken tree has placeholders in it. Empty text does not decode, so they are never lowered.
+    let encoded = if this.broken {
+        String::new()
+    } else {
+        tree.encode()
+    };
     let line = if source.track_caller || in_library() {
         0
     } else {
@@ -200,9 +209,9 @@ pub fn translate(plumbing: &TokenStream, source: &Source<'_>) -> Translation {
     let name: &str = &source.name;
     let [gate, root] = ["open", "root"].map(hidden);
     Translation {
-        text: quote!(static __TEXT: #plumbing::Text = #plumbing::Text::new(#name, #file, #line, #words);),
+        text: quote!(static __TEXT: #support::QuotedFunction = #support::QuotedFunction::new(#name, #file, #line, #encoded);),
         slots: declared_from(&this.undeclared, quote!(#gate.get(#root))),
-        params: params.into_iter().map(|param| param.copy).collect(),
+        params,
         body: body.copy,
         captures: this.scopes.captures,
         errors: this.errors,
@@ -241,39 +250,41 @@ impl Translator<'_> {
 
     /// The line of `span`, counted from the function's first. A token that a macro brought in from
     /// elsewhere gets the line of the last one.
-    fn line(&mut self, span: Span) -> usize {
+    fn line(&mut self, span: Span) -> u32 {
         let line = line_of(span);
         if self.lines.contains(&line) {
-            self.line = line - self.lines.start();
+            self.line = (line - self.lines.start()) as u32;
         }
         self.line
     }
 
     /// An expression that starts at `span`.
-    fn node(&mut self, span: Span, kind: impl Display, copy: TokenStream) -> Out {
+    fn node(&mut self, span: Span, kind: ExprKind, copy: TokenStream) -> Translated {
         let line = self.line(span);
         Self::node_at(line, kind, copy)
     }
 
-    fn node_at(line: usize, kind: impl Display, copy: TokenStream) -> Out {
-        let tree = format!("{line} {kind}");
-        Out { tree, copy, line }
+    fn node_at(line: u32, kind: ExprKind, copy: TokenStream) -> Translated {
+        Translated {
+            tree: tree::Expr { line, kind },
+            copy,
+        }
     }
 
     /// Records an error, and gives something to go on with.
-    fn fail(&mut self, error: Error) -> Out {
+    fn fail(&mut self, error: Error) -> Translated {
         self.errors.push(error);
         self.give_up()
     }
 
-    fn refuse(&mut self, tokens: impl ToTokens, message: impl Display) -> Out {
+    fn refuse(&mut self, tokens: impl ToTokens, message: impl Display) -> Translated {
         self.fail(Error::new_spanned(tokens, message))
     }
 
     /// As `fail`, for a fault that rustc reports in the user's own code.
-    fn give_up(&mut self) -> Out {
+    fn give_up(&mut self) -> Translated {
         self.broken = true;
-        Self::node_at(0, "", TokenStream::new())
+        Self::node_at(0, ExprKind::Discard, TokenStream::new())
     }
 
     fn check_type(&mut self, ty: &Type) {
@@ -284,18 +295,27 @@ impl Translator<'_> {
     fn deeper(
         &mut self,
         span: impl FnOnce() -> Span,
-        translate: impl FnOnce(&mut Self) -> Out,
-    ) -> Out {
+        translate: impl FnOnce(&mut Self) -> Translated,
+    ) -> Translated {
+        self.within_depth(span, translate)
+            .unwrap_or_else(|| self.give_up())
+    }
+
+    /// As `deeper`, for any kind of syntax. If that is too deep it records an error and gives `None`.
+    fn within_depth<T>(
+        &mut self,
+        span: impl FnOnce() -> Span,
+        translate: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         if self.depth == refuse::MAX_DEPTH {
-            return if self.broken {
-                self.give_up()
-            } else {
-                self.fail(refuse::too_deep(span()))
-            };
+            if !self.broken {
+                self.fail(refuse::too_deep(span()));
+            }
+            return None;
         }
         self.depth += 1;
         let out = translate(self);
         self.depth -= 1;
-        out
+        Some(out)
     }
 }

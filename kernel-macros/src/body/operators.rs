@@ -1,122 +1,119 @@
 //! Operators and assignments. They stay operators in the copy, which keeps rustc's rules for them.
 
+use lanefold_tree::{BinaryOperator, CompareOperator, ExprKind, UnaryOperator};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Ident, UnOp};
 
-use super::{Out, Translator, trees};
+use super::{Translated, Translator, trees};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Arithmetic,
-    Assigning,
-    Comparing,
+enum OperatorKind {
+    Arithmetic(BinaryOperator),
+    Assigning(BinaryOperator),
+    Comparing(CompareOperator),
 }
 
-/// The operator's name in the tree, the method of its slot, and what kind it is.
-fn operator(op: &BinOp) -> Option<(&'static str, &'static str, Kind)> {
-    use Kind::{Arithmetic, Assigning, Comparing};
+/// The operator in the tree, and the method of its slot. `&&` and `||` have neither.
+fn operator(op: &BinOp) -> Option<(OperatorKind, &'static str)> {
+    use OperatorKind::{Arithmetic, Assigning, Comparing};
     Some(match op {
-        BinOp::Add(_) => ("Add", "add", Arithmetic),
-        BinOp::Sub(_) => ("Sub", "sub", Arithmetic),
-        BinOp::Mul(_) => ("Mul", "mul", Arithmetic),
-        BinOp::Div(_) => ("Div", "div", Arithmetic),
-        BinOp::Rem(_) => ("Rem", "rem", Arithmetic),
-        BinOp::BitAnd(_) => ("And", "bitand", Arithmetic),
-        BinOp::BitOr(_) => ("Or", "bitor", Arithmetic),
-        BinOp::BitXor(_) => ("Xor", "bitxor", Arithmetic),
-        BinOp::Shl(_) => ("Shl", "shl", Arithmetic),
-        BinOp::Shr(_) => ("Shr", "shr", Arithmetic),
-        BinOp::AddAssign(_) => ("Add", "add_assign", Assigning),
-        BinOp::SubAssign(_) => ("Sub", "sub_assign", Assigning),
-        BinOp::MulAssign(_) => ("Mul", "mul_assign", Assigning),
-        BinOp::DivAssign(_) => ("Div", "div_assign", Assigning),
-        BinOp::RemAssign(_) => ("Rem", "rem_assign", Assigning),
-        BinOp::BitAndAssign(_) => ("And", "bitand_assign", Assigning),
-        BinOp::BitOrAssign(_) => ("Or", "bitor_assign", Assigning),
-        BinOp::BitXorAssign(_) => ("Xor", "bitxor_assign", Assigning),
-        BinOp::ShlAssign(_) => ("Shl", "shl_assign", Assigning),
-        BinOp::ShrAssign(_) => ("Shr", "shr_assign", Assigning),
-        BinOp::Eq(_) => ("Eq", "equality", Comparing),
-        BinOp::Ne(_) => ("Ne", "equality", Comparing),
-        BinOp::Lt(_) => ("Lt", "order", Comparing),
-        BinOp::Le(_) => ("Le", "order", Comparing),
-        BinOp::Gt(_) => ("Gt", "order", Comparing),
-        BinOp::Ge(_) => ("Ge", "order", Comparing),
+        BinOp::Add(_) => (Arithmetic(BinaryOperator::Add), "add"),
+        BinOp::Sub(_) => (Arithmetic(BinaryOperator::Sub), "sub"),
+        BinOp::Mul(_) => (Arithmetic(BinaryOperator::Mul), "mul"),
+        BinOp::Div(_) => (Arithmetic(BinaryOperator::Div), "div"),
+        BinOp::Rem(_) => (Arithmetic(BinaryOperator::Rem), "rem"),
+        BinOp::BitAnd(_) => (Arithmetic(BinaryOperator::And), "bitand"),
+        BinOp::BitOr(_) => (Arithmetic(BinaryOperator::Or), "bitor"),
+        BinOp::BitXor(_) => (Arithmetic(BinaryOperator::Xor), "bitxor"),
+        BinOp::Shl(_) => (Arithmetic(BinaryOperator::Shl), "shl"),
+        BinOp::Shr(_) => (Arithmetic(BinaryOperator::Shr), "shr"),
+        BinOp::AddAssign(_) => (Assigning(BinaryOperator::Add), "add_assign"),
+        BinOp::SubAssign(_) => (Assigning(BinaryOperator::Sub), "sub_assign"),
+        BinOp::MulAssign(_) => (Assigning(BinaryOperator::Mul), "mul_assign"),
+        BinOp::DivAssign(_) => (Assigning(BinaryOperator::Div), "div_assign"),
+        BinOp::RemAssign(_) => (Assigning(BinaryOperator::Rem), "rem_assign"),
+        BinOp::BitAndAssign(_) => (Assigning(BinaryOperator::And), "bitand_assign"),
+        BinOp::BitOrAssign(_) => (Assigning(BinaryOperator::Or), "bitor_assign"),
+        BinOp::BitXorAssign(_) => (Assigning(BinaryOperator::Xor), "bitxor_assign"),
+        BinOp::ShlAssign(_) => (Assigning(BinaryOperator::Shl), "shl_assign"),
+        BinOp::ShrAssign(_) => (Assigning(BinaryOperator::Shr), "shr_assign"),
+        BinOp::Eq(_) => (Comparing(CompareOperator::Eq), "equality"),
+        BinOp::Ne(_) => (Comparing(CompareOperator::Ne), "equality"),
+        BinOp::Lt(_) => (Comparing(CompareOperator::Lt), "order"),
+        BinOp::Le(_) => (Comparing(CompareOperator::Le), "order"),
+        BinOp::Gt(_) => (Comparing(CompareOperator::Gt), "order"),
+        BinOp::Ge(_) => (Comparing(CompareOperator::Ge), "order"),
         _ => return None,
     })
 }
 
 impl Translator<'_> {
-    pub(super) fn unary(&mut self, unary: &syn::ExprUnary, written: bool) -> Out {
+    pub(super) fn unary(&mut self, unary: &syn::ExprUnary, written: bool) -> Translated {
         let span = unary.op.span();
         let operand = self.place(&unary.expr, written && matches!(unary.op, UnOp::Deref(_)));
         let (fact, slot) = self.slot(span);
-        let (tree, copy) = match unary.op {
+        let (copy, tree) = match unary.op {
             UnOp::Deref(_) => (
-                format!("Deref {fact}"),
                 quote_spanned!(span=> (**#slot.named(&#operand))),
+                ExprKind::Deref(fact, operand.boxed()),
             ),
             UnOp::Neg(_) => (
-                format!("Unary Neg 1 {fact}"),
                 quote_spanned!(span=> (-*#slot.neg(&#operand))),
+                ExprKind::Unary(UnaryOperator::Neg, Some(fact), operand.boxed()),
             ),
             _ => (
-                format!("Unary Not 1 {fact}"),
                 quote_spanned!(span=> (!*#slot.not(&#operand))),
+                ExprKind::Unary(UnaryOperator::Not, Some(fact), operand.boxed()),
             ),
         };
-        self.node(span, format_args!("{tree} {}", operand.tree), copy)
+        self.node(span, tree, copy)
     }
 
-    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Out {
+    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Translated {
         let (op, span) = (&binary.op, binary.op.span());
         let operator = operator(op);
         let left = self.place(
             &binary.left,
-            matches!(operator, Some((_, _, Kind::Assigning))),
+            matches!(operator, Some((OperatorKind::Assigning(_), _))),
         );
         let right = self.place(&binary.right, false);
-        let Some((name, method, kind)) = operator else {
-            let name = if matches!(op, BinOp::And(_)) {
-                "And"
-            } else {
-                "Or"
+        let line = left.tree.line;
+        let Some((kind, method)) = operator else {
+            let copy = quote_spanned!(span=> (#left #op #right));
+            let tree = match op {
+                BinOp::And(_) => ExprKind::And(left.boxed(), right.boxed()),
+                _ => ExprKind::Or(left.boxed(), right.boxed()),
             };
-            let tree = format!("{name} {}{}", left.tree, right.tree);
-            return Self::node_at(left.line, tree, quote_spanned!(span=> (#left #op #right)));
+            return Self::node_at(line, tree, copy);
         };
         let (fact, slot) = self.slot(span);
         let method = Ident::new(method, span);
-        let (node, copy) = match kind {
-            Kind::Arithmetic => (
-                "Binary",
+        let (copy, tree) = match kind {
+            OperatorKind::Arithmetic(operator) => (
                 quote_spanned!(span=> (#slot.left(#left) #op #slot.#method(#right))),
+                ExprKind::Binary(operator, fact, left.boxed(), right.boxed()),
             ),
-            Kind::Assigning => {
-                // The literal tells generic code apart. To a lone variable that makes no difference.
+            OperatorKind::Assigning(operator) => {
+                // The literal tells generic code apart. To a plain variable that makes no difference.
                 let how = match binary.left.as_ref() {
                     Expr::Path(_) => quote!(0u8),
                     _ => quote!(0),
                 };
                 (
-                    "CompoundAssign",
                     quote_spanned!(span=> (*#slot.place(&#left) #op #slot.#method(#right, #how))),
+                    ExprKind::CompoundAssign(operator, fact, left.boxed(), right.boxed()),
                 )
             }
-            Kind::Comparing => (
-                "Compare",
+            OperatorKind::Comparing(operator) => (
                 quote_spanned!(span=> (*#slot.place(&#left) #op *#slot.#method(&#right))),
+                ExprKind::Compare(operator, fact, left.boxed(), right.boxed()),
             ),
         };
-        Self::node_at(
-            left.line,
-            format_args!("{node} {name} {fact} {}{}", left.tree, right.tree),
-            copy,
-        )
+        Self::node_at(line, tree, copy)
     }
 
-    pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Out {
+    pub(super) fn assign(&mut self, assign: &syn::ExprAssign) -> Translated {
         let (to, value) = (
             self.assignee(&assign.left),
             self.place(&assign.right, false),
@@ -124,23 +121,23 @@ impl Translator<'_> {
         let value = self.coerced(&assign.right, value);
         let copy = quote_spanned!(assign.eq_token.span=> (#to = #value));
         Self::node_at(
-            to.line,
-            format_args!("Assign {}{}", to.tree, value.tree),
+            to.tree.line,
+            ExprKind::Assign(to.boxed(), value.boxed()),
             copy,
         )
     }
 
-    fn assignee(&mut self, expr: &Expr) -> Out {
+    fn assignee(&mut self, expr: &Expr) -> Translated {
         match expr {
-            Expr::Infer(wild) => self.node(wild.span(), "Discard ", wild.to_token_stream()),
+            Expr::Infer(wild) => self.node(wild.span(), ExprKind::Discard, wild.to_token_stream()),
             Expr::Tuple(syn::ExprTuple { elems, .. })
             | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let parts: Vec<Out> = elems.iter().map(|part| self.assignee(part)).collect();
-                let (name, copy) = match expr {
-                    Expr::Tuple(_) => ("Tuple", quote!((#(#parts,)*))),
-                    _ => ("Array", quote!([#(#parts),*])),
+                let parts: Vec<Translated> = elems.iter().map(|part| self.assignee(part)).collect();
+                let (copy, tree) = match expr {
+                    Expr::Tuple(_) => (quote!((#(#parts,)*)), ExprKind::Tuple(trees(parts))),
+                    _ => (quote!([#(#parts),*]), ExprKind::Array(trees(parts))),
                 };
-                self.node(expr.span(), format_args!("{name} {}", trees(&parts)), copy)
+                self.node(expr.span(), tree, copy)
             }
             Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => self.refuse(
                 expr,

@@ -1,6 +1,7 @@
 //! Patterns. Spelling tells a variable from a constant or a variant, and the copy is written so
 //! that a wrong guess does not compile.
 
+use lanefold_tree::{BindingMode, Literal, Pattern, PatternValue};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
@@ -10,25 +11,24 @@ use syn::{Expr, Lit, Pat, Path, RangeLimits};
 
 use super::expr::{member_name, unwrapped};
 use super::literals::{literal_value, signed_literal};
-use super::scope::Typed;
-use super::{Out, Translator, list, text, trees};
+use super::scope::TypeFact;
+use super::{Translated, Translator, trees};
 use crate::names::{Case, case, hidden, is_type};
 
 /// What a pattern is in.
 #[derive(Clone, Copy)]
-struct Context {
+struct PatternContext {
     /// Where its variables start in the scope.
     mark: usize,
-    /// Whether it may fail to match. If not, any lone name is a variable.
+    /// Whether it may fail to match. If not, any name on its own is a variable.
     refutable: bool,
     under_reference: bool,
 }
 
-fn out(tree: impl Into<String>, copy: impl ToTokens) -> Out {
-    Out {
-        tree: tree.into(),
+fn out(copy: impl ToTokens, tree: Pattern) -> Translated<Pattern> {
+    Translated {
+        tree,
         copy: copy.into_token_stream(),
-        line: 0,
     }
 }
 
@@ -45,7 +45,8 @@ impl Visit<'_> for RefMut {
 }
 
 impl Translator<'_> {
-    /// The tree of the name that `path` gives a variant, and of each that `use` may have made it from.
+    /// The name that `path` gives a variant, and each that `use` may have renamed to it, with spaces
+    /// between them.
     pub(super) fn variant_names(&self, path: &Path) -> String {
         let mut segments = path.segments.iter().rev();
         let name = segments
@@ -53,8 +54,8 @@ impl Translator<'_> {
             .map_or_else(String::new, |last| last.ident.unraw().to_string());
         let through_type = segments.next().is_some_and(|holder| is_type(&holder.ident));
         match &self.survey {
-            Some(survey) if !through_type => text(survey.before_renaming(&name).join(" ")),
-            _ => text(name),
+            Some(survey) if !through_type => survey.before_renaming(&name).join(" "),
+            _ => name,
         }
     }
 
@@ -63,7 +64,7 @@ impl Translator<'_> {
         &mut self,
         expr: &Expr,
         patterns: impl IntoIterator<Item = &'p Pat>,
-    ) -> Out {
+    ) -> Translated {
         let mut finder = RefMut(false);
         patterns
             .into_iter()
@@ -75,11 +76,11 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Out {
+    pub(super) fn irrefutable(&mut self, pattern: &Pat) -> Translated<Pattern> {
         let mark = self.scopes.open();
         self.pattern(
             pattern,
-            Context {
+            PatternContext {
                 mark,
                 refutable: false,
                 under_reference: false,
@@ -87,11 +88,11 @@ impl Translator<'_> {
         )
     }
 
-    pub(super) fn refutable(&mut self, pattern: &Pat) -> Out {
+    pub(super) fn refutable(&mut self, pattern: &Pat) -> Translated<Pattern> {
         let mark = self.scopes.open();
         self.pattern(
             pattern,
-            Context {
+            PatternContext {
                 mark,
                 refutable: true,
                 under_reference: false,
@@ -102,35 +103,36 @@ impl Translator<'_> {
     fn patterns<'p>(
         &mut self,
         patterns: impl IntoIterator<Item = &'p Pat>,
-        context: Context,
-    ) -> Vec<Out> {
+        context: PatternContext,
+    ) -> Vec<Translated<Pattern>> {
         patterns
             .into_iter()
             .map(|pattern| self.pattern(pattern, context))
             .collect()
     }
 
-    fn pattern(&mut self, pattern: &Pat, context: Context) -> Out {
-        self.deeper(
+    fn pattern(&mut self, pattern: &Pat, context: PatternContext) -> Translated<Pattern> {
+        self.within_depth(
             || pattern.span(),
             |this| this.translate_pattern(pattern, context),
         )
+        .unwrap_or_else(|| out(quote!(_), Pattern::Wild))
     }
 
-    fn translate_pattern(&mut self, pattern: &Pat, context: Context) -> Out {
+    fn translate_pattern(&mut self, pattern: &Pat, context: PatternContext) -> Translated<Pattern> {
         match pattern {
-            Pat::Wild(wild) => out("Wild ", wild.underscore_token),
-            Pat::Rest(rest) => out("Rest ", rest.dot2_token),
+            Pat::Wild(wild) => out(wild.underscore_token, Pattern::Wild),
+            Pat::Rest(rest) => out(rest.dot2_token, Pattern::Rest),
             Pat::Ident(name) => self.name(name, context),
             Pat::Paren(inner) => {
                 let inner = self.pattern(&inner.pat, context);
-                out(&inner.tree, quote!((#inner)))
+                out(quote!((#inner)), inner.tree)
             }
             Pat::Type(syn::PatType { pat, ty, .. }) => {
                 self.check_type(ty);
                 let inner = self.pattern(pat, context);
                 self.declared(pat, ty);
-                out(&inner.tree, quote!(#inner: #ty))
+                out(quote!(#inner: #ty), inner.tree)
             }
             Pat::Reference(syn::PatReference {
                 and_token,
@@ -140,51 +142,49 @@ impl Translator<'_> {
             }) => {
                 let inner = self.pattern(
                     pat,
-                    Context {
+                    PatternContext {
                         under_reference: true,
                         ..context
                     },
                 );
                 out(
-                    format!("Reference {}", inner.tree),
                     quote!(#and_token #mutability (#inner)),
+                    Pattern::Reference(Box::new(inner.tree)),
                 )
             }
             Pat::Lit(syn::ExprLit {
                 lit: Lit::ByteStr(bytes),
                 ..
             }) => {
-                let equal = |byte: u8| format!("Equal Literal Int {byte} ");
+                let equal =
+                    |byte: u8| Pattern::Equal(PatternValue::Literal(Literal::Int(byte.into())));
                 out(
-                    format!("Slice {}", list(bytes.value().into_iter().map(equal))),
                     bytes,
+                    Pattern::Slice(bytes.value().into_iter().map(equal).collect()),
                 )
             }
             Pat::Lit(literal) => {
                 let bound = self.bound(&Expr::Lit(literal.clone()));
-                out(format!("Equal {bound}"), literal)
+                out(literal, bound.map_or(Pattern::Wild, Pattern::Equal))
             }
             Pat::Path(path) => self.unit_pattern(path),
             Pat::Range(range) => {
-                let [start, end] = [&range.start, &range.end]
-                    .map(|bound| list(bound.as_deref().map(|bound| self.bound(bound))));
+                let [start, end] =
+                    [&range.start, &range.end].map(|bound| self.bound(bound.as_deref()?));
                 let inclusive = matches!(range.limits, RangeLimits::Closed(_));
-                out(format!("Range {start}{end}{inclusive} "), range)
+                out(range, Pattern::Range(start, end, inclusive))
             }
             Pat::Or(or) => {
                 let cases = self.patterns(&or.cases, context);
-                out(format!("Or {}", trees(&cases)), quote!((#(#cases)|*)))
+                out(quote!((#(#cases)|*)), Pattern::Or(trees(cases)))
             }
             Pat::Tuple(tuple) => {
                 let fields = self.patterns(&tuple.elems, context);
-                out(format!("Tuple {}", trees(&fields)), quote!((#(#fields,)*)))
+                out(quote!((#(#fields,)*)), Pattern::Tuple(trees(fields)))
             }
             Pat::Slice(slice) => {
                 let elements = self.patterns(&slice.elems, context);
-                out(
-                    format!("Slice {}", trees(&elements)),
-                    quote!([#(#elements),*]),
-                )
+                out(quote!([#(#elements),*]), Pattern::Slice(trees(elements)))
             }
             Pat::TupleStruct(syn::PatTupleStruct {
                 qself: None,
@@ -194,8 +194,8 @@ impl Translator<'_> {
             }) => {
                 let fields = self.patterns(elems, context);
                 out(
-                    format!("TupleStruct {}{}", self.variant_names(path), trees(&fields)),
                     quote!(#path(#(#fields),*)),
+                    Pattern::TupleStruct(self.variant_names(path), trees(fields)),
                 )
             }
             Pat::Struct(syn::PatStruct {
@@ -207,23 +207,20 @@ impl Translator<'_> {
             }) => {
                 let field = |syn::FieldPat { member, pat, .. }: &syn::FieldPat| {
                     let inner = self.pattern(pat, context);
-                    (member_name(member) + &inner.tree, quote!(#member: #inner,))
+                    (quote!(#member: #inner,), (member_name(member), inner.tree))
                 };
-                let (fields, copies): (Vec<String>, Vec<TokenStream>) =
-                    fields.iter().map(field).unzip();
-                let tree = format!(
-                    "Struct {}{}{} ",
-                    self.variant_names(path),
-                    list(fields),
-                    rest.is_some()
-                );
-                out(tree, quote!(#path { #(#copies)* #rest }))
+                let (copies, fields): (Vec<TokenStream>, Vec<_>) = fields.iter().map(field).unzip();
+                let tree = Pattern::Struct(self.variant_names(path), fields, rest.is_some());
+                out(quote!(#path { #(#copies)* #rest }), tree)
             }
-            _ => self.refuse(pattern, "a kernel cannot use this kind of pattern"),
+            _ => {
+                self.refuse(pattern, "a kernel cannot use this kind of pattern");
+                out(quote!(_), Pattern::Wild)
+            }
         }
     }
 
-    fn name(&mut self, pattern: &syn::PatIdent, context: Context) -> Out {
+    fn name(&mut self, pattern: &syn::PatIdent, context: PatternContext) -> Translated<Pattern> {
         let syn::PatIdent {
             by_ref,
             mutability,
@@ -241,16 +238,16 @@ impl Translator<'_> {
             context.mark,
         );
         if context.under_reference {
-            *self.scopes.typed(local) = Typed::AtFirstUse;
+            *self.scopes.typed(local) = TypeFact::AtFirstUse;
         }
         let binding = match (by_ref, mutability) {
-            (None, _) => "Value",
-            (Some(_), None) => "Ref",
-            (Some(_), Some(_)) => "RefMut",
+            (None, _) => BindingMode::Value,
+            (Some(_), None) => BindingMode::Ref,
+            (Some(_), Some(_)) => BindingMode::RefMut,
         };
         let inner = match subpat {
             Some((_, inner)) => self.pattern(inner, context),
-            None => out("Wild ", quote!(_)),
+            None => out(quote!(_), Pattern::Wild),
         };
         let name = if ident == "self" {
             hidden("self")
@@ -258,44 +255,48 @@ impl Translator<'_> {
             ident.clone()
         };
         out(
-            format!("Bind {local} {binding} {}", inner.tree),
             quote!(#by_ref #mutability #name @ #inner),
+            Pattern::Bind(local, binding, Box::new(inner.tree)),
         )
     }
 
     /// A constant, or a struct or a variant with no fields.
-    fn unit_pattern(&mut self, path: &syn::ExprPath) -> Out {
+    fn unit_pattern(&mut self, path: &syn::ExprPath) -> Translated<Pattern> {
         match path.path.segments.last() {
             Some(last) if path.qself.is_none() && case(&last.ident) == Case::Camel => out(
-                format!("Struct {}0 false ", self.variant_names(&path.path)),
                 quote!(#path {}),
+                Pattern::Struct(self.variant_names(&path.path), Vec::new(), false),
             ),
             _ => out(
-                format!("Equal {}", self.bound(&Expr::Path(path.clone()))),
                 path,
+                self.bound(&Expr::Path(path.clone()))
+                    .map_or(Pattern::Wild, Pattern::Equal),
             ),
         }
     }
 
-    /// The tree of a literal or a constant.
-    fn bound(&mut self, bound: &Expr) -> String {
+    /// A literal or a constant in a pattern, unless it is refused.
+    fn bound(&mut self, bound: &Expr) -> Option<PatternValue> {
         match signed_literal(bound) {
             Some((literal @ Lit::Str(_), _)) => {
                 self.refuse(
                     literal,
                     "a kernel cannot match strings; match an enum or a number",
-                )
-                .tree
+                );
+                None
             }
             Some((literal, negative)) => match literal_value(literal, negative) {
-                Ok((value, _)) => format!("Literal {value}"),
-                Err(error) => self.fail(error).tree,
+                Ok((value, _)) => Some(PatternValue::Literal(value)),
+                Err(error) => {
+                    self.fail(error);
+                    None
+                }
             },
             None => {
                 let span = bound.span();
                 let (fact, constant) = (self.facts, self.constant(span, unwrapped(bound)));
                 self.pattern_facts.push(quote!(#constant;));
-                format!("Constant {fact} ")
+                Some(PatternValue::Constant(fact))
             }
         }
     }

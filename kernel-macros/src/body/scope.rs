@@ -1,15 +1,15 @@
 //! Name resolution: variables, what closures capture, and labels.
 
+use lanefold_tree::Local;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Ident, Lifetime, Member};
 
-use super::{list, text};
 use crate::names::hidden;
 
 /// A variable or a field path of the host, which a `launch!` or a `device_fn!` captures.
-pub struct Capture {
+pub struct HostCapture {
     pub root: Ident,
     pub fields: Vec<Member>,
     /// What stands for it inside.
@@ -18,25 +18,25 @@ pub struct Capture {
     pub(super) local: usize,
 }
 
-impl ToTokens for Capture {
+impl ToTokens for HostCapture {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let (root, fields): (&Ident, &[Member]) = (&self.root, &self.fields);
         tokens.extend(quote::quote!(#root #(.#fields)*));
     }
 }
 
-struct Local {
+struct Variable {
     name: String,
     mutable: bool,
     /// How many closures are around its definition.
     level: usize,
-    typed: Typed,
+    typed: TypeFact,
 }
 
 /// Whether the tree has a fact for a variable's type. One that is bound under a `&` pattern needs
 /// it, as the tree does not show the deref coercions that led there.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Typed {
+pub(super) enum TypeFact {
     No,
     AtFirstUse,
     By(usize),
@@ -45,13 +45,13 @@ pub(super) enum Typed {
 }
 
 /// A name in scope. An item hides a variable, and is none itself.
-struct Entry {
+struct ScopeEntry {
     name: String,
     span: Span,
     local: Option<usize>,
 }
 
-struct Target {
+struct JumpTarget {
     label: Option<Ident>,
     is_loop: bool,
     id: usize,
@@ -59,23 +59,24 @@ struct Target {
 
 /// The function itself, or a closure in it.
 #[derive(Default)]
-pub(super) struct Level {
+pub(super) struct ClosureScope {
     pub captures: Vec<usize>,
     pub returns: bool,
-    targets: Vec<Target>,
+    targets: Vec<JumpTarget>,
 }
 
 pub(super) struct Scopes {
-    locals: Vec<Local>,
-    entries: Vec<Entry>,
-    levels: Vec<Level>,
+    locals: Vec<Variable>,
+    entries: Vec<ScopeEntry>,
+    levels: Vec<ClosureScope>,
     jumps: usize,
     /// Whether a name that is not in scope may be a variable of the host.
     pub capturing: bool,
-    pub captures: Vec<Capture>,
+    pub captures: Vec<HostCapture>,
 }
 
-/// What tells names that `macro_rules!` keeps apart. Only the `Debug` form of a span shows it.
+/// The hygiene context of a span, which tells apart the names that `macro_rules!` keeps apart. Only
+/// the `Debug` form of a span shows it, and rustc does not promise that form.
 fn context(span: Span) -> String {
     let text = format!("{span:?}");
     text.strip_prefix('#')
@@ -84,12 +85,18 @@ fn context(span: Span) -> String {
         .to_owned()
 }
 
+/// Whether [`context`] tells two spans apart that are known to differ in hygiene alone.
+pub fn hygiene_is_visible() -> bool {
+    let (call, mixed) = (Span::call_site(), Span::mixed_site());
+    context(call) != context(mixed) && context(call.located_at(mixed)) == context(call)
+}
+
 impl Scopes {
     pub fn new(capturing: bool) -> Self {
         Self {
             locals: Vec::new(),
             entries: Vec::new(),
-            levels: vec![Level::default()],
+            levels: vec![ClosureScope::default()],
             jumps: 0,
             capturing,
             captures: Vec::new(),
@@ -97,15 +104,19 @@ impl Scopes {
     }
 
     /// The tree of the variables.
-    pub fn locals(&self) -> String {
-        let local = |local: &Local| match local.typed {
-            Typed::By(fact) => format!("{}{} 1 {fact} ", text(&local.name), local.mutable),
-            _ => format!("{}{} 0 ", text(&local.name), local.mutable),
+    pub fn locals(&self) -> Vec<Local> {
+        let local = |variable: &Variable| Local {
+            name: variable.name.clone(),
+            mutable: variable.mutable,
+            ty: match variable.typed {
+                TypeFact::By(fact) => Some(fact),
+                _ => None,
+            },
         };
-        list(self.locals.iter().map(local))
+        self.locals.iter().map(local).collect()
     }
 
-    pub fn typed(&mut self, local: usize) -> &mut Typed {
+    pub fn typed(&mut self, local: usize) -> &mut TypeFact {
         &mut self.locals[local].typed
     }
 
@@ -128,11 +139,11 @@ impl Scopes {
     }
 
     fn add(&mut self, name: String, mutable: bool, level: usize) -> usize {
-        self.locals.push(Local {
+        self.locals.push(Variable {
             name,
             mutable,
             level,
-            typed: Typed::No,
+            typed: TypeFact::No,
         });
         self.locals.len() - 1
     }
@@ -140,7 +151,7 @@ impl Scopes {
     /// Defines a variable, unless another alternative of the pattern that starts at `mark` has.
     pub fn define(&mut self, name: &Ident, mutable: bool, mark: usize) -> usize {
         let (span, name) = (name.span(), name.unraw().to_string());
-        let same = |entry: &&Entry| entry.name == name && context(entry.span) == context(span);
+        let same = |entry: &&ScopeEntry| entry.name == name && context(entry.span) == context(span);
         if let Some(local) = self.entries[mark..]
             .iter()
             .find(same)
@@ -149,7 +160,7 @@ impl Scopes {
             return local;
         }
         let local = self.add(name.clone(), mutable, self.levels.len() - 1);
-        self.entries.push(Entry {
+        self.entries.push(ScopeEntry {
             name,
             span,
             local: Some(local),
@@ -166,7 +177,7 @@ impl Scopes {
     }
 
     pub fn define_item(&mut self, name: &Ident) {
-        self.entries.push(Entry {
+        self.entries.push(ScopeEntry {
             name: name.unraw().to_string(),
             span: name.span(),
             local: None,
@@ -177,7 +188,7 @@ impl Scopes {
     pub fn find(&self, name: &Ident) -> Option<Option<usize>> {
         let (wanted, name) = (context(name.span()), name.unraw().to_string());
         let named = || self.entries.iter().rev().filter(|entry| entry.name == name);
-        let visible = |entry: &&Entry| entry.local.is_none() || context(entry.span) == wanted;
+        let visible = |entry: &&ScopeEntry| entry.local.is_none() || context(entry.span) == wanted;
         // Contexts that another procedural macro made differ, and yet see one another.
         let entry = named()
             .find(visible)
@@ -196,7 +207,7 @@ impl Scopes {
 
     /// The variable that stands for a field path of the host, and its name.
     pub fn capture(&mut self, root: &Ident, fields: Vec<Member>, written: bool) -> (usize, Ident) {
-        let same = |capture: &Capture| {
+        let same = |capture: &HostCapture| {
             capture.root == *root
                 && capture.fields == fields
                 && context(capture.root.span()) == context(root.span())
@@ -216,7 +227,7 @@ impl Scopes {
                 false => hidden(&format!("field{position}")),
             };
             let local = self.add(label, false, 0);
-            self.captures.push(Capture {
+            self.captures.push(HostCapture {
                 root: root.clone(),
                 fields,
                 name,
@@ -237,17 +248,17 @@ impl Scopes {
         &self.locals[local].name
     }
 
-    fn level(&mut self) -> &mut Level {
+    fn level(&mut self) -> &mut ClosureScope {
         self.levels
             .last_mut()
             .expect("the function's own level stays")
     }
 
     pub fn enter_closure(&mut self) {
-        self.levels.push(Level::default());
+        self.levels.push(ClosureScope::default());
     }
 
-    pub fn leave_closure(&mut self) -> Level {
+    pub fn leave_closure(&mut self) -> ClosureScope {
         self.levels.pop().unwrap_or_default()
     }
 
@@ -259,7 +270,7 @@ impl Scopes {
     pub fn enter_target(&mut self, label: Option<&syn::Label>, is_loop: bool) -> usize {
         let (id, label) = (self.jumps, label.map(|label| label.name.ident.clone()));
         self.jumps += 1;
-        self.level().targets.push(Target { label, is_loop, id });
+        self.level().targets.push(JumpTarget { label, is_loop, id });
         id
     }
 
@@ -269,11 +280,11 @@ impl Scopes {
 
     /// The number of what a `break` or a `continue` names.
     pub fn target(&mut self, label: Option<&Lifetime>) -> Option<usize> {
-        let fits = |target: &&Target| match label {
+        let fits = |target: &&JumpTarget| match label {
             Some(label) => target.label.as_ref() == Some(&label.ident),
             None => target.is_loop,
         };
-        let visible = |target: &&Target| {
+        let visible = |target: &&JumpTarget| {
             let own = target.label.as_ref().map(|own| context(own.span()));
             label.is_none_or(|label| own == Some(context(label.ident.span())))
         };

@@ -1,4 +1,5 @@
-//! `#[device]` on a trait, and on an impl of one: of the user's own, or of std's by way of its twin.
+//! `#[device]` on a trait, and on an impl of one: of the user's own, or of std's by way of its
+//! mirror trait.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -10,10 +11,10 @@ use syn::{
 
 use super::inherent::of_numbers;
 use super::{Mode, head, method_site, methods, plain_name};
-use crate::bounds::{Twins, twin_path};
-use crate::function::{Function, Site, report, take_attribute};
-use crate::names::{Twin, in_library, sibling, std_name, twin};
-use crate::survey::{Survey, Unmarked};
+use crate::bounds::{Mirrors, mirror_path};
+use crate::function::{DefinitionSite, DeviceFunction, report, take_attribute};
+use crate::names::{Mirror, companion, in_library, mirror, std_name};
+use crate::survey::{CrateSurvey, Unmarked};
 
 /// A required item, so that an impl without `#[device]` cannot override a method on the host alone.
 fn marker(value: Option<TokenStream>) -> TokenStream {
@@ -21,7 +22,7 @@ fn marker(value: Option<TokenStream>) -> TokenStream {
 }
 
 pub(super) fn trait_impl(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     mode: &Mode,
     mut block: ItemImpl,
 ) -> syn::Result<TokenStream> {
@@ -30,18 +31,18 @@ pub(super) fn trait_impl(
         return Ok(block.into_token_stream());
     };
     let name = std_name(&path, path.segments.len()).unwrap_or_default();
-    let twin = match name.as_str() {
+    let mirror = match name.as_str() {
         "Into" | "TryInto" => None,
-        // A bound needs no twin, as a value carries its `next`.
-        "Iterator" => Some(Twin {
+        // A bound needs no mirror trait, as a value carries its `next`.
+        "Iterator" => Some(Mirror {
             name: format_ident!("DeviceNext"),
             method: Some("next".to_owned()),
         }),
-        name => twin(name),
+        name => mirror(name),
     };
-    let mut output = report(unseen_methods(&block, twin.as_ref()));
-    if let Some(twin) = twin {
-        output.extend(twin_impl(plumbing, &twin, &path, block, foreign)?);
+    let mut output = report(unseen_methods(&block, mirror.as_ref()));
+    if let Some(mirror) = mirror {
+        output.extend(mirror_impl(support, &mirror, &path, block, foreign)?);
         return Ok(output);
     }
     let advice = match name.as_str() {
@@ -66,18 +67,21 @@ pub(super) fn trait_impl(
         ));
     }
     refuse_unmarked(&path, block.impl_token.span)?;
-    let mut siblings = methods(plumbing, &mut block, foreign)?;
-    siblings.extend((!foreign).then(|| marker(Some(quote!(= ())))));
-    Twins(plumbing).visit_generics_mut(&mut block.generics);
-    block.items.push(ImplItem::Verbatim(siblings));
+    let mut companions = methods(support, &mut block, foreign)?;
+    companions.extend((!foreign).then(|| marker(Some(quote!(= ())))));
+    Mirrors(support).visit_generics_mut(&mut block.generics);
+    block.items.push(ImplItem::Verbatim(companions));
     block.to_tokens(&mut output);
     Ok(output)
 }
 
-/// Refuses the impl of a trait that has no siblings, as rustc would give an error for each.
+/// Refuses the impl of a trait that has no companion functions, as rustc would give an error for
+/// each.
 fn refuse_unmarked(path: &Path, keyword: Span) -> syn::Result<()> {
-    let (Some(place), Some(last)) = (Survey::unmarked_trait(path, keyword), path.segments.last())
-    else {
+    let (Some(place), Some(last)) = (
+        CrateSurvey::unmarked_trait(path, keyword),
+        path.segments.last(),
+    ) else {
         return Ok(());
     };
     let name = &last.ident;
@@ -93,8 +97,8 @@ fn refuse_unmarked(path: &Path, keyword: Span) -> syn::Result<()> {
 }
 
 /// An error for each item of a trait's impl that may override a method on the host alone.
-fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
-    let required = twin.and_then(|twin| twin.method.as_deref());
+fn unseen_methods(block: &ItemImpl, mirror: Option<&Mirror>) -> Vec<Error> {
+    let required = mirror.and_then(|mirror| mirror.method.as_deref());
     let error = |item: &ImplItem| match (item, required) {
         (ImplItem::Macro(call), _) => Some(Error::new_spanned(
             &call.mac.path,
@@ -113,7 +117,7 @@ fn unseen_methods(block: &ItemImpl, twin: Option<&Twin>) -> Vec<Error> {
     block.items.iter().filter_map(error).collect()
 }
 
-/// Says which trait `Self::Output` belongs to, as a twin may not have std's trait above it.
+/// Says which trait `Self::Output` belongs to, as a mirror trait may not have std's trait above it.
 struct QualifyOutput(Path);
 
 impl VisitMut for QualifyOutput {
@@ -128,19 +132,19 @@ impl VisitMut for QualifyOutput {
     }
 }
 
-fn twin_impl(
-    plumbing: &TokenStream,
-    twin: &Twin,
+fn mirror_impl(
+    support: &TokenStream,
+    mirror: &Mirror,
     path: &Path,
     mut block: ItemImpl,
     foreign: bool,
 ) -> syn::Result<TokenStream> {
     let last = path.segments.len() - 1;
-    let twin_path = twin_path(plumbing, &twin.name, path, last);
-    let head = head(plumbing, &block, Some(&twin_path));
+    let mirror_path = mirror_path(support, &mirror.name, path, last);
+    let head = head(support, &block, Some(&mirror_path));
     let mut items = TokenStream::new();
-    match &twin.method {
-        None => items = methods(plumbing, &mut block, false)?,
+    match &mirror.method {
+        None => items = methods(support, &mut block, false)?,
         Some(name) => {
             for item in &mut block.items {
                 if let ImplItem::Fn(method) = item
@@ -153,19 +157,19 @@ fn twin_impl(
                             .visit_signature_mut(&mut signature);
                     }
                     let function =
-                        Function::new(plumbing, &mut method.attrs, &signature, Some(body))?;
+                        DeviceFunction::new(support, &mut method.attrs, &signature, Some(body))?;
                     let plain = plain_name(&method.sig.ident);
                     let plain_copy = function.plain_copy(&plain, false);
                     let plain = plain_copy
                         .is_some()
-                        .then(|| quote!(<Self as #twin_path>::#plain));
+                        .then(|| quote!(<Self as #mirror_path>::#plain));
                     let definition = function.definition(plain.as_ref());
                     let constant = format_ident!("DEVICE_{}", name.to_uppercase());
                     let conditions = &function.conditions;
                     items.extend(quote! {
                         #plain_copy
                         #(#conditions)*
-                        const #constant: #plumbing::Fact = #plumbing::Fact::Callee(|| #definition);
+                        const #constant: #support::Fact = #support::Fact::Callee(|| #definition);
                     });
                 }
             }
@@ -177,14 +181,14 @@ fn twin_impl(
 
 /// The site of a trait's method. rustc looks into a default's return type only through an impl that
 /// is known not to override it, so the plain copy is in a trait of its own, with one blanket impl.
-fn default_site(definition: &ItemTrait, function: &Function<'_>) -> Site {
+fn default_site(definition: &ItemTrait, function: &DeviceFunction<'_>) -> DefinitionSite {
     let name = &function.signature.ident;
-    let mut site = method_site(function.plumbing, &quote!(Self), name, false);
+    let mut site = method_site(function.support, &quote!(Self), name, false);
     let Some(plain_copy) = function.plain_copy(&format_ident!("__plain"), false) else {
         return site;
     };
     let (mut generics, own) = (definition.generics.clone(), &definition.ident);
-    Twins(function.plumbing).visit_generics_mut(&mut generics);
+    Mirrors(function.support).visit_generics_mut(&mut generics);
     let (parameters, arguments, where_clause) = generics.split_for_impl();
     let mut blanket: Generics = parse_quote!(#parameters);
     blanket
@@ -214,12 +218,12 @@ impl VisitMut for RenameSelf {
 }
 
 pub(super) fn definition_of_trait(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     mode: &Mode,
     mut definition: ItemTrait,
 ) -> syn::Result<TokenStream> {
     let foreign = matches!(mode, Mode::Foreign(_));
-    let mut siblings = if foreign {
+    let mut companions = if foreign {
         TokenStream::new()
     } else {
         marker(None)
@@ -227,7 +231,7 @@ pub(super) fn definition_of_trait(
     let inherent = in_library()
         .then(|| take_attribute(&mut definition.attrs, "inherent"))
         .flatten()
-        .map(|families| of_numbers(plumbing, &families, &definition))
+        .map(|families| of_numbers(support, &families, &definition))
         .transpose()?;
     let mut constants = Vec::new();
     for mut item in std::mem::take(&mut definition.items) {
@@ -235,24 +239,24 @@ pub(super) fn definition_of_trait(
             TraitItem::Fn(method) => {
                 let foreign = foreign
                     || (in_library() && take_attribute(&mut method.attrs, "foreign").is_some());
-                let function = Function::new(
-                    plumbing,
+                let function = DeviceFunction::new(
+                    support,
                     &mut method.attrs,
                     &method.sig,
                     method.default.as_ref(),
                 )?;
                 let site = default_site(&definition, &function);
-                siblings.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
-                siblings.extend(function.sibling(
+                companions.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
+                companions.extend(function.companion(
                     Visibility::Inherited,
-                    &sibling(&method.sig.ident),
+                    &companion(&method.sig.ident),
                     &site,
                 ));
                 if foreign {
                     continue;
                 }
             }
-            TraitItem::Type(associated) => Twins(plumbing).visit_trait_item_type_mut(associated),
+            TraitItem::Type(associated) => Mirrors(support).visit_trait_item_type_mut(associated),
             TraitItem::Const(constant) => {
                 constants.push(constant.ty.to_token_stream().to_string().replace(' ', ""))
             }
@@ -262,7 +266,7 @@ pub(super) fn definition_of_trait(
     }
     // A constant is evaluated on the host, so its type must be able to cross.
     let crosses: syn::TypeParamBound =
-        syn::parse2(quote_spanned!(definition.ident.span()=> #plumbing::DeviceType))?;
+        syn::parse2(quote_spanned!(definition.ident.span()=> #support::DeviceType))?;
     for item in &mut definition.items {
         if let TraitItem::Type(associated) = item
             && constants.contains(&format!("Self::{}", associated.ident))
@@ -270,11 +274,11 @@ pub(super) fn definition_of_trait(
             associated.bounds.push(crosses.clone());
         }
     }
-    Twins(plumbing).extend(&mut definition.supertraits);
+    Mirrors(support).extend(&mut definition.supertraits);
     definition
         .supertraits
         .extend(constants.contains(&"Self".to_owned()).then_some(crosses));
-    Twins(plumbing).visit_generics_mut(&mut definition.generics);
-    definition.items.push(TraitItem::Verbatim(siblings));
+    Mirrors(support).visit_generics_mut(&mut definition.generics);
+    definition.items.push(TraitItem::Verbatim(companions));
     Ok(quote!(#definition #inherent))
 }

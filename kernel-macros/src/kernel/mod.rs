@@ -8,12 +8,12 @@ use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Error, FnArg, GenericParam, ItemFn, Pat, ReturnType, parse_quote};
 
-use crate::body::{Source, translate};
-use crate::bounds::Twins;
+use crate::body::{BodySource, translate};
+use crate::bounds::Mirrors;
 use crate::function::{callee, report, take_attribute, turbofish};
-use crate::names::{hidden, plumbing, quiet};
+use crate::names::{hidden, quiet, support};
 use crate::refuse;
-use params::Param;
+use params::KernelParam;
 
 /// The item as an ordinary function, for when it cannot be a kernel.
 pub fn plain(item: TokenStream) -> TokenStream {
@@ -29,7 +29,7 @@ pub fn plain(item: TokenStream) -> TokenStream {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let plumbing = plumbing();
+    let support = support();
     let mut function = match syn::parse2(item.clone()) {
         Ok(syn::Item::Fn(function)) => function,
         Ok(_) => {
@@ -40,7 +40,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         }
         Err(_) => return Ok(item),
     };
-    let attributes = options::attributes(&plumbing, options, &function.block)?;
+    let attributes = options::attributes(&support, options, &function.block)?;
     if let Some(error) = refuse::signature(&function.sig)
         .into_iter()
         .reduce(|mut all, next| {
@@ -59,9 +59,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         ));
     }
     params::inline_function_bounds(&mut function.sig);
-    Twins(&plumbing).visit_generics_mut(&mut function.sig.generics);
-    let param = |(position, input): (usize, &FnArg)| Param::new(&plumbing, position, input);
-    let params: Vec<Param> = function
+    Mirrors(&support).visit_generics_mut(&mut function.sig.generics);
+    let param = |(position, input): (usize, &FnArg)| KernelParam::new(&support, position, input);
+    let params: Vec<KernelParam> = function
         .sig
         .inputs
         .iter()
@@ -78,7 +78,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     } = &function;
     let (name, generics, quiet) = (&sig.ident, &sig.generics, quiet());
     let (where_clause, turbofish) = (&generics.where_clause, turbofish(generics));
-    let source = Source {
+    let source = BodySource {
         name: name.to_string(),
         extent: [name.span(), block.brace_token.span.close()],
         params: params
@@ -91,7 +91,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         captures: false,
         track_caller: false,
     };
-    let mut translation = translate(&plumbing, &source);
+    let mut translation = translate(&support, &source);
     let errors = report(std::mem::take(&mut translation.errors));
     translation.broken |= !errors.is_empty();
 
@@ -101,9 +101,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         params.iter().map(|param| &param.inside),
     );
     let inputs = quote!(#(let #patterns: #types = #gate.any();)*);
-    let open = quote!(#plumbing::Gate(__plain #turbofish(&())).open());
+    let open = quote!(#support::Gate(__plain #turbofish(&())).open());
     let body = callee(
-        &plumbing,
+        &support,
         translation,
         &quote!(-> ()),
         (open, inputs),
@@ -111,7 +111,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     );
 
     let plain_inputs = params.iter().map(
-        |Param {
+        |KernelParam {
              attributes,
              pattern,
              inside,
@@ -121,8 +121,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     let closure = quote!(|#(#plain_inputs),*| -> () #block);
     let host_inputs = params
         .iter()
-        .map(|Param { name, host, .. }| quote!(#name: #host));
-    let functions: Vec<&Param> = params
+        .map(|KernelParam { name, host, .. }| quote!(#name: #host));
+    let functions: Vec<&KernelParam> = params
         .iter()
         .filter(|param| param.function.is_some())
         .collect();
@@ -154,23 +154,23 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
         #errors
         #(#attrs)*
         #[allow(clippy::too_many_arguments, clippy::needless_lifetimes, clippy::elidable_lifetime_names)]
-        #vis fn #name #host_generics(#(#host_inputs),*) -> #plumbing::Call<'__call> #where_clause {
+        #vis fn #name #host_generics(#(#host_inputs),*) -> #support::Call<'__call> #where_clause {
             #[allow(clippy::extra_unused_type_parameters, clippy::extra_unused_lifetimes, clippy::unused_unit)]
             fn __plain #generics(_: &()) -> impl ::core::marker::Sized #where_clause {
                 let _ = #closure;
-                #plumbing::UNSENDABLE
+                #support::UNSENDABLE
             }
 
             #quiet
-            fn __source #source_generics(#(_: &#function_types),*) -> #plumbing::Source #where_clause {
+            fn __source #source_generics(#(_: &#function_types),*) -> #support::Source #where_clause {
                 let _ = __plain #turbofish;
                 #checks
-                #plumbing::Source::new(#label, || #plumbing::kernel(#attributes, &[#(#descriptions),*], #body))
+                #support::Source::new(#label, || #support::kernel(#attributes, &[#(#descriptions),*], #body))
             }
 
             #checks
             #[allow(unused_mut)]
-            let mut #call = #plumbing::Call::new(__source #source_turbofish(#(&#function_args),*));
+            let mut #call = #support::Call::new(__source #source_turbofish(#(&#function_args),*));
             #(#call.#bindings;)*
             #call
         }

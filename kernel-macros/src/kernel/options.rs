@@ -11,7 +11,7 @@ use crate::chunks;
 
 /// An expression for the IR's `Attributes`.
 pub fn attributes(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     options: TokenStream,
     body: &Block,
 ) -> syn::Result<TokenStream> {
@@ -26,11 +26,11 @@ pub fn attributes(
             return Err(option.error(format!("`{name}` is given twice")));
         }
         fields.push(match name.as_str() {
-            "column_major" => quote!(order: #plumbing::IndexOrder::ColumnMajor),
+            "column_major" => quote!(order: #support::IndexOrder::ColumnMajor),
             "fast_math" => quote!(fast_math: true),
             "group" => {
                 let size: Expr = option.value()?.parse()?;
-                quote_spanned!(size.span()=> group: ::core::option::Option::Some(#plumbing::GroupSize::extents(#size)))
+                quote_spanned!(size.span()=> group: ::core::option::Option::Some(#support::GroupSize::extents(#size)))
             }
             "subgroup_size" => {
                 let width: Expr = option.value()?.parse()?;
@@ -57,5 +57,5 @@ pub fn attributes(
         Ok(())
     };
     syn::meta::parser(option).parse2(options)?;
-    Ok(quote!(#plumbing::Attributes { #(#fields,)* ..::core::default::Default::default() }))
+    Ok(quote!(#support::Attributes { #(#fields,)* ..::core::default::Default::default() }))
 }

@@ -16,7 +16,7 @@ use crate::names::unwrapped_type;
 
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
-pub struct Param {
+pub struct KernelParam {
     pub attributes: Vec<Attribute>,
     pub pattern: Pat,
     /// Its name in the host's function.
@@ -135,8 +135,8 @@ impl VisitMut for Static {
     }
 }
 
-impl Param {
-    pub fn new(plumbing: &TokenStream, position: usize, input: &FnArg) -> syn::Result<Self> {
+impl KernelParam {
+    pub fn new(support: &TokenStream, position: usize, input: &FnArg) -> syn::Result<Self> {
         let FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) = input else {
             return Err(Error::new_spanned(
                 input,
@@ -168,7 +168,7 @@ impl Param {
                         "`#[specialize]` goes on a value, not on memory",
                     ));
                 }
-                memory(plumbing, &name, reference)?
+                memory(support, &name, reference)?
             }
             Type::ImplTrait(bounds) => {
                 let message = "a kernel takes `impl Trait` only for `impl Fn(..)`; use a generic parameter with the bound `DeviceType`";
@@ -181,7 +181,7 @@ impl Param {
                     ReturnType::Type(_, result) => (**result).clone(),
                 };
                 let inputs = inputs.iter().map(|input| &input.ty);
-                let mut bound = parse_quote!(#plumbing::DeviceFn<(#(#inputs,)*), #result>);
+                let mut bound = parse_quote!(#support::DeviceFn<(#(#inputs,)*), #result>);
                 Static.visit_path_mut(&mut bound);
                 let generic = format_ident!("__F{position}");
                 function = Some(parse_quote!(#generic: #bound));
@@ -193,7 +193,7 @@ impl Param {
             }
             _ => (
                 quote!(#ty),
-                quote_spanned!(span=> #plumbing::ParamKind::value::<#ty>()),
+                quote_spanned!(span=> #support::ParamKind::value::<#ty>()),
                 quote!(value::<#ty>(&#name)),
             ),
         };
@@ -204,7 +204,7 @@ impl Param {
         };
         let check: TokenStream = held
             .into_iter()
-            .map(|held| quote_spanned!(held.span()=> #plumbing::passed_to_a_kernel::<#held>();))
+            .map(|held| quote_spanned!(held.span()=> #support::passed_to_a_kernel::<#held>();))
             .collect();
         let specialized = specialize.is_some();
         Ok(Self {
@@ -214,7 +214,7 @@ impl Param {
             inside,
             host,
             function,
-            description: quote!(#plumbing::Parameter::new(#label, #kind, #specialized)),
+            description: quote!(#support::Parameter::new(#label, #kind, #specialized)),
             check,
             binding,
         })
@@ -240,7 +240,7 @@ fn element_of(reference: &syn::TypeReference) -> syn::Result<(&Type, Option<&Gen
 
 /// The host's type, the kind and the binding of a slice or a view.
 fn memory(
-    plumbing: &TokenStream,
+    support: &TokenStream,
     name: &Ident,
     reference: &syn::TypeReference,
 ) -> syn::Result<(TokenStream, TokenStream, TokenStream)> {
@@ -263,8 +263,8 @@ fn memory(
     let (shape, rank) = (format_ident!("{shape}"), rank.iter());
     let arguments = quote!(<#element #(, #rank)*>);
     Ok((
-        quote!(&'__call #mutability (impl #plumbing::#bound #arguments + ?::core::marker::Sized)),
-        quote!(#plumbing::ParamKind::#shape::#arguments(#writable)),
+        quote!(&'__call #mutability (impl #support::#bound #arguments + ?::core::marker::Sized)),
+        quote!(#support::ParamKind::#shape::#arguments(#writable)),
         quote_spanned!(element.span()=> #method::#arguments(#name)),
     ))
 }

@@ -4,8 +4,8 @@ use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Ident, Path};
 
-use super::outline::{Block, Import, Outline};
-use super::{Survey, file_of};
+use super::outline::{FileOutline, ImplOrTrait, Import};
+use super::{CrateSurvey, file_of};
 use crate::names::is_among;
 
 /// Where a trait with no mark is defined.
@@ -17,7 +17,7 @@ pub enum Unmarked {
 
 const STD: &str = "std core alloc";
 
-impl Survey {
+impl CrateSurvey {
     /// Whether the crate has a `#[device]` free function of this name.
     pub fn marks_function(&self, name: &Ident) -> bool {
         let name = name.unraw().to_string();
@@ -43,7 +43,7 @@ impl Survey {
         );
         let file = file_of(keyword)?;
         let (_, here) = (self.files.iter()).find(|(known, _)| *known == file)?;
-        let is_this = |block: &&Block| {
+        let is_this = |block: &&ImplOrTrait| {
             block.line == keyword.unwrap().line() && block.of_trait.as_ref() == Some(&name)
         };
         let scope = here.blocks.iter().rfind(is_this)?.scope;
@@ -54,8 +54,8 @@ impl Survey {
         }
 
         let defines =
-            |block: &&Block| block.ty.is_empty() && block.of_trait.as_ref() == Some(&name);
-        let is_unmarked = |block: &Block| !block.uncertain;
+            |block: &&ImplOrTrait| block.ty.is_empty() && block.of_trait.as_ref() == Some(&name);
+        let is_unmarked = |block: &ImplOrTrait| !block.uncertain;
         let beside = (here.blocks.iter().filter(defines))
             .filter(|block| block.scope == scope && head == name);
         let anywhere = self.outlines().flat_map(|outline| &outline.blocks);
@@ -68,7 +68,7 @@ impl Survey {
 
     /// Whether a path that starts with `root` stays in this crate.
     fn is_inside(&self, root: &str) -> bool {
-        let declares = |outline: &Outline| outline.modules.iter().any(|own| own == root);
+        let declares = |outline: &FileOutline| outline.modules.iter().any(|own| own == root);
         is_among(root, "crate self super") || self.outlines().any(declares)
     }
 

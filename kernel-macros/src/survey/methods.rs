@@ -1,23 +1,15 @@
-//! Finds the methods that have no siblings, and that could hide one that has.
+//! Finds the methods that have no companion functions, and that could hide one that has.
 
 use std::path::PathBuf;
 
+use lanefold_tree::ShadowingCandidate;
 use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
-use super::outline::{Block, Call, Definition, Outline};
-use super::{Survey, file_of};
-use crate::names::twin;
-
-/// A method of an unmarked trait, on one type.
-pub struct Rival<'s> {
-    pub of_trait: &'s str,
-    /// As [`Block::ty`] has it.
-    pub ty: &'s str,
-    /// How many references lead from its `self` to that type.
-    pub depth: usize,
-}
+use super::outline::{FileOutline, ImplOrTrait, MacroCall, TypeDefinition};
+use super::{CrateSurvey, file_of};
+use crate::names::mirror;
 
 /// `start`, and all that `next` leads to from it.
 pub(super) fn reachable<'s, I: Iterator<Item = &'s str>>(
@@ -36,18 +28,18 @@ pub(super) fn reachable<'s, I: Iterator<Item = &'s str>>(
     found
 }
 
-impl Survey {
-    fn blocks(&self) -> impl Iterator<Item = &Block> {
+impl CrateSurvey {
+    fn blocks(&self) -> impl Iterator<Item = &ImplOrTrait> {
         self.outlines().flat_map(|outline| &outline.blocks)
     }
 
-    fn calls_of<'s>(&'s self, name: &'s str) -> impl Iterator<Item = &'s Call> {
+    fn calls_of<'s>(&'s self, name: &'s str) -> impl Iterator<Item = &'s MacroCall> {
         let calls = self.outlines().flat_map(|outline| &outline.calls);
         calls.filter(move |call| call.name == name)
     }
 
     /// What `word` may stand for in `block`: itself, or for `$` any word that its macro is given.
-    fn meanings<'s>(&'s self, block: &'s Block, word: &'s str) -> Vec<&'s str> {
+    fn meanings<'s>(&'s self, block: &'s ImplOrTrait, word: &'s str) -> Vec<&'s str> {
         let Some(rules) = block.rules.as_deref().filter(|_| word == "$") else {
             return vec![word];
         };
@@ -68,9 +60,9 @@ impl Survey {
 
     /// The impls of the type that is defined as `name`. Of several types with one name, each gets
     /// only the impls that stand beside it.
-    fn impls_of(&self, name: &Ident) -> Vec<&Block> {
+    fn impls_of(&self, name: &Ident) -> Vec<&ImplOrTrait> {
         let (wanted, file) = (name.unraw().to_string(), file_of(name.span()));
-        let is_named = |definition: &&Definition| definition.name == wanted;
+        let is_named = |definition: &&TypeDefinition| definition.name == wanted;
         let types = self.outlines().flat_map(|outline| &outline.types);
         let alone = types.filter(is_named).count() <= 1;
         let names = reachable(&wanted, |name| {
@@ -78,7 +70,7 @@ impl Survey {
         });
         let mut impls = Vec::new();
         for (path, outline) in &self.files {
-            let here = |definition: &&Definition| {
+            let here = |definition: &&TypeDefinition| {
                 Some(path) == file.as_ref() && definition.line == name.span().unwrap().line()
             };
             let scope = outline
@@ -87,7 +79,7 @@ impl Survey {
                 .filter(is_named)
                 .find(here)
                 .map(|definition| definition.scope);
-            let belongs = |block: &&Block| {
+            let belongs = |block: &&ImplOrTrait| {
                 (alone || Some(block.scope) == scope)
                     && (self.meanings(block, &block.ty).iter()).any(|ty| names.contains(ty))
             };
@@ -96,11 +88,12 @@ impl Survey {
         impls
     }
 
-    /// The methods of the type `name` that may have no siblings. Those of std's traits are left out,
-    /// as a kernel either refuses them or has the host's result.
+    /// The methods of the type `name` that may have no companion functions. Those of std's traits
+    /// are left out, as a kernel either refuses them or has the host's result.
     pub fn unmarked_methods(&self, name: &Ident) -> Vec<&str> {
         let is_std = |name: &str| {
-            twin(name).is_some() || ["Clone", "Default", "Iterator", "IntoIterator"].contains(&name)
+            mirror(name).is_some()
+                || ["Clone", "Default", "Iterator", "IntoIterator"].contains(&name)
         };
         let (mut marked, mut unmarked) = (Vec::new(), Vec::new());
         for block in self.impls_of(name) {
@@ -122,10 +115,10 @@ impl Survey {
     }
 
     /// The methods of this name in the crate's unmarked traits that may be in scope at the call.
-    pub fn rivals(&self, method: &Ident) -> Vec<Rival<'_>> {
-        let mut rivals = Vec::new();
+    pub fn shadowing_candidates(&self, method: &Ident) -> Vec<ShadowingCandidate> {
+        let mut candidates = Vec::new();
         for (path, outline) in &self.files {
-            let is_unmarked = |block: &&Block| block.ty.is_empty() && !block.uncertain;
+            let is_unmarked = |block: &&ImplOrTrait| block.ty.is_empty() && !block.uncertain;
             for definition in outline.blocks.iter().filter(is_unmarked) {
                 let found = (definition.methods.iter()).find(|own| *method == own.name);
                 let (Some(own), Some(of_trait)) =
@@ -134,26 +127,29 @@ impl Survey {
                     continue;
                 };
                 let caller = file_of(method.span()).or_else(|| file_of(Span::call_site()));
-                let may_see = |(file, outline): &(PathBuf, Outline)| {
+                let may_see = |(file, outline): &(PathBuf, FileOutline)| {
                     Some(file) == caller.as_ref()
                         && (file == path || outline.has_glob || outline.names.contains(of_trait))
                 };
                 if self.files.iter().any(may_see) {
-                    rivals.extend(self.holders(of_trait).map(|(ty, depth)| Rival {
-                        of_trait,
-                        ty,
-                        depth: depth + own,
+                    candidates.extend(self.holders(of_trait).map(|(ty, depth)| {
+                        ShadowingCandidate {
+                            of_trait: of_trait.clone(),
+                            ty: ty.to_owned(),
+                            depth: depth + own,
+                        }
                     }));
                 }
             }
         }
-        rivals
+        candidates
     }
 
     /// The types that have the trait `name`, each with the references before it.
     fn holders<'s>(&'s self, name: &'s str) -> impl Iterator<Item = (&'s str, usize)> {
-        let is_impl =
-            move |block: &&Block| !block.ty.is_empty() && block.of_trait.as_deref() == Some(name);
+        let is_impl = move |block: &&ImplOrTrait| {
+            !block.ty.is_empty() && block.of_trait.as_deref() == Some(name)
+        };
         let earlier = |name: &'s str| {
             (self.synonyms()).filter_map(move |(from, to)| (to == name).then_some(from))
         };

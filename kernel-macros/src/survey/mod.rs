@@ -9,9 +9,11 @@ pub mod derives;
 mod marks;
 mod methods;
 mod outline;
-mod words;
+mod parse;
+mod tokens;
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -21,19 +23,22 @@ use syn::ext::IdentExt;
 
 use crate::names::in_library;
 pub use marks::Unmarked;
-pub use methods::Rival;
+
 use methods::reachable;
-use outline::Outline;
+use outline::FileOutline;
 
 /// The files of one crate.
-pub struct Survey {
-    files: Vec<(PathBuf, Outline)>,
+#[derive(Default)]
+pub struct CrateSurvey {
+    files: Vec<(PathBuf, FileOutline)>,
+    /// The files that were parsed and not found to be the crate's, so that none is parsed twice.
+    others: HashMap<PathBuf, FileOutline>,
 }
 
 thread_local! {
     /// The last survey, which serves each macro in its files. rustc is a new process for each build.
     /// An IDE's may be stale, so the files are read again before they give a compile error.
-    static LAST: RefCell<Option<Rc<Survey>>> = const { RefCell::new(None) };
+    static LAST: RefCell<Option<Rc<CrateSurvey>>> = const { RefCell::new(None) };
 }
 
 fn file_of(span: Span) -> Option<PathBuf> {
@@ -58,13 +63,13 @@ fn parents(file: &Path) -> Option<([PathBuf; 4], &str)> {
     ))
 }
 
-impl Survey {
+impl CrateSurvey {
     /// That of the crate being compiled. There is none if its source is not in files.
     pub fn current() -> Option<Rc<Self>> {
         let file = file_of(Span::call_site()).filter(|_| !in_library())?;
         LAST.with_borrow_mut(|last| {
             if !last.as_ref().is_some_and(|last| last.has(&file)) {
-                let mut survey = Self { files: Vec::new() };
+                let mut survey = Self::default();
                 survey.add(file, None);
                 *last = Some(Rc::new(survey));
             }
@@ -86,11 +91,19 @@ impl Survey {
         let Some(source) = Some(&file).filter(|file| !self.has(file)).and_then(read) else {
             return;
         };
-        let outline = Outline::of(&source);
-        let (modules, named) = (outline.modules.clone(), outline.files.clone());
-        if child.is_some_and(|child| !modules.iter().any(|module| module == child)) {
+        // Most files that might declare a module do not even mention it, and need not be parsed.
+        if child.is_some_and(|child| !source.contains(child)) {
             return;
         }
+        let outline = self
+            .others
+            .remove(&file)
+            .unwrap_or_else(|| FileOutline::of(&source));
+        if child.is_some_and(|child| !outline.modules.iter().any(|module| module == child)) {
+            self.others.insert(file, outline);
+            return;
+        }
+        let (modules, named) = (outline.modules.clone(), outline.files.clone());
         self.files.push((file.clone(), outline));
         // A crate's root and a `mod.rs` have their modules beside them, and other files in a folder.
         let own = file.with_extension("");
@@ -116,7 +129,7 @@ impl Survey {
         }
     }
 
-    fn outlines(&self) -> impl Iterator<Item = &Outline> {
+    fn outlines(&self) -> impl Iterator<Item = &FileOutline> {
         self.files.iter().map(|(_, outline)| outline)
     }
 

@@ -24,7 +24,7 @@ struct Hider(u32);
 #[device]
 impl Size for Hider {}
 
-/// Each of these hides a method that has a sibling.
+/// Each of these hides a method that has a companion function.
 impl Hider {
     fn max(self, other: Self) -> Self {
         Self(self.0 + other.0)

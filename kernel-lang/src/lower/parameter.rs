@@ -2,23 +2,23 @@
 
 use lanefold_ir::Role;
 
-use crate::quote::Callee;
-use crate::types::{DeviceType, Type};
+use super::Callee;
+use crate::types::{DeviceType, TypeLayout};
 
 /// How an argument reaches a kernel.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
 pub enum ParamKind {
     /// Its leaves.
-    Value(&'static Type),
+    Value(&'static TypeLayout),
     /// A buffer and a length.
     Slice {
-        element: &'static Type,
+        element: &'static TypeLayout,
         writable: bool,
     },
     /// A buffer, `rank` extents and `rank` strides.
     View {
-        element: &'static Type,
+        element: &'static TypeLayout,
         rank: usize,
         writable: bool,
     },

@@ -1,14 +1,15 @@
-//! Gives `a.add(b)` the sibling of std's `Add` exactly where the host has that trait in scope.
+//! Gives `a.add(b)` the companion function of std's `Add` exactly where the host has that trait in
+//! scope.
 //!
-//! An import cannot depend on that, so a block that calls `add` declares a trait with the sibling.
-//! Its impl holds only if a constant, which rustc evaluates in the block's scope, says so.
+//! An import cannot depend on that, so a block that calls `add` declares a trait with the companion
+//! function. Its impl holds only if a constant, which rustc evaluates in the block's scope, says so.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Ident;
 
 use super::Translator;
-use crate::names::{operator_of, sibling};
+use crate::names::{companion, operator_of};
 
 impl Translator<'_> {
     /// Notes a call of a method, or of a type's function, by this name.
@@ -16,8 +17,13 @@ impl Translator<'_> {
         self.operators.extend(operator_of(&name.to_string()));
     }
 
-    /// `statements`, with the siblings of the operators that have been called from the `first` on.
-    pub(super) fn lend(&self, first: usize, statements: TokenStream) -> TokenStream {
+    /// `statements`, with the companion functions of the operators that have been called from the
+    /// `first` on.
+    pub(super) fn with_operator_traits(
+        &self,
+        first: usize,
+        statements: TokenStream,
+    ) -> TokenStream {
         let mut called: Vec<&(String, String)> = self.operators[first..].iter().collect();
         called.sort();
         called.dedup();
@@ -26,7 +32,7 @@ impl Translator<'_> {
         }
         let (probes, traits): (TokenStream, TokenStream) = called
             .into_iter()
-            .map(|(name, method)| lent(self.plumbing, name, method))
+            .map(|(name, method)| operator_trait(self.support, name, method))
             .unzip();
         // The probes must not see these traits.
         quote!(#probes { #traits #statements })
@@ -34,11 +40,11 @@ impl Translator<'_> {
 }
 
 /// The probe and the trait for std's trait `name`.
-fn lent(plumbing: &TokenStream, name: &str, method: &str) -> (TokenStream, TokenStream) {
-    let [std, twin, own, lacks] =
+fn operator_trait(support: &TokenStream, name: &str, method: &str) -> (TokenStream, TokenStream) {
+    let [std, mirror, own, lacks] =
         ["", "Device", "__StdOperator", "__LACKS_"].map(|prefix| format_ident!("{prefix}{name}"));
     let method = Ident::new(method, Span::call_site());
-    let sibling = sibling(&method);
+    let companion = companion(&method);
     let right = Vec::from_iter((!matches!(name, "Neg" | "Not")).then(|| quote!(__R)));
     let (this, output) = match name.ends_with("Assign") {
         true => (quote!(&mut self), quote!(())),
@@ -48,23 +54,23 @@ fn lent(plumbing: &TokenStream, name: &str, method: &str) -> (TokenStream, Token
         ),
     };
     let unit = right.first().map(|_| quote!(()));
-    let value = right.first().map(|_| quote!(#plumbing::any()));
+    let value = right.first().map(|_| quote!(#support::any()));
     let probe = quote! {
-        const #lacks: bool = #plumbing::lacks_sibling(
-            &|| (#plumbing::ScopeProbe.#method(#unit), #plumbing::ScopeProbe.#sibling(#unit))
+        const #lacks: bool = #support::lacks_companion(
+            &|| (#support::ScopeProbe.#method(#unit), #support::ScopeProbe.#companion(#unit))
         );
     };
     let definition = quote! {
         trait #own<#(#right)*>: ::core::ops::#std<#(#right)*> + ::core::marker::Sized {
-            fn #sibling(#this, #(_: #right)*) -> #plumbing::Quoted<#output, impl #plumbing::Known>
+            fn #companion(#this, #(_: #right)*) -> #support::Quoted<#output, impl #support::Known>
             where
-                Self: #plumbing::#twin<#(#right)*>,
+                Self: #support::#mirror<#(#right)*>,
             {
-                <Self as #plumbing::#method::Method<#(#right)*>>::#sibling(self, #value)
+                <Self as #support::#method::Method<#(#right)*>>::#companion(self, #value)
             }
         }
 
-        impl<__L: ::core::ops::#std<#(#right)*> + #plumbing::OperatorIsInScope<#lacks>, #(#right)*> #own<#(#right)*> for __L {}
+        impl<__L: ::core::ops::#std<#(#right)*> + #support::OperatorIsInScope<#lacks>, #(#right)*> #own<#(#right)*> for __L {}
     };
     (probe, definition)
 }

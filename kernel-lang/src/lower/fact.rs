@@ -1,11 +1,12 @@
-//! What rustc has found out about a body.
+//! What rustc has inferred about one instantiation of a body, which lowering reads beside the tree.
+//!
+//! `quote` makes these values. They are defined here because a fact can hold an [`Intrinsic`], which
+//! is a piece of lowering.
 
 use std::rc::Rc;
 
-use crate::DeviceType;
-use crate::lower::{Datum, Intrinsic};
-use crate::tree::Text;
-use crate::types::{Shape, Type};
+use super::{Datum, Intrinsic, QuotedFunction};
+use crate::types::{TypeLayout, TypeShape};
 
 /// One thing that a tree needs and that its syntax does not say.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +14,7 @@ pub enum Fact {
     /// Several facts, which are numbered one after another.
     Group(&'static [Fact]),
     /// The type of a literal or of a cast.
-    Type(&'static Type),
+    Type(&'static TypeLayout),
     /// A 128-bit integer type.
     TooWide,
     /// The name of a type.
@@ -23,19 +24,20 @@ pub enum Fact {
     /// The length of an array.
     Len(usize),
     /// What a constructor makes.
-    Shape(&'static Shape),
+    Shape(&'static TypeShape),
     /// The value of a constant.
     Constant(fn() -> Datum),
     /// The target of a call.
     Callee(fn() -> Callee),
-    /// The names of the function and of the sibling that a path means, and the sibling's fact.
+    /// The names of the function and of the companion function that a path means, and the companion
+    /// function's fact.
     Paired(fn() -> [&'static str; 2], &'static Fact),
     /// An operator such as `+=`.
     Assignment {
         /// What it does.
         operator: &'static Fact,
-        /// The name of the right operand's type.
-        right: fn() -> &'static str,
+        /// Whether it is built in, and its right operand is a reference.
+        right_is_reference: bool,
         /// Whether rustc knew it only from a bound.
         generic: bool,
     },
@@ -57,12 +59,6 @@ impl Fact {
         }
         facts.into()
     }
-}
-
-/// A type that stands for a fact.
-pub trait Known {
-    /// The fact.
-    const FACT: Fact;
 }
 
 /// One instantiation of a function.
@@ -92,7 +88,7 @@ pub enum Home {
 #[derive(Clone, Copy, Debug)]
 pub enum Definition {
     /// A tree, and its facts.
-    Quoted(&'static Text, Fact),
+    Quoted(&'static QuotedFunction, Fact),
     /// Code that builds IR.
     Intrinsic(Intrinsic),
 }
@@ -111,7 +107,7 @@ pub enum Receiver {
 }
 
 impl Callee {
-    pub(super) fn new(definition: Definition, instance: &'static str) -> Self {
+    pub(crate) fn new(definition: Definition, instance: &'static str) -> Self {
         Self {
             definition,
             instance,
@@ -138,65 +134,5 @@ impl Callee {
     /// Says where a user defined it.
     pub fn at(self, home: Home) -> Self {
         Self { home, ..self }
-    }
-}
-
-/// A number, `bool` or `char`.
-pub trait Primitive {
-    /// Its type.
-    const TYPE: Fact;
-}
-
-macro_rules! primitives {
-    ($($ty:ty)*) => {$(
-        impl Primitive for $ty {
-            const TYPE: Fact = Fact::Type(<$ty as DeviceType>::__TYPE);
-        }
-    )*};
-}
-
-primitives!(bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
-
-impl Primitive for u128 {
-    const TYPE: Fact = Fact::TooWide;
-}
-
-impl Primitive for i128 {
-    const TYPE: Fact = Fact::TooWide;
-}
-
-/// The type of a constant that a kernel can use.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot use a constant of type `{Self}`",
-    label = "not a `DeviceType`",
-    note = "add `#[derive(Clone, Copy, DeviceType)]` to a struct or an enum, or the bound `DeviceType` to a type parameter"
-)]
-pub trait Constant {
-    /// The value, as data.
-    fn datum(&self) -> Datum;
-}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeviceType> Constant for T {
-    fn datum(&self) -> Datum {
-        Datum::of(self)
-    }
-}
-
-impl<T: DeviceType> Constant for &[T] {
-    fn datum(&self) -> Datum {
-        Datum::Ref(Box::new(Datum::Array(self.iter().map(Datum::of).collect())))
-    }
-}
-
-impl<T: DeviceType, const N: usize> Constant for &[T; N] {
-    fn datum(&self) -> Datum {
-        self.as_slice().datum()
-    }
-}
-
-impl Constant for &'static str {
-    fn datum(&self) -> Datum {
-        Datum::Text(self)
     }
 }

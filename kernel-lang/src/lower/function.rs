@@ -1,0 +1,37 @@
+//! A function's syntax tree, as the macros leave it in a `static`.
+
+use std::sync::OnceLock;
+
+use lanefold_ir::Location;
+use lanefold_tree::Body;
+
+/// A function as the macros wrote it. Its tree is decoded when it is first lowered.
+#[derive(Debug)]
+pub struct QuotedFunction {
+    pub(crate) name: &'static str,
+    /// Line 0 marks a function whose panics are reported at its caller's line.
+    pub(crate) location: Location,
+    encoded: &'static str,
+    body: OnceLock<Body>,
+}
+
+impl QuotedFunction {
+    /// The function `name`, which starts at `file:line`. `encoded` comes from [`Body::encode`].
+    pub const fn new(
+        name: &'static str,
+        file: &'static str,
+        line: u32,
+        encoded: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            location: Location { file, line },
+            encoded,
+            body: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn body(&self) -> &Body {
+        self.body.get_or_init(|| Body::decode(self.encoded))
+    }
+}
