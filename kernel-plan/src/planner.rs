@@ -211,9 +211,7 @@ impl Planner {
     fn specialised(
         &mut self,
         Tiler {
-            context,
-            groups,
-            ..
+            context, groups, ..
         }: Tiler<'_>,
         items: Items<'_>,
     ) -> Result<&mut Specialised, PlanError> {

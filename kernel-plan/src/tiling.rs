@@ -256,8 +256,7 @@ impl Tiler<'_> {
         };
         let within = |(&size, limit): (&u64, u64)| size <= limit;
         let fits = tiling.tile.iter().zip(limits).all(within);
-        let lanes =
-            self.groups.width().is_some() || tiling.grid_mapping == GridMapping::Tiles;
+        let lanes = self.groups.width().is_some() || tiling.grid_mapping == GridMapping::Tiles;
         if lanes || !fits && tiling.grid_mapping == GridMapping::Grid {
             let hardware = self.groups.hardware_items(members);
             tiling.size[0] = hardware as u32;
