@@ -1,7 +1,7 @@
 //! Operators, comparisons and casts. `lanefold_ir::emit::check` has ruled out the forms that `legalize` removes.
 
 use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
+use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
 use crate::flavour::Environment::{Kernel, Shader};
 use crate::flavour::Flavour;

@@ -5,8 +5,8 @@
 
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::{Constant, Scalar};
-use rspirv::spirv::{self, Capability, Decoration, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
+use spirv::{Capability, Decoration, Op, StorageClass, Word};
 
 /// The most operands that one instruction can have.
 pub(crate) const MAX_OPERANDS: usize = 0xffff - 1;

@@ -2,7 +2,7 @@
 
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::{Block, Exit, Inst, Label, Location, Op, Scalar, Value};
-use rspirv::spirv::{self, LoopControl, SelectionControl, Word};
+use spirv::{LoopControl, SelectionControl, Word};
 
 use crate::flavour::Environment::Shader;
 use crate::flavour::Flavour;

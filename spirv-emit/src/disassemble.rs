@@ -3,30 +3,25 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use rspirv::binary::Disassemble;
-use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{GlslStd450Op, Op, OpenclStd100Op, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{GlslStd450Op, Op, OpenclStd100Op, Word};
+
+use crate::decode::{Instruction, Operand, decode};
 
 /// The column at which operations start.
 const MARGIN: usize = 20;
 
-/// Lists a module. Each source line is quoted if its file can be read from the current folder or
-/// one above it. What is not SPIR-V gives one comment that says why.
+/// Lists a module that this crate wrote. Each source line is quoted if its file can be read from the current folder or
+/// one above it. What is not SPIR-V gives one comment that says so.
 pub fn disassemble(module: &[u32]) -> String {
-    let module = match dr::load_words(module) {
-        Ok(module) => module,
-        Err(error) => return format!("; not a SPIR-V module: {error}\n"),
+    let Some(all) = decode(module) else {
+        return "; not a SPIR-V module\n".to_owned();
     };
     let mut listing = Listing::default();
-    if let Some(header) = &module.header {
-        let (major, minor) = header.version();
-        let _ = writeln!(listing.text, "; SPIR-V {major}.{minor}");
-    }
-    module
-        .global_inst_iter()
-        .for_each(|inst| listing.learn(inst));
-    module.all_inst_iter().for_each(|inst| listing.list(inst));
+    let [_, major, minor, _] = module[1].to_be_bytes();
+    let _ = writeln!(listing.text, "; SPIR-V {major}.{minor}");
+    all.iter().for_each(|inst| listing.learn(inst));
+    all.iter().for_each(|inst| listing.list(inst));
     listing.text
 }
 
@@ -41,42 +36,42 @@ struct Listing<'m> {
     strings: FxHashMap<Word, &'m str>,
     /// The lines of each file, or none if it cannot be read.
     sources: FxHashMap<Word, Vec<String>>,
-    floats: FxHashSet<Word>,
+    /// The width of each float type.
+    floats: FxHashMap<Word, u64>,
     line: (Word, u32),
 }
 
 impl<'m> Listing<'m> {
     /// Notes what `inst` says about an id.
     fn learn(&mut self, inst: &'m Instruction) {
-        let id = inst.result_id.unwrap_or(0);
-        let name = match (inst.class.opcode, &inst.operands[..]) {
-            (Op::Name, [Operand::IdRef(id), Operand::LiteralString(name)]) => {
+        let id = inst.result.unwrap_or(0);
+        let name = match (inst.op, &inst.operands[..]) {
+            (Op::Name, [Operand::Id(id), Operand::Text(name)]) => {
                 return self.assign(*id, name);
             }
-            (Op::String, [Operand::LiteralString(text)]) => {
+            (Op::String, [Operand::Text(text)]) => {
                 self.strings.insert(id, text);
                 return;
             }
-            (Op::ExtInstImport, [Operand::LiteralString(text)]) => {
+            (Op::ExtInstImport, [Operand::Text(text)]) => {
                 self.strings.insert(id, text);
                 text.clone()
             }
             (Op::TypeVoid, _) => "void".to_owned(),
             (Op::TypeBool, _) => "bool".to_owned(),
-            (Op::TypeInt, [Operand::LiteralBit32(bits), ..]) => format!("u{bits}"),
-            (Op::TypeFloat, [Operand::LiteralBit32(bits), ..]) => {
-                self.floats.insert(id);
+            (Op::TypeInt, [Operand::Number(bits), ..]) => format!("u{bits}"),
+            (Op::TypeFloat, [Operand::Number(bits), ..]) => {
+                self.floats.insert(id, *bits);
                 format!("f{bits}")
             }
-            (Op::TypeVector, [Operand::IdRef(element), Operand::LiteralBit32(len)]) => {
+            (Op::TypeVector, [Operand::Id(element), Operand::Number(len)]) => {
                 format!("{}x{len}", self.name(*element))
             }
-            (Op::TypeArray, [Operand::IdRef(element), _]) => {
+            (Op::TypeArray, [Operand::Id(element), _]) => {
                 format!("{}_array", self.name(*element))
             }
-            (Op::TypePointer, [Operand::StorageClass(class), Operand::IdRef(pointee)]) => {
-                let class = format!("{class:?}");
-                let class = match &*class {
+            (Op::TypePointer, [Operand::Keyword(class), Operand::Id(pointee)]) => {
+                let class = match class.as_str() {
                     "PhysicalStorageBuffer" | "CrossWorkgroup" => "Global",
                     other => other,
                 };
@@ -120,46 +115,50 @@ impl<'m> Listing<'m> {
     }
 
     fn operand(&self, inst: &Instruction, operand: &Operand) -> String {
-        let is_float = inst.class.opcode == Op::Constant
-            && inst.result_type.is_some_and(|ty| self.floats.contains(&ty));
-        match *operand {
-            Operand::IdRef(id) | Operand::IdScope(id) | Operand::IdMemorySemantics(id) => {
-                format!("%{}", self.name(id))
+        let width = inst.result_type.and_then(|ty| self.floats.get(&ty));
+        match (operand, inst.op, width) {
+            (&Operand::Id(id), ..) => format!("%{}", self.name(id)),
+            (Operand::Text(text), ..) => format!("{text:?}"),
+            (Operand::Keyword(word), ..) => word.clone(),
+            (&Operand::Number(bits), Op::Constant, Some(32)) => {
+                format!("{:?}", f32::from_bits(bits as u32))
             }
-            Operand::LiteralBit32(bits) if is_float => format!("{:?}", f32::from_bits(bits)),
-            Operand::LiteralBit64(bits) if is_float => format!("{:?}", f64::from_bits(bits)),
-            Operand::LiteralExtInstInteger(number) => {
-                let set = inst.operands.first().and_then(Operand::id_ref_any);
-                let name = match set.and_then(|set| self.strings.get(&set)) {
-                    Some(&"GLSL.std.450") => {
-                        GlslStd450Op::from_u32(number).map(|op| format!("{op:?}"))
-                    }
-                    Some(&"OpenCL.std") => {
-                        OpenclStd100Op::from_u32(number).map(|op| format!("{op:?}"))
-                    }
-                    _ => None,
-                };
-                name.unwrap_or_else(|| number.to_string())
+            (&Operand::Number(bits), Op::Constant, Some(64)) => {
+                format!("{:?}", f64::from_bits(bits))
             }
-            _ => operand.disassemble(),
+            (&Operand::Number(number), ..) => self
+                .extended_name(inst, number as Word)
+                .unwrap_or_else(|| number.to_string()),
+        }
+    }
+
+    /// The name of the library function that `inst` calls, if it calls one.
+    fn extended_name(&self, inst: &Instruction, number: Word) -> Option<String> {
+        let (Op::ExtInst, [Operand::Id(set), ..]) = (inst.op, &inst.operands[..]) else {
+            return None;
+        };
+        match *self.strings.get(set)? {
+            "GLSL.std.450" => GlslStd450Op::from_u32(number).map(|op| format!("{op:?}")),
+            "OpenCL.std" => OpenclStd100Op::from_u32(number).map(|op| format!("{op:?}")),
+            _ => None,
         }
     }
 
     fn list(&mut self, inst: &Instruction) {
-        match (inst.class.opcode, &inst.operands[..]) {
+        match (inst.op, &inst.operands[..]) {
             (Op::Name | Op::String, _) => return,
-            (Op::Line, [Operand::IdRef(file), Operand::LiteralBit32(line), ..]) => {
-                return self.quote(*file, *line);
+            (Op::Line, [Operand::Id(file), Operand::Number(line), ..]) => {
+                return self.quote(*file, *line as u32);
             }
             (Op::Function, _) => self.text.push('\n'),
             _ => {}
         }
         let result = |id: Word| format!("%{} =", self.name(id));
-        let result = inst.result_id.map(result).unwrap_or_default();
-        let mut line = format!("{result:>MARGIN$} Op{}", inst.class.opname);
+        let result = inst.result.map(result).unwrap_or_default();
+        let mut line = format!("{result:>MARGIN$} Op{:?}", inst.op);
         for operand in inst
             .result_type
-            .map(Operand::IdRef)
+            .map(Operand::Id)
             .iter()
             .chain(&inst.operands)
         {

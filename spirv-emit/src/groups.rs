@@ -3,7 +3,7 @@
 use lanefold_ir::target::Feature;
 use lanefold_ir::{BinaryOp, Scalar, Value};
 use lanefold_ir::{LaneSpan, Native};
-use rspirv::spirv::{GroupOperation, Op, Scope, Word};
+use spirv::{GroupOperation, Op, Scope, Word};
 
 use crate::arithmetic::by_kind;
 use crate::flavour::Environment::Kernel;

@@ -8,6 +8,7 @@
 mod arithmetic;
 mod assembler;
 mod control;
+mod decode;
 mod disassemble;
 mod flavour;
 mod groups;

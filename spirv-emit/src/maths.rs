@@ -1,7 +1,7 @@
 //! Float functions, from each flavour's extended instruction set.
 
 use lanefold_ir::{MathOp, Scalar, Value};
-use rspirv::spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
+use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
 use crate::flavour::Environment::Shader;
 use crate::flavour::Flavour;

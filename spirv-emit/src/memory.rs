@@ -3,7 +3,7 @@
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::target::{Feature, entry_name};
 use lanefold_ir::{AtomicOp, Memory, MemoryId, MemoryOrder, Scalar, Space, Value};
-use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
+use spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, Word};
 
 use crate::arithmetic::by_kind;
 use crate::assembler::within;

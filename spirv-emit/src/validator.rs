@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
-use rspirv::spirv::{Capability, ExecutionMode, Op};
+use spirv::{Capability, ExecutionMode, Op};
 
 /// Gives what `spirv-val` finds wrong with a module from [`emit`](crate::emit), if anything. It is
 /// an error if the program cannot be run.

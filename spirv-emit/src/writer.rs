@@ -4,8 +4,8 @@ use lanefold_ir::Native;
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::target::{EmitOptions, Feature, Features, Synchronization, entry_name};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
-use rspirv::spirv::{self, Capability, FunctionControl, Word};
 use rustc_hash::FxHashSet;
+use spirv::{Capability, FunctionControl, Word};
 
 use crate::assembler::Assembler;
 use crate::control::OpenLoop;

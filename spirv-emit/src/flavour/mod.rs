@@ -8,7 +8,7 @@ pub(crate) use vulkan::VulkanFlavour;
 
 use lanefold_ir::Builtin;
 use lanefold_ir::{Memory, ParamId, Scalar};
-use rspirv::spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word};
+use spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word};
 
 use crate::assembler::Assembler;
 use crate::writer::Writer;

@@ -3,7 +3,7 @@
 use lanefold_ir::Builtin;
 use lanefold_ir::target::ArgumentPacking;
 use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
-use rspirv::spirv::{
+use spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
     FunctionParameterAttribute, MemoryModel, MemorySemantics, Op, StorageClass, Word,
 };

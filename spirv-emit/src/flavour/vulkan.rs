@@ -3,11 +3,11 @@
 use lanefold_ir::Builtin;
 use lanefold_ir::target::{Feature, pushed_words};
 use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space};
-use rspirv::spirv::{
+use rustc_hash::FxHashMap;
+use spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryAccess,
     MemoryModel, MemorySemantics, Op, StorageClass, Word,
 };
-use rustc_hash::FxHashMap;
 
 use super::Environment;
 use super::{Flavour, Inputs, unpack};

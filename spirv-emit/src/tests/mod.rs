@@ -31,7 +31,35 @@ fn listing(function: &Function, options: &EmitOptions) -> String {
     legalize(&mut function, options.dialect);
     let module = emit(&function, options).unwrap();
     spirv_val(&module);
+    decodes_as_rspirv_does(&module);
     disassemble(&module)
+}
+
+fn decodes_as_rspirv_does(module: &[u32]) {
+    use crate::decode::{Operand, decode};
+    use rspirv::binary::Disassemble;
+    let theirs = rspirv::dr::load_words(module).unwrap();
+    let ours = decode(module).unwrap();
+    assert_eq!(ours.len(), theirs.all_inst_iter().count());
+    for (ours, theirs) in ours.iter().zip(theirs.all_inst_iter()) {
+        let spell = |operand: &Operand| match operand {
+            Operand::Id(id) => format!("%{id}"),
+            Operand::Number(number) => number.to_string(),
+            Operand::Text(text) => format!("{text:?}"),
+            Operand::Keyword(word) => word.clone(),
+        };
+        let operands = Vec::from_iter(ours.operands.iter().map(spell));
+        let expected = Vec::from_iter(theirs.operands.iter().map(Disassemble::disassemble));
+        assert_eq!(
+            (ours.op, ours.result_type, ours.result, operands),
+            (
+                theirs.class.opcode,
+                theirs.result_type,
+                theirs.result_id,
+                expected
+            )
+        );
+    }
 }
 
 fn full(dialect: Dialect) -> EmitOptions {
