@@ -82,6 +82,8 @@ fn package(source: DriverSource, folder: &Path) -> Result<String> {
             "xtask",
             "--exclude",
             "lanefold-downstream",
+            "--exclude",
+            "lanefold-idioms",
             "--no-verify",
             "--allow-dirty",
             "--target-dir",
