@@ -16,8 +16,12 @@ pub enum Processor {
 pub struct Identity {
     /// `CL_PLATFORM_NAME`, or Vulkan's `driverName`.
     pub driver: String,
+    /// Vulkan's `driverID`. OpenCL has none.
+    pub driver_id: Option<u32>,
     /// `CL_DRIVER_VERSION`, or Vulkan's `driverInfo`.
     pub version: String,
+    /// `CL_PLATFORM_VERSION`, which may hold LLVM's version, or Vulkan's `driverVersion`.
+    pub platform_version: String,
     /// The device's name.
     pub device: String,
     /// The PCI vendor id.

@@ -1,10 +1,14 @@
-//! Driver faults as data. `table.rs` says which driver has which, and nothing else names a driver.
+//! Driver faults as data. `family.rs` says which compilers a driver is built from, and `table.rs`
+//! which faults each has. Nothing else names a driver.
 //!
 //! A [`WorkaroundKind`] that rewrites the kernel is a line of `pipeline.rs`. One that only
 //! restricts what the planner may choose becomes a field of [`Driver`], in [`of`].
 //! docs/architecture.md has the recipe for adding one.
 
+mod family;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use lanefold_ir::target::Feature;
 use lanefold_lang::maths::Arithmetic;
@@ -16,9 +20,6 @@ use table::{Behaviour, TABLE};
 
 /// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
 const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
-
-/// Major and minor.
-type Version = (u32, u32);
 
 /// A change to the code that makes a faulty driver give the right answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,14 +133,7 @@ pub fn of(profile: &Profile) -> Driver {
 
 fn look_up(profile: &Profile, without: &str) -> Driver {
     let target = profile.dialect.capabilities();
-    let name = profile.identity.driver.to_lowercase();
-    let version = version(&profile.identity.version);
-    let rows = TABLE.iter().filter(|row| {
-        row.api == target.api
-            && row.device.is_none_or(|kind| kind == profile.processor)
-            && row.name.iter().all(|word| name.contains(word))
-            && (row.since..row.before).contains(&version)
-    });
+    let rows = TABLE.iter().filter(|row| row.covers(profile));
     let has = |wanted: Behaviour| rows.clone().any(|row| row.behaviours.contains(&wanted));
     let kept = |entry: &(WorkaroundKind, &str)| {
         let name = format!("{:?}", entry.0);
@@ -177,76 +171,5 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         free_masks: has(Behaviour::FreeMasks),
         allocates_per_argument: has(Behaviour::AllocatesPerArgument),
         masked_items_pay_for_loops: has(Behaviour::MaskedItemsPayForLoops),
-    }
-}
-
-/// The first `major.minor` in `text`. A version that cannot be read counts as the newest.
-fn version(text: &str) -> Version {
-    let mut words = text.split(|c: char| !c.is_ascii_digit() && c != '.');
-    let parse = |word: &str| {
-        let mut numbers = word.split('.').map(str::parse::<u32>);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
-    };
-    words.find_map(parse).unwrap_or((u32::MAX - 1, 0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use lanefold_ir::target::Dialect;
-
-    impl Driver {
-        fn needs(&self, workaround: WorkaroundKind) -> bool {
-            let is_it = |entry: &(WorkaroundKind, &str)| entry.0 == workaround;
-            self.workarounds.iter().any(is_it)
-        }
-    }
-
-    fn pocl(version: &str) -> Profile {
-        let mut profile = Profile::opencl();
-        profile.identity.driver = "Portable Computing Language".into();
-        profile.identity.version = version.into();
-        profile
-    }
-
-    #[test]
-    fn versions_are_found_in_what_drivers_say() {
-        assert_eq!(version("3.1+debian"), (3, 1));
-        assert_eq!(version("Mesa 22.3.6 (LLVM 15.0.6)"), (22, 3));
-        assert_eq!(version("580.95.05"), (580, 95));
-    }
-
-    #[test]
-    fn a_row_covers_its_versions_and_api_only() {
-        let needs = |profile: &Profile| look_up(profile, "").needs(WorkaroundKind::VolatileLoads);
-        assert!(needs(&pocl("7.1")));
-        assert!(needs(&pocl("unreadable")));
-        assert!(!needs(&pocl("3.1+debian")));
-        assert!(!needs(&Profile {
-            dialect: Dialect::Vulkan,
-            ..pocl("7.1")
-        }));
-        assert!(look_up(&Profile::opencl(), "").workarounds.is_empty());
-    }
-
-    #[test]
-    fn a_row_has_a_limit_if_it_limits_private_arrays() {
-        for row in TABLE {
-            let limits = |entry: &&(WorkaroundKind, &str)| {
-                matches!(
-                    entry.0,
-                    WorkaroundKind::SmallStack | WorkaroundKind::SmallLocals
-                )
-            };
-            let count = row.workarounds.iter().filter(limits).count();
-            assert_eq!(count, usize::from(row.private_bytes > 0), "{:?}", row.name);
-        }
-    }
-
-    #[test]
-    fn one_workaround_can_be_left_out() {
-        let driver = look_up(&pocl("7.1"), "SmallStack");
-        assert_eq!(driver.stack_bytes, None);
-        assert!(driver.needs(WorkaroundKind::VolatileLoads));
     }
 }

@@ -1,20 +1,19 @@
-//! What is known of each driver. No other library code names one.
+//! What is known of each compiler.
 
 use lanefold_ir::target::Api;
 
-use super::{Version, WorkaroundKind};
-use crate::Processor;
+use super::WorkaroundKind;
+use super::family::{Family, Version};
+use crate::Profile;
 
-/// One driver, over a range of its versions. Every row that matches a device applies.
+/// One compiler, over a range of its versions. Every row that covers a device applies.
 pub(super) struct DriverRow {
-    /// Lower-case words that its `Identity::driver` holds.
-    pub name: &'static [&'static str],
-    /// Other names by which people know it.
+    /// The compiler.
+    pub family: Family,
+    /// Other names by which people know the driver.
     pub aliases: &'static [&'static str],
-    /// The interface that it implements.
-    pub api: Api,
-    /// The kind of device, if it covers only one.
-    pub device: Option<Processor>,
+    /// The interface, if the row covers only one.
+    pub api: Option<Api>,
     /// The first version that the row covers.
     pub since: Version,
     /// The first version that it does not.
@@ -54,39 +53,33 @@ pub(super) enum Behaviour {
     MaskedItemsPayForLoops,
 }
 
-const OPENCL: DriverRow = DriverRow {
-    name: &[],
-    aliases: &[],
-    api: Api::OpenCl,
-    device: None,
-    since: (0, 0),
-    before: (u32::MAX, 0),
-    workarounds: &[],
-    private_bytes: 0,
-    log: "",
-    behaviours: &[],
-};
-const VULKAN: DriverRow = DriverRow {
-    api: Api::Vulkan,
-    ..OPENCL
-};
-const POCL: &[&str] = &["portable computing language"];
+impl DriverRow {
+    /// A row for every version of `family`, which says nothing yet.
+    const fn of(family: Family) -> Self {
+        Self {
+            family,
+            aliases: &[],
+            api: None,
+            since: (0, 0),
+            before: (u32::MAX, 0),
+            workarounds: &[],
+            private_bytes: 0,
+            log: "",
+            behaviours: &[],
+        }
+    }
+
+    pub fn covers(&self, profile: &Profile) -> bool {
+        let version = self.family.version_in(profile);
+        version.is_some_and(|version| (self.since..self.before).contains(&version))
+            && (self.api).is_none_or(|api| api == profile.dialect.capabilities().api)
+    }
+}
+
 const GROUP_WIDE_BARRIERS: (WorkaroundKind, &str) = (
     WorkaroundKind::FenceSubgroups,
     "it takes a subgroup's barrier for the work-group's, and loses what follows one that the \
      other subgroups skip",
-);
-const WRONG_NARROW_INTEGERS: (WorkaroundKind, &str) = (
-    WorkaroundKind::WidenIntegers,
-    "it does not wrap some 8- and 16-bit results, such as the negative of `i16::MIN`",
-);
-const FORGETS_NAN: (WorkaroundKind, &str) = (
-    WorkaroundKind::HideComparisons,
-    "it takes `x.abs() >= 0.0` to hold for a NaN",
-);
-const KEEPS_NAN: (WorkaroundKind, &str) = (
-    WorkaroundKind::HideBounds,
-    "it keeps a NaN that the second of two limits by one constant should drop",
 );
 const POSITIVE_MIN: (WorkaroundKind, &str) = (
     WorkaroundKind::HideNegations,
@@ -99,7 +92,22 @@ const LOSES_A_ZEROS_SIGN: (WorkaroundKind, &str) = (
 
 pub(super) const TABLE: &[DriverRow] = &[
     DriverRow {
-        name: POCL,
+        before: (19, 0),
+        workarounds: &[(
+            WorkaroundKind::HideComparisons,
+            "it gives -0 for `if x < 0.0 { -0.0 } else { x }` of +0",
+        )],
+        ..DriverRow::of(Family::Llvm)
+    },
+    DriverRow {
+        since: (16, 0),
+        workarounds: &[(
+            WorkaroundKind::HideBounds,
+            "it keeps a NaN that the second of two limits by one constant should drop",
+        )],
+        ..DriverRow::of(Family::Llvm)
+    },
+    DriverRow {
         aliases: &["pocl"],
         workarounds: &[
             (
@@ -123,32 +131,17 @@ pub(super) const TABLE: &[DriverRow] = &[
             Behaviour::WeakLoopVectoriser,
             Behaviour::AllocatesPerArgument,
         ],
-        ..OPENCL
+        ..DriverRow::of(Family::Pocl)
     },
     DriverRow {
-        name: POCL,
-        before: (7, 0),
-        workarounds: &[(
-            WorkaroundKind::HideComparisons,
-            "it gives -0 for `if x < 0.0 { -0.0 } else { x }` of +0",
-        )],
-        ..OPENCL
-    },
-    DriverRow {
-        name: POCL,
         since: (7, 0),
-        workarounds: &[
-            KEEPS_NAN,
-            (
-                WorkaroundKind::VolatileLoads,
-                "it repeats a load after a barrier instead of keeping its value",
-            ),
-        ],
-        ..OPENCL
+        workarounds: &[(
+            WorkaroundKind::VolatileLoads,
+            "it repeats a load after a barrier instead of keeping its value",
+        )],
+        ..DriverRow::of(Family::Pocl)
     },
     DriverRow {
-        name: &["intel", "opencl"],
-        device: Some(Processor::Cpu),
         workarounds: &[
             GROUP_WIDE_BARRIERS,
             (
@@ -157,7 +150,6 @@ pub(super) const TABLE: &[DriverRow] = &[
                  ballot aborts the process",
             ),
             POSITIVE_MIN,
-            KEEPS_NAN,
             (
                 WorkaroundKind::HideTruncations,
                 "with AVX-512, it gives -0 for `-0.5 as i32 as f32`",
@@ -193,11 +185,36 @@ pub(super) const TABLE: &[DriverRow] = &[
             Behaviour::MaskedItemsPayForLoops,
             Behaviour::SlowWideSubgroups,
         ],
-        ..OPENCL
+        ..DriverRow::of(Family::IntelCpu)
     },
     DriverRow {
-        name: &["llvmpipe"],
-        aliases: &["lavapipe", "lvp"],
+        before: (26, 2),
+        workarounds: &[
+            LOSES_A_ZEROS_SIGN,
+            (
+                WorkaroundKind::HideSignExtensions,
+                "it compares an `i32` that is widened to `i64` wrongly with a constant",
+            ),
+        ],
+        ..DriverRow::of(Family::Nir)
+    },
+    DriverRow {
+        since: (23, 0),
+        workarounds: &[(
+            WorkaroundKind::HideSigns,
+            "it gets the bits of `x.abs()` wrong if it knows `x` to be negative",
+        )],
+        ..DriverRow::of(Family::Nir)
+    },
+    DriverRow {
+        since: (26, 2),
+        workarounds: &[(
+            WorkaroundKind::HideZerosInQuotients,
+            "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
+        )],
+        ..DriverRow::of(Family::Nir)
+    },
+    DriverRow {
         workarounds: &[
             (
                 WorkaroundKind::SmallLocals,
@@ -209,39 +226,23 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
         ],
         private_bytes: 64 << 10,
-        behaviours: &[
-            Behaviour::ExactF32,
-            Behaviour::ExactF64,
-            Behaviour::FreeMasks,
-        ],
-        ..VULKAN
+        behaviours: &[Behaviour::FreeMasks],
+        ..DriverRow::of(Family::Gallivm)
     },
     DriverRow {
-        name: &["llvmpipe"],
+        api: Some(Api::Vulkan),
+        aliases: &["lavapipe", "lvp"],
+        behaviours: &[Behaviour::ExactF32, Behaviour::ExactF64],
+        ..DriverRow::of(Family::Gallivm)
+    },
+    DriverRow {
         since: (23, 0),
-        workarounds: &[
-            GROUP_WIDE_BARRIERS,
-            (
-                WorkaroundKind::HideSigns,
-                "it gets the bits of `x.abs()` wrong if it knows `x` to be negative",
-            ),
-        ],
-        ..VULKAN
+        workarounds: &[GROUP_WIDE_BARRIERS],
+        ..DriverRow::of(Family::Gallivm)
     },
     DriverRow {
-        name: &["llvmpipe"],
-        since: (26, 2),
-        workarounds: &[(
-            WorkaroundKind::HideZerosInQuotients,
-            "it gives 0 for 0.0 / 0.0 if either is a constant, and merges two roundings",
-        )],
-        ..VULKAN
-    },
-    DriverRow {
-        name: &["llvmpipe"],
         before: (26, 2),
         workarounds: &[
-            LOSES_A_ZEROS_SIGN,
             (
                 WorkaroundKind::GuardLoops,
                 "it ends every loop silently once an item has run 65,535 iterations",
@@ -256,23 +257,30 @@ pub(super) const TABLE: &[DriverRow] = &[
                 "a value loaded in a loop is 0 after it, for an item that leaves before others",
             ),
             (
-                WorkaroundKind::HideSignExtensions,
-                "it compares an `i32` that is widened to `i64` wrongly with a constant",
-            ),
-            (
                 WorkaroundKind::HideZeros,
                 "it drops a sum with a constant 0.0, and gives 0 for a product with one",
             ),
         ],
-        ..VULKAN
+        ..DriverRow::of(Family::Gallivm)
     },
     DriverRow {
-        name: &["nvidia"],
         workarounds: &[
-            WRONG_NARROW_INTEGERS,
-            FORGETS_NAN,
+            (
+                WorkaroundKind::WidenIntegers,
+                "it does not wrap some 8- and 16-bit results, such as the negative of `i16::MIN`",
+            ),
+            (
+                WorkaroundKind::HideComparisons,
+                "it takes `x.abs() >= 0.0` to hold for a NaN",
+            ),
             LOSES_A_ZEROS_SIGN,
             POSITIVE_MIN,
+        ],
+        ..DriverRow::of(Family::Nvidia)
+    },
+    DriverRow {
+        api: Some(Api::Vulkan),
+        workarounds: &[
             (
                 WorkaroundKind::HideIdioms,
                 "it cannot compile a three-way comparison, gets 64-bit saturation, carries and \
@@ -302,15 +310,11 @@ pub(super) const TABLE: &[DriverRow] = &[
             Behaviour::ExactF64,
             Behaviour::SumsKeepZeros,
         ],
-        ..VULKAN
+        ..DriverRow::of(Family::Nvidia)
     },
     DriverRow {
-        name: &["nvidia"],
+        api: Some(Api::OpenCl),
         workarounds: &[
-            WRONG_NARROW_INTEGERS,
-            FORGETS_NAN,
-            LOSES_A_ZEROS_SIGN,
-            POSITIVE_MIN,
             (
                 WorkaroundKind::VaryCarried,
                 "a subgroup shares one copy of a count that a loop steps in a branch, if the \
@@ -323,6 +327,6 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
         ],
         private_bytes: 64 << 10,
-        ..OPENCL
+        ..DriverRow::of(Family::Nvidia)
     },
 ];

@@ -108,7 +108,9 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
         },
         identity: Identity {
             driver: platform.name()?,
+            driver_id: None,
             version: device.driver_version()?,
+            platform_version: platform.version()?,
             device: device.name()?.trim().to_owned(),
             vendor_id: device.vendor_id()?,
         },

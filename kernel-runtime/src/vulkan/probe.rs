@@ -189,7 +189,9 @@ impl Answers {
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
             identity: Identity {
                 driver: text(self.properties12.driver_name_as_c_str()),
+                driver_id: Some(self.properties12.driver_id.as_raw().cast_unsigned()),
                 version: text(self.properties12.driver_info_as_c_str()),
+                platform_version: format!("{:#x}", self.properties.driver_version),
                 device: text(self.properties.device_name_as_c_str()),
                 vendor_id: self.properties.vendor_id,
             },

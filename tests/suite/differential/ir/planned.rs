@@ -36,7 +36,7 @@ pub fn profiles() -> Vec<(&'static str, Profile)> {
         profile
     });
     let mut lavapipe = narrow.clone();
-    lavapipe.identity.driver = "llvmpipe".into();
+    lavapipe.identity.driver_id = Some(13);
     lavapipe.identity.version = "22.3".into();
     let mut all = vec![
         ("a GPU", gpu),
