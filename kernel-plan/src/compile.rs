@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanefold_ir::target::{self, Dialect, EmitOptions};
-use lanefold_ir::{Binding, Function, Memory, ParamId, Space};
+use lanefold_ir::{Binding, Function, Label, Memory, ParamId, Space};
 use lanefold_passes::{optimize, workarounds};
 
 use crate::context::PlanContext;
@@ -25,6 +25,7 @@ pub(crate) fn compile(
     context: &PlanContext,
     groups: &GroupSetup,
     mut function: Function,
+    endless: &[Label],
     key: &VariantKey,
 ) -> Result<Variant, PlanError> {
     static IDS: AtomicU64 = AtomicU64::new(0);
@@ -32,7 +33,7 @@ pub(crate) fn compile(
     // Dead parameter elimination drops this again, unless a workaround reads it.
     let zero = workarounds::zero_param(&mut function);
     let own = function.params.len();
-    let inputs = pipeline::lower(context, groups, &mut function, key)?;
+    let inputs = pipeline::lower(context, groups, &mut function, endless, key)?;
     if let Some(limit) = context.driver.max_nesting
         && let depth = workarounds::nesting(&function)
         && depth > limit
@@ -70,6 +71,10 @@ pub(crate) fn compile(
         _ => None,
     };
     let bindings: Vec<Binding> = function.memories.iter().filter_map(binding).collect();
+    let saved_bytes = match context.driver.stack_bytes {
+        Some(_) => workarounds::bytes_across_barriers(&function),
+        None => 0,
+    };
     Ok(Variant {
         id: IDS.fetch_add(1, Ordering::Relaxed),
         code: emit(&function, &options)?,
@@ -78,6 +83,7 @@ pub(crate) fn compile(
         params: function.params.iter().map(|param| param.ty).collect(),
         subgroup_size: key.subgroup_size,
         log_must_say: key.subgroup_size.and(context.driver.vectorised),
+        saved_bytes,
         function,
         options,
         sources,

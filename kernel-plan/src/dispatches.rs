@@ -171,7 +171,8 @@ impl TiledLaunch<'_> {
             .collect()
     }
 
-    /// A driver for a CPU keeps the private arrays of a whole hardware group on one thread's stack.
+    /// A driver for a CPU keeps the private arrays of a whole hardware group on one thread's stack,
+    /// and with them the values that are live across a barrier.
     fn check_stack(&self, variant: &Variant) -> Result<(), PlanError> {
         let each = crate::compile::bytes(&variant.function, |space| match *space {
             Space::Private { len, .. } => Some(len),
@@ -186,7 +187,7 @@ impl TiledLaunch<'_> {
             });
         }
         let items: u64 = self.tiling.size.iter().product::<u32>().into();
-        let needed = each.saturating_mul(items);
+        let needed = (each.saturating_add(variant.saved_bytes)).saturating_mul(items);
         match self.context.driver.stack_bytes {
             Some(limit) if needed > limit => Err(PlanError::Stack {
                 items,

@@ -43,8 +43,8 @@ pub enum PlanError {
     #[error("the kernel needs {needed} bytes of shared memory, but the device has {limit}")]
     SharedMemory { needed: u64, limit: u64 },
     #[error(
-        "a group of {items} items needs {needed} bytes for its local arrays, but the driver's \
-         stack holds {limit}"
+        "a group of {items} items needs {needed} bytes for its local arrays and for the values \
+         that it keeps across barriers, but the driver's stack holds {limit}"
     )]
     Stack { items: u64, needed: u64, limit: u64 },
     #[error("each item needs {needed} bytes for its local arrays, but the driver takes {limit}")]

@@ -116,7 +116,8 @@ impl Specialised {
     /// earlier proofs share, which the next launch is likely to imply.
     fn reuse_guards(&self, proof: &mut Proof) {
         let earlier = self.proved.iter().map(|proved| &proved.proof);
-        let alike = earlier.filter(|old| old.checks == proof.checks);
+        let alike =
+            earlier.filter(|old| old.checks == proof.checks && old.endless == proof.endless);
         let implied = |old: &&Proof| {
             let follows = |(old, new): (&bool, &bool)| old <= new;
             old.guards.iter().zip(&proof.guards).all(follows)
@@ -190,7 +191,8 @@ impl Proved {
         key: VariantKey,
     ) -> Result<Arc<Variant>, PlanError> {
         let compile = |key: &VariantKey| {
-            compile::compile(context, groups, self.function.clone(), key).map(Arc::new)
+            let (function, endless) = (self.function.clone(), &self.proof.endless);
+            compile::compile(context, groups, function, endless, key).map(Arc::new)
         };
         self.variants.entry(key).or_insert_with_key(compile).clone()
     }

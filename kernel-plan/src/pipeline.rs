@@ -5,7 +5,8 @@
 //! are compiled in. The bounds proof then removes checks, and [`clean_up`] follows it. [`lower`]
 //! makes one variant of the proved kernel. `kernel_cache.rs` caches the result of each step.
 
-use lanefold_ir::{Builder, Function, Op, Scalar, Stage, report};
+use lanefold_ir::target::Feature;
+use lanefold_ir::{Builder, Builtin, Function, Label, Op, Scalar, Stage, report};
 use lanefold_lang::maths;
 use lanefold_passes::launch::{self, LaunchParam, Layout, Pack, Work};
 use lanefold_passes::{legalize, workarounds as w};
@@ -47,11 +48,13 @@ pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), 
     p.finish()
 }
 
-/// Leaves only what a back end takes, and gives what each added parameter holds.
+/// Leaves only what a back end takes, and gives what each added parameter holds. `endless` names the
+/// loops that are not proved to end.
 pub(crate) fn lower(
     context: &PlanContext,
     groups: &GroupSetup,
     function: &mut Function,
+    endless: &[Label],
     key: &VariantKey,
 ) -> Result<Vec<LaunchParam>, PlanError> {
     let (layout, dialect) = (&key.layout, context.profile.dialect);
@@ -59,6 +62,9 @@ pub(crate) fn lower(
     let mut inputs = Vec::new();
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
 
+    p.run("keeping endless loops", |f| {
+        launch::keep_endless_loops(f, endless)
+    });
     p.run("compiling unit strides in", |f| fix_unit_strides(f, key));
     p.run("vectorising accesses", |f| {
         launch::vectorize_accesses(f, &key.packs)
@@ -104,6 +110,10 @@ pub(crate) fn lower(
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
     p.work_around(W::MaskIndices, w::mask_private_indices);
+    p.work_around(W::HideFills, w::hide_private_fills);
+    p.work_around(W::VaryLoads, |f| {
+        w::vary_load_addresses(f, varying_id(context))
+    });
     p.work_around(W::HideIdioms, w::hide_idioms);
     p.work_around(W::HideComparisons, w::hide_float_comparisons);
     p.work_around(W::HideArguments, w::hide_library_arguments);
@@ -137,6 +147,14 @@ fn fix_unit_strides(function: &mut Function, key: &VariantKey) {
         Op::Param(param) if key.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
     });
+}
+
+/// A built-in that differs between items. A driver knows the local id in a group of one.
+fn varying_id(context: &PlanContext) -> Builtin {
+    match context.profile.features.has(Feature::Subgroups) {
+        true => Builtin::Lane,
+        false => Builtin::LocalId(0),
+    }
 }
 
 fn too_many_arguments(error: launch::TooManyArguments) -> PlanError {

@@ -36,6 +36,8 @@ pub struct Variant {
     pub function: Function,
     /// What it was emitted with.
     pub options: EmitOptions,
+    /// The bytes of values that the driver keeps on its stack for each item, beside its arrays.
+    pub(crate) saved_bytes: u64,
     /// Where each parameter comes from.
     pub(crate) sources: Vec<ParamSource>,
 }

@@ -8,7 +8,7 @@
 //! | Analysis | Finds |
 //! |---|---|
 //! | [`Slice`] | the values that indices and checks depend on; this one needs no numbers |
-//! | [`ProofObligations::prove`] | the checks that no item can fail |
+//! | [`ProofObligations::prove`] | the checks that no item can fail, and the loops that end |
 //! | [`Strides`] | how indices change with the ids, and so which dimensions can be merged |
 //! | [`find_packs`] | the loads and stores that can be vectorised |
 //!
@@ -17,6 +17,7 @@
 //! | Pass | Job |
 //! |---|---|
 //! | [`substitute`] | specialises the kernel for known numbers |
+//! | [`keep_endless_loops`] | keeps a driver from deleting a loop that may never end |
 //! | [`vectorize_accesses`] | joins accesses to adjacent elements |
 //! | [`expand()`] | lowers checks and ids, and coarsens the kernel or wraps it in loops |
 //! | [`narrow_indices`] | computes indices in 32 bits |
@@ -25,6 +26,7 @@ mod affine;
 mod checks;
 mod coarsen;
 mod divide;
+mod endless_loops;
 mod expand;
 mod footprint;
 mod ids;
@@ -43,6 +45,7 @@ pub(crate) use checks::record_failure;
 pub use checks::{TooManyArguments, lower_checks};
 pub use coarsen::{COARSENING, can_coarsen, wide_count};
 pub use divide::Reciprocal;
+pub use endless_loops::keep_endless_loops;
 pub use expand::{expand, global_linear_id};
 pub use footprint::shared_bytes;
 pub use items::Items;

@@ -53,6 +53,14 @@ impl Slice {
         Self { members, guards }
     }
 
+    /// The slice that holds every value, and no guard.
+    pub(super) fn whole(function: &Function) -> Self {
+        Self {
+            members: vec![true; function.values.len()],
+            guards: Vec::new(),
+        }
+    }
+
     /// Whether `value` is in it.
     pub fn has(&self, value: Value) -> bool {
         self.members[value.index()]

@@ -27,6 +27,7 @@ mod narrow_integers;
 mod negations;
 mod nesting;
 mod optimization_barrier;
+mod private_fills;
 mod private_indices;
 mod rematerialization;
 mod returns;
@@ -34,6 +35,7 @@ mod strength_reduction;
 mod taint;
 #[cfg(test)]
 mod tests;
+mod uniform_loads;
 mod wide_division;
 
 pub use conversions::{hide_sign_extensions, hide_truncations};
@@ -53,7 +55,9 @@ pub use narrow_integers::widen_narrow_integers;
 pub use negations::hide_negations;
 pub use nesting::{MAX_NESTING, gather_exits, gather_exits_if_deep, nesting};
 pub use optimization_barrier::zero_param;
+pub use private_fills::hide_private_fills;
 pub use private_indices::mask_private_indices;
-pub use rematerialization::mark_loads_volatile;
+pub use rematerialization::{bytes_across_barriers, mark_loads_volatile};
 pub use strength_reduction::hide_id_factors;
+pub use uniform_loads::vary_load_addresses;
 pub use wide_division::expand_wide_divisions;

@@ -12,7 +12,7 @@
 //! store @y %i %v            store @y %i %v
 //! ```
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::optimize;
 use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Native, Op, Scalar, Space, Value};
@@ -25,20 +25,11 @@ pub fn mark_loads_volatile(function: &mut Function) {
     }
     optimize::construct_ssa(function);
     let count = function.values.len();
-    let mut liveness = BarrierLiveness {
-        region: 0,
-        defined_in: vec![0; count],
-        sources: vec![Vec::new(); count],
-        crossing: Vec::new(),
-        conditions: Vec::new(),
-        targets: FxHashMap::default(),
-    };
-    liveness.block(&function.body, &[]);
     let BarrierLiveness {
         mut crossing,
         sources,
         ..
-    } = liveness;
+    } = BarrierLiveness::of(function);
     let mut live_across = vec![false; count];
     while let Some(value) = crossing.pop() {
         if !std::mem::replace(&mut live_across[value.index()], true) {
@@ -55,6 +46,19 @@ pub fn mark_loads_volatile(function: &mut Function) {
         }
     });
     zero_volatile_arrays(function);
+}
+
+/// The bytes that such a driver may save for each item: those of every value that is used in
+/// another region than its own. The function must have no variables.
+pub fn bytes_across_barriers(function: &Function) -> u64 {
+    let mut saved: FxHashSet<Value> = BarrierLiveness::of(function).crossing.into_iter().collect();
+    function.body.visit(&mut |inst| match &inst.op {
+        Op::Const(_) | Op::Param(_) => _ = saved.remove(&inst.results[0]),
+        Op::Loop { body, .. } => saved.extend(&body.params),
+        _ => {}
+    });
+    let bytes = |&value: &Value| u64::from(function.scalar(value).bytes());
+    saved.iter().map(bytes).sum()
 }
 
 /// Copying an enum reads the fields of its other variants, which nothing may have written. The same
@@ -102,6 +106,20 @@ struct BarrierLiveness<'f> {
 }
 
 impl<'f> BarrierLiveness<'f> {
+    fn of(function: &'f Function) -> Self {
+        let count = function.values.len();
+        let mut liveness = Self {
+            region: 0,
+            defined_in: vec![0; count],
+            sources: vec![Vec::new(); count],
+            crossing: Vec::new(),
+            conditions: Vec::new(),
+            targets: FxHashMap::default(),
+        };
+        liveness.block(&function.body, &[]);
+        liveness
+    }
+
     fn read(&mut self, value: Value) {
         if self.defined_in[value.index()] != self.region {
             self.crossing.push(value);

@@ -80,6 +80,10 @@ pub enum WorkaroundKind {
     ExpandDivisions,
     /// Mask the indices of private arrays.
     MaskIndices,
+    /// Hide the indices of stores to private arrays, so that none become a `memset`.
+    HideFills,
+    /// Make the address of each conditional load seem to differ between items.
+    VaryLoads,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.
     UnpairLoops,
     /// Gather early exits so that they nest less deeply, and refuse what is still too deep.

@@ -121,7 +121,8 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
             (
                 WorkaroundKind::SmallStack,
-                "it keeps the local arrays of a whole group on one thread's stack, and overflows it",
+                "it keeps the local arrays of a whole group, and the values that are live across a \
+                 barrier, on one thread's stack, and overflows it",
             ),
         ],
         // Half of the usual 8 MiB.
@@ -161,6 +162,10 @@ pub(super) const TABLE: &[DriverRow] = &[
             (
                 WorkaroundKind::HideIdFactors,
                 "it can repeat the first vector's values of a multiple of an id",
+            ),
+            (
+                WorkaroundKind::HideFills,
+                "it loses the fill of a local array with one repeated byte, such as zeros",
             ),
             (
                 WorkaroundKind::UnpairLoops,
@@ -237,7 +242,13 @@ pub(super) const TABLE: &[DriverRow] = &[
     },
     DriverRow {
         since: (23, 0),
-        workarounds: &[GROUP_WIDE_BARRIERS],
+        workarounds: &[
+            GROUP_WIDE_BARRIERS,
+            (
+                WorkaroundKind::VaryLoads,
+                "it makes a load with a uniform address even when no item reaches it, and crashes",
+            ),
+        ],
         ..DriverRow::of(Family::Gallivm)
     },
     DriverRow {

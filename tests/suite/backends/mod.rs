@@ -1,10 +1,12 @@
 //! Shapes of code that some driver's compiler has got wrong, and the back ends' own edges.
 
+mod arrays;
 mod counts;
 mod floats;
 mod integers;
 mod loops;
 mod nesting;
+mod skipped_loads;
 mod vectorised;
 mod wide;
 mod workarounds;

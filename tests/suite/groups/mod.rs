@@ -3,6 +3,7 @@
 mod atomics;
 mod barriers;
 mod limits;
+mod live_values;
 mod methods;
 mod model;
 mod subgroups;

@@ -5,6 +5,7 @@
     reason = "the checks on indices are what is tested"
 )]
 
+mod endless;
 mod ids;
 mod passes;
 mod plans;

@@ -189,7 +189,7 @@ impl Prover<'_> {
         self.state.constrain(self.difference(a, b), gap)
     }
 
-    fn difference(&self, a: Value, b: Value) -> Affine {
+    pub(super) fn difference(&self, a: Value, b: Value) -> Affine {
         self.state.exact(a).plus(-1, &self.state.exact(b))
     }
 }

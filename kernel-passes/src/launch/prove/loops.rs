@@ -9,6 +9,9 @@
 //! A parameter that steps by a constant without wrapping is an *induction variable*. Each is
 //! written in terms of one count of the iterations, so a bound on one of them bounds them all.
 //!
+//! A loop *ends* if some parameter grows on every back edge, or shrinks on every one, since an
+//! integer has few values.
+//!
 //! ```text
 //! loop L0 %zero (%k: u64) {       ; 0, then widened; equal to 16 * count
 //!   %done: bool = ge %k %sixty_four
@@ -19,6 +22,8 @@
 //!   continue L0 %next
 //! }
 //! ```
+
+use std::cmp::Ordering;
 
 use super::compute::ID_VALUES;
 use super::interval::Interval;
@@ -35,6 +40,9 @@ pub(super) struct Invariant {
     range: Interval,
     /// What each iteration adds to it, without wrapping.
     step: Option<i128>,
+    /// How each iteration's value compares with the one before, if that is always the same. Only
+    /// back edges give it: a walk does not assume it.
+    trend: Option<Ordering>,
 }
 
 impl<'a> Prover<'a> {
@@ -69,6 +77,7 @@ impl<'a> Prover<'a> {
                 false => Interval::of(self.state.scalar(param)),
             },
             step: None,
+            trend: None,
         };
         let first: Vec<Invariant> = body.params.iter().zip(init).map(start).collect();
         let before = self.may_fail.clone();
@@ -90,6 +99,9 @@ impl<'a> Prover<'a> {
             }
             round += 1;
         };
+        if let Some(next) = &held.continues {
+            self.may_not_end[label.index()] |= next.iter().all(|next| next.trend.is_none());
+        }
         // Narrowing: a test at the foot of the loop bounds what the back edges pass, which may
         // prove a check that the widened invariants do not.
         let Some(next) = held.continues.filter(|_| self.may_fail != before) else {
@@ -98,7 +110,7 @@ impl<'a> Prover<'a> {
         let narrow =
             |((invariant, first), next): ((&Invariant, &Invariant), &Invariant)| Invariant {
                 range: invariant.range.tighten(Some(first.range.join(next.range))),
-                step: invariant.step,
+                ..*invariant
             };
         let narrowed: Vec<Invariant> = invariants
             .iter()
@@ -161,6 +173,7 @@ impl<'a> Prover<'a> {
             return Invariant {
                 range: Interval::of(ty),
                 step: None,
+                trend: None,
             };
         }
         let affine = self.state.get(next).affine.clone();
@@ -169,9 +182,17 @@ impl<'a> Prover<'a> {
         let steady = ty.is_int()
             && step.terms.is_empty()
             && moved.is_some_and(|moved| moved.within(Interval::of(ty)));
+        let change = match steady {
+            true => Some(Interval::point(step.constant)),
+            false => self.state.bound(&self.difference(next, param), 2),
+        };
+        let trend = |change: Interval| {
+            Some(change.lo.cmp(&0)).filter(|&sign| sign.is_ne() && sign == change.hi.cmp(&0))
+        };
         Invariant {
             range: self.state.range(next),
             step: steady.then_some(step.constant),
+            trend: change.and_then(trend),
         }
     }
 }
@@ -182,6 +203,7 @@ impl Invariant {
         Self {
             range: self.range.join(other.range),
             step: self.step.filter(|_| self.step == other.step),
+            trend: self.trend.filter(|_| self.trend == other.trend),
         }
     }
 }
@@ -217,5 +239,9 @@ fn widen(invariant: Invariant, next: Invariant, ty: Scalar, round: u32) -> Invar
         1..ROUNDS => invariant.join(next).step,
         _ => None,
     };
-    Invariant { range, step }
+    Invariant {
+        range,
+        step,
+        trend: None,
+    }
 }

@@ -23,7 +23,7 @@
 //! | this one | walks the control flow |
 //! | `compute.rs` | the transfer functions, from operands to results |
 //! | `assume.rs` | backward refinement, from a condition to its operands |
-//! | `loops.rs` | the fixpoint of a loop, with widening and narrowing |
+//! | `loops.rs` | the fixpoint of a loop, with widening and narrowing, and whether it ends |
 //! | `state.rs`, `interval.rs` | the abstract domain |
 
 mod assume;
@@ -54,6 +54,8 @@ pub struct Proof {
     pub checks: Vec<bool>,
     /// For each guard, whether every item is inside it.
     pub guards: Vec<bool>,
+    /// The loops that are not proved to end.
+    pub endless: Vec<Label>,
 }
 
 /// A kernel, with the checks and guards that a launch may prove.
@@ -64,6 +66,7 @@ pub struct ProofObligations {
     slice: Slice,
     sites: Vec<SiteId>,
     guards: FxHashMap<Value, usize>,
+    loops: Vec<Label>,
     sees_groups: bool,
 }
 
@@ -73,13 +76,14 @@ impl ProofObligations {
     pub fn new(mut function: Function) -> Self {
         let slice = Slice::of(&function);
         slice.make_loads_volatile(&mut function);
-        let mut sites = Vec::new();
+        let (mut sites, mut loops) = (Vec::new(), Vec::new());
         let mut sees_groups = false;
         function.body.visit_mut(&mut |inst| match &mut inst.op {
             Op::Check { site, .. } => {
                 sites.push(*site);
                 *site = SiteId(sites.len() as u32 - 1);
             }
+            Op::Loop { label, .. } => loops.push(*label),
             Op::Id(id) => sees_groups |= id.sees_groups(),
             _ => {}
         });
@@ -89,6 +93,7 @@ impl ProofObligations {
             guards: values.zip(0..).collect(),
             slice,
             sites,
+            loops,
             sees_groups,
         }
     }
@@ -104,11 +109,39 @@ impl ProofObligations {
         Proof {
             checks: vec![false; self.sites.len()],
             guards: vec![false; self.guards.len()],
+            endless: self.loops.clone(),
         }
     }
 
     /// Proves what it can for one launch.
     pub fn prove(&self, items: Items<'_>) -> Proof {
+        let Some(prover) = self.interpret(&self.slice, items) else {
+            return self.unproved();
+        };
+        let mut endless = self.loops.clone();
+        endless.retain(|label| prover.may_not_end[label.index()]);
+        // A counter that reaches no index is outside the slice. The second run proves no check,
+        // since it trusts loads that are not volatile.
+        if !endless.is_empty()
+            && let Some(prover) = self.interpret(&Slice::whole(&self.function), items)
+        {
+            endless.retain(|label| prover.may_not_end[label.index()]);
+        }
+        let mut checks: Vec<bool> = prover.may_fail.iter().map(|&may_fail| !may_fail).collect();
+        let mut guards = checks.split_off(self.sites.len());
+        // A guard that no item reaches stays, or a loop in dead code would be left with no exit.
+        for (guard, reached) in guards.iter_mut().zip(prover.reached) {
+            *guard &= reached;
+        }
+        Proof {
+            checks,
+            guards,
+            endless,
+        }
+    }
+
+    /// Walks the kernel, and follows the values of `slice`. `None` if that takes too long.
+    fn interpret<'a>(&'a self, slice: &'a Slice, items: Items<'a>) -> Option<Prover<'a>> {
         let function = &self.function;
         let extra = compute::ID_VALUES + function.labels as usize;
         let own = (0..function.values.len() as u32).map(|index| function.scalar(Value(index)));
@@ -116,7 +149,7 @@ impl ProofObligations {
         let mut prover = Prover {
             obligations: self,
             function,
-            slice: &self.slice,
+            slice,
             sees_groups: self.sees_groups,
             items,
             state: AbstractState::new(types),
@@ -125,21 +158,13 @@ impl ProofObligations {
             targets: Vec::new(),
             may_fail: vec![false; self.sites.len() + self.guards.len()],
             reached: vec![false; self.guards.len()],
+            may_not_end: vec![false; function.labels as usize],
             fuel: FUEL,
             refinements_left: 0,
         };
         prover.define_ids();
         prover.block(&function.body);
-        if prover.fuel == 0 {
-            return self.unproved();
-        }
-        let mut checks: Vec<bool> = prover.may_fail.iter().map(|&may_fail| !may_fail).collect();
-        let mut guards = checks.split_off(self.sites.len());
-        // A guard that no item reaches stays, or a loop in dead code would be left with no exit.
-        for (guard, reached) in guards.iter_mut().zip(prover.reached) {
-            *guard &= reached;
-        }
-        Proof { checks, guards }
+        (prover.fuel > 0).then_some(prover)
     }
 
     /// Returns the kernel without the checks that `proof` proves, and with constants for the guards
@@ -193,6 +218,8 @@ struct Prover<'a> {
     may_fail: Vec<bool>,
     /// For each guard, whether any item may get to it.
     reached: Vec<bool>,
+    /// For each label, whether it is that of a loop which some item may never leave.
+    may_not_end: Vec<bool>,
     fuel: u32,
     /// How many more definitions the current assumption may look through.
     refinements_left: u32,
@@ -295,7 +322,7 @@ impl<'a> Prover<'a> {
         self.compute(&inst.op, result);
         if let Some(number) = self.obligations.guard(inst) {
             self.reached[number] = true;
-            let inside = Interval::point(self.slice.guards[number].inside.into());
+            let inside = Interval::point(self.obligations.slice.guards[number].inside.into());
             self.may_fail[self.obligations.sites.len() + number] |=
                 self.state.get(result).range != inside;
         }
