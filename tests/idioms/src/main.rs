@@ -20,7 +20,7 @@ use lanefold::Device;
 
 use kernels::CASES;
 
-#[allow(clippy::all, unused)]
+#[allow(clippy::all, unused, unused_comparisons)]
 mod kernels {
     use crate::compare::{Case, compare};
 
