@@ -64,12 +64,16 @@ impl<'f, 'm> Interpreter<'f, 'm> {
         }
         let geometry = Geometry::new(&function.attributes, &launch)?;
         let items = geometry.items;
+        let races = Races::new(function, items).filter(|_| launch.find_races);
+        if let Some(races) = &races {
+            (races.check_room(function, &launch.buffers)).map_err(InterpretError::Launch)?;
+        }
         Ok(Self {
             function,
             geometry,
             scalars: launch.scalars,
             registers: Registers::new(function, items),
-            races: Races::new(function, items).filter(|_| launch.find_races),
+            races,
             group: 0,
             members: ItemList::new(),
             states: vec![RUNNING; items],

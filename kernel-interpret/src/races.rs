@@ -7,11 +7,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::AccessKind;
 use crate::geometry::LOCAL_BITS;
 use crate::order::{Order, Time};
+use crate::{AccessKind, BufferBytes};
 use lanefold_ir::Native;
-use lanefold_ir::{CollectiveOp, Function, Location, MemoryId, MemoryOrder, Op, Space, Team};
+use lanefold_ir::{
+    Binding, CollectiveOp, Function, Location, MemoryId, MemoryOrder, Op, Space, Team,
+};
 
 /// The most unordered accesses of one kind that an element remembers beyond the first two.
 const CROWD: usize = 1024;
@@ -62,6 +64,8 @@ struct Marks {
 struct Shadow {
     /// The size of its narrowest access.
     cell: usize,
+    /// The most marks that a cell can come to have in [`Marks::first`], over all kinds.
+    most_marks: usize,
     /// By [`AccessKind`].
     marks: [Marks; 4],
 }
@@ -106,9 +110,24 @@ impl Races {
             let has = |kind: AccessKind| kinds[k][kind as usize];
             let conflicts =
                 has(AccessKind::Write) || has(AccessKind::Read) && has(AccessKind::AtomicWrite);
+            // An atomic operation may only read.
+            let may_have = |&kind: &AccessKind| match kind {
+                AccessKind::AtomicRead => has(AccessKind::AtomicWrite),
+                _ => has(kind),
+            };
             let private = matches!(function.memories[k].space, Space::Private { .. });
             (conflicts && !private).then(|| Shadow {
                 cell: cells[k],
+                most_marks: ([
+                    AccessKind::Read,
+                    AccessKind::Write,
+                    AccessKind::AtomicRead,
+                    AccessKind::AtomicWrite,
+                ]
+                .into_iter()
+                .filter(may_have)
+                .map(width))
+                .sum(),
                 ..Shadow::default()
             })
         };
@@ -120,6 +139,40 @@ impl Races {
             stamps: Vec::new(),
             latest: FxHashMap::default(),
         })
+    }
+
+    /// Checks that the host has room for the marks of each buffer, so that no allocation can end
+    /// the process half way through a launch.
+    pub fn check_room(
+        &self,
+        function: &Function,
+        buffers: &[BufferBytes<'_>],
+    ) -> Result<(), String> {
+        let mut trials = Vec::new();
+        for (memory, shadow) in function.memories.iter().zip(&self.shadows) {
+            if let Space::Global {
+                binding: Binding::Argument(number),
+                ..
+            } = memory.space
+                && let (Some(shadow), Some(BufferBytes::Write(bytes))) =
+                    (shadow, buffers.get(number))
+            {
+                let cells = bytes.len() / shadow.cell;
+                for _ in 0..shadow.most_marks {
+                    let trial: &mut Vec<Mark> = trials.push_mut(Vec::new());
+                    trial.try_reserve_exact(cells).map_err(|_| {
+                        let needed = cells * shadow.most_marks * size_of::<Mark>();
+                        let name = &memory.name;
+                        format!(
+                            "the host lacks the {needed} bytes of memory to find races on `{name}`"
+                        )
+                    })?;
+                }
+            }
+        }
+        // An optimiser takes an allocation that is never used to succeed.
+        std::hint::black_box(trials);
+        Ok(())
     }
 
     /// Goes on to `group`.

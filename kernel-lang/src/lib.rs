@@ -13,7 +13,7 @@
 //! | `types` | the types that cross between host and device, and their layout |
 //! | `lower` | lowering a tree and its facts to IR |
 //! | `quote` | the types through which the macros' output has rustc infer those facts |
-//! | `source` | a kernel as the runtime holds it |
+//! | `signature`, `source` | a kernel as the runtime holds it |
 //! | `view`, `ops`, `library`, `numeric`, `ids`, `groups`, `maths` | what a kernel can call |
 //!
 //! The comment of `lower` says how to add a function or a method to the last layer.
@@ -30,6 +30,7 @@ pub mod numeric;
 pub mod ops;
 
 pub mod quote;
+mod signature;
 mod source;
 
 pub mod types;
@@ -37,6 +38,7 @@ mod view;
 
 pub use lanefold_macros::{DeviceType, callee, device};
 pub use lower::{LowerError, ParamKind, Parameter};
+pub use signature::{BufferSignature, Lowered};
 pub use source::Source;
 pub use types::DeviceType;
 pub use view::View;
@@ -51,10 +53,11 @@ pub mod __private {
     pub use crate::library::{
         DeviceClone, DeviceDefault, DeviceIntoIterator, DeviceIterator, SliceMethods, functions,
     };
-    pub use crate::lower::{GroupSize, QuotedFunction, kernel};
+    pub use crate::lower::{GroupSize, QuotedFunction};
     pub use crate::ops::*;
 
     pub use crate::quote::*;
+    pub use crate::signature::kernel;
     pub use crate::source::source;
 
     pub use crate::types::{

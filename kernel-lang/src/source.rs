@@ -6,6 +6,7 @@ use lanefold_ir::Function;
 
 use crate::lower::LowerError;
 use crate::quote::conjure;
+use crate::signature::Lowered;
 
 /// A kernel with all its generic arguments, as a key for caches.
 ///
@@ -13,13 +14,32 @@ use crate::quote::conjure;
 #[derive(Clone, Copy, Debug)]
 pub struct Source {
     name: &'static str,
-    lower: fn() -> Result<Function, LowerError>,
+    lower: Lower,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Lower {
+    Quoted(fn() -> Result<Lowered, LowerError>),
+    Ir(fn() -> Result<Function, LowerError>),
 }
 
 impl Source {
     /// The kernel `name`, which `lower` builds.
     #[inline]
-    pub const fn new(name: &'static str, lower: fn() -> Result<Function, LowerError>) -> Self {
+    pub const fn new(name: &'static str, lower: fn() -> Result<Lowered, LowerError>) -> Self {
+        let lower = Lower::Quoted(lower);
+        Self { name, lower }
+    }
+
+    /// The kernel `name`, whose IR `build` makes by hand.
+    ///
+    /// # Safety
+    /// In each launch, every access that the IR does not check is aligned and inside its memory.
+    pub const unsafe fn from_ir(
+        name: &'static str,
+        build: fn() -> Result<Function, LowerError>,
+    ) -> Self {
+        let lower = Lower::Ir(build);
         Self { name, lower }
     }
 
@@ -29,13 +49,24 @@ impl Source {
     }
 
     /// Builds the kernel's IR.
-    pub fn lower(self) -> Result<Function, LowerError> {
-        (self.lower)()
+    pub fn lower(self) -> Result<Lowered, LowerError> {
+        match self.lower {
+            Lower::Quoted(lower) => lower(),
+            Lower::Ir(build) => build().map(Lowered::without_signatures),
+        }
+    }
+
+    #[inline]
+    fn address(self) -> usize {
+        match self.lower {
+            Lower::Quoted(lower) => lower as usize,
+            Lower::Ir(build) => build as usize,
+        }
     }
 }
 
 /// The kernel `name`, which a closure that holds only markers builds.
-pub fn source<F: Copy + Fn() -> Result<Function, LowerError>>(
+pub fn source<F: Copy + Fn() -> Result<Lowered, LowerError>>(
     name: &'static str,
     _lower: F,
 ) -> Source {
@@ -46,7 +77,7 @@ pub fn source<F: Copy + Fn() -> Result<Function, LowerError>>(
 impl PartialEq for Source {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::fn_addr_eq(self.lower, other.lower)
+        self.address() == other.address()
     }
 }
 
@@ -55,6 +86,6 @@ impl Eq for Source {}
 impl Hash for Source {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_usize(self.lower as usize);
+        state.write_usize(self.address());
     }
 }

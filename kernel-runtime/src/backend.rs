@@ -98,6 +98,9 @@ impl Fence {
 pub(crate) enum DriverError {
     #[error("{0}")]
     NoMemory(String),
+    /// The driver was not asked, since it would have been left too little of the host's memory.
+    #[error("the process is near its limit of memory")]
+    NoHeadroom,
     #[error("{0}")]
     Compile(String),
     #[error("{0}")]

@@ -3,10 +3,14 @@
 //! An entry is one file that holds its whole key and a checksum, so a collision or damage is only a
 //! miss. It is written to a temporary file that is then renamed, so no process sees half of one.
 //! Every error is ignored, because a cache that does not work costs only time.
+//!
+//! An entry is code that a driver will run, so the cache is its owner's alone.
 
-use std::fs::{self, DirEntry, File};
+use std::fs::{self, DirBuilder, DirEntry, File};
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -59,14 +63,16 @@ impl DiskCache {
     /// What was stored under `key`, if it is intact.
     pub fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
         let path = self.path(key)?;
-        let file = fs::read(&path).ok()?;
+        let file = read_own(&path).ok()?;
         let (sum, body) = file.split_first_chunk()?;
         let value = body.strip_prefix(key)?;
         if u64::from_le_bytes(*sum) != hash(body) || value.is_empty() {
             return None;
         }
         // Pruning removes the least recently used entries, and judges that by this time.
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        // Windows sets it only through a handle that can write.
+        let writable = File::options().write(true).open(&path);
+        let _ = writable.and_then(|file| file.set_modified(SystemTime::now()));
         Some(value.to_vec())
     }
 
@@ -86,7 +92,10 @@ impl DiskCache {
 
     fn write(&mut self, path: &Path, body: &[u8]) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        builder.mode(0o700);
+        builder.recursive(true).create(folder)?;
         // With this suffix, pruning also removes a temporary file that a killed process left
         // behind.
         let mut file = NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), folder)?;
@@ -99,6 +108,23 @@ impl DiskCache {
         }
         Ok(())
     }
+}
+
+/// The contents of a file, unless another user could have written them. The folder may be one that
+/// others can write to, since lanefold leaves the permissions of one that exists as they are.
+fn read_own(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    #[cfg(unix)]
+    {
+        let facts = file.metadata()?;
+        // SAFETY: it only reads the process's id.
+        if facts.uid() != unsafe { libc::geteuid() } || facts.mode() & 0o022 != 0 {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// A hash that is the same in every process.
@@ -171,6 +197,36 @@ mod tests {
         }
         cache.store(&key, b"again");
         assert_eq!(cache.load(&key).unwrap(), b"again");
+    }
+
+    #[test]
+    fn a_hit_makes_an_entry_the_last_to_be_pruned() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut cache = cache(folder.path(), "driver");
+        cache.store(b"key", b"binary");
+        let file = File::options()
+            .write(true)
+            .open(cache.path(b"key").unwrap());
+        let file = file.unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        cache.load(b"key").unwrap();
+        assert!(file.metadata().unwrap().modified().unwrap() > SystemTime::UNIX_EPOCH);
+    }
+
+    /// Other systems have no modes, and their cache folders are private already.
+    #[cfg(unix)]
+    #[test]
+    fn an_entry_that_others_can_write_is_a_miss() {
+        use std::os::unix::fs::PermissionsExt;
+        let folder = tempfile::tempdir().unwrap();
+        let mut cache = cache(folder.path(), "driver");
+        for mode in [0o620, 0o602] {
+            cache.store(b"key", b"binary");
+            assert_eq!(cache.load(b"key").unwrap(), b"binary");
+            let path = cache.path(b"key").unwrap();
+            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+            assert_eq!(cache.load(b"key"), None);
+        }
     }
 
     #[test]

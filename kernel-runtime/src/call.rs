@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
-use lanefold_lang::{DeviceType, Source};
+use lanefold_lang::{BufferSignature, DeviceType, Source};
 use lanefold_plan::BufferFacts;
 use smallvec::SmallVec;
 
 use crate::backend::DevicePointer;
 use crate::memory::BufferRegion;
+use crate::queue::Overwrite;
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, AsView, AsViewMut, DeviceInfo};
 
@@ -34,6 +35,7 @@ pub(crate) struct BufferArgument {
     pub pointer: DevicePointer,
     pub bytes: u64,
     pub writable: bool,
+    pub signature: BufferSignature,
     /// The buffer's id, by which the failure tracker knows it.
     pub id: u64,
     /// The id of the buffer's device.
@@ -42,14 +44,16 @@ pub(crate) struct BufferArgument {
 }
 
 /// A kernel, with its arguments borrowed. Bind them in the order of its parameters.
+///
+/// A launch checks them against the parameters, so a call that is bound wrongly gives an error.
 #[derive(Debug)]
 #[must_use = "calling a kernel only binds its arguments: pass the result to `Device::launch`"]
 pub struct Call<'a> {
     pub(crate) source: Source,
     pub(crate) scalars: SmallVec<[u64; INLINE_SCALARS]>,
     pub(crate) buffers: SmallVec<[BufferArgument; INLINE_BUFFERS]>,
-    /// A buffer that the kernel overwrites in full, which clears its failure mark.
-    pub(crate) replaces: Option<u64>,
+    /// If the kernel is that of `copy_from`, the buffer that it reads and the bytes that it replaces.
+    pub(crate) copy: Option<(u64, Overwrite)>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -61,9 +65,14 @@ impl<'a> Call<'a> {
             source,
             scalars: SmallVec::new(),
             buffers: SmallVec::new(),
-            replaces: None,
+            copy: None,
             borrow: PhantomData,
         }
+    }
+
+    /// Its kernel.
+    pub fn source(&self) -> Source {
+        self.source
     }
 
     /// Binds one scalar, given its zero-extended bits.
@@ -80,13 +89,13 @@ impl<'a> Call<'a> {
     /// Binds a `&[T]`.
     pub fn slice<T: DeviceType>(&mut self, memory: &'a (impl AsSlice<T> + ?Sized)) {
         let slice = memory.as_slice();
-        self.memory(slice.region, false, &[slice.len()], &[]);
+        self.memory::<T>(slice.region, false, &[slice.len()], &[]);
     }
 
     /// Binds a `&mut [T]` or a `&[Atomic<T>]`.
     pub fn slice_mut<T: DeviceType>(&mut self, memory: &'a mut (impl AsSliceMut<T> + ?Sized)) {
         let slice = memory.as_slice_mut().0;
-        self.memory(slice.region, true, &[slice.len()], &[]);
+        self.memory::<T>(slice.region, true, &[slice.len()], &[]);
     }
 
     /// Binds a `&View<T, N>`.
@@ -95,7 +104,7 @@ impl<'a> Call<'a> {
         memory: &'a (impl AsView<T, N> + ?Sized),
     ) {
         let view = memory.as_view();
-        self.memory(view.region, false, &view.shape(), &view.strides());
+        self.memory::<T>(view.region, false, &view.shape(), &view.strides());
     }
 
     /// Binds a `&mut View<T, N>` or a `&View<Atomic<T>, N>`.
@@ -104,10 +113,10 @@ impl<'a> Call<'a> {
         memory: &'a mut (impl AsViewMut<T, N> + ?Sized),
     ) {
         let view = memory.as_view_mut().0;
-        self.memory(view.region, true, &view.shape(), &view.strides());
+        self.memory::<T>(view.region, true, &view.shape(), &view.strides());
     }
 
-    pub(crate) fn memory(
+    pub(crate) fn memory<T: DeviceType>(
         &mut self,
         region: BufferRegion<'a>,
         writable: bool,
@@ -118,6 +127,10 @@ impl<'a> Call<'a> {
             pointer: region.pointer(),
             bytes: region.bytes,
             writable,
+            signature: BufferSignature {
+                element: T::__TYPE,
+                scalars: (self.scalars.len(), shape.len() + strides.len()),
+            },
             id: region.id(),
             device: region.storage.device.shared.id,
             info: region.storage.device.shared.info,

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use lanefold_plan::drivers;
 
 use crate::backend::Adapter;
-use crate::loading::adapter_list;
+use crate::loading::{adapter_list, is_loaded};
+use crate::process::gate::{self, Barred, Generation};
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker};
 
 /// The back ends that have drivers.
@@ -21,46 +22,84 @@ pub(crate) struct CatalogEntry {
 }
 
 /// The devices of one back end. Its drivers are loaded at the first call.
-fn entries(backend: Backend) -> &'static [CatalogEntry] {
-    static ENTRIES: [OnceLock<Vec<CatalogEntry>>; 3] = [const { OnceLock::new() }; 3];
-    ENTRIES[backend as usize].get_or_init(|| {
-        if backend == Backend::Checker {
-            let entry = |width: usize| CatalogEntry {
-                info: checker::info(width),
-                adapter: None,
-            };
-            return checker::WIDTHS.map(entry).into();
-        }
+fn entries(backend: Backend) -> Result<&'static [CatalogEntry], Barred> {
+    static ENTRIES: [OnceLock<Vec<CatalogEntry>>; 2] = [const { OnceLock::new() }; 2];
+    let _inside = gate::enter(Generation::of_drivers())?;
+    Ok(ENTRIES[backend as usize].get_or_init(|| {
         let entry = |(index, adapter): (usize, &'static Adapter)| CatalogEntry {
             info: DeviceInfo::of(backend, index, adapter),
             adapter: Some(adapter),
         };
         let adapters = &adapter_list(backend).adapters;
         adapters.iter().enumerate().map(entry).collect()
-    })
+    }))
 }
 
-/// Every device, with `checker` once and last.
+/// `checker` at each width.
+fn checkers() -> &'static [CatalogEntry] {
+    static ENTRIES: OnceLock<Vec<CatalogEntry>> = OnceLock::new();
+    let entry = |width: usize| CatalogEntry {
+        info: checker::info(width),
+        adapter: None,
+    };
+    ENTRIES.get_or_init(|| checker::WIDTHS.map(entry).into())
+}
+
+/// The devices that have drivers. Vulkan's are loaded first, since an OpenCL driver may make its
+/// symbols global, which leaves more of them to clash.
+fn with_drivers() -> Result<impl Iterator<Item = &'static CatalogEntry>, Barred> {
+    let vulkan = entries(Backend::Vulkan)?;
+    Ok(entries(Backend::OpenCl)?.iter().chain(vulkan))
+}
+
+/// Every device that this process can open, with `checker` once and last.
 pub(crate) fn all() -> impl Iterator<Item = &'static CatalogEntry> {
-    let checker = &entries(Backend::Checker)[..1];
-    DRIVER_BACKENDS.into_iter().flat_map(entries).chain(checker)
+    with_drivers().into_iter().flatten().chain(&checkers()[..1])
+}
+
+/// Gives `open` the devices that have drivers, best first, until it takes one. No device is better
+/// than a discrete GPU under Vulkan, so OpenCL is loaded only if there is none that it takes.
+pub(crate) fn take_best<T>(
+    mut open: impl FnMut(&'static CatalogEntry) -> Option<T>,
+) -> Result<Option<T>> {
+    let is_first_choice = |entry: &&CatalogEntry| {
+        (entry.info.backend, entry.info.kind) == (Backend::Vulkan, DeviceKind::Gpu)
+            && entry.adapter.is_some_and(|it| !it.integrated)
+    };
+    let barred = |why: Barred| why.error("`best`");
+    let vulkan = entries(Backend::Vulkan).map_err(barred)?;
+    if let Some(taken) = vulkan.iter().filter(is_first_choice).find_map(&mut open) {
+        return Ok(Some(taken));
+    }
+    let all = with_drivers().map_err(barred)?;
+    let mut rest: Vec<_> = all.filter(|it| !is_first_choice(it)).collect();
+    rest.sort_by_key(rank);
+    Ok(rest.into_iter().find_map(open))
 }
 
 /// Why each back end has no device, or left one out.
 pub(crate) fn absences() -> Vec<(Backend, String)> {
     let of = |backend: Backend| {
-        let reasons = &adapter_list(backend).absences;
-        reasons.iter().map(move |reason| (backend, reason.clone()))
+        absences_of(backend)
+            .into_iter()
+            .map(move |it| (backend, it))
     };
+    let _ = with_drivers();
     DRIVER_BACKENDS.into_iter().flat_map(of).collect()
 }
 
+fn absences_of(backend: Backend) -> Vec<String> {
+    match entries(backend) {
+        Ok(_) => adapter_list(backend).absences.clone(),
+        Err(why) => vec![why.to_string()],
+    }
+}
+
 /// Sorts the better device first. On a GPU, Vulkan drivers offer more; on a CPU, OpenCL is faster.
-pub(crate) fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
+fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
     let info = &entry.info;
     let gpu = info.kind == DeviceKind::Gpu;
     (
-        entry.adapter.is_none(),
         !gpu,
         gpu && entry.adapter.is_some_and(|it| it.integrated),
         gpu != (info.backend == Backend::Vulkan),
@@ -72,25 +111,44 @@ pub(crate) fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
 pub(crate) fn find(selector: &str) -> Result<&'static CatalogEntry> {
     let lower = selector.to_lowercase();
     let (backend, part) = lower.split_once(':').unwrap_or((&lower, ""));
-    let found = match (backend.trim(), part.trim()) {
-        ("opencl", part) => pick(entries(Backend::OpenCl), part),
-        ("vulkan", part) => pick(entries(Backend::Vulkan), part),
-        ("checker", "") => entries(Backend::Checker).first(),
-        ("checker", width) => (entries(Backend::Checker).iter())
-            .find(|entry| entry.info.subgroup_sizes[0].to_string() == width),
-        _ => None,
+    let of = |backend: Backend| entries(backend).map_err(|why| why.error(format!("`{selector}`")));
+    let (found, asked) = match (backend.trim(), part.trim()) {
+        ("opencl", part) => (pick(of(Backend::OpenCl)?, part), true),
+        ("vulkan", part) => (pick(of(Backend::Vulkan)?, part), true),
+        ("checker", "") => (checkers().first(), true),
+        ("checker", width) => {
+            let has_width = |it: &&CatalogEntry| it.info.subgroup_sizes[0].to_string() == width;
+            (checkers().iter().find(has_width), true)
+        }
+        _ => (None, false),
     };
     found.ok_or_else(|| {
-        let line = |entry: &CatalogEntry| match entry.adapter {
-            Some(_) => entry.info.to_string(),
-            None => "checker, or checker:W for a subgroup width of 1, 2, 4, ... 64".to_owned(),
-        };
-        let note = |(backend, reason): (Backend, String)| format!("({backend}: {reason})");
+        // A selector that names no back end asks what there is.
+        if !asked {
+            let _ = with_drivers();
+        }
         Error::NoSuchDevice {
             selector: selector.to_owned(),
-            available: (all().map(line).chain(absences().into_iter().map(note))).collect(),
+            available: available(),
         }
     })
+}
+
+/// A line for each device of the back ends that are loaded, and for each reason why one is absent.
+fn available() -> Vec<String> {
+    let (mut devices, mut notes) = (Vec::new(), Vec::new());
+    for backend in DRIVER_BACKENDS {
+        let reasons = if is_loaded(backend) {
+            let found = entries(backend).unwrap_or_default();
+            devices.extend(found.iter().map(|entry| entry.info.to_string()));
+            absences_of(backend)
+        } else {
+            vec!["not loaded; `cargo lanefold devices` lists its devices".to_owned()]
+        };
+        notes.extend(reasons.iter().map(|it| format!("({backend}: {it})")));
+    }
+    devices.push("checker, or checker:W for a subgroup width of 1, 2, 4, ... 64".to_owned());
+    [devices, notes].concat()
 }
 
 /// A driver's names count before a device's, since several drivers may offer one processor.

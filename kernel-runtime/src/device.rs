@@ -11,7 +11,7 @@ use lanefold_plan::{NdRange, Plan};
 use crate::catalog::{self, CatalogEntry};
 use crate::queue::{Queue, Request, Timer};
 use crate::shared::DeviceState;
-use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, setting};
+use crate::{Buffer, DeviceInfo, KernelCall, Result, setting};
 
 /// A device, and one queue of work that runs on it in order.
 ///
@@ -29,13 +29,9 @@ impl Device {
         if let Some(selector) = setting("LANEFOLD_DEVICE") {
             return Self::open(&selector.to_string_lossy());
         }
-        let mut entries: Vec<&CatalogEntry> = catalog::all().collect();
-        entries.sort_by_key(catalog::rank);
-        for entry in entries.iter().filter(|it| it.adapter.is_some()) {
-            match Self::of(entry) {
-                Ok(device) => return Ok(device),
-                Err(error) => log::warn!("{error}"),
-            }
+        let open = |entry| Self::of(entry).inspect_err(|it| log::warn!("{it}")).ok();
+        if let Some(device) = catalog::take_best(open)? {
+            return Ok(device);
         }
         NOTICE.call_once(|| {
             eprintln!(
@@ -51,11 +47,13 @@ impl Device {
     /// The selector is `opencl` or `vulkan`, then optionally `:` and an index or a part of the
     /// platform, vendor, driver or device name, in any letter case. It can also be `checker`, or
     /// `checker:32` for that subgroup width. If none matches, the error lists what there is.
+    ///
+    /// Only the drivers of the back end that it names are loaded.
     pub fn open(selector: &str) -> Result<Self> {
         Self::of(catalog::find(selector)?)
     }
 
-    /// Every device that can be opened, with `checker` last.
+    /// Every device that can be opened, with `checker` last. This loads every driver.
     pub fn list() -> Vec<DeviceInfo> {
         catalog::all().map(|it| it.info.clone()).collect()
     }
@@ -63,9 +61,7 @@ impl Device {
     fn of(entry: &'static CatalogEntry) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let id = OPENED.fetch_add(1, Ordering::Relaxed);
-        let shared = Arc::new(DeviceState::open(entry, id)?);
-        exit::watch(&shared);
-        Ok(Self { shared })
+        DeviceState::open(entry, id).map(|shared| Self { shared })
     }
 
     /// Its name, limits and features.
@@ -90,7 +86,7 @@ impl Device {
     ///
     /// An error means that nothing was queued, unless it is [`Error::Driver`](crate::Error::Driver)
     /// or the device is lost. A work-item's panic is returned later: by the next
-    /// [`sync`](Self::sync), and by the next read of each buffer that depends on the launch.
+    /// [`sync`](Self::sync), and by every read of a buffer that depends on the launch.
     pub fn launch(&self, range: impl Into<NdRange>, call: impl KernelCall) -> Result<()> {
         self.shared.launch(&range.into(), call.__as_call())
     }
@@ -102,9 +98,9 @@ impl Device {
     }
 
     /// Waits for all queued work, prints what kernels printed, and returns the first failure since
-    /// the last `sync`.
+    /// the last `sync`. The buffers that a failed launch could write stay failed.
     pub fn sync(&self) -> Result<()> {
-        self.shared.queue_for(Request::Drain).sync()
+        self.shared.run(Request::Drain, Queue::sync)
     }
 
     /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the
@@ -115,19 +111,21 @@ impl Device {
 
         impl Drop for StopOnDrop<'_> {
             fn drop(&mut self) {
-                self.0.queue().timers.stop(self.1);
+                let _ = (self.0.shared).run(Request::Nothing, |queue| {
+                    queue.timers.stop(self.1);
+                    Ok(())
+                });
             }
         }
 
-        let timer = self.queue().timers.start();
+        let timer = (self.shared).run(Request::Nothing, |queue| Ok(queue.timers.start()))?;
         let _running = StopOnDrop(self, timer);
         work()?;
         self.sync()?;
-        let elapsed = self.queue().timers.elapsed(timer);
-        Ok(elapsed)
+        (self.shared).run(Request::Nothing, |queue| Ok(queue.timers.elapsed(timer)))
     }
 
-    /// The queue, for a call that waits for nothing.
+    /// The queue, for a test's hook. It does not pass the gate.
     pub(crate) fn queue(&self) -> MutexGuard<'_, Queue> {
         self.shared.queue()
     }

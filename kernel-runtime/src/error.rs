@@ -23,7 +23,8 @@ pub enum Error {
     /// The device has no room for a buffer.
     #[error(
         "out of memory on {device}: cannot allocate {requested} bytes, with {in_use} of {total} \
-         in use and at most {largest} in one buffer"
+         in use and at most {largest} in one buffer{}",
+        if *on_host { "; the host limits the process's memory, and too little would be left" } else { "" }
     )]
     #[non_exhaustive]
     OutOfMemory {
@@ -37,8 +38,10 @@ pub enum Error {
         total: u64,
         /// The bytes that one buffer may hold.
         largest: u64,
+        /// Whether the limit is the one that the host sets for the process, as `ulimit -v` does.
+        on_host: bool,
     },
-    /// The host has no room for a buffer's contents.
+    /// The host has no room for a buffer's contents, or for a driver to start or to compile.
     #[error("out of memory on the host: cannot allocate {requested} bytes")]
     #[non_exhaustive]
     OutOfHostMemory {
@@ -188,7 +191,7 @@ pub enum Error {
     /// A work-item panicked, or `checker` found a race or a skipped barrier.
     #[error(transparent)]
     Kernel(Box<KernelFailure>),
-    /// A call of the driver failed. If a buffer was left half written, its next read fails too.
+    /// A call of the driver failed. If a buffer was left half written, its reads fail too.
     #[error("the driver of {device} failed: {message}")]
     #[non_exhaustive]
     Driver {
@@ -197,7 +200,8 @@ pub enum Error {
         /// What failed.
         message: String,
     },
-    /// The device stopped working. Its buffers are gone, and every later call gives this error.
+    /// The device stopped working, or this process is a fork of the one that it belongs to. Its
+    /// buffers are gone, and every later call gives this error.
     #[error("the device {device} was lost: {message}")]
     #[non_exhaustive]
     DeviceLost {

@@ -20,13 +20,13 @@ mod device;
 mod device_fn;
 mod dump;
 mod error;
-mod exit;
 #[doc(hidden)]
 pub mod hooks;
 mod info;
 mod loading;
 mod memory;
 mod opencl;
+mod process;
 mod profile;
 mod queue;
 mod shared;

@@ -49,9 +49,24 @@ pub(crate) fn now() -> u64 {
     elapsed.as_nanos() as u64
 }
 
+/// `text` as one field of a line. A tab, a line break or another control character is escaped as
+/// in a Rust string.
+fn field(text: impl fmt::Display) -> String {
+    let mut field = String::new();
+    for c in text.to_string().chars() {
+        if c.is_control() {
+            field.extend(c.escape_default());
+        } else {
+            field.push(c);
+        }
+    }
+    field
+}
+
 /// Adds a line to the profile: `compile` or `launch`, kernel, device, start and length, between tabs.
 pub(crate) fn event(kind: &str, kernel: Label, device: &DeviceInfo, start: u64, nanoseconds: u64) {
     if let Some(mut file) = file() {
+        let (kernel, device) = (field(kernel), field(device));
         let line = format!("{kind}\t{kernel}\t{device}\t{start}\t{nanoseconds}\n");
         if let Err(error) = file.write_all(line.as_bytes()) {
             log::warn!("cannot write the profile: {error}");

@@ -2,7 +2,10 @@
 //!
 //! Every command takes the queue's lock once. Waiting for earlier work, lowering and compiling are
 //! done without it, so that one thread's long call does not stall another's launches.
+//!
+//! A thread passes the process's [gate](crate::process::gate) before it takes either lock.
 
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanefold_plan::{NdRange, Plan, Profile};
@@ -11,8 +14,11 @@ use crate::backend::{Compiler, DriverError};
 use crate::cache::DiskCache;
 use crate::call::Call;
 use crate::catalog::CatalogEntry;
+use crate::process::exit::{self, Compiling};
+use crate::process::gate::{self, Barred, Generation, Pass};
+use crate::process::headroom;
 use crate::queue::{CompileJob, Kernel, Obstacle, Queue, Request};
-use crate::{DeviceInfo, Error, Result, dump, exit, profile};
+use crate::{DeviceInfo, Error, Result, dump, profile};
 
 /// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
 /// leaves the state half changed.
@@ -31,25 +37,53 @@ pub(crate) struct DeviceState {
     /// An id that is unique in the process.
     pub id: u64,
     pub info: &'static DeviceInfo,
-    queue: Mutex<Queue>,
+    /// That of the process which opened it.
+    pub generation: Generation,
+    queue: ManuallyDrop<Mutex<Queue>>,
     /// `checker` has none. A thread that holds both locks took this one first.
-    compiler: Option<Mutex<CachedCompiler>>,
+    compiler: ManuallyDrop<Option<Mutex<CachedCompiler>>>,
 }
 
 impl DeviceState {
-    pub fn open(entry: &'static CatalogEntry, id: u64) -> Result<Self> {
+    pub fn open(entry: &'static CatalogEntry, id: u64) -> Result<Arc<Self>> {
+        let generation = Generation::current();
+        let _inside = gate::enter(generation).map_err(|why| why.error(&entry.info))?;
+        if entry.adapter.is_some() {
+            headroom::check()?;
+        }
+        let _opening = Compiling::start();
         let queue = Queue::new(entry, id)?;
         let with_cache = |compiler: Box<dyn Compiler>| {
             let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
             let disk = DiskCache::new(driver);
             Mutex::new(CachedCompiler { compiler, disk })
         };
-        Ok(Self {
+        let device = Arc::new(Self {
             id,
             info: &entry.info,
-            compiler: queue.compiler().map(with_cache),
-            queue: Mutex::new(queue),
-        })
+            generation,
+            compiler: ManuallyDrop::new(queue.compiler().map(with_cache)),
+            queue: ManuallyDrop::new(Mutex::new(queue)),
+        });
+        exit::watch(&device);
+        Ok(device)
+    }
+
+    #[inline]
+    fn enter(&self) -> Result<Pass> {
+        gate::enter(self.generation).map_err(|why| why.error(self.info))
+    }
+
+    /// Gives `command` the queue, once the earlier work that `request` would wait for has finished.
+    #[inline]
+    pub fn run<T>(
+        &self,
+        request: Request,
+        command: impl FnOnce(&mut Queue) -> Result<T>,
+    ) -> Result<T> {
+        let _inside = self.enter()?;
+        let mut queue = self.queue_for(request);
+        command(&mut queue)
     }
 
     /// Locks the queue, without waiting for the device.
@@ -60,7 +94,7 @@ impl DeviceState {
     /// Locks the queue, once the earlier work that `request` would wait for has finished. Work that
     /// other threads queue meanwhile is waited for under the lock, or they could starve this one.
     #[inline]
-    pub fn queue_for(&self, request: Request) -> MutexGuard<'_, Queue> {
+    fn queue_for(&self, request: Request) -> MutexGuard<'_, Queue> {
         let mut queue = self.queue();
         if let Some(fence) = queue.fence(request) {
             drop(queue);
@@ -74,18 +108,24 @@ impl DeviceState {
     }
 
     pub fn launch(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        let _inside = self.enter()?;
+        let mut compiling = None;
         let mut queue = self.queue_for(Request::Room);
-        let mut compiled = false;
         while let Some(obstacle) = queue.launch(range, call)? {
             drop(queue);
-            compiled |= matches!(obstacle, Obstacle::Uncompiled(_));
+            if let Obstacle::Uncompiled(_) = obstacle {
+                compiling.get_or_insert_with(Compiling::start);
+            }
             queue = self.remove(obstacle, range, call)?;
         }
-        queue.compiling |= compiled;
+        if compiling.is_some() {
+            queue.compiling = compiling;
+        }
         Ok(())
     }
 
     pub fn plan(&self, range: &NdRange, call: &Call<'_>) -> Result<Plan> {
+        let _inside = self.enter()?;
         loop {
             if let Some(plan) = self.queue().plan(range, call)? {
                 return Ok(plan);
@@ -129,11 +169,13 @@ impl DeviceState {
         let name = call.source.name();
         let mut cached = lock(self.compiler.as_ref().expect("only a driver has jobs"));
         let queue = self.queue();
+        queue.check_alive()?;
         if !queue.is_uncompiled(job) {
             return Ok(());
         }
         let profile = queue.profile.clone();
         drop(queue);
+        headroom::check()?;
         let dispatch = job.dispatch();
         let variant = &dispatch.variant;
         dump::VariantDump {
@@ -148,7 +190,6 @@ impl DeviceState {
         let start = profile::now();
         let built = compiler.compile(variant, &variant.code, dispatch.group, disk);
         let elapsed = profile::now().saturating_sub(start);
-        exit::compiling(self.id);
         let built = built.map_err(|cause| match cause {
             DriverError::Compile(log) => Error::Compile {
                 kernel: name.to_owned(),
@@ -163,17 +204,23 @@ impl DeviceState {
         Ok(())
     }
 
-    /// Waits, if the driver may be compiling on threads of its own.
-    pub fn finish_compiling(&self) {
-        if self.queue().compiling {
-            // A loss is kept, and so reported by the next call.
-            let _ = self.queue_for(Request::Drain).drain();
-        }
-    }
-
-    /// Waits for a compilation that another thread has begun, and does a last `sync`.
+    /// Finishes its work as the process exits. A thread that is still inside can queue no more.
     pub fn close(&self) {
-        let _idle = self.compiler.as_ref().map(lock);
-        self.queue().close();
+        let mut queue = self.queue_for(Request::Drain);
+        queue.close();
+        queue.fail(DriverError::Lost(Barred::Exiting.to_string()));
+    }
+}
+
+/// In a forked child and during exit, the driver's objects are left as they are.
+impl Drop for DeviceState {
+    fn drop(&mut self) {
+        if let Ok(_inside) = self.enter() {
+            // SAFETY: neither is used again.
+            unsafe {
+                ManuallyDrop::drop(&mut self.queue);
+                ManuallyDrop::drop(&mut self.compiler);
+            }
+        }
     }
 }

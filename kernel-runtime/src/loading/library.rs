@@ -2,21 +2,23 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
-use std::{ptr, slice};
+use std::{io, ptr, slice};
 
-use libc::{Elf64_Sym, dl_phdr_info};
+use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 
 // The tags of the dynamic section, and the kinds of relocation that store a symbol's address.
 const DT_NEEDED: i64 = 1;
+const DT_PLTRELSZ: i64 = 2;
 const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
 const DT_RELA: i64 = 7;
 const DT_RELASZ: i64 = 8;
 const DT_SONAME: i64 = 14;
+const DT_JMPREL: i64 = 23;
 const STORES_ADDRESS: &[u32] = if cfg!(target_arch = "x86_64") {
-    &[1, 6]
+    &[1, 6, 7]
 } else if cfg!(target_arch = "aarch64") {
-    &[257, 1025]
+    &[257, 1025, 1026]
 } else {
     &[]
 };
@@ -29,20 +31,23 @@ struct Relocation {
     addend: usize,
 }
 
-/// The binding of a symbol that has one definition in a process, whatever its scope or version.
-const STB_GNU_UNIQUE: u8 = 10;
+/// The type of a symbol that is a function.
+const STT_FUNC: u8 = 2;
 
 /// A loaded library. Its methods read its tables, so it must still be loaded when they are called.
 pub(super) struct Library {
     /// The name of its LLVM.
-    pub llvm: Box<CStr>,
+    pub llvm: String,
     pub base: usize,
     end: usize,
+    /// The parts of its segments that stay writable.
+    variables: Vec<Range<usize>>,
     /// The RELRO segment, which the loader made read-only once it had relocated it.
     relro: Range<usize>,
     strings: *const c_char,
     symbols: *const Elf64_Sym,
-    relocations: *const [Relocation],
+    /// Those of its data, and those of its calls.
+    relocations: [*const [Relocation]; 2],
 }
 
 /// A word in which a library keeps the address of one of LLVM's symbols.
@@ -50,8 +55,9 @@ pub(super) struct SymbolReference<'a> {
     pub name: &'a CStr,
     slot: *mut usize,
     addend: usize,
-    /// Where the library defines the symbol itself, if it does and the symbol is unique.
-    pub unique: Option<Range<usize>>,
+    /// Where the library defines the symbol itself, if it does.
+    pub definition: Option<Range<usize>>,
+    pub is_function: bool,
 }
 
 /// Every such library of the process.
@@ -74,10 +80,9 @@ impl Library {
         let base = info.dlpi_addr as usize;
         // SAFETY: the loader gives the count of its headers.
         let headers = unsafe { slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-        let segment = |kind: u32| {
-            let last = headers.iter().rfind(|it| it.p_type == kind)?;
-            Some(base + last.p_vaddr as usize..base + (last.p_vaddr + last.p_memsz) as usize)
-        };
+        let span =
+            |it: &Elf64_Phdr| base + it.p_vaddr as usize..base + (it.p_vaddr + it.p_memsz) as usize;
+        let segment = |kind: u32| headers.iter().rfind(|it| it.p_type == kind).map(span);
         let dynamic = segment(libc::PT_DYNAMIC)?;
         // SAFETY: that segment is mapped, and is a list of tags and values.
         let entries =
@@ -100,15 +105,25 @@ impl Library {
             matches!(rest, Some([b'.' | b'-', ..]))
         };
         let llvm = (values(DT_SONAME).chain(values(DT_NEEDED)).map(text)).find(is_llvm)?;
-        let count = values(DT_RELASZ).next()? / size_of::<Relocation>();
+        let table = |(start, size): (i64, i64)| match address(start).zip(values(size).next()) {
+            Some((at, bytes)) => {
+                ptr::slice_from_raw_parts(at as *const Relocation, bytes / size_of::<Relocation>())
+            }
+            None => ptr::slice_from_raw_parts(ptr::dangling(), 0),
+        };
+        let relro = segment(libc::PT_GNU_RELRO).unwrap_or(0..0);
+        let is_data = |it: &&Elf64_Phdr| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0;
+        let after_relro = |range: Range<usize>| range.start.max(relro.end)..range.end;
+        let variables = (headers.iter().filter(is_data).map(span).map(after_relro)).collect();
         Some(Self {
-            llvm: llvm.into(),
+            llvm: llvm.to_string_lossy().into_owned(),
             base,
             end: segment(libc::PT_LOAD)?.end,
-            relro: segment(libc::PT_GNU_RELRO).unwrap_or(0..0),
+            variables,
+            relro,
             strings,
             symbols: address(DT_SYMTAB)? as *const Elf64_Sym,
-            relocations: ptr::slice_from_raw_parts(address(DT_RELA)? as *const _, count),
+            relocations: [(DT_RELA, DT_RELASZ), (DT_JMPREL, DT_PLTRELSZ)].map(table),
         })
     }
 
@@ -130,49 +145,65 @@ impl Library {
                 self.base + symbol.st_value as usize,
                 (self.base + relocation.offset) as *mut usize,
             );
-            let is_unique = symbol.st_shndx != 0 && symbol.st_info >> 4 == STB_GNU_UNIQUE;
             // This is how a C++ name spells the namespace.
             (slot.is_aligned() && name.to_str().ok()?.contains("4llvm")).then(|| SymbolReference {
                 name,
                 slot,
                 addend: relocation.addend,
-                unique: is_unique.then(|| start..start + symbol.st_size as usize),
+                definition: (symbol.st_shndx != 0).then(|| start..start + symbol.st_size as usize),
+                is_function: symbol.st_info & 0xf == STT_FUNC,
             })
         };
-        // SAFETY: the tags of the dynamic section gave the table's address and size.
-        let relocations = unsafe { &*self.relocations };
-        (relocations.iter())
+        // SAFETY: the tags of the dynamic section gave each table's address and size.
+        let tables = self.relocations.map(|table| unsafe { &*table });
+        (tables.into_iter().flatten())
             .filter(|it| STORES_ADDRESS.contains(&(it.info as u32)))
             .filter_map(describe)
             .collect()
     }
 
-    /// Binds one of its uses to `address`, unless the system refuses to make its page writable.
+    fn is_variable(&self, bytes: &Range<usize>) -> bool {
+        (self.variables.iter()).any(|it| it.start <= bytes.start && bytes.end <= it.end)
+    }
+
+    /// Whether the use is in its data, and not in its code.
+    pub fn can_rebind(&self, reference: &SymbolReference<'_>) -> bool {
+        let slot = reference.slot as usize;
+        self.relro.contains(&slot) || self.is_variable(&(slot..slot + 8))
+    }
+
+    /// Binds one of its uses to `address`.
     ///
     /// # Safety
-    /// `address` is a definition of that symbol, and no thread is running the library's code.
-    pub unsafe fn rebind(&self, reference: &SymbolReference<'_>, address: usize) {
+    /// It [can rebind](Self::can_rebind) the use, `address` is a definition of that symbol, and no
+    /// thread is running the library's code.
+    pub unsafe fn rebind(&self, reference: &SymbolReference<'_>, address: usize) -> io::Result<()> {
         // SAFETY: this only reads a constant.
         let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
         let page = reference.slot as usize / size * size;
         // The loader protects each page that ends inside the range.
         let protected = self.relro.start < page + size && page + size <= self.relro.end;
-        // SAFETY: the slot is in a page of the library's data, which stays readable.
-        let protect = |access: c_int| unsafe { libc::mprotect(page as _, size, access) == 0 };
-        if reference.slot as usize >= self.relro.start
-            && !self.relro.is_empty()
-            && (!protected || protect(libc::PROT_READ | libc::PROT_WRITE))
-        {
-            // SAFETY: the RELRO segment and all that follows it are data, which is writable now.
-            unsafe {
-                reference
-                    .slot
-                    .write_volatile(address.wrapping_add(reference.addend))
-            };
-            if protected {
-                protect(libc::PROT_READ);
+        let protect = |access: c_int| {
+            // SAFETY: the slot is in a page of the library's data, which stays readable.
+            if protected && unsafe { libc::mprotect(page as _, size, access) } != 0 {
+                return Err(io::Error::last_os_error());
             }
-        }
+            Ok(())
+        };
+        protect(libc::PROT_READ | libc::PROT_WRITE)?;
+        // SAFETY: the slot is data, which is writable now.
+        unsafe { (reference.slot).write_volatile(address.wrapping_add(reference.addend)) };
+        protect(libc::PROT_READ)
+    }
+
+    /// Whether any word of its writable variables is `value`.
+    ///
+    /// # Safety
+    /// The library is loaded.
+    pub unsafe fn stores(&self, value: usize) -> bool {
+        let mut all = self.variables.iter().cloned().flat_map(words);
+        // SAFETY: the segments that hold the variables are mapped.
+        all.any(|word| unsafe { word.read_volatile() } == value)
     }
 
     /// Clears each word of one of its variables that points into `other`.
@@ -180,12 +211,11 @@ impl Library {
     /// # Safety
     /// The library is loaded, and null is valid wherever the variable holds such a pointer.
     pub unsafe fn clear_pointers_into(&self, other: &Self, variable: Range<usize>) {
-        if self.relro.is_empty() || variable.start < self.relro.end || variable.end > self.end {
+        if !self.is_variable(&variable) {
             return;
         }
-        let words = variable.start.div_ceil(8)..variable.end / 8;
-        for word in words.map(|index| (index * 8) as *mut usize) {
-            // SAFETY: what follows the RELRO segment is writable data.
+        for word in words(variable) {
+            // SAFETY: it is among the writable variables.
             unsafe {
                 if other.holds(word.read_volatile()) {
                     word.write_volatile(0);
@@ -193,6 +223,11 @@ impl Library {
             }
         }
     }
+}
+
+/// The aligned words among these addresses.
+fn words(bytes: Range<usize>) -> impl Iterator<Item = *mut usize> {
+    (bytes.start.div_ceil(8)..bytes.end / 8).map(|index| (index * 8) as *mut usize)
 }
 
 impl SymbolReference<'_> {

@@ -30,7 +30,8 @@ impl<T: DeviceType> Buffer<T> {
                 reason: reason.to_string(),
             })?;
         let bytes = len as u128 * T::__TYPE.size as u128;
-        let allocation = (device.shared.queue_for(Request::Room)).allocate(bytes, zeroed)?;
+        let allocation =
+            (device.shared).run(Request::Room, |queue| queue.allocate(bytes, zeroed))?;
         Ok(Self {
             storage: BufferStorage {
                 device: device.clone(),
@@ -40,6 +41,20 @@ impl<T: DeviceType> Buffer<T> {
             len,
             element: PhantomData,
         })
+    }
+
+    /// Accepts what failed launches have left in the buffer, so that it can be read.
+    ///
+    /// A buffer that a failed launch could have written stays failed: every read of any part of it
+    /// gives the error, until all of it is overwritten or this is called.
+    ///
+    /// This takes its place in the queue, so it covers the launches before it and none after it.
+    /// Other buffers that the failure has reached stay failed, and the next
+    /// [`sync`](Device::sync) still returns it.
+    pub fn clear_failure(&self) {
+        let all = BufferRegion::whole(&self.storage);
+        // It fails only on a lost device, which says so at the next call.
+        let _ = all.run(Request::Room, |queue| queue.clear_failure(all.id()));
     }
 
     /// The same bytes as another type. Reads check them, so this is safe.

@@ -48,11 +48,12 @@ pub(super) fn copy(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
     let slow = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
     let words = (from.pointer().offset | to.pointer().offset | to.bytes).is_multiple_of(4);
     if !(slow && words && to.bytes >= KERNEL_BYTES) {
-        return device.shared.queue_for(Request::Room).copy(from, to);
+        return to.run(Request::Room, |queue| queue.copy(from, to));
     }
-    let mut call = Call::new(Source::new("copy_from", copy_words));
-    call.memory(from, false, &[], &[]);
-    call.memory(to, true, &[], &[]);
-    call.replaces = to.is_whole().then(|| to.id());
+    // SAFETY: it is launched only here, over as many items as each region has aligned words.
+    let mut call = Call::new(unsafe { Source::from_ir("copy_from", copy_words) });
+    call.memory::<u32>(from, false, &[], &[]);
+    call.memory::<u32>(to, true, &[], &[]);
+    call.copy = Some((from.id(), to.overwrite()));
     device.launch(to.bytes as usize / 4, call)
 }

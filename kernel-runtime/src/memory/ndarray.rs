@@ -3,6 +3,7 @@
 use lanefold_lang::DeviceType;
 use ndarray::{Array, ArrayRef, Dimension, IntoDimension};
 
+use super::transfer::reserve;
 use crate::{Buffer, BufferSlice, BufferSliceMut, Device, Error, Result};
 
 impl Device {
@@ -55,7 +56,11 @@ macro_rules! writing {
                 expect_len(Self::len(self), array.shape())?;
                 match array.as_slice() {
                     Some(elements) => self.write(elements),
-                    None => self.write(&array.iter().copied().collect::<Vec<T>>()),
+                    None => {
+                        let mut elements = reserve(array.len())?;
+                        elements.extend(array.iter().copied());
+                        self.write(&elements)
+                    }
                 }
             }
         }

@@ -1,12 +1,11 @@
 //! Untyped device memory: a buffer's storage, and a range of bytes in it.
 
 use std::ops::{Bound, Range, RangeBounds};
-use std::sync::MutexGuard;
 
 use lanefold_lang::DeviceType;
 
 use crate::backend::DevicePointer;
-use crate::queue::{Allocation, Queue, Request};
+use crate::queue::{Allocation, Overwrite, Queue, Request};
 use crate::{Device, Error, Result};
 
 /// What a buffer owns. It keeps its device open.
@@ -19,9 +18,10 @@ pub(crate) struct BufferStorage {
 
 impl Drop for BufferStorage {
     fn drop(&mut self) {
-        if self.device.queue().release(self.allocation) {
+        let (device, allocation) = (&self.device.shared, self.allocation);
+        if let Ok(true) = device.run(Request::Nothing, |queue| Ok(queue.release(allocation))) {
             // A loss is kept, and so reported by the next call.
-            let _ = self.device.shared.queue_for(Request::Drain).drain();
+            let _ = device.run(Request::Drain, Queue::drain);
         }
     }
 }
@@ -68,14 +68,22 @@ impl<'a> BufferRegion<'a> {
         self.storage.allocation.id
     }
 
-    /// Its device's queue.
-    pub fn queue_for(self, request: Request) -> MutexGuard<'a, Queue> {
-        self.storage.device.shared.queue_for(request)
+    /// Gives `command` its device's queue.
+    pub fn run(
+        self,
+        request: Request,
+        command: impl FnOnce(&mut Queue) -> Result<()>,
+    ) -> Result<()> {
+        self.storage.device.shared.run(request, command)
     }
 
-    /// Whether it covers its buffer.
-    pub fn is_whole(self) -> bool {
-        self.bytes == self.storage.bytes
+    /// What the failure tracker is told when all of it is replaced.
+    pub fn overwrite(self) -> Overwrite {
+        Overwrite {
+            buffer: self.id(),
+            bytes: self.offset..self.offset + self.bytes,
+            size: self.storage.bytes,
+        }
     }
 }
 

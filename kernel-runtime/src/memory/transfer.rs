@@ -11,7 +11,7 @@ use crate::queue::Request;
 use crate::{Error, Result};
 
 /// An empty vector with room for `len` elements.
-fn reserve<T>(len: usize) -> Result<Vec<T>> {
+pub(super) fn reserve<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     match values.try_reserve_exact(len) {
         Ok(()) => Ok(values),
@@ -60,14 +60,15 @@ unsafe fn read_raw<T>(region: BufferRegion<'_>, out: *mut T, len: usize) -> Resu
     assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
     // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
     let out = unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
-    (region.queue_for(Request::Read(region.pointer(), out.len()))).read(region, out)
+    let request = Request::Read(region.pointer(), out.len());
+    region.run(request, |queue| queue.read(region, out))
 }
 
 /// Writes `data` to `region`, of the same size.
 pub(super) fn write<T: DeviceType>(region: BufferRegion<'_>, data: &[T]) -> Result<()> {
     if let Some(bytes) = as_bytes(data) {
-        return (region.queue_for(Request::Write(region.pointer(), bytes.len())))
-            .write(region, bytes);
+        let request = Request::Write(region.pointer(), bytes.len());
+        return region.run(request, |queue| queue.write(region, bytes));
     }
     let mut bytes = reserve(data.len() * T::__TYPE.size)?;
     bytes.resize(data.len() * T::__TYPE.size, 0);
@@ -79,5 +80,5 @@ pub(super) fn write<T: DeviceType>(region: BufferRegion<'_>, data: &[T]) -> Resu
 pub(super) fn fill<T: DeviceType>(region: BufferRegion<'_>, value: T) -> Result<()> {
     let mut pattern = vec![0; T::__TYPE.size];
     write_bytes(&[value], &mut pattern);
-    region.queue_for(Request::Room).fill(region, &pattern)
+    region.run(Request::Room, |queue| queue.fill(region, &pattern))
 }

@@ -26,6 +26,7 @@ use crate::backend::{
     BackendDevice, BlockTable, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError,
     Fence, ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
 };
+use crate::loading::{LlvmHint, resolve_clash};
 use program::{Compiled, Programs};
 
 /// A write up to this size is copied to a staging area, so that it does not wait for the queue.
@@ -113,6 +114,8 @@ impl OpenClDevice {
         options: &'static str,
         cpu: bool,
     ) -> Result<Self, DriverError> {
+        // SAFETY: a device lives as long as its platform.
+        unsafe { resolve_clash(LlvmHint::Object(device.id().cast())) }?;
         let context = Context::from_device(&device).map_err(driver_error("clCreateContext"))?;
         let queue = |properties: u64| {
             // This is the form that OpenCL 1.2 has.

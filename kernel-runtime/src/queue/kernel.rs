@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
-use lanefold_lang::Source;
+use lanefold_lang::{BufferSignature, Source};
 use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,6 +19,8 @@ pub(crate) struct Kernel {
     pub(super) function: Arc<Function>,
     /// The buffers that it uses, by number, and whether it can write each.
     buffers: Vec<(usize, bool)>,
+    /// How each buffer must be bound. IR that was built by hand does not say.
+    signatures: Option<Vec<BufferSignature>>,
     /// Made when first needed, since `checker` runs without one.
     planner: Option<Planner>,
     /// The most items in a group, as far as the driver has said.
@@ -46,12 +48,13 @@ pub(super) fn private_bytes(function: &Function) -> u64 {
 
 impl Kernel {
     pub fn lower(source: Source) -> Result<Self> {
-        let function = source.lower().map_err(|error| Error::InvalidKernel {
+        let lowered = source.lower().map_err(|error| Error::InvalidKernel {
             kernel: source.name().to_owned(),
             file: error.location.file,
             line: error.location.line,
             message: error.message,
         })?;
+        let (function, signatures) = lowered.into_parts();
         let buffer = |memory: &Memory| match memory.space {
             Space::Global {
                 binding: Binding::Argument(number),
@@ -61,6 +64,7 @@ impl Kernel {
         };
         Ok(Self {
             buffers: function.memories.iter().filter_map(buffer).collect(),
+            signatures,
             function: Arc::new(function),
             planner: None,
             group_limit: u64::MAX,
@@ -69,16 +73,29 @@ impl Kernel {
     }
 
     /// Checks that the call's arguments match the IR's parameters. A call that the macros made
-    /// always passes.
+    /// always passes. Memory safety rests on this, since safe code can bind a call by hand.
     pub fn check(&self, call: &Call<'_>, device: &dyn Display) -> Result<()> {
         let is_bound = |&(number, writes): &(usize, bool)| {
             number < call.buffers.len() && (call.buffers[number].writable || !writes)
         };
-        if call.scalars.len() == self.function.params.len() && self.buffers.iter().all(is_bound) {
+        if call.scalars.len() == self.function.params.len()
+            && self.buffers.iter().all(is_bound)
+            && self.fits_signatures(call)
+        {
             return Ok(());
         }
         let reason = "its arguments do not match its parameters";
         Err(refusal(call, device, reason))
+    }
+
+    /// Whether each length and stride is that of its buffer, and each scalar fits its type.
+    fn fits_signatures(&self, call: &Call<'_>) -> bool {
+        let Some(signatures) = &self.signatures else {
+            return true;
+        };
+        let mut scalars = call.scalars.iter().zip(&self.function.params);
+        (call.buffers.iter().map(|it| &it.signature)).eq(signatures)
+            && scalars.all(|(bits, param)| bits & !param.ty.mask() == 0)
     }
 
     pub fn plan(

@@ -236,10 +236,10 @@ impl Queue {
         let label = Label(name, plan.dispatches()[0].variant.function.location);
         let outcome = self.timers.span(Some(label), driver, run).flatten();
         if *queued > 0 {
-            if let Some(buffer) = call.replaces {
-                self.failure_tracker.clear(buffer);
+            match &call.copy {
+                Some((from, to)) => self.failure_tracker.copy(*from, to.clone()),
+                None => self.failure_tracker.command(number, accesses(call)),
             }
-            self.failure_tracker.command(number, accesses(call));
         }
         outcome
     }

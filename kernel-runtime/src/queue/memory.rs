@@ -6,7 +6,8 @@ use super::pool::Pool;
 use super::{Engine, Queue};
 use crate::backend::{BLOCK_ALIGNMENT, DeviceMemory, DevicePointer, DriverError, MemoryBlock};
 use crate::memory::BufferRegion;
-use crate::{Error, Result};
+use crate::process::headroom;
+use crate::{DeviceKind, Error, Result};
 
 /// To fill with a pattern that is no repeated word, the host writes about this many bytes. The
 /// device then doubles them by copying.
@@ -30,7 +31,7 @@ impl Queue {
         let room = (self.info.limits.buffer_bytes).min(total.saturating_sub(self.in_use));
         let room = room - room % BLOCK_ALIGNMENT;
         if bytes.max(1) > room.into() {
-            return Err(self.out_of_memory(bytes));
+            return Err(self.out_of_memory(bytes, false));
         }
         let size = Pool::size_for(bytes as u64).min(room);
         // The checker's blocks are never reused, and start zeroed.
@@ -42,14 +43,17 @@ impl Queue {
             self.empty_pool();
         }
         let mut made = self.block(size, clear);
-        if matches!(made, Err(DriverError::NoMemory(_)))
-            && (self.pool.bytes() > 0 || !self.deferred_frees.is_empty())
+        if matches!(
+            made,
+            Err(DriverError::NoMemory(_) | DriverError::NoHeadroom)
+        ) && (self.pool.bytes() > 0 || !self.deferred_frees.is_empty())
         {
             self.empty_pool();
             made = self.block(size, clear);
         }
         let block = made.map_err(|cause| match cause {
-            DriverError::NoMemory(_) => self.out_of_memory(bytes),
+            DriverError::NoMemory(_) => self.out_of_memory(bytes, false),
+            DriverError::NoHeadroom => self.out_of_memory(bytes, true),
             _ => self.fail(cause),
         })?;
         self.in_use += size;
@@ -62,12 +66,20 @@ impl Queue {
     }
 
     /// A block whose first `clear` bytes are zero.
-    fn block(&mut self, size: u64, clear: u64) -> Result<MemoryBlock, DriverError> {
+    fn block(&mut self, size: u64, mut clear: u64) -> Result<MemoryBlock, DriverError> {
         let memory = self.engine.memory();
-        let block = self
-            .pool
-            .take(size)
-            .map_or_else(|| memory.allocate(size), Ok)?;
+        let (block, _reservation) = match self.pool.take(size) {
+            Some(block) => (block, None),
+            None => {
+                let reservation = headroom::reserve(size, self.info.kind != DeviceKind::Gpu)
+                    .ok_or(DriverError::NoHeadroom)?;
+                // A driver may take the host's memory only at the block's first command.
+                if self.info.kind == DeviceKind::Cpu {
+                    clear = clear.max(BLOCK_ALIGNMENT);
+                }
+                (memory.allocate(size)?, Some(reservation))
+            }
+        };
         if clear > 0
             && let Err(cause) = memory.fill(DevicePointer::start(block), clear, [0; 4])
         {
@@ -77,10 +89,11 @@ impl Queue {
         Ok(block)
     }
 
-    fn out_of_memory(&self, requested: u128) -> Error {
+    fn out_of_memory(&self, requested: u128, on_host: bool) -> Error {
         Error::OutOfMemory {
             device: self.info.to_string(),
             requested,
+            on_host,
             in_use: self.in_use,
             total: self.info.limits.memory_bytes,
             largest: self.info.limits.buffer_bytes,
@@ -90,7 +103,7 @@ impl Queue {
     /// Takes back the block of a buffer that was dropped, and returns whether draining would now
     /// free memory.
     pub fn release(&mut self, allocation: Allocation) -> bool {
-        self.failure_tracker.clear(allocation.id);
+        self.failure_tracker.forget(allocation.id);
         self.in_use -= allocation.size;
         (self.deferred_frees).extend(self.pool.put(allocation.block, allocation.size));
         !self.deferred_frees.is_empty()
@@ -113,7 +126,7 @@ impl Queue {
             self.drain()?;
         }
         self.output.flush();
-        if let Some(cause) = self.failure_tracker.take_mark(from.id()) {
+        if let Some(cause) = self.failure_tracker.see_failure(from.id()) {
             return Err(cause);
         }
         if !out.is_empty() {
@@ -122,15 +135,26 @@ impl Queue {
         self.drain()
     }
 
+    /// Removes the mark that the commands so far give a buffer.
+    pub fn clear_failure(&mut self, buffer: u64) -> Result<()> {
+        self.reserve_command()?;
+        self.failure_tracker.clear(buffer);
+        Ok(())
+    }
+
     pub fn write(&mut self, to: BufferRegion<'_>, data: &[u8]) -> Result<()> {
-        self.overwrite(to, false, |memory| memory.write(to.pointer(), data))
+        self.overwrite(to, false, |memory| memory.write(to.pointer(), data))?;
+        self.failure_tracker.overwrite(to.overwrite());
+        Ok(())
     }
 
     /// Repeats `pattern`, whose length divides the region's.
     pub fn fill(&mut self, to: BufferRegion<'_>, pattern: &[u8]) -> Result<()> {
         self.overwrite(to, true, |memory| {
             fill(memory, to.pointer(), to.bytes, pattern)
-        })
+        })?;
+        self.failure_tracker.overwrite(to.overwrite());
+        Ok(())
     }
 
     /// Copies between regions of one size that do not overlap.
@@ -138,7 +162,7 @@ impl Queue {
         self.overwrite(to, true, |memory| {
             memory.copy(from.pointer(), to.pointer(), to.bytes)
         })?;
-        (self.failure_tracker).command(None, [(from.id(), false), (to.id(), true)].into_iter());
+        self.failure_tracker.copy(from.id(), to.overwrite());
         Ok(())
     }
 
@@ -162,15 +186,12 @@ impl Queue {
             if let Err(cause) = queued {
                 let error = match cause {
                     // Some drivers allocate a block only when it is first written.
-                    DriverError::NoMemory(_) => self.out_of_memory(to.storage.bytes.into()),
+                    DriverError::NoMemory(_) => self.out_of_memory(to.storage.bytes.into(), false),
                     _ => self.fail(cause),
                 };
                 self.failure_tracker.mark(to.id(), &error);
                 return Err(error);
             }
-        }
-        if to.is_whole() {
-            self.failure_tracker.clear(to.id());
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ mod kernel;
 mod launch;
 mod memory;
 mod pool;
+mod range_set;
 mod reports;
 mod timers;
 
@@ -21,6 +22,7 @@ use lanefold_lang::Source;
 use lanefold_plan::Profile;
 use rustc_hash::FxHashMap;
 
+pub(crate) use failure_tracker::Overwrite;
 pub(crate) use kernel::Kernel;
 pub(crate) use launch::{CompileJob, Obstacle};
 pub(crate) use memory::Allocation;
@@ -32,7 +34,9 @@ use crate::backend::{
 };
 use crate::catalog::CatalogEntry;
 use crate::checker::{self, Checker};
-use crate::{DeviceInfo, DeviceKind, Error, Result, exit};
+use crate::process::console;
+use crate::process::exit::Compiling;
+use crate::{DeviceInfo, DeviceKind, Error, Result};
 use failure_tracker::FailureTracker;
 use pool::Pool;
 use reports::{Output, Reports};
@@ -59,6 +63,8 @@ impl Engine {
 /// What a caller is about to ask of the queue, so that it can first wait without the lock.
 #[derive(Clone, Copy)]
 pub(crate) enum Request {
+    /// Nothing that waits.
+    Nothing,
     /// Room for one more command.
     Room,
     /// A wait for every command.
@@ -92,8 +98,8 @@ pub(crate) struct Queue {
     pub timers: Timers,
     /// How many commands have been queued since the queue was last drained.
     pending: usize,
-    /// Whether one of them is the first to run a program, which a driver may compile only then.
-    pub compiling: bool,
+    /// Held if one of them is the first to run a program, which a driver may compile only then.
+    pub compiling: Option<Compiling>,
     lost: Option<Error>,
 }
 
@@ -138,7 +144,7 @@ impl Queue {
             output: Output::default(),
             timers: Timers::new(),
             pending: 0,
-            compiling: false,
+            compiling: None,
             lost: None,
         })
     }
@@ -160,7 +166,7 @@ impl Queue {
         error
     }
 
-    fn check_alive(&self) -> Result<()> {
+    pub fn check_alive(&self) -> Result<()> {
         self.lost.clone().map_or(Ok(()), Err)
     }
 
@@ -168,6 +174,7 @@ impl Queue {
     #[inline]
     pub fn fence(&mut self, request: Request) -> Option<Fence> {
         let next = match request {
+            Request::Nothing => return None,
             Request::Room if self.pending < MAX_PENDING => return None,
             Request::Write(to, len) if self.pending < MAX_PENDING => NextAccess::Write(to, len),
             Request::Read(from, len) if len > 0 && self.reports_are_current() => {
@@ -205,9 +212,7 @@ impl Queue {
         (self.collect_results())
             .map_err(|cause| self.fail(DriverError::Lost(cause.to_string())))?;
         self.pending = 0;
-        if std::mem::take(&mut self.compiling) {
-            exit::register_handler();
-        }
+        self.compiling = None;
         Ok(())
     }
 
@@ -228,12 +233,13 @@ impl Queue {
         (self.failure_tracker.take_unreported()).map_or(Ok(()), |it| Err(it.into()))
     }
 
-    /// A last `sync`, whose error has nowhere to go but the log.
+    /// A last `sync`. What no call has returned has nowhere to go but standard error.
     pub fn close(&mut self) {
-        if self.lost.is_none()
-            && let Err(error) = self.sync()
-        {
-            log::warn!("no sync returned this error: {error}");
+        let loss = self.lost.is_none().then(|| self.drain().err()).flatten();
+        self.output.flush();
+        let unseen = self.failure_tracker.take_unseen();
+        for error in unseen.iter().map(Arc::as_ref).chain(&loss) {
+            console::warn(&format!("no `sync` or read returned this error: {error}"));
         }
     }
 

@@ -12,6 +12,7 @@ use crate::KernelFailure;
 use crate::backend::{
     DeviceMemory, DevicePointer, DriverError, MAX_PENDING, MemoryBlock, NextAccess,
 };
+use crate::process::console;
 
 /// One record for each command that can be pending.
 const RECORDS_BYTES: usize = MAX_PENDING * FAILURE_BYTES;
@@ -200,9 +201,7 @@ impl Output {
         match &mut self.captured {
             Some(captured) => captured.push_str(&text),
             None if text.is_empty() => {}
-            // `print!` is what a test harness captures. Its panic on a closed pipe must not leave
-            // an exit handler or a destructor.
-            None => drop(std::panic::catch_unwind(|| print!("{text}"))),
+            None => console::print(&text),
         }
     }
 }

@@ -23,6 +23,7 @@ use crate::backend::{
     BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
     MemoryBlock, NextAccess, Program, items,
 };
+use crate::loading::{LlvmHint, resolve_clash};
 use crate::shared::lock;
 use clock::Clock;
 use heap::Heap;
@@ -112,6 +113,12 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
 
 impl VulkanDevice {
     fn open(physical: PhysicalDevice) -> Result<Self, DriverError> {
+        // SAFETY: the handle is the instance's, and the hint is no object.
+        unsafe {
+            let properties = (physical.instance).get_physical_device_properties(physical.handle);
+            let name = properties.device_name_as_c_str().unwrap_or_default();
+            resolve_clash(LlvmHint::DeviceName(&name.to_string_lossy()))?;
+        }
         let device = Arc::new(LogicalDevice::new(&physical)?);
         let mut heap = Heap::new(&device, &physical)?;
         let mut vulkan = Self {

@@ -152,6 +152,7 @@ fn nothing_runs_after_a_loop_that_is_cut_short() {
                 error => {
                     assert_error(error, &["ended this kernel's loops early"]);
                     assert!(crate::groups::workarounds::has(device, "GuardLoops"));
+                    out.clear_failure();
                     assert_eq!(out.to_vec()?, [0; 8]);
                 }
             }

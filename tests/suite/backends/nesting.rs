@@ -33,7 +33,9 @@ pub fn many_checks_hold(device: &Device) -> anyhow::Result<bool> {
     (0..15).for_each(|i| chase(&host, i % 3, &mut want[i]));
     want[15] = 300;
     let says = |text: String| text.contains("the len is 300 but the index is 300");
-    Ok(failure.is_some_and(says) && at.to_vec().is_err() && at.to_vec()? == want)
+    let is_marked = at.to_vec().is_err();
+    at.clear_failure();
+    Ok(failure.is_some_and(says) && is_marked && at.to_vec()? == want)
 }
 
 #[test]

@@ -40,8 +40,9 @@ fn a_missing_barrier_is_reported_with_both_accesses() -> Outcome {
     );
     assert_eq!(format!("{}:{}", failure.file, failure.line), at("drain"));
     assert_eq!((&*failure.kernel, &*failure.item), ("reverse", &[0][..]));
-    // As with a panic, the buffer is marked until it is read, and the device goes on.
+    // As with a panic, the buffer is marked until it is cleared, and the device goes on.
     assert_error(y.to_vec(), &["data race"]);
+    y.clear_failure();
     device.launch(8, reverse(true, &mut y))?;
     assert_eq!(y.to_vec()?.len(), 8);
     Ok(())

@@ -62,6 +62,7 @@ fn a_check_before_a_barrier_stops_only_its_item() {
         device.launch(range, checked_store(&index, &mut scratch, &mut out))?;
         assert_error(device.sync(), &["the len is 8 but the index is 300"]);
         assert!(out.to_vec().is_err());
+        out.clear_failure();
         assert_eq!(out.to_vec()?, [0, 2, 3, 4, 5, 6, 0, 8]);
         Ok(())
     });
@@ -192,6 +193,7 @@ fn a_loop_with_barriers_ends_when_its_last_item_has() {
         device.launch(8, relay(usize::MAX, &device.upload(&lives)?, &mut out))?;
         assert_error(device.sync(), &["item three"]);
         assert!(out.to_vec().is_err());
+        out.clear_failure();
         assert_eq!(out.to_vec()?, expected);
         Ok(())
     });

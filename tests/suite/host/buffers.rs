@@ -270,7 +270,8 @@ fn a_buffer_past_four_gib_is_filled_indexed_copied_and_read_to_its_end() {
         let (at, mut tail) = (device.upload(&[LEN - 1, LEN])?, y.slice_mut(LEN - 2..)?);
         launch!(device, 2, |i| tail[i] = x[at[i]])?;
         assert_error(tail.to_vec(), &[&format!("the index is {LEN}")]);
-        assert_eq!(tail.to_vec()?, [all[LEN - 2], all[LEN - 1]]);
+        y.clear_failure();
+        assert_eq!(y.slice(LEN - 2..)?.to_vec()?, [all[LEN - 2], all[LEN - 1]]);
         Ok(())
     });
 }

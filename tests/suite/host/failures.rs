@@ -7,12 +7,12 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use super::kernels::{STORE_LINE, add, double, fail, store};
-use crate::support::{assert_error, each_device};
+use crate::support::{assert_error, each_device, each_driver};
 
 const MESSAGE: &str = "index out of bounds: the len is 64 but the index is 300";
 
 #[test]
-fn sync_and_a_read_each_return_a_failure_once() {
+fn sync_returns_a_failure_once_and_leaves_its_buffers_failed() {
     each_device(|device| {
         let mut y = device.zeros::<u32>(64)?;
         let at = device.upload(&[0, 300, 2])?;
@@ -35,13 +35,122 @@ fn sync_and_a_read_each_return_a_failure_once() {
             &["`store`", &format!("kernels.rs:{STORE_LINE}"), MESSAGE],
         );
         assert_eq!(out, [7; 64]);
+        y.clear_failure();
         assert_eq!(y.to_vec()?[..4], [99, 0, 99, 0]);
 
         fail(device, &mut y)?;
         assert_error(y.slice(5..6)?.to_vec(), &[MESSAGE]);
+        y.clear_failure();
         y.to_vec()?;
         assert_error(device.time(|| Ok(())), &[MESSAGE]);
         Ok(device.sync()?)
+    });
+}
+
+#[test]
+fn every_read_of_every_part_fails_in_every_thread() {
+    each_device(|device| {
+        let mut y = device.zeros::<u32>(8)?;
+        let at = device.upload(&[0, 1, 2, 3, 4, 5, 300, 7])?;
+        device.launch(8, store(&at, 7, &mut y))?;
+        let read_all_ways = || {
+            let (front, back) = y.split_at(4).unwrap();
+            for part in [front, back, y.as_slice(), y.slice(2..2).unwrap()] {
+                assert_error(part.to_vec(), &["work-item [6]"]);
+                assert_error(part.read(&mut vec![0; part.len()]), &["work-item [6]"]);
+            }
+        };
+        thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(read_all_ways))));
+        read_all_ways();
+        assert_error(device.sync(), &["work-item [6]"]);
+        read_all_ways();
+        y.clear_failure();
+        assert_eq!(y.to_vec()?, [7, 7, 7, 7, 7, 7, 0, 7]);
+        Ok(())
+    });
+}
+
+#[test]
+fn clear_failure_covers_one_buffer_and_the_launches_before_it() {
+    each_device(|device| {
+        let [mut y, mut before, mut after] = [(); 3].map(|()| device.zeros::<u32>(64).unwrap());
+        fail(device, &mut y)?;
+        before.copy_from(&y)?;
+        y.clear_failure();
+        device.launch(64, double(&y, &mut after))?;
+        assert_eq!((y.to_vec()?, after.to_vec()?), (vec![0; 64], vec![0; 64]));
+        assert_error(before.to_vec(), &[MESSAGE]);
+        assert_error(device.sync(), &[MESSAGE]);
+
+        y.clear_failure();
+        fail(device, &mut y)?;
+        assert_error(y.to_vec(), &[MESSAGE]);
+        // A read does not keep the failure from passing on.
+        device.launch(64, double(&y, &mut after))?;
+        assert_error(after.to_vec(), &[MESSAGE]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_buffer_can_be_overwritten_in_parts() {
+    each_device(|device| {
+        let (ones, mut bad) = (device.upload(&[1u32; 64])?, device.zeros::<u32>(64)?);
+        let mut y = device.zeros::<u32>(64)?;
+        fail(device, &mut bad)?;
+        for reads_between in [false, true] {
+            fail(device, &mut y)?;
+            y.slice_mut(40..)?.fill(1)?;
+            y.slice_mut(..20)?.write(&[1; 20])?;
+            y.slice_mut(10..39)?.copy_from(&ones.slice(..29)?)?;
+            if reads_between {
+                assert_error(y.slice(..1)?.to_vec(), &[MESSAGE]);
+            }
+            y.slice_mut(39..40)?.fill(1)?;
+            assert_eq!(y.to_vec()?, [1; 64]);
+        }
+
+        // What is overwritten counts only until failed data can reach the buffer again.
+        type Spoil = fn(&mut Buffer<u32>, &Buffer<u32>) -> lanefold::Result<()>;
+        let spoils: [Spoil; 4] = [
+            |y, bad| fail(bad.device(), y),
+            |y, bad| bad.device().launch(64, add(1, y)),
+            |y, bad| y.slice_mut(..32)?.copy_from(&bad.slice(..32)?),
+            |y, _| {
+                let (mut front, back) = y.split_at_mut(32)?;
+                front.copy_from(&back)
+            },
+        ];
+        for spoil in spoils {
+            fail(device, &mut y)?;
+            y.slice_mut(..32)?.fill(1)?;
+            spoil(&mut y, &bad)?;
+            y.slice_mut(32..)?.fill(1)?;
+            assert_error(y.to_vec(), &[MESSAGE]);
+            y.slice_mut(..32)?.fill(1)?;
+            assert_eq!(y.to_vec()?, [1; 64]);
+        }
+        y.copy_from(&bad)?;
+        assert_error(y.to_vec(), &[MESSAGE]);
+        Ok(())
+    });
+}
+
+/// A GPU may run a copy of this size as a kernel.
+#[test]
+fn a_large_copy_overwrites_a_failure_or_passes_one_on() {
+    const HALF: usize = 1 << 20;
+    each_driver(|device| {
+        let (mut x, mut y) = (device.zeros::<u32>(HALF)?, device.zeros::<u32>(2 * HALF)?);
+        fail(device, &mut y.slice_mut(..64)?)?;
+        y.slice_mut(HALF..)?.copy_from(&x)?;
+        assert_error(y.slice(HALF..)?.to_vec(), &[MESSAGE]);
+        y.slice_mut(..HALF)?.copy_from(&x)?;
+        assert_eq!(y.slice(..1)?.to_vec()?, [0]);
+        fail(device, &mut x.slice_mut(..64)?)?;
+        y.slice_mut(HALF..)?.copy_from(&x)?;
+        assert_error(y.slice(..1)?.to_vec(), &[MESSAGE]);
+        Ok(())
     });
 }
 
@@ -83,6 +192,7 @@ fn marks_pass_forwards_through_launches_and_copies() {
             assert_eq!(apart.to_vec()?, [1; 64]);
             assert_eq!(reused.to_vec()?, [2; 64]);
             assert_error(w.to_vec(), &["`store`", MESSAGE]);
+            w.clear_failure();
             assert_eq!(w.to_vec()?, [0; 64]);
             assert_eq!(device.sync().is_ok(), sync_first);
         }

@@ -24,7 +24,11 @@ fn resident_mib() -> usize {
 }
 
 /// Runs a tenth of `total` to warm up, and then the rest, which must not make the process grow.
+/// That is measured only on Linux.
 fn in_flat_memory(total: usize, mut run: impl FnMut(usize) -> Outcome) -> Outcome {
+    if cfg!(not(target_os = "linux")) {
+        return run(total);
+    }
     run(total / 10)?;
     let before = resident_mib();
     run(total - total / 10)?;

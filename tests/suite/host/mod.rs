@@ -3,14 +3,32 @@
 mod allocations;
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod binding;
 mod buffers;
 mod devices;
+mod exit;
 mod failures;
+#[cfg(unix)]
+mod fork;
 mod holding_up;
 mod kernels;
 mod launches;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(target_os = "linux")]
+mod loading;
 mod process;
 mod refusals;
 mod sharing;
 mod surface;
 mod views;
+
+#[cfg(not(target_os = "linux"))]
+#[test]
+fn what_this_system_leaves_out() {
+    use crate::support::announce;
+    announce("the tests of memory's growth, of its limit and of loading drivers need Linux");
+    if cfg!(not(unix)) {
+        announce("the tests of `fork` and of the cache's permissions need Unix");
+    }
+}

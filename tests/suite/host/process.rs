@@ -1,19 +1,21 @@
 //! What depends on a process's start, environment and exit. Each part runs in a child.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use lanefold::__private::{Call, Source};
 use lanefold::prelude::*;
+use lanefold_ir::{Builder, Exit, Function, Location};
 
 use super::kernels::{add, churn};
 use crate::support::{Outcome, announce, assert_error, in_child, open, selectors};
 
-fn drivers() -> impl Iterator<Item = &'static str> {
+pub fn drivers() -> impl Iterator<Item = &'static str> {
     selectors().filter(|selector| !selector.starts_with("checker"))
 }
 
-fn works(device: &Device) -> Outcome {
+pub fn works(device: &Device) -> Outcome {
     let mut y = device.upload(&[1u32; 64])?;
     device.launch(64, add(2, &mut y))?;
     assert_eq!(y.to_vec()?, [3; 64]);
@@ -25,7 +27,7 @@ fn text(path: &Path) -> &str {
 }
 
 /// The files of `folder` whose names end in `suffix`.
-fn files(folder: &Path, suffix: &str) -> Vec<std::path::PathBuf> {
+fn files(folder: &Path, suffix: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path());
@@ -33,7 +35,7 @@ fn files(folder: &Path, suffix: &str) -> Vec<std::path::PathBuf> {
 }
 
 /// Turns off every cache, so that drivers compile.
-fn cold(folder: &Path) -> [(&str, &str); 3] {
+pub fn cold(folder: &Path) -> [(&str, &str); 3] {
     [
         ("LANEFOLD_CACHE", "off"),
         ("XDG_CACHE_HOME", text(folder)),
@@ -109,8 +111,8 @@ fn with_no_driver_best_is_the_checker_and_says_so_once() {
         ("VK_DRIVER_FILES", text(&nothing)),
     ];
     let output = in_child("bare", &variables, || {
-        assert_error(Device::open("vulkan"), &["opencl: no ", "vulkan: no "]);
         assert_eq!(Device::best()?.info().backend, Backend::Checker);
+        assert_error(Device::open("vulkan"), &["opencl: no ", "vulkan: no "]);
         works(&Device::best()?)
     });
     if let Some(output) = output {
@@ -189,19 +191,17 @@ fn the_disk_cache_serves_a_later_process_and_damage_costs_only_time() {
     }
     let entries = files(folder.path(), ".lanefold");
     assert_eq!(entries.len(), drivers().count());
-    let born = || {
-        entries
-            .iter()
-            .map(|path| fs::metadata(path).unwrap())
-            .map(|it| std::os::unix::fs::MetadataExt::ino(&it))
+    // A hit sets the time of its file. A second link sees that only if the file was not replaced.
+    let link = |path: &Path| path.with_extension("link");
+    for path in &entries {
+        fs::hard_link(path, link(path)).unwrap();
+    }
+    let is_kept = |path: &PathBuf| {
+        let time = |path: &Path| fs::metadata(path).unwrap().modified().unwrap();
+        time(path) == time(&link(path)) && fs::read(path).unwrap() == fs::read(link(path)).unwrap()
     };
-    let first: Vec<u64> = born().collect();
     run("each");
-    assert_eq!(
-        born().collect::<Vec<_>>(),
-        first,
-        "a hit writes no new file"
-    );
+    assert!(entries.iter().all(is_kept), "a hit writes no new file");
 
     for path in &entries {
         let mut bytes = fs::read(path).unwrap();
@@ -209,10 +209,57 @@ fn the_disk_cache_serves_a_later_process_and_damage_costs_only_time() {
         fs::write(path, bytes).unwrap();
     }
     run("each");
-    assert!(
-        born().zip(first).all(|(now, then)| now != then),
-        "damage is replaced"
-    );
+    assert!(!entries.iter().any(is_kept), "damage is replaced");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_disk_cache_is_its_owners_alone_whatever_the_umask() {
+    use std::os::unix::fs::MetadataExt;
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("caches/lanefold");
+    let output = in_child("each", &[("LANEFOLD_CACHE", text(&folder))], || {
+        // SAFETY: it only sets a number.
+        unsafe { libc::umask(0o002) };
+        drivers().try_for_each(|selector| works(&open(selector)))
+    });
+    if output.is_some() && drivers().count() == 0 {
+        announce("the disk cache needs a driver, and LANEFOLD_TEST_DEVICES has none");
+    } else if output.is_some() {
+        let mode = |path: &Path| fs::metadata(path).unwrap().mode() & 0o777;
+        assert_eq!([mode(folder.parent().unwrap()), mode(&folder)], [0o700; 2]);
+        let modes = Vec::from_iter(files(&folder, ".lanefold").iter().map(|it| mode(it)));
+        assert_eq!(modes, vec![0o600; drivers().count()]);
+    }
+}
+
+#[test]
+fn a_source_path_with_tabs_and_line_breaks_stays_in_its_field_of_the_profile() {
+    let folder = tempfile::tempdir().unwrap();
+    let output = in_child("each", &[("LANEFOLD_PROFILE", text(folder.path()))], || {
+        // Not every system can check out a file with such a name, so the kernel is built by hand.
+        let build = || {
+            let mut function = Function::new("launch");
+            function.location = Location {
+                file: "a\tb\r\nc.rs",
+                line: 7,
+            };
+            function.body = Builder::new(&mut function).finish(Exit::Return);
+            Ok(function)
+        };
+        // SAFETY: it accesses no memory.
+        let call = Call::new(unsafe { Source::from_ir("launch!", build) });
+        selectors().try_for_each(|selector| Ok(open(selector).launch(1, &call)?))
+    });
+    if output.is_some() {
+        let profile = fs::read_to_string(&files(folder.path(), ".tsv")[0]).unwrap();
+        let rows = selectors().count() + drivers().count();
+        assert_eq!(profile.lines().count(), rows, "{profile}");
+        for line in profile.lines() {
+            let fields = Vec::from_iter(line.split('\t'));
+            assert_eq!((fields.len(), fields[1]), (5, r"launch! at a\tb\r\nc.rs:7"));
+        }
+    }
 }
 
 #[test]

@@ -131,6 +131,7 @@ fn a_launch_that_the_driver_refuses_half_way_marks_its_buffers() {
             device.sync()?;
             assert_error(later.to_vec(), &parts);
             assert_error(y.slice(..2)?.to_vec(), &parts);
+            y.clear_failure();
             assert_eq!(y.slice(len - 2..)?.to_vec()?, [1, 0]);
             assert_eq!(x.to_vec()?, [1]);
             Ok(())

@@ -52,6 +52,7 @@ fn an_index_past_a_view_fails_even_where_the_buffer_goes_on() {
         let mut narrow = to.view_mut([3, 3])?.slice([0..3, 0..2])?;
         device.launch([3, 3], assign(&from.view([3, 3])?, &mut narrow))?;
         assert_error(to.to_vec(), &["the len is 2 but the index is 2"]);
+        to.clear_failure();
         assert_eq!(to.to_vec()?, [5, 5, 0, 5, 5, 0, 5, 5, 0]);
         Ok(())
     });

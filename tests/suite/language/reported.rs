@@ -126,6 +126,7 @@ fn a_write_out_of_bounds_changes_nothing_and_is_passed_on() {
         assert_error(v.to_vec(), &parts);
         assert_error(y.to_vec(), &parts);
         assert_error(device.sync(), &parts);
+        y.clear_failure();
         assert_eq!(y.to_vec()?, [1, 2, 3, 4]);
         Ok(())
     });

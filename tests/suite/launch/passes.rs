@@ -118,6 +118,7 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
         &["1001", "the len is 4096 but the index is 700000"],
     );
     assert!(y.to_vec().is_err());
+    y.clear_failure();
     check(&mut y, "lookup", &|n| {
         if n == 1001 {
             0.0
@@ -131,6 +132,7 @@ fn results_are_the_hosts(device: &Device) -> Outcome {
         &["1001", "the len is 600000 but the index is 700000"],
     );
     assert!(y.to_vec().is_err());
+    y.clear_failure();
     check(&mut y, "gather", &|n| {
         if n == 1001 { 0.0 } else { values[LEN - 1 - n] }
     })

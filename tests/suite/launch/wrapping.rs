@@ -54,6 +54,7 @@ fn run(
     device.launch(range, index(form, a, b, c, &x, &mut y))?;
     let failed = device.sync().is_err();
     assert_eq!(y.to_vec().is_err(), failed);
+    y.clear_failure();
     Ok((y.to_vec()?, failed))
 }
 

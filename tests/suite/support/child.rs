@@ -2,8 +2,9 @@
 
 use std::{
     env,
-    process::{Command, Output},
+    process::{self, Command, Output},
     thread,
+    time::Duration,
 };
 
 const MARK: &str = "LANEFOLD_TEST_CHILD";
@@ -19,10 +20,44 @@ pub fn in_child(
     body: impl FnOnce() -> super::Outcome,
 ) -> Option<Output> {
     let finished = format!("child finished: {part}");
+    let output = run(part, variables, || {
+        super::validated(body);
+        eprintln!("{finished}");
+    })?;
+    let has_finished = String::from_utf8_lossy(&output.stderr).contains(&finished);
+    expect(output.status.success() && has_finished, part, &output);
+    Some(output)
+}
+
+/// As [`in_child`], for a test of how a process ends. The child must end with `status`, whether
+/// `body` returns or exits, and is aborted if it hangs. The parent gets its standard error.
+#[track_caller]
+pub fn ends_with_status(
+    part: &str,
+    variables: &[(&str, &str)],
+    status: i32,
+    body: impl FnOnce() -> super::Outcome,
+) -> Option<String> {
+    let started = format!("child started: {part}");
+    let output = run(part, variables, || {
+        eprintln!("{started}");
+        thread::spawn(|| {
+            thread::sleep(Duration::from_secs(120));
+            process::abort();
+        });
+        super::validated(body);
+    })?;
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    let is_right = output.status.code() == Some(status) && stderr.contains(&started);
+    expect(is_right, part, &output);
+    Some(stderr)
+}
+
+/// In the parent, runs the child. In the child, runs `body` if it is the part that is wanted.
+fn run(part: &str, variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Output> {
     if let Ok(wanted) = env::var(MARK) {
         if wanted == part {
-            super::validated(body);
-            eprintln!("{finished}");
+            body();
         }
         return None;
     }
@@ -34,18 +69,19 @@ pub fn in_child(
         .args(["--exact", &test, "--nocapture"])
         .env(MARK, part)
         .envs(variables.iter().copied())
-        .output()
-        .unwrap();
-    let (stdout, stderr) = (
+        .output();
+    Some(output.unwrap())
+}
+
+#[track_caller]
+fn expect(has_passed: bool, part: &str, output: &Output) {
+    assert!(
+        has_passed,
+        "the child process for `{part}` failed ({}):\n{}{}",
+        output.status,
         String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr),
     );
-    assert!(
-        output.status.success() && stderr.contains(&finished),
-        "the child process for `{part}` failed ({}):\n{stdout}{stderr}",
-        output.status
-    );
-    Some(output)
 }
 
 /// Runs a test of what passes do with all of them on, in a process of its own if some are off here.

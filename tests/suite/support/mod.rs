@@ -15,7 +15,7 @@ mod child;
 mod devices;
 mod validate;
 
-pub use child::{in_child, with_every_pass};
+pub use child::{ends_with_status, in_child, with_every_pass};
 pub use devices::{each_device, each_driver, each_fresh_device, open, selectors};
 pub use validate::{spirv_val, validated};
 

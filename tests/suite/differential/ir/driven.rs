@@ -42,7 +42,8 @@ fn source(kernel: Function) -> anyhow::Result<Source> {
         anyhow::bail!("one process runs 1024 generated kernels: go on with LANEFOLD_TEST_SEED");
     };
     kernels.push(kernel);
-    Ok(Source::new("generated", lower))
+    // SAFETY: the generators check each access against the length that its case passes.
+    Ok(unsafe { Source::from_ir("generated", lower) })
 }
 
 pub fn launch(case: &Case, device: &Device) -> anyhow::Result<Ran> {
@@ -68,11 +69,14 @@ pub fn launch(case: &Case, device: &Device) -> anyhow::Result<Ran> {
         }
     }
     device.launch(case.range(), call)?;
-    // The first read of each written buffer reports a failure again.
+    // A read of each written buffer reports a failure too.
     let mut written = (buffers.iter().zip(&*case.buffers)).filter(|(_, data)| data.writable);
     let failures = match device.sync() {
         Ok(()) => Vec::new(),
         Err(Error::Kernel(failure)) if written.all(|(buffer, _)| buffer.to_vec().is_err()) => {
+            (buffers.iter().zip(&*case.buffers))
+                .filter(|(_, data)| data.writable)
+                .for_each(|(buffer, _)| buffer.clear_failure());
             vec![failure.to_string()]
         }
         Err(error) => return Err(error.into()),

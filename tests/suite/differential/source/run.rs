@@ -157,8 +157,11 @@ impl Entry {
         (self.launch)(device, only, &input, &mut out)?;
         let failure = match device.sync() {
             Ok(()) => None,
-            // The first read after a failure reports it again.
-            Err(Error::Kernel(failure)) if out.to_vec().is_err() => Some(failure),
+            // A read reports the failure too.
+            Err(Error::Kernel(failure)) if out.to_vec().is_err() => {
+                out.clear_failure();
+                Some(failure)
+            }
             Err(error) => return Err(error.into()),
         };
         Ok((out.to_vec()?, failure))

@@ -1,0 +1,79 @@
+//! A process whose address space is limited, as by `ulimit -v`, gets errors and goes on.
+
+use std::{fs, thread};
+
+use lanefold::Error;
+use lanefold::prelude::*;
+
+use super::process::works;
+use crate::support::{assert_error, in_child, open, selectors};
+
+/// Lets the process map so many more MiB. What it has mapped depends on the driver and the cores.
+fn allow_only(mib: u64) {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let mut words = status.split_whitespace().skip_while(|it| *it != "VmSize:");
+    let kib: u64 = words.nth(1).unwrap().parse().unwrap();
+    // SAFETY: the structure holds only numbers, and both calls get a pointer to it.
+    unsafe {
+        let mut limit: libc::rlimit = std::mem::zeroed();
+        assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &raw mut limit), 0);
+        limit.rlim_cur = limit.rlim_max.min((kib << 10) + (mib << 20));
+        assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &raw const limit), 0);
+    }
+}
+
+/// Allocates until that fails. A GPU's memory may not count, so there it stops at 2 GiB.
+fn exhaust(device: &Device, mib: usize) -> Vec<Buffer<u8>> {
+    let mut buffers = Vec::new();
+    while buffers.len() * mib < 2048 {
+        match device.zeros(mib << 20) {
+            Ok(buffer) => buffers.push(buffer),
+            Err(Error::OutOfMemory { .. }) => return buffers,
+            Err(error) => panic!("{error}"),
+        }
+    }
+    assert_eq!(device.info().kind, DeviceKind::Gpu);
+    buffers
+}
+
+#[test]
+fn buffers_past_the_limit_are_errors_and_the_device_still_works() {
+    for selector in selectors() {
+        in_child(selector, &[], || {
+            let device = open(selector);
+            let kept = device.upload(&[5u32])?;
+            allow_only(1400);
+            let large = exhaust(&device, 256);
+            assert!(!large.is_empty());
+            let smaller = thread::scope(|scope| {
+                [(); 3]
+                    .map(|()| scope.spawn(|| exhaust(&device, 24)))
+                    .map(|thread| thread.join().unwrap())
+            });
+            assert_eq!(kept.to_vec()?, [5]);
+            assert_eq!(large[0].slice(..2)?.to_vec()?, [0, 0]);
+            drop(smaller);
+            drop(large);
+            works(&device)?;
+            device.zeros::<u8>(256 << 20)?;
+
+            if device.info().backend != Backend::Checker {
+                allow_only(100);
+                assert_error(Device::open(selector), &["out of memory on the host"]);
+            }
+            Ok(())
+        });
+    }
+}
+
+#[test]
+fn the_checker_refuses_a_launch_whose_races_it_has_no_room_to_look_for() {
+    in_child("checker", &[], || {
+        let device = open("checker");
+        let mut y = device.zeros::<u8>(256 << 20)?;
+        allow_only(1400);
+        assert_error(launch!(device, 4, |i| y[i] += 1), &["memory", "`y`"]);
+        assert_eq!(y.slice(..4)?.to_vec()?, [0; 4]);
+        works(&device)
+    });
+}
