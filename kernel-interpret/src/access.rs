@@ -49,25 +49,29 @@ impl<'m> Memories<'m> {
             elements: 0,
             addresses: launch.addresses,
         };
+        let table = |data: &[u64]| Store::Words {
+            words: data.to_vec(),
+            len: data.len() as u64,
+            stride: 0,
+        };
         for memory in &function.memories {
             let store = match memory.space {
                 Space::Global { binding, .. } => {
-                    let bytes = match binding {
-                        Binding::Argument(i) => buffers.get_mut(i).and_then(Option::take),
-                        Binding::Failure => failure.take(),
-                        Binding::Print => print.take(),
+                    let store = match binding {
+                        Binding::Argument(i) => {
+                            buffers.get_mut(i).and_then(Option::take).map(Store::Global)
+                        }
+                        Binding::Failure => failure.take().map(Store::Global),
+                        Binding::Print => print.take().map(Store::Global),
+                        Binding::Table(i) => function.tables.get(i).map(|it| table(&it.data)),
                     };
                     let missing =
                         || InterpretError::Launch(format!("`{}` has no buffer", memory.name));
-                    Store::Global(bytes.ok_or_else(missing)?)
+                    store.ok_or_else(missing)?
                 }
                 Space::Shared { len, .. } => memories.reserve(memory, len.unwrap_or(0), 1)?,
                 Space::Private { len, .. } => memories.reserve(memory, len, items)?,
-                Space::Constant { ref data, .. } => Store::Words {
-                    words: data.to_vec(),
-                    len: data.len() as u64,
-                    stride: 0,
-                },
+                Space::Constant { ref data, .. } => table(data),
             };
             memories.stores.push(store);
         }

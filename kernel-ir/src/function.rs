@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::message::Site;
-use crate::{Block, Exit, Location, Memory, Scalar, Type};
+use crate::{Block, Exit, Location, Memory, Scalar, Table, Type};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $(=> $table:ident: $entry:ty)?;)*) => {$(
@@ -147,6 +147,8 @@ pub struct Function {
     pub params: Vec<Param>,
     /// All the memory that it can reach.
     pub memories: Vec<Memory>,
+    /// The constant tables that have been moved to buffers.
+    pub tables: Vec<Table>,
     /// The messages of its checks and prints. Passes only append, so ids hold in every variant.
     pub sites: Vec<Site>,
     /// Its variables.
@@ -168,6 +170,7 @@ impl Function {
             attributes: Attributes::default(),
             params: Vec::new(),
             memories: Vec::new(),
+            tables: Vec::new(),
             sites: Vec::new(),
             vars: Vec::new(),
             values: Vec::new(),

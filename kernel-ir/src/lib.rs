@@ -33,7 +33,7 @@ pub use function::{
     Attributes, Function, IndexOrder, Label, MAX_RANK, MemoryId, Param, ParamId, Role, SiteId,
     Value, ValueInfo, Var,
 };
-pub use memory::{AtomicOp, Binding, Memory, MemoryOrder, Space};
+pub use memory::{AtomicOp, Binding, Memory, MemoryOrder, Space, Table};
 pub use native::{Builtin, LaneSpan, Native};
 pub use op::{Axis, BinaryOp, CompareOp, Id, MathOp, Op, UnaryOp};
 pub use text::{ParseError, parse};

@@ -67,6 +67,26 @@ pub enum Binding {
     Failure,
     /// The device's print buffer.
     Print,
+    /// The function's [table](crate::Function::tables) with this number.
+    Table(usize),
+}
+
+/// What a buffer with [`Binding::Table`] holds. It is read only as its own type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Table {
+    /// The type of its entries.
+    pub element: Scalar,
+    /// The bits of each entry.
+    pub data: Arc<[u64]>,
+}
+
+impl Table {
+    /// The contents of its buffer.
+    pub fn bytes(&self) -> Vec<u8> {
+        let size = self.element.bytes() as usize;
+        let entry = |bits: &u64| bits.to_le_bytes().into_iter().take(size);
+        self.data.iter().flat_map(entry).collect()
+    }
 }
 
 /// An atomic access. All but `Store` give the value that was there before.

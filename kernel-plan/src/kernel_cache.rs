@@ -73,6 +73,12 @@ impl Specialised {
         })
     }
 
+    /// How many versions at the last level it holds, counting one for each that has none.
+    pub fn versions(&self) -> usize {
+        let variants = |proved: &Proved| proved.variants.len().max(1);
+        self.proved.iter().map(variants).sum::<usize>().max(1)
+    }
+
     /// The kernel without the checks that this launch cannot fail.
     pub fn prove(
         &mut self,

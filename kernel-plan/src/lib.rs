@@ -46,7 +46,7 @@ pub use compile::watch_modules;
 pub use error::PlanError;
 pub use passes::{Pass, Passes};
 pub use plan::Plan;
-pub use planner::Planner;
+pub use planner::{MAX_VARIANTS, Planner};
 pub use profile::{Identity, Limits, Processor, Profile, Subgroups};
 pub use range::{Extents, Mapping, NdRange};
 pub use shape::{Dims, Shape};

@@ -74,6 +74,9 @@ pub(crate) fn lower(
         inputs = launch::expand(f, layout, lane).map_err(too_many_arguments)?;
         Ok(())
     });
+    p.run("moving tables to buffers", |f| {
+        legalize::move_tables_to_buffers(f, dialect, context.profile.features)
+    });
     p.run("inlining maths", |f| inline_maths(context, f));
     p.simplify();
 

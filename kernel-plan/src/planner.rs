@@ -21,6 +21,10 @@ use crate::{BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
 const CACHED_DISPATCHES: usize = 1024;
 
+/// How many compiled forms of one kernel a device keeps. With one more it forgets them all, so the
+/// ones that are still in use are compiled again once in that many.
+pub const MAX_VARIANTS: usize = 128;
+
 /// The alignment of the widest access.
 const WIDE_BYTES: u64 = 16;
 
@@ -86,6 +90,11 @@ impl Planner {
         }
         if let Some(&place) = self.places.get(&self.key[..]) {
             return Ok(&self.plans[place]);
+        }
+        let versions: usize = self.specialised.values().map(Specialised::versions).sum();
+        if versions > MAX_VARIANTS {
+            self.specialised.clear();
+            self.forget();
         }
         let plan = self.make(range, scalars, buffers)?;
         if self.dispatches >= CACHED_DISPATCHES {

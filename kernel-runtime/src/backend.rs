@@ -12,7 +12,7 @@ use lanefold_plan::{Dispatch, ModuleCode, Profile, Variant};
 
 use crate::cache::DiskCache;
 
-/// One allocation of device memory, as an index into its back end's [`BlockTable`].
+/// One allocation of device memory, as an index into its back end's [`Slab`](crate::slab::Slab).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct MemoryBlock(pub usize);
 
@@ -51,7 +51,7 @@ impl DevicePointer {
     }
 }
 
-/// A variant that the driver has compiled. It is a handle into its back end's table.
+/// A variant that the driver has compiled. It is a handle into its back end's slab.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Program {
     pub index: usize,
@@ -171,8 +171,11 @@ pub(crate) trait BackendDevice: DeviceMemory + Any {
 
     fn compiler(&self) -> Box<dyn Compiler>;
 
-    /// Takes ownership of what its own compiler made, and keeps it until the device closes.
+    /// Takes ownership of what its own compiler made, until `release` or until the device closes.
     fn adopt(&mut self, built: CompilerOutput) -> Program;
+
+    /// Frees a program that no unfinished command uses.
+    fn release(&mut self, program: Program);
 
     /// Runs one dispatch, with one pointer for each of its variant's bindings. `continues_launch`
     /// is true for each dispatch of a launch but the first: those are independent, and need no
@@ -212,54 +215,4 @@ pub(crate) struct AdapterList {
     pub adapters: Vec<Adapter>,
     /// Why there is no loader or no driver, or why a device was left out.
     pub absences: Vec<String>,
-}
-
-/// A back end's own object for each live block. The indices of freed blocks are used again.
-pub(crate) struct BlockTable<T> {
-    entries: Vec<Option<T>>,
-    vacant: Vec<usize>,
-}
-
-impl<T> Default for BlockTable<T> {
-    fn default() -> Self {
-        Self {
-            entries: Vec::new(),
-            vacant: Vec::new(),
-        }
-    }
-}
-
-impl<T> BlockTable<T> {
-    pub fn insert(&mut self, entry: T) -> MemoryBlock {
-        let index = self.vacant.pop().unwrap_or_else(|| {
-            self.entries.push(None);
-            self.entries.len() - 1
-        });
-        self.entries[index] = Some(entry);
-        MemoryBlock(index)
-    }
-
-    pub fn remove(&mut self, block: MemoryBlock) -> T {
-        self.vacant.push(block.0);
-        self.entries[block.0].take().expect("the block is live")
-    }
-
-    pub fn drain(&mut self) -> impl Iterator<Item = T> {
-        self.vacant.clear();
-        self.entries.drain(..).flatten()
-    }
-}
-
-impl<T> std::ops::Index<MemoryBlock> for BlockTable<T> {
-    type Output = T;
-
-    fn index(&self, block: MemoryBlock) -> &T {
-        self.entries[block.0].as_ref().expect("the block is live")
-    }
-}
-
-impl<T> std::ops::IndexMut<MemoryBlock> for BlockTable<T> {
-    fn index_mut(&mut self, block: MemoryBlock) -> &mut T {
-        self.entries[block.0].as_mut().expect("the block is live")
-    }
 }

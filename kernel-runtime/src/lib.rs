@@ -30,6 +30,7 @@ mod process;
 mod profile;
 mod queue;
 mod shared;
+mod slab;
 mod target;
 mod vulkan;
 

@@ -200,8 +200,7 @@ impl DeviceState {
         })?;
         let label = profile::Label(name, variant.function.location);
         profile::event("compile", label, self.info, start, elapsed);
-        self.queue().add_program(job, built);
-        Ok(())
+        self.queue().add_program(job, built)
     }
 
     /// Finishes its work as the process exits. A thread that is still inside can queue no more.

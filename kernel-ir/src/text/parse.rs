@@ -169,6 +169,7 @@ impl<'t> Parser<'t> {
         let global = |binding: Binding, writable: bool| Space::Global { binding, writable };
         Ok(match self.next()? {
             "global" => global(Binding::Argument(self.number()?), self.take("mut")),
+            "table" => global(Binding::Table(self.number()?), false),
             "failure" => global(Binding::Failure, true),
             "print" => global(Binding::Print, true),
             "shared" => Space::Shared {

@@ -229,6 +229,7 @@ fn space(space: &Space) -> String {
         Space::Global { binding, writable } => match binding {
             Binding::Argument(index) if writable => format!("global {index} mut"),
             Binding::Argument(index) => format!("global {index}"),
+            Binding::Table(index) => format!("table {index}"),
             binding => word(binding),
         },
         Space::Shared {

@@ -31,8 +31,10 @@ mod atomics;
 mod bits;
 mod exits;
 mod floats;
+mod tables;
 
 pub use exits::flatten_exits;
+pub use tables::move_tables_to_buffers;
 
 use smallvec::smallvec;
 

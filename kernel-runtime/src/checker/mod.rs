@@ -8,9 +8,8 @@ use std::time::Instant;
 
 use lanefold_plan::Profile;
 
-use crate::backend::{
-    BlockTable, DeviceMemory, DevicePointer, DriverError, Fence, MemoryBlock, NextAccess,
-};
+use crate::backend::{DeviceMemory, DevicePointer, DriverError, Fence, MemoryBlock, NextAccess};
+use crate::slab::Slab;
 use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 
 /// The subgroup widths, with the default first.
@@ -65,7 +64,7 @@ pub(crate) fn profile(info: &DeviceInfo) -> Profile {
 
 pub(crate) struct Checker {
     width: u32,
-    blocks: BlockTable<Vec<u8>>,
+    blocks: Slab<Vec<u8>>,
     started: Instant,
     spans: Vec<u64>,
 }
@@ -74,7 +73,7 @@ impl Checker {
     pub fn new(info: &DeviceInfo) -> Self {
         Self {
             width: info.subgroup_sizes[0] as u32,
-            blocks: BlockTable::default(),
+            blocks: Slab::default(),
             started: Instant::now(),
             spans: Vec::new(),
         }
@@ -96,7 +95,7 @@ impl DeviceMemory for Checker {
     /// Its blocks start zeroed.
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         match bytemuck::allocation::try_zeroed_vec(bytes as usize) {
-            Ok(block) => Ok(self.blocks.insert(block)),
+            Ok(block) => Ok(MemoryBlock(self.blocks.insert(block))),
             Err(()) => Err(DriverError::NoMemory(
                 "the host has no memory left".to_owned(),
             )),

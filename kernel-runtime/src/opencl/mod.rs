@@ -23,10 +23,11 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, c
 pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
-    BackendDevice, BlockTable, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError,
-    Fence, ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
+    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
+    ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
 };
 use crate::loading::{LlvmHint, resolve_clash};
+use crate::slab::Slab;
 use program::{Compiled, Programs};
 
 /// A write up to this size is copied to a staging area, so that it does not wait for the queue.
@@ -47,8 +48,8 @@ impl Waiter for Queues {
 
 struct OpenClDevice {
     api: &'static OpenClRuntime,
-    programs: Vec<Compiled>,
-    blocks: BlockTable<Buffer<u8>>,
+    programs: Slab<Compiled>,
+    blocks: Slab<Buffer<u8>>,
     queues: Arc<Queues>,
     /// Whether the timed queue is the one in use.
     on_timed_queue: bool,
@@ -125,8 +126,8 @@ impl OpenClDevice {
         };
         Ok(Self {
             api,
-            programs: Vec::new(),
-            blocks: BlockTable::default(),
+            programs: Slab::default(),
+            blocks: Slab::default(),
             queues: Arc::new(Queues([queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?])),
             on_timed_queue: false,
             busy: false,
@@ -198,9 +199,8 @@ impl DeviceMemory for OpenClDevice {
         let size = bytes as usize;
         // SAFETY: there is no host pointer.
         let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
-        Ok(self
-            .blocks
-            .insert(made.map_err(driver_error("clCreateBuffer"))?))
+        let buffer = made.map_err(driver_error("clCreateBuffer"))?;
+        Ok(MemoryBlock(self.blocks.insert(buffer)))
     }
 
     fn free(&mut self, block: MemoryBlock) {
@@ -329,10 +329,14 @@ impl BackendDevice for OpenClDevice {
     fn adopt(&mut self, built: CompilerOutput) -> Program {
         let compiled: Box<Compiled> = built.downcast().expect("its own compiler made it");
         Program {
-            index: self.programs.len(),
             lacks_subgroups: compiled.lacks_subgroups,
-            group_items: self.programs.push_mut(*compiled).group_items,
+            group_items: compiled.group_items,
+            index: self.programs.insert(*compiled),
         }
+    }
+
+    fn release(&mut self, program: Program) {
+        self.programs.remove(program);
     }
 
     unsafe fn dispatch(
@@ -343,7 +347,7 @@ impl BackendDevice for OpenClDevice {
         scalars: &[u64],
         _: bool,
     ) -> Result<(), DriverError> {
-        let compiled = &mut self.programs[program.index];
+        let compiled = &mut self.programs[program];
         let block = |pointer: &DevicePointer| (self.blocks[pointer.block].get(), pointer.offset);
         compiled.bind(
             self.api,

@@ -140,6 +140,10 @@ impl BackendDevice for FaultInjector {
         self.inner.adopt(built)
     }
 
+    fn release(&mut self, program: Program) {
+        self.inner.release(program);
+    }
+
     unsafe fn dispatch(
         &mut self,
         program: Program,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function};
 use lanefold_lang::Source;
-use lanefold_plan::{Dispatch, NdRange, Plan, Profile};
+use lanefold_plan::{Dispatch, MAX_VARIANTS, NdRange, Plan, Profile, Variant};
 use smallvec::SmallVec;
 
 use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
@@ -67,13 +67,22 @@ impl Queue {
         !self.kernels[&job.source].programs.contains_key(&job.key)
     }
 
-    /// Keeps what was compiled for `job`.
-    pub fn add_program(&mut self, job: &CompileJob, built: CompilerOutput) {
+    /// Keeps what was compiled for `job`. A kernel that has too many programs starts again with none.
+    pub fn add_program(&mut self, job: &CompileJob, built: CompilerOutput) -> Result<()> {
+        let is_full = self.kernels[&job.source].programs.len() >= MAX_VARIANTS;
+        if is_full {
+            self.drain()?;
+            self.tables.forget_variants();
+        }
         if let (Engine::Driver(driver), Some(kernel)) =
             (&mut self.engine, self.kernels.get_mut(&job.source))
         {
+            if is_full {
+                (kernel.programs.drain()).for_each(|(_, program)| driver.release(program));
+            }
             kernel.programs.insert(job.key, driver.adopt(built));
         }
+        Ok(())
     }
 
     /// What a launch would do, or `None` if its kernel is not lowered yet.
@@ -192,6 +201,9 @@ impl Queue {
         let driver = driver.as_mut();
         let function = || self.kernels[&call.source].function.clone();
         let name = call.source.name();
+        for dispatch in plan.dispatches() {
+            self.tables.upload(driver, &dispatch.variant)?;
+        }
         let mut print_buffer = None;
         if prints {
             print_buffer = Some(self.reports.print_buffer(driver)?);
@@ -208,15 +220,17 @@ impl Queue {
             record = Some(self.reports.assign_record(driver, launch)?);
         }
         let (number, record) = record.unzip();
-        let pointer = |binding: &Binding| match *binding {
+        let pointer = |variant: &Variant, binding: Binding| match binding {
+            Binding::Table(number) => self.tables.pointer(variant, number),
             Binding::Argument(index) => call.buffers[index].pointer,
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
         let run = |driver: &mut (dyn BackendDevice + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
+                let bindings = dispatch.variant.bindings.iter();
                 let pointers: SmallVec<[DevicePointer; INLINE_BUFFERS + 2]> =
-                    dispatch.variant.bindings.iter().map(pointer).collect();
+                    bindings.map(|&it| pointer(&dispatch.variant, it)).collect();
                 let continues_launch = *queued > 0;
                 // SAFETY: the planner made the variant for these scalars, which hold the true
                 // lengths of the call's buffers, and kept each check that it could not prove.

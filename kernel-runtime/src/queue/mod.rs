@@ -14,6 +14,7 @@ mod memory;
 mod pool;
 mod range_set;
 mod reports;
+mod tables;
 mod timers;
 
 use std::sync::Arc;
@@ -40,6 +41,7 @@ use crate::{DeviceInfo, DeviceKind, Error, Result};
 use failure_tracker::FailureTracker;
 use pool::Pool;
 use reports::{Output, Reports};
+use tables::Tables;
 use timers::Timers;
 
 /// The most freed memory that is kept on a device whose memory is the host's.
@@ -94,6 +96,7 @@ pub(crate) struct Queue {
     buffers: u64,
     failure_tracker: FailureTracker,
     reports: Reports,
+    tables: Tables,
     pub output: Output,
     pub timers: Timers,
     /// How many commands have been queued since the queue was last drained.
@@ -141,6 +144,7 @@ impl Queue {
             buffers: 0,
             failure_tracker: FailureTracker::default(),
             reports: Reports::default(),
+            tables: Tables::default(),
             output: Output::default(),
             timers: Timers::new(),
             pending: 0,

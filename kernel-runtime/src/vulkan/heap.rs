@@ -10,7 +10,8 @@ use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, Me
 
 use super::physical::PhysicalDevice;
 use super::{LogicalDevice, driver_error};
-use crate::backend::{BLOCK_ALIGNMENT, BlockTable, DriverError, MemoryBlock};
+use crate::backend::{BLOCK_ALIGNMENT, DriverError, MemoryBlock};
+use crate::slab::Slab;
 
 pub(super) struct HeapBuffer {
     pub handle: vk::Buffer,
@@ -20,7 +21,7 @@ pub(super) struct HeapBuffer {
 
 /// Owns a device's buffers. It is dropped only when the device is idle.
 pub(super) struct Heap {
-    pub blocks: BlockTable<HeapBuffer>,
+    pub blocks: Slab<HeapBuffer>,
     allocator: Allocator,
     device: Arc<LogicalDevice>,
 }
@@ -47,7 +48,7 @@ impl Heap {
                 .with_max_device_memblock_size(256 << 20),
         };
         Ok(Self {
-            blocks: BlockTable::default(),
+            blocks: Slab::default(),
             allocator: Allocator::new(&description).map_err(refusal)?,
             device: device.clone(),
         })
@@ -68,11 +69,11 @@ impl Heap {
         // SAFETY: the size is not 0, and is within the device's limit.
         let handle = unsafe { self.device.create_buffer(&info, None) }
             .map_err(driver_error("vkCreateBuffer"))?;
-        let block = self.blocks.insert(HeapBuffer {
+        let block = MemoryBlock(self.blocks.insert(HeapBuffer {
             handle,
             address: 0,
             memory: Allocation::default(),
-        });
+        }));
         (self.bind_memory(block, location)).inspect_err(|_| self.free(block))?;
         Ok(block)
     }

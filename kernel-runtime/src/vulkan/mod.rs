@@ -25,6 +25,7 @@ use crate::backend::{
 };
 use crate::loading::{LlvmHint, resolve_clash};
 use crate::shared::lock;
+use crate::slab::Slab;
 use clock::Clock;
 use heap::Heap;
 use physical::PhysicalDevice;
@@ -72,7 +73,7 @@ struct VulkanDevice {
     /// First, because dropping it waits until the device is done with the rest.
     stream: Stream,
     heap: Heap,
-    pipelines: Vec<Pipeline>,
+    pipelines: Slab<Pipeline>,
     layout: Arc<PipelineLayout>,
     clock: Option<Clock>,
     staging_buffers: Vec<StagingBuffer>,
@@ -125,7 +126,7 @@ impl VulkanDevice {
             stream: Stream::new(&device, physical.family)?,
             spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
             heap,
-            pipelines: Vec::new(),
+            pipelines: Slab::default(),
             layout: Arc::new(PipelineLayout::new(&device, &physical)?),
             prefetched: None,
             clock: None,
@@ -282,12 +283,15 @@ impl BackendDevice for VulkanDevice {
 
     fn adopt(&mut self, built: CompilerOutput) -> Program {
         let pipeline = built.downcast().expect("its own compiler made it");
-        self.pipelines.push(*pipeline);
         Program {
-            index: self.pipelines.len() - 1,
+            index: self.pipelines.insert(*pipeline),
             group_items: u64::MAX,
             lacks_subgroups: false,
         }
+    }
+
+    fn release(&mut self, program: Program) {
+        self.pipelines.remove(program);
     }
 
     unsafe fn dispatch(
@@ -313,8 +317,7 @@ impl BackendDevice for VulkanDevice {
         } else {
             self.stream.batch_after_barrier(PipelineStage::Compute)?
         };
-        self.stream
-            .bind(batch, self.pipelines[program.index].handle);
+        self.stream.bind(batch, self.pipelines[program].handle);
         let (layout, [x, y, z]) = (self.layout.handle, dispatch.grid);
         let words = bytemuck::cast_slice(&self.words);
         // SAFETY: the batch is being recorded, the words fit the layout, the planner keeps the grid
