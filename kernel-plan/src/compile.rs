@@ -11,7 +11,7 @@ use crate::context::PlanContext;
 use crate::groups::GroupSetup;
 use crate::pipeline::{self, VariantKey};
 use crate::variant::ParamSource;
-use crate::{ModuleCode, PlanError, Variant};
+use crate::{ModuleCode, PlanError, Variant, size};
 
 static WATCHER: OnceLock<fn(&str, &[u32])> = OnceLock::new();
 
@@ -29,6 +29,7 @@ pub(crate) fn compile(
     key: &VariantKey,
 ) -> Result<Variant, PlanError> {
     static IDS: AtomicU64 = AtomicU64::new(0);
+    size::check(&function)?;
     let profile = &context.profile;
     // Dead parameter elimination drops this again, unless a workaround reads it.
     let zero = workarounds::zero_param(&mut function);

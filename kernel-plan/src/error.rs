@@ -59,6 +59,16 @@ pub enum PlanError {
          specialised values and the group's size"
     )]
     SharedLength { name: String, location: Location },
+    #[error(
+        "with its calls inlined, the kernel has {count} checks that may fail, but the limit is \
+         {limit}: make a loop of what repeats, or bound the indices"
+    )]
+    Checks { count: usize, limit: usize },
+    #[error(
+        "the kernel reads {count} numbers from its arguments, but the limit is {limit}: pass a \
+         long array in a buffer"
+    )]
+    Scalars { count: usize, limit: usize },
     /// The device lacks something that the kernel uses.
     #[error(transparent)]
     Emit(#[from] EmitError),

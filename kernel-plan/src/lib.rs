@@ -35,6 +35,7 @@ mod profile;
 mod properties;
 mod range;
 mod shape;
+mod size;
 #[cfg(test)]
 mod tests;
 mod tiling;

@@ -4,6 +4,7 @@
 mod bench;
 mod command;
 mod drivers;
+mod idioms;
 mod outside;
 
 use anyhow::Result;
@@ -37,6 +38,8 @@ enum Task {
     Bench(bench::BenchOptions),
     /// Get the drivers, and run the first example in a crate outside the checkout
     Outside,
+    /// Get the drivers, and compare thousands of generated kernels with the host
+    Idioms(idioms::IdiomOptions),
     /// Only get the drivers
     Drivers,
 }
@@ -52,6 +55,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => run(cargo(source).arg("test").args(arguments)),
         Task::Bench(options) => bench::run_all(source, &options),
         Task::Outside => outside::check(source),
+        Task::Idioms(options) => idioms::run_all(source, &options),
         Task::Drivers => Ok(()),
     }
 }

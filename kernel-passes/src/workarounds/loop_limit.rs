@@ -66,7 +66,7 @@ pub fn guard_loops(function: &mut Function, item: impl FnOnce(&mut Builder<'_>) 
     let cut = b.compare_with(CompareOp::Lt, steps, 2);
     b.when(cut, |b| {
         let item = item(b);
-        record_failure(b, site, item, &[]).expect("the message has no arguments");
+        record_failure(b, site, item, &[]);
     });
     function.body = b.finish(Exit::Return);
 }

@@ -11,6 +11,7 @@ mod passes;
 mod plans;
 mod proof;
 mod ranges;
+mod sizes;
 mod wrapping;
 
 use proptest::test_runner::{RngAlgorithm, TestRng};
