@@ -2,6 +2,8 @@
 
 use lanefold_ir::target::{Dialect, Feature, Features};
 
+use crate::drivers::Findings;
+
 /// What runs a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Processor {
@@ -65,6 +67,8 @@ pub struct Profile {
     pub processor: Processor,
     /// Who made its driver.
     pub identity: Identity,
+    /// What its driver has been seen to get wrong.
+    pub findings: Findings,
     /// How large a launch may be.
     pub limits: Limits,
     /// What it reports, and the runtime has enabled. The driver table says what to believe.
@@ -82,6 +86,7 @@ impl Profile {
             dialect: Dialect::Vulkan,
             processor: Processor::Gpu,
             identity: Identity::typical("a typical Vulkan GPU"),
+            findings: Findings::default(),
             limits: Limits {
                 group_items: 1024,
                 group_size: [1024, 1024, 64],
@@ -114,6 +119,7 @@ impl Profile {
             dialect: Dialect::OpenCl,
             processor: Processor::Cpu,
             identity: Identity::typical("a typical OpenCL CPU"),
+            findings: Findings::default(),
             limits: Limits {
                 group_items: 4096,
                 group_size: [4096; 3],

@@ -35,6 +35,11 @@ impl DiskCache {
         Self::at(folder(), driver, LIMIT)
     }
 
+    /// A cache that keeps nothing.
+    pub fn off() -> Self {
+        Self::at(None, String::new(), LIMIT)
+    }
+
     fn at(folder: Option<PathBuf>, driver: String, limit: u64) -> Self {
         Self {
             folder,

@@ -11,7 +11,7 @@ use lanefold_plan::{NdRange, Plan};
 use crate::catalog::{self, CatalogEntry};
 use crate::queue::{Queue, Request, Timer};
 use crate::shared::DeviceState;
-use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, setting};
+use crate::{Buffer, DeviceInfo, KernelCall, Result, exit, reproducers, setting};
 
 /// A device, and one queue of work that runs on it in order.
 ///
@@ -63,7 +63,7 @@ impl Device {
     fn of(entry: &'static CatalogEntry) -> Result<Self> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let id = OPENED.fetch_add(1, Ordering::Relaxed);
-        let shared = Arc::new(DeviceState::open(entry, id)?);
+        let shared = Arc::new(DeviceState::open(reproducers::examined(entry), id)?);
         exit::watch(&shared);
         Ok(Self { shared })
     }

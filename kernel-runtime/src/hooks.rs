@@ -6,6 +6,9 @@ use std::sync::OnceLock;
 
 #[cfg(feature = "fault-injection")]
 pub use crate::queue::fault_injection::*;
+#[cfg(feature = "fault-injection")]
+pub use crate::reproducers::fault_injection::*;
+pub use crate::reproducers::{Verdict, reproduce, reproducible_workarounds};
 use crate::{Backend, Device, catalog};
 
 static VALIDATION_WATCHER: OnceLock<fn(&str)> = OnceLock::new();

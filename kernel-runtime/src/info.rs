@@ -3,7 +3,7 @@
 use std::fmt;
 
 use lanefold_ir::target::{Dialect, Feature};
-use lanefold_plan::{Processor, drivers};
+use lanefold_plan::{Processor, Profile, drivers};
 
 use crate::backend::Adapter;
 
@@ -77,7 +77,11 @@ pub struct DeviceInfo {
     pub features: DeviceFeatures,
     /// The subgroup widths that the driver offers, ascending. Kernels can ask for others too.
     pub subgroup_sizes: Vec<usize>,
-    /// What lanefold does about the driver's faults.
+    /// Whether lanefold is tested with this driver and version. If not, the first
+    /// [`Device::open`](crate::Device::open) tries it for the faults that other drivers have.
+    pub tested: bool,
+    /// What lanefold does about the driver's faults. For a driver that is not
+    /// [`tested`](Self::tested), an open device may have more than [`Device::list`](crate::Device::list) shows.
     pub workarounds: Vec<Workaround>,
 }
 
@@ -138,10 +142,6 @@ impl DeviceInfo {
         if sizes.is_empty() && profile.subgroups.default_size > 0 {
             sizes.push(profile.subgroups.default_size);
         }
-        let describe = |(name, reason): (drivers::WorkaroundKind, &str)| Workaround {
-            name: format!("{name:?}"),
-            reason: reason.to_owned(),
-        };
         Self {
             selector: format!("{backend}:{index}"),
             name: profile.identity.device.clone(),
@@ -170,7 +170,22 @@ impl DeviceInfo {
                 spirv: profile.dialect != Dialect::OpenClC,
             },
             subgroup_sizes: sizes.into_iter().map(|size| size as usize).collect(),
+            tested: false,
+            workarounds: Vec::new(),
+        }
+        .with_driver_of(profile)
+    }
+
+    /// This, with what is known of the driver of `profile`.
+    pub(crate) fn with_driver_of(self, profile: &Profile) -> Self {
+        let describe = |(name, reason): (drivers::WorkaroundKind, &str)| Workaround {
+            name: format!("{name:?}"),
+            reason: reason.to_owned(),
+        };
+        Self {
+            tested: drivers::is_tested(profile),
             workarounds: (drivers::of(profile).workarounds.into_iter().map(describe)).collect(),
+            ..self
         }
     }
 }

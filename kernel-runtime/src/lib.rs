@@ -29,6 +29,7 @@ mod memory;
 mod opencl;
 mod profile;
 mod queue;
+mod reproducers;
 mod shared;
 mod target;
 mod vulkan;

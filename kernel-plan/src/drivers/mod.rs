@@ -16,10 +16,7 @@ use lanefold_passes::converge::Avoid;
 use lanefold_passes::workarounds::MAX_NESTING;
 
 use crate::Profile;
-use table::{Behaviour, TABLE};
-
-/// Names workarounds to leave out, as `Debug` prints them, so that a test can show the fault.
-const WITHOUT: &str = "LANEFOLD_INTERNAL_WITHOUT";
+use table::{Behaviour, DriverRow, TABLE, TESTED};
 
 /// A change to the code that makes a faulty driver give the right answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +85,16 @@ pub enum WorkaroundKind {
     ScalarLoops,
 }
 
-/// What the table says of one device.
+/// What is known of a driver apart from the table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Findings {
+    /// The workarounds whose reproducers it has failed, each with the reason.
+    pub shown: Vec<(WorkaroundKind, &'static str)>,
+    /// The workarounds that the table is not to give it. Only tests have any.
+    pub doubted: Vec<WorkaroundKind>,
+}
+
+/// What the table and the [`Findings`] say of one device.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Driver {
     /// Names that it goes by, but does not report.
@@ -126,28 +132,57 @@ pub struct Driver {
     pub masked_items_pay_for_loops: bool,
 }
 
-/// Looks a device up. An unknown driver is trusted with what its API promises.
-pub fn of(profile: &Profile) -> Driver {
-    look_up(profile, &std::env::var(WITHOUT).unwrap_or_default())
+/// Every workaround that the table gives to any driver.
+pub fn all_workarounds() -> Vec<WorkaroundKind> {
+    let entries = TABLE.iter().flat_map(|row| row.workarounds);
+    let mut kinds: Vec<WorkaroundKind> = entries.map(|entry| entry.0).collect();
+    kinds.sort_by_key(|&kind| kind as usize);
+    kinds.dedup();
+    kinds
 }
 
-fn look_up(profile: &Profile, without: &str) -> Driver {
-    let target = profile.dialect.capabilities();
+/// Whether lanefold's suite has been run on this driver and version, so that the table holds all
+/// that its reproducers would show.
+pub fn is_tested(profile: &Profile) -> bool {
+    let covers =
+        |(processor, row): &(_, DriverRow)| *processor == profile.processor && row.covers(profile);
+    profile.findings.doubted.is_empty() && TESTED.iter().any(covers)
+}
+
+/// Looks a device up. An unknown driver is trusted with what its API promises, and with whatever
+/// its [`Findings`] do not speak against.
+pub fn of(profile: &Profile) -> Driver {
+    // A test leaves workarounds out, by the names that `Debug` prints, to show their faults.
+    #[cfg(feature = "fault-injection")]
+    if let Ok(without) = std::env::var("LANEFOLD_INTERNAL_WITHOUT") {
+        let is_named = |kind| without.split(',').any(|it| it == format!("{kind:?}"));
+        return look_up(profile, |kind| !is_named(kind));
+    }
+    look_up(profile, |_| true)
+}
+
+fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver {
+    let (target, findings) = (profile.dialect.capabilities(), &profile.findings);
     let rows = TABLE.iter().filter(|row| row.covers(profile));
     let has = |wanted: Behaviour| rows.clone().any(|row| row.behaviours.contains(&wanted));
-    let kept = |entry: &(WorkaroundKind, &str)| {
-        let name = format!("{:?}", entry.0);
-        !without.split(',').any(|word| word == name)
+    let listed = (rows.clone().flat_map(|row| row.workarounds))
+        .filter(|entry| !findings.doubted.contains(&entry.0));
+    // The guard's own test would be folded away without the exits of `IdleExits`.
+    let guard = (findings.shown.iter()).find(|entry| entry.0 == WorkaroundKind::GuardLoops);
+    let exits = guard.map(|entry| (WorkaroundKind::IdleExits, entry.1));
+    let mut workarounds: Vec<(WorkaroundKind, &str)> = Vec::new();
+    for &entry in listed.chain(&findings.shown).chain(&exits) {
+        if keeps(entry.0) && workarounds.iter().all(|it| it.0 != entry.0) {
+            workarounds.push(entry);
+        }
+    }
+    let needs = |workaround| workarounds.iter().any(|entry| entry.0 == workaround);
+    let asking_for = |workaround| {
+        let asks = |row: &&DriverRow| row.workarounds.iter().any(|entry| entry.0 == workaround);
+        rows.clone().find(asks).filter(|_| needs(workaround))
     };
-    let workarounds = rows.clone().flat_map(|row| row.workarounds);
-    let asking_for = |workaround: WorkaroundKind| {
-        let is_it = |entry: &(WorkaroundKind, &str)| entry.0 == workaround && kept(entry);
-        rows.clone().find(|row| row.workarounds.iter().any(is_it))
-    };
-    let needs = |workaround| asking_for(workaround).is_some();
     Driver {
         aliases: rows.clone().flat_map(|row| row.aliases).copied().collect(),
-        workarounds: workarounds.copied().filter(kept).collect(),
         arithmetic: Arithmetic {
             library: target.maths_library,
             fuses: target.maths_library || has(Behaviour::Fuses),
@@ -171,5 +206,6 @@ fn look_up(profile: &Profile, without: &str) -> Driver {
         free_masks: has(Behaviour::FreeMasks),
         allocates_per_argument: has(Behaviour::AllocatesPerArgument),
         masked_items_pay_for_loops: has(Behaviour::MaskedItemsPayForLoops),
+        workarounds,
     }
 }

@@ -4,7 +4,7 @@ use lanefold_ir::target::Api;
 
 use super::WorkaroundKind;
 use super::family::{Family, Version};
-use crate::Profile;
+use crate::{Processor, Profile};
 
 /// One compiler, over a range of its versions. Every row that covers a device applies.
 pub(super) struct DriverRow {
@@ -69,12 +69,56 @@ impl DriverRow {
         }
     }
 
+    /// A row for the versions from `since` up to `before`.
+    const fn between(family: Family, since: Version, before: Version) -> Self {
+        Self {
+            since,
+            before,
+            ..Self::of(family)
+        }
+    }
+
     pub fn covers(&self, profile: &Profile) -> bool {
         let version = self.family.version_in(profile);
         version.is_some_and(|version| (self.since..self.before).contains(&version))
             && (self.api).is_none_or(|api| api == profile.dialect.capabilities().api)
     }
 }
+
+/// The drivers that the whole suite has been run on. Any other runs the reproducers.
+pub(super) const TESTED: &[(Processor, DriverRow)] = &[
+    (
+        Processor::Cpu,
+        DriverRow::between(Family::Pocl, (3, 1), (3, 2)),
+    ),
+    (
+        Processor::Cpu,
+        DriverRow::between(Family::Pocl, (7, 1), (7, 2)),
+    ),
+    // Release 2026.2 reports itself as 2026.22.
+    (
+        Processor::Cpu,
+        DriverRow::between(Family::IntelCpu, (2026, 22), (2026, 23)),
+    ),
+    (
+        Processor::Cpu,
+        DriverRow {
+            api: Some(Api::Vulkan),
+            ..DriverRow::between(Family::Gallivm, (22, 3), (22, 4))
+        },
+    ),
+    (
+        Processor::Cpu,
+        DriverRow {
+            api: Some(Api::Vulkan),
+            ..DriverRow::between(Family::Gallivm, (26, 2), (26, 3))
+        },
+    ),
+    (
+        Processor::Gpu,
+        DriverRow::between(Family::Nvidia, (580, 0), (581, 0)),
+    ),
+];
 
 const GROUP_WIDE_BARRIERS: (WorkaroundKind, &str) = (
     WorkaroundKind::FenceSubgroups,

@@ -2,7 +2,7 @@
 
 use super::WorkaroundKind as W;
 use super::*;
-use crate::Identity;
+use crate::{Identity, Processor};
 
 fn vulkan(driver_id: u32, driver: &str, version: &str) -> Profile {
     Profile {
@@ -119,7 +119,49 @@ fn a_row_has_a_limit_if_it_limits_private_arrays() {
 
 #[test]
 fn one_workaround_can_be_left_out() {
-    let driver = look_up(&pocl("7.1", "19.1.7"), "SmallStack");
+    let driver = look_up(&pocl("7.1", "19.1.7"), |kind| kind != W::SmallStack);
     assert_eq!(driver.stack_bytes, None);
     assert!(driver.workarounds.iter().any(|it| it.0 == W::VolatileLoads));
+}
+
+#[test]
+fn only_the_versions_that_were_run_are_tested() {
+    let on = |processor, profile| {
+        is_tested(&Profile {
+            processor,
+            ..profile
+        })
+    };
+    let (cpu, gpu) = (Processor::Cpu, Processor::Gpu);
+    assert!(on(cpu, pocl("3.1+debian", "15.0.6")) && on(cpu, pocl("7.1", "19.1.7")));
+    assert!(!on(cpu, pocl("7.2", "19.1.7")) && !on(cpu, pocl("unreadable", "19.1.7")));
+    assert!(!on(gpu, pocl("7.1", "19.1.7")));
+    assert!(on(cpu, vulkan(13, "llvmpipe", "Mesa 22.3.6 (LLVM 15.0.6)")));
+    assert!(!on(cpu, vulkan(13, "llvmpipe", "Mesa 25.0.7")));
+    assert!(!on(cpu, opencl("rusticl", "22.3.6", "llvmpipe")));
+    assert!(!on(gpu, vulkan(3, "radv", "Mesa 22.3.6")));
+    assert!(on(gpu, vulkan(4, "NVIDIA", "580.95.05")));
+    assert!(on(gpu, opencl("NVIDIA CUDA", "580.95.05", "NVIDIA H200")));
+    assert!(!on(gpu, vulkan(4, "NVIDIA", "590.44.01")));
+}
+
+#[test]
+fn findings_add_to_the_rows_and_repeat_none() {
+    let mut profile = vulkan(3, "radv", "Mesa 22.3.6");
+    let shown = [
+        W::HideChoices,
+        W::ScalarLoops,
+        W::ScalarLoops,
+        W::GuardLoops,
+    ];
+    profile.findings.shown = shown.map(|kind| (kind, "a fault")).into();
+    let expected = [
+        W::HideChoices,
+        W::HideSignExtensions,
+        W::ScalarLoops,
+        W::GuardLoops,
+        W::IdleExits,
+    ];
+    assert_eq!(kinds(&profile), expected);
+    assert!(of(&profile).crashes_on_calls_in_loops);
 }

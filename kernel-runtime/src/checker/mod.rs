@@ -50,6 +50,7 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
             spirv: false,
         },
         subgroup_sizes: vec![width],
+        tested: true,
         workarounds: Vec::new(),
     }
 }

@@ -106,6 +106,7 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
             0 => Processor::Gpu,
             _ => Processor::Cpu,
         },
+        findings: Default::default(),
         identity: Identity {
             driver: platform.name()?,
             driver_id: None,

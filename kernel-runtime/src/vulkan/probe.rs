@@ -187,6 +187,7 @@ impl Answers {
         Profile {
             dialect: Dialect::Vulkan,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
+            findings: Default::default(),
             identity: Identity {
                 driver: text(self.properties12.driver_name_as_c_str()),
                 driver_id: Some(self.properties12.driver_id.as_raw().cast_unsigned()),

@@ -5,6 +5,7 @@ mod floats;
 mod integers;
 mod loops;
 mod nesting;
+mod reproducers;
 mod vectorised;
 mod wide;
 mod workarounds;

@@ -1,7 +1,7 @@
 //! Shared memory, barriers, atomics and every kind of group, on every device.
 
 mod atomics;
-mod barriers;
+pub mod barriers;
 mod limits;
 mod methods;
 mod model;

@@ -1,0 +1,150 @@
+//! Reproducers of faults in loops.
+
+use lanefold_ir::Scalar::{F32, U32};
+
+use super::{FRACTIONS, HASHES, SMALL};
+use crate::reproducers::kernel::{Module, Reproducer};
+
+pub const IDLE_EXITS: &[Reproducer] = &[Reproducer {
+    fault: "it loses a value loaded in a loop, for an item that leaves before others",
+    module: Module::Items,
+    inputs: SMALL,
+    result: U32,
+    ir: "
+            %limit: u32 = const 100
+            %step: u32 = const 10
+            %r: u32 = loop L0 {
+              %value: u32 = load @out %i
+              %done: bool = gt %value %limit
+              if %done {
+                break L0 %value
+              }
+              %raised: u32 = add %value %step
+              store @out %i %raised
+              continue L0
+            }",
+}];
+
+pub const GUARD_LOOPS: &[Reproducer] = &[Reproducer {
+    fault: "it ends a long loop early",
+    module: Module::Items,
+    inputs: HASHES,
+    result: U32,
+    ir: "
+            %steps: u32 = const 66000
+            %zero: u32 = const 0
+            %one: u32 = const 1
+            %three: u32 = const 3
+            %works: bool = eq %i %first
+            %count: u32 = select %works %steps %zero
+            %r: u32 = loop L0 %count %x (%left: u32, %state: u32) {
+              %done: bool = eq %left %zero
+              if %done {
+                break L0 %state
+              }
+              %tripled: u32 = mul %state %three
+              %mixed: u32 = xor %tripled %left
+              %fewer: u32 = sub %left %one
+              continue L0 %fewer %mixed
+            }",
+}];
+
+pub const UNPAIR_LOOPS: &[Reproducer] = &[Reproducer {
+    fault: "it gives all items one item's choice of constant, after a loop that makes it",
+    module: Module::Items,
+    inputs: HASHES,
+    result: U32,
+    ir: "
+            %zero: u32 = const 0
+            %one: u32 = const 1
+            %three: u32 = const 3
+            %five: u32 = const 5
+            %seven: u32 = const 7
+            %mask: u32 = const 63
+            %bit: u32 = const 64
+            %some: u32 = and %x %mask
+            %steps: u32 = add %some %one
+            %flag: u32 = and %x %bit
+            %c: bool = ne %flag %zero
+            %len: u64 = id global_range.linear
+            %spare: u64 = add %len %i
+            %r: u32 = loop L0 %five %zero (%choice: u32, %step: u32) {
+              %done: bool = le %steps %step
+              if %done {
+                break L0 %choice
+              }
+              %next: u32 = add %step %one
+              %state: u32 = load @out %spare
+              %tripled: u32 = mul %state %three
+              %mixed: u32 = xor %tripled %x
+              store @out %spare %mixed
+              %chosen: u32 = select %c %choice %seven
+              continue L0 %chosen %next
+            }",
+}];
+
+pub const SCALAR_LOOPS: &[Reproducer] = &[Reproducer {
+    fault: "it reorders a sum of floats in a loop",
+    module: Module::Items,
+    inputs: FRACTIONS,
+    result: F32,
+    ir: "
+            %one: u64 = const 1
+            %len: u64 = id global_range.linear
+            %r: f32 = loop L0 %first %x (%at: u64, %sum: f32) {
+              %done: bool = ge %at %len
+              if %done {
+                break L0 %sum
+              }
+              %term: f32 = load @x %at
+              %larger: f32 = add %sum %term
+              %next: u64 = add %at %one
+              continue L0 %next %larger
+            }",
+}];
+
+pub const VARY_CARRIED: &[Reproducer] = &[Reproducer {
+    fault: "items share one copy of a count that a loop steps in a branch",
+    module: Module::Items,
+    inputs: HASHES,
+    result: U32,
+    ir: "
+            %zero: u32 = const 0
+            %one: u32 = const 1
+            %seven: u32 = const 7
+            %mask: u32 = const 127
+            %factor: u32 = const 31
+            %none: i32 = const 0
+            %step: i32 = const 1
+            %common: u32 = load @x %first
+            %some: u32 = and %common %seven
+            %more: u32 = add %some %seven
+            %count: i32 = cast %more
+            %start: u32 = and %x %mask
+            %r: u32 = loop L0 %start %one %count (%at: u32, %hash: u32, %left: i32) {
+              %low: u32 = and %at %one
+              %odd: bool = ne %low %zero
+              %to: u32, %seen: u32, %still: i32 = if %odd {
+                %nearer: u32 = div %at %seven
+                %index: u64 = cast %nearer
+                %number: u32 = load @x %index
+                yield %nearer %number %left
+              } else {
+                %after: u32 = add %at %one
+                %index: u64 = cast %after
+                %number: u32 = load @x %index
+                %onward: u32 = and %number %mask
+                ; A shared count could step past 0, and the loop must end even then.
+                %done: bool = le %left %none
+                if %done {
+                  break L0 %hash
+                }
+                %fewer: i32 = sub %left %step
+                %shown: u32 = cast %fewer
+                yield %onward %shown %fewer
+              }
+              %scaled: u32 = mul %hash %factor
+              %mixed: u32 = add %scaled %seen
+              continue L0 %to %mixed %still
+            }",
+}];
