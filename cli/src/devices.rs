@@ -83,6 +83,7 @@ fn to_json(info: &DeviceInfo) -> Value {
         "vendor": info.vendor,
         "driver": info.driver,
         "driver_version": info.driver_version,
+        "tested": info.tested,
         "backend": info.backend.to_string(),
         "kind": info.kind.to_string(),
         "limits": {
@@ -98,7 +99,7 @@ fn to_json(info: &DeviceInfo) -> Value {
     })
 }
 
-fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
+pub fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
     let limits = &info.limits;
     let present: Vec<&str> = features(&info.features)
         .into_iter()
@@ -111,6 +112,14 @@ fn describe(info: &DeviceInfo, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{}  {}", info.selector, info.name)?;
     writeln!(out, "  kind        {}{units}", info.kind)?;
     writeln!(out, "  driver      {} {}", info.driver, info.driver_version)?;
+    match info.tested {
+        true => writeln!(out, "  tested      yes")?,
+        false => writeln!(
+            out,
+            "  tested      no; `cargo lanefold check {}` tries it",
+            info.selector
+        )?,
+    }
     writeln!(
         out,
         "  memory      {}, and {} for one buffer",

@@ -1,6 +1,7 @@
-//! `cargo lanefold`: lists devices, and shows what a program's kernels compile to and cost.
+//! `cargo lanefold`: lists and checks devices, and shows what a program's kernels compile to and cost.
 #![forbid(unsafe_code)]
 
+mod check;
 mod devices;
 mod inspect;
 mod observe;
@@ -15,7 +16,7 @@ use std::{
 
 use clap::{Parser, Subcommand};
 
-/// Lists devices, and inspects and profiles lanefold kernels.
+/// Lists and checks devices, and inspects and profiles lanefold kernels.
 #[derive(Parser)]
 #[command(name = "cargo-lanefold", bin_name = "cargo lanefold", version)]
 struct Cli {
@@ -27,6 +28,12 @@ struct Cli {
 enum Command {
     /// List each device, with its limits and its driver's workarounds
     Devices(devices::DevicesOptions),
+    /// Run a conformance set on a device, and print a report that is fit for a bug report
+    #[command(after_help = "Example: cargo lanefold check vulkan")]
+    Check(check::CheckOptions),
+    /// The process in which `check` runs its cases
+    #[command(hide = true)]
+    CheckWorker { device: Option<String> },
     /// Run cargo, and show the plan and code of each kernel variant that is compiled
     #[command(after_help = "Example: cargo lanefold inspect --kernel saxpy -- run --release")]
     Inspect(inspect::InspectOptions),
@@ -44,6 +51,8 @@ fn main() -> ExitCode {
     let out: &mut dyn Write = &mut io::stdout().lock();
     let outcome = match Cli::parse_from(words).command {
         Command::Devices(options) => devices::run(&options, out),
+        Command::Check(options) => check::run(&options, out),
+        Command::CheckWorker { device } => check::serve(device.as_deref(), out),
         Command::Inspect(options) => inspect::run(&options, out),
         Command::Profile(options) => profile::run(&options, out),
     };

@@ -1,4 +1,4 @@
-//! The three commands, run as a user runs them.
+//! `devices`, `inspect` and `profile`, run as a user runs them.
 //!
 //! `CARGO` names this test binary, so that "cargo" runs [`program`] and its real kernels without a
 //! second build.
@@ -100,6 +100,11 @@ fn devices_lists_what_the_library_finds() {
         let listed = &json["devices"][index];
         assert_eq!(listed["selector"], info.selector);
         assert_eq!(listed["limits"]["group_items"], info.limits.group_items);
+        assert_eq!(listed["tested"], info.tested);
+        let entry = text.split("\n\n").nth(index).unwrap();
+        let advice = format!("no; `cargo lanefold check {}`", info.selector);
+        let tested = if info.tested { "yes" } else { &advice };
+        assert_has(entry, &[&format!("  tested      {tested}")]);
         assert_eq!(listed["features"]["f64"], info.features.f64);
         assert_has(&text, &[&format!("{}  {}", info.selector, info.name)]);
         for (index, workaround) in info.workarounds.iter().enumerate() {
