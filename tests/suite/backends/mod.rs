@@ -1,11 +1,13 @@
 //! Shapes of code that some driver's compiler has got wrong, and the back ends' own edges.
 
+mod arrays;
 mod counts;
 mod floats;
 mod integers;
 mod loops;
 mod nesting;
 mod reproducers;
+mod skipped_loads;
 mod vectorised;
 mod wide;
 mod workarounds;

@@ -4,7 +4,7 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks::{self, Verdict};
 
 use super::workarounds::{NEEDS_AVX512, has_intels_avx512};
-use super::{floats, integers, loops, vectorised};
+use super::{arrays, floats, integers, loops, vectorised};
 use crate::groups::barriers;
 use crate::groups::workarounds::has;
 use crate::support::*;
@@ -79,6 +79,7 @@ fn kernels_are_right(device: &Device) -> Outcome {
     assert_eq!(loops::choices_are_kept(device)?, [true; 3]);
     assert_eq!(vectorised::multiples_of_ids_differ(device)?, [true; 2]);
     assert!(vectorised::floats_are_folded_in_order(device)? && barriers::reverses(device)?);
+    assert!(arrays::fills_are_kept(device)?);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use lanefold::Device;
 
-use super::{counts, floats, integers, loops, nesting, vectorised, wide};
+use super::{arrays, counts, floats, integers, loops, nesting, skipped_loads, vectorised, wide};
 use crate::groups::workarounds::Fault::{self, Crash, WrongResult};
 use crate::groups::workarounds::{NOT_COMPILED, fails_without};
 
@@ -191,6 +191,16 @@ fn mask_indices() {
         &[WrongResult],
         wide::wrapping_indices_pick_their_element,
     );
+}
+
+#[test]
+fn hide_fills() {
+    fails_without("HideFills", &[WrongResult], arrays::fills_are_kept);
+}
+
+#[test]
+fn vary_loads() {
+    fails_without("VaryLoads", &[Crash], skipped_loads::are_not_made);
 }
 
 #[test]

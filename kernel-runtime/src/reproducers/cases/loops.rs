@@ -148,3 +148,27 @@ pub const VARY_CARRIED: &[Reproducer] = &[Reproducer {
               continue L0 %to %mixed %still
             }",
 }];
+
+pub const HIDE_FILLS: &[Reproducer] = &[Reproducer {
+    fault: "it loses the fill of a local array with one repeated byte",
+    module: Module::Items,
+    inputs: HASHES,
+    result: U32,
+    ir: "
+            memory @filled: private u32 16
+            %one: u64 = const 1
+            %len: u64 = const 16
+            %fill: u32 = const 1515870810
+            loop L0 %first (%at: u64) {
+              %done: bool = ge %at %len
+              if %done {
+                break L0
+              }
+              store @filled %at %fill
+              %next: u64 = add %at %one
+              continue L0 %next
+            }
+            store @filled %first %x
+            %picked: u64 = rem %i %len
+            %r: u32 = load @filled %picked",
+}];

@@ -33,6 +33,7 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         W::HideIdFactors => integers::HIDE_ID_FACTORS,
         W::IdleExits => loops::IDLE_EXITS,
         W::GuardLoops => loops::GUARD_LOOPS,
+        W::HideFills => loops::HIDE_FILLS,
         W::UnpairLoops => loops::UNPAIR_LOOPS,
         W::ScalarLoops => loops::SCALAR_LOOPS,
         W::VaryCarried => loops::VARY_CARRIED,
@@ -43,6 +44,7 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         | W::SmallStack
         | W::SmallLocals
         | W::EmulateUnvectorised
+        | W::VaryLoads
         | W::HideExtremes
         | W::ShallowBranches => &[],
         // Its fault could hang, and it is right only where lanes are known to run in step.
