@@ -128,6 +128,7 @@ pub(crate) fn lower(
         // A hidden bound would look like a call to the pass before.
         p.work_around(W::HideExtremes, w::hide_extremes);
     }
+    p.run("merging repeated barriers", w::merge_repeated_barriers);
     p.simplify();
     // Simplifying would undo it, so flattening follows at once.
     p.work_around(W::ShallowBranches, w::gather_exits_if_deep);

@@ -135,6 +135,7 @@ const LOSES_A_ZEROS_SIGN: (WorkaroundKind, &str) = (
 );
 
 pub(super) const TABLE: &[DriverRow] = &[
+    // Its workaround also covers the fault of the next row, which these versions have too.
     DriverRow {
         before: (19, 0),
         workarounds: &[(
@@ -144,7 +145,7 @@ pub(super) const TABLE: &[DriverRow] = &[
         ..DriverRow::of(Family::Llvm)
     },
     DriverRow {
-        since: (16, 0),
+        since: (19, 0),
         workarounds: &[(
             WorkaroundKind::HideBounds,
             "it keeps a NaN that the second of two limits by one constant should drop",

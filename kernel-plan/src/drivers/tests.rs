@@ -97,7 +97,7 @@ fn the_rows_of_llvm_go_by_its_own_version() {
         [W::HideComparisons, W::HideBounds].map(|kind| kinds.contains(&kind))
     };
     assert_eq!(has("15.0.6"), [true, false]);
-    assert_eq!(has("17.0.1"), [true, true]);
+    assert_eq!(has("18.1.8"), [true, false]);
     assert_eq!(has("19.1.7"), [false, true]);
     let amd = opencl("AMD Accelerated Parallel Processing", "3635.0", "gfx1100");
     assert_eq!(kinds(&amd), [W::HideBounds]);

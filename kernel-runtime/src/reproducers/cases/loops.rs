@@ -11,11 +11,14 @@ pub const IDLE_EXITS: &[Reproducer] = &[Reproducer {
     inputs: SMALL,
     result: U32,
     ir: "
+            %one: u32 = const 1
             %limit: u32 = const 100
             %step: u32 = const 10
             %r: u32 = loop L0 {
               %value: u32 = load @out %i
-              %done: bool = gt %value %limit
+              ; It also ends on the 0 that such a driver loads for a lane with no item.
+              %less: u32 = sub %value %one
+              %done: bool = ge %less %limit
               if %done {
                 break L0 %value
               }
