@@ -173,7 +173,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         .filter(|entry| !findings.doubted.contains(&entry.0));
     // The guard's own test would be folded away without the exits of `IdleExits`.
     let guard = (findings.shown.iter()).find(|entry| entry.0 == WorkaroundKind::GuardLoops);
-    let exits = guard.map(|entry| (WorkaroundKind::IdleExits, entry.1));
+    let exits = guard.map(|_| (WorkaroundKind::IdleExits, "`GuardLoops` needs it"));
     let mut workarounds: Vec<(WorkaroundKind, &str)> = Vec::new();
     for &entry in listed.chain(&findings.shown).chain(&exits) {
         if keeps(entry.0) && workarounds.iter().all(|it| it.0 != entry.0) {

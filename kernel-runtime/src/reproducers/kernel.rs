@@ -16,19 +16,19 @@ pub(super) enum Module {
     Items,
     /// The same in a kernel that uses `f64`, which one driver compiles in another way.
     Doubles,
-    /// Items that wait for each other, in groups of 32. Each such reproducer has a kernel to itself,
-    /// because a branch around barriers hides their faults, and makes one compiler abort.
-    Groups,
+    /// A kernel for each reproducer, with no branch around it, in groups of 32. A branch hides some
+    /// faults, and one compiler aborts on a barrier in it.
+    Alone,
 }
 
 impl Module {
-    pub const ALL: [Self; 3] = [Self::Items, Self::Doubles, Self::Groups];
+    pub const ALL: [Self; 3] = [Self::Items, Self::Doubles, Self::Alone];
 
     /// The most reproducers in one kernel.
     pub fn capacity(self) -> usize {
         match self {
             Self::Items | Self::Doubles => usize::MAX,
-            Self::Groups => 1,
+            Self::Alone => 1,
         }
     }
 
@@ -37,7 +37,7 @@ impl Module {
     pub fn range(self) -> (usize, usize) {
         match self {
             Self::Items | Self::Doubles => (141, 47),
-            Self::Groups => (64, 32),
+            Self::Alone => (64, 32),
         }
     }
 }

@@ -24,6 +24,7 @@ pub use run::Verdict;
 use crate::backend::Adapter;
 use crate::cache::DiskCache;
 use crate::catalog::{self, CatalogEntry};
+use crate::process::{exit::Compiling, gate};
 use crate::shared::lock;
 use crate::{Device, Result};
 use kernel::Reproducer;
@@ -32,6 +33,7 @@ use kernel::Reproducer;
 type Case = (WorkaroundKind, &'static Reproducer);
 
 /// `entry`, with the workarounds that its reproducers call for if its driver is not a tested one.
+/// The caller has passed the gate.
 pub(crate) fn examined(entry: &'static CatalogEntry) -> &'static CatalogEntry {
     static EXAMINED: Mutex<Vec<&'static CatalogEntry>> = Mutex::new(Vec::new());
     let Some(adapter) = entry.adapter else {
@@ -119,6 +121,8 @@ fn reproduce_with(
     let Some(adapter) = catalog::find(&device.info().selector)?.adapter else {
         return Ok(Vec::new());
     };
+    let _inside = gate::enter(device.shared.generation).map_err(|why| why.error(device))?;
+    let _compiling = Compiling::start();
     let is_named = |(kind, _): &Case| format!("{kind:?}") == workaround;
     let cases: Vec<Case> = cases_for(profile).filter(is_named).collect();
     let faults = cases.iter().map(|(_, it)| it.fault);

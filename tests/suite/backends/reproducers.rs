@@ -32,9 +32,11 @@ fn reproducers_find_the_faults_that_the_table_knows() {
             let device = open(selector);
             let (table, mut missed) = (listed(&device), Vec::new());
             assert!(!device.info().tested);
-            assert!((1..=4).contains(&hooks::reproducer_modules()));
+            assert!((1..=5).contains(&hooks::reproducer_modules()));
             for name in hooks::reproducible_workarounds() {
                 let found = device.info().workarounds.iter().find(|it| it.name == name);
+                // One that is there only for another's sake was not found by its own reproducer.
+                let found = found.filter(|it| !it.reason.ends_with("needs it"));
                 match (names(&table).contains(&&*name), found) {
                     (true, Some(it)) => println!("{selector}: {name} is found: {}", it.reason),
                     (false, Some(it)) => println!("{selector}: {name} is extra: {}", it.reason),
@@ -85,7 +87,8 @@ fn kernels_are_right(device: &Device) -> Outcome {
 
 #[test]
 fn the_outcome_is_kept_for_the_process_and_on_disk() {
-    for selector in drivers() {
+    // No back end has a part in this.
+    for selector in drivers().take(1) {
         let folder = tempfile::tempdir().unwrap();
         let cache = ("LANEFOLD_CACHE", folder.path().to_str().unwrap());
         // The outcome must not depend on which optimisations are on, since later runs share it.

@@ -7,7 +7,7 @@ use crate::reproducers::kernel::{Module, Reproducer};
 
 pub const VOLATILE_LOADS: &[Reproducer] = &[Reproducer {
     fault: "it repeats a load after a barrier instead of keeping its value",
-    module: Module::Groups,
+    module: Module::Alone,
     inputs: HASHES,
     result: U32,
     ir: "
@@ -26,7 +26,7 @@ pub const VOLATILE_LOADS: &[Reproducer] = &[Reproducer {
 
 pub const FENCE_SHARED_ATOMICS: &[Reproducer] = &[Reproducer {
     fault: "it takes an atomic access to shared memory that acquires or releases for a barrier",
-    module: Module::Groups,
+    module: Module::Alone,
     inputs: SMALL,
     result: U32,
     ir: "

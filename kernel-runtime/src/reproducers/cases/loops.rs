@@ -14,7 +14,7 @@ pub const IDLE_EXITS: &[Reproducer] = &[Reproducer {
             %one: u32 = const 1
             %limit: u32 = const 100
             %step: u32 = const 10
-            %r: u32 = loop L0 {
+            %kept: u32 = loop L0 {
               %value: u32 = load @out %i
               ; It also ends on the 0 that such a driver loads for a lane with no item.
               %less: u32 = sub %value %one
@@ -25,7 +25,8 @@ pub const IDLE_EXITS: &[Reproducer] = &[Reproducer {
               %raised: u32 = add %value %step
               store @out %i %raised
               continue L0
-            }",
+            }
+            %r: u32 = add %kept %one",
 }];
 
 pub const GUARD_LOOPS: &[Reproducer] = &[Reproducer {
@@ -154,7 +155,7 @@ pub const VARY_CARRIED: &[Reproducer] = &[Reproducer {
 
 pub const HIDE_FILLS: &[Reproducer] = &[Reproducer {
     fault: "it loses the fill of a local array with one repeated byte",
-    module: Module::Items,
+    module: Module::Alone,
     inputs: HASHES,
     result: U32,
     ir: "
