@@ -199,12 +199,28 @@ fn raise(x: &mut [u32], out: &mut [u32]) {
     };
 }
 
+/// The same with a loop that is proved to end, and so gets no check as a second exit.
+#[kernel]
+fn raise_by_count(x: &mut [u32], out: &mut [u32]) {
+    let (cell, mut round) = (&mut x[global_linear_id()], 0);
+    out[global_linear_id()] = loop {
+        let value = *cell;
+        if round >= global_linear_id() {
+            break value;
+        }
+        *cell = value + 10;
+        round += 1;
+    };
+}
+
 /// Whether items that leave a loop at different times keep what they loaded in it.
 pub fn loads_leave_loops(device: &Device) -> anyhow::Result<bool> {
     let mut x = device.upload(&[101, 92, 3, 74, 105, 56, 97, 88])?;
     let mut out = device.zeros(8)?;
     device.launch(8, raise(&mut x, &mut out))?;
-    Ok(out.to_vec()? == [101, 102, 103, 104, 105, 106, 107, 108])
+    let searched = out.to_vec()? == [101, 102, 103, 104, 105, 106, 107, 108];
+    device.launch(8, raise_by_count(&mut x, &mut out))?;
+    Ok(searched && out.to_vec()? == [101, 112, 123, 134, 145, 156, 167, 178])
 }
 
 #[test]

@@ -11,20 +11,21 @@ pub const IDLE_EXITS: &[Reproducer] = &[Reproducer {
     inputs: SMALL,
     result: U32,
     ir: "
+            %zero: u32 = const 0
             %one: u32 = const 1
-            %limit: u32 = const 100
-            %step: u32 = const 10
-            %kept: u32 = loop L0 {
+            %seven: u32 = const 7
+            %rounds: u32 = and %x %seven
+            ; A loop that is not proved to end gets a second exit, which hides the fault.
+            %kept: u32 = loop L0 %zero (%round: u32) {
               %value: u32 = load @out %i
-              ; It also ends on the 0 that such a driver loads for a lane with no item.
-              %less: u32 = sub %value %one
-              %done: bool = ge %less %limit
+              %done: bool = ge %round %rounds
               if %done {
                 break L0 %value
               }
-              %raised: u32 = add %value %step
+              %raised: u32 = add %value %seven
               store @out %i %raised
-              continue L0
+              %next: u32 = add %round %one
+              continue L0 %next
             }
             %r: u32 = add %kept %one",
 }];
