@@ -29,6 +29,7 @@ mod opencl;
 mod process;
 mod profile;
 mod queue;
+mod reproducers;
 mod shared;
 mod slab;
 mod target;

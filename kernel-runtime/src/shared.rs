@@ -18,7 +18,7 @@ use crate::process::exit::{self, Compiling};
 use crate::process::gate::{self, Barred, Generation, Pass};
 use crate::process::headroom;
 use crate::queue::{CompileJob, Kernel, Obstacle, Queue, Request};
-use crate::{DeviceInfo, Error, Result, dump, profile};
+use crate::{DeviceInfo, Error, Result, dump, profile, reproducers};
 
 /// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
 /// leaves the state half changed.
@@ -52,6 +52,7 @@ impl DeviceState {
             headroom::check()?;
         }
         let _opening = Compiling::start();
+        let entry = reproducers::examined(entry);
         let queue = Queue::new(entry, id)?;
         let with_cache = |compiler: Box<dyn Compiler>| {
             let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);

@@ -6,6 +6,7 @@ mod floats;
 mod integers;
 mod loops;
 mod nesting;
+mod reproducers;
 mod skipped_loads;
 mod vectorised;
 mod wide;
