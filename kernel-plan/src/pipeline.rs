@@ -113,6 +113,7 @@ pub(crate) fn lower(
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
     p.work_around(W::MaskIndices, w::mask_private_indices);
+    p.work_around(W::ConfineLoads, w::confine_private_loads);
     p.work_around(W::HideFills, w::hide_private_fills);
     p.work_around(W::VaryLoads, |f| {
         w::vary_load_addresses(f, varying_id(context))

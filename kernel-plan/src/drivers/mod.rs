@@ -79,6 +79,8 @@ pub enum WorkaroundKind {
     MaskIndices,
     /// Hide the indices of stores to private arrays, so that none become a `memset`.
     HideFills,
+    /// Keep loads inside their private arrays even where no item reaches them.
+    ConfineLoads,
     /// Make the address of each conditional load seem to differ between items.
     VaryLoads,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.

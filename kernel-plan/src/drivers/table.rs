@@ -209,6 +209,10 @@ pub(super) const TABLE: &[DriverRow] = &[
                 "it can repeat the first vector's values of a multiple of an id",
             ),
             (
+                WorkaroundKind::ConfineLoads,
+                "it reads a local array at a uniform index even when no item does, and crashes",
+            ),
+            (
                 WorkaroundKind::HideFills,
                 "it loses the fill of a local array with one repeated byte, such as zeros",
             ),

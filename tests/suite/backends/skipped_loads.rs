@@ -51,3 +51,46 @@ fn a_load_that_no_item_reaches_is_not_made() {
         Ok(())
     });
 }
+
+#[kernel]
+fn guarded_private(k: usize, x: &[u32], y: &mut [u32]) {
+    let i = global_linear_id();
+    let mut local = [3; 12];
+    local[i % 12] = x[0];
+    if x[i] > 100 && k < 12 {
+        y[i] = local[k];
+    }
+    y[i] += local[x[i] as usize % 12];
+}
+
+/// Every item leaves before the division.
+#[kernel]
+fn divided_private(k: usize, x: &[u32], y: &mut [u32]) {
+    let i = global_linear_id();
+    let mut local = [3; 12];
+    local[i % 12] = 5;
+    for j in 0..x.len() {
+        if local[j % 12] >= x[i] {
+            break;
+        }
+        local[(j + k) % (x.len() / 6)] += x[j];
+    }
+    y[i] = local[i % 12];
+}
+
+pub fn are_not_made_of_private_arrays(device: &Device) -> anyhow::Result<bool> {
+    let (x, mut y) = (device.upload(&[1; 64])?, device.zeros(64)?);
+    device.launch(64, guarded_private(FAR, &x, &mut y))?;
+    let wanted = (0..64).map(|i| if i % 12 == 1 { 1 } else { 3 });
+    let right = y.to_vec()?.into_iter().eq(wanted);
+    device.launch(64, divided_private(FAR, &x, &mut y))?;
+    Ok(right && y.to_vec()? == [5; 64])
+}
+
+#[test]
+fn nor_is_such_a_load_from_a_private_array() {
+    each_device(|device| {
+        assert!(are_not_made_of_private_arrays(device)?);
+        Ok(())
+    });
+}

@@ -199,6 +199,11 @@ fn hide_fills() {
 }
 
 #[test]
+fn confine_loads() {
+    fails_without("ConfineLoads", &[Crash], skipped_loads::are_not_made_of_private_arrays);
+}
+
+#[test]
 fn vary_loads() {
     fails_without("VaryLoads", &[Crash], skipped_loads::are_not_made);
 }

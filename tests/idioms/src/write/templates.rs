@@ -93,6 +93,7 @@ pub const VALUES: &[&str] = &[
     "let s = @S; let mut best: Option<usize> = None; for (p, &e) in s.iter().enumerate() { \
      if e > @V && best.is_none_or(|b| e < s[b]) { best = Some(p); } } best.map_or(0@T, |b| s[b] + b as T)",
     "(@S).get(@I).copied().unwrap_or(@V)",
+    "let mut t = [@F; @N]; t[@I % @N] = @V; let p = @I; if @C && p < @N { t[p] } else { t[i % @N] }",
     "let (s, p) = (@S, @I); if p < s.len() { s[p] } else { @V }",
     "let s = @S; let mut p = @I % s.len(); for _ in 0..@K { let next = s[p] as usize % s.len(); \
      if next == p { break; } p = next; } p as T",
