@@ -98,7 +98,7 @@ impl Fence {
 pub(crate) enum DriverError {
     #[error("{0}")]
     NoMemory(String),
-    /// The driver was not asked, since it would have been left too little of the host's memory.
+    /// A block would leave the driver too little of the host's memory.
     #[error("the process is near its limit of memory")]
     NoHeadroom,
     #[error("{0}")]

@@ -6,7 +6,8 @@ use lanefold_plan::drivers;
 
 use crate::backend::Adapter;
 use crate::loading::{adapter_list, is_loaded};
-use crate::process::gate::{self, Barred, Generation};
+use crate::process::gate::{self, Generation};
+use crate::process::headroom;
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker};
 
 /// The back ends that have drivers.
@@ -22,9 +23,12 @@ pub(crate) struct CatalogEntry {
 }
 
 /// The devices of one back end. Its drivers are loaded at the first call.
-fn entries(backend: Backend) -> Result<&'static [CatalogEntry], Barred> {
+fn entries(backend: Backend) -> Result<&'static [CatalogEntry]> {
     static ENTRIES: [OnceLock<Vec<CatalogEntry>>; 2] = [const { OnceLock::new() }; 2];
-    let _inside = gate::enter(Generation::of_drivers())?;
+    let _inside = gate::enter(Generation::of_drivers()).map_err(|why| why.error(backend))?;
+    if !is_loaded(backend) {
+        headroom::check(headroom::TO_LOAD)?;
+    }
     Ok(ENTRIES[backend as usize].get_or_init(|| {
         let entry = |(index, adapter): (usize, &'static Adapter)| CatalogEntry {
             info: DeviceInfo::of(backend, index, adapter),
@@ -47,14 +51,15 @@ fn checkers() -> &'static [CatalogEntry] {
 
 /// The devices that have drivers. Vulkan's are loaded first, since an OpenCL driver may make its
 /// symbols global, which leaves more of them to clash.
-fn with_drivers() -> Result<impl Iterator<Item = &'static CatalogEntry>, Barred> {
-    let vulkan = entries(Backend::Vulkan)?;
-    Ok(entries(Backend::OpenCl)?.iter().chain(vulkan))
+fn with_drivers() -> impl Iterator<Item = &'static CatalogEntry> {
+    let vulkan = entries(Backend::Vulkan).unwrap_or_default();
+    let opencl = entries(Backend::OpenCl).unwrap_or_default();
+    opencl.iter().chain(vulkan)
 }
 
 /// Every device that this process can open, with `checker` once and last.
 pub(crate) fn all() -> impl Iterator<Item = &'static CatalogEntry> {
-    with_drivers().into_iter().flatten().chain(&checkers()[..1])
+    with_drivers().chain(&checkers()[..1])
 }
 
 /// Gives `open` the devices that have drivers, best first, until it takes one. No device is better
@@ -66,13 +71,14 @@ pub(crate) fn take_best<T>(
         (entry.info.backend, entry.info.kind) == (Backend::Vulkan, DeviceKind::Gpu)
             && entry.adapter.is_some_and(|it| !it.integrated)
     };
-    let barred = |why: Barred| why.error("`best`");
-    let vulkan = entries(Backend::Vulkan).map_err(barred)?;
+    let vulkan = match entries(Backend::Vulkan) {
+        Err(error @ Error::DeviceLost { .. }) => return Err(error),
+        found => (found.inspect_err(|error| log::warn!("{error}"))).unwrap_or_default(),
+    };
     if let Some(taken) = vulkan.iter().filter(is_first_choice).find_map(&mut open) {
         return Ok(Some(taken));
     }
-    let all = with_drivers().map_err(barred)?;
-    let mut rest: Vec<_> = all.filter(|it| !is_first_choice(it)).collect();
+    let mut rest: Vec<_> = with_drivers().filter(|it| !is_first_choice(it)).collect();
     rest.sort_by_key(rank);
     Ok(rest.into_iter().find_map(open))
 }
@@ -111,10 +117,9 @@ fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
 pub(crate) fn find(selector: &str) -> Result<&'static CatalogEntry> {
     let lower = selector.to_lowercase();
     let (backend, part) = lower.split_once(':').unwrap_or((&lower, ""));
-    let of = |backend: Backend| entries(backend).map_err(|why| why.error(format!("`{selector}`")));
     let (found, asked) = match (backend.trim(), part.trim()) {
-        ("opencl", part) => (pick(of(Backend::OpenCl)?, part), true),
-        ("vulkan", part) => (pick(of(Backend::Vulkan)?, part), true),
+        ("opencl", part) => (pick(entries(Backend::OpenCl)?, part), true),
+        ("vulkan", part) => (pick(entries(Backend::Vulkan)?, part), true),
         ("checker", "") => (checkers().first(), true),
         ("checker", width) => {
             let has_width = |it: &&CatalogEntry| it.info.subgroup_sizes[0].to_string() == width;

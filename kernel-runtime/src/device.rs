@@ -46,7 +46,7 @@ impl Device {
     ///
     /// The selector is `opencl` or `vulkan`, then optionally `:` and an index or a part of the
     /// platform, vendor, driver or device name, in any letter case. It can also be `checker`, or
-    /// `checker:32` for that subgroup width. If none matches, the error lists what there is.
+    /// `checker:32` for that subgroup width. If none matches, the error lists what is loaded.
     ///
     /// Only the drivers of the back end that it names are loaded.
     pub fn open(selector: &str) -> Result<Self> {

@@ -48,11 +48,13 @@ impl DeviceState {
     pub fn open(entry: &'static CatalogEntry, id: u64) -> Result<Arc<Self>> {
         let generation = Generation::current();
         let _inside = gate::enter(generation).map_err(|why| why.error(&entry.info))?;
-        if entry.adapter.is_some() {
-            headroom::check()?;
-        }
-        let _opening = Compiling::start();
-        let queue = Queue::new(entry, id)?;
+        let queue = match entry.adapter {
+            Some(_) => {
+                headroom::check(headroom::TO_COMPILE)?;
+                exit::while_starting(|| Queue::new(entry, id))?
+            }
+            None => Queue::new(entry, id)?,
+        };
         let with_cache = |compiler: Box<dyn Compiler>| {
             let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
             let disk = DiskCache::new(driver);
@@ -175,7 +177,7 @@ impl DeviceState {
         }
         let profile = queue.profile.clone();
         drop(queue);
-        headroom::check()?;
+        headroom::check(headroom::TO_COMPILE)?;
         let dispatch = job.dispatch();
         let variant = &dispatch.variant;
         dump::VariantDump {

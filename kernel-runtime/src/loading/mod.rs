@@ -11,7 +11,7 @@ mod rebind;
 use std::sync::OnceLock;
 
 use crate::backend::AdapterList;
-use crate::process::exit::Compiling;
+use crate::process::exit;
 use crate::{Backend, opencl, vulkan};
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 use rebind::load;
@@ -37,10 +37,7 @@ pub(crate) fn adapter_list(backend: Backend) -> &'static AdapterList {
         Backend::OpenCl => opencl::enumerate_adapters,
         Backend::Checker => unreachable!("`checker` has no driver"),
     };
-    LISTS[backend as usize].get_or_init(|| {
-        let _loading = Compiling::start();
-        load(enumerate_adapters)
-    })
+    LISTS[backend as usize].get_or_init(|| exit::while_starting(|| load(enumerate_adapters)))
 }
 
 /// Whether [`adapter_list`] would load nothing.

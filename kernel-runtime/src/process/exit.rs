@@ -12,6 +12,7 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::mpsc::{self, RecvTimeoutError::Disconnected};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
@@ -38,9 +39,17 @@ thread_local! {
 
 /// Remembers a device for as long as it lives.
 pub(crate) fn watch(device: &Arc<DeviceState>) {
+    register_first_handler();
     let mut open = lock(&OPEN);
     open.retain(|device| device.strong_count() > 0);
     open.push(Arc::downgrade(device));
+}
+
+fn register_first_handler() {
+    if !IN_USE.swap(true, SeqCst) {
+        system::stay_loaded();
+        system::register_handler();
+    }
 }
 
 /// Held while a driver may add exit handlers: while it loads, opens a device or compiles.
@@ -49,10 +58,7 @@ pub(crate) struct Compiling(());
 impl Compiling {
     pub fn start() -> Self {
         COMPILING.fetch_add(1, SeqCst);
-        if !IN_USE.swap(true, SeqCst) {
-            system::stay_loaded();
-            system::register_handler();
-        }
+        register_first_handler();
         Self(())
     }
 }
@@ -62,6 +68,26 @@ impl Drop for Compiling {
         system::register_handler();
         COMPILING.fetch_sub(1, SeqCst);
     }
+}
+
+/// Runs `start`, in which a driver loads or opens a device. It adds thousands of handlers then, so
+/// another thread adds ours among them, for an exit by a thread that has no [`ThreadEnd`].
+pub(crate) fn while_starting<T>(start: impl FnOnce() -> T) -> T {
+    let _starting = Compiling::start();
+    // The channel holds nothing, so the loader's lock is taken only once the thread is running.
+    let (running, is_running) = mpsc::sync_channel(0);
+    let keep_up = move || {
+        while is_running.recv_timeout(Duration::from_micros(200)) != Err(Disconnected) {
+            system::register_handler();
+        }
+    };
+    thread::scope(|scope| {
+        let running = running;
+        if thread::Builder::new().spawn_scoped(scope, keep_up).is_ok() {
+            let _ = running.send(());
+        }
+        start()
+    })
 }
 
 /// Makes the handler the latest as its thread ends, which may be because it has called `exit`.

@@ -15,7 +15,9 @@ const PIECE: usize = 128 << 20;
 /// The pieces that buffers leave free: enough to lower and compile another kernel.
 const BESIDE_BUFFERS: usize = 4;
 /// The pieces that a driver needs to open a device or to compile.
-const FOR_A_DRIVER: usize = 2;
+pub(crate) const TO_COMPILE: usize = 2;
+/// The pieces that the drivers of a back end need to load and to start their threads.
+pub(crate) const TO_LOAD: usize = 8;
 /// After a trial, buffers of so many bytes in all need none.
 const CREDIT: u64 = 16 << 20;
 
@@ -53,11 +55,11 @@ pub(crate) fn reserve(bytes: u64, on_host: bool) -> Option<Reservation> {
     Some(Reservation(own))
 }
 
-/// Checks that there is room to open a device or to compile.
-pub(crate) fn check() -> Result<()> {
+/// Checks that so many pieces are free.
+pub(crate) fn check(pieces: usize) -> Result<()> {
     let account = lock(&ACCOUNT);
-    let requested = (FOR_A_DRIVER * PIECE) as u64;
-    (can_allocate(account.reserved, FOR_A_DRIVER).then_some(()))
+    let requested = (pieces * PIECE) as u64;
+    (can_allocate(account.reserved, pieces).then_some(()))
         .ok_or(Error::OutOfHostMemory { requested })
 }
 

@@ -19,7 +19,7 @@ use super::range_set::RangeSet;
 use crate::backend::MAX_PENDING;
 use crate::{Error, KernelFailure};
 
-/// The most failures that are kept to be printed when the device closes.
+/// The most failures that are printed when the device closes.
 const MAX_UNSEEN: usize = 16;
 
 /// Bytes of a buffer that a write, a fill or a copy replaces.
@@ -188,9 +188,16 @@ impl FailureTracker {
 
     fn keep_unseen(&mut self, failure: KernelFailure) -> Arc<Error> {
         let cause = Arc::new(Error::from(failure));
-        if self.unseen.len() < MAX_UNSEEN {
-            self.unseen.push(cause.clone());
+        if self.unseen.len() == self.unseen.capacity() {
+            // A failure that marks no buffer can no longer be read, so the first few are enough.
+            let mut unreadable = 0;
+            self.unseen.retain(|other| {
+                let marks_a_buffer = Arc::strong_count(other) > 1;
+                unreadable += usize::from(!marks_a_buffer);
+                marks_a_buffer || unreadable <= MAX_UNSEEN
+            });
         }
+        self.unseen.push(cause.clone());
         cause
     }
 
@@ -207,8 +214,9 @@ impl FailureTracker {
         self.unreported.take()
     }
 
-    /// The failures that no call has told the user of.
+    /// The first failures that no call has told the user of.
     pub fn take_unseen(&mut self) -> Vec<Arc<Error>> {
+        self.unseen.truncate(MAX_UNSEEN);
         std::mem::take(&mut self.unseen)
     }
 }

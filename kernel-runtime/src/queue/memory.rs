@@ -66,25 +66,34 @@ impl Queue {
     }
 
     /// A block whose first `clear` bytes are zero.
-    fn block(&mut self, size: u64, mut clear: u64) -> Result<MemoryBlock, DriverError> {
-        let memory = self.engine.memory();
-        let (block, _reservation) = match self.pool.take(size) {
-            Some(block) => (block, None),
-            None => {
-                let reservation = headroom::reserve(size, self.info.kind != DeviceKind::Gpu)
-                    .ok_or(DriverError::NoHeadroom)?;
-                // A driver may take the host's memory only at the block's first command.
-                if self.info.kind == DeviceKind::Cpu {
-                    clear = clear.max(BLOCK_ALIGNMENT);
-                }
-                (memory.allocate(size)?, Some(reservation))
+    fn block(&mut self, size: u64, clear: u64) -> Result<MemoryBlock, DriverError> {
+        if let Some(block) = self.pool.take(size) {
+            return self.zero(block, clear);
+        }
+        if self.info.kind == DeviceKind::Gpu {
+            // Some drivers take as much of the host's address space, which shows only afterwards.
+            let block = self.engine.memory().allocate(size)?;
+            self.zero(block, clear)?;
+            if headroom::reserve(size, false).is_none() {
+                self.deferred_frees.push(block);
+                return Err(DriverError::NoHeadroom);
             }
-        };
-        if clear > 0
-            && let Err(cause) = memory.fill(DevicePointer::start(block), clear, [0; 4])
-        {
-            self.deferred_frees.push(block);
-            return Err(cause);
+            return Ok(block);
+        }
+        let _reservation = headroom::reserve(size, true).ok_or(DriverError::NoHeadroom)?;
+        let block = self.engine.memory().allocate(size)?;
+        // A driver may take the memory only at the block's first command.
+        self.zero(block, clear.max(BLOCK_ALIGNMENT))
+    }
+
+    /// Zeroes the first `bytes` of a block, or gives the block up.
+    fn zero(&mut self, block: MemoryBlock, bytes: u64) -> Result<MemoryBlock, DriverError> {
+        if bytes > 0 {
+            (self
+                .engine
+                .memory()
+                .fill(DevicePointer::start(block), bytes, [0; 4]))
+            .inspect_err(|_| self.deferred_frees.push(block))?;
         }
         Ok(block)
     }

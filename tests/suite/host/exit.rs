@@ -8,9 +8,11 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use super::kernels::{add, churn, fail, store};
-use super::process::cold;
+use super::process::{cold, drivers};
 use crate::support::{Outcome, assert_error, ends_with_status, open, selectors};
 
+/// Whether `process::exit` does.
+const EXIT_RUNS_HANDLERS: bool = cfg!(unix);
 const UNSEEN: &str = "lanefold: no `sync` or read returned this error: kernel `store`";
 
 /// Each value of `amount` is compiled anew.
@@ -72,6 +74,19 @@ fn a_process_ends_cleanly_while_three_threads_launch_and_compile() {
 }
 
 #[test]
+fn a_process_can_exit_while_another_thread_loads_the_drivers() {
+    for selector in drivers() {
+        for milliseconds in [30, 60, 120] {
+            ends_with_status(&format!("{selector} {milliseconds}"), &[], 3, || {
+                thread::spawn(|| open(selector));
+                thread::sleep(Duration::from_millis(milliseconds));
+                process::exit(3)
+            });
+        }
+    }
+}
+
+#[test]
 fn exit_from_a_second_thread_does_not_wait_for_a_very_long_kernel() {
     extern "C" fn own_handler() {
         eprintln!("the program's handler ran");
@@ -98,7 +113,7 @@ fn exit_from_a_second_thread_does_not_wait_for_a_very_long_kernel() {
                 device.launch(items, churn(rounds, &mut y))?;
             }
         });
-        if let Some(stderr) = stderr {
+        if let Some(stderr) = stderr.filter(|_| EXIT_RUNS_HANDLERS) {
             assert!(stderr.contains("the program's handler ran"), "{stderr}");
         }
     }
@@ -129,7 +144,7 @@ fn a_failure_that_nothing_returned_is_printed_as_the_program_ends() {
             }
             Ok(())
         });
-        if let Some(stderr) = stderr {
+        if let Some(stderr) = stderr.filter(|_| how != "exit" || EXIT_RUNS_HANDLERS) {
             let expected = selectors().count();
             assert_eq!(stderr.matches(UNSEEN).count(), expected, "{stderr}");
             assert_eq!(stderr.matches("the index is 300").count(), expected);
@@ -139,7 +154,7 @@ fn a_failure_that_nothing_returned_is_printed_as_the_program_ends() {
 
 #[test]
 fn only_failures_that_the_program_has_not_seen_are_printed() {
-    fn leave_one_unseen(selector: &str) -> Outcome {
+    fn leave_two_unseen(selector: &str) -> Outcome {
         let mut synced = fail_unseen(selector)?;
         let device = synced.device().clone();
         assert_error(device.sync(), &["300"]);
@@ -153,11 +168,17 @@ fn only_failures_that_the_program_has_not_seen_are_printed() {
         cleared.clear_failure();
         filled.fill(0)?;
         assert_error(read.to_vec(), &["300"]);
+        // However many are seen, the one that is not is kept.
+        let mut many = Vec::from_iter((0..40).map(|_| device.zeros(64).unwrap()));
+        many.iter_mut().try_for_each(|y| fail(&device, y))?;
+        device.launch(1, store(&device.upload(&[77])?, 1, &mut filled))?;
+        many.iter()
+            .for_each(|y| drop(assert_error(y.to_vec(), &["300"])));
         Ok(())
     }
-    let body = || selectors().try_for_each(leave_one_unseen);
+    let body = || selectors().try_for_each(leave_two_unseen);
     if let Some(stderr) = ends_with_status("each", &[], 0, body) {
-        let expected = selectors().count();
+        let expected = 2 * selectors().count();
         assert_eq!(stderr.matches(UNSEEN).count(), expected, "{stderr}");
         assert_eq!(stderr.matches("the index is 77").count(), expected);
     }

@@ -5,7 +5,7 @@ use std::{fs, thread};
 use lanefold::Error;
 use lanefold::prelude::*;
 
-use super::process::works;
+use super::process::{drivers, works};
 use crate::support::{assert_error, in_child, open, selectors};
 
 /// Lets the process map so many more MiB. What it has mapped depends on the driver and the cores.
@@ -64,6 +64,18 @@ fn buffers_past_the_limit_are_errors_and_the_device_still_works() {
             Ok(())
         });
     }
+}
+
+#[test]
+fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
+    in_child("each", &[("LANEFOLD_DEVICE", "")], || {
+        allow_only(700);
+        for selector in drivers() {
+            assert_error(Device::open(selector), &["out of memory on the host"]);
+        }
+        assert_eq!(Device::best()?.info().backend, Backend::Checker);
+        Ok(())
+    });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Which libraries lanefold loads and changes, and its life beside a program's own use of them.
 
-use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, fs};
 
 use lanefold::Error;
 use lanefold::prelude::*;
@@ -9,11 +9,11 @@ use lanefold::prelude::*;
 use super::process::{cold, drivers, works};
 use crate::support::{announce, assert_error, in_child, open};
 
-const APIS: [(&str, &str); 2] = [("opencl", "/libOpenCL.so"), ("vulkan", "/libvulkan.so")];
+const APIS: [(&str, &str); 2] = [("opencl", "opencl.so"), ("vulkan", "/libvulkan")];
 
 fn is_loaded(library: &str) -> bool {
     let maps = fs::read_to_string("/proc/self/maps").unwrap();
-    maps.contains(library)
+    maps.to_lowercase().contains(library)
 }
 
 fn of(api: &str) -> impl Iterator<Item = &'static str> {
@@ -35,7 +35,11 @@ fn load_directly(api: &str) {
     }
     // SAFETY: the library is the Vulkan loader, and it and the instance are never dropped.
     unsafe {
-        let entry = Box::leak(Box::new(ash::Entry::load().unwrap()));
+        let entry = match env::var_os("LANEFOLD_VULKAN_LOADER") {
+            Some(path) => ash::Entry::load_from(path),
+            None => ash::Entry::load(),
+        };
+        let entry = Box::leak(Box::new(entry.unwrap()));
         let instance = entry.create_instance(&Default::default(), None).unwrap();
         assert!(!instance.enumerate_physical_devices().unwrap().is_empty());
     }

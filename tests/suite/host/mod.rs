@@ -29,6 +29,6 @@ fn what_this_system_leaves_out() {
     use crate::support::announce;
     announce("the tests of memory's growth, of its limit and of loading drivers need Linux");
     if cfg!(not(unix)) {
-        announce("the tests of `fork` and of the cache's permissions need Unix");
+        announce("the tests of `fork`, of handlers at `exit` and of permissions need Unix");
     }
 }
