@@ -157,7 +157,9 @@ impl Runner {
             let pointer = |binding: &Binding| match *binding {
                 Binding::Argument(index) => self.buffers[index],
                 Binding::Failure => self.failure_record,
-                Binding::Print => unreachable!("no reproducer prints"),
+                Binding::Print | Binding::Table(_) => {
+                    unreachable!("no reproducer prints or has a long table")
+                }
             };
             let pointers = Vec::from_iter(dispatch.variant.bindings.iter().map(pointer));
             // SAFETY: the program is the dispatch's. The interpreter has just run this launch, and

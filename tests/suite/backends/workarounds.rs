@@ -200,7 +200,11 @@ fn hide_fills() {
 
 #[test]
 fn confine_loads() {
-    fails_without("ConfineLoads", &[Crash], skipped_loads::are_not_made_of_private_arrays);
+    fails_without(
+        "ConfineLoads",
+        &[Crash],
+        skipped_loads::are_not_made_of_private_arrays,
+    );
 }
 
 #[test]
