@@ -28,9 +28,9 @@ pub fn run_all(source: DriverSource, options: &IdiomOptions) -> Result<()> {
         let seeds = format!("{first}..{}", end.min(first + BATCH));
         eprintln!("Seeds {seeds}");
         let outcome = run(cargo(source)
-            .args(["run", "--quiet", "--package", "lanefold-idioms", "--"])
+            .args(["run", "--quiet", "--profile", "idioms"])
+            .args(["--package", "lanefold-idioms", "--"])
             .args(&options.selectors)
-            .env("CARGO_INCREMENTAL", "0")
             .env("LANEFOLD_TEST_IDIOMS", &seeds));
         failed.extend(outcome.is_err().then_some(seeds));
     }
