@@ -49,7 +49,7 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         | W::ShallowBranches => &[],
         // Its fault could hang, and it is right only where lanes are known to run in step.
         W::FenceSubgroups => &[],
-        // Its fault has shown only in kernels of thousands of instructions.
+        // Its fault has shown only in very large kernels.
         W::ScanIntegers => &[],
     }
 }
