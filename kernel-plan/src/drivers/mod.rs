@@ -2,7 +2,7 @@
 //! which faults each has. Nothing else names a driver.
 //!
 //! A [`WorkaroundKind`] that rewrites the kernel is a line of `pipeline.rs`. One that only
-//! restricts what the planner may choose becomes a field of [`Driver`], in [`of`].
+//! restricts what the planner may choose becomes a field of [`Driver`], in `look_up`.
 //! docs/architecture.md has the recipe for adding one.
 
 mod family;

@@ -63,6 +63,19 @@ pub fn partly_filled_array(device: &Device) -> Result<Outcome> {
     })
 }
 
+pub fn unreached_index(device: &Device) -> Result<Outcome> {
+    on_numbers!(device, |i, x| {
+        let (mut local, far) = ([3u32; 12], x.len() << 24);
+        local[i % 12] = x[0];
+        let first = if x[i] > 100 && far < 12 {
+            local[far]
+        } else {
+            0
+        };
+        first + local[x[i] as usize % 12]
+    })
+}
+
 /// They may be refused, but must not overflow a stack.
 pub fn large_local_arrays(device: &Device) -> Result<Outcome> {
     #[kernel]

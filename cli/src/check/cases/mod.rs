@@ -25,6 +25,7 @@ const KERNELS: &[Case] = &[
     ("a reversed loop", control::reversed_loop),
     ("a search that leaves early", control::early_exit),
     ("a local array filled in part", control::partly_filled_array),
+    ("an index that no item reaches", control::unreached_index),
     ("large local arrays", control::large_local_arrays),
     ("an index out of bounds", control::out_of_bounds),
     ("125 bounds checks", control::many_checks),
