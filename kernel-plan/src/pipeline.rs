@@ -113,10 +113,10 @@ pub(crate) fn lower(
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
     p.work_around(W::MaskIndices, w::mask_private_indices);
-    p.work_around(W::ConfineLoads, w::confine_private_loads);
+    p.work_around(W::VaryPrivateLoads, w::vary_private_loads);
     p.work_around(W::HideFills, w::hide_private_fills);
     p.work_around(W::VaryLoads, |f| {
-        w::vary_load_addresses(f, varying_id(context))
+        w::vary_buffer_loads(f, varying_id(context))
     });
     p.work_around(W::HideIdioms, w::hide_idioms);
     p.work_around(W::HideComparisons, w::hide_float_comparisons);

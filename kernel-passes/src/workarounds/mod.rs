@@ -32,7 +32,6 @@ mod private_indices;
 mod rematerialization;
 mod repeated_barriers;
 mod returns;
-mod speculated_loads;
 mod strength_reduction;
 mod taint;
 #[cfg(test)]
@@ -61,7 +60,6 @@ pub use private_fills::hide_private_fills;
 pub use private_indices::mask_private_indices;
 pub use rematerialization::{bytes_across_barriers, mark_loads_volatile};
 pub use repeated_barriers::merge_repeated_barriers;
-pub use speculated_loads::confine_private_loads;
 pub use strength_reduction::hide_id_factors;
-pub use uniform_loads::vary_load_addresses;
+pub use uniform_loads::{vary_buffer_loads, vary_private_loads};
 pub use wide_division::expand_wide_divisions;

@@ -79,9 +79,9 @@ pub enum WorkaroundKind {
     MaskIndices,
     /// Hide the indices of stores to private arrays, so that none become a `memset`.
     HideFills,
-    /// Keep loads inside their private arrays even where no item reaches them.
-    ConfineLoads,
-    /// Make the address of each conditional load seem to differ between items.
+    /// Make the index of each conditional load from a private array seem to differ between items.
+    VaryPrivateLoads,
+    /// Make the address of each conditional load from a buffer seem to differ between items.
     VaryLoads,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.
     UnpairLoops,

@@ -209,7 +209,7 @@ pub(super) const TABLE: &[DriverRow] = &[
                 "it can repeat the first vector's values of a multiple of an id",
             ),
             (
-                WorkaroundKind::ConfineLoads,
+                WorkaroundKind::VaryPrivateLoads,
                 "it reads a local array at a uniform index even when no item does, and crashes",
             ),
             (

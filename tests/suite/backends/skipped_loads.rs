@@ -78,12 +78,29 @@ fn divided_private(k: usize, x: &[u32], y: &mut [u32]) {
     y[i] = local[i % 12];
 }
 
+/// Every item leaves before the remainder, which is in bounds for any counter.
+#[kernel]
+fn wrapped_private(x: &[u32], y: &mut [u32]) {
+    let i = global_linear_id();
+    let mut local = [1; 5];
+    local[i % 5..].fill(0);
+    for (j, &e) in x.iter().enumerate() {
+        if e > local[i % 5] {
+            break;
+        }
+        y[i] -= x[0];
+        local[i % 5] += local[(j + i) % 5] + local[j % 5];
+    }
+    y[i] += local[i % 5];
+}
+
 pub fn are_not_made_of_private_arrays(device: &Device) -> anyhow::Result<bool> {
     let (x, mut y) = (device.upload(&[1; 64])?, device.zeros(64)?);
     device.launch(64, guarded_private(FAR, &x, &mut y))?;
     let wanted = (0..64).map(|i| if i % 12 == 1 { 1 } else { 3 });
     let right = y.to_vec()?.into_iter().eq(wanted);
     device.launch(64, divided_private(FAR, &x, &mut y))?;
+    device.launch(64, wrapped_private(&x, &mut y))?;
     Ok(right && y.to_vec()? == [5; 64])
 }
 

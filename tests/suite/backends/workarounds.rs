@@ -199,9 +199,9 @@ fn hide_fills() {
 }
 
 #[test]
-fn confine_loads() {
+fn vary_private_loads() {
     fails_without(
-        "ConfineLoads",
+        "VaryPrivateLoads",
         &[Crash],
         skipped_loads::are_not_made_of_private_arrays,
     );

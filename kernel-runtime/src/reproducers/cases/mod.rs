@@ -45,7 +45,7 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         | W::SmallLocals
         | W::EmulateUnvectorised
         | W::VaryLoads
-        | W::ConfineLoads
+        | W::VaryPrivateLoads
         | W::HideExtremes
         | W::ShallowBranches => &[],
         // Its fault could hang, and it is right only where lanes are known to run in step.
