@@ -5,6 +5,9 @@ use crate::interpreter::{Interpreter, ItemList};
 use crate::registers::Words;
 use lanefold_ir::{Collective, CollectiveOp, Fold, Inst, Team, Value};
 
+/// The most values that a fold combines one after another.
+const FAN_OUT: usize = 16;
+
 impl<'f> Interpreter<'f, '_> {
     /// Runs `collective`. An item that fails a check in a fold is stopped, but stays in `items`.
     pub(super) fn collective(
@@ -50,8 +53,8 @@ impl<'f> Interpreter<'f, '_> {
                     }
                 }
                 CollectiveOp::Reduce(fold) => {
-                    let total = self.prefixes(fold, &team)?.pop();
-                    self.give(inst, &team, &total.unwrap_or_default());
+                    let total = self.total(fold, &team)?;
+                    self.give(inst, &team, &total);
                 }
                 CollectiveOp::InclusiveScan(fold) => {
                     for (&item, prefix) in team.iter().zip(self.prefixes(fold, &team)?) {
@@ -139,15 +142,36 @@ impl<'f> Interpreter<'f, '_> {
         Ok(self.registers.get_all(fold.combine.exit.values(), item))
     }
 
-    /// For each of `team`, the combination of the values up to and including its own.
+    /// The combination of the values of `team`. It is grouped as a tree, so that a float's error
+    /// grows as the logarithm of the team's size.
+    fn total(&mut self, fold: &'f Fold, team: &[usize]) -> Result<Words, InterpretError> {
+        if let [item] = *team {
+            return Ok(self.registers.get_all(&fold.values, item));
+        }
+        let size = child_size(team);
+        let mut total = self.total(fold, &team[..size])?;
+        for child in team[size..].chunks(size) {
+            let own = self.total(fold, child)?;
+            total = self.apply(fold, child[0], &total, &own)?;
+        }
+        Ok(total)
+    }
+
+    /// For each of `team`, the combination of the values up to and including its own, grouped as in
+    /// [`total`](Self::total).
     fn prefixes(&mut self, fold: &'f Fold, team: &[usize]) -> Result<Vec<Words>, InterpretError> {
+        if let [item] = *team {
+            return Ok(vec![self.registers.get_all(&fold.values, item)]);
+        }
         let mut prefixes: Vec<Words> = Vec::with_capacity(team.len());
-        for &item in team {
-            let own: Words = self.registers.get_all(&fold.values, item);
-            prefixes.push(match prefixes.last() {
-                Some(earlier) => self.apply(fold, item, earlier, &own)?,
-                None => own,
-            });
+        for child in team.chunks(child_size(team)) {
+            let before = prefixes.last().cloned();
+            for (&item, own) in child.iter().zip(self.prefixes(fold, child)?) {
+                prefixes.push(match &before {
+                    Some(before) => self.apply(fold, item, before, &own)?,
+                    None => own,
+                });
+            }
         }
         Ok(prefixes)
     }
@@ -168,6 +192,11 @@ impl<'f> Interpreter<'f, '_> {
         }
         Ok(())
     }
+}
+
+/// How many of `team` each child of the root of a fold's tree takes.
+fn child_size(team: &[usize]) -> usize {
+    FAN_OUT.pow(team.len().saturating_sub(1).max(1).ilog(FAN_OUT))
 }
 
 /// Splits `items` where they cross a multiple of `length`.

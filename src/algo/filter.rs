@@ -1,7 +1,7 @@
 //! Filtering: count what each tile keeps, scan the counts, then copy.
 
 use super::inclusive_scan;
-use super::runs::{Tiling, exclusive_prefix, fold_run, fold_tile, for_each_index};
+use super::runs::{Tiling, fold_run, fold_tile, for_each_index, works_alone};
 use crate::Result;
 use crate::prelude::*;
 
@@ -40,13 +40,9 @@ fn count_tiles<T: DeviceType>(
     predicate: impl Fn(T) -> bool,
     counts: &mut [usize],
 ) {
-    fold_tile(
-        run,
-        x.len(),
-        |i| predicate(x[i]) as usize,
-        |a, b| a + b,
-        counts,
-    );
+    if let Some(count) = fold_tile(run, x.len(), |i| predicate(x[i]) as usize, |a, b| a + b) {
+        counts[group_linear_id()] = count;
+    }
 }
 
 #[kernel]
@@ -59,8 +55,12 @@ fn keep_tiles<T: DeviceType>(
 ) {
     let tile = group_linear_id();
     let add = |a: u32, b: u32| a + b;
-    let own = fold_run(run, x.len(), |i| predicate(x[i]) as u32, add);
-    let in_tile = exclusive_prefix(own, 0, add);
+    let in_tile = if works_alone(run) {
+        0
+    } else {
+        let own = fold_run(run, x.len(), |i| predicate(x[i]) as u32, add);
+        work_group().exclusive_scan(own, 0, add)
+    };
     let mut next = in_tile as usize + if tile > 0 { ends[tile - 1] } else { 0 };
     for_each_index(run, x.len(), |i, _| {
         if predicate(x[i]) {

@@ -2,8 +2,9 @@
 //!
 //! They are ordinary kernels, written with the public API. Those that return a value or a buffer
 //! wait for the device; the rest only queue work. An operator must be associative and need not
-//! commute. How it is grouped is unspecified, but the same on each run on one device, so a float
-//! sum always gives the same bits there. No group ever waits for another.
+//! commute. It is grouped as a tree with short leaves, so a float's error grows as the logarithm of
+//! the length. The tree is the same on each run on one device, so a float sum always gives the same
+//! bits there. No group ever waits for another.
 //!
 //! ```
 //! use lanefold::{algo, prelude::*};
@@ -22,6 +23,7 @@
     reason = "kernels index several arrays alike"
 )]
 
+mod accumulator;
 mod filter;
 mod matmul;
 mod reduce;
@@ -29,6 +31,7 @@ mod runs;
 mod scan;
 mod sort;
 mod transpose;
+mod tree;
 
 pub use filter::filter;
 pub use matmul::matmul;

@@ -2,15 +2,16 @@
 //!
 //! Each item takes a *run* of consecutive elements, and the runs of one group make a *tile*. That
 //! keeps the elements in order at every level, so an operator need not commute.
+//!
+//! Where a group's items cooperate, a run is short. Where each works alone, a run is a whole tile,
+//! and `tree.rs` divides it further.
 
-use super::{cooperates, was_queued};
+use super::{cooperates, tree, was_queued};
 use crate::Result;
 use crate::prelude::*;
 
 /// Small groups spend less of their time at barriers.
 const GROUP: usize = 128;
-/// The run of an item that works alone. It is long enough to hide the cost of starting a group.
-const SERIAL_RUN: usize = 8192;
 
 #[derive(Clone, Copy)]
 pub(super) struct Tiling {
@@ -21,7 +22,7 @@ pub(super) struct Tiling {
 
 impl Tiling {
     const SERIAL: Self = Self {
-        run: SERIAL_RUN,
+        run: tree::SPAN,
         group: 1,
     };
 
@@ -54,6 +55,12 @@ impl Tiling {
     }
 }
 
+/// Whether the items with this run work alone, in groups of one.
+#[device]
+pub(super) fn works_alone(run: usize) -> bool {
+    run == tree::SPAN
+}
+
 /// Calls `visit` with each index of this item's run, and whether it is the first.
 #[device]
 pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize, bool)) {
@@ -71,7 +78,7 @@ pub(super) fn for_each_index(run: usize, len: usize, mut visit: impl FnMut(usize
     }
 }
 
-/// Combines the elements of this item's run.
+/// Combines the elements of this item's run, where items cooperate.
 #[device]
 pub(super) fn fold_run<T: DeviceType>(
     run: usize,
@@ -79,54 +86,22 @@ pub(super) fn fold_run<T: DeviceType>(
     element: impl Fn(usize) -> T,
     op: impl Fn(T, T) -> T,
 ) -> T {
-    let start = global_linear_id() * run;
-    if start + run <= len {
-        // Each four elements are combined apart from the total. That shortens the dependency chain,
-        // so that a core can overlap the operations.
-        let four = |i: usize| {
-            op(
-                op(element(i), element(i + 1)),
-                op(element(i + 2), element(i + 3)),
-            )
-        };
-        let mut total = four(start);
-        for k in 1..run / 4 {
-            total = op(total, four(start + 4 * k));
-        }
-        total
-    } else {
-        let mut total = element(start);
-        for i in start + 1..len {
-            total = op(total, element(i));
-        }
-        total
-    }
+    tree::fold_leaf(global_linear_id() * run, run, len, element, op)
 }
 
-/// `carry`, combined with the runs before this item's in its tile. `own` is this run's total.
-#[device]
-pub(super) fn exclusive_prefix<T: DeviceType>(own: T, carry: T, op: impl Fn(T, T) -> T) -> T {
-    if local_linear_range() == 1 {
-        carry
-    } else {
-        work_group().exclusive_scan(own, carry, op)
-    }
-}
-
-/// Stores the combination of this group's tile in `totals`.
+/// Combines the elements of this group's tile. Only the group's first item gets the total.
 #[device]
 pub(super) fn fold_tile<T: DeviceType>(
     run: usize,
     len: usize,
     element: impl Fn(usize) -> T,
     op: impl Fn(T, T) -> T,
-    totals: &mut [T],
-) {
-    let own = fold_run(run, len, element, &op);
-    let total = work_group().reduce(own, op);
-    if local_linear_id() == 0 {
-        totals[group_linear_id()] = total;
+) -> Option<T> {
+    if works_alone(run) {
+        return tree::fold(global_linear_id() * run, len, element, op);
     }
+    let total = work_group().reduce(fold_run(run, len, element, &op), op);
+    (local_linear_id() == 0).then_some(total)
 }
 
 /// The total of each tile of `x`, mapped.
@@ -138,5 +113,7 @@ pub(super) fn map_tiles<T: DeviceType, U: DeviceType>(
     op: impl Fn(U, U) -> U,
     totals: &mut [U],
 ) {
-    fold_tile(run, x.len(), |i| map(x[i]), op, totals);
+    if let Some(total) = fold_tile(run, x.len(), |i| map(x[i]), op) {
+        totals[group_linear_id()] = total;
+    }
 }

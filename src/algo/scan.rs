@@ -3,9 +3,9 @@
 //! That reads the input twice. A single pass would have groups wait for one another, which may
 //! hang, and would group a float sum differently on each run.
 
-use super::expect_len;
 use super::reduce::identity_map;
-use super::runs::{Tiling, exclusive_prefix, fold_run, for_each_index, map_tiles};
+use super::runs::{Tiling, fold_run, for_each_index, map_tiles, works_alone};
+use super::{expect_len, tree};
 use crate::Result;
 use crate::prelude::*;
 
@@ -75,9 +75,6 @@ fn carries<T: DeviceType>(
 #[device]
 fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize, bool) -> T) {
     let (item, items, len) = (local_linear_id(), local_linear_range(), out.len());
-    if items == 1 {
-        return for_each_index(run, len, |i, first| out[i] = next(i, first));
-    }
     // One element of padding after each run avoids bank conflicts.
     let staged = shared_slice(items * (run + 1));
     let start = group_linear_id() * items * run;
@@ -102,12 +99,14 @@ fn inclusive_tiles<T: DeviceType>(
     out: &mut [T],
 ) {
     let tile = group_linear_id();
+    if works_alone(run) {
+        let carry = (tile > 0).then(|| carries[tile - 1]);
+        return tree::scan(tile * run, carry, x, op, out);
+    }
     let own = fold_run(run, x.len(), |i| x[i], op);
     // Nothing comes before the first item, which ignores what it gets here.
     let mut total = if tile > 0 {
-        exclusive_prefix(own, carries[tile - 1], op)
-    } else if local_linear_range() == 1 {
-        x[0]
+        work_group().exclusive_scan(own, carries[tile - 1], op)
     } else {
         let through_own = work_group().inclusive_scan(own, op);
         work_group().shuffle_up(through_own, 1)
@@ -137,8 +136,16 @@ fn exclusive_tiles<T: DeviceType>(
     } else {
         init
     };
+    if works_alone(run) {
+        // It is an inclusive scan, moved up by one place.
+        if tile == 0 {
+            out[0] = init;
+        }
+        let last = x.len() - 1;
+        return tree::scan(tile * run, Some(carry), &x[..last], op, &mut out[1..]);
+    }
     let own = fold_run(run, x.len(), |i| x[i], op);
-    let mut total = exclusive_prefix(own, carry, op);
+    let mut total = work_group().exclusive_scan(own, carry, op);
     write_run(run, out, |i, _| {
         let before = total;
         total = op(total, x[i]);

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 use std::ops::{Add, Mul};
 
-use super::padded;
+use super::{Accumulator, padded};
 use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
@@ -29,13 +29,13 @@ pub(super) const fn shared_bytes<T>() -> usize {
     4 * size_of::<Slab<T>>()
 }
 
-pub(super) fn multiply<T>(
+pub(super) fn multiply<T: DeviceType, A>(
     a: BufferView<'_, T, 2>,
     b: BufferView<'_, T, 2>,
     mut c: BufferViewMut<'_, T, 2>,
 ) -> Result<()>
 where
-    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+    A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
 {
     let k_contiguous = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
     let range = NdRange::groups(c.shape().map(|extent| extent.div_ceil(SIDE)), [1, GROUP]);
@@ -46,7 +46,7 @@ where
             k_contiguous(a),
             &b,
             k_contiguous(b),
-            T::default(),
+            A::default(),
             &mut c,
         ),
     )
@@ -68,13 +68,13 @@ fn slab_index(k_contiguous: bool, part: usize) -> (usize, usize) {
 }
 
 #[device]
-fn fetch<T: DeviceType>(
+fn fetch<T: DeviceType, A: Accumulator<T>>(
     operand: &View<T, 2>,
     k_contiguous: bool,
     start: usize,
     step: usize,
-    zero: T,
-) -> [T; SHARE] {
+    zero: A,
+) -> [A; SHARE] {
     from_fn(|part| {
         let (i, k) = slab_index(k_contiguous, part);
         padded(operand, start + i, step * DEPTH + k, zero)
@@ -96,23 +96,23 @@ fn spread(block: usize, i: usize, extent: usize) -> usize {
 }
 
 #[kernel(fast_math)]
-fn squares<T>(
+fn squares<T: DeviceType, A>(
     a: &View<T, 2>,
     #[specialize] a_k_contiguous: bool,
     b: &View<T, 2>,
     #[specialize] b_k_contiguous: bool,
-    zero: T,
+    zero: A,
     c: &mut View<T, 2>,
 ) where
-    T: DeviceType + Add<Output = T> + Mul<Output = T>,
+    A: Accumulator<T> + Add<Output = A> + Mul<Output = A>,
 {
     let [down, across] = group_id();
     let (top, left) = (down * SIDE, across * SIDE);
     // 32 neighbouring items cover 4 by 8 blocks, and so read few distinct elements.
     let item = local_linear_id();
     let (y, x) = (item / 64 * 4 + item % 32 / 8, item / 32 % 2 * 8 + item % 8);
-    let a_slabs: &mut [Slab<T>; 2] = shared();
-    let b_slabs: &mut [Slab<T>; 2] = shared();
+    let a_slabs: &mut [Slab<A>; 2] = shared();
+    let b_slabs: &mut [Slab<A>; 2] = shared();
     let steps = a.shape()[1].div_ceil(DEPTH);
 
     let mut sums = [[zero; COLUMNS]; ROWS];
@@ -126,8 +126,8 @@ fn squares<T>(
         a_share = fetch(a, a_k_contiguous, top, next, zero);
         b_share = fetch(b, b_k_contiguous, left, next, zero);
         for k in 0..DEPTH {
-            let a: [T; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
-            let b: [T; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
+            let a: [A; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
+            let b: [A; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
             for i in 0..ROWS {
                 for j in 0..COLUMNS {
                     sums[i][j] = sums[i][j] + a[i] * b[j];
@@ -140,7 +140,7 @@ fn squares<T>(
         for j in 0..COLUMNS {
             let (row, column) = (top + spread(y, i, ROWS), left + spread(x, j, COLUMNS));
             if row < m && column < n {
-                c[[row, column]] = sums[i][j];
+                c[[row, column]] = A::into_element(sums[i][j]);
             }
         }
     }

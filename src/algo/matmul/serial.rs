@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul};
 
-use super::padded;
+use super::{Accumulator, padded};
 use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
@@ -11,13 +11,13 @@ use crate::prelude::*;
 const ROWS: usize = 6;
 const COLUMNS: usize = 16;
 
-pub(super) fn multiply<T>(
+pub(super) fn multiply<T: DeviceType, A>(
     a: BufferView<'_, T, 2>,
     b: BufferView<'_, T, 2>,
     mut c: BufferViewMut<'_, T, 2>,
 ) -> Result<()>
 where
-    T: DeviceType + Default + Add<Output = T> + DeviceAdd + Mul<Output = T> + DeviceMul,
+    A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
 {
     let (a_panels, b_panels) = (packed(a)?, packed(b)?);
     let [m, n] = c.shape();
@@ -25,32 +25,41 @@ where
     let range = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, 1]);
     a.device().launch(
         range,
-        blocks(&a_panels, &b_panels, a.shape()[1], T::default(), &mut c),
+        blocks(&a_panels, &b_panels, a.shape()[1], A::default(), &mut c),
     )
 }
 
-fn packed<T: DeviceType + Default, const N: usize>(
+fn packed<T: DeviceType, A: Accumulator<T>, const N: usize>(
     operand: BufferView<'_, T, 2>,
-) -> Result<Buffer<[T; N]>> {
+) -> Result<Buffer<[A; N]>> {
     let [extent, depth] = operand.shape();
     let mut panels = operand.device().zeros(extent.div_ceil(N) * depth)?;
     operand.device().launch(
         [extent.div_ceil(N), depth],
-        pack(&operand, T::default(), &mut panels),
+        pack(&operand, A::default(), &mut panels),
     )?;
     Ok(panels)
 }
 
 #[kernel]
-fn pack<T: DeviceType, const N: usize>(operand: &View<T, 2>, zero: T, panels: &mut [[T; N]]) {
+fn pack<T: DeviceType, A: Accumulator<T>, const N: usize>(
+    operand: &View<T, 2>,
+    zero: A,
+    panels: &mut [[A; N]],
+) {
     let [panel, k] = global_id();
     panels[global_linear_id()] = std::array::from_fn(|i| padded(operand, panel * N + i, k, zero));
 }
 
 #[kernel(fast_math)]
-fn blocks<T>(a: &[[T; ROWS]], b: &[[T; COLUMNS]], depth: usize, zero: T, c: &mut View<T, 2>)
-where
-    T: DeviceType + Add<Output = T> + Mul<Output = T>,
+fn blocks<T: DeviceType, A>(
+    a: &[[A; ROWS]],
+    b: &[[A; COLUMNS]],
+    depth: usize,
+    zero: A,
+    c: &mut View<T, 2>,
+) where
+    A: Accumulator<T> + Add<Output = A> + Mul<Output = A>,
 {
     let [across, down] = global_id();
     let mut sums = [[zero; COLUMNS]; ROWS];
@@ -68,7 +77,7 @@ where
     let [m, n] = c.shape();
     for i in 0..ROWS.min(m - down * ROWS) {
         for j in 0..COLUMNS.min(n - across * COLUMNS) {
-            c[[down * ROWS + i, across * COLUMNS + j]] = block[i][j];
+            c[[down * ROWS + i, across * COLUMNS + j]] = A::into_element(block[i][j]);
         }
     }
 }

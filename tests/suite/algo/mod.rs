@@ -1,5 +1,6 @@
 //! Each algorithm against std, on lengths around every run and tile, and on seeded random ones.
 
+mod accuracy;
 mod elements;
 mod matrices;
 

@@ -68,18 +68,6 @@ impl CollectiveLowering<'_> {
         )
     }
 
-    /// The operator on `earlier` and `later`, in an active item.
-    pub(super) fn combine(
-        &self,
-        b: &mut Builder<'_>,
-        fold: &Fold,
-        earlier: &[Value],
-        later: &[Value],
-    ) -> Values {
-        let always = b.bool(true);
-        self.combine_if(b, fold, always, [earlier, later, earlier])
-    }
-
     /// The operator on `earlier` and `later`, whether or not the item is active.
     pub(super) fn apply(
         &self,

@@ -17,6 +17,7 @@ mod lanes;
 mod native;
 mod scratch;
 mod serial;
+mod tree_walk;
 mod work_group;
 
 pub(super) use combine::simple_operations;

@@ -1,9 +1,10 @@
-//! Folds through shared memory. The team's leader combines everything in one loop, which on a CPU
-//! is less work than a tree, and needs two barriers whatever the size. Where only item 0 runs loops
+//! Folds through shared memory. The team's leader combines everything, which on a CPU is less work
+//! than sharing it out, and needs two barriers whatever the size. Where only item 0 runs loops
 //! cheaply, it does so for every team, if the operator allows.
 
 use super::exchange::holds;
 use super::scratch::Table;
+use super::tree_walk::TreeWalk;
 use super::{CollectiveLowering, Extent, Participants, and, number};
 use lanefold_ir::{BinaryOp, Builder, CompareOp, Exit, Fold, Scalar, UnaryOp, Value, Values};
 
@@ -67,32 +68,19 @@ impl CollectiveLowering<'_> {
         let delegates = self.delegates(b, fold);
         let whole = row.span == self.config.items();
         let walk = |b: &mut Builder<'_>, leader: Value| {
-            let visit = |b: &mut Builder<'_>, slot: Value, total: &[Value]| {
-                let takes_part = (row.takes_part)(b, slot);
-                let add = |b: &mut Builder<'_>| {
-                    let values = row.table.load(b, slot);
-                    let next = match delegates {
-                        true => self.apply(b, fold, total, &values),
-                        false => self.combine(b, fold, total, &values),
-                    };
-                    match extent {
-                        Extent::All => {}
-                        Extent::Inclusive => row.table.store(b, slot, &next),
-                        Extent::Exclusive(_) => row.table.store(b, slot, total),
-                    }
-                    Exit::Yield(next)
-                };
-                let skip = |_: &mut Builder<'_>| Exit::Yield(Values::from_slice(total));
-                b.if_else(takes_part, add, skip)
+            let first = match whole {
+                true => number(b, 0),
+                false => b.binary_with(BinaryOp::And, leader, (!(row.span - 1)).into()),
             };
-            let start = b.binary_with(BinaryOp::Add, leader, 1);
-            let last = match whole {
-                true => number(b, row.span - 1),
-                false => b.binary_with(BinaryOp::Or, leader, (row.span - 1).into()),
+            let walk = TreeWalk {
+                lowering: self,
+                row,
+                fold,
+                extent,
+                delegates,
+                first,
             };
-            let end = b.binary_with(BinaryOp::Add, last, 1);
-            let own = row.table.load(b, leader);
-            let total = count(b, start, end, &own, visit);
+            let total = walk.run(b);
             if extent == Extent::All {
                 row.table.store(b, leader, &total);
             }

@@ -1,0 +1,66 @@
+//! The type in which `sum`, `dot` and `matmul` add: `f32` for the 16-bit floats, and otherwise that
+//! of the elements.
+
+use half::{bf16, f16};
+
+use crate::prelude::*;
+
+/// A type in which elements of type `T` are added.
+#[device]
+pub(super) trait Accumulator<T>: DeviceType + Default {
+    fn from_element(element: T) -> Self;
+
+    fn into_element(self) -> T;
+}
+
+#[device]
+impl<T: DeviceType + Default> Accumulator<T> for T {
+    fn from_element(element: T) -> T {
+        element
+    }
+
+    fn into_element(self) -> T {
+        self
+    }
+}
+
+macro_rules! halves {
+    ($($half:ident)*) => {$(
+        #[device]
+        impl Accumulator<$half> for f32 {
+            fn from_element(element: $half) -> f32 {
+                element.to_f32()
+            }
+
+            fn into_element(self) -> $half {
+                $half::from_f32(self)
+            }
+        }
+    )*};
+}
+
+halves!(f16 bf16);
+
+/// `function::<T, A>`, where `A` is the accumulator of `T`, as a function pointer of type
+/// `Pointer<T>`.
+///
+/// Generic code cannot name a different type for some `T`. It can ask [`Any`](std::any::Any) whether
+/// a `Pointer<f16>` is a `Pointer<T>`, which holds just if `T` is `f16`.
+macro_rules! with_accumulator {
+    ($function:ident as $pointer:ident<$element:ty>) => {{
+        use half::{bf16, f16};
+
+        let mut chosen: $pointer<$element> = $function::<$element, $element>;
+        // The constant keeps a program that adds other types from compiling these two.
+        if const { size_of::<$element>() == 2 } {
+            let halves: [&dyn std::any::Any; 2] = [
+                &($function::<f16, f32> as $pointer<f16>),
+                &($function::<bf16, f32> as $pointer<bf16>),
+            ];
+            chosen = *(halves.iter().find_map(|it| it.downcast_ref())).unwrap_or(&chosen);
+        }
+        chosen
+    }};
+}
+
+pub(super) use with_accumulator;

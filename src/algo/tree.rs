@@ -1,0 +1,149 @@
+//! How one item alone reduces or scans a long run: as a tree, whose leaves are short.
+//!
+//! One running total would take a rounding error from each element, and in the end grow too large
+//! for an element to change it. Each node of the tree starts a total of its own instead. So no
+//! element passes through more than about thirty operations, and a core can overlap the leaves.
+//!
+//! `None` is the total of no elements, since an operator need not have an identity.
+
+use crate::prelude::*;
+
+/// The elements of a leaf.
+const LEAF: usize = 16;
+/// The children of each node. Three levels of nodes lie above the leaves.
+const FAN_OUT: usize = 8;
+const LOWER: usize = LEAF * FAN_OUT;
+const UPPER: usize = LOWER * FAN_OUT;
+/// The elements of a tree. They are enough to hide the cost of starting a group.
+pub(super) const SPAN: usize = UPPER * FAN_OUT;
+
+/// Combines the [`SPAN`] elements from `start`, or those of them that are below `len`.
+#[device]
+pub(super) fn fold<T: DeviceType>(
+    start: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> Option<T> {
+    node(start, UPPER, len, &op, |start, _| {
+        node(start, LOWER, len, &op, |start, _| {
+            node(start, LEAF, len, &op, |start, _| {
+                Some(fold_leaf(start, LEAF, len, &element, &op))
+            })
+        })
+    })
+}
+
+/// Sets the [`SPAN`] elements of `out` from `start` to `before`, combined with the elements of `x`
+/// from `start` through their own.
+#[device]
+pub(super) fn scan<T: DeviceType>(
+    start: usize,
+    before: Option<T>,
+    x: &[T],
+    op: impl Fn(T, T) -> T,
+    out: &mut [T],
+) {
+    node(start, UPPER, x.len(), &op, |start, earlier| {
+        let before = join(before, earlier, &op);
+        node(start, LOWER, x.len(), &op, |start, earlier| {
+            let before = join(before, earlier, &op);
+            node(start, LEAF, x.len(), &op, |start, earlier| {
+                Some(scan_leaf(start, join(before, earlier, &op), x, &op, out))
+            })
+        })
+    });
+}
+
+/// Combines the children of a node, which have `size` elements each. `child` gives the total of
+/// one, from its start, which is below `len`, and the total of the node's earlier children.
+#[device]
+fn node<T: DeviceType>(
+    start: usize,
+    size: usize,
+    len: usize,
+    op: impl Fn(T, T) -> T,
+    mut child: impl FnMut(usize, Option<T>) -> Option<T>,
+) -> Option<T> {
+    let mut total = None;
+    for k in 0..FAN_OUT {
+        let start = start + k * size;
+        if start >= len {
+            break;
+        }
+        total = join(total, child(start, total), &op);
+    }
+    total
+}
+
+#[device]
+fn join<T: DeviceType>(earlier: Option<T>, later: Option<T>, op: impl Fn(T, T) -> T) -> Option<T> {
+    match (earlier, later) {
+        (Some(earlier), Some(later)) => Some(op(earlier, later)),
+        _ => earlier.or(later),
+    }
+}
+
+/// Combines the `size` elements from `start`, or those of them that are below `len`, as `start` is.
+/// `size` is a multiple of 4.
+#[device]
+pub(super) fn fold_leaf<T: DeviceType>(
+    start: usize,
+    size: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> T {
+    if start + size <= len {
+        // Each four elements are combined apart from the total. That shortens the dependency chain,
+        // so that a core can overlap the operations.
+        let four = |i: usize| {
+            op(
+                op(element(i), element(i + 1)),
+                op(element(i + 2), element(i + 3)),
+            )
+        };
+        let mut total = four(start);
+        for k in 1..size / 4 {
+            total = op(total, four(start + 4 * k));
+        }
+        total
+    } else {
+        let mut total = element(start);
+        for i in start + 1..len {
+            total = op(total, element(i));
+        }
+        total
+    }
+}
+
+/// Scans the leaf at `start`, and gives its total.
+#[device]
+fn scan_leaf<T: DeviceType>(
+    start: usize,
+    before: Option<T>,
+    x: &[T],
+    op: impl Fn(T, T) -> T,
+    out: &mut [T],
+) -> T {
+    let mut total = x[start];
+    match before {
+        // Nearly every leaf takes this loop, which has a constant trip count and no branch.
+        Some(before) if start + LEAF <= x.len() => {
+            out[start] = op(before, total);
+            for k in 1..LEAF {
+                total = op(total, x[start + k]);
+                out[start + k] = op(before, total);
+            }
+        }
+        _ => {
+            for i in start..x.len().min(start + LEAF) {
+                if i > start {
+                    total = op(total, x[i]);
+                }
+                out[i] = before.map_or(total, |before| op(before, total));
+            }
+        }
+    }
+    total
+}
