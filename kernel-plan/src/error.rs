@@ -3,6 +3,7 @@
 
 use lanefold_ir::Location;
 use lanefold_ir::emit::EmitError;
+use lanefold_passes::launch::Race;
 
 /// Why a launch cannot be planned.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,6 +60,8 @@ pub enum PlanError {
          specialised values and the group's size"
     )]
     SharedLength { name: String, location: Location },
+    #[error(transparent)]
+    Race(#[from] Box<Race>),
     /// The device lacks something that the kernel uses.
     #[error(transparent)]
     Emit(#[from] EmitError),

@@ -11,6 +11,7 @@
 //! | Merge dimensions, and choose the mapping and group size | `merge.rs`, `tiling.rs`, `tune.rs` |
 //! | Cover the range with dispatches | `cover.rs`, `dispatches.rs` |
 //! | Compile a [`Variant`] for each | `pipeline.rs`, `compile.rs` |
+//! | Refuse a launch that is sure to race | `races.rs` |
 
 #![forbid(unsafe_code)]
 
@@ -33,6 +34,7 @@ mod plan;
 mod planner;
 mod profile;
 mod properties;
+mod races;
 mod range;
 mod shape;
 #[cfg(test)]
@@ -48,6 +50,7 @@ pub use passes::{Pass, Passes};
 pub use plan::Plan;
 pub use planner::Planner;
 pub use profile::{Identity, Limits, Processor, Profile, Subgroups};
+pub use races::RaceCheck;
 pub use range::{Extents, Mapping, NdRange};
 pub use shape::{Dims, Shape};
 pub use variant::{Dispatch, ModuleCode, Variant};

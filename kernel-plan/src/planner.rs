@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use lanefold_ir::Function;
-use lanefold_passes::launch::{Items, Strides};
+use lanefold_passes::launch::{Items, RaceSuspects, Strides};
 use rustc_hash::FxHashMap;
 
 use crate::accesses::Accesses;
@@ -36,7 +36,7 @@ pub struct Planner {
     /// All that the current launch's plan depends on. It is kept for its allocation.
     key: Vec<u64>,
     places: FxHashMap<Box<[u64]>, usize>,
-    plans: Vec<Plan>,
+    plans: Vec<(Plan, RaceSuspects)>,
     dispatches: usize,
 }
 
@@ -85,15 +85,18 @@ impl Planner {
             self.key.extend(buffers.iter().map(class));
         }
         if let Some(&place) = self.places.get(&self.key[..]) {
-            return Ok(&self.plans[place]);
+            let (plan, suspects) = &mut self.plans[place];
+            suspects.check(&self.context.kernel, scalars)?;
+            return Ok(plan);
         }
-        let plan = self.make(range, scalars, buffers)?;
+        let (plan, mut suspects) = self.make(range, scalars, buffers)?;
+        suspects.check(&self.context.kernel, scalars)?;
         if self.dispatches >= CACHED_DISPATCHES {
             self.forget();
         }
         self.dispatches += plan.dispatches().len().max(1);
         self.places.insert(self.key[..].into(), self.plans.len());
-        Ok(self.plans.push_mut(plan))
+        Ok(&self.plans.push_mut((plan, suspects)).0)
     }
 
     /// Lowers the limit on a group's items, when the driver says that a compiled variant takes
@@ -121,7 +124,7 @@ impl Planner {
         range: &NdRange,
         scalars: &[u64],
         buffers: &[BufferFacts],
-    ) -> Result<Plan, PlanError> {
+    ) -> Result<(Plan, RaceSuspects), PlanError> {
         let context = Arc::clone(&self.context);
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
@@ -147,7 +150,13 @@ impl Planner {
                 {
                     limit /= 2;
                 }
-                outcome => return outcome,
+                outcome => {
+                    let plan = outcome?;
+                    let group: Dims = plan.group_size().iter().map(|&n| n as u64).collect();
+                    let (kernel, width) = (&context.kernel, groups.width());
+                    let suspects = crate::races::suspects(kernel, &shape, &group, width, &params);
+                    return Ok((plan, suspects));
+                }
             }
         }
     }

@@ -11,6 +11,7 @@
 //! | [`ProofObligations::prove`] | the checks that no item can fail |
 //! | [`Strides`] | how indices change with the ids, and so which dimensions can be merged |
 //! | [`find_packs`] | the loads and stores that can be vectorised |
+//! | [`RaceSuspects`] | two items that are sure to race on a buffer |
 //!
 //! The passes see a [`Layout`], which holds no extent, so their output serves many ranges:
 //!
@@ -33,6 +34,7 @@ mod layout;
 mod loops;
 mod narrow;
 mod prove;
+mod races;
 mod replicate;
 mod slice;
 mod specialise;
@@ -50,6 +52,7 @@ pub use layout::{Divisor, GridMapping, LaunchParam, Layout, Rows, StripMining, W
 pub use loops::{VERSIONED_STRIP, can_version};
 pub use narrow::narrow_indices;
 pub use prove::{Proof, ProofObligations};
+pub use races::{Race, RaceSuspects};
 pub use slice::{Guard, Slice};
 pub use specialise::{set_shared_lengths, shared_lengths, substitute};
 pub use strides::{StridedAccess, Strides};

@@ -39,7 +39,7 @@ struct LinearValue {
     base: Option<u64>,
 }
 
-/// A load or a store that is in no nested block.
+/// A load or a store.
 #[derive(Clone, Copy, Debug)]
 pub struct StridedAccess {
     /// What it accesses.
@@ -66,13 +66,7 @@ pub struct Strides {
 impl Strides {
     /// Analyses a kernel that has no variables and does not see its groups.
     pub fn of(function: &Function, items: Items<'_>) -> Self {
-        let mut analysis = StrideAnalysis {
-            function,
-            items,
-            lines: FxHashMap::default(),
-            strides: Self::default(),
-        };
-        function.body.visit(&mut |inst| analysis.inst(inst));
+        let mut analysis = StrideAnalysis::run(function, items);
         function.body.visit_blocks(&mut |block| {
             for &value in block.exit.values() {
                 analysis.observe(value);
@@ -89,6 +83,14 @@ impl Strides {
         }
     }
 
+    /// Every load and store of a kernel that has no variables, nested ones included.
+    pub(super) fn all_accesses(function: &Function, items: Items<'_>) -> Vec<StridedAccess> {
+        let analysis = StrideAnalysis::run(function, items);
+        let mut accesses = Vec::new();
+        (function.body).visit(&mut |inst| accesses.extend(analysis.access(inst)));
+        accesses
+    }
+
     /// Whether a step along `slow` is the same to the kernel as `extent` steps along `fast`.
     pub fn continues(&self, fast: usize, extent: u64, slow: usize) -> bool {
         let agrees = |slopes: &Slopes| slopes[slow] == slopes[fast].wrapping_mul(extent);
@@ -103,7 +105,18 @@ struct StrideAnalysis<'a> {
     strides: Strides,
 }
 
-impl StrideAnalysis<'_> {
+impl<'a> StrideAnalysis<'a> {
+    fn run(function: &'a Function, items: Items<'a>) -> Self {
+        let mut analysis = Self {
+            function,
+            items,
+            lines: FxHashMap::default(),
+            strides: Strides::default(),
+        };
+        function.body.visit(&mut |inst| analysis.inst(inst));
+        analysis
+    }
+
     fn line(&self, value: Value) -> LinearValue {
         self.lines.get(&value).copied().unwrap_or_default()
     }

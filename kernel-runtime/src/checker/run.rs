@@ -7,7 +7,7 @@ use lanefold_interpret::{self as interpret, BufferBytes, Hazard, ItemMessage, La
 use lanefold_ir::MAX_RANK;
 use lanefold_ir::report::PRINT_BYTES;
 use lanefold_ir::{Function, Location, MemoryId};
-use lanefold_plan::{NdRange, PlanError, Shape};
+use lanefold_plan::{NdRange, PlanError, RaceCheck, Shape};
 
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
@@ -67,14 +67,17 @@ impl Checker {
     pub fn run(
         &mut self,
         kernel: &Function,
+        races: &RaceCheck,
         range: &NdRange,
         call: &Call<'_>,
     ) -> Result<Option<RunReport>, Box<dyn Error>> {
         let shape = Shape::new(range, &kernel.attributes)?;
+        let group = self.group(kernel, &shape, &call.scalars)?;
+        races.check(&shape, &group, self.width, &call.scalars)?;
         let items = interpret::LaunchShape::Range {
             offset: shape.start.to_vec(),
             extent: shape.extents.to_vec(),
-            group: self.group(kernel, &shape, &call.scalars)?,
+            group,
         };
         if shape.items == 0 {
             return Ok(None);

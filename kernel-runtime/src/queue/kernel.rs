@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
 use lanefold_lang::Source;
-use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, Shape};
+use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, RaceCheck, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::Program;
@@ -21,6 +21,8 @@ pub(crate) struct Kernel {
     buffers: Vec<(usize, bool)>,
     /// Made when first needed, since `checker` runs without one.
     planner: Option<Planner>,
+    /// What `checker` has in place of a planner. It too is made when first needed.
+    race_check: Option<RaceCheck>,
     /// The most items in a group, as far as the driver has said.
     group_limit: u64,
     pub(super) programs: FxHashMap<ProgramKey, Program>,
@@ -63,6 +65,7 @@ impl Kernel {
             buffers: function.memories.iter().filter_map(buffer).collect(),
             function: Arc::new(function),
             planner: None,
+            race_check: None,
             group_limit: u64::MAX,
             programs: FxHashMap::default(),
         })
@@ -96,6 +99,13 @@ impl Kernel {
             }
         };
         (planner.plan(range, &call.scalars, &call.facts())).map_err(refuse)
+    }
+
+    pub(super) fn race_check(&mut self) -> Result<&RaceCheck, PlanError> {
+        Ok(match &mut self.race_check {
+            Some(check) => check,
+            none => none.insert(RaceCheck::new(&self.function)?),
+        })
     }
 
     /// Whether the group size is the planner's to choose.

@@ -289,8 +289,10 @@ impl Queue {
         let Engine::Checker(checker) = &mut self.engine else {
             unreachable!("only `checker` interprets");
         };
-        let function = &self.kernels[&call.source].function;
-        let run = |checker: &mut Checker| checker.run(function, range, call);
+        let kernel = (self.kernels.get_mut(&call.source)).expect("the kernel has been lowered");
+        let function = &kernel.function.clone();
+        let races = (kernel.race_check()).map_err(|error| refusal(call, self.info, error))?;
+        let run = |checker: &mut Checker| checker.run(function, races, range, call);
         let label = Label(call.source.name(), function.location);
         let report = match self.timers.span(Some(label), checker, run) {
             Ok(report) => report.map_err(|reason| refusal(call, self.info, reason))?,

@@ -96,7 +96,6 @@ fn a_scan_of_halves_stays_close() {
             largest = largest.max(exact.abs());
             worst = worst.max((found.to_f64() - exact).abs());
         }
-        println!("worst {worst} largest {largest}");
         assert!(
             worst < 5.0 * f16::EPSILON.to_f64() * largest,
             "{worst} in {largest}"

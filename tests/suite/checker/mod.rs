@@ -1,8 +1,10 @@
-//! What the `checker` device reports that others do not. That it reports nothing on a correct
-//! kernel is also shown by the rest of the suite, which runs on it.
+//! What the `checker` device reports that others do not, and the races that every device refuses.
+//! That neither reports anything of a correct kernel is also shown by the rest of the suite.
 
 mod barriers;
 mod benchmarks;
+mod harmless_sharing;
+mod provable_races;
 mod races;
 
 use lanefold::{Device, Error, KernelFailure};

@@ -81,7 +81,9 @@ fn a_stencil_in_place_races_but_neighbouring_bytes_do_not() -> Outcome {
     let mut y = device.zeros::<u8>(300)?;
     launch!(device, 300, |i| y[i] += i as u8)?;
     assert_eq!(y.to_vec()?[299], 43);
-    launch!(device, 1..300, |i| y[i] += y[i - 1])?;
+    // The index comes from a buffer, or the launch would be refused before it runs.
+    let left = device.upload(&Vec::from_iter(0..299usize))?;
+    launch!(device, 1..300, |i| y[i] += y[left[i - 1]])?;
     assert_error(
         device.sync(),
         &["data race on `y`", "reads it", "writes it"],

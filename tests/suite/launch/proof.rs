@@ -134,7 +134,7 @@ fn sub_slices_and_iterators() {
         let i = global_linear_id();
         let row = &x[i * n..(i + 1) * n];
         for (k, value) in row.iter().enumerate() {
-            y[k] += *value + row[k];
+            y[i * n + k] += *value + row[k];
         }
     }
     needs!(500, 10, |x, y| windows(50, &x, &mut y));
