@@ -205,11 +205,15 @@ impl<'a> Search<'_, 'a> {
             return Some(());
         }
         let both = self.tracer.terms.and(store.predicate, other.predicate);
+        let condition = match harms == other.predicate {
+            true => both,
+            false => self.tracer.terms.and(both, harms),
+        };
         self.found.push(Collision {
             kind,
             store: *store,
             other: *other,
-            condition: self.tracer.terms.and(both, harms),
+            condition,
         });
         (self.unconditional < UNCONDITIONAL).then_some(())
     }

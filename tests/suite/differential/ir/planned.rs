@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lanefold_interpret::{LaunchInputs, LaunchShape};
 use lanefold_ir::report;
 use lanefold_ir::target::{Dialect, Feature};
-use lanefold_plan::{BufferFacts, Pass, Passes, Planner, Profile, Subgroups};
+use lanefold_plan::{BufferFacts, Pass, Passes, PlanError, Planner, Profile, Subgroups};
 
 use super::super::random::Random;
 use super::case::{Case, Ran, run};
@@ -75,7 +75,11 @@ pub fn interpret_plan(case: &Case, profile: &Profile) -> anyhow::Result<Ran> {
     for _ in 0..random.below(3).min(scalars.len()) {
         let (mut other, at) = (scalars.clone(), random.below(scalars.len()));
         other[at] = random.pick(&[1, other[at].wrapping_add(1)]) & case.kernel.params[at].ty.mask();
-        planner.plan(&case.range(), &other, &facts)?;
+        match planner.plan(&case.range(), &other, &facts) {
+            // Another stride may lay a view's rows over one another.
+            Ok(_) | Err(PlanError::Race(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
     let mut record = [0; report::FAILURE_BYTES];
     let mut failures = Vec::new();
