@@ -43,7 +43,7 @@ fn items_may_store_one_value_to_one_element() {
 #[kernel]
 fn sweep(#[specialize] style: u32, colour: usize, a: &mut View<u32, 2>) {
     let [i, j] = global_id();
-    let is_due = (i + j + colour) % 2 == 0;
+    let is_due = (i + j + colour).is_multiple_of(2);
     if style == 0 && !is_due {
         return;
     }
