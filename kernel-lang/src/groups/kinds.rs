@@ -192,7 +192,9 @@ impl<const N: usize> Group for Chunk<N> {
     }
 
     fn group_range(self) -> usize {
-        self.parent / N
+        // The last subgroup or chunk of a work-group may be short.
+        let start = local_linear_id() & !(self.parent - 1);
+        (local_linear_range() - start).min(self.parent).div_ceil(N)
     }
 
     fn __position_of(self, id: usize) -> usize {

@@ -167,11 +167,15 @@ fn seen(case: &Case, places: &[(usize, usize)], me: usize, round: usize) -> Seen
         .zip(&case.group)
         .map(|(e, g)| e.div_ceil(*g))
         .product();
+    let parts_of = |parent: usize| {
+        let lanes = (0..size).filter(|id| id / parent == local / parent);
+        lanes.step_by(span).count()
+    };
     let (group_id, group_range) = match case.kind {
         0 => (group, groups),
         1 => (local / w, size.div_ceil(w)),
-        2 | 5 => (local % w / span, 2),
-        3 => (local % 4 / 2, 2),
+        2 | 5 => (local % w / span, parts_of(w)),
+        3 => (local % 4 / 2, parts_of(4)),
         6 => (0, 1),
         _ => (sides(me).1 as usize, 2),
     };

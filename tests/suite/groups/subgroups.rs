@@ -55,6 +55,48 @@ fn a_partial_subgroup_counts_its_own_lanes() {
     });
 }
 
+#[kernel(subgroup_size = 32)]
+fn report_chunks(out: &mut [[[usize; 4]; 3]]) {
+    let (quad, half) = (
+        subgroup().chunked_partition::<4>(),
+        subgroup().chunked_partition::<16>(),
+    );
+    let (inner, fragment) = (half.chunked_partition::<4>(), Fragment::from(quad));
+    out[global_linear_id()] = [ids(quad), ids(inner), ids(fragment)];
+}
+
+#[device]
+fn ids(g: impl Group) -> [usize; 4] {
+    [g.local_id(), g.local_range(), g.group_id(), g.group_range()]
+}
+
+#[test]
+fn a_short_parent_has_only_the_chunks_that_hold_items() {
+    each_device(|device| {
+        for size in [16, 3, 54] {
+            let mut out = device.zeros(size)?;
+            device.launch(NdRange::groups(1, size), report_chunks(&mut out))?;
+            let items: Vec<usize> = (0..size).collect();
+            let in_parents = |width: usize| -> Vec<[usize; 4]> {
+                let mut ids = Vec::new();
+                for parent in items.chunks(width) {
+                    for (id, chunk) in parent.chunks(4).enumerate() {
+                        ids.extend(
+                            (0..chunk.len())
+                                .map(|lane| [lane, chunk.len(), id, parent.chunks(4).len()]),
+                        );
+                    }
+                }
+                ids
+            };
+            let (outer, inner) = (in_parents(32), in_parents(16));
+            let expected: Vec<_> = (0..size).map(|i| [outer[i], inner[i], outer[i]]).collect();
+            assert_eq!(out.to_vec()?, expected, "in a group of {size}");
+        }
+        Ok(())
+    });
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
 struct Everything {
     signed: (i8, i16, i32, i64),
