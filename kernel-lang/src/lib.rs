@@ -58,8 +58,8 @@ pub mod __private {
     pub use crate::source::source;
 
     pub use crate::types::{
-        Decoder, DeviceType, Field, LayoutKind, Origin, Shaped, TypeLayout, TypeShape,
-        VariantShape, c_fields, c_payload_offset, lay_out,
+        Decoder, DeviceType, Field, InherentMethods, LayoutKind, Origin, PrivateField, Shaped,
+        TypeLayout, TypeShape, VariantShape, c_fields, c_payload_offset, lay_out,
     };
     pub use crate::{LowerError, ParamKind, Parameter, Source};
 
@@ -82,7 +82,8 @@ pub mod __private {
             DevicePartialOrd as _, DeviceProduct as _, DeviceSum as _, DeviceTryFrom as _,
             DeviceTryInto as _,
         };
-        pub use crate::quote::{AsFloat as _, AsInt as _, AsItIs as _, IsOfStd as _, IsOther as _};
+        pub use crate::quote::{AsFloat as _, AsInt as _, AsItIs as _};
         pub use crate::quote::{BodyFailed as _, BodyPassed as _, Receive as _};
+        pub use crate::quote::{Matched as _, NotConcrete as _, NothingToCheck as _};
     }
 }

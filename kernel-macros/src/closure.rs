@@ -160,6 +160,7 @@ fn translated(
         extent: extent(closure),
         params,
         types: &[],
+        is_operator: false,
         body,
         own: None,
         captures: true,

@@ -31,7 +31,7 @@ pub fn callee(
     wrap: TokenStream,
 ) -> TokenStream {
     let Translation {
-        text,
+        items,
         slots,
         body,
         errors,
@@ -45,7 +45,7 @@ pub fn callee(
     let [root, gate, copy] = ["root", "open", "copy"].map(hidden);
     quote!({
         use #support::{Hole as __Hole, dead as __dead, companions::*};
-        #text
+        #items
         let #root = #support::Marker::new();
         let #copy = #wrap(move || #output {
             __dead();
@@ -77,6 +77,8 @@ pub struct DeviceFunction<'f> {
     body: Option<&'f Block>,
     /// What `Self` stands for, in an `impl`.
     pub own: Option<&'f Type>,
+    /// Whether it is in a user's impl of one of std's operators.
+    pub is_operator: bool,
     /// Its `#[cfg]` attributes.
     pub conditions: Vec<Attribute>,
     intrinsic: Option<TokenStream>,
@@ -89,6 +91,8 @@ pub struct DefinitionSite {
     pub owner: TokenStream,
     pub is_free: bool,
     pub in_trait: bool,
+    /// An expression for the inherent methods that may hide it.
+    pub inherent: Option<TokenStream>,
     /// The path of the function itself.
     pub original: TokenStream,
     /// The path of its plain copy, if it has one.
@@ -124,6 +128,7 @@ impl<'f> DeviceFunction<'f> {
             signature,
             body,
             own: None,
+            is_operator: false,
             conditions: attributes.iter().filter(is("cfg")).cloned().collect(),
             intrinsic: intrinsic
                 .map(|attribute| attribute.parse_args())
@@ -230,6 +235,7 @@ impl<'f> DeviceFunction<'f> {
             extent: [self.signature.ident.span(), body.brace_token.span.close()],
             params: patterns,
             types: &types,
+            is_operator: self.is_operator,
             body,
             own: self.own,
             captures: false,
@@ -302,7 +308,8 @@ impl<'f> DeviceFunction<'f> {
         };
         let generics = &self.signature.generics;
         let where_clause = &generics.where_clause;
-        let output = quote!(#support::Quoted<#output, impl #support::Known, #opaque>);
+        let receiver = (self.signature.receiver()).map(|_| self.params().swap_remove(0).1);
+        let output = quote!(#support::Quoted<#output, impl #support::Known, #opaque, #receiver>);
         (
             quote!(fn #name #generics(#(#inputs),*) -> #output #where_clause),
             args,
@@ -349,7 +356,8 @@ impl<'f> DeviceFunction<'f> {
             true => quote!(.at(#support::Home::Trait)),
             false => quote!(.at(#support::Home::Own)),
         });
-        let definer = quote!(move || #definition.of(#support::Receiver::#receiver, #owner) #home);
+        let inherent = site.inherent.iter();
+        let definer = quote!(move || #definition.of(#support::Receiver::#receiver, #owner) #home #(.beside(#inherent))*);
         let turbofish = turbofish(&self.signature.generics);
         let body = match &self.signature.output {
             ReturnType::Type(_, ty) if has_impl_trait(ty) => {

@@ -8,8 +8,9 @@
 //!   Its return type leads to the tree, and the dead copy calls it in place of the original.
 //! - A *mirror trait*, such as `DeviceAdd`, stands beside one of std's traits, which cannot be given
 //!   companion functions. An impl of it says that the impl of std's trait can run on a device.
-//! - A *shadowing candidate* is a method with no companion function that the host may call where the
-//!   dead copy finds another of the same name. A kernel that would differ in that way is refused.
+//! - A *decoy* is a trait that gives every type a method of some name. rustc prefers an inherent
+//!   method to it, and finds another trait's ambiguous. That shows a method with no companion function
+//!   that the host calls where the dead copy finds another. Such a call is refused.
 //! - A *plain copy* is one more copy of a body, with no slots. If it has a type error, the *gate* in
 //!   front of the dead copy closes, so that rustc does not report the error a second time.
 
@@ -25,6 +26,7 @@ mod fragments;
 mod function;
 #[cfg(test)]
 mod fuzz;
+mod inherent_methods;
 mod kernel;
 mod names;
 mod refuse;

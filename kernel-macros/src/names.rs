@@ -15,15 +15,19 @@ pub fn in_library() -> bool {
     std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "lanefold_lang")
 }
 
-/// The path of the support module, `__private`, which holds all that the output names, under
-/// whatever name the user's `Cargo.toml` gives lanefold.
-pub fn support() -> TokenStream {
+/// The name that the user's `Cargo.toml` gives lanefold.
+pub fn crate_name_here() -> String {
     let found = |package: &str| match crate_name(package).ok()? {
         FoundCrate::Name(name) => Some(name),
         FoundCrate::Itself => Some(package.replace('-', "_")),
     };
     let name = found("lanefold").or_else(|| found("lanefold-lang"));
-    let name = format_ident!("{}", name.as_deref().unwrap_or("lanefold"));
+    name.unwrap_or_else(|| "lanefold".to_owned())
+}
+
+/// The path of the support module, `__private`, which holds all that the output names.
+pub fn support() -> TokenStream {
+    let name = format_ident!("{}", crate_name_here());
     quote!(::#name::__private)
 }
 

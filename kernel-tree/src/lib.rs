@@ -109,29 +109,16 @@ structs! {
     struct MethodName {
         /// The name.
         name: String,
-        /// The methods that may shadow the one that the kernel finds, if there are any.
-        candidates: Option<ShadowingCandidates>,
-    }
-
-    /// The methods of one name that kernels cannot call, and that the host may call instead.
-    struct ShadowingCandidates {
-        /// The type of the receiver.
-        receiver: FactId,
-        /// The types on which std has one. `[]` is a slice and `[;]` an array.
+        /// The types on which std has one that kernels cannot call. `[]` is a slice and `[;]` an array.
         of_std: Vec<String>,
-        /// Those in the traits of the user's crate.
-        of_traits: Vec<ShadowingCandidate>,
     }
 
-    /// A method of a trait that is not marked `#[device]`, on one type.
-    struct ShadowingCandidate {
-        /// The name of the trait.
-        of_trait: String,
-        /// A type that has the trait: the last segment of its path, one of `[]`, `[;]` and `()`,
-        /// or `_` for any.
-        ty: String,
-        /// How many references lead from its `self` to that type.
-        depth: usize,
+    /// The path of a struct or a variant in a pattern.
+    struct PatternPath {
+        /// Its last segment.
+        name: String,
+        /// What it constructs, if a `use` may have given it that name.
+        fact: Option<FactId>,
     }
 }
 
@@ -178,6 +165,11 @@ enums! {
         Deref(FactId, Box<Expr>),
         /// The flag tells `&mut` from `&`.
         Borrow(bool, Box<Expr>),
+        /// A value, with the type that it has after any deref coercion. On the left of an assignment,
+        /// a place with its type.
+        Coerced(FactId, Box<Expr>),
+        /// As `Coerced`, for an element. The type is its array's, or a reference to that.
+        CoercedElement(FactId, Box<Expr>),
         Unary(UnaryOperator, Option<FactId>, Box<Expr>),
         Binary(BinaryOperator, FactId, Box<Expr>, Box<Expr>),
         Compare(CompareOperator, FactId, Box<Expr>, Box<Expr>),
@@ -243,10 +235,10 @@ enums! {
         Reference(Box<Pattern>),
         Tuple(Vec<Pattern>),
         Slice(Vec<Pattern>),
-        /// A tuple struct or variant, by its spelling.
-        TupleStruct(String, Vec<Pattern>),
-        /// A struct or a variant by its spelling, and whether it ends in `..`.
-        Struct(String, Vec<(String, Pattern)>, bool),
+        /// A tuple struct or variant.
+        TupleStruct(PatternPath, Vec<Pattern>),
+        /// A struct or a variant, and whether it ends in `..`.
+        Struct(PatternPath, Vec<(String, Pattern)>, bool),
         Or(Vec<Pattern>),
     }
 

@@ -190,8 +190,29 @@ impl<'f> Lowering<'f> {
                 return self.deref(&Place::Value(peeled));
             }
             place = self.deref(&place)?;
+            if self.has_option_below(&place, depth)? {
+                // Only some branches were coerced. The others keep the reference just followed.
+                let mut keep = |cx: &mut Self, option: &Place| {
+                    Ok(Val::reference(match cx.depth_of(option)? < depth {
+                        true => Place::Value(Val::reference(option.clone())),
+                        false => option.clone(),
+                    }))
+                };
+                let kept = self.each_option(&place, &mut keep)?;
+                place = self.deref(&Place::Value(kept))?;
+            }
         }
         Ok(place)
+    }
+
+    /// Whether `place` may hold fewer than `depth` references.
+    fn has_option_below(&mut self, place: &Place, depth: usize) -> Flow<bool> {
+        match place {
+            Place::Choice(_, options) => (options.iter()).try_fold(false, |any, option| {
+                Ok(any || self.has_option_below(option, depth)?)
+            }),
+            _ => Ok(self.depth_of(place)? < depth),
+        }
     }
 
     /// The place at the end of all the references that `value` starts.

@@ -9,7 +9,8 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use super::type_names::{
-    array_len, constructor_path, declaring_crate, is_ambiguous, outline, references, split,
+    array_len, constructor_path, declaring_crate, element_references, is_ambiguous, outline,
+    references, split,
 };
 
 /// What is assumed, and whether it holds.
@@ -71,6 +72,7 @@ fn names() -> [Assumption; 8] {
             "how it names arrays, slices and tuples",
             array_len(type_name::<[[u8; 2]; 30]>()) == Some(30)
                 && array_len(type_name::<[[u8; 2]]>()).is_none()
+                && element_references(type_name::<&[&&u8; 2]>()) == 2
                 && outline(type_name::<&[u8; 2]>()) == (1, "[;]")
                 && outline(type_name::<[[u8; 2]]>()) == (0, "[]")
                 && outline(type_name::<(u8, u8)>()) == (0, "()"),

@@ -101,13 +101,17 @@ impl Lowering<'_> {
         receiver: &'static Expr,
         args: &'static [Expr],
     ) -> Flow<Val> {
+        let (fact, concrete) = match fact {
+            Fact::Method(&fact, concrete) => (fact, concrete),
+            fact => (fact, None),
+        };
         let callee = self.callee(fact)?();
         let (depth, self_type) = references(callee.owner);
         let mutable = callee.receiver == Receiver::Mutable;
         let place = self.place(receiver, AccessMode::of(mutable))?;
         let place = self.peel_to(place, depth, self_type)?;
-        if let Some(written) = written {
-            self.refuse_hidden(&place, written, &callee)?;
+        if let (Some(written), Some(ty)) = (written, concrete) {
+            self.refuse_hidden(&place, ty(), written, &callee)?;
         }
         let value = match callee.receiver {
             // With `Self = &T`, a `T` is borrowed to make the receiver.

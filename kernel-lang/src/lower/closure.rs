@@ -3,10 +3,12 @@
 //! Without `move`, Rust may still capture `*r` in place of `r`, or move a value that is not `Copy`.
 //! The variable can then be assigned while the closure lives, and the closure must not notice. The
 //! tree names only whole variables. So a closure works on its own copy of each part that could be
-//! captured in those ways, and what it writes there is mirrored to the variable.
+//! captured in those ways, and what it writes there is mirrored to the variable. The same goes for a
+//! reference that it reaches through another, as in `self.data[0]`.
 
 use std::rc::Rc;
 
+use lanefold_ir::Value;
 use lanefold_tree::{Closure, LocalId};
 
 use super::access::Structure;
@@ -38,7 +40,7 @@ impl Lowering<'_> {
                 let seen = self.as_captured(node, false)?;
                 Ok(Val::reference(Place::At(Address::of(seen, None))))
             }
-            place => Ok(Val::reference(place)),
+            place => self.behind_references(&Val::reference(place)),
         };
         let captures = closure.captures.iter().map(capture).collect::<Flow<_>>()?;
         let code = ClosureCode {
@@ -65,10 +67,80 @@ impl Lowering<'_> {
             Content::Enum { .. } | Content::Ref(..) => {}
             _ => return Ok(node),
         }
-        let (copy, value) = (self.node(""), self.read_node(node, None)?);
+        self.mirror(node, None)
+    }
+
+    /// A copy of a node, whose writes go to the node too.
+    fn mirror(&mut self, node: NodeId, index: Option<Value>) -> Flow<NodeId> {
+        let (copy, value) = (self.node(""), self.read_node(node, index)?);
+        let value = self.behind_references(&value)?;
         self.write_node(copy, None, &value)?;
-        self.storage.mirrors.insert(copy, node);
+        self.storage.mirrors.insert(copy, Address::of(node, index));
         Ok(copy)
+    }
+
+    /// `value` as a new closure sees it: with a copy of each reference that it leads to.
+    fn behind_references(&mut self, value: &Val) -> Flow<Val> {
+        Ok(match value {
+            Val::Record(form @ (RecordKind::Tuple | RecordKind::Struct(_)), fields) => {
+                let fields = fields.iter().map(|field| self.behind_references(field));
+                Val::Record(form.clone(), fields.collect::<Flow<_>>()?)
+            }
+            Val::Ref(target) if self.may_hold_references(target) => {
+                self.each_option(target, &mut |cx, target| {
+                    Ok(Val::reference(match *target {
+                        Place::Value(ref value) => Place::Value(cx.behind_references(value)?),
+                        Place::At(Address {
+                            region: StorageRegion::Node(node),
+                            index,
+                        }) => Place::At(Address::of(cx.as_reached(node, index)?, index)),
+                        _ => target.clone(),
+                    }))
+                })?
+            }
+            _ => value.clone(),
+        })
+    }
+
+    /// Whether `place`, or a field of it, is a reference.
+    fn may_hold_references(&self, place: &Place) -> bool {
+        let holds = |place: &Place| self.may_hold_references(place);
+        match place {
+            Place::Value(Val::Ref(_)) => true,
+            Place::Value(Val::Record(_, fields)) => fields
+                .iter()
+                .cloned()
+                .map(Place::of)
+                .any(|field| holds(&field)),
+            &Place::At(Address {
+                region: StorageRegion::Node(node),
+                ..
+            }) => match self.storage.content(node) {
+                Content::Ref(..) => true,
+                Content::Record(_, fields) => {
+                    (fields.iter()).any(|&field| holds(&Place::At(Address::of(field, None))))
+                }
+                _ => false,
+            },
+            Place::Choice(_, options) => options.iter().any(holds),
+            _ => false,
+        }
+    }
+
+    /// The node that a new closure sees for `node`, which it reaches through a reference.
+    fn as_reached(&mut self, node: NodeId, index: Option<Value>) -> Flow<NodeId> {
+        match self.storage.content(node) {
+            Content::Record(form @ (RecordKind::Tuple | RecordKind::Struct(_)), fields) => {
+                let part = |&field: &NodeId| self.as_reached(field, index);
+                let parts = fields.iter().map(part).collect::<Flow<_>>()?;
+                Ok(match parts == fields {
+                    true => node,
+                    false => self.storage.add("".into(), Content::Record(form, parts)),
+                })
+            }
+            Content::Ref(..) if !self.storage.look(node).frozen => self.mirror(node, index),
+            _ => Ok(node),
+        }
     }
 
     /// Writes to a node, and to the variables that it holds a closure's copies of.
@@ -83,7 +155,7 @@ impl Lowering<'_> {
         written?;
         for (copy, original) in mirrors {
             let value = self.read_node(copy, None)?;
-            self.write(&Place::At(Address::of(original, None)), &value)?;
+            self.write(&Place::At(original), &value)?;
         }
         Ok(())
     }

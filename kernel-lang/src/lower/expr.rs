@@ -7,7 +7,7 @@ use lanefold_tree::{Condition, Expr, ExprKind, FactId, JumpId, Pattern, Stmt};
 
 use super::access::Structure;
 use super::operators::{binary_op, compare_op, unary_op};
-use super::type_names::references;
+use super::type_names::{element_references, references};
 use super::value::{Address, RecordKind};
 use super::{Fact, Flow, Lowering, Place, Stop, Val};
 use crate::types::{TypeShape, VariantShape, shapes};
@@ -49,7 +49,9 @@ impl Lowering<'_> {
             ExprKind::Local(_)
             | ExprKind::Field(..)
             | ExprKind::Index(..)
-            | ExprKind::Deref(..) => {
+            | ExprKind::Deref(..)
+            | ExprKind::Coerced(..)
+            | ExprKind::CoercedElement(..) => {
                 let place = self.locate(expr, AccessMode::Read)?;
                 self.read(&place)
             }
@@ -178,6 +180,7 @@ impl Lowering<'_> {
             ExprKind::Field(ty, base, name) => {
                 let base = self.place(base, access)?;
                 let base = self.peel_to(base, 0, references(self.type_name(*ty)).1)?;
+                self.refuse_private(&base, name)?;
                 self.named_field(base, name)
             }
             ExprKind::Index(fact, mutable, base, index) => {
@@ -201,11 +204,28 @@ impl Lowering<'_> {
                 let (depth, name) = references(self.type_name(*ty));
                 self.peel_to(target, depth.saturating_sub(1), name)
             }
+            ExprKind::Coerced(ty, value) => {
+                let value = self.place(value, access)?;
+                self.coerce(value, references(self.type_name(*ty)).0)
+            }
+            ExprKind::CoercedElement(ty, value) => {
+                let value = self.place(value, access)?;
+                self.coerce(value, element_references(self.type_name(*ty)))
+            }
             _ => match self.evaluate(expr)? {
                 value @ Val::Ref(_) => Ok(Place::Value(value)),
                 value if access == AccessMode::Write => self.variable("", &value),
                 value => Ok(Place::of(value)),
             },
+        }
+    }
+
+    /// The deref coercion of what `place` holds to a type that starts with `depth` references. It reads
+    /// the references that it passes, which may be pointed elsewhere while its result lives.
+    fn coerce(&mut self, place: Place, depth: usize) -> Flow<Place> {
+        match depth {
+            0 => Ok(place),
+            _ => self.follow(place, depth),
         }
     }
 
@@ -229,6 +249,11 @@ impl Lowering<'_> {
     fn assign(&mut self, to: &'static Expr, value: &Val) -> Flow<()> {
         let parts: Vec<(&'static Expr, Val)> = match (&to.kind, value) {
             (ExprKind::Discard, _) => return Ok(()),
+            (ExprKind::Coerced(ty, to), _) => {
+                let depth = references(self.type_name(*ty)).0;
+                let value = self.coerce(Place::of(value.clone()), depth)?;
+                vec![(to, self.read(&value)?)]
+            }
             (ExprKind::Tuple(parts), Val::Record(_, values)) => {
                 parts.iter().zip(values.iter().cloned()).collect()
             }
@@ -276,14 +301,14 @@ impl Lowering<'_> {
         fields: &'static [(String, Expr)],
         base: Option<&'static Expr>,
     ) -> Flow<Val> {
-        let Fact::Shape(shape) = self.fact(ty) else {
+        let Fact::Shape(shape, _) = self.fact(ty) else {
             unreachable!("a constructor's slot gives a shape");
         };
         let fits = |variant: &VariantShape| {
             let has = |(name, _): &(String, Expr)| variant.position(name).is_some();
             variant.fields.len() == fields.len() && fields.iter().all(has)
         };
-        let position = self.find_variant(shape, name, fits)?;
+        let position = self.find_variant(shape, name, Some(ty), fits)?;
         let variant: &VariantShape = &shape.variants[position];
         let mut values = vec![None; variant.fields.len()];
         for (name, value) in fields {
@@ -302,28 +327,29 @@ impl Lowering<'_> {
         Ok(self.variant(shape, position, values.into_iter().flatten()))
     }
 
-    /// The variant that `names` means: its spelling, and then each name that a `use` may have
-    /// renamed to that, with spaces between. Failing those, it is known by its fields.
+    /// The variant that is spelled `name`. If that may be a `use`'s name for it, `fact` says which
+    /// variants it can be, and among those it is known by its fields.
     pub(super) fn find_variant(
         &self,
         shape: &TypeShape,
-        names: &str,
+        name: &str,
+        fact: Option<FactId>,
         fits: impl Fn(&VariantShape) -> bool,
     ) -> Flow<usize> {
         if !shape.is_enum {
             return Ok(0);
         }
-        let fitting = || (0..shape.variants.len()).filter(|&at| fits(&shape.variants[at]));
-        let is_named = |&at: &usize| names.split(' ').any(|name| name == shape.variants[at].name);
-        let mut candidates: Vec<usize> = fitting().filter(is_named).collect();
-        if candidates.is_empty() {
-            candidates.extend(fitting());
-        }
+        let named = (shape.variants.iter()).position(|variant| variant.name == name);
+        let mut candidates = match (fact.map(|fact| self.fact(fact)), named) {
+            (Some(Fact::Shape(_, Some(variants))), _) => variants(),
+            (_, Some(named)) => vec![named],
+            _ => (0..shape.variants.len()).collect(),
+        };
+        candidates.retain(|&at| fits(&shape.variants[at]));
         match candidates[..] {
             [only] => Ok(only),
             _ => Err(self.error(format!(
-                "a kernel cannot tell which variant `{}` is, as a `use` renames one; write `{}::` and its own name",
-                names.split(' ').next().unwrap_or(names),
+                "a kernel cannot tell which variant `{name}` is, as a `use` may rename one; write `{}::` and its own name",
                 shape.name
             ))),
         }

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::{Datum, Intrinsic, QuotedFunction};
-use crate::types::{TypeLayout, TypeShape};
+use crate::types::{InherentMethods, TypeLayout, TypeShape};
 
 /// One thing that a tree needs and that its syntax does not say.
 #[derive(Clone, Copy, Debug)]
@@ -19,12 +19,13 @@ pub enum Fact {
     TooWide,
     /// The name of a type.
     Name(fn() -> &'static str),
-    /// The name of a receiver's type, and whether the call's author knew it to be one of std's.
-    Receiver(fn() -> &'static str, bool),
+    /// The target of a method call, and the name of the receiver's type if that is concrete where the
+    /// call is written.
+    Method(&'static Fact, Option<fn() -> &'static str>),
     /// The length of an array.
     Len(usize),
-    /// What a constructor makes.
-    Shape(&'static TypeShape),
+    /// What a constructor makes and, unless its spelling says so, which variants it may be.
+    Shape(&'static TypeShape, Option<fn() -> Vec<usize>>),
     /// The value of a constant.
     Constant(fn() -> Datum),
     /// The target of a call.
@@ -71,6 +72,8 @@ pub struct Callee {
     /// The name of `Self` for a method, and its own path for a free function.
     pub(crate) owner: &'static str,
     pub(crate) home: Home,
+    /// What rustc finds beside the impl that it belongs to, under the names of the trait's methods.
+    pub(crate) inherent: InherentMethods,
 }
 
 /// Where a function is defined.
@@ -114,6 +117,7 @@ impl Callee {
             receiver: Receiver::Value,
             owner: "",
             home: Home::Library,
+            inherent: Vec::new,
         }
     }
 
@@ -134,5 +138,10 @@ impl Callee {
     /// Says where a user defined it.
     pub fn at(self, home: Home) -> Self {
         Self { home, ..self }
+    }
+
+    /// Says which inherent methods may hide it.
+    pub fn beside(self, inherent: InherentMethods) -> Self {
+        Self { inherent, ..self }
     }
 }

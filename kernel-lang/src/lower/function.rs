@@ -9,6 +9,8 @@ use lanefold_tree::Body;
 #[derive(Debug)]
 pub struct QuotedFunction {
     pub(crate) name: &'static str,
+    /// The path of the module that it is in.
+    pub(crate) module: &'static str,
     /// Line 0 marks a function whose panics are reported at its caller's line.
     pub(crate) location: Location,
     encoded: &'static str,
@@ -19,12 +21,14 @@ impl QuotedFunction {
     /// The function `name`, which starts at `file:line`. `encoded` comes from [`Body::encode`].
     pub const fn new(
         name: &'static str,
+        module: &'static str,
         file: &'static str,
         line: u32,
         encoded: &'static str,
     ) -> Self {
         Self {
             name,
+            module,
             location: Location { file, line },
             encoded,
             body: OnceLock::new(),

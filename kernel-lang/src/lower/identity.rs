@@ -11,7 +11,7 @@ use super::access::{Structure, reachable};
 use super::type_names::{array_len, constructor_path, declaring_crate, split};
 use super::value::RecordKind;
 use super::{Callee, Fact, Flow, Home, Lowering, Place, Receiver, Val};
-use crate::types::{TypeShape, VariantShape};
+use crate::types::{PrivateField, TypeShape, VariantShape};
 
 /// The crates whose methods this one has companion functions for.
 const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_lang"];
@@ -77,6 +77,21 @@ impl Lowering<'_> {
         }
     }
 
+    /// Refuses the field `name` where it is private, as rustc has then found another by way of `Deref`.
+    pub(super) fn refuse_private(&mut self, place: &Place, name: &str) -> Flow<()> {
+        let module = self.frame().text.module;
+        let is_out_of_reach =
+            |field: &PrivateField| field.name == name && !field.is_visible_in(module);
+        match self.shape_at(place)? {
+            Some(shape) if shape.private.iter().any(is_out_of_reach) => Err(self.error(format!(
+                "the field `{name}` of `{}` is private here, and a kernel cannot use its `Deref` to \
+                 reach another; give the type a `#[device]` method",
+                shape.name
+            ))),
+            _ => Ok(()),
+        }
+    }
+
     /// Tells a part of a sequence that it is an array of `len`, which a variable may have lost.
     fn sized(&mut self, place: &Place, len: usize) -> Flow<Place> {
         self.map_options(place, &mut |cx, place| {
@@ -119,8 +134,8 @@ impl Lowering<'_> {
             && !shape.clones_by_field
         {
             return Err(self.error(format!(
-                "a kernel cannot clone `{}`, which has a `Clone` of its own; \
-                 write `#[derive(Clone)]` below its `#[device]`",
+                "a kernel cannot clone `{}`, which may have a `Clone` of its own; \
+                 write `#[device]` and below it `#[derive(Clone)]`",
                 shape.name
             )));
         }

@@ -35,7 +35,7 @@
 //! | a method of slices that takes `&mut self`, with no `_mut` in its name | `MUTATING` in `macros/body/methods.rs` |
 //! | a free function of std | `STD_FUNCTIONS` in `macros/body/calls.rs` |
 //! | a free function in lanefold's prelude | `PRELUDE` in `macros/names.rs`, and `groups::prelude` or `numeric::prelude` unless it is in `ids` |
-//! | a method of a type from a new crate | `COVERED` in `lower/identity.rs` |
+//! | a method of a type from a new crate | `COVERED` in `lower/identity.rs`, `Concrete` in `quote/lookup.rs`, and the types of a blanket impl in `macros/inherent_methods.rs` |
 //! | an iterator with a new kind of state | [`Adaptor`], and the matches on it in `adaptor.rs`, `iterate.rs`, `remaining.rs` and `zip.rs` |
 //! | a method of a struct or an enum of std that is new to kernels | `shapes` in `types/shape.rs`, and the type's impls in `types/impls.rs` |
 //!
@@ -88,7 +88,7 @@ pub use error::LowerError;
 pub use fact::{Callee, Definition, Fact, Home, Receiver};
 pub use function::QuotedFunction;
 pub use parameter::{GroupSize, ParamKind, Parameter};
-pub(crate) use type_names::references;
+pub(crate) use type_names::{constructor_path, references};
 pub use value::Val;
 pub(crate) use value::{Place, RecordKind};
 

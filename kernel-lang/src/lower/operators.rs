@@ -27,7 +27,7 @@ conversions! {
 impl Lowering<'_> {
     pub(crate) fn unary_operator(&mut self, op: UnaryOp, fact: Fact, operand: Val) -> Flow<Val> {
         let Fact::Builtin = fact else {
-            return self.call_fact(fact, vec![operand]);
+            return self.own_operator(fact, vec![operand]);
         };
         let operand = self.scalar(&operand)?;
         Ok(Val::Scalar(self.unary(op, operand)))
@@ -41,7 +41,7 @@ impl Lowering<'_> {
         right: Val,
     ) -> Flow<Val> {
         let Fact::Builtin = fact else {
-            return self.call_fact(fact, vec![left, right]);
+            return self.own_operator(fact, vec![left, right]);
         };
         let (left, right) = (self.scalar(&left)?, self.scalar(&right)?);
         let ty = self.b.scalar(left);
@@ -51,6 +51,17 @@ impl Lowering<'_> {
         // Only a shift's operands differ in type, and it masks the amount.
         let right = self.cast(ty, right);
         Ok(Val::Scalar(self.binary(op, left, right)))
+    }
+
+    /// Calls a type's own operator. The macros look for no deref coercion of its result.
+    fn own_operator(&mut self, fact: Fact, operands: Vec<Val>) -> Flow<Val> {
+        let result = self.call_fact(fact, operands)?;
+        match result {
+            Val::Ref(_) if self.depth_of(&Place::of(result.clone()))? > 1 => Err(self.error(
+                "in a kernel, an operator cannot give a reference to a reference; use a method",
+            )),
+            result => Ok(result),
+        }
     }
 
     fn check_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Flow<()> {

@@ -109,18 +109,18 @@ impl<'f> Lowering<'f> {
             _ => return Err(self.unexpected("a struct, an enum or a tuple")),
         };
         let (position, fields) = match pattern {
-            Pattern::TupleStruct(name, parts) => {
+            Pattern::TupleStruct(path, parts) => {
                 let fits = |variant: &VariantShape| match parts.iter().any(is_rest) {
                     true => variant.fields.len() + 1 >= parts.len(),
                     false => variant.fields.len() == parts.len(),
                 };
-                let position = self.find_variant(shape, name, fits)?;
+                let position = self.find_variant(shape, &path.name, path.fact, fits)?;
                 (
                     position,
                     positions(parts, shape.variants[position].fields.len()),
                 )
             }
-            Pattern::Struct(name, fields, rest) => {
+            Pattern::Struct(path, fields, rest) => {
                 let found = |variant: &VariantShape| {
                     let find = |(name, field): &'static (String, Pattern)| {
                         Some((variant.position(name)?, field))
@@ -132,8 +132,9 @@ impl<'f> Lowering<'f> {
                         .collect::<Option<Vec<_>>>()
                         .filter(|_| complete)
                 };
-                let position =
-                    self.find_variant(shape, name, |variant| found(variant).is_some())?;
+                let position = self.find_variant(shape, &path.name, path.fact, |variant| {
+                    found(variant).is_some()
+                })?;
                 (
                     position,
                     found(&shape.variants[position]).unwrap_or_default(),

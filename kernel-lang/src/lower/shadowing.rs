@@ -1,81 +1,84 @@
-//! Refuses a method call where the host may reach a method that has no companion function.
+//! Refuses a call of a trait's method where the host calls an inherent one.
 //!
-//! No type shows which method a call reached, so the macros list the ones that could take its
-//! place. rustc tries the receiver's type, then a reference to it, then the same for what it refers
-//! to, and last an array's slice. A shadowing candidate wins if it comes earlier, or if it is
-//! inherent and comes no later.
+//! Decoys show what rustc tries earlier (`quote::lookup`). They cannot show an inherent method that takes
+//! the same `self`, as a decoy there is ambiguous with the trait. So inherent methods are looked for where
+//! the type or the trait's impl is defined (`quote::inherent`), in the crate's source, and in a list of std's.
 
-use lanefold_tree::{MethodName, ShadowingCandidate, ShadowingCandidates};
+use lanefold_tree::MethodName;
 
-use super::type_names::outline;
-use super::{Callee, Fact, Flow, Home, Lowering, Place, Receiver};
-use crate::types::TypeShape;
+use super::type_names::{outline, references, split};
+use super::{Callee, Flow, Home, Lowering, Place, Receiver};
+use crate::types::{InherentMethods, Origin, TypeShape};
 
-/// When rustc tries a method whose `self` is `candidate`, if it does, for this receiver.
-fn turn(receiver: (usize, &str), candidate: (usize, &str)) -> Option<usize> {
-    let ((depth, ty), (wanted, of)) = (receiver, candidate);
-    match depth.checked_sub(wanted) {
-        _ if (ty, of) == ("[;]", "[]") => Some(2 * (depth + 1)),
-        _ if of == "_" => Some(usize::from(wanted > depth)),
-        _ if of != ty => None,
-        Some(steps) => Some(2 * steps),
-        None => (wanted == depth + 1).then_some(1),
-    }
+/// The references that a type's name starts with, and its path. A generic type is looked up with sample
+/// arguments, so those do not count.
+fn without_arguments(ty: &str) -> (&str, (&str, &str)) {
+    let target = references(ty).1;
+    (&ty[..ty.len() - target.len()], split(target))
+}
+
+/// When rustc tries a method whose `self` has the type `wanted`, if it does, for a receiver of type `ty`.
+fn turn(ty: &str, wanted: &str) -> Option<usize> {
+    let steps = std::iter::successors(Some(ty), |ty| {
+        (ty.strip_prefix("&mut ")).or(ty.strip_prefix('&'))
+    });
+    let mut tried =
+        steps.flat_map(|step| ["", "&", "&mut "].map(|borrow| format!("{borrow}{step}")));
+    tried.position(|tried| without_arguments(&tried) == without_arguments(wanted))
+}
+
+/// Whether `inherent` has a method `name` that rustc tries no later than `callee`, for a receiver `ty`.
+fn has_method(inherent: InherentMethods, ty: &str, name: &str, callee: &Callee) -> bool {
+    let borrow = match callee.receiver {
+        Receiver::Shared => "&",
+        Receiver::Mutable => "&mut ",
+        Receiver::Value | Receiver::Free => "",
+    };
+    let own = turn(ty, &format!("{borrow}{}", callee.owner));
+    let found = inherent().into_iter().filter(|(found, _)| *found == name);
+    found
+        .filter_map(|(_, takes)| turn(ty, takes?))
+        .any(|turn| Some(turn) <= own)
 }
 
 impl Lowering<'_> {
-    /// Checks the call `written`, for which the copy has found `callee`.
+    /// Checks the call `written` on a receiver of the concrete type `ty`, for which the copy has found `callee`.
     pub(super) fn refuse_hidden(
         &mut self,
         receiver: &Place,
+        ty: &str,
         written: &MethodName,
         callee: &Callee,
     ) -> Flow<()> {
+        if callee.home == Home::Own {
+            return Ok(());
+        }
         let (name, target) = (written.name.as_str(), self.follow(receiver.clone(), 0)?);
-        let hides = |shape: &&TypeShape| callee.home != Home::Own && shape.unmarked.contains(&name);
-        if let Some(shape) = self.shape_at(&target)?.filter(hides) {
-            return Err(self.error(format!(
-                "`{}` has a method `{name}` that is not marked `#[device]`; mark its `impl`, \
-                 or call the other `{name}` by its path, as in `Trait::{name}(..)`",
-                shape.name
-            )));
-        }
-        match &written.candidates {
-            Some(candidates) => self.refuse_shadowed(name, candidates, callee),
-            None => Ok(()),
-        }
-    }
-
-    fn refuse_shadowed(
-        &self,
-        name: &str,
-        candidates: &ShadowingCandidates,
-        callee: &Callee,
-    ) -> Flow<()> {
-        let Fact::Receiver(receiver, is_of_std) = self.fact(candidates.receiver) else {
-            unreachable!("the slot describes the receiver");
+        let is_users = |shape: &&TypeShape| shape.origin != Origin::Builtin;
+        let (users, owner) = (self.shape_at(&target)?.filter(is_users), callee.owner);
+        let is_hidden = has_method(callee.inherent, ty, name, callee);
+        let message = match users {
+            Some(shape)
+                if is_hidden
+                    || shape.unmarked.contains(&name)
+                    || has_method(shape.inherent, ty, name, callee) =>
+            {
+                format!(
+                    "`{}` has a method `{name}` that is not marked `#[device]`; mark its `impl`, \
+                     or call the other `{name}` by its path, as in `Trait::{name}(..)`",
+                    shape.name
+                )
+            }
+            None if callee.home == Home::Trait
+                && (is_hidden || written.of_std.iter().any(|ty| ty == outline(owner).1)) =>
+            {
+                format!(
+                    "`{owner}` has its own `{name}`, which hides the trait's, and a kernel cannot use it; \
+                     call the trait's by its path, as in `Trait::{name}(..)`"
+                )
+            }
+            _ => return Ok(()),
         };
-        let (depth, owner) = outline(callee.owner);
-        if is_of_std && callee.home == Home::Trait && candidates.of_std.iter().any(|ty| ty == owner)
-        {
-            return Err(self.error(format!(
-                "std's own `{name}` of `{}` hides the trait's, and a kernel cannot use it; \
-                 call the trait's by its path, as in `Trait::{name}(..)`",
-                callee.owner
-            )));
-        }
-        let borrows = usize::from(callee.receiver != Receiver::Value);
-        let receiver = outline(receiver());
-        let own = turn(receiver, (depth + borrows, owner));
-        let wins = |candidate: &&ShadowingCandidate| {
-            turn(receiver, (candidate.depth, &candidate.ty)).is_some_and(|turn| Some(turn) < own)
-        };
-        match candidates.of_traits.iter().find(wins) {
-            Some(ShadowingCandidate { of_trait, .. }) => Err(self.error(format!(
-                "the host may call `{of_trait}::{name}` here, which is not marked `#[device]`; \
-                 mark that trait, or call the other `{name}` by its path"
-            ))),
-            None => Ok(()),
-        }
+        Err(self.error(message))
     }
 }

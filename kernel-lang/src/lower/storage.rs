@@ -64,8 +64,8 @@ pub(super) struct Variables {
     clock: u64,
     /// For each loop being lowered, when its pass began and whether it needs another.
     loops: Vec<(u64, bool)>,
-    /// For each copy that a closure works on, the node that it is a copy of.
-    pub mirrors: FxHashMap<NodeId, NodeId>,
+    /// For each copy that a closure works on, what it is a copy of.
+    pub mirrors: FxHashMap<NodeId, Address>,
 }
 
 impl Variables {
@@ -143,7 +143,7 @@ impl Variables {
     }
 
     /// Moves to `taken` the mirrors of the copies that a write to `node` changes.
-    pub(super) fn take_mirrors(&mut self, node: NodeId, taken: &mut Vec<(NodeId, NodeId)>) {
+    pub(super) fn take_mirrors(&mut self, node: NodeId, taken: &mut Vec<(NodeId, Address)>) {
         if let Some(mirror) = self.mirrors.remove_entry(&self.nodes[node.0].root) {
             taken.push(mirror);
         } else if let Content::Record(_, fields) = self.content(node) {
@@ -151,6 +151,11 @@ impl Variables {
                 self.take_mirrors(field, taken);
             }
         }
+    }
+
+    /// `index`, unless the reference in `node` is a closure's copy of one in an array's element.
+    fn own_index(&self, node: NodeId, index: Option<Value>) -> Option<Value> {
+        index.filter(|_| self.nodes[node.0].count.is_some())
     }
 
     /// Whether `address` is in a table, or in a variable that is made only once.
@@ -243,6 +248,7 @@ impl Lowering<'_> {
                 Val::Enum(shape, tag, variants.iter().map(read).collect::<Flow<_>>()?)
             }
             Content::Ref(selector, targets) => {
+                let index = self.storage.own_index(node, index);
                 let mut options = Vec::new();
                 for (route, values) in &targets {
                     let Val::Record(_, values) = self.read_node(*values, index)? else {
@@ -395,7 +401,9 @@ impl Lowering<'_> {
                     self.write_nodes(variants[position].as_deref().unwrap_or(&[]), index, fields)?;
                 }
             }
-            (Content::Ref(..), Val::Ref(place)) => self.write_reference(node, index, place)?,
+            (Content::Ref(..), Val::Ref(place)) => {
+                self.write_reference(node, self.storage.own_index(node, index), place)?;
+            }
             _ => {
                 return Err(self.error(
                     "a closure or a function cannot be chosen at run time; \

@@ -14,6 +14,12 @@ pub(crate) fn references(mut name: &str) -> (usize, &str) {
     (count, name)
 }
 
+/// How many references the elements start with, in the name of an array or of a reference to one.
+pub(super) fn element_references(name: &str) -> usize {
+    let elements = references(name).1.strip_prefix('[');
+    elements.map_or(0, |elements| references(elements).0)
+}
+
 /// The length in the name of an array's type.
 pub(super) fn array_len(name: &str) -> Option<usize> {
     let inside = name.strip_prefix('[')?.strip_suffix(']')?;
@@ -71,7 +77,7 @@ pub(super) fn outline(name: &str) -> (usize, &str) {
 }
 
 /// As [`split`], for the function that constructs a tuple struct or a variant.
-pub(super) fn constructor_path(name: &str) -> (&str, &str) {
+pub(crate) fn constructor_path(name: &str) -> (&str, &str) {
     split(name.trim_end_matches("::{{constructor}}"))
 }
 

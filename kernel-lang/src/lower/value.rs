@@ -33,8 +33,8 @@ pub enum Val {
     Enum(&'static TypeShape, Value, Rc<[Option<Parts>]>),
     /// `&` or `&mut`.
     ///
-    /// Deref coercions are not seen, so there may be more references than the type has. Whatever
-    /// uses a value looks through those.
+    /// The tree shows the deref coercions that pass a `&mut`. After another there may be more references
+    /// than the type has, and whatever uses a value looks through those.
     Ref(Rc<Place>),
 }
 

@@ -95,7 +95,7 @@ macro_rules! binary {
         $assign_mirror:ident $assign_std:ident $assign_constant:ident $assign_marker:ident
         $assign_method:ident $assign_companion:ident $assign_plain:ident;)*) => {$(
         mirror!($mirror: $std<R>, $constant, $marker, $method {
-            fn $companion(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>> {
+            fn $companion(self, _: R) -> Quoted<Self::Output, Called<Operator<$marker, Self, R>>, false, Self> {
                 forward()
             }
         } plain!($plain(self, _: R)););
@@ -110,7 +110,7 @@ macro_rules! binary {
         }
 
         mirror!($assign_mirror: $assign_std<R> + Assigned<R, u8>, $assign_constant, $assign_marker, $assign_method {
-            fn $assign_companion(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>> {
+            fn $assign_companion(&mut self, _: R) -> Quoted<(), Called<Operator<$assign_marker, Self, R>>, false, &mut Self> {
                 forward()
             }
         } plain!($assign_plain(&mut self, _: R)););
@@ -204,7 +204,7 @@ binary! {
 macro_rules! unary {
     ($($mirror:ident $std:ident $constant:ident $marker:ident $method:ident $companion:ident $plain:ident;)*) => {$(
         mirror!($mirror: $std, $constant, $marker, $method {
-            fn $companion(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>> {
+            fn $companion(self) -> Quoted<Self::Output, Called<Operator<$marker, Self, ()>>, false, Self> {
                 forward()
             }
         } plain!($plain(self)););

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::DeviceNext;
+use crate::types::{DeviceType, zeroed};
 
 /// Its constants say what `T` implements, as rustc prefers an inherent constant to [`Lacking`]'s.
 /// A generic `T` has only the impls that its own bounds allow.
@@ -15,9 +16,11 @@ impl<T: Deref> Probe<T> {
     pub const DEREFS: bool = true;
 }
 
-impl<T: Copy> Probe<T> {
-    /// `T` is `Copy`.
-    pub const COPIES: bool = true;
+impl<T: DeviceType> Probe<T> {
+    /// Some `T`, if a buffer can hold one.
+    pub fn sample() -> Option<T> {
+        T::__TYPE.storable().is_ok().then(zeroed)
+    }
 }
 
 impl<T: DeviceNext> Probe<T> {
@@ -37,12 +40,15 @@ where
 pub trait Lacking {
     /// See [`Probe::DEREFS`].
     const DEREFS: bool = false;
-    /// See [`Probe::COPIES`].
-    const COPIES: bool = false;
     /// See [`Probe::NEXT`].
     const NEXT: Option<fn() -> Box<dyn Any>> = None;
     /// See [`Probe::LENDS`].
     const LENDS: bool = false;
+
+    /// See [`Probe::sample`].
+    fn sample<T>() -> Option<T> {
+        None
+    }
 }
 
 impl<T> Lacking for Probe<T> {}

@@ -11,7 +11,10 @@
 //!
 //! This module imports `lower`, which defines facts, and `types`. Neither imports it.
 
+mod constructors;
+mod inherent;
 mod known;
+mod lookup;
 mod receiver;
 mod slot;
 
@@ -19,13 +22,26 @@ use std::any::type_name;
 use std::marker::PhantomData;
 
 pub use crate::lower::{Callee, Definition, Fact, Home, Receiver};
+pub use constructors::Matched;
+pub use inherent::{Associated, NoMethod, foreign};
 pub use known::{DeviceConstant, Known, Primitive};
-pub use receiver::{AsFloat, AsInt, AsItIs, Floats, Ints, IsOfStd, IsOther, Number, Receive};
+pub use lookup::{Concrete, NoUnmarkedMethod, NotConcrete, NothingToCheck};
+pub use receiver::{AsFloat, AsInt, AsItIs, Floats, Ints, Number, Receive};
 pub use slot::{Hole, Operator, Slot};
 
 /// The return type of a companion function whose function returns `R`. `OPAQUE` says that this is an
-/// `impl Trait`, which is then a different type from the function's own.
-pub struct Quoted<R: ?Sized, C, const OPAQUE: bool = false>(PhantomData<(fn() -> R, C)>);
+/// `impl Trait`, which is then a different type from the function's own. `S` is the type of `self`.
+pub struct Quoted<R: ?Sized, C, const OPAQUE: bool = false, S: ?Sized = ()>(
+    PhantomData<(fn() -> R, C)>,
+    PhantomData<fn(&S)>,
+);
+
+impl<R: ?Sized, C, S: ?Sized> Quoted<R, C, false, S> {
+    /// The same, for a companion function that takes another `self`.
+    pub fn forwarded<Other: ?Sized>(self) -> Quoted<R, C, false, Other> {
+        Quoted(PhantomData, PhantomData)
+    }
+}
 
 /// A closure that gives a [`Callee`].
 pub struct Definer<F>(PhantomData<F>);
@@ -48,18 +64,23 @@ pub(crate) fn conjure<F: Copy>() -> F {
 }
 
 /// The body of a companion function.
-pub fn quoted<R: ?Sized, F: Copy + Fn() -> Callee>(_: F) -> Quoted<R, Definer<F>> {
-    Quoted(PhantomData)
+pub fn quoted<R: ?Sized, S: ?Sized, F: Copy + Fn() -> Callee>(
+    _: F,
+) -> Quoted<R, Definer<F>, false, S> {
+    Quoted(PhantomData, PhantomData)
 }
 
 /// The body of a companion function that returns an `impl Trait`.
-pub fn opaque<R, F: Copy + Fn() -> Callee>(_: F, _: R) -> Quoted<R, Definer<F>, true> {
-    Quoted(PhantomData)
+pub fn opaque<R, S: ?Sized, F: Copy + Fn() -> Callee>(
+    _: F,
+    _: R,
+) -> Quoted<R, Definer<F>, true, S> {
+    Quoted(PhantomData, PhantomData)
 }
 
 /// The body of a companion function whose fact is a constant.
-pub(crate) fn forward<R, C>() -> Quoted<R, C> {
-    Quoted(PhantomData)
+pub(crate) fn forward<R, C, S: ?Sized>() -> Quoted<R, C, false, S> {
+    Quoted(PhantomData, PhantomData)
 }
 
 /// The function with the tree `text`. `_copy` never runs, and `_late` is the literal `0`.
@@ -257,8 +278,8 @@ pub trait Companion<F, Args, C> {}
 /// A companion function's return type, for a function that returns `R`.
 pub trait Returns<R, C> {}
 
-impl<R, C> Returns<R, C> for Quoted<R, C> {}
-impl<R, Hidden, C> Returns<R, C> for Quoted<Hidden, C, true> {}
+impl<R, C, S: ?Sized> Returns<R, C> for Quoted<R, C, false, S> {}
+impl<R, Hidden, C, S: ?Sized> Returns<R, C> for Quoted<Hidden, C, true, S> {}
 
 macro_rules! companions {
     ($($first:ident $($rest:ident)*)?) => {

@@ -2,13 +2,12 @@
 //!
 //! On the host, a method of std on a concrete type comes before a trait's of that name, and on a type
 //! parameter the trait's is the only one. Companions of both kinds are in traits, so the copy must tell
-//! the two cases apart. Each pair of traits here does that: rustc takes the first if its bound is
-//! known to hold, and else borrows the receiver to reach the second.
+//! the two cases apart. The traits here do that: rustc takes a number's if its bound is known to hold,
+//! and else borrows the receiver to reach the last.
 
-use std::any::type_name;
 use std::marker::PhantomData;
 
-use super::{Fact, Known, Slot, dead};
+use super::dead;
 
 /// A receiver. The flags say which numbers have a method of the call's name in std.
 pub struct Receiving<'r, T: ?Sized, const FLOATS: bool, const SIGNED: bool, const UNSIGNED: bool>(
@@ -41,41 +40,15 @@ pub struct Ints;
 /// A number whose flag is set.
 pub trait Among<Family, const FLOATS: bool, const SIGNED: bool, const UNSIGNED: bool> {}
 
-/// A type of std that has methods with no companion functions, or a reference to one.
-pub trait OfStd {}
-
 macro_rules! numbers {
     ($family:ident, $floats:tt $signed:tt $unsigned:tt: $($ty:ty)*) => {$(
         impl<const A: bool, const B: bool> Among<$family, $floats, $signed, $unsigned> for $ty {}
-        impl OfStd for $ty {}
     )*};
 }
 
 numbers!(Floats, true A B: f32 f64);
 numbers!(Ints, A true B: i8 i16 i32 i64 isize);
 numbers!(Ints, A B true: u8 u16 u32 u64 usize);
-
-impl OfStd for char {}
-impl<T> OfStd for [T] {}
-impl<T, const N: usize> OfStd for [T; N] {}
-impl<T> OfStd for Option<T> {}
-impl<T, E> OfStd for Result<T, E> {}
-impl<T: OfStd + ?Sized> OfStd for &T {}
-impl<T: OfStd + ?Sized> OfStd for &mut T {}
-
-/// A receiver of type `T`, and whether that is known to be [`OfStd`].
-pub struct Received<T: ?Sized, const OF_STD: bool>(PhantomData<T>);
-
-impl<T: ?Sized, const OF_STD: bool> Known for Received<T, OF_STD> {
-    const FACT: Fact = Fact::Receiver(type_name::<T>, OF_STD);
-}
-
-impl<T: ?Sized, const OF_STD: bool> Slot<Received<T, OF_STD>> {
-    /// The receiver of a call that has shadowing candidates.
-    pub fn received(self, (value, _): (&T, Received<T, OF_STD>)) -> &T {
-        value
-    }
-}
 
 macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident::$method:ident -> $result:ty, for $holder:ty where T: [$($bound:tt)*];)*) => {$(
@@ -105,11 +78,5 @@ choices! {
         for Receiving<'r, T, F, S, U> where T: [Among<Ints, F, S, U>];
     /// Any other receiver, as it is.
     AsItIs::with_std_first -> &'r T,
-        for &Receiving<'r, T, F, S, U> where T: [?Sized];
-    /// A receiver of one of std's types.
-    IsOfStd::described -> (&'r T, Received<T, true>),
-        for Receiving<'r, T, F, S, U> where T: [OfStd + ?Sized];
-    /// Any other receiver.
-    IsOther::described -> (&'r T, Received<T, false>),
         for &Receiving<'r, T, F, S, U> where T: [?Sized];
 }

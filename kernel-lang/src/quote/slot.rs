@@ -87,38 +87,29 @@ impl<const N: usize> Slot<Len<N>> {
 }
 
 /// A type, by its name.
-pub struct Named<T>(PhantomData<T>);
+pub struct Named<T: ?Sized>(PhantomData<T>);
 
-impl<T> Known for Named<T> {
+impl<T: ?Sized> Known for Named<T> {
     const FACT: Fact = Fact::Name(type_name::<T>);
 }
 
-impl<T> Slot<Named<T>> {
+impl<T: ?Sized> Slot<Named<T>> {
     /// The operand of `*`, the base of a field, or a variable.
     pub fn named(self, value: &T) -> &T {
         value
     }
 
-    /// A reference, after any coercion to the type that is expected of it.
-    pub fn coerced(self, value: T) -> T {
-        value
-    }
-}
-
-/// What a constructor makes.
-pub struct Constructed<T>(PhantomData<T>);
-
-impl<T: Shaped> Known for Constructed<T> {
-    const FACT: Fact = Fact::Shape(T::SHAPE);
-}
-
-impl<T> Slot<Constructed<T>> {
-    /// A struct or a variant.
-    pub fn constructed(self, value: T) -> T
+    /// A value, after any coercion to the type that is expected of it.
+    pub fn coerced(self, value: T) -> T
     where
-        T: Shaped,
+        T: Sized,
     {
         value
+    }
+
+    /// What has passed through this slot, for a pattern to match once more.
+    pub fn again<'a>(self) -> &'a T {
+        dead()
     }
 }
 
@@ -194,7 +185,7 @@ impl<F, Args> Slot<Unit<F, Args>> {
 impl<C> Slot<C> {
     /// The call of a method's companion function. The tuple keeps what is expected of the result
     /// from being expected of the call, which would stop it from being coerced.
-    pub fn method<R, const OPAQUE: bool>(self, _: Quoted<R, C, OPAQUE>) -> (R,) {
+    pub fn method<R, const OPAQUE: bool, S: ?Sized>(self, _: Quoted<R, C, OPAQUE, S>) -> (R,) {
         dead()
     }
 }

@@ -113,6 +113,16 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceType for PhantomData<T> {
     fn __leaves(&self, _: &mut impl FnMut(u64)) {}
 }
 
+macro_rules! ranges {
+    ($($ty:ident $shape:ident)*) => {$(
+        impl<T> Shaped for std::ops::$ty<T> {
+            const SHAPE: &'static TypeShape = shapes::$shape;
+        }
+    )*};
+}
+
+ranges!(Range RANGE RangeFrom RANGE_FROM RangeTo RANGE_TO RangeToInclusive RANGE_TO_INCLUSIVE);
+
 fn leaves_or_zeros<T: DeviceType>(value: Option<&T>, out: &mut impl FnMut(u64)) {
     match value {
         Some(value) => value.__leaves(out),
@@ -125,6 +135,10 @@ impl<T> Shaped for Option<T> {
 
     fn variant(&self) -> usize {
         self.is_some().into()
+    }
+
+    fn sample(position: usize) -> Option<Self> {
+        (position == 0).then_some(None)
     }
 }
 
@@ -179,6 +193,10 @@ impl Shaped for Ordering {
     fn variant(&self) -> usize {
         (*self as i8 + 1) as usize
     }
+
+    fn sample(position: usize) -> Option<Self> {
+        Some(position.cmp(&1))
+    }
 }
 
 // SAFETY: std declares it `repr(i8)`.
@@ -205,6 +223,11 @@ impl Shaped for atomic::Ordering {
             Self::AcqRel => 3,
             _ => 4,
         }
+    }
+
+    fn sample(position: usize) -> Option<Self> {
+        use atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+        Some([Relaxed, Release, Acquire, AcqRel, SeqCst][position])
     }
 }
 

@@ -9,7 +9,7 @@ mod shape;
 pub use bytes::{InvalidValue, as_bytes, as_bytes_mut, read_bytes, write_bytes, zeroed};
 pub use convert::Decoder;
 pub use layout::{Field, LayoutKind, TypeLayout, Unstorable, c_fields, c_payload_offset, lay_out};
-pub use shape::{Origin, Shaped, TypeShape, VariantShape, shapes};
+pub use shape::{InherentMethods, Origin, PrivateField, Shaped, TypeShape, VariantShape, shapes};
 
 /// Plain data that a kernel can take by value, and that a buffer can hold.
 ///

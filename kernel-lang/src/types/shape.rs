@@ -2,6 +2,9 @@
 
 use std::any::Any;
 
+/// Gives names, each with the type of `self` if an inherent method has that name.
+pub type InherentMethods = fn() -> Vec<(&'static str, Option<&'static str>)>;
+
 /// A struct or an enum, without the types of its fields.
 #[derive(Debug, PartialEq, Eq, Hash)]
 #[allow(
@@ -19,13 +22,17 @@ pub struct TypeShape {
     pub origin: Origin,
     /// Whether it implements `Deref`.
     pub derefs: bool,
+    /// The fields of a struct that not every module can name.
+    pub private: &'static [PrivateField],
     /// Whether its `Clone`, if it has one, does nothing but clone each field.
     pub clones_by_field: bool,
     /// The `next` of its `#[device]` impl of `Iterator`. It is a `Fact`, which belongs to the layer
     /// above this one.
     pub next: Option<fn() -> Box<dyn Any>>,
-    /// The methods that its crate's source gives it in impls that are not marked `#[device]`.
+    /// The methods that its crate's source gives it in inherent impls that are not marked `#[device]`.
     pub unmarked: &'static [&'static str],
+    /// What rustc finds for it under the names of traits' methods.
+    pub inherent: InherentMethods,
 }
 
 impl TypeShape {
@@ -37,10 +44,35 @@ impl TypeShape {
             variants: variant,
             origin: Origin::Builtin,
             derefs: false,
+            private: &[],
             clones_by_field: true,
             next: None,
             unmarked: &[],
+            inherent: Vec::new,
         }
+    }
+}
+
+/// A field that only one module, with those inside it, can name.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct PrivateField {
+    /// Its name.
+    pub name: &'static str,
+    /// The path of the module that defines its struct.
+    pub module: &'static str,
+    /// How many segments of that path lead to the one module, or if not positive, how many follow it.
+    pub depth: isize,
+}
+
+impl PrivateField {
+    /// Whether the code in the module at `path` can name it.
+    pub(crate) fn is_visible_in(&self, path: &str) -> bool {
+        let own = self.module.split("::");
+        let len = match self.depth {
+            1.. => self.depth.unsigned_abs(),
+            _ => own.clone().count().saturating_add_signed(self.depth),
+        };
+        own.take(len).eq(path.split("::").take(len))
     }
 }
 
@@ -93,13 +125,18 @@ impl VariantShape {
     note = "add `#[derive(Clone, Copy, DeviceType)]` to the type, or `#[device]` if it holds references or closures"
 )]
 #[doc(hidden)]
-pub trait Shaped {
+pub trait Shaped: Sized {
     /// The names.
     const SHAPE: &'static TypeShape;
 
     /// The position of this value's variant.
     fn variant(&self) -> usize {
         0
+    }
+
+    /// Some value of the variant at this position, if one can be made.
+    fn sample(_position: usize) -> Option<Self> {
+        None
     }
 }
 

@@ -3,7 +3,8 @@
 use lanefold_tree::{self as tree, ExprKind};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Ident, Item, Stmt};
+use syn::spanned::Spanned;
+use syn::{Attribute, Block, Expr, Ident, Item, Pat, Stmt};
 
 use super::{GROUP, Translated, Translator, declared_from};
 use crate::names::hidden;
@@ -100,7 +101,7 @@ impl Translator<'_> {
                 Stmt::Expr(tail, None) if is_last && let Some(cast) = cast => {
                     (statement(self.cast_literal(tail, cast)), false)
                 }
-                Stmt::Expr(expr, semicolon) => (statement(self.expr(expr)), semicolon.is_some()),
+                Stmt::Expr(expr, semicolon) => (statement(self.branch(expr)), semicolon.is_some()),
                 Stmt::Macro(call) => (
                     statement(self.macro_call(&call.mac)),
                     call.semi_token.is_some(),
@@ -155,21 +156,30 @@ impl Translator<'_> {
         let Some(init) = &local.init else {
             let mark = self.scopes.open();
             let pattern = self.irrefutable(&local.pat);
+            // With no value, no variant is chosen. The slots only need their types.
+            let (nothing, mut value) = (Expr::Verbatim(quote!(#let_token)), quote!(__dead()));
+            let probes = self.probe_variants((&nothing, &mut value), &mut None);
+            let rest = (!probes.is_empty()).then(|| quote!(= #value; #probes));
             return Translated {
                 tree: tree::Stmt::Declare(self.scopes.defined(mark)),
-                copy: quote!(#let_token #pattern),
+                copy: quote!(#let_token #pattern #rest),
             };
         };
-        let value = self.scrutinee(&init.expr, [&local.pat]);
-        let otherwise = init.diverge.as_ref().map(|(_, block)| self.expr(block));
+        let mut value = self.scrutinee(&init.expr, [&local.pat]);
+        if let Pat::Type(_) = local.pat {
+            value = self.with_coercion(|| init.expr.span(), value);
+        }
+        let otherwise = init.diverge.as_ref().map(|(_, block)| self.branch(block));
         let pattern = if otherwise.is_some() {
             self.refutable(&local.pat)
         } else {
             self.irrefutable(&local.pat)
         };
-        let diverge = otherwise.iter();
+        self.note_references(&local.pat, self.references(&value.tree));
+        let probes = self.probe_variants((&init.expr, &mut value.copy), &mut None);
+        let (diverge, end) = (otherwise.iter(), (!probes.is_empty()).then(|| quote!(;)));
         Translated {
-            copy: quote!(#let_token #pattern = #value #(else { #diverge })*),
+            copy: quote!(#let_token #pattern = #value #(else { #diverge })* #end #probes),
             tree: tree::Stmt::Let(pattern.tree, value.tree, otherwise.map(Translated::boxed)),
         }
     }

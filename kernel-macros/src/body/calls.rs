@@ -293,7 +293,7 @@ impl Translator<'_> {
                 };
                 let fields: Vec<(Member, Translated)> =
                     args.into_iter().enumerate().map(field).collect();
-                return self.construct(&path.path, fields, None);
+                return self.construct(&path.path, Some(fields.len()), fields, None);
             }
             let (fact, copy) = self.function(path, Some((&args, call.args.iter().any(is_closure))));
             return self.node(last.ident.span(), ExprKind::Call(fact, trees(args)), copy);
@@ -313,15 +313,16 @@ impl Translator<'_> {
         }
         let mark = self.scopes.open();
         self.scopes.enter_closure();
+        let mut opening = quote!(__dead(););
         let params: Vec<_> = closure
             .inputs
             .iter()
-            .map(|param| self.irrefutable(param))
+            .map(|param| self.parameter(param, &mut opening))
             .collect();
         if let ReturnType::Type(_, ty) = &closure.output {
             self.check_type(ty);
         }
-        let body = self.expr(&closure.body);
+        let body = self.coerced(&closure.body);
         let ClosureScope {
             captures, returns, ..
         } = self.scopes.leave_closure();
@@ -331,8 +332,7 @@ impl Translator<'_> {
             capture, output, ..
         } = closure;
         let span = closure.inputs_begin.span;
-        let dead = quote!(__dead(););
-        let copy = quote_spanned!(span=> (#capture |#(#params),*| #output { #dead #body }));
+        let copy = quote_spanned!(span=> (#capture |#(#params),*| #output { #opening #body }));
         let closure = Closure {
             moves: capture.is_some(),
             captures,

@@ -5,6 +5,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{BinOp, Block, Expr, Pat};
 
+use super::coercions::References;
+use super::variants::opened_with;
 use super::{Translated, Translator};
 use crate::names::hidden;
 
@@ -58,6 +60,7 @@ impl Translator<'_> {
                 let Some(id) = self.scopes.target(label.as_ref()) else {
                     return self.give_up();
                 };
+                self.valued_jumps.extend(value.is_some().then_some(id));
                 let copy = quote!((#break_token #label #value));
                 self.node(
                     break_token.span,
@@ -80,7 +83,7 @@ impl Translator<'_> {
             Expr::Return(syn::ExprReturn {
                 return_token, expr, ..
             }) => {
-                let value = expr.as_deref().map(|value| self.expr(value));
+                let value = expr.as_deref().map(|value| self.coerced(value));
                 self.scopes.note_return();
                 let copy = quote!((#return_token #value));
                 self.node(
@@ -95,8 +98,13 @@ impl Translator<'_> {
         }
     }
 
-    /// The trees of a condition's parts, and its copy. It leaves its variables in scope.
-    fn conditions(&mut self, condition: &Expr) -> (Vec<Condition>, TokenStream) {
+    /// The trees of a condition's parts, and its copy. It leaves its variables in scope, and adds to
+    /// `opening` the statements that must start what it guards.
+    fn conditions(
+        &mut self,
+        condition: &Expr,
+        opening: &mut TokenStream,
+    ) -> (Vec<Condition>, TokenStream) {
         let part = |part: &Expr| match part {
             Expr::Let(syn::ExprLet {
                 let_token,
@@ -104,8 +112,9 @@ impl Translator<'_> {
                 expr,
                 ..
             }) => {
-                let value = self.scrutinee(expr, [&**pat]);
+                let mut value = self.scrutinee(expr, [&**pat]);
                 let pattern = self.refutable(pat);
+                opening.extend(self.probe_variants((expr, &mut value.copy), &mut None));
                 let copy = quote!(#let_token #pattern = #value);
                 (Condition::Let(pattern.tree, value.tree), copy)
             }
@@ -124,10 +133,12 @@ impl Translator<'_> {
         let mut link = first;
         loop {
             let mark = self.scopes.open();
-            let (conditions, condition) = self.conditions(&link.cond);
+            let mut opening = TokenStream::new();
+            let (conditions, condition) = self.conditions(&link.cond, &mut opening);
             let (if_token, then) = (link.if_token, self.block(&link.then_branch, None));
             self.scopes.close(mark);
-            copy.extend(quote!(#if_token #condition #then));
+            let block = opened_with(opening, then.copy);
+            copy.extend(quote!(#if_token #condition #block));
             arms.push(Arm {
                 conditions,
                 body: then.tree,
@@ -139,7 +150,7 @@ impl Translator<'_> {
             match &**otherwise {
                 Expr::If(next) => link = next,
                 otherwise => {
-                    let otherwise = self.expr(otherwise);
+                    let otherwise = self.branch(otherwise);
                     copy.extend(quote!({ #otherwise }));
                     arms.push(Arm {
                         conditions: Vec::new(),
@@ -154,7 +165,9 @@ impl Translator<'_> {
 
     fn matching(&mut self, matching: &syn::ExprMatch) -> Translated {
         let (match_token, line) = (matching.match_token, self.line(matching.match_token.span));
-        let scrutinee = self.scrutinee(&matching.expr, matching.arms.iter().map(|arm| &arm.pat));
+        let mut scrutinee =
+            self.scrutinee(&matching.expr, matching.arms.iter().map(|arm| &arm.pat));
+        let mut slot = None;
         let arm = |arm: &syn::Arm| {
             let mark = self.scopes.open();
             let (pattern, guard): (&Pat, Option<&Expr>) = match &arm.pat {
@@ -165,15 +178,17 @@ impl Translator<'_> {
                 tree,
                 copy: pattern,
             } = self.refutable(pattern);
+            let mut opening = self.probe_variants((&matching.expr, &mut scrutinee.copy), &mut slot);
             let mut conditions = vec![Condition::Matches(tree)];
             let guard = guard.map(|guard| {
-                let (trees, copy) = self.conditions(guard);
+                let (trees, copy) = self.conditions(guard, &mut opening);
                 conditions.extend(trees);
                 quote!(if #copy)
             });
-            let body = self.expr(&arm.body);
+            let body = self.branch(&arm.body);
             self.scopes.close(mark);
-            let copy = quote!(#pattern #guard => #body,);
+            let copy = opened_with(opening, body.copy);
+            let copy = quote!(#pattern #guard => #copy,);
             (
                 Arm {
                     conditions,
@@ -196,15 +211,17 @@ impl Translator<'_> {
     ) -> Translated {
         let (line, mark) = (self.line(span), self.scopes.open());
         let id = self.scopes.enter_target(label, true);
-        let (conditions, head) = match condition.map(|test| self.conditions(test)) {
+        let mut opening = TokenStream::new();
+        let (conditions, head) = match condition.map(|test| self.conditions(test, &mut opening)) {
             Some((trees, copy)) => (trees, quote_spanned!(span=> while #copy)),
             None => (Vec::new(), quote_spanned!(span=> loop)),
         };
         let body = self.block(body, None);
         self.scopes.leave_target();
         self.scopes.close(mark);
-        let copy = quote!((#label #head #body));
-        Self::node_at(line, ExprKind::Loop(id, conditions, body.boxed()), copy)
+        let block = opened_with(opening, body.copy);
+        let tree = ExprKind::Loop(id, conditions, Box::new(body.tree));
+        Self::node_at(line, tree, quote!((#label #head #block)))
     }
 
     fn for_loop(&mut self, looping: &syn::ExprForLoop) -> Translated {
@@ -217,10 +234,13 @@ impl Translator<'_> {
         let line = self.line(for_token.span);
         let (iterable, mark) = (self.expr(&looping.expr), self.scopes.open());
         let id = self.scopes.enter_target(label.as_ref(), true);
-        let (pattern, body) = (
-            self.irrefutable(&looping.pat),
-            self.block(&looping.body, None),
-        );
+        let mut opening = TokenStream::new();
+        let pattern = self.parameter(&looping.pat, &mut opening);
+        if let ExprKind::Range(..) = iterable.tree.kind {
+            self.note_references(&looping.pat, References::None);
+        }
+        let mut body = self.block(&looping.body, None);
+        body.copy = opened_with(opening, body.copy);
         self.scopes.leave_target();
         self.scopes.close(mark);
         let copy = quote!((#label #for_token #pattern #in_token #iterable #body));

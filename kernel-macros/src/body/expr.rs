@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident, Lit, Member, RangeLimits};
 
 use super::literals::signed_literal;
+use super::variants::{constructed, last_name};
 use super::{Translated, Translator, trees};
 use crate::names::{Case, case};
 use crate::refuse;
@@ -23,7 +24,7 @@ pub fn unwrapped(mut expr: &Expr) -> &Expr {
     }
 }
 
-pub(super) fn member_name(member: &Member) -> String {
+pub fn member_name(member: &Member) -> String {
     match member {
         Member::Named(name) => name.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -33,15 +34,15 @@ pub(super) fn member_name(member: &Member) -> String {
 impl Translator<'_> {
     /// An expression. Its copy can be an operand of anything.
     pub(super) fn expr(&mut self, expr: &Expr) -> Translated {
-        let value = self.deeper(|| expr.span(), |this| this.translate(expr, false));
-        self.coerced(expr, value)
+        self.deeper(|| expr.span(), |this| this.translate(expr, false))
     }
 
+    /// Arguments or fields, each of which is at a coercion site.
     pub(super) fn exprs<'e>(
         &mut self,
         exprs: impl IntoIterator<Item = &'e Expr>,
     ) -> Vec<Translated> {
-        exprs.into_iter().map(|expr| self.expr(expr)).collect()
+        exprs.into_iter().map(|expr| self.coerced(expr)).collect()
     }
 
     /// An expression that is no function, and that is assigned to or borrowed mutably if `written`.
@@ -77,13 +78,19 @@ impl Translator<'_> {
             Expr::Path(path) => self.path(path),
             Expr::Const(block) => self.constant(block.const_token.span, block),
             Expr::Tuple(tuple) => self.tuple(tuple),
-            Expr::Array(array) => self.array(array),
+            Expr::Array(array) => {
+                let out = self.array(array);
+                self.with_element_coercions(array.bracket_token.span.join(), out)
+            }
             Expr::Repeat(repeat) => self.repeat(repeat),
             Expr::Struct(literal) => self.struct_literal(literal),
             Expr::Range(range) => self.range(range),
             Expr::Field(field) => self.field(field, written),
             Expr::Index(index) => self.index(index, written),
-            Expr::Reference(reference) => self.reference(reference),
+            Expr::Reference(reference) => {
+                let out = self.reference(reference);
+                self.with_element_coercions(reference.and_token.span, out)
+            }
             Expr::Unary(unary) => match signed_literal(expr) {
                 Some((literal, negative)) => self.literal(literal, negative, None),
                 None => self.unary(unary, written),
@@ -99,6 +106,10 @@ impl Translator<'_> {
             Expr::Await(wait) => self.refuse(wait.await_token, refuse::ASYNC),
             Expr::Unsafe(block) => self.refuse(block.unsafe_token, refuse::UNSAFE),
             Expr::RawAddr(_) => self.refuse(expr, refuse::POINTER),
+            Expr::Block(_) | Expr::If(_) | Expr::Match(_) | Expr::Loop(_) => {
+                let out = self.control(expr);
+                self.with_coercion(|| expr.span(), out)
+            }
             _ => self.control(expr),
         }
     }
@@ -148,30 +159,35 @@ impl Translator<'_> {
     }
 
     fn array(&mut self, array: &syn::ExprArray) -> Translated {
-        let (span, elements) = (array.bracket_token.span.join(), self.exprs(&array.elems));
+        let span = array.bracket_token.span.join();
+        let elements: Vec<_> = (array.elems.iter())
+            .map(|element| self.expr(element))
+            .collect();
         let copy = quote_spanned!(span=> [#(#elements),*]);
         self.node(span, ExprKind::Array(trees(elements)), copy)
     }
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat) -> Translated {
         let (span, len): (Span, &Expr) = (repeat.bracket_token.span.join(), &repeat.len);
-        let element = self.expr(&repeat.expr);
+        let element = self.coerced(&repeat.expr);
         let (fact, slot) = self.slot(span);
         let copy = quote_spanned!(span=> #slot.repeated([#element; #len]));
         self.node(span, ExprKind::Repeat(element.boxed(), fact), copy)
     }
 
     fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Translated {
-        let field = |field: &syn::FieldValue| (field.member.clone(), self.expr(&field.expr));
+        let field = |field: &syn::FieldValue| (field.member.clone(), self.coerced(&field.expr));
         let fields: Vec<(Member, Translated)> = literal.fields.iter().map(field).collect();
         let base = literal.rest.as_deref().map(|base| self.expr(base));
-        self.construct(&literal.path, fields, base)
+        self.construct(&literal.path, None, fields, base)
     }
 
-    /// A struct or a variant. Its copy has braces, which only a constructor accepts.
+    /// A struct or a variant. Its copy has braces, which only a constructor accepts. One that is
+    /// called has an `arity`.
     pub(super) fn construct(
         &mut self,
         path: &syn::Path,
+        arity: Option<usize>,
         fields: Vec<(Member, Translated)>,
         base: Option<Translated>,
     ) -> Translated {
@@ -183,14 +199,14 @@ impl Translator<'_> {
             .iter()
             .map(|(member, value)| quote!(#member: #value,));
         let rest = base.iter();
-        let copy =
-            quote_spanned!(name.span()=> #slot.constructed(#path { #(#copies)* #(..#rest)* }));
+        let value = quote_spanned!(name.span()=> #path { #(#copies)* #(..#rest)* });
+        let copy = constructed(&slot, path, arity, value);
         let fields = fields
             .into_iter()
             .map(|(member, value)| (member_name(&member), value.tree));
         let tree = ExprKind::Construct(
             fact,
-            self.variant_names(path),
+            last_name(path),
             fields.collect(),
             base.map(Translated::boxed),
         );
@@ -226,10 +242,11 @@ impl Translator<'_> {
 
     fn index(&mut self, index: &syn::ExprIndex, written: bool) -> Translated {
         let span = index.bracket_token.span.join();
-        let (base, index) = (
-            self.place(&index.expr, written),
-            self.place(&index.index, false),
-        );
+        let base = self.place(&index.expr, written);
+        let index = match &*index.index {
+            Expr::Array(indices) => self.deeper(|| span, |this| this.array(indices)),
+            index => self.place(index, false),
+        };
         let (fact, slot) = self.slot(span);
         let method = Ident::new(if written { "index_mut" } else { "index" }, span);
         let copy = quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);
@@ -242,9 +259,12 @@ impl Translator<'_> {
 
     fn reference(&mut self, reference: &syn::ExprReference) -> Translated {
         let (span, mutability) = (reference.and_token.span, reference.mutability);
-        let operand = match mutability {
-            Some(_) => self.place(&reference.expr, true),
-            None => self.expr(&reference.expr),
+        // What is expected of a borrow is only a hint for its operand, which a slot would enforce.
+        let operand = match (unwrapped(&reference.expr), mutability) {
+            (Expr::Array(array), _) => self.deeper(|| span, |this| this.array(array)),
+            (Expr::Reference(inner), _) => self.deeper(|| span, |this| this.reference(inner)),
+            (operand, Some(_)) => self.place(operand, true),
+            (operand, None) => self.expr(operand),
         };
         let copy = quote_spanned!(span=> (&#mutability #operand));
         self.node(

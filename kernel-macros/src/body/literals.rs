@@ -111,9 +111,9 @@ impl Translator<'_> {
         let (span, ty): (Span, &Type) = (cast.as_token.span, &cast.ty);
         self.check_type(ty);
         if let Type::Reference(_) = ty {
-            let operand = self.expr(&cast.expr);
+            let operand = self.branch(&cast.expr);
             let copy = quote_spanned!(span=> (#operand as #ty));
-            return Translated { copy, ..operand };
+            return self.with_coercion(|| span, Translated { copy, ..operand });
         }
         let (fact, slot) = self.slot(span);
         let operand = match ends_in_literal(&cast.expr) {

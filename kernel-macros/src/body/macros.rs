@@ -58,12 +58,19 @@ impl Translator<'_> {
             .trim_start_matches("std::")
             .trim_start_matches("core::");
         let out = self.std_macro(call, name.to_owned(), ident.span());
-        // `panic!` is left out, since core has another than std.
-        if call.path.get_ident().is_none() || !is_among(name, CHECKED) || in_library() {
-            return out;
-        }
         let support = self.support;
-        let copy = quote!(({ { use #support::only_the_macros_of_std::*; use #ident as _; } #out }));
+        let check = match name {
+            _ if call.path.get_ident().is_none() || in_library() => return out,
+            // core has another `panic!` than std, so any will do that is a panic and nothing else.
+            "panic" => {
+                quote_spanned!(ident.span()=> const _: () = if false { let _: #support::Never = #ident!(""); };)
+            }
+            _ if is_among(name, CHECKED) => {
+                quote!({ use #support::only_the_macros_of_std::*; use #ident as _; })
+            }
+            _ => return out,
+        };
+        let copy = quote!(({ #check #out }));
         Translated { copy, ..out }
     }
 

@@ -1,7 +1,7 @@
 //! Method calls. The copy calls a companion function, and must find the one of the method that the
-//! host calls.
+//! host calls. Decoys have rustc check that it does (`decoys`).
 
-use lanefold_tree::{ExprKind, MethodName, ShadowingCandidates};
+use lanefold_tree::{ExprKind, MethodName};
 use quote::{quote, quote_spanned};
 use syn::{Expr, Ident};
 
@@ -34,18 +34,23 @@ impl Translator<'_> {
             receiver.copy = quote!(#open.pass(#receiver));
         }
         // The library has no traits that could be taken for one another.
-        let mut written = None;
-        if !in_library() {
-            let candidates = self.shadowing_candidates(&call.method, &mut receiver);
-            written = Some(Box::new(MethodName { name, candidates }));
+        let written = (!in_library()).then(|| {
             Self::put_std_first(&call.method, &mut receiver);
-        }
+            let of_std = host_only(&call.method);
+            Box::new(MethodName { name, of_std })
+        });
         self.note_call(&call.method);
         let args = self.exprs(&call.args);
         let (fact, slot) = self.slot(span);
         let (companion, turbofish) = (companion(&call.method), &call.turbofish);
-        let copy =
-            quote_spanned!(span=> (#slot.method(#receiver.#companion #turbofish(#(#args),*)).0));
+        let rest = quote_spanned!(span=> .#companion #turbofish(#(#args),*));
+        let copy = match written {
+            None => quote_spanned!(span=> (#slot.method(#receiver #rest).0)),
+            Some(_) => {
+                let decoys = self.decoys.calls(self.support, &slot, call);
+                quote_spanned!(span=> (#slot.called((*#slot.receiver(&#receiver)) #rest, #decoys).0))
+            }
+        };
         self.node(
             span,
             ExprKind::Method(fact, written, receiver.boxed(), trees(args)),
@@ -60,29 +65,5 @@ impl Translator<'_> {
             receiver.copy = quote_spanned!(method.span()=>
                 (*(&#receiver).__receiving::<#(#flags),*>().with_std_first()));
         }
-    }
-
-    /// The methods with no companion function that the host may prefer, if there are any. The
-    /// receiver then passes through a slot.
-    fn shadowing_candidates(
-        &mut self,
-        method: &Ident,
-        receiver: &mut Translated,
-    ) -> Option<ShadowingCandidates> {
-        let of_std = host_only(method);
-        let of_traits: Vec<_> = (self.survey.iter())
-            .flat_map(|survey| survey.shadowing_candidates(method))
-            .collect();
-        if of_std.is_empty() && of_traits.is_empty() {
-            return None;
-        }
-        let (fact, slot) = self.slot(method.span());
-        receiver.copy = quote_spanned!(method.span()=>
-            (*#slot.received((&#receiver).__receiving::<false, false, false>().described())));
-        Some(ShadowingCandidates {
-            receiver: fact,
-            of_std,
-            of_traits,
-        })
     }
 }

@@ -16,6 +16,7 @@ mod blocks;
 mod calls;
 mod coercions;
 mod control;
+mod decoys;
 mod expr;
 mod literals;
 mod macros;
@@ -24,6 +25,7 @@ mod operator_scope;
 mod operators;
 mod pattern;
 mod scope;
+mod variants;
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -36,13 +38,16 @@ use syn::visit::Visit;
 use syn::{Block, Error, Ident, Pat, Type};
 
 pub use calls::callee;
-pub use expr::unwrapped;
+pub use expr::{member_name, unwrapped};
 pub use scope::{HostCapture, hygiene_is_visible};
 
 use crate::names::{hidden, in_library};
 use crate::refuse;
 use crate::survey::CrateSurvey;
-use scope::Scopes;
+use coercions::References;
+use decoys::Decoys;
+use scope::{Scopes, TypeFact};
+use variants::{VariantProbe, opened_with};
 
 /// The most facts in one tuple.
 const GROUP: usize = 16;
@@ -91,8 +96,10 @@ pub struct BodySource<'s> {
     /// Where it starts and ends.
     pub extent: [Span; 2],
     pub params: Vec<Pat>,
-    /// The types of the parameters, if a call may coerce its arguments to them.
+    /// The types of the parameters, if they are written.
     pub types: &'s [Type],
+    /// Whether it is an operator's, whose operands the copy of a caller does not see coerced.
+    pub is_operator: bool,
     pub body: &'s Block,
     /// What `Self` stands for, in an `impl`.
     pub own: Option<&'s Type>,
@@ -104,8 +111,8 @@ pub struct BodySource<'s> {
 
 /// A function or a closure, translated.
 pub struct Translation {
-    /// The `static` that holds its tree, named `__TEXT`.
-    pub text: TokenStream,
+    /// The `static` that holds its tree, named `__TEXT`, and the other items that its copy needs.
+    pub items: TokenStream,
     /// The statements that declare its slots.
     pub slots: TokenStream,
     pub params: Vec<TokenStream>,
@@ -127,6 +134,11 @@ struct Translator<'p> {
     facts: usize,
     /// Statements that give the constants in the current statement's patterns to their slots.
     pattern_facts: Vec<TokenStream>,
+    /// Those of the pattern that is being translated.
+    variant_probes: Vec<VariantProbe>,
+    /// The loops and the blocks that a `break` gives a value.
+    valued_jumps: Vec<usize>,
+    decoys: Decoys,
     /// Each use of a variable so far.
     mentioned: Vec<(usize, Ident)>,
     /// The trait and the method of each operator that has been called by name.
@@ -154,6 +166,9 @@ pub fn translate(support: &TokenStream, source: &BodySource<'_>) -> Translation 
         undeclared: Vec::new(),
         facts: 0,
         pattern_facts: Vec::new(),
+        variant_probes: Vec::new(),
+        valued_jumps: Vec::new(),
+        decoys: Decoys::new(&source.name, first),
         mentioned: Vec::new(),
         operators: Vec::new(),
         marked: Vec::new(),
@@ -164,15 +179,18 @@ pub fn translate(support: &TokenStream, source: &BodySource<'_>) -> Translation 
         errors: Vec::new(),
         broken: false,
     };
-    let params: Vec<_> = source
-        .params
-        .iter()
-        .map(|param| this.irrefutable(param))
+    let mut opening = TokenStream::new();
+    let params: Vec<_> = (source.params.iter())
+        .map(|param| this.parameter(param, &mut opening))
         .collect();
-    for (param, ty) in source.params.iter().zip(source.types) {
-        this.declared(param, ty);
+    for ((param, out), ty) in source.params.iter().zip(&params).zip(source.types) {
+        this.note_references(param, References::of(ty));
+        if let (true, Pattern::Bind(local, ..)) = (source.is_operator, &out.tree) {
+            *this.scopes.typed(*local) = TypeFact::AtFirstUse;
+        }
     }
     let body = this.block(source.body, None);
+    let body = this.with_coercion(|| source.body.brace_token.span.join(), body);
     if this.errors.is_empty() {
         this.errors
             .extend(refuse::conditional_code(source.body.to_token_stream()).err());
@@ -206,13 +224,16 @@ pub fn translate(support: &TokenStream, source: &BodySource<'_>) -> Translation 
     } else {
         first as u32
     };
-    let name: &str = &source.name;
+    let (name, decoys) = (&source.name, this.decoys.module(support));
     let [gate, root] = ["open", "root"].map(hidden);
     Translation {
-        text: quote!(static __TEXT: #support::QuotedFunction = #support::QuotedFunction::new(#name, #file, #line, #encoded);),
+        items: quote! {
+            static __TEXT: #support::QuotedFunction = #support::QuotedFunction::new(#name, ::core::module_path!(), #file, #line, #encoded);
+            #decoys
+        },
         slots: declared_from(&this.undeclared, quote!(#gate.get(#root))),
         params,
-        body: body.copy,
+        body: opened_with(opening, body.copy),
         captures: this.scopes.captures,
         errors: this.errors,
         broken: this.broken,

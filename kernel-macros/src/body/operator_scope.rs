@@ -47,9 +47,9 @@ fn operator_trait(support: &TokenStream, name: &str, method: &str) -> (TokenStre
     let companion = companion(&method);
     let right = Vec::from_iter((!matches!(name, "Neg" | "Not")).then(|| quote!(__R)));
     let (this, output) = match name.ends_with("Assign") {
-        true => (quote!(&mut self), quote!(())),
+        true => (quote!(&mut Self), quote!(())),
         false => (
-            quote!(self),
+            quote!(Self),
             quote!(<Self as ::core::ops::#std<#(#right)*>>::Output),
         ),
     };
@@ -62,7 +62,7 @@ fn operator_trait(support: &TokenStream, name: &str, method: &str) -> (TokenStre
     };
     let definition = quote! {
         trait #own<#(#right)*>: ::core::ops::#std<#(#right)*> + ::core::marker::Sized {
-            fn #companion(#this, #(_: #right)*) -> #support::Quoted<#output, impl #support::Known>
+            fn #companion(self: #this, #(_: #right)*) -> #support::Quoted<#output, impl #support::Known, false, #this>
             where
                 Self: #support::#mirror<#(#right)*>,
             {

@@ -118,7 +118,7 @@ impl Translator<'_> {
             self.assignee(&assign.left),
             self.place(&assign.right, false),
         );
-        let value = self.coerced(&assign.right, value);
+        let value = self.with_coercion(|| assign.right.span(), value);
         let copy = quote_spanned!(assign.eq_token.span=> (#to = #value));
         Self::node_at(
             to.tree.line,
@@ -132,7 +132,11 @@ impl Translator<'_> {
             Expr::Infer(wild) => self.node(wild.span(), ExprKind::Discard, wild.to_token_stream()),
             Expr::Tuple(syn::ExprTuple { elems, .. })
             | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let parts: Vec<Translated> = elems.iter().map(|part| self.assignee(part)).collect();
+                let part = |part: &Expr| {
+                    let place = self.assignee(part);
+                    self.with_own_type(part.span(), place)
+                };
+                let parts: Vec<Translated> = elems.iter().map(part).collect();
                 let (copy, tree) = match expr {
                     Expr::Tuple(_) => (quote!((#(#parts,)*)), ExprKind::Tuple(trees(parts))),
                     _ => (quote!([#(#parts),*]), ExprKind::Array(trees(parts))),

@@ -4,16 +4,17 @@
 use lanefold_tree::{BindingMode, Literal, Pattern, PatternValue};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Expr, Lit, Pat, Path, RangeLimits};
+use syn::{Expr, Lit, Pat, RangeLimits, Token};
 
+use super::coercions::References;
 use super::expr::{member_name, unwrapped};
 use super::literals::{literal_value, signed_literal};
 use super::scope::TypeFact;
 use super::{Translated, Translator, trees};
-use crate::names::{Case, case, hidden, is_type};
+use crate::names::{Case, case, hidden};
 
 /// What a pattern is in.
 #[derive(Clone, Copy)]
@@ -22,6 +23,8 @@ struct PatternContext {
     mark: usize,
     /// Whether it may fail to match. If not, any name on its own is a variable.
     refutable: bool,
+    /// Whether it may fail to match, or is an alternative.
+    is_choice: bool,
     under_reference: bool,
 }
 
@@ -29,6 +32,16 @@ fn out(copy: impl ToTokens, tree: Pattern) -> Translated<Pattern> {
     Translated {
         tree,
         copy: copy.into_token_stream(),
+    }
+}
+
+fn is_rest(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Ident(name) => name
+            .subpat
+            .as_ref()
+            .is_some_and(|(_, inner)| is_rest(inner)),
+        pattern => matches!(pattern, Pat::Rest(_)),
     }
 }
 
@@ -45,20 +58,6 @@ impl Visit<'_> for RefMut {
 }
 
 impl Translator<'_> {
-    /// The name that `path` gives a variant, and each that `use` may have renamed to it, with spaces
-    /// between them.
-    pub(super) fn variant_names(&self, path: &Path) -> String {
-        let mut segments = path.segments.iter().rev();
-        let name = segments
-            .next()
-            .map_or_else(String::new, |last| last.ident.unraw().to_string());
-        let through_type = segments.next().is_some_and(|holder| is_type(&holder.ident));
-        match &self.survey {
-            Some(survey) if !through_type => survey.before_renaming(&name).join(" "),
-            _ => name,
-        }
-    }
-
     /// The expression that `patterns` are matched against, which `ref mut` in one borrows mutably.
     pub(super) fn scrutinee<'p>(
         &mut self,
@@ -83,6 +82,7 @@ impl Translator<'_> {
             PatternContext {
                 mark,
                 refutable: false,
+                is_choice: false,
                 under_reference: false,
             },
         )
@@ -95,20 +95,48 @@ impl Translator<'_> {
             PatternContext {
                 mark,
                 refutable: true,
+                is_choice: true,
                 under_reference: false,
             },
         )
     }
 
-    fn patterns<'p>(
+    /// The parts of a tuple or a slice. `enclose` makes the whole from a list of such parts.
+    fn patterns(
         &mut self,
-        patterns: impl IntoIterator<Item = &'p Pat>,
+        patterns: &Punctuated<Pat, Token![,]>,
         context: PatternContext,
+        enclose: impl Fn(TokenStream) -> TokenStream,
     ) -> Vec<Translated<Pattern>> {
-        patterns
-            .into_iter()
-            .map(|pattern| self.pattern(pattern, context))
+        let alone = |at: usize, part: &TokenStream| {
+            let parts = patterns
+                .iter()
+                .enumerate()
+                .map(|(other, pattern)| match other == at {
+                    true => quote!(#part,),
+                    false if is_rest(pattern) => quote!(..,),
+                    false => quote!(_,),
+                });
+            enclose(parts.collect())
+        };
+        (patterns.iter().enumerate())
+            .map(|(at, pattern)| self.part(pattern, context, |part| alone(at, part)))
             .collect()
+    }
+
+    /// A part of a pattern. `enclose` makes a whole that matches that part alone, for its probes.
+    fn part(
+        &mut self,
+        pattern: &Pat,
+        context: PatternContext,
+        enclose: impl Fn(&TokenStream) -> TokenStream,
+    ) -> Translated<Pattern> {
+        let first = self.variant_probes.len();
+        let part = self.pattern(pattern, context);
+        for probe in &mut self.variant_probes[first..] {
+            probe.pattern = enclose(&probe.pattern);
+        }
+        part
     }
 
     fn pattern(&mut self, pattern: &Pat, context: PatternContext) -> Translated<Pattern> {
@@ -131,7 +159,7 @@ impl Translator<'_> {
             Pat::Type(syn::PatType { pat, ty, .. }) => {
                 self.check_type(ty);
                 let inner = self.pattern(pat, context);
-                self.declared(pat, ty);
+                self.note_references(pat, References::of(ty));
                 out(quote!(#inner: #ty), inner.tree)
             }
             Pat::Reference(syn::PatReference {
@@ -140,13 +168,11 @@ impl Translator<'_> {
                 pat,
                 ..
             }) => {
-                let inner = self.pattern(
-                    pat,
-                    PatternContext {
-                        under_reference: true,
-                        ..context
-                    },
-                );
+                let context = PatternContext {
+                    under_reference: true,
+                    ..context
+                };
+                let inner = self.part(pat, context, |part| quote!(#and_token #mutability (#part)));
                 out(
                     quote!(#and_token #mutability (#inner)),
                     Pattern::Reference(Box::new(inner.tree)),
@@ -167,7 +193,7 @@ impl Translator<'_> {
                 let bound = self.bound(&Expr::Lit(literal.clone()));
                 out(literal, bound.map_or(Pattern::Wild, Pattern::Equal))
             }
-            Pat::Path(path) => self.unit_pattern(path),
+            Pat::Path(path) => self.unit_pattern(path, context),
             Pat::Range(range) => {
                 let [start, end] =
                     [&range.start, &range.end].map(|bound| self.bound(bound.as_deref()?));
@@ -175,15 +201,21 @@ impl Translator<'_> {
                 out(range, Pattern::Range(start, end, inclusive))
             }
             Pat::Or(or) => {
-                let cases = self.patterns(&or.cases, context);
+                let context = PatternContext {
+                    is_choice: true,
+                    ..context
+                };
+                let cases: Vec<_> = (or.cases.iter())
+                    .map(|case| self.pattern(case, context))
+                    .collect();
                 out(quote!((#(#cases)|*)), Pattern::Or(trees(cases)))
             }
             Pat::Tuple(tuple) => {
-                let fields = self.patterns(&tuple.elems, context);
+                let fields = self.patterns(&tuple.elems, context, |parts| quote!((#parts)));
                 out(quote!((#(#fields,)*)), Pattern::Tuple(trees(fields)))
             }
             Pat::Slice(slice) => {
-                let elements = self.patterns(&slice.elems, context);
+                let elements = self.patterns(&slice.elems, context, |parts| quote!([#parts]));
                 out(quote!([#(#elements),*]), Pattern::Slice(trees(elements)))
             }
             Pat::TupleStruct(syn::PatTupleStruct {
@@ -192,10 +224,13 @@ impl Translator<'_> {
                 elems,
                 ..
             }) => {
-                let fields = self.patterns(elems, context);
+                let fields = self.patterns(elems, context, |parts| quote!(#path(#parts)));
                 out(
                     quote!(#path(#(#fields),*)),
-                    Pattern::TupleStruct(self.variant_names(path), trees(fields)),
+                    Pattern::TupleStruct(
+                        self.pattern_path(path, Some(elems.len()), context.is_choice),
+                        trees(fields),
+                    ),
                 )
             }
             Pat::Struct(syn::PatStruct {
@@ -206,11 +241,16 @@ impl Translator<'_> {
                 ..
             }) => {
                 let field = |syn::FieldPat { member, pat, .. }: &syn::FieldPat| {
-                    let inner = self.pattern(pat, context);
+                    let inner =
+                        self.part(pat, context, |part| quote!(#path { #member: #part, .. }));
                     (quote!(#member: #inner,), (member_name(member), inner.tree))
                 };
                 let (copies, fields): (Vec<TokenStream>, Vec<_>) = fields.iter().map(field).unzip();
-                let tree = Pattern::Struct(self.variant_names(path), fields, rest.is_some());
+                let tree = Pattern::Struct(
+                    self.pattern_path(path, None, context.is_choice),
+                    fields,
+                    rest.is_some(),
+                );
                 out(quote!(#path { #(#copies)* #rest }), tree)
             }
             _ => {
@@ -230,7 +270,7 @@ impl Translator<'_> {
         } = pattern;
         let alone = by_ref.is_none() && mutability.is_none() && subpat.is_none();
         if alone && context.refutable && case(ident) != Case::Lower {
-            return self.unit_pattern(&syn::parse_quote!(#ident));
+            return self.unit_pattern(&syn::parse_quote!(#ident), context);
         }
         let local = self.scopes.define(
             ident,
@@ -261,11 +301,19 @@ impl Translator<'_> {
     }
 
     /// A constant, or a struct or a variant with no fields.
-    fn unit_pattern(&mut self, path: &syn::ExprPath) -> Translated<Pattern> {
+    fn unit_pattern(
+        &mut self,
+        path: &syn::ExprPath,
+        context: PatternContext,
+    ) -> Translated<Pattern> {
         match path.path.segments.last() {
             Some(last) if path.qself.is_none() && case(&last.ident) == Case::Camel => out(
                 quote!(#path {}),
-                Pattern::Struct(self.variant_names(&path.path), Vec::new(), false),
+                Pattern::Struct(
+                    self.pattern_path(&path.path, None, context.is_choice),
+                    Vec::new(),
+                    false,
+                ),
             ),
             _ => out(
                 path,

@@ -6,6 +6,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Ident, Lifetime, Member};
 
+use super::coercions::References;
 use crate::names::hidden;
 
 /// A variable or a field path of the host, which a `launch!` or a `device_fn!` captures.
@@ -31,17 +32,16 @@ struct Variable {
     /// How many closures are around its definition.
     level: usize,
     typed: TypeFact,
+    references: References,
 }
 
 /// Whether the tree has a fact for a variable's type. One that is bound under a `&` pattern needs
-/// it, as the tree does not show the deref coercions that led there.
+/// it, and so does an operator's parameter, as the tree may not show the deref coercions that led there.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum TypeFact {
     No,
     AtFirstUse,
     By(usize),
-    /// It has none, but each place that takes its value has one.
-    AtEachMove,
 }
 
 /// A name in scope. An item hides a variable, and is none itself.
@@ -120,6 +120,14 @@ impl Scopes {
         &mut self.locals[local].typed
     }
 
+    pub fn references(&self, local: usize) -> References {
+        self.locals[local].references
+    }
+
+    pub fn set_references(&mut self, local: usize, references: References) {
+        self.locals[local].references = references;
+    }
+
     /// How many variables have been defined.
     pub fn count(&self) -> usize {
         self.locals.len()
@@ -144,6 +152,7 @@ impl Scopes {
             mutable,
             level,
             typed: TypeFact::No,
+            references: References::Several,
         });
         self.locals.len() - 1
     }
@@ -227,6 +236,7 @@ impl Scopes {
                 false => hidden(&format!("field{position}")),
             };
             let local = self.add(label, false, 0);
+            self.set_references(local, References::One);
             self.captures.push(HostCapture {
                 root: root.clone(),
                 fields,

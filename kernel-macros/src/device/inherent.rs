@@ -34,7 +34,7 @@ pub(super) fn of_numbers(
             companion(name),
             method.sig.inputs.iter().map(|_| quote!(#support::any())),
         );
-        let body = quote!({ <__Self as #own #arguments>::#companion(#(#values),*) });
+        let body = quote!({ <__Self as #own #arguments>::#companion(#(#values),*).forwarded() });
         let mut declare = |signature: &Signature, name: &Ident| {
             let function = DeviceFunction::new(support, &mut Vec::new(), signature, None)?;
             let head = function.companion_signature(name).0;

@@ -87,6 +87,7 @@ fn free_function(support: &TokenStream, mode: &Mode, mut item: ItemFn) -> syn::R
         owner,
         is_free: true,
         in_trait: false,
+        inherent: None,
         original: name.to_token_stream(),
         plain: plain_copy.is_some().then(|| quote!(Self::#plain)),
         items: TokenStream::new(),
@@ -114,6 +115,7 @@ fn method_site(
         owner: quote!(#support::type_name::<Self>()),
         is_free: false,
         in_trait: true,
+        inherent: None,
         original: quote!(#holder::#name),
         plain: has_plain.then(|| quote!(#holder::#plain)),
         items: TokenStream::new(),
@@ -149,6 +151,8 @@ fn methods(support: &TokenStream, block: &mut ItemImpl, foreign: bool) -> syn::R
                 .filter(|_| gated);
             let site = DefinitionSite {
                 in_trait: block.trait_.is_some(),
+                inherent: (block.trait_.is_some() && gated && !in_library())
+                    .then(|| quote!(#holder::IMPL_MUST_BE_MARKED_DEVICE)),
                 ..method_site(support, &holder, name, plain_copy.is_some())
             };
             companions.extend(plain_copy);

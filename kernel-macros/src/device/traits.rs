@@ -13,12 +13,15 @@ use super::inherent::of_numbers;
 use super::{Mode, head, method_site, methods, plain_name};
 use crate::bounds::{Mirrors, mirror_path};
 use crate::function::{DefinitionSite, DeviceFunction, report, take_attribute};
-use crate::names::{Mirror, companion, in_library, mirror, std_name};
+use crate::inherent_methods::beside_impl;
+use crate::names::{Mirror, companion, in_library, mirror, quiet, std_name};
 use crate::survey::{CrateSurvey, Unmarked};
 
 /// A required item, so that an impl without `#[device]` cannot override a method on the host alone.
-fn marker(value: Option<TokenStream>) -> TokenStream {
-    quote!(#[doc(hidden)] const IMPL_MUST_BE_MARKED_DEVICE: () #value;)
+/// Its value gives the inherent methods that hide the impl's.
+fn marker(support: &TokenStream, value: Option<TokenStream>) -> TokenStream {
+    let (value, quiet) = (value.iter(), quiet());
+    quote!(#[doc(hidden)] #quiet const IMPL_MUST_BE_MARKED_DEVICE: #support::InherentMethods #(= #value)*;)
 }
 
 pub(super) fn trait_impl(
@@ -67,8 +70,13 @@ pub(super) fn trait_impl(
         ));
     }
     refuse_unmarked(&path, block.impl_token.span)?;
+    let inherent = beside_impl(
+        support,
+        &block,
+        &path.segments[path.segments.len() - 1].ident,
+    );
     let mut companions = methods(support, &mut block, foreign)?;
-    companions.extend((!foreign).then(|| marker(Some(quote!(= ())))));
+    companions.extend((!foreign).then(|| marker(support, Some(inherent))));
     Mirrors(support).visit_generics_mut(&mut block.generics);
     block.items.push(ImplItem::Verbatim(companions));
     block.to_tokens(&mut output);
@@ -156,8 +164,9 @@ fn mirror_impl(
                         QualifyOutput(parse_quote!(::core::ops::Index #arguments))
                             .visit_signature_mut(&mut signature);
                     }
-                    let function =
+                    let mut function =
                         DeviceFunction::new(support, &mut method.attrs, &signature, Some(body))?;
+                    function.is_operator = !in_library();
                     let plain = plain_name(&method.sig.ident);
                     let plain_copy = function.plain_copy(&plain, false);
                     let plain = plain_copy
@@ -198,6 +207,7 @@ fn default_site(definition: &ItemTrait, function: &DeviceFunction<'_>) -> Defini
     bounds
         .iter_mut()
         .for_each(|bounds| RenameSelf.visit_where_clause_mut(bounds));
+    site.inherent = Some(quote!(<Self as #own #arguments>::IMPL_MUST_BE_MARKED_DEVICE));
     site.plain = Some(quote!(<Self as __Plain #arguments>::__plain));
     site.items = quote! {
         trait __Plain #parameters: #own #arguments #where_clause { #plain_copy }
@@ -226,7 +236,7 @@ pub(super) fn definition_of_trait(
     let mut companions = if foreign {
         TokenStream::new()
     } else {
-        marker(None)
+        marker(support, None)
     };
     let inherent = in_library()
         .then(|| take_attribute(&mut definition.attrs, "inherent"))

@@ -86,6 +86,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             .map(|param| param.pattern.clone())
             .collect::<Vec<Pat>>(),
         types: &[],
+        is_operator: false,
         body: block,
         own: None,
         captures: false,

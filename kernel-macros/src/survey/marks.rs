@@ -67,8 +67,9 @@ impl CrateSurvey {
     }
 
     /// Whether a path that starts with `root` stays in this crate.
-    fn is_inside(&self, root: &str) -> bool {
-        let declares = |outline: &FileOutline| outline.modules.iter().any(|own| own == root);
+    pub(super) fn is_inside(&self, root: &str) -> bool {
+        let declares =
+            |outline: &FileOutline| outline.modules.iter().any(|own| own.starts_with(root));
         is_among(root, "crate self super") || self.outlines().any(declares)
     }
 
@@ -80,7 +81,7 @@ impl CrateSurvey {
                 && !is_among(&import.root, STD)
                 && import.root != "lanefold"
         };
-        self.before_renaming(name).len() > 1
+        (self.outlines().flat_map(|outline| &outline.renames)).any(|(_, to)| to == name)
             || self
                 .outlines()
                 .any(|outline| outline.imports.iter().any(brings))

@@ -1,18 +1,13 @@
-//! Finds the methods that have no companion functions, and that could hide one that has.
+//! Finds a type's impls and their methods.
 
-use std::path::PathBuf;
-
-use lanefold_tree::ShadowingCandidate;
-use proc_macro2::Span;
 use syn::Ident;
 use syn::ext::IdentExt;
 
 use super::outline::{FileOutline, ImplOrTrait, MacroCall, TypeDefinition};
 use super::{CrateSurvey, file_of};
-use crate::names::mirror;
 
 /// `start`, and all that `next` leads to from it.
-pub(super) fn reachable<'s, I: Iterator<Item = &'s str>>(
+fn reachable<'s, I: Iterator<Item = &'s str>>(
     start: &'s str,
     next: impl Fn(&'s str) -> I,
 ) -> Vec<&'s str> {
@@ -58,105 +53,123 @@ impl CrateSurvey {
             .map(|(from, to)| (from.as_str(), to.as_str()))
     }
 
+    /// `name`, and each other name that a `type` or a `use` gives to a type of that name.
+    fn names_of<'s>(&'s self, name: &'s str) -> Vec<&'s str> {
+        reachable(name, |name| {
+            (self.synonyms()).filter_map(move |(from, to)| (from == name).then_some(to))
+        })
+    }
+
+    /// The type that is defined as `name`, and its file.
+    fn definition(&self, name: &Ident) -> Option<(&FileOutline, &TypeDefinition)> {
+        let (wanted, file) = (name.unraw().to_string(), file_of(name.span())?);
+        let (_, outline) = self.files.iter().find(|(path, _)| *path == file)?;
+        let is_here = |definition: &&TypeDefinition| {
+            definition.name == wanted && definition.line == name.span().unwrap().line()
+        };
+        Some((outline, outline.types.iter().find(is_here)?))
+    }
+
     /// The impls of the type that is defined as `name`. Of several types with one name, each gets
     /// only the impls that stand beside it.
     fn impls_of(&self, name: &Ident) -> Vec<&ImplOrTrait> {
-        let (wanted, file) = (name.unraw().to_string(), file_of(name.span()));
-        let is_named = |definition: &&TypeDefinition| definition.name == wanted;
         let types = self.outlines().flat_map(|outline| &outline.types);
-        let alone = types.filter(is_named).count() <= 1;
-        let names = reachable(&wanted, |name| {
-            (self.synonyms()).filter_map(move |(from, to)| (from == name).then_some(to))
-        });
-        let mut impls = Vec::new();
-        for (path, outline) in &self.files {
-            let here = |definition: &&TypeDefinition| {
-                Some(path) == file.as_ref() && definition.line == name.span().unwrap().line()
-            };
-            let scope = outline
-                .types
-                .iter()
-                .filter(is_named)
-                .find(here)
-                .map(|definition| definition.scope);
-            let belongs = |block: &&ImplOrTrait| {
-                (alone || Some(block.scope) == scope)
-                    && (self.meanings(block, &block.ty).iter()).any(|ty| names.contains(ty))
-            };
-            impls.extend(outline.blocks.iter().filter(belongs));
-        }
-        impls
+        let alone = types.filter(|other| name.unraw() == other.name).count() <= 1;
+        let definition = self.definition(name);
+        let is_beside = |block: &ImplOrTrait| {
+            definition.is_some_and(|(outline, definition)| {
+                block.scope == definition.scope
+                    && (outline.blocks.iter()).any(|own| std::ptr::eq(own, block))
+            })
+        };
+        (self
+            .impls_for(name)
+            .filter(|block| alone || is_beside(block)))
+        .collect()
     }
 
-    /// The methods of the type `name` that may have no companion functions. Those of std's traits
-    /// are left out, as a kernel either refuses them or has the host's result.
+    /// The inherent methods of the type `name` that may have no companion functions.
     pub fn unmarked_methods(&self, name: &Ident) -> Vec<&str> {
-        let is_std = |name: &str| {
-            mirror(name).is_some()
-                || ["Clone", "Default", "Iterator", "IntoIterator"].contains(&name)
-        };
-        let (mut marked, mut unmarked) = (Vec::new(), Vec::new());
-        for block in self.impls_of(name) {
-            let methods = (block.methods.iter())
-                .filter(|method| method.depth.is_some())
-                .flat_map(|method| self.meanings(block, &method.name));
-            match block.of_trait.as_deref() {
-                None if block.marked => marked.extend(methods),
-                // An impl of a marked trait does not compile without its mark.
-                Some(name) if block.uncertain || is_std(name) => {}
-                _ => unmarked.extend(methods),
-            }
+        let is_unmarked = |block: &&ImplOrTrait| block.of_trait.is_none() && !block.marked;
+        let mut unmarked = Vec::new();
+        for block in self.impls_of(name).into_iter().filter(is_unmarked) {
+            let methods = block.methods.iter().filter(|method| method.takes_self);
+            unmarked.extend(methods.flat_map(|method| self.meanings(block, &method.name)));
         }
-        // A marked inherent method hides it, or belongs to other generic arguments.
-        unmarked.retain(|method| !marked.contains(method));
         unmarked.sort_unstable();
         unmarked.dedup();
         unmarked
     }
 
-    /// The methods of this name in the crate's unmarked traits that may be in scope at the call.
-    pub fn shadowing_candidates(&self, method: &Ident) -> Vec<ShadowingCandidate> {
-        let mut candidates = Vec::new();
-        for (path, outline) in &self.files {
-            let is_unmarked = |block: &&ImplOrTrait| block.ty.is_empty() && !block.uncertain;
-            for definition in outline.blocks.iter().filter(is_unmarked) {
-                let found = (definition.methods.iter()).find(|own| *method == own.name);
-                let (Some(own), Some(of_trait)) =
-                    (found.and_then(|own| own.depth), &definition.of_trait)
-                else {
-                    continue;
-                };
-                let caller = file_of(method.span()).or_else(|| file_of(Span::call_site()));
-                let may_see = |(file, outline): &(PathBuf, FileOutline)| {
-                    Some(file) == caller.as_ref()
-                        && (file == path || outline.has_glob || outline.names.contains(of_trait))
-                };
-                if self.files.iter().any(may_see) {
-                    candidates.extend(self.holders(of_trait).map(|(ty, depth)| {
-                        ShadowingCandidate {
-                            of_trait: of_trait.clone(),
-                            ty: ty.to_owned(),
-                            depth: depth + own,
-                        }
-                    }));
-                }
-            }
-        }
-        candidates
+    /// The impls of every type that may be called `name`.
+    fn impls_for(&self, name: &Ident) -> impl Iterator<Item = &ImplOrTrait> {
+        let name = name.unraw().to_string();
+        let names: Vec<String> = self
+            .names_of(&name)
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
+        self.blocks().filter(move |block| {
+            (self.meanings(block, &block.ty).iter()).any(|ty| names.iter().any(|name| name == ty))
+        })
     }
 
-    /// The types that have the trait `name`, each with the references before it.
-    fn holders<'s>(&'s self, name: &'s str) -> impl Iterator<Item = (&'s str, usize)> {
-        let is_impl = move |block: &&ImplOrTrait| {
-            !block.ty.is_empty() && block.of_trait.as_deref() == Some(name)
-        };
-        let earlier = |name: &'s str| {
-            (self.synonyms()).filter_map(move |(from, to)| (to == name).then_some(from))
-        };
-        self.blocks().filter(is_impl).flat_map(move |block| {
-            (self.meanings(block, &block.ty).into_iter())
-                .flat_map(move |ty| reachable(ty, earlier))
-                .map(|ty| (ty, block.depth))
+    /// Whether a type called `name` may have an impl of the trait `of_trait`.
+    pub fn implements(&self, name: &Ident, of_trait: &str) -> bool {
+        self.impls_for(name).any(|block| {
+            (block.of_trait.iter()).any(|own| self.meanings(block, own).contains(&of_trait))
         })
+    }
+
+    /// Whether a type called `name` may have an inherent function `method` that is generic.
+    pub fn has_generic_method(&self, name: &Ident, method: &str) -> bool {
+        let mut inherent = self
+            .impls_for(name)
+            .filter(|block| block.of_trait.is_none());
+        inherent.any(|block| {
+            (block.methods.iter())
+                .any(|own| own.is_generic && self.meanings(block, &own.name).contains(&method))
+        })
+    }
+
+    /// The methods that are not generic, of the marked traits called `name`.
+    pub fn methods_of_trait(&self, name: &str) -> impl Iterator<Item = &str> {
+        let defines = move |block: &&ImplOrTrait| {
+            block.ty.is_empty() && block.marked && block.of_trait.as_deref() == Some(name)
+        };
+        (self.blocks().filter(defines))
+            .flat_map(|block| &block.methods)
+            .filter(|method| method.takes_self && !method.is_generic && method.name != "$")
+            .map(|method| method.name.as_str())
+    }
+
+    /// The same of each trait that has an impl for a type called `name`, or a blanket impl.
+    pub fn methods_from_marked_traits(&self, name: &Ident) -> impl Iterator<Item = &str> {
+        (self.impls_for(name))
+            .chain(self.blocks().filter(|block| block.ty == "_"))
+            .filter_map(|block| block.of_trait.as_deref())
+            .flat_map(|of_trait| self.methods_of_trait(of_trait))
+    }
+
+    /// Whether a trait or an impl of the crate may have a method of this name.
+    pub fn defines_method(&self, name: &Ident) -> bool {
+        let name = name.to_string();
+        self.blocks()
+            .any(|block| (block.methods.iter()).any(|own| own.name == name || own.name == "$"))
+    }
+
+    /// Whether the crate has a `type` of this name.
+    pub fn is_alias(&self, name: &Ident) -> bool {
+        (self.outlines().flat_map(|outline| &outline.aliases)).any(|(_, alias)| name == alias)
+    }
+
+    /// Whether the type that is defined as `name` derives `Clone`, or has one that only copies.
+    pub fn clones_by_field(&self, name: &Ident) -> bool {
+        let is_clone = |block: &&ImplOrTrait| block.of_trait.as_deref() == Some("Clone");
+        let own: Vec<_> = self.impls_of(name).into_iter().filter(is_clone).collect();
+        match own[..] {
+            [] => (self.definition(name)).is_some_and(|(_, definition)| definition.derives_clone),
+            _ => (own.iter()).all(|block| matches!(&block.methods[..], [only] if only.gives_self)),
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! What the crate's source files say, where stable Rust gives a macro no way to ask rustc.
 //!
-//! Nothing in a type shows whether a method call reached an inherent method or a trait's, or which
-//! variant a pattern names. So the macros look in the source for what would make a kernel differ
-//! from the host there: a method that is not marked, and a variant that `use` renames. What they
-//! find is refused when a kernel meets it. They do not see what other crates' macros write.
+//! rustc finds most methods that would make a kernel differ from the host, with the help of decoys. It
+//! cannot be asked for a generic or a private inherent method beside a trait's, nor whether a `Clone` or a
+//! comparison is derived. So the macros look for those in the source, and for what makes an error plainer.
+//! They do not see what other crates' macros write.
 
 pub mod derives;
+mod files;
+mod imports;
 mod marks;
 mod methods;
 mod outline;
@@ -24,7 +26,6 @@ use syn::ext::IdentExt;
 use crate::names::in_library;
 pub use marks::Unmarked;
 
-use methods::reachable;
 use outline::FileOutline;
 
 /// The files of one crate.
@@ -43,9 +44,19 @@ thread_local! {
 
 fn file_of(span: Span) -> Option<PathBuf> {
     let file = proc_macro::is_available().then(|| span.unwrap().local_file())??;
-    file.canonicalize()
-        .ok()
-        .filter(|file| file.extension().is_some_and(|extension| extension == "rs"))
+    file.canonicalize().ok().filter(|file| is_rust(file))
+}
+
+/// The source file among the compiler's arguments. An IDE has none.
+fn crate_root() -> Option<PathBuf> {
+    let files = std::env::args_os().skip(1).map(PathBuf::from);
+    files
+        .filter(|file| is_rust(file))
+        .find_map(|file| file.canonicalize().ok())
+}
+
+fn is_rust(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "rs")
 }
 
 /// The files that may declare the module in `file`, and that module's name.
@@ -71,6 +82,10 @@ impl CrateSurvey {
             if !last.as_ref().is_some_and(|last| last.has(&file)) {
                 let mut survey = Self::default();
                 survey.add(file, None);
+                // A file that `include!` or `#[path]` names does not show which file names it.
+                crate_root()
+                    .into_iter()
+                    .for_each(|root| survey.add(root, None));
                 *last = Some(Rc::new(survey));
             }
             last.clone()
@@ -99,7 +114,12 @@ impl CrateSurvey {
             .others
             .remove(&file)
             .unwrap_or_else(|| FileOutline::of(&source));
-        if child.is_some_and(|child| !outline.modules.iter().any(|module| module == child)) {
+        if child.is_some_and(|child| {
+            !outline
+                .modules
+                .iter()
+                .any(|module| module == Path::new(child))
+        }) {
             self.others.insert(file, outline);
             return;
         }
@@ -112,15 +132,19 @@ impl CrateSurvey {
         } else {
             file.parent().unwrap_or(&own)
         };
-        for module in modules {
-            self.add(folder.join(format!("{module}.rs")), None);
-            self.add(folder.join(module).join("mod.rs"), None);
-        }
-        for name in named {
-            // One name for each file, so that files that name one another are read once.
-            if let Ok(named) = file.with_file_name(name).canonicalize() {
-                self.add(named, None);
-            }
+        let in_modules = |module: &PathBuf| [module.with_extension("rs"), module.join("mod.rs")];
+        let files = (modules
+            .iter()
+            .flat_map(in_modules)
+            .map(|name| folder.join(name)))
+        .chain(
+            named
+                .iter()
+                .flat_map(|name| [file.with_file_name(name), folder.join(name)]),
+        );
+        // One name for each file, so that files that name one another are read once.
+        for below in files.filter_map(|file| file.canonicalize().ok()) {
+            self.add(below, None);
         }
         if let Some((parents, name)) = parents(&file) {
             for parent in parents {
@@ -137,13 +161,5 @@ impl CrateSurvey {
     pub fn mentions(&self, name: &Ident) -> bool {
         let name = name.unraw().to_string();
         self.outlines().any(|outline| outline.names.contains(&name))
-    }
-
-    /// `name`, and each name that a `use` may have renamed to it.
-    pub fn before_renaming<'s>(&'s self, name: &'s str) -> Vec<&'s str> {
-        reachable(name, |name| {
-            (self.outlines().flat_map(|outline| &outline.renames))
-                .filter_map(move |(from, to)| (to == name).then_some(from.as_str()))
-        })
     }
 }

@@ -2,6 +2,7 @@
 //! `parse` fills it in.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 /// A struct or an enum.
 pub struct TypeDefinition {
@@ -9,24 +10,26 @@ pub struct TypeDefinition {
     pub line: usize,
     /// The number of the block that it stands in.
     pub scope: usize,
+    pub derives_clone: bool,
 }
 
 /// A function of an impl or of a trait.
 pub struct MethodHeader {
     /// Its name, or `$` if a macro fills that in.
     pub name: String,
-    /// How many references its `self` has, if it has one.
-    pub depth: Option<usize>,
+    pub takes_self: bool,
+    /// Whether it has a type or a constant as a parameter.
+    pub is_generic: bool,
+    /// Whether it is a `clone` whose whole body is `*self`.
+    pub gives_self: bool,
 }
 
 /// An `impl` block, or the definition of a trait.
 #[derive(Default)]
 pub struct ImplOrTrait {
-    /// The last segment of its type's path, or one of `[]`, `[;]` and `()`. It is `_` for a type
+    /// The last segment of its type's path, after any references, or `[]` if it has none. It is `_` for a type
     /// parameter, `$` for what a macro fills in, and empty in a trait's definition.
     pub ty: String,
-    /// How many references come before that.
-    pub depth: usize,
     pub of_trait: Option<String>,
     pub line: usize,
     pub scope: usize,
@@ -59,10 +62,10 @@ pub struct MacroCall {
 pub struct FileOutline {
     /// How many pairs of brackets it has. Each is a scope, and they are numbered in order.
     pub scopes: usize,
-    /// The modules that are in files of their own.
-    pub modules: Vec<String>,
+    /// The modules that are in files of their own, each below the inline modules around it.
+    pub modules: Vec<PathBuf>,
     /// The files that `#[path]` and `include!` name.
-    pub files: Vec<String>,
+    pub files: Vec<PathBuf>,
     pub types: Vec<TypeDefinition>,
     pub blocks: Vec<ImplOrTrait>,
     pub calls: Vec<MacroCall>,
@@ -71,8 +74,6 @@ pub struct FileOutline {
     pub marked_functions: HashSet<String>,
     /// The names of its functions, and all that its imports mention.
     pub names: HashSet<String>,
-    /// Whether it imports all of a module that may be this crate's.
-    pub has_glob: bool,
     /// Each `use a as b`, as `(a, b)`.
     pub renames: Vec<(String, String)>,
     /// Each `type b = a`, as `(a, b)`.
@@ -96,13 +97,15 @@ mod tests {
             impl<A, B: ?Sized> Tr<A> for &B {}",
         );
         let found = outline.blocks.iter().map(|block| {
-            let methods = block
-                .methods
-                .iter()
-                .map(|m| format!(" {} {:?}", m.name, m.depth));
+            let methods = block.methods.iter().map(|m| {
+                format!(
+                    " {} {:?}",
+                    m.name,
+                    [m.takes_self, m.is_generic].map(u8::from)
+                )
+            });
             format!(
-                "{}{} {:?} {} {} {:?}{}",
-                "&".repeat(block.depth),
+                "{} {:?} {} {} {:?}{}",
                 block.ty,
                 block.of_trait,
                 block.marked,
@@ -114,14 +117,14 @@ mod tests {
         assert_eq!(
             found.collect::<Vec<_>>(),
             [
-                r#"P None false false None max Some(0)"#,
-                r#"&P Some("Tr") false false None get None"#,
-                r#"P None true true None a Some(1)"#,
+                r#"P None false false None max [1, 0]"#,
+                r#"P Some("Tr") false false None get [0, 0]"#,
+                r#"P None true true None a [1, 1]"#,
                 r#"[] Some("Tr") false true None"#,
-                r#"[;] Some("Tr") false true None"#,
-                r#"$ None false false Some("many") $ Some(0)"#,
-                r#" Some("Tr") true true None b Some(1)"#,
-                r#"&_ Some("Tr") false false None"#,
+                r#"[] Some("Tr") false true None"#,
+                r#"$ None false false Some("many") $ [1, 0]"#,
+                r#" Some("Tr") true true None b [1, 0]"#,
+                r#"_ Some("Tr") false false None"#,
             ]
         );
     }
@@ -137,12 +140,24 @@ mod tests {
     }
 
     #[test]
+    fn files_are_found_through_inline_modules_and_macros() {
+        let outline = FileOutline::of(
+            r#"mod a { pub mod b { mod c; } #[path = "d.rs"] mod e; include!("f.in"); }
+            #[path = "g"] mod h { mod i; }
+            include!(concat!(env!("CARGO_PKG_NAME"), "/j", ".rs"));"#,
+        );
+        assert_eq!(outline.modules, ["a/b/c", "a/e", "g/i"].map(PathBuf::from));
+        let files = ["a/d.rs", "f.in", "lanefold-macros/j.rs"];
+        assert_eq!(outline.files, files.map(PathBuf::from));
+    }
+
+    #[test]
     fn other_files_and_other_names_are_noted() {
         let outline = FileOutline::of(
             r#"mod m; #[path = "a/b.rs"] mod n; include!("c.rs"); use E::{A as B, C}; type Q<T> = m::P<[T; 1]>;"#,
         );
-        assert_eq!(outline.modules, ["m", "n"]);
-        assert_eq!(outline.files, ["a/b.rs", "c.rs"]);
+        assert_eq!(outline.modules, ["m", "n"].map(PathBuf::from));
+        assert_eq!(outline.files, ["a/b.rs", "c.rs"].map(PathBuf::from));
         assert_eq!(outline.renames, [("A".to_owned(), "B".to_owned())]);
         assert_eq!(outline.aliases, [("P".to_owned(), "Q".to_owned())]);
     }

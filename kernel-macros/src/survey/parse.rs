@@ -4,12 +4,15 @@
 //! parse of the whole file would not look. So this walks the token trees for the keywords that start
 //! items, and has `syn` parse only the header of each. No expression is parsed, which keeps it fast.
 
+use std::path::{Path, PathBuf};
+
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
-use syn::{Generics, ItemImpl, ItemType, ItemUse, Receiver, ReceiverKind, Type, UseTree};
+use syn::{Generics, ItemImpl, ItemType, ItemUse, Receiver, Type, UseTree};
 
+use super::files::{path_attribute, text_of};
 use super::outline::{FileOutline, ImplOrTrait, Import, MacroCall, MethodHeader, TypeDefinition};
 use super::tokens::{METAVARIABLE, REPEATED, is_braced, is_punct, lex, without_metavariables};
 use crate::names::{is_among, unwrapped_type};
@@ -28,6 +31,15 @@ struct Enclosing<'s> {
     call: Option<usize>,
     /// The impl or the trait whose body it is.
     body_of: Option<usize>,
+    /// The folder of the inline modules around it.
+    folder: Option<&'s Path>,
+}
+
+impl Enclosing<'_> {
+    /// The path of a file or a folder that is named here.
+    fn below(&self, name: String) -> PathBuf {
+        self.folder.unwrap_or(Path::new("")).join(name)
+    }
 }
 
 /// What the attributes of an item say. See [`ImplOrTrait`].
@@ -35,6 +47,7 @@ struct Enclosing<'s> {
 struct Marks {
     marked: bool,
     uncertain: bool,
+    derives_clone: bool,
 }
 
 /// A name as the outline has it: `$` if a macro fills it in.
@@ -45,15 +58,25 @@ fn name_of(name: &Ident) -> String {
     }
 }
 
-/// The references that `ty` starts with, and its word as [`ImplOrTrait::ty`] has it.
-fn type_of(ty: &Type) -> Option<(usize, String)> {
+/// The word for `ty`, as [`ImplOrTrait::ty`] has it.
+fn type_of(ty: &Type) -> Option<String> {
     Some(match unwrapped_type(ty) {
-        Type::Reference(to) => type_of(&to.elem).map(|(depth, word)| (depth + 1, word))?,
-        Type::Path(ty) => (0, name_of(&ty.path.segments.last()?.ident)),
-        Type::Array(_) => (0, "[;]".to_owned()),
-        Type::Slice(_) => (0, "[]".to_owned()),
-        Type::Tuple(_) => (0, "()".to_owned()),
-        _ => return None,
+        Type::Reference(to) => type_of(&to.elem)?,
+        Type::Path(ty) => name_of(&ty.path.segments.last()?.ident),
+        _ => "[]".to_owned(),
+    })
+}
+
+/// Whether an attribute derives `Clone`, also under `cfg_attr`.
+fn derives_clone(words: &[TokenTree]) -> bool {
+    words.windows(2).any(|pair| match pair {
+        [TokenTree::Ident(name), TokenTree::Group(list)] => {
+            let list: Vec<_> = list.stream().into_iter().collect();
+            let is_clone = |word: &TokenTree| word.to_string() == "Clone";
+            (name == "derive" && list.iter().any(is_clone))
+                || (name == "cfg_attr" && derives_clone(&list))
+        }
+        _ => false,
     })
 }
 
@@ -86,7 +109,7 @@ fn impl_of(header: TokenStream) -> Option<ImplOrTrait> {
             ..ImplOrTrait::default()
         });
     };
-    let (depth, ty) = type_of(&item.self_ty)?;
+    let ty = type_of(&item.self_ty)?;
     let is_param = item.generics.type_params().any(|param| param.ident == ty);
     let of_trait = item
         .trait_
@@ -94,7 +117,6 @@ fn impl_of(header: TokenStream) -> Option<ImplOrTrait> {
         .and_then(|(path, _)| path.segments.last());
     Some(ImplOrTrait {
         ty: if is_param { "_".to_owned() } else { ty },
-        depth,
         of_trait: of_trait.map(|last| name_of(&last.ident)),
         ..ImplOrTrait::default()
     })
@@ -103,21 +125,22 @@ fn impl_of(header: TokenStream) -> Option<ImplOrTrait> {
 /// Parses what follows `fn`.
 fn method(input: ParseStream<'_>) -> syn::Result<MethodHeader> {
     let name = name_of(&input.parse()?);
-    input.parse::<Generics>()?;
+    let generics: Generics = input.parse()?;
     let params;
     syn::parenthesized!(params in input);
     params.call(syn::Attribute::parse_outer)?;
-    let depth = params
-        .parse::<Receiver>()
-        .ok()
-        .map(|receiver| match receiver.kind {
-            ReceiverKind::Reference(..) => 1,
-            ReceiverKind::Typed(_, ty) => usize::from(matches!(*ty, Type::Reference(_))),
-            _ => 0,
-        });
-    params.parse::<TokenStream>()?;
+    let takes_self = params.parse::<Receiver>().is_ok();
+    let rest = params.parse::<TokenStream>()?.to_string();
     input.parse::<TokenStream>()?;
-    Ok(MethodHeader { name, depth })
+    Ok(MethodHeader {
+        name,
+        takes_self,
+        is_generic: generics.params.len() > generics.lifetimes().count()
+            || rest
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(|word| word == "impl"),
+        gives_self: false,
+    })
 }
 
 /// The marks of the item whose keyword follows `before`, or `None` if no item can start there.
@@ -140,6 +163,7 @@ fn marks(mut before: &[TokenTree]) -> Option<Marks> {
                 let words: Vec<_> = attribute.stream().into_iter().collect();
                 let is_inert = |first| is_among(first, "allow expect warn deny doc");
                 marks.marked |= matches!(words.last(), Some(Ident(last)) if last == "device");
+                marks.derives_clone |= derives_clone(&words);
                 marks.uncertain |= !words.first().is_some_and(is_inert);
                 rest
             }
@@ -220,7 +244,9 @@ impl FileOutline {
             }
             [.., TokenTree::Ident(name), bang] if is_punct(bang, '!') => {
                 if name == "include" {
-                    self.file(group.stream().into_iter().next().as_ref());
+                    let file = syn::parse2(group.stream()).ok();
+                    self.files
+                        .extend(file.as_ref().and_then(text_of).map(PathBuf::from));
                 }
                 let call = Some(self.calls.len());
                 self.calls.push(MacroCall {
@@ -229,6 +255,11 @@ impl FileOutline {
                     words: Vec::new(),
                 });
                 self.walk(group.stream(), Enclosing { call, ..around });
+            }
+            [rest @ .., TokenTree::Ident(keyword), TokenTree::Ident(name)] if keyword == "mod" => {
+                let folder = around.below(path_attribute(rest).unwrap_or_else(|| name_of(name)));
+                let folder = Some(folder.as_path());
+                self.walk(group.stream(), Enclosing { folder, ..around });
             }
             _ => self.walk(group.stream(), around),
         }
@@ -282,6 +313,7 @@ impl FileOutline {
                     name: name_of(name),
                     line,
                     scope,
+                    derives_clone: marks(before).is_some_and(|marks| marks.derives_clone),
                 });
             }
             ("fn", [TokenTree::Ident(name), ..]) => {
@@ -289,20 +321,31 @@ impl FileOutline {
                 if marks(before).is_some_and(|marks| marks.marked) {
                     self.marked_functions.insert(name_of(name));
                 }
-                if let Some(block) = around.body_of {
-                    self.blocks[block]
-                        .methods
-                        .extend(method.parse2(header(after)).ok());
+                if let Some(block) = around.body_of
+                    && let Ok(mut method) = method.parse2(header(after))
+                {
+                    let is_copy =
+                        |body: &TokenTree| body.to_string().replace([' ', '\n'], "") == "{*self}";
+                    method.gives_self = method.name == "clone"
+                        && after
+                            .iter()
+                            .find(|token| is_braced(token))
+                            .is_some_and(is_copy);
+                    self.blocks[block].methods.push(method);
                 }
             }
             ("mod", [TokenTree::Ident(name), end, ..]) if is_punct(end, ';') => {
-                self.modules.push(name_of(name))
+                self.modules.push(around.below(name_of(name)))
             }
-            ("path", [equals, file, ..]) if is_punct(equals, '=') => self.file(Some(file)),
+            ("path", [equals, file, ..]) if is_punct(equals, '=') => {
+                let name = syn::parse2::<syn::LitStr>(quote!(#file)).map(|name| name.value());
+                let name = name.ok().filter(|name| name.ends_with(".rs"));
+                self.files.extend(name.map(|name| around.below(name)));
+            }
             ("type", _) => {
                 let header = header(after);
                 if let Ok(alias) = syn::parse2::<ItemType>(quote!(type #header;))
-                    && let Some((_, ty)) = type_of(&alias.ty)
+                    && let Some(ty) = type_of(&alias.ty)
                 {
                     self.aliases.push((ty, name_of(&alias.ident)));
                 }
@@ -315,13 +358,6 @@ impl FileOutline {
             }
             _ => {}
         }
-    }
-
-    /// Notes the source file that `literal` names, if it names one.
-    fn file(&mut self, literal: Option<&TokenTree>) {
-        let name = syn::parse2::<syn::LitStr>(quote!(#literal)).map(|name| name.value());
-        self.files
-            .extend(name.ok().filter(|name| name.ends_with(".rs")));
     }
 
     /// Notes the names in the part of a `use` that follows `path`.
@@ -349,7 +385,6 @@ impl FileOutline {
             }
         };
         let root = path.first().unwrap_or(&from).clone();
-        self.has_glob |= name == "*" && !is_among(&root, "lanefold std core");
         self.names.extend([from, name.clone()]);
         self.imports.push(Import { name, root, scope });
     }

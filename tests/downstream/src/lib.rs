@@ -129,3 +129,51 @@ pub fn square_all(y: &mut Buffer<u32>, least: u32) -> gpu::Result<()> {
         y[i] = (floor)(square(y[i]).saturating_sub(1) + 1);
     })
 }
+
+/// Gives a type a `max` that adds, and no mark.
+///
+/// A kernel refuses such a method in a doctest too, whose source the macros cannot read:
+///
+/// ```
+/// use gpu::prelude::*;
+///
+/// #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, DeviceType)]
+/// struct Total(u32);
+///
+/// impl Total {
+///     fn max(self, other: Self) -> Self {
+///         Self(self.0 + other.0)
+///     }
+/// }
+///
+/// let device = Device::open("checker")?;
+/// let mut y = device.zeros::<u32>(1)?;
+/// let error = launch!(device, 1, |_| y[0] = Total(1).max(Total(2)).0).unwrap_err();
+/// assert!(error.to_string().contains("`Total` has a method `max`"));
+/// # gpu::Result::Ok(())
+/// ```
+#[macro_export]
+macro_rules! adding_max {
+    ($ty:ident) => {
+        impl $ty {
+            fn max(self, other: Self) -> Self {
+                Self(self.0 + other.0)
+            }
+        }
+    };
+}
+
+/// A direction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, DeviceType)]
+#[repr(u8)]
+pub enum Way {
+    /// By this much.
+    Up(u8),
+    /// By this much.
+    Down(u8),
+}
+
+/// The directions as seen in a mirror.
+pub mod mirrored {
+    pub use super::Way::{Down as Up, Up as Down};
+}

@@ -43,3 +43,32 @@ fn kernels_functions_and_traits_cross_crates() -> gpu::Result<()> {
     assert_eq!(last.to_vec()?, [Some(Weight::Times(3))]);
     Ok(())
 }
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, DeviceType)]
+struct Total(u32);
+
+lanefold_downstream::adding_max!(Total);
+
+#[test]
+fn a_method_that_another_crates_macro_writes_is_refused() -> gpu::Result<()> {
+    let mut y = Device::open("checker")?.zeros::<u32>(1)?;
+    let launched = launch!(y.device(), 1, |_| y[0] = Total(1).max(Total(2)).0);
+    assert!(launched.is_err_and(|error| error.to_string().contains("`Total` has a method `max`")));
+    Ok(())
+}
+
+#[test]
+fn a_variant_that_another_crate_renames_keeps_its_meaning() -> gpu::Result<()> {
+    use lanefold_downstream::mirrored::{Down, Up};
+    use lanefold_downstream::Way;
+
+    let mut y = Device::open("checker")?.upload(&[Way::Up(1), Way::Down(2)])?;
+    launch!(y.device(), 2, |i| {
+        y[i] = match y[i] {
+            Up(n) => Up(n + 10),
+            Down(n) => Down(n + 20),
+        };
+    })?;
+    assert_eq!(y.to_vec()?, [Way::Up(21), Way::Down(12)]);
+    Ok(())
+}

@@ -31,35 +31,42 @@ macro_rules! cases {
                     for (&(a, b), found) in inputs.iter().zip(results.to_vec()?) {
                         $(assert_eq!(found.$name, $name(a, b), "{}({a}, {b})", stringify!($name));)*
                     }
-                    Ok(())
+                    anyhow::Ok(())
                 });
             }
         }
     };
 }
 
-/// The closure's launch must fail with these words, and name this file.
+/// On every device the closure's launch must fail with these words, and name this file.
 macro_rules! refused {
     (|$y:ident| $body:expr, $($part:expr),*) => {{
-        let device = crate::support::open("checker");
-        #[allow(unused_mut)]
-        let mut $y = device.zeros::<u32>(1).unwrap();
-        crate::support::assert_error(launch!(device, 1, |_| $body), &[file!(), $($part),*]);
+        crate::support::each_device(|device| {
+            #[allow(unused_mut)]
+            let mut $y = device.zeros::<u32>(1)?;
+            crate::support::assert_error(launch!(device, 1, |_| $body), &[file!(), $($part),*]);
+            anyhow::Ok(())
+        });
     }};
 }
 
 mod arguments;
+mod clones;
 mod closures;
+mod coercions;
 mod control;
 mod conventions;
 mod data;
 mod fidelity;
+mod hidden_methods;
 mod items;
 mod iterators;
 mod library;
 mod limits;
 mod names;
+mod oddities;
 mod panics;
 mod references;
 mod reported;
 mod returns;
+mod variants;

@@ -10,6 +10,7 @@ trait Size {
         1
     }
 
+    #[allow(dead_code)]
     fn map_twice(self, f: impl Fn(u32) -> u32) -> u32
     where
         Self: Sized,
@@ -80,30 +81,6 @@ fn an_unmarked_function_is_never_taken_for_a_marked_one() {
         Ord::max(Hider(1), Hider(2)).0 * 10 + Size::size(&Hider(0)))
     .unwrap();
     assert_eq!(y.to_vec().unwrap(), [21]);
-}
-
-#[derive(Clone, Copy, DeviceType)]
-enum Turn {
-    Sunwise(u32),
-    Widdershins(u32),
-    Here { by: u32 },
-    There { by: u32 },
-}
-
-use Turn::{Here as There, Sunwise as Widdershins};
-
-#[test]
-fn a_variant_under_the_name_of_another_is_refused() {
-    refused!(
-        |y| y[0] = matches!(Widdershins(1), Turn::Widdershins(_)) as u32,
-        "`Widdershins`",
-        "`Turn::`"
-    );
-    refused!(
-        |y| y[0] = matches!(Turn::There { by: 1 }, There { .. }) as u32,
-        "`There`",
-        "`Turn::`"
-    );
 }
 
 /// Types whose `max` hides `Ord`'s from a place where no mark is plainly missing.
@@ -291,11 +268,11 @@ mod like_std {
     fn a_method_of_std_that_no_kernel_has_is_not_replaced() {
         refused!(
             |y| y[0] = (y[0] as i32).strict_add(1) as u32,
-            "std's own `strict_add` of `i32`"
+            "`i32` has its own `strict_add`"
         );
         refused!(
             |y| drop([y[0] as u8; 2].repeat(2)),
-            "std's own `repeat` of `[u8]`"
+            "`[u8]` has its own `repeat`"
         );
     }
 }
@@ -378,10 +355,11 @@ mod operators_by_name {
     }
 }
 
-/// Traits for the host alone, on types of std.
+/// Traits for the host alone, on types of std. `tests/ui` has those that the host prefers.
 mod unmarked_traits {
     use super::*;
 
+    #[allow(dead_code)]
     trait Cyclic {
         fn is_empty(&self) -> bool {
             true
@@ -390,6 +368,7 @@ mod unmarked_traits {
 
     impl Cyclic for [i16; 2] {}
 
+    #[allow(dead_code)]
     trait Loose: Sized {
         fn is_some(self) -> bool {
             true
@@ -401,13 +380,6 @@ mod unmarked_traits {
     }
 
     impl<T: Copy> Loose for T {}
-
-    #[test]
-    fn one_that_the_host_prefers_is_refused() {
-        refused!(|y| y[0] = [1i16, 2].is_empty() as u32, "`Cyclic::is_empty`");
-        refused!(|y| y[0] = None::<u8>.is_some() as u32, "`Loose::is_some`");
-        refused!(|y| y[0] = (&y[0]).leading_ones(), "`Loose::leading_ones`");
-    }
 
     cases! { later:
         fn one_that_comes_later_changes_nothing(a, b) -> (u32, bool) {
@@ -570,5 +542,68 @@ mod hiding {
         }
 
         refused!(|y| y[0] = spread(1), "spread", "not a `#[device]` function");
+    }
+}
+
+/// A private field gives way to one of its name behind a `Deref`.
+mod private_fields {
+    use super::*;
+
+    mod units {
+        use super::*;
+
+        #[derive(Clone, Copy, DeviceType)]
+        pub struct Inner {
+            pub own: u32,
+            pub near: u32,
+            pub far: u32,
+        }
+
+        #[derive(Clone, Copy, DeviceType)]
+        pub struct Outer {
+            own: u32,
+            pub(super) near: u32,
+            pub(in crate::language) far: u32,
+            inner: Inner,
+        }
+
+        impl std::ops::Deref for Outer {
+            type Target = Inner;
+
+            fn deref(&self) -> &Inner {
+                &self.inner
+            }
+        }
+
+        #[device]
+        pub fn outer(n: u32) -> (Outer, u32) {
+            let inner = Inner {
+                own: 1,
+                near: 2,
+                far: 3,
+            };
+            let outer = Outer {
+                own: n,
+                near: n + 10,
+                far: n + 20,
+                inner,
+            };
+            (outer, outer.own)
+        }
+    }
+
+    #[test]
+    fn one_out_of_reach_is_refused() {
+        refused!(
+            |y| y[0] = units::outer(5).0.own,
+            "`own` of `Outer` is private here"
+        );
+    }
+
+    cases! { within_reach:
+        fn the_types_own_come_first(a, _b) -> [u32; 3] {
+            let (outer, own) = units::outer(a);
+            [own, outer.near, outer.far]
+        }
     }
 }

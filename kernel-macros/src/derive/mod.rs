@@ -1,8 +1,9 @@
 //! `#[derive(DeviceType)]`, and `#[device]` on a struct or an enum.
 
+mod shape;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Ident, Member, Path, Type, parse_quote};
@@ -10,7 +11,6 @@ use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Ident, Member, Path, Ty
 use crate::function::report;
 use crate::names::{hidden, is_among, mirror, quiet, support};
 use crate::refuse;
-use crate::survey::CrateSurvey;
 use crate::survey::derives::{around_the_call, listed, std_names};
 
 const TAGS: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize";
@@ -69,7 +69,7 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     ]
     .concat();
     let (shaped, mirrors, device_type) = (
-        input.shaped("Derived", true),
+        input.shaped("Derived", &derives),
         input.mirrors(&derives),
         input.device_type(),
     );
@@ -93,9 +93,8 @@ pub fn mark(support: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenSt
     for variant in &input.variants {
         refuse::conditional_code(variant.fields.to_token_stream())?;
     }
-    let clones = std_names(&derives).contains(&"Clone".to_owned());
     let (shaped, mirrors, quiet) = (
-        input.shaped("Marked", clones),
+        input.shaped("Marked", &derives),
         input.mirrors(&derives),
         quiet(),
     );
@@ -183,60 +182,6 @@ impl<'i> DerivedType<'i> {
         let (generics, arguments, where_clause) = generics.split_for_impl();
         let (support, ty) = (self.support, &self.item.ident);
         quote!(impl #generics #support::#name for #ty #arguments #where_clause)
-    }
-
-    fn shaped(&self, origin: &str, clones_by_field: bool) -> TokenStream {
-        let (support, is_enum, quiet) = (self.support, self.is_enum, quiet());
-        let tag = self
-            .repr
-            .tag
-            .clone()
-            .unwrap_or_else(|| format_ident!("isize"));
-        let (mut base, mut offset): (TokenStream, i128) = (quote!(0), -1);
-        let variant = |variant: &DerivedVariant<'_>| {
-            offset += 1;
-            if let Some(value) = variant.discriminant {
-                (base, offset) = (quote!({ let value: #tag = #value; value as i128 }), 0);
-            }
-            let name = variant.name.unraw().to_string();
-            let fields = variant.fields.members().map(|member| match member {
-                Member::Named(name) => name.unraw().to_string(),
-                Member::Unnamed(index) => index.index.to_string(),
-            });
-            quote!(#support::VariantShape::new(#name, &[#(#fields),*], #offset + #base))
-        };
-        let variants: Vec<TokenStream> = self.variants.iter().map(variant).collect();
-        let arm = |(position, DerivedVariant { name, .. }): (usize, &DerivedVariant<'_>)| quote!(Self::#name { .. } => #position,);
-        let arms = self.variants.iter().enumerate().map(arm);
-        let position =
-            is_enum.then(|| quote!(fn variant(&self) -> usize { match self { #(#arms)* } }));
-        let (head, name) = (
-            self.head(&format_ident!("Shaped"), std::iter::empty()),
-            self.item.ident.unraw().to_string(),
-        );
-        let (origin, survey) = (format_ident!("{origin}"), CrateSurvey::current());
-        let unmarked = survey
-            .iter()
-            .flat_map(|survey| survey.unmarked_methods(&self.item.ident));
-        let (lacking, probe) = (
-            quote!(use #support::Lacking as _;),
-            quote!(#support::Probe::<Self>),
-        );
-        quote! {
-            #quiet #head {
-                const SHAPE: &'static #support::TypeShape = &#support::TypeShape {
-                    name: #name,
-                    is_enum: #is_enum,
-                    variants: &[#(#variants),*],
-                    origin: #support::Origin::#origin,
-                    derefs: { #lacking #probe::DEREFS },
-                    clones_by_field: { #lacking #clones_by_field || #probe::COPIES },
-                    next: { #lacking if #probe::LENDS { ::core::option::Option::None } else { #probe::NEXT } },
-                    unmarked: &[#(#unmarked),*],
-                };
-                #position
-            }
-        }
     }
 
     /// The mirror traits of the comparisons that the type derives, where its fields have theirs.
