@@ -137,6 +137,7 @@ pub fn square_all(y: &mut Buffer<u32>, least: u32) -> gpu::Result<()> {
 /// ```
 /// use gpu::prelude::*;
 ///
+/// #[device]
 /// #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, DeviceType)]
 /// struct Total(u32);
 ///
@@ -150,7 +151,7 @@ pub fn square_all(y: &mut Buffer<u32>, least: u32) -> gpu::Result<()> {
 /// let mut y = device.zeros::<u32>(1)?;
 /// let error = launch!(device, 1, |_| y[0] = Total(1).max(Total(2)).0).unwrap_err();
 /// assert!(error.to_string().contains("`Total` has a method `max`"));
-/// # gpu::Result::Ok(())
+/// # Ok::<(), gpu::Error>(())
 /// ```
 #[macro_export]
 macro_rules! adding_max {
