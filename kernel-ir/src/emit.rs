@@ -1,10 +1,10 @@
 //! What a back end checks first: that the kernel is valid in its last stage, and that the device has
 //! the features that it needs.
 
-use crate::target::{Dialect, EmitOptions, Feature, Features};
+use crate::target::{Dialect, EmitOptions, Feature, Features, Synchronization};
 use crate::{
-    BinaryOp, Builtin, Function, Inst, LaneSpan, Location, Native, Op, Scalar, Space, Stage,
-    validate,
+    BinaryOp, Builtin, Function, Inst, LaneSpan, Location, MemoryOrder, Native, Op, Scalar, Space,
+    Stage, validate,
 };
 
 /// Why a back end cannot write a kernel.
@@ -60,8 +60,9 @@ pub fn check(function: &Function, options: &EmitOptions) -> Result<Features, Emi
     })?;
     let mut needed = Features::NONE;
     let mut missing = None;
+    let orders_groups = Synchronization::of(function).orders_groups;
     function.body.visit(&mut |inst| {
-        inst_needs(function, inst, options.dialect, &mut |feature| {
+        let mut need = |feature| {
             needed = needed.with(feature, true);
             if missing.is_none() && !options.features.has(feature) {
                 let known = inst.location != Location::UNKNOWN;
@@ -72,7 +73,12 @@ pub fn check(function: &Function, options: &EmitOptions) -> Result<Features, Emi
                 };
                 missing = Some(EmitError::Missing { feature, location });
             }
-        });
+        };
+        inst_needs(function, inst, options.dialect, &mut need);
+        let order = function.order_across_groups(inst);
+        if orders_groups && order.is_some_and(|order| order != MemoryOrder::Relaxed) {
+            need(Feature::DeviceFences);
+        }
     });
     missing.map_or(Ok(needed), Err)
 }

@@ -64,7 +64,7 @@ pub(crate) fn compile(
         subgroup_size: key.subgroup_size,
         push_constant_bytes: profile.limits.argument_bytes,
         packs_words: context.driver.allocates_per_argument,
-        ..EmitOptions::new(profile.dialect, profile.features)
+        ..EmitOptions::new(profile.dialect, context.driver.features)
     };
     let binding = |memory: &Memory| match memory.space {
         Space::Global { binding, .. } => Some(binding),
@@ -83,6 +83,7 @@ pub(crate) fn compile(
         params: function.params.iter().map(|param| param.ty).collect(),
         subgroup_size: key.subgroup_size,
         log_must_say: key.subgroup_size.and(context.driver.vectorised),
+        trusts_group_limit: !context.driver.understates_group_limit,
         saved_bytes,
         function,
         options,

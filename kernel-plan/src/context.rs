@@ -47,6 +47,7 @@ impl PlanContext {
     /// The number of the device's cores or multiprocessors, or a typical number if it does not say.
     pub fn compute_units(&self) -> u64 {
         match (self.profile.limits.compute_units, self.is_gpu()) {
+            (0, true) if self.profile.integrated => 16,
             (0, true) => 128,
             (0, false) => 8,
             (units, _) => units.into(),

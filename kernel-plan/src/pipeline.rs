@@ -81,6 +81,7 @@ pub(crate) fn lower(
         groups.lower(f, key.size.unwrap_or([1; 3]))
     });
     p.work_around(W::FenceSubgroups, w::fence_subgroups);
+    p.work_around(W::DropFences, w::drop_fences);
     p.work_around(W::FenceSharedAtomics, w::fence_shared_atomics);
     p.work_around(W::VolatileLoads, w::mark_loads_volatile);
     // It follows every pass that adds a loop.

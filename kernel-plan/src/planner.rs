@@ -97,7 +97,7 @@ impl Planner {
     }
 
     /// Lowers the limit on a group's items, when the driver says that a compiled variant takes
-    /// fewer than the device does. Later plans keep to it.
+    /// fewer than the device does. Later plans keep to it, unless they are given a group.
     pub fn limit_group(&mut self, items: u64) {
         self.group_limit = self.group_limit.min(items);
         self.forget();
@@ -127,7 +127,13 @@ impl Planner {
         let given = shape.group.as_deref().map(product);
         let groups = GroupSetup::choose(&context, given, self.emulated);
         let step = groups.hardware_items(1);
-        let mut limit = groups.max_items().min(self.group_limit / step * step);
+        // Some drivers say too few, so a size that the user gave is tried anyway.
+        let mut limit = match given {
+            Some(_) => groups.max_items(),
+            None => groups
+                .max_items()
+                .min((self.group_limit / step).max(1) * step),
+        };
         check_size(shape.group.as_deref().unwrap_or(&[1]), limit)?;
         let mut params = vec![None; scalars.len()];
         for &index in &context.properties.key {

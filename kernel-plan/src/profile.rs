@@ -52,7 +52,7 @@ pub struct Limits {
 pub struct Subgroups {
     /// The width that a kernel gets unless it asks, or 0 if that depends on the kernel.
     pub default_size: u32,
-    /// The widths that a kernel may require, ascending. Empty without size control.
+    /// The widths that a kernel may require, ascending. Empty if none is promised to be full.
     pub sizes: Vec<u32>,
     /// The most subgroups in a group of a kernel that requires a width.
     pub max_per_group: u32,
@@ -65,6 +65,8 @@ pub struct Profile {
     pub dialect: Dialect,
     /// What it is.
     pub processor: Processor,
+    /// Whether it shares the host's memory.
+    pub integrated: bool,
     /// Who made its driver.
     pub identity: Identity,
     /// What its driver has been seen to get wrong.
@@ -85,6 +87,7 @@ impl Profile {
         Self {
             dialect: Dialect::Vulkan,
             processor: Processor::Gpu,
+            integrated: false,
             identity: Identity::typical("a typical Vulkan GPU"),
             findings: Findings::default(),
             limits: Limits {
@@ -95,7 +98,7 @@ impl Profile {
                 argument_bytes: 128,
                 compute_units: 0,
             },
-            features: Features::ALL,
+            features: Features::ALL.with(Feature::Fma, false),
             subgroups: Subgroups {
                 default_size: 32,
                 sizes: vec![32],
@@ -118,6 +121,7 @@ impl Profile {
         Self {
             dialect: Dialect::OpenCl,
             processor: Processor::Cpu,
+            integrated: true,
             identity: Identity::typical("a typical OpenCL CPU"),
             findings: Findings::default(),
             limits: Limits {

@@ -32,6 +32,8 @@ pub struct Variant {
     pub subgroup_size: Option<u32>,
     /// What the driver's build log must say, or its subgroups do not work.
     pub log_must_say: Option<&'static str>,
+    /// Whether to believe the driver's limit on the items in one of its groups.
+    pub trusts_group_limit: bool,
     /// The IR that was emitted. Its sites decode failures and prints.
     pub function: Function,
     /// What it was emitted with.

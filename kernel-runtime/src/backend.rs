@@ -198,8 +198,6 @@ pub(crate) struct Adapter {
     pub vendor: String,
     /// Who made the driver, if it says.
     pub driver_vendor: String,
-    /// Whether it shares the host's memory.
-    pub integrated: bool,
     pub memory_bytes: u64,
     /// The size of the largest block.
     pub block_bytes: u64,

@@ -64,7 +64,7 @@ pub(crate) fn take_best<T>(
 ) -> Result<Option<T>> {
     let is_first_choice = |entry: &&CatalogEntry| {
         (entry.info.backend, entry.info.kind) == (Backend::Vulkan, DeviceKind::Gpu)
-            && entry.adapter.is_some_and(|it| !it.integrated)
+            && entry.adapter.is_some_and(|it| !it.profile.integrated)
     };
     let barred = |why: Barred| why.error("`best`");
     let vulkan = entries(Backend::Vulkan).map_err(barred)?;
@@ -101,7 +101,7 @@ fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
     let gpu = info.kind == DeviceKind::Gpu;
     (
         !gpu,
-        gpu && entry.adapter.is_some_and(|it| it.integrated),
+        gpu && entry.adapter.is_some_and(|it| it.profile.integrated),
         gpu != (info.backend == Backend::Vulkan),
         !info.features.spirv,
     )

@@ -70,7 +70,12 @@ impl VariantDump<'_> {
     fn as_opencl_c(&self) -> Result<String> {
         use Feature as F;
         let keep = |set: Features, it: Feature| set.with(it, self.profile.features.has(it));
-        let kept = [F::Float64, F::GlobalAtomic64, F::SharedAtomic64];
+        let kept = [
+            F::Float64,
+            F::GlobalAtomic64,
+            F::SharedAtomic64,
+            F::DeviceFences,
+        ];
         let profile = Arc::new(Profile {
             dialect: Dialect::OpenClC,
             features: kept.into_iter().fold(Features::NONE, keep),

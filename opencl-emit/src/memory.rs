@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use lanefold_ir::Native;
 use lanefold_ir::emit::EmitError;
-use lanefold_ir::target::Synchronization;
 use lanefold_ir::{
     AtomicOp, Constant, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space, Value,
 };
@@ -13,6 +12,18 @@ use crate::syntax::{Expression, type_name};
 use crate::writer::SourceWriter;
 
 const BOTH_SPACES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+
+/// Defines the fences that order memory across work-groups. OpenCL C 1.2 promises none, so its
+/// branch is right only on a driver whose one-way fences are known to reach that far.
+pub(crate) const DEVICE_FENCES: &str = "\
+#if __OPENCL_C_VERSION__ == 200 || (__OPENCL_C_VERSION__ >= 300 && defined(__opencl_c_atomic_scope_device))
+#define DEVICE_RELEASE() atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_device)
+#define DEVICE_ACQUIRE() atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acquire, memory_scope_device)
+#else
+#define DEVICE_RELEASE() write_mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define DEVICE_ACQUIRE() read_mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+";
 
 /// How a memory is declared.
 pub(crate) struct Array {
@@ -39,7 +50,7 @@ fn access_types(function: &Function) -> Vec<Vec<Scalar>> {
 impl SourceWriter<'_> {
     /// Declares each memory that is used, and gives the kernel's arguments for the global ones.
     pub fn declare_memories(&mut self) -> Result<Vec<String>, EmitError> {
-        let sharing = Synchronization::of(self.function);
+        let sharing = self.sharing;
         let mut arguments = Vec::new();
         let mut punned = Vec::new();
         for (memory, types) in self
@@ -286,22 +297,23 @@ impl SourceWriter<'_> {
         Some(())
     }
 
-    /// OpenCL 1.2 gives a fence no scope. Some drivers take the full one to cover the work-group,
-    /// and only the one-way ones to cover the device, so both are written.
+    /// A fence for the work-group, and one for the device if another group can tell.
     fn fence(&mut self, way: &str) {
         self.line(format_args!("mem_fence({BOTH_SPACES});"));
-        self.line(format_args!("{way}_mem_fence(CLK_GLOBAL_MEM_FENCE);"));
+        if self.sharing.orders_groups {
+            self.line(format_args!("DEVICE_{way}();"));
+        }
     }
 
     fn release(&mut self, order: MemoryOrder) {
         if order.releases() {
-            self.fence("write");
+            self.fence("RELEASE");
         }
     }
 
     fn acquire(&mut self, order: MemoryOrder) {
         if order.acquires() {
-            self.fence("read");
+            self.fence("ACQUIRE");
         }
     }
 }

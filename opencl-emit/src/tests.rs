@@ -193,11 +193,33 @@ fn arrays_atomics_and_barriers() {
         float t_4 = as_float(table_1[t_3]);
         own_1[t_1] = t_4;
         mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        write_mem_fence(CLK_GLOBAL_MEM_FENCE);
         ulong t_5 = atom_max((volatile global ulong *)&total_1[t_1], (ulong)t_3);
         return;
     }
     ");
+}
+
+#[test]
+fn a_fence_covers_the_device_where_another_group_can_tell() {
+    let program = |memory: &str| {
+        write(&format!(
+            "fn f\nmemory @m: {memory}\n{{\n%i: u32 = const 0\n\
+             %n: u32 = atomic add acq_rel @m %i %i\nreturn\n}}"
+        ))
+    };
+    let text = program("global 0 mut");
+    let order = [
+        "memory_scope_device",
+        "DEVICE_RELEASE();",
+        "atomic_add(",
+        "DEVICE_ACQUIRE();",
+    ];
+    assert!(order.map(|part| text.find(part).unwrap()).is_sorted());
+    let text = program("shared u32 1");
+    assert!(
+        text.contains("mem_fence") && !text.contains("DEVICE"),
+        "{text}"
+    );
 }
 
 #[test]

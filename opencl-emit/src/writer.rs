@@ -3,11 +3,13 @@
 use std::fmt::{Display, Write};
 
 use lanefold_ir::emit::EmitError;
-use lanefold_ir::target::{ArgumentPacking, Dialect, EmitOptions, Feature, Features, entry_name};
+use lanefold_ir::target::{
+    ArgumentPacking, Dialect, EmitOptions, Feature, Features, Synchronization, entry_name,
+};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
 
 use crate::control::EnclosingLoop;
-use crate::memory::Array;
+use crate::memory::{Array, DEVICE_FENCES};
 use crate::syntax::{Expression, Names, type_name};
 
 /// A longer expression gets a variable, which also bounds how deeply parentheses nest.
@@ -15,6 +17,7 @@ const LONGEST_FOLDED: usize = 60;
 
 pub(crate) struct SourceWriter<'a> {
     pub function: &'a Function,
+    pub sharing: Synchronization,
     /// What comes before the kernel.
     pub preamble: String,
     body: String,
@@ -39,6 +42,7 @@ impl<'a> SourceWriter<'a> {
     pub fn new(function: &'a Function, options: &EmitOptions) -> Self {
         Self {
             function,
+            sharing: Synchronization::of(function),
             preamble: String::new(),
             body: String::new(),
             depth: 1,
@@ -74,6 +78,9 @@ impl<'a> SourceWriter<'a> {
                     "#pragma OPENCL EXTENSION cl_khr_{extension} : enable"
                 );
             }
+        }
+        if needs.has(Feature::DeviceFences) {
+            self.preamble += DEVICE_FENCES;
         }
         let mut arguments = self.declare_memories()?;
         self.declare_params(&mut arguments);

@@ -1,6 +1,7 @@
 //! Operators, comparisons and casts. `lanefold_ir::emit::check` has ruled out the forms that `legalize` removes.
 
-use lanefold_ir::{BinaryOp, CompareOp, Scalar, UnaryOp, Value};
+use lanefold_ir::target::Feature;
+use lanefold_ir::{BinaryOp, CompareOp, Constant, Scalar, UnaryOp, Value};
 use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
 use crate::flavour::Environment::{Kernel, Shader};
@@ -24,6 +25,11 @@ impl<F: Flavour> Writer<'_, F> {
         let op = match op {
             UnaryOp::Neg if ty.is_float() => return self.float_op(Op::FNegate, ty, &[a]),
             UnaryOp::Neg => Op::SNegate,
+            // LLVM's translator never writes `OpLogicalNot`, and some readers end the process on one.
+            UnaryOp::Not if ty == Scalar::Bool && F::ENVIRONMENT == Kernel => {
+                let yes = self.out.constant(ty, 1);
+                return self.out.op(Op::LogicalNotEqual, ty, &[a, yes]);
+            }
             UnaryOp::Not if ty == Scalar::Bool => Op::LogicalNot,
             UnaryOp::Not => Op::Not,
             UnaryOp::ReverseBits => Op::BitReverse,
@@ -62,6 +68,11 @@ impl<F: Flavour> Writer<'_, F> {
             BinaryOp::Xor if ty == Scalar::Bool => Op::LogicalNotEqual,
             BinaryOp::Add => by_kind(ty, Op::FAdd, Op::IAdd, Op::IAdd),
             BinaryOp::Sub => by_kind(ty, Op::FSub, Op::ISub, Op::ISub),
+            // Adding -0 changes no product, whether it is rounded first or not.
+            BinaryOp::Mul if ty.is_float() && self.products_lose_signs() => {
+                let zero = self.out.constant(ty, Constant::float(ty, -0.0).bits);
+                return self.multiply_add(ty, &[operands[0], operands[1], zero]);
+            }
             BinaryOp::Mul => by_kind(ty, Op::FMul, Op::IMul, Op::IMul),
             BinaryOp::Div => by_kind(ty, Op::FDiv, Op::SDiv, Op::UDiv),
             BinaryOp::Rem if F::ENVIRONMENT == Shader || ty.is_int() => {
@@ -82,6 +93,14 @@ impl<F: Flavour> Writer<'_, F> {
         } else {
             self.out.op(native, ty, &operands)
         }
+    }
+
+    /// A driver that translates shaders with SPIRV-Cross keeps a `NoContraction` product apart from
+    /// other operations by writing it as `fma(a, b, 0)`, which turns -0 into +0.
+    fn products_lose_signs(&self) -> bool {
+        F::ENVIRONMENT == Shader
+            && !self.function.attributes.fast_math
+            && !self.options.features.has(Feature::SignedProducts)
     }
 
     fn extended_binary(op: BinaryOp, ty: Scalar) -> Word {

@@ -1,7 +1,8 @@
 //! Float functions, from each flavour's extended instruction set.
 
+use lanefold_ir::target::Feature;
 use lanefold_ir::{MathOp, Scalar, Value};
-use spirv::{GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
+use spirv::{Capability, GlslStd450Op as Glsl, Op, OpenclStd100Op as Cl, Word};
 
 use crate::flavour::Environment::Shader;
 use crate::flavour::Flavour;
@@ -18,16 +19,28 @@ impl<F: Flavour> Writer<'_, F> {
     /// Gives `None` if the flavour has no such function.
     pub fn math(&mut self, op: MathOp, operands: &[Value]) -> Option<Word> {
         let ty = self.scalar(*operands.first()?);
+        if F::ENVIRONMENT == Shader && op == MathOp::MulAdd {
+            return Some(self.multiply_add(ty, &self.ids(operands)));
+        }
         let number = if F::ENVIRONMENT == Shader {
             glsl(op, ty)? as Word
         } else {
             opencl(op) as Word
         };
-        let id = self.extended(number, ty, &self.ids(operands));
-        if F::ENVIRONMENT == Shader && op == MathOp::MulAdd {
-            F::mark_float(self, id);
-        }
-        Some(id)
+        Some(self.extended(number, ty, &self.ids(operands)))
+    }
+
+    /// A shader's multiply-add. GLSL's may round once or twice.
+    pub fn multiply_add(&mut self, ty: Scalar, operands: &[Word]) -> Word {
+        let id = if self.options.features.has(Feature::Fma) && !self.function.attributes.fast_math {
+            self.out.extension("SPV_KHR_fma");
+            self.out.capability(Capability::FMAKHR);
+            self.out.op(Op::FmaKHR, ty, operands)
+        } else {
+            self.extended(Glsl::Fma as Word, ty, operands)
+        };
+        F::mark_float(self, id);
+        id
     }
 }
 

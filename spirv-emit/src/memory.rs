@@ -208,6 +208,16 @@ impl<F: Flavour> Writer<'_, F> {
         // A load cannot release and a store cannot acquire. A failed exchange is a load.
         let acquires = order.acquires() && op != AtomicOp::Store;
         let releases = order.releases() && op != AtomicOp::Load;
+        if (acquires || releases) && !self.options.features.has(Feature::OrderedAtomics) {
+            if releases {
+                self.fence(MemoryOrder::Release);
+            }
+            self.atomic(op, place, operands, MemoryOrder::Relaxed, results)?;
+            if acquires {
+                self.fence(MemoryOrder::Acquire);
+            }
+            return Some(());
+        }
         let mut words = vec![
             self.locate(place, ty, 1)?,
             self.out.u32(scope as Word),
@@ -229,7 +239,12 @@ impl<F: Flavour> Writer<'_, F> {
 
     pub fn fence(&mut self, order: MemoryOrder) {
         if order != MemoryOrder::Relaxed {
-            let scope = self.out.u32(self.device_scope() as Word);
+            // A kernel that needs the wider scope has been refused where there is none.
+            let scope = match self.options.features.has(Feature::DeviceFences) {
+                true => self.device_scope(),
+                false => Scope::Workgroup,
+            };
+            let scope = self.out.u32(scope as Word);
             let semantics = self.semantics(order.acquires(), order.releases());
             self.out.code.put(Op::MemoryBarrier, &[scope, semantics]);
         }

@@ -10,4 +10,5 @@ mod host;
 mod language;
 mod launch;
 mod numeric;
+mod platforms;
 mod support;

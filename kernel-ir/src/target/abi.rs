@@ -121,6 +121,18 @@ impl Function {
         };
         Some(self.scalar(*value))
     }
+
+    /// The order of a fence, or of an atomic access to one of the user's buffers.
+    pub fn order_across_groups(&self, inst: &Inst) -> Option<MemoryOrder> {
+        match inst.op {
+            Op::Fence(order) => Some(order),
+            Op::Atomic { memory, order, .. } => {
+                let is_buffer = matches!(self[memory].space, Space::Global { .. });
+                (is_buffer && !is_report(&self[memory])).then_some(order)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// How the items of a kernel may see one another's writes.
@@ -128,7 +140,9 @@ impl Function {
 pub struct Synchronization {
     /// It has a barrier, a fence or an atomic access that orders plain accesses.
     pub orders: bool,
-    /// It has those, a subgroup operation, or any atomic access to the user's memory.
+    /// One work-group may acquire what another releases, through an atomic in the user's memory.
+    pub orders_groups: bool,
+    /// It orders accesses, or has a subgroup operation or any atomic access to the user's memory.
     pub cooperates: bool,
     /// It has a subgroup operation.
     pub uses_subgroups: bool,
@@ -140,6 +154,15 @@ impl Synchronization {
     /// Looks through `function`.
     pub fn of(function: &Function) -> Self {
         let mut sharing = Self::default();
+        let (mut acquires, mut releases, mut signals) = (false, false, false);
+        function.body.visit(&mut |inst| {
+            if let Some(order) = function.order_across_groups(inst) {
+                acquires |= order.acquires();
+                releases |= order.releases();
+                signals |= matches!(inst.op, Op::Atomic { .. });
+            }
+        });
+        sharing.orders_groups = acquires && releases && signals;
         function.body.visit(&mut |inst| match inst.op {
             Op::Fence(_) | Op::Native(Native::GroupBarrier, _) => sharing.orders = true,
             Op::Native(native, _) => {

@@ -50,6 +50,9 @@ pub struct Capabilities {
     pub core_subgroup_arithmetic: bool,
     /// An item's subgroup and lane follow from its local linear id.
     pub lanes_follow_local_ids: bool,
+    /// A subgroup that takes a branch together reaches the subgroup operations in it together, with
+    /// no feature.
+    pub subgroups_reconverge: bool,
     /// A kernel that requires a subgroup size may have only so many subgroups in a group.
     pub limits_subgroup_count: bool,
     /// A driver runs items in SIMD lanes as it finds them, on a CPU too. Other drivers for CPUs
@@ -76,6 +79,7 @@ impl Dialect {
                 all_integer_widths: false,
                 core_subgroup_arithmetic: false,
                 lanes_follow_local_ids: false,
+                subgroups_reconverge: false,
                 limits_subgroup_count: true,
                 simt: true,
                 named_entry_point: false,
@@ -93,6 +97,7 @@ impl Dialect {
                 all_integer_widths: true,
                 core_subgroup_arithmetic: true,
                 lanes_follow_local_ids: true,
+                subgroups_reconverge: true,
                 limits_subgroup_count: false,
                 simt: false,
                 named_entry_point: true,

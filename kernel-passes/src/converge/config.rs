@@ -1,6 +1,6 @@
 //! The description of a device and a hardware group for which collectives are lowered.
 
-use lanefold_ir::target::{Dialect, Features};
+use lanefold_ir::target::{Dialect, Feature, Features};
 use lanefold_ir::{BinaryOp, Builder, Builtin, Op, Scalar, Value};
 
 /// The device and the size of hardware group for which [`lower`](super::lower) generates code.
@@ -63,6 +63,15 @@ impl GroupConfig {
     /// The size of the driver's subgroups, if they are used.
     pub fn native(&self) -> Option<u32> {
         self.lanes?.native
+    }
+
+    /// Whether the driver's subgroup operations may sit in a branch that only a subgroup takes
+    /// together. Vulkan by itself brings items back together only where a whole work-group does.
+    pub fn subgroups_reconverge(&self) -> bool {
+        self.native().is_some()
+            && (self.dialect.capabilities().subgroups_reconverge
+                || self.features.has(Feature::Reconvergence)
+                || self.features.has(Feature::SubgroupUniformFlow))
     }
 
     /// This item's place in the hardware group, as a `U32`: its local linear id.

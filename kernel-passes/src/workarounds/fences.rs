@@ -1,4 +1,5 @@
-//! Puts fences in place of synchronisation that a driver takes for a barrier of the whole work-group.
+//! Replaces synchronisation that a driver takes for a barrier of the whole work-group, with fences
+//! unless it mistakes those too.
 //!
 //! ```text
 //! native subgroup_barrier                      fence acq_rel
@@ -7,6 +8,7 @@
 //!                                              fence acquire
 //! ```
 
+use lanefold_ir::target::Synchronization;
 use lanefold_ir::{Function, MemoryOrder, Native, Op, Space};
 
 /// Makes each barrier of a subgroup a fence. That is right only where lanes run in lockstep.
@@ -37,5 +39,41 @@ pub fn fence_shared_atomics(function: &mut Function) {
             b.effect(Op::Fence(MemoryOrder::Acquire));
         }
         None
+    });
+}
+
+/// Removes fences and relaxes atomic accesses. Where one thread runs a whole group, only the
+/// compiler can reorder the group's accesses, so it is enough that its loads become volatile.
+///
+/// A kernel that orders memory across groups is left as it is.
+pub fn drop_fences(function: &mut Function) {
+    if Synchronization::of(function).orders_groups {
+        return;
+    }
+    let mut ordered = false;
+    function.rewrite(|b, mut inst| {
+        match &mut inst.op {
+            Op::Fence(_) => {
+                ordered = true;
+                return None;
+            }
+            Op::Atomic { order, .. } => {
+                ordered |= std::mem::replace(order, MemoryOrder::Relaxed) != MemoryOrder::Relaxed;
+            }
+            _ => {}
+        }
+        b.insts.push(inst);
+        None
+    });
+    let memories = &function.memories;
+    function.body.visit_mut(&mut |inst| {
+        if let Op::Load {
+            memory, volatile, ..
+        } = &mut inst.op
+        {
+            let space = &memories[memory.index()].space;
+            *volatile |=
+                ordered && !space.is_read_only() && !matches!(space, Space::Private { .. });
+        }
     });
 }

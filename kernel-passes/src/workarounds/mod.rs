@@ -40,7 +40,7 @@ mod uniform_loads;
 mod wide_division;
 
 pub use conversions::{hide_sign_extensions, hide_truncations};
-pub use fences::{fence_shared_atomics, fence_subgroups};
+pub use fences::{drop_fences, fence_shared_atomics, fence_subgroups};
 pub use float_comparisons::{hide_float_bounds, hide_float_comparisons};
 pub use float_selects::hide_float_choices;
 pub use float_zeros::{hide_zeros, hide_zeros_in_quotients};

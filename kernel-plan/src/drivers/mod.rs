@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use lanefold_ir::target::Feature;
+use lanefold_ir::target::{Feature, Features};
 use lanefold_lang::maths::Arithmetic;
 use lanefold_passes::converge::Avoid;
 use lanefold_passes::workarounds::MAX_NESTING;
@@ -30,6 +30,10 @@ pub enum WorkaroundKind {
     FenceSubgroups,
     /// Order atomic accesses to shared memory by fences of the whole device.
     FenceSharedAtomics,
+    /// Use volatile loads for fences. That is right only where one thread runs a whole group.
+    DropFences,
+    /// Use lanefold's own multiply-add.
+    EmulateMulAdd,
     /// Reduce a subgroup's integers by a scan, and a shuffle from its last lane.
     ScanIntegers,
     /// Emulate a kernel's subgroups, unless the build log says that the driver vectorised it.
@@ -105,6 +109,8 @@ pub struct Driver {
     pub aliases: Vec<&'static str>,
     /// The workarounds that it needs, each with the reason.
     pub workarounds: Vec<(WorkaroundKind, &'static str)>,
+    /// What it reports, and what it was measured to have besides.
+    pub features: Features,
     /// What its floats can be trusted with.
     pub arithmetic: Arithmetic,
     /// How many bytes the private arrays of one group may take.
@@ -126,6 +132,8 @@ pub struct Driver {
     /// Its loop vectoriser gives up on a loop that holds a check, and runs the remainder of any
     /// other loop as scalar code. Loop versioning and strip-mining therefore pay.
     pub weak_loop_vectoriser: bool,
+    /// It reports a far lower limit on a compiled kernel's group than it has.
+    pub understates_group_limit: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
     pub free_masks: bool,
     /// It allocates memory for each argument of each launch, so words are packed into vectors.
@@ -185,11 +193,16 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         let asks = |row: &&DriverRow| row.workarounds.iter().any(|entry| entry.0 == workaround);
         rows.clone().find(asks).filter(|_| needs(workaround))
     };
+    let promises_fma = target.maths_library || profile.features.has(Feature::Fma);
     Driver {
         aliases: rows.clone().flat_map(|row| row.aliases).copied().collect(),
+        features: match has(Behaviour::FencesCoverDevice) {
+            true => profile.features.with(Feature::DeviceFences, true),
+            false => profile.features,
+        },
         arithmetic: Arithmetic {
             library: target.maths_library,
-            fuses: target.maths_library || has(Behaviour::Fuses),
+            fuses: promises_fma && !needs(WorkaroundKind::EmulateMulAdd) || has(Behaviour::Fuses),
             exact_f32: profile.exact_division || has(Behaviour::ExactF32),
             exact_f64: target.maths_library || has(Behaviour::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
@@ -207,6 +220,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         slow_wide_subgroups: has(Behaviour::SlowWideSubgroups),
         prefers_item_loops: has(Behaviour::PrefersItemLoops),
         weak_loop_vectoriser: has(Behaviour::WeakLoopVectoriser),
+        understates_group_limit: has(Behaviour::UnderstatesGroupLimit),
         free_masks: has(Behaviour::FreeMasks),
         allocates_per_argument: has(Behaviour::AllocatesPerArgument),
         masked_items_pay_for_loops: has(Behaviour::MaskedItemsPayForLoops),

@@ -39,12 +39,16 @@ pub(super) enum Behaviour {
     ExactF64,
     /// A subgroup's sum of floats that are all -0 is -0.
     SumsKeepZeros,
+    /// Its `read_mem_fence` and `write_mem_fence` order memory across work-groups.
+    FencesCoverDevice,
     /// See [`Driver::slow_wide_subgroups`](super::Driver::slow_wide_subgroups).
     SlowWideSubgroups,
     /// See [`Driver::prefers_item_loops`](super::Driver::prefers_item_loops).
     PrefersItemLoops,
     /// See [`Driver::weak_loop_vectoriser`](super::Driver::weak_loop_vectoriser).
     WeakLoopVectoriser,
+    /// See [`Driver::understates_group_limit`](super::Driver::understates_group_limit).
+    UnderstatesGroupLimit,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
     FreeMasks,
     /// See [`Driver::allocates_per_argument`](super::Driver::allocates_per_argument).
@@ -286,6 +290,34 @@ pub(super) const TABLE: &[DriverRow] = &[
         ..DriverRow::of(Family::Gallivm)
     },
     DriverRow {
+        api: Some(Api::OpenCl),
+        before: (25, 0),
+        workarounds: &[
+            (
+                WorkaroundKind::WidenIntegers,
+                "it crashes on some 8-bit arithmetic, and gets some wrong",
+            ),
+            (WorkaroundKind::DropFences, "it takes a fence for a barrier"),
+            (
+                WorkaroundKind::EmulateMulAdd,
+                "its multiply-add gives -0 for `-0.0 * 1.0 + 0.0`",
+            ),
+        ],
+        behaviours: &[Behaviour::UnderstatesGroupLimit],
+        ..DriverRow::of(Family::Gallivm)
+    },
+    DriverRow {
+        // Under OpenCL it has no ordered atomics, so fences stand in for them anyway.
+        api: Some(Api::Vulkan),
+        before: (26, 2),
+        workarounds: &[(
+            WorkaroundKind::FenceSharedAtomics,
+            "it takes an atomic access to shared memory that acquires or releases for a barrier, \
+             so subgroups that make fewer of them pass the real one early",
+        )],
+        ..DriverRow::of(Family::Gallivm)
+    },
+    DriverRow {
         since: (23, 0),
         workarounds: &[
             GROUP_WIDE_BARRIERS,
@@ -302,11 +334,6 @@ pub(super) const TABLE: &[DriverRow] = &[
             (
                 WorkaroundKind::GuardLoops,
                 "it ends every loop silently once an item has run 65,535 iterations",
-            ),
-            (
-                WorkaroundKind::FenceSharedAtomics,
-                "it takes an atomic access to shared memory that acquires or releases for a \
-                 barrier, so subgroups that make fewer of them pass the real one early",
             ),
             (
                 WorkaroundKind::IdleExits,
@@ -383,6 +410,7 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
         ],
         private_bytes: 64 << 10,
+        behaviours: &[Behaviour::FencesCoverDevice],
         ..DriverRow::of(Family::Nvidia)
     },
 ];

@@ -84,7 +84,9 @@ fn the_id_counts_and_not_the_name() {
 fn rusticl_over_llvmpipe_gets_what_lavapipe_gets() {
     let rusticl = opencl("rusticl", "25.0.7-2", "llvmpipe (LLVM 19.1.7, 256 bits)");
     let lavapipe = vulkan(13, "llvmpipe", "Mesa 25.0.7-2 (LLVM 19.1.7)");
-    assert_eq!(kinds(&rusticl), kinds(&lavapipe));
+    let mut shared = kinds(&lavapipe);
+    shared.retain(|&kind| kind != W::FenceSharedAtomics);
+    assert_eq!(kinds(&rusticl), shared);
     assert!(kinds(&rusticl).contains(&W::HideZeros));
     assert_eq!(of(&rusticl).max_nesting, Some(MAX_NESTING));
     assert!(of(&rusticl).aliases.is_empty());

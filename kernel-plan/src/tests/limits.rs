@@ -78,7 +78,7 @@ fn a_tuned_group_shrinks_to_fit_the_stack_and_a_given_one_is_refused() {
 }
 
 #[test]
-fn a_limit_from_the_driver_holds_for_later_plans() {
+fn a_limit_from_the_driver_holds_for_later_plans_that_choose_their_group() {
     let planner = &mut planner(&hungry(300), &Profile::vulkan(), Passes::default());
     assert_eq!(
         plan(planner, 4096.into(), [1, 0]).unwrap().group_size(),
@@ -89,11 +89,8 @@ fn a_limit_from_the_driver_holds_for_later_plans() {
         plan(planner, 4096.into(), [1, 0]).unwrap().group_size(),
         [64]
     );
-    let error = plan(planner, NdRange::new(4096).group(128), [1, 0]).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "the group [128] holds 128 items, but the limit is 100"
-    );
+    let given = plan(planner, NdRange::new(4096).group(128), [1, 0]).unwrap();
+    assert_eq!(given.group_size(), [128]);
 }
 
 #[test]

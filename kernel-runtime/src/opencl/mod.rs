@@ -3,8 +3,10 @@
 //! Commands go straight to the loader's functions, because the wrappers in `opencl3` make an event
 //! for each, which costs as much as a small launch.
 
+mod conformance;
 mod probe;
 mod program;
+mod unregistered;
 
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
@@ -27,7 +29,7 @@ use crate::backend::{
     Fence, ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
 };
 use crate::loading::{LlvmHint, resolve_clash};
-use program::{Compiled, Programs};
+use program::{BuildOptions, Compiled, Programs};
 
 /// A write up to this size is copied to a staging area, so that it does not wait for the queue.
 const SMALL_WRITE: usize = 64 << 10;
@@ -63,7 +65,7 @@ struct OpenClDevice {
     unflushed: u64,
     /// A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
     longest_pattern: u64,
-    options: &'static str,
+    options: BuildOptions,
     context: Arc<Context>,
 }
 
@@ -111,7 +113,7 @@ impl OpenClDevice {
     fn open(
         api: &'static OpenClRuntime,
         device: Device,
-        options: &'static str,
+        options: BuildOptions,
         cpu: bool,
     ) -> Result<Self, DriverError> {
         // SAFETY: a device lives as long as its platform.

@@ -10,7 +10,9 @@ use opencl3::device::{
 use opencl3::error_codes::ClError;
 use opencl3::platform::{Platform, get_platforms};
 
-use super::OpenClDevice;
+use super::conformance::Conformance;
+use super::program::BuildOptions;
+use super::{OpenClDevice, unregistered};
 use crate::backend::{Adapter, AdapterList, BackendDevice};
 
 /// The query for the subgroup widths that a kernel may require.
@@ -35,7 +37,11 @@ pub(crate) fn enumerate_adapters() -> AdapterList {
             return found;
         }
     };
-    let platforms = get_platforms().unwrap_or_default();
+    let mut platforms = get_platforms().unwrap_or_default();
+    match unregistered::platform(&platforms) {
+        Ok(platform) => platforms.extend(platform),
+        Err(reason) => found.absences.push(reason),
+    }
     if platforms.is_empty() {
         (found.absences).push("no driver: the loader lists no platform".to_owned());
     }
@@ -72,18 +78,24 @@ fn adapter(
     if let Some(&(_, lack)) = needs.iter().find(|(met, _)| !met) {
         return Err(Unfit::Lacks(lack));
     }
-    let profile = profile(platform, device)?;
-    let options = if profile.exact_division {
-        "-cl-fp32-correctly-rounded-divide-sqrt"
-    } else {
-        ""
+    let conformance = Conformance::ask(device)?;
+    if let Some(lack) = conformance.lack() {
+        return Err(Unfit::Lacks(lack));
+    }
+    let profile = profile(platform, device, &conformance)?;
+    let options = BuildOptions {
+        always: if profile.exact_division {
+            "-cl-fp32-correctly-rounded-divide-sqrt"
+        } else {
+            ""
+        },
+        device_fences: conformance.standard_with_device_fences(),
     };
     let cpu = profile.processor == Processor::Cpu;
     Ok(Adapter {
         profile,
         vendor: device.vendor()?,
         driver_vendor: platform.vendor()?,
-        integrated: device.host_unified_memory().unwrap_or(false),
         memory_bytes: device.global_mem_size()?,
         block_bytes: device.max_mem_alloc_size()?,
         open: Box::new(move || {
@@ -93,12 +105,17 @@ fn adapter(
     })
 }
 
-fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
+fn profile(
+    platform: Platform,
+    device: Device,
+    conformance: &Conformance,
+) -> Result<Profile, ClError> {
     // The list reads like `SPIR-V_1.0 SPIR-V_1.1`.
     let languages = device.il_version().unwrap_or_default();
     let versions = languages.split_whitespace();
     let spirv = (versions.filter_map(|name| name.strip_prefix("SPIR-V_1.")?.parse().ok())).max();
-    let features = features(device, spirv)?;
+    let spirv = spirv.filter(|_| conformance.may_take_spirv());
+    let features = features(device, conformance, spirv)?;
     let sizes = device.max_work_item_sizes()?;
     Ok(Profile {
         dialect: spirv.map_or(Dialect::OpenClC, |_| Dialect::OpenCl),
@@ -106,6 +123,7 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
             0 => Processor::Gpu,
             _ => Processor::Cpu,
         },
+        integrated: device.host_unified_memory().unwrap_or(false),
         findings: Default::default(),
         identity: Identity {
             driver: platform.name()?,
@@ -134,10 +152,13 @@ fn profile(platform: Platform, device: Device) -> Result<Profile, ClError> {
 }
 
 /// `spirv` is the minor number of the newest SPIR-V that the driver takes.
-fn features(device: Device, spirv: Option<u32>) -> Result<Features, ClError> {
+fn features(
+    device: Device,
+    conformance: &Conformance,
+    spirv: Option<u32>,
+) -> Result<Features, ClError> {
     use Feature as F;
-    let extensions = device.extensions()?;
-    let has = |name: &str| extensions.split_whitespace().any(|it| it == name);
+    let has = |name: &str| conformance.has_extension(name);
     let subgroups = spirv >= Some(1) && device.max_num_sub_groups().unwrap_or(0) > 0;
     let lanes = |name: &str| subgroups && spirv >= Some(3) && has(name);
     let double = has("cl_khr_fp64");
@@ -163,6 +184,8 @@ fn features(device: Device, spirv: Option<u32>) -> Result<Features, ClError> {
             F::SubgroupClustered,
             lanes("cl_khr_subgroup_clustered_reduce"),
         ),
+        (F::DeviceFences, conformance.has_device_fences()),
+        (F::OrderedAtomics, conformance.has_ordered_atomics()),
         (F::KeepSpecialsF32, true),
         (F::KeepSpecialsF64, double),
         (

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cl3::OpenClRuntime;
 use lanefold_ir::Constant;
-use lanefold_ir::target::ArgumentPacking;
+use lanefold_ir::target::{ArgumentPacking, Synchronization};
 use lanefold_plan::{ModuleCode, Variant};
 use opencl3::context::Context;
 use opencl3::error_codes::ClError;
@@ -17,10 +17,30 @@ use super::{check, driver_error};
 use crate::backend::{Compiler, CompilerOutput, DriverError};
 use crate::cache::DiskCache;
 
+/// What a device's compiler is told.
+#[derive(Clone, Copy)]
+pub(super) struct BuildOptions {
+    /// For every program.
+    pub always: &'static str,
+    /// For OpenCL C that orders memory across work-groups.
+    pub device_fences: &'static str,
+}
+
+impl BuildOptions {
+    fn of(self, variant: &Variant, code: &ModuleCode) -> String {
+        match code {
+            ModuleCode::OpenClC(_) if Synchronization::of(&variant.function).orders_groups => {
+                format!("{} {}", self.always, self.device_fences)
+            }
+            _ => self.always.to_owned(),
+        }
+    }
+}
+
 /// The compiler of one context.
 pub(super) struct Programs {
     pub context: Arc<Context>,
-    pub options: &'static str,
+    pub options: BuildOptions,
 }
 
 /// A built variant.
@@ -48,7 +68,7 @@ impl Compiler for Programs {
         _: [u32; 3],
         cache: &mut DiskCache,
     ) -> Result<CompilerOutput, DriverError> {
-        let (context, options): (&Context, &str) = (&self.context, self.options);
+        let (context, options): (&Context, &str) = (&self.context, &self.options.of(variant, code));
         let module = match code {
             ModuleCode::Spirv(words) => bytemuck::cast_slice(words),
             ModuleCode::OpenClC(source) => source.as_bytes(),
@@ -78,8 +98,11 @@ impl Compiler for Programs {
                 kernel
             }
         };
-        let group_items = (kernel.get_work_group_size(context.default_device()))
-            .map_err(driver_error("clGetKernelWorkGroupInfo"))?;
+        let group_items = match variant.trusts_group_limit {
+            true => (kernel.get_work_group_size(context.default_device()))
+                .map_err(driver_error("clGetKernelWorkGroupInfo"))?,
+            false => usize::MAX,
+        };
         Ok(Box::new(Compiled {
             lacks_subgroups,
             ..Compiled::new(kernel, group_items as u64, variant)

@@ -49,11 +49,18 @@ pub fn refuse_dispatch(device: &Device, dispatch: usize) {
     });
 }
 
-/// Plans later kernels as if the device had no `f64`.
-pub fn remove_f64(device: &Device) {
+/// Plans later kernels as if the device lacked `feature`.
+pub fn remove_feature(device: &Device, feature: Feature) {
     let mut queue = device.queue();
     let profile = Arc::make_mut(&mut queue.profile);
-    profile.features = profile.features.with(Feature::Float64, false);
+    profile.features = profile.features.with(feature, false);
+}
+
+/// Whether kernels are planned for a device that has `feature`.
+pub fn has_feature(device: &Device, feature: Feature) -> bool {
+    lanefold_plan::drivers::of(&device.queue().profile)
+        .features
+        .has(feature)
 }
 
 /// The same bytes as another type of the same size, as a data race could leave them.

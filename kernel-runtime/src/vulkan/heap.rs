@@ -8,6 +8,7 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 
+use super::memory_types::BufferHeap;
 use super::physical::PhysicalDevice;
 use super::{LogicalDevice, driver_error};
 use crate::backend::{BLOCK_ALIGNMENT, BlockTable, DriverError, MemoryBlock};
@@ -22,6 +23,7 @@ pub(super) struct HeapBuffer {
 pub(super) struct Heap {
     pub blocks: BlockTable<HeapBuffer>,
     allocator: Allocator,
+    heaps: Vec<BufferHeap>,
     device: Arc<LogicalDevice>,
 }
 
@@ -49,6 +51,7 @@ impl Heap {
         Ok(Self {
             blocks: BlockTable::default(),
             allocator: Allocator::new(&description).map_err(refusal)?,
+            heaps: physical.heaps.clone(),
             device: device.clone(),
         })
     }
@@ -83,18 +86,13 @@ impl Heap {
         block: MemoryBlock,
         location: MemoryLocation,
     ) -> Result<(), DriverError> {
-        let buffer = &mut self.blocks[block];
+        let handle = self.blocks[block].handle;
         // SAFETY: the buffer is live.
-        let mut requirements = unsafe { self.device.get_buffer_memory_requirements(buffer.handle) };
+        let mut requirements = unsafe { self.device.get_buffer_memory_requirements(handle) };
         requirements.alignment = requirements.alignment.max(BLOCK_ALIGNMENT);
-        let request = AllocationCreateDesc {
-            name: "",
-            requirements,
-            location,
-            linear: true,
-            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
-        };
-        buffer.memory = self.allocator.allocate(&request).map_err(refusal)?;
+        let memory = self.find_memory(requirements, location).map_err(refusal)?;
+        let buffer = &mut self.blocks[block];
+        buffer.memory = memory;
         // SAFETY: the memory meets the buffer's requirements, and is no other buffer's.
         unsafe {
             (self.device)
@@ -108,6 +106,35 @@ impl Heap {
             buffer.address = self.device.get_buffer_device_address(&info);
         }
         Ok(())
+    }
+
+    /// Memory that only the device uses comes from the first of its heaps that has room.
+    fn find_memory(
+        &mut self,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+    ) -> Result<Allocation, AllocationError> {
+        let mut allocate = |location: MemoryLocation, types: u32| {
+            self.allocator.allocate(&AllocationCreateDesc {
+                name: "",
+                requirements: requirements.memory_type_bits(requirements.memory_type_bits & types),
+                location,
+                linear: true,
+                allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+            })
+        };
+        if location != MemoryLocation::GpuOnly {
+            return allocate(location, u32::MAX);
+        }
+        let mut refusal = AllocationError::NoCompatibleMemoryTypeFound;
+        for heap in &self.heaps {
+            match allocate(MemoryLocation::Unknown, heap.types) {
+                Err(AllocationError::NoCompatibleMemoryTypeFound) => {}
+                Err(AllocationError::OutOfMemory) => refusal = AllocationError::OutOfMemory,
+                outcome => return outcome,
+            }
+        }
+        Err(refusal)
     }
 
     /// Frees a block that no unfinished command uses.

@@ -1,13 +1,18 @@
 //! The Vulkan back end: device-local buffers passed by address, and commands sent in batches.
 
 mod clock;
+mod compute_units;
+mod fma;
 mod heap;
 mod instance;
+mod memory_types;
+mod pacing;
 mod physical;
 mod pipelines;
 mod probe;
 mod staging;
 mod stream;
+mod subgroups;
 
 use std::mem::MaybeUninit;
 use std::sync::{Arc, Mutex};
@@ -27,6 +32,7 @@ use crate::loading::{LlvmHint, resolve_clash};
 use crate::shared::lock;
 use clock::Clock;
 use heap::Heap;
+use pacing::CostClass;
 use physical::PhysicalDevice;
 use pipelines::{Pipeline, PipelineLayout};
 use staging::StagingBuffer;
@@ -111,6 +117,17 @@ fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     starts.map(move |start| (start, LARGEST_TRANSFER.min(bytes - start)))
 }
 
+/// A dispatch's time depends on its items, and if it `loops`, on the integers that may bound them.
+fn cost_class(program: Program, loops: bool, dispatch: &Dispatch, scalars: &[u64]) -> CostClass {
+    let params = loops
+        .then(|| dispatch.params(scalars))
+        .into_iter()
+        .flatten();
+    let integers = params.filter(|param| !param.ty.is_float());
+    let bounds = integers.map(|param| param.to_int().unsigned_abs() as u64);
+    CostClass::new(program.index, bounds.chain([items(dispatch)]))
+}
+
 impl VulkanDevice {
     fn open(physical: PhysicalDevice) -> Result<Self, DriverError> {
         // SAFETY: the handle is the instance's, and the hint is no object.
@@ -144,8 +161,7 @@ impl VulkanDevice {
     }
 
     /// Ends a command. A timed span stays in one batch, so that it holds none of the host's time.
-    fn end_command(&mut self, items: u64) -> Result<(), DriverError> {
-        self.stream.add_items(items);
+    fn end_command(&mut self) -> Result<(), DriverError> {
         if self.clock.as_ref().is_some_and(Clock::is_running) {
             return Ok(());
         }
@@ -177,7 +193,7 @@ impl VulkanDevice {
             none => none.insert(Clock::new(&self.device, self.physical.clock)?),
         };
         clock.write_timestamp(self.stream.batch()?);
-        self.end_command(0)
+        self.end_command()
     }
 }
 
@@ -197,7 +213,7 @@ impl DeviceMemory for VulkanDevice {
         let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
         // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
         unsafe { (self.device).cmd_update_buffer(batch, self.handle(to), to.offset, data) };
-        self.end_command(0)
+        self.end_command()
     }
 
     fn read(
@@ -205,7 +221,9 @@ impl DeviceMemory for VulkanDevice {
         from: DevicePointer,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), DriverError> {
-        self.download(from, out)
+        self.download(from, out)?;
+        // The sooner a batch is seen to have finished, the better its time is known.
+        self.stream.poll()
     }
 
     fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
@@ -215,7 +233,9 @@ impl DeviceMemory for VulkanDevice {
             // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
             unsafe { (self.device).cmd_fill_buffer(batch, buffer, to.offset + start, len, word) };
         }
-        self.end_command(bytes / 4)
+        self.stream
+            .add_work(bytes / 4, CostClass::new("fill", [bytes]));
+        self.end_command()
     }
 
     fn copy(
@@ -235,7 +255,9 @@ impl DeviceMemory for VulkanDevice {
             // SAFETY: the batch is being recorded, and the ranges are apart and in their buffers.
             unsafe { (self.device).cmd_copy_buffer(batch, source, target, &[region]) };
         }
-        self.end_command(bytes / 4)
+        self.stream
+            .add_work(bytes / 4, CostClass::new("copy", [bytes]));
+        self.end_command()
     }
 
     fn wait(&mut self) -> Result<(), DriverError> {
@@ -331,6 +353,11 @@ impl BackendDevice for VulkanDevice {
             }
             self.device.cmd_dispatch(batch, x, y, z);
         }
-        self.end_command(items(dispatch))
+        let loops = self.pipelines[program.index].loops;
+        (self.stream).add_work(
+            items(dispatch),
+            cost_class(program, loops, dispatch, scalars),
+        );
+        self.end_command()
     }
 }

@@ -4,9 +4,11 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use ash::vk;
+use lanefold_ir::Op;
 use lanefold_plan::{ModuleCode, Variant};
 
 use super::physical::PhysicalDevice;
+use super::subgroups::SubgroupControl;
 use super::{LogicalDevice, driver_error};
 use crate::backend::{Compiler, CompilerOutput, DriverError};
 use crate::cache::DiskCache;
@@ -14,13 +16,15 @@ use crate::cache::DiskCache;
 /// The layout that all of a device's pipelines share. It also serves as the device's compiler.
 pub(super) struct PipelineLayout {
     pub handle: vk::PipelineLayout,
-    size_control: bool,
+    subgroup_control: SubgroupControl,
     device: Arc<LogicalDevice>,
 }
 
 /// A compute pipeline. It is dropped only when no unfinished command uses it.
 pub(super) struct Pipeline {
     pub handle: vk::Pipeline,
+    /// Whether it has a loop, so that its time may depend on its arguments.
+    pub loops: bool,
     layout: Arc<PipelineLayout>,
 }
 
@@ -44,7 +48,7 @@ impl PipelineLayout {
             // SAFETY: the range is within the device's limit.
             handle: unsafe { device.create_pipeline_layout(&info, None) }
                 .map_err(driver_error("vkCreatePipelineLayout"))?,
-            size_control: physical.size_control,
+            subgroup_control: physical.subgroup_control,
             device: device.clone(),
         })
     }
@@ -71,10 +75,12 @@ impl PipelineLayout {
             .name(&entry)
             .specialization_info(&constants);
         let mut width = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        if let Some(size) = variant.subgroup_size.filter(|_| self.size_control) {
-            width.required_subgroup_size = size;
-            stage = (stage.push_next(&mut width))
-                .flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+        if let Some(size) = variant.subgroup_size {
+            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+            if self.subgroup_control == SubgroupControl::Sized {
+                width.required_subgroup_size = size;
+                stage = stage.push_next(&mut width);
+            }
         }
         let info = (vk::ComputePipelineCreateInfo::default().stage(stage)).layout(self.handle);
         // SAFETY: the planner keeps the group and the module within what the device has enabled.
@@ -120,8 +126,11 @@ impl Compiler for Arc<PipelineLayout> {
             self.device.destroy_shader_module(module, None);
             made?
         };
-        let layout = self.clone();
-        Ok(Box::new(Pipeline { handle, layout }))
+        Ok(Box::new(Pipeline {
+            handle,
+            loops: (variant.function.body).any(&mut |inst| matches!(inst.op, Op::Loop { .. })),
+            layout: self.clone(),
+        }))
     }
 }
 

@@ -4,9 +4,13 @@ use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
 use lanefold_ir::target::{Dialect, Feature as F, Features};
-use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
+use lanefold_plan::{Identity, Limits, Processor, Profile};
 
-use super::physical::PhysicalDevice;
+use super::compute_units::ComputeUnits;
+use super::fma::{self, FmaFeatures};
+use super::memory_types::buffer_heaps;
+use super::physical::{PhysicalDevice, compute_family};
+use super::subgroups::SubgroupAnswers;
 use super::{VulkanDevice, instance};
 use crate::backend::{Adapter, AdapterList, BackendDevice};
 
@@ -52,6 +56,11 @@ struct Answers {
     control: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     floats: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    uniform_flow: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
+    fused: FmaFeatures,
+    units: ComputeUnits,
+    /// Whether the driver is built on another API, as MoltenVK is on Metal.
+    portability_subset: bool,
 }
 
 fn text<E>(name: Result<&CStr, E>) -> String {
@@ -75,6 +84,10 @@ impl Answers {
             control: Default::default(),
             floats: Default::default(),
             reconvergence: Default::default(),
+            uniform_flow: Default::default(),
+            fused: FmaFeatures::new(false, false),
+            units: Default::default(),
+            portability_subset: false,
         };
         it.require(
             it.properties.api_version >= vk::API_VERSION_1_2,
@@ -104,6 +117,14 @@ impl Answers {
         if has(khr::shader_maximal_reconvergence::NAME) {
             features = features.push_next(&mut it.reconvergence);
         }
+        if has(khr::shader_subgroup_uniform_control_flow::NAME) {
+            features = features.push_next(&mut it.uniform_flow);
+        }
+        if has(fma::NAME) {
+            features = features.push_next(&mut it.fused);
+        }
+        properties = it.units.extend(properties, has);
+        it.portability_subset = has(khr::portability_subset::NAME);
         // SAFETY: the chains hold only structures that the device knows.
         unsafe {
             instance.get_physical_device_properties2(handle, &mut properties);
@@ -124,8 +145,7 @@ impl Answers {
         let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
         // SAFETY: as above.
         let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
-        let family =
-            (families.iter()).position(|it| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let family = compute_family(&families);
         self.require(family.is_some(), "a compute queue")?;
         self.require(self.features.shader_int64 != 0, "64-bit integers")?;
         self.require(
@@ -139,22 +159,16 @@ impl Answers {
             handle,
             family: family as u32,
             push_bytes: profile.limits.argument_bytes,
-            size_control: !profile.subgroups.sizes.is_empty(),
+            subgroup_control: self.subgroups().control(),
+            portability_subset: self.portability_subset,
+            heaps: buffer_heaps(&memory, profile.integrated),
             clock: (
                 families[family].timestamp_valid_bits,
                 self.properties.limits.timestamp_period,
             ),
             features: profile.features,
         };
-        let local = |heap: &vk::MemoryHeap| {
-            (heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)).then_some(heap.size)
-        };
-        let memory_bytes = (memory
-            .memory_heaps_as_slice()
-            .iter()
-            .filter_map(local)
-            .max())
-        .unwrap_or(0);
+        let heap_bytes = physical.heaps.iter().map(|heap| heap.bytes);
         // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is
         // not.
         let allocation = self.properties11.max_memory_allocation_size;
@@ -167,26 +181,33 @@ impl Answers {
             vendor: format!("{:#06x}", profile.identity.vendor_id),
             driver_vendor: format!("{:?}", self.properties12.driver_id),
             profile,
-            integrated: self.properties.device_type != vk::PhysicalDeviceType::DISCRETE_GPU,
-            memory_bytes,
-            block_bytes: block_bytes.min(memory_bytes),
+            memory_bytes: heap_bytes.clone().sum(),
+            block_bytes: block_bytes.min(heap_bytes.max().unwrap_or(0)),
             open: Box::new(move || {
-                VulkanDevice::open(physical).map(|it| Box::new(it) as Box<dyn BackendDevice>)
+                VulkanDevice::open(physical.clone())
+                    .map(|it| Box::new(it) as Box<dyn BackendDevice>)
             }),
         })
+    }
+
+    fn subgroups(&self) -> SubgroupAnswers {
+        SubgroupAnswers {
+            default_size: self.properties11.subgroup_size,
+            widths: self.widths,
+            control: self.control,
+            portability_subset: self.portability_subset,
+            vendor_id: self.properties.vendor_id,
+        }
     }
 
     fn profile(&self) -> Profile {
         let limits = &self.properties.limits;
         let cpu = self.properties.device_type == vk::PhysicalDeviceType::CPU;
         let cores = std::thread::available_parallelism().map_or(0, usize::from);
-        let controlled = self.control.subgroup_size_control != 0
-            && self.control.compute_full_subgroups != 0
-            && (self.widths.required_subgroup_size_stages).contains(vk::ShaderStageFlags::COMPUTE);
-        let widths = self.widths.min_subgroup_size..=self.widths.max_subgroup_size;
         Profile {
             dialect: Dialect::Vulkan,
             processor: if cpu { Processor::Cpu } else { Processor::Gpu },
+            integrated: self.properties.device_type != vk::PhysicalDeviceType::DISCRETE_GPU,
             findings: Default::default(),
             identity: Identity {
                 driver: text(self.properties12.driver_name_as_c_str()),
@@ -202,14 +223,14 @@ impl Answers {
                 group_count: limits.max_compute_work_group_count.map(u64::from),
                 shared_bytes: limits.max_compute_shared_memory_size.into(),
                 argument_bytes: limits.max_push_constants_size.min(MAX_PUSH_BYTES),
-                compute_units: if cpu { cores as u32 } else { 0 },
+                compute_units: if cpu {
+                    cores as u32
+                } else {
+                    self.units.count()
+                },
             },
             features: self.features(),
-            subgroups: Subgroups {
-                default_size: self.properties11.subgroup_size,
-                sizes: (widths.filter(|n| controlled && n.is_power_of_two())).collect(),
-                max_per_group: self.widths.max_compute_workgroup_subgroups,
-            },
+            subgroups: self.subgroups().subgroups(),
             exact_division: false,
         }
     }
@@ -248,6 +269,7 @@ impl Answers {
                 modes.shader_rounding_mode_rte_float64,
             ],
         );
+        let fuses_f64 = self.fused.float64 != 0 || v10.shader_float64 == 0;
         let offered = [
             (F::Int8, v12.shader_int8),
             (F::Int16, v10.shader_int16),
@@ -271,6 +293,14 @@ impl Answers {
                 F::Reconvergence,
                 self.reconvergence.shader_maximal_reconvergence,
             ),
+            (
+                F::SubgroupUniformFlow,
+                self.uniform_flow.shader_subgroup_uniform_control_flow,
+            ),
+            (F::Fma, (self.fused.float32 != 0 && fuses_f64).into()),
+            (F::SignedProducts, (!self.portability_subset).into()),
+            (F::DeviceFences, vk::TRUE),
+            (F::OrderedAtomics, vk::TRUE),
             (
                 F::MemoryModel,
                 v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope,

@@ -2,13 +2,16 @@
 //! them.
 //!
 //! A *batch* is one command buffer, submitted on its own. A submission costs as much as dozens of
-//! launches, so batches grow while the host is ahead of the device. They are numbered from 1, and
-//! each signals one timeline semaphore with its number, which is thus its fence value.
+//! launches, so batches grow while the host is ahead of the device, as far as `pacing` lets them.
+//! They are numbered from 1, and each signals one timeline semaphore with its number, which is thus
+//! its fence value.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use ash::vk;
 
+use super::pacing::{CostClass, Pacer};
 use super::{LogicalDevice, driver_error};
 use crate::backend::{DriverError, ITEMS_WORTH_STARTING, Waiter};
 
@@ -81,6 +84,7 @@ pub(super) struct Stream {
     commands: u32,
     items: u64,
     limit: u32,
+    pacer: Pacer,
     submitted: u64,
     /// The last batch that is known to have finished.
     finished: u64,
@@ -110,6 +114,7 @@ impl Stream {
             commands: 0,
             items: 0,
             limit: FIRST_BATCH,
+            pacer: Pacer::new(RING as usize),
             submitted: 0,
             finished: 0,
             last_stage: None,
@@ -180,9 +185,10 @@ impl Stream {
         }
     }
 
-    /// Counts the work that the open batch holds.
-    pub fn add_items(&mut self, items: u64) {
+    /// Counts the work of a command in the open batch.
+    pub fn add_work(&mut self, items: u64, class: CostClass) {
         self.items = self.items.saturating_add(items);
+        self.pacer.add(class);
     }
 
     /// Submits the open batch if it is full, or if it is worth starting and the device is about to
@@ -191,18 +197,30 @@ impl Stream {
         if self.commands >= self.limit {
             self.limit = LARGEST_BATCH.min(self.limit * 2);
             self.submit()?;
+        } else if self.pacer.is_full() {
+            self.submit()?;
         } else if self.items >= ITEMS_WORTH_STARTING {
-            // SAFETY: the semaphore is live.
-            self.finished = unsafe {
-                self.device
-                    .get_semaphore_counter_value(self.timeline.semaphore)
-            }
-            .map_err(lost("vkGetSemaphoreCounterValue"))?;
+            self.poll()?;
             if self.submitted <= self.finished + 1 {
                 self.submit()?;
             }
         }
         Ok(())
+    }
+
+    /// Learns which batches have finished, without waiting.
+    pub fn poll(&mut self) -> Result<(), DriverError> {
+        // SAFETY: the semaphore is live.
+        let batch = unsafe { (self.device).get_semaphore_counter_value(self.timeline.semaphore) };
+        self.note_finished(batch.map_err(lost("vkGetSemaphoreCounterValue"))?);
+        Ok(())
+    }
+
+    fn note_finished(&mut self, batch: u64) {
+        if batch > self.finished {
+            self.finished = batch;
+            self.pacer.finish(batch, Instant::now());
+        }
     }
 
     /// Submits the open batch, and returns the number of the last batch.
@@ -211,6 +229,7 @@ impl Stream {
             return Ok(self.submitted);
         };
         (self.commands, self.items) = (0, 0);
+        self.pacer.submit(Instant::now());
         let (batches, number) = ([batch], [self.submitted + 1]);
         let semaphores = [self.timeline.semaphore];
         let mut values =
@@ -251,7 +270,7 @@ impl Stream {
     fn wait_for(&mut self, batch: u64) -> Result<(), DriverError> {
         if batch > self.finished {
             self.timeline.wait(batch)?;
-            self.finished = batch;
+            self.note_finished(batch);
         }
         Ok(())
     }

@@ -25,6 +25,13 @@ const FLOAT_CONTROLS: [(Feature, Scalar, Capability, ExecutionMode); 6] = [
     (Feature::RoundToEvenF64, Scalar::F64, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
 ];
 
+/// The ways to ask that a subgroup comes back together after a branch, with the stronger first.
+#[rustfmt::skip]
+const RECONVERGENCE: [(Feature, &str, ExecutionMode); 2] = [
+    (Feature::Reconvergence, "SPV_KHR_maximal_reconvergence", ExecutionMode::MaximallyReconvergesKHR),
+    (Feature::SubgroupUniformFlow, "SPV_KHR_subgroup_uniform_control_flow", ExecutionMode::SubgroupUniformControlFlowKHR),
+];
+
 /// What the driver is told about a buffer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum BufferAccess {
@@ -236,12 +243,12 @@ impl Flavour for VulkanFlavour {
                 }
             }
         }
-        if writer.sharing.uses_subgroups && writer.options.features.has(Feature::Reconvergence) {
-            out.extension("SPV_KHR_maximal_reconvergence");
-            out.header.put(
-                Op::ExecutionMode,
-                &[entry, ExecutionMode::MaximallyReconvergesKHR as Word],
-            );
+        let offered = RECONVERGENCE
+            .iter()
+            .find(|way| writer.options.features.has(way.0));
+        if let (true, Some(&(_, extension, mode))) = (writer.sharing.uses_subgroups, offered) {
+            out.extension(extension);
+            out.header.put(Op::ExecutionMode, &[entry, mode as Word]);
         }
     }
 

@@ -1,5 +1,7 @@
 //! Modules of every shape pass `spirv-val`, and a few are kept as listings.
 
+mod optional;
+
 use std::io::Write;
 
 use lanefold_ir::emit::EmitError;
@@ -62,8 +64,9 @@ fn decodes_as_rspirv_does(module: &[u32]) {
     }
 }
 
+/// Every feature but `Fma`, which only a recent `spirv-val` knows.
 fn full(dialect: Dialect) -> EmitOptions {
-    EmitOptions::new(dialect, Features::ALL)
+    EmitOptions::new(dialect, Features::ALL.with(Feature::Fma, false))
 }
 
 fn kernel(build: impl FnOnce(&mut Builder)) -> Function {

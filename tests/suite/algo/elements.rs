@@ -101,6 +101,9 @@ fn keys_of_eight_bytes_sort_with_their_values() {
     let mut order = places.clone();
     order.sort_by(|&i, &j| keys[i as usize].total_cmp(&keys[j as usize]));
     each_device(|device| {
+        if !crate::support::has_f64(device) {
+            return Ok(());
+        }
         let (mut on_device, mut values) = (device.upload(&keys)?, device.upload(&places)?);
         algo::sort_by_key(&mut on_device, &mut values)?;
         assert!(values.to_vec()? == order);

@@ -13,7 +13,7 @@ macro_rules! identities {
 
             #[device]
             #[allow(clippy::eq_op, clippy::neg_multiply, clippy::neg_cmp_op_on_partial_ord)]
-            fn identities(x: $float, y: $float) -> [$float; CASES] {
+            fn identities(x: $float, y: $float, wide: bool) -> [$float; CASES] {
                 [
                     x * 0.0,
                     0.0 * x,
@@ -55,7 +55,11 @@ macro_rules! identities {
                     (x + $float::NAN).floor(),
                     (if x >= 0.0 { -1.0 } else { -28.9 as $float }).trunc(),
                     x as i32 as $float,
-                    (y * 0.25) as i32 as f64 as $float,
+                    if wide {
+                        (y * 0.25) as i32 as f64 as $float
+                    } else {
+                        y
+                    },
                     -((x != y) as u8 as $float),
                     -((if x >= 1.0 { 2 } else { 3 }) as $float - 2.0),
                     ((if y >= 1.0 { 2.0 } else { 3.0 }) - 2.0) * -1.0,
@@ -63,9 +67,14 @@ macro_rules! identities {
             }
 
             #[kernel]
-            fn apply(x: &[$float], y: &[$float], out: &mut [[$float; CASES]]) {
+            fn apply(
+                #[specialize] wide: bool,
+                x: &[$float],
+                y: &[$float],
+                out: &mut [[$float; CASES]],
+            ) {
                 let [i, j] = global_id();
-                out[global_linear_id()] = identities(x[i], y[j]);
+                out[global_linear_id()] = identities(x[i], y[j], wide);
             }
 
             pub fn faults(device: &Device, group: [usize; 2]) -> anyhow::Result<Vec<String>> {
@@ -79,17 +88,17 @@ macro_rules! identities {
                     $float::NEG_INFINITY,
                     $float::NAN,
                 ];
-                let n = values.len();
+                let (n, wide) = (values.len(), has_f64(device));
                 let (input, mut out) = (device.upload(&values)?, device.zeros(n * n)?);
                 device.launch(
                     NdRange::new([n, n]).group(group),
-                    apply(&input, &input, &mut out),
+                    apply(wide, &input, &input, &mut out),
                 )?;
                 let (out, mut faults) = (out.to_vec()?, Vec::new());
                 for case in 0..CASES {
                     faults.extend((0..n * n).find_map(|at| {
                         let (x, y) = (values[at / n], values[at % n]);
-                        let (got, want) = (out[at][case], identities(x, y)[case]);
+                        let (got, want) = (out[at][case], identities(x, y, wide)[case]);
                         let same =
                             got.to_bits() == want.to_bits() || (got.is_nan() && want.is_nan());
                         (!same).then(|| {
@@ -115,7 +124,9 @@ pub fn faults(device: &Device) -> anyhow::Result<Vec<String>> {
     // On a CPU, small groups take the code without vectors.
     for group in [[8, 8], [1, 2]] {
         faults.extend(single::faults(device, group)?);
-        faults.extend(double::faults(device, group)?);
+        if has_f64(device) {
+            faults.extend(double::faults(device, group)?);
+        }
     }
     Ok(faults)
 }
@@ -156,6 +167,9 @@ fn no_rounding_between_two_conversions_is_dropped() {
         [(1 << 24) + 1, -123_456_789_012, (1 << 60) + (1 << 36) + 1],
     );
     each_device(|device| {
+        if !has_f64(device) {
+            return Ok(());
+        }
         let mut out = device.zeros(3)?;
         device.launch(
             3,

@@ -41,11 +41,8 @@ fn parts_are_used<const WAY: usize>(device: &Device) -> anyhow::Result<bool> {
 /// Whether the library's functions take the parts of pairs, in a kernel's own loop and in the one
 /// that runs its items.
 pub fn calls_take_parts_of_pairs(device: &Device) -> anyhow::Result<bool> {
-    Ok(
-        parts_are_used::<0>(device)?
-            && parts_are_used::<1>(device)?
-            && parts_are_used::<2>(device)?,
-    )
+    Ok(parts_are_used::<1>(device)?
+        && (!has_f64(device) || parts_are_used::<0>(device)? && parts_are_used::<2>(device)?))
 }
 
 #[test]

@@ -24,20 +24,24 @@ macro_rules! case {
     ($holds:ident, |$x:ident, $y:ident| $body:expr) => {
         pub fn $holds(device: &Device) -> anyhow::Result<bool> {
             #[device]
-            fn compute($x: u64, $y: u64) -> (u64, f64) {
-                ($body, $x as f32 as f64)
+            fn compute<T: Float>($x: u64, $y: u64) -> (u64, T) {
+                ($body, T::from_f32($x as f32))
             }
 
             #[kernel]
-            fn apply(pairs: &[[u64; 2]], out: &mut [(u64, f64)]) {
+            fn apply<T: Float>(pairs: &[[u64; 2]], out: &mut [(u64, T)]) {
                 let i = global_linear_id();
                 out[i] = compute(pairs[i][0], pairs[i][1]);
             }
 
-            let pairs = WORDS.map(|x| WORDS.map(|y| [x, y])).concat();
-            let mut out = device.zeros(pairs.len())?;
-            device.launch(pairs.len(), apply(&device.upload(&pairs)?, &mut out))?;
-            Ok(out.to_vec()? == Vec::from_iter(pairs.iter().map(|&[x, y]| compute(x, y))))
+            fn holds<T: Float>(device: &Device) -> anyhow::Result<bool> {
+                let pairs = WORDS.map(|x| WORDS.map(|y| [x, y])).concat();
+                let mut out = device.zeros::<(u64, T)>(pairs.len())?;
+                device.launch(pairs.len(), apply(&device.upload(&pairs)?, &mut out))?;
+                Ok(out.to_vec()? == Vec::from_iter(pairs.iter().map(|&[x, y]| compute::<T>(x, y))))
+            }
+
+            with_widest_float!(holds(device))
         }
     };
 }

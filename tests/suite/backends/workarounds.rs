@@ -88,8 +88,8 @@ fn hide_negations() {
 fn widen_integers() {
     fails_without(
         "WidenIntegers,HideNegations",
-        &[WrongResult],
-        integers::wrap,
+        &[WrongResult, Crash],
+        |device| Ok(integers::wrap(device)? && crate::groups::subgroups::narrow_folds_hold(device)?),
     );
 }
 
@@ -129,6 +129,11 @@ fn hide_bounds() {
 #[test]
 fn hide_arguments() {
     fails_without("HideArguments", &[WrongResult], identities_hold(&[35]));
+}
+
+#[test]
+fn emulate_mul_add() {
+    fails_without("EmulateMulAdd", &[WrongResult], identities_hold(&[17, 18]));
 }
 
 #[test]

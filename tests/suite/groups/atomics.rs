@@ -31,13 +31,16 @@ fn update<T: AtomicElement + std::ops::Add<Output = T>>(
 /// The first 8 cells get every item's updates, and the next 8 the first group's, by shared memory.
 #[kernel(group = 32)]
 fn contend<T: AtomicElement + std::ops::Add<Output = T>>(
+    #[specialize] in_buffer: bool,
     x: &[T],
     zero: T,
     one: T,
     cells: &[Atomic<T>],
 ) {
     let (local, l) = (shared::<[Atomic<T>; 8]>(), local_linear_id());
-    update(cells, x[global_linear_id()], zero, one);
+    if in_buffer {
+        update(cells, x[global_linear_id()], zero, one);
+    }
     update(local, x[global_linear_id()], zero, one);
     barrier();
     if group_linear_id() == 0 && l < 8 {
@@ -58,9 +61,14 @@ macro_rules! arithmetic {
                 [sum + (n - one), zero - sum, min, max, one, n, one, one]
             };
             each_device(|device| {
-                let mut cells = device.zeros::<$ty>(16)?;
-                device.launch(ITEMS, contend(&device.upload(&x)?, zero, one, &mut cells))?;
-                assert_eq!(cells.to_vec()?, [model(&x), model(&x[..32])].concat());
+                let is_wide = size_of::<$ty>() == 8;
+                if is_wide && !has_atomic64(device) || stringify!($ty) == "f64" && !has_f64(device) {
+                    return Ok(());
+                }
+                let (in_buffer, mut cells) = (orders_groups(device), device.zeros::<$ty>(16)?);
+                device.launch(ITEMS, contend(in_buffer, &device.upload(&x)?, zero, one, &mut cells))?;
+                let first = if in_buffer { model(&x) } else { [zero; 8] };
+                assert_eq!(cells.to_vec()?, [first, model(&x[..32])].concat());
                 Ok(())
             });
         }
@@ -77,13 +85,20 @@ arithmetic! {
 }
 
 #[kernel(group = 32)]
-fn bits_and_sums(narrow: &View<Atomic<i32>, 2>, wide: &[Atomic<u64>], floats: &[Atomic<f32>]) {
+fn bits_and_sums(
+    #[specialize] has_wide: bool,
+    narrow: &View<Atomic<i32>, 2>,
+    wide: &[Atomic<u64>],
+    floats: &[Atomic<f32>],
+) {
     let i = global_linear_id();
     narrow[[0, 0]].fetch_and(!(1 << (i % 8)), Relaxed);
     narrow[[0, 1]].fetch_or(1 << (i % 8), Relaxed);
     narrow[[1, 0]].fetch_xor(i as i32, Relaxed);
     narrow[[1, 1]].fetch_nand(-1, Relaxed);
-    wide[0].fetch_or(1 << (i % 64), Relaxed);
+    if has_wide {
+        wide[0].fetch_or(1 << (i % 64), Relaxed);
+    }
     // Alone in its memory, so that it can be the native instruction.
     let sum = shared::<Atomic<f32>>();
     sum.fetch_add(0.5, Relaxed);
@@ -111,17 +126,22 @@ fn bits_and_sums(narrow: &View<Atomic<i32>, 2>, wide: &[Atomic<u64>], floats: &[
 fn bit_operations_and_special_floats() {
     each_device(|device| {
         let mut narrow = device.upload(&[-1, 0x100, 0, 5])?;
-        let mut wide = device.zeros::<u64>(1)?;
+        let (has_wide, mut wide) = (has_atomic64(device), device.zeros::<u64>(1)?);
         let mut floats = device.upload(&[f32::NAN, -0.0, f32::NAN, 0.0])?;
         device.launch(
             95,
-            bits_and_sums(&mut narrow.view_mut([2, 2])?, &mut wide, &mut floats),
+            bits_and_sums(
+                has_wide,
+                &mut narrow.view_mut([2, 2])?,
+                &mut wide,
+                &mut floats,
+            ),
         )?;
         assert_eq!(
             narrow.to_vec()?,
             [!0xFF, 0x1FF, (0..95).fold(0, |a, b| a ^ b), !5]
         );
-        assert_eq!(wide.to_vec()?, [u64::MAX]);
+        assert_eq!(wide.to_vec()?, [if has_wide { u64::MAX } else { 0 }]);
         assert_eq!(floats.to_vec()?, [2.0, 0.0, 1.0, 47.5]);
         Ok(())
     });
@@ -145,6 +165,9 @@ fn last_group_sums(parts: &mut [u32], done: &[Atomic<u32>], total: &mut [u32]) {
 #[test]
 fn fences_order_plain_accesses_between_groups() {
     each_device(|device| {
+        if !orders_groups(device) {
+            return Ok(());
+        }
         let (mut parts, mut done) = (device.zeros::<u32>(1000)?, device.zeros::<u32>(1)?);
         let mut total = device.zeros::<u32>(1)?;
         device.launch(16_000, last_group_sums(&mut parts, &mut done, &mut total))?;
@@ -155,7 +178,12 @@ fn fences_order_plain_accesses_between_groups() {
 
 /// Each run of 8 items counts a different number of times, in each way that orders.
 #[kernel(group = 32)]
-fn count_unevenly(rounds: &[u32], all: &[Atomic<u32>], out: &mut [[u32; 4]]) {
+fn count_unevenly(
+    #[specialize] in_buffer: bool,
+    rounds: &[u32],
+    all: &[Atomic<u32>],
+    out: &mut [[u32; 4]],
+) {
     let (counts, l) = (shared::<[Atomic<u32>; 4]>(), local_linear_id());
     for _ in 0..rounds[l / 8] {
         counts[0].fetch_add(1, AcqRel);
@@ -175,7 +203,9 @@ fn count_unevenly(rounds: &[u32], all: &[Atomic<u32>], out: &mut [[u32; 4]]) {
     barrier();
     out[l][2] = counts[2].load(Relaxed);
     for _ in 0..rounds[l / 8] {
-        all[0].fetch_add(1, AcqRel);
+        if in_buffer {
+            all[0].fetch_add(1, AcqRel);
+        }
         counts[3].fetch_add(1, Relaxed);
     }
     barrier();
@@ -186,7 +216,10 @@ fn count_unevenly(rounds: &[u32], all: &[Atomic<u32>], out: &mut [[u32; 4]]) {
 pub fn orders_without_waiting(device: &Device) -> anyhow::Result<bool> {
     let (mut all, mut out) = (device.zeros(1)?, device.zeros(32)?);
     let rounds = device.upload(&[1, 5, 0, 9])?;
-    device.launch(32, count_unevenly(&rounds, &mut all, &mut out))?;
+    device.launch(
+        32,
+        count_unevenly(orders_groups(device), &rounds, &mut all, &mut out),
+    )?;
     Ok(out.to_vec()? == [[120; 4]; 32])
 }
 

@@ -98,16 +98,19 @@ fn a_load_is_not_repeated_after_a_barrier() {
     });
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, DeviceType)]
-struct Cell {
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Cell<T> {
     flag: bool,
     small: u8,
-    wide: [f64; 2],
+    wide: [T; 2],
 }
 
 #[kernel]
-fn read_first(#[specialize] n: usize, out: &mut [Cell]) {
-    let (cells, counts) = (shared_slice::<Cell>(n), shared::<[[Atomic<u32>; 5]; 3]>());
+fn read_first<T: Float>(#[specialize] n: usize, out: &mut [Cell<T>]) {
+    let (cells, counts) = (
+        shared_slice::<Cell<T>>(n),
+        shared::<[[Atomic<u32>; 5]; 3]>(),
+    );
     let l = local_linear_id();
     let mut seen = cells[n - 1 - l];
     seen.small += counts[l % 3][l % 5].load(Relaxed) as u8;
@@ -116,7 +119,7 @@ fn read_first(#[specialize] n: usize, out: &mut [Cell]) {
     cells[n - 1 - l] = Cell {
         flag: true,
         small: 7,
-        wide: [1.0; 2],
+        wide: [T::ONE; 2],
     };
     counts[l % 3][l % 5].store(9, Relaxed);
     barrier();
@@ -125,14 +128,20 @@ fn read_first(#[specialize] n: usize, out: &mut [Cell]) {
 
 #[test]
 fn shared_memory_starts_zeroed_in_every_launch() {
-    each_device(|device| {
-        let mut out = device.zeros::<Cell>(160)?;
+    fn check<T: Float>(device: &Device) -> Outcome {
+        let zeroed = Cell {
+            flag: false,
+            small: 0,
+            wide: [T::ZERO; 2],
+        };
+        let mut out = device.zeros::<Cell<T>>(160)?;
         for _ in 0..2 {
             device.launch(NdRange::groups(10, 16), read_first(37, &mut out))?;
-            assert_eq!(out.to_vec()?, [Cell::default(); 160]);
+            assert_eq!(out.to_vec()?, [zeroed; 160]);
         }
         Ok(())
-    });
+    }
+    each_device(|device| with_widest_float!(check(device)));
 }
 
 #[kernel(group = 64)]

@@ -6,5 +6,5 @@ mod limits;
 mod live_values;
 mod methods;
 mod model;
-mod subgroups;
+pub mod subgroups;
 pub mod workarounds;

@@ -56,15 +56,19 @@ fn a_partial_subgroup_counts_its_own_lanes() {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
-struct Everything {
+struct Everything<T> {
     signed: (i8, i16, i32, i64),
     unsigned: (u8, u16, u32, u64),
-    floats: (f16, f32, f64),
+    floats: (f16, f32, T),
     flags: [bool; 2],
 }
 
 #[kernel(group = 32, subgroup_size = 8)]
-fn move_values(x: &[Everything], reversed: &mut [Everything], swapped: &mut [Everything]) {
+fn move_values<T: Float>(
+    x: &[Everything<T>],
+    reversed: &mut [Everything<T>],
+    swapped: &mut [Everything<T>],
+) {
     let (sg, i) = (subgroup(), global_linear_id());
     reversed[i] = sg.shuffle(x[i], 7 - sg.local_id());
     swapped[i] = sg.shuffle_xor(x[i], 1);
@@ -72,35 +76,41 @@ fn move_values(x: &[Everything], reversed: &mut [Everything], swapped: &mut [Eve
     assert!(sg.shuffle_xor(odd, 1) == if i % 2 == 0 { Some(i + 1) } else { None });
 }
 
-#[test]
-fn shuffles_carry_every_type() {
-    let x: Vec<Everything> = (1..=64u64)
+fn carries_every_type<T: Float>(device: &Device) -> Outcome {
+    let x: Vec<Everything<T>> = (1..=64u64)
         .map(|i| {
             let n = i.wrapping_mul(0x9E37_79B9_7F4A_7C15);
             Everything {
                 signed: (n as i8, n as i16, n as i32, n as i64),
                 unsigned: (n as u8, n as u16, n as u32, n),
-                floats: (f16::from_f32(i as f32 / -3.0), n as f32, n as f64 / 7.0),
+                floats: (
+                    f16::from_f32(i as f32 / -3.0),
+                    n as f32,
+                    T::from_f64(n as f64 / 7.0),
+                ),
                 flags: [i % 2 == 0, i % 3 == 0],
             }
         })
         .collect();
-    each_device(|device| {
-        let (mut reversed, mut swapped) = (device.zeros(64)?, device.zeros(64)?);
-        device.launch(
-            64,
-            move_values(&device.upload(&x)?, &mut reversed, &mut swapped),
-        )?;
-        assert_eq!(
-            reversed.to_vec()?,
-            (0..64).map(|i| x[i ^ 7]).collect::<Vec<_>>()
-        );
-        assert_eq!(
-            swapped.to_vec()?,
-            (0..64).map(|i| x[i ^ 1]).collect::<Vec<_>>()
-        );
-        Ok(())
-    });
+    let (mut reversed, mut swapped) = (device.zeros(64)?, device.zeros(64)?);
+    device.launch(
+        64,
+        move_values(&device.upload(&x)?, &mut reversed, &mut swapped),
+    )?;
+    assert_eq!(
+        reversed.to_vec()?,
+        (0..64).map(|i| x[i ^ 7]).collect::<Vec<_>>()
+    );
+    assert_eq!(
+        swapped.to_vec()?,
+        (0..64).map(|i| x[i ^ 1]).collect::<Vec<_>>()
+    );
+    Ok(())
+}
+
+#[test]
+fn shuffles_carry_every_type() {
+    each_device(|device| with_widest_float!(carries_every_type(device)));
 }
 
 #[kernel(group = [4, 4], subgroup_size = 16)]
@@ -167,11 +177,16 @@ fn sizes_may_be_constants_and_parameters() {
     });
 }
 
-type Totals = ([f32; 6], i8, u16, i64, bool, f64);
+type Totals<T> = ([f32; 6], i8, u16, i64, bool, T);
 
 /// The operators that a driver has an instruction for, among the lanes that `takes_part`.
 #[kernel(group = 64)]
-fn simple_folds(x: &[f32], takes_part: &[bool], out: &mut [Totals], width: &mut [usize]) {
+fn simple_folds<T: Float>(
+    x: &[f32],
+    takes_part: &[bool],
+    out: &mut [Totals<T>],
+    width: &mut [usize],
+) {
     let (sg, i) = (subgroup(), global_linear_id());
     let v = x[i];
     width[i] = sg.max_local_range();
@@ -190,13 +205,13 @@ fn simple_folds(x: &[f32], takes_part: &[bool], out: &mut [Totals], width: &mut 
             sg.inclusive_scan(i as u16 | 1, |a, b| a * b),
             sg.reduce((i as i64 - 40) << 35, i64::max),
             sg.inclusive_scan(i % 5 == 0, |a, b| a ^ b),
-            sg.reduce(i as f64, |a, b| a + b),
+            sg.reduce(T::from_f32(i as f32), |a, b| a + b),
         );
     }
 }
 
 /// Whether folds by the simple operators match the host, NaN, infinity and the sign of zero too.
-fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
+fn folds_exactly<T: Float>(device: &Device) -> anyhow::Result<Result<(), String>> {
     let value = |i: usize| match i / 64 {
         0 => i as f32 - 20.5,
         1 => -0.0,
@@ -205,7 +220,7 @@ fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
     };
     let x: Vec<f32> = (0..512).map(|i| value(i % 256)).collect();
     let takes_part: Vec<bool> = (0..512).map(|i| i < 256 || i % 3 != 0).collect();
-    let (mut out, mut width) = (device.zeros::<Totals>(512)?, device.zeros(512)?);
+    let (mut out, mut width) = (device.zeros::<Totals<T>>(512)?, device.zeros(512)?);
     let inputs = (device.upload(&x)?, device.upload(&takes_part)?);
     device.launch(
         512,
@@ -216,7 +231,7 @@ fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
         let members = |from: usize, to: usize| (from..to).filter(|&k| takes_part[k]);
         let floats = |from, to| members(from, to).map(|k| x[k]);
         let (start, end) = (i / w * w, i / w * w + w);
-        let expected: Totals = (
+        let expected: Totals<T> = (
             [
                 floats(start, end).fold(-0.0, |a, b| a + b),
                 floats(start, end).fold(f32::NAN, f32::min),
@@ -231,7 +246,7 @@ fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
                 .map(|k| (k as i64 - 40) << 35)
                 .fold(i64::MIN, i64::max),
             members(start, i + 1).fold(false, |a, k| a ^ (k % 5 == 0)),
-            members(start, end).map(|k| k as f64).sum(),
+            T::from_f64(members(start, end).map(|k| k as f64).sum()),
         );
         // As text, NaN equals itself and -0 differs from 0.
         if format!("{:?}", out[i]) != format!("{expected:?}") {
@@ -241,9 +256,14 @@ fn folds_exactly(device: &Device) -> anyhow::Result<Result<(), String>> {
     Ok(Ok(()))
 }
 
+/// The same kernel has 8-bit arithmetic on which a compiler has crashed.
+pub fn narrow_folds_hold(device: &Device) -> anyhow::Result<bool> {
+    Ok(folds_exactly::<f32>(device)?.is_ok())
+}
+
 #[test]
 fn simple_operators_keep_special_values() {
-    each_device(|device| folds_exactly(device)?.map_err(anyhow::Error::msg));
+    each_device(|device| with_widest_float!(folds_exactly(device))?.map_err(anyhow::Error::msg));
 }
 
 #[device]

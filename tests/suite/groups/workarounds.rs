@@ -144,6 +144,15 @@ fn fence_shared_atomics() {
 }
 
 #[test]
+fn drop_fences() {
+    fails_without(
+        "DropFences",
+        &[WrongResult],
+        atomics::orders_without_waiting,
+    );
+}
+
+#[test]
 fn scan_integers() {
     fails_without(
         "ScanIntegers",
@@ -178,7 +187,11 @@ fn small_locals() {
         "SmallLocals",
         &[Crash, NOT_COMPILED, Fault::Error("the driver refused it")],
         |device| {
-            limits::run_large_locals::<{ limits::HUGE }>(device, NdRange::new(1024))?;
+            match limits::run_large_locals::<{ limits::HUGE }>(device, NdRange::new(1024)) {
+                // A driver that stops the loop which zeroes the array has taken the array itself.
+                Err(error) if error.to_string().contains("loops early") => return Ok(true),
+                outcome => outcome?,
+            }
             // Intel's runtime takes those. It overflows on arrays that are a little too large for the
             // thread that waits, if that thread runs a group.
             for _ in 0..10 {

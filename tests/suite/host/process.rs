@@ -179,6 +179,11 @@ fn a_broken_driver_entry_does_not_hide_a_good_one() {
     });
 }
 
+/// One for each driver's kernel, and one for the reproducers of each untested driver.
+fn cache_entries() -> usize {
+    (drivers().map(|selector| 1 + usize::from(!open(selector).info().tested))).sum()
+}
+
 #[test]
 fn the_disk_cache_serves_a_later_process_and_damage_costs_only_time() {
     let folder = tempfile::tempdir().unwrap();
@@ -190,7 +195,7 @@ fn the_disk_cache_serves_a_later_process_and_damage_costs_only_time() {
         return;
     }
     let entries = files(folder.path(), ".lanefold");
-    assert_eq!(entries.len(), drivers().count());
+    assert_eq!(entries.len(), cache_entries());
     // A hit sets the time of its file. A second link sees that only if the file was not replaced.
     let link = |path: &Path| path.with_extension("link");
     for path in &entries {
@@ -229,7 +234,7 @@ fn the_disk_cache_is_its_owners_alone_whatever_the_umask() {
         let mode = |path: &Path| fs::metadata(path).unwrap().mode() & 0o777;
         assert_eq!([mode(folder.parent().unwrap()), mode(&folder)], [0o700; 2]);
         let modes = Vec::from_iter(files(&folder, ".lanefold").iter().map(|it| mode(it)));
-        assert_eq!(modes, vec![0o600; drivers().count()]);
+        assert_eq!(modes, vec![0o600; cache_entries()]);
     }
 }
 

@@ -71,7 +71,7 @@ fn a_type_that_the_device_lacks_is_refused() {
     }
     each_driver(|device| {
         let device = open(&device.info().selector);
-        hooks::remove_f64(&device);
+        hooks::remove_feature(&device, lanefold_ir::target::Feature::Float64);
         let mut y = device.upload(&[1.0f64; 4])?;
         assert_error(
             device.launch(4, halve(&mut y)),

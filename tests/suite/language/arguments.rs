@@ -2,12 +2,12 @@
 
 use lanefold::prelude::*;
 
-use crate::support::{assert_error, each_device, open};
+use crate::support::{Outcome, assert_error, each_device, open, with_widest_float};
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
 #[repr(C, u16)]
-enum Command {
-    Scale { by: f64, round: bool } = 7,
+enum Command<T> {
+    Scale { by: T, round: bool } = 7,
     Wait = 0,
     Move([i8; 3], char),
 }
@@ -17,10 +17,10 @@ enum Command {
 struct Aligned(u8, [u16; 2]);
 
 #[kernel]
-fn pick(
-    choices: [Option<Command>; 5],
-    (fallback, pad): (Command, Aligned),
-    all: &mut [(Command, Aligned)],
+fn pick<T: Float>(
+    choices: [Option<Command<T>>; 5],
+    (fallback, pad): (Command<T>, Aligned),
+    all: &mut [(Command<T>, Aligned)],
 ) {
     let i = global_linear_id();
     let (command, aligned) = &mut all[i];
@@ -32,38 +32,40 @@ fn pick(
     aligned.1[i % 2] += pad.1[1];
 }
 
-#[test]
-fn enums_cross_by_value_and_in_buffers() {
+fn enums_cross<T: Float>(device: &Device) -> Outcome {
     let (scale, step) = (
         Command::Scale {
-            by: 0.1,
+            by: T::from_f64(0.1),
             round: true,
         },
         Command::Move([1, 2, 3], 'é'),
     );
-    each_device(|device| {
-        let pad = Aligned(9, [1, 2]);
-        let mut all = device.upload(&[
-            (scale, pad),
-            (step, pad),
-            (Command::Wait, pad),
-            (scale, pad),
-        ])?;
-        let choices = [Some(step), None, Some(scale), None, None];
-        device.launch(4, pick(choices, (Command::Wait, pad), &mut all))?;
-        let (even, odd) = (Aligned(9, [3, 2]), Aligned(9, [1, 4]));
-        let moved = Command::Move([1, -1, 3], 'é');
-        assert_eq!(
-            all.to_vec()?,
-            [
-                (step, even),
-                (moved, odd),
-                (scale, even),
-                (Command::Wait, odd)
-            ]
-        );
-        Ok(())
-    });
+    let pad = Aligned(9, [1, 2]);
+    let mut all = device.upload(&[
+        (scale, pad),
+        (step, pad),
+        (Command::Wait, pad),
+        (scale, pad),
+    ])?;
+    let choices = [Some(step), None, Some(scale), None, None];
+    device.launch(4, pick(choices, (Command::Wait, pad), &mut all))?;
+    let (even, odd) = (Aligned(9, [3, 2]), Aligned(9, [1, 4]));
+    let moved = Command::Move([1, -1, 3], 'é');
+    assert_eq!(
+        all.to_vec()?,
+        [
+            (step, even),
+            (moved, odd),
+            (scale, even),
+            (Command::Wait, odd)
+        ]
+    );
+    Ok(())
+}
+
+#[test]
+fn enums_cross_by_value_and_in_buffers() {
+    each_device(|device| with_widest_float!(enums_cross(device)));
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
@@ -74,14 +76,14 @@ enum Cell {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
-struct Sparse {
+struct Sparse<T> {
     mark: u8,
     cell: Option<Cell>,
-    deep: (Option<Option<f64>>, Aligned),
+    deep: (Option<Option<T>>, Aligned),
 }
 
 #[device]
-fn revise(sparse: &mut Sparse, flag: &mut Option<bool>) {
+fn revise<T: Float>(sparse: &mut Sparse<T>, flag: &mut Option<bool>) {
     match &mut sparse.cell {
         Some(Cell::Full(own, letters)) => {
             std::mem::swap(own, flag);
@@ -93,12 +95,11 @@ fn revise(sparse: &mut Sparse, flag: &mut Option<bool>) {
     sparse.deep.0 = sparse
         .deep
         .0
-        .map_or(Some(None), |inner| Some(inner.map(|x| x * 2.0)));
+        .map_or(Some(None), |inner| Some(inner.map(|x| x + x)));
     sparse.mark += sparse.deep.1.0;
 }
 
-#[test]
-fn options_are_held_in_buffers() {
+fn options_are_held<T: Float>(device: &Device) -> Outcome {
     let cells = [
         None,
         Some(Cell::Empty),
@@ -108,25 +109,28 @@ fn options_are_held_in_buffers() {
         mark: i as u8,
         cell: cells[i % 3],
         deep: (
-            [None, Some(None), Some(Some(0.5))][i / 3 % 3],
+            [None, Some(None), Some(Some(T::from_f32(0.5)))][i / 3 % 3],
             Aligned(7, [1, 2]),
         ),
     };
-    each_device(|device| {
-        let (mut all, mut flags) = ((0..11).map(sparse).collect::<Vec<_>>(), vec![None; 11]);
-        let (mut x, mut y) = (device.upload(&all)?, device.zeros::<Option<bool>>(11)?);
-        assert_eq!(y.to_vec()?, flags);
-        y.slice_mut(3..8)?.fill(Some(true))?;
-        flags[3..8].fill(Some(true));
-        x.slice_mut(9..11)?.fill(sparse(8))?;
-        all[9..].fill(sparse(8));
+    let (mut all, mut flags) = ((0..11).map(sparse).collect::<Vec<_>>(), vec![None; 11]);
+    let (mut x, mut y) = (device.upload(&all)?, device.zeros::<Option<bool>>(11)?);
+    assert_eq!(y.to_vec()?, flags);
+    y.slice_mut(3..8)?.fill(Some(true))?;
+    flags[3..8].fill(Some(true));
+    x.slice_mut(9..11)?.fill(sparse(8))?;
+    all[9..].fill(sparse(8));
 
-        let (mut xs, mut ys) = (x.slice_mut(1..11)?, y.slice_mut(1..11)?);
-        launch!(device, 10, |i| revise(&mut xs[i], &mut ys[i]))?;
-        (1..11).for_each(|i| revise(&mut all[i], &mut flags[i]));
-        assert_eq!((x.to_vec()?, y.to_vec()?), (all, flags));
-        Ok(())
-    });
+    let (mut xs, mut ys) = (x.slice_mut(1..11)?, y.slice_mut(1..11)?);
+    launch!(device, 10, |i| revise(&mut xs[i], &mut ys[i]))?;
+    (1..11).for_each(|i| revise(&mut all[i], &mut flags[i]));
+    assert_eq!((x.to_vec()?, y.to_vec()?), (all, flags));
+    Ok(())
+}
+
+#[test]
+fn options_are_held_in_buffers() {
+    each_device(|device| with_widest_float!(options_are_held(device)));
 }
 
 #[kernel]

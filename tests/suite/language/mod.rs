@@ -4,7 +4,7 @@
 #![allow(clippy::all)]
 
 /// A test that runs its functions in one kernel, for all pairs of small numbers, and compares each
-/// result with the host's.
+/// result with the host's. A device with no `f64` leaves out the functions that name it.
 macro_rules! cases {
     ($test:ident: $(fn $name:ident($a:ident, $b:ident) -> $result:ty $body:block)*) => {
         mod $test {
@@ -15,21 +15,28 @@ macro_rules! cases {
             #[derive(Clone, Copy, DeviceType)]
             struct Results { $($name: $result),* }
 
+            #[derive(Clone, Copy, DeviceType)]
+            struct Wanted { $($name: bool),* }
+
             #[kernel]
-            fn run(inputs: &[(u32, u32)], results: &mut [Results]) {
+            fn run(#[specialize] wanted: Wanted, inputs: &[(u32, u32)], results: &mut [Results]) {
                 let i = global_linear_id();
                 let (a, b) = inputs[i];
-                $(results[i].$name = $name(a, b);)*
+                $(if wanted.$name { results[i].$name = $name(a, b); })*
             }
 
             #[test]
             fn agree_with_the_host() {
                 let inputs: Vec<(u32, u32)> = (0..144).map(|i| (i / 12, i % 12)).collect();
                 crate::support::each_device(|device| {
+                    let runs = |text: &str| !text.contains("f64") || crate::support::has_f64(device);
+                    let wanted = Wanted { $($name: runs(stringify!($result $body))),* };
                     let mut results = device.zeros::<Results>(inputs.len())?;
-                    device.launch(inputs.len(), run(&device.upload(&inputs)?, &mut results))?;
+                    device.launch(inputs.len(), run(wanted, &device.upload(&inputs)?, &mut results))?;
                     for (&(a, b), found) in inputs.iter().zip(results.to_vec()?) {
-                        $(assert_eq!(found.$name, $name(a, b), "{}({a}, {b})", stringify!($name));)*
+                        $(if wanted.$name {
+                            assert_eq!(found.$name, $name(a, b), "{}({a}, {b})", stringify!($name));
+                        })*
                     }
                     Ok(())
                 });

@@ -35,6 +35,9 @@ fn measure<T: Float>() {
     let rows = operands::<T>(scaled(6000));
     let exact: Vec<_> = rows.iter().map(|&row| expected(row)).collect();
     each_driver(|device| {
+        if size_of::<T>() == 8 && !has_f64(device) {
+            return Ok(());
+        }
         let results = on_device(device, &rows)?;
         let flushes = may_flush::<T>(device);
 
@@ -127,6 +130,9 @@ fn fast_math_has_every_function_and_stays_near() {
     }
     each_device(|device| {
         compare::<f32>(device, 1e-3)?;
+        if !has_f64(device) {
+            return Ok(());
+        }
         compare::<f64>(device, 1e-12)
     });
 }

@@ -52,6 +52,9 @@ fn judge(step: u32, #[specialize] arities: [usize; COUNT], flushes: bool, worst:
 fn every_f32_keeps_the_bounds() {
     let arities = std::array::from_fn(|i| FUNCTIONS[i].operation.arity());
     each_driver(|device| {
+        if !has_f64(device) || !has_atomic64(device) {
+            return Ok(());
+        }
         let count = match (device.info().kind, scaled(1)) {
             (DeviceKind::Gpu, _) => 1 << 32,
             (_, 1) => {

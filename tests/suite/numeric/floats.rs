@@ -42,6 +42,9 @@ fn pairs<T: Float>(device: &Device) -> Vec<(T, T)> {
 fn exact_methods_agree_with_std() {
     each_device(|device| {
         narrow::check(device, &pairs(device))?;
+        if !has_f64(device) {
+            return Ok(());
+        }
         wide::check(device, &pairs(device))
     });
 }
@@ -89,6 +92,9 @@ fn round_numbers_stay_round() {
     }
     each_device(|device| {
         compare::<f32>(device)?;
+        if !has_f64(device) {
+            return Ok(());
+        }
         compare::<f64>(device)
     });
 }

@@ -8,7 +8,7 @@ use super::inputs::{Random, edges};
 use crate::support::*;
 
 macro_rules! tables {
-    ($($conversions:ident $operators:ident $ty:ident)*) => {$(
+    ($($conversions:ident $operators:ident $wide:ident $ty:ident)*) => {$(
         mod $conversions {
             use half::$ty;
             use lanefold::prelude::*;
@@ -34,18 +34,27 @@ macro_rules! tables {
                 a
             }
 
-            table! { |a: $ty, b: $ty, x: f64|
+            table! { |a: $ty, b: $ty|
                 a + b, a - b, a * b, a / b, a % b, -a, a == b, a != b, a < b, a >= b,
                 a.min(b) + $ty::ZERO, a.max(b) + $ty::ZERO, a.copysign(b), a.signum(),
-                a.total_cmp(&b) as i8, a.to_f64(), $ty::from_f64(x), mean(a, b), a.abs().sqrt(),
+                a.total_cmp(&b) as i8, mean(a, b), a.abs().sqrt(),
                 a.floor(), a.mul_add(b, a), [a, b, a].iter().sum::<$ty>(),
                 [a, b].into_iter().product::<$ty>(),
             }
         }
+
+        mod $wide {
+            use half::$ty;
+            use lanefold::prelude::*;
+
+            use super::super::table::{Code, Coded, table};
+
+            table! { |a: $ty, x: f64| a.to_f64(), $ty::from_f64(x), }
+        }
     )*};
 }
 
-tables!(f16_conversions f16_operators f16 bf16_conversions bf16_operators bf16);
+tables!(f16_conversions f16_operators f16_wide f16 bf16_conversions bf16_operators bf16_wide bf16);
 
 /// Values with the `f32`s at, and on each side of, the tie above each: one in `step`, and the edges.
 fn ties<T: Float<Bits = u16>>(step: usize) -> Vec<(T, f32)> {
@@ -91,8 +100,17 @@ fn rows<T: Float>(device: &Device) -> Vec<(T, T, f64)> {
 
 #[test]
 fn operators_agree_with_half() {
+    fn split<T: Float>(device: &Device) -> (Vec<(T, T)>, Vec<(T, f64)>) {
+        (rows(device).into_iter().map(|(a, b, x)| ((a, b), (a, x)))).unzip()
+    }
     each_device(|device| {
-        f16_operators::check(device, &rows::<f16>(device))?;
-        bf16_operators::check(device, &rows::<bf16>(device))
+        let (f16s, bf16s) = (split::<f16>(device), split::<bf16>(device));
+        f16_operators::check(device, &f16s.0)?;
+        bf16_operators::check(device, &bf16s.0)?;
+        if !has_f64(device) {
+            return Ok(());
+        }
+        f16_wide::check(device, &f16s.1)?;
+        bf16_wide::check(device, &bf16s.1)
     });
 }

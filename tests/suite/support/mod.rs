@@ -5,6 +5,7 @@
 //! | `LANEFOLD_TEST_DEVICES` | the devices expected: selectors for `Device::open`, between commas |
 //! | `LANEFOLD_TEST_WITHOUT` | validators that the machine lacks: `spirv-val`, `layer`, or both |
 //! | `LANEFOLD_TEST_SCALE` | multiplies the number of cases of generated tests |
+//! | `LANEFOLD_TEST_MODULES` | a folder in which to keep each SPIR-V module |
 //!
 //! Nothing here needs cargo or the source tree, so the suite's binary runs alone.
 
@@ -13,10 +14,13 @@
 
 mod child;
 mod devices;
+mod features;
 mod validate;
 
 pub use child::{ends_with_status, in_child, with_every_pass};
 pub use devices::{each_device, each_driver, each_fresh_device, open, selectors};
+pub(crate) use features::with_widest_float;
+pub use features::{has_atomic64, has_f64, offers, orders_groups};
 pub use validate::{spirv_val, validated};
 
 /// What a test's closure returns. `?` works on any error.

@@ -2,7 +2,9 @@
 
 use std::{
     collections::HashSet,
-    env,
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
     sync::{LazyLock, Mutex, Once},
     thread::{self, ThreadId},
 };
@@ -38,6 +40,9 @@ pub(super) fn start() {
             announce("LANEFOLD_TEST_WITHOUT: spirv-val is OFF");
         }
         lanefold_plan::watch_modules(|kernel, spirv| {
+            if let Some(folder) = env::var_os("LANEFOLD_TEST_MODULES") {
+                keep(Path::new(&folder), kernel, spirv);
+            }
             let Err(fault) = spirv_val(spirv) else {
                 return;
             };
@@ -51,6 +56,17 @@ pub(super) fn start() {
                 .push((thread.name().map(|_| thread.id()), fault));
         });
     });
+}
+
+/// Writes a module for `cargo xtask compilers`, under a name that only an equal one has.
+fn keep(folder: &Path, kernel: &str, spirv: &[u32]) {
+    let mut hasher = DefaultHasher::new();
+    spirv.hash(&mut hasher);
+    let plain = |c: char| if c.is_ascii_alphanumeric() { c } else { '_' };
+    let name: String = kernel.chars().map(plain).take(60).collect();
+    let path = folder.join(format!("{name}-{:016x}.spv", hasher.finish()));
+    (fs::create_dir_all(folder).and_then(|()| fs::write(path, bytemuck::cast_slice(spirv))))
+        .expect("LANEFOLD_TEST_MODULES names a folder that can be written");
 }
 
 /// The faults of this test, and of threads that belong to no known test.

@@ -99,7 +99,7 @@ impl CollectiveLowering<'_> {
             }
             _ => return result,
         };
-        if span != LaneSpan::Reduce {
+        if span != LaneSpan::Reduce || !self.config.subgroups_reconverge() {
             return self.unless_none(b, participants, span, counts, result, right);
         }
         // All lanes have the same result, so they can skip the vote together.

@@ -42,10 +42,12 @@ impl DivergenceAnalysis {
 
     fn gather(&mut self, inst: &Inst) -> Option<ConstructInfo> {
         let mut holds = match &inst.op {
-            Op::Collective(collective) => match (collective.team, self.config.native()) {
-                (Team::WorkGroup, _) | (_, None) => Uniformity::Group,
-                _ => Uniformity::Subgroup,
-            },
+            Op::Collective(collective) => {
+                match (collective.team, self.config.subgroups_reconverge()) {
+                    (Team::WorkGroup, _) | (_, false) => Uniformity::Group,
+                    _ => Uniformity::Subgroup,
+                }
+            }
             Op::If { .. } | Op::Loop { .. } | Op::Scope { .. } => Uniformity::Item,
             _ => return None,
         };

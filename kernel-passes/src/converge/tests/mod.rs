@@ -23,6 +23,16 @@ fn config(items: u32, width: u32, native: Option<u32>) -> GroupConfig {
     }
 }
 
+/// The same on Vulkan, with neither extension that brings a subgroup back together.
+fn without_reconvergence(config: GroupConfig) -> GroupConfig {
+    let features = config.features.with(Feature::Reconvergence, false);
+    GroupConfig {
+        dialect: Dialect::Vulkan,
+        features: features.with(Feature::SubgroupUniformFlow, false),
+        ..config
+    }
+}
+
 /// What the kernel writes to buffer 0, on subgroups of `width`.
 fn interpret(function: &Function, items: u32, width: u32, n: u64) -> (Vec<u8>, Outcome) {
     let mut out = vec![0; 4 * GROUPS * items as usize];
@@ -76,6 +86,9 @@ fn random_kernels_compute_the_same() {
         config.avoid.integer_reductions = seed % 5 < 2;
         config.avoid.conditional_barriers = seed % 4 == 1;
         config.features = Features::ALL.with(Feature::SubgroupClustered, seed % 3 != 0);
+        if seed % 11 < 3 {
+            config = without_reconvergence(config);
+        }
         let mut kernel = random::kernel(seed, config.lanes.unwrap().width, config.items());
         kernel.name = format!("seed{seed}");
         match seed % 5 {

@@ -1,10 +1,10 @@
 //! What each kind of code costs.
 
-use super::{config, interpret, lowered};
+use super::{config, interpret, lowered, without_reconvergence};
 use crate::converge::{GroupConfig, lower};
 use crate::optimize;
-use lanefold_ir::target::Features;
-use lanefold_ir::{Function, parse};
+use lanefold_ir::target::{Feature, Features};
+use lanefold_ir::{Function, Inst, Op, parse};
 
 /// A kernel with the usual memories and values around `body`.
 fn kernel(body: &str) -> Function {
@@ -101,6 +101,35 @@ fn a_branch_on_the_subgroup_id_stays_a_branch() {
     );
     assert_eq!(text.matches("native").count(), 1, "{text}");
     assert!(!text.contains("select"), "{text}");
+}
+
+#[test]
+fn on_vulkan_only_an_extension_lets_a_subgroup_branch_around_its_operations() {
+    let before = kernel(
+        "%id: u32 = builtin subgroup_id
+         %first: bool = eq %id %0
+         %x: f32 = cast %l
+         if %first {
+           %r: f32 = collective subgroup reduce %x (%a: f32, %b: f32) {
+             %c: f32 = min %a %b
+             yield %c
+           }
+           store @out %g %r
+         }",
+    );
+    let branches_around = |config: GroupConfig| {
+        let is_native = &mut |inst: &Inst| matches!(inst.op, Op::Native(..));
+        let after = lowered(&before, &config, 0);
+        assert!(after.body.any(is_native));
+        let mut inner = after.body.insts.iter().flat_map(|inst| inst.op.blocks());
+        inner.any(|block| block.any(is_native))
+    };
+    let bare = without_reconvergence(config(16, 8, Some(8)));
+    assert!(!branches_around(bare));
+    for feature in [Feature::Reconvergence, Feature::SubgroupUniformFlow] {
+        let features = bare.features.with(feature, true);
+        assert!(branches_around(GroupConfig { features, ..bare }));
+    }
 }
 
 #[test]

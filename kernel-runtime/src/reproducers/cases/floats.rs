@@ -184,3 +184,12 @@ pub const HIDE_TRUNCATIONS: &[Reproducer] = &[Reproducer {
             %whole: i32 = cast %x
             %r: f32 = cast %whole",
 }];
+
+pub const EMULATE_MUL_ADD: &[Reproducer] = &[Reproducer {
+    fault: "its multiply-add gets the sign of a zero wrong",
+    module: Module::Items,
+    inputs: FLOATS,
+    result: F32,
+    ir: "
+            %r: f32 = mul_add %x %y %y",
+}];

@@ -24,6 +24,7 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         W::HideArguments => floats::HIDE_ARGUMENTS,
         W::HideSigns => floats::HIDE_SIGNS,
         W::HideTruncations => floats::HIDE_TRUNCATIONS,
+        W::EmulateMulAdd => floats::EMULATE_MUL_ADD,
         W::HideNegations => integers::HIDE_NEGATIONS,
         W::HideSignExtensions => integers::HIDE_SIGN_EXTENSIONS,
         W::WidenIntegers => integers::WIDEN_INTEGERS,
@@ -49,6 +50,8 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         | W::ShallowBranches => &[],
         // Its fault could hang, and it is right only where lanes are known to run in step.
         W::FenceSubgroups => &[],
+        // It is right only where one thread is known to run a whole group.
+        W::DropFences => &[],
         // Its fault has shown only in kernels of thousands of instructions.
         W::ScanIntegers => &[],
     }

@@ -46,6 +46,11 @@ impl Ran {
 impl Case {
     /// A kernel from `generate`.
     pub fn new(seed: u64, size: usize, collectives: bool) -> Self {
+        Self::with_floats(seed, size, collectives, Scalar::F64)
+    }
+
+    /// The same, with no float wider than `widest`.
+    pub fn with_floats(seed: u64, size: usize, collectives: bool, widest: Scalar) -> Self {
         let mut random = Random(!seed);
         let groups: [&[u64]; 12] = [
             &[64],
@@ -83,7 +88,7 @@ impl Case {
         let out = vec![0; (1 + COUNTERS + extent.iter().product::<u64>()) as usize];
         Self {
             seed,
-            kernel: generate::kernel(seed, size, group.len(), collectives),
+            kernel: generate::kernel(seed, size, group.len(), collectives, widest),
             collectives,
             offset,
             extent,

@@ -49,6 +49,8 @@ pub struct Generator {
     /// Whether every live item of the group runs the code being written.
     pub uniform: bool,
     pub rank: usize,
+    /// The float that stands for `F64`.
+    pub widest: Scalar,
     targets: Vec<Target>,
     hash: Var,
     budget: usize,
@@ -56,7 +58,7 @@ pub struct Generator {
 }
 
 /// A kernel of about `size` statements, over a range of `rank`.
-pub fn kernel(seed: u64, size: usize, rank: usize, collectives: bool) -> Function {
+pub fn kernel(seed: u64, size: usize, rank: usize, collectives: bool, widest: Scalar) -> Function {
     let mut function = Function::new(format!("generated_{seed}"));
     function.location = Location {
         file: "generated",
@@ -80,6 +82,7 @@ pub fn kernel(seed: u64, size: usize, rank: usize, collectives: bool) -> Functio
         teams: Vec::new(),
         uniform: true,
         rank,
+        widest,
         targets: Vec::new(),
         hash: function.add_var(Scalar::U64),
         budget: size,

@@ -149,7 +149,7 @@ impl Generator {
         let types = match kind {
             0 | 1 => vec![int, int],
             2 => vec![self.any_type()],
-            3 | 4 => vec![self.random.pick(&[Scalar::F32, Scalar::F64])],
+            3 | 4 => vec![self.random.pick(&[Scalar::F32, self.widest])],
             _ => vec![int],
         };
         let op = match kind {

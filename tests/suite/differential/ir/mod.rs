@@ -11,13 +11,13 @@ mod short;
 mod shrink;
 mod values;
 
-use lanefold::DeviceKind;
+use lanefold::{Device, DeviceKind};
 use lanefold_ir::target::Dialect;
-use lanefold_ir::{Function, Op, ParamId};
+use lanefold_ir::{Function, Op, ParamId, Scalar};
 use lanefold_passes::{launch, legalize, optimize, workarounds};
 
 use super::random::{Random, first_seed};
-use crate::support::{each_driver, scaled};
+use crate::support::{each_driver, has_f64, scaled};
 use case::Case;
 
 /// `count` cases of about `size` statements.
@@ -98,9 +98,18 @@ fn plans_keep_the_meaning_of_collectives_under_any_control_flow() {
     compare_plans(true);
 }
 
+fn widest_float(device: &Device) -> Scalar {
+    if has_f64(device) {
+        Scalar::F64
+    } else {
+        Scalar::F32
+    }
+}
+
 fn compare_drivers(count: usize, collectives: bool) {
     each_driver(|device| {
-        for case in cases(count, 25, collectives) {
+        for seed in (first_seed()..).take(scaled(count)) {
+            let case = Case::with_floats(seed, 25, collectives, widest_float(device));
             case.compare("a driver", 200, |case| driven::launch(case, device));
         }
         Ok(())
@@ -119,16 +128,16 @@ fn drivers_agree_on_collectives_under_any_control_flow() {
 }
 
 /// `count` short kernels, for a device with this many compute units.
-fn short_cases(count: usize, units: u64) -> impl Iterator<Item = Case> {
+fn short_cases(count: usize, units: u64, widest: Scalar) -> impl Iterator<Item = Case> {
     (first_seed()..)
         .take(scaled(count))
-        .map(move |seed| short::case(seed, 2048 * units))
+        .map(move |seed| short::case(seed, 2048 * units, widest))
 }
 
 #[test]
 fn plans_keep_the_meaning_of_short_kernels() {
     let profiles = planned::profiles();
-    for case in short_cases(96, 1) {
+    for case in short_cases(96, 1, Scalar::F64) {
         let (name, profile) = Random(case.seed << 8).pick(&profiles);
         case.compare(name, 300, |case| planned::interpret_plan(case, &profile));
     }
@@ -143,7 +152,7 @@ fn drivers_agree_on_short_kernels() {
             8
         };
         let units = device.info().limits.compute_units.unwrap_or(guess);
-        for case in short_cases(10, units as u64) {
+        for case in short_cases(10, units as u64, widest_float(device)) {
             case.compare("a driver", 60, |case| driven::launch(case, device));
         }
         Ok(())
@@ -155,7 +164,7 @@ fn drivers_agree_on_small_expressions() {
     each_driver(|device| {
         for case in (first_seed()..)
             .take(scaled(3))
-            .map(short::expressions::case)
+            .map(|seed| short::expressions::case(seed, widest_float(device)))
         {
             case.compare("a driver", 200, |case| driven::launch(case, device));
         }
@@ -195,7 +204,10 @@ fn drivers_agree_on_the_faults_found() {
     each_driver(|device| {
         for (seed, collectives, text) in found {
             let case = Case {
-                kernel: lanefold_ir::parse(text)?,
+                kernel: match text.contains("f64") && !has_f64(device) {
+                    true => lanefold_ir::parse(&text.replace("f64", "f32"))?,
+                    false => lanefold_ir::parse(text)?,
+                },
                 ..Case::new(seed, 0, collectives)
             };
             case.compare("a driver", 0, |case| driven::launch(case, device));

@@ -11,11 +11,11 @@ use super::generate::{Generator, INPUT, INPUT_WORDS, Known};
 
 impl Generator {
     pub fn any_type(&mut self) -> Scalar {
-        self.random.pick(&Scalar::ALL)
+        at_most(self.widest, self.random.pick(&Scalar::ALL))
     }
 
     pub fn number_type(&mut self) -> Scalar {
-        self.random.pick(&Scalar::ALL[1..])
+        at_most(self.widest, self.random.pick(&Scalar::ALL[1..]))
     }
 
     pub fn int_type(&mut self) -> Scalar {
@@ -131,7 +131,14 @@ impl Generator {
         match ty {
             Scalar::Bool => b.compare_with(CompareOp::Lt, word, 10),
             Scalar::F32 | Scalar::F64 => {
-                let wide = b.bitcast(Scalar::F64, word);
+                let bits = match self.widest {
+                    Scalar::F64 => word,
+                    _ => {
+                        let high = b.binary_with(BinaryOp::Shr, word, 32);
+                        b.cast(Scalar::U32, high)
+                    }
+                };
+                let wide = b.bitcast(self.widest, bits);
                 let value = b.cast(ty, wide);
                 no_denormal(b, value)
             }
@@ -252,6 +259,11 @@ impl Generator {
         };
         no_denormal(b, value)
     }
+}
+
+/// `ty`, or the float `widest` in place of `F64`.
+pub fn at_most(widest: Scalar, ty: Scalar) -> Scalar {
+    if ty == Scalar::F64 { widest } else { ty }
 }
 
 pub fn constant(random: &mut Random, ty: Scalar) -> Constant {

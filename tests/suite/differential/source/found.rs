@@ -138,6 +138,9 @@ fn roundings(a: i64, b: i64) -> [i64; 5] {
 #[test]
 fn no_rounding_is_lost() {
     each_device(|device| {
+        if !crate::support::has_f64(device) {
+            return Ok(());
+        }
         compare(device, roundings, |x, y| {
             launch!(device, x.len(), |i| y[i] = roundings(x[i][0], x[i][1]))
         })

@@ -9,7 +9,7 @@ use lanefold::prelude::*;
 use super::library::*;
 use super::run::Entry;
 
-#[device] fn plain0(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain0(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = true;
  let mut v2: Shape = Shape::Both((Pair { b: a, a: (c as i16) }), false);
  let mut v3 = 3998411274607395365isize;
@@ -23,19 +23,18 @@ use super::run::Entry;
     assert_ne!(((*r4) as i16) & 15, 5); }, _ => {
     let mut v10: u64 = ({ (*r4) <<= (TABLE[3] as isize); b.wrapping_sub(c) }); see(v10, h); } }; if (2147483647u32 <= (c as u32)) { break 'l6 ; } } }
  see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn plain1(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain1(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (c as u8);
  let mut v2: i32 = (-55i32);
  let mut v3 = (Pair { b: (v2 as u64), a: (v2 as i16) });
  if let Pair { b: p4, a: p5 @ -24682..2 } = v3 { see(p4, h); see(p5, h);
-  let mut v6 = [(p4 as f32), (-21196.488f32), (v3.b as f32)]; see(v6, h); }
- let p7 = 1isize.checked_mul(9isize);
- let mut v10 = std::array::from_fn::<_, 3, _>(|e8: usize| [(Pair { b: v3.b, a: v3.a }), v3, (Pair { b: (v2 as u64), a: v3.a })].map(|e9: Pair| (match (e8 as i32) { -21..=4 if ((v1 & 1 == 0) & (e8 & 4 == 0)) => 2u16, _ => (v3.a as u16) })));
- if ((Level::Low as usize) <= (969992638310609322usize - 6416132236141934360usize)) {
-  see((v10[2][(v10[2][1] as usize) % 3..].iter().map(|&e| e).map(|e12: u16| Shape::Line(v2)).map(|e13: Shape| (v2 as i8)).sum::<i8>() & -84), h); } else {
-  v3.a = (see(v3.a, h) - see(v3.a, h)); }
- see(v1, h); see(v2, h); see(v3, h); see(p7, h); see(v10, h); }
-#[device] fn plain2(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+  let mut v1 = [x, x, x]; see(v1, h); } else {
+  'l7: for n6 in ((c as u16)..=(c as u16).saturating_add(2)) { see(n6, h);
+   { let r8 = &mut v3.a; *r8 = ((*r8)..=(*r8).saturating_add(3)).step_by(1).fold((*r8), |t10, e11| t10.clamp(2, 90));
+    let mut v13 = (if matches!((if (v2 & 2 == 0) { ((v2 as u32), ((*r8) as usize)) } else { ((n6 as u32), 29400040693usize) }), ((257..), p12)) { see(2i8, h) } else { ({ v1 |= v1; 0i8 }) });
+    let Some(p16) = Some((v13 as u64)).map(|e14: u64| twice(8i8, |e15: i8| v13.checked_div(e15).unwrap_or(e15))) else { continue  }; see(v13, h); see(p16, h); } } }
+ see(v1, h); see(v2, h); see(v3, h); }
+#[device] fn plain2(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (c as u16);
  let mut v2 = [true, (c & 4 == 0)];
  let mut v3 = [(v1 as u32)];
@@ -46,7 +45,7 @@ use super::run::Entry;
   'l8: for n7 in (v1..=v1.saturating_add(1)) { see(n7, h);
    let mut v10: [u32; 4] = std::array::from_fn::<_, 4, _>(|e9: usize| ((c as u32) ^ v3[0])); see(v10, h); if (v2[(!9223372036854775809usize).min(1)] ^ v2[1]) { return ; } } if (v1 < v1) { break 'l6 ; } }
  see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn plain3(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain3(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (c & 2 == 0);
  let mut v2 = Shape::Line((b as i32));
  let mut v3: [i64; 3] = [(c as i64), (a as i64), (-14i64)];
@@ -56,31 +55,31 @@ use super::run::Entry;
   see((Pair { b: (6u64 * b), ..((Pair { b: n5, a: (v3[(b as usize) % 3] as i16) }) + (Pair { b: c, a: (-48i16) })) }), h); }
  let mut v7: u8 = ((v3[2] as u8) - 0).max(({ v4[(v3[1] as usize).min(2)] = v4[1usize % 3]; (v3[1611443991358502542usize % 3] as u8) }));
  see(v1, h); see(v2, h); see(v3, h); see(v4, h); see(v7, h); }
-#[device] fn plain4(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain4(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (b as i32);
  let mut v2 = true;
  let mut v3 = v2;
  let 9223372036854775808..18446744073709551589 = ((v1 as usize)..(v1 as usize).wrapping_add(3)).zip(TABLE).fold(c, |t5, e6| (t5 as u64)) else { return  };
- v2 &= (if ({ v2 = (b & 1 == 0); v2 }) { ((v1 as f32) >= (a as f32)) } else { v3 });
- v2 &= put(((c as usize) < (b as usize)), &mut v3);
- if v3 {
-  assert!(!(u64::MIN % 7 == 2)); } else {
-  see([(v1 as u32).wrapping_sub((b as u32)); 3], h); }
- see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn plain5(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+ v2 &= (if ({ v2 = (b & 1 == 0); v2 }) { (x >= x) } else { (b > b) });
+ let mut v8 = 'l7: { {
+  see((b.wrapping_sub(b).word() as isize), h);
+  see(Some(((Pair { b: c, a: (v1 as i16) }) + (Pair { b: (v1 as u64), a: (b as i16) }))).unwrap_or((Pair { b: c, a: (c as i16) })), h); if (v1 > v1) { break 'l7 Some(x); } } None::<Option<f32>>.unwrap_or(None::<f32>) };
+ see((if matches!(v8, Some(p9)) { ((v1 as usize) as i16) } else { (TABLE[0] as i16) }), h);
+ see(v1, h); see(v2, h); see(v3, h); see(v8, h); }
+#[device] fn plain5(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = Level::Low;
- let mut v2: (Pair, f64) = ((Pair { b: c, a: (c as i16) }), x);
- let mut v3 = (a as f32);
- let Pair { b: p4, a: p5 } = v2.0 else { return  };
- if let Pair { b: p6, a: p7 @ -11746..=-15 } = v2.0 { see(p6, h); see(p7, h);
-  { let r8 = &mut v2.1; *r8 = put(x, &mut (*r8));
-   let mut v10 = 'l9: { {
-    let Level::Low = v1 else { break 'l9 None::<i16> };
-    (*r8) = ({ v3 = put((p6 as f32), &mut v3); Some((*r8)).unwrap_or((*r8)) });
-    (*r8) = (*r8).round(); } None::<i16> };
-   v10 = Some(put(v10, &mut v10).unwrap_or(p7)); see(v10, h); } }
- see(v1, h); see(v2, h); see(v3, h); see(p4, h); see(p5, h); }
-#[device] fn plain6(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+ let mut v2: (Pair, f32) = ((Pair { b: c, a: (c as i16) }), x);
+ let mut v3: f32 = v2.1;
+ let mut v5 = [tame_f32(v2.1 * x), twice(v3, |e4: f32| 68.29606f32), v3];
+ let mut v6: f32 = tame_f32(v3 * v5[(v2.0.a as usize) % 3] + v5[0]).floor();
+ { let r7 = &mut v2.0; *r7 = put((Pair { b: c, a: (*r7).a }), &mut (*r7));
+  see(({ (*r7) = (Pair { b: b, a: (a as i16) }); 1i32.saturating_sub(((*r7).a as i32)) }), h); }
+ let mut v8: Shape = (Shape::Rect { h: (if true { (v2.0.a as i64) } else { (-2001465236917544433i64) }), w: ((v2.0.a as u8) * 78) });
+ if let (p9, p10 @ (-47..)) = ((v2.0.b as i8), (v2.0.a as i64)) { see(p9, h); see(p10, h);
+  let mut v3 = ({ v8 = Shape::Both(v2.0, (p9 & 4 == 0)); Some(v2.1) }); see(v3, h); } else {
+  v2.1 += (match v2 { (p11, p12) => tame_f32(x * v6), (p13, _) => tame_f32(v2.1 as f32), _ => None::<f32>.unwrap_or(v3) }); }
+ see(v1, h); see(v2, h); see(v3, h); see(v5, h); see(v6, h); see(v8, h); }
+#[device] fn plain6(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1: i16 = (c as i16);
  let mut v2 = (v1 as i32);
  let mut v3: usize = 485327955076089971usize;
@@ -90,39 +89,36 @@ use super::run::Entry;
     v2 <<= (TABLE[usize::MIN % 5] as i32);
     see(((c * c) % 3), h);
     v3 ^= (({ v3 &= (n4 as usize); v3 }) | (v3 - 18446744073709551556)); }
-   let mut v8 = (tame_f64(x * x) != tame_f64((n4 as isize) as f64)); see(v8, h); } else {
+   let mut v8 = (tame_f32(x * x) != tame_f32((n4 as isize) as f32)); see(v8, h); } else {
    v1 >>= (((n4 as i64)..=(n4 as i64).saturating_add(3)).enumerate().filter(|&e10| (x >= x)).fold(v1, |t11, e12| v1) | v1); } if (c == c) { break 'l5 (-1i32); } };
  see(v1, h); see(v2, h); see(v3, h); see(v13, h); }
-#[device] fn plain7(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain7(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = Level::High;
- let mut v2 = (b as f32);
+ let mut v2 = (c as f32);
  let mut v2 = (Pair { b: (c as u64), a: (c as i16) });
  'l4: for n3 in (0i64..(v2.b as i64) & 3).rev() { see(n3, h);
   v2.b |= ((6717592762715772622usize & 8usize) as u64); if (Shape::Both(v2, (n3 & 2 == 0)) == Shape::Line((a as i32))) { break  ; } }
  assert_ne!((c as i64) & 15, 5);
  let Pair { b: p5, a: p6 } = v2;
  'l9: for n7 in (0i8..3).zip(TABLE) { see(n7, h);
-  let mut v13 = tame_f64((match n7 { (p10, p11) => x, (_, p12) if ((p12 & 2 == 0) ^ true) => x, _ => x }) * tame_f64(x * (p6 as f64))); see(v13, h); }
+  let mut v13 = tame_f32((match n7 { (p10, p11) => x, (_, p12) if ((p12 & 2 == 0) ^ true) => x, _ => x }) * tame_f32(x * (p6 as f32))); see(v13, h); }
  let mut v14 = x;
  see(v1, h); see(v2, h); see(p5, h); see(p6, h); see(v14, h); }
-#[device] fn plain8(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain8(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = Shape::Both((Pair { b: (b as u64), a: (a as i16) }), (c & 2 == 0));
  let mut v2: (u8, Shape) = ((c as u8), Shape::Dot);
  let mut v3 = (a & 1 == 0);
  let mut v4 = None::<[bool; 3]>;
  match v4 { Some(_) => {
-  let mut v7: Nest = (Nest { pair: (Pair { b: b, a: (b as i16) }), x: (-(b as f32)), bytes: [(v2.0 as u8); 3], on: (14254268135074332740usize..14254268135074332740usize.wrapping_add(3)).any(|e5: usize| twice(v3, |e6: bool| (e6 ^ e6))) });
-  see((twice((a as u8), |e8: u8| (e8 + (v7.pair.a as u8))) << ((b as usize) >> c)), h);
-  match v7.pair { Pair { b: p9, a: p10 @ 3..=13642 } => {
-   let Pair { b: p11, a: p12 } = v7.pair; see(p11, h); see(p12, h); }, Pair { b: p13, a: p14 @ (0 | 4 | 1) } => {
-   match v7.pair { Pair { b: p15, a: p16 } => {
-    see((TABLE[(p15 as usize) % 5] as u64), h); }, _ => {
-    let mut v17: u8 = 145u8; see(v17, h); } }; }, Pair { b: 6..=1310, a: _ } => {
-   see(((x as isize) ^ (1isize % 3)), h); }, _ => {
-   see((({ v3 = v7.on; false }), 9880u16.max(6u16)), h); } }; see(v7, h); }, Some([true, true, p18]) => {
-  v3 |= ([p18, (v2.0 & 4 == 0)][1] && ([0i16, (b as i16)] == [(v2.0 as i16), (-1i16)])); }, Some(p19) => {
-  let mut v26: u16 = (p19.iter().map(|&e| e).map(|e21: bool| (0u32..(v2.0 as u32) & 3).enumerate().fold(Level::High, |t23, e24| Level::High)).map(|e25: Level| (v2.0 as u16)).product::<u16>() as u16); see(v26, h); }, _ => {
-  see((tame_f32(v2.0 as f32) + tame_f32((b as f32) * (b as f32) + (v2.0 as f32))), h); } };
+  let mut v5 = (Nest { pair: (Pair { b: b, a: (b as i16) }), x: (-x), bytes: [v2.0, v2.0, (v2.0 as u8)], on: (1481.3337f32 == x) });
+  match &mut v2 { (p6, Shape::Line(-561384817..=-35)) => {
+   v5.bytes = [(v5.bytes[2] % ((*p6) | 1)); 3];
+   let mut v7 = [1845137369u32.swap_bytes()];
+   see(Level::High, h); see(v7, h); }, _ => {
+   let mut v8 = (Level::Middle as i16).checked_mul((Level::Low as i16)); see(v8, h); } }; see(v5, h); }, None::<[bool; 3]> => {
+  let mut v10 = (match &mut v1 { Shape::Line(5..1518564497) => c, Shape::Dot => (c as u64), Shape::Rect { h: p9, w: (208 | 220 | 1) } if ((a as i32) > 0i32) => b, _ => c }).checked_div(((v3, (c as u16)).word() as u64)); see(v10, h); }, None::<[bool; 3]> => {
+  v2.1 = (Shape::Rect { h: (1i64 - (a as i64)), w: twice(v2.0, |e11: u8| (e11 as u8).rotate_right((e11 as u32))) }); }, _ => {
+  v2.0 &= (v2.0.saturating_add(v2.0) << (TABLE[(c as usize) % 6] as u32)); } };
  see(v1, h); see(v2, h); see(v3, h); see(v4, h); }
 #[device] fn plain9_9(mut a: u64, mut v: f32, r: &mut u64, h: &mut u64) -> i16 { {
   assert_ne!((a as i32) & 15, 5);
@@ -131,7 +127,7 @@ use super::run::Entry;
    if let Shape::Rect { h: p11, w: p12 } = Shape::Line(((*r10) as i32)) { see(p11, h); see(p12, h);
     (*r10) &= ((*r10) ^ (*r10)).checked_add((*r10).div_euclid(((*r10) | 2))).unwrap_or((*r10)); } else {
     let mut v14 = [false, ((*r10) & 1 == 0), ((*r10) & 4 == 0), ((*r10) & 1 == 0)].map(|e13: bool| (Pair { b: ((*r10) as u64), a: ((*r10) as i16) })); see(v14, h); } } } ((((*r) as i16) + 0) & i16::MAX.reverse_bits()) }
-#[device] fn plain9(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn plain9(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (a as i64);
  let mut v1 = [(v1 as i32), (b as i32)];
  let mut v2: Nest = (Nest { pair: (Pair { b: b, a: (c as i16) }), x: (-1736.6501f32), bytes: [91u8, 255u8, (v1[1] as u8)], on: (c & 2 == 0) });
@@ -140,7 +136,7 @@ use super::run::Entry;
  let mut v15 = plain9_9((v2.pair.b as u64), v2.x, &mut v2.pair.b, h);
  see(v1, h); see(v2, h); see(v15, h); }
 struct PLAIN0;
-#[device] impl Batch for PLAIN0 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain0(a, b, c, x, h), 1 => plain1(a, b, c, x, h), 2 => plain2(a, b, c, x, h), 3 => plain3(a, b, c, x, h), 4 => plain4(a, b, c, x, h), 5 => plain5(a, b, c, x, h), 6 => plain6(a, b, c, x, h), 7 => plain7(a, b, c, x, h), 8 => plain8(a, b, c, x, h), 9 => plain9(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for PLAIN0 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f32::from_bits(x as _); match n { 0 => plain0(a, b, c, x, h), 1 => plain1(a, b, c, x, h), 2 => plain2(a, b, c, x, h), 3 => plain3(a, b, c, x, h), 4 => plain4(a, b, c, x, h), 5 => plain5(a, b, c, x, h), 6 => plain6(a, b, c, x, h), 7 => plain7(a, b, c, x, h), 8 => plain8(a, b, c, x, h), 9 => plain9(a, b, c, x, h), _ => {} } } }
 
 #[device] fn plain10(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1: u64 = b;
@@ -254,7 +250,7 @@ struct PLAIN0;
   (*r4) = Level::Low; }
  see(v1, h); see(v2, h); see(v3, h); }
 struct PLAIN10;
-#[device] impl Batch for PLAIN10 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain10(a, b, c, x, h), 1 => plain11(a, b, c, x, h), 2 => plain12(a, b, c, x, h), 3 => plain13(a, b, c, x, h), 4 => plain14(a, b, c, x, h), 5 => plain15(a, b, c, x, h), 6 => plain16(a, b, c, x, h), 7 => plain17(a, b, c, x, h), 8 => plain18(a, b, c, x, h), 9 => plain19(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for PLAIN10 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f64::from_bits(x as _); match n { 0 => plain10(a, b, c, x, h), 1 => plain11(a, b, c, x, h), 2 => plain12(a, b, c, x, h), 3 => plain13(a, b, c, x, h), 4 => plain14(a, b, c, x, h), 5 => plain15(a, b, c, x, h), 6 => plain16(a, b, c, x, h), 7 => plain17(a, b, c, x, h), 8 => plain18(a, b, c, x, h), 9 => plain19(a, b, c, x, h), _ => {} } } }
 
 #[device] fn plain20_12(mut a: u64, mut v: Level, r: &mut i32, h: &mut u64) -> u8 { {
    let mut n13 = 0u32; let mut v = 'l14: loop { if n13 > ((*r) as u32) % 4 { break (Shape::Rect { h: ((*r) as i64), w: 200u8 }); } n13 += 1;
@@ -363,15 +359,15 @@ struct PLAIN10;
   see((Pair { b: (match &mut v2.0 { (p9, 251..252) => v1.b, _ => v1.b }), a: (v1.a * v1.a) }), h); };
  see(v1, h); see(v2, h); see(v10, h); }
 struct PLAIN20;
-#[device] impl Batch for PLAIN20 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => plain20(a, b, c, x, h), 1 => plain21(a, b, c, x, h), 2 => plain22(a, b, c, x, h), 3 => plain23(a, b, c, x, h), 4 => plain24(a, b, c, x, h), 5 => plain25(a, b, c, x, h), 6 => plain26(a, b, c, x, h), 7 => plain27(a, b, c, x, h), 8 => plain28(a, b, c, x, h), 9 => plain29(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for PLAIN20 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f64::from_bits(x as _); match n { 0 => plain20(a, b, c, x, h), 1 => plain21(a, b, c, x, h), 2 => plain22(a, b, c, x, h), 3 => plain23(a, b, c, x, h), 4 => plain24(a, b, c, x, h), 5 => plain25(a, b, c, x, h), 6 => plain26(a, b, c, x, h), 7 => plain27(a, b, c, x, h), 8 => plain28(a, b, c, x, h), 9 => plain29(a, b, c, x, h), _ => {} } } }
 
 pub const PLAIN: &[Entry] = &[
- Entry::plain::<PLAIN0, true>(0, 10),
- Entry::plain::<PLAIN10, false>(10, 10),
- Entry::in_step::<PLAIN20, true>(20, 10),
+ Entry::plain::<PLAIN0, true>(0, 10, false),
+ Entry::plain::<PLAIN10, false>(10, 10, true),
+ Entry::in_step::<PLAIN20, true>(20, 10, true),
 ];
 
-#[device] fn group0(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn group0(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let mut v1 = (c as i64);
  let mut v2 = ((Shape::Rect { h: (v1 as i64), w: (b as u8) }), 2618u32);
  let mut v3 = 4isize;
@@ -383,8 +379,8 @@ pub const PLAIN: &[Entry] = &[
    see(subgroup().shuffle(((Pair { b: b, a: v7 }) + (Pair { b: c, a: v7 })), 4), h); see(v7, h); }
   v2.0 = v2.0; see(v6, h); }
  see(v1, h); see(v2, h); see(v3, h); }
-#[device] fn group1(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
- let mut v1 = 1.3513740169132353f64;
+#[device] fn group1(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
+ let mut v1 = 1.351374f32;
  let mut v1 = (Pair { b: b, a: (b as i16) });
  let mut v2: u8 = (v1.a as u8);
  see(exchange((c + 15196514897631155317u64), 4), h);
@@ -399,7 +395,7 @@ pub const PLAIN: &[Entry] = &[
   let g14 = subgroup().binary_partition((7u16..7u16.wrapping_add(3)).all(|e13: u16| (if (v1.b & 1 == 0) { (e13 & 1 == 0) } else { true }))); see(g14.local_id(), h); } };
  see(v1, h); see(v2, h); }
 struct GROUP0;
-#[device] impl Batch for GROUP0 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => group0(a, b, c, x, h), 1 => group1(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for GROUP0 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f32::from_bits(x as _); match n { 0 => group0(a, b, c, x, h), 1 => group1(a, b, c, x, h), _ => {} } } }
 
 #[device] fn group2(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let mut v1 = false;
@@ -428,36 +424,36 @@ struct GROUP0;
    see(subgroup().reduce((9i32 | v2), |p: i32, q: i32| p), h); } }; }
  see(v1, h); see(v2, h); see(v3, h); }
 struct GROUP2;
-#[device] impl Batch for GROUP2 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => group2(a, b, c, x, h), 1 => group3(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for GROUP2 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f64::from_bits(x as _); match n { 0 => group2(a, b, c, x, h), 1 => group3(a, b, c, x, h), _ => {} } } }
 
 pub const GROUP: &[Entry] = &[
- Entry::in_groups::<GROUP0, true>(0, 2),
- Entry::in_groups::<GROUP2, false>(2, 2),
+ Entry::in_groups::<GROUP0, true>(0, 2, false),
+ Entry::in_groups::<GROUP2, false>(2, 2, true),
 ];
 
-#[device] fn chain0(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn chain0(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
  see(q.checked_sub(3u32).into_iter().chain((p..).take(q as usize)).fold(1u32, |all, e| (all * 31 + e) % 1_000_003), h);
  see((q..=p).map_while(move |e| e.checked_sub(4u32)).chain((p..4u32 + 2)).chain(iter::repeat(1u32).take(p as usize)).max(), h);
  see((p..=4u32).map(move |e| e * 2 + 2u32).zip([p, r, 5].into_iter().zip(r.checked_sub(3u32).into_iter()).map(|(e, f)| e * 3 + f).step_by(0u32 as usize + 1)).map(|(e, f)| e * 3 + f).fold(1u32, |all, e| (all * 31 + e) % 1_000_003), h); }
-#[device] fn chain1(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn chain1(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
  for e in (q..r + 2).zip(iter::empty::<u32>()).map(|(e, f)| e * 3 + f).peekable().map(move |e| e * 2 + 0u32) { see(e, h); } }
-#[device] fn chain2(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn chain2(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
  see((r..q + 2).rev().filter(move |&e| e > 2u32).peekable().position(|e| e & 1 == 0u32 & 1), h);
  for e in [0u32, q, 5].into_iter().chain(1u32.checked_sub(p).into_iter().take(1u32 as usize)).peekable() { if e & 1 == q & 1 { continue; } see(e, h); if e < q + 2 { break; } }
  see(q.checked_sub(2u32).into_iter().flat_map(move |e| { let n3 = e % 4; iter::from_fn({ let mut k = 2u32; move || { k += 1; (k % 5 != 0).then_some(k) } }) }).cycle().peekable().take(1u32 as usize).fold(1u32, |all, e| (all * 31 + e) % 1_000_003), h); }
-#[device] fn chain3(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn chain3(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
  see(iter::empty::<u32>().chain((r..r + 2).take_while(move |&e| e & 1 == p & 1).map(move |e| e * 2 + 0u32)).count(), h);
  see([p, q, 5].into_iter().chain(iter::repeat(r).take(3u32 as usize)).eq(iter::repeat_with({ let mut k = p; move || { k += 2; k } }).cycle().take(r as usize)), h); }
-#[device] fn chain4(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
+#[device] fn chain4(a: u64, b: u64, c: u64, x: f32, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
  for e in iter::from_fn({ let mut k = r; move || { k += 1; (k % 5 != 0).then_some(k) } }).step_by(4u32 as usize + 1).chain(iter::repeat_n(p, r as usize)).take_while(move |&e| e < p + 2).flat_map(move |e| { let n3 = e % 4; iter::repeat(1u32).take(0u32 as usize) }) { see(e, h); }
  see([1u32, q, 5].into_iter().zip(iter::repeat_n(r, p as usize).take_while(move |&e| e > r)).map(|(e, f)| e * 3 + f).take(q as usize).max(), h); }
 struct CHAIN0;
-#[device] impl Batch for CHAIN0 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => chain0(a, b, c, x, h), 1 => chain1(a, b, c, x, h), 2 => chain2(a, b, c, x, h), 3 => chain3(a, b, c, x, h), 4 => chain4(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for CHAIN0 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f32::from_bits(x as _); match n { 0 => chain0(a, b, c, x, h), 1 => chain1(a, b, c, x, h), 2 => chain2(a, b, c, x, h), 3 => chain3(a, b, c, x, h), 4 => chain4(a, b, c, x, h), _ => {} } } }
 
 #[device] fn chain5(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {
  let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];
@@ -481,9 +477,9 @@ struct CHAIN0;
  see((q..q + 2).fuse().fold(1u32, |all, e| (all * 31 + e) % 1_000_003), h);
  see(data[p as usize % 7..].iter().copied().chain(0u32.checked_sub(4u32).into_iter()).nth(r as usize), h); }
 struct CHAIN5;
-#[device] impl Batch for CHAIN5 { fn call(n: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64) { match n { 0 => chain5(a, b, c, x, h), 1 => chain6(a, b, c, x, h), 2 => chain7(a, b, c, x, h), 3 => chain8(a, b, c, x, h), 4 => chain9(a, b, c, x, h), _ => {} } } }
+#[device] impl Batch for CHAIN5 { fn call(n: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64) { let x = f64::from_bits(x as _); match n { 0 => chain5(a, b, c, x, h), 1 => chain6(a, b, c, x, h), 2 => chain7(a, b, c, x, h), 3 => chain8(a, b, c, x, h), 4 => chain9(a, b, c, x, h), _ => {} } } }
 
 pub const CHAIN: &[Entry] = &[
- Entry::in_step::<CHAIN0, true>(0, 5),
- Entry::in_step::<CHAIN5, false>(5, 5),
+ Entry::in_step::<CHAIN0, true>(0, 5, false),
+ Entry::in_step::<CHAIN5, false>(5, 5, true),
 ];

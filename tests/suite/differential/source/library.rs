@@ -193,8 +193,8 @@ pub fn exchange(value: u64, distance: usize) -> u64 {
     words[(local_linear_id() + distance) % local_linear_range()]
 }
 
-/// A few generated functions, which one kernel runs.
+/// A few generated functions, which one kernel runs. `x` has the bits of their float.
 #[device]
 pub trait Batch {
-    fn call(function: usize, a: u64, b: u64, c: u64, x: f64, h: &mut u64);
+    fn call(function: usize, a: u64, b: u64, c: u64, x: u64, h: &mut u64);
 }

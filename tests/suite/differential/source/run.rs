@@ -11,6 +11,7 @@ use lanefold::{Error, KernelFailure};
 
 use super::super::random::Random;
 use super::library::{Batch, mix};
+use crate::support::has_f64;
 
 /// How many inputs each function gets. With collectives, they make one work-group.
 const INPUTS: usize = 44;
@@ -25,9 +26,9 @@ type Output = [u64; 2];
 fn call<B: Batch>(function: usize, local: bool, [a, b, c, x]: Input, out: &mut Output) {
     let mut hash = 0;
     if local {
-        B::call(function, a, b, c, f64::from_bits(x), &mut hash);
+        B::call(function, a, b, c, x, &mut hash);
     } else {
-        B::call(function, a, b, c, f64::from_bits(x), &mut out[0]);
+        B::call(function, a, b, c, x, &mut out[0]);
     }
     *out = [mix(out[0], hash), 1];
 }
@@ -70,6 +71,8 @@ type Launch = fn(&Device, usize, &Buffer<Input>, &mut Buffer<Output>) -> lanefol
 pub struct Entry {
     first: u64,
     functions: usize,
+    /// Whether its functions may use `f64`.
+    wide: bool,
     host: fn(usize, Input, &mut Output),
     launch: Launch,
 }
@@ -88,10 +91,15 @@ pub struct Panic {
 }
 
 impl Entry {
-    pub const fn plain<B: Batch, const LOCAL: bool>(first: u64, functions: usize) -> Self {
+    pub const fn plain<B: Batch, const LOCAL: bool>(
+        first: u64,
+        functions: usize,
+        wide: bool,
+    ) -> Self {
         Self {
             first,
             functions,
+            wide,
             host: |function, input, out| call::<B>(function, LOCAL, input, out),
             launch: |device, only, input, out| {
                 device.launch(input.len(), plain::<B, LOCAL>(only, input, out))
@@ -99,10 +107,15 @@ impl Entry {
         }
     }
 
-    pub const fn in_step<B: Batch, const LOCAL: bool>(first: u64, functions: usize) -> Self {
+    pub const fn in_step<B: Batch, const LOCAL: bool>(
+        first: u64,
+        functions: usize,
+        wide: bool,
+    ) -> Self {
         Self {
             first,
             functions,
+            wide,
             host: |function, [a, b, _, x], out| {
                 call::<B>(function, LOCAL, [a, b, common(function), x], out)
             },
@@ -113,10 +126,15 @@ impl Entry {
         }
     }
 
-    pub const fn in_groups<B: Batch, const LOCAL: bool>(first: u64, functions: usize) -> Self {
+    pub const fn in_groups<B: Batch, const LOCAL: bool>(
+        first: u64,
+        functions: usize,
+        wide: bool,
+    ) -> Self {
         Self {
             first,
             functions,
+            wide,
             host: |_, _, _| unreachable!("the host has no groups"),
             launch: |device, _, input, out| {
                 let range = NdRange::new(input.len()).group(INPUTS);
@@ -132,7 +150,10 @@ impl Entry {
                 random.word(),
                 random.word(),
                 random.word(),
-                random.float().to_bits(),
+                match self.wide {
+                    true => random.float().to_bits(),
+                    false => (random.float() as f32).to_bits().into(),
+                },
             ]
         };
         (0..self.functions * INPUTS).map(input).collect()
@@ -140,10 +161,11 @@ impl Entry {
 
     fn describe(&self, item: usize) -> String {
         let (function, [a, b, c, x]) = (self.first + (item / INPUTS) as u64, self.inputs()[item]);
-        format!(
-            "function {function} on ({a}, {b}, {c}, {:?})",
-            f64::from_bits(x)
-        )
+        let x = match self.wide {
+            true => f64::from_bits(x),
+            false => f32::from_bits(x as u32).into(),
+        };
+        format!("function {function} on ({a}, {b}, {c}, {x:?})")
     }
 
     /// Runs every item, or `only` one.
@@ -197,6 +219,9 @@ impl Entry {
 
     /// Compares every result with the host's, and then each distinct panic's words and line.
     pub fn agrees_with_host(&self, device: &Device, expected: &[Expected]) -> anyhow::Result<()> {
+        if self.wide && !has_f64(device) {
+            return Ok(());
+        }
         let (got, failure) = self.run(device, ALL)?;
         self.compare(&got, &Vec::from_iter(expected.iter().map(|item| item.out)))?;
         if let (Some(failure), true) = (&failure, expected.iter().all(|item| item.panic.is_none()))
@@ -229,6 +254,9 @@ impl Entry {
 
     /// Compares every result with that of `checker` at the same subgroup width.
     pub fn agrees_with_checker(&self, device: &Device) -> anyhow::Result<()> {
+        if self.wide && !has_f64(device) {
+            return Ok(());
+        }
         let (got, failure) = self.run(device, ALL)?;
         let width = got
             .iter()

@@ -4,7 +4,7 @@ use lanefold_ir::*;
 
 use super::super::super::random::Random;
 use super::super::data::{Data, Element, Field};
-use super::super::values::check;
+use super::super::values::{at_most, check};
 use super::Writer;
 
 /// A slice or a view.
@@ -47,7 +47,7 @@ impl Writer {
         match self.random.below(10) {
             0 | 1 => Scalar::F32,
             2 => self.random.pick(&[Scalar::U32, Scalar::I32]),
-            _ => self.random.pick(&Scalar::ALL[1..]),
+            _ => at_most(self.widest, self.random.pick(&Scalar::ALL[1..])),
         }
     }
 

@@ -14,8 +14,14 @@ use super::{Writer, picks_a_zero};
 const EXPRESSIONS: usize = 32;
 const ITEMS: u64 = 509;
 
-pub fn case(seed: u64) -> Case {
-    let mut writer = Writer::new(Random(seed ^ 0xE4 << 56), vec![0], vec![ITEMS], vec![0]);
+pub fn case(seed: u64, widest: Scalar) -> Case {
+    let mut writer = Writer::new(
+        Random(seed ^ 0xE4 << 56),
+        widest,
+        vec![0],
+        vec![ITEMS],
+        vec![0],
+    );
     let mut kernel = Function::new(format!("expressions_{seed}"));
     let types = Vec::from_iter((0..EXPRESSIONS).flat_map(|_| [writer.any_type(); 2]));
     let pairs = Element::new(&types);

@@ -22,6 +22,8 @@ const SHORT_ROWS_LAUNCH: u64 = 1 << 18;
 
 struct Writer {
     random: Random,
+    /// The float that stands for `F64`.
+    widest: Scalar,
     offset: Vec<u64>,
     extent: Vec<u64>,
     /// The range's indices, with the fastest first.
@@ -36,7 +38,7 @@ struct Writer {
 }
 
 /// A case for a device that `filling` items keep busy. Two in five are that large.
-pub fn case(seed: u64, filling: u64) -> Case {
+pub fn case(seed: u64, filling: u64, widest: Scalar) -> Case {
     let mut random = Random(seed ^ 0x5107 << 48);
     let rank = random.pick(&[1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5]);
     let mut kernel = Function::new(format!("short_{seed}"));
@@ -69,7 +71,7 @@ pub fn case(seed: u64, filling: u64) -> Case {
     };
     let mut writer = Writer {
         grouped,
-        ..Writer::new(random, offset, extent, axes)
+        ..Writer::new(random, widest, offset, extent, axes)
     };
     let mut b = Builder::new(&mut kernel);
     writer.body(&mut b);
@@ -129,9 +131,16 @@ fn extents(random: &mut Random, axes: &[usize], filling: u64) -> Vec<u64> {
 }
 
 impl Writer {
-    fn new(random: Random, offset: Vec<u64>, extent: Vec<u64>, axes: Vec<usize>) -> Self {
+    fn new(
+        random: Random,
+        widest: Scalar,
+        offset: Vec<u64>,
+        extent: Vec<u64>,
+        axes: Vec<usize>,
+    ) -> Self {
         Self {
             random,
+            widest,
             offset,
             extent,
             axes,

@@ -57,14 +57,14 @@ struct Writer {
     numbers: Vec<String>,
 }
 
-pub fn function(name: &str, seed: u64) -> String {
+pub fn function(name: &str, seed: u64, widest: &str) -> String {
     let mut w = Writer {
         random: Random(seed ^ 2 << 40),
         numbers: ["p", "q", "r"].map(String::from).into(),
     };
     let statements = (0..w.random.between(1, 3)).map(|_| format!("\n {}", w.consumer()));
     format!(
-        "#[device] fn {name}(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {{\n \
+        "#[device] fn {name}(a: u64, b: u64, c: u64, x: {widest}, h: &mut u64) {{\n \
          let [p, q, r] = [a, b, c].map(|n| (n % 7) as u32); let data = &[q, 3, p, 9, r, p ^ q];{} }}\n",
         String::from_iter(statements)
     )

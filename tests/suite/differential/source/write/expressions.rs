@@ -41,10 +41,9 @@ impl Writer {
         if !ty.variants().is_empty() {
             return self.construct(ty, 0);
         }
-        let source = |found: &Ty| {
-            matches!(found, Ty::Int(_))
-                || matches!((found, ty), (Ty::Float("f64"), Ty::Float("f64")))
-        };
+        let widest = self.widest;
+        let source =
+            |found: &Ty| matches!(found, Ty::Int(_)) || found == ty && *ty == Ty::Float(widest);
         match self
             .random
             .percent(65)

@@ -18,6 +18,8 @@ use types::{Ty, U64};
 pub struct Writer {
     random: Random,
     function: String,
+    /// The widest float that it uses.
+    widest: &'static str,
     /// The functions that it calls.
     helpers: String,
     names: usize,
@@ -33,10 +35,11 @@ pub struct Writer {
     depth: usize,
 }
 
-fn function(name: &str, seed: u64, collectives: bool) -> String {
+fn function(name: &str, seed: u64, collectives: bool, widest: &'static str) -> String {
     let mut w = Writer {
         random: Random(seed ^ u64::from(collectives) << 40),
         function: name.into(),
+        widest,
         helpers: String::new(),
         names: 0,
         variables: Vec::new(),
@@ -52,7 +55,7 @@ fn function(name: &str, seed: u64, collectives: bool) -> String {
         budget: 0,
         depth: 0,
     };
-    w.declare("x", &Ty::Float("f64"), false);
+    w.declare("x", &Ty::Float(widest), false);
     for name in ["a", "b", "c"] {
         w.declare(name, &U64, false);
     }
@@ -65,7 +68,7 @@ fn function(name: &str, seed: u64, collectives: bool) -> String {
     w.budget = w.random.between(if collectives { 6 } else { 2 }, 9);
     body += &w.statements(w.budget);
     format!(
-        "{}#[device] fn {name}(a: u64, b: u64, c: u64, x: f64, h: &mut u64) {{{body}\n{} }}\n",
+        "{}#[device] fn {name}(a: u64, b: u64, c: u64, x: {widest}, h: &mut u64) {{{body}\n{} }}\n",
         w.helpers,
         w.see_from(4)
     )
@@ -78,7 +81,7 @@ struct Kind {
     runners: [&'static str; 2],
     /// How many share a kernel.
     size: usize,
-    write: fn(&str, u64) -> String,
+    write: fn(&str, u64, &'static str) -> String,
 }
 
 const KINDS: [Kind; 3] = [
@@ -86,13 +89,13 @@ const KINDS: [Kind; 3] = [
         prefix: "plain",
         runners: ["plain", "in_step"],
         size: 10,
-        write: |name, seed| function(name, seed, false),
+        write: |name, seed, widest| function(name, seed, false, widest),
     },
     Kind {
         prefix: "group",
         runners: ["in_groups"; 2],
         size: 2,
-        write: |name, seed| function(name, seed, true),
+        write: |name, seed, widest| function(name, seed, true, widest),
     },
     Kind {
         prefix: "chain",
@@ -108,18 +111,22 @@ fn batches((kind, seeds): (&Kind, &Range<u64>)) -> String {
     let (mut text, mut entries) = (String::new(), String::new());
     for batch in Vec::from_iter(seeds.clone()).chunks(kind.size) {
         let (name, mut arms) = (format!("{list}{}", batch[0]), String::new());
+        let number = batch[0] as usize / kind.size;
+        // Devices with no `f64` run one batch in three.
+        let wide = !number.is_multiple_of(3);
+        let widest = if wide { "f64" } else { "f32" };
         for (n, &seed) in batch.iter().enumerate() {
-            text += &(kind.write)(&format!("{prefix}{seed}"), seed);
+            text += &(kind.write)(&format!("{prefix}{seed}"), seed, widest);
             arms += &format!("{n} => {prefix}{seed}(a, b, c, x, h), ");
         }
         text += &format!(
             "struct {name};\n#[device] impl Batch for {name} {{ fn call(n: usize, a: u64, b: u64, \
-             c: u64, x: f64, h: &mut u64) {{ match n {{ {arms}_ => {{}} }} }} }}\n\n"
+             c: u64, x: u64, h: &mut u64) {{ let x = {widest}::from_bits(x as _); \
+             match n {{ {arms}_ => {{}} }} }} }}\n\n"
         );
-        let number = batch[0] as usize / kind.size;
         let (local, runner) = (number.is_multiple_of(2), kind.runners[number / 2 % 2]);
         entries += &format!(
-            " Entry::{runner}::<{name}, {local}>({}, {}),\n",
+            " Entry::{runner}::<{name}, {local}>({}, {}, {wide}),\n",
             batch[0],
             batch.len()
         );

@@ -114,7 +114,7 @@ impl Writer {
     pub fn number_type(&mut self) -> Ty {
         match self.random.percent(80) {
             true => self.int_type(),
-            false => Ty::Float(self.random.pick(&["f32", "f64"])),
+            false => Ty::Float(self.random.pick(&["f32", self.widest])),
         }
     }
 
