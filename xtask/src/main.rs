@@ -1,10 +1,15 @@
-//! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside` and `drivers`.
-#![forbid(unsafe_code)]
+//! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside`, `compilers`,
+//! `targets` and `drivers`.
+#![deny(unsafe_code)]
 
 mod bench;
 mod command;
+mod compilers;
 mod drivers;
 mod outside;
+mod targets;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -37,21 +42,31 @@ enum Task {
     Bench(bench::BenchOptions),
     /// Get the drivers, and run the first example in a crate outside the checkout
     Outside,
+    /// Compile the suite's modules with RADV and with Intel's GPU compiler, which need no GPU
+    Compilers(compilers::CompilerOptions),
+    /// One step of `compilers`
+    #[command(hide = true)]
+    CompileWithRadv { module: PathBuf },
+    /// Run `cargo check` for Windows and macOS
+    Targets,
     /// Only get the drivers
     Drivers,
 }
 
 fn main() -> Result<()> {
     let Xtask { from, task } = Xtask::parse();
-    let source = drivers::set_up(from)?;
+    let source = || drivers::set_up(from);
     match task {
-        Task::Run => run(cargo(source).args(["run", "--release", "--example", "tour"])),
+        Task::Run => run(cargo(source()?).args(["run", "--release", "--example", "tour"])),
         Task::Test { arguments } if arguments.is_empty() => {
-            run(cargo(source).args(["test", "--workspace", "--all-features"]))
+            run(cargo(source()?).args(["test", "--workspace", "--all-features"]))
         }
-        Task::Test { arguments } => run(cargo(source).arg("test").args(arguments)),
-        Task::Bench(options) => bench::run_all(source, &options),
-        Task::Outside => outside::check(source),
-        Task::Drivers => Ok(()),
+        Task::Test { arguments } => run(cargo(source()?).arg("test").args(arguments)),
+        Task::Bench(options) => bench::run_all(source()?, &options),
+        Task::Outside => outside::check(source()?),
+        Task::Compilers(options) => compilers::check(from, &options),
+        Task::CompileWithRadv { module } => compilers::radv::compile_here(&module),
+        Task::Targets => targets::check(),
+        Task::Drivers => source().map(drop),
     }
 }

@@ -48,6 +48,7 @@ pub fn install(folder: &Path) -> Result<Drivers> {
         }),
         opencl_loader: Some(pocl.join("lib/libOpenCL.so.1")),
         vulkan_prefix: Some(vulkan),
+        exports: &[],
     };
     if ARCH == "x86_64" {
         drivers

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::command::{find_program, run};
 
-const PACKAGES: [&str; 6] = [
-    "pocl-opencl-icd",
+/// What goes with either OpenCL driver.
+const PACKAGES: [&str; 5] = [
     "ocl-icd-libopencl1",
     "mesa-vulkan-drivers",
     "libvulkan1",
@@ -19,39 +19,57 @@ const PACKAGES: [&str; 6] = [
     "spirv-tools",
 ];
 
-pub fn install() -> Result<Drivers> {
+pub(super) fn install() -> Result<Drivers> {
+    let drivers = with_opencl_driver("pocl-opencl-icd", "pocl.icd", "opencl:pocl")?;
+    eprintln!(
+        "Using Debian's packages. Left out: Intel's CPU runtime, and PoCL 7.1 (Debian 12's PoCL 3.1 takes \
+         OpenCL C only, and has no subgroups). With micromamba, mamba or conda, `--from conda` has both."
+    );
+    Ok(drivers)
+}
+
+pub(super) fn install_rusticl() -> Result<Drivers> {
+    Ok(Drivers {
+        exports: &["RUSTICL_ENABLE=llvmpipe"],
+        ..with_opencl_driver("mesa-opencl-icd", "rusticl.icd", "opencl:rusticl")?
+    })
+}
+
+fn with_opencl_driver(package: &str, icd: &str, selector: &'static str) -> Result<Drivers> {
     ensure!(
         find_program("apt-get").is_some(),
         "cannot install drivers: this needs Linux with micromamba, mamba, conda or apt-get on the path. \
          To use the drivers that you have, add `--from system`"
     );
-    eprintln!(
-        "Using Debian's packages. Left out: Intel's CPU runtime, and PoCL 7.1 (Debian 12's PoCL 3.1 takes \
-         OpenCL C only, and has no subgroups). With micromamba, mamba or conda, `--from conda` has both."
-    );
-    let missing: Vec<&str> = PACKAGES
-        .into_iter()
-        .filter(|package| !is_installed(package))
-        .collect();
-    if !missing.is_empty() {
-        let list = missing.join(" ");
-        eprintln!("Installing {list}");
-        // One repository that cannot be reached fails the update, but seldom the install.
-        if let Err(error) = run(apt_get().arg("update")) {
-            eprintln!("warning: {error:#}");
-        }
-        run(apt_get()
-            .args(["install", "--yes", "--no-install-recommends"])
-            .args(missing))
-        .with_context(|| format!("run `apt-get install {list}` as root, then try again"))?;
-    }
+    install_packages(&[&PACKAGES[..], &[package]].concat())?;
     Ok(Drivers {
-        devices: vec!["opencl:pocl", "vulkan:llvmpipe", "checker"],
-        opencl: files_in(Path::new(SYSTEM_OPENCL), |name| name == "pocl.icd"),
+        devices: vec![selector, "vulkan:llvmpipe", "checker"],
+        opencl: files_in(Path::new(SYSTEM_OPENCL), |name| name == icd),
         vulkan: files_in(Path::new(SYSTEM_VULKAN), |name| name.starts_with("lvp_icd")),
         opencl_loader: None,
         vulkan_prefix: None,
+        exports: &[],
     })
+}
+
+/// Installs those of `packages` that the system lacks.
+pub fn install_packages(packages: &[&str]) -> Result<()> {
+    let missing: Vec<&str> = (packages.iter().copied())
+        .filter(|package| !is_installed(package))
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let list = missing.join(" ");
+    eprintln!("Installing {list}");
+    // One repository that cannot be reached fails the update, but seldom the install.
+    if let Err(error) = run(apt_get().arg("update")) {
+        eprintln!("warning: {error:#}");
+    }
+    run(apt_get()
+        .args(["install", "--yes", "--no-install-recommends"])
+        .args(missing))
+    .with_context(|| format!("run `apt-get install {list}` as root, then try again"))
 }
 
 fn prints(program: &str, arguments: &[&str], expected: &str) -> bool {

@@ -24,6 +24,8 @@ pub struct Drivers {
     pub opencl_loader: Option<PathBuf>,
     /// The prefix with the Vulkan loader, the validation layer and `spirv-val`, if not the system's.
     pub vulkan_prefix: Option<PathBuf>,
+    /// Other variables that the drivers need, as `NAME=value`.
+    pub exports: &'static [&'static str],
 }
 
 impl Drivers {
@@ -62,13 +64,14 @@ impl Drivers {
         {
             return;
         }
-        self.opencl
-            .extend(files_in(Path::new(SYSTEM_OPENCL), |name| {
-                name.ends_with(".icd")
-                    && !["pocl", "intel64", "cpu"]
-                        .iter()
-                        .any(|cpu| name.contains(cpu))
-            }));
+        let mut others = files_in(Path::new(SYSTEM_OPENCL), |name| {
+            name.ends_with(".icd")
+                && !["pocl", "intel64", "cpu"]
+                    .iter()
+                    .any(|cpu| name.contains(cpu))
+        });
+        others.retain(|entry| !self.opencl.contains(entry));
+        self.opencl.extend(others);
         for folder in [SYSTEM_VULKAN, "/etc/vulkan/icd.d"] {
             self.vulkan.extend(files_in(Path::new(folder), |name| {
                 name.ends_with(".json") && !name.starts_with("lvp_icd")
@@ -88,6 +91,7 @@ impl Drivers {
             format!("OCL_ICD_VENDORS={}", quoted(vendors)),
             format!("VK_DRIVER_FILES={}", manifests.join(":")),
         ];
+        exports.extend(self.exports.iter().map(|&export| export.to_owned()));
         if let Some(loader) = &self.opencl_loader {
             exports.push(format!("OPENCL_DYLIB_PATH={}", quoted(loader)));
         }
@@ -131,6 +135,7 @@ mod tests {
             vulkan: vec!["/a b/it's $HOME.json".into(), "/c.json".into()],
             opencl_loader: None,
             vulkan_prefix: Some("/a b".into()),
+            exports: &[],
         };
         let script = drivers.script(Path::new("/v"))
             + r#"printf '%s|%s|%s' "$VK_DRIVER_FILES" "$LD_LIBRARY_PATH" "$LANEFOLD_TEST_DEVICES""#;

@@ -5,7 +5,7 @@
 //! in one process hide each other's device.
 
 mod conda;
-mod debian;
+pub mod debian;
 mod environment;
 
 use std::{
@@ -17,6 +17,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::command::root;
+pub use environment::SYSTEM_VULKAN;
 
 /// Where the drivers come from.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -25,6 +26,8 @@ pub enum DriverSource {
     Conda,
     /// Debian's packages: PoCL and lavapipe, installed on the system
     Debian,
+    /// The same, with Mesa's rusticl in place of PoCL: a device with no `f64` or 64-bit atomics
+    Rusticl,
     /// Install nothing, and use the drivers that the system has
     System,
 }
@@ -35,6 +38,7 @@ impl DriverSource {
         match self {
             Self::Conda => "conda",
             Self::Debian => "debian",
+            Self::Rusticl => "rusticl",
             Self::System => "system",
         }
     }
@@ -53,6 +57,7 @@ pub fn set_up(wanted: Option<DriverSource>) -> Result<DriverSource> {
     let drivers = match source {
         DriverSource::Conda => conda::install(&folder)?,
         DriverSource::Debian => debian::install()?,
+        DriverSource::Rusticl => debian::install_rusticl()?,
         DriverSource::System => return Ok(source),
     };
     drivers
@@ -69,7 +74,7 @@ pub fn set_up(wanted: Option<DriverSource>) -> Result<DriverSource> {
 }
 
 /// The files in `folder` whose names pass `wanted`, in order. A missing folder has none.
-fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+pub fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
     let mut files: Vec<PathBuf> = fs::read_dir(folder)
         .into_iter()
         .flatten()
