@@ -26,7 +26,7 @@ fn swaps(device: &Device, range: NdRange) -> lanefold::Result<()> {
 #[test]
 fn values_that_cross_a_barrier_never_overflow_a_stack() {
     each_driver(|device| {
-        let largest = device.info().limits.group_items.min(4096) as usize;
+        let largest = device.info().limits.group_items.min(4096);
         match swaps(device, NdRange::new(4096).group(largest)) {
             Err(error) if error.to_string().contains("keeps across barriers") => {
                 swaps(device, NdRange::new(4096))?

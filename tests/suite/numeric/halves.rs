@@ -100,7 +100,8 @@ fn rows<T: Float>(device: &Device) -> Vec<(T, T, f64)> {
 
 #[test]
 fn operators_agree_with_half() {
-    fn split<T: Float>(device: &Device) -> (Vec<(T, T)>, Vec<(T, f64)>) {
+    type Pairs<A, B> = Vec<(A, B)>;
+    fn split<T: Float>(device: &Device) -> (Pairs<T, T>, Pairs<T, f64>) {
         (rows(device).into_iter().map(|(a, b, x)| ((a, b), (a, x)))).unzip()
     }
     each_device(|device| {

@@ -48,7 +48,7 @@ fn a_portability_driver_is_found() {
     in_child("portability", &variables, || works(&open(selector)));
 }
 
-/// Each driver that the run's ICD files name by its path, takes the name of NVIDIA's in turn.
+/// Each driver that the run's ICD files name by its path takes the name of NVIDIA's in turn.
 #[test]
 fn an_opencl_driver_with_no_icd_file_works_or_the_error_says_what_to_do() {
     const NAME: &str = "libnvidia-opencl.so.1";
