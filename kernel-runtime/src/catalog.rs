@@ -69,7 +69,7 @@ pub(crate) fn take_best<T>(
 ) -> Result<Option<T>> {
     let is_first_choice = |entry: &&CatalogEntry| {
         (entry.info.backend, entry.info.kind) == (Backend::Vulkan, DeviceKind::Gpu)
-            && entry.adapter.is_some_and(|it| !it.integrated)
+            && entry.adapter.is_some_and(|it| !it.profile.integrated)
     };
     let vulkan = match entries(Backend::Vulkan) {
         Err(error @ Error::DeviceLost { .. }) => return Err(error),
@@ -107,7 +107,7 @@ fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
     let gpu = info.kind == DeviceKind::Gpu;
     (
         !gpu,
-        gpu && entry.adapter.is_some_and(|it| it.integrated),
+        gpu && entry.adapter.is_some_and(|it| it.profile.integrated),
         gpu != (info.backend == Backend::Vulkan),
         !info.features.spirv,
     )
