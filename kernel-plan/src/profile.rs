@@ -45,6 +45,8 @@ pub struct Limits {
     pub argument_bytes: u32,
     /// Cores or multiprocessors, or 0 if the driver does not say.
     pub compute_units: u32,
+    /// The stack of a thread that a driver starts on the host, or `u64::MAX` if that is not known.
+    pub thread_stack_bytes: u64,
 }
 
 /// The widths of a driver's subgroups, as it reports them.
@@ -96,6 +98,7 @@ impl Profile {
                 group_count: [65_535; 3],
                 shared_bytes: 48 << 10,
                 argument_bytes: 128,
+                thread_stack_bytes: u64::MAX,
                 compute_units: 0,
             },
             features: Features::ALL.with(Feature::Fma, false),
@@ -130,6 +133,7 @@ impl Profile {
                 group_count: [u64::MAX; 3],
                 shared_bytes: 256 << 10,
                 argument_bytes: 1024,
+                thread_stack_bytes: u64::MAX,
                 compute_units: 8,
             },
             features: lacks.into_iter().fold(Features::ALL, remove),

@@ -209,7 +209,8 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
             exact_f64: target.maths_library || has(Behaviour::ExactF64),
             has_f64: profile.features.has(Feature::Float64),
         },
-        stack_bytes: asking_for(WorkaroundKind::SmallStack).map(|row| row.private_bytes),
+        stack_bytes: asking_for(WorkaroundKind::SmallStack)
+            .map(|row| row.private_bytes.min(profile.limits.thread_stack_bytes / 2)),
         item_bytes: asking_for(WorkaroundKind::SmallLocals).map(|row| row.private_bytes),
         vectorised: asking_for(WorkaroundKind::EmulateUnvectorised).map(|row| row.log),
         avoid: Avoid {

@@ -139,6 +139,7 @@ fn profile(
             group_count: [u64::MAX; 3],
             shared_bytes: device.local_mem_size()?,
             argument_bytes: u32::try_from(device.max_parameter_size()?).unwrap_or(u32::MAX),
+            thread_stack_bytes: crate::process::stack::default_bytes(),
             compute_units: device.max_compute_units()?,
         },
         features,

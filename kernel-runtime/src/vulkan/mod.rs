@@ -356,7 +356,7 @@ impl BackendDevice for VulkanDevice {
             }
             self.device.cmd_dispatch(batch, x, y, z);
         }
-        let loops = self.pipelines[program.index].loops;
+        let loops = self.pipelines[program].loops;
         (self.stream).add_work(
             items(dispatch),
             cost_class(program, loops, dispatch, scalars),

@@ -223,6 +223,7 @@ impl Answers {
                 group_count: limits.max_compute_work_group_count.map(u64::from),
                 shared_bytes: limits.max_compute_shared_memory_size.into(),
                 argument_bytes: limits.max_push_constants_size.min(MAX_PUSH_BYTES),
+                thread_stack_bytes: u64::MAX,
                 compute_units: if cpu {
                     cores as u32
                 } else {
