@@ -45,4 +45,17 @@ fn of_another_crate(x: &[u8]) {
     let _ = x.bytes();
 }
 
+trait Deep {
+    fn first(&self) -> Option<&u32> {
+        None
+    }
+}
+
+impl Deep for &&&&[u32; 2] {}
+
+#[kernel]
+fn behind_references(x: [u32; 2], y: &mut [bool]) {
+    y[0] = (&&&&x).first().is_some();
+}
+
 fn main() {}

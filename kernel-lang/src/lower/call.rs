@@ -10,6 +10,7 @@ use super::type_names::{is_ambiguous, references};
 use super::{
     CallFrame, Callee, Definition, Fact, Flow, Lowering, Place, QuotedFunction, Receiver, Val,
 };
+use crate::quote::MAX_REFERENCES;
 
 /// How many calls of `instance` may be open at once. Names do not tell closures apart, so with a
 /// closure among the generic arguments a short repeat may not be a cycle.
@@ -109,6 +110,12 @@ impl Lowering<'_> {
         let (depth, self_type) = references(callee.owner);
         let mutable = callee.receiver == Receiver::Mutable;
         let place = self.place(receiver, AccessMode::of(mutable))?;
+        if written.is_some() && self.depth_of(&place)? > depth + MAX_REFERENCES {
+            return Err(self.error(format!(
+                "a method call in a kernel follows at most {MAX_REFERENCES} references; write `*` \
+                 before the receiver for each further one"
+            )));
+        }
         let place = self.peel_to(place, depth, self_type)?;
         if let (Some(written), Some(ty)) = (written, concrete) {
             self.refuse_hidden(&place, ty(), written, &callee)?;

@@ -40,7 +40,7 @@ impl<R: ?Sized, S: ?Sized, C, const K: bool> Slot<MethodCall<R, S, C, K>> {
     pub fn called<T, const OPAQUE: bool>(
         self,
         _: Quoted<T, C, OPAQUE, S>,
-        _decoys: [NoUnmarkedMethod; 6],
+        _decoys: [NoUnmarkedMethod; 12],
     ) -> (T,) {
         dead()
     }
@@ -95,58 +95,54 @@ type Ref<T> = &'static T;
 /// `&mut T`.
 type Mut<T> = &'static mut T;
 
-/// The first six of these types, as a tuple.
-macro_rules! six {
-    ($a:ty, $b:ty, $c:ty, $d:ty, $e:ty, $f:ty, $($rest:ty,)*) => {
-        ($a, $b, $c, $d, $e, $f)
+/// The most references that a call may follow. Each costs rustc two calls in every copy.
+pub(crate) const MAX_REFERENCES: usize = 4;
+
+/// The first twelve of these types, as a tuple.
+macro_rules! twelve {
+    ($a:ty, $b:ty, $c:ty, $d:ty, $e:ty, $f:ty, $g:ty, $h:ty, $i:ty, $j:ty, $k:ty, $l:ty, $($rest:ty,)*) => {
+        ($a, $b, $c, $d, $e, $f, $g, $h, $i, $j, $k, $l)
     };
 }
 
+/// A row is a receiver, the type that is found and the earlier types. It also stands for that receiver
+/// behind one more reference for each `&` of its block, before which rustc tries `&` and `&mut` to that.
 macro_rules! lookups {
-    ($($generics:tt { $($receiver:ty => $found:ty: $($earlier:ty),*;)* })*) => {$($(
-        lookups!(@one $generics $receiver => $found: $($earlier),*);
+    ($($generics:tt $behind:tt { $($receiver:ty => $found:ty: $($earlier:ty),*;)* })*) => {$($(
+        lookups!(@row $generics $behind $receiver => $found: $($earlier),*);
     )*)*};
-    (@one [$($generics:tt)*] $receiver:ty => $found:ty: $($earlier:ty),*) => {
+    (@row [$($generics:tt)*] () $receiver:ty => $found:ty: $($earlier:ty),*) => {
         impl<$($generics)*> Reaches<$found> for $receiver {
-            type Earlier<N> = six!($($earlier,)* N, N, N, N, N, N,);
+            type Earlier<N> = twelve!($($earlier,)* N, N, N, N, N, N, N, N, N, N, N,);
         }
     };
+    (@row $generics:tt (& $($more:tt)*) $receiver:ty => $found:ty: $($earlier:ty),*) => {
+        lookups!(@row $generics () $receiver => $found: $($earlier),*);
+        lookups!(@behind $generics ($($more)*) Ref<$receiver> => $found: $($earlier),*);
+        lookups!(@behind $generics ($($more)*) Mut<$receiver> => $found: $($earlier),*);
+    };
+    (@behind $generics:tt $behind:tt $receiver:ty => $found:ty: $($earlier:ty),*) => {
+        lookups!(@row $generics $behind $receiver => $found: Ref<$receiver>, Mut<$receiver> $(, $earlier)*);
+    };
 }
 
-// Each type costs rustc a call in every copy. So behind two references or more, a list leaves out some
-// of the references that rustc would add to those.
 lookups! {
-    [T: ?Sized + 'static] {
-        Ref<T> => T: Ref<T>, Ref<Ref<T>>, Mut<Ref<T>>;
-        Mut<T> => T: Mut<T>, Ref<Mut<T>>, Mut<Mut<T>>;
-        Ref<Ref<T>> => T: Ref<Ref<T>>, Ref<Ref<Ref<T>>>, Mut<Ref<Ref<T>>>, Ref<T>, Mut<Ref<T>>;
-        Mut<Ref<T>> => T: Mut<Ref<T>>, Ref<Mut<Ref<T>>>, Mut<Mut<Ref<T>>>, Ref<T>, Ref<Ref<T>>;
-        Ref<Mut<T>> => T: Ref<Mut<T>>, Ref<Ref<Mut<T>>>, Mut<Ref<Mut<T>>>, Mut<T>, Mut<Mut<T>>;
-        Mut<Mut<T>> => T: Mut<Mut<T>>, Ref<Mut<Mut<T>>>, Mut<Mut<Mut<T>>>, Mut<T>, Ref<Mut<T>>;
-        Ref<Ref<Ref<T>>> => T: Ref<Ref<Ref<T>>>, Ref<Ref<T>>, Mut<Ref<Ref<T>>>, Ref<T>, Mut<Ref<T>>;
-    }
-    [T: 'static] {
+    [T: 'static] () {
         T => Ref<T>: T;
         T => Mut<T>: T, Ref<T>;
-        Mut<T> => Ref<T>: Mut<T>, Ref<Mut<T>>, Mut<Mut<T>>, T;
-        Ref<Mut<T>> => Ref<T>: Ref<Mut<T>>, Ref<Ref<Mut<T>>>, Mut<Ref<Mut<T>>>, Mut<T>, Mut<Mut<T>>, T;
-        Mut<Mut<T>> => Ref<T>: Mut<Mut<T>>, Ref<Mut<Mut<T>>>, Mut<Mut<Mut<T>>>, Mut<T>, Ref<Mut<T>>, T;
         [T] => Mut<[T]>: Ref<[T]>;
-        Mut<[T]> => Ref<[T]>: Mut<[T]>, Ref<Mut<[T]>>, Mut<Mut<[T]>>;
-        Ref<Mut<[T]>> => Ref<[T]>: Ref<Mut<[T]>>, Ref<Ref<Mut<[T]>>>, Mut<Ref<Mut<[T]>>>, Mut<[T]>, Mut<Mut<[T]>>;
-        Mut<Mut<[T]>> => Ref<[T]>: Mut<Mut<[T]>>, Ref<Mut<Mut<[T]>>>, Mut<Mut<Mut<[T]>>>, Mut<[T]>, Ref<Mut<[T]>>;
     }
-    [T: 'static, const L: usize] {
+    [T: ?Sized + 'static] (& & &) {
+        Ref<T> => T: Ref<T>, Ref<Ref<T>>, Mut<Ref<T>>;
+        Mut<T> => T: Mut<T>, Ref<Mut<T>>, Mut<Mut<T>>;
+    }
+    [T: 'static] (& & &) {
+        Mut<T> => Ref<T>: Mut<T>, Ref<Mut<T>>, Mut<Mut<T>>, T;
+        Mut<[T]> => Ref<[T]>: Mut<[T]>, Ref<Mut<[T]>>, Mut<Mut<[T]>>;
+    }
+    [T: 'static, const L: usize] (& & & &) {
         [T; L] => Ref<[T]>: [T; L], Ref<[T; L]>, Mut<[T; L]>;
         [T; L] => Mut<[T]>: [T; L], Ref<[T; L]>, Mut<[T; L]>, Ref<[T]>;
-        Ref<[T; L]> => Ref<[T]>: Ref<[T; L]>, Ref<Ref<[T; L]>>, Mut<Ref<[T; L]>>, [T; L], Mut<[T; L]>;
-        Mut<[T; L]> => Ref<[T]>: Mut<[T; L]>, Ref<Mut<[T; L]>>, Mut<Mut<[T; L]>>, [T; L], Ref<[T; L]>;
-        Mut<[T; L]> => Mut<[T]>: Mut<[T; L]>, Ref<Mut<[T; L]>>, Mut<Mut<[T; L]>>, [T; L], Ref<[T; L]>, Ref<[T]>;
-        Ref<Ref<[T; L]>> => Ref<[T]>: Ref<Ref<[T; L]>>, Ref<[T; L]>, Mut<Ref<[T; L]>>, [T; L], Mut<[T; L]>;
-        Mut<Ref<[T; L]>> => Ref<[T]>: Mut<Ref<[T; L]>>, Ref<[T; L]>, Ref<Ref<[T; L]>>, [T; L], Mut<[T; L]>;
-        Ref<Mut<[T; L]>> => Ref<[T]>: Ref<Mut<[T; L]>>, Mut<[T; L]>, Mut<Mut<[T; L]>>, [T; L], Ref<[T; L]>;
-        Mut<Mut<[T; L]>> => Ref<[T]>: Mut<Mut<[T; L]>>, Mut<[T; L]>, Ref<Mut<[T; L]>>, [T; L], Ref<[T; L]>;
-        Mut<Mut<[T; L]>> => Mut<[T]>: Mut<Mut<[T; L]>>, Mut<[T; L]>, Ref<Mut<[T; L]>>, [T; L], Ref<[T; L]>, Ref<[T]>;
     }
 }
 
@@ -176,7 +172,7 @@ impl<R: ?Sized, S: Numeric, C, const K: bool> Slot<MethodCall<R, S, C, K>> {
 /// Stands in for the methods of a slot whose bounds do not hold.
 pub trait NothingToCheck: Sized {
     /// `S` is the first type that rustc tries.
-    fn __earlier<N>(self, _: N) -> (N, N, N, N, N, N) {
+    fn __earlier<N>(self, _: N) -> (N, N, N, N, N, N, N, N, N, N, N, N) {
         dead()
     }
 

@@ -25,6 +25,7 @@ pub use crate::lower::{Callee, Definition, Fact, Home, Receiver};
 pub use constructors::Matched;
 pub use inherent::{Associated, NoMethod, foreign};
 pub use known::{DeviceConstant, Known, Primitive};
+pub(crate) use lookup::MAX_REFERENCES;
 pub use lookup::{Concrete, NoUnmarkedMethod, NotConcrete, NothingToCheck};
 pub use receiver::{AsFloat, AsInt, AsItIs, Floats, Ints, Number, Receive};
 pub use slot::{Hole, Operator, Slot};

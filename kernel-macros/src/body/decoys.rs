@@ -16,7 +16,7 @@ use crate::std_methods::numbers_with;
 use crate::survey::CrateSurvey;
 
 /// How many types rustc may try before a companion function's.
-const EARLIER_TYPES: u32 = 6;
+const EARLIER_TYPES: u32 = 12;
 
 /// The module with a body's decoy trait, which gives every type each method that the body calls.
 pub(super) struct Decoys {

@@ -183,3 +183,11 @@ mod asked_in_vain {
         }
     }
 }
+
+#[test]
+fn a_call_behind_more_references_than_are_checked_is_refused() {
+    refused!(
+        |y| y[0] = (&&&&&y[0]).count_ones(),
+        "follows at most 4 references"
+    );
+}
