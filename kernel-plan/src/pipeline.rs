@@ -63,6 +63,10 @@ pub(crate) fn lower(
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
 
     p.run("keeping endless loops", |f| {
+        #[cfg(feature = "fault-injection")]
+        if crate::drivers::is_left_out("KeepEndlessLoops") {
+            return;
+        }
         launch::keep_endless_loops(f, endless)
     });
     p.run("compiling unit strides in", |f| fix_unit_strides(f, key));

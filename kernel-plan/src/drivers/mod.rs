@@ -166,13 +166,17 @@ pub fn is_tested(profile: &Profile) -> bool {
 /// Looks a device up. An unknown driver is trusted with what its API promises, and with whatever
 /// its [`Findings`] do not speak against.
 pub fn of(profile: &Profile) -> Driver {
-    // A test leaves workarounds out, by the names that `Debug` prints, to show their faults.
     #[cfg(feature = "fault-injection")]
-    if let Ok(without) = std::env::var("LANEFOLD_INTERNAL_WITHOUT") {
-        let is_named = |kind| without.split(',').any(|it| it == format!("{kind:?}"));
-        return look_up(profile, |kind| !is_named(kind));
-    }
+    return look_up(profile, |kind| !is_left_out(&format!("{kind:?}")));
+    #[cfg(not(feature = "fault-injection"))]
     look_up(profile, |_| true)
+}
+
+/// Whether a test runs without the workaround or the pass `name`, to show a driver's fault.
+#[cfg(feature = "fault-injection")]
+pub(crate) fn is_left_out(name: &str) -> bool {
+    let without = std::env::var("LANEFOLD_INTERNAL_WITHOUT").unwrap_or_default();
+    without.split(',').any(|it| it == name)
 }
 
 fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver {

@@ -39,7 +39,7 @@ pub(super) fn platform(listed: &[Platform]) -> Result<Option<Platform>, String> 
         return Err(format!(
             "{LIBRARY} is installed, but no ICD file names it. As root, run `mkdir -p \
              /etc/OpenCL/vendors && echo {LIBRARY} > /etc/OpenCL/vendors/nvidia.icd`, or write that \
-             file in any folder and set OCL_ICD_VENDORS to the folder"
+             file in any folder and set OCL_ICD_VENDORS to the folder, with a `/` at its end"
         ));
     }
     Ok(Some(Platform::new(id)))

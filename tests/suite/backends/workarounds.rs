@@ -168,9 +168,10 @@ fn hide_choices() {
     );
 }
 
+/// The check that keeps an endless loop is an exit outside any branch, which hides the fault.
 #[test]
 fn vary_carried() {
-    fails_without("VaryCarried", &[WrongResult], |device| {
+    fails_without("VaryCarried,KeepEndlessLoops", &[WrongResult], |device| {
         Ok(counts::counts_are_apart(device)?.iter().all(|&apart| apart))
     });
 }

@@ -110,7 +110,8 @@ fn local_arrays_never_overflow_a_stack() {
         }
         let result = run_large_locals::<8192>(device, NdRange::groups(1, 1024));
         if has(device, "SmallStack") {
-            assert_error(result, &["33554432", "4194304"]);
+            // 32 MiB of arrays, and 16 bytes that each item keeps across the barrier.
+            assert_error(result, &["33570816", "4194304"]);
         } else {
             result?;
         }

@@ -167,10 +167,9 @@ fn a_broken_driver_entry_does_not_hide_a_good_one() {
         Ok(good) => ("VK_DRIVER_FILES", format!("{}:{good}", text(&manifest))),
         Err(_) => ("VK_ADD_DRIVER_FILES", text(&manifest).to_owned()),
     };
-    let variables = [
-        ("OCL_ICD_VENDORS", text(folder.path())),
-        (manifests.0, &manifests.1),
-    ];
+    // The loader that comes with CUDA puts no `/` between the folder and a file's name.
+    let vendors = format!("{}/", text(folder.path()));
+    let variables = [("OCL_ICD_VENDORS", &*vendors), (manifests.0, &manifests.1)];
     in_child("broken", &variables, || {
         for selector in selectors() {
             assert_eq!(open(selector).upload(&[5])?.to_vec()?, [5]);

@@ -2,7 +2,7 @@
 
 use lanefold_ir::Scalar::{I32, I64, U32, U64};
 
-use super::{FLOATS, HASHES, INTEGERS, WORDS};
+use super::{FLOATS, HASHES, INTEGERS, SHORTS, WORDS};
 use crate::reproducers::kernel::{Module, Reproducer};
 
 pub const HIDE_NEGATIONS: &[Reproducer] = &[
@@ -62,11 +62,10 @@ pub const WIDEN_INTEGERS: &[Reproducer] = &[
     Reproducer {
         fault: "it does not wrap the negative of `i16::MIN`",
         module: Module::Items,
-        inputs: INTEGERS,
+        inputs: SHORTS,
         result: I64,
         ir: "
-            %narrow: i16 = cast %x
-            %negated: i16 = neg %narrow
+            %negated: i16 = neg %x
             %r: i64 = cast %negated",
     },
     Reproducer {

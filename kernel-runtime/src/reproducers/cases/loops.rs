@@ -108,52 +108,6 @@ pub const SCALAR_LOOPS: &[Reproducer] = &[Reproducer {
             }",
 }];
 
-pub const VARY_CARRIED: &[Reproducer] = &[Reproducer {
-    fault: "items share one copy of a count that a loop steps in a branch",
-    module: Module::Items,
-    inputs: HASHES,
-    result: U32,
-    ir: "
-            %zero: u32 = const 0
-            %one: u32 = const 1
-            %seven: u32 = const 7
-            %mask: u32 = const 127
-            %factor: u32 = const 31
-            %none: i32 = const 0
-            %step: i32 = const 1
-            %common: u32 = load @x %first
-            %some: u32 = and %common %seven
-            %more: u32 = add %some %seven
-            %count: i32 = cast %more
-            %start: u32 = and %x %mask
-            %r: u32 = loop L0 %start %one %count (%at: u32, %hash: u32, %left: i32) {
-              %low: u32 = and %at %one
-              %odd: bool = ne %low %zero
-              %to: u32, %seen: u32, %still: i32 = if %odd {
-                %nearer: u32 = div %at %seven
-                %index: u64 = cast %nearer
-                %number: u32 = load @x %index
-                yield %nearer %number %left
-              } else {
-                %after: u32 = add %at %one
-                %index: u64 = cast %after
-                %number: u32 = load @x %index
-                %onward: u32 = and %number %mask
-                ; A shared count could step past 0, and the loop must end even then.
-                %done: bool = le %left %none
-                if %done {
-                  break L0 %hash
-                }
-                %fewer: i32 = sub %left %step
-                %shown: u32 = cast %fewer
-                yield %onward %shown %fewer
-              }
-              %scaled: u32 = mul %hash %factor
-              %mixed: u32 = add %scaled %seen
-              continue L0 %to %mixed %still
-            }",
-}];
-
 pub const HIDE_FILLS: &[Reproducer] = &[Reproducer {
     fault: "it loses the fill of a local array with one repeated byte",
     module: Module::Alone,

@@ -37,7 +37,6 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         W::HideFills => loops::HIDE_FILLS,
         W::UnpairLoops => loops::UNPAIR_LOOPS,
         W::ScalarLoops => loops::SCALAR_LOOPS,
-        W::VaryCarried => loops::VARY_CARRIED,
         W::VolatileLoads => groups::VOLATILE_LOADS,
         W::FenceSharedAtomics => groups::FENCE_SHARED_ATOMICS,
         // Their faults can crash the process.
@@ -55,6 +54,8 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         W::DropFences => &[],
         // Its fault has shown only in very large kernels.
         W::ScanIntegers => &[],
+        // Its fault has shown only in loops that may never end, and only without the check that those get.
+        W::VaryCarried => &[],
     }
 }
 
@@ -88,6 +89,7 @@ const INTEGERS: Inputs = (
         0x7fff_ffff,
     ],
 );
+const SHORTS: Inputs = (Scalar::I16, &[0x8000, 0xffff, 1, 0x7fff]);
 /// The edges of 64-bit integers. The last rounds to one `f32` directly, and to another through `f64`.
 const WORDS: Inputs = (
     Scalar::U64,
