@@ -1,12 +1,14 @@
 //! Launches whose items share a buffer in ways that look like a race, and are not refused.
 
+use std::fmt::Debug;
+
 use lanefold::{Error, prelude::*};
 
-use crate::support::{Outcome, each_device};
+use crate::support::{Outcome, assert_error, each_device};
 
 /// Runs a launch whose accesses are unordered but harmless, and compares what it leaves. `checker`
 /// reports all unordered accesses once it has run them.
-fn assert_leaves(y: &Buffer<u32>, expected: &[u32]) -> Outcome {
+fn assert_leaves<T: DeviceType + PartialEq + Debug>(y: &Buffer<T>, expected: &[T]) -> Outcome {
     match y.device().sync() {
         Err(Error::Kernel(failure)) if y.device().info().kind == DeviceKind::Checker => {
             assert!(failure.message.starts_with("data race"), "{failure}");
@@ -90,6 +92,124 @@ fn a_relaxation_may_read_what_others_keep() {
             })?;
         }
         assert_leaves(&d, &[0, 1, 2, 2, 0, 1, 1, 2, 0])
+    });
+}
+
+#[test]
+fn a_relaxation_may_widen_or_be_of_bits() {
+    each_device(|device| {
+        let mut d = device.upload(&[0u8, 1, 255, 255, 0, 1, 1, 255, 0])?;
+        for k in 0..3usize {
+            launch!(device, [3, 3], |[i, j]| {
+                let through = d[3 * i + k] as u32 + d[3 * k + j] as u32;
+                d[3 * i + j] = (d[3 * i + j] as u32).min(through) as u8;
+            })?;
+        }
+        assert_leaves(&d, &[0, 1, 2, 2, 0, 1, 1, 2, 0])?;
+        let mut reaches = device.upload(&[0, 1, 0, 0, 0, 1, 1, 0, 0].map(|edge| edge == 1))?;
+        for k in 0..3usize {
+            launch!(device, [3, 3], |[i, j]| {
+                reaches[3 * i + j] |= reaches[3 * i + k] & reaches[3 * k + j];
+            })?;
+        }
+        assert_leaves(&reaches, &[true; 9])
+    });
+}
+
+#[kernel]
+fn masked_sweep(#[specialize] style: u32, weights: &[f32], is_due: &[bool], a: &mut [f32]) {
+    let [i] = global_id();
+    let (old, new, weight) = (a[i], a[i - 1] + a[i + 1], weights[i]);
+    a[i] = match style {
+        0 => old + weight * (new - old),
+        1 => weight * new + (1.0 - weight) * old,
+        2 => weight.mul_add(new - old, old),
+        3 => old - is_due[i] as u32 as f32 * (old - new),
+        _ => ((i % 2) as f32).mul_add(new - old, old),
+    };
+}
+
+#[test]
+fn a_sweep_may_be_masked_by_data() {
+    each_device(|device| {
+        let weights = device.upload(&[0.0f32, 1.0, 0.0, 1.0, 0.0])?;
+        let is_due = device.upload(&[false, true, false, true, false])?;
+        for style in 0..5 {
+            let mut a = device.upload(&[1.0; 5])?;
+            device.launch(1..4, masked_sweep(style, &weights, &is_due, &mut a))?;
+            assert_leaves(&a, &[1.0, 2.0, 1.0, 2.0, 1.0])?;
+        }
+        Ok(())
+    });
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+#[repr(u32)]
+enum Material {
+    Air = 0,
+    Wall = 5,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, DeviceType)]
+struct Voxel {
+    material: Material,
+    lit: bool,
+    heat: u32,
+}
+
+#[test]
+fn an_item_may_read_the_fields_that_another_writes_back() {
+    let voxels = |heats: [u32; 2]| {
+        [
+            (Material::Air, false, heats[0]),
+            (Material::Wall, true, heats[1]),
+        ]
+        .map(|(material, lit, heat)| Voxel {
+            material,
+            lit,
+            heat,
+        })
+    };
+    each_device(|device| {
+        let mut a = device.upload(&voxels([1, 2]))?;
+        launch!(device, 2, |i| {
+            let (mut own, other) = (a[i], &a[1 - i]);
+            own.heat += 10 * matches!(other.material, Material::Wall) as u32 + other.lit as u32;
+            a[i] = own;
+        })?;
+        assert_leaves(&a, &voxels([12, 2]))
+    });
+}
+
+#[test]
+fn items_may_set_one_bit() {
+    each_device(|device| {
+        let (mut y, k) = (device.upload(&[1u32, 2])?, 6u32);
+        launch!(device, 8, |_| {
+            y[0] |= 4;
+            y[1] = y[1].max(k);
+        })?;
+        assert_leaves(&y, &[5, 6])?;
+        assert_error(launch!(device, 8, |i| y[0] |= 1 << i), &["data race"]);
+        Ok(())
+    });
+}
+
+#[kernel(group = [8])]
+fn publish(k: u32, y: &mut [u32]) {
+    if local_linear_id() == 0 {
+        y[0] = k;
+    }
+    barrier();
+    y[1 + global_linear_id()] = y[0];
+}
+
+#[test]
+fn each_group_may_store_one_value_and_then_read_it() {
+    each_device(|device| {
+        let mut y = device.zeros(17)?;
+        device.launch(16, publish(6, &mut y))?;
+        assert_leaves(&y, &[6; 17])
     });
 }
 

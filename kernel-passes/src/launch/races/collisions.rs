@@ -8,11 +8,14 @@
 //! | a store of the value that was there | `a[i] = if red { new } else { a[i] }` |
 //! | a store that may be of that value, if no other item stores there | Floyd-Warshall's `d[at] = d[at].min(..)` |
 //! | stores of one value | `found[0] = true` |
+//! | updates that are alike and idempotent | `flags[0] \|= 4` |
+//! | a store of what the reader's own group may have stored before a barrier | a halo that two groups compute |
 
 use super::terms::{FALSE, Kind, TRUE, Term, value};
 use super::trace::{Access, Tracer};
+use super::unchanged::OldValue;
 use super::{Launch, RaceKind};
-use lanefold_ir::{BinaryOp, Constant};
+use lanefold_ir::Constant;
 
 /// The most collisions to keep for one buffer, of those that depend on a scalar.
 const CONDITIONAL: usize = 128;
@@ -20,8 +23,6 @@ const CONDITIONAL: usize = 128;
 const UNCONDITIONAL: usize = 4;
 /// The most accesses of one item to one address that are compared.
 const REPEATS: usize = 4;
-/// The most terms to search for an element's old value.
-const CHOICES: usize = 64;
 
 /// Two accesses of different items to one address, with nothing to order them.
 #[derive(Clone, Copy, Debug)]
@@ -114,14 +115,17 @@ impl<'a> Search<'_, 'a> {
         for own in run.chunk_by(|&a, &b| accesses[a].item == accesses[b].item) {
             let used = own.iter().filter(|&&number| self.uses[number] != FALSE);
             loads.extend(used.take(REPEATS).map(|&n| (accesses[n], self.uses[n])));
-            let changes = |it: &Access<'a>| it.stored.is_some_and(|new| !self.is_old(new, it));
+            let is_old = |new: Term, it: &Access<'a>| OldValue::at(self.tracer, it.address).is(new);
+            let changes = |it: &Access<'a>| it.stored.is_some_and(|new| !is_old(new, it));
             let latest_first = own.iter().rev().map(|&number| accesses[number]);
             stores.extend(latest_first.filter(changes).take(REPEATS));
         }
         for store in &stores {
-            let may_keep = self.may_keep_old(store);
+            let may_keep = OldValue::at(self.tracer, store.address).may_be(store.stored?);
             for (load, used) in &loads {
                 match stores.iter().find(|it| it.item == load.item) {
+                    _ if self.may_be_repeated(store, load) => {}
+                    Some(own) if self.set_alike(own, store) => {}
                     Some(own) if may_keep => {
                         let both = self.tracer.terms.and(*used, own.predicate);
                         self.add(RaceKind::Update, store, load, both)?;
@@ -142,34 +146,30 @@ impl<'a> Search<'_, 'a> {
         Some(())
     }
 
-    /// Whether `term` is what was loaded from the address of `store`.
-    fn is_old(&self, term: Term, store: &Access<'a>) -> bool {
-        let kind = self.tracer.terms.node(term).map(|node| node.kind);
-        matches!(kind, Some(Kind::Read(load)) if self.tracer.accesses[load].address == store.address)
+    /// Whether two stores update an element alike, in a way that does no more when it is repeated.
+    fn set_alike(&mut self, a: &Access<'a>, b: &Access<'a>) -> bool {
+        let old = OldValue::at(self.tracer, a.address);
+        match [a, b].map(|it| old.idempotent_update(it.stored?)) {
+            [Some(a), Some(b)] => a.0 == b.0 && self.are_equal(a.1, b.1),
+            _ => false,
+        }
     }
 
-    /// Whether `store` chooses between the old value and others.
-    fn may_keep_old(&self, store: &Access<'a>) -> bool {
-        let mut waiting = Vec::from_iter(store.stored);
-        for _ in 0..CHOICES {
-            let Some(term) = waiting.pop() else {
-                return false;
-            };
-            match self
-                .tracer
-                .terms
-                .node(term)
-                .map(|it| (it.kind, it.operands))
-            {
-                _ if self.is_old(term, store) => return true,
-                Some((Kind::Select, [_, a, b]))
-                | Some((Kind::Binary(BinaryOp::Min | BinaryOp::Max) | Kind::Unknown, [a, b, _])) => {
-                    waiting.extend([a, b]);
-                }
-                _ => {}
-            }
-        }
-        true
+    /// Whether the group of `load` may have stored the same value itself, before a barrier. The item
+    /// that did so need not be among those that were run.
+    fn may_be_repeated(&self, store: &Access<'a>, load: &Access<'a>) -> bool {
+        let items = [store, load].map(|access| &self.tracer.items[access.item]);
+        let on_reads = |term: Term| self.tracer.terms.node(term).is_some_and(|it| it.on_reads);
+        load.barriers != Some(0)
+            && !self.launch.share_group(items)
+            && !store.stored.is_some_and(on_reads)
+    }
+
+    /// Whether two values are the same on arbitrary data, if they depend on no racing load.
+    fn are_equal(&mut self, a: Term, b: Term) -> bool {
+        let terms = &self.tracer.terms;
+        let values = (self.arbitrary).get_or_insert_with(|| terms.on_arbitrary_data());
+        value(a, values).is_some_and(|a| Some(a) == value(b, values))
     }
 
     /// Whether two stored values differ. Those that depend on data do if some data makes them.

@@ -18,6 +18,7 @@
 //! | `sample.rs`, `launch.rs` | choose the items, and give their ids |
 //! | `trace/`, `terms.rs` | run an item on symbolic values |
 //! | `collisions.rs` | compares the items' accesses |
+//! | `unchanged.rs` | says whether a store may leave an element as it was |
 //! | `race.rs` | words the error |
 
 mod collisions;
@@ -27,6 +28,7 @@ mod sample;
 mod survey;
 mod terms;
 mod trace;
+mod unchanged;
 
 use launch::{Item, Launch};
 pub use race::Race;

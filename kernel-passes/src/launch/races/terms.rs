@@ -82,11 +82,13 @@ impl Kind {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
     pub kind: Kind,
-    ty: Scalar,
+    pub ty: Scalar,
     /// Those that the kind does not take are [`FALSE`].
     pub operands: [Term; 3],
     /// Whether the launch's numbers leave it open.
     on_data: bool,
+    /// Whether it depends on a [`Kind::Read`].
+    pub on_reads: bool,
 }
 
 /// An expression graph, in which a node comes after its operands.
@@ -113,11 +115,14 @@ impl Terms {
     }
 
     fn push(&mut self, kind: Kind, ty: Scalar, operands: [Term; 3], on_data: bool) -> Term {
+        let reads = |&term: &Term| self.node(term).is_some_and(|node| node.on_reads);
+        let on_reads = matches!(kind, Kind::Read(_)) || operands.iter().any(reads);
         self.nodes.push(Node {
             kind,
             ty,
             operands,
             on_data,
+            on_reads,
         });
         Term::Node(self.nodes.len() - 1)
     }
@@ -274,7 +279,11 @@ fn simplified(kind: Kind, [a, b, c]: [Term; 3]) -> Option<Term> {
     match kind {
         Kind::Select if a == TRUE || b == c => Some(b),
         Kind::Select if a == FALSE => Some(c),
-        Kind::Binary(BinaryOp::Sub) if is(b, 0) => Some(a),
+        Kind::Binary(BinaryOp::Sub | BinaryOp::Shl | BinaryOp::Shr) if is(b, 0) => Some(a),
+        Kind::Binary(BinaryOp::Div) if is(a, 0) || is(b, 1) => Some(a),
+        Kind::Math(MathOp::MulAdd) if is(a, 0) || is(b, 0) => Some(c),
+        Kind::Math(MathOp::MulAdd) if is(a, 1) && is(c, 0) => Some(b),
+        Kind::Math(MathOp::MulAdd) if is(b, 1) && is(c, 0) => Some(a),
         Kind::Binary(op) => commuted(op, a, b).or_else(|| commuted(op, b, a)),
         _ => None,
     }
