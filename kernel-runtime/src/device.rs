@@ -9,6 +9,7 @@ use lanefold_lang::DeviceType;
 use lanefold_plan::{NdRange, Plan};
 
 use crate::catalog::{self, CatalogEntry};
+use crate::process::headroom;
 use crate::queue::{Queue, Request, Timer};
 use crate::shared::DeviceState;
 use crate::{Buffer, DeviceInfo, KernelCall, Result, setting};
@@ -33,11 +34,14 @@ impl Device {
         if let Some(device) = catalog::take_best(open)? {
             return Ok(device);
         }
-        NOTICE.call_once(|| {
-            eprintln!(
+        NOTICE.call_once(|| match headroom::check(headroom::TO_LOAD) {
+            Ok(()) => eprintln!(
                 "lanefold: no working OpenCL or Vulkan driver, so kernels run slowly on `checker`; \
                  `cargo lanefold devices` says what to install"
-            );
+            ),
+            Err(why) => eprintln!(
+                "lanefold: no driver can be loaded, so kernels run slowly on `checker`: {why}"
+            ),
         });
         Self::open("checker")
     }

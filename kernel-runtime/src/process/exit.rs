@@ -45,6 +45,12 @@ pub(crate) fn watch(device: &Arc<DeviceState>) {
     open.push(Arc::downgrade(device));
 }
 
+/// Keeps other threads from the list of devices.
+#[cfg(unix)]
+pub(super) fn hold() -> impl Sized {
+    lock(&OPEN)
+}
+
 fn register_first_handler() {
     if !IN_USE.swap(true, SeqCst) {
         system::stay_loaded();

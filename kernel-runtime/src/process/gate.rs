@@ -55,12 +55,29 @@ impl Generation {
 
 #[cfg(unix)]
 fn count_forks() {
+    use std::any::Any;
+    use std::cell::Cell;
+
+    thread_local! {
+        /// The locks that a child takes to exit or to use `checker`. The forking thread holds them
+        /// across the fork, since no other thread lives on in the child to release them.
+        static HELD: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
+    }
+    extern "C" fn before() {
+        let locks = || Box::new((super::exit::hold(), super::headroom::hold()));
+        let _ = HELD.try_with(|held| held.set(Some(locks())));
+    }
+    extern "C" fn after() {
+        let _ = HELD.try_with(Cell::take);
+    }
     extern "C" fn in_child() {
         FORKS.fetch_add(1, SeqCst);
         INSIDE.store(0, SeqCst);
+        after();
     }
-    // SAFETY: the handler uses only atomics, as is allowed after a fork.
-    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+    // SAFETY: the child's handler uses atomics, releases locks that its own thread took, and frees
+    // memory, which the C library has made ready for use by then.
+    unsafe { libc::pthread_atfork(Some(before), Some(after), Some(in_child)) };
 }
 
 #[cfg(not(unix))]

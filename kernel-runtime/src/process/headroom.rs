@@ -63,6 +63,12 @@ pub(crate) fn check(pieces: usize) -> Result<()> {
         .ok_or(Error::OutOfHostMemory { requested })
 }
 
+/// Keeps other threads from reserving and checking.
+#[cfg(unix)]
+pub(super) fn hold() -> impl Sized {
+    lock(&ACCOUNT)
+}
+
 /// Whether `bytes` and so many pieces can be had at once. It asks C's allocator, as drivers do.
 fn can_allocate(bytes: u64, pieces: usize) -> bool {
     // SAFETY: any size may be asked for. `black_box` keeps the compiler from assuming success.

@@ -51,6 +51,10 @@ impl Queue {
             self.empty_pool();
             made = self.block(size, clear);
         }
+        if matches!(made, Err(DriverError::NoHeadroom)) {
+            // The block that left too little room must not stay.
+            self.empty_pool();
+        }
         let block = made.map_err(|cause| match cause {
             DriverError::NoMemory(_) => self.out_of_memory(bytes, false),
             DriverError::NoHeadroom => self.out_of_memory(bytes, true),

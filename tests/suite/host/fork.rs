@@ -85,3 +85,18 @@ fn a_child_that_is_forked_before_any_driver_is_loaded_can_use_them_all() {
         Ok(())
     });
 }
+
+#[test]
+fn a_child_can_use_the_checker_though_another_thread_was_allocating() {
+    in_child("checker", &[], || {
+        let device = open("checker");
+        std::thread::spawn(move || while device.zeros::<u8>(17 << 20).is_ok() {});
+        for _ in 0..100 {
+            in_fork(|| {
+                assert_eq!(open("checker").upload(&[5])?.to_vec()?, [5]);
+                Ok(())
+            });
+        }
+        Ok(())
+    });
+}

@@ -68,7 +68,7 @@ fn buffers_past_the_limit_are_errors_and_the_device_still_works() {
 
 #[test]
 fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
-    in_child("each", &[("LANEFOLD_DEVICE", "")], || {
+    let child = in_child("each", &[("LANEFOLD_DEVICE", "")], || {
         allow_only(700);
         for selector in drivers() {
             assert_error(Device::open(selector), &["out of memory on the host"]);
@@ -76,6 +76,13 @@ fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
         assert_eq!(Device::best()?.info().backend, Backend::Checker);
         Ok(())
     });
+    if let Some(output) = child {
+        let notice = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            notice.contains("`checker`: out of memory on the host"),
+            "{notice}"
+        );
+    }
 }
 
 #[test]
