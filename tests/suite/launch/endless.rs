@@ -39,10 +39,28 @@ fn step_past(at: &[u32], y: &mut [u32]) {
     y[1] = 42;
 }
 
+/// A driver that compiles barriers away is left with a loop that does nothing.
+#[kernel]
+fn wait_at_barriers(at: &[u32], y: &mut [u32]) {
+    let mut n = at[0];
+    while n != 1001 {
+        barrier();
+        n += 2;
+    }
+    y[1] = 42;
+}
+
+#[kernel]
+fn poll(at: &[u32], y: &[Atomic<u32>]) {
+    let wanted = at[0];
+    while y[0].load(Relaxed) != wanted {}
+    y[1].store(42, Relaxed);
+}
+
 type Launch = fn(&Device, &Buffer<u32>, &mut Buffer<u32>) -> lanefold::Result<()>;
 
 /// Each kernel, with an input on which it ends and one on which it does not.
-const KERNELS: [(Launch, u32, u32); 3] = [
+const KERNELS: [(Launch, u32, u32); 5] = [
     (
         |device, at, y| device.launch(1, spin_if_outside(at, &mut y.slice_mut(..4)?)),
         1,
@@ -50,6 +68,12 @@ const KERNELS: [(Launch, u32, u32); 3] = [
     ),
     (|device, at, y| device.launch(1, collatz(at, y)), 27, 0),
     (|device, at, y| device.launch(1, step_past(at, y)), 1, 0),
+    (
+        |device, at, y| device.launch(1, wait_at_barriers(at, y)),
+        1,
+        0,
+    ),
+    (|device, at, y| device.launch(1, poll(at, y)), 0, 1),
 ];
 
 /// The child has compiled its kernel by the time it launches the endless one. A driver that deletes
