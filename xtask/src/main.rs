@@ -1,5 +1,5 @@
-//! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside`, `compilers`,
-//! `targets` and `drivers`.
+//! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside`, `idioms`,
+//! `compilers`, `targets` and `drivers`.
 #![deny(unsafe_code)]
 
 mod bench;

@@ -1,5 +1,5 @@
 //! Driver faults as data. `family.rs` says which compilers a driver is built from, and `table.rs`
-//! which faults each has. Nothing else names a driver.
+//! which faults each has. Nothing else ties a fault to a driver.
 //!
 //! A [`WorkaroundKind`] that rewrites the kernel is a line of `pipeline.rs`. One that only
 //! restricts what the planner may choose becomes a field of [`Driver`], in `look_up`.

@@ -13,6 +13,8 @@ use crate::{command::find_program, drivers::debian};
 
 /// The most items in a group that every chip takes.
 const MAX_GROUP: u32 = 256;
+/// `ocloc` has been seen to allocate without end.
+const MEMORY_LIMIT: &str = "--as=6000000000";
 
 pub fn install() -> Result<()> {
     find_program("ocloc").map_or_else(
@@ -32,8 +34,9 @@ pub fn compile(chip: &str, path: &Path, module: &Module) -> Result<Verdict> {
         return Ok(Verdict::LeftOut(format!("groups of more than {MAX_GROUP}")));
     }
     let scratch = TempDir::new()?;
-    let output = Command::new("ocloc")
+    let output = Command::new("prlimit")
         .current_dir(scratch.path())
+        .args([MEMORY_LIMIT, "ocloc"])
         .args(["compile", "-spirv_input", "-device", chip, "-file"])
         .arg(path)
         .output()
