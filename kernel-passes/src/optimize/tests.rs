@@ -183,6 +183,32 @@ fn unrolling_puts_an_array_in_registers() {
 }
 
 #[test]
+fn a_long_loop_is_unrolled_only_if_its_array_leaves_memory() {
+    let has_loop = |index: &str| {
+        let text = format!(
+            "memory @a: private u32 200 {{
+            %n: u32 = param $n
+            %zero: u32 = const 0
+            %one: u32 = const 1
+            %len: u32 = const 200
+            loop L0 %zero (%i: u32) {{
+                %more: bool = lt %i %len
+                if %more {{ }} else {{ break L0 }}
+                %v: u32 = add %n %i
+                store @a %i %v
+                %next: u32 = add %i %one
+                continue L0 %next
+            }}
+            %picked: u32 = load @a {index}
+            store @y %n %picked
+            return }}"
+        );
+        after(unroll, &text).contains("loop")
+    };
+    assert_eq!([has_loop("%one"), has_loop("%n")], [false, true]);
+}
+
+#[test]
 fn two_inlined_calls_share_a_table_and_removing_dead_params_renumbers() {
     let routine = "fn r memory @t: constant u32 5 6 (%i: u32) { %v: u32 = load @t %i\n yield %v }";
     let routine = parse(routine).unwrap();

@@ -2,7 +2,8 @@
 //!
 //! The gain is rarely the branch that is saved. It is that indices become constants, which removes
 //! their checks and lets scalar replacement keep an array in registers. A loop that indexes a
-//! private array therefore has a larger budget.
+//! private array therefore has a larger budget. If the array stays in memory all the same, that has
+//! only made the code long, which can cost a driver minutes. The pass then starts again without it.
 //!
 //! The *trip count* is the number of times that the body is entered. It is found by running the
 //! loop on whichever of its values are constant. The loop becomes that many copies of its body,
@@ -20,10 +21,10 @@
 //! }
 //! ```
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use lanefold_ir::{
-    Block, Builder, Constant, Exit, Function, Inst, Label, Op, Space, Value, Values, eval,
+    Block, Builder, Constant, Exit, Function, Inst, Label, MemoryId, Op, Space, Value, Values, eval,
 };
 
 /// The most instructions that an ordinary loop may unroll to.
@@ -40,9 +41,35 @@ const GROWTH: usize = 32_768;
 /// Each round unrolls one level of nesting.
 const ROUNDS: usize = 8;
 
+type Arrays = FxHashSet<MemoryId>;
+
 /// Unrolls the loops that fit their budgets. The function must be simplified, and is left so.
 pub fn unroll(function: &mut Function) {
-    let mut growth_left = GROWTH;
+    let mut arrays = short_arrays(function, &function.body);
+    while !arrays.is_empty() {
+        let original = function.clone();
+        let paid_for = unroll_for(function, &arrays);
+        let in_memory = short_arrays(function, &function.body);
+        if paid_for.is_disjoint(&in_memory) {
+            return;
+        }
+        arrays.retain(|array| !in_memory.contains(array));
+        *function = original;
+    }
+    unroll_for(function, &arrays);
+}
+
+/// The private arrays that `block` accesses, and that are worth keeping in registers.
+fn short_arrays(function: &Function, block: &Block) -> Arrays {
+    let is_short = |&memory: &MemoryId| matches!(function[memory].space, Space::Private { len, .. } if len <= REGISTERS);
+    let mut arrays = Arrays::default();
+    block.visit(&mut |inst| arrays.extend(inst.op.memory().filter(is_short)));
+    arrays
+}
+
+/// Gives the larger budget to loops that index one of `arrays`, and returns those that needed it.
+fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
+    let (mut growth_left, mut paid_for) = (GROWTH, Arrays::default());
     for _ in 0..ROUNDS {
         let mut constants = ConstantMap::default();
         function.body.visit(&mut |inst| {
@@ -54,8 +81,18 @@ pub fn unroll(function: &mut Function) {
         function.rewrite(|b, inst| {
             if let Op::Loop { label, init, body } = &inst.op {
                 let size = body.size() + 1;
-                let limit = budget(b.function, body).min(growth_left) / size + 1;
+                let indexed = &short_arrays(b.function, body) & arrays;
+                let usual = budget(b.function, body);
+                let budget = if indexed.is_empty() {
+                    usual
+                } else {
+                    ARRAY_BUDGET
+                };
+                let limit = budget.min(growth_left) / size + 1;
                 if let Some(trips) = trip_count(b.function, &constants, *label, init, body, limit) {
+                    if trips > usual / size + 1 {
+                        paid_for.extend(indexed);
+                    }
                     growth_left = growth_left.saturating_sub(size * trips);
                     let all = replicate(b, *label, init, body, trips);
                     b.bound_scope(*label, all, &[], inst.results);
@@ -70,22 +107,19 @@ pub fn unroll(function: &mut Function) {
         }
         super::simplify(function);
     }
+    paid_for
 }
 
-/// The most instructions that the loop with this body may unroll to.
+/// The most instructions that the loop with this body may unroll to, leaving private arrays aside.
 fn budget(function: &Function, body: &Block) -> usize {
+    let is_shared = |memory: MemoryId| matches!(function[memory].space, Space::Shared { .. });
+    let shares = body.any(&mut |inst| inst.op.memory().is_some_and(is_shared));
     let cooperates = body.any(&mut |inst| matches!(inst.op, Op::Collective(_)));
-    let mut budget = BUDGET;
-    body.visit(&mut |inst| {
-        budget = budget.max(
-            match inst.op.memory().map(|memory| &function[memory].space) {
-                Some(&Space::Private { len, .. }) if len <= REGISTERS => ARRAY_BUDGET,
-                Some(Space::Shared { .. }) if !cooperates => SHARED_BUDGET,
-                _ => BUDGET,
-            },
-        );
-    });
-    budget
+    if shares && !cooperates {
+        SHARED_BUDGET
+    } else {
+        BUDGET
+    }
 }
 
 /// Builds the block that replaces a loop. It holds `trips` copies of the body, each in a scope that
