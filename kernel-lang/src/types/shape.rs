@@ -1,16 +1,13 @@
 //! The names in a struct or an enum, and the impls that lowering must know it to have.
 
 use std::any::Any;
+use std::hash::{Hash, Hasher};
 
 /// Gives names, each with the type of `self` if an inherent method has that name.
 pub type InherentMethods = fn() -> Vec<(&'static str, Option<&'static str>)>;
 
 /// A struct or an enum, without the types of its fields.
-#[derive(Debug, PartialEq, Eq, Hash)]
-#[allow(
-    unpredictable_function_pointer_comparisons,
-    reason = "at worst, a table is stored twice"
-)]
+#[derive(Debug)]
 pub struct TypeShape {
     /// The type's own name.
     pub name: &'static str,
@@ -50,6 +47,24 @@ impl TypeShape {
             unmarked: &[],
             inherent: Vec::new,
         }
+    }
+}
+
+/// An optimised build gives one constant or function several addresses, so a built-in shape is known by
+/// its names. A user's may then differ from itself, and at worst a table is stored twice.
+impl PartialEq for TypeShape {
+    fn eq(&self, other: &Self) -> bool {
+        let are_builtin = [self.origin, other.origin] == [Origin::Builtin; 2];
+        std::ptr::eq(self, other)
+            || (are_builtin && self.name == other.name && self.variants == other.variants)
+    }
+}
+
+impl Eq for TypeShape {}
+
+impl Hash for TypeShape {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 
@@ -184,5 +199,22 @@ pub mod shapes {
         MEMORY_ORDER = "Ordering" {
             "Relaxed" [] = 0, "Release" [] = 1, "Acquire" [] = 2, "AcqRel" [] = 3, "SeqCst" [] = 4
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_builtin_shape_is_known_whatever_the_addresses_of_its_functions() {
+        let copy = |origin| TypeShape {
+            origin,
+            inherent: || Vec::with_capacity(1),
+            ..*shapes::OPTION
+        };
+        assert_eq!(&copy(Origin::Builtin), shapes::OPTION);
+        assert_ne!(&copy(Origin::Derived), shapes::OPTION);
+        assert_ne!(shapes::ORDERING, shapes::MEMORY_ORDER);
     }
 }
