@@ -36,7 +36,7 @@ pub fn as_bytes_mut<T: DeviceType>(values: &mut [T]) -> Option<&mut [u8]> {
 /// Writes `values` to `out`, with zeros for padding.
 ///
 /// # Panics
-/// If the sizes differ, or the type is not [`storable`](Type::storable).
+/// If the sizes differ, or the type is not [`storable`](TypeLayout::storable).
 pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
     assert_eq!(values.len() * T::__TYPE.size, out.len());
     if let Some(bytes) = as_bytes(values) {
@@ -67,7 +67,7 @@ pub fn write_bytes<T: DeviceType>(values: &[T], out: &mut [u8]) {
 /// Reads `bytes` into `out`, which is unchanged if any element is invalid.
 ///
 /// # Panics
-/// If the sizes differ, or the type is not [`storable`](Type::storable).
+/// If the sizes differ, or the type is not [`storable`](TypeLayout::storable).
 pub fn read_bytes<T: DeviceType>(bytes: &[u8], out: &mut [T]) -> Result<(), InvalidValue> {
     assert_eq!(out.len() * T::__TYPE.size, bytes.len());
     if !const { T::__TYPE.is_plain() } {
@@ -90,7 +90,7 @@ pub fn read_bytes<T: DeviceType>(bytes: &[u8], out: &mut [T]) -> Result<(), Inva
 /// What a new buffer holds.
 ///
 /// # Panics
-/// If the type is not [`storable`](Type::storable).
+/// If the type is not [`storable`](TypeLayout::storable).
 pub fn zeroed<T: DeviceType>() -> T {
     T::__decode(&vec![0; T::__TYPE.size])
 }
