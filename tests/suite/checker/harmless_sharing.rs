@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use lanefold::{Error, prelude::*};
 
-use crate::support::{Outcome, assert_error, each_device};
+use crate::support::{Outcome, assert_error, each_device, orders_groups};
 
 /// Runs a launch whose accesses are unordered but harmless, and compares what it leaves. `checker`
 /// reports all unordered accesses once it has run them.
@@ -275,6 +275,9 @@ fn add_under_lock(lock: &[Atomic<u32>], y: &mut [u32]) {
 #[test]
 fn accesses_that_atomics_order_do_not_race() {
     each_device(|device| {
+        if !orders_groups(device) {
+            return Ok(());
+        }
         let (mut lock, mut y) = (device.zeros(1)?, device.zeros(1)?);
         let plan = device.plan(100, &add_under_lock(&mut lock, &mut y))?;
         assert!(!plan.spirv().is_empty());

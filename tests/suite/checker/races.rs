@@ -3,7 +3,7 @@
 use lanefold::prelude::*;
 
 use super::{hazard, line_of};
-use crate::support::{Outcome, assert_error, each_device, open};
+use crate::support::{Outcome, assert_error, each_device, open, orders_groups};
 
 fn at(mark: &str) -> String {
     format!("{}:{}", file!(), line_of(include_str!("races.rs"), mark))
@@ -196,7 +196,9 @@ fn sum_to_100(device: &Device, ordered: bool) -> lanefold::Result<Vec<u32>> {
 #[test]
 fn atomics_order_groups_unless_they_are_relaxed() {
     each_device(|device| {
-        assert_eq!(sum_to_100(device, true)?, [5050]);
+        if orders_groups(device) {
+            assert_eq!(sum_to_100(device, true)?, [5050]);
+        }
         Ok(())
     });
     assert_error(
