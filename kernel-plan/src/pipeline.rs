@@ -118,7 +118,7 @@ pub(crate) fn lower(
     p.work_around(W::HideSignExtensions, w::hide_sign_extensions);
     // The mask of an index can be an idiom, so it comes first.
     p.work_around(W::MaskIndices, w::mask_private_indices);
-    p.work_around(W::VaryPrivateLoads, w::vary_private_loads);
+    p.work_around(W::VaryPrivateAccesses, w::vary_private_accesses);
     p.work_around(W::HideFills, w::hide_private_fills);
     p.work_around(W::VaryLoads, |f| {
         w::vary_buffer_loads(f, varying_id(context))
@@ -129,6 +129,7 @@ pub(crate) fn lower(
     p.work_around(W::HideSigns, w::hide_signs);
     p.work_around(W::HideChoices, w::hide_float_choices);
     p.work_around(W::VaryCarried, w::vary_carried_values);
+    p.work_around(W::HideRemainders, w::hide_remainders);
     p.work_around(W::UnpairLoops, w::unpair_loops);
     // Where these apply, items run as our own loops only in a kernel that has none of their faults.
     if !matches!(layout.work, Work::Loops(_)) {

@@ -29,6 +29,7 @@ mod nesting;
 mod optimization_barrier;
 mod private_fills;
 mod private_indices;
+mod remainders;
 mod rematerialization;
 mod repeated_barriers;
 mod returns;
@@ -36,7 +37,7 @@ mod strength_reduction;
 mod taint;
 #[cfg(test)]
 mod tests;
-mod uniform_loads;
+mod uniform_addresses;
 mod wide_division;
 
 pub use conversions::{hide_sign_extensions, hide_truncations};
@@ -58,8 +59,9 @@ pub use nesting::{MAX_NESTING, gather_exits, gather_exits_if_deep, nesting};
 pub use optimization_barrier::zero_param;
 pub use private_fills::hide_private_fills;
 pub use private_indices::mask_private_indices;
+pub use remainders::hide_remainders;
 pub use rematerialization::{bytes_across_barriers, mark_loads_volatile};
 pub use repeated_barriers::merge_repeated_barriers;
 pub use strength_reduction::hide_id_factors;
-pub use uniform_loads::{vary_buffer_loads, vary_private_loads};
+pub use uniform_addresses::{vary_buffer_loads, vary_private_accesses};
 pub use wide_division::expand_wide_divisions;

@@ -77,14 +77,16 @@ pub enum WorkaroundKind {
     HideChoices,
     /// Make what a loop changes in a branch seem to differ between items from the start.
     VaryCarried,
+    /// Hide that an integer is a remainder.
+    HideRemainders,
     /// Divide 64-bit integers by multiplying.
     ExpandDivisions,
     /// Mask the indices of private arrays.
     MaskIndices,
     /// Hide the indices of stores to private arrays, so that none become a `memset`.
     HideFills,
-    /// Make the index of each conditional load from a private array seem to differ between items.
-    VaryPrivateLoads,
+    /// Make the index of each conditional access to a private array seem to differ between items.
+    VaryPrivateAccesses,
     /// Make the address of each conditional load from a buffer seem to differ between items.
     VaryLoads,
     /// Let no branch have a bare loop for each arm, nor be made so by the optimiser.

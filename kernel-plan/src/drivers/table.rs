@@ -213,8 +213,9 @@ pub(super) const TABLE: &[DriverRow] = &[
                 "it can repeat the first vector's values of a multiple of an id",
             ),
             (
-                WorkaroundKind::VaryPrivateLoads,
-                "it reads a local array at a uniform index even when no item does, and crashes",
+                WorkaroundKind::VaryPrivateAccesses,
+                "it reads a local array at a uniform index even when no item does, and crashes, and \
+                 gets such a store wrong in a divergent branch",
             ),
             (
                 WorkaroundKind::HideFills,
@@ -402,6 +403,10 @@ pub(super) const TABLE: &[DriverRow] = &[
     DriverRow {
         api: Some(Api::OpenCl),
         workarounds: &[
+            (
+                WorkaroundKind::HideRemainders,
+                "it never finishes compiling a long chain of remainders, as of a ring buffer",
+            ),
             (
                 WorkaroundKind::VaryCarried,
                 "a subgroup shares one copy of a count that a loop steps in a branch, if the \

@@ -207,7 +207,7 @@ fn hide_fills() {
 #[test]
 fn vary_private_loads() {
     fails_without(
-        "VaryPrivateLoads",
+        "VaryPrivateAccesses",
         &[Crash],
         skipped_loads::are_not_made_of_private_arrays,
     );
@@ -246,4 +246,22 @@ fn scalar_loops_for_floats() {
 #[test]
 fn shallow_branches() {
     fails_without("ShallowBranches", &[WrongResult], nesting::many_checks_hold);
+}
+
+#[test]
+fn vary_private_stores() {
+    fails_without(
+        "VaryPrivateAccesses",
+        &[WrongResult],
+        arrays::uniform_stores_are_masked,
+    );
+}
+
+#[test]
+fn hide_remainders() {
+    fails_without("HideRemainders", &[Fault::Error("timed out")], |device| {
+        let (device, (sender, receiver)) = (device.clone(), std::sync::mpsc::channel());
+        std::thread::spawn(move || sender.send(arrays::rings_turn(&device)));
+        receiver.recv_timeout(std::time::Duration::from_secs(20))?
+    });
 }

@@ -45,9 +45,11 @@ pub(super) fn of(workaround: W) -> &'static [Reproducer] {
         | W::SmallLocals
         | W::EmulateUnvectorised
         | W::VaryLoads
-        | W::VaryPrivateLoads
+        | W::VaryPrivateAccesses
         | W::HideExtremes
         | W::ShallowBranches => &[],
+        // Its fault hangs the compiler.
+        W::HideRemainders => &[],
         // Its fault could hang, and it is right only where lanes are known to run in step.
         W::FenceSubgroups => &[],
         // It is right only where one thread is known to run a whole group.

@@ -1,9 +1,10 @@
-//! Makes the addresses of loads look divergent, for drivers that make uniform loads for no item.
+//! Makes addresses look divergent, for drivers that access a uniform address for the wrong items.
 //!
 //! Such a driver runs several items in the lanes of a vector, under a mask. It finishes an iteration
 //! after the last item has left the loop, and runs a short branch that no item takes. A load with
 //! an address for each lane obeys the mask. One with a uniform address does not, so it can read far
-//! outside its memory. Clamping the index is no cure, since the driver may skip the clamp.
+//! outside its memory. Clamping the index is no cure, since the driver may skip the clamp. One
+//! driver also gets a store wrong, at a uniform index of a private array in a divergent branch.
 //!
 //! ```text
 //! if %done { break L0 }  =>  if %done { break L0 }
@@ -12,38 +13,39 @@
 //!                            %v: u32 = load @x %k
 //! ```
 
-use rustc_hash::FxHashSet;
-
 use super::optimization_barrier::{add_dependence, opaque_zero};
 use lanefold_ir::{BinaryOp, Builtin, Function, Op, Scalar, Space, Value, Values};
 
 /// Makes the index of each load from a buffer depend on `varying`, which the driver must not know
 /// to be uniform. A constant index may be outside a buffer too.
 pub fn vary_buffer_loads(function: &mut Function, varying: Builtin) {
-    vary(function, &[varying], |space, _| {
-        matches!(space, Space::Global { .. })
+    vary(function, &[varying], |op, space, _| {
+        matches!((op, space), (Op::Load { .. }, Space::Global { .. }))
     });
 }
 
-/// Makes the index of each load from a private array depend on the id along every axis, since the
+/// Makes the index of each access to a private array depend on the id along every axis, since the
 /// driver may vectorise any of them. A constant index is inside its array.
-pub fn vary_private_loads(function: &mut Function) {
+pub fn vary_private_accesses(function: &mut Function) {
     let constants = function.constants();
     vary(
         function,
         &[0, 1, 2].map(Builtin::LocalId),
-        |space, index| matches!(space, Space::Private { .. }) && constants[index.index()].is_none(),
+        |_, space, index| {
+            matches!(space, Space::Private { .. }) && constants[index.index()].is_none()
+        },
     );
 }
 
-/// The loads before the first branch or loop are made for all items, and stay.
-fn vary(function: &mut Function, ids: &[Builtin], is_at_risk: impl Fn(&Space, Value) -> bool) {
+/// The accesses before the first branch or loop are made for all items, and stay.
+fn vary(function: &mut Function, ids: &[Builtin], is_at_risk: impl Fn(&Op, &Space, Value) -> bool) {
     let entry = (function.body.insts.iter()).take_while(|inst| inst.op.blocks().is_empty());
-    let unconditional: FxHashSet<Value> = entry.flat_map(|inst| inst.results.clone()).collect();
+    let entry = entry.count();
+    let unconditional = Vec::from_iter(function.body.insts.drain(..entry));
     function.rewrite(|b, mut inst| {
-        if let Op::Load { memory, index, .. } = &mut inst.op
-            && is_at_risk(&b.function[*memory].space, *index)
-            && !unconditional.contains(&inst.results[0])
+        if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = inst.op
+            && is_at_risk(&inst.op, &b.function[memory].space, index)
+            && let Op::Load { index, .. } | Op::Store { index, .. } = &mut inst.op
         {
             let each: Values = (ids.iter())
                 .map(|&id| b.value(Scalar::U32, Op::Builtin(id)))
@@ -56,4 +58,5 @@ fn vary(function: &mut Function, ids: &[Builtin], is_at_risk: impl Fn(&Space, Va
         b.insts.push(inst);
         None
     });
+    function.body.insts.splice(..0, unconditional);
 }
