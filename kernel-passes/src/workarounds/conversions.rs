@@ -11,38 +11,22 @@
 //!                        %y: f32 = cast %m
 //! ```
 
-use smallvec::smallvec;
-
-use super::optimization_barrier::hide;
+use super::optimization_barrier::hide_results;
 use lanefold_ir::{Function, Op, Scalar};
 
 /// Keeps a driver from comparing a widened `i32` with a constant at the narrow width, with the wrong
 /// bounds.
 pub fn hide_sign_extensions(function: &mut Function) {
-    function.rewrite(|b, inst| {
-        if let Op::Cast(from) = inst.op
-            && let (Scalar::I32, wide @ (Scalar::I64 | Scalar::U64)) =
-                (b.scalar(from), b.scalar(inst.results[0]))
-        {
-            let result = b.value(wide, inst.op);
-            return Some(smallvec![hide(b, result)]);
-        }
-        b.insts.push(inst);
-        None
+    hide_results(function, |b, inst| {
+        matches!(inst.op, Op::Cast(from) if b.scalar(from) == Scalar::I32)
+            && matches!(b.scalar(inst.results[0]), Scalar::I64 | Scalar::U64)
     });
 }
 
 /// Keeps a driver from taking `x as i32 as f32` for `x.trunc()`, which keeps the sign of a zero.
 pub fn hide_truncations(function: &mut Function) {
-    function.rewrite(|b, inst| {
-        if let Op::Cast(from) = inst.op
-            && b.scalar(from).is_float()
+    hide_results(function, |b, inst| {
+        matches!(inst.op, Op::Cast(from) if b.scalar(from).is_float())
             && b.scalar(inst.results[0]).is_int()
-        {
-            let result = b.value(b.scalar(inst.results[0]), inst.op);
-            return Some(smallvec![hide(b, result)]);
-        }
-        b.insts.push(inst);
-        None
     });
 }

@@ -13,9 +13,10 @@
 //! ```
 
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 use lanefold_ir::{
-    BinaryOp, Builder, CompareOp, Constant, Function, Op, Param, ParamId, Role, Scalar, Value,
+    BinaryOp, Builder, CompareOp, Constant, Function, Inst, Op, Param, ParamId, Role, Scalar, Value,
 };
 
 /// The parameter that every launch sets to 0, which is added if the function has none.
@@ -58,6 +59,21 @@ pub(super) fn add_dependence(b: &mut Builder<'_>, value: Value, zero: Value) -> 
     let bits = b.bitcast(ty.unsigned(), value);
     let bits = b.binary(BinaryOp::Xor, bits, zero);
     b.bitcast(ty, bits)
+}
+
+/// Hides the result of each instruction that `is_risky`, which must have one result.
+pub(super) fn hide_results(
+    function: &mut Function,
+    is_risky: impl Fn(&Builder<'_>, &Inst) -> bool,
+) {
+    function.rewrite(|b, inst| {
+        if is_risky(b, &inst) {
+            let result = b.value(b.scalar(inst.results[0]), inst.op);
+            return Some(smallvec![hide(b, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
 }
 
 /// Hides each constant that `is_risky` where it is selected. A driver makes selections of its own

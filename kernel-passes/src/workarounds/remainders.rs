@@ -9,24 +9,17 @@
 //!                          %h: u64 = xor %r %z   ; hidden
 //! ```
 
-use smallvec::smallvec;
-
-use super::optimization_barrier::hide;
+use super::optimization_barrier::hide_results;
 use lanefold_ir::{BinaryOp, Function, Op};
 
 /// Hides the result of each remainder of integers.
 pub fn hide_remainders(function: &mut Function) {
     let constants = function.constants();
-    function.rewrite(|b, inst| {
-        if let Op::Binary(BinaryOp::Rem, _, divisor) = inst.op
-            && b.scalar(divisor).is_int()
-            && !(constants.get(divisor.index()).copied().flatten())
-                .is_some_and(|it| it.bits.is_power_of_two())
-        {
-            let result = b.value(b.scalar(divisor), inst.op);
-            return Some(smallvec![hide(b, result)]);
-        }
-        b.insts.push(inst);
-        None
+    hide_results(function, |b, inst| {
+        let Op::Binary(BinaryOp::Rem, _, divisor) = inst.op else {
+            return false;
+        };
+        let constant = constants.get(divisor.index()).copied().flatten();
+        b.scalar(divisor).is_int() && !constant.is_some_and(|it| it.bits.is_power_of_two())
     });
 }
