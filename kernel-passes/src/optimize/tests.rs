@@ -209,6 +209,39 @@ fn a_long_loop_is_unrolled_only_if_its_array_leaves_memory() {
 }
 
 #[test]
+fn a_loop_is_not_unrolled_if_many_exits_would_each_pass_its_array_on() {
+    let has_loop = |len: u32| {
+        let copy_out = |at| {
+            format!(
+                "%i{at}: u32 = const {at}\n%v{at}: u32 = load @a %i{at}\nstore @y %i{at} %v{at}\n"
+            )
+        };
+        let text = format!(
+            "memory @a: private u32 {len} {{
+            %n: u32 = param $n
+            %zero: u32 = const 0
+            %one: u32 = const 1
+            %len: u32 = const {len}
+            loop L0 %zero (%i: u32) {{
+                %more: bool = lt %i %len
+                if %more {{ }} else {{ break L0 }}
+                %v: u32 = load @y %i
+                %stop: bool = eq %v %n
+                if %stop {{ break L0 }}
+                store @a %i %v
+                %next: u32 = add %i %one
+                continue L0 %next
+            }}
+            {}
+            return }}",
+            String::from_iter((0..len).map(copy_out))
+        );
+        after(unroll, &text).contains("loop")
+    };
+    assert_eq!([has_loop(40), has_loop(100)], [false, true]);
+}
+
+#[test]
 fn two_inlined_calls_share_a_table_and_removing_dead_params_renumbers() {
     let routine = "fn r memory @t: constant u32 5 6 (%i: u32) { %v: u32 = load @t %i\n yield %v }";
     let routine = parse(routine).unwrap();

@@ -3,7 +3,8 @@
 //! The gain is rarely the branch that is saved. It is that indices become constants, which removes
 //! their checks and lets scalar replacement keep an array in registers. A loop that indexes a
 //! private array therefore has a larger budget. If the array stays in memory all the same, that has
-//! only made the code long, which can cost a driver minutes. The pass then starts again without it.
+//! only made the code long, which can cost a driver minutes. So can an array whose elements pass
+//! through hundreds of early exits, as in an insertion sort. The pass then starts again without it.
 //!
 //! The *trip count* is the number of times that the body is entered. It is found by running the
 //! loop on whichever of its values are constant. The loop becomes that many copies of its body,
@@ -34,6 +35,8 @@ const BUDGET: usize = 256;
 const SHARED_BUDGET: usize = 2048;
 /// The same for a loop that indexes a private array.
 const ARRAY_BUDGET: usize = 8192;
+/// The most operands of phis that keeping arrays in registers may add.
+const PHI_BUDGET: usize = 2048;
 /// The longest private array that is worth keeping in registers.
 const REGISTERS: u64 = 256;
 /// How much a function may grow in all.
@@ -49,14 +52,25 @@ pub fn unroll(function: &mut Function) {
     while !arrays.is_empty() {
         let original = function.clone();
         let paid_for = unroll_for(function, &arrays);
-        let in_memory = short_arrays(function, &function.body);
-        if paid_for.is_disjoint(&in_memory) {
-            return;
+        let mut wasted = short_arrays(function, &function.body);
+        if paid_for.is_disjoint(&wasted) {
+            if paid_for.is_empty() || phi_operands(function) <= phi_operands(&original) + PHI_BUDGET
+            {
+                return;
+            }
+            wasted = paid_for;
         }
-        arrays.retain(|array| !in_memory.contains(array));
+        arrays.retain(|array| !wasted.contains(array));
         *function = original;
     }
     unroll_for(function, &arrays);
+}
+
+/// How many values the exits of all blocks pass on.
+fn phi_operands(function: &Function) -> usize {
+    let mut count = 0;
+    (function.body).visit_blocks(&mut |block| count += block.exit.values().len());
+    count
 }
 
 /// The private arrays that `block` accesses, and that are worth keeping in registers.
