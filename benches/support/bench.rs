@@ -5,13 +5,16 @@ use lanefold::{Backend, Device, DeviceInfo, DeviceKind};
 
 use super::table;
 
-const USAGE: &str = "arguments: [--device SELECTOR]... [--no-header] [TEXT]...
-Runs the work whose name holds any TEXT, on every OpenCL device and GPU unless some are named.";
+const USAGE: &str = "arguments: [--device SELECTOR]... [--no-header] [--alone] [TEXT]...
+Runs the work whose name holds any TEXT, on every OpenCL device and GPU unless some are named.
+With --alone, `everyday` times only lanefold, and briefly, to compare settings of LANEFOLD_DISABLE.";
 
 /// One run of a benchmark.
 pub struct Bench {
     selectors: Vec<String>,
     filters: Vec<String>,
+    /// Whether to leave the peers out.
+    pub alone: bool,
 }
 
 impl Bench {
@@ -20,6 +23,7 @@ impl Bench {
         let mut bench = Self {
             selectors: Vec::new(),
             filters: Vec::new(),
+            alone: false,
         };
         let mut has_header = true;
         let mut arguments = std::env::args().skip(1);
@@ -28,6 +32,7 @@ impl Bench {
                 // Cargo adds it.
                 "--bench" => {}
                 "--no-header" => has_header = false,
+                "--alone" => bench.alone = true,
                 "--device" => bench.selectors.push(arguments.next().context(USAGE)?),
                 flag if flag.starts_with('-') => bail!("unknown flag {flag}\n{USAGE}"),
                 _ => bench.filters.push(argument),

@@ -51,6 +51,11 @@ pub fn in_turn<const N: usize>(contenders: [Contender; N]) -> Result<[f64; N]> {
     Ok(std::array::from_fn(|index| times[index]))
 }
 
+/// The median seconds for one run of a contender that has no peer, on a device that is already busy.
+pub fn alone(contender: Contender) -> Result<f64> {
+    Ok(medians(1, COMPARE_SECONDS / 8.0, |_, runs| contender(runs))?[0])
+}
+
 /// Each side's least time over several calls of `compare`, which makes both sides' buffers and
 /// returns them, so that the next call gets other memory.
 ///

@@ -8,6 +8,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod bench;
+pub mod cuda;
 mod data;
 mod measure;
 pub mod opencl;
@@ -18,5 +19,5 @@ pub mod vulkan;
 
 pub use bench::{Bench, is_gpu};
 pub use data::{FACTOR, LONG_PERIOD, SHORT_PERIOD, check, input, inputs, random_indices};
-pub use measure::{Contender, best_placed, fastest, in_turn, on_device, on_host};
-pub use table::{Goal, Row};
+pub use measure::{Contender, alone, best_placed, fastest, in_turn, on_device, on_host};
+pub use table::{Goal, Row, print_alone, print_summary};

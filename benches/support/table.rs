@@ -25,7 +25,6 @@ pub struct Row<'a> {
 impl Row<'_> {
     pub fn print(&self, device: &Device) {
         let [ours, peer] = self.seconds;
-        let verdict = |is_met: bool| if is_met { "met" } else { "MISSED" };
         let (time, speed) = (ours / peer, peer / ours);
         let (ratio, goal) = match self.goal {
             Goal::TimeAtMost(most) => (
@@ -48,6 +47,22 @@ impl Row<'_> {
             &goal,
         ]);
     }
+}
+
+fn verdict(is_met: bool) -> &'static str {
+    if is_met { "met" } else { "MISSED" }
+}
+
+/// Prints a row that has our time and no peer.
+pub fn print_alone(device: &Device, work: &str, seconds: f64) {
+    print_cells([&label(device), work, "", &duration(seconds), "", "", ""]);
+}
+
+/// Prints a row that sums up the ratios of several rows' times, with the most that it should be.
+pub fn print_summary(device: &Device, work: &str, against: &str, ratio: f64, most: Option<f64>) {
+    let goal = most.map(|most| format!("<= {most:.2} {}", verdict(ratio <= most)));
+    let (ratio, goal) = (format!("time {ratio:.2}"), goal.unwrap_or_default());
+    print_cells([&label(device), work, against, "", "", &ratio, &goal]);
 }
 
 /// The back end and a word for the driver.
