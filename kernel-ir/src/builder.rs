@@ -122,7 +122,11 @@ impl<'f> Builder<'f> {
     pub fn unary(&mut self, op: UnaryOp, a: Value) -> Value {
         let ty = match op {
             UnaryOp::Neg | UnaryOp::Not | UnaryOp::ReverseBits => self.scalar(a),
-            UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => Scalar::U32,
+            UnaryOp::CountOnes
+            | UnaryOp::LeadingZeros
+            | UnaryOp::TrailingZeros
+            | UnaryOp::ToHalf => Scalar::U32,
+            UnaryOp::FromHalf => Scalar::F32,
         };
         self.value(ty, Op::Unary(op, a))
     }

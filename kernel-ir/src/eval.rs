@@ -1,5 +1,7 @@
 //! The meaning of the pure operations, shared by constant folding and the interpreter.
 
+use half::f16;
+
 use crate::{BinaryOp, CompareOp, Constant, MathOp, Op, Scalar, UnaryOp, Value};
 
 /// The result, of type `ty`, of an operation that depends only on its operands.
@@ -37,6 +39,8 @@ pub fn unary(op: UnaryOp, a: Constant) -> Constant {
         UnaryOp::CountOnes => count(a.bits.count_ones()),
         UnaryOp::LeadingZeros => count(a.bits.leading_zeros() - (64 - width)),
         UnaryOp::TrailingZeros => count(a.bits.trailing_zeros().min(width)),
+        UnaryOp::FromHalf => Constant::float(Scalar::F32, f16::from_bits(a.bits as u16).to_f64()),
+        UnaryOp::ToHalf => count(f16::from_f32(a.to_float() as f32).to_bits().into()),
     }
 }
 
@@ -127,6 +131,7 @@ pub fn math(op: MathOp, args: &[Constant]) -> Constant {
                 MathOp::RoundTiesEven => x.round_ties_even(),
                 MathOp::MulAdd => x.mul_add(arg(1), arg(2)),
                 MathOp::Sqrt => x.sqrt(),
+                MathOp::InverseSqrt => x.sqrt().recip(),
                 MathOp::Cbrt => x.cbrt(),
                 MathOp::Hypot => x.hypot(arg(1)),
                 MathOp::Exp => x.exp(),

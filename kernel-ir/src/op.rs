@@ -137,7 +137,8 @@ pub enum Axis {
     Linear,
 }
 
-/// An operation on one value. The three counts give a `U32`, and the rest the operand's type.
+/// An operation on one value. The three counts give a `U32`, and the rest the operand's type
+/// unless they say otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum UnaryOp {
@@ -149,6 +150,10 @@ pub enum UnaryOp {
     CountOnes,
     LeadingZeros,
     TrailingZeros,
+    /// The `F32` that equals the `f16` in the low bits of a `U32`.
+    FromHalf,
+    /// The bits of the `f16` that is nearest to an `F32`, as a `U32`.
+    ToHalf,
 }
 
 /// An operation on two values of one type. Integers wrap.
@@ -203,6 +208,8 @@ pub enum MathOp {
     RoundTiesEven,
     MulAdd,
     Sqrt,
+    /// `1 / sqrt(x)` within 2 ULP, for a positive `x`. Only lanefold's own functions use it.
+    InverseSqrt,
     Cbrt,
     Hypot,
     Exp,

@@ -1,9 +1,12 @@
 //! Visiting operands, nested blocks and instructions, so that few passes match on every operation.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::target::MAX_DISPLACEMENT;
 use crate::{
-    Block, CollectiveOp, Constant, Exit, Function, Inst, MemoryId, Op, Team, Value, Values,
+    BinaryOp, Block, CollectiveOp, Constant, Exit, Function, Inst, MemoryId, Op, Scalar, Team,
+    Value, Values,
 };
 
 /// The shared and the mutable visitors, which differ only in how they borrow.
@@ -188,6 +191,22 @@ impl Function {
             }
         });
         constants
+    }
+}
+
+impl Function {
+    /// The sums of a `U32` and a small constant, each with those two.
+    pub fn displacements(&self) -> FxHashMap<Value, (Value, i32)> {
+        let (constants, mut sums) = (self.constants(), FxHashMap::default());
+        self.body.visit(&mut |inst| {
+            if let Op::Binary(BinaryOp::Add, base, by) = inst.op
+                && let Some(by) = constants[by.index()].filter(|by| by.ty == Scalar::U32)
+                && (by.bits as i32).unsigned_abs() < MAX_DISPLACEMENT
+            {
+                sums.insert(inst.results[0], (base, by.bits as i32));
+            }
+        });
+        sums
     }
 }
 

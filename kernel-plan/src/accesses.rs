@@ -4,13 +4,15 @@
 //! wide accesses. Otherwise its items are taken along a slower dimension, or a group's width apart,
 //! so that neighbouring lanes still access neighbouring elements.
 
-use lanefold_ir::{Binding, Function, Space};
-use lanefold_passes::launch::{self, COARSENING, GridMapping, StridedAccess, Strides, Work};
+use lanefold_ir::{Binding, Function, Op, Space};
+use lanefold_passes::launch::{
+    self, COARSENING, Coarsening, GridMapping, StridedAccess, Strides, Work,
+};
 use smallvec::SmallVec;
 
 use crate::merge::Dimensions;
 use crate::shape::product;
-use crate::tune::GROUP;
+use crate::tune::{GROUP, ROW};
 use crate::{BufferFacts, Pass, Passes};
 
 /// The shortest dimension that is coarsened. The items at its ragged end run one at a time.
@@ -20,6 +22,7 @@ const COARSE_EXTENT: u64 = 32;
 #[derive(Clone, Copy)]
 pub(crate) struct Accesses<'a> {
     pub function: &'a Function,
+    pub coarsening: Option<&'a Coarsening>,
     pub strides: &'a Strides,
     pub buffers: &'a [BufferFacts],
 }
@@ -41,6 +44,16 @@ impl Accesses<'_> {
             dimension,
             wide: SmallVec::new(),
         };
+        if let Some(Coarsening::Shares(axes)) = self.coarsening {
+            // Along a slower dimension, the loads that are shared are those that differ between lanes.
+            let shares = |&at: &usize| axes.contains(&dimensions.axes[at]) && long(at);
+            return match (0..extents.len()).rfind(shares) {
+                _ if grid_mapping != GridMapping::Grid || !fills_group => Work::One,
+                Some(0) if extents[0] >= GROUP * COARSENING => Work::Strided,
+                Some(dimension @ 1..) => neighbours(dimension),
+                _ => Work::One,
+            };
+        }
         if grid_mapping == GridMapping::Grid
             && passes.has(Pass::Widen)
             && fills_group
@@ -57,6 +70,26 @@ impl Accesses<'_> {
             _ if extents[0] >= GROUP * COARSENING => Work::Strided,
             _ => Work::One,
         }
+    }
+
+    /// How long the rows of a group should be on a GPU. Short ones keep its items close along every
+    /// dimension, so that they share what they bring into the cache and take the same branches.
+    pub fn row(&self, dimensions: &Dimensions) -> u64 {
+        let mut streams = !(self.function.body).any(&mut |inst| matches!(inst.op, Op::Loop { .. }));
+        for access in &self.strides.accesses {
+            let slopes = dimensions.gather(&access.slopes);
+            let size = |at: usize| {
+                slopes
+                    .get(at)
+                    .map_or(0, |&slope| (slope as i64).unsigned_abs())
+            };
+            // It has its neighbouring elements along y, as in a transposition.
+            if size(0) >= COARSE_EXTENT && size(1) == 1 {
+                return ROW / 2;
+            }
+            streams &= access.is_linear && size(0) <= 1;
+        }
+        if streams { GROUP } else { ROW }
     }
 
     /// The accesses that move along x, if there are any and all of them can be wide. One that
@@ -82,7 +115,7 @@ impl Accesses<'_> {
             return None;
         };
         let (count, size) = (launch::wide_count(access.ty), access.ty.bytes().into());
-        let offset = access.base?.wrapping_mul(size);
+        let offset = access.low_base?.wrapping_mul(size);
         let first = self.buffers[buffer].address.wrapping_add(offset);
         Some(
             !access.volatile

@@ -10,8 +10,8 @@ pub struct BufferFacts {
 }
 
 impl BufferFacts {
-    /// Whether an index into it may need more than 32 bits.
+    /// Whether an offset into it may need more than 32 bits.
     pub(crate) fn is_large(self) -> bool {
-        self.bytes > 1 << 32
+        self.bytes > lanefold_ir::target::SHORT_BUFFER_BYTES
     }
 }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use lanefold_ir::target::{self, Dialect, EmitOptions};
-use lanefold_ir::{Binding, Function, Label, Memory, ParamId, Space};
+use lanefold_ir::{Binding, Function, Label, Memory, ParamId, Scalar, Space};
 use lanefold_passes::{optimize, workarounds};
 
 use crate::context::PlanContext;
@@ -63,6 +63,7 @@ pub(crate) fn compile(
     let options = EmitOptions {
         group_size: key.size,
         subgroup_size: key.subgroup_size,
+        short_buffers: key.layout.index == Scalar::U32 && context.is_gpu(),
         push_constant_bytes: profile.limits.argument_bytes,
         packs_words: context.driver.allocates_per_argument,
         ..EmitOptions::new(profile.dialect, context.driver.features)

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use lanefold_ir::Function;
+use lanefold_passes::launch::Narrowing;
 
 use crate::drivers::{self, Driver};
 use crate::properties::KernelProperties;
@@ -64,6 +65,15 @@ impl PlanContext {
     /// 64-bit ones better, since they cannot wrap on the way to an address.
     pub fn prefers_narrow(&self) -> bool {
         self.passes.has(Pass::Narrow) && self.is_simt()
+    }
+
+    /// The operations that are worth proving to fit 32 bits.
+    pub fn narrowing(&self) -> Narrowing {
+        match (self.passes.has(Pass::Narrow), self.is_simt()) {
+            (false, _) => Narrowing::Nothing,
+            (true, false) => Narrowing::Costly,
+            (true, true) => Narrowing::All,
+        }
     }
 
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any

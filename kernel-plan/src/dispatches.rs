@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::{Function, Scalar, Space};
+use lanefold_ir::{Function, Scalar, Space, Value};
 use lanefold_passes::launch::{self, Divisor, Items, LaunchParam, Layout, Pack, Reciprocal, Work};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::context::PlanContext;
@@ -29,6 +30,8 @@ pub(crate) struct TiledLaunch<'a> {
     pub items: Items<'a>,
     pub tiling: &'a Tiling,
     pub buffers: &'a [BufferFacts],
+    /// Whether some arguments are known only to lie in a range. Then nothing is compiled.
+    pub is_ranged: bool,
 }
 
 /// What a launch runs.
@@ -65,10 +68,18 @@ impl TiledLaunch<'_> {
             key.layout.masked = region.ragged;
             // An edge and a whole ragged range share their module.
             key.layout.tile_offset = needed > 1 || place > 0 || region.ragged && self.can_split();
-            let variant = proved.variant(self.context, self.groups, key.clone())?;
+            let variant =
+                proved.variant(self.context, self.groups, key.clone(), !self.is_ranged)?;
             self.check_stack(&variant)?;
-            let each =
-                |number: u64| self.dispatch(&variant, &key.layout, &region.nth(&piece, number));
+            let divisors = self.divisors(&variant, &proved.function)?;
+            let each = |number: u64| {
+                self.dispatch(
+                    &variant,
+                    &key.layout,
+                    &region.nth(&piece, number),
+                    &divisors,
+                )
+            };
             all.extend((0..needed).map(each));
         }
         Ok(Dispatches {
@@ -198,10 +209,43 @@ impl TiledLaunch<'_> {
         }
     }
 
-    fn dispatch(&self, variant: &Arc<Variant>, layout: &Layout, region: &TileBox) -> Dispatch {
+    /// The size and the type of each value of `function` that `variant` divides by multiplying.
+    fn divisors(
+        &self,
+        variant: &Variant,
+        function: &Function,
+    ) -> Result<FxHashMap<Value, (u64, Scalar)>, PlanError> {
+        let (mut divisors, mut values) = (FxHashMap::default(), None);
+        for source in &variant.sources {
+            if let ParamSource::LaunchParam(LaunchParam::Multiplier(of) | LaunchParam::Shift(of)) =
+                *source
+                && let Divisor::Kernel(value) = of
+            {
+                let values =
+                    values.get_or_insert_with(|| launch::uniform_values(function, self.items));
+                // No item gets as far as dividing by zero, or by what itself divides by zero.
+                let size = match values.get(&value) {
+                    Some(divisor) => divisor.to_int().unsigned_abs().max(1) as u64,
+                    None if self.is_ranged => return Err(PlanError::NotCompiled),
+                    None => 1,
+                };
+                divisors.insert(value, (size, function.scalar(value).unsigned()));
+            }
+        }
+        Ok(divisors)
+    }
+
+    fn dispatch(
+        &self,
+        variant: &Arc<Variant>,
+        layout: &Layout,
+        region: &TileBox,
+        divisors: &FxHashMap<Value, (u64, Scalar)>,
+    ) -> Dispatch {
         let divisor = |of: Divisor| match of {
             Divisor::Items(dimension) => (self.tiling.dimensions.extents[dimension], layout.index),
             Divisor::Tiles(dimension) => (region.count[dimension], Scalar::U32),
+            Divisor::Kernel(value) => divisors[&value],
         };
         let reciprocal = |of: Divisor| Reciprocal::new(divisor(of).0, divisor(of).1);
         let input = |input: LaunchParam| match input {

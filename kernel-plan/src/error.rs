@@ -86,4 +86,8 @@ pub enum PlanError {
     /// A fault in lanefold itself.
     #[error("internal error in lanefold, in {pass}: {message}")]
     Internal { pass: String, message: String },
+    /// The planner tried a plan for a range of arguments, and that needs more than it has. It never
+    /// returns this.
+    #[error("this plan needs a variant or a number that is not at hand")]
+    NotCompiled,
 }

@@ -26,6 +26,9 @@ impl fmt::Display for Plan {
             return write!(out, "\n  the range is empty, so nothing runs");
         }
         let mut lines = vec![("mapping", plan.mapping())];
+        let split =
+            |rows: &Dims| format!("into {rows:?}, since the kernel divides its id into rows");
+        lines.extend(plan.rows.as_ref().map(|rows| ("split", split(rows))));
         lines.extend(plan.merging().map(|text| ("merged", text)));
         lines.push(("group", plan.group(self.device_chose)));
         lines.push(("work", plan.work()));
@@ -70,7 +73,8 @@ impl PlanDetails {
     }
 
     fn by_index(&self, numbers: &[u64]) -> Dims {
-        self.tiling.dimensions.scatter(numbers, self.shape.rank())
+        let rank = self.rows.as_ref().unwrap_or(&self.shape.extents).len();
+        self.tiling.dimensions.scatter(numbers, rank)
     }
 
     fn mapping(&self) -> String {
@@ -108,6 +112,7 @@ impl PlanDetails {
             ));
         }
         let reason = match () {
+            () if self.rows.is_some() => return None,
             () if extents.len() == 1 || !self.context.passes.has(Pass::Merge) => return None,
             () if self.context.properties.sees_groups => "the kernel sees its groups",
             () if self.shape.group.is_some() => "the group size is fixed",

@@ -48,7 +48,7 @@ impl GroupSetup {
         };
         let config = GroupConfig {
             dialect: profile.dialect,
-            features: profile.features,
+            features: driver.features,
             size: [1; 3],
             lanes,
             parallel: gpu,

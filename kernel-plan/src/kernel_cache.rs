@@ -12,7 +12,9 @@
 use std::sync::Arc;
 
 use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId};
-use lanefold_passes::launch::{self, Items, Proof, ProofObligations, StripMining};
+use lanefold_passes::launch::{
+    self, Coarsening, Items, ParamRange, Proof, ProofObligations, StripMining,
+};
 use lanefold_passes::optimize;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +24,7 @@ use crate::groups::GroupSetup;
 use crate::pipeline::{self, VariantKey};
 use crate::{Dims, Pass, PlanError, Variant};
 
-/// The number of proved versions of one kernel after which a launch accepts fewer guards removed,
+/// The number of proved versions of one kernel after which a launch accepts fewer guards and bounds,
 /// rather than compile another module.
 const MAX_PROOFS: usize = 3;
 
@@ -33,6 +35,8 @@ pub(crate) struct Constants {
     pub arguments: Vec<u64>,
     /// The group size of a cooperative kernel, by index.
     pub group: Option<Dims>,
+    /// Whether it is the kernel's form over rows.
+    pub is_delinearized: bool,
     /// The subgroup width.
     pub width: Option<u32>,
 }
@@ -68,7 +72,7 @@ impl Specialised {
             launch::set_shared_lengths(&mut function, &lengths);
         }
         Ok(Self {
-            obligations: ProofObligations::new(function),
+            obligations: ProofObligations::new(function, context.narrowing()),
             proved: Vec::new(),
         })
     }
@@ -79,25 +83,31 @@ impl Specialised {
         self.proved.iter().map(variants).sum::<usize>().max(1)
     }
 
-    /// The kernel without the checks that this launch cannot fail.
+    /// The kernel without the checks that this launch cannot fail. Unless it `may_compile`, it is
+    /// an error if that has not been made before.
     pub fn prove(
         &mut self,
         context: &PlanContext,
         items: Items<'_>,
+        ranges: &[ParamRange],
+        may_compile: bool,
     ) -> Result<&mut Proved, PlanError> {
         let mut proof = match context.passes.has(Pass::Prove) {
-            true => self.obligations.prove(items),
+            true => self.obligations.prove(items, ranges),
             false => self.obligations.unproved(),
         };
         if self.proved.len() >= MAX_PROOFS {
-            self.reuse_guards(&mut proof);
+            self.reuse(&mut proof);
         }
         let is_it = |proved: &Proved| proved.proof == proof;
         if let Some(place) = self.proved.iter().position(is_it) {
             return Ok(&mut self.proved[place]);
         }
+        if !may_compile {
+            return Err(PlanError::NotCompiled);
+        }
         let mut function = self.obligations.apply(&proof);
-        pipeline::clean_up(&mut function, context.passes)?;
+        pipeline::clean_up(context, &mut function)?;
         let verdicts = self
             .obligations
             .locations()
@@ -107,7 +117,8 @@ impl Specialised {
             guards: proof.guards.iter().filter(|&&gone| gone).count(),
         });
         Ok(self.proved.push_mut(Proved {
-            can_coarsen: launch::can_coarsen(&function),
+            coarsening: Coarsening::of(&function)
+                .filter(|_| context.is_gpu() && context.passes.has(Pass::Coarsen)),
             strip_mining: StripMining::of(&function),
             can_version: launch::can_version(&function),
             function,
@@ -117,28 +128,33 @@ impl Specialised {
         }))
     }
 
-    /// Reduces the guards that `proof` removes to those of the best earlier proof that it implies,
-    /// so that the earlier version can be reused. If there is none, it keeps the guards that all
-    /// earlier proofs share, which the next launch is likely to imply.
-    fn reuse_guards(&self, proof: &mut Proof) {
+    /// Reduces the guards and bounds of `proof` to those of the best earlier proof that it implies,
+    /// so that the earlier version can be reused. If there is none, it keeps those that all earlier
+    /// proofs share, which the next launch is likely to imply.
+    fn reuse(&self, proof: &mut Proof) {
         let earlier = self.proved.iter().map(|proved| &proved.proof);
-        let alike =
-            earlier.filter(|old| old.checks == proof.checks && old.endless == proof.endless);
+        let (checks, endless) = (proof.checks.clone(), proof.endless.clone());
+        let alike = earlier.filter(|old| old.checks == checks && old.endless == endless);
         let implied = |old: &&Proof| {
-            let follows = |(old, new): (&bool, &bool)| old <= new;
-            old.guards.iter().zip(&proof.guards).all(follows)
+            optional(old)
+                .zip(optional(proof))
+                .all(|(old, new)| old <= new)
         };
-        let strength = |old: &&Proof| old.guards.iter().filter(|&&gone| gone).count();
+        let strength = |old: &&Proof| optional(old).filter(|&holds| holds).count();
         if let Some(best) = alike.clone().filter(implied).max_by_key(strength) {
-            proof.guards.clone_from(&best.guards);
+            proof.clone_from(best);
             return;
         }
         for old in alike {
-            for (new, &old) in proof.guards.iter_mut().zip(&old.guards) {
-                *new &= old;
-            }
+            let new = proof.guards.iter_mut().chain(&mut proof.bounds);
+            new.zip(optional(old)).for_each(|(new, old)| *new &= old);
         }
     }
+}
+
+/// The parts of a proof that a launch can do without, at a small cost.
+fn optional(proof: &Proof) -> impl Iterator<Item = bool> {
+    proof.guards.iter().chain(&proof.bounds).copied()
 }
 
 fn shared_lengths(
@@ -180,7 +196,7 @@ pub(crate) struct Proved {
     proof: Proof,
     pub function: Function,
     pub verdicts: Arc<Verdicts>,
-    pub can_coarsen: bool,
+    pub coarsening: Option<Coarsening>,
     pub can_version: bool,
     /// How its rows can be strip-mined, if it runs as loops.
     pub strip_mining: Option<StripMining>,
@@ -195,7 +211,11 @@ impl Proved {
         context: &PlanContext,
         groups: &GroupSetup,
         key: VariantKey,
+        may_compile: bool,
     ) -> Result<Arc<Variant>, PlanError> {
+        if !may_compile && !self.variants.contains_key(&key) {
+            return Err(PlanError::NotCompiled);
+        }
         let compile = |key: &VariantKey| {
             let (function, endless) = (self.function.clone(), &self.proof.endless);
             compile::compile(context, groups, function, endless, key).map(Arc::new)

@@ -36,6 +36,8 @@ mod profile;
 mod properties;
 mod races;
 mod range;
+mod ranged;
+mod rows;
 mod shape;
 mod size;
 #[cfg(test)]

@@ -70,6 +70,13 @@ impl<'a> PassManager<'a> {
         }
     }
 
+    /// Runs an optimisation of simplified code that leaves it so, unless it is switched off.
+    pub fn optimize(&mut self, switch: Pass, pass: impl FnOnce(&mut Function)) {
+        if self.switches.has(switch) && self.switches.has(Pass::Simplify) {
+            self.run(switch.name(), pass);
+        }
+    }
+
     /// Removes variables, and simplifies unless that is switched off.
     pub fn simplify(&mut self) {
         match self.switches.has(Pass::Simplify) {

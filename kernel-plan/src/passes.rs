@@ -16,6 +16,8 @@ pub enum Pass {
     Prove,
     /// Merge dimensions, and drop those of extent 1.
     Merge,
+    /// Run a kernel that divides its one id into rows over two dimensions.
+    Delinearize,
     /// Compile unit strides in.
     Strides,
     /// Run the interior of a ragged range unmasked, and its edges apart.
@@ -30,17 +32,26 @@ pub enum Pass {
     Coarsen,
     /// Vectorise loads and stores of adjacent elements.
     Widen,
-    /// Compute ids and indices in 32 bits.
+    /// Compute integers in 32 bits where they fit.
     Narrow,
+    /// Divide by an argument through a multiplier.
+    Divide,
+    /// On a GPU, move invariant loads out of loops.
+    Hoist,
+    /// On a GPU, issue the loads of several iterations together.
+    Batch,
+    /// On a GPU, take the constant and the uniform part out of each index.
+    Offsets,
 }
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 17] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
         Self::Merge,
+        Self::Delinearize,
         Self::Strides,
         Self::Split,
         Self::Loops,
@@ -49,6 +60,10 @@ impl Pass {
         Self::Coarsen,
         Self::Widen,
         Self::Narrow,
+        Self::Divide,
+        Self::Hoist,
+        Self::Batch,
+        Self::Offsets,
     ];
 
     /// Its name in `LANEFOLD_DISABLE`.
@@ -60,20 +75,20 @@ impl Pass {
 /// The passes that run. The default is all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Passes {
-    off: u16,
+    off: u32,
 }
 
 impl Passes {
     /// Whether `pass` runs.
     pub const fn has(self, pass: Pass) -> bool {
-        self.off >> pass as u16 & 1 == 0
+        self.off >> pass as u32 & 1 == 0
     }
 
     /// These, less `pass`.
     #[must_use]
     pub const fn without(self, pass: Pass) -> Self {
         Self {
-            off: self.off | 1 << pass as u16,
+            off: self.off | 1 << pass as u32,
         }
     }
 

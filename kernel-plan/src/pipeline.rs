@@ -35,16 +35,18 @@ pub(crate) struct VariantKey {
 pub(crate) fn optimize(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
     let mut p = PassManager::new(function, switches, &[]);
     p.simplify();
-    if switches.has(Pass::Unroll) && switches.has(Pass::Simplify) {
-        p.run("unrolling", lanefold_passes::optimize::unroll);
-    }
+    p.optimize(Pass::Unroll, lanefold_passes::optimize::unroll);
     p.finish()
 }
 
-/// Removes what only the checks that were proved had used.
-pub(crate) fn clean_up(function: &mut Function, switches: Passes) -> Result<(), PlanError> {
-    let mut p = PassManager::new(function, switches, &[]);
+/// Removes what only the checks that were proved had used, and optimises the loops that they leave.
+pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result<(), PlanError> {
+    let mut p = PassManager::new(function, context.passes, &[]);
     p.simplify();
+    if context.is_gpu() {
+        p.optimize(Pass::Hoist, lanefold_passes::optimize::hoist);
+        p.optimize(Pass::Batch, lanefold_passes::optimize::batch_loads);
+    }
     p.finish()
 }
 
@@ -59,7 +61,7 @@ pub(crate) fn lower(
 ) -> Result<Vec<LaunchParam>, PlanError> {
     let (layout, dialect) = (&key.layout, context.profile.dialect);
     let lane = |b: &mut Builder<'_>| groups.local_linear_id(b);
-    let mut inputs = Vec::new();
+    let (mut divisors, mut inputs) = (Vec::new(), Vec::new());
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
 
     p.run("keeping endless loops", |f| {
@@ -69,6 +71,11 @@ pub(crate) fn lower(
         }
         launch::keep_endless_loops(f, endless)
     });
+    if context.passes.has(Pass::Divide) {
+        p.run("dividing by multiplying", |f| {
+            divisors = launch::divide_by_multiplying(f, &context.properties.key)
+        });
+    }
     p.run("compiling unit strides in", |f| fix_unit_strides(f, key));
     p.run("vectorising accesses", |f| {
         launch::vectorize_accesses(f, &key.packs)
@@ -81,6 +88,10 @@ pub(crate) fn lower(
     p.run("moving tables to buffers", |f| {
         legalize::move_tables_to_buffers(f, dialect, context.profile.features)
     });
+    // The copies of a coarsened kernel can share a function only while it is one instruction.
+    if matches!(layout.work, Work::Strided | Work::Neighbours { .. }) {
+        p.simplify();
+    }
     p.run("inlining maths", |f| inline_maths(context, f));
     p.simplify();
 
@@ -98,9 +109,13 @@ pub(crate) fn lower(
         })
     });
     if context.prefers_narrow() {
-        p.run("narrowing indices", |f| {
-            launch::narrow_indices(f, layout.index == Scalar::U32)
+        p.run("narrowing integers", |f| {
+            launch::narrow_integers(f, layout.index == Scalar::U32)
         });
+        p.simplify();
+    }
+    if context.is_gpu() {
+        p.optimize(Pass::Offsets, launch::split_offsets);
     }
     // These see the operations as the kernel wrote them, and may add any.
     p.work_around(W::HideZeros, w::hide_zeros);
@@ -110,7 +125,7 @@ pub(crate) fn lower(
     p.work_around(W::ExpandDivisions, w::expand_wide_divisions);
 
     p.lower(Stage::Legalized(dialect), "legalising", |f| {
-        legalize::legalize(f, dialect)
+        legalize::legalize(f, context.driver.capabilities)
     });
     // These see the operations as the driver will, and add only legal ones.
     p.work_around(W::WidenIntegers, w::widen_narrow_integers);
@@ -150,7 +165,7 @@ pub(crate) fn lower(
     );
     p.simplify();
     p.work_around(W::IdleExits, w::add_idle_exits);
-    p.finish().map(|()| inputs)
+    p.finish().map(|()| [divisors, inputs].concat())
 }
 
 fn fix_unit_strides(function: &mut Function, key: &VariantKey) {

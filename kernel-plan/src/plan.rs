@@ -9,7 +9,7 @@ use crate::context::PlanContext;
 use crate::dispatches::Dispatches;
 use crate::kernel_cache::Verdicts;
 use crate::tiling::Tiling;
-use crate::{Dispatch, Mapping, ModuleCode, Shape};
+use crate::{Dims, Dispatch, Mapping, ModuleCode, Shape};
 
 /// What a launch would do. Its `Display` gives the reasons.
 #[derive(Clone)]
@@ -22,6 +22,8 @@ pub struct Plan {
 pub(crate) struct PlanDetails {
     pub context: Arc<PlanContext>,
     pub shape: Shape,
+    /// The rows and columns that run in place of a range of one dimension.
+    pub rows: Option<Dims>,
     pub group: Vec<usize>,
     pub tiling: Tiling,
     pub verdicts: Arc<Verdicts>,

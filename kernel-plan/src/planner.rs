@@ -1,11 +1,13 @@
 //! The planner of one kernel on one device: the steps of planning, and the cache before them.
 
 use std::collections::hash_map::Entry;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use lanefold_ir::Function;
-use lanefold_passes::launch::{Items, RaceSuspects, Strides};
+use lanefold_passes::launch::{Items, ParamRange, RaceSuspects, Strides};
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 use crate::accesses::Accesses;
 use crate::context::PlanContext;
@@ -14,6 +16,8 @@ use crate::groups::GroupSetup;
 use crate::kernel_cache::{Constants, Specialised, Verdicts};
 use crate::merge::Dimensions;
 use crate::plan::PlanDetails;
+use crate::ranged::{self, RangedPlans};
+use crate::rows::RowForm;
 use crate::shape::{check_size, product};
 use crate::tiling::{Tiler, Tiling};
 use crate::{BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline};
@@ -28,10 +32,14 @@ pub const MAX_VARIANTS: usize = 128;
 /// The alignment of the widest access.
 const WIDE_BYTES: u64 = 16;
 
+/// The values of a parameter that count as small. They leave room for sums in 31 bits.
+const SMALL: RangeInclusive<u64> = 0..=1 << 30;
+
 /// Plans the launches of one kernel on one device.
 #[derive(Debug)]
 pub struct Planner {
     context: Arc<PlanContext>,
+    rows: Option<RowForm>,
     specialised: FxHashMap<Constants, Specialised>,
     /// The driver's limit on a group of this kernel.
     group_limit: u64,
@@ -40,6 +48,7 @@ pub struct Planner {
     /// All that the current launch's plan depends on. It is kept for its allocation.
     key: Vec<u64>,
     places: FxHashMap<Box<[u64]>, usize>,
+    ranged: RangedPlans,
     plans: Vec<(Plan, RaceSuspects)>,
     dispatches: usize,
 }
@@ -58,13 +67,16 @@ impl Planner {
     ) -> Result<Self, PlanError> {
         let mut kernel = Arc::unwrap_or_clone(kernel);
         pipeline::optimize(&mut kernel, passes)?;
+        let context = Arc::new(PlanContext::new(kernel, profile, passes));
         Ok(Self {
-            context: Arc::new(PlanContext::new(kernel, profile, passes)),
+            rows: RowForm::of(&context)?,
+            context,
             specialised: FxHashMap::default(),
             group_limit: u64::MAX,
             emulated: false,
             key: Vec::new(),
             places: FxHashMap::default(),
+            ranged: RangedPlans::default(),
             plans: Vec::new(),
             dispatches: 0,
         })
@@ -79,16 +91,20 @@ impl Planner {
     ) -> Result<&Plan, PlanError> {
         self.key.clear();
         range.write_key(&mut self.key);
+        let first_param = self.key.len();
         let scalar = |&index: &usize| scalars[index];
         self.key
             .extend(self.context.properties.key.iter().map(scalar));
+        let is_small = |&index: &usize| u64::from(SMALL.contains(&scalars[index]));
+        (self.key).extend(self.context.properties.wide.iter().map(is_small));
         if self.context.is_simt() {
             let class = |buffer: &BufferFacts| {
                 buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
             };
             self.key.extend(buffers.iter().map(class));
         }
-        if let Some(&place) = self.places.get(&self.key[..]) {
+        let place = self.places.get(&self.key[..]).copied();
+        if let Some(place) = place.or_else(|| self.ranged.find(&self.key)) {
             let (plan, suspects) = &mut self.plans[place];
             suspects.check(&self.context.kernel, scalars)?;
             return Ok(plan);
@@ -98,14 +114,59 @@ impl Planner {
             self.specialised.clear();
             self.forget();
         }
-        let (plan, mut suspects) = self.make(range, scalars, buffers)?;
+        let (plan, params) = self.make(range, scalars, buffers, &[])?;
+        let mut suspects = self.suspects(&plan, &params);
         suspects.check(&self.context.kernel, scalars)?;
         if self.dispatches >= CACHED_DISPATCHES {
             self.forget();
         }
-        self.dispatches += plan.dispatches().len().max(1);
+        self.widen(&plan, range, scalars, buffers, first_param);
         self.places.insert(self.key[..].into(), self.plans.len());
-        Ok(&self.plans.push_mut((plan, suspects)).0)
+        Ok(self.keep(plan, suspects))
+    }
+
+    fn keep(&mut self, plan: Plan, suspects: RaceSuspects) -> &Plan {
+        self.dispatches += plan.dispatches().len().max(1);
+        &self.plans.push_mut((plan, suspects)).0
+    }
+
+    /// Also keeps a plan like `plan` for a range of the arguments that have just changed.
+    fn widen(
+        &mut self,
+        plan: &Plan,
+        range: &NdRange,
+        scalars: &[u64],
+        buffers: &[BufferFacts],
+        first_param: usize,
+    ) {
+        let varying = self.ranged.varying(&self.context, &self.key, first_param);
+        let param = |at: &usize| self.context.properties.key[at - first_param];
+        let params: Vec<usize> = varying.iter().map(param).collect();
+        if params.is_empty() {
+            return;
+        }
+        let attempt = |ranges: &[ParamRange]| {
+            let (ranged, params) = self.make(range, scalars, buffers, ranges).ok()?;
+            let (kernel, details) = (&self.context.kernel, &ranged.details);
+            let group: Dims = ranged.group_size().iter().map(|&n| n as u64).collect();
+            let is_alike = ranged.dispatches() == plan.dispatches()
+                && crate::races::are_ruled_out(kernel, &details.shape, &group, &params);
+            is_alike.then_some(ranged)
+        };
+        let Some((ranges, plan)) = ranged::widest(&params, scalars, attempt) else {
+            return self.ranged.note_failure();
+        };
+        self.ranged
+            .insert(&self.key, &varying, &ranges, self.plans.len());
+        self.keep(plan, RaceSuspects::default());
+    }
+
+    fn suspects(&self, plan: &Plan, params: &[Option<u64>]) -> RaceSuspects {
+        let (context, shape) = (&self.context, &plan.details.shape);
+        let given = shape.group.as_deref().map(product);
+        let width = GroupSetup::choose(context, given, self.emulated).width();
+        let group: Dims = plan.group_size().iter().map(|&n| n as u64).collect();
+        crate::races::suspects(&context.kernel, shape, &group, width, params)
     }
 
     /// Lowers the limit on a group's items, when the driver says that a compiled variant takes
@@ -124,16 +185,19 @@ impl Planner {
 
     fn forget(&mut self) {
         self.places.clear();
+        self.ranged.clear();
         self.plans.clear();
         self.dispatches = 0;
     }
 
+    /// A plan for any values of the parameters that are `ranged`, and the parameters that it knew.
     fn make(
         &mut self,
         range: &NdRange,
         scalars: &[u64],
         buffers: &[BufferFacts],
-    ) -> Result<(Plan, RaceSuspects), PlanError> {
+        ranged: &[ParamRange],
+    ) -> Result<(Plan, Vec<Option<u64>>), PlanError> {
         let context = Arc::clone(&self.context);
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
@@ -151,26 +215,34 @@ impl Planner {
         for &index in &context.properties.key {
             params[index] = Some(scalars[index]);
         }
+        ranged.iter().for_each(|(index, _)| params[*index] = None);
+        let wide = context.properties.wide.iter().copied();
+        let small = wide.filter(|&index| SMALL.contains(&scalars[index]));
+        let ranges: Vec<ParamRange> = small
+            .map(|index| (index, SMALL))
+            .chain(ranged.to_vec())
+            .collect();
+        let rows = (self.rows.as_ref()).and_then(|rows| rows.for_launch(&context, &shape, &params));
+        let (planned, planned_shape) =
+            rows.unwrap_or_else(|| (Arc::clone(&context), shape.clone()));
         // A tuned group shrinks until its memory fits.
         loop {
             let tiler = Tiler {
-                context: &context,
+                context: &planned,
                 groups: &groups,
-                shape: &shape,
+                shape: &planned_shape,
                 limit,
             };
-            match self.attempt(tiler, &params, buffers) {
+            match self.attempt(tiler, &params, &ranges, !ranged.is_empty(), buffers) {
                 Err(PlanError::SharedMemory { .. } | PlanError::Stack { .. })
                     if given.is_none() && limit > 1 =>
                 {
                     limit /= 2;
                 }
                 outcome => {
-                    let plan = outcome?;
-                    let group: Dims = plan.group_size().iter().map(|&n| n as u64).collect();
-                    let (kernel, width) = (&context.kernel, groups.width());
-                    let suspects = crate::races::suspects(kernel, &shape, &group, width, &params);
-                    return Ok((plan, suspects));
+                    let (tiling, verdicts, dispatches) = outcome?;
+                    let plan = self.finish(&shape, &planned_shape, tiling, verdicts, dispatches);
+                    return Ok((plan, params));
                 }
             }
         }
@@ -180,8 +252,10 @@ impl Planner {
         &mut self,
         tiler: Tiler<'_>,
         params: &[Option<u64>],
+        ranges: &[ParamRange],
+        is_ranged: bool,
         buffers: &[BufferFacts],
-    ) -> Result<Plan, PlanError> {
+    ) -> Result<(Tiling, Arc<Verdicts>, Dispatches), PlanError> {
         let Tiler { context, shape, .. } = tiler;
         let order = context.kernel.attributes.order;
         let extents = match shape.items {
@@ -192,7 +266,7 @@ impl Planner {
         // change after the proof.
         let mut tiling = tiler.tile(Dimensions::unmerged(&extents, order), None);
         if shape.items == 0 {
-            return Ok(self.finish(shape, tiling, Arc::default(), Dispatches::default()));
+            return Ok((tiling, Arc::default(), Dispatches::default()));
         }
         let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
         let items = Items {
@@ -202,7 +276,9 @@ impl Planner {
             order,
             params,
         };
-        let proved = self.specialised(tiler, items)?.prove(context, items)?;
+        let proved = self
+            .specialised(tiler, items)?
+            .prove(context, items, ranges, !is_ranged)?;
         if !context.properties.sees_groups && shape.group.is_none() {
             let strides = Strides::of(&proved.function, items);
             let dimensions = match shape.mapping {
@@ -211,13 +287,13 @@ impl Planner {
                 }
                 _ => tiling.dimensions,
             };
-            let coarsens = proved.can_coarsen && context.passes.has(Pass::Coarsen);
             let accesses = Accesses {
                 function: &proved.function,
+                coarsening: proved.coarsening.as_ref(),
                 strides: &strides,
                 buffers,
             };
-            tiling = tiler.tile(dimensions, coarsens.then_some(accesses));
+            tiling = tiler.tile(dimensions, Some(accesses));
         }
         tiler.choose_rows(&mut tiling, proved.can_version, proved.strip_mining);
         let launch = TiledLaunch {
@@ -226,10 +302,11 @@ impl Planner {
             items,
             tiling: &tiling,
             buffers,
+            is_ranged,
         };
         let dispatches = launch.dispatches(proved)?;
         let verdicts = Arc::clone(&proved.verdicts);
-        Ok(self.finish(shape, tiling, verdicts, dispatches))
+        Ok((tiling, verdicts, dispatches))
     }
 
     fn specialised(
@@ -248,6 +325,7 @@ impl Planner {
                 .filter_map(bits)
                 .collect(),
             group: context.properties.cooperative.then(|| items.group.into()),
+            is_delinearized: !std::ptr::eq(context, &*self.context),
             width: groups.width(),
         };
         Ok(match self.specialised.entry(constants) {
@@ -262,14 +340,20 @@ impl Planner {
     fn finish(
         &self,
         shape: &Shape,
+        planned: &Shape,
         tiling: Tiling,
         verdicts: Arc<Verdicts>,
         dispatches: Dispatches,
     ) -> Plan {
-        let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
+        let rows = (planned.rank() > shape.rank()).then(|| planned.extents.clone());
+        let group = match rows {
+            Some(_) => smallvec![product(&tiling.group)],
+            None => tiling.dimensions.scatter(&tiling.group, shape.rank()),
+        };
         let details = PlanDetails {
             context: Arc::clone(&self.context),
             shape: shape.clone(),
+            rows,
             group: group.iter().map(|&size| size as usize).collect(),
             tiling,
             verdicts,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Space};
+use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Scalar, Space};
 use lanefold_passes::launch::Slice;
 use lanefold_passes::workarounds;
 
@@ -26,6 +26,8 @@ pub(crate) struct KernelProperties {
     pub free_of_calls: bool,
     /// The parameters that a plan depends on.
     pub key: Vec<usize>,
+    /// The other 64-bit integer parameters. A plan depends only on whether each is small.
+    pub wide: Vec<usize>,
     /// The parameters that are compiled in.
     pub specialized: Vec<usize>,
     /// The parameters that hold the strides of each view.
@@ -59,7 +61,11 @@ impl KernelProperties {
         let mut key = Slice::of(kernel).params(kernel);
         key.retain(|index| !specialized.contains(index));
         key.extend(&specialized);
+        let is_wide = |index: &usize| matches!(kernel.params[*index].ty, Scalar::U64 | Scalar::I64);
+        let mut wide = Slice::whole(kernel).params(kernel);
+        wide.retain(|index| is_wide(index) && !key.contains(index));
         Self {
+            wide,
             cooperative,
             sees_groups: cooperative || group_ids,
             easily_vectorised: !loops_or_calls

@@ -20,14 +20,32 @@ pub(crate) fn suspects(
     if shape.items == 0 {
         return RaceSuspects::default();
     }
-    let items = Items {
+    RaceSuspects::find(kernel, items(kernel, shape, group, params), subgroup_width)
+}
+
+/// Whether no launch has suspects, whatever the scalars that `params` leaves out.
+pub(crate) fn are_ruled_out(
+    kernel: &Function,
+    shape: &Shape,
+    group: &[u64],
+    params: &[Option<u64>],
+) -> bool {
+    RaceSuspects::are_ruled_out(kernel, items(kernel, shape, group, params))
+}
+
+fn items<'a>(
+    kernel: &Function,
+    shape: &'a Shape,
+    group: &'a [u64],
+    params: &'a [Option<u64>],
+) -> Items<'a> {
+    Items {
         start: &shape.start,
         extents: &shape.extents,
         group,
         order: kernel.attributes.order,
         params,
-    };
-    RaceSuspects::find(kernel, items, subgroup_width)
+    }
 }
 
 /// Checks the launches of one kernel for races, on a device that does not plan them.

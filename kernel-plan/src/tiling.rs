@@ -4,7 +4,9 @@
 //! A *tile* is the box of items that one hardware group runs. It is the same as a group, unless
 //! each hardware item runs several items, by coarsening on a GPU or in loops on a CPU.
 
-use lanefold_passes::launch::{COARSENING, GridMapping, Rows, StripMining, VERSIONED_STRIP, Work};
+use lanefold_passes::launch::{
+    COARSENING, Coarsening, GridMapping, Rows, StripMining, VERSIONED_STRIP, Work,
+};
 use smallvec::smallvec;
 
 use crate::accesses::Accesses;
@@ -109,7 +111,7 @@ impl Tiler<'_> {
         }
     }
 
-    /// Tiles `dimensions`. With `accesses`, the kernel may be coarsened.
+    /// Tiles `dimensions`. `accesses` are known unless the kernel depends on its groups.
     pub fn tile(&self, dimensions: Dimensions, accesses: Option<Accesses<'_>>) -> Tiling {
         let (mapping, reason) = self.mapping(&dimensions.extents);
         let tiling = self.tile_as(mapping, reason, dimensions, accesses);
@@ -196,7 +198,13 @@ impl Tiler<'_> {
             self.as_loops(&mut tiling, given);
             return tiling;
         }
-        if let Some(accesses) = accesses.filter(|_| self.fills_gpu()) {
+        // Items that loop for long must be enough to fill the device even once they are coarsened.
+        let are_enough = |accesses: &Accesses<'_>| match accesses.coarsening {
+            None => false,
+            Some(Coarsening::Streams) => self.fills_gpu(),
+            Some(Coarsening::Shares(_)) => self.context.is_filled_by(self.shape.items / 2),
+        };
+        if let Some(accesses) = accesses.filter(are_enough) {
             let extents = tiling.tiled_extents();
             tiling.work = accesses.work(
                 &tiling.dimensions,
@@ -205,7 +213,9 @@ impl Tiler<'_> {
                 self.context.passes,
             );
         }
-        self.as_hardware(&mut tiling, given);
+        let on_gpu = accesses.filter(|_| self.context.is_gpu());
+        let row = on_gpu.map_or(GROUP, |accesses| accesses.row(&tiling.dimensions));
+        self.as_hardware(&mut tiling, given, row);
         tiling
     }
 
@@ -229,7 +239,8 @@ impl Tiler<'_> {
         tiling.work = Work::Loops(Rows::Plain);
     }
 
-    fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>) {
+    /// A tuned group has rows of `row` items.
+    fn as_hardware(&self, tiling: &mut Tiling, given: Option<Dims>, row: u64) {
         let limits = self.context.profile.limits.group_size;
         let compiled_in =
             self.context.properties.cooperative || tiling.grid_mapping == GridMapping::Tiles;
@@ -246,7 +257,7 @@ impl Tiler<'_> {
         }
         tiling.group = given.unwrap_or_else(|| match compiled_in {
             true => tune::compiled_in(&extents, items, tiling.grid_mapping == GridMapping::Tiles),
-            false => tune::hardware(&extents, items, limits),
+            false => tune::hardware(&extents, items, row, limits),
         });
         tiling.group.resize(tiling.dimensions.axes.len(), 1);
         let members = product(&tiling.group);

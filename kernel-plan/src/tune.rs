@@ -10,14 +10,15 @@ use crate::shape::product;
 pub(crate) const GROUP: u64 = 256;
 
 /// The lanes that should share a row, so that their accesses are neighbours.
-const ROW: u64 = 32;
+pub(crate) const ROW: u64 = 32;
 
 /// The multiple that a loop over a row is cut to, so that vectors stay whole and aligned.
 const VECTOR_RUN: u64 = 64;
 
 /// A hardware group of up to `items`, in powers of two, since a driver compiles for each size. It
-/// fills the fastest dimensions first, unless that leaves over an eighth of the items idle.
-pub(crate) fn hardware(extents: &[u64], items: u64, limits: [u64; 3]) -> Dims {
+/// fills the fastest dimensions first, unless that leaves over an eighth of the items idle. Its rows
+/// are longer than `row` only where the slower dimensions cannot fill it.
+pub(crate) fn hardware(extents: &[u64], items: u64, row: u64, limits: [u64; 3]) -> Dims {
     let mut group = Dims::from_elem(1, extents.len());
     let mut room = floor_power(items);
     let open = extents.len().min(3);
@@ -31,6 +32,7 @@ pub(crate) fn hardware(extents: &[u64], items: u64, limits: [u64; 3]) -> Dims {
         let extent = extents[dimension];
         let mut size = match extents.len() {
             1 => room.min(floor_power(limits[0])),
+            _ if dimension == 0 => room.min(most(0)).min(row.max(room / slower)),
             _ => room.min(most(dimension)),
         };
         while size > least && extent.next_multiple_of(size) - extent > extent / 8 {
@@ -95,12 +97,15 @@ mod tests {
 
     #[test]
     fn a_hardware_group_fills_rows_unless_that_idles_items() {
-        let tuned = |extents: &[u64]| hardware(extents, 256, [1024, 1024, 64]).to_vec();
+        let tuned = |extents: &[u64]| hardware(extents, 256, 256, [1024, 1024, 64]).to_vec();
         assert_eq!(tuned(&[5]), [256]);
         assert_eq!(tuned(&[510, 510, 510]), [256, 1, 1]);
         assert_eq!(tuned(&[129, 64]), [32, 8]);
         assert_eq!(tuned(&[8, 8, 8, 1536]), [8, 8, 4, 1]);
         assert_eq!(tuned(&[1, 1, 5000]), [1, 1, 64]);
+        let square = |extents: &[u64]| hardware(extents, 256, 32, [1024, 1024, 64]).to_vec();
+        assert_eq!(square(&[512, 512, 512]), [32, 8, 1]);
+        assert_eq!(square(&[4096, 2]), [128, 2]);
     }
 
     #[test]

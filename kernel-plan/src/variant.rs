@@ -89,6 +89,13 @@ pub struct Dispatch {
     pub(crate) words: Vec<ParamValue>,
 }
 
+impl PartialEq for Dispatch {
+    fn eq(&self, other: &Self) -> bool {
+        (self.variant.id, self.grid, self.group, &self.words)
+            == (other.variant.id, other.grid, other.group, &other.words)
+    }
+}
+
 impl Dispatch {
     /// The variant's parameters in order, given the scalars that the call binds.
     pub fn params<'a>(&'a self, scalars: &'a [u64]) -> impl ExactSizeIterator<Item = Constant> {

@@ -6,6 +6,12 @@ use lanefold_ir::{BinaryOp, CompareOp, MathOp, Op, Scalar, UnaryOp};
 use crate::syntax::Expression;
 use crate::writer::SourceWriter;
 
+/// Defines the conversions of `f16`. Without an extension, OpenCL C has them only for memory.
+pub(crate) const HALVES: &str = "\
+float lanefold_from_half(uint bits) { ushort h = (ushort)bits; return vload_half(0, (private half *)&h); }
+uint lanefold_to_half(float x) { ushort h; vstore_half_rte(x, 0, (private half *)&h); return h; }
+";
+
 impl SourceWriter<'_> {
     /// The expression for `op`, which gives a `ty`, or `None` if OpenCL C has none.
     pub fn expression(&self, op: &Op, ty: Scalar) -> Option<Expression> {
@@ -74,6 +80,8 @@ fn unary(op: UnaryOp, ty: Scalar, a: &Expression) -> Option<Expression> {
         (UnaryOp::Not, _) => narrow(Expression::tight(format!("~{a}")), ty),
         (UnaryOp::CountOnes, _) => Expression::call("popcount", &[a]).cast(Scalar::U32),
         (UnaryOp::LeadingZeros, _) => Expression::call("clz", &[a]).cast(Scalar::U32),
+        (UnaryOp::FromHalf, _) => Expression::call("lanefold_from_half", &[a]),
+        (UnaryOp::ToHalf, _) => Expression::call("lanefold_to_half", &[a]),
         (UnaryOp::ReverseBits | UnaryOp::TrailingZeros, _) => return None,
     })
 }
@@ -119,6 +127,7 @@ fn function_name(op: MathOp) -> String {
         MathOp::Abs => "fabs",
         MathOp::RoundTiesEven => "rint",
         MathOp::MulAdd => "fma",
+        MathOp::InverseSqrt => "rsqrt",
         MathOp::Ln => "log",
         MathOp::Ln1p => "log1p",
         MathOp::Powf => "pow",

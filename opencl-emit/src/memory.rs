@@ -160,7 +160,15 @@ impl SourceWriter<'_> {
             qualifiers,
             element,
         } = &self.arrays[memory.index()];
-        let index: &str = &self.get(index).text;
+        let is_buffer = matches!(self.function[memory].space, Space::Global { .. });
+        // With fewer than 2^31 elements, the part that varies is exact as an `int`. Added in 64 bits,
+        // the constant can then go in the instruction.
+        let index = match self.displacements.get(&index) {
+            Some(&(base, by)) if is_buffer && ty.bytes() > 1 => {
+                format!("{} + {by}L", self.get(base).cast(Scalar::I32))
+            }
+            _ => self.get(index).text.clone(),
+        };
         match element {
             Some(_) => format!("{name}[{index}]"),
             None => format!("(({qualifiers} any_{} *){name})[{index}]", type_name(ty)),
@@ -277,6 +285,9 @@ impl SourceWriter<'_> {
                 self.line(format!("{place} = {};", self.get(*operands.first()?).text));
                 return Some(());
             }
+            AtomicOp::Add if ty.is_float() => {
+                return self.add_float(place, *operands.first()?, *results.first()?);
+            }
             _ if ty.is_float() => return None,
             AtomicOp::Swap => "xchg",
             AtomicOp::CompareExchange => "cmpxchg",
@@ -294,6 +305,24 @@ impl SourceWriter<'_> {
         let family = if ty.bits() == 64 { "atom" } else { "atomic" };
         let call = Expression::call(&format!("{family}_{name}"), &arguments);
         self.declare(*results.first()?, Some(&call));
+        Some(())
+    }
+
+    /// OpenCL C 1.2 cannot add floats atomically. Only NVIDIA's driver is said to have the feature,
+    /// and it takes inline PTX.
+    fn add_float(&mut self, place: &str, operand: Value, result: Value) -> Option<()> {
+        let ty = self.scalar(result);
+        let register = if ty == Scalar::F32 { 'f' } else { 'd' };
+        self.declare(result, None);
+        let (old, new) = (
+            self.get(result).text.clone(),
+            self.get(operand).text.clone(),
+        );
+        let pointer = place.strip_prefix('*')?;
+        self.line(format_args!(
+            "asm volatile(\"atom.global.add.{ty} %0, [%1], %2;\" : \"={register}\"({old}) \
+             : \"l\"({pointer}), \"{register}\"({new}) : \"memory\");"
+        ));
         Some(())
     }
 

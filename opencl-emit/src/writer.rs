@@ -6,9 +6,11 @@ use lanefold_ir::emit::EmitError;
 use lanefold_ir::target::{
     ArgumentPacking, Dialect, EmitOptions, Feature, Features, Synchronization, entry_name,
 };
-use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
+use lanefold_ir::{Function, Inst, Location, Op, Scalar, UnaryOp, Value};
+use rustc_hash::FxHashMap;
 
 use crate::control::EnclosingLoop;
+use crate::expression::HALVES;
 use crate::memory::{Array, DEVICE_FENCES};
 use crate::syntax::{Expression, Names, type_name};
 
@@ -25,6 +27,8 @@ pub(crate) struct SourceWriter<'a> {
     pub depth: usize,
     pub names: Names,
     pub values: Vec<Expression>,
+    /// The indices that are another value plus a small constant, if the buffers are short.
+    pub displacements: FxHashMap<Value, (Value, i32)>,
     /// Whether each value is used just once, and in its own block.
     foldable: Vec<bool>,
     packing: ArgumentPacking,
@@ -48,6 +52,10 @@ impl<'a> SourceWriter<'a> {
             depth: 1,
             names: Names::default(),
             values: vec![Expression::default(); function.values.len()],
+            displacements: match options.short_buffers {
+                true => function.displacements(),
+                false => FxHashMap::default(),
+            },
             foldable: foldable(function),
             packing: ArgumentPacking::of(function, options),
             params: Vec::new(),
@@ -81,6 +89,10 @@ impl<'a> SourceWriter<'a> {
         }
         if needs.has(Feature::DeviceFences) {
             self.preamble += DEVICE_FENCES;
+        }
+        let converts = |op: &Op| matches!(op, Op::Unary(UnaryOp::FromHalf | UnaryOp::ToHalf, _));
+        if self.function.body.any(&mut |inst| converts(&inst.op)) {
+            self.preamble += HALVES;
         }
         let mut arguments = self.declare_memories()?;
         self.declare_params(&mut arguments);

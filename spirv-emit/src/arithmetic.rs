@@ -33,9 +33,38 @@ impl<F: Flavour> Writer<'_, F> {
             UnaryOp::Not if ty == Scalar::Bool => Op::LogicalNot,
             UnaryOp::Not => Op::Not,
             UnaryOp::ReverseBits => Op::BitReverse,
+            UnaryOp::FromHalf | UnaryOp::ToHalf => return self.half(op, a),
             _ => return self.count(op, ty, a),
         };
         self.out.op(op, ty, &[a])
+    }
+
+    /// A shader converts one of a pair, which needs no feature.
+    fn half(&mut self, op: UnaryOp, a: Word) -> Word {
+        if F::ENVIRONMENT == Kernel {
+            let half = self.out.half();
+            if op == UnaryOp::ToHalf {
+                let narrow = self.out.typed(Op::FConvert, half, &[a]);
+                let bits = self.out.op(Op::Bitcast, Scalar::U16, &[narrow]);
+                return self.out.resize(bits, Scalar::U16, Scalar::U32);
+            }
+            let bits = self.out.resize(a, Scalar::U32, Scalar::U16);
+            let narrow = self.out.typed(Op::Bitcast, half, &[bits]);
+            return self.out.op(Op::FConvert, Scalar::F32, &[narrow]);
+        }
+        let pair = self.out.vector(Scalar::F32, 2);
+        if op == UnaryOp::ToHalf {
+            let zero = self.out.constant(Scalar::F32, 0);
+            let both = self.out.typed(Op::CompositeConstruct, pair, &[a, zero]);
+            return self.extended(Glsl::PackHalf2x16 as Word, Scalar::U32, &[both]);
+        }
+        let operands = [
+            self.out.import(F::INSTRUCTIONS),
+            Glsl::UnpackHalf2x16 as Word,
+            a,
+        ];
+        let both = self.out.typed(Op::ExtInst, pair, &operands);
+        self.out.op(Op::CompositeExtract, Scalar::F32, &[both, 0])
     }
 
     fn count(&mut self, op: UnaryOp, ty: Scalar, a: Word) -> Word {

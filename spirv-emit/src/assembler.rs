@@ -177,6 +177,17 @@ impl Assembler {
     }
 
     /// A vector, or for one component the scalar.
+    /// The 16-bit float, which is only ever converted.
+    pub fn half(&mut self) -> Word {
+        self.capability(Capability::Float16);
+        let key = (Op::TypeFloat, [16, 0]);
+        self.types.get(&key).copied().unwrap_or_else(|| {
+            let id = self.new_type(Op::TypeFloat, &[16]);
+            self.types.insert(key, id);
+            id
+        })
+    }
+
     pub fn vector(&mut self, ty: Scalar, len: usize) -> Word {
         let element = self.scalar(ty);
         if len == 1 {

@@ -90,12 +90,11 @@ impl<F: Flavour> Writer<'_, F> {
         len: usize,
     ) -> Option<Word> {
         let base = self.memories[memory.index()]?;
-        let (from, index) = (self.scalar(index).unsigned(), self.id(index));
         let info = &self.function[memory];
         let Some(element) = info.space.element() else {
-            let index = self.out.resize(index, from, Scalar::U64);
             return Some(F::locate_global(self, info, base, index, ty, len));
         };
+        let (from, index) = (self.scalar(index).unsigned(), self.id(index));
         let element = self.out.scalar(element);
         if element != self.out.vector(ty, len) {
             return None;

@@ -4,7 +4,7 @@ use lanefold_ir::Native;
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::target::{EmitOptions, Feature, Features, Synchronization, entry_name};
 use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Capability, FunctionControl, Word};
 
 use crate::assembler::Assembler;
@@ -21,6 +21,8 @@ pub(crate) struct Writer<'a, F> {
     pub flavour: F,
     /// The id of each value that has been written.
     pub values: Vec<Word>,
+    /// The indices that are another value plus a small constant.
+    pub displacements: FxHashMap<Value, (Value, i32)>,
     /// For each memory that is used, its variable, or where a global one starts.
     pub memories: Vec<Option<Word>>,
     /// The label of the block being written.
@@ -41,6 +43,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
             out: Assembler::default(),
             flavour: F::default(),
             values: vec![0; function.values.len()],
+            displacements: function.displacements(),
             memories: vec![None; function.memories.len()],
             block: 0,
             loops: Vec::new(),

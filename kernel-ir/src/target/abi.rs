@@ -11,6 +11,12 @@
 use super::{Dialect, Features};
 use crate::{Binding, Function, Inst, Memory, MemoryOrder, Native, Op, Scalar, Space};
 
+/// The bound on a constant that a back end takes out of an index, to put it in the instruction.
+pub const MAX_DISPLACEMENT: u32 = 1 << 19;
+
+/// The most bytes of a buffer whose offsets fit 32 bits, with room for a displacement either way.
+pub const SHORT_BUFFER_BYTES: u64 = (1 << 32) - 16 * MAX_DISPLACEMENT as u64;
+
 /// What a back end is told about the device and the dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EmitOptions {
@@ -23,6 +29,8 @@ pub struct EmitOptions {
     pub group_size: Option<[u32; 3]>,
     /// The subgroup size that an OpenCL module requires. On Vulkan the pipeline requires it.
     pub subgroup_size: Option<u32>,
+    /// Whether to rely on no buffer having more than [`SHORT_BUFFER_BYTES`].
+    pub short_buffers: bool,
     /// The room for push constants on Vulkan.
     pub push_constant_bytes: u32,
     /// Whether an OpenCL kernel's words share arguments.
@@ -37,6 +45,7 @@ impl EmitOptions {
             features,
             group_size: None,
             subgroup_size: None,
+            short_buffers: false,
             push_constant_bytes: 128,
             packs_words: true,
         }

@@ -110,22 +110,25 @@ impl Dialect {
     }
 }
 
+impl From<Dialect> for Capabilities {
+    fn from(dialect: Dialect) -> Self {
+        dialect.capabilities()
+    }
+}
+
 impl Capabilities {
     /// Whether a back end has one instruction for the arithmetic of `inst`. That instruction may
     /// still be undefined for some operands, as a shift by the width is.
     pub fn has_instruction(&self, function: &Function, inst: &Inst) -> bool {
         let ty = |value| function.scalar(value);
         match inst.op {
-            Op::Unary(UnaryOp::Neg | UnaryOp::Not, _) => true,
+            Op::Unary(UnaryOp::Neg | UnaryOp::Not | UnaryOp::FromHalf | UnaryOp::ToHalf, _) => true,
             Op::Unary(UnaryOp::ReverseBits, a) => self.reverse_bits && ty(a) == Scalar::U32,
             Op::Unary(UnaryOp::TrailingZeros, _) if !self.trailing_zeros => false,
             Op::Unary(_, a) => ty(a) == Scalar::U32 || ty(a) == Scalar::U64 && self.counts_64_bits,
             Op::Binary(BinaryOp::MulHigh, a, _) => self.mul_high_64 && ty(a).bits() == 64,
             Op::Binary(BinaryOp::Rem, a, _) => self.signed_remainder || !ty(a).is_signed(),
-            Op::Binary(BinaryOp::Min | BinaryOp::Max, a, _) if ty(a).is_float() => {
-                self.min_max_ignore_nan || function.attributes.fast_math
-            }
-            Op::Binary(BinaryOp::Min | BinaryOp::Max, a, _) => ty(a).is_int(),
+            Op::Binary(BinaryOp::Min | BinaryOp::Max, a, _) => ty(a) != Scalar::Bool,
             Op::Compare(CompareOp::Eq | CompareOp::Ne, ..) => true,
             Op::Compare(_, a, _) => ty(a) != Scalar::Bool,
             Op::Cast(a) => {

@@ -5,6 +5,9 @@ mod abi;
 mod capabilities;
 mod features;
 
-pub use abi::{ArgumentPacking, EmitOptions, Synchronization, entry_name, pushed_words};
+pub use abi::{
+    ArgumentPacking, EmitOptions, MAX_DISPLACEMENT, SHORT_BUFFER_BYTES, Synchronization,
+    entry_name, pushed_words,
+};
 pub use capabilities::{Api, Capabilities, Dialect};
 pub use features::{Feature, Features};

@@ -13,10 +13,10 @@ lists! {
     ROLES: Role = Value Specialized Extent Stride Zero;
     ORDERS: MemoryOrder = Relaxed Acquire Release AcqRel;
     ATOMIC: AtomicOp = Load Store Swap CompareExchange Add Sub Min Max And Or Xor;
-    UNARY: UnaryOp = Neg Not ReverseBits CountOnes LeadingZeros TrailingZeros;
+    UNARY: UnaryOp = Neg Not ReverseBits CountOnes LeadingZeros TrailingZeros FromHalf ToHalf;
     BINARY: BinaryOp = Add Sub Mul MulHigh Div Rem Min Max And Or Xor Shl Shr;
     COMPARE: CompareOp = Eq Ne Lt Le Gt Ge;
-    MATH: MathOp = Abs Floor Ceil Trunc Round RoundTiesEven MulAdd Sqrt Cbrt Hypot Exp Exp2 ExpM1
+    MATH: MathOp = Abs Floor Ceil Trunc Round RoundTiesEven MulAdd Sqrt InverseSqrt Cbrt Hypot Exp Exp2 ExpM1
         Ln Log2 Log10 Ln1p Powf Sin Cos Tan Asin Acos Atan Atan2 Sinh Cosh Tanh Asinh Acosh Atanh;
 }
 

@@ -210,6 +210,8 @@ impl Validator<'_> {
                 UnaryOp::Neg => a == r && a != Scalar::Bool,
                 UnaryOp::Not => a == r && !a.is_float(),
                 UnaryOp::ReverseBits => a == r && a.is_int(),
+                UnaryOp::FromHalf => (a, r) == (Scalar::U32, Scalar::F32),
+                UnaryOp::ToHalf => (a, r) == (Scalar::F32, Scalar::U32),
                 _ => r == Scalar::U32 && a.is_int(),
             },
             (Op::Binary(op, ..), &[a, b], &[r]) if a == r && b == r => match op {

@@ -134,7 +134,7 @@ impl<'f> Lowering<'f> {
         self.result(node).map(Place::of)
     }
 
-    /// Whether `place` is a value, a table, or a part of one, which nothing may write to.
+    /// Whether `place` is a value, a table, a read-only buffer or a part of one, which nothing may write to.
     fn is_fixed(&mut self, place: &Place) -> bool {
         match place {
             Place::Value(_) => true,
@@ -142,6 +142,10 @@ impl<'f> Lowering<'f> {
                 region: StorageRegion::Node(node),
                 ..
             }) => self.storage.look(*node).frozen,
+            Place::At(Address {
+                region: StorageRegion::Buffer(memory, _),
+                ..
+            }) => self.is_read_only(*memory),
             Place::Slice { of, len, .. } => self.known(*len).is_some() && self.is_fixed(of),
             _ => false,
         }

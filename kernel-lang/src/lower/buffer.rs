@@ -12,6 +12,10 @@ use crate::types::{Field, LayoutKind, TypeLayout, Unstorable, VariantShape};
 /// The name of shared memory that no variable has named.
 const UNNAMED: &str = "shared()";
 
+/// The size of the longest array that is loaded at once from a buffer that cannot change. A longer
+/// one is read from the buffer where it is indexed.
+const COPIED_BYTES: usize = 64;
+
 impl Lowering<'_> {
     /// The part of type `ty` that lies `offset` bytes into the value at `address`.
     fn buffer_part(&mut self, address: Address, ty: &'static TypeLayout, offset: usize) -> Address {
@@ -112,6 +116,10 @@ impl Lowering<'_> {
         result
     }
 
+    pub(super) fn is_read_only(&self, memory: MemoryId) -> bool {
+        self.b.function[memory].space.is_read_only()
+    }
+
     fn read_fields(&mut self, address: Address, fields: &[Field]) -> Flow<Parts> {
         let read = |field: &Field| {
             let part = self.buffer_part(address, field.ty, field.offset);
@@ -124,6 +132,9 @@ impl Lowering<'_> {
         let (memory, ty, index) = self.typed(address)?;
         Ok(match ty.kind {
             LayoutKind::Scalar(scalar) => Val::Scalar(self.load(scalar, memory, index)),
+            LayoutKind::Array(..) if ty.size > COPIED_BYTES && self.is_read_only(memory) => {
+                Val::Stored(address)
+            }
             LayoutKind::Array(_, len) => self.read_array(&Place::At(address), len)?,
             LayoutKind::Tuple(fields) => {
                 Val::Record(RecordKind::Tuple, self.read_fields(address, fields)?)

@@ -100,7 +100,7 @@ impl Lowering<'_> {
         };
         let more = self.compare(op, start, end);
         self.leave_unless(more, step.done)?;
-        if adaptor == Adaptor::Inclusive {
+        if adaptor == Adaptor::Inclusive && step.backwards {
             let last = self.compare(CompareOp::Eq, start, end);
             self.set(&fields[2], last)?;
         }
@@ -109,9 +109,18 @@ impl Lowering<'_> {
             _ => self.usize(1),
         };
         if !step.backwards {
-            if adaptor == Adaptor::Stride {
-                let left = self.distance(start, end);
-                let last = self.compare(CompareOp::Le, left, size);
+            // The flag is set only where the counter would wrap. A launch mostly proves that it
+            // cannot, which leaves a counted loop.
+            if let Adaptor::Inclusive | Adaptor::Stride = adaptor {
+                let ty = self.b.scalar(start);
+                let reach = self.binary_with(BinaryOp::Min, size, ty.mask());
+                let greatest = self.b.constant(ty, ty.range().1 as u64);
+                let limit = self.moved(BinaryOp::Sub, greatest, reach);
+                let op = match adaptor {
+                    Adaptor::Inclusive => CompareOp::Gt,
+                    _ => CompareOp::Ge,
+                };
+                let last = self.compare(op, start, limit);
                 self.set(&fields[2], last)?;
             }
             let next = self.moved(BinaryOp::Add, start, size);

@@ -3,8 +3,8 @@
 use super::coefficients::CBRT;
 use super::pair::{self};
 use super::real::{
-    Real, exponent, is_ordinary, nearest, polynomial, power_of_two, reciprocal, root, scale, split,
-    times_sign, unrolled,
+    Real, exponent, inverse_root, is_ordinary, nearest, polynomial, power_of_two, reciprocal,
+    reciprocal_by_root, root, scale, split, times_sign, unrolled,
 };
 use crate::device;
 
@@ -23,10 +23,7 @@ pub fn divide<T: Real>(a: T, b: T, fuses: bool) -> T {
         } else {
             T::ONE / b
         };
-        let rough = a * y;
-        let q = rough.max(T::MIN).min(T::MAX);
-        let q = (-q).mul_add(b, a).mul_add(y, q);
-        if q.abs() > T::ZERO { q } else { rough }
+        corrected(a, b, y)
     } else {
         let ((top, raise), (bottom, lower)) = (split(a), split(b));
         let y = reciprocal(bottom);
@@ -40,6 +37,40 @@ pub fn divide<T: Real>(a: T, b: T, fuses: bool) -> T {
             a / if b_ordinary { T::ONE.copysign(b) } else { b }
         }
     }
+}
+
+/// `a / b`, for a driver with a [slow reciprocal](super::Arithmetic::slow_reciprocal). Divisions by
+/// one number share its reciprocal. Operands near the ends of the range are rare, and take a branch.
+#[device]
+pub fn divide_by_root(a: f32, b: f32) -> f32 {
+    // From here up, a residual has no denormal bits.
+    let small = power_of_two(-72);
+    let (y, minus_b) = (reciprocal_by_root(b), -b);
+    let q = minus_b.mul_add(a * y, a).mul_add(y, a * y);
+    if (a.abs() > small) & (q.abs() > small) {
+        return q;
+    }
+    let factor: f32 = power_of_two(if (a.abs() < small) | (b.abs() < small) {
+        64
+    } else {
+        -4
+    });
+    let (a, b) = (a * factor, b * factor);
+    let y = if is_ordinary(b) {
+        reciprocal_by_root(b)
+    } else {
+        inverse_root(b.abs()).copysign(b)
+    };
+    corrected(a, b, y)
+}
+
+/// `a * y`, corrected by its residual, where `y` is the reciprocal of `b`.
+#[device]
+fn corrected<T: Real>(a: T, b: T, y: T) -> T {
+    let rough = a * y;
+    let q = rough.max(T::MIN).min(T::MAX);
+    let q = (-q).mul_add(b, a).mul_add(y, q);
+    if q.abs() > T::ZERO { q } else { rough }
 }
 
 /// `a % b`, exactly: long division, a few bits at a time so that no step rounds.
@@ -69,17 +100,25 @@ pub fn remainder<T: Real>(a: T, b: T) -> T {
 /// The driver's square root, corrected by its residual.
 #[device]
 pub fn sqrt<T: Real>(x: T, fuses: bool) -> T {
-    let n = if x < T::ONE { T::BIAS / 4 + 1 } else { -1 };
-    let moderate = x * power_of_two::<T>(2 * n);
+    let (up, down) = if x < T::ONE {
+        (
+            power_of_two(T::BIAS / 4 * 2 + 2),
+            power_of_two(-1 - T::BIAS / 4),
+        )
+    } else {
+        (T::of(0.25), T::of(2.0))
+    };
+    let moderate = x * up;
+    let y = inverse_root(moderate);
     let s = if T::WIDE {
         root(moderate)
     } else {
-        moderate.sqrt()
+        moderate * y
     };
-    let s = pair::residual(moderate, s, s, fuses).mul_add(T::of(0.5) / s, s);
+    let s = pair::residual(moderate, s, s, fuses).mul_add(T::of(0.5) * y, s);
     let special = if x < T::ZERO { T::NAN } else { x };
     if (x > T::ZERO) & (x < T::INFINITY) {
-        s * power_of_two::<T>(-n)
+        s * down
     } else {
         special
     }

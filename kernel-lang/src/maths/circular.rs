@@ -3,29 +3,34 @@
 use super::coefficients::{ASIN, ATAN, COS, HALF_PI, QUARTER_PI, RIGHT_ANGLE, SIN, TWO_OVER_PI};
 use super::pair::{self, Pair};
 use super::real::{
-    Real, exponent, nearest, odd_series, part, polynomial, power_of_two, quotient, reciprocal,
-    root, times_sign, unrolled,
+    Real, exponent, nearest_product, odd_series, part, polynomial, power_of_two, quotient,
+    reciprocal, root, times_sign, unrolled,
 };
 use crate::device;
 use crate::numeric::mul_high;
 
-/// The `n` and the `r` within about π/4 with |x| = n π/2 + r. Only two bits of `n` are right.
+/// Gives `finish` the `n` and the `r` within about π/4 with |x| = n π/2 + r. Only two bits of `n`
+/// are right.
+///
+/// The usual case comes ahead of the branch, so that the sine and the cosine of one angle share it.
 #[device]
-fn reduce<T: Real>(x: T) -> (i32, Pair<T>) {
+fn reduced<T: Real>(x: T, finish: impl Fn(i32, Pair<T>) -> T) -> T {
     let x = x.abs();
+    // Cody and Waite's method: take away π/2 in parts whose multiples are exact.
+    let quadrant = nearest_product(x, std::f64::consts::FRAC_2_PI);
+    let (n, minus) = (T::whole(quadrant), |i: usize| -part::<T, 4>(HALF_PI, i));
+    let r = n.mul_add(minus(0), x);
+    let (r, first) = pair::ordered_sum(r, n * minus(1));
+    let (r, second) = pair::ordered_sum(r, n * minus(2));
+    let usual = finish(
+        quadrant,
+        pair::ordered_sum(r, n.mul_add(minus(3), first + second)),
+    );
     if (x > T::of(if T::WIDE { 1.6e6 } else { 6400.0 })) & (x < T::INFINITY) {
-        reduce_huge(x)
+        let (n, r) = reduce_huge(x);
+        finish(n, r)
     } else {
-        // Cody and Waite's method: take away π/2 in parts whose multiples are exact.
-        let quadrant = nearest(x * T::of(std::f64::consts::FRAC_2_PI));
-        let n = T::whole(quadrant);
-        let r = (-n).mul_add(part(HALF_PI, 0), x);
-        let (r, first) = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 1));
-        let (r, second) = pair::ordered_sum(r, -n * part::<T, 4>(HALF_PI, 2));
-        (
-            quadrant,
-            pair::ordered_sum(r, (-n).mul_add(part(HALF_PI, 3), first + second)),
-        )
+        usual
     }
 }
 
@@ -97,20 +102,22 @@ fn sine_in_quadrant<T: Real>(n: i32, r: T) -> T {
 
 #[device]
 pub fn sin<T: Real>(x: T) -> T {
-    let (n, r) = reduce(x);
-    times_sign(sine_in_quadrant(n, r.0), x)
+    times_sign(reduced(x, |n, r| sine_in_quadrant(n, r.0)), x)
 }
 
 #[device]
 pub fn cos<T: Real>(x: T) -> T {
-    let (n, r) = reduce(x);
-    sine_in_quadrant(n.wrapping_add(1), r.0)
+    reduced(x, |n, r| sine_in_quadrant(n.wrapping_add(1), r.0))
+}
+
+#[device]
+pub fn tan<T: Real>(x: T) -> T {
+    times_sign(reduced(x, |n, r| tangent_in_quadrant(n, r.0, r.1)), x)
 }
 
 /// The quotient of the sine and the cosine, before either is rounded.
 #[device]
-pub fn tan<T: Real>(x: T) -> T {
-    let (n, (r, lost)) = reduce(x);
+fn tangent_in_quadrant<T: Real>(n: i32, r: T, lost: T) -> T {
     let z = r * r;
     let sine = pair::ordered_sum(r, (z * polynomial(z, SIN)).mul_add(r, lost));
     let cosine = pair::ordered_sum(T::ONE, z.mul_add(polynomial(z, COS), -r * lost));
@@ -122,7 +129,7 @@ pub fn tan<T: Real>(x: T) -> T {
     let y = reciprocal(bottom.0);
     let q = top.0 * y;
     let q = ((-q).mul_add(bottom.0, top.0) + (-q).mul_add(bottom.1, top.1)).mul_add(y, q);
-    times_sign(if n & 1 == 0 { q } else { -q }, x)
+    if n & 1 == 0 { q } else { -q }
 }
 
 /// `right_angles` times π/2, plus `angle`.

@@ -6,8 +6,8 @@ use super::coefficients::{EXP, LN_2, SINH, TANH};
 use super::logarithm::ln_pair;
 use super::pair::{self};
 use super::real::{
-    Real, at_most, is_ordinary, limit, nearest, odd_series, part, polynomial, power_of_two,
-    quotient, reciprocal, scale, times_sign,
+    Real, at_most, is_ordinary, limit, nearest, nearest_product, odd_series, polynomial,
+    power_of_two, quotient, reciprocal, scale, times_sign,
 };
 use super::rounding::trunc;
 use crate::device;
@@ -21,13 +21,10 @@ fn bound<T: Real>() -> T {
 /// The `n` nearest to x / ln 2, and `x - n ln 2` as an exact part and a small one.
 #[device]
 fn reduce<T: Real>(x: T) -> (i32, T, T) {
-    let whole = nearest(x * T::of(consts::LOG2_E));
+    let whole = nearest_product(x, consts::LOG2_E);
     let n = T::whole(whole);
-    (
-        whole,
-        (-n).mul_add(part(LN_2, 0), x),
-        -n * part::<T, 2>(LN_2, 1),
-    )
+    let (high, low) = pair::constant::<T>(LN_2);
+    (whole, n.mul_add(-high, x), n * -low)
 }
 
 /// e^r - 1, for a reduced `r`.

@@ -17,11 +17,12 @@ mod rule;
 
 use std::sync::{Mutex, PoisonError};
 
-use lanefold_ir::{Builder, Exit, Function, MathOp, Op, Scalar, Values};
+use lanefold_ir::{BinaryOp, Builder, Constant, Exit, Function, MathOp, Op, Scalar, Values};
 use lanefold_passes::optimize;
 
 use crate::callee;
 use crate::lower::routine;
+use crate::numeric::halves;
 use crate::quote::Fact;
 use real::Real;
 pub use rule::{Arithmetic, Operation};
@@ -33,6 +34,7 @@ struct Key {
     ty: Scalar,
     fuses: bool,
     has_f64: bool,
+    slow_reciprocal: bool,
 }
 
 /// The routine to inline in place of `op`, whose result has the type `ty`, if it needs one.
@@ -56,6 +58,7 @@ pub fn replacement(
         ty,
         fuses: arithmetic.fuses,
         has_f64: arithmetic.has_f64,
+        slow_reciprocal: arithmetic.slow_reciprocal && !fast_math,
     };
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(&(_, function)) = built.iter().find(|entry| entry.0 == key) {
@@ -72,10 +75,13 @@ fn build(key: Key) -> Option<Function> {
         Scalar::F32 if key.has_f64 && key.operation == Operation::Math(MathOp::MulAdd) => {
             (callee!(fused::mul_add_through_f64), false)
         }
+        Scalar::F32 if key.slow_reciprocal && key.operation == Operation::Div => {
+            (callee!(algebraic::divide_by_root), false)
+        }
         Scalar::F32 => source::<f32>(key.operation)?,
         _ => source::<f64>(key.operation)?,
     };
-    let operands = vec![key.ty; key.operation.arity()];
+    let operands = key.operation.operands(key.ty);
     let params: Vec<Scalar> = operands
         .iter()
         .copied()
@@ -85,28 +91,49 @@ fn build(key: Key) -> Option<Function> {
 
     let mut function = Function::new(format!("{:?}", key.operation));
     let mut b = Builder::new(&mut function);
-    let inputs = b.fresh(&vec![key.ty.into(); operands.len()]);
+    let inputs = b.fresh(&Vec::from_iter(operands.iter().map(|&ty| ty.into())));
     let fuses = takes_fuses.then(|| b.bool(key.fuses));
     let args: Values = inputs.iter().copied().chain(fuses).collect();
     let results = b.inline(&general, &args);
     function.body = b.finish(Exit::Yield(results));
     function.body.params = inputs;
 
-    optimize::construct_ssa(&mut function);
     optimize::simplify(&mut function);
+    if key.slow_reciprocal && key.ty == Scalar::F32 {
+        replace_reciprocals(&mut function);
+        optimize::simplify(&mut function);
+    }
     optimize::remove_dead_params(&mut function);
     Some(function)
+}
+
+/// Computes each `1 / x` of a routine from the driver's inverse square root.
+fn replace_reciprocals(function: &mut Function) {
+    let by_root = routine("maths", &[Scalar::F32], callee!(real::reciprocal_by_root));
+    let by_root = by_root.expect("the routines are valid device code");
+    let (constants, one) = (function.constants(), Constant::float(Scalar::F32, 1.0));
+    function.rewrite(|b, inst| {
+        if let Op::Binary(BinaryOp::Div, top, x) = inst.op
+            && constants[top.index()] == Some(one)
+        {
+            return Some(b.inline(&by_root, &[x]));
+        }
+        b.insts.push(inst);
+        None
+    });
 }
 
 /// The device function for `operation`, and whether its last parameter is `fuses`.
 fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
     let math = match operation {
+        Operation::FromHalf => return Some((callee!(halves::widen_in_software), false)),
+        Operation::ToHalf => return Some((callee!(halves::narrow_in_software), false)),
         Operation::Div => return Some((callee!(algebraic::divide::<T>), true)),
         Operation::Rem => return Some((callee!(algebraic::remainder::<T>), false)),
         Operation::Math(math) => math,
     };
     Some(match math {
-        MathOp::Abs => return None,
+        MathOp::Abs | MathOp::InverseSqrt => return None,
         MathOp::Floor => (callee!(rounding::floor::<T>), false),
         MathOp::Ceil => (callee!(rounding::ceil::<T>), false),
         MathOp::Trunc => (callee!(rounding::trunc::<T>), false),

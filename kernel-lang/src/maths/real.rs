@@ -2,9 +2,12 @@
 //!
 //! `mul_add` may round once or twice here, and `/` and `sqrt` are the driver's own.
 
+use lanefold_ir::MathOp;
+
 use crate::device;
 use crate::lower::{Flow, Lowering, Val};
 use crate::numeric::Float;
+use crate::numeric::primitive::math;
 
 /// `f32` or `f64`.
 #[device]
@@ -136,8 +139,19 @@ pub fn split<T: Real>(x: T) -> (T, i32) {
 /// The integer nearest to a small `x`, without the cost of a saturating cast.
 #[device]
 pub fn nearest<T: Real>(x: T) -> i32 {
-    let anchor = T::of(1.5) * power_of_two::<T>(T::FRACTION);
-    ((x + anchor).bits() as i32).wrapping_sub(anchor.bits() as i32)
+    ((x + anchor()).bits() as i32).wrapping_sub(anchor::<T>().bits() as i32)
+}
+
+/// [`nearest`] of `x * factor`.
+#[device]
+pub fn nearest_product<T: Real>(x: T, factor: f64) -> i32 {
+    (x.mul_add(T::of(factor), anchor()).bits() as i32).wrapping_sub(anchor::<T>().bits() as i32)
+}
+
+/// A number whose last place is 1, as is that of its sum with any small number.
+#[device]
+fn anchor<T: Real>() -> T {
+    T::of(1.5) * power_of_two::<T>(T::FRACTION)
 }
 
 /// Whether `x` is finite and not zero.
@@ -176,6 +190,15 @@ pub fn reciprocal<T: Real>(x: T) -> T {
     }
 }
 
+/// `1 / x` within 1 ULP, for a moderate `x`, on a driver that fuses.
+#[device]
+pub fn reciprocal_by_root(x: f32) -> f32 {
+    let root = inverse_root(x.abs());
+    let size = root * root;
+    let y = x * size * size;
+    (-x).mul_add(y, 1.0).mul_add(y, y)
+}
+
 /// `a / b` within 1.5 ULP, or hardly over half of one with fusing, for a moderate `b`.
 #[device]
 pub fn quotient<T: Real>(a: T, b: T) -> T {
@@ -184,11 +207,18 @@ pub fn quotient<T: Real>(a: T, b: T) -> T {
     (-q).mul_add(b, a).mul_add(y, q)
 }
 
+/// The driver's `1 / sqrt(x)`, for a positive `x`.
+#[device]
+#[intrinsic(|cx, args| math::<T>(cx, MathOp::InverseSqrt, args))]
+pub fn inverse_root<T: Real>(x: T) -> T {
+    T::ONE / x.sqrt()
+}
+
 /// The square root within 1 ULP, of zero or a moderate `x`.
 #[device]
 pub fn root<T: Real>(x: T) -> T {
     let mut s = x.sqrt();
-    let slope = T::of(0.5) / s;
+    let slope = T::of(0.5) * inverse_root(x);
     if T::WIDE {
         s = (-s).mul_add(s, x).mul_add(slope, s);
     }

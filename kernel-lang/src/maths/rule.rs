@@ -1,6 +1,6 @@
 //! Which of a driver's float operations are good enough to keep.
 
-use lanefold_ir::{BinaryOp, MathOp, Op, Scalar};
+use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp};
 
 /// What a driver's floats can be trusted with. The default is what Vulkan promises.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -11,8 +11,13 @@ pub struct Arithmetic {
     pub fuses: bool,
     /// Its `f32` division and square root are correctly rounded.
     pub exact_f32: bool,
+    /// Its `f32` division is a long sequence, so a reciprocal is better made from an inverse square
+    /// root. It also fuses, flushes denormals, and gives that root of 0 and of infinity.
+    pub slow_reciprocal: bool,
     /// Its `f64` division and square root are correctly rounded.
     pub exact_f64: bool,
+    /// It converts to and from `f16`, to the nearest and with denormals.
+    pub halves: bool,
     /// It has `f64`.
     pub has_f64: bool,
 }
@@ -24,7 +29,8 @@ impl Arithmetic {
         let wide = ty == Scalar::F64;
         let exact = if wide { self.exact_f64 } else { self.exact_f32 };
         match operation {
-            Operation::Math(M::Abs) => false,
+            Operation::Math(M::Abs | M::InverseSqrt) => false,
+            Operation::FromHalf | Operation::ToHalf => !self.halves,
             Operation::Div | Operation::Math(M::Sqrt) => !exact && !fast_math,
             Operation::Math(M::MulAdd) => !self.fuses && !fast_math,
             // A library may be within its bound and still give 24.999998 for the square of 5.
@@ -48,6 +54,10 @@ pub enum Operation {
     Rem,
     /// A method of std.
     Math(MathOp),
+    /// The conversion from `f16`.
+    FromHalf,
+    /// The conversion to `f16`.
+    ToHalf,
 }
 
 impl Operation {
@@ -57,6 +67,8 @@ impl Operation {
             Op::Binary(BinaryOp::Div, ..) if ty.is_float() => Some(Self::Div),
             Op::Binary(BinaryOp::Rem, ..) if ty.is_float() => Some(Self::Rem),
             Op::Math(math, _) => Some(Self::Math(math)),
+            Op::Unary(UnaryOp::FromHalf, _) => Some(Self::FromHalf),
+            Op::Unary(UnaryOp::ToHalf, _) => Some(Self::ToHalf),
             _ => None,
         }
     }
@@ -66,6 +78,16 @@ impl Operation {
         match self {
             Self::Div | Self::Rem => 2,
             Self::Math(math) => math.arity(),
+            Self::FromHalf | Self::ToHalf => 1,
+        }
+    }
+
+    /// The types of its operands, given that of its result.
+    pub fn operands(self, ty: Scalar) -> Vec<Scalar> {
+        match self {
+            Self::Div | Self::Rem | Self::Math(_) => vec![ty; self.arity()],
+            Self::FromHalf => vec![Scalar::U32],
+            Self::ToHalf => vec![Scalar::F32],
         }
     }
 }

@@ -5,7 +5,9 @@
 use std::cmp::Ordering;
 
 use half::{bf16, f16};
+use lanefold_ir::UnaryOp;
 
+use super::primitive::unary;
 use crate::device;
 
 /// The difference between the exponent fields of `f32` and `f16`, in its place in an `f32`.
@@ -14,7 +16,29 @@ const F16_STEP: f32 = 1.0 / (1 << 24) as f32;
 
 #[device]
 pub fn f16_to_f32(x: f16) -> f32 {
-    let bits = x.to_bits() as u32;
+    from_half(x.to_bits() as u32)
+}
+
+#[device]
+pub fn f16_from_f32(x: f32) -> f16 {
+    f16::from_bits(to_half(x) as u16)
+}
+
+#[device]
+#[intrinsic(with!(unary, UnaryOp::FromHalf))]
+fn from_half(bits: u32) -> f32 {
+    f16::from_bits(bits as u16).to_f32()
+}
+
+#[device]
+#[intrinsic(with!(unary, UnaryOp::ToHalf))]
+fn to_half(x: f32) -> u32 {
+    f16::from_f32(x).to_bits().into()
+}
+
+/// [`UnaryOp::FromHalf`], for a driver that lacks it.
+#[device]
+pub fn widen_in_software(bits: u32) -> f32 {
     let size = bits & 0x7fff;
     let widened = if size < 0x400 {
         (size as f32 * F16_STEP).to_bits()
@@ -24,8 +48,9 @@ pub fn f16_to_f32(x: f16) -> f32 {
     f32::from_bits((bits & 0x8000) << 16 | widened)
 }
 
+/// [`UnaryOp::ToHalf`], for a driver that lacks it.
 #[device]
-pub fn f16_from_f32(x: f32) -> f16 {
+pub fn narrow_in_software(x: f32) -> u32 {
     let size = x.to_bits() & 0x7fff_ffff;
     let narrowed = if x.is_nan() {
         0x7e00
@@ -35,7 +60,7 @@ pub fn f16_from_f32(x: f32) -> f16 {
     } else {
         shift_to_nearest(size - REBIAS, 13).min(0x7c00)
     };
-    f16::from_bits((x.to_bits() >> 16 & 0x8000 | narrowed) as u16)
+    x.to_bits() >> 16 & 0x8000 | narrowed
 }
 
 /// Through `f32`, as `half` goes on x86.

@@ -23,10 +23,10 @@ macro_rules! with {
 }
 
 mod float;
-mod halves;
+pub(crate) mod halves;
 mod int;
 mod int_methods;
-mod primitive;
+pub(crate) mod primitive;
 mod representation;
 #[cfg(feature = "glam")]
 mod vectors;

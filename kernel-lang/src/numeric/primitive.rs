@@ -84,7 +84,7 @@ pub fn transmute<F: DeviceType, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Va
     Ok(cx.unflatten(T::__TYPE, &[bits]))
 }
 
-/// Lowers an operation on one integer.
+/// Lowers an operation on one number.
 pub fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
     let value = cx.scalar(&args[0])?;
     Ok(Val::Scalar(cx.b.unary(op, value)))

@@ -12,6 +12,9 @@
 //! The code that fills the record is far longer than a check, and a driver's compile time grows
 //! faster than the code. So a kernel with many checks has one copy, after a scope around its body.
 //! A check that fails breaks out of that scope, with its site and its arguments.
+//!
+//! So does a kernel with a check in nested loops. A driver may otherwise leave the record's atomics
+//! inside them, take them for a spin lock, and stop bringing a subgroup's lanes back together.
 
 use lanefold_ir::report::{MAX_ARGS, PRINT_BYTES};
 use smallvec::smallvec;
@@ -48,7 +51,9 @@ pub fn lower_checks(function: &mut Function) -> Result<(), TooManyArguments> {
         let location = function[site].location;
         return Err(TooManyArguments { location, count });
     }
-    if let Some((count, _)) = most.filter(|_| checks.len() >= SHARED_FROM) {
+    if let Some((count, _)) =
+        most.filter(|_| checks.len() >= SHARED_FROM || has_check_within(&function.body, 2))
+    {
         share_record(function, count);
     }
     function.rewrite(|b, inst| {
@@ -64,6 +69,18 @@ pub fn lower_checks(function: &mut Function) -> Result<(), TooManyArguments> {
         None
     });
     Ok(())
+}
+
+/// Whether `block` has a check inside at least so many loops.
+fn has_check_within(block: &Block, loops: usize) -> bool {
+    block.insts.iter().any(|inst| match &inst.op {
+        Op::Check { .. } => loops == 0,
+        Op::Loop { body, .. } => has_check_within(body, loops.saturating_sub(1)),
+        op => op
+            .blocks()
+            .iter()
+            .any(|block| has_check_within(block, loops)),
+    })
 }
 
 fn unless(b: &mut Builder<'_>, holds: Value, fail: impl FnOnce(&mut Builder<'_>) -> Exit) {

@@ -14,17 +14,22 @@
 //!
 //! That is the fast path. If one of the items is outside the range, returns early or fails a check,
 //! nothing has been written yet, so the hardware item leaves the fast path and runs its items
-//! again, one at a time, in a loop. [`can_coarsen`] refuses a kernel that could stop after a write.
+//! again, one at a time, in a loop. [`Coarsening::of`] refuses a kernel that could stop after a write.
+//!
+//! Items that take the same way through a loop run it together (unroll-and-jam). A load whose index
+//! they share is then made once for all of them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::Work;
 use super::ids::{Coordinates, IdBuilder, multiply_add};
 use super::replicate::{inline_item, jam};
+use super::{Work, sharing};
+use crate::optimize::{self, contains};
 use lanefold_ir::Builtin;
 use lanefold_ir::{
-    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, MemoryOrder, Op, Scalar, Space,
-    UnaryOp, Value, Values,
+    BinaryOp, Block, Builder, CompareOp, Exit, Function, Inst, Label, MemoryOrder, Op, Scalar,
+    Space, UnaryOp, Value, Values,
 };
 
 /// How many items a hardware item runs.
@@ -32,53 +37,62 @@ pub const COARSENING: u64 = 4;
 
 /// The highest cost of a kernel that is worth copying. A longer one hides the latency of its loads
 /// by itself.
-const MAX_COST: usize = 200;
+const MAX_COST: usize = 250;
 
-/// The cost of a float function, in instructions.
-const MATH_COST: usize = 20;
+/// The same for a kernel with loops, which are partly unrolled by now.
+const MAX_LOOP_COST: usize = 600;
 
 /// How many adjacent elements of type `ty` one wide access moves. That is at most 16 bytes.
 pub const fn wide_count(ty: Scalar) -> u64 {
     if ty.bytes() == 8 { 2 } else { COARSENING }
 }
 
-/// Whether a kernel that does not see its groups can be coarsened, and would gain.
-pub fn can_coarsen(function: &Function) -> bool {
-    let (mut cost, mut possible) = (0, function.body.exit == Exit::Return);
-    function.body.visit(&mut |inst| {
-        cost += if let Op::Math(..) = inst.op {
-            MATH_COST
-        } else {
-            1
-        };
-        possible &= match inst.op {
-            Op::Loop { .. } | Op::Print { .. } | Op::Fence(_) | Op::Collective(_) => false,
-            Op::Atomic { order, .. } if order != MemoryOrder::Relaxed => false,
-            _ => inst.op.memory().is_none_or(|memory| {
-                matches!(
-                    function[memory].space,
-                    Space::Global { .. } | Space::Constant { .. }
-                )
-            }),
-        };
-    });
-    let insts = &function.body.insts;
-    let writes = |inst: &Inst| {
-        contains(inst, |op| {
-            matches!(op, Op::Store { .. } | Op::Atomic { .. })
-        })
-    };
-    let first_write = insts.iter().position(writes).unwrap_or(insts.len());
-    possible
-        && cost <= MAX_COST
-        && insts.iter().any(|inst| inst.op.memory().is_some())
-        && !insts[first_write..].iter().any(may_stop)
+/// How a kernel that does not see its groups gains from coarsening.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Coarsening {
+    /// It is short and has no loop, and gains from having more loads in flight.
+    Streams,
+    /// Its items share loads in a loop if they are neighbours along one of these indices.
+    Shares(SmallVec<[u8; 4]>),
 }
 
-/// Whether `test` holds for `inst` or anything nested in it.
-fn contains(inst: &Inst, test: impl Fn(&Op) -> bool) -> bool {
-    let nested = |block: &&Block| block.any(&mut |inst| test(&inst.op));
-    test(&inst.op) || inst.op.blocks().iter().any(nested)
+impl Coarsening {
+    /// `None` if the kernel cannot be coarsened, or would not gain.
+    pub fn of(function: &Function) -> Option<Self> {
+        let cost = optimize::cost(&function.body);
+        let (mut loops, mut possible) = (false, function.body.exit == Exit::Return);
+        function.body.visit(&mut |inst| {
+            loops |= matches!(inst.op, Op::Loop { .. });
+            possible &= match inst.op {
+                Op::Print { .. } | Op::Fence(_) | Op::Collective(_) => false,
+                Op::Atomic { order, .. } if order != MemoryOrder::Relaxed => false,
+                _ => inst.op.memory().is_none_or(|memory| {
+                    matches!(
+                        function[memory].space,
+                        Space::Global { .. } | Space::Constant { .. }
+                    )
+                }),
+            };
+        });
+        let insts = &function.body.insts;
+        let writes = |inst: &Inst| {
+            contains(inst, |op| {
+                matches!(op, Op::Store { .. } | Op::Atomic { .. })
+            })
+        };
+        let first_write = insts.iter().position(writes).unwrap_or(insts.len());
+        if !possible || insts[first_write..].iter().any(may_stop) {
+            return None;
+        }
+        if !loops {
+            let accesses = insts.iter().any(|inst| inst.op.memory().is_some());
+            return (cost <= MAX_COST && accesses).then_some(Self::Streams);
+        }
+        let axes = 0..function.attributes.rank.unwrap_or(1) as u8;
+        let pays = |&axis: &u8| cost <= MAX_LOOP_COST && sharing::pays_along(function, axis);
+        let axes: SmallVec<[u8; 4]> = axes.filter(pays).collect();
+        (!axes.is_empty()).then_some(Self::Shares(axes))
+    }
 }
 
 fn may_stop(inst: &Inst) -> bool {
@@ -125,12 +139,17 @@ pub(super) fn expand(
         let restart = Exit::Break(label, Values::new());
         let ragged = ids.outside(b, &all_coords[all_coords.len() - 1].position);
         b.exit_if(ragged, restart.clone());
-        let copy = |coords: &Coordinates| {
-            let copy = b.copy_block(unlowered, &mut FxHashMap::default());
-            ids.bind(b, coords, copy)
+        let copies: Vec<Block> = (all_coords.iter())
+            .map(|_| b.copy_block(unlowered, &mut FxHashMap::default()))
+            .collect();
+        let mut interleaver = Interleaver {
+            varying: sharing::varying(b.function, &copies[0], ids.layout.axes[dimension]),
+            params: FxHashMap::default(),
+            restart,
         };
-        let copies: Vec<Block> = all_coords.iter().map(copy).collect();
-        interleave(b, copies, wide, &restart);
+        let bind = |(coords, copy): (&Coordinates, Block)| ids.bind(b, coords, copy);
+        let copies: Vec<Block> = all_coords.iter().zip(copies).map(bind).collect();
+        interleaver.insts(b, copies, wide);
         Exit::Return
     });
     let zero = b.constant(index, 0);
@@ -147,24 +166,89 @@ pub(super) fn expand(
     Exit::Return
 }
 
-fn interleave(b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16], restart: &Exit) {
-    let mut accesses: u16 = 0;
-    for row in jam(copies) {
-        b.location = row[0].location;
-        let is_access = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
-        if is_access && wide.contains(&accesses) {
-            vectorize(b, &row);
-        } else if let Op::Check { .. } = row[0].op {
-            restart_unless_all(b, &row, restart);
-        } else {
-            for mut inst in row {
-                for block in inst.op.blocks_mut() {
-                    restart_where_it_stops(b, block, restart);
+/// Interleaves the copies of a body. The first copy gives the labels.
+struct Interleaver {
+    /// The values of the first copy that differ in the others.
+    varying: FxHashSet<Value>,
+    /// For each loop, whether each of its parameters does.
+    params: FxHashMap<Label, Vec<bool>>,
+    restart: Exit,
+}
+
+impl Interleaver {
+    /// Appends the instructions of `copies`. `wide` numbers the accesses to join.
+    fn insts(&mut self, b: &mut Builder<'_>, copies: Vec<Block>, wide: &[u16]) {
+        let mut accesses: u16 = 0;
+        for row in jam(copies) {
+            b.location = row[0].location;
+            let is_access = matches!(row[0].op, Op::Load { .. } | Op::Store { .. });
+            if is_access && wide.contains(&accesses) {
+                vectorize(b, &row);
+            } else if let Op::Check { .. } = row[0].op {
+                restart_unless_all(b, &row, &self.restart);
+            } else if sharing::is_jammed(&row[0]) {
+                self.construct(b, row);
+            } else {
+                for mut inst in row {
+                    for block in inst.op.blocks_mut() {
+                        restart_where_it_stops(b, block, &self.restart);
+                    }
+                    b.insts.push(inst);
                 }
-                b.insts.push(inst);
             }
+            accesses += u16::from(is_access);
         }
-        accesses += u16::from(is_access);
+    }
+
+    /// Appends one construct for all the copies of it.
+    fn construct(&mut self, b: &mut Builder<'_>, row: Vec<Inst>) {
+        let mut op = row[0].op.clone();
+        if let Op::Loop { label, init, body } = &mut op {
+            let varies = body.params.iter().map(|it| self.varying.contains(it));
+            self.params.insert(*label, varies.collect());
+            *init = self.distinct(*label, row.iter().map(|inst| inst.op.operands()));
+        }
+        for (at, block) in op.blocks_mut().into_iter().enumerate() {
+            let mut copies: Vec<Block> = row.iter().map(|it| it.op.blocks()[at].clone()).collect();
+            let mut params = Values::new();
+            if let Op::Loop { label, .. } = row[0].op {
+                params = self.distinct(label, copies.iter().map(|copy| copy.params.clone()));
+                for copy in &mut copies {
+                    let pairs = copy
+                        .params
+                        .iter()
+                        .copied()
+                        .zip(block.params.iter().copied());
+                    let shared: FxHashMap<Value, Value> = pairs
+                        .filter(|(_, first)| !self.varying.contains(first))
+                        .collect();
+                    copy.map_uses(&mut |value| *shared.get(&value).unwrap_or(&value));
+                }
+            }
+            let given = copies.iter().map(|copy| Values::from(copy.exit.values()));
+            let exit = match block.exit {
+                Exit::Yield(_) => Exit::Yield(given.flatten().collect()),
+                Exit::Break(label, _) => Exit::Break(label, given.flatten().collect()),
+                Exit::Continue(label, _) => Exit::Continue(label, self.distinct(label, given)),
+                Exit::Return => self.restart.clone(),
+                Exit::Unreachable => Exit::Unreachable,
+            };
+            *block = b.block(params, |b| {
+                self.insts(b, copies, &[]);
+                exit
+            });
+        }
+        b.define(row.into_iter().flat_map(|inst| inst.results).collect(), op);
+    }
+
+    /// Of each copy's values for the parameters of a loop, the first copy's and those that vary.
+    fn distinct(&self, label: Label, mut copies: impl Iterator<Item = Values>) -> Values {
+        let mut all = copies.next().unwrap_or_default();
+        for values in copies {
+            let own = values.into_iter().zip(&self.params[&label]);
+            all.extend(own.filter(|it| *it.1).map(|it| it.0));
+        }
+        all
     }
 }
 

@@ -1,7 +1,8 @@
 //! Strength reduction of a division by a number that is fixed for a launch.
 //!
-//! Splitting a linear id into indices divides by the range's extents. The host computes a
-//! [`Reciprocal`] of each and passes it as parameters, so one module serves every extent.
+//! Splitting a linear id into indices divides by the range's extents, and kernels divide by their
+//! arguments. The host computes a [`Reciprocal`] of each and passes it as parameters, so one module
+//! serves every divisor. The method is that of Granlund and Montgomery.
 //!
 //! ```text
 //! %q: u32 = div %n %d  =>  %high: u32 = mul_high %n %multiplier
@@ -9,11 +10,21 @@
 //!                          %q: u32 = shr %sum %shift
 //! ```
 
-use lanefold_ir::{BinaryOp, Builder, Scalar, Value};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+use super::{Divisor, Items, LaunchParam};
+use lanefold_ir::{
+    BinaryOp, Builder, CompareOp, Constant, Function, Op, ParamId, Role, Scalar, UnaryOp, Value,
+    eval,
+};
+
+/// The most divisors of one kernel that get a multiplier, since each takes two parameters.
+const MAX_DIVISORS: usize = 8;
 
 /// Divides by one number: `n / d == (mul_high(n, multiplier) + n) >> shift`.
 ///
-/// The divisor and the dividends must leave the type's top bit clear, so that the sum cannot wrap.
+/// The sum has one bit more than the type, unless the dividend leaves its top bit clear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reciprocal {
     /// `2^(bits + shift) / d`, rounded up, less its top bit.
@@ -34,7 +45,111 @@ impl Reciprocal {
     }
 }
 
-/// The quotient and the remainder of `n`, given a divisor, its multiplier and its shift.
+/// Rewrites each division by a number that [`uniform_values`] gives, if it has the parameters in
+/// `known`. Returns what each added parameter holds.
+pub fn divide_by_multiplying(function: &mut Function, known: &[usize]) -> Vec<LaunchParam> {
+    let is_uniform = uniform_integers(function, known);
+    let constants = function.constants();
+    let (mut inputs, mut params) = (Vec::new(), FxHashMap::<Value, [ParamId; 2]>::default());
+    function.rewrite(|b, inst| {
+        if let Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), n, d) = inst.op
+            && is_uniform[d.index()]
+            && constants[d.index()].is_none()
+            && b.scalar(d).bits() >= 32
+            && (params.len() < MAX_DIVISORS || params.contains_key(&d))
+        {
+            let (ty, number) = (b.scalar(d).unsigned(), params.len());
+            let own = *params.entry(d).or_insert_with(|| {
+                inputs.extend(
+                    [LaunchParam::Multiplier, LaunchParam::Shift].map(|it| it(Divisor::Kernel(d))),
+                );
+                ["multiplier", "shift"].map(|part| {
+                    b.function
+                        .add_param(format!("divisor.{number}.{part}"), ty, Role::Value)
+                })
+            });
+            let reciprocal = own.map(|param| b.param(param));
+            return Some(smallvec![divide_any(b, op, n, d, reciprocal)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+    inputs
+}
+
+/// Whether each value is one that [`uniform_values`] gives, if it has the parameters in `known`.
+pub(super) fn uniform_integers(function: &Function, known: &[usize]) -> Vec<bool> {
+    let mut is_uniform = vec![false; function.values.len()];
+    function.body.visit(&mut |inst| {
+        if inst.op.is_pure() && !function.scalar(inst.results[0]).is_float() {
+            is_uniform[inst.results[0].index()] = match inst.op {
+                Op::Param(param) => known.contains(&param.index()),
+                Op::Id(id) => id.is_uniform(),
+                ref op => op.operands().iter().all(|it| is_uniform[it.index()]),
+            };
+        }
+    });
+    is_uniform
+}
+
+/// The value of each integer that depends only on the launch and on its known parameters. One that
+/// would divide by zero has none.
+pub fn uniform_values(function: &Function, items: Items<'_>) -> FxHashMap<Value, Constant> {
+    let mut values = FxHashMap::default();
+    function.body.visit(&mut |inst| {
+        let [result] = inst.results[..] else { return };
+        let ty = function.scalar(result);
+        let value = match inst.op {
+            _ if ty.is_float() => None,
+            Op::Const(constant) => Some(constant),
+            Op::Param(param) => items.params[param.index()].map(|bits| Constant::new(ty, bits)),
+            Op::Id(id) => items.extent(id).map(|extent| Constant::new(ty, extent)),
+            _ => eval::op(&inst.op, ty, |operand| values.get(&operand).copied()),
+        };
+        values.extend(value.map(|value| (result, value)));
+    });
+    values
+}
+
+/// `n / d` or `n % d` for any `n`, given the multiplier and the shift of the size of `d`.
+fn divide_any(
+    b: &mut Builder<'_>,
+    op: BinaryOp,
+    n: Value,
+    d: Value,
+    reciprocal: [Value; 2],
+) -> Value {
+    let ty = b.scalar(n);
+    let negate_if = |b: &mut Builder<'_>, sign: Value, value: Value| {
+        if !ty.is_signed() {
+            return value;
+        }
+        let (is_negative, negated) = (
+            b.compare_with(CompareOp::Lt, sign, 0),
+            b.unary(UnaryOp::Neg, value),
+        );
+        b.select(is_negative, negated, value)
+    };
+    let size = negate_if(b, n, n);
+    let size = b.cast(ty.unsigned(), size);
+    // Halving before the sum keeps it from wrapping. Only the divisor 1 has no shift to spare.
+    let first = b.binary_with(BinaryOp::Min, reciprocal[1], 1);
+    let second = b.binary(BinaryOp::Sub, reciprocal[1], first);
+    let high = b.binary(BinaryOp::MulHigh, size, reciprocal[0]);
+    let rest = b.binary(BinaryOp::Sub, size, high);
+    let half = b.binary(BinaryOp::Shr, rest, first);
+    let sum = b.binary(BinaryOp::Add, half, high);
+    let quotient = b.binary(BinaryOp::Shr, sum, second);
+    let (quotient, signs) = (b.cast(ty, quotient), b.binary(BinaryOp::Xor, n, d));
+    let quotient = negate_if(b, signs, quotient);
+    if op == BinaryOp::Div {
+        return quotient;
+    }
+    let whole = b.binary(BinaryOp::Mul, quotient, d);
+    b.binary(BinaryOp::Sub, n, whole)
+}
+
+/// The quotient and the remainder of an `n` whose top bit is clear, given a divisor, its multiplier and its shift.
 pub(super) fn divide(
     b: &mut Builder<'_>,
     n: Value,

@@ -59,6 +59,7 @@ impl IdBuilder<'_> {
         let divisor = |divisor: Divisor, part: &str| match divisor {
             Divisor::Items(dimension) => (format!("items.{dimension}{part}"), index),
             Divisor::Tiles(dimension) => (format!("tiles.{dimension}{part}"), Scalar::U32),
+            Divisor::Kernel(_) => unreachable!("no id depends on the kernel's divisors"),
         };
         let range = |name: &str, axis: Axis| match axis {
             Axis::Index(axis) => (format!("{name}_range.{axis}"), index),

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use lanefold_ir::MAX_RANK;
-use lanefold_ir::{Id, Scalar};
+use lanefold_ir::{Id, Scalar, Value};
 
 /// The structure of a launch.
 ///
@@ -111,7 +111,7 @@ impl Layout {
     }
 }
 
-/// A parameter that id expansion adds. The host computes it for each dispatch.
+/// A parameter that a pass adds. The host computes it for each dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LaunchParam {
     /// The first global id of an index.
@@ -137,4 +137,6 @@ pub enum Divisor {
     Items(usize),
     /// How many tiles the dispatch has along a dimension. It is a `U32`.
     Tiles(usize),
+    /// The size of this value of the kernel, which is the same for all items.
+    Kernel(Value),
 }

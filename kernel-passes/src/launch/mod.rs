@@ -18,14 +18,18 @@
 //! | Pass | Job |
 //! |---|---|
 //! | [`substitute`] | specialises the kernel for known numbers |
+//! | [`delinearize()`] | runs a kernel that divides its id into rows over two dimensions |
 //! | [`keep_endless_loops`] | keeps a driver from deleting a loop that may never end |
 //! | [`vectorize_accesses`] | joins accesses to adjacent elements |
+//! | [`divide_by_multiplying`] | divides by an argument through a multiplier from the host |
 //! | [`expand()`] | lowers checks and ids, and coarsens the kernel or wraps it in loops |
-//! | [`narrow_indices`] | computes indices in 32 bits |
+//! | [`narrow_integers`] | computes in 32 bits what needs no more |
+//! | [`split_offsets`] | takes the constant and the uniform part out of each index |
 
 mod affine;
 mod checks;
 mod coarsen;
+mod delinearize;
 mod divide;
 mod endless_loops;
 mod expand;
@@ -35,9 +39,11 @@ mod items;
 mod layout;
 mod loops;
 mod narrow;
+mod offsets;
 mod prove;
 mod races;
 mod replicate;
+mod sharing;
 mod slice;
 mod specialise;
 mod strides;
@@ -45,16 +51,18 @@ mod vectorize;
 
 pub(crate) use checks::record_failure;
 pub use checks::{TooManyArguments, lower_checks};
-pub use coarsen::{COARSENING, can_coarsen, wide_count};
-pub use divide::Reciprocal;
+pub use coarsen::{COARSENING, Coarsening, wide_count};
+pub use delinearize::delinearize;
+pub use divide::{Reciprocal, divide_by_multiplying, uniform_values};
 pub use endless_loops::keep_endless_loops;
 pub use expand::{expand, global_linear_id};
 pub use footprint::shared_bytes;
 pub use items::Items;
 pub use layout::{Divisor, GridMapping, LaunchParam, Layout, Rows, StripMining, Work};
 pub use loops::{VERSIONED_STRIP, can_version};
-pub use narrow::narrow_indices;
-pub use prove::{Proof, ProofObligations};
+pub use narrow::narrow_integers;
+pub use offsets::split_offsets;
+pub use prove::{Narrowing, ParamRange, Proof, ProofObligations};
 pub use races::{Race, RaceSuspects};
 pub use slice::{Guard, Slice};
 pub use specialise::{set_shared_lengths, shared_lengths, substitute};

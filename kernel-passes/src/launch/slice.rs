@@ -54,7 +54,7 @@ impl Slice {
     }
 
     /// The slice that holds every value, and no guard.
-    pub(super) fn whole(function: &Function) -> Self {
+    pub fn whole(function: &Function) -> Self {
         Self {
             members: vec![true; function.values.len()],
             guards: Vec::new(),

@@ -37,6 +37,9 @@ struct LinearValue {
     slopes: Slopes,
     /// That part, if it is the same for all items: the value at the range's start.
     base: Option<u64>,
+    /// The bits of the base that may be wrong, since it depends on an unknown argument. They are the
+    /// high ones.
+    unknown: u64,
 }
 
 /// A load or a store.
@@ -50,8 +53,12 @@ pub struct StridedAccess {
     pub volatile: bool,
     /// How far its index moves with each index of the range.
     pub slopes: [u64; MAX_RANK],
-    /// Its index at the range's start, if the slopes tell all the rest.
+    /// Whether the slopes tell all of how its index differs between items.
+    pub is_linear: bool,
+    /// Its index at the range's start, if it is linear and that is known.
     pub base: Option<u64>,
+    /// The same modulo 4, which may be known where some arguments are not.
+    pub low_base: Option<u64>,
 }
 
 /// How one launch uses its global ids.
@@ -123,7 +130,8 @@ impl<'a> StrideAnalysis<'a> {
 
     fn constant(&self, value: Value) -> Option<u64> {
         let line = self.lines.get(&value)?;
-        line.base.filter(|_| line.slopes == FLAT)
+        line.base
+            .filter(|_| line.slopes == FLAT && line.unknown == 0)
     }
 
     fn observe(&mut self, value: Value) {
@@ -157,9 +165,19 @@ impl<'a> StrideAnalysis<'a> {
             Op::Id(id @ Id::GlobalRange(_)) => self.items.extent(id),
             _ => eval::op(&inst.op, ty, operand).map(|constant| constant.bits),
         };
-        if base.is_some() {
-            self.lines
-                .insert(result, LinearValue { slopes: FLAT, base });
+        let is_uniform = |value: &Value| {
+            (self.lines.get(value)).is_some_and(|line| line.slopes == FLAT && line.base.is_some())
+        };
+        let operands = inst.op.operands();
+        let is_unknown = matches!(inst.op, Op::Param(_))
+            || inst.op.is_pure() && !operands.is_empty() && operands.iter().all(is_uniform);
+        if base.is_some() || is_unknown {
+            let line = LinearValue {
+                slopes: FLAT,
+                base: base.or(Some(0)),
+                unknown: if base.is_some() { 0 } else { u64::MAX },
+            };
+            self.lines.insert(result, line);
         }
     }
 
@@ -168,6 +186,7 @@ impl<'a> StrideAnalysis<'a> {
         let zero = LinearValue {
             slopes: FLAT,
             base: Some(0),
+            unknown: 0,
         };
         let mut line = zero;
         match *op {
@@ -215,13 +234,21 @@ impl<'a> StrideAnalysis<'a> {
             } => (memory, index, values[0], false),
             _ => return None,
         };
-        let LinearValue { slopes, base } = self.line(index);
+        let LinearValue {
+            slopes,
+            base,
+            unknown,
+        } = self.line(index);
         Some(StridedAccess {
             memory,
             ty: self.function.scalar(moved),
             volatile,
             slopes,
-            base,
+            is_linear: base.is_some(),
+            base: base.filter(|_| unknown == 0),
+            low_base: base
+                .filter(|_| unknown.is_multiple_of(4))
+                .map(|base| base % 4),
         })
     }
 }
@@ -234,6 +261,7 @@ impl LinearValue {
         Self {
             slopes: std::array::from_fn(|axis| each(self.slopes[axis], other.slopes[axis])),
             base: bases.map(|(own, other)| each(own, other)),
+            unknown: self.unknown | other.unknown.unbounded_shl(factor.trailing_zeros()),
         }
     }
 }

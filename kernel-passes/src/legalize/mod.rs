@@ -38,16 +38,16 @@ pub use tables::move_tables_to_buffers;
 
 use smallvec::smallvec;
 
-use lanefold_ir::target::{Capabilities, Dialect};
+use lanefold_ir::target::Capabilities;
 use lanefold_ir::{
     BinaryOp, Builder, CompareOp, Constant, Function, Inst, MathOp, Op, Scalar, UnaryOp, Value,
 };
 
-/// Rewrites what `dialect` lacks, or leaves undefined for some operands.
-pub fn legalize(function: &mut Function, dialect: Dialect) {
+/// Rewrites what `target` lacks, or leaves undefined for some operands.
+pub fn legalize(function: &mut Function, target: impl Into<Capabilities>) {
     atomics::move_floats_as_integers(function);
     let constants = function.constants();
-    let target = dialect.capabilities();
+    let target = target.into();
     function.rewrite(|b, inst| {
         let Some(value) = expand(b, &inst, &target, &constants) else {
             b.insts.push(inst);
@@ -70,7 +70,9 @@ fn expand(
     let ty = b.scalar(*inst.results.first()?);
     let is_missing = !target.has_instruction(b.function, inst);
     Some(match inst.op {
-        Op::Unary(UnaryOp::Neg | UnaryOp::Not, _) => return None,
+        Op::Unary(UnaryOp::Neg | UnaryOp::Not | UnaryOp::FromHalf | UnaryOp::ToHalf, _) => {
+            return None;
+        }
         Op::Unary(UnaryOp::ReverseBits, a) => bits::reverse(b, a, target),
         Op::Unary(op, a) => bits::count(b, op, a, target),
         Op::Binary(op @ (BinaryOp::Shl | BinaryOp::Shr), a, amount) => {
@@ -90,7 +92,9 @@ fn expand(
         }
         Op::Binary(BinaryOp::Min, x, y) if ty == Scalar::Bool => b.binary(BinaryOp::And, x, y),
         Op::Binary(BinaryOp::Max, x, y) if ty == Scalar::Bool => b.binary(BinaryOp::Or, x, y),
-        Op::Binary(op @ (BinaryOp::Min | BinaryOp::Max), x, y) if is_missing => {
+        Op::Binary(op @ (BinaryOp::Min | BinaryOp::Max), x, y)
+            if ty.is_float() && !target.min_max_ignore_nan && !b.function.attributes.fast_math =>
+        {
             floats::extreme(b, op, x, y, constants)
         }
         Op::Compare(op, x, y) if b.scalar(x) == Scalar::Bool => order_bools(b, op, x, y)?,

@@ -1,8 +1,8 @@
 //! Full unrolling of small loops whose trip counts are constant.
 //!
 //! The gain is rarely the branch that is saved. It is that indices become constants, which removes
-//! their checks and lets scalar replacement keep an array in registers. A loop that indexes a
-//! private array therefore has a larger budget. If the array stays in memory all the same, that has
+//! their checks and lets scalar replacement keep an array in registers. A loop whose counter
+//! indexes a private array therefore has a larger budget. If the array stays in memory all the same, that has
 //! only made the code long, which can cost a driver minutes. So can an array whose elements pass
 //! through hundreds of early exits, as in an insertion sort. The pass then starts again without it.
 //!
@@ -24,6 +24,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::motion::inputs;
 use lanefold_ir::{
     Block, Builder, Constant, Exit, Function, Inst, Label, MemoryId, Op, Space, Value, Values, eval,
 };
@@ -81,6 +82,32 @@ fn short_arrays(function: &Function, block: &Block) -> Arrays {
     arrays
 }
 
+/// The memories that a loop accesses at an index which derives from its parameters.
+fn indexed_by_params(body: &Block) -> Arrays {
+    let mut derived: FxHashSet<Value> = body.params.iter().copied().collect();
+    let mut memories = Arrays::default();
+    body.visit(&mut |inst| {
+        let mut inputs = inputs(inst);
+        if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = inst.op {
+            memories.extend(derived.contains(&index).then_some(memory));
+        }
+        // An inner loop derives from the outer one by its start, or by a bound that it compares with.
+        if let Op::Loop { init, body, .. } = &inst.op {
+            inputs.clone_from(init);
+            body.visit(&mut |inst| {
+                if let Op::Compare(_, a, b) = inst.op {
+                    inputs.extend([a, b]);
+                }
+            });
+        }
+        if inputs.iter().any(|input| derived.contains(input)) {
+            derived.extend(&inst.results);
+            derived.extend(inst.op.blocks().iter().flat_map(|block| &block.params));
+        }
+    });
+    memories
+}
+
 /// Gives the larger budget to loops that index one of `arrays`, and returns those that needed it.
 fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
     let (mut growth_left, mut paid_for) = (GROWTH, Arrays::default());
@@ -95,7 +122,7 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
         function.rewrite(|b, inst| {
             if let Op::Loop { label, init, body } = &inst.op {
                 let size = body.size() + 1;
-                let indexed = &short_arrays(b.function, body) & arrays;
+                let indexed = &indexed_by_params(body) & arrays;
                 let usual = budget(b.function, body);
                 let budget = if indexed.is_empty() {
                     usual

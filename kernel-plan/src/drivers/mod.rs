@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use lanefold_ir::target::{Feature, Features};
+use lanefold_ir::target::{Capabilities, Dialect, Feature, Features};
 use lanefold_lang::maths::Arithmetic;
 use lanefold_passes::converge::Avoid;
 use lanefold_passes::workarounds::MAX_NESTING;
@@ -115,6 +115,8 @@ pub struct Driver {
     pub workarounds: Vec<(WorkaroundKind, &'static str)>,
     /// What it reports, and what it was measured to have besides.
     pub features: Features,
+    /// What its dialect defines, and what it was measured to do besides.
+    pub capabilities: Capabilities,
     /// What its floats can be trusted with.
     pub arithmetic: Arithmetic,
     /// How many bytes the private arrays of one group may take.
@@ -202,17 +204,27 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         rows.clone().find(asks).filter(|_| needs(workaround))
     };
     let promises_fma = target.maths_library || profile.features.has(Feature::Fma);
+    let takes_ptx = has(Behaviour::TakesPtx) && profile.dialect == Dialect::OpenClC;
+    let measured = [
+        (Feature::DeviceFences, has(Behaviour::FencesCoverDevice)),
+        (Feature::GlobalAddF32, takes_ptx),
+    ];
+    let measured = measured.into_iter().filter(|it| it.1).map(|it| it.0);
     Driver {
         aliases: rows.clone().flat_map(|row| row.aliases).copied().collect(),
-        features: match has(Behaviour::FencesCoverDevice) {
-            true => profile.features.with(Feature::DeviceFences, true),
-            false => profile.features,
+        features: profile.features.iter().chain(measured).collect(),
+        capabilities: Capabilities {
+            min_max_ignore_nan: target.min_max_ignore_nan || has(Behaviour::MinMaxIgnoreNan),
+            ..target
         },
         arithmetic: Arithmetic {
             library: target.maths_library,
             fuses: promises_fma && !needs(WorkaroundKind::EmulateMulAdd) || has(Behaviour::Fuses),
             exact_f32: profile.exact_division || has(Behaviour::ExactF32),
+            slow_reciprocal: has(Behaviour::SlowReciprocal)
+                && profile.features.has(Feature::RoundToEvenF32),
             exact_f64: target.maths_library || has(Behaviour::ExactF64),
+            halves: has(Behaviour::ConvertsHalves) && profile.dialect != Dialect::OpenCl,
             has_f64: profile.features.has(Feature::Float64),
         },
         stack_bytes: asking_for(WorkaroundKind::SmallStack)

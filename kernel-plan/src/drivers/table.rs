@@ -35,8 +35,16 @@ pub(super) enum Behaviour {
     Fuses,
     /// Its `f32` division and square root are correctly rounded.
     ExactF32,
+    /// See [`Arithmetic::slow_reciprocal`](lanefold_lang::maths::Arithmetic::slow_reciprocal).
+    SlowReciprocal,
     /// Its `f64` division and square root are correctly rounded.
     ExactF64,
+    /// Its minimum and maximum of floats ignore a NaN.
+    MinMaxIgnoreNan,
+    /// It converts to and from `f16`, to the nearest and with denormals.
+    ConvertsHalves,
+    /// It takes inline PTX, which can add floats in a buffer atomically.
+    TakesPtx,
     /// A subgroup's sum of floats that are all -0 is -0.
     SumsKeepZeros,
     /// Its `read_mem_fence` and `write_mem_fence` order memory across work-groups.
@@ -364,6 +372,7 @@ pub(super) const TABLE: &[DriverRow] = &[
             LOSES_A_ZEROS_SIGN,
             POSITIVE_MIN,
         ],
+        behaviours: &[Behaviour::MinMaxIgnoreNan, Behaviour::ConvertsHalves],
         ..DriverRow::of(Family::Nvidia)
     },
     DriverRow {
@@ -400,6 +409,14 @@ pub(super) const TABLE: &[DriverRow] = &[
         ],
         ..DriverRow::of(Family::Nvidia)
     },
+    // Once a shader asks for rounding to the nearest, each division may call a subroutine, and the
+    // kernel then gets no more than 64 registers.
+    DriverRow {
+        api: Some(Api::Vulkan),
+        since: (580, 0),
+        behaviours: &[Behaviour::SlowReciprocal],
+        ..DriverRow::of(Family::Nvidia)
+    },
     DriverRow {
         api: Some(Api::OpenCl),
         workarounds: &[
@@ -419,7 +436,7 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
         ],
         private_bytes: 64 << 10,
-        behaviours: &[Behaviour::FencesCoverDevice],
+        behaviours: &[Behaviour::FencesCoverDevice, Behaviour::TakesPtx],
         ..DriverRow::of(Family::Nvidia)
     },
 ];

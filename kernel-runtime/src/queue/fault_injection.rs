@@ -56,6 +56,14 @@ pub fn remove_feature(device: &Device, feature: Feature) {
     profile.features = profile.features.with(feature, false);
 }
 
+/// Plans later kernels as for a small GPU, so that a CPU's driver runs what only GPUs get.
+pub fn plan_as_gpu(device: &Device) {
+    let mut queue = device.queue();
+    let profile = Arc::make_mut(&mut queue.profile);
+    profile.processor = lanefold_plan::Processor::Gpu;
+    profile.limits.compute_units = 1;
+}
+
 /// Whether kernels are planned for a device that has `feature`.
 pub fn has_feature(device: &Device, feature: Feature) -> bool {
     lanefold_plan::drivers::of(&device.queue().profile)

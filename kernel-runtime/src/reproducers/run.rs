@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Constant, Function, Scalar, report};
 use lanefold_plan::drivers::WorkaroundKind;
-use lanefold_plan::{BufferFacts, NdRange, Passes, Plan, PlanError, Planner, Profile};
+use lanefold_plan::{BufferFacts, NdRange, Pass, Passes, Plan, PlanError, Planner, Profile};
 
 use super::Case;
 use super::kernel::{self, Buffers, Module, OUT, Reproducer};
@@ -121,7 +121,11 @@ impl Runner {
             address: it.offset,
         });
         let refused = |error: PlanError| Verdict::NotCompiled(error.to_string());
-        let plan = Planner::with_passes(kernel.clone(), self.profile.clone(), Passes::default())
+        // A reproducer's integer arithmetic must reach the driver as it is written.
+        let passes = Passes::default()
+            .without(Pass::Divide)
+            .without(Pass::Narrow);
+        let plan = Planner::with_passes(kernel.clone(), self.profile.clone(), passes)
             .map_err(refused)?
             .plan(
                 &NdRange::new(items).group(group),

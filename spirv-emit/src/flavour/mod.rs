@@ -7,7 +7,7 @@ pub(crate) use opencl::OpenClFlavour;
 pub(crate) use vulkan::VulkanFlavour;
 
 use lanefold_ir::Builtin;
-use lanefold_ir::{Memory, ParamId, Scalar};
+use lanefold_ir::{Memory, ParamId, Scalar, Value};
 use spirv::{BuiltIn, Decoration, MemorySemantics, Op, StorageClass, Word};
 
 use crate::assembler::Assembler;
@@ -55,7 +55,7 @@ pub(crate) trait Flavour: Default {
         writer: &mut Writer<'_, Self>,
         memory: &Memory,
         base: Word,
-        index: Word,
+        index: Value,
         ty: Scalar,
         len: usize,
     ) -> Word;

@@ -2,7 +2,7 @@
 
 use lanefold_ir::Builtin;
 use lanefold_ir::target::ArgumentPacking;
-use lanefold_ir::{Memory, Param, ParamId, Scalar, Space};
+use lanefold_ir::{Memory, Param, ParamId, Scalar, Space, Value};
 use spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, FPFastMathMode,
     FunctionParameterAttribute, MemoryModel, MemorySemantics, Op, StorageClass, Word,
@@ -169,10 +169,12 @@ impl Flavour for OpenClFlavour {
         writer: &mut Writer<'_, Self>,
         _: &Memory,
         base: Word,
-        index: Word,
+        index: Value,
         ty: Scalar,
         len: usize,
     ) -> Word {
+        let (from, index) = (writer.scalar(index).unsigned(), writer.id(index));
+        let index = writer.out.resize(index, from, Scalar::U64);
         let element = writer.out.scalar(ty);
         let element = writer.out.pointer(Self::GLOBAL, element);
         let mut pointer = base;

@@ -1,8 +1,8 @@
 //! Vulkan: arguments in push constants, and buffers by their device addresses.
 
 use lanefold_ir::Builtin;
-use lanefold_ir::target::{Feature, pushed_words};
-use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space};
+use lanefold_ir::target::{Feature, MAX_DISPLACEMENT, pushed_words};
+use lanefold_ir::{Function, Inst, Memory, Param, ParamId, Scalar, Space, Value};
 use rustc_hash::FxHashMap;
 use spirv::{
     AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryAccess,
@@ -152,6 +152,39 @@ impl VulkanFlavour {
     }
 }
 
+/// An address and an offset in bytes, whose sum is the address of an element of `size` bytes.
+///
+/// A GPU's load adds a 64-bit base, an unsigned 32-bit register and a constant. The register's part
+/// alone may be below 0, so a bias moves from the constant to it.
+fn byte_offset(
+    writer: &mut Writer<'_, VulkanFlavour>,
+    base: Word,
+    index: Value,
+    size: u32,
+) -> (Word, Word) {
+    let scale = |out: &mut Assembler, ty: Scalar, index: Word| {
+        if size == 1 {
+            return index;
+        }
+        let size = out.constant(ty, size.into());
+        out.op(Op::IMul, ty, &[index, size])
+    };
+    let from = writer.scalar(index).unsigned();
+    if from != Scalar::U32 || !writer.options.short_buffers {
+        let index = writer.out.resize(writer.id(index), from, Scalar::U64);
+        return (base, scale(&mut writer.out, Scalar::U64, index));
+    }
+    let (index, by) = (writer.displacements.get(&index).copied()).unwrap_or((index, 0));
+    let (index, out) = (writer.id(index), &mut writer.out);
+    let bias = 8 * MAX_DISPLACEMENT;
+    let (offset, more) = (scale(out, Scalar::U32, index), out.u32(bias));
+    let offset = out.op(Op::IAdd, Scalar::U32, &[offset, more]);
+    let offset = out.resize(offset, Scalar::U32, Scalar::U64);
+    let address = out.op(Op::IAdd, Scalar::U64, &[base, offset]);
+    let rest = i64::from(by) * i64::from(size) - i64::from(bias);
+    (address, out.constant(Scalar::U64, rest as u64))
+}
+
 fn uses(function: &Function, ty: Scalar) -> bool {
     let defines = &mut |inst: &Inst| {
         inst.results
@@ -276,7 +309,7 @@ impl Flavour for VulkanFlavour {
         writer: &mut Writer<'_, Self>,
         memory: &Memory,
         base: Word,
-        index: Word,
+        index: Value,
         ty: Scalar,
         len: usize,
     ) -> Word {
@@ -288,12 +321,8 @@ impl Flavour for VulkanFlavour {
         } else {
             BufferAccess::Plain
         };
+        let (base, offset) = byte_offset(writer, base, index, ty.bytes());
         let out = &mut writer.out;
-        let mut offset = index;
-        if ty.bytes() > 1 {
-            let size = out.constant(Scalar::U64, ty.bytes().into());
-            offset = out.op(Op::IMul, Scalar::U64, &[index, size]);
-        }
         let pointee = out.vector(ty, len);
         writer.flavour.point_at(out, base, offset, pointee, access)
     }

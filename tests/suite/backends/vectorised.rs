@@ -108,21 +108,23 @@ fn a_loop_folds_floats_in_order() {
 pub fn multiples_of_ids_differ(device: &Device) -> anyhow::Result<[bool; 2]> {
     const N: usize = 500;
     #[device]
-    fn backwards(i: usize, x: &[[u16; 3]]) -> [u16; 3] {
-        [x[x.len() - 1 - i][0], 0, x[(i + 2) % x.len()][0]]
+    fn backwards(i: usize, period: usize, x: &[[u16; 3]]) -> [u16; 3] {
+        [x[x.len() - 1 - i][0], 0, x[(i + 2) % period % x.len()][0]]
     }
     #[device]
-    fn fivefold(i: usize, x: &[[u16; 3]]) -> u32 {
-        i as u32 * 5 + x[(i + 2) % x.len()][0] as u32
+    fn fivefold(i: usize, period: usize, x: &[[u16; 3]]) -> u32 {
+        i as u32 * 5 + x[(i + 2) % period % x.len()][0] as u32
     }
+    // It keeps `i + 2` in 64 bits.
+    let period = 1usize << 40;
     let host = Vec::from_iter((0..N as u16).map(|i| [i * 7, 1, 2]));
     let x = device.upload(&host)?;
     let (mut y, mut z) = (device.zeros::<[u16; 3]>(N)?, device.zeros::<u32>(N)?);
-    launch!(device, N, |i| y[i] = backwards(i, x))?;
-    launch!(device, N, |i| z[i] = fivefold(i, x))?;
+    launch!(device, N, |i| y[i] = backwards(i, period, x))?;
+    launch!(device, N, |i| z[i] = fivefold(i, period, x))?;
     Ok([
-        y.to_vec()? == Vec::from_iter((0..N).map(|i| backwards(i, &host))),
-        z.to_vec()? == Vec::from_iter((0..N).map(|i| fivefold(i, &host))),
+        y.to_vec()? == Vec::from_iter((0..N).map(|i| backwards(i, period, &host))),
+        z.to_vec()? == Vec::from_iter((0..N).map(|i| fivefold(i, period, &host))),
     ])
 }
 

@@ -76,6 +76,13 @@ case!(wrapping_indices_pick_their_element, |x, y| {
     rows[0][0] as u64
 });
 
+case!(short_indices_pick_their_element, |x, y| {
+    let mut flat = [y as i16, 5, 3, 1, 1, 24500, 1, 9, 2, 2, 4, 4];
+    let k = (-57_192_030 - x as i32) as u32;
+    flat[((k - ((k + (y == 3) as u32) & !3)) * 2) as usize] = 77;
+    flat[0] as u64
+});
+
 case!(saturations_hold, |x, y| {
     mix(x.saturating_sub(y), x.max(3) - 3)
 });
@@ -143,6 +150,7 @@ fn each_division_keeps_its_result() {
 fn an_index_may_wrap_on_its_way() {
     each_device(|device| {
         assert!(wrapping_indices_pick_their_element(device)?);
+        assert!(short_indices_pick_their_element(device)?);
         Ok(())
     });
 }

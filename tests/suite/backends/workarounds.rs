@@ -195,7 +195,7 @@ fn mask_indices() {
     fails_without(
         "MaskIndices",
         &[WrongResult],
-        wide::wrapping_indices_pick_their_element,
+        wide::short_indices_pick_their_element,
     );
 }
 

@@ -7,6 +7,7 @@
 
 mod endless;
 mod ids;
+mod optimised;
 mod passes;
 mod plans;
 mod proof;

@@ -18,6 +18,7 @@ fn routine(operation: Operation, ty: Scalar, arithmetic: Arithmetic) -> Option<&
         Operation::Div => Op::Binary(BinaryOp::Div, Value(0), Value(1)),
         Operation::Rem => Op::Binary(BinaryOp::Rem, Value(0), Value(1)),
         Operation::Math(math) => Op::Math(math, Values::new()),
+        Operation::FromHalf | Operation::ToHalf => unreachable!("no function converts"),
     };
     replacement(&op, ty, arithmetic, false)
 }
@@ -70,7 +71,10 @@ fn weakened(routine: &Function, fuses: bool, flushes: bool) -> Function {
                 let product = finish(b, product);
                 b.binary(BinaryOp::Add, product, operands[2])
             }
-            op @ (Op::Binary(BinaryOp::Div, ..) | Op::Math(MathOp::Sqrt, _)) if ty.is_float() => {
+            op @ (Op::Binary(BinaryOp::Div, ..)
+            | Op::Math(MathOp::Sqrt | MathOp::InverseSqrt, _))
+                if ty.is_float() =>
+            {
                 let exact = b.value(ty, op);
                 spoiled(b, exact)
             }
@@ -90,9 +94,16 @@ fn check<T: Float>(ty: Scalar) {
     let exact: Vec<_> = rows.iter().map(|&row| expected(row)).collect();
     let edges = edges::<T>().len();
     let mut faults = Vec::new();
-    for (fuses, flushes) in [(false, false), (false, true), (true, true)] {
+    let drivers = [
+        (false, false, false),
+        (false, true, false),
+        (true, true, false),
+        (true, true, true),
+    ];
+    for (fuses, flushes, slow_reciprocal) in drivers {
         let arithmetic = Arithmetic {
             fuses,
+            slow_reciprocal,
             has_f64: ty == Scalar::F64,
             ..Arithmetic::default()
         };

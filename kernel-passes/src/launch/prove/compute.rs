@@ -104,9 +104,16 @@ impl Prover<'_> {
             Op::Const(value) => constant(value.to_int()),
             Op::Param(param) => match self.items.params[param.index()] {
                 Some(bits) => constant(Constant::new(ty, bits).to_int()),
-                None => unknown,
+                None => match self.param_ranges.iter().find(|it| it.0 == param.index()) {
+                    Some((_, all)) => (
+                        Interval::new((*all.start()).into(), (*all.end()).into()),
+                        None,
+                    ),
+                    None => unknown,
+                },
             },
             Op::Id(id) => self.id(id),
+            Op::Unary(UnaryOp::ToHalf, _) => (Interval::of(Scalar::U16), None),
             Op::Unary(op, a) => self.unary(op, ty, a),
             Op::Binary(op, a, b) => self.binary(op, ty, a, b),
             Op::Compare(op, a, b) if !self.state.scalar(a).is_float() => {
@@ -153,7 +160,7 @@ impl Prover<'_> {
         match op {
             UnaryOp::Neg => minus(0),
             UnaryOp::Not => minus(-1),
-            UnaryOp::ReverseBits => (Interval::of(ty), None),
+            UnaryOp::ReverseBits | UnaryOp::FromHalf | UnaryOp::ToHalf => (Interval::of(ty), None),
             UnaryOp::CountOnes | UnaryOp::LeadingZeros | UnaryOp::TrailingZeros => {
                 let most = self.state.scalar(a).bits() - u32::from(range.lo > 0);
                 let most = most + u32::from(range.lo > 0 && op == UnaryOp::CountOnes);

@@ -7,7 +7,9 @@
 //! pass.
 //!
 //! A parameter that steps by a constant without wrapping is an *induction variable*. Each is
-//! written in terms of one count of the iterations, so a bound on one of them bounds them all.
+//! written in terms of one count of the iterations, so a bound on one of them bounds them all. No
+//! check in the loop bounds one in the next iteration, so that a pass may run the loads of later
+//! iterations ahead of that check.
 //!
 //! A loop *ends* if some parameter grows on every back edge, or shrinks on every one, since an
 //! integer has few values.
@@ -29,7 +31,7 @@ use super::compute::ID_VALUES;
 use super::interval::Interval;
 use super::{LabelState, Prover, merge};
 use crate::launch::affine::Affine;
-use lanefold_ir::{Block, Exit, Label, Op, Scalar, Value};
+use lanefold_ir::{Block, CompareOp, Exit, Label, Op, Scalar, Value};
 
 /// After this many walks of one loop, every invariant is widened to the whole of its type.
 const ROUNDS: u32 = 5;
@@ -153,12 +155,14 @@ impl<'a> Prover<'a> {
     /// Records a `Continue` to the target at `place`, which passes `values`.
     pub(super) fn back_edge(&mut self, place: usize, values: &[Value]) {
         let LabelState { label, body, .. } = self.targets[place];
+        let flag = flagged_exit(label, body).map(|(flag, _)| values[flag]);
+        let last = flag.and_then(|flag| self.last_value(flag));
         let invariant = |this: &Self| {
-            let each = |(&param, &next): (&Value, &Value)| this.next(param, next);
+            let each = |(&param, &next): (&Value, &Value)| this.next(param, next, last);
             body.params.iter().zip(values).map(each).collect()
         };
-        let next = match flagged_exit(label, body) {
-            Some((flag, _)) => self.supposing(values[flag], false, invariant),
+        let next = match flag {
+            Some(flag) => self.supposing(flag, false, invariant),
             None => Some(invariant(self)),
         };
         if let Some(next) = next {
@@ -166,8 +170,27 @@ impl<'a> Prover<'a> {
         }
     }
 
-    /// What a `Continue` gives a parameter.
-    fn next(&self, param: Value, next: Value) -> Invariant {
+    /// If `flag` is set when a counter equals a known number, gives the two. The invariants may then
+    /// rest on that comparison, so it is never removed.
+    fn last_value(&mut self, flag: Value) -> Option<(Value, i128)> {
+        let inst = self.definitions[flag.index()]?;
+        let Op::Compare(CompareOp::Eq, a, b) = inst.op else {
+            return None;
+        };
+        let number = |value: Value| match self.definitions[value.index()]?.op {
+            Op::Param(param) if self.items.params[param.index()].is_none() => None,
+            Op::Const(_) | Op::Param(_) => self.state.range(value).single(),
+            _ => None,
+        };
+        let last = (number(b).map(|it| (a, it))).or_else(|| Some((b, number(a)?)))?;
+        if let Some(guard) = self.obligations.guard(inst) {
+            self.may_fail[self.obligations.sites.len() + guard] = true;
+        }
+        Some(last)
+    }
+
+    /// What a `Continue` gives a parameter. `last` is a counter's value that ends the loop.
+    fn next(&self, param: Value, next: Value, last: Option<(Value, i128)>) -> Invariant {
         let ty = self.state.scalar(param);
         if !self.tracks(param) {
             return Invariant {
@@ -178,7 +201,12 @@ impl<'a> Prover<'a> {
         }
         let affine = self.state.get(next).affine.clone();
         let step = affine.plus(-1, &self.state.get(param).affine).wrap(ty);
-        let moved = self.state.range(param).plus(Interval::point(step.constant));
+        let mut unchecked = self.state.pinned(param).filter(|_| step.terms.is_empty());
+        if let Some(range) = unchecked.as_mut().filter(|it| last == Some((param, it.lo))) {
+            range.lo = range.hi.min(range.lo + 1);
+        }
+        let moved = (unchecked.unwrap_or_else(|| self.state.range(param)))
+            .plus(Interval::point(step.constant));
         let steady = ty.is_int()
             && step.terms.is_empty()
             && moved.is_some_and(|moved| moved.within(Interval::of(ty)));
@@ -190,7 +218,10 @@ impl<'a> Prover<'a> {
             Some(change.lo.cmp(&0)).filter(|&sign| sign.is_ne() && sign == change.hi.cmp(&0))
         };
         Invariant {
-            range: self.state.range(next),
+            range: match unchecked {
+                Some(_) => moved.map_or(Interval::of(ty), |moved| moved.wrap(ty)),
+                None => self.state.range(next),
+            },
             step: steady.then_some(step.constant),
             trend: change.and_then(trend),
         }

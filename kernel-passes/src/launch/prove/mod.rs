@@ -24,6 +24,7 @@
 //! | `compute.rs` | the transfer functions, from operands to results |
 //! | `assume.rs` | backward refinement, from a condition to its operands |
 //! | `loops.rs` | the fixpoint of a loop, with widening and narrowing, and whether it ends |
+//! | `widths.rs` | the bounds that let an operation run in 32 bits |
 //! | `state.rs`, `interval.rs` | the abstract domain |
 
 mod assume;
@@ -33,12 +34,15 @@ mod loops;
 mod state;
 #[cfg(test)]
 mod tests;
+mod widths;
 
 use rustc_hash::FxHashMap;
 
 use self::interval::Interval;
 use self::loops::Invariant;
 use self::state::AbstractState;
+pub use self::widths::Narrowing;
+use self::widths::Widths;
 use super::{Items, Slice};
 use lanefold_ir::{
     Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
@@ -54,9 +58,14 @@ pub struct Proof {
     pub checks: Vec<bool>,
     /// For each guard, whether every item is inside it.
     pub guards: Vec<bool>,
+    /// For each bound that would make an operation cheaper, whether it always holds.
+    pub bounds: Vec<bool>,
     /// The loops that are not proved to end.
     pub endless: Vec<Label>,
 }
+
+/// A parameter of which a proof knows only that it lies in this range, and is not negative.
+pub type ParamRange = (usize, std::ops::RangeInclusive<u64>);
 
 /// A kernel, with the checks and guards that a launch may prove.
 #[derive(Clone, Debug)]
@@ -66,6 +75,7 @@ pub struct ProofObligations {
     slice: Slice,
     sites: Vec<SiteId>,
     guards: FxHashMap<Value, usize>,
+    widths: Widths,
     loops: Vec<Label>,
     sees_groups: bool,
 }
@@ -73,7 +83,7 @@ pub struct ProofObligations {
 impl ProofObligations {
     /// Collects the checks and guards of a kernel that has no variables, and makes the loads that
     /// they depend on volatile.
-    pub fn new(mut function: Function) -> Self {
+    pub fn new(mut function: Function, narrowing: Narrowing) -> Self {
         let slice = Slice::of(&function);
         slice.make_loads_volatile(&mut function);
         let (mut sites, mut loops) = (Vec::new(), Vec::new());
@@ -89,6 +99,7 @@ impl ProofObligations {
         });
         let values = slice.guards.iter().map(|guard| guard.value);
         Self {
+            widths: Widths::of(&function, &slice, narrowing),
             function,
             guards: values.zip(0..).collect(),
             slice,
@@ -109,23 +120,29 @@ impl ProofObligations {
         Proof {
             checks: vec![false; self.sites.len()],
             guards: vec![false; self.guards.len()],
+            bounds: vec![false; self.widths.count],
             endless: self.loops.clone(),
         }
     }
 
-    /// Proves what it can for one launch.
-    pub fn prove(&self, items: Items<'_>) -> Proof {
-        let Some(prover) = self.interpret(&self.slice, items) else {
+    /// Proves what it can for one launch, or for all in which some parameters lie in `ranges`.
+    pub fn prove(&self, items: Items<'_>, ranges: &[ParamRange]) -> Proof {
+        let no_widths = Widths::default();
+        let Some(prover) = self.interpret(&self.slice, &no_widths, items, ranges) else {
             return self.unproved();
         };
         let mut endless = self.loops.clone();
         endless.retain(|label| prover.may_not_end[label.index()]);
         // A counter that reaches no index is outside the slice. The second run proves no check,
         // since it trusts loads that are not volatile.
-        if !endless.is_empty()
-            && let Some(prover) = self.interpret(&Slice::whole(&self.function), items)
+        let mut bounds = vec![false; self.widths.count];
+        if (!endless.is_empty() || !bounds.is_empty())
+            && let whole = Slice::whole(&self.function)
+            && let Some(prover) = self.interpret(&whole, &self.widths, items, ranges)
         {
             endless.retain(|label| prover.may_not_end[label.index()]);
+            let broken = &prover.may_fail[self.sites.len() + self.guards.len()..];
+            bounds = broken.iter().map(|&is_broken| !is_broken).collect();
         }
         let mut checks: Vec<bool> = prover.may_fail.iter().map(|&may_fail| !may_fail).collect();
         let mut guards = checks.split_off(self.sites.len());
@@ -136,12 +153,19 @@ impl ProofObligations {
         Proof {
             checks,
             guards,
+            bounds,
             endless,
         }
     }
 
     /// Walks the kernel, and follows the values of `slice`. `None` if that takes too long.
-    fn interpret<'a>(&'a self, slice: &'a Slice, items: Items<'a>) -> Option<Prover<'a>> {
+    fn interpret<'a>(
+        &'a self,
+        slice: &'a Slice,
+        widths: &'a Widths,
+        items: Items<'a>,
+        ranges: &'a [ParamRange],
+    ) -> Option<Prover<'a>> {
         let function = &self.function;
         let extra = compute::ID_VALUES + function.labels as usize;
         let own = (0..function.values.len() as u32).map(|index| function.scalar(Value(index)));
@@ -151,12 +175,14 @@ impl ProofObligations {
             function,
             slice,
             sees_groups: self.sees_groups,
+            widths,
             items,
+            param_ranges: ranges,
             state: AbstractState::new(types),
             definitions: vec![None; function.values.len()],
             arms: FxHashMap::default(),
             targets: Vec::new(),
-            may_fail: vec![false; self.sites.len() + self.guards.len()],
+            may_fail: vec![false; self.sites.len() + self.guards.len() + widths.count],
             reached: vec![false; self.guards.len()],
             may_not_end: vec![false; function.labels as usize],
             fuel: FUEL,
@@ -167,10 +193,11 @@ impl ProofObligations {
         (prover.fuel > 0).then_some(prover)
     }
 
-    /// Returns the kernel without the checks that `proof` proves, and with constants for the guards
-    /// that it proves.
+    /// Returns the kernel without the checks that `proof` proves, with constants for the guards
+    /// that it proves, and with the cheaper operations that its bounds allow.
     pub fn apply(&self, proof: &Proof) -> Function {
         let mut function = self.function.clone();
+        self.widths.apply(&mut function, &proof.bounds);
         function.body.visit_blocks_mut(&mut |block| {
             block.insts.retain_mut(|inst| {
                 if let Op::Check { site, .. } = &mut inst.op {
@@ -207,14 +234,16 @@ struct Prover<'a> {
     function: &'a Function,
     slice: &'a Slice,
     sees_groups: bool,
+    widths: &'a Widths,
     items: Items<'a>,
+    param_ranges: &'a [ParamRange],
     state: AbstractState,
     /// The instruction behind each value that is tracked.
     definitions: Vec<Option<&'a Inst>>,
     /// For each result of an `If`, what each arm that yields gives it.
     arms: FxHashMap<Value, [Option<Interval>; 2]>,
     targets: Vec<LabelState<'a>>,
-    /// For each check and then each guard, whether some item may fail it.
+    /// For each check, then each guard and then each bound, whether some item may fail it.
     may_fail: Vec<bool>,
     /// For each guard, whether any item may get to it.
     reached: Vec<bool>,
@@ -274,12 +303,16 @@ impl<'a> Prover<'a> {
             return false;
         }
         self.fuel -= 1;
+        self.measure_operands(inst);
         match &inst.op {
             &Op::Check { holds, site, .. } => {
                 if self.supposing(holds, false, |_| ()).is_none() {
                     return true;
                 }
                 self.may_fail[site.index()] = true;
+                for target in &self.targets {
+                    self.state.pin(&target.body.params);
+                }
                 self.assume(holds, true)
             }
             Op::If {

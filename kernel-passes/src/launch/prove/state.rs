@@ -28,6 +28,7 @@ pub struct AbstractValue {
 pub struct Mark {
     undo_log: usize,
     facts: usize,
+    pinned: usize,
 }
 
 /// What is known of every value.
@@ -38,6 +39,8 @@ pub struct AbstractState {
     /// Affine expressions in several values, each with the interval that it lies in, without
     /// wrapping.
     facts: Vec<(Affine, Interval)>,
+    /// Values, each with the interval that it had when it was first pinned.
+    pinned: Vec<(Value, Interval)>,
     undo_log: Vec<(Value, AbstractValue)>,
 }
 
@@ -52,6 +55,7 @@ impl AbstractState {
             known: (0..).zip(&types).map(unknown).collect(),
             types,
             facts: Vec::new(),
+            pinned: Vec::new(),
             undo_log: Vec::new(),
         }
     }
@@ -83,16 +87,32 @@ impl AbstractState {
         self.undo_log.push((value, old));
     }
 
+    /// Remembers where `values` lie now, until an `undo`, unless that was done before.
+    pub fn pin(&mut self, values: &[Value]) {
+        if values.first().is_some_and(|&it| self.pinned(it).is_none()) {
+            let ranges: Vec<(Value, Interval)> =
+                values.iter().map(|&it| (it, self.range(it))).collect();
+            self.pinned.extend(ranges);
+        }
+    }
+
+    /// Where `value` lay when it was pinned.
+    pub fn pinned(&self, value: Value) -> Option<Interval> {
+        Some(self.pinned.iter().find(|it| it.0 == value)?.1)
+    }
+
     pub fn mark(&self) -> Mark {
         Mark {
             undo_log: self.undo_log.len(),
             facts: self.facts.len(),
+            pinned: self.pinned.len(),
         }
     }
 
     /// Takes back all that was assumed since `mark`. Definitions stay.
     pub fn undo(&mut self, mark: Mark) {
         self.facts.truncate(mark.facts);
+        self.pinned.truncate(mark.pinned);
         for (value, old) in self.undo_log.drain(mark.undo_log..).rev() {
             self.known[value.index()] = old;
         }

@@ -73,6 +73,11 @@ struct Suspects {
 }
 
 impl RaceSuspects {
+    /// Whether each item plainly keeps to elements of its own, whatever the unknown parameters are.
+    pub fn are_ruled_out(kernel: &Function, items: Items<'_>) -> bool {
+        Survey::of(kernel, items).watched.is_empty()
+    }
+
     /// Analyses a kernel that has no variables, and whose accesses are not vectorised.
     pub fn find(kernel: &Function, items: Items<'_>, subgroup_width: Option<u32>) -> Self {
         let survey = Survey::of(kernel, items);

@@ -1,7 +1,7 @@
 //! Constant folding and algebraic simplification of one operation, for value numbering.
 //!
-//! The identities hold for wrapping integers and for `Bool`. None is applied to float arithmetic,
-//! where NaNs and signed zeros break them. Operands are also put in a canonical order, so that
+//! The identities hold for wrapping integers and for `Bool`. NaNs and signed zeros break them for
+//! floats, whose only rule is that a division by a power of two is a product. Operands are also put in a canonical order, so that
 //! equal operations look equal.
 //!
 //! ```text
@@ -37,6 +37,18 @@ fn other(expr: PureOp) -> Option<Simpler> {
     Some(Simpler::Op(expr))
 }
 
+/// `1 / divisor`, if that is exact and neither is denormal.
+fn exact_reciprocal(divisor: Constant) -> Option<Constant> {
+    let (ty, size) = (divisor.ty, divisor.to_float().abs());
+    let least = match ty {
+        Scalar::F32 => f32::MIN_POSITIVE.into(),
+        _ => f64::MIN_POSITIVE,
+    };
+    let is_power_of_two = size.to_bits().trailing_zeros() >= f64::MANTISSA_DIGITS - 1;
+    (is_power_of_two && (least..=1.0 / least).contains(&size))
+        .then(|| Constant::float(ty, 1.0 / divisor.to_float()))
+}
+
 impl ValueNumbering<'_> {
     /// One step towards the simplest form of `expr`, which has type `ty`.
     pub(super) fn simpler(&mut self, expr: PureOp, ty: Scalar) -> Option<Simpler> {
@@ -55,6 +67,10 @@ impl ValueNumbering<'_> {
                 _ => None,
             },
             PureOp::Binary(op, a, b) if !ty.is_float() => self.binary(op, a, b, ty),
+            PureOp::Binary(BinaryOp::Div, a, b) => {
+                let reciprocal = exact_reciprocal(self.table.constant(b)?)?;
+                other(PureOp::Binary(BinaryOp::Mul, a, self.constant(reciprocal)))
+            }
             PureOp::Compare(CompareOp::Gt, a, b) => other(PureOp::Compare(CompareOp::Lt, b, a)),
             PureOp::Compare(CompareOp::Ge, a, b) => other(PureOp::Compare(CompareOp::Le, b, a)),
             PureOp::Compare(op, a, b) if !self.b.scalar(a).is_float() => self.compare(op, a, b),
@@ -126,12 +142,12 @@ impl ValueNumbering<'_> {
         if let Some(known) = opposite.and_then(|value| self.table.truth(value)) {
             return truth(!known);
         }
-        let (least, greatest) = self.b.scalar(a).range();
-        let is =
-            |value: Value, n: i128| self.table.constant(value).map(Constant::to_int) == Some(n);
+        let ((a_least, a_greatest), (b_least, b_greatest)) = (self.range(a), self.range(b));
         match op {
-            CompareOp::Lt if is(a, greatest) || is(b, least) => return truth(false),
-            CompareOp::Le if is(a, least) || is(b, greatest) => return truth(true),
+            CompareOp::Lt if a_least >= b_greatest => return truth(false),
+            CompareOp::Le if a_greatest <= b_least => return truth(true),
+            CompareOp::Lt | CompareOp::Le if a_greatest < b_least => return truth(true),
+            CompareOp::Lt | CompareOp::Le if a_least > b_greatest => return truth(false),
             _ => {}
         }
         // A test of an enum's tag becomes the condition that chose the tag.
@@ -141,6 +157,23 @@ impl ValueNumbering<'_> {
             (true, false) => same(condition),
             (false, true) => other(PureOp::Unary(UnaryOp::Not, condition)),
             (both, _) => truth(both),
+        }
+    }
+
+    /// The least and the greatest that an integer can be, from the types alone.
+    fn range(&self, value: Value) -> (i128, i128) {
+        let own = self.b.scalar(value).range();
+        match (self.table.constant(value), self.table.definition(value)) {
+            (Some(constant), _) => (constant.to_int(), constant.to_int()),
+            (_, Some(PureOp::Cast(from))) if self.b.scalar(from).is_int() => {
+                let from = self.b.scalar(from).range();
+                if own.0 <= from.0 && from.1 <= own.1 {
+                    from
+                } else {
+                    own
+                }
+            }
+            _ => own,
         }
     }
 

@@ -34,7 +34,7 @@ const WORTHWHILE: usize = 64;
 /// Afterwards constants, parameters and ids are defined once each, at the top. A constant operand
 /// of a commutative integer operation is on the right, and `Gt` and `Ge` have become `Lt` and `Le`.
 /// An `If` that leaves by one arm has nothing in the other. One with short, pure arms is a
-/// `Select`. No float operation is reordered, and none is removed but by evaluating it.
+/// `Select`. No float operation is reordered, and none gives another result.
 pub fn simplify(function: &mut Function) {
     super::construct_ssa(function);
     let mut size = function.body.size();

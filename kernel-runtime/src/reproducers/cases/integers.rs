@@ -199,9 +199,10 @@ pub const MASK_INDICES: &[Reproducer] = &[Reproducer {
     result: U64,
     ir: "
             memory @rows: private i16 12
-            %two: u64 = const 2
+            %two: u32 = const 2
             %three: u64 = const 3
             %mask: u64 = const -4
+            %low_mask: u32 = const -4
             %far: i32 = const -57192030
             %mark: i16 = const 77
             %low: i32 = cast %x
@@ -217,7 +218,12 @@ pub const MASK_INDICES: &[Reproducer] = &[Reproducer {
             %rows: u64 = const 6
             %inside: bool = lt %row %rows
             if %inside {
-              %at: u64 = mul %row %two
+              %low_k: u32 = cast %difference
+              %low_step: u32 = cast %is_three
+              %low_stepped: u32 = add %low_k %low_step
+              %low_base: u32 = and %low_stepped %low_mask
+              %low_row: u32 = sub %low_k %low_base
+              %at: u32 = mul %low_row %two
               store @rows %at %mark
             }
             %new: i16 = load @rows %first

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use self::generate::{Kernel, PLAIN_PARAMS};
-use crate::launch::{Items, Proof, ProofObligations};
+use crate::launch::{Items, Narrowing, Proof, ProofObligations};
 use crate::optimize;
 use lanefold_interpret::{self as interpret, BufferBytes, LaunchInputs, LaunchShape, Outcome};
 use lanefold_ir::{Constant, Function, Inst, Op, parse};
@@ -58,13 +58,16 @@ impl Case {
     }
 
     fn prove(&self, function: &Function, obligations: &ProofObligations, scalars: &[u64]) -> Proof {
-        obligations.prove(Items {
-            start: &self.start,
-            extents: &self.extents,
-            group: &self.group,
-            order: function.attributes.order,
-            params: &Vec::from_iter(scalars.iter().copied().map(Some)),
-        })
+        obligations.prove(
+            Items {
+                start: &self.start,
+                extents: &self.extents,
+                group: &self.group,
+                order: function.attributes.order,
+                params: &Vec::from_iter(scalars.iter().copied().map(Some)),
+            },
+            &[],
+        )
     }
 }
 
@@ -92,7 +95,11 @@ fn no_check_that_can_fail_is_proved() {
         if seed % 2 == 0 {
             optimize::simplify(&mut function);
         }
-        let (obligations, sites) = (ProofObligations::new(function.clone()), sites(&function));
+        let (obligations, sites) = (
+            ProofObligations::new(function.clone(), Narrowing::All),
+            sites(&function),
+        );
+        let checks_alone = ProofObligations::new(function.clone(), Narrowing::Nothing);
         for _ in 0..3 {
             let case = Case::new(rng, &kernel);
             let Some(outcome) = case.run(&function) else {
@@ -118,7 +125,7 @@ fn no_check_that_can_fail_is_proved() {
                 let proves = |side: usize, bound: i128| {
                     let mut scalars = case.scalars.clone();
                     scalars[PLAIN_PARAMS + 2 * number + side] = bound as u64 & probe.mask();
-                    let proof = case.prove(&function, &obligations, &scalars);
+                    let proof = case.prove(&function, &checks_alone, &scalars);
                     let mut checks = sites.iter().zip(proof.checks);
                     checks.all(|(&own, proved)| proved || own != site.index())
                 };
@@ -166,7 +173,7 @@ fn loads_that_steer_an_index_are_volatile_where_another_item_could_write() {
         }",
     )
     .unwrap();
-    let obligations = ProofObligations::new(function);
+    let obligations = ProofObligations::new(function, Narrowing::All);
     let mut volatile = Vec::new();
     obligations
         .apply(&obligations.unproved())

@@ -1,0 +1,313 @@
+//! Kernels that each set off one of the optimisations of loops and integers, against the host.
+//!
+//! Only GPUs get some of those, so a CPU's Vulkan driver also runs each kernel as planned for a GPU.
+
+use lanefold::prelude::*;
+use lanefold_runtime::hooks;
+
+use super::{planned, said};
+use crate::support::*;
+
+fn each_planning(mut test: impl FnMut(&Device) -> Outcome) {
+    each_driver(&mut test);
+    validated(|| {
+        for device in selectors().filter(|it| it.starts_with("vulkan")).map(open) {
+            if device.info().kind == DeviceKind::Cpu {
+                hooks::plan_as_gpu(&device);
+                test(&device)?;
+            }
+        }
+        Ok(())
+    });
+}
+
+fn words(len: usize) -> Vec<u32> {
+    Vec::from_iter((1..=len as u32).map(|n| n.wrapping_mul(0x9e37_79b9) >> 7))
+}
+
+/// Checks that items `0..$items` of a launch give what `$f` gives on the host.
+macro_rules! agrees {
+    ($device:expr, $items:expr, $f:ident($host:expr $(, $arg:ident)*)) => {{
+        let host = $host;
+        let (x, mut y) = ($device.upload(&host)?, $device.zeros::<u64>($items)?);
+        launch!($device, $items, |i| y[i] = $f(i, x $(, $arg)*))?;
+        let expected = Vec::from_iter((0..$items).map(|i| $f(i, &host $(, $arg)*)));
+        assert!(y.to_vec()? == expected, "{}{:?}", stringify!($f), [$($arg as i128),*]);
+    }};
+}
+
+#[device]
+fn mix(hash: u64, word: u64) -> u64 {
+    hash.wrapping_mul(0x0100_0193).wrapping_add(word)
+}
+
+#[test]
+fn a_loop_of_loads_keeps_its_order_for_any_count() {
+    #[device]
+    fn rows(i: usize, x: &[u32], n: usize, step: usize) -> u64 {
+        let mut hash = 0;
+        for k in 0..n {
+            hash = mix(hash, x[i * n + k] as u64);
+        }
+        for k in (i..=n).step_by(step) {
+            hash = mix(hash, x[k] as u64);
+        }
+        for k in (0..n).rev() {
+            hash = mix(hash, x[x[k] as usize % x.len()] as u64);
+        }
+        for k in x[i] as usize % 7..x[i + 1] as usize % 23 {
+            hash = mix(hash, x[k] as u64);
+        }
+        hash
+    }
+    each_planning(|device| {
+        for (n, step) in [(0, 1), (1, 1), (7, 2), (8, 3), (9, usize::MAX), (37, 1)] {
+            agrees!(device, 50, rows(words(2000), n, step));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_loop_fails_in_the_iteration_that_is_out_of_bounds() {
+    #[kernel]
+    fn gather(x: &[u32], at: &[u32], y: &mut [u32]) {
+        for k in 0..at.len() {
+            y[k] = x[at[k] as usize];
+        }
+    }
+    each_planning(|device| {
+        let x = words(20);
+        for bad in [0, 3, 4, 10, 18] {
+            let at = Vec::from_iter((0..19).map(|k| if k < bad { k } else { 100 + k }));
+            let mut y = device.zeros(19)?;
+            device.launch(1, gather(&device.upload(&x)?, &device.upload(&at)?, &mut y))?;
+            assert_error(device.sync(), &[&format!("the index is {}", 100 + bad)]);
+            y.clear_failure();
+            let expected = (0..19).map(|k| if k < bad { x[k as usize] } else { 0 });
+            assert_eq!(y.to_vec()?, Vec::from_iter(expected));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_loop_never_reaches_is_not_hoisted() {
+    #[kernel]
+    fn accumulate(x: &[u32], counts: &[u32], far: usize, y: &mut [u32]) {
+        let i = global_linear_id();
+        for k in 0..counts[i] as usize {
+            y[i] += x[k] % x[far] + 1000 / counts[i];
+        }
+    }
+    each_planning(|device| {
+        let host = words(16);
+        let (x, mut y) = (device.upload(&host)?, device.upload(&[7; 16])?);
+        device.launch(16, accumulate(&x, &device.zeros(16)?, 99, &mut y))?;
+        assert_eq!(y.to_vec()?, [7; 16]);
+        let counts = Vec::from_iter(0..16);
+        device.launch(16, accumulate(&x, &device.upload(&counts)?, 5, &mut y))?;
+        let total =
+            |n: u32| (host[..n as usize].iter()).fold(7, |sum, x| sum + x % host[5] + 1000 / n);
+        assert_eq!(y.to_vec()?, Vec::from_iter((0..16).map(total)));
+        Ok(())
+    });
+}
+
+#[test]
+fn counted_loops_end_at_the_ends_of_their_types() {
+    #[device]
+    fn counts(i: usize, x: &[u32], step: usize) -> u64 {
+        let mut hash = x[i] as u64;
+        for k in (i as u8..=u8::MAX).step_by(step) {
+            hash = mix(hash, k as u64);
+        }
+        for k in (-(i as i8)..i8::MAX).step_by(step) {
+            hash = mix(hash, k as u64);
+        }
+        for k in u64::MAX - i as u64..=u64::MAX {
+            hash = mix(hash, k);
+        }
+        for k in (0..=i).rev() {
+            hash = mix(hash, x[i - k] as u64);
+        }
+        hash
+    }
+    each_planning(|device| {
+        for step in [1usize, 2, 127, 128, 255, 256, 1 << 40] {
+            agrees!(device, 100, counts(words(100), step));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn integers_keep_their_high_halves_where_they_have_them() {
+    #[device]
+    fn widths(i: usize, x: &[u32], n: usize, shift: i64) -> u64 {
+        let (product, signed) = (i * n, i as i64 + shift);
+        let hash = mix((product / 3) as u64, (product < 1 << 31) as u64);
+        let hash = mix(hash, (product as f32).to_bits() as u64);
+        let hash = mix(mix(hash, (signed / 7) as u64), signed.max(-5) as u64);
+        let around = (i + x.len() - 1) % x.len();
+        mix(
+            mix(hash, x[around] as u64),
+            x[(product >> 20).min(around)] as u64,
+        )
+    }
+    each_planning(|device| {
+        for (n, shift) in [
+            (3usize, -50i64),
+            (1 << 25, -(1 << 31) - 50),
+            (1 << 26, (1 << 31) - 50),
+            (1 << 40, 1 << 32),
+        ] {
+            agrees!(device, 100, widths(words(100), n, shift));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_division_by_an_argument_is_exact() {
+    #[device]
+    fn quotients(i: usize, x: &[u32], d: usize) -> u64 {
+        let n = [
+            0,
+            1,
+            u64::MAX,
+            1 << 63,
+            u32::MAX as u64,
+            1 << 31,
+            mix(x[i] as u64, 5) << 9,
+        ][i % 7];
+        let (low, by) = (n as u32, d as u32 | (d >> 32) as u32);
+        let hash = mix(
+            mix(n / d as u64, (low % by) as u64),
+            (n as i64).wrapping_div(d as i64) as u64,
+        );
+        let at = (low / by) as usize + (n as usize) % d;
+        mix(
+            mix(hash, (low as i32).wrapping_rem(by as i32) as u64),
+            x[at % x.len()] as u64,
+        )
+    }
+    each_planning(|device| {
+        for d in [
+            1,
+            2,
+            3,
+            641,
+            (1 << 31) - 1,
+            1 << 31,
+            (1 << 32) - 1,
+            1 << 40,
+            1 << 63,
+            usize::MAX - 6,
+        ] {
+            agrees!(device, 70, quotients(words(70), d));
+        }
+        Ok(())
+    });
+}
+
+#[device]
+fn periodic(i: usize, x: &[u32], n: usize) -> u64 {
+    let (row, column, rows) = (i / n, i % n, x.len() / n);
+    let above = x[(row + rows - 1) % rows * n + column];
+    mix(
+        mix(above as u64, x[row * n + (column + 1) % n] as u64),
+        i as u64,
+    )
+}
+
+#[test]
+fn an_id_that_is_divided_into_rows_keeps_its_meaning() {
+    each_planning(|device| {
+        for (n, rows, items) in [(100, 333, 33_300), (100, 333, 33_299), (7, 5000, 35_000)] {
+            agrees!(device, items, periodic(words(n * rows), n));
+        }
+        Ok(())
+    });
+    #[kernel]
+    fn step(x: &[u32], n: usize, y: &mut [u64]) {
+        y[global_linear_id()] = periodic(global_linear_id(), x, n);
+    }
+    planned(|| {
+        let device = open("checker");
+        let (x, mut y) = (device.zeros(1 << 19)?, device.zeros(1 << 19)?);
+        let plan = Target::vulkan().plan(1 << 19, &step(&x, 1024, &mut y))?;
+        assert!(
+            said(&plan, "split").starts_with("into [512, 1024]"),
+            "{plan}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn items_that_share_a_loop_keep_their_own_results() {
+    #[kernel]
+    fn product(a: &[u32], b: &[u32], inner: usize, columns: usize, c: &mut [u64]) {
+        let [i, j] = global_id();
+        c[i * columns + j] = element(a, b, inner, columns, [i, j]);
+    }
+    #[device]
+    fn element(a: &[u32], b: &[u32], inner: usize, columns: usize, at: [usize; 2]) -> u64 {
+        let term = |k: usize| a[at[0] * inner + k] as u64 * b[k * columns + at[1]] as u64;
+        (0..inner).fold(0, |hash, k| mix(hash, term(k)))
+    }
+    each_planning(|device| {
+        for [rows, inner, columns] in [[128, 16, 64], [131, 13, 67], [131, 0, 67]] {
+            let (host, mut c) = (words(4096), device.zeros(rows * columns)?);
+            let x = device.upload(&host)?;
+            device.launch([rows, columns], product(&x, &x, inner, columns, &mut c))?;
+            let own =
+                |at: usize| element(&host, &host, inner, columns, [at / columns, at % columns]);
+            assert!(c.to_vec()? == Vec::from_iter((0..rows * columns).map(own)));
+        }
+        Ok(())
+    });
+    planned(|| {
+        let device = open("checker");
+        let (x, mut c) = (device.zeros(1 << 20)?, device.zeros(1 << 20)?);
+        let plan = Target::vulkan().plan([1024, 1024], &product(&x, &x, 1024, 1024, &mut c))?;
+        assert!(said(&plan, "work").starts_with("4 "), "{plan}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_plan_for_a_range_of_arguments_still_fails_outside_it() {
+    #[kernel]
+    fn shifted(x: &[u32], by: usize, y: &mut [u32]) {
+        y[global_linear_id()] = x[global_linear_id() + by];
+    }
+    each_planning(|device| {
+        let host = words(100);
+        let (x, mut y) = (device.upload(&host)?, device.zeros(30)?);
+        for by in 0..=70 {
+            device.launch(30, shifted(&x, by, &mut y))?;
+            assert_eq!(y.to_vec()?, host[by..by + 30]);
+        }
+        device.launch(30, shifted(&x, 71, &mut y))?;
+        assert_error(device.sync(), &["the len is 100 but the index is 100"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_race_is_refused_whatever_was_launched_before() {
+    #[kernel]
+    fn slide(by: usize, x: &mut [u32]) {
+        x[global_linear_id()] = x[global_linear_id() + by] + 1;
+    }
+    each_driver(|device| {
+        let mut x = device.zeros(4096)?;
+        for by in (100..120).rev() {
+            device.launch(100, slide(by, &mut x))?;
+        }
+        assert_error(device.launch(100, slide(1, &mut x)), &["data race on `x`"]);
+        Ok(())
+    });
+}
