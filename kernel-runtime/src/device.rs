@@ -86,6 +86,13 @@ impl Device {
         Buffer::new(self, len, true)
     }
 
+    /// A buffer that holds whatever its memory last did, for an algorithm that writes each element
+    /// before it reads it. That saves a command.
+    #[doc(hidden)]
+    pub fn __scratch<T: DeviceType>(&self, len: usize) -> Result<Buffer<T>> {
+        Buffer::new(self, len, false)
+    }
+
     /// Queues a kernel to run once for each item of `range`, after all earlier work.
     ///
     /// An error means that nothing was queued, unless it is [`Error::Driver`](crate::Error::Driver)

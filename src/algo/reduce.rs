@@ -134,7 +134,7 @@ fn read_back<T: DeviceType>(
     device: &Device,
     write: impl FnOnce(&mut Buffer<T>) -> Result<()>,
 ) -> Result<T> {
-    let mut out = device.zeros(1)?;
+    let mut out = device.__scratch(1)?;
     write(&mut out)?;
     Ok(out.to_vec()?[0])
 }
@@ -166,11 +166,10 @@ fn reduce_levels<T: DeviceType, U: DeviceType>(
 ) -> Result<()> {
     expect_len(1, out.len())?;
     Tiling::new::<T>(device, RUN, 0).or_serial(|tiling| {
-        // The levels take turns in two aligned parts of one buffer, since each new one costs a
-        // fill.
+        // The levels take turns in two aligned parts of one buffer.
         let mut count = tiling.tiles(len);
         let middle = count.next_multiple_of(RUN);
-        let mut scratch = device.zeros(middle + tiling.tiles(count))?;
+        let mut scratch = device.__scratch(middle + tiling.tiles(count))?;
         let (mut totals, mut next) = scratch.split_at_mut(middle)?;
         first(tiling, &mut totals)?;
         if len == 0 {

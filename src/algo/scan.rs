@@ -59,7 +59,7 @@ fn carries<T: DeviceType>(
     if tiles <= 1 {
         return device.zeros(0);
     }
-    let (mut totals, mut carries) = (device.zeros(tiles)?, device.zeros(tiles)?);
+    let (mut totals, mut carries) = (device.__scratch(tiles)?, device.__scratch(tiles)?);
     device.launch(
         tiling.range(x.len()),
         map_tiles(tiling.run, &x, identity_map::<T>(), op, &mut totals),

@@ -18,6 +18,8 @@ pub(super) struct HeapBuffer {
     pub handle: vk::Buffer,
     pub address: u64,
     pub memory: Allocation,
+    /// Whether the host reads it where it lies.
+    pub is_read_in_place: bool,
 }
 
 /// Owns a device's buffers. It is dropped only when the device is idle.
@@ -25,6 +27,7 @@ pub(super) struct Heap {
     pub blocks: Slab<HeapBuffer>,
     allocator: Allocator,
     heaps: Vec<BufferHeap>,
+    mapped_types: u32,
     device: Arc<LogicalDevice>,
 }
 
@@ -53,6 +56,7 @@ impl Heap {
             blocks: Slab::default(),
             allocator: Allocator::new(&description).map_err(refusal)?,
             heaps: physical.heaps.clone(),
+            mapped_types: physical.mapped_types,
             device: device.clone(),
         })
     }
@@ -76,8 +80,9 @@ impl Heap {
             handle,
             address: 0,
             memory: Allocation::default(),
+            is_read_in_place: false,
         }));
-        (self.bind_memory(block, location)).inspect_err(|_| self.free(block))?;
+        (self.bind_memory(block, bytes, location)).inspect_err(|_| self.free(block))?;
         Ok(block)
     }
 
@@ -85,15 +90,23 @@ impl Heap {
     fn bind_memory(
         &mut self,
         block: MemoryBlock,
+        bytes: u64,
         location: MemoryLocation,
     ) -> Result<(), DriverError> {
         let handle = self.blocks[block].handle;
         // SAFETY: the buffer is live.
         let mut requirements = unsafe { self.device.get_buffer_memory_requirements(handle) };
         requirements.alignment = requirements.alignment.max(BLOCK_ALIGNMENT);
-        let memory = self.find_memory(requirements, location).map_err(refusal)?;
+        // The host reads device memory slowly, but a few words sooner than the device copies them.
+        let mapped =
+            requirements.memory_type_bits(requirements.memory_type_bits & self.mapped_types);
+        let mapped = (bytes <= BLOCK_ALIGNMENT && location == MemoryLocation::GpuOnly)
+            .then(|| self.find_memory(mapped, MemoryLocation::CpuToGpu).ok())
+            .flatten();
+        let is_read_in_place = mapped.is_some();
+        let memory = mapped.map_or_else(|| self.find_memory(requirements, location), Ok);
         let buffer = &mut self.blocks[block];
-        buffer.memory = memory;
+        (buffer.memory, buffer.is_read_in_place) = (memory.map_err(refusal)?, is_read_in_place);
         // SAFETY: the memory meets the buffer's requirements, and is no other buffer's.
         unsafe {
             (self.device)

@@ -40,6 +40,15 @@ pub(super) fn buffer_heaps(
     largest(true).into_iter().chain(host).collect()
 }
 
+/// A bit for each type of the device's own memory that the host can also read.
+pub(super) fn mapped_types(memory: &vk::PhysicalDeviceMemoryProperties) -> u32 {
+    type Flags = vk::MemoryPropertyFlags;
+    let wanted = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
+    ((0..).zip(memory.memory_types_as_slice()))
+        .filter(|(_, it)| it.property_flags & !Flags::HOST_CACHED == wanted)
+        .fold(0, |types, (bit, _)| types | 1 << bit)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -140,7 +140,7 @@ impl VulkanDevice {
         let device = Arc::new(LogicalDevice::new(&physical)?);
         let mut heap = Heap::new(&device, &physical)?;
         let mut vulkan = Self {
-            stream: Stream::new(&device, physical.family)?,
+            stream: Stream::new(&device, &physical)?,
             spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
             heap,
             pipelines: Slab::default(),

@@ -16,11 +16,14 @@ pub(super) struct PhysicalDevice {
     pub handle: vk::PhysicalDevice,
     /// The index of the queue family to use.
     pub family: u32,
+    pub is_gpu: bool,
     pub push_bytes: u32,
     pub subgroup_control: SubgroupControl,
     /// Whether it has `VK_KHR_portability_subset`, which must then be enabled.
     pub portability_subset: bool,
     pub heaps: Vec<BufferHeap>,
+    /// The types of its own memory that the host can also read.
+    pub mapped_types: u32,
     /// The bits of a timestamp that count, and the nanoseconds of one tick.
     pub clock: (u32, f32),
     pub features: Features,

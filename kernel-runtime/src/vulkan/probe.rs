@@ -8,7 +8,7 @@ use lanefold_plan::{Identity, Limits, Processor, Profile};
 
 use super::compute_units::ComputeUnits;
 use super::fma::{self, FmaFeatures};
-use super::memory_types::buffer_heaps;
+use super::memory_types::{buffer_heaps, mapped_types};
 use super::physical::{PhysicalDevice, compute_family};
 use super::subgroups::SubgroupAnswers;
 use super::{VulkanDevice, instance};
@@ -158,10 +158,12 @@ impl Answers {
             instance,
             handle,
             family: family as u32,
+            is_gpu: profile.processor == Processor::Gpu,
             push_bytes: profile.limits.argument_bytes,
             subgroup_control: self.subgroups().control(),
             portability_subset: self.portability_subset,
             heaps: buffer_heaps(&memory, profile.integrated),
+            mapped_types: mapped_types(&memory),
             clock: (
                 families[family].timestamp_valid_bits,
                 self.properties.limits.timestamp_period,

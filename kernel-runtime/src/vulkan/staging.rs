@@ -87,9 +87,6 @@ impl TransferWorker<'_, '_> {
         };
         // SAFETY: the batch is being recorded, and both ranges lie in their buffers.
         unsafe { self.device.cmd_copy_buffer(batch, from.0, to.0, &[region]) };
-        if to.0 == self.buffer.handle {
-            stream.barrier(batch, PipelineStage::Transfer, PipelineStage::Host);
-        }
         self.staging.batch = stream.submit()?;
         Ok(())
     }
@@ -107,6 +104,21 @@ impl VulkanDevice {
         from: DevicePointer,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), DriverError> {
+        if self.heap.blocks[from.block].is_read_in_place {
+            self.stream.wait()?;
+            let mapped = self.heap.blocks[from.block].memory.mapped_ptr();
+            let start = mapped
+                .expect("it is mapped")
+                .as_ptr()
+                .cast::<MaybeUninit<u8>>();
+            // SAFETY: the range lies in the buffer, and every batch has finished with a barrier that
+            // shows its writes to the host.
+            unsafe {
+                (start.add(from.offset as usize))
+                    .copy_to_nonoverlapping(out.as_mut_ptr(), out.len())
+            };
+            return Ok(());
+        }
         let prefetched = self.prefetched == Some((from, out.len()))
             && self.stream.ends_with(self.staging_buffers[0].batch);
         self.transfer(from, out.chunks_mut(CHUNK), |worker, offset, chunk| {
@@ -132,7 +144,7 @@ impl VulkanDevice {
         from: DevicePointer,
         len: usize,
     ) -> Result<u64, DriverError> {
-        if len <= CHUNK {
+        if len <= CHUNK && !self.heap.blocks[from.block].is_read_in_place {
             let fetch = |worker: &mut TransferWorker<'_, '_>, offset: u64, len: usize| {
                 worker.fetch(offset, len)
             };

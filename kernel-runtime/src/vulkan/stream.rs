@@ -7,11 +7,12 @@
 //! its fence value.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 
 use super::pacing::{CostClass, Pacer};
+use super::physical::PhysicalDevice;
 use super::{LogicalDevice, driver_error};
 use crate::backend::{DriverError, ITEMS_WORTH_STARTING, Waiter};
 
@@ -20,6 +21,8 @@ const RING: u32 = 16;
 /// The commands in the first batch after a wait. Each later one may have twice as many.
 const FIRST_BATCH: u32 = 16;
 const LARGEST_BATCH: u32 = 512;
+/// How long a wait polls. Waking from sleep takes longer than a short kernel does.
+const POLLING: Duration = Duration::from_micros(200);
 
 /// The pipeline stage in which a command runs.
 #[derive(Clone, Copy)]
@@ -47,11 +50,29 @@ impl PipelineStage {
 pub(super) struct Timeline {
     device: Arc<LogicalDevice>,
     semaphore: vk::Semaphore,
+    /// Whether to poll before sleeping. On a CPU that would take a core from the work.
+    polls: bool,
+}
+
+impl Timeline {
+    /// The last batch that has finished.
+    fn finished(&self) -> Result<u64, DriverError> {
+        // SAFETY: the semaphore is live.
+        let batch = unsafe { self.device.get_semaphore_counter_value(self.semaphore) };
+        batch.map_err(lost("vkGetSemaphoreCounterValue"))
+    }
 }
 
 impl Waiter for Timeline {
     /// Waits for a batch that has been submitted, and so for all before it.
     fn wait(&self, batch: u64) -> Result<(), DriverError> {
+        let start = Instant::now();
+        while self.polls && start.elapsed() < POLLING {
+            if self.finished()? >= batch {
+                return Ok(());
+            }
+            std::hint::spin_loop();
+        }
         let (semaphores, values) = ([self.semaphore], [batch]);
         let info = (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
         // SAFETY: the semaphore is live.
@@ -92,7 +113,11 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn new(device: &Arc<LogicalDevice>, family: u32) -> Result<Self, DriverError> {
+    pub fn new(
+        device: &Arc<LogicalDevice>,
+        physical: &PhysicalDevice,
+    ) -> Result<Self, DriverError> {
+        let family = physical.family;
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
@@ -101,6 +126,7 @@ impl Stream {
             semaphore: unsafe { device.create_semaphore(&info, None) }
                 .map_err(driver_error("vkCreateSemaphore"))?,
             device: device.clone(),
+            polls: physical.is_gpu,
         };
         let mut stream = Self {
             timeline: Arc::new(timeline),
@@ -166,7 +192,7 @@ impl Stream {
     }
 
     /// Records a barrier between two stages.
-    pub fn barrier(&self, batch: vk::CommandBuffer, from: PipelineStage, to: PipelineStage) {
+    fn barrier(&self, batch: vk::CommandBuffer, from: PipelineStage, to: PipelineStage) {
         let ((from, _, written), (to, reads, writes)) = (from.flags(), to.flags());
         let memory = [vk::MemoryBarrier::default()
             .src_access_mask(written)
@@ -210,9 +236,7 @@ impl Stream {
 
     /// Learns which batches have finished, without waiting.
     pub fn poll(&mut self) -> Result<(), DriverError> {
-        // SAFETY: the semaphore is live.
-        let batch = unsafe { (self.device).get_semaphore_counter_value(self.timeline.semaphore) };
-        self.note_finished(batch.map_err(lost("vkGetSemaphoreCounterValue"))?);
+        self.note_finished(self.timeline.finished()?);
         Ok(())
     }
 
@@ -223,11 +247,15 @@ impl Stream {
         }
     }
 
-    /// Submits the open batch, and returns the number of the last batch.
+    /// Submits the open batch, whose writes the host sees once it has finished. Returns the number of
+    /// the last batch.
     pub fn submit(&mut self) -> Result<u64, DriverError> {
         let Some(batch) = self.open.take() else {
             return Ok(self.submitted);
         };
+        if let Some(last) = self.last_stage {
+            self.barrier(batch, last, PipelineStage::Host);
+        }
         (self.commands, self.items) = (0, 0);
         self.pacer.submit(Instant::now());
         let (batches, number) = ([batch], [self.submitted + 1]);

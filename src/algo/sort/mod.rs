@@ -63,8 +63,12 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
     let tiles = len.div_ceil(if together { GROUP * KEYS } else { serial::TILE });
     let range = NdRange::groups(tiles, if together { GROUP } else { 1 });
 
-    let (mut counts, mut starts) = (device.zeros(DIGITS * tiles)?, device.zeros(DIGITS * tiles)?);
-    let (mut spare_keys, mut spare_values) = (device.zeros(len)?, device.zeros(values.len())?);
+    let (mut counts, mut starts) = (
+        device.__scratch(DIGITS * tiles)?,
+        device.__scratch(DIGITS * tiles)?,
+    );
+    let (mut spare_keys, mut spare_values) =
+        (device.__scratch(len)?, device.__scratch(values.len())?);
     let mut from = (keys.as_slice_mut(), values.as_slice_mut());
     let mut to = (spare_keys.as_slice_mut(), spare_values.as_slice_mut());
     for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
