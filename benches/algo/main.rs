@@ -124,7 +124,7 @@ fn sum(arena: &mut Arena) -> Result<()> {
     arena.compare(
         &format!("sum 2^{}", len.ilog2()),
         &mut on_device(device, || algo::sum_into(&x, &mut out)),
-        ("CUB", 0.9, "sum", len),
+        ("CUB", 0.95, "sum", len),
         ("rayon", 1.0, &mut on_host(|| total = host::sum(&values))),
     )?;
     let expected = |_: usize| (len >> 10) as f32;
@@ -140,7 +140,7 @@ fn scan(arena: &mut Arena) -> Result<()> {
     arena.compare(
         &format!("inclusive scan 2^{}", len.ilog2()),
         &mut on_device(device, || algo::inclusive_scan(&x, &mut out, add)),
-        ("CUB", 0.8, "scan", len),
+        ("CUB", 0.95, "scan", len),
         (
             "a sequential loop",
             1.0,
@@ -179,7 +179,7 @@ fn sort(arena: &mut Arena) -> Result<()> {
     arena.compare(
         &format!("sort 2^{}", len.ilog2()),
         &mut ours,
-        ("CUB", 0.6, "sort", len),
+        ("CUB", 0.75, "sort", len),
         ("par_sort_unstable", 1.0, &mut peer),
     )?;
     sorted.par_sort_unstable();
@@ -202,7 +202,7 @@ fn transpose(arena: &mut Arena) -> Result<()> {
         &mut on_device(device, || {
             algo::transpose(&a.view([N, N])?, &mut b.view_mut([N, N])?)
         }),
-        ("CUDA copy", 0.8, "copy", N * N),
+        ("CUDA copy", 0.9, "copy", N * N),
         (
             "a blocked rayon loop",
             1.0,
@@ -231,7 +231,7 @@ fn matmul(arena: &mut Arena) -> Result<()> {
         &mut on_device(device, || {
             algo::matmul(&a.view([n, n])?, &b.view([n, n])?, &mut c.view_mut([n, n])?)
         }),
-        ("cuBLAS SGEMM", 0.7, "matmul", n),
+        ("cuBLAS SGEMM", 0.85, "matmul", n),
         (
             "matrixmultiply",
             0.5,

@@ -5,9 +5,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cliffs;
 mod first_launch;
 mod gather;
 mod queued;
+mod round_trip;
 mod stencil;
 mod stream;
 mod transfer;
@@ -26,11 +28,13 @@ struct Arena<'a> {
     cuda: Option<Process>,
 }
 
-const AREAS: [fn(&mut Arena) -> Result<()>; 6] = [
+const AREAS: [fn(&mut Arena) -> Result<()>; 8] = [
     stream::measure,
     stencil::measure,
     gather::measure,
     queued::measure,
+    round_trip::measure,
+    cliffs::measure,
     transfer::measure,
     first_launch::measure,
 ];
@@ -42,7 +46,11 @@ fn main() -> Result<()> {
     let bench = Bench::from_arguments()?;
     bench.each_device(|device| {
         let cuda = if device.info().name.contains("NVIDIA") {
-            Process::cuda("plain.cu", include_str!("../peers/cuda/plain.cu"), &[])?
+            Process::cuda(
+                "plain.cu",
+                include_str!("../peers/cuda/plain.cu"),
+                &["-lcublas"],
+            )?
         } else {
             if is_gpu(device) {
                 eprintln!("Left out: the rows against CUDA, which need an NVIDIA GPU.");

@@ -51,6 +51,12 @@ pub fn run_all(source: DriverSource, options: &BenchOptions) -> Result<()> {
             "--no-header",
         ])
         .args(&options.filters);
+    // The peers on rayon should have the vectors that the drivers' compilers have.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
+        command.env("RUSTFLAGS", flags + " -C target-feature=+avx2,+fma");
+    }
     for device in &options.device {
         command.args(["--device", device]);
     }

@@ -1,6 +1,8 @@
 // The plain kernels in CUDA, one element for each thread, with 32-bit indices and the fastest of
 // several block sizes; and the copies and the vectorised triad that set the pace of the memory.
 
+#include <cublas_v2.h>
+
 // A row-major array of rank N. The arrays of a launch share it, and so share one offset.
 template <int N> struct Layout {
     unsigned extent[N], stride[N];
@@ -159,6 +161,58 @@ Run prepare_gather(size_t len, size_t table) {
     return best;
 }
 
+__global__ void relax(const float *__restrict__ distances, int n, int k, float *__restrict__ shorter) {
+    int i = blockIdx.y * blockDim.y + threadIdx.y, j = blockIdx.x * blockDim.x + threadIdx.x;
+    shorter[i * n + j] = fminf(distances[i * n + j], distances[i * n + k] + distances[k * n + j]);
+}
+
+// Each launch takes the next k.
+Run prepare_relax(size_t n) {
+    require(n % 256 == 0, "the step has no edge mask");
+    auto distances = inputs(n * n, LONG_PERIOD), shorter = allocate<float>(n * n);
+    auto step = std::make_shared<size_t>(0);
+    std::vector<Run> variants;
+    for (dim3 block : {dim3(32, 8), dim3(32, 16), dim3(32, 32), dim3(128, 1), dim3(256, 1), dim3(256, 4)})
+        variants.push_back([=] {
+            *step = (*step + 1) % n;
+            relax<<<dim3(n / block.x, n / block.y), block>>>(distances.get(), n, *step, shorter.get());
+        });
+    Run best = winner(variants, shorter.get(), n * n);
+    check(shorter.get(), n * n, [n, k = *step] __device__(size_t at) {
+        float through = input(at / n * n + k, LONG_PERIOD) + input(k * n + at % n, LONG_PERIOD);
+        return fminf(input(at, LONG_PERIOD), through);
+    });
+    return best;
+}
+
+__global__ void update(float step, const float *__restrict__ x, float *__restrict__ y) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] += step * x[i];
+}
+
+// Each run waits for its dot product. Each second update undoes the one before.
+Run prepare_update_and_dot(size_t len) {
+    static cublasHandle_t handle;
+    require(handle || cublasCreate(&handle) == CUBLAS_STATUS_SUCCESS, "cuBLAS does not start");
+    require(len % 1024 == 0, "the update has no edge mask");
+    auto x = inputs(len, LONG_PERIOD), y = inputs(len, SHORT_PERIOD);
+    auto step = std::make_shared<float>(-1), found = std::make_shared<float>(0);
+    std::vector<Run> variants;
+    for (unsigned block : BLOCKS)
+        variants.push_back([=] {
+            *step = -*step;
+            update<<<len / block, block>>>(*step, x.get(), y.get());
+            cublasSdot(handle, len, x.get(), 1, y.get(), 1, found.get());
+        });
+    Run best = fastest(variants);
+    best();
+    double expected = 0;
+    for (size_t i = 0; i < len; i++)
+        expected += input(i, LONG_PERIOD) * (input(i, SHORT_PERIOD) + (*step > 0) * input(i, LONG_PERIOD));
+    require(fabs(*found / expected - 1) < 1e-5, "the dot product is wrong");
+    return best;
+}
+
 // "copy" stays on the device; "upload" and "download" go from and to ordinary host memory.
 Run prepare_copy(const std::string &work, size_t len) {
     size_t bytes = len * sizeof(float);
@@ -189,6 +243,10 @@ Run prepare(const std::string &work, const Extents &extents) {
         return prepare_stencil(extents.at(0));
     if (work == "gather")
         return prepare_gather(extents.at(0), extents.at(1));
+    if (work == "relax")
+        return prepare_relax(extents.at(0));
+    if (work == "update_and_dot")
+        return prepare_update_and_dot(extents.at(0));
     require(work == "copy" || work == "upload" || work == "download", "unknown work " + work);
     return prepare_copy(work, extents.at(0));
 }
