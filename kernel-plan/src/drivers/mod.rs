@@ -81,7 +81,7 @@ pub enum WorkaroundKind {
     HideRemainders,
     /// Divide 64-bit integers by multiplying.
     ExpandDivisions,
-    /// Mask the indices of private arrays.
+    /// Mask the indices of private arrays, and hide those that hold a product.
     MaskIndices,
     /// Hide the indices of stores to private arrays, so that none become a `memset`.
     HideFills,
