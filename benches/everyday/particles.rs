@@ -68,6 +68,7 @@ fn force(places: &[[f32; 3]], starts: &[u32], n: usize, i: usize) -> [f32; 3] {
         for y in near(1) {
             for x in near(0) {
                 let cell = (z * n + y) * n + x;
+                #[allow(clippy::needless_range_loop, reason = "it is the same text as CUDA's")]
                 for j in starts[cell] as usize..starts[cell + 1] as usize {
                     let other = places[j];
                     let gap = [own[0] - other[0], own[1] - other[1], own[2] - other[2]];

@@ -25,6 +25,7 @@ use crate::lower::routine;
 use crate::numeric::halves;
 use crate::quote::Fact;
 use real::Real;
+use rounding::by_adding;
 pub use rule::{Arithmetic, Operation};
 
 /// All that a routine's code depends on.
@@ -35,6 +36,8 @@ struct Key {
     fuses: bool,
     has_f64: bool,
     slow_reciprocal: bool,
+    /// Whether a sum is sure to round to the nearest, as it is in OpenCL.
+    rounds_sums: bool,
 }
 
 /// The routine to inline in place of `op`, whose result has the type `ty`, if it needs one.
@@ -59,6 +62,7 @@ pub fn replacement(
         fuses: arithmetic.fuses,
         has_f64: arithmetic.has_f64,
         slow_reciprocal: arithmetic.slow_reciprocal && !fast_math,
+        rounds_sums: arithmetic.library,
     };
     let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(&(_, function)) = built.iter().find(|entry| entry.0 == key) {
@@ -78,8 +82,8 @@ fn build(key: Key) -> Option<Function> {
         Scalar::F32 if key.slow_reciprocal && key.operation == Operation::Div => {
             (callee!(algebraic::divide_by_root), false)
         }
-        Scalar::F32 => source::<f32>(key.operation)?,
-        _ => source::<f64>(key.operation)?,
+        Scalar::F32 => source::<f32>(key)?,
+        _ => source::<f64>(key)?,
     };
     let operands = key.operation.operands(key.ty);
     let params: Vec<Scalar> = operands
@@ -123,9 +127,9 @@ fn replace_reciprocals(function: &mut Function) {
     });
 }
 
-/// The device function for `operation`, and whether its last parameter is `fuses`.
-fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
-    let math = match operation {
+/// The device function for a key, and whether its last parameter is `fuses`.
+fn source<T: Real>(key: Key) -> Option<(Fact, bool)> {
+    let math = match key.operation {
         Operation::FromHalf => return Some((callee!(halves::widen_in_software), false)),
         Operation::ToHalf => return Some((callee!(halves::narrow_in_software), false)),
         Operation::Div => return Some((callee!(algebraic::divide::<T>), true)),
@@ -134,6 +138,13 @@ fn source<T: Real>(operation: Operation) -> Option<(Fact, bool)> {
     };
     Some(match math {
         MathOp::Abs | MathOp::InverseSqrt => return None,
+        MathOp::Floor if key.rounds_sums => (callee!(by_adding::floor::<T>), false),
+        MathOp::Ceil if key.rounds_sums => (callee!(by_adding::ceil::<T>), false),
+        MathOp::Trunc if key.rounds_sums => (callee!(by_adding::trunc::<T>), false),
+        MathOp::Round if key.rounds_sums => (callee!(by_adding::round::<T>), false),
+        MathOp::RoundTiesEven if key.rounds_sums => {
+            (callee!(by_adding::round_ties_even::<T>), false)
+        }
         MathOp::Floor => (callee!(rounding::floor::<T>), false),
         MathOp::Ceil => (callee!(rounding::ceil::<T>), false),
         MathOp::Trunc => (callee!(rounding::trunc::<T>), false),

@@ -43,3 +43,44 @@ pub fn round_ties_even<T: Real>(x: T) -> T {
     let odd_tie = ((x - away).abs() == half) & (trunc(away * half) != away * half);
     if odd_tie { trunc(x) } else { away }
 }
+
+/// The same without a call or a branch, for a driver whose sums round to the nearest.
+pub mod by_adding {
+    use super::Real;
+    use crate::device;
+
+    /// The sum with this power of two has no bits left for a fraction.
+    #[device]
+    pub fn round_ties_even<T: Real>(x: T) -> T {
+        let (size, big) = (x.abs(), T::of((1u64 << T::FRACTION) as f64));
+        let whole = if size < big { size + big - big } else { size };
+        whole.copysign(x)
+    }
+
+    #[device]
+    pub fn floor<T: Real>(x: T) -> T {
+        let nearest = round_ties_even(x);
+        if nearest > x {
+            nearest - T::ONE
+        } else {
+            nearest
+        }
+    }
+
+    #[device]
+    pub fn ceil<T: Real>(x: T) -> T {
+        -floor(-x)
+    }
+
+    #[device]
+    pub fn trunc<T: Real>(x: T) -> T {
+        floor(x.abs()).copysign(x)
+    }
+
+    #[device]
+    pub fn round<T: Real>(x: T) -> T {
+        let (size, nearest) = (x.abs(), round_ties_even(x.abs()));
+        let was_tie = size - nearest == T::of(0.5);
+        (if was_tie { nearest + T::ONE } else { nearest }).copysign(x)
+    }
+}

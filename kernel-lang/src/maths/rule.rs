@@ -7,6 +7,8 @@ use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp};
 pub struct Arithmetic {
     /// It has OpenCL's maths library.
     pub library: bool,
+    /// That library's roundings, circular functions and their inverses are mostly slower than lanefold's.
+    pub slow_library: bool,
     /// Its multiply-add rounds once.
     pub fuses: bool,
     /// Its `f32` division and square root are correctly rounded.
@@ -36,6 +38,17 @@ impl Arithmetic {
             // A library may be within its bound and still give 24.999998 for the square of 5.
             Operation::Math(M::Powf | M::Log10 | M::Cbrt) if !fast_math => true,
             Operation::Math(M::Exp2 | M::Log2) if wide && !fast_math => true,
+            Operation::Math(M::Sin | M::Cos | M::Tan | M::Asin | M::Acos | M::Atan | M::Atan2)
+                if self.slow_library =>
+            {
+                true
+            }
+            // With `fast_math` a driver would cancel the sum that rounds.
+            Operation::Math(M::Floor | M::Ceil | M::Trunc | M::Round | M::RoundTiesEven)
+                if self.slow_library =>
+            {
+                !fast_math
+            }
             _ if self.library => false,
             // Vulkan has no such instructions, and its `Round` may send a half either way.
             Operation::Math(M::Round | M::Cbrt | M::Hypot | M::ExpM1 | M::Log10 | M::Ln1p) => true,

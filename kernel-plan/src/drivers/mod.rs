@@ -219,6 +219,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         },
         arithmetic: Arithmetic {
             library: target.maths_library,
+            slow_library: has(Behaviour::SlowLibrary),
             fuses: promises_fma && !needs(WorkaroundKind::EmulateMulAdd) || has(Behaviour::Fuses),
             exact_f32: profile.exact_division || has(Behaviour::ExactF32),
             slow_reciprocal: has(Behaviour::SlowReciprocal)

@@ -39,6 +39,8 @@ pub(super) enum Behaviour {
     SlowReciprocal,
     /// Its `f64` division and square root are correctly rounded.
     ExactF64,
+    /// See [`Arithmetic::slow_library`](lanefold_lang::maths::Arithmetic::slow_library).
+    SlowLibrary,
     /// Its minimum and maximum of floats ignore a NaN.
     MinMaxIgnoreNan,
     /// It converts to and from `f16`, to the nearest and with denormals.
@@ -197,6 +199,7 @@ pub(super) const TABLE: &[DriverRow] = &[
             WorkaroundKind::VolatileLoads,
             "it repeats a load after a barrier instead of keeping its value",
         )],
+        behaviours: &[Behaviour::SlowLibrary],
         ..DriverRow::of(Family::Pocl)
     },
     DriverRow {
