@@ -294,3 +294,101 @@ fn nested_loops_unroll_in_one_round() {
     }
     ");
 }
+
+#[test]
+fn the_loads_of_eight_iterations_come_before_their_work() {
+    let text = "memory @x: global 1 {
+        %n: u32 = param $n
+        %zero: u32 = const 0
+        %one: u32 = const 1
+        loop L0 %zero (%k: u32) {
+            %done: bool = le %n %k
+            if %done { break L0 }
+            %v: u32 = load @x %k
+            store @y %k %v
+            %next: u32 = add %k %one
+            continue L0 %next
+        }
+        return }";
+    let accesses = |text: &str| {
+        let batched = after(batch_loads, text);
+        let kind = |word: &str| {
+            ["load", "store"]
+                .contains(&word)
+                .then(|| word[..1].to_owned())
+        };
+        String::from_iter(batched.split_whitespace().filter_map(kind))
+    };
+    assert_eq!(accesses(text), "llllllllssssssssls");
+    // A store could change what the next iteration loads.
+    assert_eq!(accesses(&text.replace("load @x", "load @y")), "ls");
+}
+
+#[test]
+fn an_invariant_load_leaves_a_loop_but_stays_behind_its_first_test() {
+    let text = "memory @x: global 1 {
+        %n: u32 = param $n
+        %zero: u32 = const 0
+        %one: u32 = const 1
+        loop L0 %zero (%k: u32) {
+            %done: bool = le %n %k
+            if %done { break L0 }
+            %v: u32 = load @x %n
+            store @y %k %v
+            %next: u32 = add %k %one
+            continue L0 %next
+        }
+        return }";
+    assert_snapshot!(after(hoist, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 0
+      %2: u32 = const 1
+      %3: bool = le %0 %1
+      %4: u32 = if %3 {
+        yield %1
+      } else {
+        %5: u32 = load @x %0
+        yield %5
+      }
+      loop L0 %1 (%6: u32) {
+        %7: bool = le %0 %6
+        if %7 {
+          break L0
+        }
+        store @y %6 %4
+        %8: u32 = add %6 %2
+        continue L0 %8
+      }
+      return
+    }
+    ");
+}
+
+#[test]
+fn the_constants_of_neighbouring_indices_are_added_last() {
+    let text = "{
+        %n: u32 = param $n
+        %one: u32 = const 1
+        %i: u32 = load @y %n
+        %down: u32 = add %i %one
+        %row: u32 = mul %down %n
+        %at: u32 = add %row %one
+        %here: u32 = mul %i %n
+        store @y %at %i
+        store @y %here %i
+        return }";
+    assert_snapshot!(after(crate::launch::split_offsets, text), @r"
+    {
+      %0: u32 = param $n
+      %1: u32 = const 1
+      %2: u32 = load @y %0
+      %3: u32 = mul %0 %2
+      %4: u32 = add %0 %3
+      %5: u32 = add %4 %1
+      store @y %5 %2
+      store @y %3 %2
+      return
+    }
+    ");
+}

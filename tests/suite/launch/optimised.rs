@@ -32,7 +32,7 @@ macro_rules! agrees {
         let (x, mut y) = ($device.upload(&host)?, $device.zeros::<u64>($items)?);
         launch!($device, $items, |i| y[i] = $f(i, x $(, $arg)*))?;
         let expected = Vec::from_iter((0..$items).map(|i| $f(i, &host $(, $arg)*)));
-        assert!(y.to_vec()? == expected, "{}{:?}", stringify!($f), [$($arg as i128),*]);
+        assert!(y.to_vec()? == expected, "{:?}", (stringify!($f), $($arg),*));
     }};
 }
 
@@ -308,6 +308,36 @@ fn a_race_is_refused_whatever_was_launched_before() {
             device.launch(100, slide(by, &mut x))?;
         }
         assert_error(device.launch(100, slide(1, &mut x)), &["data race on `x`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_large_array_is_read_where_it_lies_until_its_copy_is_changed() {
+    #[device]
+    fn copies(i: usize, x: &[[u32; 40]]) -> u64 {
+        let (kept, mut changed) = (x[i % 3], x[i % 3]);
+        changed[i % 40] += 1;
+        let other = if i < 20 { kept } else { x[0] };
+        let hash = mix(kept[i % 40] as u64, changed[i % 40] as u64);
+        mix(mix(hash, other[i % 7] as u64), x[i % 3][i % 40] as u64)
+    }
+    each_planning(|device| {
+        agrees!(device, 50, copies(words(120).as_chunks::<40>().0.to_vec()));
+        Ok(())
+    });
+    #[kernel]
+    fn pick(x: &[[u32; 1024]], y: &mut [u32]) {
+        let table = x[0];
+        y[global_linear_id()] = table[global_linear_id()];
+    }
+    planned(|| {
+        let device = open("checker");
+        let (x, mut y) = (device.zeros(1)?, device.zeros(1024)?);
+        let module = Target::vulkan()
+            .plan(1024, &pick(&x, &mut y))?
+            .disassemble();
+        assert!(module.contains("OpLoad") && !module.contains("OpLoopMerge"));
         Ok(())
     });
 }
