@@ -4,7 +4,7 @@ use lanefold::prelude::*;
 
 use crate::support::*;
 
-const CASES: usize = 42;
+const CASES: usize = 43;
 
 macro_rules! identities {
     ($module:ident, $float:ident) => {
@@ -63,6 +63,7 @@ macro_rules! identities {
                     -((x != y) as u8 as $float),
                     -((if x >= 1.0 { 2 } else { 3 }) as $float - 2.0),
                     ((if y >= 1.0 { 2.0 } else { 3.0 }) - 2.0) * -1.0,
+                    (if y > 0.5 { 1e30 } else { -1e30 as $float }).cosh(),
                 ]
             }
 

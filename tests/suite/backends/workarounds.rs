@@ -128,7 +128,7 @@ fn hide_bounds() {
 
 #[test]
 fn hide_arguments() {
-    fails_without("HideArguments", &[WrongResult], identities_hold(&[35]));
+    fails_without("HideArguments", &[WrongResult], identities_hold(&[35, 42]));
 }
 
 #[test]

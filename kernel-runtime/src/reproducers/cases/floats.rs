@@ -159,6 +159,19 @@ pub const HIDE_ARGUMENTS: &[Reproducer] = &[
             %sum: f32 = add %x %nan
             %r: f32 = floor %sum",
     },
+    Reproducer {
+        fault: "it gets `cosh` wrong for what it knows to be huge",
+        module: Module::Items,
+        inputs: FLOATS,
+        result: F32,
+        ir: "
+            %half: f32 = const 0.5
+            %high: f32 = const 1e30
+            %low: f32 = const -1e30
+            %is_low: bool = le %x %half
+            %huge: f32 = select %is_low %low %high
+            %r: f32 = cosh %huge",
+    },
 ];
 
 pub const HIDE_SIGNS: &[Reproducer] = &[Reproducer {
