@@ -35,6 +35,10 @@ const WIDE_BYTES: u64 = 16;
 /// The values of a parameter that count as small. They leave room for sums in 31 bits.
 const SMALL: RangeInclusive<u64> = 0..=1 << 30;
 
+fn group_of(plan: &Plan) -> Dims {
+    plan.group_size().iter().map(|&n| n as u64).collect()
+}
+
 /// Plans the launches of one kernel on one device.
 #[derive(Debug)]
 pub struct Planner {
@@ -148,7 +152,7 @@ impl Planner {
         let attempt = |ranges: &[ParamRange]| {
             let (ranged, params) = self.make(range, scalars, buffers, ranges).ok()?;
             let (kernel, details) = (&self.context.kernel, &ranged.details);
-            let group: Dims = ranged.group_size().iter().map(|&n| n as u64).collect();
+            let group = group_of(&ranged);
             let is_alike = ranged.dispatches() == plan.dispatches()
                 && crate::races::are_ruled_out(kernel, &details.shape, &group, &params);
             is_alike.then_some(ranged)
@@ -165,8 +169,7 @@ impl Planner {
         let (context, shape) = (&self.context, &plan.details.shape);
         let given = shape.group.as_deref().map(product);
         let width = GroupSetup::choose(context, given, self.emulated).width();
-        let group: Dims = plan.group_size().iter().map(|&n| n as u64).collect();
-        crate::races::suspects(&context.kernel, shape, &group, width, params)
+        crate::races::suspects(&context.kernel, shape, &group_of(plan), width, params)
     }
 
     /// Lowers the limit on a group's items, when the driver says that a compiled variant takes

@@ -176,7 +176,6 @@ impl Assembler {
         *self.scalars[ty as usize].insert(id)
     }
 
-    /// A vector, or for one component the scalar.
     /// The 16-bit float, which is only ever converted.
     pub fn half(&mut self) -> Word {
         self.capability(Capability::Float16);
@@ -188,6 +187,7 @@ impl Assembler {
         })
     }
 
+    /// A vector, or for one component the scalar.
     pub fn vector(&mut self, ty: Scalar, len: usize) -> Word {
         let element = self.scalar(ty);
         if len == 1 {

@@ -21,7 +21,7 @@ pub(crate) struct Writer<'a, F> {
     pub flavour: F,
     /// The id of each value that has been written.
     pub values: Vec<Word>,
-    /// The indices that are another value plus a small constant.
+    /// The indices that are another value plus a small constant, if the buffers are short.
     pub displacements: FxHashMap<Value, (Value, i32)>,
     /// For each memory that is used, its variable, or where a global one starts.
     pub memories: Vec<Option<Word>>,
@@ -43,7 +43,10 @@ impl<'a, F: Flavour> Writer<'a, F> {
             out: Assembler::default(),
             flavour: F::default(),
             values: vec![0; function.values.len()],
-            displacements: function.displacements(),
+            displacements: match options.short_buffers {
+                true => function.displacements(),
+                false => FxHashMap::default(),
+            },
             memories: vec![None; function.memories.len()],
             block: 0,
             loops: Vec::new(),

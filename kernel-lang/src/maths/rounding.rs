@@ -46,13 +46,13 @@ pub fn round_ties_even<T: Real>(x: T) -> T {
 
 /// The same without a call or a branch, for a driver whose sums round to the nearest.
 pub mod by_adding {
-    use super::Real;
+    use super::super::real::{Real, power_of_two};
     use crate::device;
 
     /// The sum with this power of two has no bits left for a fraction.
     #[device]
     pub fn round_ties_even<T: Real>(x: T) -> T {
-        let (size, big) = (x.abs(), T::of((1u64 << T::FRACTION) as f64));
+        let (size, big) = (x.abs(), power_of_two::<T>(T::FRACTION));
         let whole = if size < big { size + big - big } else { size };
         whole.copysign(x)
     }
