@@ -40,7 +40,7 @@ pub mod prelude {
     pub use lanefold_lang::ids::*;
     pub use lanefold_lang::numeric::prelude::*;
     pub use lanefold_lang::{DeviceType, View, device};
-    pub use lanefold_macros::{device_fn, kernel, launch};
+    pub use lanefold_macros::{KernelArg, device_fn, kernel, launch, reduce, reduce_into};
     pub use lanefold_runtime::prelude::*;
 }
 
@@ -66,7 +66,12 @@ pub mod __private {
     pub use lanefold_lang::__private::*;
     pub use lanefold_lang::ids::global_id;
     pub use lanefold_runtime::plumbing::*;
-    pub use lanefold_runtime::{AsSlice, AsSliceMut, AsView, AsViewMut, Device, DeviceFn, Result};
+    pub use lanefold_runtime::{
+        AsSlice, AsSliceMut, AsView, AsViewMut, BufferSlice, BufferSliceMut, BufferView,
+        BufferViewMut, Device, DeviceFn, KernelArg, Result,
+    };
+
+    pub use crate::algo::reduction::{reduce, reduce_into};
 }
 
 /// The code in the manual runs as tests.

@@ -123,8 +123,7 @@ impl<'m> Memories<'m> {
     /// How many elements of type `ty` a memory has.
     fn len(&self, memory: MemoryId, ty: Scalar) -> u64 {
         match &self.stores[memory.index()] {
-            Store::Global(BufferBytes::Read(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
-            Store::Global(BufferBytes::Write(bytes)) => bytes.len() as u64 / u64::from(ty.bytes()),
+            Store::Global(bytes) => bytes.len() as u64 / u64::from(ty.bytes()),
             Store::Words { len, .. } => *len,
         }
     }
@@ -144,14 +143,18 @@ fn initial(space: &Space) -> Option<u64> {
 impl Store<'_> {
     /// Reads the element of `size` bytes at `index`, which is in bounds.
     fn read(&self, item: usize, index: usize, size: usize) -> u64 {
-        let bytes: &[u8] = match self {
+        let bytes = match self {
             Self::Words { words, stride, .. } => return words[item * stride + index],
-            Self::Global(BufferBytes::Read(bytes)) => bytes,
-            Self::Global(BufferBytes::Write(bytes)) => bytes,
+            Self::Global(bytes) => bytes,
         };
         let (mut bits, mut k) = (0, 0);
         while k < size {
-            bits |= (bytes[index * size + k] as u64) << shift(k, size);
+            let byte = match bytes {
+                BufferBytes::Read(bytes) => bytes[index * size + k],
+                BufferBytes::Write(bytes) => bytes[index * size + k],
+                BufferBytes::Shared(bytes) => bytes[index * size + k].get(),
+            };
+            bits |= (byte as u64) << shift(k, size);
             k += 1;
         }
         bits
@@ -159,16 +162,19 @@ impl Store<'_> {
 
     /// Writes the element of `size` bytes at `index`, which is in bounds and writable.
     fn write(&mut self, item: usize, index: usize, size: usize, bits: u64) {
-        match self {
-            Self::Words { words, stride, .. } => words[item * *stride + index] = bits,
-            Self::Global(BufferBytes::Read(_)) => {}
-            Self::Global(BufferBytes::Write(bytes)) => {
-                let mut k = 0;
-                while k < size {
-                    bytes[index * size + k] = (bits >> shift(k, size)) as u8;
-                    k += 1;
-                }
+        let bytes = match self {
+            Self::Words { words, stride, .. } => return words[item * *stride + index] = bits,
+            Self::Global(bytes) => bytes,
+        };
+        let mut k = 0;
+        while k < size {
+            let byte = (bits >> shift(k, size)) as u8;
+            match bytes {
+                BufferBytes::Read(_) => {}
+                BufferBytes::Write(bytes) => bytes[index * size + k] = byte,
+                BufferBytes::Shared(bytes) => bytes[index * size + k].set(byte),
             }
+            k += 1;
         }
     }
 }

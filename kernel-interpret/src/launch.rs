@@ -1,5 +1,7 @@
 //! What the interpreter is asked to run.
 
+use std::cell::Cell;
+
 /// The items of a launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum LaunchShape {
@@ -40,6 +42,18 @@ pub enum BufferBytes<'a> {
     Read(&'a [u8]),
     /// For any memory.
     Write(&'a mut [u8]),
+    /// For any memory, also one whose elements lie between those of another.
+    Shared(&'a [Cell<u8>]),
+}
+
+impl BufferBytes<'_> {
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Read(bytes) => bytes.len(),
+            Self::Write(bytes) => bytes.len(),
+            Self::Shared(bytes) => bytes.len(),
+        }
+    }
 }
 
 /// One launch. Make it with [`LaunchInputs::new`], and then set the fields that differ.

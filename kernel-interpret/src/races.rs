@@ -154,8 +154,7 @@ impl Races {
                 binding: Binding::Argument(number),
                 ..
             } = memory.space
-                && let (Some(shadow), Some(BufferBytes::Write(bytes))) =
-                    (shadow, buffers.get(number))
+                && let (Some(shadow), Some(bytes)) = (shadow, buffers.get(number))
             {
                 let cells = bytes.len() / shadow.cell;
                 for _ in 0..shadow.most_marks {

@@ -11,6 +11,10 @@ pub struct Site {
     pub location: Location,
     /// What it says.
     pub pieces: Vec<Piece>,
+    /// The argument that holds the linear id to report, where one item runs several of a reduction's.
+    pub item: Option<usize>,
+    /// Whether it prints to standard error.
+    pub is_stderr: bool,
 }
 
 /// A part of a message. An `index` is that of an argument of the instruction.
@@ -40,6 +44,8 @@ impl Site {
         Self {
             location,
             pieces: vec![Piece::Text(text.into())],
+            item: None,
+            is_stderr: false,
         }
     }
 

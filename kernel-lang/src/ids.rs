@@ -1,6 +1,6 @@
 //! Where an item is in its launch.
 
-use lanefold_ir::{Axis, Id};
+use lanefold_ir::{Axis, Id, MAX_RANK};
 
 use crate::device;
 use crate::lower::{Flow, Lowering, Val};
@@ -23,7 +23,7 @@ macro_rules! ids {
         /// # Panics
         /// On the host, where there is no launch.
         #[device]
-        #[intrinsic(|cx, _| Ok(Val::Scalar(cx.b.id(Id::$id(Axis::Linear)))))]
+        #[intrinsic(|cx, _| Ok(Val::Scalar(cx.id(Id::$id(Axis::Linear), 1))))]
         #[track_caller]
         pub fn $linear() -> usize {
             outside_a_kernel(stringify!($linear))
@@ -64,21 +64,24 @@ ids! {
 }
 
 #[track_caller]
-fn outside_a_kernel(name: &str) -> ! {
+pub(crate) fn outside_a_kernel(name: &str) -> ! {
     panic!("`{name}` was called on the host; it has a value only inside a kernel")
 }
 
-fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -> Flow<Val> {
+pub(crate) fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -> Flow<Val> {
     let Ok(axes @ 1..) = u8::try_from(rank) else {
         return Err(cx.error(format!("a range cannot have rank {rank}")));
     };
-    let earlier = *cx.b.function.attributes.rank.get_or_insert(rank);
+    let earlier = match cx.item {
+        Some(_) => rank.min(MAX_RANK),
+        None => *cx.b.function.attributes.rank.get_or_insert(rank),
+    };
     if earlier != rank {
         return Err(cx.error(format!(
             "this asks for ids of rank {rank}, but the kernel also asks for ids of rank {earlier}"
         )));
     }
     Ok(Val::array(
-        (0..axes).map(|axis| Val::Scalar(cx.b.id(id(Axis::Index(axis))))),
+        (0..axes).map(|axis| Val::Scalar(cx.id(id(Axis::Index(axis)), rank))),
     ))
 }

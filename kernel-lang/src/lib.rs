@@ -14,7 +14,7 @@
 //! | `lower` | lowering a tree and its facts to IR |
 //! | `quote` | the types through which the macros' output has rustc infer those facts |
 //! | `signature`, `source` | a kernel as the runtime holds it |
-//! | `view`, `ops`, `library`, `numeric`, `ids`, `groups`, `maths` | what a kernel can call |
+//! | `view`, `ops`, `library`, `numeric`, `ids`, `items`, `groups`, `maths` | what a kernel can call |
 //!
 //! The comment of `lower` says how to add a function or a method to the last layer.
 
@@ -23,6 +23,7 @@ extern crate self as lanefold_lang;
 
 pub mod groups;
 pub mod ids;
+mod items;
 mod library;
 mod lower;
 pub mod maths;
@@ -37,11 +38,11 @@ pub mod types;
 mod view;
 
 pub use lanefold_macros::{DeviceType, callee, device};
-pub use lower::{LowerError, ParamKind, Parameter};
+pub use lower::{LowerError, ParamKind, ParamLeaf, Parameter};
 pub use signature::{BufferSignature, Lowered};
 pub use source::Source;
 pub use types::DeviceType;
-pub use view::View;
+pub use view::{HostElements, View};
 
 /// What the macros' output names.
 #[doc(hidden)]
@@ -50,6 +51,7 @@ pub mod __private {
 
     pub use lanefold_ir::{Attributes, Function, IndexOrder, Scalar};
 
+    pub use crate::items::{InnerRange, ItemIndex, as_item, interleaved, item_index};
     pub use crate::library::{
         DeviceClone, DeviceDefault, DeviceIntoIterator, DeviceIterator, SliceMethods, functions,
     };

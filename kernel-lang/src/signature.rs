@@ -6,7 +6,7 @@
 
 use lanefold_ir::{Attributes, Function};
 
-use crate::lower::{self, Callee, LowerError, ParamKind, Parameter};
+use crate::lower::{self, Callee, LowerError, ParamLeaf, Parameter};
 use crate::types::{Field, LayoutKind, TypeLayout};
 
 /// A kernel's IR, which safe code can neither make nor change.
@@ -43,29 +43,18 @@ pub fn kernel(
     body: Callee,
 ) -> Result<Lowered, LowerError> {
     let function = lower::kernel(attributes, parameters, body)?;
-    let (mut scalars, mut buffers) = (0, Vec::new());
-    for parameter in parameters {
-        describe(parameter.kind, &mut scalars, &mut buffers);
-    }
+    let (mut first, mut buffers) = (0, Vec::new());
+    let mut count = |leaf: ParamLeaf| match leaf {
+        ParamLeaf::Scalar => first += 1,
+        ParamLeaf::Buffer { element, scalars } => {
+            let scalars = (first, scalars);
+            buffers.push(BufferSignature { element, scalars });
+            first += scalars.1;
+        }
+    };
+    parameters.iter().for_each(|it| it.kind.leaves(&mut count));
     let buffers = Some(buffers);
     Ok(Lowered { function, buffers })
-}
-
-/// Counts a parameter's scalars, and adds its buffers.
-fn describe(kind: ParamKind, scalars: &mut usize, buffers: &mut Vec<BufferSignature>) {
-    let (element, count) = match kind {
-        ParamKind::Value(ty) => return ty.leaves(&mut |_| *scalars += 1),
-        ParamKind::Function { captures, .. } => {
-            return (captures.iter()).for_each(|&kind| describe(kind, scalars, buffers));
-        }
-        ParamKind::Slice { element, .. } => (element, 1),
-        ParamKind::View { element, rank, .. } => (element, 2 * rank),
-    };
-    buffers.push(BufferSignature {
-        element,
-        scalars: (*scalars, count),
-    });
-    *scalars += count;
 }
 
 /// Elements are equal if they have the same scalars at the same offsets, whatever their names.

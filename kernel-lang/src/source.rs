@@ -48,6 +48,12 @@ impl Source {
         self.name
     }
 
+    /// The same kernel under another name.
+    #[must_use]
+    pub const fn renamed(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
     /// Builds the kernel's IR.
     pub fn lower(self) -> Result<Lowered, LowerError> {
         match self.lower {

@@ -110,6 +110,16 @@ fn seeds() -> Vec<(Expand, TokenStream)> {
             quote!(self.device, [n, 2], move |[p, q]: [usize; 2]| #body),
         ),
         (
+            closure::reduce_into,
+            quote!(d, n, &mut out, 0, f32::max, |at| { layers[l + 1].w[at] + v[at] + #body }),
+        ),
+        (
+            derive::kernel_arg::expand,
+            quote!(
+                struct A<'a, T, F: Fn(T) -> T>([&'a [T]; 2], Option<(F, B<'a, F>)>, &'a mut View<T, 2>);
+            ),
+        ),
+        (
             closure::device_fn,
             quote!(|a: f32, (b, _): &(u8, u8)| -> f32 { a * self.k.0 + c }),
         ),

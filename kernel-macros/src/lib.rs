@@ -29,6 +29,7 @@ mod fuzz;
 mod inherent_methods;
 mod kernel;
 mod names;
+mod passing;
 mod refuse;
 mod returns;
 mod std_methods;
@@ -91,16 +92,43 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Launches a closure: `launch!(device, range, |i| ...)`, or `|[i, j]|` over an N-d range.
 ///
 /// It captures variables and field paths that hold values, buffers, slices or views. Memory is
-/// borrowed mutably if the closure assigns through it, or writes `&mut y`.
+/// borrowed mutably if the closure assigns through it, or writes `&mut y`. It is atomic if the closure
+/// calls an atomic method on an element.
 #[proc_macro]
 pub fn launch(input: TokenStream) -> TokenStream {
     run(input, nothing, closure::launch)
 }
 
-/// Makes a closure that can be passed to a kernel's `impl Fn` parameter. It may capture values.
+/// Makes a closure that can be passed to a kernel's `impl Fn` parameter. It may capture values,
+/// and memory that it only reads.
 #[proc_macro]
 pub fn device_fn(input: TokenStream) -> TokenStream {
     run(input, nothing, closure::device_fn)
+}
+
+/// Combines a value from each item of a range: `reduce!(device, range, identity, op, closure)`.
+///
+/// The closure is one that `launch!` takes, but gives a value. It runs once for each item, and may
+/// write. `op` is an associative closure or `device_fn!`. The result is `identity` and then the values,
+/// combined in the order of `global_linear_id()`, and grouped the same on each run.
+#[proc_macro]
+pub fn reduce(input: TokenStream) -> TokenStream {
+    run(input, nothing, closure::reduce)
+}
+
+/// As [`reduce!`], into a buffer of one element and without waiting:
+/// `reduce_into!(device, range, &mut out, identity, op, closure)`.
+#[proc_macro]
+pub fn reduce_into(input: TokenStream) -> TokenStream {
+    run(input, nothing, closure::reduce_into)
+}
+
+/// Lets a kernel take a struct of slices, views and whatever else a parameter can be, by value.
+///
+/// The host passes `Name::bind(..)`, which takes an argument for each field in order.
+#[proc_macro_derive(KernelArg, attributes(__device_derives))]
+pub fn derive_kernel_arg(item: TokenStream) -> TokenStream {
+    run(item, nothing, derive::kernel_arg::expand)
 }
 
 /// Lets a `Copy` struct or enum be used in kernels, passed to them, and held in buffers.

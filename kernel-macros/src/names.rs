@@ -3,10 +3,10 @@
 //! Spelling chooses an expansion only where a wrong choice fails to compile.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Ident, Path, Type};
+use syn::{Attribute, Ident, Path, Type};
 
 use crate::survey::CrateSurvey;
 
@@ -60,6 +60,21 @@ pub fn is_in_prelude(name: &Ident) -> bool {
 pub fn is_among(name: &(impl ToString + ?Sized), list: &str) -> bool {
     let name = name.to_string();
     list.split_whitespace().any(|word| word == name)
+}
+
+/// Whether `attribute` is `#[device]`.
+pub fn is_mark(attribute: &Attribute) -> bool {
+    let last = attribute.path().segments.last();
+    last.is_some_and(|last| last.ident == "device")
+}
+
+/// `tokens`, all at `span`, so that an error about them points there.
+pub fn respanned(tokens: &TokenStream, span: Span) -> TokenStream {
+    let respan = |mut token: TokenTree| {
+        token.set_span(span);
+        token
+    };
+    tokens.clone().into_iter().map(respan).collect()
 }
 
 /// Silences every lint on generated code. The user's own code is linted where it stands.

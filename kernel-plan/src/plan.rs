@@ -78,6 +78,19 @@ impl Plan {
         self.device_chose = true;
     }
 
+    /// Whether the kernel or the range says anything about groups or the mapping.
+    #[doc(hidden)]
+    pub fn depends_on_groups(&self) -> bool {
+        let PlanDetails { context, shape, .. } = &*self.details;
+        context.properties.sees_groups || shape.group.is_some() || shape.mapping.is_some()
+    }
+
+    /// The first id and the extent along each index.
+    #[doc(hidden)]
+    pub fn range(&self) -> [&[u64]; 2] {
+        [&self.details.shape.start, &self.details.shape.extents]
+    }
+
     /// The calls of the driver, in order. An empty range has none.
     #[doc(hidden)]
     pub fn dispatches(&self) -> &[Dispatch] {

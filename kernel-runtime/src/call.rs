@@ -2,15 +2,17 @@
 
 use std::marker::PhantomData;
 
-use lanefold_lang::{BufferSignature, DeviceType, Source};
-use lanefold_plan::BufferFacts;
+use lanefold_lang::quote::Marker;
+use lanefold_lang::{BufferSignature, DeviceType, ParamKind, ParamLeaf, Source};
+use lanefold_plan::{BufferFacts, NdRange};
 use smallvec::SmallVec;
 
+use crate::argument::Argument;
 use crate::backend::DevicePointer;
 use crate::memory::BufferRegion;
 use crate::queue::Overwrite;
 use crate::sealed::Sealed;
-use crate::{AsSlice, AsSliceMut, AsView, AsViewMut, DeviceInfo};
+use crate::{AsSlice, AsView, DeviceInfo, Error, Result};
 
 /// A call with more buffers than this allocates.
 pub(crate) const INLINE_BUFFERS: usize = 12;
@@ -29,18 +31,25 @@ pub trait KernelCall: Sealed {
     fn __as_call(&self) -> &Call<'_>;
 }
 
-/// Memory that a call borrows. It holds no reference, so that dropping a call ends no borrow.
+/// A buffer of a call.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BufferArgument {
-    pub pointer: DevicePointer,
+    /// There is none in an `Option` that is `None`.
+    pub memory: Option<BorrowedMemory>,
     pub bytes: u64,
     pub writable: bool,
     pub signature: BufferSignature,
+}
+
+/// Memory that a call borrows. It holds no reference, so that dropping a call ends no borrow.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BorrowedMemory {
+    pub pointer: DevicePointer,
     /// The buffer's id, by which the failure tracker knows it.
     pub id: u64,
     /// The id of the buffer's device.
-    pub device: u64,
-    pub info: &'static DeviceInfo,
+    device: u64,
+    info: &'static DeviceInfo,
 }
 
 /// A kernel, with its arguments borrowed. Bind them in the order of its parameters.
@@ -54,6 +63,10 @@ pub struct Call<'a> {
     pub(crate) buffers: SmallVec<[BufferArgument; INLINE_BUFFERS]>,
     /// If the kernel is that of `copy_from`, the buffer that it reads and the bytes that it replaces.
     pub(crate) copy: Option<(u64, Overwrite)>,
+    /// If the kernel runs the tiles of a reduction, the range of that.
+    pub(crate) items: Option<NdRange>,
+    /// Whether it writes memory that no borrow shows to be apart from the rest.
+    pub(crate) may_overlap: bool,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -66,6 +79,8 @@ impl<'a> Call<'a> {
             scalars: SmallVec::new(),
             buffers: SmallVec::new(),
             copy: None,
+            items: None,
+            may_overlap: false,
             borrow: PhantomData,
         }
     }
@@ -86,67 +101,155 @@ impl<'a> Call<'a> {
         value.__leaves(&mut |bits| self.scalar(bits));
     }
 
-    /// Binds a `&[T]`.
-    pub fn slice<T: DeviceType>(&mut self, memory: &'a (impl AsSlice<T> + ?Sized)) {
-        let slice = memory.as_slice();
-        self.memory::<T>(slice.region, false, &[slice.len()], &[]);
+    /// Binds a `BufferSlice` or a `BufferSliceMut`.
+    pub fn slice<T: DeviceType>(&mut self, slice: impl Argument + AsSlice<T> + 'a) {
+        slice.bind(self);
     }
 
-    /// Binds a `&mut [T]` or a `&[Atomic<T>]`.
-    pub fn slice_mut<T: DeviceType>(&mut self, memory: &'a mut (impl AsSliceMut<T> + ?Sized)) {
-        let slice = memory.as_slice_mut().0;
-        self.memory::<T>(slice.region, true, &[slice.len()], &[]);
+    /// Binds a `BufferView` or a `BufferViewMut`.
+    pub fn view<T: DeviceType, const N: usize>(&mut self, view: impl Argument + AsView<T, N> + 'a) {
+        view.bind(self);
     }
 
-    /// Binds a `&View<T, N>`.
-    pub fn view<T: DeviceType, const N: usize>(
-        &mut self,
-        memory: &'a (impl AsView<T, N> + ?Sized),
-    ) {
-        let view = memory.as_view();
-        self.memory::<T>(view.region, false, &view.shape(), &view.strides());
+    /// Binds the `None` of an `Option` of `kind`.
+    pub fn none(&mut self, kind: ParamKind) {
+        self.scalar(0);
+        kind.leaves(&mut |leaf| match leaf {
+            ParamLeaf::Scalar => self.scalar(0),
+            ParamLeaf::Buffer { element, scalars } => {
+                self.buffers.push(BufferArgument {
+                    memory: None,
+                    bytes: 0,
+                    writable: true,
+                    signature: BufferSignature {
+                        element,
+                        scalars: (self.scalars.len(), scalars),
+                    },
+                });
+                self.scalars.extend(std::iter::repeat_n(0, scalars));
+            }
+        });
     }
 
-    /// Binds a `&mut View<T, N>` or a `&View<Atomic<T>, N>`.
-    pub fn view_mut<T: DeviceType, const N: usize>(
-        &mut self,
-        memory: &'a mut (impl AsViewMut<T, N> + ?Sized),
-    ) {
-        let view = memory.as_view_mut().0;
-        self.memory::<T>(view.region, true, &view.shape(), &view.strides());
+    /// Gives the kernel the name that errors and profiles show.
+    pub fn named(mut self, name: &'static str) -> Self {
+        self.source = self.source.renamed(name);
+        self
+    }
+
+    /// Says that the kernel runs the items of `range`, so that a failure names one of those.
+    pub fn over_items(mut self, range: NdRange) -> Self {
+        self.items = Some(range);
+        self
+    }
+
+    /// The call, for as long as `'b` and the type `B` both last.
+    ///
+    /// # Safety
+    /// All that it has bound is borrowed for `'b`, or by a value whose type `B` mentions.
+    pub unsafe fn borrowing<'b, B>(self, _: Marker<B>) -> Borrowing<'b, B> {
+        // SAFETY: only the lifetime differs, and the caller vouches for that.
+        let call = unsafe { std::mem::transmute::<Self, Call<'b>>(self) };
+        Borrowing(call, PhantomData)
     }
 
     pub(crate) fn memory<T: DeviceType>(
         &mut self,
-        region: BufferRegion<'a>,
+        region: BufferRegion<'_>,
         writable: bool,
         shape: &[usize],
         strides: &[usize],
     ) {
         self.buffers.push(BufferArgument {
-            pointer: region.pointer(),
+            memory: Some(BorrowedMemory {
+                pointer: region.pointer(),
+                id: region.id(),
+                device: region.storage.device.shared.id,
+                info: region.storage.device.shared.info,
+            }),
             bytes: region.bytes,
             writable,
             signature: BufferSignature {
                 element: T::__TYPE,
                 scalars: (self.scalars.len(), shape.len() + strides.len()),
             },
-            id: region.id(),
-            device: region.storage.device.shared.id,
-            info: region.storage.device.shared.info,
         });
         for &number in shape.iter().chain(strides) {
             self.scalar(number as u64);
         }
     }
 
+    /// Checks that its buffers are on the device `id`, and that none that it writes overlaps another.
+    pub(crate) fn check_memory(&self, id: u64, info: &DeviceInfo) -> Result<()> {
+        let name = |index: usize| {
+            let (number, count) = (index + 1, self.buffers.len());
+            let kernel = self.source.name();
+            format!("buffer {number} of the {count} passed to `{kernel}`")
+        };
+        for (index, argument) in self.buffers.iter().enumerate() {
+            if let Some(memory) = argument.memory.filter(|it| it.device != id) {
+                return Err(Error::WrongDevice {
+                    what: name(index),
+                    found: memory.info.to_string(),
+                    expected: info.to_string(),
+                });
+            }
+            if self.may_overlap
+                && let Some(other) = (0..index).find(|&it| argument.clashes(&self.buffers[it]))
+            {
+                return Err(Error::Overlap {
+                    first: format!("buffer {}", other + 1),
+                    second: name(index),
+                });
+            }
+        }
+        Ok(())
+    }
+
     /// What the planner needs to know of each buffer.
     pub(crate) fn facts(&self) -> SmallVec<[BufferFacts; INLINE_BUFFERS]> {
         let facts = |argument: &BufferArgument| BufferFacts {
             bytes: argument.bytes,
-            address: argument.pointer.offset,
+            address: argument.memory.map_or(0, |it| it.pointer.offset),
         };
         self.buffers.iter().map(facts).collect()
+    }
+}
+
+impl BufferArgument {
+    /// Whether the two share bytes, and one can write them.
+    fn clashes(&self, other: &Self) -> bool {
+        let (Some(a), Some(b)) = (self.memory, other.memory) else {
+            return false;
+        };
+        let (start, other_start) = (a.pointer.offset, b.pointer.offset);
+        a.id == b.id
+            && (self.writable || other.writable)
+            && start.max(other_start) < (start + self.bytes).min(other_start + other.bytes)
+    }
+}
+
+/// A call that also borrows what the closures of type `B` have captured.
+#[must_use = "calling a kernel only binds its arguments: pass the result to `Device::launch`"]
+pub struct Borrowing<'a, B>(Call<'a>, PhantomData<fn() -> B>);
+
+impl<B> Borrowing<'_, B> {
+    /// As [`Call::named`].
+    pub fn named(self, name: &'static str) -> Self {
+        Self(self.0.named(name), PhantomData)
+    }
+
+    /// As [`Call::over_items`].
+    pub fn over_items(self, range: NdRange) -> Self {
+        Self(self.0.over_items(range), PhantomData)
+    }
+}
+
+impl<B> Sealed for Borrowing<'_, B> {}
+
+impl<B> KernelCall for Borrowing<'_, B> {
+    fn __as_call(&self) -> &Call<'_> {
+        &self.0
     }
 }
 

@@ -9,6 +9,7 @@ use lanefold_lang::DeviceType;
 use lanefold_plan::{NdRange, Plan};
 
 use crate::catalog::{self, CatalogEntry};
+use crate::memory::require_repr;
 use crate::process::headroom;
 use crate::queue::{Queue, Request, Timer};
 use crate::shared::DeviceState;
@@ -75,6 +76,7 @@ impl Device {
 
     /// A buffer that holds a copy of `data`.
     pub fn upload<T: DeviceType>(&self, data: &[T]) -> Result<Buffer<T>> {
+        const { require_repr::<T>() };
         let mut buffer = Buffer::new(self, data.len(), false)?;
         buffer.write(data)?;
         Ok(buffer)
@@ -83,6 +85,7 @@ impl Device {
     /// A buffer of `len` elements whose bytes are zero. Memory that an earlier buffer freed is
     /// reused, so this is cheap enough for scratch space.
     pub fn zeros<T: DeviceType>(&self, len: usize) -> Result<Buffer<T>> {
+        const { require_repr::<T>() };
         Buffer::new(self, len, true)
     }
 

@@ -6,7 +6,7 @@ use lanefold_lang::ParamKind;
 use lanefold_lang::quote::{Callee, Marker, definer};
 
 use crate::call::Call;
-use crate::capture::{Copied, Passed};
+use crate::capture::Held;
 use crate::sealed::Sealed;
 
 /// What `device_fn!` makes: a closure from the tuple `Args` to `R`, for a kernel's `impl Fn`
@@ -20,12 +20,14 @@ pub trait DeviceFn<Args, R>: Copy + Send + Sync + Sealed {
     const __KIND: ParamKind;
 
     #[doc(hidden)]
-    fn __bind_captures(&self, call: &mut Call<'_>);
+    fn __bind_captures<'a>(self, call: &mut Call<'a>)
+    where
+        Self: 'a;
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     /// Binds an `impl Fn`.
-    pub fn function<Args, R>(&mut self, function: &impl DeviceFn<Args, R>) {
+    pub fn function<Args, R>(&mut self, function: impl DeviceFn<Args, R> + 'a) {
         function.__bind_captures(self);
     }
 }
@@ -39,43 +41,56 @@ pub trait Arguments<R> {
 /// A closure from `Args` to `R`.
 pub trait Callable<Args, R> {}
 
-/// A tuple of captured values, each with its marker.
-pub trait Captures: Copy {
-    /// How each reaches the kernel.
-    const KINDS: &'static [ParamKind];
+/// A list of captures: `()`, or a capture and a list.
+pub trait Captures: Copy + Send + Sync {
+    /// Gives how each reaches the kernel.
+    fn kinds(visit: &mut dyn FnMut(ParamKind));
 
     /// Binds them.
-    fn bind(&self, call: &mut Call<'_>);
+    fn bind<'a>(self, call: &mut Call<'a>)
+    where
+        Self: 'a;
+}
+
+impl Captures for () {
+    fn kinds(_: &mut dyn FnMut(ParamKind)) {}
+
+    fn bind<'a>(self, _: &mut Call<'a>)
+    where
+        Self: 'a,
+    {
+    }
+}
+
+impl<H: Held, Rest: Captures> Captures for (H, Rest) {
+    fn kinds(visit: &mut dyn FnMut(ParamKind)) {
+        visit(H::KIND);
+        Rest::kinds(visit);
+    }
+
+    fn bind<'a>(self, call: &mut Call<'a>)
+    where
+        Self: 'a,
+    {
+        self.0.bind(call);
+        self.1.bind(call);
+    }
 }
 
 macro_rules! arities {
-    ($(($ty:ident $marker:ident))*) => {
-        impl<R, $($ty),*> Arguments<R> for ($($ty,)*) {
-            type Pointer = fn($($ty),*) -> R;
+    ($($first:ident $($rest:ident)*)?) => {
+        impl<R, $($first, $($rest),*)?> Arguments<R> for ($($first, $($rest,)*)?) {
+            type Pointer = fn($($first, $($rest),*)?) -> R;
         }
 
-        impl<F: Fn($($ty),*) -> R, R, $($ty),*> Callable<($($ty,)*), R> for F {}
+        impl<F: Fn($($first, $($rest),*)?) -> R, R, $($first, $($rest),*)?>
+            Callable<($($first, $($rest,)*)?), R> for F {}
 
-        impl<$($ty: Copied<$marker>, $marker: Passed),*> Captures for ($(($ty, Marker<$marker>),)*) {
-            const KINDS: &'static [ParamKind] = &[$($marker::KIND),*];
-
-            #[allow(non_snake_case)]
-            fn bind(&self, _call: &mut Call<'_>) {
-                let ($(($ty, _),)*) = self;
-                $($ty.bind_copy(_call);)*
-            }
-        }
-
-        arities!(@rest $(($ty $marker))*);
+        $(arities!($($rest)*);)?
     };
-    (@rest) => {};
-    (@rest $first:tt $($rest:tt)*) => { arities!($($rest)*); };
 }
 
-arities! {
-    (A0 M0) (A1 M1) (A2 M2) (A3 M3) (A4 M4) (A5 M5) (A6 M6) (A7 M7)
-    (A8 M8) (A9 M9) (A10 M10) (A11 M11) (A12 M12) (A13 M13) (A14 M14) (A15 M15)
-}
+arities!(A0 A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12 A13 A14 A15);
 
 /// The types of a closure's arguments and result.
 pub struct Signature<Args, R>(PhantomData<fn(Args) -> R>);
@@ -103,6 +118,16 @@ impl<Args, R> Signature<Args, R> {
     pub fn returning<C: FnOnce() -> R>(self, copy: C) -> C {
         copy
     }
+}
+
+/// Tells rustc that the closure of a `reduce!` gives its identity's type.
+pub fn giving<T, F: Fn() -> T>(_: Marker<T>, closure: F) -> F {
+    closure
+}
+
+/// Tells rustc that the operator of a `reduce!` takes and gives its identity's type.
+pub fn combining<T, F: Fn(T, T) -> T>(_: Marker<T>, closure: F) -> F {
+    closure
 }
 
 /// The value of a `device_fn!`: its captures, and the type `F` that gives its code.
@@ -136,15 +161,18 @@ impl<C, F, Args, R> Sealed for DeviceClosure<C, F, Args, R> {}
 
 impl<C, F, Args, R> DeviceFn<Args, R> for DeviceClosure<C, F, Args, R>
 where
-    C: Captures + Send + Sync,
+    C: Captures,
     F: Copy + Fn() -> Callee,
 {
     const __KIND: ParamKind = ParamKind::Function {
         code: definer::<F>,
-        captures: C::KINDS,
+        captures: C::kinds,
     };
 
-    fn __bind_captures(&self, call: &mut Call<'_>) {
+    fn __bind_captures<'a>(self, call: &mut Call<'a>)
+    where
+        Self: 'a,
+    {
         self.captures.bind(call);
     }
 }

@@ -127,6 +127,18 @@ pub enum Error {
         /// The list.
         axes: Vec<usize>,
     },
+    /// A shape does not have just as many elements as the memory that it is for.
+    #[error(
+        "the shape {shape:?} has {} elements, but the data has {len}",
+        product(shape)
+    )]
+    #[non_exhaustive]
+    ShapeDoesNotFit {
+        /// The shape.
+        shape: Vec<usize>,
+        /// The length of the buffer or slice.
+        len: usize,
+    },
     /// A view has more elements than its buffer.
     #[error(
         "a view of shape {shape:?} needs {} elements, but the buffer has {len}",
@@ -138,6 +150,33 @@ pub enum Error {
         shape: Vec<usize>,
         /// The length of the buffer or slice.
         len: usize,
+    },
+    /// Memory that a call would write is also another of its operands. Nothing was written.
+    #[error("{first} overlaps {second}")]
+    #[non_exhaustive]
+    Overlap {
+        /// One operand.
+        first: String,
+        /// The other.
+        second: String,
+    },
+    /// The bytes of a buffer or a slice are not a whole number of aligned elements of another type.
+    #[error(
+        "cannot cast {bytes} bytes at offset {offset} to `{element}`, which has a size of {size} \
+         and an alignment of {align}"
+    )]
+    #[non_exhaustive]
+    InvalidCast {
+        /// The other type's name.
+        element: &'static str,
+        /// Its size in bytes.
+        size: usize,
+        /// Its alignment in bytes.
+        align: usize,
+        /// How many bytes there are.
+        bytes: u64,
+        /// Where they start in their buffer.
+        offset: u64,
     },
     /// A buffer belongs to another device. Each [`Device::open`](crate::Device::open) gives a new one.
     #[error(

@@ -10,6 +10,7 @@ compile_error!(
     "lanefold shares the host's layout with devices: it needs a 64-bit little-endian host"
 );
 
+mod argument;
 mod backend;
 mod cache;
 mod call;
@@ -43,13 +44,14 @@ pub use prelude::*;
 pub mod prelude {
     pub use lanefold_plan::{Mapping, NdRange, Plan};
 
+    pub use crate::argument::KernelArg;
     pub use crate::call::KernelCall;
     pub use crate::device::Device;
     pub use crate::device_fn::DeviceFn;
     pub use crate::info::{Backend, DeviceInfo, DeviceKind};
     pub use crate::memory::{
-        AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut, BufferView,
-        BufferViewMut,
+        AsElements, AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut,
+        BufferView, BufferViewMut, HostView, HostViewMut, NdBuffer,
     };
     pub use crate::target::Target;
 }
@@ -57,9 +59,11 @@ pub mod prelude {
 /// What the macros' output names.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::call::Call;
+    pub use crate::argument::Argument;
+    pub use crate::call::{Borrowing, Call};
     pub use crate::capture::*;
-    pub use crate::device_fn::{DeviceClosure, Signature};
+    pub use crate::device_fn::{DeviceClosure, Signature, combining, giving};
+    pub use crate::memory::Elements;
 }
 
 /// The value of an environment variable that is set and not empty.

@@ -1,8 +1,12 @@
 //! The type in which `sum`, `dot` and `matmul` add: `f32` for the 16-bit floats, and otherwise that
 //! of the elements.
 
+use std::any::Any;
+
 use half::{bf16, f16};
 
+use super::expect_len;
+use crate::Result;
 use crate::prelude::*;
 
 /// A type in which elements of type `T` are added.
@@ -41,10 +45,26 @@ macro_rules! halves {
 
 halves!(f16 bf16);
 
+/// Has `write` store a total, and rounds that into `out`, of length 1.
+pub(super) fn write_rounded<T: DeviceType, A: Accumulator<T>>(
+    mut out: BufferSliceMut<'_, T>,
+    write: impl FnOnce(BufferSliceMut<'_, A>) -> Result<()>,
+) -> Result<()> {
+    type Same<T, A> = for<'a> fn(BufferSliceMut<'a, T>) -> BufferSliceMut<'a, A>;
+    let same: &dyn Any = &((|out| out) as Same<T, T>);
+    if let Some(same) = same.downcast_ref::<Same<T, A>>() {
+        return write(same(out));
+    }
+    expect_len(1, out.len())?;
+    let mut total = out.device().__scratch::<A>(1)?;
+    write(total.as_slice_mut())?;
+    launch!(total.device(), 1, |i| out[i] = A::into_element(total[i]))
+}
+
 /// `function::<T, A>`, where `A` is the accumulator of `T`, as a function pointer of type
 /// `Pointer<T>`.
 ///
-/// Generic code cannot name a different type for some `T`. It can ask [`Any`](std::any::Any) whether
+/// Generic code cannot name a different type for some `T`. It can ask [`Any`] whether
 /// a `Pointer<f16>` is a `Pointer<T>`, which holds just if `T` is `f16`.
 macro_rules! with_accumulator {
     ($function:ident as $pointer:ident<$element:ty>) => {{

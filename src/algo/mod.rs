@@ -1,7 +1,7 @@
 //! Parallel algorithms over device memory, for any length and element type.
 //!
-//! They are ordinary kernels, written with the public API. Those that return a value or a buffer
-//! wait for the device; the rest only queue work. An operator must be associative and need not
+//! They are ordinary kernels, written with the public API. Those that return a value, and
+//! `filter`, wait for the device; the rest only queue work. An operator must be associative and need not
 //! commute. It is grouped as a tree with short leaves, so a float's error grows as the logarithm of
 //! the length. The tree is the same on each run on one device, so a float sum always gives the same
 //! bits there. No group ever waits for another.
@@ -24,20 +24,25 @@
 )]
 
 mod accumulator;
+mod axis;
 mod filter;
 mod matmul;
 mod reduce;
+pub(crate) mod reduction;
 mod runs;
 mod scan;
+mod search;
 mod sort;
 mod transpose;
 mod tree;
 
+pub use axis::{reduce_axis, scan_axis};
 pub use filter::filter;
 pub use matmul::matmul;
 pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into, sum, sum_into};
-pub use scan::{exclusive_scan, inclusive_scan};
-pub use sort::{SortKey, sort, sort_by_key};
+pub use scan::{exclusive_scan, inclusive_scan, inclusive_scan_in_place};
+pub use search::search_sorted;
+pub use sort::{SortKey, argsort, sort, sort_by, sort_by_key};
 pub use transpose::transpose;
 
 use crate::prelude::*;
@@ -78,7 +83,7 @@ fn expect_len(expected: usize, found: usize) -> Result<()> {
     Ok(())
 }
 
-fn expect_shape(expected: [usize; 2], found: [usize; 2]) -> Result<()> {
+fn expect_shape(expected: &[usize], found: &[usize]) -> Result<()> {
     if expected != found {
         return Err(Error::ShapeMismatch {
             expected: expected.into(),

@@ -1,4 +1,4 @@
-//! How reductions, scans and filters cut a slice.
+//! How scans and filters cut a slice.
 //!
 //! Each item takes a *run* of consecutive elements, and the runs of one group make a *tile*. That
 //! keeps the elements in order at every level, so an operator need not commute.
@@ -102,18 +102,4 @@ pub(super) fn fold_tile<T: DeviceType>(
     }
     let total = work_group().reduce(fold_run(run, len, element, &op), op);
     (local_linear_id() == 0).then_some(total)
-}
-
-/// The total of each tile of `x`, mapped.
-#[kernel]
-pub(super) fn map_tiles<T: DeviceType, U: DeviceType>(
-    #[specialize] run: usize,
-    x: &[T],
-    map: impl Fn(T) -> U,
-    op: impl Fn(U, U) -> U,
-    totals: &mut [U],
-) {
-    if let Some(total) = fold_tile(run, x.len(), |i| map(x[i]), op) {
-        totals[group_linear_id()] = total;
-    }
 }

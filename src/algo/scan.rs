@@ -3,8 +3,7 @@
 //! That reads the input twice. A single pass would have groups wait for one another, which may
 //! hang, and would group a float sum differently on each run.
 
-use super::reduce::identity_map;
-use super::runs::{Tiling, fold_run, for_each_index, map_tiles, works_alone};
+use super::runs::{Tiling, fold_run, fold_tile, for_each_index, works_alone};
 use super::{expect_len, tree};
 use crate::Result;
 use crate::prelude::*;
@@ -20,7 +19,22 @@ pub fn inclusive_scan<T: DeviceType>(
         let carries = carries(tiling, x.as_slice(), op)?;
         x.device().launch(
             tiling.range(x.len()),
-            inclusive_tiles(tiling.run, x, &carries, op, out),
+            inclusive_tiles(tiling.run, Some(x), &carries, op, out),
+        )
+    })
+}
+
+/// As [`inclusive_scan`], with each result in the place of its element.
+pub fn inclusive_scan_in_place<T: DeviceType>(
+    x: &mut impl AsSliceMut<T>,
+    op: impl DeviceFn<(T, T), T>,
+) -> Result<()> {
+    let device = x.device().clone();
+    tiling::<T>(&device).or_serial(|tiling| {
+        let carries = carries(tiling, x.as_slice(), op)?;
+        device.launch(
+            tiling.range(x.len()),
+            inclusive_tiles(tiling.run, None::<&Buffer<T>>, &carries, op, x),
         )
     })
 }
@@ -62,25 +76,35 @@ fn carries<T: DeviceType>(
     let (mut totals, mut carries) = (device.__scratch(tiles)?, device.__scratch(tiles)?);
     device.launch(
         tiling.range(x.len()),
-        map_tiles(tiling.run, &x, identity_map::<T>(), op, &mut totals),
+        total_tiles(tiling.run, &x, op, &mut totals),
     )?;
     inclusive_scan(&totals, &mut carries, op)?;
     Ok(carries)
 }
 
-/// Sets each element of this item's run to `next` of its index, in order.
+#[kernel]
+fn total_tiles<T: DeviceType>(
+    #[specialize] run: usize,
+    x: &[T],
+    op: impl Fn(T, T) -> T,
+    totals: &mut [T],
+) {
+    if let Some(total) = fold_tile(run, x.len(), |i| x[i], op) {
+        totals[group_linear_id()] = total;
+    }
+}
+
+/// Sets each element of this item's run to `next` of `out` and its index, in order.
 ///
 /// A group passes its tile through shared memory, so that neighbouring items write neighbouring
 /// elements. A GPU takes twice as long if each writes its own run.
 #[device]
-fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usize, bool) -> T) {
+fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(&[T], usize, bool) -> T) {
     let (item, items, len) = (local_linear_id(), local_linear_range(), out.len());
     // One element of padding after each run avoids bank conflicts.
     let staged = shared_slice(items * (run + 1));
     let start = group_linear_id() * items * run;
-    for_each_index(run, len, |i, first| {
-        staged[i - start + item] = next(i, first)
-    });
+    for_each_index(run, len, |i, first| staged[i - start + item] = next(out, i, first));
     barrier();
     for k in 0..run {
         let at = k * work_group().local_range() + item;
@@ -93,7 +117,7 @@ fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(usiz
 #[kernel]
 fn inclusive_tiles<T: DeviceType>(
     #[specialize] run: usize,
-    x: &[T],
+    x: Option<&[T]>,
     carries: &[T],
     op: impl Fn(T, T) -> T,
     out: &mut [T],
@@ -103,7 +127,7 @@ fn inclusive_tiles<T: DeviceType>(
         let carry = (tile > 0).then(|| carries[tile - 1]);
         return tree::scan(tile * run, carry, x, op, out);
     }
-    let own = fold_run(run, x.len(), |i| x[i], op);
+    let own = fold_run(run, out.len(), |i| tree::input(x, out, i), op);
     // Nothing comes before the first item, which ignores what it gets here.
     let mut total = if tile > 0 {
         work_group().exclusive_scan(own, carries[tile - 1], op)
@@ -111,11 +135,12 @@ fn inclusive_tiles<T: DeviceType>(
         let through_own = work_group().inclusive_scan(own, op);
         work_group().shuffle_up(through_own, 1)
     };
-    write_run(run, out, |i, first| {
+    write_run(run, out, |out, i, first| {
+        let element = tree::input(x, out, i);
         total = if first && i == 0 {
-            x[i]
+            element
         } else {
-            op(total, x[i])
+            op(total, element)
         };
         total
     });
@@ -141,12 +166,11 @@ fn exclusive_tiles<T: DeviceType>(
         if tile == 0 {
             out[0] = init;
         }
-        let last = x.len() - 1;
-        return tree::scan(tile * run, Some(carry), &x[..last], op, &mut out[1..]);
+        return tree::scan(tile * run, Some(carry), Some(x), op, &mut out[1..]);
     }
     let own = fold_run(run, x.len(), |i| x[i], op);
     let mut total = work_group().exclusive_scan(own, carry, op);
-    write_run(run, out, |i, _| {
+    write_run(run, out, |_, i, _| {
         let before = total;
         total = op(total, x[i]);
         before

@@ -14,7 +14,7 @@ const BLOCK: usize = 64;
 /// Sets `b[[j, i]]` to `a[[i, j]]`. The views may have any strides.
 pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T, 2>) -> Result<()> {
     let [rows, columns] = a.shape();
-    expect_shape([columns, rows], b.shape())?;
+    expect_shape(&[columns, rows], &b.shape())?;
     // Exchanging the axes of both changes nothing, so let `a` run along its rows.
     let axes = if a.strides()[0] < a.strides()[1] {
         [1, 0]

@@ -35,30 +35,51 @@ pub(super) fn fold<T: DeviceType>(
 }
 
 /// Sets the [`SPAN`] elements of `out` from `start` to `before`, combined with the elements of `x`
-/// from `start` through their own.
+/// from `start` through their own. With no `x`, those of `out` are scanned in place.
 #[device]
 pub(super) fn scan<T: DeviceType>(
     start: usize,
     before: Option<T>,
-    x: &[T],
+    x: Option<&[T]>,
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) {
-    node(start, UPPER, x.len(), &op, |start, earlier| {
+    let len = out.len();
+    node(start, UPPER, len, &op, |start, earlier| {
         let before = join(before, earlier, &op);
-        node(start, LOWER, x.len(), &op, |start, earlier| {
+        node(start, LOWER, len, &op, |start, earlier| {
             let before = join(before, earlier, &op);
-            node(start, LEAF, x.len(), &op, |start, earlier| {
+            node(start, LEAF, len, &op, |start, earlier| {
                 Some(scan_leaf(start, join(before, earlier, &op), x, &op, out))
             })
         })
     });
 }
 
+/// Combines the first `count` of `values`, which is not 0: each pair of neighbours, then each pair of
+/// those, and so on. A CPU can do each of those rounds in vectors.
+#[device]
+pub(super) fn fold_pairs<T: DeviceType, const N: usize>(
+    values: &mut [T; N],
+    count: usize,
+    op: impl Fn(T, T) -> T,
+) -> T {
+    let mut count = count.min(N);
+    while count > 1 {
+        let pairs = count.min(N) / 2;
+        for k in 0..pairs {
+            values[k] = op(values[2 * k], values[2 * k + 1]);
+        }
+        values[pairs] = values[(count - 1).min(N - 1)];
+        count -= pairs;
+    }
+    values[0]
+}
+
 /// Combines the children of a node, which have `size` elements each. `child` gives the total of
 /// one, from its start, which is below `len`, and the total of the node's earlier children.
 #[device]
-fn node<T: DeviceType>(
+pub(super) fn node<T: DeviceType>(
     start: usize,
     size: usize,
     len: usize,
@@ -117,29 +138,39 @@ pub(super) fn fold_leaf<T: DeviceType>(
     }
 }
 
+/// Element `i` of a scan's input, which is `x` or else its output.
+#[device]
+pub(super) fn input<T: DeviceType>(x: Option<&[T]>, out: &[T], i: usize) -> T {
+    match x {
+        Some(x) => x[i],
+        None => out[i],
+    }
+}
+
 /// Scans the leaf at `start`, and gives its total.
 #[device]
 fn scan_leaf<T: DeviceType>(
     start: usize,
     before: Option<T>,
-    x: &[T],
+    x: Option<&[T]>,
     op: impl Fn(T, T) -> T,
     out: &mut [T],
 ) -> T {
-    let mut total = x[start];
+    let len = out.len();
+    let mut total = input(x, out, start);
     match before {
         // Nearly every leaf takes this loop, which has a constant trip count and no branch.
-        Some(before) if start + LEAF <= x.len() => {
+        Some(before) if start + LEAF <= len => {
             out[start] = op(before, total);
             for k in 1..LEAF {
-                total = op(total, x[start + k]);
+                total = op(total, input(x, out, start + k));
                 out[start + k] = op(before, total);
             }
         }
         _ => {
-            for i in start..x.len().min(start + LEAF) {
+            for i in start..len.min(start + LEAF) {
                 if i > start {
-                    total = op(total, x[i]);
+                    total = op(total, input(x, out, i));
                 }
                 out[i] = before.map_or(total, |before| op(before, total));
             }

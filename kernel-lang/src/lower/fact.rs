@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use super::{Datum, Intrinsic, QuotedFunction};
+use super::{Datum, Intrinsic, QuotedFunction, Val};
 use crate::types::{InherentMethods, TypeLayout, TypeShape};
 
 /// One thing that a tree needs and that its syntax does not say.
@@ -124,6 +124,14 @@ impl Callee {
     /// A function that `lower` builds.
     pub fn intrinsic(lower: Intrinsic) -> Self {
         Self::new(Definition::Intrinsic(lower), "")
+    }
+
+    /// A function from a reference to a tuple of one, to a reference to its field.
+    pub fn only_field() -> Self {
+        Self::intrinsic(|cx, args| {
+            let tuple = cx.target(&args[0])?;
+            cx.project(&tuple, 0, 0).map(Val::reference)
+        })
     }
 
     /// Says how it takes `self`, and what it belongs to.

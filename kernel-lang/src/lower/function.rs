@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use lanefold_ir::Location;
-use lanefold_tree::Body;
+use lanefold_tree::{Body, Pattern};
 
 /// A function as the macros wrote it. Its tree is decoded when it is first lowered.
 #[derive(Debug)]
@@ -32,6 +32,15 @@ impl QuotedFunction {
             location: Location { file, line },
             encoded,
             body: OnceLock::new(),
+        }
+    }
+
+    /// The name of the parameter at `position`, if that is a plain variable.
+    pub(crate) fn parameter_name(&self, position: usize) -> &str {
+        let body = self.body();
+        match body.code.params.get(position) {
+            Some(&Pattern::Bind(local, ..)) => &body.locals[local].name,
+            _ => "_",
         }
     }
 

@@ -45,6 +45,7 @@
 
 mod access;
 mod adaptor;
+mod arguments;
 mod arms;
 mod assumptions;
 mod buffer;
@@ -60,6 +61,7 @@ mod fact;
 mod format;
 mod function;
 mod identity;
+mod item;
 mod iterate;
 mod operators;
 mod parameter;
@@ -72,6 +74,7 @@ mod shadowing;
 mod storage;
 mod type_names;
 mod value;
+mod views;
 mod zip;
 
 use std::rc::Rc;
@@ -87,7 +90,8 @@ pub(crate) use entry::routine;
 pub use error::LowerError;
 pub use fact::{Callee, Definition, Fact, Home, Receiver};
 pub use function::QuotedFunction;
-pub use parameter::{GroupSize, ParamKind, Parameter};
+pub(crate) use item::InnerItem;
+pub use parameter::{GroupSize, ParamKind, ParamLeaf, Parameter};
 pub(crate) use type_names::{constructor_path, references};
 pub use value::Val;
 pub(crate) use value::{Place, RecordKind};
@@ -131,6 +135,8 @@ pub struct Lowering<'f> {
     frames: Vec<CallFrame>,
     /// Whether any `Break` names each label, by index.
     left: Vec<bool>,
+    /// The item that the current code runs as, if that is not the launch's own.
+    pub(crate) item: Option<InnerItem>,
     depth: usize,
     nesting: usize,
     steps: usize,

@@ -3,7 +3,7 @@
 use lanefold_ir::Role;
 
 use super::Callee;
-use crate::types::{DeviceType, TypeLayout};
+use crate::types::{DeviceType, TypeLayout, TypeShape};
 
 /// How an argument reaches a kernel.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,29 @@ pub enum ParamKind {
     /// A `device_fn!`: what it captures, which `code` takes before its arguments.
     Function {
         code: fn() -> Callee,
-        captures: &'static [ParamKind],
+        captures: fn(visit: &mut dyn FnMut(ParamKind)),
+    },
+    /// So many of one kind.
+    Array(&'static ParamKind, usize),
+    Tuple(&'static [ParamKind]),
+    Struct(&'static TypeShape, &'static [ParamKind]),
+    /// A tag, and then the value, which is all zeros and empty buffers for `None`.
+    Option(&'static ParamKind),
+    /// Nothing. It is another name for the earlier parameter or capture at this position.
+    Alias(usize),
+}
+
+/// What a call binds for a parameter.
+#[derive(Clone, Copy, Debug)]
+pub enum ParamLeaf {
+    /// One scalar.
+    Scalar,
+    /// A buffer.
+    Buffer {
+        /// The type of its elements.
+        element: &'static TypeLayout,
+        /// How many scalars give its length, or its shape and strides.
+        scalars: usize,
     },
 }
 
@@ -50,6 +72,31 @@ impl Parameter {
 }
 
 impl ParamKind {
+    /// Gives what a call binds for it, in order.
+    pub fn leaves(self, visit: &mut dyn FnMut(ParamLeaf)) {
+        match self {
+            Self::Value(ty) => ty.leaves(&mut |_| visit(ParamLeaf::Scalar)),
+            Self::Slice { element, .. } => visit(ParamLeaf::Buffer {
+                element,
+                scalars: 1,
+            }),
+            Self::View { element, rank, .. } => visit(ParamLeaf::Buffer {
+                element,
+                scalars: 2 * rank,
+            }),
+            Self::Function { captures, .. } => captures(&mut |kind| kind.leaves(visit)),
+            Self::Array(element, len) => (0..len).for_each(|_| element.leaves(visit)),
+            Self::Tuple(fields) | Self::Struct(_, fields) => {
+                fields.iter().for_each(|field| field.leaves(visit));
+            }
+            Self::Option(inner) => {
+                visit(ParamLeaf::Scalar);
+                inner.leaves(visit);
+            }
+            Self::Alias(_) => {}
+        }
+    }
+
     /// A `T`.
     pub const fn value<T: DeviceType>() -> Self {
         Self::Value(T::__TYPE)

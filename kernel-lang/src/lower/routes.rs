@@ -76,6 +76,7 @@ impl Lowering<'_> {
                 Route::Slice(Box::new(self.split(of, values)?))
             }
             Place::View(address, axes) => {
+                values.push(Val::Scalar(address.index.unwrap_or_else(|| self.usize(0))));
                 values.extend(axes.iter().copied().map(Val::Scalar));
                 Route::View(address.region)
             }
@@ -134,7 +135,8 @@ pub(super) fn join(route: &Route, values: &[Val]) -> Place {
             len: scalar(&values[1]),
         },
         Route::View(region) => {
-            Place::View(address(*region, None), values.iter().map(scalar).collect())
+            let first = address(*region, Some(scalar(&values[0])));
+            Place::View(first, values[1..].iter().map(scalar).collect())
         }
     }
 }

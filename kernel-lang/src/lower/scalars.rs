@@ -151,9 +151,13 @@ impl Lowering<'_> {
         &mut self,
         holds: Value,
         pieces: Vec<Piece>,
-        args: Values,
+        mut args: Values,
     ) -> Flow<()> {
         let site = self.site(pieces);
+        if let Some(item) = &self.item {
+            self.b.function[site].item = Some(args.len());
+            args.push(item.linear);
+        }
         self.b.effect(Op::Check { holds, site, args });
         match self.known_bits(holds) {
             Some(0) => Err(UNREACHABLE),
@@ -163,8 +167,8 @@ impl Lowering<'_> {
 
     pub(super) fn site(&mut self, pieces: Vec<Piece>) -> SiteId {
         self.b.function.add_site(Site {
-            location: self.b.location,
             pieces,
+            ..Site::text(self.b.location, "")
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Arrays, slices and views: their lengths, their elements, and their bounds checks.
+//! Arrays and slices: their lengths, their elements, and their bounds checks.
 
 use std::rc::Rc;
 
@@ -86,7 +86,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn element_at(&mut self, address: Address, index: Value) -> Flow<Address> {
+    pub(super) fn element_at(&mut self, address: Address, index: Value) -> Flow<Address> {
         match address.region {
             StorageRegion::Node(node) => match self.storage.look(node).content {
                 Content::Array(element, len @ 1..) => Ok(Address::of(
@@ -182,45 +182,6 @@ impl Lowering<'_> {
             bound("end", len)?,
             shape.name.ends_with("Inclusive"),
         ))
-    }
-
-    /// A view's extents.
-    pub(crate) fn extents(&mut self, place: &Place) -> Flow<Vec<Value>> {
-        let extents = self.each_option(place, &mut |cx, place| match place {
-            Place::View(_, axes) => Ok(Val::tuple(
-                axes[..axes.len() / 2].iter().copied().map(Val::Scalar),
-            )),
-            _ => Err(cx.unexpected("a view")),
-        })?;
-        let Val::Record(_, extents) = extents else {
-            unreachable!("each option gives a tuple");
-        };
-        extents.iter().map(|extent| self.scalar(extent)).collect()
-    }
-
-    fn view_element(&mut self, place: &Place, index: &Val) -> Flow<Place> {
-        let extents = self.extents(place)?;
-        let mut indices = Vec::new();
-        for (index, extent) in self
-            .elements(&Place::of(index.clone()), extents.len())?
-            .iter()
-            .zip(extents)
-        {
-            let index = self.scalar(index)?;
-            self.check_index(index, extent)?;
-            indices.push(index);
-        }
-        self.map_options(place, &mut |cx, place| {
-            let Place::View(address, axes) = place else {
-                return Err(cx.unexpected("a view"));
-            };
-            let mut offset = cx.usize(0);
-            for (&index, &stride) in indices.iter().zip(&axes[indices.len()..]) {
-                let step = cx.binary(BinaryOp::Mul, index, stride);
-                offset = cx.binary(BinaryOp::Add, offset, step);
-            }
-            cx.element_at(*address, offset).map(Place::At)
-        })
     }
 
     /// Reads the first `len` elements one by one.

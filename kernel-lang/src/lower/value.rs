@@ -139,7 +139,7 @@ pub enum Place {
         start: Value,
         len: Value,
     },
-    /// A view of a buffer: its extents, and then its strides.
+    /// A view of a buffer: where it starts, and its extents followed by its strides.
     View(Address, Rc<[Value]>),
     /// The option that a `U32` or `U64` selects. No other variant has one of these inside it.
     Choice(Value, Rc<[Place]>),

@@ -186,6 +186,32 @@ impl TypeLayout {
         matches!(self.kind, LayoutKind::Struct(shape, _) if shape == shapes::CHAR)
     }
 
+    /// Whether it holds a user's enum that has no `repr`.
+    pub const fn lacks_repr(&self) -> bool {
+        let mut variants: &[&[Field]] = match &self.kind {
+            LayoutKind::Scalar(_) => &[],
+            LayoutKind::Array(element, _) => return element.lacks_repr(),
+            LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => {
+                std::slice::from_ref(fields)
+            }
+            LayoutKind::Enum {
+                shape, tag: None, ..
+            } if matches!(shape.origin, Origin::Derived) => return true,
+            LayoutKind::Enum { variants, .. } => variants,
+        };
+        while let [fields, later @ ..] = variants {
+            let mut fields: &[Field] = fields;
+            while let [field, rest @ ..] = fields {
+                if field.ty.lacks_repr() {
+                    return true;
+                }
+                fields = rest;
+            }
+            variants = later;
+        }
+        false
+    }
+
     /// Checks that a buffer can hold it: its layout is defined, and it is valid when zeroed.
     pub fn storable(&self) -> Result<(), Unstorable> {
         self.check_storable(true)

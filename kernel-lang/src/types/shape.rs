@@ -33,8 +33,8 @@ pub struct TypeShape {
 }
 
 impl TypeShape {
-    /// A struct that this crate describes. `variant` is a list of one.
-    pub(crate) const fn builtin(variant: &'static [VariantShape]) -> Self {
+    /// A struct that lanefold itself describes. `variant` is a list of one.
+    pub const fn builtin(variant: &'static [VariantShape]) -> Self {
         Self {
             name: variant[0].name,
             is_enum: false,

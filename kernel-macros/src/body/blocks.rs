@@ -4,19 +4,14 @@ use lanefold_tree::{self as tree, ExprKind};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, Expr, Ident, Item, Pat, Stmt};
+use syn::{Block, Expr, Ident, Item, Pat, Stmt};
 
 use super::{GROUP, Translated, Translator, declared_from};
-use crate::names::hidden;
+use crate::names::{hidden, is_mark};
 
 /// How many slots a run of statements gathers before it declares them itself. rustc's time is
 /// quadratic in the slots that are declared and not yet used, so the runs are gathered in turn.
 const SLOTS_AHEAD: usize = 16;
-
-fn is_mark(attribute: &Attribute) -> bool {
-    let last = attribute.path().segments.last();
-    last.is_some_and(|last| last.ident == "device")
-}
 
 fn statement(expr: Translated) -> Translated<tree::Stmt> {
     Translated {

@@ -62,7 +62,7 @@ impl Translator<'_> {
         self.deeper(|| expr.span(), |this| this.translate(expr, written))
     }
 
-    fn translate(&mut self, expr: &Expr, written: bool) -> Translated {
+    pub(super) fn translate(&mut self, expr: &Expr, written: bool) -> Translated {
         if let Some(out) = self.captured(expr, written) {
             return out;
         }
@@ -112,34 +112,6 @@ impl Translator<'_> {
             }
             _ => self.control(expr),
         }
-    }
-
-    /// A variable or a field path of the host, if `expr` is one.
-    fn captured(&mut self, expr: &Expr, written: bool) -> Option<Translated> {
-        if !self.scopes.capturing {
-            return None;
-        }
-        let (mut root, mut fields) = (expr, Vec::new());
-        while let Expr::Field(field) = root {
-            fields.insert(0, field.member.clone());
-            root = &field.base;
-        }
-        let Expr::Path(syn::ExprPath {
-            qself: None, path, ..
-        }) = root
-        else {
-            return None;
-        };
-        let root = path.get_ident().filter(|name| case(name) == Case::Lower)?;
-        if self.scopes.find(root).is_some() {
-            return None;
-        }
-        let (local, name) = self.scopes.capture(root, fields, written);
-        Some(self.node(
-            root.span(),
-            ExprKind::Local(local),
-            name.into_token_stream(),
-        ))
     }
 
     /// An expression that the host evaluates.
@@ -247,6 +219,7 @@ impl Translator<'_> {
             Expr::Array(indices) => self.deeper(|| span, |this| this.array(indices)),
             index => self.place(index, false),
         };
+        self.note_index(&base.tree, &index.tree);
         let (fact, slot) = self.slot(span);
         let method = Ident::new(if written { "index_mut" } else { "index" }, span);
         let copy = quote_spanned!(span=> (*#slot.place(&#base))[#slot.#method(#index)]);

@@ -29,6 +29,7 @@ impl Translator<'_> {
             && matches!(&*call.receiver, Expr::Index(part) if matches!(*part.index, Expr::Range(_)));
         let mutates = name.ends_with("_mut") || is_among(&name, MUTATING) || rotates;
         let mut receiver = self.place(&call.receiver, mutates && self.scopes.capturing);
+        self.note_atomic(call);
         if signed_literal(&call.receiver).is_some() {
             let open = hidden("open");
             receiver.copy = quote!(#open.pass(#receiver));

@@ -14,6 +14,7 @@
 
 mod blocks;
 mod calls;
+mod captures;
 mod coercions;
 mod control;
 mod decoys;
@@ -39,7 +40,7 @@ use syn::{Block, Error, Ident, Pat, Type};
 
 pub use calls::callee;
 pub use expr::{member_name, unwrapped};
-pub use scope::{HostCapture, hygiene_is_visible};
+pub use scope::{Access, HostCapture, IndexedPath, hygiene_is_visible};
 
 use crate::names::{hidden, in_library};
 use crate::refuse;
@@ -145,6 +146,8 @@ struct Translator<'p> {
     operators: Vec<(String, String)>,
     /// The `#[device]` functions that the open blocks define.
     marked: Vec<Ident>,
+    /// Whether the current expression is part of an [`IndexedPath`].
+    is_in_path: bool,
     survey: Option<Rc<CrateSurvey>>,
     lines: RangeInclusive<usize>,
     line: u32,
@@ -172,6 +175,7 @@ pub fn translate(support: &TokenStream, source: &BodySource<'_>) -> Translation 
         mentioned: Vec::new(),
         operators: Vec::new(),
         marked: Vec::new(),
+        is_in_path: false,
         survey: CrateSurvey::current(),
         lines: first..=last,
         line: 0,

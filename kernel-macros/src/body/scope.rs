@@ -4,7 +4,7 @@ use lanefold_tree::Local;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{Ident, Lifetime, Member};
+use syn::{Expr, Ident, Lifetime, Member};
 
 use super::coercions::References;
 use crate::names::hidden;
@@ -15,8 +15,36 @@ pub struct HostCapture {
     pub fields: Vec<Member>,
     /// What stands for it inside.
     pub name: Ident,
-    pub written: bool,
+    pub access: Access,
+    /// Its uses of the form `root[index].field`, whose index the host can compute.
+    pub paths: Vec<IndexedPath>,
+    /// Whether it has any other use.
+    pub is_used_whole: bool,
+    /// The variables that are its whole index somewhere.
+    pub indexed_by: Vec<usize>,
     pub(super) local: usize,
+}
+
+/// What a closure does with a capture. A later one covers those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Reading,
+    Writing,
+    Atomically,
+}
+
+/// What follows a capture in `layers[l].w`.
+#[derive(Clone)]
+pub struct IndexedPath {
+    pub index: Expr,
+    pub fields: Vec<Member>,
+}
+
+impl ToTokens for IndexedPath {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { index, fields } = self;
+        tokens.extend(quote::quote!([#index] #(.#fields)*));
+    }
 }
 
 impl ToTokens for HostCapture {
@@ -214,44 +242,36 @@ impl Scopes {
         }
     }
 
-    /// The variable that stands for a field path of the host, and its name.
-    pub fn capture(&mut self, root: &Ident, fields: Vec<Member>, written: bool) -> (usize, Ident) {
+    /// The capture of a field path of the host, which the current code mentions.
+    pub fn capture(&mut self, root: &Ident, fields: Vec<Member>) -> &mut HostCapture {
         let same = |capture: &HostCapture| {
             capture.root == *root
                 && capture.fields == fields
                 && context(capture.root.span()) == context(root.span())
         };
-        let position = self
-            .captures
-            .iter()
-            .position(same)
-            .unwrap_or(self.captures.len());
-        if position == self.captures.len() {
-            let label = fields
-                .last()
-                .map_or(root.to_token_stream(), Member::to_token_stream)
-                .to_string();
+        let count = self.captures.len();
+        let position = self.captures.iter().position(same).unwrap_or(count);
+        if position == count {
             let name = match fields.is_empty() && root != "self" {
                 true => root.clone(),
                 false => hidden(&format!("field{position}")),
             };
-            let local = self.add(label, false, 0);
+            let label = quote::quote!(#root #(.#fields)*).to_string();
+            let local = self.add(label.replace(' ', ""), false, 0);
             self.set_references(local, References::One);
             self.captures.push(HostCapture {
                 root: root.clone(),
                 fields,
                 name,
-                written,
+                access: Access::Reading,
+                paths: Vec::new(),
+                is_used_whole: false,
+                indexed_by: Vec::new(),
                 local,
             });
         }
-        self.captures[position].written |= written;
-        let (local, name) = (
-            self.captures[position].local,
-            self.captures[position].name.clone(),
-        );
-        self.mention(local);
-        (local, name)
+        self.mention(self.captures[position].local);
+        &mut self.captures[position]
     }
 
     pub fn name_of(&self, local: usize) -> &str {

@@ -1,5 +1,6 @@
-//! `#[derive(DeviceType)]`, and `#[device]` on a struct or an enum.
+//! `#[derive(DeviceType)]`, `#[derive(KernelArg)]`, and `#[device]` on a struct or an enum.
 
+pub mod kernel_arg;
 mod shape;
 
 use proc_macro2::{Span, TokenStream};
@@ -9,7 +10,7 @@ use syn::visit::Visit;
 use syn::{Data, DeriveInput, Error, Expr, Field, Fields, Ident, Member, Path, Type, parse_quote};
 
 use crate::function::report;
-use crate::names::{hidden, is_among, mirror, quiet, support};
+use crate::names::{hidden, is_among, mirror, quiet, respanned, support};
 use crate::refuse;
 use crate::survey::derives::{around_the_call, listed, std_names};
 
@@ -54,7 +55,7 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         match &field.ty {
             Type::Reference(_) => errors.push(Error::new_spanned(
                 &field.ty,
-                "a `DeviceType` cannot hold a reference; for a type that stays inside a kernel, use `#[device]` instead",
+                "a `DeviceType` cannot hold a reference; derive `KernelArg` to pass a struct of slices or views to a kernel, or use `#[device]` for a type that stays inside one",
             )),
             ty => refuse::Types(&mut errors).visit_type(ty),
         }
@@ -62,12 +63,7 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     if !errors.is_empty() {
         return Ok(report(errors));
     }
-    let derives = [
-        listed(&item.attrs, "__device_derives"),
-        listed(&item.attrs, "derive"),
-        around_the_call(),
-    ]
-    .concat();
+    let derives = input.derives();
     let (shaped, mirrors, device_type) = (
         input.shaped("Derived", &derives),
         input.mirrors(&derives),
@@ -82,7 +78,7 @@ pub fn mark(support: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenSt
     let is_ours = |path: &Path| {
         path.segments
             .last()
-            .is_some_and(|last| last.ident == "DeviceType")
+            .is_some_and(|last| is_among(&last.ident, "DeviceType KernelArg"))
     };
     if derives.iter().any(is_ours) {
         item.attrs
@@ -93,21 +89,8 @@ pub fn mark(support: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenSt
     for variant in &input.variants {
         refuse::conditional_code(variant.fields.to_token_stream())?;
     }
-    let (shaped, mirrors, quiet) = (
-        input.shaped("Marked", &derives),
-        input.mirrors(&derives),
-        quiet(),
-    );
-    let (name, (generics, arguments, where_clause)) = (&item.ident, item.generics.split_for_impl());
-    Ok(quote! {
-        #item #shaped #mirrors
-        #quiet
-        const _: () = {
-            trait DeviceTypesMustNotImplementDrop {}
-            impl<T: ::core::ops::Drop> DeviceTypesMustNotImplementDrop for T {}
-            impl #generics DeviceTypesMustNotImplementDrop for #name #arguments #where_clause {}
-        };
-    })
+    let known = input.marked(&derives);
+    Ok(quote!(#item #known))
 }
 
 impl<'i> DerivedType<'i> {
@@ -166,6 +149,31 @@ impl<'i> DerivedType<'i> {
         })
     }
 
+    /// What the type derives, as far as a derive can tell.
+    fn derives(&self) -> Vec<Path> {
+        [
+            listed(&self.item.attrs, "__device_derives"),
+            listed(&self.item.attrs, "derive"),
+            around_the_call(),
+        ]
+        .concat()
+    }
+
+    /// The impls that let kernels use a type that is not plain data.
+    fn marked(&self, derives: &[Path]) -> TokenStream {
+        let (shaped, mirrors, quiet) = (self.shaped("Marked", derives), self.mirrors(derives), quiet());
+        let (name, (generics, arguments, where_clause)) = (&self.item.ident, self.item.generics.split_for_impl());
+        quote! {
+            #shaped #mirrors
+            #quiet
+            const _: () = {
+                trait DeviceTypesMustNotImplementDrop {}
+                impl<T: ::core::ops::Drop> DeviceTypesMustNotImplementDrop for T {}
+                impl #generics DeviceTypesMustNotImplementDrop for #name #arguments #where_clause {}
+            };
+        }
+    }
+
     fn fields(&self) -> impl Iterator<Item = &'i Field> {
         self.variants.iter().flat_map(|variant| variant.fields)
     }
@@ -222,14 +230,7 @@ impl<'i> DerivedType<'i> {
     fn device_type(&self) -> TokenStream {
         let (support, quiet, out) = (self.support, quiet(), hidden("out"));
         let bound = |Field { ty, .. }: &Field| {
-            let respan = |mut token: proc_macro2::TokenTree| {
-                token.set_span(ty.span());
-                token
-            };
-            let bound: TokenStream = quote!(#support::DeviceType)
-                .into_iter()
-                .map(respan)
-                .collect();
+            let bound = respanned(&quote!(#support::DeviceType), ty.span());
             quote_spanned!(ty.span()=> #ty: #bound)
         };
         let mut bounds: Vec<TokenStream> = self.fields().map(bound).collect();

@@ -6,12 +6,13 @@ mod params;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
-use syn::{Error, FnArg, GenericParam, ItemFn, Pat, ReturnType, parse_quote};
+use syn::{Error, FnArg, ItemFn, Pat, ReturnType, parse_quote};
 
 use crate::body::{BodySource, translate};
 use crate::bounds::Mirrors;
 use crate::function::{callee, report, take_attribute, turbofish};
 use crate::names::{hidden, quiet, support};
+use crate::passing::{Classifier, HostType, Passing, inline_function_bounds};
 use crate::refuse;
 use params::KernelParam;
 
@@ -58,9 +59,14 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             "a kernel returns nothing; write its results to a `&mut` parameter",
         ));
     }
-    params::inline_function_bounds(&mut function.sig);
+    let types = function.sig.inputs.iter_mut().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(&mut *typed.ty),
+        FnArg::Receiver(_) => None,
+    });
+    inline_function_bounds(&mut function.sig.generics, types);
     Mirrors(&support).visit_generics_mut(&mut function.sig.generics);
-    let param = |(position, input): (usize, &FnArg)| KernelParam::new(&support, position, input);
+    let mut classifier = Classifier::new(&support, &function.sig.generics);
+    let param = |(at, input): (usize, &FnArg)| KernelParam::new(&mut classifier, at, input);
     let params: Vec<KernelParam> = function
         .sig
         .inputs
@@ -120,42 +126,68 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
          }| quote!(#(#attributes)* #pattern: #inside),
     );
     let closure = quote!(|#(#plain_inputs),*| -> () #block);
-    let host_inputs = params
-        .iter()
-        .map(|KernelParam { name, host, .. }| quote!(#name: #host));
-    let functions: Vec<&KernelParam> = params
-        .iter()
-        .filter(|param| param.function.is_some())
-        .collect();
-    let mut source_generics = generics.clone();
-    source_generics
-        .params
-        .extend(functions.iter().filter_map(|param| param.function.clone()));
-    let (function_types, function_args) = (
-        functions.iter().filter_map(|param| match &param.function {
-            Some(GenericParam::Type(ty)) => Some(&ty.ident),
-            _ => None,
-        }),
-        functions.iter().map(|param| &param.name),
-    );
-    let mut source_turbofish: syn::AngleBracketedGenericArguments = syn::parse2(turbofish.clone())?;
-    source_turbofish.args.extend(
-        functions
-            .iter()
-            .map(|_| -> syn::GenericArgument { parse_quote!(_) }),
-    );
-    let descriptions = params.iter().map(|param| &param.description);
-    let checks: TokenStream = params.iter().map(|param| param.check.clone()).collect();
-    let bindings = params.iter().map(|param| &param.binding);
+    let host_inputs = params.iter().map(|KernelParam { name, passing, .. }| {
+        let host = passing.host(&support, HostType::Anonymous);
+        quote!(#name: #host)
+    });
 
+    // `__source` gets the types of closures from references to the arguments that hold them.
+    let is_generic =
+        |param: &&KernelParam| !(param.passing).all(&|it| !matches!(it, Passing::Generic { .. }));
+    let generic_args: Vec<_> = params.iter().filter(is_generic).map(|it| &it.name).collect();
+    let generic_types = (params.iter().filter(is_generic))
+        .map(|param| param.passing.host(&support, HostType::Named));
     let mut host_generics = generics.clone();
     host_generics.params.insert(0, parse_quote!('__call));
-    let (call, label) = (hidden("call"), name.to_string());
+    let mut source_generics = host_generics.clone();
+    let mut source_turbofish: syn::AngleBracketedGenericArguments = syn::parse2(turbofish.clone())?;
+    for (name, bound) in &classifier.added {
+        source_generics.params.push(parse_quote!(#name: #bound));
+        source_turbofish.args.push(parse_quote!(_));
+    }
+    let descriptions = params.iter().map(|param| {
+        let (label, is_specialized) = (&param.label, param.is_specialized);
+        let kind = param.passing.kind(&support);
+        quote!(#support::Parameter::new(#label, #kind, #is_specialized))
+    });
+    let checks: TokenStream = (params.iter().map(|it| it.passing.checks(&support))).collect();
+
+    let [call, bound, closures] = ["call", "bound", "closures"].map(hidden);
+    let bindings = params.iter().map(|KernelParam { name, passing, .. }| {
+        let (stored, bind) = (passing.store(&support, name), passing.bind(&support, name, &call));
+        quote!(let #name = #stored; #bind)
+    });
+    let mut output = quote!(Call<'__call>);
+    let mut binding = quote! {
+        let mut #bound = #support::Call::new(__source #source_turbofish(#(&#generic_args),*));
+        let #call = &mut #bound;
+        #(#bindings)*
+        #bound
+    };
+    // The types of closures cannot be named in the signature, so what they borrow is not part of
+    // `'__call`. The result has a type that mentions them instead.
+    if !generic_args.is_empty() {
+        let names: Vec<_> = params.iter().map(|param| &param.name).collect();
+        let types = (params.iter()).map(|param| param.passing.host(&support, HostType::Named));
+        let mut generics = source_generics.clone();
+        for (name, _) in &classifier.added {
+            (generics.make_where_clause().predicates).push(parse_quote!(#name: '__call));
+        }
+        let where_clause = &generics.where_clause;
+        output = quote!(Borrowing<'__call, impl ::core::marker::Sized>);
+        binding = quote! {
+            fn __bind #generics(#(#names: #types),*) -> #support::Call<'__call> #where_clause { #binding }
+            let #closures = #support::Marker::of(&(#(#support::Marker::of(&#generic_args),)*));
+            let #bound = __bind #source_turbofish(#(#names),*);
+            unsafe { #bound.borrowing(#closures) }
+        };
+    }
+    let label = name.to_string();
     Ok(quote! {
         #errors
         #(#attrs)*
-        #[allow(clippy::too_many_arguments, clippy::needless_lifetimes, clippy::elidable_lifetime_names)]
-        #vis fn #name #host_generics(#(#host_inputs),*) -> #support::Call<'__call> #where_clause {
+        #[allow(clippy::too_many_arguments, clippy::needless_lifetimes, clippy::elidable_lifetime_names, clippy::type_complexity)]
+        #vis fn #name #host_generics(#(#host_inputs),*) -> #support::#output #where_clause {
             #[allow(clippy::extra_unused_type_parameters, clippy::extra_unused_lifetimes, clippy::unused_unit)]
             fn __plain #generics(_: &()) -> impl ::core::marker::Sized #where_clause {
                 let _ = #closure;
@@ -163,17 +195,15 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             }
 
             #quiet
-            fn __source #source_generics(#(_: &#function_types),*) -> #support::Source #where_clause {
+            fn __source #source_generics(#(_: &#generic_types),*) -> #support::Source #where_clause {
                 let _ = __plain #turbofish;
                 #checks
                 #support::Source::new(#label, || #support::kernel(#attributes, &[#(#descriptions),*], #body))
             }
 
             #checks
-            #[allow(unused_mut)]
-            let mut #call = #support::Call::new(__source #source_turbofish(#(&#function_args),*));
-            #(#call.#bindings;)*
-            #call
+            #quiet
+            { #binding }
         }
     })
 }

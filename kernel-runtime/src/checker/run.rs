@@ -12,11 +12,12 @@ use lanefold_plan::{NdRange, PlanError, RaceCheck, Shape};
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
 use crate::call::{BufferArgument, Call};
+use crate::queue::Line;
 
 /// What a launch did, apart from writing memory.
 pub(crate) struct RunReport {
     pub failure: Option<KernelFailure>,
-    pub lines: Vec<String>,
+    pub lines: Vec<Line>,
     pub dropped_lines: u64,
 }
 
@@ -83,19 +84,15 @@ impl Checker {
             return Ok(None);
         }
         let borrow = |argument: &BufferArgument| {
-            let (start, len) = (
-                self.address(argument.pointer, argument.bytes),
-                argument.bytes as usize,
-            );
+            let Some(bound) = &argument.memory else {
+                return BufferBytes::Shared(&[]);
+            };
+            let start = self.address(bound.pointer, argument.bytes);
             // SAFETY: `address` has checked the range, and `&mut self` keeps the blocks for this
-            // launch alone. The call's borrows prove that a writable range overlaps no other.
-            unsafe {
-                if argument.writable {
-                    BufferBytes::Write(slice::from_raw_parts_mut(start, len))
-                } else {
-                    BufferBytes::Read(slice::from_raw_parts(start, len))
-                }
-            }
+            // launch alone. Ranges may overlap, as those of a view's left and right halves do.
+            BufferBytes::Shared(unsafe {
+                slice::from_raw_parts(start.cast(), argument.bytes as usize)
+            })
         };
         let buffers: Vec<BufferBytes<'_>> = call.buffers.iter().map(borrow).collect();
         let mut launch = LaunchInputs::new(items, &call.scalars, buffers);
@@ -103,6 +100,7 @@ impl Checker {
         launch.print_limit = PRINT_BYTES / 8;
         let outcome = interpret::run(kernel, launch)?;
         let text = |message: &ItemMessage| kernel[message.site].render(&message.args);
+        let line = |it: &ItemMessage| Line::new(&kernel[it.site], &it.args);
         let failure = |location: Location, item: &[u64], message: String| {
             KernelFailure::new(call.source.name(), location, item, message)
         };
@@ -110,7 +108,7 @@ impl Checker {
         let hazard = |it: &Hazard| failure(it.location(), it.item(), it.to_string());
         Ok(Some(RunReport {
             failure: (outcome.failures.first().map(panic)).or(outcome.hazard.as_ref().map(hazard)),
-            lines: outcome.prints.iter().map(text).collect(),
+            lines: outcome.prints.iter().map(line).collect(),
             dropped_lines: outcome.dropped_prints,
         }))
     }

@@ -57,6 +57,16 @@ impl<T: DeviceType> Buffer<T> {
         let _ = all.run(Request::Room, |queue| queue.clear_failure(all.id()));
     }
 
+    /// The same bytes as another type, as for a file of weights. Neither type may have padding or
+    /// invalid bit patterns. To keep the buffer, cast a [slice](Self::slice) of it.
+    pub fn cast<U: DeviceType>(self) -> Result<Buffer<U>> {
+        Ok(Buffer {
+            len: BufferRegion::whole(&self.storage).len_as::<T, U>()?,
+            storage: self.storage,
+            element: PhantomData,
+        })
+    }
+
     /// The same bytes as another type. Reads check them, so this is safe.
     #[cfg(feature = "fault-injection")]
     pub(crate) fn reinterpret<U: DeviceType>(self) -> Buffer<U> {
@@ -67,6 +77,15 @@ impl<T: DeviceType> Buffer<T> {
             element: PhantomData,
         }
     }
+}
+
+/// Does not compile if `T` holds an enum with no `repr`. It is for a constant in each function that
+/// makes a buffer, so that rustc points at the call of that.
+pub(crate) const fn require_repr<T: DeviceType>() {
+    assert!(
+        !T::__TYPE.lacks_repr(),
+        "a buffer cannot hold an enum that has no defined layout; give the enum a `repr`, such as `#[repr(u32)]`"
+    );
 }
 
 impl<T> Sealed for Buffer<T> {}

@@ -5,14 +5,23 @@
 
 mod buffer;
 mod copy;
+mod elements;
+mod host_view;
+mod nd_buffer;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod region;
 mod slice;
 mod transfer;
 mod view;
+mod view_methods;
 
 pub use buffer::Buffer;
+pub(crate) use buffer::require_repr;
+pub use elements::{AsElements, Elements};
+pub use host_view::{HostView, HostViewMut};
+pub use nd_buffer::NdBuffer;
 pub(crate) use region::BufferRegion;
 pub use slice::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut};
-pub use view::{AsView, AsViewMut, BufferView, BufferViewMut};
+pub use view::{BufferView, BufferViewMut};
+pub use view_methods::{AsView, AsViewMut};

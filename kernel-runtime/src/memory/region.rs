@@ -1,5 +1,6 @@
 //! Untyped device memory: a buffer's storage, and a range of bytes in it.
 
+use std::any::type_name;
 use std::ops::{Bound, Range, RangeBounds};
 
 use lanefold_lang::DeviceType;
@@ -55,6 +56,33 @@ impl<'a> BufferRegion<'a> {
             storage: self.storage,
             offset: if bytes == 0 { 0 } else { self.offset + skipped },
             bytes,
+        }
+    }
+
+    /// The part that starts `bytes` later, and goes on to its end.
+    pub fn skip(self, bytes: u64) -> Self {
+        self.part::<u8>(bytes as usize..self.bytes as usize)
+    }
+
+    /// How many elements it holds when its `T`s are read as `U`s.
+    pub fn len_as<T: DeviceType, U: DeviceType>(self) -> Result<usize> {
+        for (element, ty) in [(type_name::<T>(), T::__TYPE), (type_name::<U>(), U::__TYPE)] {
+            if !ty.is_plain() {
+                let reason = "`cast` needs types with no padding, for which all bytes are valid";
+                let reason = reason.to_owned();
+                return Err(Error::InvalidElement { element, reason });
+            }
+        }
+        let (size, align) = (U::__TYPE.size, U::__TYPE.align);
+        match self.bytes.checked_rem(size as u64) {
+            Some(0) if self.offset.is_multiple_of(align as u64) => Ok(self.bytes as usize / size),
+            _ => Err(Error::InvalidCast {
+                element: type_name::<U>(),
+                size,
+                align,
+                bytes: self.bytes,
+                offset: self.offset,
+            }),
         }
     }
 

@@ -9,7 +9,7 @@ use super::copy::copy;
 use super::region::{BufferRegion, resolve};
 use super::transfer;
 use crate::sealed::Sealed;
-use crate::{Buffer, BufferView, BufferViewMut, Device, Error, Result};
+use crate::{AsElements, Buffer, BufferView, BufferViewMut, Device, Error, Result};
 
 /// Consecutive elements of a [`Buffer`], which kernels can read as a `&[T]`.
 pub struct BufferSlice<'a, T> {
@@ -81,6 +81,12 @@ impl<'a, T: DeviceType> BufferSlice<'a, T> {
         BufferView::new(self.region, self.len, shape)
     }
 
+    /// The same bytes as another type, for which they must be aligned. Neither type may have
+    /// padding or invalid bit patterns.
+    pub fn cast<U: DeviceType>(self) -> Result<BufferSlice<'a, U>> {
+        Ok(BufferSlice::new(self.region, self.region.len_as::<T, U>()?))
+    }
+
     fn expect_len(&self, found: usize) -> Result<()> {
         let expected = self.len;
         if found == expected {
@@ -92,6 +98,11 @@ impl<'a, T: DeviceType> BufferSlice<'a, T> {
 }
 
 impl<'a, T: DeviceType> BufferSliceMut<'a, T> {
+    /// As [`BufferSlice::cast`].
+    pub fn cast<U: DeviceType>(self) -> Result<BufferSliceMut<'a, U>> {
+        self.0.cast().map(BufferSliceMut)
+    }
+
     /// As [`view_mut`](Self::view_mut), for as long as the buffer is borrowed.
     pub fn into_view_mut<const N: usize>(
         self,
@@ -220,7 +231,7 @@ impl<T: DeviceType> BufferSliceMut<'_, T> {
     message = "`{Self}` is not device memory that holds `{T}`",
     note = "pass a `Buffer<{T}>` or a slice of one; `device.upload(..)?` makes one from host data"
 )]
-pub trait AsSlice<T>: Sealed {
+pub trait AsSlice<T>: AsElements<T> {
     /// All the elements.
     fn as_slice(&self) -> BufferSlice<'_, T>;
 

@@ -9,15 +9,14 @@ use std::ops::RangeBounds;
 use lanefold_lang::DeviceType;
 
 use super::region::{BufferRegion, resolve};
-use crate::sealed::Sealed;
 use crate::{Device, Error, Result};
 
 /// An `N`-dimensional view of device memory that kernels can read, as a `&View<T, N>`.
 pub struct BufferView<'a, T, const N: usize> {
     /// From the first element to the last.
     pub(crate) region: BufferRegion<'a>,
-    shape: [usize; N],
-    strides: [usize; N],
+    pub(super) shape: [usize; N],
+    pub(super) strides: [usize; N],
     element: PhantomData<T>,
 }
 
@@ -32,29 +31,42 @@ impl<T, const N: usize> Clone for BufferView<'_, T, N> {
 
 impl<T, const N: usize> Copy for BufferView<'_, T, N> {}
 
+/// The strides of a row-major array and the number of its elements, unless that overflows.
+pub(super) fn row_major<const N: usize>(shape: [usize; N]) -> Option<([usize; N], usize)> {
+    let mut strides = [0; N];
+    let mut count = usize::from(!shape.contains(&0));
+    for axis in (0..N).rev() {
+        strides[axis] = count;
+        count = count.checked_mul(shape[axis])?;
+    }
+    Some((strides, count))
+}
+
+/// The strides of a row-major array of `shape`, which must have just `len` elements.
+pub(super) fn filling<const N: usize>(shape: [usize; N], len: usize) -> Result<[usize; N]> {
+    match row_major(shape) {
+        Some((strides, count)) if count == len => Ok(strides),
+        _ => Err(Error::ShapeDoesNotFit {
+            shape: shape.to_vec(),
+            len,
+        }),
+    }
+}
+
 impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
     /// The row-major view of the first elements of `region`, which holds `len`.
     pub(crate) fn new(region: BufferRegion<'a>, len: usize, shape: [usize; N]) -> Result<Self> {
-        let too_large = || Error::ViewTooLarge {
-            shape: shape.to_vec(),
-            len,
-        };
-        let mut strides = [0; N];
-        if !shape.contains(&0) {
-            let mut count: usize = 1;
-            for axis in (0..N).rev() {
-                strides[axis] = count;
-                count = count.checked_mul(shape[axis]).ok_or_else(too_large)?;
-            }
-            if count > len {
-                return Err(too_large());
-            }
+        match row_major(shape) {
+            Some((strides, count)) if count <= len => Ok(Self::within(region, 0, shape, strides)),
+            _ => Err(Error::ViewTooLarge {
+                shape: shape.to_vec(),
+                len,
+            }),
         }
-        Ok(Self::within(region, 0, shape, strides))
     }
 
     /// The view that starts at element `first` of `region`.
-    fn within(
+    pub(super) fn within(
         region: BufferRegion<'a>,
         first: usize,
         shape: [usize; N],
@@ -117,13 +129,28 @@ impl<'a, T: DeviceType, const N: usize> BufferView<'a, T, N> {
         Ok(Self::within(self.region, first, shape, self.strides))
     }
 
+    /// The elements before `mid` along `axis`, and the rest.
+    pub fn split_at(self, axis: usize, mid: usize) -> Result<(Self, Self)> {
+        let mut ranges = self.shape.map(|extent| 0..extent);
+        let end = self.extent(axis)?;
+        ranges[axis] = 0..mid;
+        let before = self.slice(ranges.clone())?;
+        ranges[axis] = mid..end;
+        Ok((before, self.slice(ranges)?))
+    }
+
+    /// The extent along `axis`, if the view has one.
+    pub fn extent(self, axis: usize) -> Result<usize> {
+        (self.shape.get(axis).copied()).ok_or(Error::NoSuchAxis { axis, rank: N })
+    }
+
     /// `index_axis`, for `M` one less than `N`.
     fn without_axis<const M: usize>(
         self,
         axis: usize,
         index: usize,
     ) -> Result<BufferView<'a, T, M>> {
-        let len = *(self.shape.get(axis)).ok_or(Error::NoSuchAxis { axis, rank: N })?;
+        let len = self.extent(axis)?;
         if index >= len {
             return Err(Error::IndexOutOfBounds { axis, index, len });
         }
@@ -159,9 +186,24 @@ impl<'a, T: DeviceType, const N: usize> BufferViewMut<'a, T, N> {
     }
 
     /// The box with one range of indices along each axis. To keep the whole view too, call
-    /// [`as_view_mut`](AsViewMut::as_view_mut) first.
+    /// [`as_view_mut`](crate::AsViewMut::as_view_mut) first.
     pub fn slice(self, ranges: [impl RangeBounds<usize>; N]) -> Result<Self> {
         self.0.slice(ranges).map(Self)
+    }
+
+    /// The elements before `mid` along `axis`, and the rest, to read.
+    pub fn split_at(
+        &self,
+        axis: usize,
+        mid: usize,
+    ) -> Result<(BufferView<'_, T, N>, BufferView<'_, T, N>)> {
+        self.0.split_at(axis, mid)
+    }
+
+    /// The elements before `mid` along `axis`, and the rest, which can be separate arguments.
+    pub fn split_at_mut(self, axis: usize, mid: usize) -> Result<(Self, Self)> {
+        let (before, rest) = self.0.split_at(axis, mid)?;
+        Ok((Self(before), Self(rest)))
     }
 }
 
@@ -192,83 +234,6 @@ macro_rules! index_axis {
 }
 
 index_axis!((1 0) (2 1) (3 2) (4 3) (5 4) (6 5) (7 6) (8 7) (9 8) (10 9) (11 10) (12 11));
-
-/// What can be passed for a kernel's `&View<T, N>`: a view, or a reference to one.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a view of `{T}` with {N} axes",
-    note = "make one with `buffer.view([..])?`"
-)]
-pub trait AsView<T, const N: usize>: Sealed {
-    /// The view itself, which can be permuted and narrowed.
-    fn as_view(&self) -> BufferView<'_, T, N>;
-
-    /// The device that holds it.
-    fn device(&self) -> &Device
-    where
-        T: DeviceType,
-    {
-        self.as_view().device()
-    }
-
-    /// The extent along each axis.
-    fn shape(&self) -> [usize; N] {
-        self.as_view().shape
-    }
-
-    /// The distance between neighbours along each axis, in elements.
-    fn strides(&self) -> [usize; N] {
-        self.as_view().strides
-    }
-}
-
-/// What can be passed for a kernel's `&mut View<T, N>`: a mutable view, or a reference to one.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a mutable view of `{T}` with {N} axes",
-    note = "make one with `buffer.view_mut([..])?`"
-)]
-pub trait AsViewMut<T, const N: usize>: AsView<T, N> {
-    /// The view, borrowed again so that it can be permuted and narrowed.
-    fn as_view_mut(&mut self) -> BufferViewMut<'_, T, N>;
-}
-
-impl<T, const N: usize> Sealed for BufferView<'_, T, N> {}
-impl<T, const N: usize> Sealed for BufferViewMut<'_, T, N> {}
-
-impl<T: DeviceType, const N: usize> AsView<T, N> for BufferView<'_, T, N> {
-    fn as_view(&self) -> BufferView<'_, T, N> {
-        *self
-    }
-}
-
-impl<T: DeviceType, const N: usize> AsView<T, N> for BufferViewMut<'_, T, N> {
-    fn as_view(&self) -> BufferView<'_, T, N> {
-        self.0
-    }
-}
-
-impl<T: DeviceType, const N: usize> AsViewMut<T, N> for BufferViewMut<'_, T, N> {
-    fn as_view_mut(&mut self) -> BufferViewMut<'_, T, N> {
-        BufferViewMut(self.0)
-    }
-}
-
-impl<T: DeviceType, const N: usize, V: AsView<T, N> + ?Sized> AsView<T, N> for &V {
-    fn as_view(&self) -> BufferView<'_, T, N> {
-        V::as_view(self)
-    }
-}
-
-impl<T: DeviceType, const N: usize, V: AsView<T, N> + ?Sized> AsView<T, N> for &mut V {
-    fn as_view(&self) -> BufferView<'_, T, N> {
-        V::as_view(self)
-    }
-}
-
-impl<T: DeviceType, const N: usize, V: AsViewMut<T, N> + ?Sized> AsViewMut<T, N> for &mut V {
-    fn as_view_mut(&mut self) -> BufferViewMut<'_, T, N> {
-        V::as_view_mut(self)
-    }
-}
 
 impl<T, const N: usize> std::fmt::Debug for BufferView<'_, T, N> {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

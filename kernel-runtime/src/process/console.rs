@@ -15,10 +15,14 @@ pub(crate) fn print(text: &str) {
     write(io::stdout(), text, |text| print!("{text}"));
 }
 
-/// Writes a line to standard error.
+/// Writes to standard error.
+pub(crate) fn eprint(text: &str) {
+    write(io::stderr(), text, |text| eprint!("{text}"));
+}
+
+/// Writes a line of lanefold's own to standard error.
 pub(crate) fn warn(message: &str) {
-    let line = format!("lanefold: {message}\n");
-    write(io::stderr(), &line, |line| eprint!("{line}"));
+    eprint(&format!("lanefold: {message}\n"));
 }
 
 /// std's macros are what a test harness captures, so `through_std` is the usual way. During exit it

@@ -16,7 +16,7 @@ use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
 use super::reports::FallibleLaunch;
 use super::{Engine, Queue};
 use crate::backend::{BackendDevice, CompilerOutput, DevicePointer, DriverError};
-use crate::call::{BufferArgument, Call, INLINE_BUFFERS};
+use crate::call::{Call, INLINE_BUFFERS};
 use crate::checker::Checker;
 use crate::profile::Label;
 use crate::{Error, Result};
@@ -49,7 +49,7 @@ impl CompileJob {
 
 /// Each buffer of a call, and whether the kernel can write it.
 fn accesses<'a>(call: &'a Call<'_>) -> impl Iterator<Item = (u64, bool)> + Clone + use<'a> {
-    call.buffers.iter().map(|it| (it.id, it.writable))
+    (call.buffers.iter()).filter_map(|it| Some((it.memory?.id, it.writable)))
 }
 
 fn group_items(dispatch: &Dispatch) -> u64 {
@@ -87,7 +87,7 @@ impl Queue {
 
     /// What a launch would do, or `None` if its kernel is not lowered yet.
     pub fn plan(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Option<Plan>> {
-        self.check_devices(call)?;
+        call.check_memory(self.id, self.info)?;
         let Some(kernel) = self.kernels.get_mut(&call.source) else {
             return Ok(None);
         };
@@ -108,7 +108,7 @@ impl Queue {
 
     /// Queues a launch, or does nothing and says what is in its way.
     pub fn launch(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Option<Obstacle>> {
-        self.check_devices(call)?;
+        call.check_memory(self.id, self.info)?;
         self.check_alive()?;
         let Some(kernel) = self.kernels.get_mut(&call.source) else {
             let compiles = matches!(self.engine, Engine::Driver(_));
@@ -169,23 +169,6 @@ impl Queue {
         }
     }
 
-    fn check_devices(&self, call: &Call<'_>) -> Result<()> {
-        let is_foreign = |argument: &BufferArgument| argument.device != self.id;
-        match call.buffers.iter().position(is_foreign) {
-            None => Ok(()),
-            Some(index) => Err(Error::WrongDevice {
-                what: format!(
-                    "buffer {} of the {} passed to `{}`",
-                    index + 1,
-                    call.buffers.len(),
-                    call.source.name()
-                ),
-                found: call.buffers[index].info.to_string(),
-                expected: self.info.to_string(),
-            }),
-        }
-    }
-
     /// Gives the driver each dispatch of `plan`, and counts in `queued` those that it takes.
     fn dispatch(
         &mut self,
@@ -204,6 +187,8 @@ impl Queue {
         for dispatch in plan.dispatches() {
             self.tables.upload(driver, &dispatch.variant)?;
         }
+        let is_absent = call.buffers.iter().any(|it| it.memory.is_none());
+        let placeholder = (is_absent.then(|| self.tables.placeholder(driver))).transpose()?;
         let mut print_buffer = None;
         if prints {
             print_buffer = Some(self.reports.print_buffer(driver)?);
@@ -214,7 +199,7 @@ impl Queue {
             let launch = FallibleLaunch {
                 name,
                 kernel: function(),
-                range: *range,
+                range: call.items.unwrap_or(*range),
                 plan: plan.clone(),
             };
             record = Some(self.reports.assign_record(driver, launch)?);
@@ -222,7 +207,9 @@ impl Queue {
         let (number, record) = record.unzip();
         let pointer = |variant: &Variant, binding: Binding| match binding {
             Binding::Table(number) => self.tables.pointer(variant, number),
-            Binding::Argument(index) => call.buffers[index].pointer,
+            Binding::Argument(index) => (call.buffers[index].memory.map(|it| it.pointer))
+                .or(placeholder)
+                .expect("an absent buffer has a placeholder"),
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
@@ -292,8 +279,8 @@ impl Queue {
             all.len(),
             call.source.name()
         )));
-        for argument in call.buffers.iter().filter(|it| it.writable) {
-            self.failure_tracker.mark(argument.id, &error);
+        for (buffer, _) in accesses(call).filter(|&(_, writable)| writable) {
+            self.failure_tracker.mark(buffer, &error);
         }
         error
     }

@@ -11,6 +11,7 @@ pub(crate) mod fault_injection;
 mod kernel;
 mod launch;
 mod memory;
+mod output;
 mod pool;
 mod range_set;
 mod reports;
@@ -40,7 +41,9 @@ use crate::process::exit::Compiling;
 use crate::{DeviceInfo, DeviceKind, Error, Result};
 use failure_tracker::FailureTracker;
 use pool::Pool;
-use reports::{Output, Reports};
+pub(crate) use output::Line;
+use output::Output;
+use reports::Reports;
 use tables::Tables;
 use timers::Timers;
 

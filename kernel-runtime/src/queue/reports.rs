@@ -3,26 +3,25 @@
 use std::sync::Arc;
 
 use lanefold_ir::report::{self, FAILURE_BYTES, Failure, PRINT_BYTES};
-use lanefold_ir::{Function, SiteId};
+use lanefold_ir::{Attributes, Function, SiteId};
 use lanefold_lang::Source;
 use lanefold_plan::{NdRange, Plan, Shape};
 use rustc_hash::FxHashMap;
 
+use super::output::{Line, Output};
 use crate::KernelFailure;
 use crate::backend::{
     DeviceMemory, DevicePointer, DriverError, MAX_PENDING, MemoryBlock, NextAccess,
 };
-use crate::process::console;
 
 /// One record for each command that can be pending.
 const RECORDS_BYTES: usize = MAX_PENDING * FAILURE_BYTES;
-/// The most text that waits for a `sync`.
-const OUTPUT_BYTES: usize = 16 << 20;
 
 /// A launch that can fail, with what is needed to turn its failure record into a message.
 pub(super) struct FallibleLaunch {
     pub name: &'static str,
     pub kernel: Arc<Function>,
+    /// The range whose items it reports.
     pub range: NdRange,
     pub plan: Plan,
 }
@@ -138,9 +137,10 @@ impl Reports {
         };
         self.read(memory, block, PRINT_BYTES)?;
         let prints = report::decode_prints(&self.bytes);
-        let text =
-            |(site, args): &(SiteId, Vec<u64>)| Some(kernel.sites.get(site.index())?.render(args));
-        output.add(prints.lines.iter().filter_map(text), prints.dropped.into());
+        let line = |(site, args): &(SiteId, Vec<u64>)| {
+            Some(Line::new(kernel.sites.get(site.index())?, args))
+        };
+        output.add(prints.lines.iter().filter_map(line), prints.dropped.into());
         memory.fill(DevicePointer::start(block), PRINT_BYTES as u64, [0; 4])
     }
 }
@@ -156,11 +156,17 @@ impl FallibleLaunch {
                 "its failure record is damaged".to_owned(),
             ),
         };
-        KernelFailure::new(self.name, location, &self.global_id(failure.item), message)
+        let inner = site.and_then(|site| failure.args.get(site.item?));
+        let item = self.global_id(*inner.unwrap_or(&failure.item));
+        KernelFailure::new(self.name, location, &item, message)
     }
 
     fn global_id(&self, mut linear: u64) -> Vec<u64> {
-        let Ok(shape) = Shape::new(&self.range, &self.kernel.attributes) else {
+        let attributes = Attributes {
+            order: self.kernel.attributes.order,
+            ..Attributes::default()
+        };
+        let Ok(shape) = Shape::new(&self.range, &attributes) else {
             return vec![linear];
         };
         let mut id = shape.start.to_vec();
@@ -169,39 +175,5 @@ impl FallibleLaunch {
             linear /= shape.extents[axis];
         }
         id
-    }
-}
-
-/// Lines that kernels have printed, and that wait for a `sync` or a read.
-#[derive(Default)]
-pub(crate) struct Output {
-    text: String,
-    dropped: u64,
-    /// Where they go in place of standard output.
-    pub captured: Option<String>,
-}
-
-impl Output {
-    pub(super) fn add(&mut self, lines: impl Iterator<Item = String>, dropped: u64) {
-        self.dropped += dropped;
-        for line in lines {
-            if self.text.len() < OUTPUT_BYTES {
-                self.text.extend([&line, "\n"]);
-            } else {
-                self.dropped += 1;
-            }
-        }
-    }
-
-    pub(super) fn flush(&mut self) {
-        let mut text = std::mem::take(&mut self.text);
-        if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
-            text += &format!("lanefold: {dropped} lines were dropped: the print buffer was full\n");
-        }
-        match &mut self.captured {
-            Some(captured) => captured.push_str(&text),
-            None if text.is_empty() => {}
-            None => console::print(&text),
-        }
     }
 }

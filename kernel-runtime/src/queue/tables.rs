@@ -12,6 +12,7 @@ pub(super) struct Tables {
     by_content: FxHashMap<Table, MemoryBlock>,
     /// The blocks of each variant's tables, by its id, so that a launch compares no entries.
     by_variant: FxHashMap<u64, Vec<MemoryBlock>>,
+    placeholder: Option<MemoryBlock>,
 }
 
 impl Tables {
@@ -44,6 +45,18 @@ impl Tables {
         (memory.write(DevicePointer::start(block), &bytes)).inspect_err(|_| memory.free(block))?;
         self.by_content.insert(table.clone(), block);
         Ok(block)
+    }
+
+    /// An address to pass for a buffer that is `None`, and so is never accessed.
+    pub fn placeholder(
+        &mut self,
+        memory: &mut dyn DeviceMemory,
+    ) -> Result<DevicePointer, DriverError> {
+        let block = match self.placeholder {
+            Some(block) => block,
+            None => *self.placeholder.insert(memory.allocate(BLOCK_ALIGNMENT)?),
+        };
+        Ok(DevicePointer::start(block))
     }
 
     /// Where a table of a variant lies, once it is uploaded.

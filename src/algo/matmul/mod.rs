@@ -28,8 +28,8 @@ where
     type Multiply<T> =
         fn(BufferView<'_, T, 2>, BufferView<'_, T, 2>, BufferViewMut<'_, T, 2>) -> Result<()>;
     let ([m, k], [_, n]) = (a.shape(), b.shape());
-    expect_shape([k, n], b.shape())?;
-    expect_shape([m, n], c.shape())?;
+    expect_shape(&[k, n], &b.shape())?;
+    expect_shape(&[m, n], &c.shape())?;
     // Both operands are then indexed alike: by their own axis of the result, and then along the
     // sum.
     let b = b.as_view().permuted([1, 0])?;

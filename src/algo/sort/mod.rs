@@ -5,9 +5,11 @@
 
 mod cooperative;
 mod key;
+mod merge;
 mod serial;
 
 pub use key::SortKey;
+pub use merge::sort_by;
 
 use super::{GROUP, cooperates, exclusive_scan, expect_len, was_queued};
 use crate::Result;
@@ -29,6 +31,16 @@ pub fn sort_by_key<K: SortKey, V: DeviceType>(
 ) -> Result<()> {
     expect_len(keys.len(), values.len())?;
     sort_pairs(keys.as_slice_mut(), values.as_slice_mut())
+}
+
+/// The indices that put `keys` in the order of [`sort`]. Those of equal keys ascend.
+pub fn argsort<K: SortKey>(keys: &impl AsSlice<K>) -> Result<Buffer<u64>> {
+    let (device, len) = (keys.device(), keys.len());
+    let (mut copy, mut indices) = (device.__scratch::<K>(len)?, device.__scratch::<u64>(len)?);
+    copy.copy_from(keys)?;
+    launch!(device, len, |i| indices[i] = i as u64)?;
+    sort_by_key(&mut copy, &mut indices)?;
+    Ok(indices)
 }
 
 /// `values` is empty to sort keys alone.

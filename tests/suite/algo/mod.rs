@@ -2,7 +2,10 @@
 
 mod accuracy;
 mod elements;
+mod fused;
 mod matrices;
+mod ordering;
+mod views;
 
 use lanefold::{algo, prelude::*};
 use proptest::prelude::Rng;

@@ -31,54 +31,54 @@ fn a_call_that_is_bound_wrongly_is_refused_and_writes_nothing() {
         };
 
         // The true length goes to `amount`, and a false one takes its place.
-        let (mut call, mut part) = (Call::new(adding), y.slice_mut(..4)?);
-        call.slice_mut(&mut part);
+        let (mut call, part) = (Call::new(adding), y.slice_mut(..4)?);
+        call.slice_mut(&part);
         call.scalar(64);
         refuse(64.into(), call);
 
         // A view of rank 0 brings no length at all.
-        let (mut call, mut one) = (Call::new(adding), y.view_mut([])?);
+        let (mut call, one) = (Call::new(adding), y.view_mut([])?);
         call.value(&1u32);
-        call.view_mut(&mut one);
+        call.view_mut(&one);
         call.value(&64usize);
         refuse(64.into(), call);
 
         // The length counts smaller elements.
-        let (mut call, mut part) = (Call::new(adding), bytes.slice_mut(..64)?);
+        let (mut call, part) = (Call::new(adding), bytes.slice_mut(..64)?);
         call.scalar(1);
-        call.slice_mut(&mut part);
+        call.slice_mut(&part);
         refuse(64.into(), call);
 
         // The elements have the right size, but are not aligned.
         let mut packed = device.zeros::<[u8; 4]>(64)?;
         let mut call = Call::new(adding);
         call.scalar(1);
-        call.slice_mut(&mut packed);
+        call.slice(packed.as_slice_mut());
         refuse(64.into(), call);
 
         // The buffer is only lent to be read.
         let mut call = Call::new(doubling);
-        call.slice(&x);
-        call.slice(&y);
+        call.slice(x.as_slice());
+        call.slice(y.as_slice());
         refuse(64.into(), call);
 
         // False strides.
-        let (mut call, mut part) = (Call::new(filling), y.slice_mut(..8)?);
+        let (mut call, part) = (Call::new(filling), y.slice_mut(..8)?);
         call.scalar(1);
-        call.slice_mut(&mut part);
+        call.slice_mut(&part);
         [8, 8, 1].into_iter().for_each(|bits| call.scalar(bits));
         refuse([8, 8].into(), call);
 
         // A scalar has more bits than its type, which a proof could take for its value.
-        let (mut call, mut view) = (Call::new(filling), y.view_mut([8, 8])?);
+        let (mut call, view) = (Call::new(filling), y.view_mut([8, 8])?);
         call.scalar(257);
-        call.view_mut(&mut view);
+        call.view_mut(&view);
         refuse([8, 8].into(), call);
 
         assert_eq!((y.to_vec()?, bytes.to_vec()?), (vec![0; 64], vec![0; 256]));
         let mut call = Call::new(adding);
         call.scalar(3);
-        call.slice_mut(&mut y);
+        call.slice(y.as_slice_mut());
         device.launch(64, call)?;
         assert_eq!(y.to_vec()?, [3; 64]);
         Ok(())

@@ -19,6 +19,7 @@ mod limits;
 mod loading;
 mod process;
 mod refusals;
+mod shapes;
 mod sharing;
 mod surface;
 mod views;

@@ -57,6 +57,7 @@ macro_rules! refused {
     }};
 }
 
+mod aggregates;
 mod arguments;
 mod clones;
 mod closures;

@@ -15,12 +15,15 @@
 mod child;
 mod devices;
 mod features;
+mod layouts;
 mod validate;
 
 pub use child::{ends_with_status, in_child, with_every_pass};
 pub use devices::{each_device, each_driver, each_fresh_device, open, selectors};
 pub(crate) use features::with_widest_float;
 pub use features::{has_atomic64, has_f64, offers, orders_groups};
+pub(crate) use layouts::for_ranks;
+pub use layouts::{Layout, layouts};
 pub use validate::{spirv_val, validated};
 
 /// What a test's closure returns. `?` works on any error.

@@ -64,8 +64,8 @@ pub fn launch(case: &Case, device: &Device) -> anyhow::Result<Ran> {
     case.scalars.iter().for_each(|&bits| call.scalar(bits));
     for (part, data) in parts.iter_mut().zip(&*case.buffers) {
         match data.writable {
-            true => call.slice_mut(part),
-            false => call.slice(part),
+            true => call.slice(part.as_slice_mut()),
+            false => call.slice(BufferSliceMut::as_slice(part)),
         }
     }
     device.launch(case.range(), call)?;
