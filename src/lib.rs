@@ -51,7 +51,7 @@ pub mod prelude {
 /// std's trait. So only generic *host* code that calls a generic kernel has to name one.
 pub mod ops {
     pub use lanefold_lang::ops::{
-        DeviceAdd, DeviceAddAssign, DeviceBitAnd, DeviceBitAndAssign, DeviceBitOr,
+        DeviceAdd, DeviceAddAssign, DeviceAsMut, DeviceAsRef, DeviceBitAnd, DeviceBitAndAssign, DeviceBitOr,
         DeviceBitOrAssign, DeviceBitXor, DeviceBitXorAssign, DeviceDiv, DeviceDivAssign,
         DeviceFrom, DeviceIndex, DeviceIndexMut, DeviceInto, DeviceMul, DeviceMulAssign, DeviceNeg,
         DeviceNot, DeviceOrd, DevicePartialEq, DevicePartialOrd, DeviceProduct, DeviceRem,
@@ -65,6 +65,11 @@ pub mod ops {
 pub mod __private {
     pub use lanefold_lang::__private::*;
     pub use lanefold_lang::ids::global_id;
+    /// The macros, which `#[cfg]` has write calls of themselves.
+    pub mod macros {
+        pub use lanefold_macros::{device, device_fn, kernel, launch, reduce, reduce_into};
+    }
+
     pub use lanefold_runtime::plumbing::*;
     pub use lanefold_runtime::{
         AsSlice, AsSliceMut, AsView, AsViewMut, BufferSlice, BufferSliceMut, BufferView,

@@ -4,6 +4,7 @@
 mod support;
 
 mod host;
+mod reductions;
 
 use std::time::Instant;
 
@@ -33,6 +34,12 @@ fn main() -> Result<()> {
         ("transpose", transpose),
         ("matmul", matmul),
     ];
+    let on_gpu: [(&str, Measure); 4] = [
+        ("reduce!", reductions::norm),
+        ("fused", reductions::fused),
+        ("reduce_axis", reductions::axes),
+        ("struct", reductions::struct_of_views),
+    ];
     bench.each_device(|device| {
         let cuda = match device.info().name.contains("NVIDIA") {
             true => Process::cuda(
@@ -46,8 +53,9 @@ fn main() -> Result<()> {
             eprintln!("Left out: the algorithms on {device}, whose peers need CUDA.");
             return Ok(());
         }
+        let more = if cuda.is_some() { &on_gpu[..] } else { &[] };
         let mut arena = Arena { device, cuda };
-        for (name, measure) in works {
+        for (name, measure) in works.iter().chain(more) {
             if bench.wants(name) {
                 measure(&mut arena)?;
             }

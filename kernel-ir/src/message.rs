@@ -31,6 +31,12 @@ pub enum Piece {
         ty: Scalar,
         style: Style,
     },
+    /// An integer of 128 bits, whose high and low word are two arguments.
+    Wide {
+        words: [usize; 2],
+        is_signed: bool,
+        style: Style,
+    },
     /// The option that an argument selects.
     Choice {
         index: usize,
@@ -60,6 +66,13 @@ fn render(pieces: &[Piece], args: &[u64]) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Arg { index, ty } => Constant::new(*ty, args[*index]).to_string(),
         Piece::Styled { index, ty, style } => style.value(Constant::new(*ty, args[*index])),
+        Piece::Wide { words, is_signed, style } => {
+            let bits = u128::from(args[words[0]]) << 64 | u128::from(args[words[1]]);
+            style.number(style.radix(bits).unwrap_or_else(|| match is_signed {
+                true => style.decimal(bits as i128),
+                false => style.decimal(bits),
+            }))
+        }
         Piece::Choice { index, options } => options
             .get(args[*index] as u32 as usize)
             .map_or_else(|| "?".to_owned(), |option| render(option, args)),
@@ -147,6 +160,11 @@ impl Style {
                 .radix(value.bits)
                 .unwrap_or_else(|| self.decimal(value.to_int())),
         };
+        self.number(digits)
+    }
+
+    /// Adds the sign, the prefix and the padding to a number.
+    fn number(&self, digits: String) -> String {
         let (sign, digits): (&str, &str) = match digits.strip_prefix('-') {
             Some(digits) => ("-", digits),
             None => (

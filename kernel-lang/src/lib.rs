@@ -49,6 +49,8 @@ pub use view::{HostElements, View};
 pub mod __private {
     pub use std::any::{type_name, type_name_of_val};
 
+    pub use lanefold_macros::device;
+
     pub use lanefold_ir::{Attributes, Function, IndexOrder, Scalar};
 
     pub use crate::items::{InnerRange, ItemIndex, as_item, interleaved, item_index};
@@ -71,7 +73,7 @@ pub mod __private {
     /// The macros that a kernel knows. If a name means any other too, rustc finds it ambiguous.
     pub mod only_the_macros_of_std {
         pub use std::{
-            assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches,
+            assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, dbg, eprintln, matches,
             println, todo, unimplemented, unreachable,
         };
     }
@@ -83,11 +85,12 @@ pub mod __private {
         #[allow(unused_imports)]
         pub use crate::numeric::companions::*;
         pub use crate::ops::{
-            DeviceFrom as _, DeviceInto as _, DeviceOrd as _, DevicePartialEq as _,
+            DeviceAsMut as _, DeviceAsRef as _, DeviceFrom as _, DeviceInto as _, DeviceOrd as _, DevicePartialEq as _,
             DevicePartialOrd as _, DeviceProduct as _, DeviceSum as _, DeviceTryFrom as _,
             DeviceTryInto as _,
         };
         pub use crate::quote::{AsFloat as _, AsInt as _, AsItIs as _};
+        pub use crate::quote::{BehindNewtype as _, FirstOfNewtype as _, FirstTried as _};
         pub use crate::quote::{BodyFailed as _, BodyPassed as _, Receive as _};
         pub use crate::quote::{Matched as _, NotConcrete as _, NothingToCheck as _};
     }

@@ -20,6 +20,7 @@ mod body;
 mod bounds;
 mod chunks;
 mod closure;
+mod conditional;
 mod derive;
 mod device;
 mod fragments;
@@ -57,6 +58,29 @@ fn run(
     output.into()
 }
 
+/// Runs the attribute macro `name`.
+fn on_item(
+    name: &str,
+    [options, item]: [TokenStream; 2],
+    fallback: fn(Tokens) -> Tokens,
+    expand: fn(Tokens, Tokens) -> syn::Result<Tokens>,
+) -> TokenStream {
+    let options: Tokens = options.into();
+    run(item, fallback, |item| {
+        match (!names::in_library()).then(|| conditional::split_item(name, &options, &item)) {
+            Some(Some(both)) => Ok(both),
+            _ => expand(options, item),
+        }
+    })
+}
+
+/// Runs the macro `name`, which takes a closure.
+fn on_closure(name: &str, input: TokenStream, expand: fn(Tokens) -> syn::Result<Tokens>) -> TokenStream {
+    run(input, nothing, |input| {
+        conditional::split_call(name, &input).map_or_else(|| expand(input), Ok)
+    })
+}
+
 fn nothing(_: Tokens) -> Tokens {
     Tokens::new()
 }
@@ -73,20 +97,14 @@ fn nothing(_: Tokens) -> Tokens {
 /// A parameter marked `#[specialize]` is compiled in, with one variant for each value.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(item, kernel::plain, |item| {
-        kernel::expand(options.into(), item)
-    })
+    on_item("kernel", [options, item], kernel::plain, kernel::expand)
 }
 
-/// Lets kernels use a function, an `impl`, a trait, or a type that holds references or closures.
-/// The item stays ordinary Rust, which the host can use too.
+/// Lets kernels use a function, an `impl`, a trait, a type that holds references or closures, or all
+/// of those in a module. The item stays ordinary Rust, which the host can use too.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
-    run(
-        item,
-        |item| item,
-        |item| device::expand(options.into(), item),
-    )
+    on_item("device", [options, item], |item| item, device::expand)
 }
 
 /// Launches a closure: `launch!(device, range, |i| ...)`, or `|[i, j]|` over an N-d range.
@@ -96,14 +114,14 @@ pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
 /// calls an atomic method on an element.
 #[proc_macro]
 pub fn launch(input: TokenStream) -> TokenStream {
-    run(input, nothing, closure::launch)
+    on_closure("launch", input, closure::launch)
 }
 
 /// Makes a closure that can be passed to a kernel's `impl Fn` parameter. It may capture values,
 /// and memory that it only reads.
 #[proc_macro]
 pub fn device_fn(input: TokenStream) -> TokenStream {
-    run(input, nothing, closure::device_fn)
+    on_closure("device_fn", input, closure::device_fn)
 }
 
 /// Combines a value from each item of a range: `reduce!(device, range, identity, op, closure)`.
@@ -113,14 +131,14 @@ pub fn device_fn(input: TokenStream) -> TokenStream {
 /// combined in the order of `global_linear_id()`, and grouped the same on each run.
 #[proc_macro]
 pub fn reduce(input: TokenStream) -> TokenStream {
-    run(input, nothing, closure::reduce)
+    on_closure("reduce", input, closure::reduce)
 }
 
 /// As [`reduce!`], into a buffer of one element and without waiting:
 /// `reduce_into!(device, range, &mut out, identity, op, closure)`.
 #[proc_macro]
 pub fn reduce_into(input: TokenStream) -> TokenStream {
-    run(input, nothing, closure::reduce_into)
+    on_closure("reduce_into", input, closure::reduce_into)
 }
 
 /// Lets a kernel take a struct of slices, views and whatever else a parameter can be, by value.

@@ -178,6 +178,8 @@ pub fn mirror(name: &str) -> Option<Mirror> {
     let is_binary = |name: &str| is_among(name, BINARY);
     let method = match name {
         "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),
+        "AsRef" => Some("as_ref".to_owned()),
+        "AsMut" => Some("as_mut".to_owned()),
         "TryFrom" => Some("try_from".to_owned()),
         "TryInto" => Some("try_into".to_owned()),
         "IndexMut" => Some("index_mut".to_owned()),

@@ -49,14 +49,14 @@ pub fn deep_tokens(tokens: TokenStream) -> syn::Result<()> {
     Ok(())
 }
 
-/// Refuses `#[cfg]` in a body, on a parameter or on a field, which a macro sees before it is applied.
+/// Refuses a `#[cfg]` that `conditional` has left, since it does not know what that applies to.
 pub fn conditional_code(tokens: TokenStream) -> syn::Result<()> {
     let mut after_hash = false;
     for token in tokens {
         if let TokenTree::Group(group) = &token {
             match group.stream().into_iter().next() {
                 Some(TokenTree::Ident(name)) if after_hash && name == "cfg" => {
-                    let message = "`#[cfg]` cannot be used inside a kernel; write `if cfg!(..)`, or put it on a whole item";
+                    let message = "a kernel cannot use `#[cfg]` here; put it on a statement, or write `if cfg!(..)`";
                     return Err(Error::new(group.span(), message));
                 }
                 _ => conditional_code(group.stream())?,
@@ -84,9 +84,6 @@ impl Visit<'_> for Types<'_> {
                 "a kernel cannot use `dyn`; use a generic parameter, `impl Trait` or an enum"
             }
             Type::FnPtr(_) => "a kernel cannot use function pointers; take `impl Fn(..)`",
-            Type::Path(path) if path.path.is_ident("u128") || path.path.is_ident("i128") => {
-                "a kernel cannot use 128-bit integers; use two `u64`s"
-            }
             Type::Path(path)
                 if allocates(&path.path, path.path.segments.len())
                     && is_generic_or_string(&path.path) =>

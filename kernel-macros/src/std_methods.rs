@@ -36,8 +36,8 @@ const UNSIGNED: &str = "borrowing_sub carrying_add carrying_mul cast_signed chec
     wrapping_sub_signed";
 
 const FLOAT_TYPES: &str = "f32 f64";
-const SIGNED_TYPES: &str = "i8 i16 i32 i64 isize";
-const UNSIGNED_TYPES: &str = "u8 u16 u32 u64 usize";
+const SIGNED_TYPES: &str = "i8 i16 i32 i64 i128 isize";
+const UNSIGNED_TYPES: &str = "u8 u16 u32 u64 u128 usize";
 
 /// Types, with the methods that they have on the host alone. `[]` is a slice and `[;]` an array. A
 /// name that gains a companion function may stay here.

@@ -34,7 +34,7 @@ pub(crate) fn compile(
     // Dead parameter elimination drops this again, unless a workaround reads it.
     let zero = workarounds::zero_param(&mut function);
     let own = function.params.len();
-    let inputs = pipeline::lower(context, groups, &mut function, endless, key)?;
+    let inputs = pipeline::lower(context, groups, &mut function, endless, key, None)?;
     if let Some(limit) = context.driver.max_nesting
         && let depth = workarounds::nesting(&function)
         && depth > limit

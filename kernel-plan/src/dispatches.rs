@@ -48,13 +48,15 @@ pub(crate) struct Dispatches {
     pub unit_strides: SmallVec<[usize; 4]>,
     /// How many packs of one item's loads and stores are vectorised.
     pub packs: usize,
+    /// That of the first dispatch's variant.
+    pub key: Option<VariantKey>,
 }
 
 impl TiledLaunch<'_> {
     pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
         let regions = self.regions();
         let mut key = self.variant_key(&proved.function);
-        let mut all = Vec::new();
+        let (mut all, mut first) = (Vec::new(), None);
         for (place, region) in regions.iter().enumerate() {
             let piece = region.piece(&key.layout, self.tiling.size, &self.context.profile.limits);
             let needed = region.pieces(&piece);
@@ -70,6 +72,7 @@ impl TiledLaunch<'_> {
             key.layout.tile_offset = needed > 1 || place > 0 || region.ragged && self.can_split();
             let variant =
                 proved.variant(self.context, self.groups, key.clone(), !self.is_ranged)?;
+            first.get_or_insert_with(|| key.clone());
             self.check_stack(&variant)?;
             let divisors = self.divisors(&variant, &proved.function)?;
             let each = |number: u64| {
@@ -89,6 +92,7 @@ impl TiledLaunch<'_> {
             narrow: key.layout.index == Scalar::U32,
             unit_strides: key.unit_strides,
             packs: key.packs.len(),
+            key: first,
         })
     }
 
@@ -137,6 +141,7 @@ impl TiledLaunch<'_> {
         VariantKey {
             layout,
             unit_strides: self.unit_strides(),
+            shared_strides: self.shared_strides(),
             packs: self.packs(function),
             size: (fixed || tiling.loops()).then_some(tiling.size),
             subgroup_size: self.groups.required_size(),
@@ -180,6 +185,21 @@ impl TiledLaunch<'_> {
             .iter()
             .filter_map(choose)
             .collect()
+    }
+
+    /// Views whose strides are all equal use those of the first of them, so that an element's offset is
+    /// computed once for all.
+    fn shared_strides(&self) -> SmallVec<[[u32; 2]; 4]> {
+        let strides = |view: &std::ops::Range<usize>| &self.items.params[view.clone()];
+        let is_known = |view: &&std::ops::Range<usize>| view.len() > 1 && !strides(view).contains(&None);
+        let views = self.context.properties.views.iter().filter(is_known);
+        let mut shared = SmallVec::new();
+        for view in views.clone().filter(|_| self.context.passes.has(Pass::Strides)) {
+            let first = views.clone().find(|it| strides(it) == strides(view));
+            let pairs = view.clone().zip(first.filter(|&it| it != view).into_iter().flat_map(Clone::clone));
+            shared.extend(pairs.map(|(own, earlier)| [own as u32, earlier as u32]));
+        }
+        shared
     }
 
     /// A driver for a CPU keeps the private arrays of a whole hardware group on one thread's stack,

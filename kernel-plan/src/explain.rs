@@ -7,6 +7,7 @@ use lanefold_ir::Location;
 use lanefold_passes::launch::{COARSENING, Rows, Work};
 
 use crate::drivers::WorkaroundKind;
+use crate::evidence::Evidence;
 use crate::plan::PlanDetails;
 use crate::shape::product;
 use crate::tiling::MappingReason;
@@ -22,9 +23,9 @@ impl fmt::Display for Plan {
             plan.context.kernel.name,
             plan.range()
         )?;
-        if plan.shape.items == 0 {
+        let Some(evidence) = &plan.evidence else {
             return write!(out, "\n  the range is empty, so nothing runs");
-        }
+        };
         let mut lines = vec![("mapping", plan.mapping())];
         let split =
             |rows: &Dims| format!("into {rows:?}, since the kernel divides its id into rows");
@@ -38,10 +39,12 @@ impl fmt::Display for Plan {
         }
         lines.push(("dispatch", plan.dispatch()));
         lines.push(("indices", plan.indices()));
-        lines.extend(plan.checks());
+        lines.extend(checks(evidence));
         let workaround =
             |(name, why): &(WorkaroundKind, &str)| ("driver", format!("{name:?}: {why}"));
-        lines.extend(plan.context.driver.workarounds.iter().map(workaround));
+        let changed = evidence.workarounds(&plan.context, &plan.dispatches.all[0].variant);
+        let needed = plan.context.driver.workarounds.iter();
+        lines.extend(needed.filter(|it| changed.contains(&it.0)).map(workaround));
         let is_off = |&pass: &Pass| !plan.context.passes.has(pass);
         let off: Vec<String> = Pass::ALL
             .into_iter()
@@ -198,29 +201,31 @@ impl PlanDetails {
             _ => format!("{width}; compiled in as 1: {}", units.join(", ")),
         }
     }
+}
 
-    /// The total, and then each line of the source that has checks.
-    fn checks(&self) -> Vec<(&'static str, String)> {
-        let mut lines: BTreeMap<Location, [usize; 2]> = BTreeMap::new();
-        for &(location, proved) in &self.verdicts.checks {
-            lines.entry(location).or_default()[usize::from(!proved)] += 1;
-        }
-        let total = |side: usize| lines.values().map(|line| line[side]).sum();
-        let tally = |[proved, kept]: [usize; 2]| format!("{proved} proved, {kept} kept");
-        let mut all = vec![("checks", tally([total(0), total(1)]))];
-        let each = |(location, &line): (&Location, &[usize; 2])| {
-            ("", format!("{location}: {}", tally(line)))
-        };
-        all.extend(lines.iter().map(each));
-        if self.verdicts.guards > 0 {
-            let guards = count(self.verdicts.guards, "comparison", "comparisons");
-            all.push((
-                "guards",
-                format!("{guards} removed, the same for every item"),
-            ));
-        }
-        all
+/// The total, and then each line of the source that has checks, with why those stay that do.
+fn checks(evidence: &Evidence) -> Vec<(&'static str, String)> {
+    let mut lines: BTreeMap<Location, (usize, Vec<String>)> = BTreeMap::new();
+    for (location, reason) in evidence.checks() {
+        let (proved, kept) = lines.entry(location).or_default();
+        *proved += usize::from(reason.is_none());
+        kept.extend(reason);
     }
+    let tally = |proved: usize, kept: usize| format!("{proved} proved, {kept} kept");
+    let proved = lines.values().map(|line| line.0).sum();
+    let kept = lines.values().map(|line| line.1.len()).sum();
+    let mut all = vec![("checks", tally(proved, kept))];
+    for (location, (proved, kept)) in &lines {
+        all.push(("", format!("{location}: {}", tally(*proved, kept.len()))));
+        let is_new = |&(at, reason): &(usize, &String)| !kept[..at].contains(reason);
+        let reasons = kept.iter().enumerate().filter(is_new);
+        all.extend(reasons.map(|(_, reason)| ("", format!("  {reason}"))));
+    }
+    if let guards @ 1.. = evidence.guards() {
+        let guards = count(guards, "comparison", "comparisons");
+        all.push(("guards", format!("{guards} removed, the same for every item")));
+    }
+    all
 }
 
 fn count(number: usize, one: &str, many: &str) -> String {

@@ -4,7 +4,7 @@
 use lanefold_ir::Builtin;
 use lanefold_ir::target::Feature;
 use lanefold_ir::{Builder, Function, Op, Scalar, Value};
-use lanefold_passes::converge::{self, CollectiveUsage, GroupConfig, Lanes};
+use lanefold_passes::converge::{self, Avoid, CollectiveUsage, GroupConfig, Lanes};
 
 use crate::context::PlanContext;
 use crate::drivers::Driver;
@@ -60,6 +60,12 @@ impl GroupSetup {
             config,
             max_items: max_items / step * step,
         }
+    }
+
+    /// The same, for a driver on which collectives must avoid other things.
+    pub fn avoiding(mut self, avoid: Avoid) -> Self {
+        self.config.avoid = avoid;
+        self
     }
 
     /// The subgroup width, if the kernel uses subgroups. It then runs as 1-D hardware groups of

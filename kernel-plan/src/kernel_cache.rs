@@ -44,7 +44,7 @@ pub(crate) struct Constants {
 /// A kernel with its [`Constants`] compiled in.
 #[derive(Debug)]
 pub(crate) struct Specialised {
-    obligations: ProofObligations,
+    obligations: Arc<ProofObligations>,
     proved: Vec<Proved>,
 }
 
@@ -72,7 +72,7 @@ impl Specialised {
             launch::set_shared_lengths(&mut function, &lengths);
         }
         Ok(Self {
-            obligations: ProofObligations::new(function, context.narrowing()),
+            obligations: Arc::new(ProofObligations::new(function, context.narrowing())),
             proved: Vec::new(),
         })
     }
@@ -99,7 +99,7 @@ impl Specialised {
         if self.proved.len() >= MAX_PROOFS {
             self.reuse(&mut proof);
         }
-        let is_it = |proved: &Proved| proved.proof == proof;
+        let is_it = |proved: &Proved| *proved.proof == proof;
         if let Some(place) = self.proved.iter().position(is_it) {
             return Ok(&mut self.proved[place]);
         }
@@ -108,22 +108,14 @@ impl Specialised {
         }
         let mut function = self.obligations.apply(&proof);
         pipeline::clean_up(context, &mut function)?;
-        let verdicts = self
-            .obligations
-            .locations()
-            .zip(proof.checks.iter().copied());
-        let verdicts = Arc::new(Verdicts {
-            checks: verdicts.collect(),
-            guards: proof.guards.iter().filter(|&&gone| gone).count(),
-        });
         Ok(self.proved.push_mut(Proved {
             coarsening: Coarsening::of(&function)
                 .filter(|_| context.is_gpu() && context.passes.has(Pass::Coarsen)),
             strip_mining: StripMining::of(&function),
             can_version: launch::can_version(&function),
-            function,
-            proof,
-            verdicts,
+            function: Arc::new(function),
+            proof: Arc::new(proof),
+            obligations: Arc::clone(&self.obligations),
             variants: FxHashMap::default(),
         }))
     }
@@ -132,7 +124,7 @@ impl Specialised {
     /// so that the earlier version can be reused. If there is none, it keeps those that all earlier
     /// proofs share, which the next launch is likely to imply.
     fn reuse(&self, proof: &mut Proof) {
-        let earlier = self.proved.iter().map(|proved| &proved.proof);
+        let earlier = self.proved.iter().map(|proved| &*proved.proof);
         let (checks, endless) = (proof.checks.clone(), proof.endless.clone());
         let alike = earlier.filter(|old| old.checks == checks && old.endless == endless);
         let implied = |old: &&Proof| {
@@ -181,21 +173,12 @@ fn shared_lengths(
         .collect()
 }
 
-/// What a proof found, for people to read.
-#[derive(Debug, Default)]
-pub(crate) struct Verdicts {
-    /// The line of each check, and whether it was proved.
-    pub checks: Vec<(Location, bool)>,
-    /// How many of the kernel's own comparisons were removed.
-    pub guards: usize,
-}
-
 /// A kernel without what a proof showed to be needless.
 #[derive(Debug)]
 pub(crate) struct Proved {
-    proof: Proof,
-    pub function: Function,
-    pub verdicts: Arc<Verdicts>,
+    pub obligations: Arc<ProofObligations>,
+    pub proof: Arc<Proof>,
+    pub function: Arc<Function>,
     pub coarsening: Option<Coarsening>,
     pub can_version: bool,
     /// How its rows can be strip-mined, if it runs as loops.
@@ -217,7 +200,7 @@ impl Proved {
             return Err(PlanError::NotCompiled);
         }
         let compile = |key: &VariantKey| {
-            let (function, endless) = (self.function.clone(), &self.proof.endless);
+            let (function, endless) = ((*self.function).clone(), &self.proof.endless);
             compile::compile(context, groups, function, endless, key).map(Arc::new)
         };
         self.variants.entry(key).or_insert_with_key(compile).clone()

@@ -23,6 +23,7 @@ mod cover;
 mod dispatches;
 pub mod drivers;
 mod error;
+mod evidence;
 mod explain;
 mod groups;
 mod kernel_cache;

@@ -17,6 +17,8 @@ pub(crate) struct PassManager<'a> {
     stage: Stage,
     switches: Passes,
     workarounds: &'a [(WorkaroundKind, &'static str)],
+    /// Where to note each workaround that changes the function, if anywhere.
+    pub changed: Option<&'a mut Vec<WorkaroundKind>>,
     outcome: Result<(), PlanError>,
 }
 
@@ -33,6 +35,7 @@ impl<'a> PassManager<'a> {
             stage: Stage::Portable,
             switches,
             workarounds,
+            changed: None,
             outcome,
         }
     }
@@ -65,8 +68,15 @@ impl<'a> PassManager<'a> {
 
     /// Runs `pass` if the driver needs `workaround`.
     pub fn work_around(&mut self, workaround: WorkaroundKind, pass: impl FnOnce(&mut Function)) {
-        if self.workarounds.iter().any(|entry| entry.0 == workaround) {
-            self.run(format_args!("the workaround {workaround:?}"), pass);
+        if self.workarounds.iter().all(|entry| entry.0 != workaround) {
+            return;
+        }
+        let before = self.changed.is_some().then(|| self.function.to_string());
+        self.run(format_args!("the workaround {workaround:?}"), pass);
+        if let Some(changed) = &mut self.changed
+            && before != Some(self.function.to_string())
+        {
+            changed.push(workaround);
         }
     }
 

@@ -18,7 +18,7 @@ pub enum Pass {
     Merge,
     /// Run a kernel that divides its one id into rows over two dimensions.
     Delinearize,
-    /// Compile unit strides in.
+    /// Compile unit strides in, and let views with equal strides share them.
     Strides,
     /// Run the interior of a ragged range unmasked, and its edges apart.
     Split,
@@ -36,6 +36,8 @@ pub enum Pass {
     Narrow,
     /// Divide by an argument through a multiplier.
     Divide,
+    /// On a GPU, make one computation of a branch whose arms compute alike.
+    Meld,
     /// On a GPU, move invariant loads out of loops.
     Hoist,
     /// On a GPU, issue the loads of several iterations together.
@@ -46,7 +48,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -61,6 +63,7 @@ impl Pass {
         Self::Widen,
         Self::Narrow,
         Self::Divide,
+        Self::Meld,
         Self::Hoist,
         Self::Batch,
         Self::Offsets,

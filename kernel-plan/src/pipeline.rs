@@ -24,6 +24,8 @@ pub(crate) struct VariantKey {
     pub layout: Layout,
     /// The parameters that are compiled in as 1.
     pub unit_strides: SmallVec<[usize; 4]>,
+    /// Parameters that are strides, each with an earlier one that takes its place.
+    pub shared_strides: SmallVec<[[u32; 2]; 4]>,
     /// The packs of loads and stores to vectorise.
     pub packs: Vec<Pack>,
     /// The hardware group, if it is compiled in.
@@ -44,6 +46,7 @@ pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result
     let mut p = PassManager::new(function, context.passes, &[]);
     p.simplify();
     if context.is_gpu() {
+        p.optimize(Pass::Meld, lanefold_passes::optimize::meld);
         p.optimize(Pass::Hoist, lanefold_passes::optimize::hoist);
         p.optimize(Pass::Batch, lanefold_passes::optimize::batch_loads);
     }
@@ -51,18 +54,20 @@ pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result
 }
 
 /// Leaves only what a back end takes, and gives what each added parameter holds. `endless` names the
-/// loops that are not proved to end.
+/// loops that are not proved to end. `changed` gets the workarounds that change the kernel, which is slow.
 pub(crate) fn lower(
     context: &PlanContext,
     groups: &GroupSetup,
     function: &mut Function,
     endless: &[Label],
     key: &VariantKey,
+    changed: Option<&mut Vec<W>>,
 ) -> Result<Vec<LaunchParam>, PlanError> {
     let (layout, dialect) = (&key.layout, context.profile.dialect);
     let lane = |b: &mut Builder<'_>| groups.local_linear_id(b);
     let (mut divisors, mut inputs) = (Vec::new(), Vec::new());
     let mut p = PassManager::new(function, context.passes, &context.driver.workarounds);
+    p.changed = changed;
 
     p.run("keeping endless loops", |f| {
         #[cfg(feature = "fault-injection")]
@@ -76,7 +81,7 @@ pub(crate) fn lower(
             divisors = launch::divide_by_multiplying(f, &context.properties.key)
         });
     }
-    p.run("compiling unit strides in", |f| fix_unit_strides(f, key));
+    p.run("compiling strides in", |f| fix_strides(f, key));
     p.run("vectorising accesses", |f| {
         launch::vectorize_accesses(f, &key.packs)
     });
@@ -168,10 +173,17 @@ pub(crate) fn lower(
     p.finish().map(|()| [divisors, inputs].concat())
 }
 
-fn fix_unit_strides(function: &mut Function, key: &VariantKey) {
+fn fix_strides(function: &mut Function, key: &VariantKey) {
     launch::substitute(function, |op| match op {
         Op::Param(param) if key.unit_strides.contains(&param.index()) => Some(1),
         _ => None,
+    });
+    function.body.visit_mut(&mut |inst| {
+        if let Op::Param(param) = &mut inst.op
+            && let Some([_, earlier]) = key.shared_strides.iter().find(|it| it[0] == param.0)
+        {
+            param.0 = *earlier;
+        }
     });
 }
 

@@ -7,7 +7,7 @@ use lanefold_ir::target::{Dialect, EmitOptions};
 
 use crate::context::PlanContext;
 use crate::dispatches::Dispatches;
-use crate::kernel_cache::Verdicts;
+use crate::evidence::Evidence;
 use crate::tiling::Tiling;
 use crate::{Dims, Dispatch, Mapping, ModuleCode, Shape};
 
@@ -26,7 +26,8 @@ pub(crate) struct PlanDetails {
     pub rows: Option<Dims>,
     pub group: Vec<usize>,
     pub tiling: Tiling,
-    pub verdicts: Arc<Verdicts>,
+    /// An empty range has none.
+    pub evidence: Option<Evidence>,
     pub dispatches: Dispatches,
     /// The SPIR-V of a variant that is compiled as OpenCL C, once somebody asks for it.
     pub spirv: OnceLock<Vec<u32>>,

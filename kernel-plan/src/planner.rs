@@ -12,9 +12,11 @@ use smallvec::smallvec;
 use crate::accesses::Accesses;
 use crate::context::PlanContext;
 use crate::dispatches::{Dispatches, TiledLaunch};
+use crate::evidence::Evidence;
 use crate::groups::GroupSetup;
-use crate::kernel_cache::{Constants, Specialised, Verdicts};
+use crate::kernel_cache::{Constants, Specialised};
 use crate::merge::Dimensions;
+use crate::pipeline::VariantKey;
 use crate::plan::PlanDetails;
 use crate::ranged::{self, RangedPlans};
 use crate::rows::RowForm;
@@ -243,8 +245,8 @@ impl Planner {
                     limit /= 2;
                 }
                 outcome => {
-                    let (tiling, verdicts, dispatches) = outcome?;
-                    let plan = self.finish(&shape, &planned_shape, tiling, verdicts, dispatches);
+                    let (tiling, evidence, dispatches) = outcome?;
+                    let plan = self.finish(&shape, &planned_shape, tiling, evidence, dispatches);
                     return Ok((plan, params));
                 }
             }
@@ -258,7 +260,7 @@ impl Planner {
         ranges: &[ParamRange],
         is_ranged: bool,
         buffers: &[BufferFacts],
-    ) -> Result<(Tiling, Arc<Verdicts>, Dispatches), PlanError> {
+    ) -> Result<(Tiling, Option<Evidence>, Dispatches), PlanError> {
         let Tiler { context, shape, .. } = tiler;
         let order = context.kernel.attributes.order;
         let extents = match shape.items {
@@ -269,7 +271,7 @@ impl Planner {
         // change after the proof.
         let mut tiling = tiler.tile(Dimensions::unmerged(&extents, order), None);
         if shape.items == 0 {
-            return Ok((tiling, Arc::default(), Dispatches::default()));
+            return Ok((tiling, None, Dispatches::default()));
         }
         let group = tiling.dimensions.scatter(&tiling.group, shape.rank());
         let items = Items {
@@ -307,9 +309,10 @@ impl Planner {
             buffers,
             is_ranged,
         };
-        let dispatches = launch.dispatches(proved)?;
-        let verdicts = Arc::clone(&proved.verdicts);
-        Ok((tiling, verdicts, dispatches))
+        let mut dispatches = launch.dispatches(proved)?;
+        let keep = |key: VariantKey| Evidence::new(tiler, proved, key, items, ranges);
+        let evidence = dispatches.key.take().map(keep);
+        Ok((tiling, evidence, dispatches))
     }
 
     fn specialised(
@@ -345,7 +348,7 @@ impl Planner {
         shape: &Shape,
         planned: &Shape,
         tiling: Tiling,
-        verdicts: Arc<Verdicts>,
+        evidence: Option<Evidence>,
         dispatches: Dispatches,
     ) -> Plan {
         let rows = (planned.rank() > shape.rank()).then(|| planned.extents.clone());
@@ -359,7 +362,7 @@ impl Planner {
             rows,
             group: group.iter().map(|&size| size as usize).collect(),
             tiling,
-            verdicts,
+            evidence,
             dispatches,
             spirv: Default::default(),
         };

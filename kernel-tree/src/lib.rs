@@ -203,7 +203,7 @@ enums! {
         Assert(Box<Expr>, Format),
         /// `assert_eq!` or `assert_ne!`.
         AssertCompare(CompareOperator, FactId, Box<Expr>, Box<Expr>, Option<Format>),
-        Print(Format),
+        Print(bool, Format),
     }
 
     /// A statement.

@@ -10,7 +10,7 @@ use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::retyped;
 use crate::device;
-use crate::lower::{Adaptor, Flow, Lowering, Val};
+use crate::lower::{Adaptor, Flow, Lowering, Regrouping, Val};
 
 #[device(foreign = SliceMethods)]
 impl<T> [T] {
@@ -91,6 +91,25 @@ impl<T> [T] {
 
     fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> {
         retyped(self.get(..N))
+    }
+
+    fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) {
+        assert!(N != 0, "chunk size must be non-zero");
+        (in_chunks(self), &self[self.len() / N * N..])
+    }
+
+    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) {
+        retyped(self.as_chunks::<N>())
+    }
+
+    fn as_rchunks<const N: usize>(&self) -> (&[T], &[[T; N]]) {
+        assert!(N != 0, "chunk size must be non-zero");
+        let (rest, whole) = self.split_at(self.len() % N);
+        (rest, in_chunks(whole))
+    }
+
+    fn as_rchunks_mut<const N: usize>(&mut self) -> (&mut [T], &mut [[T; N]]) {
+        retyped(self.as_rchunks::<N>())
     }
 
     fn split<F: FnMut(&T) -> bool>(&self, mut is_separator: F) -> Split<'_, T, F> {
@@ -244,6 +263,27 @@ impl<T> [T] {
     {
         suffix.len() <= self.len() && *suffix == self[self.len() - suffix.len()..]
     }
+}
+
+#[device(foreign = NestedSliceMethods)]
+impl<T, const N: usize> [[T; N]] {
+    #[intrinsic(|cx, args| regroup(cx, Regrouping::Flattened(N), args))]
+    fn as_flattened(&self) -> &[T] {}
+
+    #[intrinsic(|cx, args| regroup(cx, Regrouping::Flattened(N), args))]
+    fn as_flattened_mut(&mut self) -> &mut [T] {}
+}
+
+/// As many whole arrays as `slice` holds.
+#[device]
+#[intrinsic(|cx, args| regroup(cx, Regrouping::Chunks(N), args))]
+fn in_chunks<T, const N: usize>(_slice: &[T]) -> &[[T; N]] {
+    unreachable!("only companions call it")
+}
+
+fn regroup(cx: &mut Lowering<'_>, how: Regrouping, args: &[Val]) -> Flow<Val> {
+    let slice = cx.target(&args[0])?;
+    cx.regrouped(&slice, how).map(Val::reference)
 }
 
 #[device(foreign = ExactMethods)]

@@ -4,14 +4,14 @@ use std::cmp::{Ordering, Reverse};
 use std::num::Wrapping;
 use std::ops;
 
-use lanefold_ir::{BinaryOp, CompareOp, UnaryOp, Value};
+use lanefold_ir::{BinaryOp, UnaryOp};
 
 use crate::lower::{Flow, Lowering, RecordKind, Val};
-use crate::numeric::Int;
+use crate::numeric::{Int, divisor};
 use crate::ops::*;
 use crate::quote::{Callee, Fact};
 use crate::types::{Decoder, Field, LayoutKind, Shaped, TypeLayout, TypeShape, shapes};
-use crate::{DeviceType, device};
+use crate::{DeviceType, callee, device};
 
 macro_rules! wrappers {
     ($($wrapper:ident $shape:ident)*) => {$(
@@ -70,38 +70,35 @@ impl<T: Int> Wrapped for T {}
 impl<T: Int> Wrapped for Wrapping<T> {}
 impl<T: Int> Wrapped for &Wrapping<T> {}
 
-fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Value> {
+fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Val> {
     let place = cx.target(operand)?;
     match cx.read(&place)? {
-        Val::Record(RecordKind::Struct(_), fields) => cx.scalar(&fields[0]),
-        number => cx.scalar(&number),
+        Val::Record(RecordKind::Struct(shape), fields) if shape == shapes::WRAPPING => {
+            Ok(fields[0].clone())
+        }
+        number => Ok(number),
     }
 }
 
-fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
+#[allow(clippy::extra_unused_type_parameters, reason = "it is named as the others are")]
+fn unary<T>(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
     let operand = number(cx, &args[0])?;
-    Ok(Val::record(
-        shapes::WRAPPING,
-        [Val::Scalar(cx.unary(op, operand))],
-    ))
-}
-
-/// A kernel's own operators wrap already, but for a division by -1.
-fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    let (left, mut right) = (number(cx, &args[0])?, number(cx, &args[1])?);
-    let ty = cx.b.scalar(left);
-    if ty.is_signed() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
-        let least = cx.compare_with(CompareOp::Eq, left, ty.range().0 as u64);
-        let negates = cx.compare_with(CompareOp::Eq, right, u64::MAX);
-        let (overflows, one) = (cx.binary(BinaryOp::And, least, negates), cx.constant(ty, 1));
-        right = cx.select(overflows, one, right);
-    }
-    let result = cx.binary_operator(op, Fact::Builtin, Val::Scalar(left), Val::Scalar(right))?;
+    let result = cx.unary_operator(op, Fact::Builtin, operand)?;
     Ok(Val::record(shapes::WRAPPING, [result]))
 }
 
-fn assign(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
-    let (place, result) = (cx.target(&args[0])?, binary(cx, op, args)?);
+/// A kernel's own operators wrap already, but for a division by -1.
+fn binary<T: Int>(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
+    let (left, mut right) = (number(cx, &args[0])?, number(cx, &args[1])?);
+    if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+        right = cx.call_fact(callee!(divisor::<T>), vec![left.clone(), right])?;
+    }
+    let result = cx.binary_operator(op, Fact::Builtin, left, right)?;
+    Ok(Val::record(shapes::WRAPPING, [result]))
+}
+
+fn assign<T: Int>(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
+    let (place, result) = (cx.target(&args[0])?, binary::<T>(cx, op, args)?);
     cx.write(&place, &result).map(|()| Val::unit())
 }
 
@@ -113,7 +110,7 @@ macro_rules! operators {
             Self: ops::$std $(<$right>)?,
         {
             const $constant: Fact = Fact::Callee(|| {
-                Callee::intrinsic(|cx, args| $lower(cx, $op, args))
+                Callee::intrinsic(|cx, args| $lower::<T>(cx, $op, args))
             });
         }
     )*};

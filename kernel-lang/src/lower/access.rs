@@ -92,7 +92,7 @@ impl<'f> Lowering<'f> {
             Place::Slice { len, .. } if let Some(len) = self.known_bits(*len) => {
                 self.read_array(place, len as usize)
             }
-            Place::Slice { .. } | Place::View(..) => Err(self.unexpected("a value with a size")),
+            Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => Err(self.unexpected("a value with a size")),
         }
     }
 
@@ -147,6 +147,7 @@ impl<'f> Lowering<'f> {
                 ..
             }) => self.is_read_only(*memory),
             Place::Slice { of, len, .. } => self.known(*len).is_some() && self.is_fixed(of),
+            Place::Regrouped(of, _) => self.is_fixed(of),
             _ => false,
         }
     }
@@ -232,7 +233,7 @@ impl<'f> Lowering<'f> {
             }
             Place::Value(Val::Enum(shape, ..)) => Structure::Enum(shape),
             Place::Value(Val::Ref(_)) => Structure::Ref,
-            Place::Value(_) | Place::Slice { .. } | Place::View(..) => Structure::Sequence,
+            Place::Value(_) | Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => Structure::Sequence,
             Place::Choice(_, options) => return self.outline(&options[0]),
             Place::At(address) => match address.region {
                 StorageRegion::Node(node) => match &self.storage.look(node).content {

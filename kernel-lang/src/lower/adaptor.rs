@@ -96,6 +96,15 @@ fn may_resume(iterator: &Val) -> bool {
 impl Lowering<'_> {
     /// `IntoIterator::into_iter`.
     pub(crate) fn iterator(&mut self, iterable: &Val) -> Flow<Val> {
+        let place = self.follow(Place::of(iterable.clone()), 0)?;
+        // A reference that has no `IntoIterator` of its own must have been coerced.
+        if let (Val::Ref(_), Some(shape)) = (iterable, self.shape_at(&place)?)
+            && shape.derefs
+            && !shape.lends
+        {
+            let target = self.own_deref(place, shape)?;
+            return self.iterator(&Val::reference(target));
+        }
         let place = self.target(iterable)?;
         match self.outline(&place)? {
             Structure::Sequence => {}
@@ -166,7 +175,7 @@ impl Lowering<'_> {
             (adaptor, self.outline(&fields[0])?)
         {
             return Err(
-                self.error("a kernel cannot iterate over a range of `char`; use `u8` or `u32`")
+                self.error("a kernel cannot iterate over a range of `char` or of 128-bit integers; count in a narrower integer")
             );
         }
         Ok((adaptor, fields))

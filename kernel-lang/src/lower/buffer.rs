@@ -263,6 +263,7 @@ impl Lowering<'_> {
             fields.iter().map(node).collect::<Flow<Rc<[NodeId]>>>()
         };
         let content = match ty.kind {
+            _ if ty.is_nonzero && live => return Err(self.error(Unstorable::NonZero.to_string())),
             LayoutKind::Scalar(scalar) => {
                 let memory = self.b.function.add_memory(Memory {
                     name: UNNAMED.to_owned(),

@@ -11,6 +11,7 @@ use super::{
     CallFrame, Callee, Definition, Fact, Flow, Lowering, Place, QuotedFunction, Receiver, Val,
 };
 use crate::quote::MAX_REFERENCES;
+use crate::types::TypeShape;
 
 /// How many calls of `instance` may be open at once. Names do not tell closures apart, so with a
 /// closure among the generic arguments a short repeat may not be a cycle.
@@ -116,7 +117,8 @@ impl Lowering<'_> {
                  before the receiver for each further one"
             )));
         }
-        let place = self.peel_to(place, depth, self_type)?;
+        let pass = |cx: &Self, shape: &TypeShape| cx.refuse_unmarked(shape, written);
+        let place = self.peel_past(place, depth, self_type, &pass)?;
         if let (Some(written), Some(ty)) = (written, concrete) {
             self.refuse_hidden(&place, ty(), written, &callee)?;
         }

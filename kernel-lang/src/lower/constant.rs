@@ -73,14 +73,22 @@ impl Datum {
 }
 
 impl Lowering<'_> {
-    pub(super) fn primitive(&self, fact: FactId) -> Flow<&'static TypeLayout> {
-        match self.fact(fact) {
-            Fact::Type(ty) => Ok(ty),
-            _ => Err(self.error("a kernel cannot use 128-bit integers; use two `u64`s")),
-        }
+    pub(super) fn primitive(&self, fact: FactId) -> &'static TypeLayout {
+        let Fact::Type(ty) = self.fact(fact) else {
+            unreachable!("the slot of a literal or a cast gives a type");
+        };
+        ty
     }
 
-    pub(super) fn literal(&mut self, literal: &'static Literal, typing: &LiteralType) -> Flow<Val> {
+    pub(super) fn literal(&mut self, literal: &'static Literal, typing: &LiteralType) -> Val {
+        let wide_sign = match typing {
+            LiteralType::Named(name) => name.ends_with("128").then(|| name.starts_with('i')),
+            LiteralType::Inferred(fact) | LiteralType::Cast(fact) => self.primitive(*fact).wide_sign(),
+            LiteralType::Own => None,
+        };
+        if let (Some(is_signed), &Literal::Int(value)) = (wide_sign, literal) {
+            return self.wide_constant(is_signed, value);
+        }
         let scalar = |ty: &TypeLayout| match ty.kind {
             LayoutKind::Scalar(scalar) => scalar,
             _ => Scalar::U8,
@@ -94,15 +102,15 @@ impl Lowering<'_> {
                     .find(named)
                     .expect("the macro knows the suffixes")
             }
-            (LiteralType::Inferred(fact), _) => scalar(self.primitive(*fact)?),
-            (LiteralType::Cast(fact), _) => match (scalar(self.primitive(*fact)?), literal) {
+            (LiteralType::Inferred(fact), _) => scalar(self.primitive(*fact)),
+            (LiteralType::Cast(fact), _) => match (scalar(self.primitive(*fact)), literal) {
                 (ty, Literal::Int(_)) if ty.is_float() => Scalar::I32,
                 (ty, Literal::Float(_)) if !ty.is_float() => Scalar::F64,
                 (ty, _) => ty,
             },
             (LiteralType::Own, _) => Scalar::Bool,
         };
-        Ok(self.literal_as(literal, ty))
+        self.literal_as(literal, ty)
     }
 
     /// The literal, as a `ty` if it is a number.

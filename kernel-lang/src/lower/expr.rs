@@ -45,7 +45,7 @@ impl Lowering<'_> {
 
     fn evaluate(&mut self, expr: &'static Expr) -> Flow<Val> {
         match &expr.kind {
-            ExprKind::Literal(literal, typing) => self.literal(literal, typing),
+            ExprKind::Literal(literal, typing) => Ok(self.literal(literal, typing)),
             ExprKind::Local(_)
             | ExprKind::Field(..)
             | ExprKind::Index(..)
@@ -104,7 +104,7 @@ impl Lowering<'_> {
             }
             ExprKind::Cast(ty, operand) => {
                 let operand = self.expr(operand)?;
-                self.convert(self.primitive(*ty)?, &operand)
+                self.convert(self.primitive(*ty), &operand)
             }
             ExprKind::Assign(to, value) => {
                 let value = self.expr(value)?;
@@ -165,7 +165,7 @@ impl Lowering<'_> {
                 [left, right],
                 message.as_ref(),
             ),
-            ExprKind::Print(message) => self.print(message),
+            ExprKind::Print(is_stderr, message) => self.print(*is_stderr, message),
         }
     }
 
@@ -180,7 +180,7 @@ impl Lowering<'_> {
             ExprKind::Field(ty, base, name) => {
                 let base = self.place(base, access)?;
                 let base = self.peel_to(base, 0, references(self.type_name(*ty)).1)?;
-                self.refuse_private(&base, name)?;
+                let base = self.holder_of_field(base, name)?;
                 self.named_field(base, name)
             }
             ExprKind::Index(fact, mutable, base, index) => {
@@ -200,9 +200,8 @@ impl Lowering<'_> {
             }
             ExprKind::Deref(ty, operand) => {
                 let operand = self.place(operand, access)?;
-                let target = self.deref(&operand)?;
                 let (depth, name) = references(self.type_name(*ty));
-                self.peel_to(target, depth.saturating_sub(1), name)
+                self.explicit_deref(operand, depth, name)
             }
             ExprKind::Coerced(ty, value) => {
                 let value = self.place(value, access)?;
@@ -239,7 +238,7 @@ impl Lowering<'_> {
         let place = self.place(expr, AccessMode::Read)?;
         match self.outline(&place)? {
             Structure::Scalar | Structure::Ref => self.read(&place).map(Place::Value),
-            Structure::Record(RecordKind::Struct(shape), _) if shape == shapes::CHAR => {
+            Structure::Record(RecordKind::Struct(shape), _) if shape == shapes::CHAR || shape.wide_sign().is_some() => {
                 self.read(&place).map(Place::Value)
             }
             _ => Ok(place),

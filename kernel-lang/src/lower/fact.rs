@@ -15,8 +15,6 @@ pub enum Fact {
     Group(&'static [Fact]),
     /// The type of a literal or of a cast.
     Type(&'static TypeLayout),
-    /// A 128-bit integer type.
-    TooWide,
     /// The name of a type.
     Name(fn() -> &'static str),
     /// The target of a method call, and the name of the receiver's type if that is concrete where the

@@ -71,10 +71,11 @@ impl Lowering<'_> {
         Ok(Val::unit())
     }
 
-    pub(super) fn print(&mut self, format: &'static Format) -> Flow<Val> {
+    pub(super) fn print(&mut self, is_stderr: bool, format: &'static Format) -> Flow<Val> {
         let mut message = FormattedMessage::default();
         self.format(format, &mut message)?;
         let site = self.site(message.pieces);
+        self.b.function[site].is_stderr = is_stderr;
         let args = message.args;
         self.b.effect(Op::Print { site, args });
         Ok(Val::unit())
@@ -145,6 +146,13 @@ impl Lowering<'_> {
                 let bits = self.read_scalar(&bits)?;
                 style.encoding = Some(shape.name);
                 leaf(self, bits, style);
+            }
+            Structure::Record(RecordKind::Struct(shape), _)
+                if shape.wide_sign().is_some() && let Some(wide) = self.wide_at(&place)? =>
+            {
+                let words = [wide.high, wide.low].map(|word| message.arg(word));
+                let is_signed = wide.is_signed;
+                message.pieces.push(Piece::Wide { words, is_signed, style });
             }
             Structure::Record(RecordKind::Text(_), _) => {
                 let mut options = Vec::new();

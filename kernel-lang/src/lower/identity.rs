@@ -2,16 +2,16 @@
 //!
 //! The copy of a body calls companion functions in place of functions, and a tree shows no
 //! coercions. Code that the macros never saw can make the two differ: an unmarked function that
-//! hides a marked one, or a type's own `Deref` or `Clone`. The names that rustc gives to types and
+//! hides a marked one, or a type's own `Clone`. The names that rustc gives to types and
 //! functions show where that happened.
 
 use lanefold_tree::FactId;
 
 use super::access::{Structure, reachable};
-use super::type_names::{array_len, constructor_path, declaring_crate, split};
+use super::type_names::{constructor_path, declaring_crate, split};
 use super::value::RecordKind;
 use super::{Callee, Fact, Flow, Home, Lowering, Place, Receiver, Val};
-use crate::types::{PrivateField, TypeShape, VariantShape};
+use crate::types::{TypeShape, VariantShape};
 
 /// The crates whose methods this one has companion functions for.
 const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_lang"];
@@ -57,49 +57,6 @@ impl Lowering<'_> {
                 Some(shape)
             }
             _ => None,
-        })
-    }
-
-    /// Follows references until `depth` are left, on the way to a value of the type `name`.
-    pub(crate) fn peel_to(&mut self, place: Place, depth: usize, name: &str) -> Flow<Place> {
-        let place = self.follow(place, depth)?;
-        match self.shape_at(&place)? {
-            Some(shape) if split(name).1 != shape.name => Err(self.error(format!(
-                "a kernel cannot use the `Deref` from `{}` to `{name}`; name the field instead",
-                shape.name
-            ))),
-            _ if depth == 0
-                && let Some(len) = array_len(name) =>
-            {
-                self.sized(&place, len)
-            }
-            _ => Ok(place),
-        }
-    }
-
-    /// Refuses the field `name` where it is private, as rustc has then found another by way of `Deref`.
-    pub(super) fn refuse_private(&mut self, place: &Place, name: &str) -> Flow<()> {
-        let module = self.frame().text.module;
-        let is_out_of_reach =
-            |field: &PrivateField| field.name == name && !field.is_visible_in(module);
-        match self.shape_at(place)? {
-            Some(shape) if shape.private.iter().any(is_out_of_reach) => Err(self.error(format!(
-                "the field `{name}` of `{}` is private here, and a kernel cannot use its `Deref` to \
-                 reach another; give the type a `#[device]` method",
-                shape.name
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    /// Tells a part of a sequence that it is an array of `len`, which a variable may have lost.
-    fn sized(&mut self, place: &Place, len: usize) -> Flow<Place> {
-        self.map_options(place, &mut |cx, place| {
-            let mut place = place.clone();
-            if let Place::Slice { len: known, .. } = &mut place {
-                *known = cx.usize(len);
-            }
-            Ok(place)
         })
     }
 
@@ -162,14 +119,4 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Refuses the target of a reference whose type is not known, if that may have been coerced.
-    pub(super) fn refuse_coercible(&mut self, target: &Place) -> Flow<()> {
-        match self.shape_at(target)? {
-            Some(shape) if shape.derefs => Err(self.error(format!(
-                "`{}` has a `Deref`, so a kernel cannot tell what this reference to one means; write `*` before it",
-                shape.name
-            ))),
-            _ => Ok(()),
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Running code as an item of another range than the launch's, as the tiles of a reduction do.
 
-use lanefold_ir::{Axis, BinaryOp, Id, Inst, MAX_RANK, Op, Value};
+use lanefold_ir::{Axis, BinaryOp, Block, Id, Inst, MAX_RANK, Op, Space, Value};
 
 use super::{Flow, Lowering, Stop, Val};
 
@@ -69,17 +69,16 @@ impl Lowering<'_> {
     /// coarsening. That puts all their loads before their stores, which no driver would dare.
     pub(crate) fn interleave(&mut self, count: usize, body: &Val) -> Flow<()> {
         let any = self.usize(0);
-        let (mut loads, mut size, mut loops) = (0, 0, false);
-        let mut measure = |inst: &Inst| {
-            loads += usize::from(matches!(inst.op, Op::Load { .. }));
-            loops |= matches!(inst.op, Op::Loop { .. });
-            size += 1;
-        };
         let sample = self.block(Default::default(), |cx| {
             cx.call(body, vec![Val::Scalar(any)])?;
             Ok(Default::default())
         })?;
-        sample.visit(&mut measure);
+        let is_load = |inst: &Inst| matches!(inst.op, Op::Load { memory, .. } if matches!(self.b.function[memory].space, Space::Global { .. }));
+        let has_load = |block: &Block| block.any(&mut |inst| is_load(inst));
+        // The loads of a loop cannot be issued with those of another.
+        let loops = sample.any(&mut |inst| matches!(&inst.op, Op::Loop { body, .. } if has_load(body)));
+        let (mut loads, size) = (0, sample.size());
+        sample.visit(&mut |inst| loads += usize::from(is_load(inst)));
         let fitting = (INTERLEAVED_LOADS / loads.max(1)).min(INTERLEAVED_SIZE / size.max(1));
         let copies: usize = match loops {
             true => 1,

@@ -6,7 +6,7 @@
 //! time, or a choice among a few. Constants fold on the way, and only the taken arm of a constant `if`
 //! is lowered.
 //!
-//! Of the rest of the crate, this module imports only `types`. `quote` imports this module, to make
+//! Of the rest of the crate, this module imports only `types`, and the routines of `numeric::wide`. `quote` imports this module, to make
 //! facts. Most files here are parts of the one type [`Lowering`], and call one another.
 //!
 //! # Adding a function or a method that kernels can call
@@ -54,6 +54,7 @@ mod closure;
 mod compare;
 mod constant;
 mod control;
+mod deref;
 mod entry;
 mod error;
 mod expr;
@@ -75,6 +76,7 @@ mod storage;
 mod type_names;
 mod value;
 mod views;
+mod wide;
 mod zip;
 
 use std::rc::Rc;
@@ -94,7 +96,7 @@ pub(crate) use item::InnerItem;
 pub use parameter::{GroupSize, ParamKind, ParamLeaf, Parameter};
 pub(crate) use type_names::{constructor_path, references};
 pub use value::Val;
-pub(crate) use value::{Place, RecordKind};
+pub(crate) use value::{Place, RecordKind, Regrouping};
 
 use storage::{NodeId, Variables};
 
@@ -174,7 +176,7 @@ impl Lowering<'_> {
     /// trait impl that the device cannot see is at work.
     fn unexpected(&self, wanted: &str) -> Stop {
         self.error(format!(
-            "expected {wanted}; a kernel cannot use a type's own `Deref` or `IntoIterator`"
+            "expected {wanted}; a kernel cannot use a type's own `IntoIterator`, or a `Deref` that is not marked `#[device]`"
         ))
     }
 

@@ -24,11 +24,28 @@ conversions! {
     compare_op: CompareOperator -> CompareOp { Eq Ne Lt Le Gt Ge }
 }
 
+/// The messages of a division or a remainder by zero, and of one that overflows.
+pub(super) fn division_failures(op: BinaryOp) -> [&'static str; 2] {
+        match op {
+            BinaryOp::Div => [
+                "attempt to divide by zero",
+                "attempt to divide with overflow",
+            ],
+            _ => [
+                "attempt to calculate the remainder with a divisor of zero",
+                "attempt to calculate the remainder with overflow",
+            ],
+        }
+}
+
 impl Lowering<'_> {
     pub(crate) fn unary_operator(&mut self, op: UnaryOp, fact: Fact, operand: Val) -> Flow<Val> {
         let Fact::Builtin = fact else {
             return self.own_operator(fact, vec![operand]);
         };
+        if let Some(wide) = self.wide(&operand)? {
+            return Ok(self.wide_unary(op, wide));
+        }
         let operand = self.scalar(&operand)?;
         Ok(Val::Scalar(self.unary(op, operand)))
     }
@@ -43,7 +60,14 @@ impl Lowering<'_> {
         let Fact::Builtin = fact else {
             return self.own_operator(fact, vec![left, right]);
         };
-        let (left, right) = (self.scalar(&left)?, self.scalar(&right)?);
+        if let Some(wide) = self.wide(&left)? {
+            return self.wide_binary(op, wide, &right);
+        }
+        let right = match self.wide(&right)? {
+            Some(amount) => amount.low,
+            None => self.scalar(&right)?,
+        };
+        let left = self.scalar(&left)?;
         let ty = self.b.scalar(left);
         if ty.is_int() && matches!(op, BinaryOp::Div | BinaryOp::Rem) {
             self.check_division(op, left, right)?;
@@ -65,16 +89,7 @@ impl Lowering<'_> {
     }
 
     fn check_division(&mut self, op: BinaryOp, left: Value, right: Value) -> Flow<()> {
-        let [by_zero, overflow] = match op {
-            BinaryOp::Div => [
-                "attempt to divide by zero",
-                "attempt to divide with overflow",
-            ],
-            _ => [
-                "attempt to calculate the remainder with a divisor of zero",
-                "attempt to calculate the remainder with overflow",
-            ],
-        };
+        let [by_zero, overflow] = division_failures(op);
         let holds = self.compare_with(CompareOp::Ne, right, 0);
         self.check(holds, by_zero)?;
         let ty = self.b.scalar(left);
@@ -130,12 +145,16 @@ impl Lowering<'_> {
 
     /// `value as ty`.
     pub(crate) fn convert(&mut self, ty: &TypeLayout, value: &Val) -> Flow<Val> {
+        if let Some(is_signed) = ty.wide_sign() {
+            return self.widen(is_signed, value);
+        }
         let to = match ty.kind {
             LayoutKind::Scalar(scalar) => scalar,
             _ => Scalar::U32,
         };
         let result = match value {
             Val::Enum(shape, tag, _) => self.discriminant_of(shape.variants, *tag, to),
+            _ if let Some(wide) = self.wide(value)? => self.narrow(to, wide)?,
             _ => {
                 let value = self.scalar(value)?;
                 self.cast(to, value)

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use lanefold_ir::{BinaryOp, CompareOp, Value};
-use lanefold_tree::{BindingMode, LocalId, Pattern, PatternValue};
+use lanefold_tree::{BindingMode, Literal, LocalId, Pattern, PatternValue};
 
 use super::access::{Structure, reachable};
 use super::storage::NodeId;
@@ -211,7 +211,7 @@ impl<'f> Lowering<'f> {
                 Ok(self.binary(BinaryOp::And, above, below))
             }
             Pattern::Slice(parts) => {
-                let place = self.peel(place.clone(), 0)?;
+                let place = self.through_derefs(place.clone())?;
                 let (len, rest) = (self.len(&place)?, parts.iter().any(is_rest));
                 let op = if rest { CompareOp::Ge } else { CompareOp::Eq };
                 let fits = self.compare_with(op, len, (parts.len() - usize::from(rest)) as u64);
@@ -267,6 +267,12 @@ impl<'f> Lowering<'f> {
     ) -> Flow<Value> {
         match bound {
             None => Ok(self.bool(true)),
+            Some(&PatternValue::Literal(Literal::Int(bound)))
+                if let Some(wide) = self.wide_at(place)? =>
+            {
+                let bound = Place::of(self.wide_constant(wide.is_signed, bound));
+                self.comparison(op, Fact::Builtin, place, &bound)
+            }
             Some(PatternValue::Literal(literal)) => {
                 let found = self.read_scalar(place)?;
                 let bound = self.literal_as(literal, self.b.scalar(found));

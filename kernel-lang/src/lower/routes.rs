@@ -7,7 +7,7 @@ use lanefold_ir::{Scalar, Value};
 
 use super::storage::{Content, NodeId};
 use super::value::{Address, RecordKind, StorageRegion};
-use super::{Flow, Lowering, Place, Val};
+use super::{Flow, Lowering, Place, Regrouping, Val};
 
 /// The part of a place that is known at compile time.
 #[derive(Clone, PartialEq)]
@@ -21,6 +21,7 @@ pub(super) enum Route {
     },
     At(StorageRegion),
     Slice(Box<Route>),
+    Regrouped(Box<Route>, Regrouping),
     View(StorageRegion),
 }
 
@@ -75,6 +76,7 @@ impl Lowering<'_> {
                 values.extend([*start, *len].map(Val::Scalar));
                 Route::Slice(Box::new(self.split(of, values)?))
             }
+            Place::Regrouped(of, how) => Route::Regrouped(Box::new(self.split(of, values)?), *how),
             Place::View(address, axes) => {
                 values.push(Val::Scalar(address.index.unwrap_or_else(|| self.usize(0))));
                 values.extend(axes.iter().copied().map(Val::Scalar));
@@ -112,7 +114,7 @@ impl Lowering<'_> {
             most = most.max(match route {
                 Route::Value { depth, .. } => above + 1 + depth,
                 Route::At(region) => self.region_depth(region, above + 1)?,
-                Route::Slice(_) | Route::View(_) => 0,
+                Route::Slice(_) | Route::Regrouped(..) | Route::View(_) => 0,
             });
         }
         Ok(most)
@@ -134,6 +136,7 @@ pub(super) fn join(route: &Route, values: &[Val]) -> Place {
             start: scalar(&values[0]),
             len: scalar(&values[1]),
         },
+        Route::Regrouped(of, how) => Place::Regrouped(Rc::new(join(of, values)), *how),
         Route::View(region) => {
             let first = address(*region, Some(scalar(&values[0])));
             Place::View(first, values[1..].iter().map(scalar).collect())

@@ -6,7 +6,7 @@ use lanefold_ir::{
 };
 
 use super::value::RecordKind;
-use super::{Flow, Lowering, UNREACHABLE, Val};
+use super::{Flow, Lowering, Place, UNREACHABLE, Val};
 use crate::types::shapes;
 
 impl Lowering<'_> {
@@ -53,6 +53,13 @@ impl Lowering<'_> {
             Val::Ref(place) => {
                 let value = self.read(place)?;
                 self.scalar(&value)
+            }
+            Val::Record(RecordKind::Struct(shape), _) if shape.wide_sign().is_some() => Err(self.error(
+                "a kernel cannot iterate over a range of 128-bit integers; count in `u64`, and convert",
+            )),
+            Val::Record(RecordKind::Struct(shape), _) if shape.deref.is_some() => {
+                let target = self.through_derefs(Place::of(value.clone()))?;
+                self.read_scalar(&target)
             }
             _ => Err(self.unexpected("a number")),
         }

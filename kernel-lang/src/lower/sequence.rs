@@ -6,7 +6,7 @@ use lanefold_ir::{BinaryOp, CompareOp, Value};
 
 use super::storage::Content;
 use super::value::{Address, RecordKind, SHORT_ARRAY, StorageRegion};
-use super::{Flow, Lowering, Place, UNREACHABLE, Val};
+use super::{Flow, Lowering, Place, Regrouping, UNREACHABLE, Val};
 use crate::types::{LayoutKind, TypeLayout};
 
 /// The most elements that are copied one by one. More take a loop.
@@ -81,6 +81,16 @@ impl Lowering<'_> {
                 let index = cx.binary(BinaryOp::Add, *start, index);
                 cx.element(of, index)
             }
+            &Place::Regrouped(ref of, Regrouping::Chunks(size)) => {
+                let (start, len) = (cx.binary_with(BinaryOp::Mul, index, size as u64), cx.usize(size));
+                cx.subslice(of, start, len)
+            }
+            &Place::Regrouped(ref of, Regrouping::Flattened(size)) => {
+                let [outer, inner] = [BinaryOp::Div, BinaryOp::Rem]
+                    .map(|op| cx.binary_with(op, index, size.max(1) as u64));
+                let array = cx.element(of, outer)?;
+                cx.element(&array, inner)
+            }
             Place::At(address) => cx.element_at(*address, index).map(Place::At),
             _ => Err(cx.unexpected("an array or a slice")),
         })
@@ -125,9 +135,23 @@ impl Lowering<'_> {
         })
     }
 
+    /// The slice of whole groups of the elements of `place`, or of all the elements of its arrays.
+    pub(crate) fn regrouped(&mut self, place: &Place, how: Regrouping) -> Flow<Place> {
+        let (start, all) = (self.usize(0), self.len(place)?);
+        let len = match how {
+            Regrouping::Chunks(size) => self.binary_with(BinaryOp::Div, all, size.max(1) as u64),
+            Regrouping::Flattened(size) => self.binary_with(BinaryOp::Mul, all, size as u64),
+        };
+        let slice = self.subslice(place, start, all)?;
+        self.map_options(&slice, &mut |_, slice| {
+            let of = Rc::new(Place::Regrouped(Rc::new(slice.clone()), how));
+            Ok(Place::Slice { of, start, len })
+        })
+    }
+
     /// `place[index]`, for any index that std or a view takes.
     pub(crate) fn index(&mut self, place: Place, index: &Val) -> Flow<Place> {
-        let place = self.peel(place, 0)?;
+        let place = self.through_derefs(place)?;
         match index {
             &Val::Scalar(index) => {
                 let len = self.len(&place)?;

@@ -42,6 +42,17 @@ fn has_method(inherent: InherentMethods, ty: &str, name: &str, callee: &Callee) 
 }
 
 impl Lowering<'_> {
+    /// Refuses a call that passes a type on its way through `Deref`, if the host's stops there.
+    pub(super) fn refuse_unmarked(&self, shape: &TypeShape, written: Option<&MethodName>) -> Flow<()> {
+        match written.filter(|it| shape.unmarked.contains(&it.name.as_str())) {
+            Some(MethodName { name, .. }) => Err(self.error(format!(
+                "`{}` has a method `{name}` that is not marked `#[device]`; mark its `impl`",
+                shape.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
     /// Checks the call `written` on a receiver of the concrete type `ty`, for which the copy has found `callee`.
     pub(super) fn refuse_hidden(
         &mut self,

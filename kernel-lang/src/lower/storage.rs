@@ -176,7 +176,7 @@ impl Variables {
     pub(super) fn born(&self, route: &Route) -> u64 {
         match route {
             Route::At(StorageRegion::Node(node)) => self.nodes[node.0].born,
-            Route::Slice(of) => self.born(of),
+            Route::Slice(of) | Route::Regrouped(of, _) => self.born(of),
             _ => 0,
         }
     }

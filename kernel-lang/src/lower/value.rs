@@ -139,10 +139,19 @@ pub enum Place {
         start: Value,
         len: Value,
     },
+    /// The elements of a slice in groups, or those of its arrays in one list. Only a `Slice` has one.
+    Regrouped(Rc<Place>, Regrouping),
     /// A view of a buffer: where it starts, and its extents followed by its strides.
     View(Address, Rc<[Value]>),
     /// The option that a `U32` or `U64` selects. No other variant has one of these inside it.
     Choice(Value, Rc<[Place]>),
+}
+
+/// How a slice is seen as one of another element, which is or was an array of this length.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Regrouping {
+    Chunks(usize),
+    Flattened(usize),
 }
 
 impl Place {

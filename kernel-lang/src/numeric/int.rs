@@ -13,7 +13,7 @@ use lanefold_ir::{BinaryOp, UnaryOp};
 use super::primitive::{Sealed, binary, cast, mul_high, unary, zero_extended};
 use crate::{DeviceType, device};
 
-/// A primitive integer of up to 64 bits: the bound for generic integer code.
+/// A primitive integer: the bound for generic integer code.
 ///
 /// It has the operators, `min`, `max`, `clamp` and the methods below, on the host and in kernels.
 /// For a concrete type, kernels have nearly all of std's methods besides.
@@ -21,7 +21,7 @@ use crate::{DeviceType, device};
 #[inherent(Ints)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an integer that a device has",
-    note = "`Int` covers `u8` to `u64`, `i8` to `i64`, `usize` and `isize`"
+    note = "`Int` covers `u8` to `u128`, `i8` to `i128`, `usize` and `isize`"
 )]
 pub trait Int:
     Sealed
@@ -76,13 +76,19 @@ pub trait Int:
     /// `self as u64`.
     fn to_u64(self) -> u64;
 
+    /// `value as Self`.
+    fn from_u128(value: u128) -> Self;
+
+    /// `self as u128`.
+    fn to_u128(self) -> u128;
+
     /// `self as f32`.
     #[intrinsic(cast::<f32>)]
     fn to_f32(self) -> f32 {
         if Self::SIGNED {
-            self.to_u64() as i64 as f32
+            self.to_u128() as i128 as f32
         } else {
-            self.to_u64() as f32
+            self.to_u128() as f32
         }
     }
 
@@ -90,28 +96,28 @@ pub trait Int:
     #[intrinsic(cast::<f64>)]
     fn to_f64(self) -> f64 {
         if Self::SIGNED {
-            self.to_u64() as i64 as f64
+            self.to_u128() as i128 as f64
         } else {
-            self.to_u64() as f64
+            self.to_u128() as f64
         }
     }
 
     /// As [`i32::wrapping_add`].
     #[intrinsic(with!(binary, BinaryOp::Add))]
     fn wrapping_add(self, other: Self) -> Self {
-        Self::from_u64(self.to_u64().wrapping_add(other.to_u64()))
+        Self::from_u128(self.to_u128().wrapping_add(other.to_u128()))
     }
 
     /// As [`i32::wrapping_sub`].
     #[intrinsic(with!(binary, BinaryOp::Sub))]
     fn wrapping_sub(self, other: Self) -> Self {
-        Self::from_u64(self.to_u64().wrapping_sub(other.to_u64()))
+        Self::from_u128(self.to_u128().wrapping_sub(other.to_u128()))
     }
 
     /// As [`i32::wrapping_mul`].
     #[intrinsic(with!(binary, BinaryOp::Mul))]
     fn wrapping_mul(self, other: Self) -> Self {
-        Self::from_u64(self.to_u64().wrapping_mul(other.to_u64()))
+        Self::from_u128(self.to_u128().wrapping_mul(other.to_u128()))
     }
 
     /// As [`i32::wrapping_neg`].
@@ -270,19 +276,19 @@ pub trait Int:
     /// As [`i32::leading_zeros`].
     #[intrinsic(with!(unary, UnaryOp::LeadingZeros))]
     fn leading_zeros(self) -> u32 {
-        zero_extended(self).leading_zeros() - (64 - Self::BITS)
+        zero_extended(self).leading_zeros() - (128 - Self::BITS)
     }
 
     /// As [`i32::trailing_zeros`].
     #[intrinsic(with!(unary, UnaryOp::TrailingZeros))]
     fn trailing_zeros(self) -> u32 {
-        self.to_u64().trailing_zeros().min(Self::BITS)
+        self.to_u128().trailing_zeros().min(Self::BITS)
     }
 
     /// As [`i32::reverse_bits`].
     #[intrinsic(with!(unary, UnaryOp::ReverseBits))]
     fn reverse_bits(self) -> Self {
-        Self::from_u64(self.to_u64().reverse_bits() >> (64 - Self::BITS))
+        Self::from_u128(self.to_u128().reverse_bits() >> (128 - Self::BITS))
     }
 
     /// As [`i32::rotate_left`].
@@ -327,11 +333,23 @@ macro_rules! integers {
             fn to_u64(self) -> u64 {
                 self as u64
             }
+
+            #[inline]
+            #[intrinsic(cast::<Self>)]
+            fn from_u128(value: u128) -> Self {
+                value as Self
+            }
+
+            #[inline]
+            #[intrinsic(cast::<u128>)]
+            fn to_u128(self) -> u128 {
+                self as u128
+            }
         }
     )*};
 }
 
-integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
 /// The result of an operation, unless it overflowed.
 #[device]

@@ -425,7 +425,7 @@ pub trait IntMethods: Int {
 
 /// `b`, or 1 in `MIN / -1`, which gives the wrapped quotient and remainder.
 #[device]
-fn divisor<T: Int>(a: T, b: T) -> T {
+pub fn divisor<T: Int>(a: T, b: T) -> T {
     if quotient_overflows(a, b) { T::ONE } else { b }
 }
 
@@ -443,4 +443,4 @@ macro_rules! widths {
     };
 }
 
-widths!(u8 i8, u16 i16, u32 i32, u64 i64, usize isize,);
+widths!(u8 i8, u16 i16, u32 i32, u64 i64, u128 i128, usize isize,);

@@ -26,13 +26,16 @@ mod float;
 pub(crate) mod halves;
 mod int;
 mod int_methods;
+mod nonzero;
 pub(crate) mod primitive;
 mod representation;
 #[cfg(feature = "glam")]
 mod vectors;
+pub(crate) mod wide;
 
 pub use float::Float;
 pub use int::Int;
+pub(crate) use int_methods::divisor;
 pub(crate) use primitive::{convert, mul_high};
 
 /// The public names.
@@ -43,6 +46,7 @@ pub mod prelude {
 /// The traits that hold the companion functions of std's methods.
 pub mod companions {
     pub use super::int_methods::IntMethods as _;
+    pub use super::nonzero::NonZeroMethods as _;
     pub use super::representation::{Bytes as _, FloatMethods as _};
     #[cfg(feature = "glam")]
     pub use super::vectors::{

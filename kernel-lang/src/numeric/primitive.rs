@@ -14,26 +14,22 @@ pub trait Sealed {}
 #[device]
 #[intrinsic(with!(binary, BinaryOp::MulHigh))]
 pub fn mul_high<T: Int>(a: T, b: T) -> T {
-    let wide = |x: T| {
-        if T::SIGNED {
-            x.to_u64() as i64 as u128
-        } else {
-            x.to_u64() as u128
-        }
-    };
-    T::from_u64((wide(a).wrapping_mul(wide(b)) >> T::BITS) as u64)
+    match T::BITS {
+        128 => T::from_u128(super::wide::high_product(a.to_u128(), b.to_u128(), T::SIGNED)),
+        _ => T::from_u128(a.to_u128().wrapping_mul(b.to_u128()) >> T::BITS),
+    }
 }
 
 /// `value as B`.
 #[device]
 #[intrinsic(cast::<B>)]
 pub fn convert<A: Int, B: Int>(value: A) -> B {
-    B::from_u64(value.to_u64())
+    B::from_u128(value.to_u128())
 }
 
 /// The bits of `value`, with zeros above them.
-pub fn zero_extended<T: Int>(value: T) -> u64 {
-    value.to_u64() & u64::MAX >> (64 - T::BITS)
+pub fn zero_extended<T: Int>(value: T) -> u128 {
+    value.to_u128() & u128::MAX >> (128 - T::BITS)
 }
 
 /// Runs one of std's functions on the host: the `f64` one for `f64`, and else the `f32` one.
@@ -72,26 +68,30 @@ fn scalar_of<T: DeviceType>() -> Option<Scalar> {
 
 /// Lowers `as T`.
 pub fn cast<T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let value = cx.scalar(&args[0])?;
-    let ty = scalar_of::<T>().expect("casts are to primitive types");
-    Ok(Val::Scalar(cx.cast(ty, value)))
+    cx.convert(T::__TYPE, &args[0])
 }
 
 /// Lowers the reading of an `F`'s bits as a `T`.
 pub fn transmute<F: DeviceType, T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val]) -> Flow<Val> {
-    let mut bits = cx.flatten(F::__TYPE, &args[0])?[0];
-    T::__TYPE.leaves(&mut |ty| bits = cx.b.bitcast(ty, bits));
-    Ok(cx.unflatten(T::__TYPE, &[bits]))
+    let (from, mut words) = (cx.flatten(F::__TYPE, &args[0])?, Values::new());
+    T::__TYPE.leaves(&mut |ty| words.push(cx.b.bitcast(ty, from[words.len()])));
+    Ok(cx.unflatten(T::__TYPE, &words))
 }
 
 /// Lowers an operation on one number.
 pub fn unary(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
+    if let Some(wide) = cx.wide(&args[0])? {
+        return Ok(cx.wide_unary(op, wide));
+    }
     let value = cx.scalar(&args[0])?;
     Ok(Val::Scalar(cx.b.unary(op, value)))
 }
 
 /// Lowers an operation on two numbers. A shift's amount is converted to the type of the first.
 pub fn binary(cx: &mut Lowering<'_>, op: BinaryOp, args: &[Val]) -> Flow<Val> {
+    if let Some(wide) = cx.wide(&args[0])? {
+        return cx.wide_binary(op, wide, &args[1]);
+    }
     let (a, b) = (cx.scalar(&args[0])?, cx.scalar(&args[1])?);
     let b = cx.cast(cx.b.scalar(a), b);
     Ok(Val::Scalar(cx.binary(op, a, b)))

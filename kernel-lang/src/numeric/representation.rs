@@ -200,4 +200,5 @@ bytes! {
     2 u16: u16 i16 f16 bf16;
     4 u32: u32 i32 f32;
     8 u64: u64 i64 usize isize f64;
+    16 u128: u128 i128;
 }

@@ -30,7 +30,7 @@ macro_rules! references {
     )*};
 }
 
-references!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
+references!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 
 /// An operator that is called as a method, such as `a.add(b)`.
 #[doc(hidden)]

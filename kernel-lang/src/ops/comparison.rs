@@ -223,7 +223,7 @@ macro_rules! builtin {
 }
 
 builtin!(f32 f64);
-builtin!(total: bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize Ordering);
+builtin!(total: bool char u8 u16 u32 u64 u128 i128 usize i8 i16 i32 i64 isize Ordering);
 
 macro_rules! ordered {
     ($([$($generics:tt)*] $ty:ty => $fact:expr;)*) => {$(

@@ -57,15 +57,17 @@ macro_rules! lossless {
 }
 
 lossless! {
-    bool => u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64;
-    u8 => u16 u32 u64 usize i16 i32 i64 isize f32 f64 char;
-    u16 => u32 u64 usize i32 i64 f32 f64;
-    u32 => u64 i64 f64;
-    i8 => i16 i32 i64 isize f32 f64;
-    i16 => i32 i64 isize f32 f64;
-    i32 => i64 f64;
+    bool => u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 u128 i128;
+    u8 => u16 u32 u64 usize i16 i32 i64 isize f32 f64 char u128 i128;
+    u16 => u32 u64 usize i32 i64 f32 f64 u128 i128;
+    u32 => u64 i64 f64 u128 i128;
+    u64 => u128 i128;
+    i8 => i16 i32 i64 isize f32 f64 i128;
+    i16 => i32 i64 isize f32 f64 i128;
+    i32 => i64 f64 i128;
+    i64 => i128;
     f32 => f64;
-    char => u32 u64;
+    char => u32 u64 u128;
 }
 
 macro_rules! folds {

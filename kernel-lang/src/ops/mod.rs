@@ -16,6 +16,7 @@ macro_rules! plain {
 }
 
 mod arithmetic;
+mod borrowing;
 mod comparison;
 mod conversion;
 mod fallible;
@@ -24,6 +25,7 @@ mod question_mark;
 mod scope;
 
 pub use arithmetic::*;
+pub use borrowing::{DeviceAsMut, DeviceAsRef, DeviceDeref, DeviceDerefMut};
 pub use comparison::{DeviceOrd, DevicePartialEq, DevicePartialOrd};
 pub use conversion::{DeviceFrom, DeviceInto, DeviceProduct, DeviceSum};
 pub use fallible::{DeviceTryFrom, DeviceTryInto};

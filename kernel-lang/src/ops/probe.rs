@@ -2,9 +2,9 @@
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
-use super::DeviceNext;
+use super::{DeviceDeref, DeviceDerefMut, DeviceNext};
 use crate::types::{DeviceType, zeroed};
 
 /// Its constants say what `T` implements, as rustc prefers an inherent constant to [`Lacking`]'s.
@@ -14,6 +14,31 @@ pub struct Probe<T>(PhantomData<T>);
 impl<T: Deref> Probe<T> {
     /// `T` implements `Deref`.
     pub const DEREFS: bool = true;
+}
+
+impl<T: DerefMut> Probe<T> {
+    /// `T` implements `DerefMut`.
+    pub const DEREFS_MUT: bool = true;
+}
+
+impl<T: DeviceDeref> Probe<T> {
+    /// The `deref` of `T`.
+    pub const DEREF: Option<fn() -> Box<dyn Any>> = Some(|| Box::new(T::DEVICE_DEREF));
+    /// The hash of its body.
+    pub const DEREF_BODY: u64 = T::BODY;
+}
+
+impl<T: DeviceDerefMut> Probe<T> {
+    /// The hash of the body of `deref_mut`.
+    pub const DEREF_MUT_BODY: u64 = T::BODY;
+}
+
+impl<'t, T: 't> Probe<T>
+where
+    &'t mut T: IntoIterator,
+{
+    /// `&mut T` implements `IntoIterator`.
+    pub const LENDS_MUT: bool = true;
 }
 
 impl<T: DeviceType> Probe<T> {
@@ -40,6 +65,16 @@ where
 pub trait Lacking {
     /// See [`Probe::DEREFS`].
     const DEREFS: bool = false;
+    /// See [`Probe::DEREFS_MUT`].
+    const DEREFS_MUT: bool = false;
+    /// See [`Probe::DEREF`].
+    const DEREF: Option<fn() -> Box<dyn Any>> = None;
+    /// See [`Probe::DEREF_BODY`].
+    const DEREF_BODY: u64 = 0;
+    /// See [`Probe::DEREF_MUT_BODY`].
+    const DEREF_MUT_BODY: u64 = 0;
+    /// See [`Probe::LENDS_MUT`].
+    const LENDS_MUT: bool = false;
     /// See [`Probe::NEXT`].
     const NEXT: Option<fn() -> Box<dyn Any>> = None;
     /// See [`Probe::LENDS`].

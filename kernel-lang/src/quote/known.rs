@@ -23,15 +23,7 @@ macro_rules! primitives {
     )*};
 }
 
-primitives!(bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
-
-impl Primitive for u128 {
-    const TYPE: Fact = Fact::TooWide;
-}
-
-impl Primitive for i128 {
-    const TYPE: Fact = Fact::TooWide;
-}
+primitives!(bool char u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
 
 /// The type of a constant that a kernel can use.
 #[diagnostic::on_unimplemented(

@@ -57,7 +57,7 @@ macro_rules! concrete {
 }
 
 concrete! {
-    [] bool, char, str, u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f16, bf16, f32, f64, Ordering;
+    [] bool, char, str, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f16, bf16, f32, f64, Ordering;
     [T] [T], Option<T>, Range<T>, RangeInclusive<T>, Reverse<T>, Wrapping<T>;
     [T, const N: usize] [T; N];
     [T, E] Result<T, E>;
@@ -153,6 +153,55 @@ impl<R: Reaches<S> + ?Sized, S: ?Sized, C, const K: bool> Slot<MethodCall<R, S, 
     }
 }
 
+/// A type with a `#[device]` impl of `Deref`, or a reference to one.
+pub trait Newtype {
+    /// That type.
+    type Own: 'static;
+}
+
+impl<T: Newtype + ?Sized> Newtype for &T {
+    type Own = T::Own;
+}
+
+impl<T: Newtype + ?Sized> Newtype for &mut T {
+    type Own = T::Own;
+}
+
+/// Twelve of `N`.
+type NoneEarlier<N> = (N, N, N, N, N, N, N, N, N, N, N, N);
+
+/// Where no row above applies, rustc tries these three traits in order, as each takes one more borrow
+/// of the slot. First, a newtype's own method may be the first that it tries.
+pub trait FirstOfNewtype: Sized {
+    /// Nothing is earlier.
+    fn __earlier<N>(self, _: N) -> NoneEarlier<N> {
+        dead()
+    }
+}
+
+impl<R: Newtype, C, const K: bool> FirstOfNewtype for Slot<MethodCall<R, R, C, K>> {}
+
+/// Otherwise the method was found by way of its `Deref`.
+pub trait BehindNewtype<T: 'static>: Sized {
+    /// The newtype is earlier.
+    #[allow(clippy::type_complexity)]
+    fn __earlier<N>(self, _: N) -> (T, Ref<T>, Mut<T>, N, N, N, N, N, N, N, N, N) {
+        dead()
+    }
+}
+
+impl<R: Newtype, S: ?Sized, C, const K: bool> BehindNewtype<R::Own> for &Slot<MethodCall<R, S, C, K>> {}
+
+/// For any other receiver, `S` is the first type that rustc tries.
+pub trait FirstTried: Sized {
+    /// Nothing is earlier.
+    fn __earlier<N>(self, _: N) -> NoneEarlier<N> {
+        dead()
+    }
+}
+
+impl<T> FirstTried for &mut Slot<T> {}
+
 /// A number on which the copy always has the methods of `Float` or `Int`.
 pub trait Numeric {}
 
@@ -160,7 +209,7 @@ macro_rules! numeric {
     ($($ty:ty)*) => {$(impl Numeric for $ty {})*};
 }
 
-numeric!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f16 bf16 f32 f64);
+numeric!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f16 bf16 f32 f64);
 
 impl<R: ?Sized, S: Numeric, C, const K: bool> Slot<MethodCall<R, S, C, K>> {
     /// The number that is `self`.
@@ -171,11 +220,6 @@ impl<R: ?Sized, S: Numeric, C, const K: bool> Slot<MethodCall<R, S, C, K>> {
 
 /// Stands in for the methods of a slot whose bounds do not hold.
 pub trait NothingToCheck: Sized {
-    /// `S` is the first type that rustc tries.
-    fn __earlier<N>(self, _: N) -> (N, N, N, N, N, N, N, N, N, N, N, N) {
-        dead()
-    }
-
     /// `S` is no number.
     fn __number_or<N>(self, other: N) -> N {
         other

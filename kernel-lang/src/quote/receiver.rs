@@ -47,8 +47,8 @@ macro_rules! numbers {
 }
 
 numbers!(Floats, true A B: f32 f64);
-numbers!(Ints, A true B: i8 i16 i32 i64 isize);
-numbers!(Ints, A B true: u8 u16 u32 u64 usize);
+numbers!(Ints, A true B: i8 i16 i32 i64 i128 isize);
+numbers!(Ints, A B true: u8 u16 u32 u64 u128 usize);
 
 macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident::$method:ident -> $result:ty, for $holder:ty where T: [$($bound:tt)*];)*) => {$(

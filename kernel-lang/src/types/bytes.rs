@@ -122,6 +122,11 @@ fn walk(
     read: &mut impl FnMut(usize, Scalar) -> u64,
 ) -> Result<(), (&'static str, u64)> {
     let fields = match ty.kind {
+        _ if ty.is_nonzero => {
+            let bytes = (offset..offset + ty.size).map(|at| read(at, Scalar::U8));
+            let any = bytes.fold(0, |any, byte| any | byte);
+            return (any != 0).then_some(()).ok_or(("NonZero", 0));
+        }
         LayoutKind::Scalar(scalar) => {
             return match read(offset, scalar) {
                 bits @ 2.. if scalar == Scalar::Bool => Err(("bool", bits)),

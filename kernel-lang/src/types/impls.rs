@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::marker::PhantomData;
 use std::mem::offset_of;
+use std::num::NonZero;
 use std::sync::atomic;
 
 use half::{bf16, f16};
@@ -50,6 +51,49 @@ leaf_types! {
     f16: LayoutKind::Struct(shapes::F16, &[Field::of::<u16>(0)]), f16::to_bits;
     bf16: LayoutKind::Struct(shapes::BF16, &[Field::of::<u16>(0)]), bf16::to_bits;
 }
+
+macro_rules! wide_integers {
+    ($($ty:ident $shape:ident $high:ident;)*) => {$(
+        // SAFETY: the host is little-endian. The high word is listed first, so that the order of the
+        // fields is that of the numbers.
+        unsafe impl DeviceType for $ty {
+            const __TYPE: &'static TypeLayout = &TypeLayout::of::<Self>(LayoutKind::Struct(
+                shapes::$shape,
+                &[Field::of::<$high>(8), Field::of::<u64>(0)],
+            ));
+
+            #[inline]
+            fn __leaves(&self, out: &mut impl FnMut(u64)) {
+                out((*self >> 64) as u64);
+                out(*self as u64);
+            }
+        }
+    )*};
+}
+
+wide_integers! {
+    u128 U128 u64;
+    i128 I128 i64;
+}
+
+macro_rules! nonzero_integers {
+    ($($ty:ty)*) => {$(
+        // SAFETY: std gives it the layout of its integer.
+        unsafe impl DeviceType for NonZero<$ty> {
+            const __TYPE: &'static TypeLayout = &TypeLayout {
+                is_nonzero: true,
+                ..*<$ty>::__TYPE
+            };
+
+            #[inline]
+            fn __leaves(&self, out: &mut impl FnMut(u64)) {
+                self.get().__leaves(out);
+            }
+        }
+    )*};
+}
+
+nonzero_integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
 // SAFETY: an array's elements lie one after another.
 unsafe impl<T: DeviceType, const N: usize> DeviceType for [T; N] {

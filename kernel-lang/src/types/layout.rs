@@ -13,12 +13,14 @@ pub struct TypeLayout {
     pub align: usize,
     /// Whether the host lays it out in the same way.
     pub as_on_host: bool,
+    /// Whether it is a `NonZero`, which a kernel holds as its integer.
+    pub is_nonzero: bool,
     /// What it is made of.
     pub kind: LayoutKind,
 }
 
 /// What a type is made of.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LayoutKind {
     /// A number or a `bool`.
     Scalar(Scalar),
@@ -71,6 +73,9 @@ pub enum Unstorable {
     /// An enum that zeroed memory is no value of.
     #[error("the enum `{0}` is not valid when zeroed; give one variant the discriminant 0")]
     NotZeroable(&'static str),
+    /// A `NonZero` that zeroed memory would hold.
+    #[error("a `NonZero` is not valid when zeroed; put it in an `Option`")]
+    NonZero,
 }
 
 impl TypeLayout {
@@ -95,6 +100,7 @@ impl TypeLayout {
                     size: element.size * *len,
                     align: element.align,
                     as_on_host: element.as_on_host,
+                    is_nonzero: false,
                     kind,
                 };
             }
@@ -128,6 +134,7 @@ impl TypeLayout {
             size: size.next_multiple_of(align),
             align,
             as_on_host,
+            is_nonzero: false,
             kind,
         }
     }
@@ -158,7 +165,7 @@ impl TypeLayout {
     /// Whether it has no padding and every byte pattern is a value, so that it is copied as bytes.
     pub const fn is_plain(&self) -> bool {
         match self.kind {
-            _ if !self.as_on_host => false,
+            _ if !self.as_on_host || self.is_nonzero => false,
             LayoutKind::Scalar(scalar) => !matches!(scalar, Scalar::Bool),
             LayoutKind::Array(element, len) => len == 0 || element.is_plain(),
             LayoutKind::Struct(shape, _)
@@ -178,6 +185,14 @@ impl TypeLayout {
                 index == fields.len() && filled == self.size
             }
             LayoutKind::Enum { .. } => false,
+        }
+    }
+
+    /// Whether it is signed, if this is an integer of 128 bits.
+    pub fn wide_sign(&self) -> Option<bool> {
+        match self.kind {
+            LayoutKind::Struct(shape, _) => shape.wide_sign(),
+            _ => None,
         }
     }
 
@@ -223,6 +238,7 @@ impl TypeLayout {
             fields.iter().try_for_each(check)
         };
         match self.kind {
+            _ if self.is_nonzero && zeroed => Err(Unstorable::NonZero),
             LayoutKind::Scalar(_) => Ok(()),
             LayoutKind::Array(element, _) => element.check_storable(zeroed),
             LayoutKind::Tuple(fields) | LayoutKind::Struct(_, fields) => all(fields, zeroed),

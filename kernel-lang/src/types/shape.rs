@@ -19,6 +19,10 @@ pub struct TypeShape {
     pub origin: Origin,
     /// Whether it implements `Deref`.
     pub derefs: bool,
+    /// The `deref` of its `#[device]` impl, as a `Fact`, unless it has a `deref_mut` that may differ.
+    pub deref: Option<fn() -> Box<dyn Any>>,
+    /// Whether a reference to it implements `IntoIterator`.
+    pub lends: bool,
     /// The fields of a struct that not every module can name.
     pub private: &'static [PrivateField],
     /// Whether its `Clone`, if it has one, does nothing but clone each field.
@@ -41,12 +45,19 @@ impl TypeShape {
             variants: variant,
             origin: Origin::Builtin,
             derefs: false,
+            deref: None,
+            lends: false,
             private: &[],
             clones_by_field: true,
             next: None,
             unmarked: &[],
             inherent: Vec::new,
         }
+    }
+
+    /// Whether it is signed, if this is an integer of 128 bits.
+    pub(crate) fn wide_sign(&self) -> Option<bool> {
+        (self == shapes::U128 || self == shapes::I128).then(|| self == shapes::I128)
     }
 }
 
@@ -179,6 +190,8 @@ pub mod shapes {
 
     structs! {
         CHAR = "char" ["0"];
+        U128 = "u128" ["high", "low"];
+        I128 = "i128" ["high", "low"];
         F16 = "f16" ["0"];
         BF16 = "bf16" ["0"];
         PHANTOM = "PhantomData" [];

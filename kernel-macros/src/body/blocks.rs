@@ -3,8 +3,10 @@
 use lanefold_tree::{self as tree, ExprKind};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Block, Expr, Ident, Item, Pat, Stmt};
+use syn::visit::Visit;
+use syn::{Block, Expr, Ident, Item, Pat, Stmt, Token};
 
 use super::{GROUP, Translated, Translator, declared_from};
 use crate::names::{hidden, is_mark};
@@ -12,6 +14,48 @@ use crate::names::{hidden, is_mark};
 /// How many slots a run of statements gathers before it declares them itself. rustc's time is
 /// quadratic in the slots that are declared and not yet used, so the runs are gathered in turn.
 const SLOTS_AHEAD: usize = 16;
+
+/// The names that code outside constants mentions.
+#[derive(Default)]
+struct Mentions(Vec<Ident>);
+
+impl Visit<'_> for Mentions {
+    fn visit_ident(&mut self, name: &Ident) {
+        self.0.push(name.clone());
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let args = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        (args.iter().flatten()).for_each(|arg| self.visit_expr(arg));
+    }
+
+    fn visit_expr_const(&mut self, _: &syn::ExprConst) {}
+    fn visit_item_const(&mut self, _: &syn::ItemConst) {}
+    fn visit_item_static(&mut self, _: &syn::ItemStatic) {}
+}
+
+/// The functions of `block` that its statements use, directly or not. The copy marks them `#[device]`.
+/// One that only a constant uses runs on the host, and may hold what a kernel cannot.
+fn used_functions(block: &Block) -> Vec<Ident> {
+    let (mut waiting, mut mentions) = (Vec::new(), Mentions::default());
+    for stmt in &block.stmts {
+        if let Stmt::Item(Item::Fn(function)) = stmt {
+            waiting.push(function);
+        }
+    }
+    if waiting.is_empty() {
+        return Vec::new();
+    }
+    let others = block.stmts.iter().filter(|stmt| !matches!(stmt, Stmt::Item(Item::Fn(_))));
+    others.for_each(|stmt| mentions.visit_stmt(stmt));
+    let mut used = Vec::new();
+    while let Some(at) = waiting.iter().position(|it| mentions.0.contains(&it.sig.ident)) {
+        let function = waiting.swap_remove(at);
+        mentions.visit_block(&function.block);
+        used.push(function.sig.ident.clone());
+    }
+    used
+}
 
 fn statement(expr: Translated) -> Translated<tree::Stmt> {
     Translated {
@@ -66,12 +110,12 @@ impl Translator<'_> {
         let span = block.brace_token.span.join();
         let (line, mark) = (self.line(span), self.scopes.open());
         let outer_facts = std::mem::take(&mut self.pattern_facts);
-        let outer_marked = self.marked.len();
+        let (outer_marked, used) = (self.marked.len(), used_functions(block));
         for stmt in &block.stmts {
             match stmt {
                 Stmt::Item(Item::Fn(item)) => {
                     self.scopes.define_item(&item.sig.ident);
-                    if item.attrs.iter().any(is_mark) {
+                    if item.attrs.iter().any(is_mark) || used.contains(&item.sig.ident) {
                         self.marked.push(item.sig.ident.clone());
                     }
                 }
@@ -89,6 +133,13 @@ impl Translator<'_> {
             let is_last = position + 1 == block.stmts.len();
             let (out, ended) = match stmt {
                 Stmt::Item(item) => {
+                    if let Item::Fn(function) = item
+                        && used.contains(&function.sig.ident)
+                        && !function.attrs.iter().any(is_mark)
+                    {
+                        let support = self.support;
+                        items.extend(quote!(#[#support::device]));
+                    }
                     item.to_tokens(&mut items);
                     continue;
                 }

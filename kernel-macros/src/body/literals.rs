@@ -10,7 +10,7 @@ use super::expr::unwrapped;
 use super::{Translated, Translator};
 use crate::names::is_among;
 
-const SUFFIXES: &str = "u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64";
+const SUFFIXES: &str = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64";
 
 /// A literal, and whether it has a minus sign.
 pub(super) fn signed_literal(expr: &Expr) -> Option<(&Lit, bool)> {
@@ -56,12 +56,13 @@ pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Liter
             Literal::Float(digits(int.base10_digits())),
             Some(int.suffix()),
         ),
-        Lit::Int(int) => match digits(int.base10_digits()).parse::<i128>() {
-            Ok(value) if !int.suffix().ends_with("128") => {
-                (Literal::Int(value), Some(int.suffix()))
+        Lit::Int(int) => {
+            let digits = digits(int.base10_digits());
+            match digits.parse().or_else(|_| digits.parse().map(u128::cast_signed)) {
+                Ok(value) => (Literal::Int(value), Some(int.suffix())),
+                Err(_) => return refused("this integer is too large for any type"),
             }
-            _ => return refused("a kernel cannot use 128-bit integers; use two `u64`s"),
-        },
+        }
         Lit::Float(float) => (
             Literal::Float(digits(float.base10_digits())),
             Some(float.suffix()),

@@ -1,7 +1,7 @@
 //! The macros of std that a kernel can use. Any other is refused, as its expansion cannot be seen.
 
 use lanefold_tree::{CompareOperator, ExprKind, Format, FormatPiece};
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
@@ -9,12 +9,12 @@ use syn::{Error, Expr, Ident, Lit, LitStr, Macro, Pat, Token, parse_quote_spanne
 
 use super::expr::unwrapped;
 use super::{Translated, Translator, trees};
-use crate::names::{in_library, is_among};
+use crate::names::{hidden, in_library, is_among};
 use crate::refuse;
 
 /// The macros in `lanefold_lang::__private::only_the_macros_of_std`.
 const CHECKED: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
-    matches println todo unimplemented unreachable";
+    dbg eprintln matches println todo unimplemented unreachable";
 
 /// A part of a format string.
 enum FormatPart {
@@ -44,6 +44,31 @@ fn parts(mut format: &str) -> Option<Vec<FormatPart>> {
     }
     parts.push(FormatPart::Text(format.to_owned()));
     Some(parts)
+}
+
+/// `file:line:column`. Outside the compiler there is none.
+fn source_position(span: Span) -> String {
+    let describe = |span: proc_macro::Span| format!("{}:{}:{}", span.file(), span.line(), span.column());
+    (proc_macro::is_available().then(|| describe(span.unwrap()))).unwrap_or_default()
+}
+
+/// `expr` as `stringify!` writes it. The spacing of tokens that were parsed and printed is lost, so
+/// it is taken from their positions.
+fn source_text(expr: &Expr) -> String {
+    let (mut text, mut end) = (String::new(), None);
+    for token in expr.to_token_stream() {
+        if !proc_macro::is_available() {
+            return expr.to_token_stream().to_string();
+        }
+        let span = token.span().unwrap();
+        if end.is_some_and(|end| end != (span.line(), span.column())) {
+            text.push(' ');
+        }
+        let written = matches!(&token, TokenTree::Group(_)).then(|| span.source_text());
+        text += &written.flatten().unwrap_or_else(|| token.to_string());
+        end = Some((span.end().line(), span.end().column()));
+    }
+    text
 }
 
 impl Translator<'_> {
@@ -76,7 +101,8 @@ impl Translator<'_> {
 
     fn std_macro(&mut self, call: &Macro, name: String, span: Span) -> Translated {
         let opening = match name.as_str() {
-            "assert" | "assert_eq" | "assert_ne" | "println" => "",
+            "assert" | "assert_eq" | "assert_ne" | "println" | "eprintln" => "",
+            "dbg" => return self.dbg(call, span),
             "panic" => "explicit panic",
             "unreachable" => "internal error: entered unreachable code",
             "unimplemented" => "not implemented",
@@ -92,8 +118,9 @@ impl Translator<'_> {
                 return self.constant(span, call);
             }
             "vec" | "format" => return self.refuse(call, refuse::HEAP),
-            "print" | "eprint" | "eprintln" | "dbg" => {
-                return self.refuse(call, "a kernel can print only whole lines; use `println!`");
+            "print" | "eprint" => {
+                let message = format!("a kernel can print only whole lines; use `{name}ln!`");
+                return self.refuse(call, message);
             }
             _ => {
                 let message = format!(
@@ -134,10 +161,10 @@ impl Translator<'_> {
                 )
             }
             ("assert" | "assert_eq" | "assert_ne", _) => return self.give_up(),
-            ("println", _) => {
+            ("println" | "eprintln", _) => {
                 let message = self.format("", &args);
                 let copy = quote!({ #message });
-                (ExprKind::Print(message.tree), copy)
+                (ExprKind::Print(name == "eprintln", message.tree), copy)
             }
             (name, _) => {
                 let opening = match (name, args.is_empty()) {
@@ -151,6 +178,24 @@ impl Translator<'_> {
             }
         };
         self.node(span, tree, quote!((#copy)))
+    }
+
+    /// As std's, but each value is written on one line.
+    fn dbg(&mut self, call: &Macro, span: Span) -> Translated {
+        let Ok(args) = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) else {
+            return self.give_up();
+        };
+        let (place, value) = (source_position(span), hidden("value"));
+        let shown = |arg: &Expr| {
+            let before = format!("[{place}] {} = ", source_text(arg));
+            quote_spanned!(span=> match #arg { #value => { ::std::eprintln!("{}{:?}", #before, #value); #value } })
+        };
+        let shown: Vec<_> = args.iter().map(shown).collect();
+        self.expr(&match &shown[..] {
+            [] => parse_quote_spanned!(span=> ::std::eprintln!("[{}]", #place)),
+            [only] => parse_quote_spanned!(span=> (#only)),
+            all => parse_quote_spanned!(span=> (#(#all),*)),
+        })
     }
 
     fn matches(&mut self, call: &Macro, span: Span) -> Translated {

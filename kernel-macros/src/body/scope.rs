@@ -257,7 +257,9 @@ impl Scopes {
                 false => hidden(&format!("field{position}")),
             };
             let label = quote::quote!(#root #(.#fields)*).to_string();
-            let local = self.add(label.replace(' ', ""), false, 0);
+            // `__path0_x` stands for `x` in one of its paths.
+            let own = label.strip_prefix("__path").and_then(|it| it.split_once('_'));
+            let local = self.add(own.map_or(&*label, |it| it.1).replace(' ', ""), false, 0);
             self.set_references(local, References::One);
             self.captures.push(HostCapture {
                 root: root.clone(),

@@ -86,9 +86,6 @@ pub fn mark(support: &TokenStream, mut item: DeriveInput) -> syn::Result<TokenSt
         return Ok(item.into_token_stream());
     }
     let input = DerivedType::new(support, &item)?;
-    for variant in &input.variants {
-        refuse::conditional_code(variant.fields.to_token_stream())?;
-    }
     let known = input.marked(&derives);
     Ok(quote!(#item #known))
 }

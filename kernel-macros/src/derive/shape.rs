@@ -65,6 +65,12 @@ impl DerivedType<'_> {
                     variants: &[#(#variants),*],
                     origin: #support::Origin::#origin,
                     derefs: { #lacking #probe::DEREFS },
+                    deref: {
+                        #lacking
+                        let is_alike = !#probe::DEREFS_MUT || #probe::DEREF_BODY == #probe::DEREF_MUT_BODY;
+                        if is_alike { #probe::DEREF } else { ::core::option::Option::None }
+                    },
+                    lends: { #lacking #probe::LENDS || #probe::LENDS_MUT },
                     private: &[#(#private),*],
                     clones_by_field: #clones_by_field,
                     next: { #lacking if #probe::LENDS { ::core::option::Option::None } else { #probe::NEXT } },

@@ -1,6 +1,8 @@
 //! `#[device]`: the item as it is, and a companion function for each of its functions.
 
+mod deref;
 mod inherent;
+mod module;
 mod traits;
 
 use proc_macro2::{Span, TokenStream};
@@ -56,10 +58,11 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             (None, _) => inherent_impl(&support, block),
         },
         Item::Struct(_) | Item::Enum(_) => derive::mark(&support, syn::parse2(item)?),
+        Item::Mod(module) => module::mark_items(&support, module),
         Item::Const(_) | Item::Static(_) | Item::Type(_) => Ok(item),
         _ => Err(Error::new(
             Span::call_site(),
-            "`#[device]` goes on a function, an `impl`, a trait, a struct or an enum",
+            "`#[device]` goes on a function, an `impl`, a trait, a struct, an enum or a module",
         )),
     }
 }

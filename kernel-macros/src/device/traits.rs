@@ -34,17 +34,21 @@ pub(super) fn trait_impl(
         return Ok(block.into_token_stream());
     };
     let name = std_name(&path, path.segments.len()).unwrap_or_default();
+    let carried = |name: &str, method: &str| Mirror {
+        name: format_ident!("{name}"),
+        method: Some(method.to_owned()),
+    };
     let mirror = match name.as_str() {
         "Into" | "TryInto" => None,
-        // A bound needs no mirror trait, as a value carries its `next`.
-        "Iterator" => Some(Mirror {
-            name: format_ident!("DeviceNext"),
-            method: Some("next".to_owned()),
-        }),
+        // A bound needs no mirror trait for these, as a value carries the method.
+        "Iterator" => Some(carried("DeviceNext", "next")),
+        "Deref" => Some(carried("DeviceDeref", "deref")),
+        "DerefMut" => Some(carried("DeviceDerefMut", "deref_mut")),
         name => mirror(name),
     };
     let mut output = report(unseen_methods(&block, mirror.as_ref()));
     if let Some(mirror) = mirror {
+        output.extend(super::deref::forwarding(support, &name, &block));
         output.extend(mirror_impl(support, &mirror, &path, block, foreign)?);
         return Ok(output);
     }
@@ -53,13 +57,10 @@ pub(super) fn trait_impl(
         "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
         "TryInto" => "implement `TryFrom` instead",
         "IntoIterator" => "give the type a `#[device]` method that returns the iterator",
-        "AsRef"
-        | "AsMut"
-        | "DoubleEndedIterator"
+        "DoubleEndedIterator"
         | "ExactSizeIterator"
         | "Extend"
         | "FromIterator" => "give the type a `#[device]` method instead",
-        "Deref" | "DerefMut" => "name the field instead",
         "Drop" => "nothing is dropped on a device",
         _ => "",
     };
@@ -175,6 +176,10 @@ fn mirror_impl(
                     let definition = function.definition(plain.as_ref());
                     let constant = format_ident!("DEVICE_{}", name.to_uppercase());
                     let conditions = &function.conditions;
+                    if name.starts_with("deref") {
+                        let hash = super::deref::body_hash(body);
+                        items.extend(quote!(const BODY: u64 = #hash;));
+                    }
                     items.extend(quote! {
                         #plain_copy
                         #(#conditions)*

@@ -33,6 +33,8 @@ struct Enclosing<'s> {
     body_of: Option<usize>,
     /// The folder of the inline modules around it.
     folder: Option<&'s Path>,
+    /// Whether it is the body of a `#[device]` module.
+    is_marked: bool,
 }
 
 impl Enclosing<'_> {
@@ -204,7 +206,9 @@ impl FileOutline {
                     });
                     let body_of = next_body
                         .take_if(|_| group.delimiter() == Delimiter::Brace && !is_argument);
-                    self.enter(group, before, Enclosing { body_of, ..around });
+                    let is_marked = matches!(before, [earlier @ .., TokenTree::Ident(word), _]
+                        if word == "mod" && (around.is_marked || marks(earlier).is_some_and(|it| it.marked)));
+                    self.enter(group, before, Enclosing { body_of, is_marked, ..around });
                 }
                 TokenTree::Ident(word) => {
                     let word = word.to_string();
@@ -290,8 +294,8 @@ impl FileOutline {
         self.blocks.push(ImplOrTrait {
             line,
             scope,
-            marked: marks.marked,
-            uncertain: marks.uncertain || around.call.is_some(),
+            marked: marks.marked || around.is_marked,
+            uncertain: marks.uncertain || around.is_marked || around.call.is_some(),
             rules: around.rules.map(str::to_owned),
             ..head
         });
@@ -318,7 +322,7 @@ impl FileOutline {
             }
             ("fn", [TokenTree::Ident(name), ..]) => {
                 self.names.insert(name_of(name));
-                if marks(before).is_some_and(|marks| marks.marked) {
+                if marks(before).is_some_and(|marks| marks.marked || around.is_marked) {
                     self.marked_functions.insert(name_of(name));
                 }
                 if let Some(block) = around.body_of

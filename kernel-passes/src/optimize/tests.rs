@@ -392,3 +392,29 @@ fn the_constants_of_neighbouring_indices_are_added_last() {
     }
     ");
 }
+
+#[test]
+fn arms_that_compute_alike_are_melded_and_a_lone_load_is_not() {
+    let branch = |otherwise: &str| {
+        format!(
+            "memory @x: global 1 {{
+            %n: u32 = param $n
+            %i: u32 = builtin local_id.0
+            %c: bool = lt %i %n
+            %v: f32 = if %c {{
+                %a: f32 = load @x %i
+                %b: f32 = sqrt %a
+                yield %b
+            }} else {{
+                %d: f32 = {otherwise}
+                %e: f32 = sqrt %d
+                yield %e
+            }}
+            store @y %i %v
+            return }}"
+        )
+    };
+    let counts = |text: String| ["if ", "load", "sqrt"].map(|word| text.matches(word).count());
+    assert_eq!(counts(after(meld, &branch("load @x %n"))), [0, 1, 1]);
+    assert_eq!(counts(after(meld, &branch("cast %n"))), [1, 1, 2]);
+}

@@ -34,6 +34,8 @@ const BUDGET: usize = 256;
 /// The same for a loop that indexes shared memory and holds no collective. On a GPU its offsets
 /// become part of the instructions, and its loads can start early.
 const SHARED_BUDGET: usize = 2048;
+/// The same for a loop over an array of buffers, whose checks can only be proved for each apart.
+const CHOICE_BUDGET: usize = 4096;
 /// The same for a loop that indexes a private array.
 const ARRAY_BUDGET: usize = 8192;
 /// The most operands of phis that keeping arrays in registers may add.
@@ -49,6 +51,13 @@ type Arrays = FxHashSet<MemoryId>;
 
 /// Unrolls the loops that fit their budgets. The function must be simplified, and is left so.
 pub fn unroll(function: &mut Function) {
+    unroll_what_pays(function);
+    if super::tiny_arrays::select_elements(function) {
+        super::simplify(function);
+    }
+}
+
+fn unroll_what_pays(function: &mut Function) {
     let mut arrays = short_arrays(function, &function.body);
     while !arrays.is_empty() {
         let original = function.clone();
@@ -85,7 +94,12 @@ fn short_arrays(function: &Function, block: &Block) -> Arrays {
 /// The memories that a loop accesses at an index which derives from its parameters.
 fn indexed_by_params(body: &Block) -> Arrays {
     let mut derived: FxHashSet<Value> = body.params.iter().copied().collect();
-    let mut memories = Arrays::default();
+    let (mut memories, mut checked) = (Arrays::default(), FxHashSet::default());
+    body.visit(&mut |inst| {
+        if let Op::Check { holds, .. } = inst.op {
+            checked.insert(holds);
+        }
+    });
     body.visit(&mut |inst| {
         let mut inputs = inputs(inst);
         if let Op::Load { memory, index, .. } | Op::Store { memory, index, .. } = inst.op {
@@ -93,9 +107,14 @@ fn indexed_by_params(body: &Block) -> Arrays {
         }
         // An inner loop derives from the outer one by its start, or by a bound that it compares with.
         if let Op::Loop { init, body, .. } = &inst.op {
-            inputs.clone_from(init);
+            for (start, &param) in init.iter().zip(&body.params) {
+                if derived.contains(start) {
+                    derived.extend(inst.results.iter().copied().chain([param]));
+                }
+            }
+            inputs.clear();
             body.visit(&mut |inst| {
-                if let Op::Compare(_, a, b) = inst.op {
+                if let Op::Compare(_, a, b) = inst.op && !checked.contains(&inst.results[0]) {
                     inputs.extend([a, b]);
                 }
             });
@@ -118,9 +137,11 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
                 constants.insert(inst.results[0], constant);
             }
         });
-        let before = growth_left;
+        let mut unrolled: FxHashSet<Label> = FxHashSet::default();
         function.rewrite(|b, inst| {
-            if let Op::Loop { label, init, body } = &inst.op {
+            // Until an inner loop's copies are simplified, its counter seems to derive from everything.
+            let is_new = &mut |inst: &Inst| matches!(inst.op, Op::Scope { label, .. } if unrolled.contains(&label));
+            if let Op::Loop { label, init, body } = &inst.op && !body.any(is_new) {
                 let size = body.size() + 1;
                 let indexed = &indexed_by_params(body) & arrays;
                 let usual = budget(b.function, body);
@@ -129,12 +150,13 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
                 } else {
                     ARRAY_BUDGET
                 };
-                let limit = budget.min(growth_left) / size + 1;
-                if let Some(trips) = trip_count(b.function, &constants, *label, init, body, limit) {
-                    if trips > usual / size + 1 {
+                let limits = [growth_left / size + 1, budget];
+                if let Some([trips, cost]) = trip_count(b.function, &constants, *label, init, body, limits) {
+                    if cost > usual {
                         paid_for.extend(indexed);
                     }
                     growth_left = growth_left.saturating_sub(size * trips);
+                    unrolled.insert(*label);
                     let all = replicate(b, *label, init, body, trips);
                     b.bound_scope(*label, all, &[], inst.results);
                     return None;
@@ -143,7 +165,7 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
             b.insts.push(inst);
             None
         });
-        if growth_left == before {
+        if unrolled.is_empty() {
             break;
         }
         super::simplify(function);
@@ -195,20 +217,22 @@ fn replicate(
 type ConstantMap = FxHashMap<Value, Constant>;
 type ConstantList = Vec<Option<Constant>>;
 
-/// The most times that the body can be entered, if that is known and within `limit`.
+/// The most times that the body can be entered, and the instructions that all but the last of those
+/// reach, if both are known and within their limits. A branch that the counter rules out costs nothing.
 fn trip_count(
     function: &Function,
     constants: &ConstantMap,
     label: Label,
     init: &[Value],
     body: &Block,
-    limit: usize,
-) -> Option<usize> {
+    [most_trips, mut budget]: [usize; 2],
+) -> Option<[usize; 2]> {
+    let mut cost = 0;
     let mut state: ConstantList = init
         .iter()
         .map(|value| constants.get(value).copied())
         .collect();
-    for trips in 1..=limit {
+    for trips in 1..=most_trips {
         let known = |(&param, value): (&Value, &Option<Constant>)| Some((param, (*value)?));
         let mut iteration = Iteration {
             function,
@@ -216,13 +240,19 @@ fn trip_count(
             label,
             known: body.params.iter().zip(&state).filter_map(known).collect(),
             next: None,
+            reached: 1,
+            picks_buffer: false,
         };
         iteration.block(body);
+        if iteration.picks_buffer {
+            budget = budget.max(CHOICE_BUDGET);
+        }
         match iteration.next {
-            None => return Some(trips),
-            Some(next) if next == state => return None,
+            None => return Some([trips, cost]),
+            Some(next) if next == state || cost + iteration.reached > budget => return None,
             Some(next) => state = next,
         }
+        cost += iteration.reached;
     }
     None
 }
@@ -235,6 +265,10 @@ struct Iteration<'a> {
     known: ConstantMap,
     /// The constants that all the reachable back edges agree on, or `None` if none is reachable.
     next: Option<ConstantList>,
+    /// The instructions on the paths that may be taken.
+    reached: usize,
+    /// Whether the counter decides which buffer is accessed.
+    picks_buffer: bool,
 }
 
 impl Iteration<'_> {
@@ -245,9 +279,20 @@ impl Iteration<'_> {
             .copied()
     }
 
+    fn first_buffer(&self, block: &Block) -> Option<MemoryId> {
+        let is_buffer = |&memory: &MemoryId| matches!(self.function[memory].space, Space::Global { .. });
+        let mut first = None;
+        block.any(&mut |inst| {
+            first = inst.op.memory().filter(is_buffer);
+            first.is_some()
+        });
+        first
+    }
+
     /// Runs `block`, and gives what it yields if it can.
     fn block(&mut self, block: &Block) -> Option<ConstantList> {
         for inst in &block.insts {
+            self.reached += 1;
             let results = self.inst(inst)?;
             for (&result, value) in inst.results.iter().zip(results) {
                 self.known.extend(value.map(|value| (result, value)));
@@ -272,7 +317,10 @@ impl Iteration<'_> {
         } = &inst.op
         {
             return match self.value(*condition) {
-                Some(condition) => self.block(if condition.bits != 0 { then } else { otherwise }),
+                Some(condition) => {
+                    self.picks_buffer |= matches!([then, otherwise].map(|arm| self.first_buffer(arm)), [Some(a), Some(b)] if a != b);
+                    self.block(if condition.bits != 0 { then } else { otherwise })
+                }
                 None => meet(self.block(then), self.block(otherwise)),
             };
         }

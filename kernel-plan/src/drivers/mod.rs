@@ -176,6 +176,11 @@ pub fn of(profile: &Profile) -> Driver {
     look_up(profile, |_| true)
 }
 
+/// The same, as if it did not need `workaround`.
+pub(crate) fn without(profile: &Profile, workaround: WorkaroundKind) -> Driver {
+    look_up(profile, |kind| kind != workaround)
+}
+
 /// Whether a test runs without the workaround or the pass `name`, to show a driver's fault.
 #[cfg(feature = "fault-injection")]
 pub(crate) fn is_left_out(name: &str) -> bool {

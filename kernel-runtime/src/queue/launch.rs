@@ -302,7 +302,10 @@ impl Queue {
         if let Some(mut report) = report {
             self.output
                 .add(report.lines.into_iter(), report.dropped_lines);
-            self.failure_tracker.command(Some(0), accesses(call));
+            match &call.copy {
+                Some((from, to)) => self.failure_tracker.copy(*from, to.clone()),
+                None => self.failure_tracker.command(Some(0), accesses(call)),
+            }
             self.failure_tracker.propagate(|_| report.failure.take());
         }
         Ok(())

@@ -32,21 +32,21 @@ fn a_call_that_is_bound_wrongly_is_refused_and_writes_nothing() {
 
         // The true length goes to `amount`, and a false one takes its place.
         let (mut call, part) = (Call::new(adding), y.slice_mut(..4)?);
-        call.slice_mut(&part);
+        call.slice(part);
         call.scalar(64);
         refuse(64.into(), call);
 
         // A view of rank 0 brings no length at all.
         let (mut call, one) = (Call::new(adding), y.view_mut([])?);
         call.value(&1u32);
-        call.view_mut(&one);
+        call.view(one);
         call.value(&64usize);
         refuse(64.into(), call);
 
         // The length counts smaller elements.
         let (mut call, part) = (Call::new(adding), bytes.slice_mut(..64)?);
         call.scalar(1);
-        call.slice_mut(&part);
+        call.slice(part);
         refuse(64.into(), call);
 
         // The elements have the right size, but are not aligned.
@@ -65,14 +65,14 @@ fn a_call_that_is_bound_wrongly_is_refused_and_writes_nothing() {
         // False strides.
         let (mut call, part) = (Call::new(filling), y.slice_mut(..8)?);
         call.scalar(1);
-        call.slice_mut(&part);
+        call.slice(part);
         [8, 8, 1].into_iter().for_each(|bits| call.scalar(bits));
         refuse([8, 8].into(), call);
 
         // A scalar has more bits than its type, which a proof could take for its value.
         let (mut call, view) = (Call::new(filling), y.view_mut([8, 8])?);
         call.scalar(257);
-        call.view_mut(&view);
+        call.view(view);
         refuse([8, 8].into(), call);
 
         assert_eq!((y.to_vec()?, bytes.to_vec()?), (vec![0; 64], vec![0; 256]));

@@ -233,3 +233,52 @@ fn two_hundred_random_shapes_compile_at_most_12_modules() {
         Ok(())
     });
 }
+
+#[kernel]
+fn doubtful(at: &[u32], scale: f32, v: &View<u32, 2>, y: &mut [u32]) {
+    let i = global_linear_id();
+    let k = at[i] as usize;
+    y[k] = v[[0, i + 1]];
+    y[(i as f32 * scale) as usize] /= at[i];
+}
+
+#[test]
+fn a_plan_says_why_each_check_stays() -> anyhow::Result<()> {
+    let device = crate::support::open("checker");
+    let (at, v) = (device.zeros(8)?, NdBuffer::zeros(&device, [1, 8])?);
+    let text = (device.plan(8, &doubtful(&at, 1.0, &v, &mut device.zeros(5)?))?).to_string();
+    for reason in [
+        "the index `k` into `y` must be below 5, and depends on the contents of `at`",
+        "the index on axis 1 of `v` must be below 8, and is only known to be in 1..=8",
+        "the index into `y` must be below 5, and depends on a float",
+        "\"attempt to divide by zero\" may happen: it depends on the contents of `at`",
+    ] {
+        assert!(text.contains(reason), "{reason}\n{text}");
+    }
+    Ok(())
+}
+
+#[kernel]
+fn local_array(x: &[u32], y: &mut [u32]) {
+    let (i, mut table) = (global_linear_id(), [0; 16]);
+    table[x[i] as usize % 16] = x[i];
+    y[i] = table[i % 16];
+}
+
+#[kernel]
+fn plain_copy(x: &[u32], y: &mut [u32]) {
+    y[global_linear_id()] = x[global_linear_id()];
+}
+
+#[test]
+fn a_plan_lists_only_the_workarounds_that_changed_its_kernel() {
+    crate::support::each_driver(|device| {
+        let (x, mut y) = (device.zeros(64)?, device.zeros(64)?);
+        let needs_it = (device.info().workarounds.iter()).any(|it| it.name == "HideFills");
+        let text = device.plan(64, &local_array(&x, &mut y))?.to_string();
+        assert_eq!(text.contains("driver   HideFills"), needs_it, "{text}");
+        let text = device.plan(64, &plain_copy(&x, &mut y))?.to_string();
+        assert!(text.matches("\n  driver").count() <= 1, "{text}");
+        Ok(())
+    });
+}

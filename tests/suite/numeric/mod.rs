@@ -12,3 +12,4 @@ mod table;
 #[cfg(feature = "glam")]
 mod vectors;
 mod weakest;
+mod wide;

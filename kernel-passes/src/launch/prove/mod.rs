@@ -25,10 +25,12 @@
 //! | `assume.rs` | backward refinement, from a condition to its operands |
 //! | `loops.rs` | the fixpoint of a loop, with widening and narrowing, and whether it ends |
 //! | `widths.rs` | the bounds that let an operation run in 32 bits |
+//! | `explain.rs` | why a check stays, in words |
 //! | `state.rs`, `interval.rs` | the abstract domain |
 
 mod assume;
 mod compute;
+mod explain;
 mod interval;
 mod loops;
 mod state;
@@ -45,7 +47,7 @@ pub use self::widths::Narrowing;
 use self::widths::Widths;
 use super::{Items, Slice};
 use lanefold_ir::{
-    Block, Constant, Exit, Function, Inst, Label, Location, Op, Scalar, SiteId, Value, Values,
+    Block, Constant, Exit, Function, Inst, Label, Op, Scalar, SiteId, Value, Values,
 };
 
 /// How many instructions one proof may walk. Nested loops are walked many times.
@@ -107,12 +109,6 @@ impl ProofObligations {
             loops,
             sees_groups,
         }
-    }
-
-    /// The line of each check, in order.
-    pub fn locations(&self) -> impl Iterator<Item = Location> {
-        let location = |&site: &SiteId| self.function[site].location;
-        self.sites.iter().map(location)
     }
 
     /// The proof that proves nothing.
@@ -183,6 +179,7 @@ impl ProofObligations {
             arms: FxHashMap::default(),
             targets: Vec::new(),
             may_fail: vec![false; self.sites.len() + self.guards.len() + widths.count],
+            compared: FxHashMap::default(),
             reached: vec![false; self.guards.len()],
             may_not_end: vec![false; function.labels as usize],
             fuel: FUEL,
@@ -245,6 +242,8 @@ struct Prover<'a> {
     targets: Vec<LabelState<'a>>,
     /// For each check, then each guard and then each bound, whether some item may fail it.
     may_fail: Vec<bool>,
+    /// For each check that is a comparison and may fail, where its operands lie.
+    compared: FxHashMap<usize, Vec<Interval>>,
     /// For each guard, whether any item may get to it.
     reached: Vec<bool>,
     /// For each label, whether it is that of a loop which some item may never leave.
@@ -310,6 +309,13 @@ impl<'a> Prover<'a> {
                     return true;
                 }
                 self.may_fail[site.index()] = true;
+                if let Some(&Op::Compare(_, a, b)) = self.definitions[holds.index()].map(|it| &it.op)
+                    && self.tracks(a)
+                {
+                    let mut all = self.compared.remove(&site.index());
+                    merge(&mut all, self.ranges(&[a, b]), Interval::join);
+                    self.compared.extend(all.map(|all| (site.index(), all)));
+                }
                 for target in &self.targets {
                     self.state.pin(&target.body.params);
                 }

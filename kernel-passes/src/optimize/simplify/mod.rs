@@ -18,6 +18,8 @@ mod scopes;
 mod value_numbering;
 mod value_table;
 
+pub(super) use value_table::PureOp;
+
 use lanefold_ir::Function;
 
 /// The most rounds to run. A round only finds what the one before uncovered, so few are needed.

@@ -22,7 +22,7 @@ use lanefold_ir::{
 
 /// An operation that gives the same result wherever one item repeats it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum PureOp {
+pub(in crate::optimize) enum PureOp {
     Const(Constant),
     Param(ParamId),
     Id(Id),
@@ -39,7 +39,7 @@ pub(super) enum PureOp {
 }
 
 impl PureOp {
-    pub(super) fn of_pure(op: &Op) -> Option<Self> {
+    pub(in crate::optimize) fn of_pure(op: &Op) -> Option<Self> {
         Some(match *op {
             Op::Const(constant) => Self::Const(constant),
             Op::Param(param) => Self::Param(param),
@@ -58,7 +58,7 @@ impl PureOp {
         })
     }
 
-    pub(super) fn op(self) -> Op {
+    pub(in crate::optimize) fn op(self) -> Op {
         match self {
             Self::Const(constant) => Op::Const(constant),
             Self::Param(param) => Op::Param(param),
