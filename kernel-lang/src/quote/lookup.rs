@@ -19,6 +19,15 @@ use super::{Fact, Known, Quoted, Slot, dead};
 /// What a decoy gives.
 pub struct NoUnmarkedMethod;
 
+/// No type has it. A body's last resort for each companion function needs it, so that rustc explains a
+/// missing one, and does not suggest another with a similar name.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot call this method of `{Self}`",
+    label = "not device code",
+    note = "if the method is yours, put `#[device]` on its `impl`"
+)]
+pub trait MethodMustBeMarkedDevice {}
+
 /// A call on a receiver `R` of the companion function `C`, whose `self` is an `S`.
 pub struct MethodCall<R: ?Sized, S: ?Sized, C, const CONCRETE: bool>(
     PhantomData<R>,

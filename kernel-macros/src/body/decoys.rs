@@ -11,7 +11,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{ExprMethodCall, Ident, Index};
 
-use crate::names::is_among;
+use crate::names::{companion, is_among};
 use crate::std_methods::numbers_with;
 use crate::survey::CrateSurvey;
 
@@ -111,8 +111,11 @@ impl Decoys {
                 pub struct NoNumber<const ARITY: usize>;
             )
         });
+        let companions = methods.iter().map(companion);
         (!methods.is_empty()).then(|| {
-            quote!(mod #module {
+            quote!(#[allow(unused_imports)] use #module::DeviceMethods as _; mod #module {
+                pub trait DeviceMethods { #(fn #companions(&self) {})* }
+                impl<T: #support::MethodMustBeMarkedDevice + ?::core::marker::Sized> DeviceMethods for T {}
                 use #support::NoUnmarkedMethod;
                 pub struct Skipped;
                 impl Skipped { #(pub fn #methods(self) -> NoUnmarkedMethod { NoUnmarkedMethod })* }
