@@ -27,11 +27,10 @@ fn show<const N: usize>(
 ) -> Result<()> {
     // A plan needs only the sizes of its arguments, so they can live in host memory.
     let checker = Device::open("checker")?;
-    let src = checker.zeros(shape.iter().product())?;
-    let mut dst = checker.zeros(src.len())?;
+    let src = NdBuffer::zeros(&checker, shape)?;
+    let mut dst = NdBuffer::zeros(&checker, shape)?;
 
     let range = NdRange::new(shape).mapping(mapping);
-    let (src, mut dst) = (src.view(shape)?, dst.view_mut(shape)?);
     let plan = target.plan(range, &scale(2.0, &src, &mut dst))?;
     let listing = plan.disassemble();
     println!("==== {name}, {shape:?}, {mapping} ====\n{plan}\n\n{listing}");

@@ -70,17 +70,19 @@ fn main() -> Result<()> {
     let turns = ANGLES.map(|degrees| degrees.to_radians().sin_cos());
 
     let device = Device::best()?;
-    let images = device.upload(&picture.repeat(turns.len()))?;
-    let mut rotated = device.zeros(images.len())?;
     // A PNG keeps a pixel's channels together. Permuting a view moves no data.
     let stored = [turns.len(), height as usize, width as usize, 3];
+    let images = device
+        .upload(&picture.repeat(turns.len()))?
+        .into_shape(stored)?;
+    let mut rotated = NdBuffer::zeros(&device, stored)?;
     let axes = [0, 3, 1, 2];
     device.launch(
         axes.map(|axis| stored[axis]),
         rotate(
-            &images.view(stored)?.permuted(axes)?,
+            &images.view().permuted(axes)?,
             &device.upload(&turns)?,
-            &mut rotated.view_mut(stored)?.permuted(axes)?,
+            &mut rotated.view_mut().permuted(axes)?,
         ),
     )?;
 

@@ -36,16 +36,15 @@ fn tour(info: &DeviceInfo) -> Result<()> {
         _ => ([2, 4, 16, 16], 1),
     };
     let values: Vec<f32> = (1..=shape.iter().product()).map(|i| i as f32).collect();
-    let src = device.upload(&values)?;
-    let mut dst = device.zeros(values.len())?;
+    let src = device.upload(&values)?.into_shape(shape)?;
+    let mut dst = NdBuffer::zeros(&device, shape)?;
 
-    let (src_view, mut dst_view) = (src.view(shape)?, dst.view_mut(shape)?);
-    let plan = device.plan(shape, &scale(2.0, &src_view, &mut dst_view))?;
+    let plan = device.plan(shape, &scale(2.0, &src, &mut dst))?;
     for line in plan.to_string().lines() {
         println!("  {line}");
     }
 
-    let mut launch = || device.launch(shape, scale(2.0, &src_view, &mut dst_view));
+    let mut launch = || device.launch(shape, scale(2.0, &src, &mut dst));
     launch()?; // The first launch compiles.
     let each = device.time(|| (0..launches).try_for_each(|_| launch()))? / launches;
     let bytes = 2 * size_of_val(values.as_slice());

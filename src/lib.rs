@@ -51,12 +51,12 @@ pub mod prelude {
 /// std's trait. So only generic *host* code that calls a generic kernel has to name one.
 pub mod ops {
     pub use lanefold_lang::ops::{
-        DeviceAdd, DeviceAddAssign, DeviceAsMut, DeviceAsRef, DeviceBitAnd, DeviceBitAndAssign, DeviceBitOr,
-        DeviceBitOrAssign, DeviceBitXor, DeviceBitXorAssign, DeviceDiv, DeviceDivAssign,
-        DeviceFrom, DeviceIndex, DeviceIndexMut, DeviceInto, DeviceMul, DeviceMulAssign, DeviceNeg,
-        DeviceNot, DeviceOrd, DevicePartialEq, DevicePartialOrd, DeviceProduct, DeviceRem,
-        DeviceRemAssign, DeviceShl, DeviceShlAssign, DeviceShr, DeviceShrAssign, DeviceSub,
-        DeviceSubAssign, DeviceSum, DeviceTryFrom, DeviceTryInto,
+        DeviceAdd, DeviceAddAssign, DeviceAsMut, DeviceAsRef, DeviceBitAnd, DeviceBitAndAssign,
+        DeviceBitOr, DeviceBitOrAssign, DeviceBitXor, DeviceBitXorAssign, DeviceDiv,
+        DeviceDivAssign, DeviceFrom, DeviceIndex, DeviceIndexMut, DeviceInto, DeviceMul,
+        DeviceMulAssign, DeviceNeg, DeviceNot, DeviceOrd, DevicePartialEq, DevicePartialOrd,
+        DeviceProduct, DeviceRem, DeviceRemAssign, DeviceShl, DeviceShlAssign, DeviceShr,
+        DeviceShrAssign, DeviceSub, DeviceSubAssign, DeviceSum, DeviceTryFrom, DeviceTryInto,
     };
 }
 

@@ -55,7 +55,8 @@ impl<const N: usize> Grid<N> {
         let field = Shared(field.as_mut_ptr());
         self.rows().for_each(|(mut at, offsets)| {
             // SAFETY: each row is in the field, and belongs to one task.
-            let row = unsafe { std::slice::from_raw_parts_mut(field.at(offsets.start), offsets.len()) };
+            let row =
+                unsafe { std::slice::from_raw_parts_mut(field.at(offsets.start), offsets.len()) };
             for (x, cell) in row.iter_mut().enumerate() {
                 at[N - 1] = x;
                 *cell = value(at, offsets.start + x, *cell);
@@ -63,8 +64,14 @@ impl<const N: usize> Grid<N> {
         });
     }
 
-    fn fold(&self, op: impl Fn(f32, f32) -> f32 + Sync, value: impl Fn(usize) -> f32 + Sync) -> f32 {
-        let rows = self.rows().map(|(_, offsets)| offsets.map(&value).fold(0.0, &op));
+    fn fold(
+        &self,
+        op: impl Fn(f32, f32) -> f32 + Sync,
+        value: impl Fn(usize) -> f32 + Sync,
+    ) -> f32 {
+        let rows = self
+            .rows()
+            .map(|(_, offsets)| offsets.map(&value).fold(0.0, &op));
         rows.reduce(|| 0.0, &op)
     }
 
@@ -72,10 +79,14 @@ impl<const N: usize> Grid<N> {
     fn close(&self, field: &mut [f32], axis: usize, wall: Option<f32>) {
         let (s, n) = (self.strides[axis], self.cells[axis]);
         for slab in field.chunks_mut(s * (n + 2 * GHOSTS)) {
-            let mut copy = |from: usize, to: usize| (0..s).for_each(|k| slab[to * s + k] = slab[from * s + k]);
+            let mut copy =
+                |from: usize, to: usize| (0..s).for_each(|k| slab[to * s + k] = slab[from * s + k]);
             for k in 0..GHOSTS {
                 copy(if Self::IS_PERIODIC { k + n } else { GHOSTS }, k);
-                copy(GHOSTS + if Self::IS_PERIODIC { k } else { n - 1 }, GHOSTS + n + k);
+                copy(
+                    GHOSTS + if Self::IS_PERIODIC { k } else { n - 1 },
+                    GHOSTS + n + k,
+                );
             }
             if let Some(value) = wall.filter(|_| !Self::IS_PERIODIC) {
                 slab[..(GHOSTS + 1) * s].fill(value);
@@ -132,7 +143,9 @@ impl<const N: usize> Level<N> {
                 let mut field = coarse.field();
                 coarse.update(&mut field, |at, _, _| {
                     let corners = (0..1 << N).filter(|corner| corner >> a & 1 == 0);
-                    0.5 * corners.map(|corner| open[a][grid.child(at, corner)]).sum::<f32>()
+                    0.5 * corners
+                        .map(|corner| open[a][grid.child(at, corner)])
+                        .sum::<f32>()
                 });
                 field
             });
@@ -167,7 +180,10 @@ impl<const N: usize> Level<N> {
             let p = Shared(self.p.as_mut_ptr());
             for colour in 0..2 {
                 self.grid.rows().for_each(|(at, offsets)| {
-                    for i in offsets.skip((at.iter().sum::<usize>() + colour) % 2).step_by(2) {
+                    for i in offsets
+                        .skip((at.iter().sum::<usize>() + colour) % 2)
+                        .step_by(2)
+                    {
                         // SAFETY: these are this cell and its neighbours, whose colour no task writes.
                         let (residual, slope) = self.residual_and_slope(|i| unsafe { *p.at(i) }, i);
                         if slope > 0.0 {
@@ -185,11 +201,15 @@ impl<const N: usize> Level<N> {
         self.smooth();
         if let Some(mut coarse) = self.coarser.take() {
             coarse.grid.update(&mut coarse.source, |at, _, _| {
-                (0..1 << N).map(|corner| self.residual(self.grid.child(at, corner))).sum()
+                (0..1 << N)
+                    .map(|corner| self.residual(self.grid.child(at, corner)))
+                    .sum()
             });
             coarse.p.fill(0.0);
             coarse.cycle();
-            self.grid.update(&mut self.p, |at, _, p| p + coarse.p[coarse.grid.offset(at.map(|k| k / 2))]);
+            self.grid.update(&mut self.p, |at, _, p| {
+                p + coarse.p[coarse.grid.offset(at.map(|k| k / 2))]
+            });
             self.grid.wrap(&mut self.p);
             self.coarser = Some(coarse);
         }
@@ -201,13 +221,18 @@ impl<const N: usize> Level<N> {
         let grid = self.grid;
         grid.close_faces(u, 1.0);
         grid.update(&mut self.source, |_, i, _| {
-            (0..N).map(|a| u[a][i + grid.strides[a]] - u[a][i]).sum::<f32>() / dt
+            (0..N)
+                .map(|a| u[a][i + grid.strides[a]] - u[a][i])
+                .sum::<f32>()
+                / dt
         });
         let has_converged = |_: &usize| {
             self.cycle();
             grid.fold(|a, b| a + b, |i| self.residual(i).powi(2)) < 1e-4 / (dt * dt)
         };
-        let cycles = (1..=100).find(has_converged).expect("the pressure converges");
+        let cycles = (1..=100)
+            .find(has_converged)
+            .expect("the pressure converges");
         for (c, u) in u.iter_mut().enumerate() {
             let (open, p, s) = (&self.open[c], &self.p, grid.strides[c]);
             grid.update(u, |_, i, u| u - dt * open[i] * (p[i] - p[i - s]));
@@ -223,11 +248,21 @@ fn median(a: f32, b: f32, c: f32) -> f32 {
 
 fn quick(far: f32, near: f32, down: f32) -> f32 {
     let (behind, ahead) = (near - far, down - near);
-    near + median(1.0 / 6.0 * behind + 1.0 / 3.0 * ahead, 0.0, median(9.0 * behind, 0.0, ahead))
+    near + median(
+        1.0 / 6.0 * behind + 1.0 / 3.0 * ahead,
+        0.0,
+        median(9.0 * behind, 0.0, ahead),
+    )
 }
 
 #[inline(always)]
-fn acceleration<const N: usize>(grid: &Grid<N>, all: &Faces<N>, c: usize, i: usize, viscosity: f32) -> f32 {
+fn acceleration<const N: usize>(
+    grid: &Grid<N>,
+    all: &Faces<N>,
+    c: usize,
+    i: usize,
+    viscosity: f32,
+) -> f32 {
     let (u, mut sum) = (&all[c], 0.0);
     for (across, s) in all.iter().zip(grid.strides) {
         let flux = |i: usize| {
@@ -257,20 +292,32 @@ fn start<const N: usize>(across: f32, at: [usize; N], c: usize) -> (f32, f32) {
     let (x, y) = (position(N - 1), position(N - 2));
     if N == 3 {
         let k = 2.0 * PI / across;
-        let shapes = [0.0, (k * x).cos() * (k * y).sin(), -(k * x).sin() * (k * y).cos()];
+        let shapes = [
+            0.0,
+            (k * x).cos() * (k * y).sin(),
+            -(k * x).sin() * (k * y).cos(),
+        ];
         return (1.0, shapes[c] * (k * position(0)).cos());
     }
     let (middle, radius) = (across / 2.0, across / 24.0);
     let distance = |x: f32| (x - middle).hypot(y - middle) - radius;
     let d = distance(x).clamp(-1.0, 1.0);
-    let share = Some(0.5 * (1.0 + d + (PI * d).sin() / PI)).filter(|&it| it >= 1e-3).unwrap_or(0.0);
-    let gust = if distance(x - 3.0 * radius) < 0.0 { 0.5 } else { 0.0 };
+    let share = Some(0.5 * (1.0 + d + (PI * d).sin() / PI))
+        .filter(|&it| it >= 1e-3)
+        .unwrap_or(0.0);
+    let gust = if distance(x - 3.0 * radius) < 0.0 {
+        0.5
+    } else {
+        0.0
+    };
     (share, share * [gust, 1.0][c])
 }
 
 impl<const N: usize> Flow<N> {
     pub fn new(cells: usize) -> Self {
-        let grid = Grid::new(array::from_fn(|a| if (N, a) == (2, 1) { 2 * cells } else { cells }));
+        let grid = Grid::new(array::from_fn(|a| {
+            if (N, a) == (2, 1) { 2 * cells } else { cells }
+        }));
         let [mut u, mut open, predicted] = [(); 3].map(|()| [(); N].map(|()| grid.field()));
         for c in 0..N {
             grid.update(&mut open[c], |at, _, _| start(cells as f32, at, c).0);
@@ -287,9 +334,19 @@ impl<const N: usize> Flow<N> {
     }
 
     pub fn step(&mut self) {
-        let Self { u, predicted, pressure, viscosity, cycles } = self;
+        let Self {
+            u,
+            predicted,
+            pressure,
+            viscosity,
+            cycles,
+        } = self;
         let (grid, viscosity) = (pressure.grid, *viscosity);
-        let outflow = |i: usize| (0..N).map(|a| u[a][i + grid.strides[a]].max(0.0) - u[a][i].min(0.0)).sum();
+        let outflow = |i: usize| {
+            (0..N)
+                .map(|a| u[a][i + grid.strides[a]].max(0.0) - u[a][i].min(0.0))
+                .sum()
+        };
         let dt = 1.0 / (grid.fold(f32::max, outflow) + 5.0 * viscosity);
         for c in 0..N {
             grid.update(&mut predicted[c], |_, i, _| {

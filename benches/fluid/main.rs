@@ -41,7 +41,10 @@ impl<const N: usize> Peer<'_, N> {
 
     fn energy_and_cycles(&mut self) -> Result<[f64; 2]> {
         Ok(match self {
-            Self::Cuda(cuda, problem) => [cuda.time("energy", problem, 0)?, cuda.time("cycles", problem, 0)?],
+            Self::Cuda(cuda, problem) => [
+                cuda.time("energy", problem, 0)?,
+                cuda.time("cycles", problem, 0)?,
+            ],
             Self::Rayon(flow) => [flow.energy(), flow.cycles as f64],
         })
     }
@@ -60,26 +63,51 @@ fn main() -> Result<()> {
         }
         let work = "flow step, circle 512 x 256";
         if bench.wants(work) {
-            compare(device, work, cases::wake::<f32, 2>(device, 256)?, cuda.as_mut())?;
+            compare(
+                device,
+                work,
+                cases::wake::<f32, 2>(device, 256)?,
+                cuda.as_mut(),
+            )?;
         }
         let cells = if is_gpu(device) { 256 } else { 64 };
         let work = format!("flow step, vortex {cells}^3");
         if bench.wants(&work) {
-            compare(device, &work, cases::vortex::<f32, 3>(device, cells)?, cuda.as_mut())?;
+            compare(
+                device,
+                &work,
+                cases::vortex::<f32, 3>(device, cells)?,
+                cuda.as_mut(),
+            )?;
         }
         Ok(())
     })
 }
 
 /// Both sides take the same steps, in turn. The row is the round with the median ratio.
-fn compare<const N: usize>(device: &Device, work: &str, mut flow: Flow<f32, N>, cuda: Option<&mut Process>) -> Result<()> {
+fn compare<const N: usize>(
+    device: &Device,
+    work: &str,
+    mut flow: Flow<f32, N>,
+    cuda: Option<&mut Process>,
+) -> Result<()> {
     let problem = [N, flow.cells()[0]];
     let (against, most, steps, mut peer) = match cuda {
         Some(cuda) => {
             cuda.time("start", &problem, 0)?;
-            ("plain CUDA", 1.0, if N == 2 { 100 } else { 10 }, Peer::Cuda(cuda, problem))
+            (
+                "plain CUDA",
+                1.0,
+                if N == 2 { 100 } else { 10 },
+                Peer::Cuda(cuda, problem),
+            )
         }
-        None => ("rayon", 0.7, 5, Peer::<N>::Rayon(Box::new(host::Flow::new(problem[1])))),
+        None => (
+            "rayon",
+            0.7,
+            5,
+            Peer::<N>::Rayon(Box::new(host::Flow::new(problem[1]))),
+        ),
     };
     let mut ours = |steps: u32| {
         let start = Instant::now();
@@ -94,12 +122,21 @@ fn compare<const N: usize>(device: &Device, work: &str, mut flow: Flow<f32, N>, 
     let mut rounds: Vec<[f64; 2]> = rounds.collect::<Result<_>>()?;
     rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
 
-    let ([energy, cycles], expected) = ([flow.energy()?, flow.cycles as f64], peer.energy_and_cycles()?);
+    let ([energy, cycles], expected) = (
+        [flow.energy()?, flow.cycles as f64],
+        peer.energy_and_cycles()?,
+    );
     ensure!(
         (energy / expected[0] - 1.0).abs() < 1e-4 && (cycles / expected[1] - 1.0).abs() < 0.02,
         "{work}: the energy and the cycles are {energy} and {cycles}, and the peer's {expected:?}"
     );
     let (seconds, goal) = (rounds[ROUNDS / 2], Goal::TimeAtMost(most));
-    Row { work, against, seconds, goal }.print(device);
+    Row {
+        work,
+        against,
+        seconds,
+        goal,
+    }
+    .print(device);
     Ok(())
 }

@@ -21,7 +21,11 @@ pub fn vortex<T: Float, const N: usize>(device: &Device, cells: usize) -> Result
     let nothing = device_fn!(|_: [T; N]| T::INFINITY);
     let start = device_fn!(|position: [T; N]| {
         let (x, y) = (k * position[N - 1], k * position[N - 2]);
-        let depth = if N > 2 { (k * position[0]).cos() } else { T::ONE };
+        let depth = if N > 2 {
+            (k * position[0]).cos()
+        } else {
+            T::ONE
+        };
         let mut velocity = [T::ZERO; N];
         velocity[N - 1] = -x.sin() * y.cos() * depth;
         velocity[N - 2] = x.cos() * y.sin() * depth;
@@ -50,7 +54,12 @@ pub fn wake<T: Float, const N: usize>(device: &Device, cells: usize) -> Result<F
     let radius = T::from_f64(diameter(cells) / 2.0);
     let middle = T::from_f64(cells as f64 / 2.0);
     let ball = device_fn!(|position: [T; N]| {
-        position.iter().map(|&x| (x - middle).powi(2)).sum::<T>().sqrt() - radius
+        position
+            .iter()
+            .map(|&x| (x - middle).powi(2))
+            .sum::<T>()
+            .sqrt()
+            - radius
     });
     // A sideways gust behind the body breaks the symmetry, so that it starts to shed vortices soon.
     let start = device_fn!(|mut position: [T; N]| {

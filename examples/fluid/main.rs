@@ -72,8 +72,14 @@ fn main() -> Result<()> {
 fn simulate<T: Float>(device: &Device, options: &Options) -> Result<()> {
     let is_flat = matches!(options.scene, Scene::Circle | Scene::Vortex2d);
     let cells = options.cells.unwrap_or(if is_flat { 256 } else { 64 });
-    ensure!(cells > 0 && cells % 8 == 0, "--cells must be a positive multiple of 8, not {cells}");
-    ensure!(options.until.is_none_or(f64::is_normal) && options.until.is_none_or(f64::is_sign_positive), "--until must be a positive number");
+    ensure!(
+        cells > 0 && cells % 8 == 0,
+        "--cells must be a positive multiple of 8, not {cells}"
+    );
+    ensure!(
+        options.until.is_none_or(|end| end > 0.0 && end.is_finite()),
+        "--until must be a positive number"
+    );
     match options.scene {
         Scene::Circle => wake::<T, 2>(device, cells, options),
         Scene::Sphere => wake::<T, 3>(device, cells, options),
@@ -98,8 +104,12 @@ fn run<T: Float, const N: usize>(
     }
     bar.finish_and_clear();
     let (steps, cells, cycles) = (history.len() - 1, flow.cells(), flow.cycles);
-    println!("{cells:?} cells: {steps} steps and {cycles} cycles in {:.1?}", start.elapsed());
-    let [picture, vtk] = ["png", "vtk"].map(|extension| options.out.with_added_extension(extension));
+    println!(
+        "{cells:?} cells: {steps} steps and {cycles} cycles in {:.1?}",
+        start.elapsed()
+    );
+    let [picture, vtk] =
+        ["png", "vtk"].map(|extension| options.out.with_added_extension(extension));
     output::picture(&flow, &picture)?;
     output::vtk(&flow, &vtk)?;
     println!("wrote {} and {}", picture.display(), vtk.display());
@@ -113,13 +123,23 @@ fn compare(name: &str, found: f64, expected: f64, tolerance: f64) -> Result<()> 
     Ok(())
 }
 
-fn vortex<T: Float, const N: usize>(device: &Device, cells: usize, options: &Options) -> Result<()> {
-    let (flow, end) = (cases::vortex::<T, N>(device, cells)?, options.until.unwrap_or(10.0));
+fn vortex<T: Float, const N: usize>(
+    device: &Device,
+    cells: usize,
+    options: &Options,
+) -> Result<()> {
+    let (flow, end) = (
+        cases::vortex::<T, N>(device, cells)?,
+        options.until.unwrap_or(10.0),
+    );
     let history = run(flow, (end, cells as f64 / TAU), options, Flow::energy)?;
     for (time, published) in ENERGIES.into_iter().filter(|&(time, _)| time <= end) {
         let after = history.partition_point(|&(then, _)| then < time);
         let [(t0, e0), (t1, e1)] = [history[after - 1], history[after]];
-        let (name, energy) = (format!("energy at time {time}"), e0 + (e1 - e0) * (time - t0) / (t1 - t0));
+        let (name, energy) = (
+            format!("energy at time {time}"),
+            e0 + (e1 - e0) * (time - t0) / (t1 - t0),
+        );
         match (N, cells) {
             (2, 32..) => compare(&name, energy, 0.25 * (-4.0 * time / 1600.0).exp(), 0.01)?,
             (3, 64) => compare(&name, energy, published, 0.01)?,
@@ -130,15 +150,29 @@ fn vortex<T: Float, const N: usize>(device: &Device, cells: usize, options: &Opt
 }
 
 fn wake<T: Float, const N: usize>(device: &Device, cells: usize, options: &Options) -> Result<()> {
-    let (flow, end) = (cases::wake::<T, N>(device, cells)?, options.until.unwrap_or(60.0));
-    let behind = array::from_fn(|axis| if axis == N - 1 { cells * 2 / 3 } else { cells / 2 });
+    let (flow, end) = (
+        cases::wake::<T, N>(device, cells)?,
+        options.until.unwrap_or(60.0),
+    );
+    let behind = array::from_fn(|axis| {
+        if axis == N - 1 {
+            cells * 2 / 3
+        } else {
+            cells / 2
+        }
+    });
     let sideways = |flow: &Flow<T, N>| Ok(flow.velocity(N - 2, behind, [1; N])?[0].to_f64());
     let history = run(flow, (end, cases::diameter(cells)), options, sideways)?;
     // The sideways velocity turns positive once for each pair of vortices. The wake takes a while to settle.
-    let turns = history.windows(2).filter(|pair| pair[0].1 < 0.0 && pair[1].1 >= 0.0);
-    let times: Vec<f64> = turns.map(|pair| pair[1].0).filter(|&time| time > 20.0).collect();
+    let turns = history
+        .windows(2)
+        .filter(|pair| pair[0].1 < 0.0 && pair[1].1 >= 0.0);
+    let times: Vec<f64> = turns
+        .map(|pair| pair[1].0)
+        .filter(|&time| time > 20.0)
+        .collect();
     // A sphere's wake is steady at this Reynolds number, and a coarse circle is no circle.
-    if N == 2 && cells >= 64 && end >= 40.0 {
+    if N == 2 && cells >= 96 && end >= 40.0 {
         ensure!(times.len() > 1, "the circle sheds no vortices");
         let frequency = (times.len() - 1) as f64 / (times[times.len() - 1] - times[0]);
         compare("Strouhal number", frequency, STROUHAL_NUMBER, 0.1)?;

@@ -5,7 +5,10 @@ use std::{array, path::Path};
 use anyhow::{Context, Result};
 use image::{Rgb, RgbImage};
 use lanefold::prelude::*;
-use vtkio::model::{Attribute, Attributes, ByteOrder, DataSet, Extent, RectilinearGridPiece, Coordinates, Version, Vtk};
+use vtkio::model::{
+    Attribute, Attributes, ByteOrder, Coordinates, DataSet, Extent, RectilinearGridPiece, Version,
+    Vtk,
+};
 
 use crate::solver::Flow;
 
@@ -15,7 +18,10 @@ pub fn picture<T: Float, const N: usize>(flow: &Flow<T, N>, path: &Path) -> Resu
     let (rows, columns) = (cells[N - 2], cells[N - 1]);
     let first = array::from_fn(|axis| if axis < N - 2 { cells[axis] / 2 } else { 0 });
     let plane = array::from_fn(|axis| if axis < N - 2 { 1 } else { cells[axis] });
-    let (u, v) = (flow.velocity(N - 1, first, plane)?, flow.velocity(N - 2, first, plane)?);
+    let (u, v) = (
+        flow.velocity(N - 1, first, plane)?,
+        flow.velocity(N - 2, first, plane)?,
+    );
     let curl = |column: u32, row: u32| {
         let at = row as usize * columns + column as usize;
         (v[at + 1] - v[at] - u[at + columns] + u[at]).to_f32()
@@ -58,7 +64,10 @@ pub fn vtk<T: Float, const N: usize>(flow: &Flow<T, N>, path: &Path) -> Result<(
         data: DataSet::inline(RectilinearGridPiece {
             extent,
             coords: Coordinates { x, y, z },
-            data: Attributes { point: vec![], cell },
+            data: Attributes {
+                point: vec![],
+                cell,
+            },
         }),
     };
     (file.export_be(path)).with_context(|| format!("cannot write {}", path.display()))

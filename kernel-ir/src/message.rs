@@ -66,7 +66,11 @@ fn render(pieces: &[Piece], args: &[u64]) -> String {
         Piece::Text(text) => text.clone(),
         Piece::Arg { index, ty } => Constant::new(*ty, args[*index]).to_string(),
         Piece::Styled { index, ty, style } => style.value(Constant::new(*ty, args[*index])),
-        Piece::Wide { words, is_signed, style } => {
+        Piece::Wide {
+            words,
+            is_signed,
+            style,
+        } => {
             let bits = u128::from(args[words[0]]) << 64 | u128::from(args[words[1]]);
             style.number(style.radix(bits).unwrap_or_else(|| match is_signed {
                 true => style.decimal(bits as i128),

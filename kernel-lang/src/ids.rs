@@ -81,7 +81,7 @@ pub(crate) fn by_index(cx: &mut Lowering<'_>, rank: usize, id: fn(Axis) -> Id) -
             "this asks for ids of rank {rank}, but the kernel also asks for ids of rank {earlier}"
         )));
     }
-    Ok(Val::array(
-        (0..axes).map(|axis| Val::Scalar(cx.id(id(Axis::Index(axis)), rank))),
-    ))
+    Ok(Val::array((0..axes).map(|axis| {
+        Val::Scalar(cx.id(id(Axis::Index(axis)), rank))
+    })))
 }

@@ -73,8 +73,8 @@ pub mod __private {
     /// The macros that a kernel knows. If a name means any other too, rustc finds it ambiguous.
     pub mod only_the_macros_of_std {
         pub use std::{
-            assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, dbg, eprintln, matches,
-            println, todo, unimplemented, unreachable,
+            assert, assert_eq, assert_ne, dbg, debug_assert, debug_assert_eq, debug_assert_ne,
+            eprintln, matches, println, todo, unimplemented, unreachable,
         };
     }
 
@@ -85,9 +85,9 @@ pub mod __private {
         #[allow(unused_imports)]
         pub use crate::numeric::companions::*;
         pub use crate::ops::{
-            DeviceAsMut as _, DeviceAsRef as _, DeviceFrom as _, DeviceInto as _, DeviceOrd as _, DevicePartialEq as _,
-            DevicePartialOrd as _, DeviceProduct as _, DeviceSum as _, DeviceTryFrom as _,
-            DeviceTryInto as _,
+            DeviceAsMut as _, DeviceAsRef as _, DeviceFrom as _, DeviceInto as _, DeviceOrd as _,
+            DevicePartialEq as _, DevicePartialOrd as _, DeviceProduct as _, DeviceSum as _,
+            DeviceTryFrom as _, DeviceTryInto as _,
         };
         pub use crate::quote::{AsFloat as _, AsInt as _, AsItIs as _};
         pub use crate::quote::{BehindNewtype as _, FirstOfNewtype as _, FirstTried as _};

@@ -88,8 +88,7 @@ impl<T, const N: usize> View<T, N> {
         assert!(axis < N, "there is no axis {axis} in a view of rank {N}");
         check_index(index, host.shape[axis]);
         let make = || {
-            let others =
-                |all: [usize; N]| std::array::from_fn(|k| all[k + usize::from(k >= axis)]);
+            let others = |all: [usize; N]| std::array::from_fn(|k| all[k + usize::from(k >= axis)]);
             let first = (host.first.cast::<T>()).wrapping_add(index * host.strides[axis]);
             let layer = HostElements::<M>::new(first, others(host.shape), others(host.strides));
             Layer(NonNull::from(Box::leak(Box::new(layer))))

@@ -23,7 +23,9 @@ fn words(tokens: &TokenStream) -> String {
 /// The predicate of the attribute whose brackets are `group`, if it is a `cfg`.
 fn predicate_of(group: &Group) -> Option<TokenStream> {
     match &Vec::from_iter(group.stream())[..] {
-        [TokenTree::Ident(name), TokenTree::Group(predicate)] if name == "cfg" => Some(predicate.stream()),
+        [TokenTree::Ident(name), TokenTree::Group(predicate)] if name == "cfg" => {
+            Some(predicate.stream())
+        }
         _ => None,
     }
 }
@@ -76,11 +78,15 @@ impl Remove<'_> {
             let attributes = input.call(Attribute::parse_outer)?;
             input.parse::<TokenStream>().map(|_| attributes)
         };
-        let is_it = |it: &Attribute| words(&it.meta.to_token_stream()) == format!("cfg({})", self.0);
+        let is_it =
+            |it: &Attribute| words(&it.meta.to_token_stream()) == format!("cfg({})", self.0);
         !(leading.parse2(node.to_token_stream())).is_ok_and(|all| all.iter().any(is_it))
     }
 
-    fn retain<T: ToTokens, L: Default + IntoIterator<Item = T> + FromIterator<T>>(&self, list: &mut L) {
+    fn retain<T: ToTokens, L: Default + IntoIterator<Item = T> + FromIterator<T>>(
+        &self,
+        list: &mut L,
+    ) {
         let all = std::mem::take(list).into_iter();
         *list = all.filter(|node| self.keeps(node)).collect();
     }
@@ -125,14 +131,19 @@ fn outcomes(
     let predicate = first_predicate(input.clone())?;
     let text = words(&predicate);
     let without = replaced(remove(&mut Remove(&text))?, &text, &quote!(#[cfg(any())]));
-    Some((predicate, [replaced(input.clone(), &text, &TokenStream::new()), without]))
+    Some((
+        predicate,
+        [replaced(input.clone(), &text, &TokenStream::new()), without],
+    ))
 }
 
 /// The two calls of the attribute macro `name`, if `item` has a `#[cfg]`. That of a module waits for
 /// its items.
 pub fn split_item(name: &str, options: &TokenStream, item: &TokenStream) -> Option<TokenStream> {
     let (predicate, [with, without]) = outcomes(item, |remove| {
-        let mut item = syn::parse2(item.clone()).ok().filter(|it| !matches!(it, Item::Mod(_)))?;
+        let mut item = syn::parse2(item.clone())
+            .ok()
+            .filter(|it| !matches!(it, Item::Mod(_)))?;
         remove.visit_item_mut(&mut item);
         Some(item.into_token_stream())
     })?;
@@ -146,7 +157,9 @@ pub fn split_item(name: &str, options: &TokenStream, item: &TokenStream) -> Opti
 /// The two calls of the macro `name`, if its arguments have a `#[cfg]`.
 pub fn split_call(name: &str, input: &TokenStream) -> Option<TokenStream> {
     let (predicate, [with, without]) = outcomes(input, |remove| {
-        let mut args = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input.clone()).ok()?;
+        let mut args = Punctuated::<Expr, Token![,]>::parse_terminated
+            .parse2(input.clone())
+            .ok()?;
         args.iter_mut().for_each(|arg| remove.visit_expr_mut(arg));
         Some(args.into_token_stream())
     })?;

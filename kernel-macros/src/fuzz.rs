@@ -116,7 +116,11 @@ fn seeds() -> Vec<(Expand, TokenStream)> {
         (
             derive::kernel_arg::expand,
             quote!(
-                struct A<'a, T, F: Fn(T) -> T>([&'a [T]; 2], Option<(F, B<'a, F>)>, &'a mut View<T, 2>);
+                struct A<'a, T, F: Fn(T) -> T>(
+                    [&'a [T]; 2],
+                    Option<(F, B<'a, F>)>,
+                    &'a mut View<T, 2>,
+                );
             ),
         ),
         (

@@ -75,7 +75,11 @@ fn on_item(
 }
 
 /// Runs the macro `name`, which takes a closure.
-fn on_closure(name: &str, input: TokenStream, expand: fn(Tokens) -> syn::Result<Tokens>) -> TokenStream {
+fn on_closure(
+    name: &str,
+    input: TokenStream,
+    expand: fn(Tokens) -> syn::Result<Tokens>,
+) -> TokenStream {
     run(input, nothing, |input| {
         conditional::split_call(name, &input).map_or_else(|| expand(input), Ok)
     })

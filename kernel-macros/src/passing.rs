@@ -94,7 +94,14 @@ pub fn bounds_of(generics: &Generics, name: &Ident) -> Option<Bounds> {
     let param = generics.type_params().find(|param| param.ident == *name)?;
     let predicates = generics.where_clause.iter().flat_map(|it| &it.predicates);
     let later = predicates.filter_map(|predicate| bounds_in(predicate, name));
-    Some(param.bounds.iter().chain(later.flatten()).cloned().collect())
+    Some(
+        param
+            .bounds
+            .iter()
+            .chain(later.flatten())
+            .cloned()
+            .collect(),
+    )
 }
 
 fn bounds_in<'p>(predicate: &'p WherePredicate, name: &Ident) -> Option<&'p Bounds> {
@@ -143,7 +150,8 @@ pub fn inline_function_bounds<'t>(
     types.into_iter().for_each(|ty| inline.visit_type_mut(ty));
     for (name, _) in &functions {
         let params = std::mem::take(&mut generics.params).into_iter();
-        let is_it = |it: &syn::GenericParam| matches!(it, syn::GenericParam::Type(it) if it.ident == *name);
+        let is_it =
+            |it: &syn::GenericParam| matches!(it, syn::GenericParam::Type(it) if it.ident == *name);
         generics.params = params.filter(|param| !is_it(param)).collect();
         if let Some(clause) = &mut generics.where_clause {
             let predicates = std::mem::take(&mut clause.predicates).into_iter();
@@ -402,7 +410,11 @@ impl Passing {
                     (true, false) => ("AsView", "as_view"),
                     (true, true) => ("AsViewMut", "as_view_mut"),
                 };
-                let (bound, method, rank) = (format_ident!("{bound}"), format_ident!("{method}"), rank.iter());
+                let (bound, method, rank) = (
+                    format_ident!("{bound}"),
+                    format_ident!("{method}"),
+                    rank.iter(),
+                );
                 quote!(#support::#bound::<#element #(, #rank)*>::#method(#value))
             }
             Self::Array(inner, _) | Self::Option(inner) => {

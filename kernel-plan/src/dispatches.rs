@@ -191,12 +191,21 @@ impl TiledLaunch<'_> {
     /// computed once for all.
     fn shared_strides(&self) -> SmallVec<[[u32; 2]; 4]> {
         let strides = |view: &std::ops::Range<usize>| &self.items.params[view.clone()];
-        let is_known = |view: &&std::ops::Range<usize>| view.len() > 1 && !strides(view).contains(&None);
+        let is_known =
+            |view: &&std::ops::Range<usize>| view.len() > 1 && !strides(view).contains(&None);
         let views = self.context.properties.views.iter().filter(is_known);
         let mut shared = SmallVec::new();
-        for view in views.clone().filter(|_| self.context.passes.has(Pass::Strides)) {
+        for view in views
+            .clone()
+            .filter(|_| self.context.passes.has(Pass::Strides))
+        {
             let first = views.clone().find(|it| strides(it) == strides(view));
-            let pairs = view.clone().zip(first.filter(|&it| it != view).into_iter().flat_map(Clone::clone));
+            let pairs = view.clone().zip(
+                first
+                    .filter(|&it| it != view)
+                    .into_iter()
+                    .flat_map(Clone::clone),
+            );
             shared.extend(pairs.map(|(own, earlier)| [own as u32, earlier as u32]));
         }
         shared

@@ -67,31 +67,49 @@ impl Evidence {
 
     /// The workarounds that changed `variant`.
     pub fn workarounds(&self, context: &PlanContext, variant: &Variant) -> Vec<WorkaroundKind> {
-        let lower = |context: &PlanContext, groups: &GroupSetup, changed: Option<&mut Vec<WorkaroundKind>>| {
+        let lower = |context: &PlanContext,
+                     groups: &GroupSetup,
+                     changed: Option<&mut Vec<WorkaroundKind>>| {
             let mut function = (*self.proved).clone();
             workarounds::zero_param(&mut function);
             let endless = &self.proof.endless;
-            let lowered = pipeline::lower(context, groups, &mut function, endless, &self.key, changed);
+            let lowered =
+                pipeline::lower(context, groups, &mut function, endless, &self.key, changed);
             lowered.ok().map(|_| function.to_string())
         };
         let mut changed = Vec::new();
         let text = lower(context, &self.groups, Some(&mut changed));
         // These are no passes of their own, and change what another pass does.
-        let has_maths = self.proved.body.any(&mut |it| matches!(it.op, Op::Math(..) | Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..)));
+        let has_maths = self.proved.body.any(&mut |it| {
+            matches!(
+                it.op,
+                Op::Math(..) | Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
+            )
+        });
         for &(kind, _) in &context.driver.workarounds {
             let may_matter = match kind {
-                WorkaroundKind::StraightBarriers | WorkaroundKind::ScanIntegers => context.properties.cooperative,
+                WorkaroundKind::StraightBarriers | WorkaroundKind::ScanIntegers => {
+                    context.properties.cooperative
+                }
                 WorkaroundKind::EmulateMulAdd => has_maths,
                 _ => false,
             };
             if may_matter {
-                let mut other = PlanContext::new(context.kernel.clone(), context.profile.clone(), context.passes);
+                let mut other = PlanContext::new(
+                    context.kernel.clone(),
+                    context.profile.clone(),
+                    context.passes,
+                );
                 other.driver = drivers::without(&context.profile, kind);
                 let groups = self.groups.avoiding(other.driver.avoid);
                 changed.extend((lower(&other, &groups, None) != text).then_some(kind));
             }
         }
-        changed.extend(variant.log_must_say.map(|_| WorkaroundKind::EmulateUnvectorised));
+        changed.extend(
+            variant
+                .log_must_say
+                .map(|_| WorkaroundKind::EmulateUnvectorised),
+        );
         changed
     }
 }

@@ -223,7 +223,10 @@ fn checks(evidence: &Evidence) -> Vec<(&'static str, String)> {
     }
     if let guards @ 1.. = evidence.guards() {
         let guards = count(guards, "comparison", "comparisons");
-        all.push(("guards", format!("{guards} removed, the same for every item")));
+        all.push((
+            "guards",
+            format!("{guards} removed, the same for every item"),
+        ));
     }
     all
 }

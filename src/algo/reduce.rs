@@ -78,13 +78,21 @@ where
     let product = device_fn!(|x: T, y: T| A::from_element(x) * A::from_element(y));
     let both = |shape: [usize; 3]| x.reshaped(shape).zip(y.reshaped(shape));
     write_rounded::<T, A>(out, |mut out| {
-        if let Some((x, y)) = [&x, &y].into_iter().filter_map(strided_shape).find_map(both) {
+        if let Some((x, y)) = [&x, &y]
+            .into_iter()
+            .filter_map(strided_shape)
+            .find_map(both)
+        {
             let shape = x.shape();
-            return reduce_into!(device, shape, &mut out, zero, add, |at| (product)(x[at], y[at]));
+            return reduce_into!(device, shape, &mut out, zero, add, |at| (product)(
+                x[at], y[at]
+            ));
         }
         x.with_slice(|x| {
             y.with_slice(|y| {
-                reduce_into!(device, x.len(), &mut out, zero, add, |i| (product)(x[i], y[i]))
+                reduce_into!(device, x.len(), &mut out, zero, add, |i| (product)(
+                    x[i], y[i]
+                ))
             })
         })
     })
@@ -148,9 +156,9 @@ fn fold<T: DeviceType, U: DeviceType>(
     let device = x.device();
     match strided_shape(x).and_then(|shape| x.reshaped(shape)) {
         Some(x) => reduce_into!(device, x.shape(), &mut out, identity, op, |at| (map)(x[at])),
-        None => x.with_slice(|x| {
-            reduce_into!(device, x.len(), &mut out, identity, op, |i| (map)(x[i]))
-        }),
+        None => {
+            x.with_slice(|x| reduce_into!(device, x.len(), &mut out, identity, op, |i| (map)(x[i])))
+        }
     }
 }
 

@@ -171,7 +171,10 @@ fn fold_values<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
     mut out: BufferSliceMut<'_, T>,
 ) -> Result<()> {
-    let ranges = (values.len().into(), inner_range([&[0], &[values.len() as u64]]));
+    let ranges = (
+        values.len().into(),
+        inner_range([&[0], &[values.len() as u64]]),
+    );
     let item = device_fn!(|| values[global_linear_id()]);
     match fold_tiles(values.device(), ranges, (identity, op), item, &mut out)? {
         Some(totals) => fold_values(totals.as_slice(), identity, op, out),
@@ -199,7 +202,11 @@ fn value_at<T>(range: &InnerRange, linear: usize, item: impl Fn() -> T) -> T {
 #[device]
 fn store<T: DeviceType>(total: T, identity: T, op: impl Fn(T, T) -> T, totals: &mut [T]) {
     let is_last_level = totals.len() < 2;
-    totals[group_linear_id()] = if is_last_level { op(identity, total) } else { total };
+    totals[group_linear_id()] = if is_last_level {
+        op(identity, total)
+    } else {
+        total
+    };
 }
 
 /// Combines the [`GROUP_TILE`] values from `first`, or those of them that are below `len`, as `first`

@@ -99,12 +99,18 @@ fn total_tiles<T: DeviceType>(
 /// A group passes its tile through shared memory, so that neighbouring items write neighbouring
 /// elements. A GPU takes twice as long if each writes its own run.
 #[device]
-fn write_run<T: DeviceType>(run: usize, out: &mut [T], mut next: impl FnMut(&[T], usize, bool) -> T) {
+fn write_run<T: DeviceType>(
+    run: usize,
+    out: &mut [T],
+    mut next: impl FnMut(&[T], usize, bool) -> T,
+) {
     let (item, items, len) = (local_linear_id(), local_linear_range(), out.len());
     // One element of padding after each run avoids bank conflicts.
     let staged = shared_slice(items * (run + 1));
     let start = group_linear_id() * items * run;
-    for_each_index(run, len, |i, first| staged[i - start + item] = next(out, i, first));
+    for_each_index(run, len, |i, first| {
+        staged[i - start + item] = next(out, i, first)
+    });
     barrier();
     for k in 0..run {
         let at = k * work_group().local_range() + item;

@@ -23,7 +23,11 @@ fn median<T: Float>(a: T, b: T, c: T) -> T {
 fn quick<T: Float>(far: T, near: T, down: T) -> T {
     let (behind, ahead) = (near - far, down - near);
     let parabola = T::from_f32(1.0 / 6.0) * behind + T::from_f32(1.0 / 3.0) * ahead;
-    near + median(parabola, T::ZERO, median(T::from_f32(9.0) * behind, T::ZERO, ahead))
+    near + median(
+        parabola,
+        T::ZERO,
+        median(T::from_f32(9.0) * behind, T::ZERO, ahead),
+    )
 }
 
 #[device]
@@ -44,15 +48,20 @@ impl<T: Float, const N: usize> Velocity<'_, T, N> {
     /// The acceleration by convection and viscosity, with no regard for pressure.
     fn acceleration(&self, component: usize, at: [usize; N], viscosity: T) -> T {
         let flux = |at: [usize; N], axis: usize| self.flux(component, at, axis, viscosity);
-        (0..N).map(|axis| flux(at, axis) - flux(next(at, axis), axis)).sum()
+        (0..N)
+            .map(|axis| flux(at, axis) - flux(next(at, axis), axis))
+            .sum()
     }
 
     fn divergence(&self, at: [usize; N]) -> T {
-        (0..N).map(|axis| self.0[axis][next(at, axis)] - self.0[axis][at]).sum()
+        (0..N)
+            .map(|axis| self.0[axis][next(at, axis)] - self.0[axis][at])
+            .sum()
     }
 
     fn outflow(&self, at: [usize; N]) -> T {
-        let out = |axis: usize| self.0[axis][next(at, axis)].max(T::ZERO) - self.0[axis][at].min(T::ZERO);
+        let out =
+            |axis: usize| self.0[axis][next(at, axis)].max(T::ZERO) - self.0[axis][at].min(T::ZERO);
         (0..N).map(out).sum()
     }
 }
@@ -60,9 +69,16 @@ impl<T: Float, const N: usize> Velocity<'_, T, N> {
 /// How much of a face is fluid, at `distance` from the body's surface: a smooth step, two cells wide.
 #[device]
 fn openness<T: Float>(distance: T) -> T {
-    let (d, pi) = (distance.clamp(-T::ONE, T::ONE), T::from_f64(std::f64::consts::PI));
+    let (d, pi) = (
+        distance.clamp(-T::ONE, T::ONE),
+        T::from_f64(std::f64::consts::PI),
+    );
     let share = T::from_f32(0.5) * (T::ONE + d + (pi * d).sin() / pi);
-    if share < T::from_f32(1e-3) { T::ZERO } else { share }
+    if share < T::from_f32(1e-3) {
+        T::ZERO
+    } else {
+        share
+    }
 }
 
 /// What to simulate.
@@ -121,21 +137,34 @@ impl<T: Float, const N: usize> Flow<T, N> {
         let (viscosity, half) = (self.case.viscosity, T::from_f32(0.5));
 
         let u = Velocity::bind(self.u.each_ref());
-        let outflow = reduce!(device, cells, T::ZERO, |a, b| a.max(b), |at: [usize; N]| u.outflow(at))?;
+        let outflow = reduce!(device, cells, T::ZERO, |a, b| a.max(b), |at: [usize; N]| u
+            .outflow(at))?;
         let dt = (outflow + T::from_f32(5.0) * viscosity).recip();
 
         launch!(device, cells, |at: [usize; N]| for c in 0..N {
             let moved = u.0[c][at] + dt * u.acceleration(c, at, viscosity);
             self.predicted[c][at] = self.pressure.openness[c][at] * moved;
         })?;
-        self.cycles += project(device, &self.case, &mut self.predicted, &mut self.pressure, dt)?;
+        self.cycles += project(
+            device,
+            &self.case,
+            &mut self.predicted,
+            &mut self.pressure,
+            dt,
+        )?;
 
         let predicted = Velocity::bind(self.predicted.each_ref());
         launch!(device, cells, |at: [usize; N]| for c in 0..N {
             let moved = self.u[c][at] + dt * predicted.acceleration(c, at, viscosity);
             self.u[c][at] = half * (predicted.0[c][at] + self.pressure.openness[c][at] * moved);
         })?;
-        self.cycles += project(device, &self.case, &mut self.u, &mut self.pressure, half * dt)?;
+        self.cycles += project(
+            device,
+            &self.case,
+            &mut self.u,
+            &mut self.pressure,
+            half * dt,
+        )?;
 
         self.time += dt.to_f64();
         Ok(())
@@ -144,9 +173,13 @@ impl<T: Float, const N: usize> Flow<T, N> {
     /// The mean kinetic energy of a cell.
     pub fn energy(&self) -> Result<f64> {
         let grid = self.case.grid;
-        let sum = reduce!(self.device, grid.interior(), T::ZERO, |a, b| a + b, |at: [usize; N]| {
-            self.u.iter().map(|u| u[at] * u[at]).sum()
-        })?;
+        let sum = reduce!(
+            self.device,
+            grid.interior(),
+            T::ZERO,
+            |a, b| a + b,
+            |at: [usize; N]| { self.u.iter().map(|u| u[at] * u[at]).sum() }
+        )?;
         Ok(0.5 * sum.to_f64() / grid.cells.iter().product::<usize>() as f64)
     }
 
@@ -183,7 +216,8 @@ fn project<T: Float, const N: usize>(
     let cells = case.grid.interior();
     case.grid.close(u, case.stream)?;
     let velocity = Velocity::bind(u.each_ref());
-    launch!(device, cells, |at: [usize; N]| pressure.source[at] = velocity.divergence(at) / dt)?;
+    launch!(device, cells, |at: [usize; N]| pressure.source[at] =
+        velocity.divergence(at) / dt)?;
     let cycles = pressure.solve(device, T::from_f32(TOLERANCE) / (dt * dt))?;
     launch!(device, cells, |at: [usize; N]| for c in 0..N {
         let gradient = pressure.p[at] - pressure.p[previous(at, c)];

@@ -60,7 +60,9 @@ impl<const N: usize> Grid<N> {
     pub fn faces<T: Float>(&self, device: &Device) -> Result<Faces<T, N>> {
         let fields = (0..N).map(|_| self.field(device));
         let mut fields = fields.collect::<Result<Vec<_>>>()?.into_iter();
-        Ok(array::from_fn(|_| fields.next().expect("one for each axis")))
+        Ok(array::from_fn(|_| {
+            fields.next().expect("one for each axis")
+        }))
     }
 
     /// One item for each line of cells along `axis`, ghosts included.

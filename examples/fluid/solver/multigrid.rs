@@ -98,7 +98,10 @@ impl<T: Float, const N: usize> Level<T, N> {
         let mut coarser = None;
         if let Some(grid) = grid.coarser() {
             let mut coarse = grid.faces(device)?;
-            device.launch(grid.interior(), coarsen(openness.each_ref(), coarse.each_mut()))?;
+            device.launch(
+                grid.interior(),
+                coarsen(openness.each_ref(), coarse.each_mut()),
+            )?;
             coarser = Some(Box::new(Self::new(device, grid, coarse)?));
         }
         Ok(Self {
@@ -115,9 +118,13 @@ impl<T: Float, const N: usize> Level<T, N> {
         for cycles in 1..=MOST_CYCLES {
             self.cycle(device)?;
             let equation = Poisson::bind(self.openness.each_ref(), &self.source);
-            let error = reduce!(device, self.grid.interior(), T::ZERO, |a, b| a + b, |at: [usize; N]| {
-                equation.residual(self.p, at).powi(2)
-            })?;
+            let error = reduce!(
+                device,
+                self.grid.interior(),
+                T::ZERO,
+                |a, b| a + b,
+                |at: [usize; N]| { equation.residual(self.p, at).powi(2) }
+            )?;
             if error < tolerance {
                 return Ok(cycles);
             }
@@ -134,7 +141,8 @@ impl<T: Float, const N: usize> Level<T, N> {
             device.launch(coarse.grid.interior(), restriction)?;
             coarse.p.fill(T::ZERO)?;
             coarse.cycle(device)?;
-            launch!(device, self.grid.interior(), |at: [usize; N]| self.p[at] += coarse.p[parent(at)])?;
+            launch!(device, self.grid.interior(), |at: [usize; N]| self.p[at] +=
+                coarse.p[parent(at)])?;
             self.grid.wrap(&mut self.p)?;
         }
         self.smooth(device)

@@ -33,7 +33,8 @@ pub mod companions {
     pub use super::ordering::OrderMethods as _;
     pub use super::peekable::PeekableMethods as _;
     pub use super::slices::{
-        ArrayMethods as _, ExactMethods as _, ExactMutMethods as _, NestedSliceMethods as _, SliceMethods as _,
+        ArrayMethods as _, ExactMethods as _, ExactMutMethods as _, NestedSliceMethods as _,
+        SliceMethods as _,
     };
     pub use super::text::{Ascii as _, CharMethods as _, StrMethods as _};
     pub use super::values::{

@@ -80,7 +80,10 @@ fn number(cx: &mut Lowering<'_>, operand: &Val) -> Flow<Val> {
     }
 }
 
-#[allow(clippy::extra_unused_type_parameters, reason = "it is named as the others are")]
+#[allow(
+    clippy::extra_unused_type_parameters,
+    reason = "it is named as the others are"
+)]
 fn unary<T>(cx: &mut Lowering<'_>, op: UnaryOp, args: &[Val]) -> Flow<Val> {
     let operand = number(cx, &args[0])?;
     let result = cx.unary_operator(op, Fact::Builtin, operand)?;

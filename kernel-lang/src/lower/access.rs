@@ -92,7 +92,9 @@ impl<'f> Lowering<'f> {
             Place::Slice { len, .. } if let Some(len) = self.known_bits(*len) => {
                 self.read_array(place, len as usize)
             }
-            Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => Err(self.unexpected("a value with a size")),
+            Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => {
+                Err(self.unexpected("a value with a size"))
+            }
         }
     }
 
@@ -233,7 +235,9 @@ impl<'f> Lowering<'f> {
             }
             Place::Value(Val::Enum(shape, ..)) => Structure::Enum(shape),
             Place::Value(Val::Ref(_)) => Structure::Ref,
-            Place::Value(_) | Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => Structure::Sequence,
+            Place::Value(_) | Place::Slice { .. } | Place::Regrouped(..) | Place::View(..) => {
+                Structure::Sequence
+            }
             Place::Choice(_, options) => return self.outline(&options[0]),
             Place::At(address) => match address.region {
                 StorageRegion::Node(node) => match &self.storage.look(node).content {

@@ -83,7 +83,9 @@ impl Lowering<'_> {
     pub(super) fn literal(&mut self, literal: &'static Literal, typing: &LiteralType) -> Val {
         let wide_sign = match typing {
             LiteralType::Named(name) => name.ends_with("128").then(|| name.starts_with('i')),
-            LiteralType::Inferred(fact) | LiteralType::Cast(fact) => self.primitive(*fact).wide_sign(),
+            LiteralType::Inferred(fact) | LiteralType::Cast(fact) => {
+                self.primitive(*fact).wide_sign()
+            }
             LiteralType::Own => None,
         };
         if let (Some(is_signed), &Literal::Int(value)) = (wide_sign, literal) {

@@ -33,14 +33,25 @@ impl Lowering<'_> {
                 let target = self.own_deref(place, shape)?;
                 self.peel_past(target, depth, name, pass)
             }
-            _ if depth == 0 && let Some(len) = array_len(name) => self.sized(&place, len),
+            _ if depth == 0
+                && let Some(len) = array_len(name) =>
+            {
+                self.sized(&place, len)
+            }
             _ => Ok(place),
         }
     }
 
     /// `*operand`, whose type is `depth` references to `name`.
-    pub(super) fn explicit_deref(&mut self, operand: Place, depth: usize, name: &str) -> Flow<Place> {
-        if depth == 0 && let Some(shape) = self.shape_at(&operand)? {
+    pub(super) fn explicit_deref(
+        &mut self,
+        operand: Place,
+        depth: usize,
+        name: &str,
+    ) -> Flow<Place> {
+        if depth == 0
+            && let Some(shape) = self.shape_at(&operand)?
+        {
             return self.own_deref(operand, shape);
         }
         let target = self.deref(&operand)?;

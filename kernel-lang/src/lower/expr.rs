@@ -238,7 +238,9 @@ impl Lowering<'_> {
         let place = self.place(expr, AccessMode::Read)?;
         match self.outline(&place)? {
             Structure::Scalar | Structure::Ref => self.read(&place).map(Place::Value),
-            Structure::Record(RecordKind::Struct(shape), _) if shape == shapes::CHAR || shape.wide_sign().is_some() => {
+            Structure::Record(RecordKind::Struct(shape), _)
+                if shape == shapes::CHAR || shape.wide_sign().is_some() =>
+            {
                 self.read(&place).map(Place::Value)
             }
             _ => Ok(place),

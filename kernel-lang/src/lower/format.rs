@@ -148,11 +148,16 @@ impl Lowering<'_> {
                 leaf(self, bits, style);
             }
             Structure::Record(RecordKind::Struct(shape), _)
-                if shape.wide_sign().is_some() && let Some(wide) = self.wide_at(&place)? =>
+                if shape.wide_sign().is_some()
+                    && let Some(wide) = self.wide_at(&place)? =>
             {
                 let words = [wide.high, wide.low].map(|word| message.arg(word));
                 let is_signed = wide.is_signed;
-                message.pieces.push(Piece::Wide { words, is_signed, style });
+                message.pieces.push(Piece::Wide {
+                    words,
+                    is_signed,
+                    style,
+                });
             }
             Structure::Record(RecordKind::Text(_), _) => {
                 let mut options = Vec::new();

@@ -118,5 +118,4 @@ impl Lowering<'_> {
         }
         Ok(())
     }
-
 }

@@ -5,7 +5,7 @@ use lanefold_ir::{Axis, BinaryOp, Block, Id, Inst, MAX_RANK, Op, Space, Value};
 use super::{Flow, Lowering, Stop, Val};
 
 /// The most loads that are issued together. More would take too many registers.
-const INTERLEAVED_LOADS: usize = 32;
+const INTERLEAVED_LOADS: usize = 64;
 /// The most instructions that interleaved copies may have in all, before any is optimised.
 const INTERLEAVED_SIZE: usize = 4096;
 
@@ -76,7 +76,8 @@ impl Lowering<'_> {
         let is_load = |inst: &Inst| matches!(inst.op, Op::Load { memory, .. } if matches!(self.b.function[memory].space, Space::Global { .. }));
         let has_load = |block: &Block| block.any(&mut |inst| is_load(inst));
         // The loads of a loop cannot be issued with those of another.
-        let loops = sample.any(&mut |inst| matches!(&inst.op, Op::Loop { body, .. } if has_load(body)));
+        let loops =
+            sample.any(&mut |inst| matches!(&inst.op, Op::Loop { body, .. } if has_load(body)));
         let (mut loads, size) = (0, sample.size());
         sample.visit(&mut |inst| loads += usize::from(is_load(inst)));
         let fitting = (INTERLEAVED_LOADS / loads.max(1)).min(INTERLEAVED_SIZE / size.max(1));

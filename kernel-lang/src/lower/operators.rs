@@ -26,16 +26,16 @@ conversions! {
 
 /// The messages of a division or a remainder by zero, and of one that overflows.
 pub(super) fn division_failures(op: BinaryOp) -> [&'static str; 2] {
-        match op {
-            BinaryOp::Div => [
-                "attempt to divide by zero",
-                "attempt to divide with overflow",
-            ],
-            _ => [
-                "attempt to calculate the remainder with a divisor of zero",
-                "attempt to calculate the remainder with overflow",
-            ],
-        }
+    match op {
+        BinaryOp::Div => [
+            "attempt to divide by zero",
+            "attempt to divide with overflow",
+        ],
+        _ => [
+            "attempt to calculate the remainder with a divisor of zero",
+            "attempt to calculate the remainder with overflow",
+        ],
+    }
 }
 
 impl Lowering<'_> {

@@ -342,7 +342,10 @@ impl<'f> Lowering<'f> {
             },
             _ => {
                 let by_reference = part.by_reference || self.depth_of(&part.place)? > 0;
-                let whole = self.peel(part.place, 0)?;
+                let whole = match pattern {
+                    Pattern::Slice(_) => self.through_derefs(part.place)?,
+                    _ => self.peel(part.place, 0)?,
+                };
                 let (variant, fields) = match pattern {
                     Pattern::Slice(parts) => (None, parts.iter().enumerate().collect()),
                     _ => self.fields(pattern, &whole)?,

@@ -82,7 +82,10 @@ impl Lowering<'_> {
                 cx.element(of, index)
             }
             &Place::Regrouped(ref of, Regrouping::Chunks(size)) => {
-                let (start, len) = (cx.binary_with(BinaryOp::Mul, index, size as u64), cx.usize(size));
+                let (start, len) = (
+                    cx.binary_with(BinaryOp::Mul, index, size as u64),
+                    cx.usize(size),
+                );
                 cx.subslice(of, start, len)
             }
             &Place::Regrouped(ref of, Regrouping::Flattened(size)) => {

@@ -43,7 +43,11 @@ fn has_method(inherent: InherentMethods, ty: &str, name: &str, callee: &Callee) 
 
 impl Lowering<'_> {
     /// Refuses a call that passes a type on its way through `Deref`, if the host's stops there.
-    pub(super) fn refuse_unmarked(&self, shape: &TypeShape, written: Option<&MethodName>) -> Flow<()> {
+    pub(super) fn refuse_unmarked(
+        &self,
+        shape: &TypeShape,
+        written: Option<&MethodName>,
+    ) -> Flow<()> {
         match written.filter(|it| shape.unmarked.contains(&it.name.as_str())) {
             Some(MethodName { name, .. }) => Err(self.error(format!(
                 "`{}` has a method `{name}` that is not marked `#[device]`; mark its `impl`",

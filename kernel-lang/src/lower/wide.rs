@@ -27,7 +27,9 @@ impl Lowering<'_> {
 
     pub(super) fn wide_at(&mut self, place: &Place) -> Flow<Option<Wide>> {
         let place = self.through_derefs(place.clone())?;
-        let Some(Structure::Record(RecordKind::Struct(shape), _)) = reachable(self.outline(&place))? else {
+        let Some(Structure::Record(RecordKind::Struct(shape), _)) =
+            reachable(self.outline(&place))?
+        else {
             return Ok(None);
         };
         let Some(is_signed) = shape.wide_sign() else {
@@ -79,7 +81,11 @@ impl Lowering<'_> {
         let narrow = match value {
             Val::Enum(shape, tag, _) => {
                 let is_negative = shape.variants.iter().any(|it| it.discriminant < 0);
-                let ty = if is_negative { Scalar::I64 } else { Scalar::U64 };
+                let ty = if is_negative {
+                    Scalar::I64
+                } else {
+                    Scalar::U64
+                };
                 self.discriminant_of(shape.variants, *tag, ty)
             }
             _ => self.scalar(value)?,
@@ -96,7 +102,11 @@ impl Lowering<'_> {
         }
         let low = self.cast(Scalar::U64, narrow);
         let high = self.extension(ty.is_signed(), low);
-        Ok(Wide { high, low, is_signed })
+        Ok(Wide {
+            high,
+            low,
+            is_signed,
+        })
     }
 
     /// The word that extends `word` upwards.
@@ -181,12 +191,18 @@ impl Lowering<'_> {
                 (high, self.binary(op, a.low, b.low))
             }
             BinaryOp::Add | BinaryOp::Sub => {
-                let (high, low) = (self.binary(op, a.high, b.high), self.binary(op, a.low, b.low));
+                let (high, low) = (
+                    self.binary(op, a.high, b.high),
+                    self.binary(op, a.low, b.low),
+                );
                 let lesser = if op == BinaryOp::Add { low } else { a.low };
                 let carry = self.compare(CompareOp::Lt, lesser, b.low);
                 (self.adjusted(op, high, carry), low)
             }
-            _ => (self.binary(op, a.high, b.high), self.binary(op, a.low, b.low)),
+            _ => (
+                self.binary(op, a.high, b.high),
+                self.binary(op, a.low, b.low),
+            ),
         };
         Ok(self.wide_value(a.is_signed, high, low))
     }
@@ -197,20 +213,32 @@ impl Lowering<'_> {
             self.binary_with(BinaryOp::And, amount, 63),
         );
         let is_far = self.compare_with(CompareOp::Ne, words, 0);
-        let (is_left, rest) = (op == BinaryOp::Shl, self.binary_with(BinaryOp::Xor, bits, 63));
+        let (is_left, rest) = (
+            op == BinaryOp::Shl,
+            self.binary_with(BinaryOp::Xor, bits, 63),
+        );
         // The bits leave one word and enter the other. They take two shifts, since 64 would be masked.
         let (from, into, back) = match is_left {
             true => (a.low, a.high, BinaryOp::Shr),
             false => (a.high, a.low, BinaryOp::Shl),
         };
         let leaving = self.binary_with(back, from, 1);
-        let (leaving, stays) = (self.binary(back, leaving, rest), self.binary(op, into, bits));
+        let (leaving, stays) = (
+            self.binary(back, leaving, rest),
+            self.binary(op, into, bits),
+        );
         let into = self.binary(BinaryOp::Or, stays, leaving);
         let (from, fill) = match is_left {
             true => (self.binary(op, from, bits), self.usize(0)),
-            false => (self.shift_right(a.is_signed, from, bits), self.extension(a.is_signed, from)),
+            false => (
+                self.shift_right(a.is_signed, from, bits),
+                self.extension(a.is_signed, from),
+            ),
         };
-        let (into, from) = (self.select(is_far, from, into), self.select(is_far, fill, from));
+        let (into, from) = (
+            self.select(is_far, from, into),
+            self.select(is_far, fill, from),
+        );
         if is_left { (into, from) } else { (from, into) }
     }
 

@@ -15,7 +15,11 @@ pub trait Sealed {}
 #[intrinsic(with!(binary, BinaryOp::MulHigh))]
 pub fn mul_high<T: Int>(a: T, b: T) -> T {
     match T::BITS {
-        128 => T::from_u128(super::wide::high_product(a.to_u128(), b.to_u128(), T::SIGNED)),
+        128 => T::from_u128(super::wide::high_product(
+            a.to_u128(),
+            b.to_u128(),
+            T::SIGNED,
+        )),
         _ => T::from_u128(a.to_u128().wrapping_mul(b.to_u128()) >> T::BITS),
     }
 }

@@ -34,7 +34,11 @@ impl WideRoutine {
 
 #[device]
 fn negated_if(is_negative: bool, value: u128) -> u128 {
-    if is_negative { value.wrapping_neg() } else { value }
+    if is_negative {
+        value.wrapping_neg()
+    } else {
+        value
+    }
 }
 
 /// Whether `value` is negative, and its magnitude.
@@ -51,8 +55,16 @@ pub(super) fn high_product(a: u128, b: u128, is_signed: bool) -> u128 {
     let second = a_low * b_high + first as u64 as u128;
     let unsigned = a_high * b_high + (first >> 64) + (second >> 64);
     // A negative factor was taken to be 2^128 more than it is.
-    let excess = |factor: u128, other: u128| if is_signed & (factor >> 127 != 0) { other } else { 0 };
-    unsigned.wrapping_sub(excess(a, b)).wrapping_sub(excess(b, a))
+    let excess = |factor: u128, other: u128| {
+        if is_signed & (factor >> 127 != 0) {
+            other
+        } else {
+            0
+        }
+    };
+    unsigned
+        .wrapping_sub(excess(a, b))
+        .wrapping_sub(excess(b, a))
 }
 
 /// `n / d`, which fits 64 bits, by long division in digits of 32 bits.
@@ -75,7 +87,8 @@ fn short_quotient(n: u128, d: u64) -> u64 {
 
 #[device]
 fn divide(n: u128, d: u128, is_signed: bool) -> (u128, u128) {
-    let ((n_is_negative, n), (d_is_negative, d)) = (magnitude(n, is_signed), magnitude(d, is_signed));
+    let ((n_is_negative, n), (d_is_negative, d)) =
+        (magnitude(n, is_signed), magnitude(d, is_signed));
     let (high, top) = ((n >> 64) as u64, (d >> 64) as u64);
     let quotient = if top == 0 {
         let d = (d as u64).max(1);

@@ -199,7 +199,10 @@ pub trait BehindNewtype<T: 'static>: Sized {
     }
 }
 
-impl<R: Newtype, S: ?Sized, C, const K: bool> BehindNewtype<R::Own> for &Slot<MethodCall<R, S, C, K>> {}
+impl<R: Newtype, S: ?Sized, C, const K: bool> BehindNewtype<R::Own>
+    for &Slot<MethodCall<R, S, C, K>>
+{
+}
 
 /// For any other receiver, `S` is the first type that rustc tries.
 pub trait FirstTried: Sized {

@@ -26,7 +26,10 @@ pub use constructors::Matched;
 pub use inherent::{Associated, NoMethod, foreign};
 pub use known::{DeviceConstant, Known, Primitive};
 pub(crate) use lookup::MAX_REFERENCES;
-pub use lookup::{BehindNewtype, Concrete, FirstOfNewtype, FirstTried, MethodMustBeMarkedDevice, Newtype, NoUnmarkedMethod, NotConcrete, NothingToCheck};
+pub use lookup::{
+    BehindNewtype, Concrete, FirstOfNewtype, FirstTried, MethodMustBeMarkedDevice, Newtype,
+    NoUnmarkedMethod, NotConcrete, NothingToCheck,
+};
 pub use receiver::{AsFloat, AsInt, AsItIs, Floats, Ints, Number, Receive};
 pub use slot::{Hole, Operator, Slot};
 

@@ -46,10 +46,16 @@ fn used_functions(block: &Block) -> Vec<Ident> {
     if waiting.is_empty() {
         return Vec::new();
     }
-    let others = block.stmts.iter().filter(|stmt| !matches!(stmt, Stmt::Item(Item::Fn(_))));
+    let others = block
+        .stmts
+        .iter()
+        .filter(|stmt| !matches!(stmt, Stmt::Item(Item::Fn(_))));
     others.for_each(|stmt| mentions.visit_stmt(stmt));
     let mut used = Vec::new();
-    while let Some(at) = waiting.iter().position(|it| mentions.0.contains(&it.sig.ident)) {
+    while let Some(at) = waiting
+        .iter()
+        .position(|it| mentions.0.contains(&it.sig.ident))
+    {
         let function = waiting.swap_remove(at);
         mentions.visit_block(&function.block);
         used.push(function.sig.ident.clone());

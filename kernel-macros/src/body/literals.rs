@@ -58,7 +58,10 @@ pub(super) fn literal_value(literal: &Lit, negative: bool) -> syn::Result<(Liter
         ),
         Lit::Int(int) => {
             let digits = digits(int.base10_digits());
-            match digits.parse().or_else(|_| digits.parse().map(u128::cast_signed)) {
+            match digits
+                .parse()
+                .or_else(|_| digits.parse().map(u128::cast_signed))
+            {
                 Ok(value) => (Literal::Int(value), Some(int.suffix())),
                 Err(_) => return refused("this integer is too large for any type"),
             }

@@ -48,7 +48,8 @@ fn parts(mut format: &str) -> Option<Vec<FormatPart>> {
 
 /// `file:line:column`. Outside the compiler there is none.
 fn source_position(span: Span) -> String {
-    let describe = |span: proc_macro::Span| format!("{}:{}:{}", span.file(), span.line(), span.column());
+    let describe =
+        |span: proc_macro::Span| format!("{}:{}:{}", span.file(), span.line(), span.column());
     (proc_macro::is_available().then(|| describe(span.unwrap()))).unwrap_or_default()
 }
 

@@ -258,7 +258,9 @@ impl Scopes {
             };
             let label = quote::quote!(#root #(.#fields)*).to_string();
             // `__path0_x` stands for `x` in one of its paths.
-            let own = label.strip_prefix("__path").and_then(|it| it.split_once('_'));
+            let own = label
+                .strip_prefix("__path")
+                .and_then(|it| it.split_once('_'));
             let local = self.add(own.map_or(&*label, |it| it.1).replace(' ', ""), false, 0);
             self.set_references(local, References::One);
             self.captures.push(HostCapture {

@@ -98,7 +98,10 @@ fn picks(captures: &[HostCapture]) -> Vec<Pick> {
         for path in &capture.paths {
             let text = |path: &IndexedPath| path.to_token_stream().to_string();
             if picks[start..].iter().all(|it| text(&it.path) != text(path)) {
-                let last = capture.fields.last().map_or(capture.root.to_string(), member_name);
+                let last = capture
+                    .fields
+                    .last()
+                    .map_or(capture.root.to_string(), member_name);
                 let last = last.trim_start_matches("r#");
                 picks.push(Pick {
                     name: hidden(&format!("path{}_{last}", picks.len())),
@@ -129,10 +132,16 @@ fn capture_call(
     access: Access,
 ) -> TokenStream {
     if access == Access::Reading {
-        let method = format_ident!("{verb}_which_needs_a_device_type_or_device_memory", span = span);
+        let method = format_ident!(
+            "{verb}_which_needs_a_device_type_or_device_memory",
+            span = span
+        );
         return quote_spanned!(span=> #path.#method());
     }
-    let method = format_ident!("{verb}_to_write_which_needs_mutable_device_memory", span = span);
+    let method = format_ident!(
+        "{verb}_to_write_which_needs_mutable_device_memory",
+        span = span
+    );
     let access = access_type(support, access);
     quote_spanned!(span=> #path.#method::<#access>())
 }
@@ -160,26 +169,47 @@ fn proxy(support: &TokenStream, name: &Ident, member: &Member) -> TokenStream {
 
 impl Pick {
     /// The expression that captures it. `captures` has all of the closure's.
-    fn capture(&self, support: &TokenStream, picks: &[Self], captures: &[HostCapture]) -> TokenStream {
+    fn capture(
+        &self,
+        support: &TokenStream,
+        picks: &[Self],
+        captures: &[HostCapture],
+    ) -> TokenStream {
         let position = |name: &Ident| captures.iter().position(|it| it.root == *name);
-        let access = |pick: &Self| position(&pick.name).map_or(Access::Reading, |at| captures[at].access);
+        let access =
+            |pick: &Self| position(&pick.name).map_or(Access::Reading, |at| captures[at].access);
         let first = self.first.as_ref().unwrap_or(&self.name);
         let root = format_ident!("{first}_root", span = Span::mixed_site());
-        let (own, path, element) = (access_type(support, access(self)), &self.path, hidden("all"));
+        let (own, path, element) = (
+            access_type(support, access(self)),
+            &self.path,
+            hidden("all"),
+        );
         let follow = quote_spanned!(self.span=> |#element| &#element #path);
         let is_related = |pick: &&Self| pick.first.as_ref().unwrap_or(&pick.name) == first;
         let related = picks.iter().filter(is_related);
-        let earliest = related.clone().filter_map(|pick| position(&pick.name)).min();
+        let earliest = related
+            .clone()
+            .filter_map(|pick| position(&pick.name))
+            .min();
         let (opening, reached) = match earliest.filter(|&at| Some(at) != position(&self.name)) {
-            Some(earliest) => (None, quote_spanned!(self.span=> #root.later::<#own, #earliest, _>(#follow))),
+            Some(earliest) => (
+                None,
+                quote_spanned!(self.span=> #root.later::<#own, #earliest, _>(#follow)),
+            ),
             None => {
                 let most = related.map(access).max().unwrap_or(Access::Reading);
                 let whole = capture_call(support, "index", (&self.root, self.span), most);
-                (Some(quote!(let #root = #whole;)), quote_spanned!(self.span=> #root.first::<#own, _>(#follow)))
+                (
+                    Some(quote!(let #root = #whole;)),
+                    quote_spanned!(self.span=> #root.first::<#own, _>(#follow)),
+                )
             }
         };
-        let name = |at: usize| format_ident!("{}_{at}", self.name.to_string().replace("__path", "Path"));
-        let proxies = (path.fields.iter().enumerate()).map(|(at, it)| proxy(support, &name(at), it));
+        let name =
+            |at: usize| format_ident!("{}_{at}", self.name.to_string().replace("__path", "Path"));
+        let proxies =
+            (path.fields.iter().enumerate()).map(|(at, it)| proxy(support, &name(at), it));
         let names = (0..path.fields.len()).rev().map(name);
         let held = quote_spanned!(self.span=> #reached #(.through::<#names<()>>())* .finish());
         let name = format_ident!("{}_held", self.name, span = Span::mixed_site());
@@ -216,7 +246,8 @@ impl Capturing {
         let mut body = closure.body.to_token_stream();
         let (mut translation, mut index) = attempt(&body, None)?;
         let picks = picks(&translation.captures);
-        let is_untyped = inputs == Inputs::Index && matches!(closure.inputs.first(), Some(Pat::Ident(_)));
+        let is_untyped =
+            inputs == Inputs::Index && matches!(closure.inputs.first(), Some(Pat::Ident(_)));
         let indexed = (translation.captures.iter())
             .find(|capture| is_untyped && capture.indexed_by.contains(&0))
             .map(|capture| capture.to_token_stream().to_string());
@@ -232,9 +263,12 @@ impl Capturing {
         }
 
         let captures = std::mem::take(&mut translation.captures);
-        let variables = |name: &str| Vec::from_iter((0..captures.len()).map(|at| hidden(&format!("{name}{at}"))));
+        let variables = |name: &str| {
+            Vec::from_iter((0..captures.len()).map(|at| hidden(&format!("{name}{at}"))))
+        };
         let (held, markers) = (variables("captured"), variables("kind"));
-        let (mut statements, mut last, mut labels) = (TokenStream::new(), TokenStream::new(), Vec::new());
+        let (mut statements, mut last, mut labels) =
+            (TokenStream::new(), TokenStream::new(), Vec::new());
         for ((capture, held), marker) in captures.iter().zip(&held).zip(&markers) {
             let mut path = capture.to_token_stream();
             let mut list = &mut statements;
@@ -248,12 +282,19 @@ impl Capturing {
                 list = &mut last;
                 quote!(#support::index_type(#marker))
             } else {
-                capture_call(support, "capture", (&path, capture.root.span()), capture.access)
+                capture_call(
+                    support,
+                    "capture",
+                    (&path, capture.root.span()),
+                    capture.access,
+                )
             };
             list.extend(quote!(let #held = #value; let #marker = #support::Marker::of(&#held);));
             labels.push(path.to_string().replace(' ', ""));
         }
-        let renamed = captures.iter().filter(|capture| capture.name != capture.root);
+        let renamed = captures
+            .iter()
+            .filter(|capture| capture.name != capture.root);
         let replacement = |capture: &HostCapture| Replacement {
             path: capture.to_token_stream(),
             rest: TokenStream::new(),

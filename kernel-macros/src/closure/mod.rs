@@ -112,7 +112,13 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
 
 pub fn device_fn(input: TokenStream) -> syn::Result<TokenStream> {
     let closure = closure_of(syn::parse2(input)?, "device_fn!(|a: f32, b: f32| a + b)")?;
-    function(&support(), "device_fn!", &closure, Inputs::Arguments, |it| it)
+    function(
+        &support(),
+        "device_fn!",
+        &closure,
+        Inputs::Arguments,
+        |it| it,
+    )
 }
 
 /// An expression for the `DeviceFn` of `closure`. `typed` wraps the host's copy of that, to tell
@@ -226,7 +232,13 @@ fn reduction(
     let op = match op {
         Expr::Closure(_) => {
             let combining = |closure: TokenStream| quote!(#support::combining(#total, #closure));
-            function(&support, "reduce!", &closure_of(op, "")?, Inputs::Arguments, combining)?
+            function(
+                &support,
+                "reduce!",
+                &closure_of(op, "")?,
+                Inputs::Arguments,
+                combining,
+            )?
         }
         op => quote!(#op),
     };

@@ -29,7 +29,11 @@ pub(super) fn substitute(tokens: TokenStream, replacements: &[Replacement]) -> T
     while at < tokens.len() {
         let after_dot = at > 0 && words[at - 1] == "." && !(at > 1 && words[at - 2] == ".");
         let length = |replacement: &Replacement| {
-            let whole = replacement.path.clone().into_iter().chain(replacement.rest.clone());
+            let whole = replacement
+                .path
+                .clone()
+                .into_iter()
+                .chain(replacement.rest.clone());
             let whole: Vec<String> = whole.map(|token| spelled(&token)).collect();
             let later = words[at..].strip_prefix(&whole[..])?;
             let ends_in_field = matches!(&whole[..], [.., dot, _] if dot == ".");

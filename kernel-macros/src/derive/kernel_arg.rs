@@ -15,14 +15,17 @@ use syn::{
 use super::DerivedType;
 use crate::function::report;
 use crate::names::{hidden, is_mark, quiet, support};
-use crate::passing::{Classifier, HostType, Passing, Static, bounds_of, inline_function_bounds, inside};
+use crate::passing::{
+    Classifier, HostType, Passing, Static, bounds_of, inline_function_bounds, inside,
+};
 use crate::refuse;
 
 pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
     let (support, item): (TokenStream, DeriveInput) = (support(), syn::parse2(item)?);
     let input = DerivedType::new(&support, &item)?;
     if input.is_enum {
-        let message = "only a struct can be a `KernelArg`; for memory that may be missing, use an `Option`";
+        let message =
+            "only a struct can be a `KernelArg`; for memory that may be missing, use an `Option`";
         return Err(Error::new(item.ident.span(), message));
     }
     let mut errors = Vec::new();
@@ -67,16 +70,20 @@ fn binding(support: &TokenStream, item: &DeriveInput, fields: &Fields) -> syn::R
     let passings = types.iter().map(|ty| classifier.passing(ty));
     let passings: Vec<Passing> = passings.collect::<syn::Result<_>>()?;
     let mut required = Vec::new();
-    passings.iter().for_each(|it| it.requirements(support, &mut required));
+    passings
+        .iter()
+        .for_each(|it| it.requirements(support, &mut required));
     let predicates = &mut generics.make_where_clause().predicates;
     predicates.extend(required);
     // The same goes for a parameter with no bound that only another struct uses.
     for param in classified.type_params() {
         let name = &param.ident;
-        predicates.push(match bounds_of(&classified, name).is_some_and(|it| it.is_empty()) {
-            true => parse_quote!(#name: #support::DeviceType),
-            false => parse_quote!(#name: 'static),
-        });
+        predicates.push(
+            match bounds_of(&classified, name).is_some_and(|it| it.is_empty()) {
+                true => parse_quote!(#name: #support::DeviceType),
+                false => parse_quote!(#name: 'static),
+            },
+        );
     }
 
     let added: Vec<GenericParam> = (classifier.added.iter())
@@ -90,7 +97,10 @@ fn binding(support: &TokenStream, item: &DeriveInput, fields: &Fields) -> syn::R
 
     let members: Vec<Member> = fields.members().collect();
     let name_of = |member: &Member| match member {
-        Member::Named(name) => Ident::new_raw(name.to_string().trim_start_matches("r#"), Span::mixed_site()),
+        Member::Named(name) => Ident::new_raw(
+            name.to_string().trim_start_matches("r#"),
+            Span::mixed_site(),
+        ),
         Member::Unnamed(index) => hidden(&format!("field{}", index.index)),
     };
     let names: Vec<Ident> = members.iter().map(name_of).collect();
@@ -178,7 +188,10 @@ fn binding(support: &TokenStream, item: &DeriveInput, fields: &Fields) -> syn::R
 /// `generics`, with the lifetimes of `item` and all its bounds put back.
 fn with_any_lifetimes(item: &DeriveInput, generics: &Generics) -> Generics {
     let mut all = item.generics.clone();
-    let predicates = generics.where_clause.iter().flat_map(|it| it.predicates.clone());
+    let predicates = generics
+        .where_clause
+        .iter()
+        .flat_map(|it| it.predicates.clone());
     all.make_where_clause().predicates.extend(predicates);
     all
 }

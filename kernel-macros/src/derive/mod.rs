@@ -158,8 +158,13 @@ impl<'i> DerivedType<'i> {
 
     /// The impls that let kernels use a type that is not plain data.
     fn marked(&self, derives: &[Path]) -> TokenStream {
-        let (shaped, mirrors, quiet) = (self.shaped("Marked", derives), self.mirrors(derives), quiet());
-        let (name, (generics, arguments, where_clause)) = (&self.item.ident, self.item.generics.split_for_impl());
+        let (shaped, mirrors, quiet) = (
+            self.shaped("Marked", derives),
+            self.mirrors(derives),
+            quiet(),
+        );
+        let (name, (generics, arguments, where_clause)) =
+            (&self.item.ident, self.item.generics.split_for_impl());
         quote! {
             #shaped #mirrors
             #quiet

@@ -31,7 +31,10 @@ pub(super) fn body_hash(body: &Block) -> u64 {
 /// If `of_trait` is one of the two, the impls that let a kernel index the type and call methods as it
 /// would its target.
 pub(super) fn forwarding(support: &TokenStream, of_trait: &str, block: &ItemImpl) -> TokenStream {
-    let (Some(suffix), Type::Path(ty)) = (of_trait.strip_prefix("Deref"), unwrapped_type(&block.self_ty)) else {
+    let (Some(suffix), Type::Path(ty)) = (
+        of_trait.strip_prefix("Deref"),
+        unwrapped_type(&block.self_ty),
+    ) else {
         return TokenStream::new();
     };
     let mut output = TokenStream::new();
@@ -45,11 +48,19 @@ pub(super) fn forwarding(support: &TokenStream, of_trait: &str, block: &ItemImpl
     let name = &ty.path.segments[ty.path.segments.len() - 1].ident;
     if !CrateSurvey::current().is_some_and(|survey| survey.implements(name, "Index")) {
         let (mirror, mut block) = (format_ident!("DeviceIndex{suffix}"), block.clone());
-        let constant = format_ident!("DEVICE_INDEX{}", if suffix.is_empty() { "" } else { "_MUT" });
+        let constant = format_ident!(
+            "DEVICE_INDEX{}",
+            if suffix.is_empty() { "" } else { "_MUT" }
+        );
         let target = quote!(<Self as ::core::ops::Deref>::Target);
         block.generics.params.push(parse_quote!(__Index));
-        (block.generics.make_where_clause().predicates).push(parse_quote!(#target: #support::#mirror<__Index>));
-        let head = head(support, &block, Some(&parse_quote!(#support::#mirror<__Index>)));
+        (block.generics.make_where_clause().predicates)
+            .push(parse_quote!(#target: #support::#mirror<__Index>));
+        let head = head(
+            support,
+            &block,
+            Some(&parse_quote!(#support::#mirror<__Index>)),
+        );
         output.extend(quote!(#head { const #constant: #support::Fact = <#target as #support::#mirror<__Index>>::#constant; }));
     }
     output

@@ -16,7 +16,12 @@ fn is_settled(attribute: &Attribute) -> bool {
     let last = attribute.path().segments.last();
     is_mark(attribute)
         || last.is_some_and(|last| is_among(&last.ident, "kernel test"))
-        || attribute.meta.to_token_stream().to_string().replace(' ', "") == "cfg(test)"
+        || attribute
+            .meta
+            .to_token_stream()
+            .to_string()
+            .replace(' ', "")
+            == "cfg(test)"
 }
 
 fn can_mark(block: &ItemImpl, own_traits: &[String]) -> bool {

@@ -57,10 +57,9 @@ pub(super) fn trait_impl(
         "Clone" | "Copy" | "Default" | "Eq" => return Ok(block.into_token_stream()),
         "TryInto" => "implement `TryFrom` instead",
         "IntoIterator" => "give the type a `#[device]` method that returns the iterator",
-        "DoubleEndedIterator"
-        | "ExactSizeIterator"
-        | "Extend"
-        | "FromIterator" => "give the type a `#[device]` method instead",
+        "DoubleEndedIterator" | "ExactSizeIterator" | "Extend" | "FromIterator" => {
+            "give the type a `#[device]` method instead"
+        }
         "Drop" => "nothing is dropped on a device",
         _ => "",
     };

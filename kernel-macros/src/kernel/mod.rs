@@ -59,10 +59,14 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
             "a kernel returns nothing; write its results to a `&mut` parameter",
         ));
     }
-    let types = function.sig.inputs.iter_mut().filter_map(|input| match input {
-        FnArg::Typed(typed) => Some(&mut *typed.ty),
-        FnArg::Receiver(_) => None,
-    });
+    let types = function
+        .sig
+        .inputs
+        .iter_mut()
+        .filter_map(|input| match input {
+            FnArg::Typed(typed) => Some(&mut *typed.ty),
+            FnArg::Receiver(_) => None,
+        });
     inline_function_bounds(&mut function.sig.generics, types);
     Mirrors(&support).visit_generics_mut(&mut function.sig.generics);
     let mut classifier = Classifier::new(&support, &function.sig.generics);
@@ -134,7 +138,11 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
     // `__source` gets the types of closures from references to the arguments that hold them.
     let is_generic =
         |param: &&KernelParam| !(param.passing).all(&|it| !matches!(it, Passing::Generic { .. }));
-    let generic_args: Vec<_> = params.iter().filter(is_generic).map(|it| &it.name).collect();
+    let generic_args: Vec<_> = params
+        .iter()
+        .filter(is_generic)
+        .map(|it| &it.name)
+        .collect();
     let generic_types = (params.iter().filter(is_generic))
         .map(|param| param.passing.host(&support, HostType::Named));
     let mut host_generics = generics.clone();
@@ -154,7 +162,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> syn::Result<TokenStrea
 
     let [call, bound, closures] = ["call", "bound", "closures"].map(hidden);
     let bindings = params.iter().map(|KernelParam { name, passing, .. }| {
-        let (stored, bind) = (passing.store(&support, name), passing.bind(&support, name, &call));
+        let (stored, bind) = (
+            passing.store(&support, name),
+            passing.bind(&support, name, &call),
+        );
         quote!(let #name = #stored; #bind)
     });
     let mut output = quote!(Call<'__call>);

@@ -22,7 +22,11 @@ pub struct KernelParam {
 }
 
 impl KernelParam {
-    pub fn new(classifier: &mut Classifier<'_>, position: usize, input: &FnArg) -> syn::Result<Self> {
+    pub fn new(
+        classifier: &mut Classifier<'_>,
+        position: usize,
+        input: &FnArg,
+    ) -> syn::Result<Self> {
         let FnArg::Typed(syn::PatType { attrs, pat, ty, .. }) = input else {
             return Err(Error::new_spanned(
                 input,

@@ -208,7 +208,15 @@ impl FileOutline {
                         .take_if(|_| group.delimiter() == Delimiter::Brace && !is_argument);
                     let is_marked = matches!(before, [earlier @ .., TokenTree::Ident(word), _]
                         if word == "mod" && (around.is_marked || marks(earlier).is_some_and(|it| it.marked)));
-                    self.enter(group, before, Enclosing { body_of, is_marked, ..around });
+                    self.enter(
+                        group,
+                        before,
+                        Enclosing {
+                            body_of,
+                            is_marked,
+                            ..around
+                        },
+                    );
                 }
                 TokenTree::Ident(word) => {
                     let word = word.to_string();

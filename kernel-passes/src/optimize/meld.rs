@@ -30,8 +30,14 @@ const LONGEST: usize = 256;
 pub fn meld(function: &mut Function) {
     let mut has_melded = false;
     function.rewrite(|b, inst| {
-        if let Op::If { condition, then, otherwise } = &inst.op
-            && [then, otherwise].iter().all(|arm| is_straight(b.function, arm))
+        if let Op::If {
+            condition,
+            then,
+            otherwise,
+        } = &inst.op
+            && [then, otherwise]
+                .iter()
+                .all(|arm| is_straight(b.function, arm))
             && let Some(melded) = Melder::run(b, *condition, [then, otherwise])
             && 4 * cost(&melded) <= 3 * (cost(then) + cost(otherwise))
         {
@@ -50,12 +56,17 @@ pub fn meld(function: &mut Function) {
 /// Whether an arm only computes values.
 fn is_straight(function: &Function, arm: &Block) -> bool {
     let computes = |inst: &Inst| match inst.op {
-        Op::Load { memory, volatile, .. } => !volatile && function[memory].space.is_read_only(),
+        Op::Load {
+            memory, volatile, ..
+        } => !volatile && function[memory].space.is_read_only(),
         _ => inst.op.is_pure(),
     };
     matches!(arm.exit, Exit::Yield(_))
         && (1..=LONGEST).contains(&arm.insts.len())
-        && arm.insts.iter().all(|inst| inst.results.len() == 1 && computes(inst))
+        && arm
+            .insts
+            .iter()
+            .all(|inst| inst.results.len() == 1 && computes(inst))
 }
 
 /// An operation of a straight arm, with its operands changed by `map`.
@@ -91,7 +102,9 @@ impl<'a> Melder<'a> {
         let block = b.block(Values::new(), |b| {
             melder.hoist_common(b, arms);
             let pairs = arms[0].exit.values().iter().zip(arms[1].exit.values());
-            let values: Option<Values> = pairs.map(|(&yes, &no)| melder.either(b, [yes, no])).collect();
+            let values: Option<Values> = pairs
+                .map(|(&yes, &no)| melder.either(b, [yes, no]))
+                .collect();
             values.map_or(Exit::Unreachable, Exit::Yield)
         });
         (block.exit != Exit::Unreachable).then_some(block)
@@ -102,12 +115,14 @@ impl<'a> Melder<'a> {
         for inst in &then.insts {
             let op = self.with_hoisted(&inst.op);
             let is_twin = |other: &&Inst| {
-                b.ty(other.results[0]) == b.ty(inst.results[0]) && self.with_hoisted(&other.op) == op
+                b.ty(other.results[0]) == b.ty(inst.results[0])
+                    && self.with_hoisted(&other.op) == op
             };
             if let Some(twin) = otherwise.insts.iter().find(is_twin) {
                 b.location = inst.location;
                 let copy = b.value(b.ty(inst.results[0]), op.op());
-                self.hoisted.extend([(inst.results[0], copy), (twin.results[0], copy)]);
+                self.hoisted
+                    .extend([(inst.results[0], copy), (twin.results[0], copy)]);
             }
         }
     }
@@ -119,7 +134,11 @@ impl<'a> Melder<'a> {
     fn are_alike(&self, b: &Builder<'_>, ops: [&Op; 2]) -> bool {
         // A constant or an argument is a cheaper divisor than a choice of two.
         let kept = |op: &Op| match *op {
-            Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) if !self.definitions.contains_key(&by) => Some(by),
+            Op::Binary(BinaryOp::Div | BinaryOp::Rem, _, by)
+                if !self.definitions.contains_key(&by) =>
+            {
+                Some(by)
+            }
             _ => None,
         };
         let [yes, no] = ops.map(|op| (mapped(op, |_| Value(0)), b.types(&op.operands()), kept(op)));
@@ -141,10 +160,11 @@ impl<'a> Melder<'a> {
             return None;
         }
         let value = match pair.map(|value| self.in_one_arm(value)) {
-            [Some(yes), Some(no)] if self.are_alike(b, [&yes.op, &no.op]) =>
-            {
+            [Some(yes), Some(no)] if self.are_alike(b, [&yes.op, &no.op]) => {
                 let pairs = yes.op.operands().into_iter().zip(no.op.operands());
-                let operands: Values = pairs.map(|(yes, no)| self.either(b, [yes, no])).collect::<Option<_>>()?;
+                let operands: Values = pairs
+                    .map(|(yes, no)| self.either(b, [yes, no]))
+                    .collect::<Option<_>>()?;
                 copy(b, yes, &operands)
             }
             _ => match [self.speculate(b, pair[0])?, self.speculate(b, pair[1])?] {
@@ -161,10 +181,17 @@ impl<'a> Melder<'a> {
         let Some(inst) = self.in_one_arm(value) else {
             return Some(*self.hoisted.get(&value).unwrap_or(&value));
         };
-        if matches!(inst.op, Op::Load { .. } | Op::Math(..) | Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..)) {
+        if matches!(
+            inst.op,
+            Op::Load { .. } | Op::Math(..) | Op::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
+        ) {
             return None;
         }
-        let operands = inst.op.operands().into_iter().map(|it| self.speculate(b, it));
+        let operands = inst
+            .op
+            .operands()
+            .into_iter()
+            .map(|it| self.speculate(b, it));
         let operands: Values = operands.collect::<Option<_>>()?;
         let copy = copy(b, inst, &operands);
         self.hoisted.insert(value, copy);

@@ -58,7 +58,13 @@ struct Element {
     value: Value,
 }
 
-fn elements(b: &mut Builder<'_>, memory: MemoryId, ty: Scalar, len: u64, meant: Value) -> Vec<Element> {
+fn elements(
+    b: &mut Builder<'_>,
+    memory: MemoryId,
+    ty: Scalar,
+    len: u64,
+    meant: Value,
+) -> Vec<Element> {
     let element = |k: u64| {
         let index = b.constant(b.scalar(meant), k);
         Element {

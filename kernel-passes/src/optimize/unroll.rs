@@ -114,7 +114,9 @@ fn indexed_by_params(body: &Block) -> Arrays {
             }
             inputs.clear();
             body.visit(&mut |inst| {
-                if let Op::Compare(_, a, b) = inst.op && !checked.contains(&inst.results[0]) {
+                if let Op::Compare(_, a, b) = inst.op
+                    && !checked.contains(&inst.results[0])
+                {
                     inputs.extend([a, b]);
                 }
             });
@@ -280,7 +282,8 @@ impl Iteration<'_> {
     }
 
     fn first_buffer(&self, block: &Block) -> Option<MemoryId> {
-        let is_buffer = |&memory: &MemoryId| matches!(self.function[memory].space, Space::Global { .. });
+        let is_buffer =
+            |&memory: &MemoryId| matches!(self.function[memory].space, Space::Global { .. });
         let mut first = None;
         block.any(&mut |inst| {
             first = inst.op.memory().filter(is_buffer);

@@ -166,7 +166,10 @@ written_ends!(Writing Atomically);
 
 impl<'a, E> Elements<'a, E> {
     /// The first path.
-    pub fn first<A, F: ?Sized + 'a>(&self, follow: impl FnOnce(&[E]) -> &F) -> Reached<'a, F, A, ()> {
+    pub fn first<A, F: ?Sized + 'a>(
+        &self,
+        follow: impl FnOnce(&[E]) -> &F,
+    ) -> Reached<'a, F, A, ()> {
         Reached(follow(self.0), PhantomData)
     }
 

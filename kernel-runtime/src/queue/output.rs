@@ -52,7 +52,9 @@ impl Output {
     pub(super) fn flush(&mut self) {
         if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
             self.lines.push(Line {
-                text: format!("lanefold: {dropped} lines were dropped: the print buffer was full\n"),
+                text: format!(
+                    "lanefold: {dropped} lines were dropped: the print buffer was full\n"
+                ),
                 is_stderr: self.lines.last().is_some_and(|last| last.is_stderr),
             });
         }

@@ -55,7 +55,13 @@ fn sort_runs<T: DeviceType>(less: impl Fn(T, T) -> bool, x: &mut [T]) {
 
 /// Merges pairs of runs of length `run`. Each item writes `part` elements. Both are powers of two.
 #[kernel]
-fn merge<T: DeviceType>(x: &[T], run: usize, part: usize, less: impl Fn(T, T) -> bool, out: &mut [T]) {
+fn merge<T: DeviceType>(
+    x: &[T],
+    run: usize,
+    part: usize,
+    less: impl Fn(T, T) -> bool,
+    out: &mut [T],
+) {
     let first = global_linear_id() * part;
     let mut start = first & !(2 * run - 1);
     let (mut left, mut left_end) = (start, x.len().min(start + run));
@@ -65,7 +71,10 @@ fn merge<T: DeviceType>(x: &[T], run: usize, part: usize, less: impl Fn(T, T) ->
     let mut half = run;
     while half >= part {
         let count = half.min(left_end - left + right_end - right);
-        let (mut low, mut high) = (count.saturating_sub(right_end - right), count.min(left_end - left));
+        let (mut low, mut high) = (
+            count.saturating_sub(right_end - right),
+            count.min(left_end - left),
+        );
         while low < high {
             let middle = (low + high) / 2;
             if less(x[right + count - middle - 1], x[left + middle]) {
@@ -84,6 +93,9 @@ fn merge<T: DeviceType>(x: &[T], run: usize, part: usize, less: impl Fn(T, T) ->
     for place in first..x.len().min(first + part) {
         let takes_right = left == left_end || (right < right_end && less(x[right], x[left]));
         out[place] = x[if takes_right { right } else { left }];
-        (left, right) = (left + usize::from(!takes_right), right + usize::from(takes_right));
+        (left, right) = (
+            left + usize::from(!takes_right),
+            right + usize::from(takes_right),
+        );
     }
 }

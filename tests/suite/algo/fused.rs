@@ -15,14 +15,38 @@ fn mix(at: [usize; 3], linear: usize, extents: [usize; 3], items: usize) -> Affi
 #[test]
 fn values_combine_in_the_order_of_their_linear_ids() {
     each_device(|device| {
-        let longest = if device.info().kind == DeviceKind::Checker { 3 } else { 260 };
-        for extents in [[2, 0, 3], [1, 1, 1], [3, 5, 7], [2, 32, 32], [longest, 37, 61], [5, 700, 1]] {
+        let longest = if device.info().kind == DeviceKind::Checker {
+            3
+        } else {
+            260
+        };
+        for extents in [
+            [2, 0, 3],
+            [1, 1, 1],
+            [3, 5, 7],
+            [2, 32, 32],
+            [longest, 37, 61],
+            [5, 700, 1],
+        ] {
             let (start, items) = ([1, 0, 4], extents.iter().product());
-            let at = |i: usize| [1 + i / extents[2] / extents[1], i / extents[2] % extents[1], 4 + i % extents[2]];
-            let expected = (0..items).map(|i| mix(at(i), i, extents, items)).fold((3, 5), compose);
+            let at = |i: usize| {
+                [
+                    1 + i / extents[2] / extents[1],
+                    i / extents[2] % extents[1],
+                    4 + i % extents[2],
+                ]
+            };
+            let expected = (0..items)
+                .map(|i| mix(at(i), i, extents, items))
+                .fold((3, 5), compose);
             let range = [0, 1, 2].map(|k| start[k]..start[k] + extents[k]);
             let found = reduce!(device, range, (3, 5), |f, g| compose(f, g), |[i, j, k]| {
-                mix([i, j, k], global_linear_id(), global_range(), global_linear_range())
+                mix(
+                    [i, j, k],
+                    global_linear_id(),
+                    global_range(),
+                    global_linear_range(),
+                )
             })?;
             assert_eq!(found, expected, "{extents:?}");
         }
@@ -39,11 +63,18 @@ fn an_update_and_its_norm_take_one_pass() {
         let q = device.upload(&vec![2.0f32; h * w])?.into_shape([h, w])?;
         let (mut runs, mut out) = (device.zeros::<u32>(1)?, device.zeros::<f32>(1)?);
         let alpha = 0.5;
-        reduce_into!(device, [1..h - 1, 1..w - 1], &mut out, 0.0, |a, b| a + b, |at| {
-            runs[0].fetch_add(1, Relaxed);
-            r[at] -= alpha * q[at];
-            r[at] * r[at]
-        })?;
+        reduce_into!(
+            device,
+            [1..h - 1, 1..w - 1],
+            &mut out,
+            0.0,
+            |a, b| a + b,
+            |at| {
+                runs[0].fetch_add(1, Relaxed);
+                r[at] -= alpha * q[at];
+                r[at] * r[at]
+            }
+        )?;
         let mut norm = 0.0;
         for i in (w..(h - 1) * w).filter(|i| (1..w - 1).contains(&(i % w))) {
             host[i] -= 1.0;
@@ -89,7 +120,10 @@ fn failures_name_the_closures_item_and_refusals_write_nothing() {
         let Err(Error::Kernel(failure)) = failed else {
             panic!("{failed:?}");
         };
-        assert_eq!((&failure.kernel[..], &failure.item[..]), ("reduce!", &[47, 13][..]));
+        assert_eq!(
+            (&failure.kernel[..], &failure.item[..]),
+            ("reduce!", &[47, 13][..])
+        );
         assert!(failure.file.ends_with("fused.rs"));
 
         let (mut y, mut out) = (device.upload(&[9u32])?, device.upload(&[1u32, 2])?);
@@ -99,7 +133,10 @@ fn failures_name_the_closures_item_and_refusals_write_nothing() {
         });
         assert_error(racing, &["`reduce!`", "data race on `y`"]);
         assert_error(reduce!(device, 5, 0, add, |at| x[at]), &["rank"]);
-        assert_error(reduce_into!(device, 5, &mut out, 0, add, || 1), &["expected 1", "found 2"]);
+        assert_error(
+            reduce_into!(device, 5, &mut out, 0, add, || 1),
+            &["expected 1", "found 2"],
+        );
         assert_eq!((y.to_vec()?, out.to_vec()?), (vec![9], vec![1, 2]));
         Ok(())
     });

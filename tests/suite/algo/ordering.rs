@@ -17,7 +17,10 @@ fn a_scan_in_place_keeps_the_order() {
         for len in [0, 1, 9001] {
             let mut host = Vec::from_iter(random(len).into_iter().map(affine));
             let mut x = device.upload(&host)?;
-            algo::inclusive_scan_in_place(&mut x, device_fn!(|f: Affine, g: Affine| compose(f, g)))?;
+            algo::inclusive_scan_in_place(
+                &mut x,
+                device_fn!(|f: Affine, g: Affine| compose(f, g)),
+            )?;
             (1..len).for_each(|i| host[i] = compose(host[i - 1], host[i]));
             assert!(x.to_vec()? == host, "{len}");
         }
@@ -29,9 +32,18 @@ fn a_scan_in_place_keeps_the_order() {
 fn a_sort_by_a_function_is_stable_and_loses_nothing_to_nans() {
     each_device(|device| {
         let less = device_fn!(|a: (f32, u32), b: (f32, u32)| a.0 < b.0);
-        let longest = if device.info().kind == DeviceKind::Checker { 300 } else { 20_001 };
+        let longest = if device.info().kind == DeviceKind::Checker {
+            300
+        } else {
+            20_001
+        };
         for len in [0, 1, 16, 17, 100, longest] {
-            let mut host = Vec::from_iter(random(len).into_iter().map(|it| (it % 50) as f32).zip(0u32..));
+            let mut host = Vec::from_iter(
+                random(len)
+                    .into_iter()
+                    .map(|it| (it % 50) as f32)
+                    .zip(0u32..),
+            );
             let mut x = device.upload(&host)?;
             algo::sort_by(&mut x, less)?;
             host.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -57,7 +69,10 @@ fn indices_sort_stably_and_a_search_finds_the_first_place() {
             let x = device.upload(&host)?;
             let mut expected = Vec::from_iter(0..len as u64);
             expected.sort_by_key(|&i| host[i as usize]);
-            assert_eq!((algo::argsort(&x)?.to_vec()?, x.to_vec()?), (expected, host.clone()));
+            assert_eq!(
+                (algo::argsort(&x)?.to_vec()?, x.to_vec()?),
+                (expected, host.clone())
+            );
 
             host.sort_unstable();
             let (wanted, mut out) = (Vec::from_iter(0..=255), device.zeros(256)?);

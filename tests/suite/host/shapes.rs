@@ -65,7 +65,11 @@ fn elements_of_any_size_are_copied_with_strides() {
 
 #[test]
 fn a_view_of_more_axes_than_a_range_has_is_copied_in_layers() -> anyhow::Result<()> {
-    let layout = Layout::new([2; 10], [9, 8, 7, 6, 5, 4, 3, 2, 1, 0], [(); 10].map(|()| 0..2));
+    let layout = Layout::new(
+        [2; 10],
+        [9, 8, 7, 6, 5, 4, 3, 2, 1, 0],
+        [(); 10].map(|()| 0..2),
+    );
     let host = layout.array(|i| i as u16);
     let a = layout.upload(&open("checker"), &host)?;
     assert_eq!(layout.view(&a).to_vec()?, in_order(&layout.of(&host)));
@@ -92,7 +96,9 @@ fn ghost_cells_are_filled_by_copies_within() {
 #[test]
 fn the_left_and_right_halves_of_an_array_are_separate_arguments() {
     each_device(|device| {
-        let mut a = device.upload(&[1u8, 2, 0, 0, 3, 4, 0, 0])?.into_shape([2, 4])?;
+        let mut a = device
+            .upload(&[1u8, 2, 0, 0, 3, 4, 0, 0])?
+            .into_shape([2, 4])?;
         let (mut left, mut right) = a.split_at_mut(1, 2)?;
         launch!(device, [2, 2], |at| {
             right[at] = left[at] * 10;
@@ -107,22 +113,37 @@ fn the_left_and_right_halves_of_an_array_are_separate_arguments() {
 fn a_wrong_shape_or_an_overlap_names_its_numbers_and_writes_nothing() -> anyhow::Result<()> {
     let device = open("checker");
     let data = Vec::from_iter(0..12u32);
-    assert_error(device.upload(&data)?.into_shape([5, 2]), &["[5, 2]", "10", "12"]);
-    assert_error(NdBuffer::<u8, 2>::zeros(&device, [1 << 40, 1 << 40]), &["more than"]);
+    assert_error(
+        device.upload(&data)?.into_shape([5, 2]),
+        &["[5, 2]", "10", "12"],
+    );
+    assert_error(
+        NdBuffer::<u8, 2>::zeros(&device, [1 << 40, 1 << 40]),
+        &["more than"],
+    );
     assert_error(HostView::new(&data, [4, 4]), &["[4, 4]", "16", "12"]);
     let mut a = device.upload(&data)?.into_shape([3, 4])?;
     let other = NdBuffer::zeros(&device, [4, 3])?;
     assert_error(a.copy_from(&other), &["[3, 4]", "[4, 3]"]);
-    assert_error(a.view_mut().permuted([1, 0])?.write(&[0; 11]), &["12", "11"]);
+    assert_error(
+        a.view_mut().permuted([1, 0])?.write(&[0; 11]),
+        &["12", "11"],
+    );
     assert_error(a.view().permuted([1, 0])?.read(&mut [0; 13]), &["12", "13"]);
     assert_error(a.split_at(2, 0), &["axis 2", "rank 2"]);
     assert_error(a.split_at_mut(1, 5), &["0..5", "axis 1", "len is 4"]);
-    assert_error(a.copy_within([0..2, 0..2], [2, 0]), &["2..4", "axis 0", "len is 3"]);
+    assert_error(
+        a.copy_within([0..2, 0..2], [2, 0]),
+        &["2..4", "axis 0", "len is 3"],
+    );
     let overlap = a.copy_within([0..2, 0..2], [1, 1]);
     assert!(matches!(overlap, Err(Error::Overlap { .. })));
     assert_error(overlap, &["[0..2, 0..2]", "[1..3, 1..3]"]);
     let foreign = NdBuffer::zeros(&open("checker"), [4, 3])?;
-    assert_error(a.copy_from(&foreign.view().permuted([1, 0])?), &["another device"]);
+    assert_error(
+        a.copy_from(&foreign.view().permuted([1, 0])?),
+        &["another device"],
+    );
     assert_eq!(a.to_vec()?, data);
     Ok(())
 }
@@ -148,7 +169,10 @@ fn bytes_are_cast_to_other_plain_types() {
         let weights = [1.5f32, -2.0, 0.25];
         let bytes = device.upload::<u8>(bytemuck::cast_slice(&weights))?;
         assert_eq!(bytes.slice(4..)?.cast::<f32>()?.to_vec()?, weights[1..]);
-        assert_error(bytes.slice(2..6)?.cast::<f32>(), &["offset 2", "alignment of 4"]);
+        assert_error(
+            bytes.slice(2..6)?.cast::<f32>(),
+            &["offset 2", "alignment of 4"],
+        );
         assert_error(bytes.slice(..)?.cast::<u64>(), &["12 bytes", "size of 8"]);
         assert_error(bytes.slice(..)?.cast::<bool>(), &["`bool`"]);
         assert_eq!(bytes.cast::<[f32; 3]>()?.to_vec()?, [weights]);

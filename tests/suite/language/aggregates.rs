@@ -30,7 +30,12 @@ fn apply<T: Float, const D: usize>(a: Poisson<T, D>, p: &View<T, D>, q: &mut Vie
 }
 
 #[kernel]
-fn apply_apart(faces: [&View<f32, 2>; 2], diagonal: &View<f32, 2>, p: &View<f32, 2>, q: &mut View<f32, 2>) {
+fn apply_apart(
+    faces: [&View<f32, 2>; 2],
+    diagonal: &View<f32, 2>,
+    p: &View<f32, 2>,
+    q: &mut View<f32, 2>,
+) {
     let at = global_id();
     q[at] = Poisson { faces, diagonal }.times(p, at);
 }
@@ -44,7 +49,11 @@ fn a_struct_of_views_gives_the_hosts_results_however_it_is_passed() {
         diagonal: &diagonal,
     };
     let is_inside = |i: &usize| i / 4 > 0 && i % 4 > 0;
-    let element = |i| Some(i).filter(is_inside).map_or(0.0, |i| on_host.times(&p, [i / 4, i % 4]));
+    let element = |i| {
+        Some(i)
+            .filter(is_inside)
+            .map_or(0.0, |i| on_host.times(&p, [i / 4, i % 4]))
+    };
     let expected = Vec::from_iter((0..12).map(element));
     each_device(|device| {
         let upload = |data: &Vec<f32>| device.upload(data).unwrap().into_shape([3, 4]).unwrap();
@@ -73,11 +82,17 @@ fn a_struct_of_views_is_planned_as_the_same_views_are() -> anyhow::Result<()> {
     let device = open("checker");
     let [x, y, d, p, mut q] = [(); 5].map(|()| NdBuffer::zeros(&device, [1024, 512]).unwrap());
     let inside = [1..1024, 1..512];
-    let together = Target::vulkan().plan(inside.clone(), &apply(Poisson::bind([&x, &y], &d), &p, &mut q))?;
+    let together = Target::vulkan().plan(
+        inside.clone(),
+        &apply(Poisson::bind([&x, &y], &d), &p, &mut q),
+    )?;
     let apart = Target::vulkan().plan(inside, &apply_apart([&x, &y], &d, &p, &mut q))?;
     for plan in [&together, &apart] {
         let text = plan.to_string();
-        assert!(text.contains("proved, 0 kept") && text.contains("4 items for each"), "{text}");
+        assert!(
+            text.contains("proved, 0 kept") && text.contains("4 items for each"),
+            "{text}"
+        );
     }
     let size = |plan: &Plan| plan.dispatches()[0].variant.function.body.size();
     assert_eq!(size(&together), size(&apart));
@@ -111,15 +126,24 @@ fn run<F: Fn(u32) -> u32>(job: Job<'_, '_, F>, last: Option<(impl Fn(u32) -> u32
 #[test]
 fn structs_nest_and_hold_options_atomics_and_closures() {
     each_device(|device| {
-        let (x, table) = (device.upload(&[1u32, 2, 0])?, device.upload(&[5u32, 6, 7, 8, 9])?);
-        let (map, last) = (device_fn!(|v: u32| table[v as usize]), device_fn!(|v: u32| v * 100));
+        let (x, table) = (
+            device.upload(&[1u32, 2, 0])?,
+            device.upload(&[5u32, 6, 7, 8, 9])?,
+        );
+        let (map, last) = (
+            device_fn!(|v: u32| table[v as usize]),
+            device_fn!(|v: u32| v * 100),
+        );
         for is_there in [false, true] {
             let (mut y, mut total) = (device.zeros(3)?, device.zeros(1)?);
             let output = Output::bind(&mut y, is_there.then_some(&mut total));
             let job = Job::bind((&x, Scale(2)), is_there.then_some(&x), map, output);
             device.launch(3, run(job, is_there.then_some((last, 1))))?;
             let expected = [([7, 9, 5], 0), ([801, 1101, 501], 24)][usize::from(is_there)];
-            assert_eq!((y.to_vec()?, total.to_vec()?[0]), (expected.0.to_vec(), expected.1));
+            assert_eq!(
+                (y.to_vec()?, total.to_vec()?[0]),
+                (expected.0.to_vec(), expected.1)
+            );
         }
         Ok(())
     });
@@ -168,7 +192,10 @@ fn a_closure_reads_the_memory_that_it_captures() {
         device.launch(3, bind(lookup(&table), &mut y))?;
         assert_error(y.to_vec(), &["the len is 2 but the index is 2"]);
         let foreign = open("checker").zeros(3)?;
-        assert_error(device.launch(3, bind(lookup(&foreign), &mut y)), &["another device"]);
+        assert_error(
+            device.launch(3, bind(lookup(&foreign), &mut y)),
+            &["another device"],
+        );
         Ok(())
     });
 }
@@ -186,7 +213,10 @@ fn a_captured_buffer_is_atomic_if_the_closure_treats_it_so() {
                 plain[0].swap(0, 1);
             }
         })?;
-        assert_eq!((counts.to_vec()?, most.to_vec()?), (vec![34, 33, 33], vec![98, 99]));
+        assert_eq!(
+            (counts.to_vec()?, most.to_vec()?),
+            (vec![34, 33, 33], vec![98, 99])
+        );
         assert_eq!(plain.to_vec()?, [[2, 1]]);
         Ok(())
     });
@@ -222,7 +252,10 @@ fn the_host_indexes_its_own_lists_and_the_kernel_indexes_buffers() {
                 false => result?,
             }
         }
-        assert_eq!((layers[2].settings.0, layers[2].out.to_vec()?), ("dense", vec![15, 39]));
+        assert_eq!(
+            (layers[2].settings.0, layers[2].out.to_vec()?),
+            ("dense", vec![15, 39])
+        );
 
         let mut particles = device.upload(&[Particle { x: 1, v: 2 }, Particle { x: 3, v: 4 }])?;
         for k in [1, 2] {

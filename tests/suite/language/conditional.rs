@@ -24,7 +24,11 @@ mod shapes {
 
     impl Square {
         pub fn max(self, other: Self) -> Self {
-            if self == other { self } else { Self(inner::larger(self.0, other.0)) }
+            if self == other {
+                self
+            } else {
+                Self(inner::larger(self.0, other.0))
+            }
         }
     }
 
@@ -114,7 +118,10 @@ fn parameters_and_closures_may_be_conditional() {
             let more = i as u32;
             y[i] += more;
         })?;
-        assert_eq!((y.to_vec()?, Square(3).to_string()), (vec![4, 5], "33".to_owned()));
+        assert_eq!(
+            (y.to_vec()?, Square(3).to_string()),
+            (vec![4, 5], "33".to_owned())
+        );
         Ok(())
     });
 }
@@ -131,7 +138,11 @@ fn dbg_prints_its_place_and_gives_its_value_back() {
         })?;
         assert_eq!(y.to_vec()?, [42]);
         let at = |column| format!("[{}:{line}:{column}]", file!());
-        let expected = format!("{} y[i] + 1 = 21\n{1} 2 = 2\n{1} Some(i) = Some(0)\n{{42}}\n", at(20), at(37));
+        let expected = format!(
+            "{} y[i] + 1 = 21\n{1} 2 = 2\n{1} Some(i) = Some(0)\n{{42}}\n",
+            at(20),
+            at(37)
+        );
         assert_eq!(hooks::take_prints(device), expected);
         Ok(())
     });

@@ -245,7 +245,10 @@ impl Iterator for Range {
 #[test]
 fn one_type_is_never_taken_for_another() {
     let outer = Outer(1, Inner(2));
-    refused!(|y| y[0] = first(&outer), "the `Deref` of `Outer`; mark its impl");
+    refused!(
+        |y| y[0] = first(&outer),
+        "the `Deref` of `Outer`; mark its impl"
+    );
     refused!(|y| y[0] = unpacked(&outer), "`Outer` has a `Deref`");
     refused!(|y| y[0] = Range { start: 1, end: 3 }.sum(), "Iterator");
 }

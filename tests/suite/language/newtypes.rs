@@ -145,11 +145,15 @@ cases! {
 fn a_buffer_holds_a_nonzero_in_an_option() {
     each_device(|device| {
         let (step, mut x) = (NonZeroU32::MIN, device.upload(&[NonZeroU32::new(4), None])?);
-        launch!(device, 2, |i| x[i] = x[i].map_or(Some(step), |it| it.checked_add(1)))?;
+        launch!(device, 2, |i| x[i] =
+            x[i].map_or(Some(step), |it| it.checked_add(1)))?;
         assert_eq!(x.to_vec()?, [5, 1].map(NonZeroU32::new));
         Ok(())
     });
-    assert_error(open("checker").zeros::<NonZeroU32>(1), &["put it in an `Option`"]);
+    assert_error(
+        open("checker").zeros::<NonZeroU32>(1),
+        &["put it in an `Option`"],
+    );
 }
 
 #[derive(Clone, Copy, DeviceType)]
@@ -179,7 +183,10 @@ impl DerefMut for Tracked {
 fn a_deref_mut_that_does_more_than_its_deref_is_refused() {
     refused!(
         |y| {
-            let mut tracked = Tracked { value: 1, is_dirty: false };
+            let mut tracked = Tracked {
+                value: 1,
+                is_dirty: false,
+            };
             *tracked += 1;
             y[0] = tracked.is_dirty as u32;
         },

@@ -346,10 +346,19 @@ fn a_large_array_is_read_where_it_lies_until_its_copy_is_changed() {
 fn a_melded_branch_reads_and_divides_only_as_the_arm_that_is_taken() {
     #[device]
     fn upwind(i: usize, x: &[u32], by: u32) -> u64 {
-        let blend = |far: u32, near: u32| mix(mix(far as u64, near as u64), (near / (far | by)) as u64);
+        let blend =
+            |far: u32, near: u32| mix(mix(far as u64, near as u64), (near / (far | by)) as u64);
         let (last, here) = (x.len() - 1, x[i]);
-        let inward = if i < 25 { blend(x[i + 25], here) } else { blend(x[i - 25], x[i]) };
-        let lopsided = if here % 2 == 0 { mix(mix(3, x[last - i] as u64), 5) } else { mix(mix(here as u64, 7), 9) };
+        let inward = if i < 25 {
+            blend(x[i + 25], here)
+        } else {
+            blend(x[i - 25], x[i])
+        };
+        let lopsided = if here % 2 == 0 {
+            mix(mix(3, x[last - i] as u64), 5)
+        } else {
+            mix(mix(here as u64, 7), 9)
+        };
         mix(inward, lopsided)
     }
     each_planning(|device| {
@@ -368,14 +377,21 @@ fn a_point_that_is_indexed_by_an_argument_keeps_no_check() {
         y[at] = fields.iter().map(|field| field[next] - field[at]).sum();
     }
     each_planning(|device| {
-        let x = device.upload(&Vec::from_iter(0..4 * 5 * 6))?.into_shape([4, 5, 6])?;
-        let turned = device.upload(&Vec::from_iter(0..4 * 5 * 6))?.into_shape([6, 5, 4])?;
+        let x = device
+            .upload(&Vec::from_iter(0..4 * 5 * 6))?
+            .into_shape([4, 5, 6])?;
+        let turned = device
+            .upload(&Vec::from_iter(0..4 * 5 * 6))?
+            .into_shape([6, 5, 4])?;
         let (x, turned) = (x.view(), turned.view().permuted([2, 1, 0])?);
         for (axis, step) in [2 * 30 + 1, 2 * 6 + 4, 2 + 20].into_iter().enumerate() {
             let mut y = NdBuffer::zeros(device, [3, 4, 5])?;
             let call = slope([&x, &turned, &x], axis, &mut y);
             let plan = device.plan([3, 4, 5], &call)?.to_string();
-            assert!(plan.contains("proved, 0 kept\n") && !plan.contains("must be below"), "{plan}");
+            assert!(
+                plan.contains("proved, 0 kept\n") && !plan.contains("must be below"),
+                "{plan}"
+            );
             device.launch([3, 4, 5], call)?;
             assert_eq!(y.to_vec()?, [step; 60]);
         }

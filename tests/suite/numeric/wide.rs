@@ -10,8 +10,24 @@ use crate::support::{assert_error, each_device, has_f64};
 /// Numbers whose words are at their edges, and some with bits all over.
 fn inputs() -> Vec<(u128, u128)> {
     let mixed = |k: u128| k.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835);
-    let mut all = vec![0, 1, 3, 64, 127, u128::MAX, 1 << 127, (1 << 127) - 1, 1 << 64, (1 << 64) - 1];
-    all.extend([1 << 63, (1 << 96) + (1 << 72) + 1, 0x8000_0000_ffff_ffff, 0x7fff_ffff << 97]);
+    let mut all = vec![
+        0,
+        1,
+        3,
+        64,
+        127,
+        u128::MAX,
+        1 << 127,
+        (1 << 127) - 1,
+        1 << 64,
+        (1 << 64) - 1,
+    ];
+    all.extend([
+        1 << 63,
+        (1 << 96) + (1 << 72) + 1,
+        0x8000_0000_ffff_ffff,
+        0x7fff_ffff << 97,
+    ]);
     all.extend([0, 31, 63, 64, 65, 95].map(|shift| mixed(shift + 1) >> shift));
     (all.iter().flat_map(|&a| all.iter().map(move |&b| (a, b)))).collect()
 }
@@ -59,12 +75,22 @@ fn conversions(a: u128, b: u128) -> [u128; 7] {
 #[test]
 fn each_operation_gives_the_hosts_result() {
     let inputs = inputs();
-    let all = |(a, b): (u128, u128)| (arithmetic(a, b), arithmetic(a as i128, b as i128), conversions(a, b));
+    let all = |(a, b): (u128, u128)| {
+        (
+            arithmetic(a, b),
+            arithmetic(a as i128, b as i128),
+            conversions(a, b),
+        )
+    };
     each_device(|device| {
         let (x, mut y) = (device.upload(&inputs)?, device.zeros(inputs.len())?);
         launch!(device, inputs.len(), |i| {
             let (a, b) = x[i];
-            y[i] = (arithmetic(a, b), arithmetic(a as i128, b as i128), conversions(a, b));
+            y[i] = (
+                arithmetic(a, b),
+                arithmetic(a as i128, b as i128),
+                conversions(a, b),
+            );
         })?;
         for (&pair, found) in inputs.iter().zip(y.to_vec()?) {
             assert_eq!(found, all(pair), "{pair:x?}");
@@ -75,7 +101,8 @@ fn each_operation_gives_the_hosts_result() {
                 let (a, b) = (x[i].0 as f64, x[i].1 as i128 as f64);
                 y[i] = (a, (a * 0.75 + b) as i128);
             })?;
-            let host = |&(a, b): &(u128, u128)| (a as f64, (a as f64 * 0.75 + b as i128 as f64) as i128);
+            let host =
+                |&(a, b): &(u128, u128)| (a as f64, (a as f64 * 0.75 + b as i128 as f64) as i128);
             assert_eq!(y.to_vec()?, Vec::from_iter(inputs.iter().map(host)));
         }
         Ok(())
@@ -87,7 +114,11 @@ fn messages_show_them_and_a_bad_division_panics() {
     each_device(|device| {
         let (a, minus_one) = (i128::MIN, -1i128);
         hooks::capture_prints(device);
-        launch!(device, 1, || println!("{a} {:#x} {:?}", a as u128 + 5, Some(a / minus_one.abs())))?;
+        launch!(device, 1, || println!(
+            "{a} {:#x} {:?}",
+            a as u128 + 5,
+            Some(a / minus_one.abs())
+        ))?;
         device.sync()?;
         let expected = format!("{a} {:#x} {:?}\n", a as u128 + 5, Some(a));
         assert_eq!(hooks::take_prints(device), expected);

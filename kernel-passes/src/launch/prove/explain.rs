@@ -88,28 +88,44 @@ impl Origins<'_> {
         let Some(([index, len], [within, lens])) =
             operands.filter(|_| message.starts_with("index out of bounds"))
         else {
-            let bounds = |(_, [a, b]): (_, [Interval; 2])| format!("it compares {} with {}", span(a), span(b));
+            let bounds = |(_, [a, b]): (_, [Interval; 2])| {
+                format!("it compares {} with {}", span(a), span(b))
+            };
             let cause = cause.map(|cause| format!("it depends on {cause}"));
             let why = cause.or(operands.map(bounds));
             let why = why.unwrap_or_else(|| "the proof cannot follow its condition".to_owned());
             return format!("\"{message}\" may happen: {why}");
         };
-        let name = self.function[index].name.as_ref().map(|name| format!(" `{name}`"));
-        let (name, place, lens) = (name.unwrap_or_default(), self.measured(len), match lens.single() {
-            Some(only) => only.to_string(),
-            None => "a length that varies".to_owned(),
-        });
+        let name = self.function[index]
+            .name
+            .as_ref()
+            .map(|name| format!(" `{name}`"));
+        let (name, place, lens) = (
+            name.unwrap_or_default(),
+            self.measured(len),
+            match lens.single() {
+                Some(only) => only.to_string(),
+                None => "a length that varies".to_owned(),
+            },
+        );
         match cause {
-            Some(cause) => format!("the index{name}{place} must be below {lens}, and depends on {cause}"),
+            Some(cause) => {
+                format!("the index{name}{place} must be below {lens}, and depends on {cause}")
+            }
             // One that may be below 0 has wrapped, and is then very large.
-            None => format!("the index{name}{place} must be below {lens}, and is only known to be in {}", span(within)),
+            None => format!(
+                "the index{name}{place} must be below {lens}, and is only known to be in {}",
+                span(within)
+            ),
         }
     }
 
     /// What `len` is the length of, as words that follow "the index".
     fn measured(&self, len: Value) -> String {
         let param = match self.definitions.get(&len).map(|inst| &inst.op) {
-            Some(&Op::Param(param)) if self.function[param].role == Role::Extent => &self.function[param].name,
+            Some(&Op::Param(param)) if self.function[param].role == Role::Extent => {
+                &self.function[param].name
+            }
             _ => return String::new(),
         };
         match param.rsplit_once(".shape.") {
@@ -130,7 +146,9 @@ impl Origins<'_> {
             let memory = inst.op.memory().map(|memory| &self.function[memory]);
             match memory.filter(|memory| !matches!(memory.space, Space::Constant { .. })) {
                 Some(memory) => return Some(format!("the contents of `{}`", memory.name)),
-                None if matches!(inst.op, Op::Collective(_)) => return Some("other items".to_owned()),
+                None if matches!(inst.op, Op::Collective(_)) => {
+                    return Some("other items".to_owned());
+                }
                 None => pending.extend(inputs(inst)),
             }
         }

@@ -309,7 +309,8 @@ impl<'a> Prover<'a> {
                     return true;
                 }
                 self.may_fail[site.index()] = true;
-                if let Some(&Op::Compare(_, a, b)) = self.definitions[holds.index()].map(|it| &it.op)
+                if let Some(&Op::Compare(_, a, b)) =
+                    self.definitions[holds.index()].map(|it| &it.op)
                     && self.tracks(a)
                 {
                     let mut all = self.compared.remove(&site.index());
