@@ -445,7 +445,7 @@ impl Passing {
                     None => (quote_spanned!(element.span()=> slice), None),
                 };
                 let rank = rank.iter();
-                quote_spanned!(element.span()=> #call.#method::<#element #(, #rank)*>(#value);)
+                quote_spanned!(element.span()=> #call.#method::<#element #(, #rank)*>(::core::convert::identity(#value));)
             }
             Self::Generic {
                 is_function: true, ..
@@ -506,5 +506,5 @@ fn parts(count: usize) -> Vec<Ident> {
 /// `<ty as KernelArg>`, all at the span of `ty`, so that rustc merges its errors.
 fn as_kernel_arg(support: &TokenStream, ty: &Type) -> TokenStream {
     let support = respanned(support, ty.span());
-    quote_spanned!(ty.span()=> <#ty as #support::KernelArg>)
+    quote_spanned!(ty.span()=> <<#ty as #support::KernelArg>::__Itself as #support::KernelArg>)
 }

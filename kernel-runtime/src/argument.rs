@@ -8,15 +8,14 @@ use crate::{BufferSlice, BufferSliceMut, BufferView, BufferViewMut};
 /// A type that a kernel can take by value: a [`DeviceType`], or a struct with `#[derive(KernelArg)]`.
 ///
 /// Such a struct may hold whatever a kernel's parameter can be. The host passes `Name::bind(..)` for it.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be passed to a kernel",
-    label = "neither a `DeviceType` nor a `KernelArg`",
-    note = "add `#[derive(Clone, Copy, DeviceType)]` to plain data, or `#[derive(KernelArg)]` to a struct that holds slices or views"
-)]
 pub trait KernelArg {
     /// What the host passes for it.
     #[doc(hidden)]
     type __Host<'a>;
+
+    /// `Self`. By way of this, each use of a type that has no impl is the same error, which rustc shows once.
+    #[doc(hidden)]
+    type __Itself: KernelArg;
 
     #[doc(hidden)]
     const __KIND: ParamKind;
@@ -25,9 +24,9 @@ pub trait KernelArg {
     fn __bind<'a>(host: Self::__Host<'a>, call: &mut Call<'a>);
 }
 
-#[diagnostic::do_not_recommend]
 impl<T: DeviceType> KernelArg for T {
     type __Host<'a> = T;
+    type __Itself = T;
 
     const __KIND: ParamKind = ParamKind::value::<T>();
 

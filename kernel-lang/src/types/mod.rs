@@ -21,7 +21,8 @@ pub use shape::{InherentMethods, Origin, PrivateField, Shaped, TypeShape, Varian
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a device",
     label = "not a `DeviceType`",
-    note = "add `#[derive(Clone, Copy, DeviceType)]` to a struct or an enum, or the bound `DeviceType` to a type parameter"
+    note = "add `#[derive(Clone, Copy, DeviceType)]` to a struct or an enum, or the bound `DeviceType` to a type parameter",
+    note = "a struct of slices or views can be a kernel's parameter with `#[derive(KernelArg)]` instead"
 )]
 pub unsafe trait DeviceType: Copy + Send + Sync + 'static {
     // The hidden items start with `__`, so that they never meet those of a user's trait.

@@ -96,6 +96,7 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
     Ok(quote!({
         #opening
         #statements
+        #[allow(unused_braces)]
         let _ = move || -> () { #shadows #index #plain };
         #watch
         #quiet
@@ -190,6 +191,7 @@ fn function(
     let list = (held.iter()).rfold(quote!(()), |rest, held| quote!((#held, #rest)));
     Ok(quote!({
         #statements
+        #[allow(unused_braces)]
         let #signature = #support::Signature::<(#(#holes,)*), _>::of(move || { #host });
         #watch
         #quiet

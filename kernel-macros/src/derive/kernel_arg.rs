@@ -137,6 +137,7 @@ fn binding(support: &TokenStream, item: &DeriveInput, fields: &Fields) -> syn::R
         let any_clause = &any.where_clause;
         quote! {
             impl #any_params #support::KernelArg for #name #any_arguments #any_clause {
+                type __Itself = Self;
                 type __Host<'__call> = #bound #arguments;
 
                 const __KIND: #support::ParamKind = <Self::__Host<'static> as #support::Argument>::KIND;

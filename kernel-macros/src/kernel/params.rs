@@ -46,7 +46,11 @@ impl KernelParam {
         let name = match &**pat {
             Pat::Ident(name) => {
                 let mut name = name.ident.clone();
-                name.set_span(name.span().resolved_at(Span::mixed_site()));
+                name.set_span(match passing {
+                    // If the type cannot be passed, rustc then merges its error here with that of the type.
+                    Passing::Named(_) => syn::spanned::Spanned::span(ty),
+                    _ => name.span().resolved_at(Span::mixed_site()),
+                });
                 name
             }
             _ => format_ident!("argument{position}", span = Span::mixed_site()),
