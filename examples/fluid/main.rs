@@ -73,7 +73,7 @@ fn simulate<T: Float>(device: &Device, options: &Options) -> Result<()> {
     let is_flat = matches!(options.scene, Scene::Circle | Scene::Vortex2d);
     let cells = options.cells.unwrap_or(if is_flat { 256 } else { 64 });
     ensure!(
-        cells > 0 && cells % 8 == 0,
+        cells > 0 && cells.is_multiple_of(8),
         "--cells must be a positive multiple of 8, not {cells}"
     );
     ensure!(

@@ -27,7 +27,7 @@ pub enum Passing {
     Memory {
         element: Type,
         /// That of a view.
-        rank: Option<GenericArgument>,
+        rank: Option<Box<GenericArgument>>,
         writable: bool,
     },
     /// A closure, or a struct whose type the host cannot name. On the host it has a type parameter
@@ -37,7 +37,7 @@ pub enum Passing {
         bound: TokenStream,
         is_function: bool,
     },
-    Array(Box<Passing>, Expr),
+    Array(Box<Passing>, Box<Expr>),
     Tuple(Vec<Passing>),
     Option(Box<Passing>),
 }
@@ -215,9 +215,10 @@ impl<'c> Classifier<'c> {
         let passing = match (unwrapped_type(ty), arguments_of(ty, "Option").as_deref()) {
             (Type::Reference(reference), _) => return memory(reference),
             (Type::ImplTrait(bounds), _) => return self.impl_trait(bounds),
-            (Type::Array(array), _) => {
-                Passing::Array(Box::new(self.passing(&array.elem)?), array.len.clone())
-            }
+            (Type::Array(array), _) => Passing::Array(
+                Box::new(self.passing(&array.elem)?),
+                Box::new(array.len.clone()),
+            ),
             (Type::Tuple(tuple), _) => {
                 let fields = tuple.elems.iter().map(|field| self.passing(field));
                 Passing::Tuple(fields.collect::<syn::Result<_>>()?)
@@ -281,7 +282,9 @@ fn memory(reference: &syn::TypeReference) -> syn::Result<Passing> {
     let view = arguments_of(&reference.elem, "View");
     let (element, rank) = match (unwrapped_type(&reference.elem), view.as_deref()) {
         (Type::Slice(slice), _) => (&*slice.elem, None),
-        (_, Some([GenericArgument::Type(element), rank])) => (element, Some((*rank).clone())),
+        (_, Some([GenericArgument::Type(element), rank])) => {
+            (element, Some(Box::new((*rank).clone())))
+        }
         _ => {
             let message = "a kernel's reference parameter must be a slice or a `View`; pass anything else by value";
             return Err(Error::new_spanned(reference, message));

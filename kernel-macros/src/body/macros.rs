@@ -50,7 +50,11 @@ fn parts(mut format: &str) -> Option<Vec<FormatPart>> {
 fn source_position(span: Span) -> String {
     let describe =
         |span: proc_macro::Span| format!("{}:{}:{}", span.file(), span.line(), span.column());
-    (proc_macro::is_available().then(|| describe(span.unwrap()))).unwrap_or_default()
+    if proc_macro::is_available() {
+        describe(span.unwrap())
+    } else {
+        Default::default()
+    }
 }
 
 /// `expr` as `stringify!` writes it. The spacing of tokens that were parsed and printed is lost, so

@@ -93,10 +93,11 @@ pub fn launch(input: TokenStream) -> syn::Result<TokenStream> {
     );
     let (opening, [device, range]) = target(&support, &device, &range);
     let ([call, source], quiet) = (["call", "source"].map(hidden), quiet());
+    // rustfmt may put braces around the body, and `&mut y` is how a closure asks to write.
     Ok(quote!({
         #opening
         #statements
-        #[allow(unused_braces)]
+        #[allow(unused_braces, clippy::needless_borrow)]
         let _ = move || -> () { #shadows #index #plain };
         #watch
         #quiet
@@ -191,7 +192,7 @@ fn function(
     let list = (held.iter()).rfold(quote!(()), |rest, held| quote!((#held, #rest)));
     Ok(quote!({
         #statements
-        #[allow(unused_braces)]
+        #[allow(unused_braces, clippy::needless_borrow)]
         let #signature = #support::Signature::<(#(#holes,)*), _>::of(move || { #host });
         #watch
         #quiet

@@ -146,5 +146,5 @@ held! {
         }
         None => call.none(H::KIND),
     };
-    [E: 'static] Refused<E> => &'static mut [E], usize, ParamKind::Tuple(&[]), |_, _| ();
+    [E: 'static] Refused<E> => &'static mut [E], usize, ParamKind::Tuple(&[]), |_, _| {};
 }

@@ -7,6 +7,9 @@
 //! For a `Vec`, the kernel sees a stand-in that gives the one element for any index, with a proxy
 //! struct for each field on the way. So its code reads `layers[l].w` in both cases.
 
+// The macros give both kinds of root the same type arguments, of which each needs only some.
+#![allow(clippy::extra_unused_type_parameters)]
+
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
@@ -242,7 +245,7 @@ impl<H: Copy, P> Clone for Picked<H, P> {
 impl<H: Copy, P> Copy for Picked<H, P> {}
 
 held! {
-    [H: Held, const FIRST: usize] Alias<H, FIRST> => H::Inside, usize, ParamKind::Alias(FIRST), |_, _| ();
+    [H: Held, const FIRST: usize] Alias<H, FIRST> => H::Inside, usize, ParamKind::Alias(FIRST), |_, _| {};
     [H: Held, P: Proxies<H>] Picked<H, P> => AnyIndex<P::Inside>, usize, ParamKind::Tuple(&[P::KIND]), |own, call| {
         // Two paths may lead to one buffer, which only a launch can tell.
         call.may_overlap = true;
