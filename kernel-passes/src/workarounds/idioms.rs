@@ -9,6 +9,7 @@
 //! | a product that is divided to see whether it overflowed | the product |
 //! | a change to a float's sign bit, which as a float operation would not keep a NaN's bits | the bits |
 //! | the low half of a float's conversion to 64 bits, which as a narrower one would saturate | which bits are low |
+//! | `a & b` and `a \| b` of conditions that all lanes share, which as one instruction lose the second result | the second, by adding integers |
 //!
 //! For example, in a test of the lowest bit:
 //!
@@ -17,16 +18,19 @@
 //!                              %bit: u32 = and %x %h
 //! ```
 
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::optimization_barrier::{hide, hide_selected_constants, opaque_zero};
+use super::taint::taint;
 use crate::optimize;
-use lanefold_ir::{BinaryOp, Constant, Function, Op, Scalar, Value};
+use lanefold_ir::{BinaryOp, Builtin, CompareOp, Constant, Function, Op, Scalar, UnaryOp, Value};
 
 /// Rewrites a legalised kernel. The result is still legalised.
 pub fn hide_idioms(function: &mut Function) {
     optimize::construct_ssa(function);
     hide_operations(function);
+    unpair_conditions(function);
     hide_selected_constants(function, |constant| {
         constant.ty.is_int() && constant.bits == constant.ty.mask()
     });
@@ -132,6 +136,44 @@ fn hide_operations(function: &mut Function) {
         if let (Some(ty), true) = (ty, hides_result) {
             let result = b.value(ty, inst.op);
             return Some(smallvec![hide(b, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
+/// Computes in integers each but the first of the logical operations on two uniform conditions.
+fn unpair_conditions(function: &mut Function) {
+    let varies = taint(function, |op, varies| match op {
+        Op::Builtin(builtin) => matches!(
+            builtin,
+            Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::Lane
+        ),
+        Op::Load { index, .. } => varies[index.index()],
+        _ => op.is_pure() && op.operands().iter().any(|it| varies[it.index()]),
+    });
+    let mut negated: FxHashMap<Value, Value> = FxHashMap::default();
+    let mut first: FxHashMap<[Value; 2], (BinaryOp, Value, Value)> = FxHashMap::default();
+    function.rewrite(|b, inst| {
+        match inst.op {
+            Op::Unary(UnaryOp::Not, x) => _ = negated.insert(inst.results[0], x),
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or | BinaryOp::Xor), x, y)
+                if b.scalar(x) == Scalar::Bool && !varies[inst.results[0].index()] =>
+            {
+                let mut pair = [x, y].map(|it| *negated.get(&it).unwrap_or(&it));
+                pair.sort_unstable_by_key(|it| it.index());
+                if *first.entry(pair).or_insert((op, x, y)) != (op, x, y) {
+                    let [x, y] = [x, y].map(|it| b.cast(Scalar::U32, it));
+                    let sum = b.binary(BinaryOp::Add, x, y);
+                    let count = hide(b, sum);
+                    return Some(smallvec![match op {
+                        BinaryOp::And => b.compare_with(CompareOp::Eq, count, 2),
+                        BinaryOp::Or => b.compare_with(CompareOp::Ne, count, 0),
+                        _ => b.compare_with(CompareOp::Eq, count, 1),
+                    }]);
+                }
+            }
+            _ => {}
         }
         b.insts.push(inst);
         None

@@ -13,13 +13,19 @@
 //!                              %j: u32 = and %h %seven
 //!                              %v: u32 = load @a %j
 //! ```
+//!
+//! It also reads from a wrong address if only some elements of an array are ever written, as in an
+//! array of enums. Such an array is therefore zeroed first.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::optimization_barrier::hide;
 use super::taint::{has_tainted_operand, taint};
-use lanefold_ir::{BinaryOp, Function, Op, Space};
+use lanefold_ir::{BinaryOp, Builder, Function, MemoryId, Op, Scalar, Space};
 
 /// Keeps only the bits that an index in bounds can have. Constant indices stay as they are.
 pub fn mask_private_indices(function: &mut Function) {
+    zero_partly_written_arrays(function);
     let constants = function.constants();
     let has_product = taint(function, |op, tainted| match *op {
         Op::Binary(BinaryOp::Mul | BinaryOp::Shl, ..) => true,
@@ -39,4 +45,32 @@ pub fn mask_private_indices(function: &mut Function) {
         b.insts.push(inst);
         None
     });
+}
+
+fn zero_partly_written_arrays(function: &mut Function) {
+    let constants = function.constants();
+    // The elements that are written, or `None` if some index is computed.
+    let mut written: BTreeMap<MemoryId, Option<BTreeSet<u64>>> = BTreeMap::new();
+    function.body.visit(&mut |inst| {
+        if let Op::Store { memory, index, .. } = inst.op {
+            match (
+                written.entry(memory).or_insert(Some(BTreeSet::new())),
+                constants[index.index()],
+            ) {
+                (Some(elements), Some(index)) => _ = elements.insert(index.bits),
+                (elements, _) => *elements = None,
+            }
+        }
+    });
+    let mut b = Builder::new(function);
+    for (memory, written) in written {
+        if let Space::Private { element, len } = b.function[memory].space
+            && written.is_some_and(|written| (written.len() as u64) < len)
+        {
+            let zero = b.constant(element, 0);
+            b.count(Scalar::U32, len, 1, |b, index| b.store(memory, index, zero));
+        }
+    }
+    let zeroing = b.insts;
+    function.body.insts.splice(0..0, zeroing);
 }

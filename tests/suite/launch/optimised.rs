@@ -398,3 +398,50 @@ fn a_point_that_is_indexed_by_an_argument_keeps_no_check() {
         Ok(())
     });
 }
+
+#[test]
+fn an_array_of_options_with_one_payload_is_indexed_at_run_time() {
+    #[device]
+    fn pick(i: usize, x: &[u32], small: u32, large: u64) -> u64 {
+        let (mut first, mut second) =
+            ([None; 6], [None, None, None, None, None, Some(large), None]);
+        first[2] = Some(small);
+        second.swap(0, 1);
+        let at = |k: usize| x[k] as usize;
+        mix(
+            first[at(i) % 6].map_or(1, u64::from),
+            second[at(i) % 7].unwrap_or(2),
+        ) + first[at(0) % 4].unwrap_or(3) as u64
+    }
+    each_planning(|device| {
+        let (small, large) = (77, 1 << 40);
+        agrees!(device, 50, pick(Vec::from_iter(2..52), small, large));
+        Ok(())
+    });
+}
+
+#[test]
+fn conditions_that_all_items_share_are_combined_in_two_ways() {
+    #[device]
+    fn join(i: usize, x: &[u32], scale: u32) -> u64 {
+        let (mut has_total, mut total) = (x[0] != 0, x[1] * scale);
+        for k in 1..4 {
+            let (has_part, part) = (x[2 * k] != 0, x[2 * k + 1]);
+            let either = if has_total { total } else { part };
+            total = if has_total & has_part {
+                total * part + 1
+            } else {
+                either
+            };
+            has_total |= has_part;
+        }
+        mix(total as u64, i as u64 + has_total as u64)
+    }
+    each_planning(|device| {
+        for (present, scale) in (0..16).zip(1..) {
+            let parts = Vec::from_iter((0..4).flat_map(|k| [present >> k & 1, 3 + 2 * k]));
+            agrees!(device, 50, join(parts, scale));
+        }
+        Ok(())
+    });
+}
