@@ -6,6 +6,7 @@
 
 use lanefold_lang::__private::{InnerRange, as_item, interleaved};
 
+use super::tree::BLOCK;
 use super::{cooperates, expect_len, tree, was_queued};
 use crate::Result;
 use crate::prelude::*;
@@ -16,15 +17,13 @@ pub(super) const GROUP: usize = 128;
 const RUN: usize = 16;
 /// The values in a group's tile.
 pub(super) const GROUP_TILE: usize = GROUP * RUN;
-/// The values that a CPU's item computes before it combines them, which fit its fastest cache.
-const BLOCK: usize = 1024;
 
 /// Who folds a tile.
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
     /// A group, through shared memory.
     Group,
-    /// One item, in loops that a CPU's driver can vectorise.
+    /// One item, which goes along the rows of an N-d range in loops that a CPU's driver can vectorise.
     Blocks,
     /// One item, which holds only a few values at a time.
     Tree,
@@ -37,10 +36,10 @@ pub(super) fn suits_group<T>(device: &Device) -> bool {
 }
 
 impl Method {
-    fn of<T>(device: &Device) -> Self {
+    fn of<T>(device: &Device, range: &InnerRange) -> Self {
         if suits_group::<T>(device) {
             Self::Group
-        } else if super::suits_blocks::<T>(device) {
+        } else if super::suits_blocks::<T>(device) && range.items > range.extents[0] {
             Self::Blocks
         } else {
             Self::Tree
@@ -158,7 +157,7 @@ fn fold_tiles<T: DeviceType>(
         let totals = (totals.as_mut()).map_or(out.as_slice_mut(), Buffer::as_slice_mut);
         method.launch(device, ranges, fold, item, totals)
     };
-    let method = Method::of::<T>(device);
+    let method = Method::of::<T>(device, &ranges.1);
     if method == Method::Tree || !was_queued(queue(method))? {
         queue(Method::Tree)?;
     }
@@ -275,7 +274,7 @@ fn by_blocks<T: DeviceType>(
     totals: &mut [T],
 ) {
     let columns = range.extents[0].max(1);
-    let mut values = [identity; BLOCK];
+    let (mut values, mut spare) = ([identity; BLOCK], [identity; BLOCK / 2]);
     let first = group_linear_id() * tree::SPAN;
     let total = tree::node(first, BLOCK, range.items, op, |start, _| {
         let count = BLOCK.min(range.items - start);
@@ -290,7 +289,7 @@ fn by_blocks<T: DeviceType>(
             }
             done += more.max(1);
         }
-        Some(tree::fold_pairs(&mut values, count, op))
+        tree::fold_block(&mut values, &mut spare, count, op)
     });
     if let Some(total) = total {
         store(total, identity, op, totals);

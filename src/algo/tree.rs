@@ -14,6 +14,8 @@ const LEAF: usize = 16;
 const FAN_OUT: usize = 8;
 const LOWER: usize = LEAF * FAN_OUT;
 const UPPER: usize = LOWER * FAN_OUT;
+/// The values that a CPU's item computes before it combines them, which fit its fastest cache.
+pub(super) const BLOCK: usize = UPPER;
 /// The elements of a tree. They are enough to hide the cost of starting a group.
 pub(super) const SPAN: usize = UPPER * FAN_OUT;
 
@@ -56,24 +58,35 @@ pub(super) fn scan<T: DeviceType>(
     });
 }
 
-/// Combines the first `count` of `values`, which is not 0: each pair of neighbours, then each pair of
-/// those, and so on. A CPU can do each of those rounds in vectors.
+/// Combines the first `count` of `values`, which is not 0. A full block is halved four times, by
+/// combining each pair of neighbours, which a CPU can do in vectors. `spare` is half as long.
 #[device]
-pub(super) fn fold_pairs<T: DeviceType, const N: usize>(
-    values: &mut [T; N],
-    count: usize,
+pub(super) fn fold_block<T: DeviceType>(
+    values: &mut [T; BLOCK],
+    spare: &mut [T; BLOCK / 2],
+    mut count: usize,
     op: impl Fn(T, T) -> T,
-) -> T {
-    let mut count = count.min(N);
-    while count > 1 {
-        let pairs = count.min(N) / 2;
-        for k in 0..pairs {
-            values[k] = op(values[2 * k], values[2 * k + 1]);
-        }
-        values[pairs] = values[(count - 1).min(N - 1)];
-        count -= pairs;
+) -> Option<T> {
+    if count == BLOCK {
+        count = BLOCK / 16;
+        halve(values, BLOCK / 2, &op, spare);
+        halve(spare, BLOCK / 4, &op, values);
+        halve(values, BLOCK / 8, &op, spare);
+        halve(spare, count, &op, values);
     }
-    values[0]
+    let count = count.min(BLOCK);
+    node(0, LOWER, count, &op, |start, _| {
+        node(start, LEAF, count, &op, |start, _| {
+            Some(fold_leaf(start, LEAF, count, |k| values[k % BLOCK], &op))
+        })
+    })
+}
+
+#[device]
+fn halve<T: DeviceType>(from: &[T], pairs: usize, op: impl Fn(T, T) -> T, to: &mut [T]) {
+    for k in 0..pairs {
+        to[k] = op(from[2 * k], from[2 * k + 1]);
+    }
 }
 
 /// Combines the children of a node, which have `size` elements each. `child` gives the total of
