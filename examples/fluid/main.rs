@@ -8,9 +8,9 @@ mod cases;
 mod output;
 mod solver;
 
-use std::{array, f64::consts::TAU, path::PathBuf, time::Instant};
+use std::{array, f64::consts::TAU, fs, path::PathBuf, time::Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use indicatif::ProgressBar;
 use lanefold::prelude::*;
@@ -62,6 +62,10 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    // A long run must not end with nowhere to write.
+    if let Some(folder) = options.out.parent() {
+        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    }
     let device = Device::best()?;
     match options.f64 {
         true => simulate::<f64>(&device, &options),

@@ -41,9 +41,9 @@ pub fn picture<T: Float, const N: usize>(flow: &Flow<T, N>, path: &Path) -> Resu
 pub fn vtk<T: Float, const N: usize>(flow: &Flow<T, N>, path: &Path) -> Result<()> {
     let cells = flow.cells();
     let pressure: Vec<f32> = flow.pressure()?.into_iter().map(T::to_f32).collect();
-    // VTK has three axes, and its first is the fastest.
+    // VTK has three axes, and its first is the fastest. A 2-d flow is one cell thick.
     let mut velocity = vec![0.0; 3 * pressure.len()];
-    let mut corners: [Vec<f32>; 3] = array::from_fn(|_| vec![0.0]);
+    let mut corners: [Vec<f32>; 3] = array::from_fn(|_| vec![0.0, 1.0]);
     for (place, axis) in (0..N).rev().enumerate() {
         corners[place] = (0..=cells[axis]).map(|index| index as f32).collect();
         for (cell, value) in flow.velocity(axis, [0; N], cells)?.into_iter().enumerate() {

@@ -129,7 +129,9 @@ impl<T: Float, const N: usize> Level<T, N> {
                 return Ok(cycles);
             }
         }
-        bail!("the pressure has not converged after {MOST_CYCLES} cycles")
+        bail!(
+            "the pressure has not converged after {MOST_CYCLES} cycles; give the grid extents that halve more often"
+        )
     }
 
     /// One V-cycle.
