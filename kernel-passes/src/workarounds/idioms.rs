@@ -163,7 +163,8 @@ fn unpair_conditions(function: &mut Function) {
                 let mut pair = [x, y].map(|it| *negated.get(&it).unwrap_or(&it));
                 pair.sort_unstable_by_key(|it| it.index());
                 if *first.entry(pair).or_insert((op, x, y)) != (op, x, y) {
-                    let [x, y] = [x, y].map(|it| b.cast(Scalar::U32, it));
+                    let [no, yes] = [0, 1].map(|bits| b.constant(Scalar::U32, bits));
+                    let [x, y] = [x, y].map(|it| b.select(it, yes, no));
                     let sum = b.binary(BinaryOp::Add, x, y);
                     let count = hide(b, sum);
                     return Some(smallvec![match op {
@@ -178,4 +179,32 @@ fn unpair_conditions(function: &mut Function) {
         b.insts.push(inst);
         None
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use lanefold_ir::{Stage, target::Dialect};
+
+    #[test]
+    fn only_uniform_conditions_are_unpaired_and_the_kernel_stays_legal() {
+        for (id, sums) in [("group_id.0", 1), ("local_id.0", 0)] {
+            let text = format!(
+                "fn f param $n: u32 memory @y: global 0 mut {{
+                %n: u32 = param $n
+                %i: u32 = builtin {id}
+                %a: bool = lt %i %n
+                %b: bool = eq %i %n
+                %both: bool = and %a %b
+                %any: bool = or %a %b
+                %v: u32 = select %both %i %n
+                %w: u32 = select %any %v %i
+                store @y %i %w
+                return }}"
+            );
+            let mut function = lanefold_ir::parse(&text).unwrap();
+            super::hide_idioms(&mut function);
+            lanefold_ir::validate(&function, Stage::Legalized(Dialect::Vulkan)).unwrap();
+            assert_eq!(function.to_string().matches("= add").count(), sums);
+        }
+    }
 }
