@@ -71,10 +71,16 @@ impl<'a> PassManager<'a> {
         if self.workarounds.iter().all(|entry| entry.0 != workaround) {
             return;
         }
-        let before = self.changed.is_some().then(|| self.function.to_string());
+        // Many workarounds first construct SSA, which is no change of their own.
+        let text = |function: &Function| {
+            let mut function = function.clone();
+            optimize::construct_ssa(&mut function);
+            function.to_string()
+        };
+        let before = self.changed.is_some().then(|| text(self.function));
         self.run(format_args!("the workaround {workaround:?}"), pass);
         if let Some(changed) = &mut self.changed
-            && before != Some(self.function.to_string())
+            && before != Some(text(self.function))
         {
             changed.push(workaround);
         }

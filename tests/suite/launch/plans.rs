@@ -278,7 +278,14 @@ fn a_plan_lists_only_the_workarounds_that_changed_its_kernel() {
         let text = device.plan(64, &local_array(&x, &mut y))?.to_string();
         assert_eq!(text.contains("driver   HideFills"), needs_it, "{text}");
         let text = device.plan(64, &plain_copy(&x, &mut y))?.to_string();
-        assert!(text.matches("\n  driver").count() <= 1, "{text}");
+        // Where the items run as a loop, rusticl's two workarounds for loops do change the kernel.
+        let is_for_loops = |line: &str| line.contains("GuardLoops") || line.contains("IdleExits");
+        let listed = text.lines().filter(|line| line.starts_with("  driver"));
+        let others = listed.filter(|line| !(text.contains("loops over") && is_for_loops(line)));
+        assert!(
+            others.count() <= 1 && !text.contains("WidenIntegers"),
+            "{text}"
+        );
         Ok(())
     });
 }
