@@ -190,23 +190,20 @@ impl TiledLaunch<'_> {
     /// Views whose strides are all equal use those of the first of them, so that an element's offset is
     /// computed once for all.
     fn shared_strides(&self) -> SmallVec<[[u32; 2]; 4]> {
-        let strides = |view: &std::ops::Range<usize>| &self.items.params[view.clone()];
-        let is_known =
-            |view: &&std::ops::Range<usize>| view.len() > 1 && !strides(view).contains(&None);
-        let views = self.context.properties.views.iter().filter(is_known);
         let mut shared = SmallVec::new();
-        for view in views
-            .clone()
-            .filter(|_| self.context.passes.has(Pass::Strides))
-        {
-            let first = views.clone().find(|it| strides(it) == strides(view));
-            let pairs = view.clone().zip(
-                first
-                    .filter(|&it| it != view)
-                    .into_iter()
-                    .flat_map(Clone::clone),
-            );
-            shared.extend(pairs.map(|(own, earlier)| [own as u32, earlier as u32]));
+        if !self.context.passes.has(Pass::Strides) {
+            return shared;
+        }
+        let views = &self.context.properties.views;
+        let strides = |view: &std::ops::Range<usize>| &self.items.params[view.clone()];
+        for (at, view) in views.iter().enumerate() {
+            if view.len() > 1
+                && !strides(view).contains(&None)
+                && let Some(first) = views[..at].iter().find(|it| strides(it) == strides(view))
+            {
+                let pairs = view.clone().zip(first.clone());
+                shared.extend(pairs.map(|(own, earlier)| [own as u32, earlier as u32]));
+            }
         }
         shared
     }

@@ -142,8 +142,13 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
         let mut unrolled: FxHashSet<Label> = FxHashSet::default();
         function.rewrite(|b, inst| {
             // Until an inner loop's copies are simplified, its counter seems to derive from everything.
-            let is_new = &mut |inst: &Inst| matches!(inst.op, Op::Scope { label, .. } if unrolled.contains(&label));
-            if let Op::Loop { label, init, body } = &inst.op && !body.any(is_new) {
+            let is_new = &mut |inst: &Inst| match inst.op {
+                Op::Scope { label, .. } => unrolled.contains(&label),
+                _ => false,
+            };
+            if let Op::Loop { label, init, body } = &inst.op
+                && !body.any(is_new)
+            {
                 let size = body.size() + 1;
                 let indexed = &indexed_by_params(body) & arrays;
                 let usual = budget(b.function, body);
@@ -153,7 +158,9 @@ fn unroll_for(function: &mut Function, arrays: &Arrays) -> Arrays {
                     ARRAY_BUDGET
                 };
                 let limits = [growth_left / size + 1, budget];
-                if let Some([trips, cost]) = trip_count(b.function, &constants, *label, init, body, limits) {
+                if let Some([trips, cost]) =
+                    trip_count(b.function, &constants, *label, init, body, limits)
+                {
                     if cost > usual {
                         paid_for.extend(indexed);
                     }
@@ -321,7 +328,8 @@ impl Iteration<'_> {
         {
             return match self.value(*condition) {
                 Some(condition) => {
-                    self.picks_buffer |= matches!([then, otherwise].map(|arm| self.first_buffer(arm)), [Some(a), Some(b)] if a != b);
+                    let buffers = [then, otherwise].map(|arm| self.first_buffer(arm));
+                    self.picks_buffer |= matches!(buffers, [Some(a), Some(b)] if a != b);
                     self.block(if condition.bits != 0 { then } else { otherwise })
                 }
                 None => meet(self.block(then), self.block(otherwise)),

@@ -22,7 +22,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::optimization_barrier::{hide, hide_selected_constants, opaque_zero};
-use super::taint::taint;
+use super::taint::{has_tainted_operand, taint};
 use crate::optimize;
 use lanefold_ir::{BinaryOp, Builtin, CompareOp, Constant, Function, Op, Scalar, UnaryOp, Value};
 
@@ -150,7 +150,7 @@ fn unpair_conditions(function: &mut Function) {
             Builtin::GlobalId(_) | Builtin::LocalId(_) | Builtin::Lane
         ),
         Op::Load { index, .. } => varies[index.index()],
-        _ => op.is_pure() && op.operands().iter().any(|it| varies[it.index()]),
+        _ => has_tainted_operand(op, varies),
     });
     let mut negated: FxHashMap<Value, Value> = FxHashMap::default();
     let mut first: FxHashMap<[Value; 2], (BinaryOp, Value, Value)> = FxHashMap::default();

@@ -39,6 +39,7 @@ mod taint;
 mod tests;
 mod uniform_addresses;
 mod wide_division;
+mod zeroed_arrays;
 
 pub use conversions::{hide_sign_extensions, hide_truncations};
 pub use fences::{drop_fences, fence_shared_atomics, fence_subgroups};

@@ -21,7 +21,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::optimization_barrier::hide;
 use super::taint::{has_tainted_operand, taint};
-use lanefold_ir::{BinaryOp, Builder, Function, MemoryId, Op, Scalar, Space};
+use super::zeroed_arrays::zero_first;
+use lanefold_ir::{BinaryOp, Function, MemoryId, Op, Scalar, Space};
 
 /// Keeps only the bits that an index in bounds can have. Constant indices stay as they are.
 pub fn mask_private_indices(function: &mut Function) {
@@ -62,15 +63,11 @@ fn zero_partly_written_arrays(function: &mut Function) {
             }
         }
     });
-    let mut b = Builder::new(function);
-    for (memory, written) in written {
-        if let Space::Private { element, len } = b.function[memory].space
-            && written.is_some_and(|written| (written.len() as u64) < len)
-        {
-            let zero = b.constant(element, 0);
-            b.count(Scalar::U32, len, 1, |b, index| b.store(memory, index, zero));
-        }
-    }
-    let zeroing = b.insts;
-    function.body.insts.splice(0..0, zeroing);
+    written.retain(
+        |&memory, written| match (&function[memory].space, written) {
+            (&Space::Private { len, .. }, Some(written)) => (written.len() as u64) < len,
+            _ => false,
+        },
+    );
+    zero_first(function, Scalar::U32, written.into_keys());
 }

@@ -14,8 +14,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::zeroed_arrays::zero_first;
 use crate::optimize;
-use lanefold_ir::{Block, Builder, Exit, Function, Inst, Label, Native, Op, Scalar, Space, Value};
+use lanefold_ir::{Block, Exit, Function, Inst, Label, Native, Op, Scalar, Value};
 
 /// Rewrites a kernel whose collectives are lowered.
 pub fn mark_loads_volatile(function: &mut Function) {
@@ -71,20 +72,13 @@ fn zero_volatile_arrays(function: &mut Function) {
             volatile: true,
             ..
         } = inst.op
-            && let Space::Private { element, len } = function[memory].space
         {
-            arrays.push((memory, element, len));
+            arrays.push(memory);
         }
     });
     arrays.sort_unstable();
     arrays.dedup();
-    let mut b = Builder::new(function);
-    for (memory, element, len) in arrays {
-        let zero = b.constant(element, 0);
-        b.count(Scalar::U64, len, 1, |b, index| b.store(memory, index, zero));
-    }
-    let zeroing = b.insts;
-    function.body.insts.splice(0..0, zeroing);
+    zero_first(function, Scalar::U64, arrays);
 }
 
 fn is_barrier(inst: &Inst) -> bool {
