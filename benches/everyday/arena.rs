@@ -186,6 +186,7 @@ impl<'a> Arena<'a> {
             (true, Backend::Vulkan, false) => [Some(1.0), Some(1.3)],
             (true, Backend::Vulkan, true) => [Some(1.0), None],
             (true, _, false) => [Some(1.1), Some(1.6)],
+            (false, Backend::Cpu, _) => [Some(0.5), Some(1.3)],
             (false, ..) if self.device.info().driver.starts_with("Portable") => [None, Some(1.3)],
             _ => [None, None],
         }

@@ -39,8 +39,10 @@ impl Bench {
             }
         }
         if bench.selectors.is_empty() {
-            let is_fast =
-                |info: &DeviceInfo| info.backend == Backend::OpenCl || info.kind == DeviceKind::Gpu;
+            let is_fast = |info: &DeviceInfo| {
+                matches!(info.backend, Backend::OpenCl | Backend::Cpu)
+                    || info.kind == DeviceKind::Gpu
+            };
             bench.selectors = Device::list()
                 .into_iter()
                 .filter(is_fast)

@@ -36,6 +36,8 @@ enum Emit {
     Spirv,
     /// OpenCL C
     C,
+    /// The machine code of the `cpu` device
+    Asm,
 }
 
 impl Emit {
@@ -44,13 +46,14 @@ impl Emit {
             Self::Ir => "ir",
             Self::Spirv => "spvasm",
             Self::C => "cl",
+            Self::Asm => "s",
         }
     }
 }
 
 /// The extension of a variant's plan, which every variant has.
 const PLAN: &str = "plan";
-const EXTENSIONS: [&str; 5] = [PLAN, "ir", "spv", "spvasm", "cl"];
+const EXTENSIONS: [&str; 6] = [PLAN, "ir", "spv", "spvasm", "cl", "s"];
 
 pub fn run(options: &InspectOptions, out: &mut dyn Write) -> Result<ExitCode> {
     // Found out before a long run, not after it.
@@ -60,7 +63,7 @@ pub fn run(options: &InspectOptions, out: &mut dyn Write) -> Result<ExitCode> {
     let recording = options.cargo.record("LANEFOLD_DUMP")?;
     let mut plans = recording.files(PLAN)?;
     if plans.is_empty() {
-        return recording.nothing("no kernel was compiled for a driver (`checker` compiles none)");
+        return recording.nothing("no kernel was compiled (`checker` compiles none)");
     }
     if let Some(wanted) = &options.kernel {
         let names: BTreeSet<String> = plans.iter().map(|plan| kernel_of(plan)).collect();
@@ -83,8 +86,11 @@ pub fn run(options: &InspectOptions, out: &mut dyn Write) -> Result<ExitCode> {
         )?;
         let text = fs::read_to_string(plan)?;
         writeln!(out, "{}\n", text.trim_end())?;
-        let given_c = text.lines().any(|line| line == "code: OpenCL C");
-        let given = if given_c { Emit::C } else { Emit::Spirv };
+        let given = match text.lines().find_map(|line| line.strip_prefix("code: ")) {
+            Some("OpenCL C") => Emit::C,
+            Some("machine code") => Emit::Asm,
+            _ => Emit::Spirv,
+        };
         let code = plan.with_extension(options.emit.unwrap_or(given).extension());
         let code = fs::read_to_string(code).unwrap_or_else(|_| "(Not recorded.)".to_owned());
         writeln!(out, "{}\n", code.trim_end())?;

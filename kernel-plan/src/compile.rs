@@ -63,7 +63,7 @@ pub(crate) fn compile(
     let options = EmitOptions {
         group_size: key.size,
         subgroup_size: key.subgroup_size,
-        short_buffers: key.layout.index == Scalar::U32 && context.is_gpu(),
+        short_buffers: key.layout.index == Scalar::U32 && (context.is_gpu() || context.is_host()),
         push_constant_bytes: profile.limits.argument_bytes,
         packs_words: context.driver.allocates_per_argument,
         ..EmitOptions::new(profile.dialect, context.driver.features)
@@ -95,6 +95,10 @@ pub(crate) fn compile(
 
 fn emit(function: &Function, options: &EmitOptions) -> Result<ModuleCode, PlanError> {
     Ok(match options.dialect {
+        Dialect::Host => {
+            lanefold_ir::emit::check(function, options)?;
+            ModuleCode::Ir
+        }
         Dialect::OpenClC => ModuleCode::OpenClC(lanefold_opencl_c::emit(function, options)?),
         Dialect::Vulkan | Dialect::OpenCl => {
             let words = lanefold_spirv::emit(function, options)?;

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use lanefold_ir::Function;
+use lanefold_ir::target::Dialect;
 use lanefold_passes::launch::Narrowing;
 
 use crate::drivers::{self, Driver};
@@ -37,6 +38,11 @@ impl PlanContext {
 
     pub fn is_gpu(&self) -> bool {
         self.profile.processor == Processor::Gpu
+    }
+
+    /// Whether lanefold's own compiler takes the kernel, and no driver's optimiser follows ours.
+    pub fn is_host(&self) -> bool {
+        self.profile.dialect == Dialect::Host
     }
 
     /// Whether a launch of `items` keeps the whole device busy. Only then does it repay coarsening,

@@ -47,7 +47,11 @@ pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result
     p.simplify();
     if context.is_gpu() {
         p.optimize(Pass::Meld, lanefold_passes::optimize::meld);
+    }
+    if context.is_gpu() || context.is_host() {
         p.optimize(Pass::Hoist, lanefold_passes::optimize::hoist);
+    }
+    if context.is_gpu() {
         p.optimize(Pass::Batch, lanefold_passes::optimize::batch_loads);
     }
     p.finish()
@@ -122,6 +126,9 @@ pub(crate) fn lower(
     if context.is_gpu() {
         p.optimize(Pass::Offsets, launch::split_offsets);
     }
+    if !context.driver.capabilities.optimizes_divisions {
+        p.run("dividing by constants", launch::divide_by_constants);
+    }
     // These see the operations as the kernel wrote them, and may add any.
     p.work_around(W::HideZeros, w::hide_zeros);
     p.work_around(W::HideZerosInQuotients, w::hide_zeros_in_quotients);
@@ -163,11 +170,11 @@ pub(crate) fn lower(
     // Simplifying would undo it, so flattening follows at once.
     p.work_around(W::ShallowBranches, w::gather_exits_if_deep);
 
-    p.lower(
-        Stage::Structured(dialect),
-        "flattening exits",
-        legalize::flatten_exits,
-    );
+    p.lower(Stage::Structured(dialect), "flattening exits", |f| {
+        if !context.driver.capabilities.outer_exits {
+            legalize::flatten_exits(f);
+        }
+    });
     p.simplify();
     p.work_around(W::IdleExits, w::add_idle_exits);
     p.finish().map(|()| [divisors, inputs].concat())

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use lanefold_ir::Function;
 use lanefold_ir::target::{Dialect, EmitOptions};
+use lanefold_passes::legalize;
 
 use crate::context::PlanContext;
 use crate::dispatches::Dispatches;
@@ -45,23 +47,29 @@ impl Plan {
     }
 
     /// The module that runs the range, or its interior if the edges run apart. It is empty for an
-    /// empty range. For a driver that takes OpenCL C, it is the same code as SPIR-V.
+    /// empty range. On `cpu`, and for a driver that takes OpenCL C, it is the same code as SPIR-V.
     pub fn spirv(&self) -> &[u32] {
         let Some(dispatch) = self.dispatches().first() else {
             return &[];
         };
         let variant = &dispatch.variant;
-        let emit = || {
+        let emit = |function: &Function| {
             let options = EmitOptions {
                 dialect: Dialect::OpenCl,
                 ..variant.options
             };
-            let words = lanefold_spirv::emit(&variant.function, &options);
+            let words = lanefold_spirv::emit(function, &options);
             words.unwrap_or_default()
         };
         match &variant.code {
             ModuleCode::Spirv(words) => words,
-            ModuleCode::OpenClC(_) => self.details.spirv.get_or_init(emit),
+            ModuleCode::OpenClC(_) => self.details.spirv.get_or_init(|| emit(&variant.function)),
+            ModuleCode::Ir => self.details.spirv.get_or_init(|| {
+                let mut function = variant.function.clone();
+                legalize::legalize(&mut function, Dialect::OpenCl);
+                legalize::flatten_exits(&mut function);
+                emit(&function)
+            }),
         }
     }
 

@@ -13,6 +13,8 @@ pub enum ModuleCode {
     Spirv(Vec<u32>),
     /// OpenCL C source.
     OpenClC(String),
+    /// The variant's [`function`](Variant::function) as it is.
+    Ir,
 }
 
 /// One compiled form of a kernel. It serves every launch whose plan has the same structure.

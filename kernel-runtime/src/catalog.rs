@@ -1,5 +1,6 @@
 //! The devices of this machine, and how a selector picks one.
 
+use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
 use lanefold_plan::drivers;
@@ -14,6 +15,8 @@ use crate::{Backend, DeviceInfo, DeviceKind, Error, Result, checker};
 const DRIVER_BACKENDS: [Backend; 2] = [Backend::OpenCl, Backend::Vulkan];
 /// A number below this is an index. A larger one is a part of a name, such as a model's number.
 const INDICES: usize = 100;
+/// The most threads that a selector may ask of `cpu`.
+const MAX_THREADS: usize = 1024;
 
 /// A device that can be opened.
 pub(crate) struct CatalogEntry {
@@ -31,7 +34,7 @@ fn entries(backend: Backend) -> Result<&'static [CatalogEntry]> {
     }
     Ok(ENTRIES[backend as usize].get_or_init(|| {
         let entry = |(index, adapter): (usize, &'static Adapter)| CatalogEntry {
-            info: DeviceInfo::of(backend, index, adapter),
+            info: DeviceInfo::of(backend, format!("{backend}:{index}"), adapter),
             adapter: Some(adapter),
         };
         let adapters = &adapter_list(backend).adapters;
@@ -49,6 +52,32 @@ fn checkers() -> &'static [CatalogEntry] {
     ENTRIES.get_or_init(|| checker::WIDTHS.map(entry).into())
 }
 
+/// `cpu` on so many threads of its own, or else on rayon's pool. The error says why there is none.
+#[cfg(feature = "cpu")]
+fn cpu(threads: Option<NonZeroUsize>) -> Result<&'static CatalogEntry, String> {
+    use std::collections::BTreeMap;
+    use std::sync::Mutex;
+
+    static ENTRIES: Mutex<BTreeMap<Option<NonZeroUsize>, &CatalogEntry>> =
+        Mutex::new(BTreeMap::new());
+    let mut entries = crate::shared::lock(&ENTRIES);
+    if let Some(entry) = entries.get(&threads) {
+        return Ok(entry);
+    }
+    let adapter = Box::leak(Box::new(crate::cpu::adapter(threads)?));
+    let selector = threads.map_or("cpu".to_owned(), |threads| format!("cpu:{threads}"));
+    let entry = Box::leak(Box::new(CatalogEntry {
+        info: DeviceInfo::of(Backend::Cpu, selector, adapter),
+        adapter: Some(adapter),
+    }));
+    Ok(entries.entry(threads).or_insert(entry))
+}
+
+#[cfg(not(feature = "cpu"))]
+fn cpu(_: Option<NonZeroUsize>) -> Result<&'static CatalogEntry, String> {
+    Err("lanefold was built without its `cpu` feature".to_owned())
+}
+
 /// The devices that have drivers. Vulkan's are loaded first, since an OpenCL driver may make its
 /// symbols global, which leaves more of them to clash.
 fn with_drivers() -> impl Iterator<Item = &'static CatalogEntry> {
@@ -59,10 +88,10 @@ fn with_drivers() -> impl Iterator<Item = &'static CatalogEntry> {
 
 /// Every device that this process can open, with `checker` once and last.
 pub(crate) fn all() -> impl Iterator<Item = &'static CatalogEntry> {
-    with_drivers().chain(&checkers()[..1])
+    with_drivers().chain(cpu(None)).chain(&checkers()[..1])
 }
 
-/// Gives `open` the devices that have drivers, best first, until it takes one. No device is better
+/// Gives `open` every device but `checker`, best first, until it takes one. No device is better
 /// than a discrete GPU under Vulkan, so OpenCL is loaded only if there is none that it takes.
 pub(crate) fn take_best<T>(
     mut open: impl FnMut(&'static CatalogEntry) -> Option<T>,
@@ -79,6 +108,7 @@ pub(crate) fn take_best<T>(
         return Ok(Some(taken));
     }
     let mut rest: Vec<_> = with_drivers().filter(|it| !is_first_choice(it)).collect();
+    rest.extend(cpu(None));
     rest.sort_by_key(rank);
     Ok(rest.into_iter().find_map(open))
 }
@@ -91,7 +121,12 @@ pub(crate) fn absences() -> Vec<(Backend, String)> {
             .map(move |it| (backend, it))
     };
     let _ = with_drivers();
-    DRIVER_BACKENDS.into_iter().flat_map(of).collect()
+    let cpu = cpu(None).err().map(|why| (Backend::Cpu, why));
+    DRIVER_BACKENDS
+        .into_iter()
+        .flat_map(of)
+        .chain(cpu)
+        .collect()
 }
 
 fn absences_of(backend: Backend) -> Vec<String> {
@@ -101,13 +136,15 @@ fn absences_of(backend: Backend) -> Vec<String> {
     }
 }
 
-/// Sorts the better device first. On a GPU, Vulkan drivers offer more; on a CPU, OpenCL is faster.
+/// Sorts the better device first. On a GPU, Vulkan drivers offer more. On a CPU, `cpu` starts at
+/// once, and OpenCL is faster than Vulkan.
 fn rank(entry: &&CatalogEntry) -> impl Ord + use<> {
     let info = &entry.info;
     let gpu = info.kind == DeviceKind::Gpu;
     (
         !gpu,
         gpu && entry.adapter.is_some_and(|it| it.profile.integrated),
+        info.backend != Backend::Cpu,
         gpu != (info.backend == Backend::Vulkan),
         !info.features.spirv,
     )
@@ -120,6 +157,12 @@ pub(crate) fn find(selector: &str) -> Result<&'static CatalogEntry> {
     let (found, asked) = match (backend.trim(), part.trim()) {
         ("opencl", part) => (pick(entries(Backend::OpenCl)?, part), true),
         ("vulkan", part) => (pick(entries(Backend::Vulkan)?, part), true),
+        ("cpu", "") => (cpu(None).ok(), true),
+        ("cpu", threads) => {
+            let threads =
+                (threads.parse().ok()).filter(|it: &NonZeroUsize| it.get() <= MAX_THREADS);
+            (threads.and_then(|it| cpu(Some(it)).ok()), true)
+        }
         ("checker", "") => (checkers().first(), true),
         ("checker", width) => {
             let has_width = |it: &&CatalogEntry| it.info.subgroup_sizes[0].to_string() == width;
@@ -151,6 +194,12 @@ fn available() -> Vec<String> {
             vec!["not loaded; `cargo lanefold devices` lists its devices".to_owned()]
         };
         notes.extend(reasons.iter().map(|it| format!("({backend}: {it})")));
+    }
+    match cpu(None) {
+        Ok(_) => devices.push(format!(
+            "cpu, or cpu:N for 1 to {MAX_THREADS} threads of its own"
+        )),
+        Err(why) => notes.push(format!("(cpu: {why})")),
     }
     devices.push("checker, or checker:W for a subgroup width of 1, 2, 4, ... 64".to_owned());
     [devices, notes].concat()

@@ -24,8 +24,10 @@ pub struct Device {
 }
 
 impl Device {
-    /// The device that `LANEFOLD_DEVICE` names, if it is set. Otherwise a GPU, then a CPU driver,
-    /// then `checker` with a notice on standard error.
+    /// The device that `LANEFOLD_DEVICE` names, if it is set. Otherwise a GPU, and else `cpu`.
+    ///
+    /// A build without the `cpu` feature takes a CPU driver, and else `checker` with a notice on
+    /// standard error.
     pub fn best() -> Result<Self> {
         static NOTICE: Once = Once::new();
         if let Some(selector) = setting("LANEFOLD_DEVICE") {
@@ -50,7 +52,8 @@ impl Device {
     /// Opens a device anew, with a queue and buffers of its own.
     ///
     /// The selector is `opencl` or `vulkan`, then optionally `:` and an index or a part of the
-    /// platform, vendor, driver or device name, in any letter case. It can also be `checker`, or
+    /// platform, vendor, driver or device name, in any letter case. It can also be `cpu`, which
+    /// runs on rayon's global pool, `cpu:4` for that many threads of its own, `checker`, or
     /// `checker:32` for that subgroup width. If none matches, the error lists what is loaded.
     ///
     /// Only the drivers of the back end that it names are loaded.

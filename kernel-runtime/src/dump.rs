@@ -22,7 +22,7 @@ pub(crate) struct VariantDump<'a> {
 }
 
 impl VariantDump<'_> {
-    /// Writes `<kernel>-<hash>.{ir,spv,spvasm,cl,plan}`, if `LANEFOLD_DUMP` is set.
+    /// Writes `<kernel>-<hash>.{ir,spv,spvasm,cl,s,plan}`, if `LANEFOLD_DUMP` is set.
     pub fn dump(&self) {
         static COMPLAINT: Once = Once::new();
         let Some(folder) = setting("LANEFOLD_DUMP").map(PathBuf::from) else {
@@ -37,27 +37,43 @@ impl VariantDump<'_> {
         let Self { device, range, .. } = self;
         let (kernel, plan) = (self.call.source.name(), &self.job.plan);
         let variant = &self.job.dispatch().variant;
-        let (given, words, source) = match &variant.code {
+        let spirv = |words: &[u32]| {
+            let text = lanefold_spirv::disassemble(words).into_bytes();
+            [
+                ("spv", bytemuck::cast_slice(words).to_vec()),
+                ("spvasm", text),
+            ]
+        };
+        let mut files = vec![("ir", variant.function.to_string().into_bytes())];
+        let given = match &variant.code {
             ModuleCode::Spirv(words) => {
                 let source = (self.as_opencl_c())
                     .unwrap_or_else(|error| format!("// No OpenCL C: {error}\n"));
-                ("SPIR-V", words.clone(), source)
+                files.push(("cl", source.into_bytes()));
+                files.extend(spirv(words));
+                "SPIR-V"
             }
-            ModuleCode::OpenClC(source) => ("OpenCL C", as_spirv(variant), source.clone()),
+            ModuleCode::OpenClC(source) => {
+                files.push(("cl", source.clone().into_bytes()));
+                files.extend(as_spirv(variant).iter().flat_map(|words| spirv(words)));
+                "OpenCL C"
+            }
+            ModuleCode::Ir => {
+                #[cfg(feature = "cpu")]
+                files.push(("s", crate::cpu::listing(self.job.dispatch()).into_bytes()));
+                "machine code"
+            }
         };
-        let binary = bytemuck::cast_slice(&words);
         let plain = |c: char| if c.is_alphanumeric() { c } else { '_' };
         let name: String = kernel.chars().map(plain).take(60).collect();
-        let id = hash(&[device.selector.as_bytes(), binary, source.as_bytes()].concat());
+        let contents = files.iter().map(|file| &file.1[..]);
+        let id = hash(&Vec::from_iter(contents.chain([device.selector.as_bytes()])).concat());
         let write = |extension: &str, bytes: &[u8]| {
             fs::write(folder.join(format!("{name}-{id:016x}.{extension}")), bytes)
         };
         fs::create_dir_all(folder)?;
-        write("ir", variant.function.to_string().as_bytes())?;
-        write("cl", source.as_bytes())?;
-        if !words.is_empty() {
-            write("spv", binary)?;
-            write("spvasm", lanefold_spirv::disassemble(&words).as_bytes())?;
+        for (extension, bytes) in &files {
+            write(extension, bytes)?;
         }
         let heading = format!("kernel: {kernel}\ndevice: {device}\nrange: {range:?}");
         write(
@@ -93,13 +109,13 @@ impl VariantDump<'_> {
     }
 }
 
-/// The code that was written as OpenCL C. It is empty if it passes a limit of SPIR-V.
-fn as_spirv(variant: &Variant) -> Vec<u32> {
+/// The code that was written as OpenCL C. There is none if it passes a limit of SPIR-V.
+fn as_spirv(variant: &Variant) -> Option<Vec<u32>> {
     let options = EmitOptions {
         dialect: Dialect::OpenCl,
         ..variant.options
     };
-    lanefold_spirv::emit(&variant.function, &options).unwrap_or_default()
+    lanefold_spirv::emit(&variant.function, &options).ok()
 }
 
 /// Says that the folder which a variable names cannot be written.

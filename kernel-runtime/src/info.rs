@@ -17,6 +17,8 @@ pub enum Backend {
     Vulkan,
     /// By the built-in interpreter.
     Checker,
+    /// By the built-in compiler, on the host's cores.
+    Cpu,
 }
 
 /// As a selector spells it.
@@ -25,6 +27,7 @@ impl fmt::Display for Backend {
         out.pad(match self {
             Self::OpenCl => "opencl",
             Self::Vulkan => "vulkan",
+            Self::Cpu => "cpu",
             Self::Checker => "checker",
         })
     }
@@ -36,7 +39,7 @@ impl fmt::Display for Backend {
 pub enum DeviceKind {
     /// A GPU or another accelerator.
     Gpu,
-    /// The host's cores, through a driver.
+    /// The host's cores, as `cpu` or through a driver.
     Cpu,
     /// The built-in interpreter.
     Checker,
@@ -117,7 +120,7 @@ pub struct DeviceFeatures {
     pub flushes_f32_denormals: bool,
     /// Whether `f64` denormals may be flushed to zero.
     pub flushes_f64_denormals: bool,
-    /// Whether the driver takes SPIR-V. One that does not is given OpenCL C.
+    /// Whether the driver takes SPIR-V. An OpenCL driver that does not is given OpenCL C.
     pub spirv: bool,
 }
 
@@ -134,7 +137,7 @@ pub struct Workaround {
 }
 
 impl DeviceInfo {
-    pub(crate) fn of(backend: Backend, index: usize, adapter: &Adapter) -> Self {
+    pub(crate) fn of(backend: Backend, selector: String, adapter: &Adapter) -> Self {
         let profile = &adapter.profile;
         let limits = &profile.limits;
         let has = |feature: Feature| profile.features.has(feature);
@@ -143,7 +146,7 @@ impl DeviceInfo {
             sizes.push(profile.subgroups.default_size);
         }
         Self {
-            selector: format!("{backend}:{index}"),
+            selector,
             name: profile.identity.device.clone(),
             vendor: adapter.vendor.clone(),
             driver: profile.identity.driver.clone(),
@@ -167,7 +170,7 @@ impl DeviceInfo {
                 atomic64: has(Feature::GlobalAtomic64) && has(Feature::SharedAtomic64),
                 flushes_f32_denormals: !has(Feature::KeepDenormalsF32),
                 flushes_f64_denormals: !has(Feature::KeepDenormalsF64),
-                spirv: profile.dialect != Dialect::OpenClC,
+                spirv: matches!(profile.dialect, Dialect::Vulkan | Dialect::OpenCl),
             },
             subgroup_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             tested: false,

@@ -1,7 +1,7 @@
 //! The devices, buffers and queues of lanefold. Use them through the `lanefold` crate.
 //!
 //! A [`Device`] holds one `queue::Queue` behind one lock, in `shared`. The queue plans launches,
-//! pools memory and tracks failures in the same way for each back end: `opencl`, `vulkan` and
+//! pools memory and tracks failures in the same way for each back end: `opencl`, `vulkan`, `cpu` and
 //! `checker`. A new back end implements the traits of `backend`, gets a variant of [`Backend`], and
 //! is listed in `loading` and `catalog`.
 
@@ -17,6 +17,8 @@ mod call;
 mod capture;
 mod catalog;
 mod checker;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod device;
 mod device_fn;
 mod dump;

@@ -27,12 +27,12 @@ use lanefold_ir::target::{Api, EmitOptions};
 use crate::flavour::{OpenClFlavour, VulkanFlavour};
 use crate::writer::Writer;
 
-/// Writes a legalised kernel as a module. One that was legalised for OpenCL C gets the OpenCL flavour.
+/// Writes a legalised kernel as a module. One that was not legalised for Vulkan gets the OpenCL flavour.
 pub fn emit(function: &Function, options: &EmitOptions) -> Result<Vec<u32>, EmitError> {
     let needs = lanefold_ir::emit::check(function, options)?;
     match options.dialect.capabilities().api {
         Api::Vulkan => Writer::<VulkanFlavour>::new(function, options).write(needs),
-        Api::OpenCl => Writer::<OpenClFlavour>::new(function, options).write(needs),
+        Api::OpenCl | Api::Host => Writer::<OpenClFlavour>::new(function, options).write(needs),
     }
 }
 

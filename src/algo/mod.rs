@@ -53,10 +53,10 @@ const GROUP: usize = 256;
 
 /// Whether a tile of work should go to a group that shares at least `shared_bytes`, or to one item.
 ///
-/// An OpenCL CPU driver runs a group on one core, which is quickest at one long loop.
+/// `cpu` and an OpenCL CPU driver run a group on one core, which is quickest at one long loop.
 fn cooperates(device: &Device, shared_bytes: usize) -> bool {
     let info = device.info();
-    (info.backend, info.kind) != (Backend::OpenCl, DeviceKind::Cpu)
+    (info.kind != DeviceKind::Cpu || info.backend == Backend::Vulkan)
         && info.limits.group_items >= GROUP
         && info.limits.shared_bytes >= shared_bytes
 }

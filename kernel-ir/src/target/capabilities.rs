@@ -12,6 +12,8 @@ pub enum Dialect {
     OpenCl,
     /// OpenCL C 1.2.
     OpenClC,
+    /// The IR itself, which lanefold's own compiler turns into the host's machine code.
+    Host,
 }
 
 /// The interface through which the runtime reaches a driver.
@@ -20,6 +22,8 @@ pub enum Dialect {
 pub enum Api {
     Vulkan,
     OpenCl,
+    /// There is no driver.
+    Host,
 }
 
 /// What every device of one dialect has. What only some have is a [`Feature`](super::Feature).
@@ -33,6 +37,8 @@ pub struct Capabilities {
     pub trailing_zeros: bool,
     /// It has `ReverseBits` of a `U32`.
     pub reverse_bits: bool,
+    /// It has `MulHigh` of 32-bit integers.
+    pub mul_high_32: bool,
     /// It has `MulHigh` of 64-bit integers.
     pub mul_high_64: bool,
     /// `Rem` is defined for negative integers.
@@ -41,6 +47,14 @@ pub struct Capabilities {
     pub min_max_ignore_nan: bool,
     /// It has `Round`, with halves going away from zero.
     pub round: bool,
+    /// A `Cast` of a float to any integer saturates, and gives 0 for a NaN.
+    pub saturating_casts: bool,
+    /// Its compiler turns a division by a constant into a multiplication.
+    pub optimizes_divisions: bool,
+    /// It has scopes, and exits from a loop other than the innermost.
+    pub outer_exits: bool,
+    /// It has instructions or functions for powers, logarithms and angles, however loose.
+    pub transcendentals: bool,
     /// It has a library of float functions with stated accuracy, a multiply-add that rounds once,
     /// and correctly rounded `f64` division and square root.
     pub maths_library: bool,
@@ -71,10 +85,15 @@ impl Dialect {
                 counts_64_bits: false,
                 trailing_zeros: true,
                 reverse_bits: true,
+                mul_high_32: false,
                 mul_high_64: false,
                 signed_remainder: false,
                 min_max_ignore_nan: false,
                 round: false,
+                saturating_casts: false,
+                optimizes_divisions: true,
+                outer_exits: false,
+                transcendentals: true,
                 maths_library: false,
                 all_integer_widths: false,
                 core_subgroup_arithmetic: false,
@@ -89,10 +108,15 @@ impl Dialect {
                 counts_64_bits: true,
                 trailing_zeros: true,
                 reverse_bits: false,
+                mul_high_32: false,
                 mul_high_64: true,
                 signed_remainder: true,
                 min_max_ignore_nan: true,
                 round: true,
+                saturating_casts: false,
+                optimizes_divisions: true,
+                outer_exits: false,
+                transcendentals: true,
                 maths_library: true,
                 all_integer_widths: true,
                 core_subgroup_arithmetic: true,
@@ -104,6 +128,19 @@ impl Dialect {
             },
             Self::OpenClC => Capabilities {
                 trailing_zeros: false,
+                ..Self::OpenCl.capabilities()
+            },
+            Self::Host => Capabilities {
+                api: Api::Host,
+                mul_high_32: true,
+                round: false,
+                saturating_casts: true,
+                optimizes_divisions: false,
+                outer_exits: true,
+                transcendentals: false,
+                maths_library: false,
+                simt: true,
+                named_entry_point: false,
                 ..Self::OpenCl.capabilities()
             },
         }
@@ -126,14 +163,19 @@ impl Capabilities {
             Op::Unary(UnaryOp::ReverseBits, a) => self.reverse_bits && ty(a) == Scalar::U32,
             Op::Unary(UnaryOp::TrailingZeros, _) if !self.trailing_zeros => false,
             Op::Unary(_, a) => ty(a) == Scalar::U32 || ty(a) == Scalar::U64 && self.counts_64_bits,
-            Op::Binary(BinaryOp::MulHigh, a, _) => self.mul_high_64 && ty(a).bits() == 64,
+            Op::Binary(BinaryOp::MulHigh, a, _) => match ty(a).bits() {
+                32 => self.mul_high_32,
+                64 => self.mul_high_64,
+                _ => false,
+            },
             Op::Binary(BinaryOp::Rem, a, _) => self.signed_remainder || !ty(a).is_signed(),
             Op::Binary(BinaryOp::Min | BinaryOp::Max, a, _) => ty(a) != Scalar::Bool,
             Op::Compare(CompareOp::Eq | CompareOp::Ne, ..) => true,
             Op::Compare(_, a, _) => ty(a) != Scalar::Bool,
             Op::Cast(a) => {
                 let (from, to) = (ty(a), ty(inst.results[0]));
-                from != Scalar::Bool && !(from.is_float() && to.is_int() && to.bits() < 32)
+                let is_narrow = from.is_float() && to.is_int() && to.bits() < 32;
+                from != Scalar::Bool && (self.saturating_casts || !is_narrow)
             }
             Op::Math(MathOp::Round, _) => self.round,
             _ => true,

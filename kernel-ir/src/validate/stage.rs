@@ -19,8 +19,8 @@ pub enum Stage {
     Converged,
     /// Only arithmetic for which the dialect has an instruction.
     Legalized(Dialect),
-    /// Only the control flow of C and of structured SPIR-V: no `Scope` and no variable, and each
-    /// `Break` and `Continue` names the innermost loop. A back end takes this.
+    /// No variable, and only the dialect's control flow. In C and in structured SPIR-V there is no
+    /// `Scope`, and each `Break` and `Continue` names the innermost loop. A back end takes this.
     Structured(Dialect),
 }
 
@@ -37,6 +37,10 @@ impl Stage {
         matches!(self, Self::Structured(_))
     }
 
+    fn is_flattened(self) -> bool {
+        matches!(self, Self::Structured(dialect) if !dialect.capabilities().outer_exits)
+    }
+
     /// `inst` must be well typed.
     pub(super) fn admits(self, function: &Function, inst: &Inst) -> Checked {
         let admitted = match inst.op {
@@ -46,7 +50,8 @@ impl Stage {
                 !self.is_expanded()
             }
             Op::Collective(_) => !self.is_converged(),
-            Op::Scope { .. } | Op::Get(_) | Op::Set(..) => !self.is_structured(),
+            Op::Scope { .. } => !self.is_flattened(),
+            Op::Get(_) | Op::Set(..) => !self.is_structured(),
             _ => match self {
                 Self::Legalized(dialect) | Self::Structured(dialect) => {
                     dialect.capabilities().has_instruction(function, inst)
@@ -64,7 +69,7 @@ impl Stage {
 
     pub(super) fn admits_exit(self, exit: &Exit, innermost: Option<Label>) -> Checked {
         match *exit {
-            Exit::Break(label, _) | Exit::Continue(label, _) if self.is_structured() => require(
+            Exit::Break(label, _) | Exit::Continue(label, _) if self.is_flattened() => require(
                 innermost == Some(label),
                 "an exit names a loop other than the innermost",
             ),

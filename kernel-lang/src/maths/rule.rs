@@ -7,6 +7,8 @@ use lanefold_ir::{BinaryOp, MathOp, Op, Scalar, UnaryOp};
 pub struct Arithmetic {
     /// It has OpenCL's maths library.
     pub library: bool,
+    /// It has IEEE 754's basic operations and its roundings to an integer, and no other function.
+    pub only_ieee: bool,
     /// That library's roundings, circular functions and their inverses are mostly slower than lanefold's.
     pub slow_library: bool,
     /// Its multiply-add rounds once.
@@ -35,6 +37,10 @@ impl Arithmetic {
             Operation::FromHalf | Operation::ToHalf => !self.halves,
             Operation::Div | Operation::Math(M::Sqrt) => !exact && !fast_math,
             Operation::Math(M::MulAdd) => !self.fuses && !fast_math,
+            Operation::Math(M::Floor | M::Ceil | M::Trunc | M::RoundTiesEven) if self.only_ieee => {
+                false
+            }
+            _ if self.only_ieee => true,
             // A library may be within its bound and still give 24.999998 for the square of 5.
             Operation::Math(M::Powf | M::Log10 | M::Cbrt) if !fast_math => true,
             Operation::Math(M::Exp2 | M::Log2) if wide && !fast_math => true,

@@ -77,6 +77,36 @@ pub fn divide_by_multiplying(function: &mut Function, known: &[usize]) -> Vec<La
     inputs
 }
 
+/// Rewrites each division of integers by a constant, for a target whose compiler would not.
+pub fn divide_by_constants(function: &mut Function) {
+    let constants = function.constants();
+    function.rewrite(|b, inst| {
+        if let Op::Binary(op @ (BinaryOp::Div | BinaryOp::Rem), n, d) = inst.op
+            && let Some(by) = constants[d.index()].filter(|by| by.ty.is_int() && by.bits != 0)
+        {
+            let size = by.to_int().unsigned_abs() as u64;
+            if by.ty.is_unsigned() && size.is_power_of_two() {
+                return Some(smallvec![match op {
+                    BinaryOp::Div => b.binary_with(BinaryOp::Shr, n, size.ilog2().into()),
+                    _ => b.binary_with(BinaryOp::And, n, size - 1),
+                }]);
+            }
+            let ty = match by.ty.bits() {
+                32.. => by.ty,
+                _ if by.ty.is_signed() => Scalar::I32,
+                _ => Scalar::U32,
+            };
+            let Reciprocal { multiplier, shift } = Reciprocal::new(size, ty.unsigned());
+            let reciprocal = [multiplier, shift].map(|bits| b.constant(ty.unsigned(), bits));
+            let (n, d) = (b.cast(ty, n), b.cast(ty, d));
+            let result = divide_any(b, op, n, d, reciprocal);
+            return Some(smallvec![b.cast(by.ty, result)]);
+        }
+        b.insts.push(inst);
+        None
+    });
+}
+
 /// Whether each value is one that [`uniform_values`] gives, if it has the parameters in `known`.
 pub(super) fn uniform_integers(function: &Function, known: &[usize]) -> Vec<bool> {
     let mut is_uniform = vec![false; function.values.len()];

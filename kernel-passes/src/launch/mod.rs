@@ -22,6 +22,7 @@
 //! | [`keep_endless_loops`] | keeps a driver from deleting a loop that may never end |
 //! | [`vectorize_accesses`] | joins accesses to adjacent elements |
 //! | [`divide_by_multiplying`] | divides by an argument through a multiplier from the host |
+//! | [`divide_by_constants`] | does the same for a constant, where the target's compiler would not |
 //! | [`expand()`] | lowers checks and ids, and coarsens the kernel or wraps it in loops |
 //! | [`narrow_integers`] | computes in 32 bits what needs no more |
 //! | [`split_offsets`] | takes the constant and the uniform part out of each index |
@@ -53,7 +54,7 @@ pub(crate) use checks::record_failure;
 pub use checks::{TooManyArguments, lower_checks};
 pub use coarsen::{COARSENING, Coarsening, wide_count};
 pub use delinearize::delinearize;
-pub use divide::{Reciprocal, divide_by_multiplying, uniform_values};
+pub use divide::{Reciprocal, divide_by_constants, divide_by_multiplying, uniform_values};
 pub use endless_loops::keep_endless_loops;
 pub use expand::{expand, global_linear_id};
 pub use footprint::shared_bytes;

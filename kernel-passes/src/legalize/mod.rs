@@ -7,13 +7,13 @@
 //! | Operation | What is left |
 //! |---|---|
 //! | shifts | amounts below the width |
-//! | float to integer | operands in range, and results of 32 or 64 bits |
+//! | float to integer | operands in range, and results of 32 or 64 bits, unless with `saturating_casts` |
 //! | integer to float | operands of 32 or 64 bits, though simplifying may narrow one again |
 //! | `Bool` | `Not`, `And`, `Or`, `Xor`, `Eq`, `Ne` and `Select`; no casts |
 //! | bit counts | `U32` operands, and `U64` with `counts_64_bits` |
 //! | `TrailingZeros` | as the other counts with `trailing_zeros`, and otherwise none |
 //! | `ReverseBits` | `U32` with `reverse_bits`, and otherwise none |
-//! | `MulHigh` | 64 bits with `mul_high_64`, and otherwise none |
+//! | `MulHigh` | 32 bits with `mul_high_32`, 64 with `mul_high_64`, and otherwise none |
 //! | `Rem` of signed integers | only with `signed_remainder` |
 //! | `Round` | only with `round` |
 //! | float `Min` and `Max` | only with `min_max_ignore_nan`, or in a kernel with `fast_math` |
@@ -98,7 +98,7 @@ fn expand(
             floats::extreme(b, op, x, y, constants)
         }
         Op::Compare(op, x, y) if b.scalar(x) == Scalar::Bool => order_bools(b, op, x, y)?,
-        Op::Cast(a) => cast(b, ty, a)?,
+        Op::Cast(a) => cast(b, ty, a, target)?,
         Op::Math(MathOp::Round, ref operands) if is_missing => floats::round(b, operands[0]),
         _ => return None,
     })
@@ -116,7 +116,7 @@ fn order_bools(b: &mut Builder<'_>, op: CompareOp, x: Value, y: Value) -> Option
     Some(b.binary(join, not_low, high))
 }
 
-fn cast(b: &mut Builder<'_>, to: Scalar, a: Value) -> Option<Value> {
+fn cast(b: &mut Builder<'_>, to: Scalar, a: Value, target: &Capabilities) -> Option<Value> {
     let from = b.scalar(a);
     if from == Scalar::Bool {
         let one = if to.is_float() {
@@ -126,7 +126,7 @@ fn cast(b: &mut Builder<'_>, to: Scalar, a: Value) -> Option<Value> {
         };
         let (one, zero) = (b.constant(to, one), b.constant(to, 0));
         Some(b.select(a, one, zero))
-    } else if from.is_float() && to.is_int() {
+    } else if from.is_float() && to.is_int() && !target.saturating_casts {
         Some(floats::to_int(b, to, a))
     } else if to.is_float() && from.bits() < 32 {
         let wide = b.cast(Scalar::I32, a);

@@ -37,6 +37,8 @@ pub(super) enum Family {
     IntelCpu,
     /// NVIDIA's own compilers. Their version is the driver's.
     Nvidia,
+    /// lanefold's own, which the `cpu` device uses.
+    Host,
 }
 
 impl Family {
@@ -58,6 +60,7 @@ impl Family {
             (Self::Llvm, _) => pocl || intel || named("amd accelerated parallel processing"),
             (Self::Pocl, _) => pocl,
             (Self::IntelCpu, _) => intel && profile.processor == Processor::Cpu,
+            (Self::Host, _) => profile.dialect.capabilities().api == Api::Host,
             (Self::Nvidia, Some(id)) => id == NVIDIA,
             (Self::Nvidia, None) => identity.driver.to_lowercase().contains("nvidia"),
         };

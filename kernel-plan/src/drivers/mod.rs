@@ -224,6 +224,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         },
         arithmetic: Arithmetic {
             library: target.maths_library,
+            only_ieee: !target.transcendentals,
             slow_library: has(Behaviour::SlowLibrary),
             fuses: promises_fma && !needs(WorkaroundKind::EmulateMulAdd) || has(Behaviour::Fuses),
             exact_f32: profile.exact_division || has(Behaviour::ExactF32),

@@ -101,6 +101,7 @@ impl DriverRow {
 
 /// The drivers that the whole suite has been run on. Any other runs the reproducers.
 pub(super) const TESTED: &[(Processor, DriverRow)] = &[
+    (Processor::Cpu, DriverRow::of(Family::Host)),
     (
         Processor::Cpu,
         DriverRow::between(Family::Pocl, (3, 1), (3, 2)),
@@ -149,6 +150,14 @@ const LOSES_A_ZEROS_SIGN: (WorkaroundKind, &str) = (
 );
 
 pub(super) const TABLE: &[DriverRow] = &[
+    DriverRow {
+        behaviours: &[
+            Behaviour::ExactF32,
+            Behaviour::ExactF64,
+            Behaviour::MaskedItemsPayForLoops,
+        ],
+        ..DriverRow::of(Family::Host)
+    },
     // Its workaround also covers the fault of the next row, which these versions have too.
     DriverRow {
         before: (19, 0),

@@ -35,7 +35,7 @@ pub(crate) fn adapter_list(backend: Backend) -> &'static AdapterList {
     let enumerate_adapters = match backend {
         Backend::Vulkan => vulkan::enumerate_adapters,
         Backend::OpenCl => opencl::enumerate_adapters,
-        Backend::Checker => unreachable!("`checker` has no driver"),
+        Backend::Cpu | Backend::Checker => unreachable!("`{backend}` has no driver"),
     };
     LISTS[backend as usize].get_or_init(|| exit::while_starting(|| load(enumerate_adapters)))
 }

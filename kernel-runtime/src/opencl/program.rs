@@ -72,6 +72,7 @@ impl Compiler for Programs {
         let module = match code {
             ModuleCode::Spirv(words) => bytemuck::cast_slice(words),
             ModuleCode::OpenClC(source) => source.as_bytes(),
+            ModuleCode::Ir => unreachable!("an OpenCL profile has one of its dialects"),
         };
         let key = cache.key(module, options);
         let reload = |binary: Vec<u8>| {
@@ -198,6 +199,7 @@ fn build(context: &Context, code: &ModuleCode, options: &str) -> Result<Program,
     let mut program = match code {
         ModuleCode::Spirv(words) => Program::create_from_il(context, bytemuck::cast_slice(words))
             .map_err(refusal("clCreateProgramWithIL"))?,
+        ModuleCode::Ir => unreachable!("an OpenCL profile has one of its dialects"),
         ModuleCode::OpenClC(source) => Program::create_from_source(context, source)
             .map_err(refusal("clCreateProgramWithSource"))?,
     };

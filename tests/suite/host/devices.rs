@@ -10,7 +10,8 @@ fn a_device_is_listed_and_opens_by_index_and_by_name_in_any_case() {
         let info = device.info();
         assert_eq!(open(&info.selector).info(), info);
         assert!(info.limits.buffer_bytes >= 1 << 27 && info.limits.group_items >= 64);
-        if info.backend != Backend::Checker {
+        assert!(Device::list().contains(info) || info.selector.contains(':'));
+        if matches!(info.backend, Backend::OpenCl | Backend::Vulkan) {
             assert!(Device::list().contains(info));
             let by_driver = open(&format!("{}:{}", info.backend, info.driver).to_uppercase());
             assert_eq!(by_driver.info().driver, info.driver);

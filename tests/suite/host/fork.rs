@@ -56,12 +56,13 @@ fn a_forked_child_gets_errors_and_its_parent_goes_on() {
                     assert_error(result, &["is a fork", &device.to_string()]);
                 }
                 y.clear_failure();
-                if device.info().backend != Backend::Checker {
+                if matches!(device.info().backend, Backend::OpenCl | Backend::Vulkan) {
                     assert_error(Device::open(&device.info().selector), &["is a fork"]);
                     assert_error(Device::best(), &["is a fork"]);
-                    assert_eq!(Device::list().len(), 1);
+                    assert_eq!(Device::list().len(), 2);
                 }
             }
+            works(&open("cpu"))?;
             works(&open("checker"))
         });
         for y in &mut buffers {

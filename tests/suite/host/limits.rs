@@ -73,6 +73,8 @@ fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
         for selector in drivers() {
             assert_error(Device::open(selector), &["out of memory on the host"]);
         }
+        assert_eq!(Device::best()?.info().backend, Backend::Cpu);
+        allow_only(100);
         assert_eq!(Device::best()?.info().backend, Backend::Checker);
         Ok(())
     });

@@ -11,8 +11,14 @@ use lanefold_ir::{Builder, Exit, Function, Location};
 use super::kernels::{add, churn};
 use crate::support::{Outcome, announce, assert_error, in_child, open, selectors};
 
-pub fn drivers() -> impl Iterator<Item = &'static str> {
+/// The expected devices that compile kernels.
+fn compilers() -> impl Iterator<Item = &'static str> {
     selectors().filter(|selector| !selector.starts_with("checker"))
+}
+
+/// Those that load a driver for it.
+pub fn drivers() -> impl Iterator<Item = &'static str> {
+    compilers().filter(|selector| !selector.starts_with("cpu"))
 }
 
 pub fn works(device: &Device) -> Outcome {
@@ -79,7 +85,7 @@ fn a_process_can_exit_with_launches_queued_or_a_device_in_a_static() {
 }
 
 #[test]
-fn best_obeys_the_environment_and_prefers_a_driver() {
+fn best_obeys_the_environment_and_takes_a_gpu_or_else_cpu() {
     in_child("named", &[("LANEFOLD_DEVICE", "checker:16")], || {
         assert_eq!(Device::best()?.info().selector, "checker:16");
         Ok(())
@@ -91,17 +97,16 @@ fn best_obeys_the_environment_and_prefers_a_driver() {
     in_child("unset", &[("LANEFOLD_DEVICE", "")], || {
         let (best, all) = (Device::best()?.info().clone(), Device::list());
         let any = |kind| all.iter().any(|info| info.kind == kind);
-        let kinds = [DeviceKind::Gpu, DeviceKind::Cpu, DeviceKind::Checker];
-        assert_eq!(Some(best.kind), kinds.into_iter().find(|&kind| any(kind)));
-        if best.kind == DeviceKind::Cpu {
-            assert_eq!(best.backend, all[0].backend);
+        match any(DeviceKind::Gpu) {
+            true => assert_eq!(best.kind, DeviceKind::Gpu),
+            false => assert_eq!(best.selector, "cpu"),
         }
         Ok(())
     });
 }
 
 #[test]
-fn with_no_driver_best_is_the_checker_and_says_so_once() {
+fn with_no_driver_best_is_cpu_and_says_nothing() {
     let empty = tempfile::tempdir().unwrap();
     let nothing = empty.path().join("none.json");
     let variables = [
@@ -111,17 +116,13 @@ fn with_no_driver_best_is_the_checker_and_says_so_once() {
         ("VK_DRIVER_FILES", text(&nothing)),
     ];
     let output = in_child("bare", &variables, || {
-        assert_eq!(Device::best()?.info().backend, Backend::Checker);
+        assert_eq!(Device::best()?.info().backend, Backend::Cpu);
         assert_error(Device::open("vulkan"), &["opencl: no ", "vulkan: no "]);
         works(&Device::best()?)
     });
     if let Some(output) = output {
-        assert_eq!(
-            String::from_utf8_lossy(&output.stderr)
-                .matches("`checker`")
-                .count(),
-            1
-        );
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(!said.contains("lanefold:"), "{said}");
     }
 }
 
@@ -257,7 +258,7 @@ fn a_source_path_with_tabs_and_line_breaks_stays_in_its_field_of_the_profile() {
     });
     if output.is_some() {
         let profile = fs::read_to_string(&files(folder.path(), ".tsv")[0]).unwrap();
-        let rows = selectors().count() + drivers().count();
+        let rows = selectors().count() + compilers().count();
         assert_eq!(profile.lines().count(), rows, "{profile}");
         for line in profile.lines() {
             let fields = Vec::from_iter(line.split('\t'));
@@ -271,7 +272,7 @@ fn dumps_and_profiles_are_written_even_with_no_sync() {
     let folder = tempfile::tempdir().unwrap();
     let variables = ["LANEFOLD_DUMP", "LANEFOLD_PROFILE"].map(|name| (name, text(folder.path())));
     let output = in_child("traced", &variables, || {
-        for device in drivers().map(open) {
+        for device in compilers().map(open) {
             let mut y = device.zeros::<u32>(64)?;
             (0..3).try_for_each(|_| device.launch(64, add(1, &mut y)))?;
             std::mem::forget(y);
@@ -282,13 +283,13 @@ fn dumps_and_profiles_are_written_even_with_no_sync() {
         return;
     }
     let count = |suffix| files(folder.path(), suffix).len();
-    let devices = drivers().count();
+    let (devices, loaded) = (compilers().count(), drivers().count());
     if devices == 0 {
         announce("dumps need a driver, and LANEFOLD_TEST_DEVICES has none");
     }
     assert_eq!(
-        [".plan", ".ir", ".spv", ".spvasm", ".cl"].map(count),
-        [devices; 5]
+        [".plan", ".ir", ".spv", ".spvasm", ".cl", ".s"].map(count),
+        [devices, devices, loaded, loaded, loaded, devices - loaded]
     );
     for source in files(folder.path(), ".cl") {
         assert!(fs::read_to_string(source).unwrap().contains("add_kernel("));

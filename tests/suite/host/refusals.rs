@@ -88,10 +88,10 @@ fn a_drivers_compile_error_is_returned_and_the_next_launch_works() {
         let device = open(&device.info().selector);
         let mut y = device.upload(&[1u32; 64])?;
         hooks::spoil_next_build(&device);
-        let log = if device.info().backend == Backend::OpenCl {
-            "clBuildProgram"
-        } else {
-            "SPIR-V"
+        let log = match device.info().backend {
+            Backend::OpenCl => "clBuildProgram",
+            Backend::Cpu => "not lanefold's IR",
+            _ => "SPIR-V",
         };
         assert_error(
             device.launch(64, add(1, &mut y)),

@@ -11,7 +11,7 @@ use lanefold::Device;
 
 use super::{Outcome, announce, validate};
 
-const DEFAULT: &str = "opencl:pocl,opencl:intel,vulkan:llvmpipe,checker";
+const DEFAULT: &str = "opencl:pocl,opencl:intel,vulkan:llvmpipe,cpu,checker";
 
 static SELECTORS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let list = env::var("LANEFOLD_TEST_DEVICES").unwrap_or_else(|_| DEFAULT.into());

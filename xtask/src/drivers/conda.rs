@@ -41,7 +41,7 @@ pub fn install(folder: &Path) -> Result<Drivers> {
         })
     };
     let mut drivers = Drivers {
-        devices: vec!["opencl:pocl", "vulkan:llvmpipe", "checker"],
+        devices: vec!["opencl:pocl", "vulkan:llvmpipe", "cpu", "checker"],
         opencl: opencl_entries(&pocl),
         vulkan: files_in(&vulkan.join("share/vulkan/icd.d"), |name| {
             name.ends_with(".json")

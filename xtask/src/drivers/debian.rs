@@ -43,7 +43,7 @@ fn with_opencl_driver(package: &str, icd: &str, selector: &'static str) -> Resul
     );
     install_packages(&[&PACKAGES[..], &[package]].concat())?;
     Ok(Drivers {
-        devices: vec![selector, "vulkan:llvmpipe", "checker"],
+        devices: vec![selector, "vulkan:llvmpipe", "cpu", "checker"],
         opencl: files_in(Path::new(SYSTEM_OPENCL), |name| name == icd),
         vulkan: files_in(Path::new(SYSTEM_VULKAN), |name| name.starts_with("lvp_icd")),
         opencl_loader: None,

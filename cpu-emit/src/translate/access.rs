@@ -1,0 +1,334 @@
+//! Loads and stores. No inactive lane touches memory outside what an active one may.
+//!
+//! | The index | All lanes are active | Some are not |
+//! |---|---|---|
+//! | is uniform | one scalar | the same |
+//! | is linear | whole vectors, or lanes at constant offsets | a cold loop over the active lanes |
+//! | is varying | each lane apart | a load reads element 0 for the others, and a store loops |
+//!
+//! A varying index whose stride can be guessed is tested, and then used as a linear one.
+
+use cranelift_codegen::ir::{InstBuilder, types};
+use lanefold_ir::target::MAX_DISPLACEMENT;
+use lanefold_ir::{BinaryOp, CompareOp, MemoryId, Op, Scalar, Space, Value};
+
+use super::lanes::vector_type;
+use super::memory::Address;
+use super::{FLAGS, Reg, Regs, Translator};
+use crate::analysis::signed;
+
+/// What a load, a store or an atomic operation reaches.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub ty: Scalar,
+    /// How many neighbouring elements each lane moves.
+    count: usize,
+    start: Address,
+    /// The index, less `displacement`. Neighbouring accesses share it, and all that is computed from it.
+    pub index: Value,
+    displacement: i64,
+    /// Whether each lane has its own copy, interleaved with the others.
+    is_private: bool,
+    /// Whether lanes with a linear index are sure to have linear addresses.
+    cannot_wrap: bool,
+    /// Whether `index` is a 32-bit number that may be a little below 0.
+    is_signed: bool,
+}
+
+impl Translator<'_> {
+    pub(super) fn access(
+        &self,
+        memory: MemoryId,
+        index: Value,
+        ty: Scalar,
+        count: usize,
+    ) -> Access {
+        let space = &self.function[memory].space;
+        let is_private = matches!(space, Space::Private { .. });
+        let is_short = self.options.short_buffers || !matches!(space, Space::Global { .. });
+        let is_wide = self.function.scalar(index).bits() == 64;
+        // In a short memory, such an index is below 2^30.
+        let is_signed = !is_wide && is_short && ty.bytes() >= 4;
+        let (index, displacement) = match self.definitions[index.index()] {
+            Some(&Op::Binary(BinaryOp::Add, base, by))
+                if let Some(by) = self.analysis.constants[by.index()].map(signed)
+                    && by.unsigned_abs() < MAX_DISPLACEMENT.into()
+                    && (is_wide || is_signed)
+                    && self.analysis.shape(base).stride()
+                        == self.analysis.shape(index).stride() =>
+            {
+                (base, by)
+            }
+            _ => (index, 0),
+        };
+        let start = self.memories[memory.index()];
+        Access {
+            ty,
+            count,
+            start: if is_private {
+                self.frame.plus(start.offset.into())
+            } else {
+                start
+            },
+            index,
+            displacement,
+            is_private,
+            cannot_wrap: is_wide || is_short,
+            is_signed: is_signed && displacement > 0,
+        }
+    }
+
+    /// The address for a scalar that stands for the access's index. In a local array it is lane 0's.
+    pub(super) fn address(&mut self, access: &Access, mut index: Reg) -> Address {
+        let copies = if access.is_private {
+            self.analysis.width
+        } else {
+            1
+        };
+        let size = access.ty.bytes() * copies;
+        if access.is_signed {
+            index = self.pos.ins().sextend(types::I64, index);
+        }
+        (self.indexed(access.start, index, size)).plus(access.displacement * i64::from(size))
+    }
+
+    /// The address for the lane that a loop has reached. The index is staged in slot 0.
+    pub(super) fn staged_address(&mut self, access: &Access, lane: Reg) -> Address {
+        let index = self.staged(access.index, 0, lane);
+        let at = self.address(access, index);
+        match access.is_private {
+            true => self.indexed(at, lane, access.ty.bytes()),
+            false => at,
+        }
+    }
+
+    /// The address for one lane, of the vectors that stand for the access's index.
+    fn lane_address(&mut self, access: &Access, indices: &[Reg], lane: u32) -> Address {
+        let index = self.extract(indices, lane);
+        let own = if access.is_private {
+            lane * access.ty.bytes()
+        } else {
+            0
+        };
+        self.address(access, index).plus(own.into())
+    }
+
+    /// The elements between neighbouring lanes, if there is a likely number, and the tests that show it.
+    fn stride(&mut self, access: &Access) -> Option<(i64, Regs)> {
+        let shape = self.analysis.shape(access.index);
+        let stride =
+            (shape.guess()).filter(|&it| it == 0 || access.cannot_wrap && !access.is_private)?;
+        let mut tests = Regs::new();
+        if !shape.is_linear() {
+            let (ty, first) = (self.function.scalar(access.index), self.first(access.index));
+            let (found, hoped) = (self.vector(access.index), self.spread(ty, first, stride));
+            let equal = |(a, b): (Reg, Reg)| self.compare(CompareOp::Eq, ty, a, b);
+            let equal: Regs = found.into_iter().zip(hoped).map(equal).collect();
+            tests.push(self.all_lanes(&equal));
+        }
+        if stride != 0 {
+            tests.extend(self.test_full());
+        }
+        Some((stride + i64::from(access.is_private), tests))
+    }
+
+    pub(super) fn load(&mut self, results: &[Value], memory: MemoryId, index: Value) {
+        let ty = self.function.scalar(results[0]);
+        let (access, size) = (
+            self.access(memory, index, ty, results.len()),
+            i64::from(ty.bytes()),
+        );
+        let scalars = |this: &mut Self| {
+            let first = this.first(access.index);
+            let at = this.address(&access, first);
+            Regs::from_iter(
+                (0..results.len() as i64).map(|k| this.load_scalar(ty, at.plus(k * size))),
+            )
+        };
+        let regs = if self.analysis.shape(results[0]).is_linear() {
+            scalars(self)
+        } else if let Some((stride, tests)) = self.stride(&access) {
+            let strided = |this: &mut Self| {
+                if stride == 0 {
+                    return (scalars(this).into_iter())
+                        .flat_map(|it| this.spread(ty, it, 0))
+                        .collect();
+                }
+                let first = this.first(access.index);
+                let at = this.address(&access, first);
+                match (stride, access.count) {
+                    (1, 1) => this.load_row(ty, at),
+                    _ => {
+                        this.load_lanes(&access, |_, lane| at.plus(i64::from(lane) * stride * size))
+                    }
+                }
+            };
+            self.either(&tests, strided, |this| {
+                match this.analysis.shape(access.index).is_linear() {
+                    true => this.load_active(&access),
+                    false => this.load_scattered(access),
+                }
+            })
+        } else {
+            self.load_scattered(access)
+        };
+        self.bind(results, &regs);
+    }
+
+    fn load_scattered(&mut self, mut access: Access) -> Regs {
+        let mut indices = self.vector(access.index);
+        if !self.is_full() {
+            let displacement = std::mem::take(&mut access.displacement);
+            access.is_signed = false;
+            indices = indices
+                .into_iter()
+                .map(|it| self.plus(it, displacement))
+                .collect();
+            indices = self.where_active(&indices, self.function.scalar(access.index), 0);
+        }
+        self.load_lanes(&access, |this, lane| {
+            this.lane_address(&access, &indices, lane)
+        })
+    }
+
+    fn load_lanes(&mut self, access: &Access, address: impl Fn(&mut Self, u32) -> Address) -> Regs {
+        let (ty, width) = (access.ty, self.analysis.width);
+        if (access.count, ty.bytes()) != (4, 4) {
+            let element = |k: i64| {
+                self.assemble(ty, |this, lane| {
+                    let at = address(this, lane).plus(k * i64::from(ty.bytes()));
+                    this.load_scalar(ty, at)
+                })
+            };
+            return (0..access.count as i64).flat_map(element).collect();
+        }
+        let part = |first: u32| {
+            let rows = [0, 1, 2, 3].map(|lane| {
+                let at = address(self, first + lane);
+                self.pos
+                    .ins()
+                    .load(vector_type(ty), FLAGS, at.base, at.offset)
+            });
+            self.transpose(rows)
+        };
+        let parts: Vec<[Reg; 4]> = (0..width).step_by(4).map(part).collect();
+        (0..4)
+            .flat_map(|k| parts.iter().map(move |part| part[k]))
+            .collect()
+    }
+
+    fn load_active(&mut self, access: &Access) -> Regs {
+        let (ty, size) = (access.ty, access.ty.bytes() as usize);
+        self.each_lane(|this, lane| {
+            let at = this.staged_address(access, lane);
+            for k in 0..access.count {
+                let scalar = this.load_scalar(ty, at.plus((k * size) as i64));
+                this.unstage(scalar, 1 + k, lane);
+            }
+        });
+        (0..access.count)
+            .flat_map(|k| self.load_vectors(ty, self.slot(1 + k)))
+            .collect()
+    }
+
+    pub(super) fn store(&mut self, values: &[Value], memory: MemoryId, index: Value) {
+        let ty = self.function.scalar(values[0]);
+        let (access, size) = (
+            self.access(memory, index, ty, values.len()),
+            i64::from(ty.bytes()),
+        );
+        let is_uniform = |value: &Value| self.analysis.shape(*value).is_uniform();
+        let is_one_place =
+            is_uniform(&access.index) && (!access.is_private || self.analysis.width == 1);
+        if is_one_place && values.iter().all(is_uniform) {
+            let first = self.first(access.index);
+            let at = self.address(&access, first);
+            for (k, &value) in (0..).zip(values) {
+                let scalar = self.first(value);
+                self.store_scalar(ty, scalar, at.plus(k * size));
+            }
+            return;
+        }
+        let active = |this: &mut Self| {
+            this.store_active(&access, values);
+            Regs::new()
+        };
+        let scattered = |this: &mut Self| {
+            let tests = Regs::from_iter(this.test_full());
+            let whole = |this: &mut Self| {
+                let indices = this.vector(access.index);
+                this.store_lanes(ty, values, |this, lane| {
+                    this.lane_address(&access, &indices, lane)
+                });
+                Regs::new()
+            };
+            this.either(&tests, whole, active)
+        };
+        let Some((stride, tests)) = self.stride(&access).filter(|it| it.0 != 0) else {
+            scattered(self);
+            return;
+        };
+        let strided = |this: &mut Self| {
+            let first = this.first(access.index);
+            let at = this.address(&access, first);
+            if let (1, &[value]) = (stride, values) {
+                let mut regs = this.vector(value);
+                if access.is_private && !this.is_full() {
+                    let (active, earlier) = (this.to_lanes(this.mask), this.load_row(ty, at));
+                    regs = this.blend(&active, &regs, &earlier);
+                }
+                this.store_row(ty, &regs, at);
+            } else {
+                this.store_lanes(ty, values, |_, lane| {
+                    at.plus(i64::from(lane) * stride * size)
+                });
+            }
+            Regs::new()
+        };
+        match self.analysis.shape(access.index).is_linear() {
+            true => self.either(&tests, strided, active),
+            false => self.either(&tests, strided, scattered),
+        };
+    }
+
+    fn store_lanes(
+        &mut self,
+        ty: Scalar,
+        values: &[Value],
+        address: impl Fn(&mut Self, u32) -> Address,
+    ) {
+        let width = self.analysis.width;
+        if let (Ok(values), 4) = (<[Value; 4]>::try_from(values), ty.bytes()) {
+            let all = values.map(|value| self.vector(value));
+            for part in 0..width / 4 {
+                let rows = self.transpose([0, 1, 2, 3].map(|k| all[k][part as usize]));
+                for (lane, row) in (4 * part..).zip(rows) {
+                    let at = address(self, lane);
+                    self.store_vectors(&[row], at);
+                }
+            }
+            return;
+        }
+        for lane in 0..width {
+            let at = address(self, lane);
+            for (k, &value) in (0..).zip(values) {
+                let scalar = self.lane(value, lane);
+                self.store_scalar(ty, scalar, at.plus(k * i64::from(ty.bytes())));
+            }
+        }
+    }
+
+    fn store_active(&mut self, access: &Access, values: &[Value]) {
+        for (slot, &value) in [access.index].iter().chain(values).enumerate() {
+            self.stage(value, slot);
+        }
+        self.each_lane(|this, lane| {
+            let at = this.staged_address(access, lane);
+            for (k, &value) in values.iter().enumerate() {
+                let scalar = this.staged(value, 1 + k, lane);
+                let at = at.plus(k as i64 * i64::from(access.ty.bytes()));
+                this.store_scalar(access.ty, scalar, at);
+            }
+        });
+    }
+}

@@ -1,0 +1,222 @@
+//! The `cpu` device: kernels compiled by `lanefold-cpu`, run on the host's threads.
+
+mod adapter;
+mod job;
+mod stream;
+
+use std::alloc::{self, Layout};
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use lanefold_cpu::Host;
+use lanefold_plan::{Dispatch, ModuleCode, Variant};
+
+use crate::backend::{
+    BLOCK_ALIGNMENT, BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer,
+    DriverError, Fence, MemoryBlock, NextAccess, Program, Waiter,
+};
+use crate::cache::DiskCache;
+use crate::slab::Slab;
+pub(crate) use adapter::{adapter, listing};
+use job::{Address, Work};
+use stream::Stream;
+
+/// The most bytes of a write that are copied aside, so that it need not wait for earlier work.
+const MAX_QUEUED_WRITE: usize = 64 << 10;
+
+/// One allocation from the program's allocator.
+struct Block {
+    start: Address,
+    layout: Layout,
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout.
+        unsafe { alloc::dealloc(self.start.0, self.layout) };
+    }
+}
+
+struct CpuDevice {
+    host: Host,
+    stream: Arc<Stream>,
+    blocks: Slab<Block>,
+    programs: Slab<Arc<lanefold_cpu::Program>>,
+}
+
+impl CpuDevice {
+    fn address(&self, pointer: DevicePointer) -> Address {
+        Address(
+            self.blocks[pointer.block]
+                .start
+                .0
+                .wrapping_add(pointer.offset as usize),
+        )
+    }
+}
+
+/// The blocks must outlive the commands.
+impl Drop for CpuDevice {
+    fn drop(&mut self) {
+        let _ = self.wait();
+    }
+}
+
+impl DeviceMemory for CpuDevice {
+    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
+        let exhausted = || DriverError::NoMemory("the host has no memory left".to_owned());
+        let layout = Layout::from_size_align(bytes.max(1) as usize, BLOCK_ALIGNMENT as usize);
+        let layout = layout.map_err(|_| exhausted())?;
+        // SAFETY: the size is not 0.
+        let start = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(exhausted)?;
+        let start = Address(start.as_ptr());
+        Ok(MemoryBlock(self.blocks.insert(Block { start, layout })))
+    }
+
+    fn free(&mut self, block: MemoryBlock) {
+        self.blocks.remove(block);
+    }
+
+    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
+        let to = self.address(to);
+        if data.len() <= MAX_QUEUED_WRITE && self.stream.last().is_some() {
+            let data = data.into();
+            // SAFETY: the bytes lie in a block, which lives while a command uses it.
+            unsafe { self.stream.submit(Work::Write { to, data }) };
+            return Ok(());
+        }
+        let (from, bytes) = (Address(data.as_ptr().cast_mut()), data.len() as u64);
+        // SAFETY: likewise, and `data` is only read, before the wait ends.
+        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
+        self.wait()
+    }
+
+    fn read(
+        &mut self,
+        from: DevicePointer,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError> {
+        let (from, bytes) = (self.address(from), out.len() as u64);
+        let to = Address(out.as_mut_ptr().cast());
+        // SAFETY: the bytes lie in a block, and `out` is written before the wait ends.
+        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
+        self.wait()
+    }
+
+    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
+        let to = self.address(to);
+        // SAFETY: the bytes lie in a block, which lives while a command uses it.
+        unsafe { self.stream.submit(Work::Fill { to, bytes, word }) };
+        Ok(())
+    }
+
+    fn copy(
+        &mut self,
+        from: DevicePointer,
+        to: DevicePointer,
+        bytes: u64,
+    ) -> Result<(), DriverError> {
+        let (from, to) = (self.address(from), self.address(to));
+        // SAFETY: the ranges are apart, and lie in blocks that live while a command uses them.
+        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(), DriverError> {
+        self.stream.wait(self.stream.last().unwrap_or(0))
+    }
+
+    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
+        if let NextAccess::Write(_, ..=MAX_QUEUED_WRITE) = next {
+            return Ok(None);
+        }
+        let fence = |value: u64| Fence {
+            waiter: Arc::new(self.stream.clone()),
+            value,
+        };
+        Ok(self.stream.last().map(fence))
+    }
+
+    fn start_clock(&mut self) -> Result<(), DriverError> {
+        self.stream.start_span();
+        Ok(())
+    }
+
+    fn stop_clock(&mut self) -> Result<(), DriverError> {
+        self.stream.stop_span();
+        Ok(())
+    }
+
+    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
+        Ok(self.stream.take_spans())
+    }
+}
+
+impl BackendDevice for CpuDevice {
+    fn compiles_group_size(&self) -> bool {
+        true
+    }
+
+    fn compiler(&self) -> Box<dyn Compiler> {
+        Box::new(self.host.clone())
+    }
+
+    fn adopt(&mut self, built: CompilerOutput) -> Program {
+        let program: Box<lanefold_cpu::Program> = built.downcast().expect("its compiler made it");
+        Program {
+            index: self.programs.insert(program.into()),
+            group_items: u64::MAX,
+            lacks_subgroups: false,
+        }
+    }
+
+    fn release(&mut self, program: Program) {
+        self.programs.remove(program);
+    }
+
+    unsafe fn dispatch(
+        &mut self,
+        program: Program,
+        dispatch: &Dispatch,
+        pointers: &[DevicePointer],
+        scalars: &[u64],
+        _: bool,
+    ) -> Result<(), DriverError> {
+        let addresses = pointers
+            .iter()
+            .map(|&it| self.address(it).0.expose_provenance() as u64);
+        let launch = Work::Launch {
+            program: self.programs[program].clone(),
+            words: addresses
+                .chain(dispatch.params(scalars).map(|it| it.bits))
+                .collect(),
+            grid: dispatch.grid,
+            group_items: dispatch.group.iter().map(|&size| u64::from(size)).product(),
+        };
+        // SAFETY: the caller says that it stays inside the blocks, which live while it uses them.
+        unsafe { self.stream.submit(launch) };
+        Ok(())
+    }
+}
+
+/// Compiling is quicker than a cache on disk would be.
+impl Compiler for Host {
+    fn compile(
+        &self,
+        variant: &Variant,
+        code: &ModuleCode,
+        group: [u32; 3],
+        _: &mut DiskCache,
+    ) -> Result<CompilerOutput, DriverError> {
+        let ModuleCode::Ir = code else {
+            return Err(DriverError::Compile(
+                "the code is not lanefold's IR".to_owned(),
+            ));
+        };
+        match self.compile(&variant.function, &variant.options, group) {
+            Ok(program) => Ok(Box::new(program)),
+            Err(error) => Err(DriverError::Compile(error.to_string())),
+        }
+    }
+}
