@@ -17,9 +17,11 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use lanefold::prelude::*;
+use tempfile::TempDir;
 
 use solver::Flow;
-use support::{Bench, Goal, Row, is_gpu, on_host, print_alone, process::Process};
+use support::process::{CHILD, Process, time_child};
+use support::{Bench, Goal, Row, is_gpu, on_host, pocl, print_alone};
 
 /// The steps before any is timed. The first ones compile, and take more cycles.
 const FIRST_STEPS: u32 = 20;
@@ -51,8 +53,12 @@ impl<const N: usize> Peer<'_, N> {
 }
 
 fn main() -> Result<()> {
+    if let Ok(selector) = std::env::var(CHILD) {
+        return print_first_step(&Device::open(&selector)?);
+    }
     let bench = Bench::from_arguments()?;
     bench.each_device(|device| {
+        compare_first_steps(&bench, device)?;
         let mut cuda = match device.info().name.contains("NVIDIA") {
             true => Process::cuda("fluid.cu", include_str!("../peers/cuda/fluid.cu"), &[])?,
             false => None,
@@ -82,6 +88,35 @@ fn main() -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The seconds from nothing to the end of the circle's first step.
+fn print_first_step(device: &Device) -> Result<()> {
+    let start = Instant::now();
+    let mut flow = cases::wake::<f32, 2>(device, 256)?;
+    flow.step()?;
+    device.sync()?;
+    println!("{}", start.elapsed().as_secs_f64());
+    ensure!(flow.energy()? > 0.0, "the flow has no energy");
+    Ok(())
+}
+
+/// That of `cpu` against PoCL's, each in a new process with no cache.
+fn compare_first_steps(bench: &Bench, device: &Device) -> Result<()> {
+    let work = "flow's first step, no cache";
+    let is_wanted = device.info().backend == Backend::Cpu && bench.wants(work);
+    let Some(pocl) = is_wanted.then(pocl).flatten() else {
+        return Ok(());
+    };
+    let time = |device: &Device| time_child(device, TempDir::new()?.path());
+    Row {
+        work,
+        against: "the same on PoCL",
+        seconds: [time(device)?, time(&pocl)?],
+        goal: Goal::TimeAtMost(0.1),
+    }
+    .print(device);
+    Ok(())
 }
 
 /// Both sides take the same steps, in turn. The row is the round with the median ratio.

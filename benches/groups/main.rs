@@ -1,5 +1,6 @@
 //! Kernels with barriers and subgroups beside their hand-written peers: OpenCL C on an OpenCL
 //! device, and GLSL on a Vulkan one. The rows with no goal say what emulation and divergence cost.
+//! The peers of `cpu` are the same kernels on PoCL.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -11,6 +12,7 @@ use lanefold::prelude::*;
 use support::{
     Bench, Contender, Goal, LONG_PERIOD, Row, check, in_turn, input, inputs, is_gpu, on_device,
     opencl::{Argument, OpenCl},
+    pocl,
     vulkan::Vulkan,
 };
 
@@ -164,23 +166,42 @@ fn beside_glsl(
     Ok(Some(seconds))
 }
 
+/// Times `ours` beside the same kernel on another device.
+fn beside_itself(other: &Device, run: Run, task: Task, x: &[f32], ours: Contender) -> Result<[f64; 2]> {
+    let (input, mut out) = (other.upload(x)?, other.zeros(task.outputs(x.len()))?);
+    let seconds = in_turn([ours, &mut on_device(other, || run(other, &input, &mut out))])?;
+    task.check("the peer", &out.to_vec()?)?;
+    Ok(seconds)
+}
+
 fn measure(bench: &Bench, device: &Device) -> Result<()> {
     let len = if is_gpu(device) { 1 << 26 } else { 1 << 20 };
     let values = inputs(len, LONG_PERIOD);
     let x = device.upload(&values)?;
-    let peers = (OpenCl::beside(device)?, Vulkan::beside(device)?);
-    for (name, run, task, peer, goal) in ROWS {
+    let peers = match device.info().backend {
+        Backend::Cpu => (None, None, pocl()),
+        _ => (OpenCl::beside(device)?, Vulkan::beside(device)?, None),
+    };
+    for (name, run, task, peer, mut goal) in ROWS {
         let work = format!("{name} 2^{}", len.ilog2());
         if !bench.wants(&work) {
             continue;
         }
         let mut out = device.zeros(task.outputs(len))?;
-        let (language, seconds) = {
+        let (against, seconds) = {
             let ours: Contender = &mut on_device(device, || run(device, &x, &mut out));
+            let by_hand = |language: &str| format!("{language} {}", peer.0);
             match &peers {
-                (Some(api), _) => ("OpenCL C", beside_opencl(api, peer, &values, ours)?),
-                (_, Some(api)) => ("GLSL", beside_glsl(api, device, peer, &values, ours)?),
-                _ => ("", None),
+                (Some(api), ..) => (by_hand("OpenCL C"), beside_opencl(api, peer, &values, ours)?),
+                (_, Some(api), _) => (by_hand("GLSL"), beside_glsl(api, device, peer, &values, ours)?),
+                (.., Some(pocl)) => {
+                    if let Goal::TimeAtMost(most) = &mut goal {
+                        *most = 1.0;
+                    }
+                    let seconds = beside_itself(pocl, run, task, &values, ours)?;
+                    ("the same on PoCL".to_owned(), Some(seconds))
+                }
+                _ => (String::new(), None),
             }
         };
         let Some(seconds) = seconds else {
@@ -190,7 +211,7 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
         task.check(&work, &out.to_vec()?)?;
         let row = Row {
             work: &work,
-            against: &format!("{language} {}", peer.0),
+            against: &against,
             seconds,
             goal,
         };

@@ -2,33 +2,19 @@
 //!
 //! The drivers' own caches are off, or they would hide the difference.
 
-use std::{
-    env,
-    path::Path,
-    process::{Command, Stdio},
-    time::Instant,
-};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use lanefold::prelude::*;
 use tempfile::TempDir;
 
 use crate::{
     Arena,
-    support::{FACTOR, Goal, LONG_PERIOD, Row, check, input, inputs, shapes::scale},
+    support::{FACTOR, Goal, LONG_PERIOD, Row, check, input, inputs, process::time_child, shapes::scale},
 };
-
-/// Set to a selector, it makes this binary time one launch there and exit.
-pub const CHILD: &str = "LANEFOLD_BENCH_FIRST_LAUNCH";
 
 const WORK: &str = "first launch, cache warm";
 const ROUNDS: usize = 3;
-const DRIVER_CACHES_OFF: [(&str, &str); 4] = [
-    ("POCL_KERNEL_CACHE", "0"),
-    ("MESA_SHADER_CACHE_DISABLE", "true"),
-    ("__GL_SHADER_DISK_CACHE", "0"),
-    ("CUDA_CACHE_DISABLE", "1"),
-];
 
 pub fn measure(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
     if !bench.wants(WORK) {
@@ -52,21 +38,6 @@ pub fn measure(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
     }
     .print(device);
     Ok(())
-}
-
-fn time_child(device: &Device, cache: &Path) -> Result<f64> {
-    let output = Command::new(env::current_exe()?)
-        .env(CHILD, &device.info().selector)
-        .env("LANEFOLD_CACHE", cache)
-        .envs(DRIVER_CACHES_OFF)
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(
-        output.status.success(),
-        "the new process failed ({})",
-        output.status
-    );
-    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
 }
 
 /// Prints the seconds from the first launch to its end, on a device that is already open.

@@ -40,7 +40,7 @@ const AREAS: [fn(&mut Arena) -> Result<()>; 8] = [
 ];
 
 fn main() -> Result<()> {
-    if let Ok(selector) = std::env::var(first_launch::CHILD) {
+    if let Ok(selector) = std::env::var(support::process::CHILD) {
         return first_launch::child(&selector);
     }
     let bench = Bench::from_arguments()?;

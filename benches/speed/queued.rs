@@ -28,7 +28,7 @@ pub fn measure(
     if !bench.wants(WORK) {
         return Ok(());
     }
-    if let Some(api) = opencl {
+    if let (Some(api), Backend::OpenCl) = (opencl, device.info().backend) {
         let program = api.build(include_str!("../peers/opencl/count.cl"), "")?;
         let counts = api.upload(&[0; ITEMS])?;
         let launch = api.prepare(&program, "count", &[counts.argument()], &[ITEMS], &[ITEMS])?;

@@ -1,14 +1,15 @@
-//! Small launches, whose time is mostly the host's: one whose index changes each time, and one whose
-//! result is read back.
+//! Small launches, whose time is mostly the host's: one whose index changes each time, one whose
+//! result is read back, and one that is only waited for.
 
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use lanefold::{algo, prelude::*};
+use rayon::prelude::*;
 
 use crate::{
     Arena,
-    support::{Goal, LONG_PERIOD, Row, SHORT_PERIOD, check, in_turn, input, inputs, on_device},
+    support::{Goal, LONG_PERIOD, Row, SHORT_PERIOD, check, in_turn, input, inputs, is_gpu, on_device, on_host},
 };
 
 const GOAL: Goal = Goal::TimeAtMost(1.1);
@@ -28,7 +29,46 @@ fn update(step: f32, x: &[f32], y: &mut [f32]) {
 
 pub fn measure(arena: &mut Arena) -> Result<()> {
     new_index(arena)?;
-    read_back(arena)
+    read_back(arena)?;
+    wait(arena)
+}
+
+fn wait(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
+    const LEN: usize = 1000;
+    let work = "a launch of 1,000 items and its wait";
+    if is_gpu(device) || !bench.wants(work) {
+        return Ok(());
+    }
+    let (host_x, mut host_y) = (inputs(LEN, LONG_PERIOD), inputs(LEN, SHORT_PERIOD));
+    let (x, mut y) = (device.upload(&host_x)?, device.upload(&host_y)?);
+    // Each second update undoes the one before.
+    let (mut step, mut host_step) = (-1.0, -1.0);
+    let ours = || {
+        step = -step;
+        device.launch(LEN, update(step, &x, &mut y))?;
+        device.sync()
+    };
+    let peer = || {
+        host_step = -host_step;
+        (host_y.par_iter_mut().zip(&host_x)).for_each(|(y, x)| *y += host_step * x);
+    };
+    let seconds = in_turn([&mut on_device(device, ours), &mut on_host(peer)])?;
+    for (found, step) in [(y.to_vec()?, step), (host_y, host_step)] {
+        check(work, &found, |i| {
+            input(i, SHORT_PERIOD) + f32::max(step, 0.0) * host_x[i]
+        })?;
+    }
+    Row {
+        work,
+        against: "rayon",
+        seconds,
+        goal: match device.info().backend {
+            Backend::Cpu => Goal::TimeAtMost(1.0),
+            _ => Goal::None,
+        },
+    }
+    .print(device);
+    Ok(())
 }
 
 fn new_index(

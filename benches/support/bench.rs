@@ -6,7 +6,7 @@ use lanefold::{Backend, Device, DeviceInfo, DeviceKind};
 use super::table;
 
 const USAGE: &str = "arguments: [--device SELECTOR]... [--no-header] [--alone] [TEXT]...
-Runs the work whose name holds any TEXT, on every OpenCL device and GPU unless some are named.
+Runs the work whose name holds any TEXT, on `cpu`, every OpenCL device and every GPU unless some are named.
 With --alone, `everyday` times only lanefold, and briefly, to compare settings of LANEFOLD_DISABLE.";
 
 /// One run of a benchmark.
@@ -49,10 +49,6 @@ impl Bench {
                 .map(|info| info.selector)
                 .collect();
         }
-        anyhow::ensure!(
-            !bench.selectors.is_empty(),
-            "no OpenCL device or GPU: run `cargo xtask drivers`"
-        );
         if has_header {
             table::print_header();
         }
@@ -84,4 +80,10 @@ impl Bench {
 /// Whether `device` gets the sizes and peers of a GPU.
 pub fn is_gpu(device: &Device) -> bool {
     device.info().kind == DeviceKind::Gpu
+}
+
+/// The driver that `cpu` is measured against, if it is installed.
+pub fn pocl() -> Option<Device> {
+    let left_out = |error: &lanefold::Error| eprintln!("Left out: the rows against PoCL: {error}");
+    Device::open("opencl:pocl").inspect_err(left_out).ok()
 }

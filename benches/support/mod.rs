@@ -17,7 +17,7 @@ pub mod shapes;
 mod table;
 pub mod vulkan;
 
-pub use bench::{Bench, is_gpu};
+pub use bench::{Bench, is_gpu, pocl};
 pub use data::{FACTOR, LONG_PERIOD, SHORT_PERIOD, check, input, inputs, random_indices};
 pub use measure::{Contender, alone, best_placed, fastest, in_turn, on_device, on_host};
 pub use table::{Goal, Row, print_alone, print_summary};

@@ -68,12 +68,13 @@ pub struct Launch<'a> {
 }
 
 impl OpenCl {
-    /// The peer for `device`, or `None` if that is no OpenCL device.
+    /// The peer for an OpenCL `device`. That of `cpu` is PoCL, and any other has none.
     pub fn beside(device: &lanefold::Device) -> Result<Option<Self>> {
-        let info = device.info();
-        if info.backend != Backend::OpenCl {
-            return Ok(None);
-        }
+        let info: DeviceInfo = match device.info().backend {
+            Backend::OpenCl => device.info().clone(),
+            Backend::Cpu if let Some(pocl) = super::pocl() => pocl.info().clone(),
+            _ => return Ok(None),
+        };
         let device = get_platforms()?
             .iter()
             .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())

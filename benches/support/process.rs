@@ -12,9 +12,34 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use lanefold::Device;
 
 /// What every CUDA peer starts with.
 const CUDA_PRELUDE: &str = include_str!("../peers/cuda/serve.cuh");
+
+/// Set to a selector, it makes a benchmark print the seconds of its first work there, and exit.
+pub const CHILD: &str = "LANEFOLD_BENCH_CHILD";
+
+/// What this binary prints as a [`CHILD`], with lanefold's disk cache in `cache` and the drivers' off.
+pub fn time_child(device: &Device, cache: &Path) -> Result<f64> {
+    let output = Command::new(env::current_exe()?)
+        .env(CHILD, &device.info().selector)
+        .env("LANEFOLD_CACHE", cache)
+        .envs([
+            ("POCL_KERNEL_CACHE", "0"),
+            ("MESA_SHADER_CACHE_DISABLE", "true"),
+            ("__GL_SHADER_DISK_CACHE", "0"),
+            ("CUDA_CACHE_DISABLE", "1"),
+        ])
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "the new process failed ({})",
+        output.status
+    );
+    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
+}
 
 /// Where built peers are kept: `LANEFOLD_BENCH_PEERS`, or `peers` beside the benchmark's binary.
 pub fn folder() -> Result<PathBuf> {

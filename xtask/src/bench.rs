@@ -26,7 +26,7 @@ pub struct BenchOptions {
     /// Also build CubeCL from clean, compare the build times, and run it as a peer (slow)
     #[arg(long)]
     cubecl: bool,
-    /// Run on this device only; may be repeated [default: every OpenCL device and GPU]
+    /// Run on this device only; may be repeated [default: cpu, every OpenCL device and every GPU]
     #[arg(long, value_name = "SELECTOR")]
     device: Vec<String>,
     /// Run only the work whose name holds one of these
