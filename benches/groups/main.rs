@@ -167,7 +167,13 @@ fn beside_glsl(
 }
 
 /// Times `ours` beside the same kernel on another device.
-fn beside_itself(other: &Device, run: Run, task: Task, x: &[f32], ours: Contender) -> Result<[f64; 2]> {
+fn beside_itself(
+    other: &Device,
+    run: Run,
+    task: Task,
+    x: &[f32],
+    ours: Contender,
+) -> Result<[f64; 2]> {
     let (input, mut out) = (other.upload(x)?, other.zeros(task.outputs(x.len()))?);
     let seconds = in_turn([ours, &mut on_device(other, || run(other, &input, &mut out))])?;
     task.check("the peer", &out.to_vec()?)?;
@@ -192,8 +198,14 @@ fn measure(bench: &Bench, device: &Device) -> Result<()> {
             let ours: Contender = &mut on_device(device, || run(device, &x, &mut out));
             let by_hand = |language: &str| format!("{language} {}", peer.0);
             match &peers {
-                (Some(api), ..) => (by_hand("OpenCL C"), beside_opencl(api, peer, &values, ours)?),
-                (_, Some(api), _) => (by_hand("GLSL"), beside_glsl(api, device, peer, &values, ours)?),
+                (Some(api), ..) => (
+                    by_hand("OpenCL C"),
+                    beside_opencl(api, peer, &values, ours)?,
+                ),
+                (_, Some(api), _) => (
+                    by_hand("GLSL"),
+                    beside_glsl(api, device, peer, &values, ours)?,
+                ),
                 (.., Some(pocl)) => {
                     if let Goal::TimeAtMost(most) = &mut goal {
                         *most = 1.0;

@@ -10,7 +10,9 @@ use tempfile::TempDir;
 
 use crate::{
     Arena,
-    support::{FACTOR, Goal, LONG_PERIOD, Row, check, input, inputs, process::time_child, shapes::scale},
+    support::{
+        FACTOR, Goal, LONG_PERIOD, Row, check, input, inputs, process::time_child, shapes::scale,
+    },
 };
 
 const WORK: &str = "first launch, cache warm";

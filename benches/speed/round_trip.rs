@@ -9,7 +9,10 @@ use rayon::prelude::*;
 
 use crate::{
     Arena,
-    support::{Goal, LONG_PERIOD, Row, SHORT_PERIOD, check, in_turn, input, inputs, is_gpu, on_device, on_host},
+    support::{
+        Goal, LONG_PERIOD, Row, SHORT_PERIOD, check, in_turn, input, inputs, is_gpu, on_device,
+        on_host,
+    },
 };
 
 const GOAL: Goal = Goal::TimeAtMost(1.1);

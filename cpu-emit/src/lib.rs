@@ -9,6 +9,7 @@
 //! | `analysis` | finds how each value varies across a gang, where lanes part, and the best width |
 //! | `translate` | writes Cranelift's IR (CLIF) for the loops over groups and gangs, and the kernel in them |
 //! | `clif` | cleans that up, and splits the loop over gangs at each barrier |
+//! | `reduction` | lets threads fill private copies of a buffer that is only accumulated into |
 //! | `machine` | has Cranelift compile it, and makes the result executable |
 //!
 //! Cranelift's own optimiser is off. The kernel is optimised already, and that optimiser would move
@@ -17,16 +18,19 @@
 mod analysis;
 mod clif;
 mod machine;
+mod reduction;
 mod translate;
 
 use std::ops::Range;
 
-use lanefold_ir::Function;
 use lanefold_ir::target::EmitOptions;
+use lanefold_ir::{Function, MemoryId};
 
 use analysis::Analysis;
+use analysis::reductions::Update;
 pub use machine::Host;
 use machine::{Code, Entry};
+pub use reduction::Reduction;
 use translate::translate;
 
 /// The most bytes that one group's local arrays and saved values may take.
@@ -69,6 +73,7 @@ pub struct Program {
     frame_bytes: u64,
     scratch_bytes: u64,
     item_cost: Option<u64>,
+    reductions: Vec<Reduction>,
 }
 
 /// A kernel's code as text.
@@ -90,7 +95,11 @@ impl Host {
     ) -> Result<Program, Error> {
         let analysis = Analysis::at_best_width(function, group);
         let translation = translate(self, function, options, &analysis)?;
+        let reduction = |(&memory, &update): (&MemoryId, &Update)| {
+            Reduction::new(self, function, options, memory, update)
+        };
         Ok(Program {
+            reductions: (analysis.reductions.iter().map(reduction)).collect::<Result<_, _>>()?,
             code: self.load(translation.clif)?,
             _tables: translation.tables,
             frame_bytes: translation.frame_bytes,
@@ -131,17 +140,24 @@ impl Program {
         self.item_cost
     }
 
+    /// The buffers that it only accumulates into.
+    pub fn reductions(&self) -> &[Reduction] {
+        &self.reductions
+    }
+
     /// Runs some of the groups of `grid`, which are numbered with x fastest. `words` are the address
-    /// of each global memory, and then the bits of each parameter.
+    /// of each global memory with the bytes that may be read there, and then the bits of each parameter.
     ///
     /// # Safety
     /// With these words and this grid, the kernel stays inside the memory at those addresses. The
-    /// thread has [`stack_bytes`](Self::stack_bytes) of its stack left.
+    /// thread has [`stack_bytes`](Self::stack_bytes) of its stack left. If `is_exclusive`, no other
+    /// thread is using the buffers of the [`reductions`](Self::reductions).
     pub unsafe fn run(
         &self,
         words: &[u64],
         grid: &[u32; 3],
         groups: Range<u64>,
+        is_exclusive: bool,
         scratch: &mut [CacheLine],
     ) {
         assert!(scratch.len() >= self.scratch_lines());
@@ -157,6 +173,7 @@ impl Program {
                 first: [x, y, z].map(|id| id as u32),
                 end: end as u32,
                 grid: *grid,
+                is_exclusive: is_exclusive.into(),
             };
             // SAFETY: the caller answers for the buffers and the stack, and `scratch` is long enough.
             unsafe { self.code.call(&entry, scratch.as_mut_ptr()) };

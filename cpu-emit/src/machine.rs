@@ -24,6 +24,8 @@ pub(crate) struct Entry {
     pub first: [u32; 3],
     pub end: u32,
     pub grid: [u32; 3],
+    /// 1 if the buffers of reductions need no atomic instructions.
+    pub is_exclusive: u32,
 }
 
 /// A function in executable memory.

@@ -8,7 +8,7 @@ use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
-use lanefold_plan::{Dispatch, ModuleCode, Profile, Variant};
+use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Profile, Variant};
 
 use crate::cache::DiskCache;
 
@@ -183,13 +183,14 @@ pub(crate) trait BackendDevice: DeviceMemory + Any {
     ///
     /// # Safety
     /// `program` is the dispatch's variant, which stays inside the blocks at `pointers` when it is
-    /// given these scalars.
+    /// given these scalars. `buffers` are true of the call's buffers.
     unsafe fn dispatch(
         &mut self,
         program: Program,
         dispatch: &Dispatch,
         pointers: &[DevicePointer],
         scalars: &[u64],
+        buffers: &[BufferFacts],
         continues_launch: bool,
     ) -> Result<(), DriverError>;
 }

@@ -37,7 +37,7 @@ pub(super) fn suits_group<T>(device: &Device) -> bool {
 
 impl Method {
     fn of<T>(device: &Device, range: &InnerRange) -> Self {
-        if suits_group::<T>(device) {
+        if suits_group::<T>(device) || std::env::var("XG").is_ok() {
             Self::Group
         } else if super::suits_blocks::<T>(device) && range.items > range.extents[0] {
             Self::Blocks

@@ -8,11 +8,17 @@
 //! If one arm of a divergent branch never comes back, the other is not divergent: its lanes are all
 //! that are left. So a bounds check in a loop leaves the loop's counter uniform.
 
+mod pressure;
+pub(crate) mod reductions;
 mod shape;
 mod width;
 
-use lanefold_ir::{AtomicOp, Block, Constant, Exit, Function, Inst, Label, Op, Space, Value};
+use lanefold_ir::{
+    AtomicOp, Block, Constant, Exit, Function, Inst, Label, MemoryId, Op, Space, Value,
+};
+use rustc_hash::FxHashMap;
 
+use reductions::Update;
 pub(crate) use shape::{Shape, signed};
 
 /// How lanes pass through one loop or scope.
@@ -34,6 +40,7 @@ pub(crate) struct Analysis {
     pub width: u32,
     pub group: [u32; 3],
     pub constants: Vec<Option<Constant>>,
+    pub reductions: FxHashMap<MemoryId, Update>,
     /// A value that nothing has reached has none.
     shapes: Vec<Option<Shape>>,
     flows: Vec<Flow>,
@@ -45,6 +52,7 @@ impl Analysis {
             width,
             group,
             constants: function.constants(),
+            reductions: reductions::find(function),
             shapes: vec![None; function.values.len()],
             flows: vec![Flow::default(); function.labels as usize],
         };

@@ -9,7 +9,11 @@ use super::{Analysis, Shape, leaving_arm};
 /// The iterations that a loop is taken to have.
 const TRIPS: f64 = 16.0;
 /// How many more a gang runs than its average lane, if what ends them differs from lane to lane.
-const STRAGGLING: f64 = 1.5;
+const STRAGGLING: f64 = 2.0;
+/// What a cost in lanes is divided by, since their chains of dependent instructions overlap.
+const OVERLAP: f64 = 1.25;
+/// The most live vectors in a gang of 16. With more, spills cost more than its width saves.
+const MAX_PRESSURE: u32 = 44;
 /// The loop over gangs.
 const OVERHEAD: f64 = 3.0;
 
@@ -22,18 +26,21 @@ impl Analysis {
         if group[0] < 3 {
             return scalar;
         }
-        let width = 8.min(group[0].next_power_of_two());
-        let lanes = Self::of(function, group, width);
+        let mut lanes = Self::of(function, group, group[0].next_power_of_two().min(16));
         if std::env::var("XV").is_ok() {
             eprintln!(
-                "{} {:?}: scalar {:.1} lanes {:.1}",
+                "{} {:?}: scalar {:.1} lanes {:.1} pressure {}",
                 function.name,
                 group,
                 scalar.cost(function),
-                lanes.cost(function)
+                lanes.cost(function),
+                lanes.pressure(function)
             );
         }
-        match lanes.cost(function) < scalar.cost(function) {
+        if lanes.width == 16 && (lanes.pressure(function) > MAX_PRESSURE || group[0] % 16 == 8) {
+            lanes = Self::of(function, group, 8);
+        }
+        match lanes.cost(function) / OVERLAP < scalar.cost(function) {
             true => lanes,
             false => scalar,
         }
@@ -41,8 +48,7 @@ impl Analysis {
 
     /// The cost of an item, unless the kernel has a loop.
     pub fn item_cost(&self, function: &Function) -> Option<u64> {
-        let loops = (function.body).any(&mut |inst| matches!(inst.op, Op::Loop { .. }));
-        (!loops).then(|| self.cost(function).ceil() as u64)
+        (!has_loop(&function.body)).then(|| self.cost(function).ceil() as u64)
     }
 
     fn cost(&self, function: &Function) -> f64 {
@@ -72,6 +78,8 @@ impl Analysis {
             } => {
                 let cost = |arm: &Block| match arm.exit {
                     Exit::Return if then.exit != otherwise.exit => 0.0,
+                    // It is probably the rare case of a function, such as a huge angle.
+                    Exit::Yield(_) if has_loop(arm) => self.block_cost(function, arm) / TRIPS,
                     _ => self.block_cost(function, arm),
                 };
                 let arms = cost(then) + cost(otherwise);
@@ -87,14 +95,15 @@ impl Analysis {
                 }
             }
             Op::Loop { label, body, .. } => {
-                let straggles = self.flow(*label).breaks_diverge;
+                let straggles = self.flow(*label).breaks_diverge && !has_loop(body);
                 TRIPS * self.block_cost(function, body) * if straggles { STRAGGLING } else { 1.0 }
             }
             Op::Scope { body, .. } => self.block_cost(function, body),
             Op::Atomic { memory, .. } => {
                 let is_global = matches!(function[*memory].space, Space::Global { .. });
-                let each = if is_global { 20.0 } else { 3.0 };
-                lanes * (each + if self.width > 1 { 8.0 } else { 0.0 })
+                let is_locked = is_global && !self.reductions.contains_key(memory);
+                let each = if is_locked { 20.0 } else { 3.0 };
+                lanes * (each + if self.width > 1 { 4.0 } else { 0.0 })
             }
             Op::Load { memory, index, .. } | Op::Store { memory, index, .. } => {
                 let values: &[Value] = match &inst.op {
@@ -146,4 +155,8 @@ impl Analysis {
             _ => false,
         }
     }
+}
+
+fn has_loop(block: &Block) -> bool {
+    block.any(&mut |inst| matches!(inst.op, Op::Loop { .. }))
 }

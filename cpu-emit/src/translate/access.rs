@@ -1,16 +1,18 @@
-//! Loads and stores. No inactive lane touches memory outside what an active one may.
+//! Loads and stores. An inactive lane may read inside a buffer, but never writes to one.
 //!
 //! | The index | All lanes are active | Some are not |
 //! |---|---|---|
 //! | is uniform | one scalar | the same |
-//! | is linear | whole vectors, or lanes at constant offsets | a cold loop over the active lanes |
+//! | is linear | whole vectors, or lanes at constant offsets | a load is the same if the gang lies inside the memory, and all else loops over the active lanes |
 //! | is varying | each lane apart | a load reads element 0 for the others, and a store loops |
 //!
 //! A varying index whose stride can be guessed is tested, and then used as a linear one.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, types};
 use lanefold_ir::target::MAX_DISPLACEMENT;
 use lanefold_ir::{BinaryOp, CompareOp, MemoryId, Op, Scalar, Space, Value};
+use smallvec::smallvec;
 
 use super::lanes::vector_type;
 use super::memory::Address;
@@ -23,6 +25,7 @@ pub(super) struct Access {
     pub ty: Scalar,
     /// How many neighbouring elements each lane moves.
     count: usize,
+    memory: MemoryId,
     start: Address,
     /// The index, less `displacement`. Neighbouring accesses share it, and all that is computed from it.
     pub index: Value,
@@ -65,6 +68,7 @@ impl Translator<'_> {
         Access {
             ty,
             count,
+            memory,
             start: if is_private {
                 self.frame.plus(start.offset.into())
             } else {
@@ -103,7 +107,7 @@ impl Translator<'_> {
     }
 
     /// The address for one lane, of the vectors that stand for the access's index.
-    fn lane_address(&mut self, access: &Access, indices: &[Reg], lane: u32) -> Address {
+    pub(super) fn lane_address(&mut self, access: &Access, indices: &[Reg], lane: u32) -> Address {
         let index = self.extract(indices, lane);
         let own = if access.is_private {
             lane * access.ty.bytes()
@@ -113,8 +117,36 @@ impl Translator<'_> {
         self.address(access, index).plus(own.into())
     }
 
-    /// The elements between neighbouring lanes, if there is a likely number, and the tests that show it.
-    fn stride(&mut self, access: &Access) -> Option<(i64, Regs)> {
+    /// A test that every lane's elements lie inside the memory, if the index has this stride.
+    fn test_inside(&mut self, access: &Access, stride: i64) -> Reg {
+        let across = stride * i64::from(self.analysis.width - 1);
+        let reach = across.abs() + access.count as i64 - 1;
+        let (first, size) = (self.first(access.index), access.ty.bytes());
+        let (ty, lowest) = (
+            self.type_of(first),
+            self.plus(first, access.displacement + across.min(0)),
+        );
+        let limit = match &self.function[access.memory].space {
+            Space::Shared { len, .. } => self.int(ty, (len.unwrap_or(0) as i64 - reach).max(0)),
+            Space::Constant { data, .. } => self.int(ty, (data.len() as i64 - reach).max(0)),
+            _ => {
+                let bytes = self.lengths[access.memory.index()].expect("it is global");
+                let len = self.pos.ins().ushr_imm_u(bytes, i64::from(size.ilog2()));
+                let (limit, zero) = (self.plus(len, -reach), self.int(types::I64, 0));
+                let limit = self.pos.ins().smax(limit, zero);
+                match ty {
+                    types::I64 => limit,
+                    // The buffer is short, or the index could wrap.
+                    _ => self.pos.ins().ireduce(ty, limit),
+                }
+            }
+        };
+        self.pos.ins().icmp(IntCC::UnsignedLessThan, lowest, limit)
+    }
+
+    /// The elements between neighbouring lanes, if there is a likely number, and the tests that let
+    /// all lanes go at once. With `idle_too`, inactive lanes may be among them.
+    fn stride(&mut self, access: &Access, idle_too: bool) -> Option<(i64, Regs)> {
         let shape = self.analysis.shape(access.index);
         let stride =
             (shape.guess()).filter(|&it| it == 0 || access.cannot_wrap && !access.is_private)?;
@@ -126,8 +158,11 @@ impl Translator<'_> {
             let equal: Regs = found.into_iter().zip(hoped).map(equal).collect();
             tests.push(self.all_lanes(&equal));
         }
-        if stride != 0 {
-            tests.extend(self.test_full());
+        if stride != 0 && !self.is_full() {
+            tests.extend(match idle_too {
+                true => Some(self.test_inside(access, stride)),
+                false => self.test_full(),
+            });
         }
         Some((stride + i64::from(access.is_private), tests))
     }
@@ -147,7 +182,7 @@ impl Translator<'_> {
         };
         let regs = if self.analysis.shape(results[0]).is_linear() {
             scalars(self)
-        } else if let Some((stride, tests)) = self.stride(&access) {
+        } else if let Some((stride, tests)) = self.stride(&access, true) {
             let strided = |this: &mut Self| {
                 if stride == 0 {
                     return (scalars(this).into_iter())
@@ -264,7 +299,11 @@ impl Translator<'_> {
             };
             this.either(&tests, whole, active)
         };
-        let Some((stride, tests)) = self.stride(&access).filter(|it| it.0 != 0) else {
+        // No other thread sees these, so an inactive lane can write back what it has read.
+        let is_row = self.analysis.shape(access.index).guess() == Some(1) && values.len() == 1;
+        let is_shared = matches!(self.function[memory].space, Space::Shared { .. });
+        let blends = access.is_private || is_shared && is_row;
+        let Some((stride, tests)) = self.stride(&access, blends).filter(|it| it.0 != 0) else {
             scattered(self);
             return;
         };
@@ -273,7 +312,7 @@ impl Translator<'_> {
             let at = this.address(&access, first);
             if let (1, &[value]) = (stride, values) {
                 let mut regs = this.vector(value);
-                if access.is_private && !this.is_full() {
+                if blends && !this.is_full() {
                     let (active, earlier) = (this.to_lanes(this.mask), this.load_row(ty, at));
                     regs = this.blend(&active, &regs, &earlier);
                 }
@@ -286,6 +325,10 @@ impl Translator<'_> {
             Regs::new()
         };
         match self.analysis.shape(access.index).is_linear() {
+            true if is_row => self.either(&tests, strided, |this| {
+                this.store_partial_row(&access, values[0]);
+                Regs::new()
+            }),
             true => self.either(&tests, strided, active),
             false => self.either(&tests, strided, scattered),
         };
@@ -316,6 +359,32 @@ impl Translator<'_> {
                 self.store_scalar(ty, scalar, at.plus(k * i64::from(ty.bytes())));
             }
         }
+    }
+
+    /// Stores each four lanes that are all active at once, and then the others.
+    fn store_partial_row(&mut self, access: &Access, value: Value) {
+        let (before, regs, first) = (self.mask, self.vector(value), self.first(access.index));
+        let at = self.address(access, first);
+        let (mut left, each) = (before, 4 * regs.len() / self.analysis.width as usize);
+        for (part, regs) in (0..).zip(regs.chunks(each)) {
+            let four = self.int(types::I32, 15 << (4 * part));
+            let active = self.pos.ins().band(before, four);
+            let are_all = self.pos.ins().icmp(IntCC::Equal, active, four);
+            let store = |this: &mut Self| {
+                this.store_row(
+                    access.ty,
+                    regs,
+                    at.plus(4 * part * i64::from(access.ty.bytes())),
+                );
+                smallvec![this.pos.ins().bxor(left, four)]
+            };
+            left = self.either(&[are_all], store, |_| smallvec![left])[0];
+        }
+        let finished = self.fork(left);
+        self.mask = left;
+        self.store_active(access, &[value]);
+        self.mask = before;
+        self.gather(vec![self.current(), finished]);
     }
 
     fn store_active(&mut self, access: &Access, values: &[Value]) {

@@ -1,5 +1,5 @@
 //! Atomic accesses, which lanes make in turn. One thread runs a whole group, so those to shared memory
-//! are plain loads and stores.
+//! are plain loads and stores. So are those to the buffer of a reduction, if the thread has it to itself.
 
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
 use lanefold_ir::{AtomicOp, BinaryOp, CompareOp, Inst, MemoryOrder, Op, Scalar, Space};
@@ -10,6 +10,21 @@ use super::{Reg, Regs, Translator};
 
 impl Translator<'_> {
     pub(super) fn atomic(&mut self, inst: &Inst) {
+        let memory = inst.op.memory().expect("it is an access");
+        if !self.analysis.reductions.contains_key(&memory) {
+            let is_shared = matches!(self.function[memory].space, Space::Shared { .. });
+            return self.in_turn(inst, is_shared);
+        }
+        let way = |is_plain: bool| {
+            move |this: &mut Self| {
+                this.in_turn(inst, is_plain);
+                Regs::new()
+            }
+        };
+        self.either(&[self.is_exclusive], way(true), way(false));
+    }
+
+    fn in_turn(&mut self, inst: &Inst, is_plain: bool) {
         let Op::Atomic {
             op,
             memory,
@@ -22,8 +37,7 @@ impl Translator<'_> {
         };
         let ty = self.function.access_type(inst).expect("it moves a value");
         let access = self.access(memory, index, ty, 1);
-        let is_shared = matches!(self.function[memory].space, Space::Shared { .. });
-        let one = |this: &mut Self, at: Address, regs: &[Reg]| match is_shared {
+        let one = |this: &mut Self, at: Address, regs: &[Reg]| match is_plain {
             true => this.plain(op, ty, at, regs),
             false => this.indivisible(op, ty, at, regs, order),
         };
@@ -35,6 +49,15 @@ impl Translator<'_> {
             let regs: Regs = operands.iter().map(|&it| self.first(it)).collect();
             let old = one(self, at, &regs);
             return self.bind(&inst.results, old.as_slice());
+        }
+        if is_plain && self.is_full() && self.analysis.reductions.contains_key(&memory) {
+            let indices = self.vector(access.index);
+            for lane in 0..self.analysis.width {
+                let at = self.lane_address(&access, &indices, lane);
+                let operand = self.lane(operands[0], lane);
+                one(self, at, &[operand]);
+            }
+            return;
         }
         for (slot, &value) in [access.index].iter().chain(operands).enumerate() {
             self.stage(value, slot);

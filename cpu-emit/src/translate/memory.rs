@@ -36,15 +36,17 @@ pub(super) fn private_bytes(space: &Space, width: u32) -> u64 {
 }
 
 impl Translator<'_> {
-    /// Finds each memory's start. The address of a buffer is the next of `words`, and that of a local
-    /// array is an offset, since its frame is not yet known.
+    /// Finds each memory's start. A buffer's address and length are the next of `words`. That of a
+    /// local array is an offset, since its frame is not yet known.
     pub(super) fn place_memories(&mut self, words: &mut Address) {
         let function = self.function;
         for memory in &function.memories {
+            let mut length = None;
             let start = match &memory.space {
                 Space::Global { .. } => {
                     let start = self.load_scalar(Scalar::U64, *words);
-                    *words = words.plus(8);
+                    length = Some(self.load_scalar(Scalar::U64, words.plus(8)));
+                    *words = words.plus(16);
                     Address::at(start, 0)
                 }
                 Space::Shared { element, len, .. } => {
@@ -66,6 +68,7 @@ impl Translator<'_> {
                 }
             };
             self.memories.push(start);
+            self.lengths.push(length);
         }
     }
 

@@ -28,7 +28,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, UserFuncName, types};
 use lanefold_ir::target::EmitOptions;
-use lanefold_ir::{Block, Builtin, Function, Inst, Native, Op, Scalar, Space, Value};
+use lanefold_ir::{Block, Builtin, Exit, Function, Inst, Native, Op, Scalar, Space, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::Analysis;
@@ -47,6 +47,9 @@ type Regs = SmallVec<[Reg; 4]>;
 
 /// Any access that is made is valid, and a vector's need not be aligned.
 const FLAGS: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// The most instructions in a kernel that has a version for whole gangs.
+const MAX_VERSIONED: usize = 150;
 
 /// A kernel in CLIF, and the memory that it needs.
 pub(crate) struct Translation {
@@ -70,6 +73,9 @@ struct Translator<'a> {
     params: Vec<Reg>,
     /// Where each memory starts.
     memories: Vec<Address>,
+    /// How many bytes of each global memory may be read.
+    lengths: Vec<Option<Reg>>,
+    is_exclusive: Reg,
     tables: Vec<Vec<u64>>,
     scratch: Reg,
     frame: Address,
@@ -104,8 +110,7 @@ pub(crate) fn translate(
     let mut clif = ir::Function::with_name_signature(UserFuncName::default(), host.signature());
     let [x, y, z] = analysis.group.map(u64::from);
     let gangs = x.div_ceil(analysis.width.into()) * y * z;
-    let is_barrier = &mut |inst: &Inst| matches!(inst.op, Op::Native(Native::GroupBarrier, _));
-    let has_rounds = gangs > 1 && function.body.any(is_barrier);
+    let has_rounds = gangs > 1 && has_barrier(&function.body);
     let frames = if has_rounds { gangs } else { 1 };
     let check = |frame_bytes: u64| match frame_bytes.saturating_mul(frames) {
         needed if needed > MAX_SCRATCH_BYTES => Err(Error::Locals {
@@ -141,6 +146,10 @@ pub(crate) fn translate(
     })
 }
 
+fn has_barrier(block: &Block) -> bool {
+    block.any(&mut |inst| matches!(inst.op, Op::Native(Native::GroupBarrier, _)))
+}
+
 impl<'a> Translator<'a> {
     fn new(
         host: &'a Host,
@@ -166,6 +175,8 @@ impl<'a> Translator<'a> {
             values: vec![Regs::new(); function.values.len()],
             params: Vec::new(),
             memories: Vec::new(),
+            lengths: Vec::new(),
+            is_exclusive: zero,
             tables: Vec::new(),
             scratch,
             frame: Address::at(scratch, STAGING_BYTES),
@@ -193,6 +204,7 @@ impl<'a> Translator<'a> {
         let end = field(types::I32, offset_of!(Entry, end));
         let [group, grid] = [offset_of!(Entry, first), offset_of!(Entry, grid)]
             .map(|offset| [0, 4, 8].map(|axis| field(types::I32, offset + axis)));
+        self.is_exclusive = field(types::I32, offset_of!(Entry, is_exclusive));
         (self.ids.group, self.ids.grid) = (group, grid);
         let mut words = Address::at(words, 0);
         self.place_memories(&mut words);
@@ -279,7 +291,7 @@ impl<'a> Translator<'a> {
         }
         let dispatch = self.step();
         self.idle.push(Vec::new());
-        self.block(&self.function.body);
+        self.kernel();
         let latch = self.new_block(&[types::I32]);
         for end in self.idle.pop().into_iter().flatten() {
             self.pos.goto_bottom(end);
@@ -290,13 +302,42 @@ impl<'a> Translator<'a> {
         (dispatch, latch)
     }
 
+    /// A short kernel that masks off the items past its range is written twice from there on, so that
+    /// whole gangs test their mask only once.
+    fn kernel(&mut self) {
+        let body = &self.function.body;
+        let is_short = body.size() <= MAX_VERSIONED && !has_barrier(body);
+        let mut insts = body.insts.iter();
+        while is_short
+            && self.is_full()
+            && let Some(inst) = insts.next()
+        {
+            if self.inst(inst).is_none() {
+                return;
+            }
+        }
+        let (rest, mask) = (insts.as_slice(), self.mask);
+        if is_short && let Some(is_full) = self.test_full() {
+            let partial = self.fork(is_full);
+            self.mask = self.full;
+            self.sequence(rest, &body.exit);
+            self.pos.goto_bottom(partial);
+            self.mask = mask;
+        }
+        self.sequence(rest, &body.exit);
+    }
+
     /// Translates a block. If some lanes may reach its `Yield`, it gives that exit's values, and the
     /// current block is open. Otherwise there is no current block.
     fn block(&mut self, block: &'a Block) -> Option<&'a [Value]> {
-        for inst in &block.insts {
+        self.sequence(&block.insts, &block.exit)
+    }
+
+    fn sequence(&mut self, insts: &'a [Inst], exit: &'a Exit) -> Option<&'a [Value]> {
+        for inst in insts {
             self.inst(inst)?;
         }
-        self.exit(&block.exit)
+        self.exit(exit)
     }
 
     /// It gives `None` if no lane can come out of `inst`.

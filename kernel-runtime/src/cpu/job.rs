@@ -1,20 +1,17 @@
 //! One command of the `cpu` device, in parts that threads claim.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{io, slice, thread};
+use std::{io, iter, slice};
 
-use lanefold_cpu::{CacheLine, Program};
-use smallvec::SmallVec;
+use lanefold_cpu::CacheLine;
 
-/// The fewest instructions that are worth another thread's time.
-const GRAIN_COST: u64 = 1 << 16;
-/// The fewest bytes of a copy or a fill that are.
+use super::launch::Launch;
+
+/// The fewest bytes of a copy or a fill that are worth another thread's time.
 const GRAIN_BYTES: u64 = 256 << 10;
-/// The stack that any thread is taken to have left. A kernel that needs more gets a thread for it.
-const SPARE_STACK: usize = 16 << 10;
 
 /// A pointer that a command takes to other threads.
 #[derive(Clone, Copy)]
@@ -27,12 +24,7 @@ unsafe impl Sync for Address {}
 
 /// What a command does. Its *units* are groups for a launch, and otherwise runs of `GRAIN_BYTES`.
 pub(super) enum Work {
-    Launch {
-        program: Arc<Program>,
-        words: SmallVec<[u64; 24]>,
-        grid: [u32; 3],
-        group_items: u64,
-    },
+    Launch(Launch),
     Fill {
         to: Address,
         bytes: u64,
@@ -54,6 +46,7 @@ pub(super) struct Job {
     pub units: u64,
     /// The fewest units in a part. It is not known for a kernel with a loop.
     grain: Option<u64>,
+    is_shared: bool,
     /// The first unit that no thread has claimed.
     next: AtomicU64,
     /// The number of the span that its time counts towards.
@@ -63,15 +56,7 @@ pub(super) struct Job {
 impl Job {
     pub fn new(work: Work, span: Option<usize>) -> Self {
         let (units, grain) = match &work {
-            Work::Launch {
-                program,
-                grid,
-                group_items,
-                ..
-            } => (
-                grid.iter().map(|&count| u64::from(count)).product(),
-                (program.item_cost()).map(|cost| GRAIN_COST / (cost * group_items)),
-            ),
+            Work::Launch(launch) => (launch.groups(), launch.grain()),
             Work::Fill { bytes, .. } | Work::Copy { bytes, .. } => {
                 (bytes.div_ceil(GRAIN_BYTES), Some(1))
             }
@@ -81,6 +66,7 @@ impl Job {
             work,
             units,
             grain,
+            is_shared: false,
             next: AtomicU64::new(0),
             span,
         }
@@ -91,8 +77,19 @@ impl Job {
         self.grain.is_some_and(|grain| self.units <= 2 * grain)
     }
 
+    /// Lets so many threads claim parts. Until then, the first takes it all.
+    pub fn share_among(&mut self, threads: usize) {
+        self.is_shared = match &mut self.work {
+            Work::Launch(launch) => launch.share_among(threads as u64),
+            _ => true,
+        };
+    }
+
     fn least(&self) -> u64 {
-        self.grain.unwrap_or(1).max(1)
+        match self.is_shared {
+            true => self.grain.unwrap_or(1).max(1),
+            false => self.units.max(1),
+        }
     }
 
     /// How many more threads could each claim a part.
@@ -101,7 +98,7 @@ impl Job {
     }
 
     /// The next part. Parts shrink towards the end, so that `threads` finish together.
-    pub fn claim(&self, threads: usize) -> Option<Range<u64>> {
+    fn claim(&self, threads: usize) -> Option<Range<u64>> {
         let end = |start: u64| {
             let share = (self.units - start) / (4 * threads as u64);
             self.units.min(start + share.max(self.least()))
@@ -111,58 +108,57 @@ impl Job {
         Some(start..end(start))
     }
 
-    /// Runs some units. It fails if there is no memory for a kernel's arrays or its stack.
+    /// Claims all that is left, without running it, and gives the number of units.
+    pub fn abandon(&self) -> u64 {
+        self.units - self.next.swap(self.units, Relaxed)
+    }
+
+    /// Claims and runs parts until none is left, and gives the number of units. It fails if there is
+    /// no memory for a kernel's arrays or its stack.
     ///
     /// # Safety
     /// The work's memory is live, and no other command is running.
-    pub unsafe fn run(&self, units: Range<u64>, scratch: &mut Vec<CacheLine>) -> io::Result<()> {
-        let part = |bytes: u64| {
+    pub unsafe fn run(
+        &self,
+        threads: usize,
+        scratch: &mut Vec<CacheLine>,
+    ) -> (u64, io::Result<()>) {
+        let mut done = 0;
+        let mut parts = iter::from_fn(|| self.claim(threads))
+            .inspect(|units| done += units.end - units.start)
+            .peekable();
+        let bytes_of = |units: Range<u64>, bytes: u64| {
             let start = units.start * GRAIN_BYTES;
-            (
-                start as usize,
-                (bytes.min(units.end * GRAIN_BYTES) - start) as usize,
-            )
+            let end = bytes.min(units.end * GRAIN_BYTES);
+            (start as usize, (end - start) as usize)
         };
         match &self.work {
-            Work::Launch {
-                program,
-                words,
-                grid,
-                ..
-            } => {
-                let missing = program.scratch_lines().saturating_sub(scratch.len());
-                scratch.try_reserve_exact(missing)?;
-                scratch.resize(scratch.len() + missing, CacheLine([0; 64]));
-                // SAFETY: the caller answers for the memory, and the stack is seen to below.
-                let mut run = || unsafe { program.run(words, grid, units.clone(), scratch) };
-                match program.stack_bytes() {
-                    ..=SPARE_STACK => run(),
-                    bytes => thread::scope(|scope| {
-                        let thread = thread::Builder::new().stack_size(bytes + 16 * SPARE_STACK);
-                        thread.spawn_scoped(scope, run).map(drop)
-                    })?,
+            _ if parts.peek().is_none() => {}
+            Work::Launch(launch) => {
+                // SAFETY: the caller answers for the memory, and there is one part unless it is shared.
+                if let Err(error) = unsafe { launch.run(parts, scratch) } {
+                    return (done + self.abandon(), Err(error));
                 }
             }
             &Work::Fill { to, bytes, word } => {
-                let (start, len) = part(bytes);
-                // SAFETY: the part lies in the range, and no other thread has it.
-                let words = unsafe { slice::from_raw_parts_mut(to.0.add(start).cast(), len / 4) };
-                words.fill(std::mem::MaybeUninit::new(word));
+                for (start, len) in parts.map(|units| bytes_of(units, bytes)) {
+                    // SAFETY: the part lies in the range, and no other thread has it.
+                    let words =
+                        unsafe { slice::from_raw_parts_mut(to.0.add(start).cast(), len / 4) };
+                    words.fill(MaybeUninit::new(word));
+                }
             }
             &Work::Copy { from, to, bytes } => {
-                let (start, len) = part(bytes);
-                // SAFETY: the part lies in both ranges, which do not overlap.
-                unsafe {
-                    from.0
-                        .add(start)
-                        .copy_to_nonoverlapping(to.0.add(start), len)
-                };
+                for (start, len) in parts.map(|units| bytes_of(units, bytes)) {
+                    // SAFETY: the part lies in both ranges, which do not overlap.
+                    unsafe { (from.0.add(start)).copy_to_nonoverlapping(to.0.add(start), len) };
+                }
             }
             // SAFETY: the destination has room, and is no part of `data`.
             Work::Write { to, data } => unsafe {
                 to.0.copy_from_nonoverlapping(data.as_ptr(), data.len())
             },
         }
-        Ok(())
+        (done, Ok(()))
     }
 }

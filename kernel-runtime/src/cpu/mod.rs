@@ -2,6 +2,7 @@
 
 mod adapter;
 mod job;
+mod launch;
 mod stream;
 
 use std::alloc::{self, Layout};
@@ -10,7 +11,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use lanefold_cpu::Host;
-use lanefold_plan::{Dispatch, ModuleCode, Variant};
+use lanefold_ir::Binding;
+use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Variant};
 
 use crate::backend::{
     BLOCK_ALIGNMENT, BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer,
@@ -20,6 +22,7 @@ use crate::cache::DiskCache;
 use crate::slab::Slab;
 pub(crate) use adapter::{adapter, listing};
 use job::{Address, Work};
+use launch::{Launch, Words};
 use stream::Stream;
 
 /// The most bytes of a write that are copied aside, so that it need not wait for earlier work.
@@ -181,19 +184,20 @@ impl BackendDevice for CpuDevice {
         dispatch: &Dispatch,
         pointers: &[DevicePointer],
         scalars: &[u64],
+        buffers: &[BufferFacts],
         _: bool,
     ) -> Result<(), DriverError> {
-        let addresses = pointers
-            .iter()
-            .map(|&it| self.address(it).0.expose_provenance() as u64);
-        let launch = Work::Launch {
-            program: self.programs[program].clone(),
-            words: addresses
-                .chain(dispatch.params(scalars).map(|it| it.bits))
-                .collect(),
-            grid: dispatch.grid,
-            group_items: dispatch.group.iter().map(|&size| u64::from(size)).product(),
-        };
+        let mut words = Words::new();
+        for (&pointer, binding) in pointers.iter().zip(&dispatch.variant.bindings) {
+            words.push(self.address(pointer).0.expose_provenance() as u64);
+            words.push(match *binding {
+                Binding::Argument(index) => buffers[index].bytes,
+                Binding::Failure | Binding::Print | Binding::Table(_) => 0,
+            });
+        }
+        words.extend(dispatch.params(scalars).map(|it| it.bits));
+        let program = self.programs[program].clone();
+        let launch = Work::Launch(Launch::new(program, words, dispatch.grid, dispatch.group));
         // SAFETY: the caller says that it stays inside the blocks, which live while it uses them.
         unsafe { self.stream.submit(launch) };
         Ok(())

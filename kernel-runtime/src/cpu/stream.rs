@@ -99,7 +99,7 @@ impl Stream {
     /// The work's memory stays live until it has ended, and the work stays inside it.
     pub unsafe fn submit(self: &Arc<Self>, work: Work) {
         let mut state = lock(&self.state);
-        let job = Job::new(work, state.is_timing.then(|| state.spans.len() - 1));
+        let mut job = Job::new(work, state.is_timing.then(|| state.spans.len() - 1));
         if state.lost.is_some() {
             return;
         }
@@ -107,7 +107,7 @@ impl Stream {
             let mut scratch = state.scratch.pop().unwrap_or_default();
             state.began = job.span.map(|_| Instant::now());
             // SAFETY: the caller answers for the memory, and the lock keeps other commands from starting.
-            let outcome = unsafe { job.run(0..job.units, &mut scratch) };
+            let (_, outcome) = unsafe { job.run(1, &mut scratch) };
             state.lost = outcome.err().map(|why| why.to_string());
             state.record(&job);
             return state.keep(scratch);
@@ -118,6 +118,7 @@ impl Stream {
                 ThreadPool::current_num_threads,
             );
         }
+        job.share_among(state.threads);
         state.jobs.push_back(Arc::new(job));
         self.spawn_tasks(&mut state);
     }
@@ -160,19 +161,15 @@ impl Stream {
             if job.span.is_some() {
                 state.began.get_or_insert_with(Instant::now);
             }
-            let (mut lost, mut done) = (state.lost.clone(), 0);
+            let is_lost = state.lost.is_some();
             drop(state);
-            while let Some(units) = job.claim(threads) {
-                done += units.end - units.start;
-                if lost.is_none() {
-                    // SAFETY: whoever submitted it answers for the memory, and only the first job runs.
-                    lost = unsafe { job.run(units, &mut scratch) }
-                        .err()
-                        .map(|why| why.to_string());
-                }
-            }
+            let (done, outcome) = match is_lost {
+                true => (job.abandon(), Ok(())),
+                // SAFETY: whoever submitted it answers for the memory, and only the first job runs.
+                false => unsafe { job.run(threads, &mut scratch) },
+            };
             state = lock(&self.state);
-            state.lost = state.lost.take().or(lost);
+            state.lost = (state.lost.take()).or(outcome.err().map(|why| why.to_string()));
             state.done += done;
             if done > 0 && state.done == job.units {
                 self.finish(&mut state, &job);

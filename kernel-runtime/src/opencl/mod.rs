@@ -13,7 +13,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
-use lanefold_plan::Dispatch;
+use lanefold_plan::{BufferFacts, Dispatch};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
@@ -347,6 +347,7 @@ impl BackendDevice for OpenClDevice {
         dispatch: &Dispatch,
         pointers: &[DevicePointer],
         scalars: &[u64],
+        _: &[BufferFacts],
         _: bool,
     ) -> Result<(), DriverError> {
         let compiled = &mut self.programs[program];

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use lanefold_ir::target::Feature;
 use lanefold_lang::DeviceType;
-use lanefold_plan::{Dispatch, ModuleCode, Variant};
+use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Variant};
 
 use super::Engine;
 use crate::backend::{
@@ -165,6 +165,7 @@ impl BackendDevice for FaultInjector {
         dispatch: &Dispatch,
         pointers: &[DevicePointer],
         scalars: &[u64],
+        buffers: &[BufferFacts],
         continues_launch: bool,
     ) -> Result<(), DriverError> {
         if !continues_launch {
@@ -178,8 +179,14 @@ impl BackendDevice for FaultInjector {
         }
         // SAFETY: the caller has promised the same of these arguments.
         unsafe {
-            self.inner
-                .dispatch(program, dispatch, pointers, scalars, continues_launch)
+            self.inner.dispatch(
+                program,
+                dispatch,
+                pointers,
+                scalars,
+                buffers,
+                continues_launch,
+            )
         }
     }
 }

@@ -213,6 +213,7 @@ impl Queue {
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
+        let buffers = call.facts();
         let run = |driver: &mut (dyn BackendDevice + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
                 let bindings = dispatch.variant.bindings.iter();
@@ -227,6 +228,7 @@ impl Queue {
                         dispatch,
                         &pointers,
                         &call.scalars,
+                        &buffers,
                         continues_launch,
                     )
                 }?;

@@ -109,6 +109,14 @@ impl Runner {
         cases.iter().enumerate().map(judge).collect()
     }
 
+    fn facts(&self) -> Vec<BufferFacts> {
+        let facts = |pointer: &DevicePointer| BufferFacts {
+            bytes: BLOCK_BYTES,
+            address: pointer.offset,
+        };
+        self.buffers.iter().map(facts).collect()
+    }
+
     /// The plan, and the program of each of its dispatches.
     fn compile(
         &mut self,
@@ -116,10 +124,6 @@ impl Runner {
         kernel: &Arc<Function>,
     ) -> Result<(Plan, Vec<Program>), Verdict> {
         let (items, group) = module.range();
-        let facts = self.buffers.iter().map(|it| BufferFacts {
-            bytes: BLOCK_BYTES,
-            address: it.offset,
-        });
         let refused = |error: PlanError| Verdict::NotCompiled(error.to_string());
         // A reproducer's integer arithmetic must reach the driver as it is written.
         let passes = Passes::default()
@@ -127,11 +131,7 @@ impl Runner {
             .without(Pass::Narrow);
         let plan = Planner::with_passes(kernel.clone(), self.profile.clone(), passes)
             .map_err(refused)?
-            .plan(
-                &NdRange::new(items).group(group),
-                &[],
-                &Vec::from_iter(facts),
-            )
+            .plan(&NdRange::new(items).group(group), &[], &self.facts())
             .map_err(refused)?
             .clone();
         let (compiler, mut programs) = (self.driver.compiler(), Vec::new());
@@ -168,7 +168,9 @@ impl Runner {
             let pointers = Vec::from_iter(dispatch.variant.bindings.iter().map(pointer));
             // SAFETY: the program is the dispatch's. The interpreter has just run this launch, and
             // found every access inside `contents`, which the blocks hold.
-            unsafe { (self.driver).dispatch(program, dispatch, &pointers, &[], false) }?;
+            unsafe {
+                (self.driver).dispatch(program, dispatch, &pointers, &[], &self.facts(), false)
+            }?;
         }
         let record = self.read(self.failure_record, report::FAILURE_BYTES)?;
         let out = self.read(self.buffers[OUT], contents[OUT].len())?;

@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex};
 use ash::vk;
 use gpu_allocator::MemoryLocation;
 use lanefold_ir::target::pushed_words;
-use lanefold_plan::Dispatch;
+use lanefold_plan::{BufferFacts, Dispatch};
 
 pub(crate) use probe::enumerate_adapters;
 
@@ -322,6 +322,7 @@ impl BackendDevice for VulkanDevice {
         dispatch: &Dispatch,
         pointers: &[DevicePointer],
         scalars: &[u64],
+        _: &[BufferFacts],
         continues_launch: bool,
     ) -> Result<(), DriverError> {
         let address =

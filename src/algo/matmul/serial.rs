@@ -7,11 +7,26 @@ use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
 
-/// An item's block. In `f32` it fills twelve of the sixteen AVX2 registers.
+/// The rows of a group's block, whose columns are two vectors. In `f32` it fills twelve of sixteen registers.
 const ROWS: usize = 6;
-const COLUMNS: usize = 16;
 
 pub(super) fn multiply<T: DeviceType, A>(
+    a: BufferView<'_, T, 2>,
+    b: BufferView<'_, T, 2>,
+    c: BufferViewMut<'_, T, 2>,
+) -> Result<()>
+where
+    A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
+{
+    // `cpu` puts neighbouring items in a vector, and a driver the neighbouring sums of one item.
+    match a.device().info().backend {
+        Backend::Cpu => in_blocks::<T, A, 8, 1>(a, b, c),
+        _ => in_blocks::<T, A, 16, 16>(a, b, c),
+    }
+}
+
+/// A block has `COLUMNS`, of which each item has `OWN`.
+fn in_blocks<T: DeviceType, A, const COLUMNS: usize, const OWN: usize>(
     a: BufferView<'_, T, 2>,
     b: BufferView<'_, T, 2>,
     mut c: BufferViewMut<'_, T, 2>,
@@ -22,10 +37,10 @@ where
     let (a_panels, b_panels) = (packed(a)?, packed(b)?);
     let [m, n] = c.shape();
     // Consecutive items share the wider panel, which stays in the cache.
-    let range = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, 1]);
+    let range = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, COLUMNS / OWN]);
     a.device().launch(
         range,
-        blocks(&a_panels, &b_panels, a.shape()[1], A::default(), &mut c),
+        blocks::<T, A, COLUMNS, OWN>(&a_panels, &b_panels, a.shape()[1], A::default(), &mut c),
     )
 }
 
@@ -52,7 +67,7 @@ fn pack<T: DeviceType, A: Accumulator<T>, const N: usize>(
 }
 
 #[kernel(fast_math)]
-fn blocks<T: DeviceType, A>(
+fn blocks<T: DeviceType, A, const COLUMNS: usize, const OWN: usize>(
     a: &[[A; ROWS]],
     b: &[[A; COLUMNS]],
     depth: usize,
@@ -61,23 +76,28 @@ fn blocks<T: DeviceType, A>(
 ) where
     A: Accumulator<T> + Add<Output = A> + Mul<Output = A>,
 {
-    let [across, down] = global_id();
-    let mut sums = [[zero; COLUMNS]; ROWS];
+    let [across, down] = group_id();
+    let first = if OWN < COLUMNS {
+        local_linear_id() * OWN
+    } else {
+        0
+    };
+    let mut sums = [[zero; OWN]; ROWS];
     for k in 0..depth {
-        let (a, b) = (a[down * depth + k], b[across * depth + k]);
+        let (a, b) = (&a[down * depth + k], &b[across * depth + k]);
         for i in 0..ROWS {
-            for j in 0..COLUMNS {
-                sums[i][j] = sums[i][j] + a[i] * b[j];
+            for j in 0..OWN {
+                sums[i][j] = sums[i][j] + a[i] * b[first + j];
             }
         }
     }
     // The block goes out through an array with variable indices. Its straight stores are what
     // lets a driver find the vectors above.
     let block = sums;
-    let [m, n] = c.shape();
+    let ([m, n], left) = (c.shape(), across * COLUMNS + first);
     for i in 0..ROWS.min(m - down * ROWS) {
-        for j in 0..COLUMNS.min(n - across * COLUMNS) {
-            c[[down * ROWS + i, across * COLUMNS + j]] = A::into_element(block[i][j]);
+        for j in 0..OWN.min(n.saturating_sub(left)) {
+            c[[down * ROWS + i, left + j]] = A::into_element(block[i][j]);
         }
     }
 }
