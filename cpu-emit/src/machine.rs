@@ -105,7 +105,7 @@ impl Host {
 fn assemble(isa: &dyn TargetIsa, clif: ir::Function, lists: bool) -> Result<CompiledCode, Error> {
     let mut context = Context::for_function(clif);
     context.set_disasm(lists);
-    #[cfg(feature = "verify")]
+    #[cfg(all(feature = "testing", debug_assertions))]
     (context.verify(isa)).map_err(|errors| Error::Cranelift(errors.to_string()))?;
     (context.compile(isa, &mut ControlPlane::default()))
         .map_err(|error| Error::Cranelift(error.inner.to_string()))?;

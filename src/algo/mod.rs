@@ -33,6 +33,7 @@ mod runs;
 mod scan;
 mod search;
 mod sort;
+mod stripes;
 mod transpose;
 mod tree;
 

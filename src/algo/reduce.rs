@@ -6,7 +6,7 @@ use lanefold_runtime::plumbing::Elements;
 
 use super::accumulator::{Accumulator, with_accumulator, write_rounded};
 use super::reduction::read_back;
-use super::{expect_len, expect_shape};
+use super::{expect_len, expect_shape, stripes};
 use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
@@ -35,7 +35,12 @@ where
 {
     let widen = device_fn!(|element: T| A::from_element(element));
     let add = device_fn!(|a: A, b: A| a + b);
-    write_rounded::<T, A>(out, |out| fold(&x, out, widen, A::default(), add))
+    write_rounded::<T, A>(out, |out| match x.contiguous() {
+        Some(x) if stripes::suit::<A>(x.device(), x.len()) => {
+            stripes::sum(x.len(), device_fn!(|i: usize| (widen)(x[i])), add, out)
+        }
+        _ => fold(&x, out, widen, A::default(), add),
+    })
 }
 
 /// The sum of the products of `x` and `y`, which have one shape. `f16` and `bf16` are multiplied
@@ -90,6 +95,10 @@ where
         }
         x.with_slice(|x| {
             y.with_slice(|y| {
+                if stripes::suit::<A>(device, x.len()) {
+                    let element = device_fn!(|i: usize| (product)(x[i], y[i]));
+                    return stripes::sum(x.len(), element, add, out);
+                }
                 reduce_into!(device, x.len(), &mut out, zero, add, |i| (product)(
                     x[i], y[i]
                 ))

@@ -25,6 +25,8 @@ enum Method {
     Group,
     /// One item, which goes along the rows of an N-d range in loops that a CPU's driver can vectorise.
     Blocks,
+    /// A few items, which `cpu` runs in the lanes of its vectors.
+    Lanes,
     /// One item, which holds only a few values at a time.
     Tree,
 }
@@ -39,8 +41,12 @@ impl Method {
     fn of<T>(device: &Device, range: &InnerRange) -> Self {
         if suits_group::<T>(device) || std::env::var("XG").is_ok() {
             Self::Group
-        } else if super::suits_blocks::<T>(device) && range.items > range.extents[0] {
+        } else if !super::suits_blocks::<T>(device) {
+            Self::Tree
+        } else if range.items > range.extents[0] {
             Self::Blocks
+        } else if device.info().backend == Backend::Cpu {
+            Self::Lanes
         } else {
             Self::Tree
         }
@@ -49,7 +55,7 @@ impl Method {
     fn tiles(self, items: usize) -> usize {
         items.div_ceil(match self {
             Self::Group => GROUP_TILE,
-            Self::Blocks | Self::Tree => tree::SPAN,
+            Self::Blocks | Self::Lanes | Self::Tree => tree::SPAN,
         })
     }
 
@@ -72,6 +78,7 @@ impl Method {
         match self {
             Self::Group => launch_tiles!(by_group, GROUP),
             Self::Blocks => launch_tiles!(by_blocks, 1),
+            Self::Lanes => launch_tiles!(by_lanes, tree::LANES),
             Self::Tree => launch_tiles!(by_tree, 1),
         }
     }
@@ -292,6 +299,22 @@ fn by_blocks<T: DeviceType>(
         tree::fold_block(&mut values, &mut spare, count, op)
     });
     if let Some(total) = total {
+        store(total, identity, op, totals);
+    }
+}
+
+#[kernel]
+fn by_lanes<T: DeviceType>(
+    range: InnerRange,
+    item: impl Fn() -> T,
+    identity: T,
+    op: impl Fn(T, T) -> T,
+    totals: &mut [T],
+) {
+    // The range is one row.
+    let value = |linear: usize| as_item(&range, [linear, 0, linear], item);
+    let total = tree::fold_in_lanes(group_linear_id() * tree::SPAN, range.items, value, op);
+    if let (Some(total), 0) = (total, local_linear_id()) {
         store(total, identity, op, totals);
     }
 }

@@ -28,7 +28,9 @@ pub fn transpose<T: DeviceType>(a: &impl AsView<T, 2>, b: &mut impl AsViewMut<T,
         NdRange::groups(a.shape().map(|extent| extent.div_ceil(side)), group)
     };
     if b.strides()[0] > b.strides()[1] {
-        if cooperates(device, size_of::<[[T; SIDE + 1]; SIDE]>())
+        // On `cpu`, a group's rows are vectors.
+        let is_cpu = device.info().backend == Backend::Cpu && suits_blocks::<T>(device);
+        if (is_cpu || cooperates(device, size_of::<[[T; SIDE + 1]; SIDE]>()))
             && was_queued(device.launch(squares(SIDE, [ROWS, SIDE]), by_group(&a, &mut b)))?
         {
             return Ok(());

@@ -18,6 +18,8 @@ const UPPER: usize = LOWER * FAN_OUT;
 pub(super) const BLOCK: usize = UPPER;
 /// The elements of a tree. They are enough to hide the cost of starting a group.
 pub(super) const SPAN: usize = UPPER * FAN_OUT;
+/// The items that share a tree on `cpu`, where they are the lanes of its vectors.
+pub(super) const LANES: usize = 8;
 
 /// Combines the [`SPAN`] elements from `start`, or those of them that are below `len`.
 #[device]
@@ -27,11 +29,41 @@ pub(super) fn fold<T: DeviceType>(
     element: impl Fn(usize) -> T,
     op: impl Fn(T, T) -> T,
 ) -> Option<T> {
+    fold_leaves(start, len, &op, |start| {
+        fold_leaf(start, LEAF, len, &element, &op)
+    })
+}
+
+/// The same for each item of a group of [`LANES`], whose items take neighbouring leaves.
+#[device]
+pub(super) fn fold_in_lanes<T: DeviceType>(
+    start: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> Option<T> {
+    let totals: &mut [T; SPAN / LEAF] = shared();
+    for round in 0..SPAN.min(len - start).div_ceil(LEAF * LANES) {
+        let leaf = round * LANES + local_linear_id();
+        if start + leaf * LEAF < len {
+            totals[leaf] = fold_leaf(start + leaf * LEAF, LEAF, len, &element, &op);
+        }
+    }
+    barrier();
+    fold_leaves(start, len, &op, |first| totals[first % SPAN / LEAF])
+}
+
+/// Combines the totals that `leaf` gives for the start of each leaf.
+#[device]
+fn fold_leaves<T: DeviceType>(
+    start: usize,
+    len: usize,
+    op: impl Fn(T, T) -> T,
+    leaf: impl Fn(usize) -> T,
+) -> Option<T> {
     node(start, UPPER, len, &op, |start, _| {
         node(start, LOWER, len, &op, |start, _| {
-            node(start, LEAF, len, &op, |start, _| {
-                Some(fold_leaf(start, LEAF, len, &element, &op))
-            })
+            node(start, LEAF, len, &op, |start, _| Some(leaf(start)))
         })
     })
 }

@@ -14,33 +14,29 @@ const STRAGGLING: f64 = 2.0;
 const OVERLAP: f64 = 1.25;
 /// The most live vectors in a gang of 16. With more, spills cost more than its width saves.
 const MAX_PRESSURE: u32 = 44;
+/// An arm with a loop, or with more instructions than this, is probably the rare case of a function,
+/// such as a huge angle. Choosing a width, its cost is divided by `RARITY`.
+const LONG_ARM: usize = 150;
+const RARITY: f64 = 16.0;
 /// The loop over gangs.
 const OVERHEAD: f64 = 3.0;
 
 impl Analysis {
     pub fn at_best_width(function: &Function, group: [u32; 3]) -> Self {
-        if let Ok(width) = std::env::var("XW") {
-            return Self::of(function, group, width.parse().unwrap());
+        #[cfg(feature = "testing")]
+        if let Ok(width) = std::env::var("LANEFOLD_TEST_WIDTH") {
+            let width = width.parse().ok().filter(|it| [1, 4, 8, 16].contains(it));
+            return Self::of(function, group, width.expect("a width is 1, 4, 8 or 16"));
         }
         let scalar = Self::of(function, group, 1);
         if group[0] < 3 {
             return scalar;
         }
         let mut lanes = Self::of(function, group, group[0].next_power_of_two().min(16));
-        if std::env::var("XV").is_ok() {
-            eprintln!(
-                "{} {:?}: scalar {:.1} lanes {:.1} pressure {}",
-                function.name,
-                group,
-                scalar.cost(function),
-                lanes.cost(function),
-                lanes.pressure(function)
-            );
-        }
         if lanes.width == 16 && (lanes.pressure(function) > MAX_PRESSURE || group[0] % 16 == 8) {
             lanes = Self::of(function, group, 8);
         }
-        match lanes.cost(function) / OVERLAP < scalar.cost(function) {
+        match lanes.cost(function, RARITY) / OVERLAP < scalar.cost(function, RARITY) {
             true => lanes,
             false => scalar,
         }
@@ -48,21 +44,21 @@ impl Analysis {
 
     /// The cost of an item, unless the kernel has a loop.
     pub fn item_cost(&self, function: &Function) -> Option<u64> {
-        (!has_loop(&function.body)).then(|| self.cost(function).ceil() as u64)
+        (!has_loop(&function.body)).then(|| self.cost(function, 1.0).ceil() as u64)
     }
 
-    fn cost(&self, function: &Function) -> f64 {
+    fn cost(&self, function: &Function, rarity: f64) -> f64 {
         let gangs = self.group[0].div_ceil(self.width);
-        let gang = OVERHEAD + self.block_cost(function, &function.body);
+        let gang = OVERHEAD + self.block_cost(function, &function.body, rarity);
         gang * f64::from(gangs) / f64::from(self.group[0])
     }
 
-    fn block_cost(&self, function: &Function, block: &Block) -> f64 {
-        let each = |inst: &Inst| self.inst_cost(function, inst);
+    fn block_cost(&self, function: &Function, block: &Block, rarity: f64) -> f64 {
+        let each = |inst: &Inst| self.inst_cost(function, inst, rarity);
         block.insts.iter().map(each).sum()
     }
 
-    fn inst_cost(&self, function: &Function, inst: &Inst) -> f64 {
+    fn inst_cost(&self, function: &Function, inst: &Inst, rarity: f64) -> f64 {
         let lanes = f64::from(self.width);
         let registers = |value: Value| match self.shape(value) {
             Shape::Linear { .. } => 1.0,
@@ -78,9 +74,10 @@ impl Analysis {
             } => {
                 let cost = |arm: &Block| match arm.exit {
                     Exit::Return if then.exit != otherwise.exit => 0.0,
-                    // It is probably the rare case of a function, such as a huge angle.
-                    Exit::Yield(_) if has_loop(arm) => self.block_cost(function, arm) / TRIPS,
-                    _ => self.block_cost(function, arm),
+                    Exit::Yield(_) if has_loop(arm) || arm.size() > LONG_ARM => {
+                        self.block_cost(function, arm, rarity) / rarity
+                    }
+                    _ => self.block_cost(function, arm, rarity),
                 };
                 let arms = cost(then) + cost(otherwise);
                 match (
@@ -96,9 +93,11 @@ impl Analysis {
             }
             Op::Loop { label, body, .. } => {
                 let straggles = self.flow(*label).breaks_diverge && !has_loop(body);
-                TRIPS * self.block_cost(function, body) * if straggles { STRAGGLING } else { 1.0 }
+                TRIPS
+                    * self.block_cost(function, body, rarity)
+                    * if straggles { STRAGGLING } else { 1.0 }
             }
-            Op::Scope { body, .. } => self.block_cost(function, body),
+            Op::Scope { body, .. } => self.block_cost(function, body, rarity),
             Op::Atomic { memory, .. } => {
                 let is_global = matches!(function[*memory].space, Space::Global { .. });
                 let is_locked = is_global && !self.reductions.contains_key(memory);

@@ -107,7 +107,7 @@ impl Translator<'_> {
     }
 
     /// The address for one lane, of the vectors that stand for the access's index.
-    pub(super) fn lane_address(&mut self, access: &Access, indices: &[Reg], lane: u32) -> Address {
+    fn lane_address(&mut self, access: &Access, indices: &[Reg], lane: u32) -> Address {
         let index = self.extract(indices, lane);
         let own = if access.is_private {
             lane * access.ty.bytes()
@@ -193,6 +193,7 @@ impl Translator<'_> {
                 let at = this.address(&access, first);
                 match (stride, access.count) {
                     (1, 1) => this.load_row(ty, at),
+                    (2, 1) if size == 4 => this.load_alternate(ty, at),
                     _ => {
                         this.load_lanes(&access, |_, lane| at.plus(i64::from(lane) * stride * size))
                     }

@@ -15,13 +15,41 @@ impl Translator<'_> {
             let is_shared = matches!(self.function[memory].space, Space::Shared { .. });
             return self.in_turn(inst, is_shared);
         }
+        let tests = Regs::from_iter([self.is_exclusive].into_iter().chain(self.test_full()));
+        let unrolled = |this: &mut Self| {
+            this.accumulate(inst);
+            Regs::new()
+        };
         let way = |is_plain: bool| {
             move |this: &mut Self| {
                 this.in_turn(inst, is_plain);
                 Regs::new()
             }
         };
-        self.either(&[self.is_exclusive], way(true), way(false));
+        self.either(&tests, unrolled, |this| {
+            this.either(&[this.is_exclusive], way(true), way(false))
+        });
+    }
+
+    /// A plain update by every lane, whose result is not used.
+    fn accumulate(&mut self, inst: &Inst) {
+        let Op::Atomic {
+            op,
+            memory,
+            index,
+            ref operands,
+            ..
+        } = inst.op
+        else {
+            unreachable!("it is an atomic access");
+        };
+        let ty = self.function.scalar(operands[0]);
+        let access = self.access(memory, index, ty, 1);
+        for lane in 0..self.analysis.width {
+            let [index, operand] = [access.index, operands[0]].map(|it| self.lane(it, lane));
+            let at = self.address(&access, index);
+            self.plain(op, ty, at, &[operand]);
+        }
     }
 
     fn in_turn(&mut self, inst: &Inst, is_plain: bool) {
@@ -49,15 +77,6 @@ impl Translator<'_> {
             let regs: Regs = operands.iter().map(|&it| self.first(it)).collect();
             let old = one(self, at, &regs);
             return self.bind(&inst.results, old.as_slice());
-        }
-        if is_plain && self.is_full() && self.analysis.reductions.contains_key(&memory) {
-            let indices = self.vector(access.index);
-            for lane in 0..self.analysis.width {
-                let at = self.lane_address(&access, &indices, lane);
-                let operand = self.lane(operands[0], lane);
-                one(self, at, &[operand]);
-            }
-            return;
         }
         for (slot, &value) in [access.index].iter().chain(operands).enumerate() {
             self.stage(value, slot);

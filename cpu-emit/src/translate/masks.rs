@@ -2,14 +2,14 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{InstBuilder, types};
+use cranelift_codegen::ir::{Block, InstBuilder, types};
 use lanefold_ir::{BinaryOp, CompareOp, Op, Scalar, UnaryOp, Value};
 use smallvec::smallvec;
 
 use super::{Reg, Regs, Translator};
 
 /// How many logical operators [`Translator::bits`] looks through.
-const DEPTH: u32 = 3;
+pub(super) const DEPTH: u32 = 3;
 
 impl Translator<'_> {
     pub(super) fn is_full(&self) -> bool {
@@ -66,7 +66,45 @@ impl Translator<'_> {
         }
     }
 
-    fn has_bound(&self, condition: Value, depth: u32) -> bool {
+    /// Goes on where `condition` is `wanted` in no lane, and gives the open blocks where it may be.
+    pub(super) fn unless_any(&mut self, condition: Value, wanted: bool, depth: u32) -> Vec<Block> {
+        let either = if wanted { BinaryOp::Or } else { BinaryOp::And };
+        let some = match self.definitions[condition.index()] {
+            Some(&Op::Binary(op, a, b)) if op == either && depth > 0 => {
+                return [a, b]
+                    .map(|it| self.unless_any(it, wanted, depth - 1))
+                    .concat();
+            }
+            _ if self.analysis.shape(condition).is_uniform() => {
+                let holds = self.first(condition);
+                match wanted {
+                    true => holds,
+                    false => return vec![self.fork(holds)],
+                }
+            }
+            Some(op)
+                if let Some((order, rising, bound)) = self.as_bound(op)
+                    && matches!(order, CompareOp::Gt | CompareOp::Ge) == wanted
+                    && self.analysis.lane_bits(rising).is_some() =>
+            {
+                let (last, limit) = (
+                    self.lane(rising, self.analysis.width - 1),
+                    self.first(bound),
+                );
+                let holds = self.compare(order, self.function.scalar(rising), last, limit);
+                match wanted {
+                    true => holds,
+                    false => return vec![self.fork(holds)],
+                }
+            }
+            _ => self.bits(condition, wanted, depth),
+        };
+        let (none, any) = (self.fork(some), self.current());
+        self.pos.goto_bottom(none);
+        vec![any]
+    }
+
+    pub(super) fn has_bound(&self, condition: Value, depth: u32) -> bool {
         match self.definitions[condition.index()] {
             Some(&Op::Unary(UnaryOp::Not, a)) => self.has_bound(a, depth),
             Some(&Op::Binary(BinaryOp::And | BinaryOp::Or, a, b)) => {
@@ -199,9 +237,18 @@ impl Translator<'_> {
 
     /// `value` in the active lanes, and the constant `otherwise` in the others.
     pub(super) fn where_active(&mut self, regs: &[Reg], ty: Scalar, otherwise: i64) -> Regs {
-        if self.is_full() {
+        // After a bounds check, all lanes are nearly always still active.
+        let Some(is_full) = self.test_full() else {
             return regs.into();
-        }
+        };
+        self.either(
+            &[is_full],
+            |_| regs.into(),
+            |this| this.masked(regs, ty, otherwise),
+        )
+    }
+
+    fn masked(&mut self, regs: &[Reg], ty: Scalar, otherwise: i64) -> Regs {
         let active = self.to_lanes(self.mask);
         if otherwise == 0 {
             let active = self.widen_mask(&active, regs);

@@ -147,6 +147,19 @@ impl Translator<'_> {
         (0..count).map(part).collect()
     }
 
+    /// Loads every second element of 4 bytes, and reads nothing past the last.
+    pub(super) fn load_alternate(&mut self, ty: Scalar, at: Address) -> Regs {
+        let (count, ty) = (self.vectors(ty) as i32, vector_type(ty));
+        let part = |part: i32| {
+            let load = |offset: i32| {
+                (self.pos.ins()).load(ty, FLAGS, at.base, at.offset + 32 * part + offset)
+            };
+            let halves = [0, 12].map(load);
+            self.shuffle(ty, halves, 4, &[0, 2, 5, 7])
+        };
+        (0..count).map(part).collect()
+    }
+
     pub(super) fn store_row(&mut self, ty: Scalar, regs: &[Reg], at: Address) {
         let (packed, size, low_parts) = match ty.bytes() {
             1 => (Scalar::U32, 1, [0, 4, 8, 12]),

@@ -28,7 +28,7 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, UserFuncName, types};
 use lanefold_ir::target::EmitOptions;
-use lanefold_ir::{Block, Builtin, Exit, Function, Inst, Native, Op, Scalar, Space, Value};
+use lanefold_ir::{Block, Builtin, Exit, Function, Inst, Native, Op, Scalar, Space, Value, Values};
 use smallvec::{SmallVec, smallvec};
 
 use crate::analysis::Analysis;
@@ -303,28 +303,35 @@ impl<'a> Translator<'a> {
     }
 
     /// A short kernel that masks off the items past its range is written twice from there on, so that
-    /// whole gangs test their mask only once.
+    /// whole gangs need no mask.
     fn kernel(&mut self) {
         let body = &self.function.body;
         let is_short = body.size() <= MAX_VERSIONED && !has_barrier(body);
-        let mut insts = body.insts.iter();
-        while is_short
-            && self.is_full()
-            && let Some(inst) = insts.next()
-        {
+        for (at, inst) in body.insts.iter().enumerate() {
+            if let Op::If {
+                condition,
+                then,
+                otherwise,
+            } = &inst.op
+                && is_short
+                && self.is_full()
+                && then.exit == Exit::Return
+                && otherwise.insts.is_empty()
+                && otherwise.exit == Exit::Yield(Values::new())
+                && self.has_bound(*condition, masks::DEPTH)
+            {
+                let others = self.unless_any(*condition, true, masks::DEPTH);
+                self.sequence(&body.insts[at + 1..], &body.exit);
+                self.gather(others);
+                self.mask = self.full;
+                self.sequence(&body.insts[at..], &body.exit);
+                return;
+            }
             if self.inst(inst).is_none() {
                 return;
             }
         }
-        let (rest, mask) = (insts.as_slice(), self.mask);
-        if is_short && let Some(is_full) = self.test_full() {
-            let partial = self.fork(is_full);
-            self.mask = self.full;
-            self.sequence(rest, &body.exit);
-            self.pos.goto_bottom(partial);
-            self.mask = mask;
-        }
-        self.sequence(rest, &body.exit);
+        self.exit(&body.exit);
     }
 
     /// Translates a block. If some lanes may reach its `Yield`, it gives that exit's values, and the

@@ -8,19 +8,11 @@ use std::{io, iter, slice};
 
 use lanefold_cpu::CacheLine;
 
+use super::block::Address;
 use super::launch::Launch;
 
 /// The fewest bytes of a copy or a fill that are worth another thread's time.
 const GRAIN_BYTES: u64 = 256 << 10;
-
-/// A pointer that a command takes to other threads.
-#[derive(Clone, Copy)]
-pub(super) struct Address(pub *mut u8);
-
-// SAFETY: it is only a number until a command runs, and whoever submits that answers for the memory.
-unsafe impl Send for Address {}
-// SAFETY: as above.
-unsafe impl Sync for Address {}
 
 /// What a command does. Its *units* are groups for a launch, and otherwise runs of `GRAIN_BYTES`.
 pub(super) enum Work {

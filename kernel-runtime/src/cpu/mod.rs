@@ -1,13 +1,12 @@
 //! The `cpu` device: kernels compiled by `lanefold-cpu`, run on the host's threads.
 
 mod adapter;
+mod block;
 mod job;
 mod launch;
 mod stream;
 
-use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
-use std::ptr::NonNull;
 use std::sync::Arc;
 
 use lanefold_cpu::Host;
@@ -15,31 +14,19 @@ use lanefold_ir::Binding;
 use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Variant};
 
 use crate::backend::{
-    BLOCK_ALIGNMENT, BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer,
-    DriverError, Fence, MemoryBlock, NextAccess, Program, Waiter,
+    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
+    MemoryBlock, NextAccess, Program, Waiter,
 };
 use crate::cache::DiskCache;
 use crate::slab::Slab;
 pub(crate) use adapter::{adapter, listing};
-use job::{Address, Work};
+use block::{Address, Block};
+use job::Work;
 use launch::{Launch, Words};
 use stream::Stream;
 
 /// The most bytes of a write that are copied aside, so that it need not wait for earlier work.
 const MAX_QUEUED_WRITE: usize = 64 << 10;
-
-/// One allocation from the program's allocator.
-struct Block {
-    start: Address,
-    layout: Layout,
-}
-
-impl Drop for Block {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { alloc::dealloc(self.start.0, self.layout) };
-    }
-}
 
 struct CpuDevice {
     host: Host,
@@ -50,12 +37,7 @@ struct CpuDevice {
 
 impl CpuDevice {
     fn address(&self, pointer: DevicePointer) -> Address {
-        Address(
-            self.blocks[pointer.block]
-                .start
-                .0
-                .wrapping_add(pointer.offset as usize),
-        )
+        self.blocks[pointer.block].at(pointer.offset)
     }
 }
 
@@ -69,12 +51,8 @@ impl Drop for CpuDevice {
 impl DeviceMemory for CpuDevice {
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         let exhausted = || DriverError::NoMemory("the host has no memory left".to_owned());
-        let layout = Layout::from_size_align(bytes.max(1) as usize, BLOCK_ALIGNMENT as usize);
-        let layout = layout.map_err(|_| exhausted())?;
-        // SAFETY: the size is not 0.
-        let start = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(exhausted)?;
-        let start = Address(start.as_ptr());
-        Ok(MemoryBlock(self.blocks.insert(Block { start, layout })))
+        let block = Block::new(bytes).ok_or_else(exhausted)?;
+        Ok(MemoryBlock(self.blocks.insert(block)))
     }
 
     fn free(&mut self, block: MemoryBlock) {
@@ -192,7 +170,11 @@ impl BackendDevice for CpuDevice {
             words.push(self.address(pointer).0.expose_provenance() as u64);
             words.push(match *binding {
                 Binding::Argument(index) => buffers[index].bytes,
-                Binding::Failure | Binding::Print | Binding::Table(_) => 0,
+                Binding::Table(number) => {
+                    let table = &dispatch.variant.function.tables[number];
+                    table.data.len() as u64 * u64::from(table.element.bytes())
+                }
+                Binding::Failure | Binding::Print => 0,
             });
         }
         words.extend(dispatch.params(scalars).map(|it| it.bits));

@@ -7,9 +7,6 @@ use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
 
-/// The rows of a group's block, whose columns are two vectors. In `f32` it fills twelve of sixteen registers.
-const ROWS: usize = 6;
-
 pub(super) fn multiply<T: DeviceType, A>(
     a: BufferView<'_, T, 2>,
     b: BufferView<'_, T, 2>,
@@ -19,14 +16,15 @@ where
     A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
 {
     // `cpu` puts neighbouring items in a vector, and a driver the neighbouring sums of one item.
+    // A block is two vectors of `f32` wide, and leaves a few of the sixteen registers free.
     match a.device().info().backend {
-        Backend::Cpu => in_blocks::<T, A, 8, 1>(a, b, c),
-        _ => in_blocks::<T, A, 16, 16>(a, b, c),
+        Backend::Cpu => in_blocks::<T, A, 5, 8, 1>(a, b, c),
+        _ => in_blocks::<T, A, 6, 16, 16>(a, b, c),
     }
 }
 
-/// A block has `COLUMNS`, of which each item has `OWN`.
-fn in_blocks<T: DeviceType, A, const COLUMNS: usize, const OWN: usize>(
+/// A group computes a block of `ROWS` and `COLUMNS`, of which each item has `OWN`.
+fn in_blocks<T: DeviceType, A, const ROWS: usize, const COLUMNS: usize, const OWN: usize>(
     a: BufferView<'_, T, 2>,
     b: BufferView<'_, T, 2>,
     mut c: BufferViewMut<'_, T, 2>,
@@ -40,7 +38,13 @@ where
     let range = NdRange::groups([n.div_ceil(COLUMNS), m.div_ceil(ROWS)], [1, COLUMNS / OWN]);
     a.device().launch(
         range,
-        blocks::<T, A, COLUMNS, OWN>(&a_panels, &b_panels, a.shape()[1], A::default(), &mut c),
+        blocks::<T, A, ROWS, COLUMNS, OWN>(
+            &a_panels,
+            &b_panels,
+            a.shape()[1],
+            A::default(),
+            &mut c,
+        ),
     )
 }
 
@@ -67,7 +71,7 @@ fn pack<T: DeviceType, A: Accumulator<T>, const N: usize>(
 }
 
 #[kernel(fast_math)]
-fn blocks<T: DeviceType, A, const COLUMNS: usize, const OWN: usize>(
+fn blocks<T: DeviceType, A, const ROWS: usize, const COLUMNS: usize, const OWN: usize>(
     a: &[[A; ROWS]],
     b: &[[A; COLUMNS]],
     depth: usize,
