@@ -12,7 +12,7 @@ use cranelift_codegen::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{graphs, insts};
+use super::{Barriers, graphs, insts};
 
 fn is_pure(function: &Function, inst: Inst) -> bool {
     let opcode = function.dfg.insts[inst].opcode();
@@ -52,7 +52,9 @@ pub(super) fn home(function: &Function, value: Value) -> Block {
 
 /// Moves each pure instruction out of the loops that do not change it, and removes it if an equal
 /// one comes first on every path. Nothing but a constant leaves a cold block.
-pub(crate) fn hoist_and_share(function: &mut Function) {
+///
+/// Barriers will add paths to their latch, so what follows that shares nothing with the kernel.
+pub(crate) fn hoist_and_share(function: &mut Function, barriers: Option<&Barriers>) {
     let (flow, dominators) = graphs(function);
     let mut loops = LoopAnalysis::new();
     loops.compute(function, &flow, &dominators);
@@ -79,7 +81,16 @@ pub(crate) fn hoist_and_share(function: &mut Function) {
             let result = function.dfg.first_result(inst);
             let key = (function.dfg.insts[inst], function.dfg.value_type(result));
             let equals = seen.entry(key).or_default();
-            let earlier = (equals.iter().rev()).find(|it| dominators.block_dominates(it.0, place));
+            let comes_first = |home: Block| {
+                let is_past = |start: Block, block: Block| dominators.block_dominates(start, block);
+                let is_bypassed = |it: &Barriers| {
+                    is_past(it.latch, place)
+                        && is_past(it.dispatch, home)
+                        && !is_past(it.latch, home)
+                };
+                is_past(home, place) && !barriers.is_some_and(is_bypassed)
+            };
+            let earlier = equals.iter().rev().find(|it| comes_first(it.0));
             if let Some(&(_, value)) = earlier {
                 replaced[result] = value.into();
                 function.layout.remove_inst(inst);

@@ -132,7 +132,7 @@ pub(crate) fn translate(
     } = translator;
     let first_frame = frame.offset as u64;
     clif::remove_dead_code(&mut clif, frame.base);
-    clif::hoist_and_share(&mut clif);
+    clif::hoist_and_share(&mut clif, barriers.as_ref());
     if let Some(barriers) = barriers {
         let end = clif::split_at_barriers(&mut clif, &barriers, first_frame + frame_bytes);
         frame_bytes = (end - first_frame).next_multiple_of(16);

@@ -2,6 +2,8 @@
 
 mod arrays;
 mod counts;
+#[cfg(feature = "cpu")]
+mod cpu;
 mod floats;
 mod integers;
 mod loops;
