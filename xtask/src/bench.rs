@@ -19,7 +19,8 @@ use crate::{
 };
 
 const COLUMNS: [&str; 7] = ["Device", "Work", "Against", "Ours", "Peer", "Ratio", "Goal"];
-const BUILD_GOAL: f64 = 0.15;
+/// Each way to depend on lanefold, and the most of CubeCL's build time that it should take.
+const BUILDS: [(&str, bool, f64); 2] = [("with cpu", true, 0.3), ("without cpu", false, 0.15)];
 
 #[derive(Args)]
 pub struct BenchOptions {
@@ -71,7 +72,7 @@ pub fn run_all(source: DriverSource, options: &BenchOptions) -> Result<()> {
         eprintln!("{line}");
         rows.extend(line.starts_with('|').then_some(line));
     }
-    rows.extend(builds);
+    rows.extend(builds.into_iter().flatten());
     print!("\n{}", table(&rows));
     ensure!(
         child.wait()?.success(),
@@ -111,14 +112,7 @@ fn table(rows: &[String]) -> String {
 }
 
 /// Builds the first example and the same program in CubeCL from clean, and leaves the CubeCL peer in `peers`.
-fn compare_builds(source: DriverSource, peers: &Path) -> Result<String> {
-    let program = outside::program("2024", "lanefold", &format!("{{ path = {:?} }}", root()))?;
-    let ours = time_build(
-        source,
-        program.path(),
-        "first",
-        &program.path().join("target"),
-    )?;
+fn compare_builds(source: DriverSource, peers: &Path) -> Result<Vec<String>> {
     let (folder, target) = (root().join("benches/peers/cubecl"), TempDir::new()?);
     let theirs = time_build(source, &folder, "saxpy", target.path())?;
     time_build(source, &folder, "cubecl-peer", target.path())?;
@@ -128,11 +122,18 @@ fn compare_builds(source: DriverSource, peers: &Path) -> Result<String> {
         peers.join("cubecl-peer"),
     )?;
 
-    let ratio = ours / theirs;
-    let verdict = if ratio <= BUILD_GOAL { "met" } else { "MISSED" };
-    Ok(format!(
-        "| host | clean release build, CPU time | CubeCL | {ours:.0} s | {theirs:.0} s | time {ratio:.2} | <= {BUILD_GOAL} {verdict} |"
-    ))
+    let row = |(name, has_cpu, goal): (&str, bool, f64)| {
+        let dependency = format!("{{ path = {:?}, default-features = {has_cpu} }}", root());
+        let program = outside::program("2024", "lanefold", &dependency)?;
+        let folder = program.path();
+        let ours = time_build(source, folder, "first", &folder.join("target"))?;
+        let ratio = ours / theirs;
+        let verdict = if ratio <= goal { "met" } else { "MISSED" };
+        Ok(format!(
+            "| host | clean release build {name}, CPU time | CubeCL | {ours:.0} s | {theirs:.0} s | time {ratio:.2} | <= {goal} {verdict} |"
+        ))
+    };
+    BUILDS.into_iter().map(row).collect()
 }
 
 /// The CPU seconds of a release build, without the downloads.
