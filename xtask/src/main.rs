@@ -41,7 +41,7 @@ enum Task {
     },
     /// Get the drivers, run the benchmarks, and print one table of ratios
     Bench(bench::BenchOptions),
-    /// Get the drivers, and run the first example in a crate outside the checkout
+    /// Get the drivers, and run the first example and the flow solver in a crate outside the checkout
     Outside,
     /// Get the drivers, and compare thousands of generated kernels with the host
     Idioms(idioms::IdiomOptions),

@@ -1,14 +1,25 @@
-//! Builds and runs the first example as a user would: in a crate of its own, outside the checkout.
+//! Builds and runs the first example and the flow solver as a user would: in a crate of their own, outside the checkout.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::{
     command::{cargo, output, root, run},
     drivers::DriverSource,
 };
+
+const SOLVER_DEPENDENCIES: &str = r#"anyhow = "1"
+clap = { version = "4", features = ["derive"] }
+image = { version = "0.25", default-features = false, features = ["png"] }
+indicatif = { version = "0.18", default-features = false }
+vtkio = { version = "0.7.0-rc2", default-features = false }
+"#;
 
 /// Runs the program against the last commit by git URL, and then against the packaged crates.
 pub fn check(source: DriverSource) -> Result<()> {
@@ -24,7 +35,8 @@ pub fn check(source: DriverSource) -> Result<()> {
         &format!("{{ git = {url:?}, rev = {:?} }}", commit.trim()),
     )?;
     run_program(source, by_git.path())?;
-    eprintln!("The first example runs, depending on lanefold by git URL.");
+    run_solver(source, by_git.path())?;
+    eprintln!("The first example and the flow solver run, depending on lanefold by git URL.");
 
     let unpacked = TempDir::new()?;
     let patches = package(source, unpacked.path())?;
@@ -53,20 +65,62 @@ pub fn program(edition: &str, name: &str, dependency: &str) -> Result<TempDir> {
     Ok(folder)
 }
 
-/// Runs the program in `folder`. It picks its device, so a fall back to `checker` must not pass.
-fn run_program(source: DriverSource, folder: &Path) -> Result<()> {
-    // Both programs share their dependencies' builds.
+/// Builds the program in `folder`, and gives its path.
+fn build(source: DriverSource, folder: &Path) -> Result<PathBuf> {
+    // All the programs share their dependencies' builds.
     let target = root().join("target/outside");
     run(cargo(source)
         .current_dir(folder)
         .args(["build", "--quiet", "--target-dir"])
         .arg(&target))?;
+    Ok(target.join("debug/first"))
+}
+
+/// Runs the program in `folder` on each back end.
+fn run_program(source: DriverSource, folder: &Path) -> Result<()> {
+    let program = build(source, folder)?;
     for device in ["opencl", "vulkan"] {
         run(Command::new(root().join(".cargo/with-drivers"))
-            .arg(target.join("debug/first"))
+            .arg(&program)
             .env("LANEFOLD_DRIVERS", source.name())
             .env("LANEFOLD_DEVICE", device))?;
     }
+    run_without_drivers(Command::new(program).current_dir(folder))
+}
+
+/// Makes the crate in `folder` the flow solver, and runs that.
+fn run_solver(source: DriverSource, folder: &Path) -> Result<()> {
+    let manifest = folder.join("Cargo.toml");
+    fs::write(
+        &manifest,
+        fs::read_to_string(&manifest)? + SOLVER_DEPENDENCIES,
+    )?;
+    run(Command::new("cp")
+        .arg("-R")
+        .arg(root().join("examples/fluid/."))
+        .arg(folder.join("src")))?;
+    let arguments = ["vortex2d", "--cells", "64", "--until", "1"];
+    run_without_drivers(
+        Command::new(build(source, folder)?)
+            .current_dir(folder)
+            .args(arguments),
+    )
+}
+
+/// The program picks its device. It would say so on standard error if that were `checker`.
+fn run_without_drivers(command: &mut Command) -> Result<()> {
+    let empty = TempDir::new()?;
+    let output = command
+        .env_clear()
+        .env("OCL_ICD_VENDORS", empty.path())
+        .env("LANEFOLD_VULKAN_LOADER", empty.path().join("none"))
+        .output()?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    ensure!(
+        output.status.success() && said.is_empty(),
+        "with no driver, the program ended with {} and said: {said}",
+        output.status
+    );
     Ok(())
 }
 

@@ -5,10 +5,11 @@
 //! itself waiting for the device. A small command that has nothing before it runs as it is submitted.
 
 use std::collections::VecDeque;
+use std::error::Error;
 use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lanefold_cpu::CacheLine;
@@ -103,7 +104,7 @@ impl Stream {
         if state.lost.is_some() {
             return;
         }
-        if state.jobs.is_empty() && job.is_small() {
+        if state.jobs.is_empty() && (job.is_small() || !self.has_pool()) {
             let mut scratch = state.scratch.pop().unwrap_or_default();
             state.began = job.span.map(|_| Instant::now());
             // SAFETY: the caller answers for the memory, and the lock keeps other commands from starting.
@@ -121,6 +122,17 @@ impl Stream {
         job.share_among(state.threads);
         state.jobs.push_back(Arc::new(job));
         self.spawn_tasks(&mut state);
+    }
+
+    /// Starts rayon's pool if need be. Where the system refuses its threads, rayon would panic at
+    /// each use, so every command runs as it is submitted.
+    fn has_pool(&self) -> bool {
+        static HAS_STARTED: LazyLock<bool> = LazyLock::new(|| {
+            let outcome = ThreadPoolBuilder::new().build_global();
+            // The error that says it was running already has no source.
+            !outcome.is_err_and(|error| error.source().is_some())
+        });
+        self.pool.is_some() || *HAS_STARTED
     }
 
     /// Asks the pool for as many threads as the first job can use.

@@ -101,7 +101,7 @@ fn local_arrays_past_the_limit_are_an_error_with_the_numbers() {
 fn next_ids(y: &mut [u32]) {
     let [row, column] = local_id();
     barrier();
-    let before = y[(row + 1) * 64 + column + 16] + y[(row + 1) * 64 + column + 8];
+    let before = y[(row + 1) % 5 * 64 + (column + 16) % 50] + y[(column + 8) % 50];
     barrier();
     y[row * 64 + column] = before;
 }
@@ -113,7 +113,7 @@ fn a_kernel_with_barriers_may_compute_the_next_ids() {
         let mut y = device.upload(&expected)?;
         device.launch([4, 32], next_ids(&mut y))?;
         for at in (0..256).filter(|at| at % 64 < 32) {
-            expected[at] = 2 * (at as u32 + 64) + 24;
+            expected[at] = at as u32 + 80 + at as u32 % 64 + 8;
         }
         assert_eq!(y.to_vec()?, expected);
         Ok(())

@@ -42,6 +42,10 @@ fn buffers_past_the_limit_are_errors_and_the_device_still_works() {
         in_child(selector, &[], || {
             let device = open(selector);
             let kept = device.upload(&[5u32])?;
+            // A driver has started its threads by now, and each has mapped a heap.
+            if device.info().backend == Backend::Cpu {
+                rayon::broadcast(|_| Box::new(0));
+            }
             allow_only(1400);
             let large = exhaust(&device, 256);
             assert!(!large.is_empty());
@@ -85,6 +89,25 @@ fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
             "{notice}"
         );
     }
+}
+
+#[test]
+fn cpu_works_where_rayon_cannot_start_its_threads() {
+    // Their stacks would take 8 GiB, and with one heap they map nothing else.
+    let variables = [("RAYON_NUM_THREADS", "4096"), ("MALLOC_ARENA_MAX", "1")];
+    in_child("cpu", &variables, || {
+        let device = open("cpu");
+        allow_only(1400);
+        let mut y = device.zeros::<u32>(1 << 20)?;
+        assert!(std::panic::catch_unwind(rayon::current_num_threads).is_err());
+        // The threads that did start give their stacks back as they end.
+        while fs::read_dir("/proc/self/task")?.count() > 8 {
+            thread::yield_now();
+        }
+        launch!(device, y.len(), |i| y[i] += i as u32)?;
+        assert_eq!(y.to_vec()?, Vec::from_iter(0..1 << 20));
+        Ok(())
+    });
 }
 
 #[test]
