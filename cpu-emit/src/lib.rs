@@ -161,6 +161,9 @@ impl Program {
         scratch: &mut [CacheLine],
     ) {
         assert!(scratch.len() >= self.scratch_lines());
+        if groups.is_empty() {
+            return;
+        }
         let [columns, rows, _] = grid.map(u64::from);
         let (mut x, row) = (groups.start % columns, groups.start / columns);
         let (mut y, mut z) = (row % rows, row / rows);

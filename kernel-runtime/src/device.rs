@@ -114,6 +114,15 @@ impl Device {
         self.shared.plan(&range.into(), call.__as_call())
     }
 
+    /// Has another thread compile what [`launch`](Self::launch) would, and runs nothing. A launch
+    /// that comes sooner waits only for the rest of that.
+    ///
+    /// It gives the errors of [`plan`](Self::plan). An error from the driver's compiler is left for
+    /// the launch to give.
+    pub fn prepare(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<()> {
+        self.shared.prepare(&range.into(), call.__as_call())
+    }
+
     /// Waits for all queued work, prints what kernels printed, and returns the first failure since
     /// the last `sync`. The buffers that a failed launch could write stay failed.
     pub fn sync(&self) -> Result<()> {

@@ -17,6 +17,7 @@ mod call;
 mod capture;
 mod catalog;
 mod checker;
+mod compiling;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod device;

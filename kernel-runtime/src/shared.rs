@@ -10,26 +10,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lanefold_plan::{NdRange, Plan, Profile};
 
-use crate::backend::{Compiler, DriverError};
-use crate::cache::DiskCache;
+use crate::backend::DriverError;
 use crate::call::Call;
 use crate::catalog::CatalogEntry;
+use crate::compiling::SharedCompiler;
 use crate::process::exit::{self, Compiling};
 use crate::process::gate::{self, Barred, Generation, Pass};
 use crate::process::headroom;
 use crate::queue::{CompileJob, Kernel, Obstacle, Queue, Request};
-use crate::{DeviceInfo, Error, Result, dump, profile, reproducers};
+use crate::{DeviceInfo, Error, Result, dump, reproducers};
 
 /// A panic under a lock can come only from a compiler pass, a logger or printing, and none of those
 /// leaves the state half changed.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A driver's compiler, with its cache.
-struct CachedCompiler {
-    compiler: Box<dyn Compiler>,
-    disk: DiskCache,
 }
 
 /// An open device.
@@ -40,8 +34,7 @@ pub(crate) struct DeviceState {
     /// That of the process which opened it.
     pub generation: Generation,
     queue: ManuallyDrop<Mutex<Queue>>,
-    /// `checker` has none. A thread that holds both locks took this one first.
-    compiler: ManuallyDrop<Option<Mutex<CachedCompiler>>>,
+    compiler: Arc<SharedCompiler>,
 }
 
 impl DeviceState {
@@ -58,16 +51,12 @@ impl DeviceState {
             }
             None => (entry, Queue::new(entry, id)?),
         };
-        let with_cache = |compiler: Box<dyn Compiler>| {
-            let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
-            let disk = DiskCache::new(driver);
-            Mutex::new(CachedCompiler { compiler, disk })
-        };
+        let driver = format!("{} {:?}", entry.info.backend, queue.profile.identity);
         let device = Arc::new(Self {
             id,
             info: &entry.info,
             generation,
-            compiler: ManuallyDrop::new(queue.compiler().map(with_cache)),
+            compiler: SharedCompiler::new(queue.compiler(), &entry.info, driver),
             queue: ManuallyDrop::new(Mutex::new(queue)),
         });
         exit::watch(&device);
@@ -171,18 +160,35 @@ impl DeviceState {
     }
 
     fn compile(&self, job: &CompileJob, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        let name = call.source.name();
-        let mut cached = lock(self.compiler.as_ref().expect("only a driver has jobs"));
-        let queue = self.queue();
+        self.compiler.withdraw(job);
+        let mut cached = self.compiler.lock();
+        let cached = cached.as_mut().expect("only a driver has jobs");
+        let mut queue = self.queue();
         queue.check_alive()?;
+        for (job, built) in std::mem::take(&mut cached.ready) {
+            if queue.is_uncompiled(&job) {
+                queue.add_program(&job, built)?;
+            }
+        }
         if !queue.is_uncompiled(job) {
             return Ok(());
         }
-        let profile = queue.profile.clone();
         drop(queue);
+        self.before_compiling(job, range, call)?;
+        let built = cached.compile(job).map_err(|cause| match cause {
+            DriverError::Compile(log) => Error::Compile {
+                kernel: call.source.name().to_owned(),
+                device: self.info.to_string(),
+                log,
+            },
+            cause => self.queue().fail(cause),
+        })?;
+        self.queue().add_program(job, built)
+    }
+
+    fn before_compiling(&self, job: &CompileJob, range: &NdRange, call: &Call<'_>) -> Result<()> {
         headroom::check(headroom::TO_COMPILE)?;
-        let dispatch = job.dispatch();
-        let variant = &dispatch.variant;
+        let profile = self.queue().profile.clone();
         dump::VariantDump {
             device: self.info,
             profile: &profile,
@@ -191,21 +197,16 @@ impl DeviceState {
             job,
         }
         .dump();
-        let CachedCompiler { compiler, disk } = &mut *cached;
-        let start = profile::now();
-        let built = compiler.compile(variant, &variant.code, dispatch.group, disk);
-        let elapsed = profile::now().saturating_sub(start);
-        let built = built.map_err(|cause| match cause {
-            DriverError::Compile(log) => Error::Compile {
-                kernel: name.to_owned(),
-                device: self.info.to_string(),
-                log,
-            },
-            cause => self.queue().fail(cause),
-        })?;
-        let label = profile::Label(name, variant.function.location);
-        profile::event("compile", label, self.info, start, elapsed);
-        self.queue().add_program(job, built)
+        Ok(())
+    }
+
+    pub fn prepare(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        let plan = self.plan(range, call)?;
+        let _inside = self.enter()?;
+        let jobs = self.queue().compile_jobs(call.source, &plan)?;
+        (jobs.iter()).try_for_each(|job| self.before_compiling(job, range, call))?;
+        self.compiler.start(jobs, self.generation);
+        Ok(())
     }
 
     /// Finishes its work as the process exits. A thread that is still inside can queue no more.
@@ -220,11 +221,12 @@ impl DeviceState {
 impl Drop for DeviceState {
     fn drop(&mut self) {
         if let Ok(_inside) = self.enter() {
-            // SAFETY: neither is used again.
-            unsafe {
-                ManuallyDrop::drop(&mut self.queue);
-                ManuallyDrop::drop(&mut self.compiler);
-            }
+            let mut compiler = self.compiler.lock();
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.queue) };
+            *compiler = None;
+        } else {
+            std::mem::forget(self.compiler.clone());
         }
     }
 }

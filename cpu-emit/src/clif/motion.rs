@@ -14,6 +14,9 @@ use smallvec::SmallVec;
 
 use super::{Barriers, graphs, insts};
 
+/// The places where one expression is computed, and its value at each.
+type Definitions = SmallVec<[(Block, Value); 1]>;
+
 fn is_pure(function: &Function, inst: Inst) -> bool {
     let opcode = function.dfg.insts[inst].opcode();
     !(opcode.can_load()
@@ -59,8 +62,7 @@ pub(crate) fn hoist_and_share(function: &mut Function, barriers: Option<&Barrier
     let mut loops = LoopAnalysis::new();
     loops.compute(function, &flow, &dominators);
     let mut replaced: SecondaryMap<Value, PackedOption<Value>> = SecondaryMap::new();
-    let mut seen: FxHashMap<(InstructionData, Type), SmallVec<[(Block, Value); 1]>> =
-        FxHashMap::default();
+    let mut seen: FxHashMap<(InstructionData, Type), Definitions> = FxHashMap::default();
     for &block in dominators.cfg_rpo() {
         let mut next = function.layout.first_inst(block);
         while let Some(inst) = next {

@@ -314,7 +314,7 @@ impl Translator<'_> {
             if let (1, &[value]) = (stride, values) {
                 let mut regs = this.vector(value);
                 if blends && !this.is_full() {
-                    let (active, earlier) = (this.to_lanes(this.mask), this.load_row(ty, at));
+                    let (active, earlier) = (this.unpack_bits(this.mask), this.load_row(ty, at));
                     regs = this.blend(&active, &regs, &earlier);
                 }
                 this.store_row(ty, &regs, at);

@@ -183,7 +183,7 @@ impl<'a> Translator<'a> {
             let mask = self.pos.ins().bor(earlier, self.mask);
             self.pos.ins().store(FLAGS, mask, at.base, at.offset);
         }
-        let (active, mut at) = (self.to_lanes(self.mask), waiting.values);
+        let (active, mut at) = (self.unpack_bits(self.mask), waiting.values);
         for &value in given {
             let own = self.vector(value);
             let earlier = self.load_vectors(self.function.scalar(value), at);

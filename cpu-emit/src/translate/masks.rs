@@ -57,7 +57,7 @@ impl Translator<'_> {
             }
             _ => {
                 let regs = self.vector(condition);
-                self.to_bits(&regs)
+                self.pack_bits(&regs)
             }
         };
         match wanted {
@@ -174,7 +174,7 @@ impl Translator<'_> {
         edges.push(self.within(mixed[0], true, |this| {
             this.gather(mixed);
             let regs = this.compare_vectors(below, rising, bound);
-            let bits = this.to_bits(&regs);
+            let bits = this.pack_bits(&regs);
             let bits = this.pos.ins().bxor(bits, if_above);
             this.open(smallvec![bits])
         }));
@@ -182,7 +182,7 @@ impl Translator<'_> {
     }
 
     /// A bit for each lane of a varying `bool`.
-    fn to_bits(&mut self, regs: &[Reg]) -> Reg {
+    fn pack_bits(&mut self, regs: &[Reg]) -> Reg {
         let mut regs = Regs::from(regs);
         while regs.len() > 1 {
             let pack = |pair: &[Reg]| self.pos.ins().snarrow(pair[0], pair[1]);
@@ -192,7 +192,7 @@ impl Translator<'_> {
     }
 
     /// The varying `bool` that holds in the lanes of `bits`.
-    pub(super) fn to_lanes(&mut self, bits: Reg) -> Regs {
+    pub(super) fn unpack_bits(&mut self, bits: Reg) -> Regs {
         let (all, count) = (
             self.pos.ins().splat(types::I32X4, bits),
             self.vectors(Scalar::Bool),
@@ -249,7 +249,7 @@ impl Translator<'_> {
     }
 
     fn masked(&mut self, regs: &[Reg], ty: Scalar, otherwise: i64) -> Regs {
-        let active = self.to_lanes(self.mask);
+        let active = self.unpack_bits(self.mask);
         if otherwise == 0 {
             let active = self.widen_mask(&active, regs);
             return (regs.iter().zip(active))

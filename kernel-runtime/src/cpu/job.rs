@@ -1,10 +1,9 @@
 //! One command of the `cpu` device, in parts that threads claim.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{io, iter, slice};
+use std::{io, iter};
 
 use lanefold_cpu::CacheLine;
 
@@ -15,6 +14,10 @@ use super::launch::Launch;
 const GRAIN_BYTES: u64 = 256 << 10;
 
 /// What a command does. Its *units* are groups for a launch, and otherwise runs of `GRAIN_BYTES`.
+#[allow(
+    clippy::large_enum_variant,
+    reason = "a small launch must not allocate"
+)]
 pub(super) enum Work {
     Launch(Launch),
     Fill {
@@ -135,9 +138,7 @@ impl Job {
             &Work::Fill { to, bytes, word } => {
                 for (start, len) in parts.map(|units| bytes_of(units, bytes)) {
                     // SAFETY: the part lies in the range, and no other thread has it.
-                    let words =
-                        unsafe { slice::from_raw_parts_mut(to.0.add(start).cast(), len / 4) };
-                    words.fill(MaybeUninit::new(word));
+                    unsafe { fill(to.0.add(start), len, word) };
                 }
             }
             &Work::Copy { from, to, bytes } => {
@@ -152,5 +153,27 @@ impl Job {
             },
         }
         (done, Ok(()))
+    }
+}
+
+/// It leaves the work to the C library, which is fast in a debug build too.
+///
+/// # Safety
+/// `to` has room for `len` bytes, which is a multiple of 4 and not 0.
+unsafe fn fill(to: *mut u8, len: usize, word: [u8; 4]) {
+    /// The most bytes that are copied at once, which stay in the fastest cache.
+    const RUN: usize = 16 << 10;
+    // SAFETY: every range lies in those bytes, and each copy reads only what has been written.
+    unsafe {
+        if word == [word[0]; 4] {
+            return to.write_bytes(word[0], len);
+        }
+        to.cast::<[u8; 4]>().write(word);
+        let mut done = 4;
+        while done < len {
+            let more = done.min(RUN).min(len - done);
+            to.add(done).copy_from_nonoverlapping(to, more);
+            done += more;
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Copies within a device.
+//! Copies between buffers.
 //!
 //! A GPU's Vulkan driver may give a copy to its transfer engine, which is built for the bus and has
 //! a fifth of the memory's speed. So there a large copy runs as a kernel, as one with strides does
@@ -12,7 +12,7 @@ use lanefold_ir::{
 use lanefold_lang::{LowerError, Source};
 use smallvec::SmallVec;
 
-use super::BufferRegion;
+use super::{BufferRegion, transfer};
 use crate::call::Call;
 use crate::queue::Request;
 use crate::{Backend, DeviceKind, Error, Result};
@@ -91,20 +91,22 @@ fn launch<const RANK: usize>(
     to.storage.device.launch(shape, call)
 }
 
-fn expect_one_device(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
-    if from.storage.device != to.storage.device {
-        return Err(Error::WrongDevice {
-            what: "the source of `copy_from`".to_owned(),
-            found: from.storage.device.to_string(),
-            expected: to.storage.device.to_string(),
-        });
+/// Goes through the host, once the source is ready. If that is failed, so is the destination.
+fn between_devices(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
+    match transfer::to_vec::<u8>(from, from.bytes as usize) {
+        Ok(bytes) => transfer::write(to, &bytes),
+        Err(cause @ Error::Kernel { .. }) => {
+            to.run(Request::Room, |queue| queue.mark(to.id(), &cause))
+        }
+        Err(error) => Err(error),
     }
-    Ok(())
 }
 
 /// Copies between regions of the same size. `to` is borrowed mutably, so they do not overlap.
 pub(super) fn copy(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
-    expect_one_device(from, to)?;
+    if from.storage.device != to.storage.device {
+        return between_devices(from, to);
+    }
     let info = to.storage.device.info();
     let slow = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
     let words = (from.pointer().offset | to.pointer().offset | to.bytes).is_multiple_of(4);
@@ -118,7 +120,7 @@ pub(super) fn copy(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
     launch::<1>([from, to], 4, &[all])
 }
 
-/// Copies elements of `size` bytes between two views that fill their regions and share no element.
+/// Copies elements of `size` bytes between two views on one device, which fill their regions and share no element.
 /// The strides count bytes.
 pub(super) fn copy_strided(
     from: BufferRegion<'_>,
@@ -129,7 +131,6 @@ pub(super) fn copy_strided(
     if to.bytes == 0 {
         return copy(from.skip(from.bytes), to);
     }
-    expect_one_device(from, to)?;
     // Neighbouring items then write neighbouring words. The bytes of an element are one more axis.
     axes.retain(|axis| axis.extent > 1);
     axes.sort_unstable_by_key(|axis| Reverse(axis.strides[1]));

@@ -172,6 +172,16 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         self.copy_from(&self.shaped_alike(&copy))
     }
 
+    /// Copies as many elements from another device.
+    fn receive(&self, source: BufferSlice<'_, T>) -> Result<()> {
+        if let Some(slice) = self.contiguous() {
+            return BufferSliceMut(slice).copy_from(&source);
+        }
+        let mut copy = Buffer::new(self.device(), self.len(), false)?;
+        copy.copy_from(&source)?;
+        self.copy_from(&self.shaped_alike(&copy))
+    }
+
     pub(super) fn fill(&self, value: T) -> Result<()> {
         if self.region.bytes == (self.len() * T::__TYPE.size) as u64 {
             return transfer::fill(self.region, value);
@@ -192,6 +202,9 @@ impl<'a, T: DeviceType> Elements<'a, T> {
                 expected: self.shape.to_vec(),
                 found: source.shape.to_vec(),
             });
+        }
+        if source.device() != self.device() {
+            return source.with_slice(|source| self.receive(source));
         }
         let size = T::__TYPE.size;
         let axis = |axis: usize| CopyAxis {

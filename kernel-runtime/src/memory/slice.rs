@@ -181,7 +181,8 @@ macro_rules! writing_methods {
             transfer::fill(self.as_slice_mut().0.region, value)
         }
 
-        /// Copies `source`, of the same length and device, after the launches before it.
+        /// Copies `source`, of the same length, after the launches before it. From another device, it
+        /// waits for the source and goes through the host.
         $($visibility)? fn copy_from(&mut self, source: &(impl AsSlice<T> + ?Sized)) -> Result<()> where T: DeviceType {
             let all = self.as_slice_mut().0;
             all.expect_len(source.len())?;

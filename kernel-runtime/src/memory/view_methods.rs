@@ -47,7 +47,8 @@ macro_rules! writing_methods {
             self.__elements().fill(value)
         }
 
-        /// Copies `source`, of the same shape and device, after the launches before it.
+        /// Copies `source`, of the same shape, after the launches before it. From another device, it
+        /// waits for the source and goes through the host.
         $($visibility)? fn copy_from(
             &mut self,
             source: &(impl AsView<T, N> + ?Sized),

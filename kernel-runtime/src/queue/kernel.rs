@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::{Error, Result};
 
 /// A variant's id, and the group size if a program serves only one.
-pub(super) type ProgramKey = (u64, [u32; 3]);
+pub(crate) type ProgramKey = (u64, [u32; 3]);
 
 pub(crate) struct Kernel {
     pub(super) function: Arc<Function>,

@@ -37,8 +37,8 @@ pub(crate) struct CompileJob {
     pub plan: Plan,
     /// The index of the dispatch in the plan.
     pub index: usize,
-    source: Source,
-    key: ProgramKey,
+    pub source: Source,
+    pub key: ProgramKey,
 }
 
 impl CompileJob {
@@ -50,6 +50,15 @@ impl CompileJob {
 /// Each buffer of a call, and whether the kernel can write it.
 fn accesses<'a>(call: &'a Call<'_>) -> impl Iterator<Item = (u64, bool)> + Clone + use<'a> {
     (call.buffers.iter()).filter_map(|it| Some((it.memory?.id, it.writable)))
+}
+
+fn program_key(dispatch: &Dispatch, per_group_size: bool) -> ProgramKey {
+    let group = if per_group_size {
+        dispatch.group
+    } else {
+        [0; 3]
+    };
+    (dispatch.variant.id, group)
 }
 
 fn group_items(dispatch: &Dispatch) -> u64 {
@@ -65,6 +74,22 @@ impl Queue {
     /// Whether `job` is still to be done, which another thread may have seen to meanwhile.
     pub fn is_uncompiled(&self, job: &CompileJob) -> bool {
         !self.kernels[&job.source].programs.contains_key(&job.key)
+    }
+
+    /// What a launch with this plan would have to compile.
+    pub fn compile_jobs(&self, source: Source, plan: &Plan) -> Result<Vec<CompileJob>> {
+        self.check_alive()?;
+        let Engine::Driver(driver) = &self.engine else {
+            return Ok(Vec::new());
+        };
+        let job = |(index, dispatch): (usize, &Dispatch)| CompileJob {
+            plan: plan.clone(),
+            index,
+            source,
+            key: program_key(dispatch, driver.compiles_group_size()),
+        };
+        let jobs = plan.dispatches().iter().enumerate().map(job);
+        Ok(jobs.filter(|job| self.is_uncompiled(job)).collect())
     }
 
     /// Keeps what was compiled for `job`. A kernel that has too many programs starts again with none.
@@ -125,12 +150,7 @@ impl Queue {
         let mut prints = false;
         self.programs.clear();
         for (index, dispatch) in plan.dispatches().iter().enumerate() {
-            let group = if per_group_size {
-                dispatch.group
-            } else {
-                [0; 3]
-            };
-            let key = (dispatch.variant.id, group);
+            let key = program_key(dispatch, per_group_size);
             let Some(&program) = kernel.programs.get(&key) else {
                 return Ok(Some(Obstacle::Uncompiled(CompileJob {
                     plan,

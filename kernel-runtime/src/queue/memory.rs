@@ -155,6 +155,13 @@ impl Queue {
         Ok(())
     }
 
+    /// Marks a buffer that depends on another device's failure.
+    pub fn mark(&mut self, buffer: u64, cause: &Error) -> Result<()> {
+        self.reserve_command()?;
+        self.failure_tracker.mark(buffer, cause);
+        Ok(())
+    }
+
     pub fn write(&mut self, to: BufferRegion<'_>, data: &[u8]) -> Result<()> {
         self.overwrite(to, false, |memory| memory.write(to.pointer(), data))?;
         self.failure_tracker.overwrite(to.overwrite());

@@ -169,6 +169,21 @@ fn every_kind_of_update_reaches_its_bin() {
     });
 }
 
+#[test]
+fn there_may_be_no_bins() {
+    each_driver(|device| {
+        let (mut bins, mut y) = (device.zeros::<u32>(0)?, device.zeros::<u32>(ITEMS)?);
+        launch!(device, ITEMS, |i| {
+            y[i] += 1;
+            if (y[i] as usize) < bins.len() {
+                bins[y[i] as usize].fetch_add(1, Relaxed);
+            }
+        })?;
+        assert_eq!(algo::sum(&y)?, ITEMS as u32);
+        Ok(())
+    });
+}
+
 #[kernel(fast_math)]
 fn count(bins: &View<Atomic<f32>, 2>) {
     let i = global_linear_id();

@@ -17,11 +17,13 @@ mod launches;
 mod limits;
 #[cfg(target_os = "linux")]
 mod loading;
+mod preparing;
 mod process;
 mod refusals;
 mod shapes;
 mod sharing;
 mod surface;
+mod two_devices;
 mod views;
 
 #[cfg(not(target_os = "linux"))]

@@ -139,11 +139,6 @@ fn a_wrong_shape_or_an_overlap_names_its_numbers_and_writes_nothing() -> anyhow:
     let overlap = a.copy_within([0..2, 0..2], [1, 1]);
     assert!(matches!(overlap, Err(Error::Overlap { .. })));
     assert_error(overlap, &["[0..2, 0..2]", "[1..3, 1..3]"]);
-    let foreign = NdBuffer::zeros(&open("checker"), [4, 3])?;
-    assert_error(
-        a.copy_from(&foreign.view().permuted([1, 0])?),
-        &["another device"],
-    );
     assert_eq!(a.to_vec()?, data);
     Ok(())
 }
