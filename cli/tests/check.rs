@@ -128,6 +128,12 @@ fn what_cannot_be_checked_is_an_error_that_says_why() {
         1,
         &["no case's name holds `nonsense`", "shared memory"],
     );
+    let interpreter = [("LANEFOLD_DEVICE", "checker")];
+    assert_run(&check(&[], &interpreter), 1, &["no driver to check"]);
+}
+
+#[test]
+fn with_no_driver_it_checks_cpu() {
     let empty = TempDir::new().unwrap();
     let path = empty.path().to_str().unwrap();
     let hidden = [
@@ -135,5 +141,5 @@ fn what_cannot_be_checked_is_an_error_that_says_why() {
         ("VK_DRIVER_FILES", path),
         ("LANEFOLD_DEVICE", ""),
     ];
-    assert_run(&check(&[], &hidden), 1, &["no driver to check"]);
+    assert_run(&check(&[], &hidden), 0, &["Cranelift", " 0 failed"]);
 }

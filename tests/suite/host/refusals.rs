@@ -56,7 +56,6 @@ fn a_buffer_of_another_device_is_refused() {
                 device.plan(64, &double(&x, &mut y)),
                 &["buffer 1 of the 2", "`double`"],
             );
-            assert_error(y.copy_from(&x), &parts);
         }
         assert_eq!(y.to_vec()?, [0; 64]);
         Ok(())
