@@ -165,26 +165,16 @@ impl Program {
             return;
         }
         let [columns, rows, _] = grid.map(u64::from);
-        let (mut x, row) = (groups.start % columns, groups.start / columns);
-        let (mut y, mut z) = (row % rows, row / rows);
-        let mut left = groups.end - groups.start;
-        while left > 0 {
-            let end = columns.min(x + left);
-            let entry = Entry {
-                words: words.as_ptr(),
-                frame_bytes: self.frame_bytes,
-                first: [x, y, z].map(|id| id as u32),
-                end: end as u32,
-                grid: *grid,
-                is_exclusive: is_exclusive.into(),
-            };
-            // SAFETY: the caller answers for the buffers and the stack, and `scratch` is long enough.
-            unsafe { self.code.call(&entry, scratch.as_mut_ptr()) };
-            left -= end - x;
-            (x, y) = (0, y + 1);
-            if y == rows {
-                (y, z) = (0, z + 1);
-            }
-        }
+        let (x, row) = (groups.start % columns, groups.start / columns);
+        let entry = Entry {
+            words: words.as_ptr(),
+            frame_bytes: self.frame_bytes,
+            groups: groups.end - groups.start,
+            first: [x as u32, (row % rows) as u32, (row / rows) as u32],
+            grid: *grid,
+            is_exclusive: is_exclusive.into(),
+        };
+        // SAFETY: the caller answers for the buffers and the stack, and `scratch` is long enough.
+        unsafe { self.code.call(&entry, scratch.as_mut_ptr()) };
     }
 }

@@ -15,14 +15,14 @@ pub struct Host {
     isa: OwnedTargetIsa,
 }
 
-/// What one call of the code runs: the groups from `first`, along x up to `end`. There is at least one.
+/// What one call of the code runs: so many `groups` from `first`, with x fastest. There is at least one.
 #[repr(C)]
 pub(crate) struct Entry {
     pub words: *const u64,
     /// The distance between the frames of two gangs, which is known only once the code is written.
     pub frame_bytes: u64,
+    pub groups: u64,
     pub first: [u32; 3],
-    pub end: u32,
     pub grid: [u32; 3],
     /// 1 if the buffers of reductions need no atomic instructions.
     pub is_exclusive: u32,

@@ -1,7 +1,7 @@
 //! Writes CLIF for a kernel, and for the loops around it.
 //!
 //! ```text
-//! for each group along x:
+//! for each row of groups, and each group along x:
 //!     for each round:                  (only with barriers)
 //!         for each z, each y, and each gang along x:
 //!             the kernel
@@ -194,18 +194,18 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Reads the arguments, and writes the loop over groups.
+    /// Reads the arguments, and writes the loop over rows of groups.
     fn groups(&mut self, has_rounds: bool) -> Option<Barriers> {
         let entry = self.pos.func.dfg.block_params(self.current())[0];
         let mut field =
             |ty: ir::Type, offset: usize| self.pos.ins().load(ty, FLAGS, entry, offset as i32);
         let words = field(types::I64, offset_of!(Entry, words));
         let frame_bytes = field(types::I64, offset_of!(Entry, frame_bytes));
-        let end = field(types::I32, offset_of!(Entry, end));
+        let count = field(types::I64, offset_of!(Entry, groups));
         let [group, grid] = [offset_of!(Entry, first), offset_of!(Entry, grid)]
             .map(|offset| [0, 4, 8].map(|axis| field(types::I32, offset + axis)));
         self.is_exclusive = field(types::I32, offset_of!(Entry, is_exclusive));
-        (self.ids.group, self.ids.grid) = (group, grid);
+        self.ids.grid = grid;
         let mut words = Address::at(words, 0);
         self.place_memories(&mut words);
         for param in &self.function.params {
@@ -214,13 +214,37 @@ impl<'a> Translator<'a> {
             words = words.plus(8);
         }
 
+        let row = self.enter(&[group[0], group[1], group[2], count]);
+        let (header, [x, y, z, left]) = (self.current(), [row[0], row[1], row[2], row[3]]);
+        self.ids.group = [x, y, z];
+        let rest = self.pos.ins().isub(grid[0], x);
+        let rest = self.pos.ins().uextend(types::I64, rest);
+        let taken = self.pos.ins().umin(rest, left);
+        let end = self.pos.ins().ireduce(types::I32, taken);
+        let end = self.pos.ins().iadd(x, end);
+        let barriers = self.row(end, has_rounds.then_some(frame_bytes));
+
+        let left = self.pos.ins().isub(left, taken);
+        let finished = self.fork(left);
+        let (zero, y, beyond) = (self.int(types::I32, 0), self.plus(y, 1), self.plus(z, 1));
+        let wraps = self.pos.ins().icmp(IntCC::Equal, y, grid[1]);
+        let y = self.pos.ins().select(wraps, zero, y);
+        let z = self.pos.ins().select(wraps, beyond, z);
+        self.jump(header, &[zero, y, z, left]);
+        self.pos.goto_bottom(finished);
+        self.pos.ins().return_(&[]);
+        barriers
+    }
+
+    /// Writes the loop over groups along x, up to `end`. With `frame_bytes`, a group runs in rounds.
+    fn row(&mut self, end: Reg, frame_bytes: Option<Reg>) -> Option<Barriers> {
         let mut barriers = None;
-        self.repeat(group[0], |this, x| {
+        self.repeat(self.ids.group[0], |this, x| {
             this.ids.group[0] = x;
-            if has_rounds {
+            if frame_bytes.is_some() {
                 let start = this.int(types::I32, 0);
                 this.repeat(start, |this, round| {
-                    let (dispatch, latch) = this.gangs(Some(frame_bytes));
+                    let (dispatch, latch) = this.gangs(frame_bytes);
                     barriers = Some(Barriers {
                         dispatch,
                         round,
@@ -237,7 +261,6 @@ impl<'a> Translator<'a> {
             let next = this.pos.ins().iadd_imm_s(x, 1);
             (next, this.pos.ins().icmp(IntCC::NotEqual, next, end))
         });
-        self.pos.ins().return_(&[]);
         barriers
     }
 
