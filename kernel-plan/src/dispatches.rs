@@ -108,12 +108,14 @@ impl TiledLaunch<'_> {
         let large = self.context.is_filled_by(extents.iter().product());
         // A row of one item has nothing to vectorise, and a mask keeps its loops as they are.
         let repays = large && self.tiling.size[0] > 1;
+        // On `cpu`, the edges of rows cost less under a mask than in a second pass over memory.
         if self.tiling.loops() {
             whole.ragged = false;
         } else if !self.can_split() || !repays && !self.context.properties.cooperative {
             whole.ragged = true;
         } else if let Some(regions) = TileBox::interior_and_edges(&extents, &self.tiling.tile)
             && large
+            && !(self.context.is_host() && extents.len() > 1)
         {
             return regions;
         }

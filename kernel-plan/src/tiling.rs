@@ -255,9 +255,15 @@ impl Tiler<'_> {
         if let Some(dimension) = coarse {
             extents[dimension] = extents[dimension].div_ceil(COARSENING);
         }
+        // `cpu` skips the idle end of a row at little cost, and is quickest along whole rows.
+        let shortest = if self.context.is_host() {
+            GROUP
+        } else {
+            tune::ROW
+        };
         tiling.group = given.unwrap_or_else(|| match compiled_in {
             true => tune::compiled_in(&extents, items, tiling.grid_mapping == GridMapping::Tiles),
-            false => tune::hardware(&extents, items, row, limits),
+            false => tune::hardware(&extents, items, [shortest, row], limits),
         });
         tiling.group.resize(tiling.dimensions.axes.len(), 1);
         let members = product(&tiling.group);

@@ -17,8 +17,14 @@ const VECTOR_RUN: u64 = 64;
 
 /// A hardware group of up to `items`, in powers of two, since a driver compiles for each size. It
 /// fills the fastest dimensions first, unless that leaves over an eighth of the items idle. Its rows
-/// are longer than `row` only where the slower dimensions cannot fill it.
-pub(crate) fn hardware(extents: &[u64], items: u64, row: u64, limits: [u64; 3]) -> Dims {
+/// are longer than `row` only where the slower dimensions cannot fill it, and are not cut below `shortest`
+/// to save idle items.
+pub(crate) fn hardware(
+    extents: &[u64],
+    items: u64,
+    [shortest, row]: [u64; 2],
+    limits: [u64; 3],
+) -> Dims {
     let mut group = Dims::from_elem(1, extents.len());
     let mut room = floor_power(items);
     let open = extents.len().min(3);
@@ -28,7 +34,7 @@ pub(crate) fn hardware(extents: &[u64], items: u64, row: u64, limits: [u64; 3]) 
     };
     for dimension in 0..open {
         let slower: u64 = (dimension + 1..open).map(most).product();
-        let least = (room / slower).max(if dimension == 0 { ROW } else { 1 });
+        let least = (room / slower).max(if dimension == 0 { shortest } else { 1 });
         let extent = extents[dimension];
         let mut size = match extents.len() {
             1 => room.min(floor_power(limits[0])),
@@ -97,13 +103,13 @@ mod tests {
 
     #[test]
     fn a_hardware_group_fills_rows_unless_that_idles_items() {
-        let tuned = |extents: &[u64]| hardware(extents, 256, 256, [1024, 1024, 64]).to_vec();
+        let tuned = |extents: &[u64]| hardware(extents, 256, [ROW, 256], [1024, 1024, 64]).to_vec();
         assert_eq!(tuned(&[5]), [256]);
         assert_eq!(tuned(&[510, 510, 510]), [256, 1, 1]);
         assert_eq!(tuned(&[129, 64]), [32, 8]);
         assert_eq!(tuned(&[8, 8, 8, 1536]), [8, 8, 4, 1]);
         assert_eq!(tuned(&[1, 1, 5000]), [1, 1, 64]);
-        let square = |extents: &[u64]| hardware(extents, 256, 32, [1024, 1024, 64]).to_vec();
+        let square = |extents: &[u64]| hardware(extents, 256, [ROW, 32], [1024, 1024, 64]).to_vec();
         assert_eq!(square(&[512, 512, 512]), [32, 8, 1]);
         assert_eq!(square(&[4096, 2]), [128, 2]);
     }

@@ -14,6 +14,14 @@ impl Translator<'_> {
         let ty = self.function.scalar(result);
         let shorter = self.combined(op, ty);
         let op = shorter.as_ref().unwrap_or(op);
+        if let Some((value, by)) = self.as_shift(op, ty) {
+            let regs = self.shaped_as(value, result);
+            let by = self.int(types::I32, by.into());
+            return (regs
+                .into_iter()
+                .map(|a| self.binary(BinaryOp::Shl, ty, a, by)))
+            .collect();
+        }
         let operands = op.operands();
         if self.analysis.shape(result).is_linear() {
             if let Some((value, by)) = self.as_rotation(op, ty) {
@@ -70,6 +78,15 @@ impl Translator<'_> {
             _ => None,
         };
         [(a, b), (b, a)].into_iter().find_map(fused)
+    }
+
+    /// The integer that `op` multiplies by a power of two, and its exponent.
+    fn as_shift(&self, op: &Op, ty: Scalar) -> Option<(Value, u32)> {
+        let (true, &Op::Binary(BinaryOp::Mul, a, b)) = (ty.is_int(), op) else {
+            return None;
+        };
+        let factor = self.analysis.constants[b.index()]?.bits;
+        factor.is_power_of_two().then(|| (a, factor.ilog2()))
     }
 
     /// The value that `op` rotates to the left, and by how much.
