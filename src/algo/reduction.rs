@@ -39,7 +39,7 @@ pub(super) fn suits_group<T>(device: &Device) -> bool {
 
 impl Method {
     fn of<T>(device: &Device, range: &InnerRange) -> Self {
-        if suits_group::<T>(device) || std::env::var("XG").is_ok() {
+        if suits_group::<T>(device) {
             Self::Group
         } else if !super::suits_blocks::<T>(device) {
             Self::Tree
