@@ -7,8 +7,7 @@ use crate::{
     AccessKind, BufferBytes, Hazard, InterpretError, LaunchInputs, POISON, RacingAccess, Spot,
 };
 use lanefold_ir::{
-    AtomicOp, BinaryOp, Binding, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space,
-    Value,
+    AtomicOp, Binding, Function, Inst, Memory, MemoryId, MemoryOrder, Op, Scalar, Space, Value,
 };
 
 /// The most elements that the shared and private memories of one group may have in all.
@@ -381,17 +380,10 @@ impl Interpreter<'_, '_> {
 
 /// What an atomic operation writes over `old`, if it writes.
 fn updated(op: AtomicOp, ty: Scalar, old: u64, operands: &[u64]) -> Option<u64> {
-    let op = match op {
-        AtomicOp::Load => return None,
-        AtomicOp::Store | AtomicOp::Swap => return Some(operands[0]),
-        AtomicOp::CompareExchange => return (old == operands[0]).then_some(operands[1]),
-        AtomicOp::Add => BinaryOp::Add,
-        AtomicOp::Sub => BinaryOp::Sub,
-        AtomicOp::Min => BinaryOp::Min,
-        AtomicOp::Max => BinaryOp::Max,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-    };
-    combine(op, ty, old, operands[0])
+    match op {
+        AtomicOp::Load => None,
+        AtomicOp::Store | AtomicOp::Swap => Some(operands[0]),
+        AtomicOp::CompareExchange => (old == operands[0]).then_some(operands[1]),
+        _ => combine(op.arithmetic()?, ty, old, operands[0]),
+    }
 }

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::Scalar;
+use crate::{BinaryOp, Scalar};
 
 /// A region of memory. Distinct memories do not overlap, unless both are read-only.
 #[derive(Clone, Debug)]
@@ -106,6 +106,22 @@ pub enum AtomicOp {
     And,
     Or,
     Xor,
+}
+
+impl AtomicOp {
+    /// The operator that it applies to the old value and its operand, if it computes the new value.
+    pub fn arithmetic(self) -> Option<BinaryOp> {
+        Some(match self {
+            Self::Add => BinaryOp::Add,
+            Self::Sub => BinaryOp::Sub,
+            Self::Min => BinaryOp::Min,
+            Self::Max => BinaryOp::Max,
+            Self::And => BinaryOp::And,
+            Self::Or => BinaryOp::Or,
+            Self::Xor => BinaryOp::Xor,
+            Self::Load | Self::Store | Self::Swap | Self::CompareExchange => return None,
+        })
+    }
 }
 
 /// How an atomic access or a fence orders other accesses.

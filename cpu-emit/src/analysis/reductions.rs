@@ -34,6 +34,9 @@ impl Update {
 
 /// The buffers whose only accesses are relaxed updates of one kind, with results that are not used.
 pub(crate) fn find(function: &Function) -> FxHashMap<MemoryId, Update> {
+    if !(function.body).any(&mut |inst| matches!(inst.op, Op::Atomic { .. })) {
+        return FxHashMap::default();
+    }
     let mut used: FxHashSet<Value> = FxHashSet::default();
     (function.body).visit_blocks(&mut |block| used.extend(block.exit.values()));
     (function.body).visit(&mut |inst| inst.op.for_each_operand(|&it| _ = used.insert(it)));
@@ -68,17 +71,10 @@ pub(crate) fn find(function: &Function) -> FxHashMap<MemoryId, Update> {
 }
 
 fn joining(op: AtomicOp) -> Option<BinaryOp> {
-    Some(match op {
-        AtomicOp::Add | AtomicOp::Sub => BinaryOp::Add,
-        AtomicOp::Min => BinaryOp::Min,
-        AtomicOp::Max => BinaryOp::Max,
-        AtomicOp::And => BinaryOp::And,
-        AtomicOp::Or => BinaryOp::Or,
-        AtomicOp::Xor => BinaryOp::Xor,
-        AtomicOp::Load | AtomicOp::Store | AtomicOp::Swap | AtomicOp::CompareExchange => {
-            return None;
-        }
-    })
+    match op {
+        AtomicOp::Sub => Some(BinaryOp::Add),
+        _ => op.arithmetic(),
+    }
 }
 
 /// Whether `block` accesses `memory` outside any branch.

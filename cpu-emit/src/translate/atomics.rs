@@ -2,7 +2,7 @@
 //! are plain loads and stores. So are those to the buffer of a reduction, if the thread has it to itself.
 
 use cranelift_codegen::ir::{AtomicRmwOp, InstBuilder, MemFlagsData};
-use lanefold_ir::{AtomicOp, BinaryOp, CompareOp, Inst, MemoryOrder, Op, Scalar, Space};
+use lanefold_ir::{AtomicOp, CompareOp, Inst, MemoryOrder, Op, Scalar, Space};
 
 use super::lanes::scalar_type;
 use super::memory::Address;
@@ -98,22 +98,15 @@ impl Translator<'_> {
 
     /// What `op` leaves in place of `old`.
     fn updated(&mut self, op: AtomicOp, ty: Scalar, old: Reg, regs: &[Reg]) -> Reg {
-        let op = match op {
-            AtomicOp::Load => return old,
-            AtomicOp::Store | AtomicOp::Swap => return regs[0],
-            AtomicOp::CompareExchange => {
+        match (op, op.arithmetic()) {
+            (_, Some(op)) => self.binary(op, ty, old, regs[0]),
+            (AtomicOp::Load, _) => old,
+            (AtomicOp::CompareExchange, _) => {
                 let matches = self.compare(CompareOp::Eq, ty, old, regs[0]);
-                return self.pos.ins().select(matches, regs[1], old);
+                self.pos.ins().select(matches, regs[1], old)
             }
-            AtomicOp::Add => BinaryOp::Add,
-            AtomicOp::Sub => BinaryOp::Sub,
-            AtomicOp::Min => BinaryOp::Min,
-            AtomicOp::Max => BinaryOp::Max,
-            AtomicOp::And => BinaryOp::And,
-            AtomicOp::Or => BinaryOp::Or,
-            AtomicOp::Xor => BinaryOp::Xor,
-        };
-        self.binary(op, ty, old, regs[0])
+            _ => regs[0],
+        }
     }
 
     fn plain(&mut self, op: AtomicOp, ty: Scalar, at: Address, regs: &[Reg]) -> Option<Reg> {
@@ -160,7 +153,8 @@ impl Translator<'_> {
         Some((self.pos.ins()).atomic_rmw(bits, flags, operation, pointer, regs[0]))
     }
 
-    /// Float arithmetic, by comparing and swapping bits until no other thread has come between.
+    /// Float arithmetic, by comparing and swapping bits until no other thread has come between. The IR's
+    /// own loop for this would hide that a buffer is only accumulated into.
     fn retry(&mut self, op: AtomicOp, ty: Scalar, pointer: Reg, regs: &[Reg]) -> Reg {
         let (flags, float) = (MemFlagsData::trusted(), scalar_type(ty));
         let mut found = self.pos.ins().atomic_load(float.as_int(), flags, pointer);

@@ -46,7 +46,7 @@ pub(super) fn replace_missing(function: &mut Function, features: Features) {
             ref operands,
             order,
         } = inst.op
-            && let (Some(arithmetic), &[operand]) = (arithmetic(op), &operands[..])
+            && let (Some(arithmetic), &[operand]) = (op.arithmetic(), &operands[..])
             && b.scalar(operand).is_float()
         {
             let shared = matches!(b.function[memory].space, Space::Shared { .. });
@@ -61,16 +61,6 @@ pub(super) fn replace_missing(function: &mut Function, features: Features) {
         b.insts.push(inst);
         None
     });
-}
-
-fn arithmetic(op: AtomicOp) -> Option<BinaryOp> {
-    match op {
-        AtomicOp::Add => Some(BinaryOp::Add),
-        AtomicOp::Sub => Some(BinaryOp::Sub),
-        AtomicOp::Min => Some(BinaryOp::Min),
-        AtomicOp::Max => Some(BinaryOp::Max),
-        _ => None,
-    }
 }
 
 /// Applies `op` to an element, retrying until no other item has written it in between. Returns the
