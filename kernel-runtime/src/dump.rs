@@ -99,7 +99,13 @@ impl VariantDump<'_> {
             ..self.profile.clone()
         });
         let mut kernel = Kernel::lower(self.call.source)?;
-        let plan = kernel.plan(&profile, self.device, self.range, self.call)?;
+        let plan = kernel.plan(
+            &profile,
+            self.device,
+            self.range,
+            self.call,
+            &self.call.facts(),
+        )?;
         let all = plan.dispatches();
         let counterpart = all.get(self.job.index).or(all.last());
         Ok(match counterpart.map(|it| &it.variant.code) {

@@ -153,7 +153,9 @@ impl DeviceState {
         kernel.check(call, self.info)?;
         // The first plan runs most of the passes, and no other thread can see the kernel yet.
         let planned = profile.map_or(Ok(()), |profile| {
-            kernel.plan(&profile, self.info, range, call).map(drop)
+            kernel
+                .plan(&profile, self.info, range, call, &call.facts())
+                .map(drop)
         });
         self.queue().add_kernel(call.source, kernel);
         planned

@@ -33,6 +33,7 @@ impl Target {
         let mut kernel = Kernel::lower(call.__as_call().source)?;
         let device = &self.profile.identity.device;
         kernel.check(call.__as_call(), device)?;
-        (kernel.plan(&self.profile, device, &range.into(), call.__as_call())).cloned()
+        let call = call.__as_call();
+        (kernel.plan(&self.profile, device, &range.into(), call, &call.facts())).cloned()
     }
 }

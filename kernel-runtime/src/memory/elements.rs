@@ -163,23 +163,21 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         work(copy.as_slice())
     }
 
-    pub(super) fn write(&self, data: &[T]) -> Result<()> {
+    /// Has `replace` overwrite the elements as a slice, which is copied in unless they are contiguous.
+    fn replace_with(
+        &self,
+        replace: impl FnOnce(BufferSliceMut<'_, T>) -> Result<()>,
+    ) -> Result<()> {
         if let Some(slice) = self.contiguous() {
-            return BufferSliceMut(slice).write(data);
+            return replace(BufferSliceMut(slice));
         }
         let mut copy = Buffer::new(self.device(), self.len(), false)?;
-        copy.write(data)?;
+        replace(copy.slice_mut(..)?)?;
         self.copy_from(&self.shaped_alike(&copy))
     }
 
-    /// Copies as many elements from another device.
-    fn receive(&self, source: BufferSlice<'_, T>) -> Result<()> {
-        if let Some(slice) = self.contiguous() {
-            return BufferSliceMut(slice).copy_from(&source);
-        }
-        let mut copy = Buffer::new(self.device(), self.len(), false)?;
-        copy.copy_from(&source)?;
-        self.copy_from(&self.shaped_alike(&copy))
+    pub(super) fn write(&self, data: &[T]) -> Result<()> {
+        self.replace_with(|mut slice| slice.write(data))
     }
 
     pub(super) fn fill(&self, value: T) -> Result<()> {
@@ -204,7 +202,8 @@ impl<'a, T: DeviceType> Elements<'a, T> {
             });
         }
         if source.device() != self.device() {
-            return source.with_slice(|source| self.receive(source));
+            return source
+                .with_slice(|source| self.replace_with(|mut slice| slice.copy_from(&source)));
         }
         let size = T::__TYPE.size;
         let axis = |axis: usize| CopyAxis {

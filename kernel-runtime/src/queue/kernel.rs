@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
 use lanefold_lang::{BufferSignature, Source};
-use lanefold_plan::{NdRange, Plan, PlanError, Planner, Profile, RaceCheck, Shape};
+use lanefold_plan::{BufferFacts, NdRange, Plan, PlanError, Planner, Profile, RaceCheck, Shape};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::Program;
@@ -107,6 +107,7 @@ impl Kernel {
         device: &dyn Display,
         range: &NdRange,
         call: &Call<'_>,
+        buffers: &[BufferFacts],
     ) -> Result<&Plan> {
         let refuse = |error: PlanError| refusal(call, device, error);
         let planner = match &mut self.planner {
@@ -115,7 +116,7 @@ impl Kernel {
                 none.insert(Planner::new(self.function.clone(), profile.clone()).map_err(refuse)?)
             }
         };
-        (planner.plan(range, &call.scalars, &call.facts())).map_err(refuse)
+        (planner.plan(range, &call.scalars, buffers)).map_err(refuse)
     }
 
     pub(super) fn race_check(&mut self) -> Result<&RaceCheck, PlanError> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function};
 use lanefold_lang::Source;
-use lanefold_plan::{Dispatch, MAX_VARIANTS, NdRange, Plan, Profile, Variant};
+use lanefold_plan::{BufferFacts, Dispatch, MAX_VARIANTS, NdRange, Plan, Profile, Variant};
 use smallvec::SmallVec;
 
 use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
@@ -123,7 +123,7 @@ impl Queue {
                 .map_err(|error| refusal(call, self.info, error))?,
         };
         let mut plan = kernel
-            .plan(&self.profile, self.info, &grouped, call)?
+            .plan(&self.profile, self.info, &grouped, call, &call.facts())?
             .clone();
         if grouped != *range {
             plan.credit_group_to_device();
@@ -146,7 +146,10 @@ impl Queue {
             return self.interpret(range, call).map(|()| None);
         };
         let per_group_size = driver.compiles_group_size();
-        let plan = kernel.plan(&self.profile, self.info, range, call)?.clone();
+        let buffers = call.facts();
+        let plan = kernel
+            .plan(&self.profile, self.info, range, call, &buffers)?
+            .clone();
         let mut prints = false;
         self.programs.clear();
         for (index, dispatch) in plan.dispatches().iter().enumerate() {
@@ -183,7 +186,7 @@ impl Queue {
         }
         self.reserve_command()?;
         let mut queued = 0;
-        match self.dispatch(range, call, &plan, prints, &mut queued) {
+        match self.dispatch(range, call, &buffers, &plan, prints, &mut queued) {
             Ok(()) => Ok(None),
             Err(cause) => Err(self.refused(call, &plan, queued, cause)),
         }
@@ -194,6 +197,7 @@ impl Queue {
         &mut self,
         range: &NdRange,
         call: &Call<'_>,
+        buffers: &[BufferFacts],
         plan: &Plan,
         prints: bool,
         queued: &mut usize,
@@ -233,7 +237,6 @@ impl Queue {
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
-        let buffers = call.facts();
         let run = |driver: &mut (dyn BackendDevice + 'static)| {
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
                 let bindings = dispatch.variant.bindings.iter();
@@ -248,7 +251,7 @@ impl Queue {
                         dispatch,
                         &pointers,
                         &call.scalars,
-                        &buffers,
+                        buffers,
                         continues_launch,
                     )
                 }?;
