@@ -30,7 +30,7 @@ extern crate self as lanefold;
 pub mod algo;
 
 pub use lanefold_runtime::{
-    DeviceFeatures, DeviceLimits, Error, KernelFailure, Result, Workaround,
+    DeviceFeatures, DeviceLimits, Error, KernelFailure, Result, Workaround, raw,
 };
 pub use prelude::*;
 

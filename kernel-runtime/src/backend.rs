@@ -1,8 +1,9 @@
-//! The traits that a back end implements. `queue` builds memory pooling, failure tracking, caching
-//! and timing on top of them.
+//! The traits that a back end implements. `schedule` orders commands on top of them, and `context`
+//! adds memory pooling, failure tracking, caching and timing.
 //!
-//! A device behaves as an in-order queue: commands run in the order given, and each sees what
-//! those before it wrote. A method may return before its command has run, unless it says otherwise.
+//! A device has any number of in-order queues: commands run in the order given, and each sees what
+//! those before it wrote. A queue's commands are divided into *batches*, which are numbered from 1.
+//! A command need not start before its batch is submitted, and only a whole batch can be waited for.
 
 use std::any::Any;
 use std::mem::MaybeUninit;
@@ -19,17 +20,18 @@ pub(crate) struct MemoryBlock(pub usize);
 /// Every block starts at a multiple of this, and its size is one.
 pub(crate) const BLOCK_ALIGNMENT: u64 = 256;
 
-/// The most commands between two waits, which bounds the memory that queued work holds.
+/// The most commands of a queue between two times that it is idle, which bounds the memory that
+/// queued work holds.
 pub(crate) const MAX_PENDING: usize = 4096;
 
-/// Once this many work-items are queued, it pays to flush them so that the driver starts.
-pub(crate) const ITEMS_WORTH_STARTING: u64 = 1 << 20;
+/// The most batches of a queue that are submitted and unfinished, give or take one command's.
+pub(crate) const MAX_IN_FLIGHT: usize = 256;
 
-/// The number of items in a dispatch.
-pub(crate) fn items(dispatch: &Dispatch) -> u64 {
-    let factors = dispatch.grid.iter().chain(&dispatch.group);
-    factors.fold(1, |product, &n| product.saturating_mul(n.into()))
-}
+/// The most bytes of a write that is copied aside and queued, so that the host need not wait.
+pub(crate) const QUEUED_WRITE_BYTES: usize = 64 << 10;
+
+/// The most bytes that a [`Channel`] carries at once.
+pub(crate) const CHUNK_BYTES: usize = 4 << 20;
 
 /// A pointer to device memory: a block, and an offset in bytes from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,41 +61,112 @@ pub(crate) struct Program {
     pub group_items: u64,
     /// The driver has compiled its subgroups wrongly, so it must not run.
     pub lacks_subgroups: bool,
+    /// Whether it has a loop, so that its time may depend on its arguments.
+    pub loops: bool,
+}
+
+impl Program {
+    /// One that the driver says nothing more about.
+    pub fn new(index: usize) -> Self {
+        Self {
+            index,
+            group_items: u64::MAX,
+            lacks_subgroups: false,
+            loops: false,
+        }
+    }
 }
 
 /// What a [`Compiler`] made. Only its own back end knows the type.
 pub(crate) type CompilerOutput = Box<dyn Any + Send>;
 
-/// The method of [`DeviceMemory`] that is about to be called, and that may block.
+/// One of a device's queues, which are numbered in the order in which they were added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct QueueId(pub usize);
+
+impl QueueId {
+    /// The one that a device opens with.
+    pub const MAIN: Self = Self(0);
+}
+
+/// Where a command goes.
 #[derive(Clone, Copy)]
-pub(crate) enum NextAccess {
-    Wait,
-    /// A read of so many bytes.
-    Read(DevicePointer, usize),
-    /// A write of so many bytes.
-    Write(DevicePointer, usize),
+pub(crate) struct Placement {
+    pub queue: QueueId,
+    /// Whether it is independent of the commands since the last one that was not, and so needs no
+    /// barrier.
+    pub overlaps: bool,
 }
 
-/// Waits for a device from any thread, while others give it commands.
-pub(crate) trait Waiter: Send + Sync {
-    fn wait(&self, value: u64) -> Result<(), DriverError>;
-}
-
-/// Commands that can be waited for without the device's lock. The device must stay open meanwhile.
-pub(crate) struct Fence {
-    pub waiter: Arc<dyn Waiter>,
-    /// The fence value, which tells the waiter what to wait for. On Vulkan it is a value of the
-    /// timeline semaphore, and on OpenCL the index of a command queue.
-    pub value: u64,
-}
-
-impl Fence {
-    pub fn wait(self) -> Result<(), DriverError> {
-        self.waiter.wait(self.value)
+impl Placement {
+    /// The same queue, for a command that must follow all before it.
+    pub fn in_order(self) -> Self {
+        Self {
+            overlaps: false,
+            ..self
+        }
     }
 }
 
-/// An error from a driver. The queue adds the device's name, and makes an [`crate::Error`] of it.
+/// A batch of a queue, with all before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Batch {
+    pub queue: QueueId,
+    pub number: u64,
+}
+
+/// When the host will wait for a batch that it submits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Waiting {
+    /// At once, before this thread queues more. So it may wait for the whole queue, which is
+    /// cheaper on OpenCL.
+    Now,
+    Later,
+}
+
+/// Follows a queue's batches from any thread, while others give it commands. The device must stay
+/// open meanwhile.
+pub(crate) trait Timeline: Send + Sync {
+    /// A number up to which every submitted batch has finished.
+    fn finished(&self) -> Result<u64, DriverError>;
+
+    /// Waits for a batch that has been submitted.
+    fn wait(&self, batch: u64) -> Result<(), DriverError>;
+}
+
+/// How the host reaches a block without the device's lock.
+#[derive(Clone, Copy)]
+pub(crate) enum HostAccess {
+    /// In place, at this exposed address.
+    Mapped(usize),
+    /// Through a [`Channel`], which knows the block by this handle of the driver's.
+    Channel(u64),
+}
+
+/// Carries bytes between the host and a device's blocks, beside the work in its queues. Each call
+/// returns once its bytes have arrived.
+pub(crate) trait Channel: Send {
+    /// # Safety
+    /// The range is at most a chunk and lies in a live block, and no unfinished command writes it.
+    unsafe fn read(
+        &mut self,
+        block: u64,
+        offset: u64,
+        out: &mut [MaybeUninit<u8>],
+    ) -> Result<(), DriverError>;
+
+    /// # Safety
+    /// As for `read`, and no unfinished command reads the range either.
+    unsafe fn write(&mut self, block: u64, offset: u64, data: &[u8]) -> Result<(), DriverError>;
+}
+
+pub(crate) type ChannelOpener =
+    Box<dyn Fn() -> Result<Box<dyn Channel>, DriverError> + Send + Sync>;
+
+/// Whatever keeps a handle valid that the user has lent to lanefold.
+pub(crate) type Owner = Box<dyn Any + Send + Sync>;
+
+/// An error from a driver. The context adds the device's name, and makes an [`crate::Error`] of it.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum DriverError {
     #[error("{0}")]
@@ -109,47 +182,74 @@ pub(crate) enum DriverError {
     Other(String),
 }
 
-/// The memory of a device. Callers keep every access inside its block, and none is empty.
-pub(crate) trait DeviceMemory: Send {
+/// The memory of a device, and the queues that work on it. Callers keep every access inside its
+/// block, and none is empty.
+pub(crate) trait DeviceMemory: Any + Send {
     /// A block with any contents.
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError>;
+
+    /// A block that the host has mapped, and that serves only as the destination of `copy`.
+    fn allocate_readback(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
+        self.allocate(bytes)
+    }
 
     /// Frees a block that no unfinished command uses.
     fn free(&mut self, block: MemoryBlock);
 
-    /// Copies from the host. `data` is not used after this returns.
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError>;
+    fn host_access(&mut self, block: MemoryBlock) -> HostAccess;
 
-    /// Copies to the host and waits. On success all of `out` is initialised.
-    fn read(&mut self, from: DevicePointer, out: &mut [MaybeUninit<u8>])
-    -> Result<(), DriverError>;
+    /// `None` if the host has mapped every block.
+    fn channel_opener(&self) -> Option<ChannelOpener> {
+        None
+    }
+
+    /// Adds a queue, which has the next id.
+    fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError>;
+
+    /// Whether a submission takes long enough that commands should share one.
+    fn submits_slowly(&self) -> bool;
+
+    /// Ends the queue's open batch, which may be empty, and starts it.
+    fn submit(&mut self, queue: QueueId, waiting: Waiting) -> Result<(), DriverError>;
+
+    /// Has the queue's later commands wait for a submitted batch of another.
+    fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError>;
+
+    /// Queues a command that does nothing. Commands that others give to the driver's queue, directly
+    /// before or after it, are then in order with the rest.
+    fn barrier(&mut self, _: QueueId) -> Result<(), DriverError> {
+        Ok(())
+    }
+
+    /// Copies at most [`QUEUED_WRITE_BYTES`] from the host. `data` is not used after this returns.
+    fn write(&mut self, at: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError>;
 
     /// Repeats `word`. The offset and `bytes` are multiples of 4.
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError>;
+    fn fill(
+        &mut self,
+        at: Placement,
+        to: DevicePointer,
+        bytes: u64,
+        word: [u8; 4],
+    ) -> Result<(), DriverError>;
 
     /// Copies between ranges that do not overlap.
     fn copy(
         &mut self,
+        at: Placement,
         from: DevicePointer,
         to: DevicePointer,
         bytes: u64,
     ) -> Result<(), DriverError>;
 
-    /// Waits for every command.
-    fn wait(&mut self) -> Result<(), DriverError>;
-
-    /// Submits the earlier commands that `next` would wait for, and returns a fence for them, or
-    /// `None` if it would not wait.
-    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError>;
-
-    /// Starts to time commands.
-    fn start_clock(&mut self) -> Result<(), DriverError>;
+    /// Starts to time a queue's commands.
+    fn start_clock(&mut self, queue: QueueId) -> Result<(), DriverError>;
 
     /// Ends the span that `start_clock` began.
-    fn stop_clock(&mut self) -> Result<(), DriverError>;
+    fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError>;
 
-    /// The nanoseconds of each span since the last call, which follows a `wait`.
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError>;
+    /// The nanoseconds of each span since the last call. The queue is idle.
+    fn take_spans(&mut self, queue: QueueId) -> Result<Vec<u64>, DriverError>;
 }
 
 /// Compiles for a device, while other threads give it commands.
@@ -165,7 +265,9 @@ pub(crate) trait Compiler: Send {
 }
 
 /// A device that runs compiled variants.
-pub(crate) trait BackendDevice: DeviceMemory + Any {
+pub(crate) trait BackendDevice: Any + Send {
+    fn memory(&mut self) -> &mut dyn DeviceMemory;
+
     /// Whether a program serves one group size only.
     fn compiles_group_size(&self) -> bool;
 
@@ -177,22 +279,33 @@ pub(crate) trait BackendDevice: DeviceMemory + Any {
     /// Frees a program that no unfinished command uses.
     fn release(&mut self, program: Program);
 
-    /// Runs one dispatch, with one pointer for each of its variant's bindings. `continues_launch`
-    /// is true for each dispatch of a launch but the first: those are independent, and need no
-    /// barrier between them. If this returns any error but a loss, the dispatch does not run.
+    /// Queues one dispatch. If this returns any error but a loss, the dispatch does not run.
     ///
     /// # Safety
-    /// `program` is the dispatch's variant, which stays inside the blocks at `pointers` when it is
-    /// given these scalars. `buffers` are true of the call's buffers.
+    /// The program is the dispatch's variant, which stays inside the blocks at the pointers when it
+    /// is given these scalars. The facts are true of the call's buffers.
     unsafe fn dispatch(
         &mut self,
-        program: Program,
-        dispatch: &Dispatch,
-        pointers: &[DevicePointer],
-        scalars: &[u64],
-        buffers: &[BufferFacts],
-        continues_launch: bool,
+        at: Placement,
+        bound: BoundDispatch<'_>,
     ) -> Result<(), DriverError>;
+}
+
+/// A dispatch with its arguments.
+#[derive(Clone, Copy)]
+pub(crate) struct BoundDispatch<'a> {
+    pub program: Program,
+    pub dispatch: &'a Dispatch,
+    /// One for each binding of its variant.
+    pub pointers: &'a [DevicePointer],
+    pub scalars: &'a [u64],
+    #[cfg_attr(not(feature = "cpu"), expect(dead_code))]
+    pub buffers: &'a [BufferFacts],
+}
+
+/// Opens one device, any number of times. Only its own back end knows the type.
+pub(crate) trait Opener: Any + Send + Sync {
+    fn open(&self) -> Result<Box<dyn BackendDevice>, DriverError>;
 }
 
 /// A device that a driver offers.
@@ -205,7 +318,7 @@ pub(crate) struct Adapter {
     pub memory_bytes: u64,
     /// The size of the largest block.
     pub block_bytes: u64,
-    pub open: Box<dyn Fn() -> Result<Box<dyn BackendDevice>, DriverError> + Send + Sync>,
+    pub opener: Arc<dyn Opener>,
 }
 
 /// The devices that a back end found.

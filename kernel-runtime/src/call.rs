@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 
 use crate::argument::Argument;
 use crate::backend::DevicePointer;
+use crate::context::Overwrite;
 use crate::memory::BufferRegion;
-use crate::queue::Overwrite;
+use crate::schedule::Access;
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsView, DeviceInfo, Error, Result};
 
@@ -204,6 +205,17 @@ impl<'a> Call<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The blocks of its buffers.
+    #[inline]
+    pub(crate) fn accesses(&self) -> impl Iterator<Item = Access> + Clone {
+        self.buffers.iter().filter_map(|argument| {
+            Some(Access {
+                block: argument.memory?.pointer.block,
+                writes: argument.writable,
+            })
+        })
     }
 
     /// What the planner needs to know of each buffer.

@@ -26,7 +26,7 @@ pub(crate) struct CatalogEntry {
 }
 
 /// The devices of one back end. Its drivers are loaded at the first call.
-fn entries(backend: Backend) -> Result<&'static [CatalogEntry]> {
+pub(crate) fn entries(backend: Backend) -> Result<&'static [CatalogEntry]> {
     static ENTRIES: [OnceLock<Vec<CatalogEntry>>; 2] = [const { OnceLock::new() }; 2];
     let _inside = gate::enter(Generation::of_drivers()).map_err(|why| why.error(backend))?;
     if !is_loaded(backend) {

@@ -1,4 +1,4 @@
-//! A device's compiler, which runs without the queue's lock, for a launch or in the background.
+//! A device's compiler, which runs without the context's lock, for a launch or in the background.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -6,9 +6,9 @@ use std::thread;
 
 use crate::backend::{Compiler, CompilerOutput, DriverError};
 use crate::cache::DiskCache;
+use crate::context::CompileJob;
 use crate::process::exit::Compiling;
 use crate::process::gate::{self, Generation};
-use crate::queue::CompileJob;
 use crate::shared::lock;
 use crate::{DeviceInfo, profile};
 
@@ -17,7 +17,7 @@ pub(crate) struct CachedCompiler {
     compiler: Box<dyn Compiler>,
     disk: DiskCache,
     device: &'static DeviceInfo,
-    /// What was compiled in the background, and that the queue has yet to be given.
+    /// What was compiled in the background, and that the context has yet to be given.
     pub ready: Vec<(CompileJob, CompilerOutput)>,
 }
 

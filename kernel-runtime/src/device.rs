@@ -1,26 +1,40 @@
 //! An open device.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, MutexGuard, Once};
 use std::time::Duration;
 
 use lanefold_lang::DeviceType;
 use lanefold_plan::{NdRange, Plan};
 
+use crate::backend::QueueId;
 use crate::catalog::{self, CatalogEntry};
+use crate::context::{Contents, Context, Request, Timer};
 use crate::memory::require_repr;
 use crate::process::headroom;
-use crate::queue::{Queue, Request, Timer};
 use crate::shared::DeviceState;
-use crate::{Buffer, DeviceInfo, KernelCall, Result, setting};
+use crate::{Buffer, DeviceInfo, KernelCall, Pending, Result, setting};
 
 /// A device, and one queue of work that runs on it in order.
 ///
-/// Clones share the queue and the buffers. The device closes when they and its buffers are gone.
+/// Clones share the queue and the buffers, and [`new_queue`](Self::new_queue) gives another queue.
+/// The device closes when they and its buffers are gone.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) shared: Arc<DeviceState>,
+    pub(crate) queue: QueueId,
+    /// Only a queue from `new_queue` has one.
+    _lease: Option<Arc<Lease>>,
+}
+
+/// Gives a queue back when its last `Device` is gone.
+struct Lease(Arc<DeviceState>, QueueId);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        // A loss is kept, and so reported by the next call.
+        let _ = (self.0).run(Request::Drain(self.1), |it| it.close_queue(self.1));
+    }
 }
 
 impl Device {
@@ -67,9 +81,29 @@ impl Device {
     }
 
     fn of(entry: &'static CatalogEntry) -> Result<Self> {
-        static OPENED: AtomicU64 = AtomicU64::new(0);
-        let id = OPENED.fetch_add(1, Ordering::Relaxed);
-        DeviceState::open(entry, id).map(|shared| Self { shared })
+        DeviceState::open(entry, None).map(|shared| Self::on_queue(shared, QueueId::MAIN))
+    }
+
+    /// One that does not keep the queue from being given back.
+    pub(crate) fn on_queue(shared: Arc<DeviceState>, queue: QueueId) -> Self {
+        Self {
+            shared,
+            queue,
+            _lease: None,
+        }
+    }
+
+    /// The same device with a queue of its own, whose work may overlap that of the others.
+    ///
+    /// Queues share buffers and compiled kernels. Work on one buffer happens in the order of the
+    /// calls, whichever queues they use. A buffer's own methods use the queue that made it.
+    pub fn new_queue(&self) -> Result<Self> {
+        let queue = self.shared.run(Request::Nothing, Context::open_queue)?;
+        Ok(Self {
+            shared: self.shared.clone(),
+            queue,
+            _lease: Some(Arc::new(Lease(self.shared.clone(), queue))),
+        })
     }
 
     /// Its name, limits and features.
@@ -80,7 +114,7 @@ impl Device {
     /// A buffer that holds a copy of `data`.
     pub fn upload<T: DeviceType>(&self, data: &[T]) -> Result<Buffer<T>> {
         const { require_repr::<T>() };
-        let mut buffer = Buffer::new(self, data.len(), false)?;
+        let mut buffer = Buffer::new(self, data.len(), Contents::FromHost)?;
         buffer.write(data)?;
         Ok(buffer)
     }
@@ -89,23 +123,24 @@ impl Device {
     /// reused, so this is cheap enough for scratch space.
     pub fn zeros<T: DeviceType>(&self, len: usize) -> Result<Buffer<T>> {
         const { require_repr::<T>() };
-        Buffer::new(self, len, true)
+        Buffer::new(self, len, Contents::Zeros)
     }
 
     /// A buffer that holds whatever its memory last did, for an algorithm that writes each element
     /// before it reads it. That saves a command.
     #[doc(hidden)]
     pub fn __scratch<T: DeviceType>(&self, len: usize) -> Result<Buffer<T>> {
-        Buffer::new(self, len, false)
+        Buffer::new(self, len, Contents::FromDevice)
     }
 
-    /// Queues a kernel to run once for each item of `range`, after all earlier work.
+    /// Queues a kernel to run once for each item of `range`, after this queue's earlier work.
     ///
     /// An error means that nothing was queued, unless it is [`Error::Driver`](crate::Error::Driver)
     /// or the device is lost. A work-item's panic is returned later: by the next
     /// [`sync`](Self::sync), and by every read of a buffer that depends on the launch.
     pub fn launch(&self, range: impl Into<NdRange>, call: impl KernelCall) -> Result<()> {
-        self.shared.launch(&range.into(), call.__as_call())
+        self.shared
+            .launch(self.queue, &range.into(), call.__as_call())
     }
 
     /// What [`launch`](Self::launch) would do. On `checker`, the group size and the limits are
@@ -123,41 +158,51 @@ impl Device {
         self.shared.prepare(&range.into(), call.__as_call())
     }
 
-    /// Waits for all queued work, prints what kernels printed, and returns the first failure since
-    /// the last `sync`. The buffers that a failed launch could write stay failed.
+    /// Waits for this queue's work, prints what kernels printed, and returns the queue's first failure
+    /// since its last `sync`. The buffers that a failed launch could write stay failed.
     pub fn sync(&self) -> Result<()> {
-        self.shared.run(Request::Drain, Queue::sync)
+        (self.shared).run(Request::Drain(self.queue), |it| it.sync(self.queue))
+    }
+
+    /// Is done once this queue's work so far has finished, and gives the first failure that a
+    /// [`sync`](Self::sync) would give for it. The next `sync` still returns that failure.
+    pub fn event(&self) -> Result<Pending<()>> {
+        Pending::event(self)
     }
 
     /// Runs `work`, does a [`sync`](Self::sync), and returns the device's own time for the
-    /// launches, fills and copies that this thread queued inside. Gaps between them do not count.
+    /// launches, fills and copies that this thread gave this queue inside. Gaps between them do not count.
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<Duration> {
         /// Stops the timer, also when `work` fails or panics.
         struct StopOnDrop<'a>(&'a Device, Timer);
 
         impl Drop for StopOnDrop<'_> {
             fn drop(&mut self) {
-                let _ = (self.0.shared).run(Request::Nothing, |queue| {
-                    queue.timers.stop(self.1);
+                let _ = (self.0.shared).run(Request::Nothing, |it| {
+                    it.queues[self.0.queue.0].timers.stop(self.1);
                     Ok(())
                 });
             }
         }
 
-        let timer = (self.shared).run(Request::Nothing, |queue| Ok(queue.timers.start()))?;
+        let timer = (self.shared).run(Request::Nothing, |it| {
+            Ok(it.queues[self.queue.0].timers.start())
+        })?;
         let _running = StopOnDrop(self, timer);
         work()?;
         self.sync()?;
-        (self.shared).run(Request::Nothing, |queue| Ok(queue.timers.elapsed(timer)))
+        (self.shared).run(Request::Nothing, |it| {
+            Ok(it.queues[self.queue.0].timers.elapsed(timer))
+        })
     }
 
-    /// The queue, for a test's hook. It does not pass the gate.
-    pub(crate) fn queue(&self) -> MutexGuard<'_, Queue> {
-        self.shared.queue()
+    /// The context, for a test's hook. It does not pass the gate.
+    pub(crate) fn context(&self) -> MutexGuard<'_, Context> {
+        self.shared.context()
     }
 }
 
-/// Whether they are clones of one device, and so can share buffers.
+/// Whether they are clones or queues of one device, and so can share buffers.
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
         self.shared.id == other.shared.id

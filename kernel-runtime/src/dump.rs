@@ -9,7 +9,7 @@ use lanefold_plan::{ModuleCode, NdRange, Profile, Subgroups, Variant};
 
 use crate::cache::hash;
 use crate::call::Call;
-use crate::queue::{CompileJob, Kernel};
+use crate::context::{CompileJob, Kernel};
 use crate::{DeviceInfo, Result, setting};
 
 /// A launch that is about to be compiled.

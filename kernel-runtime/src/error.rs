@@ -192,6 +192,13 @@ pub enum Error {
         /// The device that it is used on.
         expected: String,
     },
+    /// A function of [`raw`](crate::raw) cannot use a handle, or was given a device of another back end.
+    #[error("cannot share handles: {reason}")]
+    #[non_exhaustive]
+    InvalidHandle {
+        /// Why.
+        reason: String,
+    },
     /// A kernel uses something that cannot be compiled for any device.
     #[error("cannot compile `{kernel}`: {file}:{line}: {message}")]
     #[non_exhaustive]

@@ -5,7 +5,7 @@
 use std::sync::OnceLock;
 
 #[cfg(feature = "fault-injection")]
-pub use crate::queue::fault_injection::*;
+pub use crate::context::fault_injection::*;
 #[cfg(feature = "fault-injection")]
 pub use crate::reproducers::fault_injection::*;
 pub use crate::reproducers::{Verdict, reproduce, reproducible_workarounds};
@@ -23,6 +23,14 @@ pub(crate) fn validation_watcher() -> Option<fn(&str)> {
     VALIDATION_WATCHER.get().copied()
 }
 
+/// Whether a test has asked that all data go through staging memory.
+pub(crate) fn stages_transfers() -> bool {
+    #[cfg(feature = "fault-injection")]
+    return STAGES_TRANSFERS.load(std::sync::atomic::Ordering::Relaxed);
+    #[cfg(not(feature = "fault-injection"))]
+    false
+}
+
 /// Why each back end has no device, or left one out. A reason starts with `no loader` or
 /// `no driver` if that is what is missing.
 pub fn absences() -> Vec<(Backend, String)> {
@@ -31,20 +39,30 @@ pub fn absences() -> Vec<(Backend, String)> {
 
 /// From now on, keeps what the device's kernels print for [`take_prints`].
 pub fn capture_prints(device: &Device) {
-    device.queue().output.captured.get_or_insert_default();
+    device.context().output.captured.get_or_insert_default();
 }
 
 /// What would have been printed since [`capture_prints`], which this ends.
 pub fn take_prints(device: &Device) -> String {
-    device.queue().output.captured.take().unwrap_or_default()
+    device.context().output.captured.take().unwrap_or_default()
 }
 
 /// The bytes that the device holds for live buffers, and for reuse.
 pub fn memory_held(device: &Device) -> (u64, u64) {
-    device.queue().memory_held()
+    device.context().memory_held()
+}
+
+/// Whether a command is waiting for lanefold to submit it.
+pub fn has_unsubmitted_work(device: &Device) -> bool {
+    device.context().scheduler.has_open_batch()
+}
+
+/// How many of the queue's commands have had to wait for those before them.
+pub fn barriers(device: &Device) -> u64 {
+    device.context().scheduler.barriers(device.queue)
 }
 
 /// How many variants the device's driver has compiled, or loaded from the disk cache.
 pub fn variants_compiled(device: &Device) -> usize {
-    device.queue().variants_compiled()
+    device.context().variants_compiled()
 }

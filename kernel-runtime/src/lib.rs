@@ -1,9 +1,9 @@
 //! The devices, buffers and queues of lanefold. Use them through the `lanefold` crate.
 //!
-//! A [`Device`] holds one `queue::Queue` behind one lock, in `shared`. The queue plans launches,
-//! pools memory and tracks failures in the same way for each back end: `opencl`, `vulkan`, `cpu` and
-//! `checker`. A new back end implements the traits of `backend`, gets a variant of [`Backend`], and
-//! is listed in `loading` and `catalog`.
+//! A [`Device`] is one queue of a `context::Context`, which is behind one lock, in `shared`. The context
+//! plans launches, pools memory and tracks failures, and `schedule` orders its commands. Both work in
+//! the same way for each back end: `opencl`, `vulkan`, `cpu` and `checker`. A new back end implements
+//! the traits of `backend`, gets a variant of [`Backend`], and is listed in `loading` and `catalog`.
 
 #[cfg(not(all(target_pointer_width = "64", target_endian = "little")))]
 compile_error!(
@@ -18,6 +18,7 @@ mod capture;
 mod catalog;
 mod checker;
 mod compiling;
+mod context;
 #[cfg(feature = "cpu")]
 mod cpu;
 mod device;
@@ -30,10 +31,12 @@ mod info;
 mod loading;
 mod memory;
 mod opencl;
+mod pending;
 mod process;
 mod profile;
-mod queue;
+pub mod raw;
 mod reproducers;
+mod schedule;
 mod shared;
 mod slab;
 mod target;
@@ -56,6 +59,7 @@ pub mod prelude {
         AsElements, AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut,
         BufferView, BufferViewMut, HostView, HostViewMut, NdBuffer,
     };
+    pub use crate::pending::Pending;
     pub use crate::target::Target;
 }
 

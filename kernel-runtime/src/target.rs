@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lanefold_plan::{NdRange, Plan, Profile};
 
-use crate::queue::Kernel;
+use crate::context::Kernel;
 use crate::{KernelCall, Result};
 
 /// A typical device, to plan for where there is no driver.

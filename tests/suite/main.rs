@@ -11,4 +11,5 @@ mod language;
 mod launch;
 mod numeric;
 mod platforms;
+mod queues;
 mod support;

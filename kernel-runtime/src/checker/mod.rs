@@ -3,12 +3,15 @@
 
 mod run;
 
-use std::mem::MaybeUninit;
+use std::sync::Arc;
 use std::time::Instant;
 
 use lanefold_plan::Profile;
 
-use crate::backend::{DeviceMemory, DevicePointer, DriverError, Fence, MemoryBlock, NextAccess};
+use crate::backend::{
+    Batch, DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Placement, QueueId,
+    Timeline, Waiting,
+};
 use crate::slab::Slab;
 use crate::{Backend, DeviceFeatures, DeviceInfo, DeviceKind, DeviceLimits};
 
@@ -67,7 +70,8 @@ pub(crate) struct Checker {
     width: u32,
     blocks: Slab<Vec<u8>>,
     started: Instant,
-    spans: Vec<u64>,
+    /// Those of each queue.
+    spans: Vec<Vec<u64>>,
 }
 
 impl Checker {
@@ -92,6 +96,19 @@ impl Checker {
     }
 }
 
+/// The timeline of a queue whose commands finish as they are given.
+struct Immediate;
+
+impl Timeline for Immediate {
+    fn finished(&self) -> Result<u64, DriverError> {
+        Ok(u64::MAX)
+    }
+
+    fn wait(&self, _: u64) -> Result<(), DriverError> {
+        Ok(())
+    }
+}
+
 impl DeviceMemory for Checker {
     /// Its blocks start zeroed.
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
@@ -107,27 +124,46 @@ impl DeviceMemory for Checker {
         self.blocks.remove(block);
     }
 
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
+    fn host_access(&mut self, block: MemoryBlock) -> HostAccess {
+        HostAccess::Mapped(self.blocks[block].as_mut_ptr().expose_provenance())
+    }
+
+    fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError> {
+        self.spans.push(Vec::new());
+        Ok(Arc::new(Immediate))
+    }
+
+    fn submits_slowly(&self) -> bool {
+        false
+    }
+
+    fn submit(&mut self, _: QueueId, _: Waiting) -> Result<(), DriverError> {
+        Ok(())
+    }
+
+    fn follow(&mut self, _: QueueId, _: Batch) -> Result<(), DriverError> {
+        Ok(())
+    }
+
+    fn write(&mut self, _: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
         self.bytes(to, data.len()).copy_from_slice(data);
         Ok(())
     }
 
-    fn read(
+    fn fill(
         &mut self,
-        from: DevicePointer,
-        out: &mut [MaybeUninit<u8>],
+        _: Placement,
+        to: DevicePointer,
+        bytes: u64,
+        word: [u8; 4],
     ) -> Result<(), DriverError> {
-        out.write_copy_of_slice(self.bytes(from, out.len()));
-        Ok(())
-    }
-
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         self.bytes(to, bytes as usize).as_chunks_mut().0.fill(word);
         Ok(())
     }
 
     fn copy(
         &mut self,
+        _: Placement,
         from: DevicePointer,
         to: DevicePointer,
         bytes: u64,
@@ -138,25 +174,17 @@ impl DeviceMemory for Checker {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<(), DriverError> {
-        Ok(())
-    }
-
-    fn fence(&mut self, _: NextAccess) -> Result<Option<Fence>, DriverError> {
-        Ok(None)
-    }
-
-    fn start_clock(&mut self) -> Result<(), DriverError> {
+    fn start_clock(&mut self, _: QueueId) -> Result<(), DriverError> {
         self.started = Instant::now();
         Ok(())
     }
 
-    fn stop_clock(&mut self) -> Result<(), DriverError> {
-        self.spans.push(self.started.elapsed().as_nanos() as u64);
+    fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.spans[queue.0].push(self.started.elapsed().as_nanos() as u64);
         Ok(())
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
-        Ok(std::mem::take(&mut self.spans))
+    fn take_spans(&mut self, queue: QueueId) -> Result<Vec<u64>, DriverError> {
+        Ok(std::mem::take(&mut self.spans[queue.0]))
     }
 }

@@ -12,7 +12,7 @@ use lanefold_plan::{NdRange, PlanError, RaceCheck, Shape};
 use super::{Checker, GROUP_ITEMS, SHARED_BYTES};
 use crate::KernelFailure;
 use crate::call::{BufferArgument, Call};
-use crate::queue::Line;
+use crate::context::Line;
 
 /// What a launch did, apart from writing memory.
 pub(crate) struct RunReport {

@@ -1,19 +1,44 @@
 //! What the `cpu` device says of itself.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::thread;
 
 use lanefold_cpu::{Host, Listing};
 use lanefold_ir::target::{Dialect, Feature, Features};
 use lanefold_plan::{Dispatch, Identity, Limits, Processor, Profile, Subgroups};
+use rayon_core::ThreadPoolBuilder;
 
 use super::CpuDevice;
-use super::stream::Stream;
-use crate::backend::{Adapter, BackendDevice, DriverError};
+use crate::backend::{Adapter, BackendDevice, DriverError, Opener};
 use crate::slab::Slab;
 
 const GROUP_ITEMS: u64 = 4096;
 const SHARED_BYTES: u64 = 1 << 20;
+
+struct CpuOpener {
+    host: Host,
+    threads: Option<NonZeroUsize>,
+}
+
+impl Opener for CpuOpener {
+    fn open(&self) -> Result<Box<dyn BackendDevice>, DriverError> {
+        let start = |threads: NonZeroUsize| {
+            let builder = ThreadPoolBuilder::new().num_threads(threads.get());
+            (builder
+                .thread_name(|index| format!("lanefold-{index}"))
+                .build())
+            .map_err(|why| DriverError::Other(format!("its threads did not start: {why}")))
+        };
+        Ok(Box::new(CpuDevice {
+            host: self.host.clone(),
+            pool: self.threads.map(start).transpose()?.map(Arc::new),
+            streams: Vec::new(),
+            blocks: Slab::default(),
+            programs: Slab::default(),
+        }))
+    }
+}
 
 /// The device with a pool of so many threads, or else on rayon's. The error says why there is none.
 pub(crate) fn adapter(threads: Option<NonZeroUsize>) -> Result<Adapter, String> {
@@ -21,21 +46,13 @@ pub(crate) fn adapter(threads: Option<NonZeroUsize>) -> Result<Adapter, String> 
     // Asking rayon would start its pool, which the program may yet want to configure.
     let cores = threads.or(thread::available_parallelism().ok());
     let profile = profile(&host, cores.map_or(1, usize::from) as u32);
-    let open = move || -> Result<Box<dyn BackendDevice>, DriverError> {
-        Ok(Box::new(CpuDevice {
-            host: host.clone(),
-            stream: Stream::new(threads)?,
-            blocks: Slab::default(),
-            programs: Slab::default(),
-        }))
-    };
     Ok(Adapter {
         profile,
         vendor: "lanefold".to_owned(),
         driver_vendor: String::new(),
         memory_bytes: memory_bytes(),
         block_bytes: memory_bytes(),
-        open: Box::new(open),
+        opener: Arc::new(CpuOpener { host, threads }),
     })
 }
 

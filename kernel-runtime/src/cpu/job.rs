@@ -1,6 +1,7 @@
 //! One command of the `cpu` device, in parts that threads claim.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{io, iter};
@@ -9,6 +10,8 @@ use lanefold_cpu::CacheLine;
 
 use super::block::Address;
 use super::launch::Launch;
+use super::stream::Stream;
+use crate::backend::Timeline;
 
 /// The fewest bytes of a copy or a fill that are worth another thread's time.
 const GRAIN_BYTES: u64 = 256 << 10;
@@ -34,10 +37,13 @@ pub(super) enum Work {
         to: Address,
         data: Box<[u8]>,
     },
+    /// Waits for a batch of another queue, and helps to run it.
+    Follow(Arc<Stream>, u64),
 }
 
 pub(super) struct Job {
     work: Work,
+    pub batch: u64,
     pub units: u64,
     /// The fewest units in a part. It is not known for a kernel with a loop.
     grain: Option<u64>,
@@ -49,16 +55,18 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(work: Work, span: Option<usize>) -> Self {
+    pub fn new(work: Work, batch: u64, span: Option<usize>) -> Self {
         let (units, grain) = match &work {
             Work::Launch(launch) => (launch.groups(), launch.grain()),
             Work::Fill { bytes, .. } | Work::Copy { bytes, .. } => {
                 (bytes.div_ceil(GRAIN_BYTES), Some(1))
             }
             Work::Write { .. } => (1, Some(1)),
+            Work::Follow(..) => (1, None),
         };
         Self {
             work,
+            batch,
             units,
             grain,
             is_shared: false,
@@ -112,7 +120,7 @@ impl Job {
     /// no memory for a kernel's arrays or its stack.
     ///
     /// # Safety
-    /// The work's memory is live, and no other command is running.
+    /// The work's memory is live, and no command that conflicts with it is running.
     pub unsafe fn run(
         &self,
         threads: usize,
@@ -145,6 +153,11 @@ impl Job {
                 for (start, len) in parts.map(|units| bytes_of(units, bytes)) {
                     // SAFETY: the part lies in both ranges, which do not overlap.
                     unsafe { (from.0.add(start)).copy_to_nonoverlapping(to.0.add(start), len) };
+                }
+            }
+            Work::Follow(other, batch) => {
+                if let Err(error) = other.wait(*batch) {
+                    return (done, Err(io::Error::other(error)));
                 }
             }
             // SAFETY: the destination has room, and is no part of `data`.

@@ -6,16 +6,17 @@ mod job;
 mod launch;
 mod stream;
 
-use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use lanefold_cpu::Host;
 use lanefold_ir::Binding;
-use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Variant};
+use lanefold_plan::{ModuleCode, Variant};
+use rayon_core::ThreadPool;
 
 use crate::backend::{
-    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
-    MemoryBlock, NextAccess, Program, Waiter,
+    BackendDevice, Batch, BoundDispatch, Compiler, CompilerOutput, DeviceMemory, DevicePointer,
+    DriverError, HostAccess, MemoryBlock, Placement, Program, QueueId, Timeline, Waiting,
 };
 use crate::cache::DiskCache;
 use crate::slab::Slab;
@@ -25,12 +26,11 @@ use job::Work;
 use launch::{Launch, Words};
 use stream::Stream;
 
-/// The most bytes of a write that are copied aside, so that it need not wait for earlier work.
-const MAX_QUEUED_WRITE: usize = 64 << 10;
-
 struct CpuDevice {
     host: Host,
-    stream: Arc<Stream>,
+    /// Its own pool, unless it uses rayon's.
+    pool: Option<Arc<ThreadPool>>,
+    streams: Vec<Arc<Stream>>,
     blocks: Slab<Block>,
     programs: Slab<Arc<lanefold_cpu::Program>>,
 }
@@ -44,7 +44,9 @@ impl CpuDevice {
 /// The blocks must outlive the commands.
 impl Drop for CpuDevice {
     fn drop(&mut self) {
-        let _ = self.wait();
+        for stream in &self.streams {
+            let _ = stream.wait(u64::MAX);
+        }
     }
 }
 
@@ -59,82 +61,84 @@ impl DeviceMemory for CpuDevice {
         self.blocks.remove(block);
     }
 
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
-        let to = self.address(to);
-        if data.len() <= MAX_QUEUED_WRITE && self.stream.last().is_some() {
-            let data = data.into();
-            // SAFETY: the bytes lie in a block, which lives while a command uses it.
-            unsafe { self.stream.submit(Work::Write { to, data }) };
-            return Ok(());
-        }
-        let (from, bytes) = (Address(data.as_ptr().cast_mut()), data.len() as u64);
-        // SAFETY: likewise, and `data` is only read, before the wait ends.
-        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
-        self.wait()
+    fn host_access(&mut self, block: MemoryBlock) -> HostAccess {
+        HostAccess::Mapped(self.blocks[block].at(0).0.expose_provenance())
     }
 
-    fn read(
+    fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError> {
+        let stream = self.streams.push_mut(Stream::new(self.pool.clone()));
+        Ok(Arc::new(stream.clone()))
+    }
+
+    fn submits_slowly(&self) -> bool {
+        false
+    }
+
+    fn submit(&mut self, queue: QueueId, _: Waiting) -> Result<(), DriverError> {
+        self.streams[queue.0].submitted.fetch_add(1, Relaxed);
+        Ok(())
+    }
+
+    fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError> {
+        let follow = Work::Follow(self.streams[other.queue.0].clone(), other.number);
+        // SAFETY: it uses no memory.
+        unsafe { self.streams[queue.0].push(follow) };
+        Ok(())
+    }
+
+    fn write(&mut self, at: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
+        let (to, data) = (self.address(to), data.into());
+        // SAFETY: the bytes lie in a block, which lives while a command uses it.
+        unsafe { self.streams[at.queue.0].push(Work::Write { to, data }) };
+        Ok(())
+    }
+
+    fn fill(
         &mut self,
-        from: DevicePointer,
-        out: &mut [MaybeUninit<u8>],
+        at: Placement,
+        to: DevicePointer,
+        bytes: u64,
+        word: [u8; 4],
     ) -> Result<(), DriverError> {
-        let (from, bytes) = (self.address(from), out.len() as u64);
-        let to = Address(out.as_mut_ptr().cast());
-        // SAFETY: the bytes lie in a block, and `out` is written before the wait ends.
-        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
-        self.wait()
-    }
-
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         let to = self.address(to);
         // SAFETY: the bytes lie in a block, which lives while a command uses it.
-        unsafe { self.stream.submit(Work::Fill { to, bytes, word }) };
+        unsafe { self.streams[at.queue.0].push(Work::Fill { to, bytes, word }) };
         Ok(())
     }
 
     fn copy(
         &mut self,
+        at: Placement,
         from: DevicePointer,
         to: DevicePointer,
         bytes: u64,
     ) -> Result<(), DriverError> {
         let (from, to) = (self.address(from), self.address(to));
         // SAFETY: the ranges are apart, and lie in blocks that live while a command uses them.
-        unsafe { self.stream.submit(Work::Copy { from, to, bytes }) };
+        unsafe { self.streams[at.queue.0].push(Work::Copy { from, to, bytes }) };
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<(), DriverError> {
-        self.stream.wait(self.stream.last().unwrap_or(0))
-    }
-
-    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
-        if let NextAccess::Write(_, ..=MAX_QUEUED_WRITE) = next {
-            return Ok(None);
-        }
-        let fence = |value: u64| Fence {
-            waiter: Arc::new(self.stream.clone()),
-            value,
-        };
-        Ok(self.stream.last().map(fence))
-    }
-
-    fn start_clock(&mut self) -> Result<(), DriverError> {
-        self.stream.start_span();
+    fn start_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.streams[queue.0].start_span();
         Ok(())
     }
 
-    fn stop_clock(&mut self) -> Result<(), DriverError> {
-        self.stream.stop_span();
+    fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.streams[queue.0].stop_span();
         Ok(())
     }
 
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
-        Ok(self.stream.take_spans())
+    fn take_spans(&mut self, queue: QueueId) -> Result<Vec<u64>, DriverError> {
+        Ok(self.streams[queue.0].take_spans())
     }
 }
 
 impl BackendDevice for CpuDevice {
+    fn memory(&mut self) -> &mut dyn DeviceMemory {
+        self
+    }
+
     fn compiles_group_size(&self) -> bool {
         true
     }
@@ -145,11 +149,7 @@ impl BackendDevice for CpuDevice {
 
     fn adopt(&mut self, built: CompilerOutput) -> Program {
         let program: Box<lanefold_cpu::Program> = built.downcast().expect("its compiler made it");
-        Program {
-            index: self.programs.insert(program.into()),
-            group_items: u64::MAX,
-            lacks_subgroups: false,
-        }
+        Program::new(self.programs.insert(program.into()))
     }
 
     fn release(&mut self, program: Program) {
@@ -158,12 +158,14 @@ impl BackendDevice for CpuDevice {
 
     unsafe fn dispatch(
         &mut self,
-        program: Program,
-        dispatch: &Dispatch,
-        pointers: &[DevicePointer],
-        scalars: &[u64],
-        buffers: &[BufferFacts],
-        _: bool,
+        at: Placement,
+        BoundDispatch {
+            program,
+            dispatch,
+            pointers,
+            scalars,
+            buffers,
+        }: BoundDispatch<'_>,
     ) -> Result<(), DriverError> {
         let mut words = Words::new();
         for (&pointer, binding) in pointers.iter().zip(&dispatch.variant.bindings) {
@@ -181,7 +183,7 @@ impl BackendDevice for CpuDevice {
         let program = self.programs[program].clone();
         let launch = Work::Launch(Launch::new(program, words, dispatch.grid, dispatch.group));
         // SAFETY: the caller says that it stays inside the blocks, which live while it uses them.
-        unsafe { self.stream.submit(launch) };
+        unsafe { self.streams[at.queue.0].push(launch) };
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The `cpu` device's queue of commands, and the threads that run it.
+//! One queue of the `cpu` device, and the threads that run it.
 //!
 //! No thread belongs to the queue. While there is work, tasks on a rayon pool run it, and so does any
 //! thread that waits for it. A wait therefore ends even if every thread of the pool is busy, or is
@@ -6,7 +6,6 @@
 
 use std::collections::VecDeque;
 use std::error::Error;
-use std::num::NonZeroUsize;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
@@ -16,7 +15,7 @@ use lanefold_cpu::CacheLine;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::job::{Job, Work};
-use crate::backend::{DriverError, Waiter};
+use crate::backend::{DriverError, Timeline};
 use crate::shared::lock;
 
 /// How long a thread that has run out of parts polls for the others to finish theirs.
@@ -25,8 +24,10 @@ const POLLING: Duration = Duration::from_micros(50);
 const KEPT_LINES: usize = (4 << 20) / size_of::<CacheLine>();
 
 pub(super) struct Stream {
-    /// Its own pool, unless it uses rayon's.
-    pool: Option<ThreadPool>,
+    /// Its device's pool, unless that uses rayon's.
+    pool: Option<Arc<ThreadPool>>,
+    /// The last batch that has been submitted. It changes under the device's lock.
+    pub submitted: AtomicU64,
     state: Mutex<State>,
     /// How many queued commands have ended. It changes under the lock.
     finished: AtomicU64,
@@ -67,40 +68,33 @@ impl State {
             .extend(Some(scratch).filter(|it| it.len() <= KEPT_LINES));
     }
 
+    fn outcome(&self) -> Result<(), DriverError> {
+        let lost = |why: &String| DriverError::Lost(format!("a kernel could not start: {why}"));
+        self.lost.as_ref().map(lost).map_or(Ok(()), Err)
+    }
+
     fn parts_left(&self) -> u64 {
         self.jobs.front().map_or(0, |job| job.parts_left())
     }
 }
 
 impl Stream {
-    pub fn new(threads: Option<NonZeroUsize>) -> Result<Arc<Self>, DriverError> {
-        let pool = |threads: NonZeroUsize| {
-            let builder = ThreadPoolBuilder::new().num_threads(threads.get());
-            builder
-                .thread_name(|index| format!("lanefold-{index}"))
-                .build()
-        };
-        let pool = threads.map(pool).transpose();
-        Ok(Arc::new(Self {
-            pool: pool
-                .map_err(|why| DriverError::Other(format!("its threads did not start: {why}")))?,
+    pub fn new(pool: Option<Arc<ThreadPool>>) -> Arc<Self> {
+        Arc::new(Self {
+            pool,
+            submitted: AtomicU64::new(0),
             state: Mutex::default(),
             finished: AtomicU64::new(0),
             changed: Condvar::new(),
-        }))
-    }
-
-    /// The value to wait for, so that all commands have ended, unless they already have.
-    pub fn last(&self) -> Option<u64> {
-        let state = lock(&self.state);
-        (!state.jobs.is_empty()).then(|| self.finished.load(Relaxed) + state.jobs.len() as u64)
+        })
     }
 
     /// # Safety
     /// The work's memory stays live until it has ended, and the work stays inside it.
-    pub unsafe fn submit(self: &Arc<Self>, work: Work) {
+    pub unsafe fn push(self: &Arc<Self>, work: Work) {
         let mut state = lock(&self.state);
-        let mut job = Job::new(work, state.is_timing.then(|| state.spans.len() - 1));
+        let batch = self.submitted.load(Relaxed) + 1;
+        let mut job = Job::new(work, batch, state.is_timing.then(|| state.spans.len() - 1));
         if state.lost.is_some() {
             return;
         }
@@ -114,7 +108,7 @@ impl Stream {
             return state.keep(scratch);
         }
         if state.threads == 0 {
-            state.threads = (self.pool.as_ref()).map_or_else(
+            state.threads = (self.pool.as_deref()).map_or_else(
                 rayon_core::current_num_threads,
                 ThreadPool::current_num_threads,
             );
@@ -232,9 +226,17 @@ impl Stream {
     }
 }
 
-impl Waiter for Arc<Stream> {
-    fn wait(&self, value: u64) -> Result<(), DriverError> {
+impl Timeline for Arc<Stream> {
+    fn finished(&self) -> Result<u64, DriverError> {
+        let state = lock(&self.state);
+        state.outcome()?;
+        Ok(state.jobs.front().map_or(u64::MAX, |job| job.batch - 1))
+    }
+
+    fn wait(&self, batch: u64) -> Result<(), DriverError> {
         let mut state = lock(&self.state);
+        let jobs = state.jobs.partition_point(|job| job.batch <= batch);
+        let value = self.finished.load(Relaxed) + jobs as u64;
         while self.finished.load(Relaxed) < value {
             state = self.work(state, value);
             if self.finished.load(Relaxed) < value {
@@ -243,7 +245,6 @@ impl Waiter for Arc<Stream> {
                 state.sleeping -= 1;
             }
         }
-        let lost = |why: &String| DriverError::Lost(format!("a kernel could not start: {why}"));
-        state.lost.as_ref().map(lost).map_or(Ok(()), Err)
+        state.outcome()
     }
 }

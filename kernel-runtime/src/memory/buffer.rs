@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use lanefold_lang::DeviceType;
 
 use super::region::{BufferRegion, BufferStorage};
-use crate::queue::Request;
+use crate::context::{Allocation, Contents, Request};
 use crate::sealed::Sealed;
 use crate::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut, Device, Error, Result};
 
@@ -21,8 +21,21 @@ pub struct Buffer<T> {
 }
 
 impl<T: DeviceType> Buffer<T> {
-    /// Unless it is `zeroed`, the caller writes all of it before anything reads it.
-    pub(crate) fn new(device: &Device, len: usize, zeroed: bool) -> Result<Self> {
+    pub(crate) fn new(device: &Device, len: usize, contents: Contents) -> Result<Self> {
+        Self::in_allocation(device, len, |bytes| {
+            let queue = device.queue;
+            (device.shared).run(Request::Room(queue), |it| {
+                it.allocate(queue, bytes, contents)
+            })
+        })
+    }
+
+    /// `allocate` is given the size in bytes.
+    pub(crate) fn in_allocation(
+        device: &Device,
+        len: usize,
+        allocate: impl FnOnce(u128) -> Result<Allocation>,
+    ) -> Result<Self> {
         T::__TYPE
             .storable()
             .map_err(|reason| Error::InvalidElement {
@@ -30,8 +43,7 @@ impl<T: DeviceType> Buffer<T> {
                 reason: reason.to_string(),
             })?;
         let bytes = len as u128 * T::__TYPE.size as u128;
-        let allocation =
-            (device.shared).run(Request::Room, |queue| queue.allocate(bytes, zeroed))?;
+        let allocation = allocate(bytes)?;
         Ok(Self {
             storage: BufferStorage {
                 device: device.clone(),
@@ -54,7 +66,7 @@ impl<T: DeviceType> Buffer<T> {
     pub fn clear_failure(&self) {
         let all = BufferRegion::whole(&self.storage);
         // It fails only on a lost device, which says so at the next call.
-        let _ = all.run(Request::Room, |queue| queue.clear_failure(all.id()));
+        let _ = all.change(None, |context| context.clear_failure(all));
     }
 
     /// The same bytes as another type, as for a file of weights. Neither type may have padding or

@@ -14,7 +14,6 @@ use smallvec::SmallVec;
 
 use super::{BufferRegion, transfer};
 use crate::call::Call;
-use crate::queue::Request;
 use crate::{Backend, DeviceKind, Error, Result};
 
 /// Below this a copy gains less than compiling the kernel costs.
@@ -95,9 +94,7 @@ fn launch<const RANK: usize>(
 fn between_devices(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
     match transfer::to_vec::<u8>(from, from.bytes as usize) {
         Ok(bytes) => transfer::write(to, &bytes),
-        Err(cause @ Error::Kernel { .. }) => {
-            to.run(Request::Room, |queue| queue.mark(to.id(), &cause))
-        }
+        Err(cause @ Error::Kernel { .. }) => to.change(None, |context| context.mark(to, &cause)),
         Err(error) => Err(error),
     }
 }
@@ -111,7 +108,7 @@ pub(super) fn copy(from: BufferRegion<'_>, to: BufferRegion<'_>) -> Result<()> {
     let slow = (info.backend, info.kind) == (Backend::Vulkan, DeviceKind::Gpu);
     let words = (from.pointer().offset | to.pointer().offset | to.bytes).is_multiple_of(4);
     if !(slow && words && to.bytes >= KERNEL_BYTES) {
-        return to.run(Request::Room, |queue| queue.copy(from, to));
+        return to.change(Some(from), |context| context.copy(from, to));
     }
     let all = CopyAxis {
         extent: to.bytes as usize / 4,

@@ -8,10 +8,12 @@ use smallvec::SmallVec;
 use super::copy::{CopyAxis, copy_strided};
 use super::region::BufferRegion;
 use super::transfer;
+use crate::context::{Contents, Request};
+use crate::pending::Outcome;
 use crate::sealed::Sealed;
 use crate::{
     AsSlice, AsView, Buffer, BufferSlice, BufferSliceMut, BufferView, BufferViewMut, Device, Error,
-    NdBuffer, Result,
+    NdBuffer, Pending, Result,
 };
 
 type Numbers = SmallVec<[usize; 8]>;
@@ -60,10 +62,18 @@ impl<T, S: AsElements<T> + ?Sized> AsElements<T> for &mut S {
 
 /// A view of any rank. The methods that write are for those who have borrowed it mutably.
 pub struct Elements<'a, T> {
-    region: BufferRegion<'a>,
+    pub(crate) region: BufferRegion<'a>,
     shape: Numbers,
     strides: Numbers,
     element: PhantomData<T>,
+}
+
+/// Reads `slice`, and leaves it to the caller to tell the user of a failure.
+fn download<T: DeviceType>(slice: BufferSlice<'_, T>) -> Outcome<Vec<T>> {
+    match transfer::wait_for_writer(slice.region)? {
+        Some(cause) => Ok(Err(cause)),
+        None => slice.to_vec().map(Ok),
+    }
 }
 
 impl<'a, T: DeviceType> Elements<'a, T> {
@@ -158,9 +168,48 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         if let Some(slice) = self.contiguous() {
             return work(slice);
         }
-        let copy = Buffer::new(self.device(), self.len(), false)?;
+        work(self.copy_on(self.device())?.as_slice())
+    }
+
+    /// A new buffer with the elements in order, which `device` makes on its queue.
+    fn copy_on(&self, device: &Device) -> Result<Buffer<T>> {
+        let copy = Buffer::new(device, self.len(), Contents::FromDevice)?;
         self.shaped_alike(&copy).copy_from(self)?;
-        work(copy.as_slice())
+        Ok(copy)
+    }
+
+    /// A copy that is ready soon after the elements are, whatever else is queued.
+    fn snapshot(&self) -> Result<Buffer<T>> {
+        let (shared, block) = (&self.device().shared, self.region.pointer().block);
+        let home = self.region.queue();
+        let queue = shared.run(Request::Nothing, |it| it.queue_to_read(block, home))?;
+        self.copy_on(&Device::on_queue(shared.clone(), queue))
+    }
+
+    /// As [`with_slice`](Self::with_slice), for `work` that reads them to the host.
+    pub(super) fn read_with<R>(
+        &self,
+        work: impl FnOnce(BufferSlice<'_, T>) -> Result<R>,
+    ) -> Result<R> {
+        match self.contiguous() {
+            Some(slice) => work(slice),
+            None => work(self.snapshot()?.as_slice()),
+        }
+    }
+
+    /// Later commands may change the elements at once, since it is a snapshot that is downloaded.
+    pub(super) fn to_vec_async(&self) -> Result<Pending<Vec<T>>> {
+        let snapshot = match (self.snapshot(), self.contiguous()) {
+            (Err(Error::OutOfMemory { .. }), Some(slice)) => {
+                return Ok(Pending::ready(self.device(), download(slice)));
+            }
+            (snapshot, _) => snapshot?,
+        };
+        let device = snapshot.device().clone();
+        (device.shared).run(Request::Nothing, |it| it.start_all(device.queue))?;
+        Ok(Pending::spawn(&device, move || {
+            download(snapshot.as_slice())
+        }))
     }
 
     /// Has `replace` overwrite the elements as a slice, which is copied in unless they are contiguous.
@@ -171,7 +220,7 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         if let Some(slice) = self.contiguous() {
             return replace(BufferSliceMut(slice));
         }
-        let mut copy = Buffer::new(self.device(), self.len(), false)?;
+        let mut copy = Buffer::new(self.device(), self.len(), Contents::FromHost)?;
         replace(copy.slice_mut(..)?)?;
         self.copy_from(&self.shaped_alike(&copy))
     }
@@ -184,7 +233,7 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         if self.region.bytes == (self.len() * T::__TYPE.size) as u64 {
             return transfer::fill(self.region, value);
         }
-        let mut one = Buffer::new(self.device(), 1, false)?;
+        let mut one = Buffer::new(self.device(), 1, Contents::FromDevice)?;
         one.fill(value)?;
         let everywhere = Numbers::from_elem(0, self.shape.len());
         self.copy_from(&Elements::new(
@@ -203,7 +252,7 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         }
         if source.device() != self.device() {
             return source
-                .with_slice(|source| self.replace_with(|mut slice| slice.copy_from(&source)));
+                .read_with(|source| self.replace_with(|mut slice| slice.copy_from(&source)));
         }
         let size = T::__TYPE.size;
         let axis = |axis: usize| CopyAxis {

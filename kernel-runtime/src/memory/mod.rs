@@ -21,7 +21,7 @@ pub(crate) use buffer::require_repr;
 pub use elements::{AsElements, Elements};
 pub use host_view::{HostView, HostViewMut};
 pub use nd_buffer::NdBuffer;
-pub(crate) use region::BufferRegion;
+pub(crate) use region::{BufferRegion, BufferStorage};
 pub use slice::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut};
 pub use view::{BufferView, BufferViewMut};
 pub use view_methods::{AsView, AsViewMut};

@@ -6,6 +6,7 @@ use lanefold_lang::DeviceType;
 
 use super::require_repr;
 use super::view::{filling, row_major};
+use crate::context::Contents;
 use crate::sealed::Sealed;
 use crate::{
     AsSlice, AsSliceMut, AsView, AsViewMut, Buffer, BufferSlice, BufferSliceMut, BufferView,
@@ -39,7 +40,7 @@ impl<T: DeviceType, const N: usize> NdBuffer<T, N> {
             len: device.info().limits.buffer_bytes as usize / T::__TYPE.size.max(1),
         };
         let (_, len) = row_major(shape).ok_or_else(too_large)?;
-        Buffer::new(device, len, true)?.into_shape(shape)
+        Buffer::new(device, len, Contents::Zeros)?.into_shape(shape)
     }
 
     /// The device that holds it.

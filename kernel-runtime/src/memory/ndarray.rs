@@ -4,6 +4,7 @@ use lanefold_lang::DeviceType;
 use ndarray::{Array, ArrayRef, Dimension, IntoDimension};
 
 use super::transfer::reserve;
+use crate::context::Contents;
 use crate::{Buffer, BufferSlice, BufferSliceMut, Device, Error, Result};
 
 impl Device {
@@ -12,7 +13,7 @@ impl Device {
         &self,
         array: &ArrayRef<T, D>,
     ) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::new(self, array.len(), false)?;
+        let mut buffer = Buffer::new(self, array.len(), Contents::FromHost)?;
         buffer.write_array(array)?;
         Ok(buffer)
     }

@@ -5,8 +5,9 @@ use std::ops::{Bound, Range, RangeBounds};
 
 use lanefold_lang::DeviceType;
 
-use crate::backend::DevicePointer;
-use crate::queue::{Allocation, Overwrite, Queue, Request};
+use crate::backend::{DevicePointer, QueueId};
+use crate::context::{Allocation, Context, Overwrite, Request};
+use crate::schedule::Access;
 use crate::{Device, Error, Result};
 
 /// What a buffer owns. It keeps its device open.
@@ -20,9 +21,9 @@ pub(crate) struct BufferStorage {
 impl Drop for BufferStorage {
     fn drop(&mut self) {
         let (device, allocation) = (&self.device.shared, self.allocation);
-        if let Ok(true) = device.run(Request::Nothing, |queue| Ok(queue.release(allocation))) {
+        if let Ok(true) = device.run(Request::Nothing, |it| Ok(it.release(allocation))) {
             // A loss is kept, and so reported by the next call.
-            let _ = device.run(Request::Drain, Queue::drain);
+            let _ = device.run(Request::Frees, |it| it.settle(Request::Frees));
         }
     }
 }
@@ -96,13 +97,26 @@ impl<'a> BufferRegion<'a> {
         self.storage.allocation.id
     }
 
-    /// Gives `command` its device's queue.
-    pub fn run(
+    /// The queue that made its buffer, and that the buffer's methods use.
+    pub fn queue(self) -> QueueId {
+        self.storage.device.queue
+    }
+
+    pub fn access(self, writes: bool) -> Access {
+        let block = self.storage.allocation.block;
+        Access { block, writes }
+    }
+
+    /// Gives the context to `command`, which changes the region. It may read `source`, of the same
+    /// device.
+    pub fn change(
         self,
-        request: Request,
-        command: impl FnOnce(&mut Queue) -> Result<()>,
+        source: Option<BufferRegion<'_>>,
+        command: impl FnOnce(&mut Context) -> Result<()>,
     ) -> Result<()> {
-        self.storage.device.shared.run(request, command)
+        let accesses = source.map(|it| it.access(false)).into_iter();
+        let accesses = accesses.chain([self.access(true)]);
+        (self.storage.device.shared).run_on(Request::Room(self.queue()), accesses, command)
     }
 
     /// What the failure tracker is told when all of it is replaced.

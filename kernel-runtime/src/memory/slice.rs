@@ -9,7 +9,7 @@ use super::copy::copy;
 use super::region::{BufferRegion, resolve};
 use super::transfer;
 use crate::sealed::Sealed;
-use crate::{AsElements, Buffer, BufferView, BufferViewMut, Device, Error, Result};
+use crate::{AsElements, Buffer, BufferView, BufferViewMut, Device, Error, Pending, Result};
 
 /// Consecutive elements of a [`Buffer`], which kernels can read as a `&[T]`.
 pub struct BufferSlice<'a, T> {
@@ -54,12 +54,17 @@ impl<'a, T: DeviceType> BufferSlice<'a, T> {
         &self.region.storage.device
     }
 
-    /// Waits for the launches before it, and copies the elements to the host.
+    /// Waits for the work that writes its buffer, and copies the elements to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         transfer::to_vec(self.region, self.len)
     }
 
-    /// Waits for the launches before it, and copies the elements to `out`, of the same length.
+    /// As `to_vec`, without waiting. Later work does not change what it gives.
+    pub fn to_vec_async(&self) -> Result<Pending<Vec<T>>> {
+        self.__elements().to_vec_async()
+    }
+
+    /// Waits for the work that writes its buffer, and copies the elements to `out`, of the same length.
     pub fn read(&self, out: &mut [T]) -> Result<()> {
         self.expect_len(out.len())?;
         transfer::read(self.region, out)
@@ -131,12 +136,17 @@ macro_rules! reading_methods {
             self.as_slice().device()
         }
 
-        /// Waits for the launches before it, and copies the elements to the host.
+        /// Waits for the work that writes its buffer, and copies the elements to the host.
         $($visibility)? fn to_vec(&self) -> Result<Vec<T>> where T: DeviceType {
             self.as_slice().to_vec()
         }
 
-        /// Waits for the launches before it, and copies the elements to `out`, of the same length.
+        /// As `to_vec`, without waiting. Later work does not change what it gives.
+        $($visibility)? fn to_vec_async(&self) -> Result<Pending<Vec<T>>> where T: DeviceType {
+            self.as_slice().to_vec_async()
+        }
+
+        /// Waits for the work that writes its buffer, and copies the elements to `out`, of the same length.
         $($visibility)? fn read(&self, out: &mut [T]) -> Result<()> where T: DeviceType {
             self.as_slice().read(out)
         }

@@ -2,12 +2,14 @@
 //! as zero, and what comes back is checked before it becomes a value.
 
 use std::any::type_name;
+use std::sync::Arc;
 
 use lanefold_lang::DeviceType;
 use lanefold_lang::types::{as_bytes, read_bytes, write_bytes, zeroed};
 
 use super::region::BufferRegion;
-use crate::queue::Request;
+use crate::backend::Waiting;
+use crate::context::Cause;
 use crate::{Error, Result};
 
 /// An empty vector with room for `len` elements.
@@ -58,17 +60,21 @@ pub(super) fn read<T: DeviceType>(region: BufferRegion<'_>, out: &mut [T]) -> Re
 /// `out` points to room for `len` elements, which may be given any bytes.
 unsafe fn read_raw<T>(region: BufferRegion<'_>, out: *mut T, len: usize) -> Result<()> {
     assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
-    // SAFETY: the caller has the room to itself, and the queue writes only initialised bytes.
+    // SAFETY: the caller has the room to itself, and a read writes only initialised bytes.
     let out = unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
-    let request = Request::Read(region.pointer(), out.len());
-    region.run(request, |queue| queue.read(region, out))
+    let cause = (region.storage.device.shared).read(region, Some(out), Waiting::Now)?;
+    cause.map_or(Ok(()), |cause| Err(cause.see()))
+}
+
+/// Waits in the background until `region` can be read, and gives the failure that a read would.
+pub(super) fn wait_for_writer(region: BufferRegion<'_>) -> Result<Option<Arc<Cause>>> {
+    (region.storage.device.shared).read(region, None, Waiting::Later)
 }
 
 /// Writes `data` to `region`, of the same size.
 pub(super) fn write<T: DeviceType>(region: BufferRegion<'_>, data: &[T]) -> Result<()> {
     if let Some(bytes) = as_bytes(data) {
-        let request = Request::Write(region.pointer(), bytes.len());
-        return region.run(request, |queue| queue.write(region, bytes));
+        return region.storage.device.shared.write(region, bytes);
     }
     let mut bytes = reserve(data.len() * T::__TYPE.size)?;
     bytes.resize(data.len() * T::__TYPE.size, 0);
@@ -80,5 +86,5 @@ pub(super) fn write<T: DeviceType>(region: BufferRegion<'_>, data: &[T]) -> Resu
 pub(super) fn fill<T: DeviceType>(region: BufferRegion<'_>, value: T) -> Result<()> {
     let mut pattern = vec![0; T::__TYPE.size];
     write_bytes(&[value], &mut pattern);
-    region.run(Request::Room, |queue| queue.fill(region, &pattern))
+    region.change(None, |context| context.fill(region, &pattern))
 }

@@ -6,7 +6,7 @@ use lanefold_lang::DeviceType;
 
 use super::region::resolve;
 use crate::sealed::Sealed;
-use crate::{AsElements, BufferView, BufferViewMut, Device, Error, NdBuffer, Result};
+use crate::{AsElements, BufferView, BufferViewMut, Device, Error, NdBuffer, Pending, Result};
 
 // As with slices, the traits have these for generic code, and the types have them to need no import.
 macro_rules! reading_methods {
@@ -21,15 +21,20 @@ macro_rules! reading_methods {
             self.__elements().is_empty()
         }
 
-        /// Waits for the launches before it, and copies the elements to the host, in row-major
+        /// Waits for the work that writes its buffer, and copies the elements to the host, in row-major
         /// order of their indices.
         $($visibility)? fn to_vec(&self) -> Result<Vec<T>> where T: DeviceType {
-            self.__elements().with_slice(|slice| slice.to_vec())
+            self.__elements().read_with(|slice| slice.to_vec())
+        }
+
+        /// As `to_vec`, without waiting. Later work does not change what it gives.
+        $($visibility)? fn to_vec_async(&self) -> Result<Pending<Vec<T>>> where T: DeviceType {
+            self.__elements().to_vec_async()
         }
 
         /// As `to_vec`, into `out`, which has as many elements.
         $($visibility)? fn read(&self, out: &mut [T]) -> Result<()> where T: DeviceType {
-            self.__elements().with_slice(|slice| slice.read(out))
+            self.__elements().read_with(|slice| slice.read(out))
         }
     };
 }

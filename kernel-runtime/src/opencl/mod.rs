@@ -1,73 +1,89 @@
-//! The OpenCL back end: one context and one in-order queue for each device.
+//! The OpenCL back end: one context for each device, and in-order queues.
 //!
 //! Commands go straight to the loader's functions, because the wrappers in `opencl3` make an event
 //! for each, which costs as much as a small launch.
 
+mod channel;
 mod conformance;
 mod probe;
 mod program;
+mod queue;
+pub mod raw;
 mod unregistered;
 
-use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 use cl3::OpenClRuntime;
-use lanefold_plan::{BufferFacts, Dispatch};
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::Device;
 use opencl3::error_codes::{self as codes, ClError};
-use opencl3::event::Event;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, cl_mem};
+use opencl3::types::{CL_NON_BLOCKING, cl_mem};
 
 pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
-    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
-    ITEMS_WORTH_STARTING, MemoryBlock, NextAccess, Program, Waiter, items,
+    BackendDevice, Batch, BoundDispatch, Channel, ChannelOpener, Compiler, CompilerOutput,
+    DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Placement, Program,
+    QueueId, Timeline, Waiting,
 };
+use crate::hooks::stages_transfers;
 use crate::loading::{LlvmHint, resolve_clash};
 use crate::slab::Slab;
+use channel::{HostMemory, OpenClChannel};
 use program::{BuildOptions, Compiled, Programs};
+use queue::Queue;
 
-/// A write up to this size is copied to a staging area, so that it does not wait for the queue.
-const SMALL_WRITE: usize = 64 << 10;
-/// The room for such copies.
-const STAGING_BYTES: usize = 1 << 20;
+#[derive(Clone)]
+struct OpenClOpener {
+    api: &'static OpenClRuntime,
+    device: Device,
+    options: BuildOptions,
+    is_cpu: bool,
+    /// Whether its memory is across a bus, so that transfers gain from pinned memory.
+    is_discrete: bool,
+    /// A user's context, to use in place of a new one.
+    borrowed: Option<Arc<Context>>,
+}
 
-/// The plain queue and the timed one, since timing slows every command of a queue. At most one of
-/// the two holds unfinished commands.
-struct Queues([CommandQueue; 2]);
+/// A device in its context.
+#[derive(Clone)]
+struct Setting {
+    opener: OpenClOpener,
+    context: Arc<Context>,
+}
 
-impl Waiter for Queues {
-    /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
-    fn wait(&self, queue: u64) -> Result<(), DriverError> {
-        self.0[queue as usize].finish().map_err(lost("clFinish"))
+impl Setting {
+    fn new_queue(&self, properties: u64) -> Result<CommandQueue, DriverError> {
+        // This is the form that OpenCL 1.2 has.
+        #[allow(deprecated)]
+        // SAFETY: the context holds the device.
+        unsafe { CommandQueue::create(&self.context, self.opener.device.id(), properties) }
+            .map_err(driver_error("clCreateCommandQueue"))
+    }
+}
+
+enum Block {
+    Device(Buffer<u8>),
+    Readback(HostMemory),
+}
+
+impl Block {
+    fn handle(&self) -> cl_mem {
+        match self {
+            Self::Device(buffer) => buffer.get(),
+            Self::Readback(_) => unreachable!("it serves only as the destination of a copy"),
+        }
     }
 }
 
 struct OpenClDevice {
-    api: &'static OpenClRuntime,
+    queues: Vec<Queue>,
     programs: Slab<Compiled>,
-    blocks: Slab<Buffer<u8>>,
-    queues: Arc<Queues>,
-    /// Whether the timed queue is the one in use.
-    on_timed_queue: bool,
-    /// Whether a command may be unfinished.
-    busy: bool,
-    clock_runs: bool,
-    /// The events of each span.
-    spans: Vec<Vec<Event>>,
-    /// The data of queued writes. It never grows past its first capacity, so it never moves.
-    staging: Vec<u8>,
-    /// Items queued since the driver was last told to start.
-    unflushed: u64,
-    /// A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
-    longest_pattern: u64,
-    options: BuildOptions,
-    context: Arc<Context>,
+    blocks: Slab<Block>,
+    setting: Setting,
 }
 
 /// Names the call that gave an error.
@@ -100,8 +116,8 @@ fn check(call: &'static str, status: Option<i32>) -> Result<(), DriverError> {
 
 /// Calls a `clEnqueue` function, given the arguments between its queue and its list of events.
 macro_rules! enqueue {
-    ($device:ident, $call:ident($($argument:expr),*)) => {
-        $device.enqueue(
+    ($queue:expr, $call:ident($($argument:expr),*)) => {
+        $queue.enqueue(
             stringify!($call),
             |api, queue, event| {
                 api.$call(queue, $($argument,)* 0, null(), event)
@@ -110,99 +126,56 @@ macro_rules! enqueue {
     };
 }
 
-impl OpenClDevice {
-    fn open(
-        api: &'static OpenClRuntime,
-        device: Device,
-        options: BuildOptions,
-        cpu: bool,
-    ) -> Result<Self, DriverError> {
+impl Opener for OpenClOpener {
+    fn open(&self) -> Result<Box<dyn BackendDevice>, DriverError> {
         // SAFETY: a device lives as long as its platform.
-        unsafe { resolve_clash(LlvmHint::Object(device.id().cast())) }?;
-        let context = Context::from_device(&device).map_err(driver_error("clCreateContext"))?;
-        let queue = |properties: u64| {
-            // This is the form that OpenCL 1.2 has.
-            #[allow(deprecated)]
-            CommandQueue::create_default(&context, properties)
-                .map_err(driver_error("clCreateCommandQueue"))
-        };
-        Ok(Self {
-            api,
+        unsafe { resolve_clash(LlvmHint::Object(self.device.id().cast())) }?;
+        let create = || Context::from_device(&self.device).map(Arc::new);
+        let context = self.borrowed.clone().map_or_else(create, Ok);
+        let mut opener = self.clone();
+        opener.is_discrete |= stages_transfers();
+        Ok(Box::new(OpenClDevice {
+            queues: Vec::new(),
             programs: Slab::default(),
             blocks: Slab::default(),
-            queues: Arc::new(Queues([queue(0)?, queue(CL_QUEUE_PROFILING_ENABLE)?])),
-            on_timed_queue: false,
-            busy: false,
-            clock_runs: false,
-            spans: Vec::new(),
-            staging: Vec::with_capacity(STAGING_BYTES),
-            unflushed: 0,
-            longest_pattern: if cpu { 128 } else { 4 },
-            options,
-            context: Arc::new(context),
-        })
+            setting: Setting {
+                opener,
+                context: context.map_err(driver_error("clCreateContext"))?,
+            },
+        }))
     }
+}
 
-    fn queue(&self) -> &CommandQueue {
-        &self.queues.0[usize::from(self.on_timed_queue)]
-    }
-
+impl OpenClDevice {
     fn at(&self, pointer: DevicePointer) -> (cl_mem, usize) {
-        (self.blocks[pointer.block].get(), pointer.offset as usize)
-    }
-
-    /// Queues one command, which `call` does given the queue and where to put its event.
-    ///
-    /// # Safety
-    /// `call` passes the driver valid objects, and host memory that outlives the command.
-    unsafe fn enqueue(
-        &mut self,
-        name: &'static str,
-        call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<i32>,
-    ) -> Result<(), DriverError> {
-        if self.clock_runs != self.on_timed_queue {
-            self.finish()?;
-            self.on_timed_queue = self.clock_runs;
-        }
-        self.busy = true;
-        let queue = self.queue().get();
-        match self.spans.last_mut().filter(|_| self.clock_runs) {
-            None => check(name, call(self.api, queue, null_mut())),
-            Some(span) => {
-                let mut event = null_mut();
-                check(name, call(self.api, queue, &raw mut event))?;
-                span.push(Event::new(event));
-                Ok(())
-            }
-        }
-    }
-
-    fn finish(&mut self) -> Result<(), DriverError> {
-        (self.busy, self.unflushed) = (false, 0);
-        self.queues.wait(self.on_timed_queue.into())
+        (self.blocks[pointer.block].handle(), pointer.offset as usize)
     }
 }
 
 impl Drop for OpenClDevice {
     fn drop(&mut self) {
-        if self.finish().is_err() {
-            // The wrappers panic when a release fails, and the driver may still read `staging`.
+        if self.queues.iter().any(|queue| queue.finish().is_err()) {
+            // The wrappers panic when a release fails, and the driver may still use the host's memory.
             std::mem::forget(std::mem::take(&mut self.programs));
             std::mem::forget(std::mem::take(&mut self.blocks));
-            std::mem::forget(std::mem::take(&mut self.staging));
-            std::mem::forget(std::mem::take(&mut self.spans));
-            std::mem::forget((self.queues.clone(), self.context.clone()));
+            std::mem::forget(std::mem::take(&mut self.queues));
+            std::mem::forget(self.setting.context.clone());
         }
     }
 }
 
 impl DeviceMemory for OpenClDevice {
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
-        let size = bytes as usize;
+        let (context, size) = (&self.setting.context, bytes as usize);
         // SAFETY: there is no host pointer.
-        let made = unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, null_mut()) };
+        let made = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, size, null_mut()) };
         let buffer = made.map_err(driver_error("clCreateBuffer"))?;
-        Ok(MemoryBlock(self.blocks.insert(buffer)))
+        Ok(MemoryBlock(self.blocks.insert(Block::Device(buffer))))
+    }
+
+    fn allocate_readback(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
+        let memory = HostMemory::new(&self.setting, bytes as usize)?;
+        Ok(MemoryBlock(self.blocks.insert(Block::Readback(memory))))
     }
 
     fn free(&mut self, block: MemoryBlock) {
@@ -213,53 +186,73 @@ impl DeviceMemory for OpenClDevice {
             .for_each(Compiled::forget_arguments);
     }
 
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
-        let (mut source, mut blocking) = (data.as_ptr(), CL_BLOCKING);
-        if data.len() <= SMALL_WRITE {
-            if self.staging.len() + data.len() > STAGING_BYTES {
-                self.wait()?;
-            }
-            let start = self.staging.len();
-            self.staging.extend_from_slice(data);
-            (source, blocking) = (self.staging.as_ptr().wrapping_add(start), CL_NON_BLOCKING);
+    fn host_access(&mut self, block: MemoryBlock) -> HostAccess {
+        match &self.blocks[block] {
+            Block::Device(buffer) => HostAccess::Channel(buffer.get().expose_provenance() as u64),
+            Block::Readback(memory) => HostAccess::Mapped(memory.address),
         }
-        let (block, offset) = self.at(to);
-        let (source, len) = (source.cast(), data.len());
-        // SAFETY: the call blocks, or reads `staging`, which is kept until the next wait.
+    }
+
+    fn channel_opener(&self) -> Option<ChannelOpener> {
+        let setting = self.setting.clone();
+        Some(Box::new(move || {
+            Ok(Box::new(OpenClChannel::open(&setting)?) as Box<dyn Channel>)
+        }))
+    }
+
+    fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError> {
+        Ok(self
+            .queues
+            .push_mut(Queue::new(&self.setting)?)
+            .markers
+            .clone())
+    }
+
+    fn submits_slowly(&self) -> bool {
+        true
+    }
+
+    fn submit(&mut self, queue: QueueId, waiting: Waiting) -> Result<(), DriverError> {
+        self.queues[queue.0].submit(waiting)
+    }
+
+    fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError> {
+        let event = self.queues[other.queue.0]
+            .markers
+            .event_after(other.number)?;
+        self.queues[queue.0].wait_for(&event)
+    }
+
+    fn write(&mut self, at: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
+        let ((block, offset), len) = (self.at(to), data.len());
+        let queue = &mut self.queues[at.queue.0];
+        let source = queue.keep(data).cast();
+        // SAFETY: the queue keeps that copy until the batch has finished.
         unsafe {
             enqueue!(
-                self,
-                clEnqueueWriteBuffer(block, blocking, offset, len, source)
+                queue,
+                clEnqueueWriteBuffer(block, CL_NON_BLOCKING, offset, len, source)
             )
         }
     }
 
-    fn read(
+    fn fill(
         &mut self,
-        from: DevicePointer,
-        out: &mut [MaybeUninit<u8>],
+        at: Placement,
+        to: DevicePointer,
+        bytes: u64,
+        word: [u8; 4],
     ) -> Result<(), DriverError> {
-        let (block, offset) = self.at(from);
-        let (to, len) = (out.as_mut_ptr().cast(), out.len());
-        // SAFETY: the call blocks until it has written `out`.
-        let read = unsafe {
-            enqueue!(
-                self,
-                clEnqueueReadBuffer(block, CL_BLOCKING, offset, len, to)
-            )
-        };
-        read.or_else(|cause| self.finish().and(Err(cause)))
-    }
-
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
         let (block, offset) = self.at(to);
-        let pattern = [word; 32];
-        let width = 1 << (to.offset | bytes | self.longest_pattern).trailing_zeros();
+        // A CPU's driver stores one pattern at a time. A GPU's is fastest with one word.
+        let (pattern, longest) = ([word; 32], if self.setting.opener.is_cpu { 128 } else { 4 });
+        let width = 1 << (to.offset | bytes | longest).trailing_zeros();
         let (pattern, len) = (pattern.as_ptr().cast(), bytes as usize);
+        let queue = &mut self.queues[at.queue.0];
         // SAFETY: the driver copies the pattern before the call returns.
         unsafe {
             enqueue!(
-                self,
+                queue,
                 clEnqueueFillBuffer(block, pattern, width, offset, len)
             )
         }
@@ -267,64 +260,61 @@ impl DeviceMemory for OpenClDevice {
 
     fn copy(
         &mut self,
+        at: Placement,
         from: DevicePointer,
         to: DevicePointer,
         bytes: u64,
     ) -> Result<(), DriverError> {
-        let (from, read_at) = self.at(from);
-        let (to, write_at) = self.at(to);
-        let len = bytes as usize;
-        // SAFETY: both blocks are live.
-        unsafe { enqueue!(self, clEnqueueCopyBuffer(from, to, read_at, write_at, len)) }
+        let ((from, read_at), write_at) = (self.at(from), to.offset as usize);
+        let (queue, len) = (&mut self.queues[at.queue.0], bytes as usize);
+        // SAFETY: both blocks are live while a command uses them, and the ranges lie inside them.
+        unsafe {
+            match &self.blocks[to.block] {
+                Block::Device(to) => {
+                    enqueue!(
+                        queue,
+                        clEnqueueCopyBuffer(from, to.get(), read_at, write_at, len)
+                    )
+                }
+                Block::Readback(to) => {
+                    let to = to.start().add(write_at).cast();
+                    enqueue!(
+                        queue,
+                        clEnqueueReadBuffer(from, CL_NON_BLOCKING, read_at, len, to)
+                    )
+                }
+            }
+        }
     }
 
-    fn wait(&mut self) -> Result<(), DriverError> {
-        self.finish()?;
-        self.staging.clear();
+    fn start_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.queues[queue.0].start_clock();
         Ok(())
     }
 
-    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
-        let can_stage =
-            |len: usize| len <= SMALL_WRITE && self.staging.len() + len <= STAGING_BYTES;
-        let waits = self.busy && !matches!(next, NextAccess::Write(_, len) if can_stage(len));
-        Ok(waits.then(|| Fence {
-            waiter: self.queues.clone(),
-            value: self.on_timed_queue.into(),
-        }))
-    }
-
-    fn start_clock(&mut self) -> Result<(), DriverError> {
-        self.clock_runs = true;
-        self.spans.push(Vec::new());
+    fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.queues[queue.0].stop_clock();
         Ok(())
     }
 
-    fn stop_clock(&mut self) -> Result<(), DriverError> {
-        self.clock_runs = false;
-        Ok(())
-    }
-
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
-        let duration = |event: &Event| {
-            let start = event.profiling_command_start()?;
-            Ok(event.profiling_command_end()?.saturating_sub(start))
-        };
-        let total = |span: Vec<Event>| span.iter().map(duration).sum::<Result<u64, ClError>>();
-        let totals: Result<Vec<u64>, ClError> = self.spans.drain(..).map(total).collect();
-        totals.map_err(driver_error("clGetEventProfilingInfo"))
+    fn take_spans(&mut self, queue: QueueId) -> Result<Vec<u64>, DriverError> {
+        self.queues[queue.0].take_spans()
     }
 }
 
 impl BackendDevice for OpenClDevice {
+    fn memory(&mut self) -> &mut dyn DeviceMemory {
+        self
+    }
+
     fn compiles_group_size(&self) -> bool {
         false
     }
 
     fn compiler(&self) -> Box<dyn Compiler> {
         Box::new(Programs {
-            context: self.context.clone(),
-            options: self.options,
+            context: self.setting.context.clone(),
+            options: self.setting.opener.options,
         })
     }
 
@@ -333,7 +323,7 @@ impl BackendDevice for OpenClDevice {
         Program {
             lacks_subgroups: compiled.lacks_subgroups,
             group_items: compiled.group_items,
-            index: self.programs.insert(*compiled),
+            ..Program::new(self.programs.insert(*compiled))
         }
     }
 
@@ -343,17 +333,19 @@ impl BackendDevice for OpenClDevice {
 
     unsafe fn dispatch(
         &mut self,
-        program: Program,
-        dispatch: &Dispatch,
-        pointers: &[DevicePointer],
-        scalars: &[u64],
-        _: &[BufferFacts],
-        _: bool,
+        at: Placement,
+        BoundDispatch {
+            program,
+            dispatch,
+            pointers,
+            scalars,
+            ..
+        }: BoundDispatch<'_>,
     ) -> Result<(), DriverError> {
         let compiled = &mut self.programs[program];
-        let block = |pointer: &DevicePointer| (self.blocks[pointer.block].get(), pointer.offset);
+        let block = |pointer: &DevicePointer| (self.blocks[pointer.block].handle(), pointer.offset);
         compiled.bind(
-            self.api,
+            self.setting.opener.api,
             pointers.iter().map(block),
             dispatch.params(scalars),
         )?;
@@ -362,18 +354,13 @@ impl BackendDevice for OpenClDevice {
         let global = [0, 1, 2].map(|k| dispatch.grid[k] as usize * local[k]);
         let axes = (global.iter().rposition(|&n| n > 1)).unwrap_or(0) as u32 + 1;
         let (global, local) = (global.as_ptr(), local.as_ptr());
+        let queue = &mut self.queues[at.queue.0];
         // SAFETY: every argument is set, and the caller vouches for what the kernel does.
         unsafe {
             enqueue!(
-                self,
+                queue,
                 clEnqueueNDRangeKernel(kernel, axes, null(), global, local)
-            )?;
+            )
         }
-        self.unflushed = self.unflushed.saturating_add(items(dispatch));
-        if self.unflushed >= ITEMS_WORTH_STARTING {
-            self.unflushed = 0;
-            self.queue().flush().map_err(lost("clFlush"))?;
-        }
-        Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Finds the OpenCL devices, and asks each what it can do.
 
+use std::sync::Arc;
+
 use cl3::OpenClRuntime;
 use lanefold_ir::target::{Dialect, Feature, Features};
 use lanefold_plan::{Identity, Limits, Processor, Profile, Subgroups};
@@ -12,8 +14,8 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::conformance::Conformance;
 use super::program::BuildOptions;
-use super::{OpenClDevice, unregistered};
-use crate::backend::{Adapter, AdapterList, BackendDevice};
+use super::{OpenClOpener, unregistered};
+use crate::backend::{Adapter, AdapterList};
 
 /// The query for the subgroup widths that a kernel may require.
 const REQUIRABLE_SUBGROUP_SIZES: u32 = 0x4108;
@@ -91,17 +93,22 @@ fn adapter(
         },
         device_fences: conformance.standard_with_device_fences(),
     };
-    let cpu = profile.processor == Processor::Cpu;
+    let is_cpu = profile.processor == Processor::Cpu;
+    let opener = OpenClOpener {
+        api,
+        device,
+        options,
+        is_cpu,
+        is_discrete: !is_cpu && !profile.integrated,
+        borrowed: None,
+    };
     Ok(Adapter {
         profile,
         vendor: device.vendor()?,
         driver_vendor: platform.vendor()?,
         memory_bytes: device.global_mem_size()?,
         block_bytes: device.max_mem_alloc_size()?,
-        open: Box::new(move || {
-            OpenClDevice::open(api, device, options, cpu)
-                .map(|it| Box::new(it) as Box<dyn BackendDevice>)
-        }),
+        opener: Arc::new(opener),
     })
 }
 

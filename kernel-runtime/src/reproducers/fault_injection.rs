@@ -26,7 +26,7 @@ pub fn reproduce_unaided(
     device: &Device,
     workaround: &str,
 ) -> Result<Vec<(&'static str, Verdict)>> {
-    let profile = unaided(Profile::clone(&device.queue().profile));
+    let profile = unaided(Profile::clone(&device.context().profile));
     super::reproduce_with(device, &profile, workaround)
 }
 

@@ -58,7 +58,7 @@ pub(crate) fn examined(entry: &'static CatalogEntry) -> &'static CatalogEntry {
             profile,
             vendor: adapter.vendor.clone(),
             driver_vendor: adapter.driver_vendor.clone(),
-            open: Box::new(&adapter.open),
+            opener: adapter.opener.clone(),
             ..*adapter
         }))),
     }));
@@ -109,7 +109,7 @@ pub fn reproducible_workarounds() -> Vec<String> {
 /// Runs the reproducers of one workaround, with all the device's workarounds on, and gives each
 /// one's fault and verdict. It leaves out those whose types the device lacks, and all on `checker`.
 pub fn reproduce(device: &Device, workaround: &str) -> Result<Vec<(&'static str, Verdict)>> {
-    let profile = device.queue().profile.clone();
+    let profile = device.context().profile.clone();
     reproduce_with(device, &profile, workaround)
 }
 

@@ -1,9 +1,8 @@
 //! Runs reproducers on a driver.
 //!
-//! They get a back end's device of their own and no queue. So they leave nothing in the program's
+//! They get a back end's device of their own and no context. So they leave nothing in the program's
 //! device, dump or profile, and `LANEFOLD_DISABLE` does not change what they show.
 
-use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use lanefold_ir::{Binding, Constant, Function, Scalar, report};
@@ -12,8 +11,11 @@ use lanefold_plan::{BufferFacts, NdRange, Pass, Passes, Plan, PlanError, Planner
 
 use super::Case;
 use super::kernel::{self, Buffers, Module, OUT, Reproducer};
-use crate::backend::{Adapter, BackendDevice, DevicePointer, DriverError, Program};
+use crate::backend::{
+    Adapter, BackendDevice, BoundDispatch, DevicePointer, DriverError, Program, QueueId,
+};
 use crate::cache::DiskCache;
+use crate::schedule::{Access, Engine, Scheduler};
 
 /// The size of each block, which any of the buffers and a failure record fit.
 const BLOCK_BYTES: u64 = 2048;
@@ -68,20 +70,27 @@ pub(super) fn all(adapter: &Adapter, profile: &Profile, cases: &[Case]) -> Vec<V
 }
 
 struct Runner {
-    driver: Box<dyn BackendDevice>,
+    scheduler: Scheduler,
     profile: Arc<Profile>,
     buffers: Vec<DevicePointer>,
     failure_record: DevicePointer,
 }
 
+fn driver(engine: &mut Engine) -> &mut dyn BackendDevice {
+    match engine {
+        Engine::Driver(driver) => driver.as_mut(),
+        Engine::Checker(_) => unreachable!("reproducers run on a driver"),
+    }
+}
+
 impl Runner {
     fn open(adapter: &Adapter, profile: &Profile) -> Result<Self, DriverError> {
-        let mut driver = (adapter.open)()?;
-        let mut allocate = || driver.allocate(BLOCK_BYTES).map(DevicePointer::start);
+        let mut scheduler = Scheduler::new(Engine::Driver(adapter.opener.open()?))?;
+        let mut allocate = || scheduler.allocate(BLOCK_BYTES).map(DevicePointer::start);
         Ok(Self {
             buffers: (0..=OUT).map(|_| allocate()).collect::<Result<_, _>>()?,
             failure_record: allocate()?,
-            driver,
+            scheduler,
             profile: Arc::new(profile.clone()),
         })
     }
@@ -134,13 +143,14 @@ impl Runner {
             .plan(&NdRange::new(items).group(group), &[], &self.facts())
             .map_err(refused)?
             .clone();
-        let (compiler, mut programs) = (self.driver.compiler(), Vec::new());
+        let driver = driver(&mut self.scheduler.engine);
+        let (compiler, mut programs) = (driver.compiler(), Vec::new());
         for dispatch in plan.dispatches() {
             #[cfg(feature = "fault-injection")]
             super::fault_injection::MODULES.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             let (variant, cache) = (&dispatch.variant, &mut DiskCache::off());
             let built = compiler.compile(variant, &variant.code, dispatch.group, cache)?;
-            programs.push(self.driver.adopt(built));
+            programs.push(driver.adopt(built));
         }
         Ok((plan, programs))
     }
@@ -154,9 +164,10 @@ impl Runner {
     ) -> Result<Option<Vec<u8>>, DriverError> {
         for (&buffer, bytes) in self.buffers.iter().zip(contents) {
             assert!(bytes.len() as u64 <= BLOCK_BYTES);
-            self.driver.write(buffer, bytes)?;
+            self.scheduler.write(QueueId::MAIN, buffer, bytes)?;
         }
-        self.driver.fill(self.failure_record, BLOCK_BYTES, [0; 4])?;
+        (self.scheduler).zero(QueueId::MAIN, self.failure_record.block, BLOCK_BYTES)?;
+        let facts = self.facts();
         for (dispatch, &program) in plan.dispatches().iter().zip(programs) {
             let pointer = |binding: &Binding| match *binding {
                 Binding::Argument(index) => self.buffers[index],
@@ -166,11 +177,19 @@ impl Runner {
                 }
             };
             let pointers = Vec::from_iter(dispatch.variant.bindings.iter().map(pointer));
+            let accesses = pointers.iter().map(|it| Access::write(it.block));
+            let bound = BoundDispatch {
+                program,
+                dispatch,
+                pointers: &pointers,
+                scalars: &[],
+                buffers: &facts,
+            };
             // SAFETY: the program is the dispatch's. The interpreter has just run this launch, and
             // found every access inside `contents`, which the blocks hold.
-            unsafe {
-                (self.driver).dispatch(program, dispatch, &pointers, &[], &self.facts(), false)
-            }?;
+            let record = |engine: &mut Engine, at| unsafe { driver(engine).dispatch(at, bound) };
+            self.scheduler
+                .command(QueueId::MAIN, accesses, None, record)?;
         }
         let record = self.read(self.failure_record, report::FAILURE_BYTES)?;
         let out = self.read(self.buffers[OUT], contents[OUT].len())?;
@@ -178,21 +197,11 @@ impl Runner {
     }
 
     fn read(&mut self, from: DevicePointer, len: usize) -> Result<Vec<u8>, DriverError> {
-        let mut bytes = vec![MaybeUninit::new(0); len];
-        self.driver.read(from, &mut bytes)?;
-        // SAFETY: a read that succeeds has initialised every byte.
-        Ok(unsafe { bytes.assume_init_ref() }.to_vec())
-    }
-}
-
-impl Drop for Runner {
-    /// A launch that met an error may have left work queued.
-    fn drop(&mut self) {
-        if self.driver.wait().is_ok() {
-            for buffer in self.buffers.iter().chain([&self.failure_record]) {
-                self.driver.free(buffer.block);
-            }
-        }
+        let mut bytes = Vec::new();
+        self.scheduler.wait_for(Access::read(from.block))?;
+        // SAFETY: no buffer is longer than its block, and what writes it has finished.
+        unsafe { self.scheduler.read_to_vec(from, len, &mut bytes) }?;
+        Ok(bytes)
     }
 }
 

@@ -13,16 +13,15 @@ const TIMESTAMPS: u32 = 2 * MAX_PENDING as u32;
 pub(super) struct Clock {
     pool: vk::QueryPool,
     used: u32,
+    has_started: bool,
     mask: u64,
     nanoseconds_a_tick: f64,
     device: Arc<LogicalDevice>,
 }
 
 impl Clock {
-    pub fn new(
-        device: &Arc<LogicalDevice>,
-        (bits, period): (u32, f32),
-    ) -> Result<Self, DriverError> {
+    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self, DriverError> {
+        let bits = device.physical.families[device.families[0] as usize].timestamp_valid_bits;
         if bits == 0 {
             return Err(DriverError::Other("its queue has no timestamps".to_owned()));
         }
@@ -38,15 +37,16 @@ impl Clock {
         Ok(Self {
             pool,
             used: 0,
+            has_started: false,
             mask: u64::MAX >> (64 - bits),
-            nanoseconds_a_tick: period.into(),
+            nanoseconds_a_tick: device.physical.timestamp_period.into(),
             device: device.clone(),
         })
     }
 
-    /// Whether a span has begun and not ended.
-    pub fn is_running(&self) -> bool {
-        self.used % 2 == 1
+    /// Whether a span has begun since the last call.
+    pub fn take_start(&mut self) -> bool {
+        std::mem::take(&mut self.has_started)
     }
 
     /// Records the time at which all earlier commands have finished.
@@ -59,6 +59,7 @@ impl Clock {
         // SAFETY: the batch is being recorded, and the query has been reset.
         unsafe { (self.device).cmd_write_timestamp(batch, stage, self.pool, self.used) };
         self.used += 1;
+        self.has_started = self.used % 2 == 1;
     }
 
     /// The nanoseconds of each span, all of which have finished.

@@ -16,14 +16,14 @@ pub(super) struct FmaFeatures {
     pub float64: vk::Bool32,
 }
 
-impl FmaFeatures {
-    pub fn new(float32: bool, float64: bool) -> Self {
+impl Default for FmaFeatures {
+    fn default() -> Self {
         Self {
-            s_type: vk::StructureType::from_raw(1_000_579_000),
+            s_type: <Self as vk::TaggedStructure>::STRUCTURE_TYPE,
             p_next: std::ptr::null_mut(),
             float16: vk::FALSE,
-            float32: float32.into(),
-            float64: float64.into(),
+            float32: vk::FALSE,
+            float64: vk::FALSE,
         }
     }
 }
@@ -31,4 +31,6 @@ impl FmaFeatures {
 // SAFETY: it has the layout of the structure that its `s_type` names, which extends this one.
 unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for FmaFeatures {}
 // SAFETY: as above.
-unsafe impl vk::ExtendsDeviceCreateInfo for FmaFeatures {}
+unsafe impl vk::TaggedStructure for FmaFeatures {
+    const STRUCTURE_TYPE: vk::StructureType = vk::StructureType::from_raw(1_000_579_000);
+}

@@ -8,26 +8,25 @@ use gpu_allocator::vulkan::{
 };
 use gpu_allocator::{AllocationError, AllocationSizes, AllocatorDebugSettings, MemoryLocation};
 
-use super::memory_types::BufferHeap;
-use super::physical::PhysicalDevice;
 use super::{LogicalDevice, driver_error};
-use crate::backend::{BLOCK_ALIGNMENT, DriverError, MemoryBlock};
+use crate::backend::{BLOCK_ALIGNMENT, DriverError, MemoryBlock, Owner};
+use crate::hooks::stages_transfers;
 use crate::slab::Slab;
 
 pub(super) struct HeapBuffer {
     pub handle: vk::Buffer,
     pub address: u64,
-    pub memory: Allocation,
-    /// Whether the host reads it where it lies.
-    pub is_read_in_place: bool,
+    memory: Allocation,
+    /// The exposed address of its memory, if the host uses it where it lies.
+    pub mapped: Option<usize>,
+    /// It has one if it is a user's, and is then not destroyed.
+    owner: Option<Owner>,
 }
 
 /// Owns a device's buffers. It is dropped only when the device is idle.
 pub(super) struct Heap {
     pub blocks: Slab<HeapBuffer>,
     allocator: Allocator,
-    heaps: Vec<BufferHeap>,
-    mapped_types: u32,
     device: Arc<LogicalDevice>,
 }
 
@@ -39,13 +38,11 @@ fn refusal(error: AllocationError) -> DriverError {
 }
 
 impl Heap {
-    pub fn new(
-        device: &Arc<LogicalDevice>,
-        physical: &PhysicalDevice,
-    ) -> Result<Self, DriverError> {
+    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self, DriverError> {
+        let physical = &device.physical;
         let description = AllocatorCreateDesc {
-            instance: physical.instance.clone(),
-            device: device.0.clone(),
+            instance: ash::Instance::clone(&physical.instance),
+            device: ash::Device::clone(device),
             physical_device: physical.handle,
             debug_settings: AllocatorDebugSettings::default(),
             buffer_device_address: true,
@@ -55,8 +52,6 @@ impl Heap {
         Ok(Self {
             blocks: Slab::default(),
             allocator: Allocator::new(&description).map_err(refusal)?,
-            heaps: physical.heaps.clone(),
-            mapped_types: physical.mapped_types,
             device: device.clone(),
         })
     }
@@ -67,12 +62,16 @@ impl Heap {
         location: MemoryLocation,
     ) -> Result<MemoryBlock, DriverError> {
         type Usage = vk::BufferUsageFlags;
-        let info = vk::BufferCreateInfo::default().size(bytes).usage(
+        let mut info = vk::BufferCreateInfo::default().size(bytes).usage(
             Usage::STORAGE_BUFFER
                 | Usage::SHADER_DEVICE_ADDRESS
                 | Usage::TRANSFER_SRC
-                | Usage::TRANSFER_DST,
+                | Usage::TRANSFER_DST
+                | self.device.buffer_usage,
         );
+        if let families @ [_, _, ..] = &self.device.families[..] {
+            info = (info.sharing_mode(vk::SharingMode::CONCURRENT)).queue_family_indices(families);
+        }
         // SAFETY: the size is not 0, and is within the device's limit.
         let handle = unsafe { self.device.create_buffer(&info, None) }
             .map_err(driver_error("vkCreateBuffer"))?;
@@ -80,10 +79,22 @@ impl Heap {
             handle,
             address: 0,
             memory: Allocation::default(),
-            is_read_in_place: false,
+            mapped: None,
+            owner: None,
         }));
         (self.bind_memory(block, bytes, location)).inspect_err(|_| self.free(block))?;
         Ok(block)
+    }
+
+    /// A block in a user's buffer, which has this address.
+    pub fn import(&mut self, handle: vk::Buffer, address: u64, owner: Owner) -> MemoryBlock {
+        MemoryBlock(self.blocks.insert(HeapBuffer {
+            handle,
+            address,
+            memory: Allocation::default(),
+            mapped: None,
+            owner: Some(owner),
+        }))
     }
 
     /// Gives a new buffer its memory.
@@ -98,15 +109,26 @@ impl Heap {
         let mut requirements = unsafe { self.device.get_buffer_memory_requirements(handle) };
         requirements.alignment = requirements.alignment.max(BLOCK_ALIGNMENT);
         // The host reads device memory slowly, but a few words sooner than the device copies them.
-        let mapped =
-            requirements.memory_type_bits(requirements.memory_type_bits & self.mapped_types);
-        let mapped = (bytes <= BLOCK_ALIGNMENT && location == MemoryLocation::GpuOnly)
-            .then(|| self.find_memory(mapped, MemoryLocation::CpuToGpu).ok())
+        let types = requirements.memory_type_bits & self.device.physical.mapped_types;
+        let window = (bytes <= BLOCK_ALIGNMENT && location == MemoryLocation::GpuOnly)
+            .then(|| {
+                self.find_memory(
+                    requirements.memory_type_bits(types),
+                    MemoryLocation::CpuToGpu,
+                )
+                .ok()
+            })
             .flatten();
-        let is_read_in_place = mapped.is_some();
-        let memory = mapped.map_or_else(|| self.find_memory(requirements, location), Ok);
+        let is_small = window.is_some();
+        let memory = window.map_or_else(|| self.find_memory(requirements, location), Ok);
+        let memory = memory.map_err(refusal)?;
+        let cached = vk::MemoryPropertyFlags::HOST_CACHED | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let is_quick = is_small || memory.memory_properties().contains(cached);
+        let is_in_place = location != MemoryLocation::GpuOnly || is_quick && !stages_transfers();
         let buffer = &mut self.blocks[block];
-        (buffer.memory, buffer.is_read_in_place) = (memory.map_err(refusal)?, is_read_in_place);
+        buffer.mapped =
+            (memory.mapped_ptr().filter(|_| is_in_place)).map(|it| it.as_ptr().expose_provenance());
+        buffer.memory = memory;
         // SAFETY: the memory meets the buffer's requirements, and is no other buffer's.
         unsafe {
             (self.device)
@@ -141,7 +163,7 @@ impl Heap {
             return allocate(location, u32::MAX);
         }
         let mut refusal = AllocationError::NoCompatibleMemoryTypeFound;
-        for heap in &self.heaps {
+        for heap in &self.device.physical.heaps {
             match allocate(MemoryLocation::Unknown, heap.types) {
                 Err(AllocationError::NoCompatibleMemoryTypeFound) => {}
                 Err(AllocationError::OutOfMemory) => refusal = AllocationError::OutOfMemory,
@@ -158,6 +180,9 @@ impl Heap {
     }
 
     fn destroy(&mut self, buffer: HeapBuffer) {
+        if buffer.owner.is_some() {
+            return;
+        }
         // SAFETY: no unfinished command uses it.
         unsafe { self.device.destroy_buffer(buffer.handle, None) };
         if let Err(error) = self.allocator.free(buffer.memory) {

@@ -1,96 +1,75 @@
 //! The Vulkan back end: device-local buffers passed by address, and commands sent in batches.
 
+mod channel;
 mod clock;
 mod compute_units;
 mod fma;
 mod heap;
 mod instance;
+mod logical;
 mod memory_types;
-mod pacing;
 mod physical;
 mod pipelines;
 mod probe;
-mod staging;
+pub mod raw;
+mod requirements;
 mod stream;
 mod subgroups;
 
-use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ash::vk;
+use ash::vk::{self, Handle};
 use gpu_allocator::MemoryLocation;
 use lanefold_ir::target::pushed_words;
-use lanefold_plan::{BufferFacts, Dispatch};
 
 pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
-    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
-    MemoryBlock, NextAccess, Program, items,
+    BackendDevice, Batch, BoundDispatch, Channel, ChannelOpener, Compiler, CompilerOutput,
+    DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Placement, Program,
+    QUEUED_WRITE_BYTES, QueueId, Timeline, Waiting,
 };
 use crate::loading::{LlvmHint, resolve_clash};
-use crate::shared::lock;
 use crate::slab::Slab;
+use channel::StagedChannel;
 use clock::Clock;
 use heap::Heap;
-use pacing::CostClass;
+use logical::LogicalDevice;
 use physical::PhysicalDevice;
 use pipelines::{Pipeline, PipelineLayout};
-use staging::StagingBuffer;
 use stream::{PipelineStage, Stream};
 
-/// A write up to this size is recorded inline in the command buffer, and needs no staging.
-const INLINE_WRITE: usize = 16 << 10;
-/// The room for the arguments that do not fit in push constants, which one command can write.
-const SPILL_BYTES: usize = 64 << 10;
+/// The most bytes that one `vkCmdUpdateBuffer` can write.
+const INLINE_BYTES: usize = 64 << 10;
+const _: () = assert!(QUEUED_WRITE_BYTES <= INLINE_BYTES);
 /// The most bytes in one fill or copy, since some drivers count them in 32 bits.
 const LARGEST_TRANSFER: u64 = 1 << 30;
 
-/// Held while a device is made or destroyed, which some drivers cannot do on two threads at once.
-static LIFECYCLE: Mutex<()> = Mutex::new(());
-
-/// A logical device. Everything made from it holds it, so it is destroyed last.
-struct LogicalDevice(ash::Device);
-
-impl LogicalDevice {
-    fn new(physical: &PhysicalDevice) -> Result<Self, DriverError> {
-        let _alone = lock(&LIFECYCLE);
-        physical.create_device().map(Self)
-    }
-}
-
-impl std::ops::Deref for LogicalDevice {
-    type Target = ash::Device;
-
-    fn deref(&self) -> &ash::Device {
-        &self.0
-    }
-}
-
-impl Drop for LogicalDevice {
-    fn drop(&mut self) {
-        let _alone = lock(&LIFECYCLE);
-        // SAFETY: all its objects are gone.
-        unsafe { self.0.destroy_device(None) };
-    }
+struct Queue {
+    stream: Stream,
+    clock: Option<Clock>,
+    /// Holds the arguments that do not fit in push constants, and writes that are not aligned.
+    spill: MemoryBlock,
 }
 
 struct VulkanDevice {
-    /// First, because dropping it waits until the device is done with the rest.
-    stream: Stream,
+    queues: Vec<Queue>,
     heap: Heap,
     pipelines: Slab<Pipeline>,
     layout: Arc<PipelineLayout>,
-    clock: Option<Clock>,
-    staging_buffers: Vec<StagingBuffer>,
-    /// The range that has been prefetched into the first staging buffer, ahead of a read.
-    prefetched: Option<(DevicePointer, usize)>,
-    /// Holds the arguments that do not fit in push constants.
-    spill: MemoryBlock,
     /// The arguments of the dispatch being recorded.
     words: Vec<u64>,
-    physical: PhysicalDevice,
     device: Arc<LogicalDevice>,
+}
+
+/// One queue may wait for another's semaphore, so all must be idle before any is destroyed.
+impl Drop for VulkanDevice {
+    fn drop(&mut self) {
+        for queue in &self.queues {
+            let _ = queue.stream.wait();
+        }
+    }
 }
 
 /// Names the call that gave an error.
@@ -107,80 +86,70 @@ fn driver_error(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
     }
 }
 
-/// Whether a write can be recorded inline, with `vkCmdUpdateBuffer`.
-fn is_inline(to: DevicePointer, len: usize) -> bool {
-    len <= INLINE_WRITE && (to.offset | len as u64).is_multiple_of(4)
-}
-
 /// The start and length of each piece of a fill or copy.
 fn pieces(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     let starts = (0..bytes).step_by(LARGEST_TRANSFER as usize);
     starts.map(move |start| (start, LARGEST_TRANSFER.min(bytes - start)))
 }
 
-/// A dispatch's time depends on its items, and if it `loops`, on the integers that may bound them.
-fn cost_class(program: Program, loops: bool, dispatch: &Dispatch, scalars: &[u64]) -> CostClass {
-    let params = loops
-        .then(|| dispatch.params(scalars))
-        .into_iter()
-        .flatten();
-    let integers = params.filter(|param| !param.ty.is_float());
-    let bounds = integers.map(|param| param.to_int().unsigned_abs() as u64);
-    CostClass::new(program.index, bounds.chain([items(dispatch)]))
+impl PhysicalDevice {
+    /// Mends the driver's bindings, if another's copy of LLVM has taken them.
+    fn resolve_clash(&self) -> Result<(), DriverError> {
+        // SAFETY: the handle is the instance's, and the hint is no object.
+        unsafe {
+            let properties = self.instance.get_physical_device_properties(self.handle);
+            let name = properties.device_name_as_c_str().unwrap_or_default();
+            resolve_clash(LlvmHint::DeviceName(&name.to_string_lossy()))
+        }
+    }
+}
+
+impl Opener for PhysicalDevice {
+    fn open(&self) -> Result<Box<dyn BackendDevice>, DriverError> {
+        self.resolve_clash()?;
+        VulkanDevice::on(Arc::new(LogicalDevice::create(self.clone())?))
+    }
 }
 
 impl VulkanDevice {
-    fn open(physical: PhysicalDevice) -> Result<Self, DriverError> {
-        // SAFETY: the handle is the instance's, and the hint is no object.
-        unsafe {
-            let properties = (physical.instance).get_physical_device_properties(physical.handle);
-            let name = properties.device_name_as_c_str().unwrap_or_default();
-            resolve_clash(LlvmHint::DeviceName(&name.to_string_lossy()))?;
-        }
-        let device = Arc::new(LogicalDevice::new(&physical)?);
-        let mut heap = Heap::new(&device, &physical)?;
-        let mut vulkan = Self {
-            stream: Stream::new(&device, &physical)?,
-            spill: heap.allocate(SPILL_BYTES as u64, MemoryLocation::GpuOnly)?,
-            heap,
+    fn on(device: Arc<LogicalDevice>) -> Result<Box<dyn BackendDevice>, DriverError> {
+        Ok(Box::new(Self {
+            queues: Vec::new(),
+            heap: Heap::new(&device)?,
             pipelines: Slab::default(),
-            layout: Arc::new(PipelineLayout::new(&device, &physical)?),
-            prefetched: None,
-            clock: None,
-            staging_buffers: Vec::new(),
+            layout: Arc::new(PipelineLayout::new(&device)?),
             words: Vec::new(),
-            physical,
             device,
-        };
-        // Made now, so that buffers can still be read when memory has run out.
-        vulkan.prepare_staging(1)?;
-        Ok(vulkan)
+        }))
     }
 
     fn handle(&self, pointer: DevicePointer) -> vk::Buffer {
         self.heap.blocks[pointer.block].handle
     }
 
-    /// Ends a command. A timed span stays in one batch, so that it holds none of the host's time.
-    fn end_command(&mut self) -> Result<(), DriverError> {
-        if self.clock.as_ref().is_some_and(Clock::is_running) {
-            return Ok(());
-        }
-        self.stream.submit_if_due()
+    /// Where to record a command. One that is timed must not start before its first timestamp.
+    fn batch(
+        &mut self,
+        at: Placement,
+        stage: PipelineStage,
+    ) -> Result<vk::CommandBuffer, DriverError> {
+        let queue = &mut self.queues[at.queue.0];
+        let starts_span = queue.clock.as_mut().is_some_and(Clock::take_start);
+        queue.stream.batch_for(stage, at.overlaps && !starts_span)
     }
 
     /// Moves the arguments after the first `pushed` to device memory, and passes their address.
-    fn spill(&mut self, pushed: usize) -> Result<(), DriverError> {
-        let rest = bytemuck::cast_slice(&self.words[pushed..]);
-        if rest.len() > SPILL_BYTES {
+    fn spill(&mut self, at: Placement, pushed: usize) -> Result<(), DriverError> {
+        if size_of_val(&self.words[pushed..]) > INLINE_BYTES {
             return Err(DriverError::Other(format!(
                 "a kernel takes {} scalars, but the limit is {}",
                 self.words.len(),
-                pushed + SPILL_BYTES / 8
+                pushed + INLINE_BYTES / 8
             )));
         }
-        let spill = &self.heap.blocks[self.spill];
-        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
+        let batch = self.batch(at.in_order(), PipelineStage::Transfer)?;
+        let spill = &self.heap.blocks[self.queues[at.queue.0].spill];
+        let rest = bytemuck::cast_slice(&self.words[pushed..]);
         // SAFETY: the batch is being recorded, and the words fit.
         unsafe { self.device.cmd_update_buffer(batch, spill.handle, 0, rest) };
         self.words.truncate(pushed);
@@ -188,13 +157,14 @@ impl VulkanDevice {
         Ok(())
     }
 
-    fn write_timestamp(&mut self) -> Result<(), DriverError> {
-        let clock = match &mut self.clock {
+    fn write_timestamp(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        let Queue { stream, clock, .. } = &mut self.queues[queue.0];
+        let clock = match clock {
             Some(clock) => clock,
-            none => none.insert(Clock::new(&self.device, self.physical.clock)?),
+            none => none.insert(Clock::new(&self.device)?),
         };
-        clock.write_timestamp(self.stream.batch()?);
-        self.end_command()
+        clock.write_timestamp(stream.batch()?);
+        Ok(())
     }
 }
 
@@ -203,49 +173,97 @@ impl DeviceMemory for VulkanDevice {
         self.heap.allocate(bytes, MemoryLocation::GpuOnly)
     }
 
+    fn allocate_readback(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
+        self.heap.allocate(bytes, MemoryLocation::GpuToCpu)
+    }
+
     fn free(&mut self, block: MemoryBlock) {
         self.heap.free(block);
     }
 
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
-        if !is_inline(to, data.len()) {
-            return self.upload(to, data);
+    fn host_access(&mut self, block: MemoryBlock) -> HostAccess {
+        let buffer = &self.heap.blocks[block];
+        (buffer.mapped).map_or(
+            HostAccess::Channel(buffer.handle.as_raw()),
+            HostAccess::Mapped,
+        )
+    }
+
+    fn channel_opener(&self) -> Option<ChannelOpener> {
+        let (device, opened) = (self.device.clone(), AtomicUsize::new(0));
+        Some(Box::new(move || {
+            let queue = device.transfer_queue(opened.fetch_add(1, Ordering::Relaxed));
+            Ok(Box::new(StagedChannel::open(&device, queue)?) as Box<dyn Channel>)
+        }))
+    }
+
+    fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError> {
+        let driver_queue = self.device.compute_queue(QueueId(self.queues.len()));
+        let queue = Queue {
+            stream: Stream::new(&self.device, driver_queue)?,
+            clock: None,
+            spill: self.allocate(INLINE_BYTES as u64)?,
+        };
+        Ok(self.queues.push_mut(queue).stream.timeline.clone())
+    }
+
+    fn submits_slowly(&self) -> bool {
+        true
+    }
+
+    fn submit(&mut self, queue: QueueId, _: Waiting) -> Result<(), DriverError> {
+        self.queues[queue.0].stream.submit()
+    }
+
+    fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError> {
+        let timeline = self.queues[other.queue.0].stream.timeline.clone();
+        self.queues[queue.0].stream.follow(&timeline, other.number);
+        Ok(())
+    }
+
+    fn barrier(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        let stream = &mut self.queues[queue.0].stream;
+        stream.batch_for(PipelineStage::Any, false).map(drop)
+    }
+
+    fn write(&mut self, at: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
+        if !(to.offset | data.len() as u64).is_multiple_of(4) {
+            let spill = DevicePointer::start(self.queues[at.queue.0].spill);
+            let mut padded = data.to_vec();
+            padded.resize(data.len().next_multiple_of(4), 0);
+            self.write(at.in_order(), spill, &padded)?;
+            return self.copy(at.in_order(), spill, to, data.len() as u64);
         }
-        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
+        let batch = self.batch(at, PipelineStage::Transfer)?;
         // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
         unsafe { (self.device).cmd_update_buffer(batch, self.handle(to), to.offset, data) };
-        self.end_command()
+        Ok(())
     }
 
-    fn read(
+    fn fill(
         &mut self,
-        from: DevicePointer,
-        out: &mut [MaybeUninit<u8>],
+        at: Placement,
+        to: DevicePointer,
+        bytes: u64,
+        word: [u8; 4],
     ) -> Result<(), DriverError> {
-        self.download(from, out)?;
-        // The sooner a batch is seen to have finished, the better its time is known.
-        self.stream.poll()
-    }
-
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
-        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
+        let batch = self.batch(at, PipelineStage::Transfer)?;
         let (buffer, word) = (self.handle(to), u32::from_ne_bytes(word));
         for (start, len) in pieces(bytes) {
             // SAFETY: the batch is being recorded, and the range is aligned and in its buffer.
             unsafe { (self.device).cmd_fill_buffer(batch, buffer, to.offset + start, len, word) };
         }
-        self.stream
-            .add_work(bytes / 4, CostClass::new("fill", [bytes]));
-        self.end_command()
+        Ok(())
     }
 
     fn copy(
         &mut self,
+        at: Placement,
         from: DevicePointer,
         to: DevicePointer,
         bytes: u64,
     ) -> Result<(), DriverError> {
-        let batch = self.stream.batch_after_barrier(PipelineStage::Transfer)?;
+        let batch = self.batch(at, PipelineStage::Transfer)?;
         let (source, target) = (self.handle(from), self.handle(to));
         for (start, size) in pieces(bytes) {
             let region = vk::BufferCopy {
@@ -256,45 +274,27 @@ impl DeviceMemory for VulkanDevice {
             // SAFETY: the batch is being recorded, and the ranges are apart and in their buffers.
             unsafe { (self.device).cmd_copy_buffer(batch, source, target, &[region]) };
         }
-        self.stream
-            .add_work(bytes / 4, CostClass::new("copy", [bytes]));
-        self.end_command()
+        Ok(())
     }
 
-    fn wait(&mut self) -> Result<(), DriverError> {
-        self.stream.wait()
+    fn start_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.write_timestamp(queue)
     }
 
-    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
-        let batch = match next {
-            _ if self.stream.is_idle() => return Ok(None),
-            NextAccess::Write(to, len) if is_inline(to, len) => return Ok(None),
-            NextAccess::Write(_, len) => self.before_upload(len)?,
-            NextAccess::Read(from, len) => self.before_download(from, len)?,
-            NextAccess::Wait => self.stream.submit()?,
-        };
-        Ok(Some(Fence {
-            waiter: self.stream.timeline.clone(),
-            value: batch,
-        }))
+    fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.write_timestamp(queue)
     }
 
-    fn start_clock(&mut self) -> Result<(), DriverError> {
-        self.write_timestamp()
-    }
-
-    fn stop_clock(&mut self) -> Result<(), DriverError> {
-        self.write_timestamp()
-    }
-
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
-        self.clock
-            .as_mut()
-            .map_or(Ok(Vec::new()), Clock::take_spans)
+    fn take_spans(&mut self, queue: QueueId) -> Result<Vec<u64>, DriverError> {
+        (self.queues[queue.0].clock.as_mut()).map_or(Ok(Vec::new()), Clock::take_spans)
     }
 }
 
 impl BackendDevice for VulkanDevice {
+    fn memory(&mut self) -> &mut dyn DeviceMemory {
+        self
+    }
+
     fn compiles_group_size(&self) -> bool {
         true
     }
@@ -305,11 +305,7 @@ impl BackendDevice for VulkanDevice {
 
     fn adopt(&mut self, built: CompilerOutput) -> Program {
         let pipeline = built.downcast().expect("its own compiler made it");
-        Program {
-            index: self.pipelines.insert(*pipeline),
-            group_items: u64::MAX,
-            lacks_subgroups: false,
-        }
+        Program::new(self.pipelines.insert(*pipeline))
     }
 
     fn release(&mut self, program: Program) {
@@ -318,29 +314,26 @@ impl BackendDevice for VulkanDevice {
 
     unsafe fn dispatch(
         &mut self,
-        program: Program,
-        dispatch: &Dispatch,
-        pointers: &[DevicePointer],
-        scalars: &[u64],
-        _: &[BufferFacts],
-        continues_launch: bool,
+        at: Placement,
+        BoundDispatch {
+            program,
+            dispatch,
+            pointers,
+            scalars,
+            ..
+        }: BoundDispatch<'_>,
     ) -> Result<(), DriverError> {
         let address =
             |pointer: &DevicePointer| self.heap.blocks[pointer.block].address + pointer.offset;
         self.words.clear();
         self.words.extend(pointers.iter().map(address));
         (self.words).extend(dispatch.params(scalars).map(|param| param.bits));
-        let pushed = pushed_words(self.words.len(), self.physical.push_bytes);
-        let spills = pushed < self.words.len();
-        if spills {
-            self.spill(pushed)?;
+        let pushed = pushed_words(self.words.len(), self.device.physical.push_bytes);
+        if pushed < self.words.len() {
+            self.spill(at, pushed)?;
         }
-        let batch = if continues_launch && !spills {
-            self.stream.batch()?
-        } else {
-            self.stream.batch_after_barrier(PipelineStage::Compute)?
-        };
-        self.stream.bind(batch, self.pipelines[program].handle);
+        let batch = self.batch(at, PipelineStage::Compute)?;
+        (self.queues[at.queue.0].stream).bind(batch, self.pipelines[program].handle);
         let (layout, [x, y, z]) = (self.layout.handle, dispatch.grid);
         let words = bytemuck::cast_slice(&self.words);
         // SAFETY: the batch is being recorded, the words fit the layout, the planner keeps the grid
@@ -357,11 +350,6 @@ impl BackendDevice for VulkanDevice {
             }
             self.device.cmd_dispatch(batch, x, y, z);
         }
-        let loops = self.pipelines[program].loops;
-        (self.stream).add_work(
-            items(dispatch),
-            cost_class(program, loops, dispatch, scalars),
-        );
-        self.end_command()
+        Ok(())
     }
 }

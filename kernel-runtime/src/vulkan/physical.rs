@@ -1,21 +1,27 @@
-//! A device that a driver offers, and how to open it with just what its profile promises.
+//! A device that a driver offers, and which of its queues lanefold uses.
 
-use ash::{ext, khr, vk};
-use lanefold_ir::target::{Feature as F, Features};
+use std::sync::Arc;
 
-use super::driver_error;
-use super::fma::{self, FmaFeatures};
+use ash::vk;
+use lanefold_ir::target::Features;
+
 use super::memory_types::BufferHeap;
 use super::subgroups::SubgroupControl;
-use crate::backend::DriverError;
+
+/// The most queues that are asked for, to compute and to transfer. Each slows the opening of a device.
+const COMPUTE_QUEUES: u32 = 4;
+const TRANSFER_QUEUES: u32 = 2;
+
+/// What is the same for one device and driver in every instance.
+pub(super) type DeviceUuid = [[u8; vk::UUID_SIZE]; 2];
 
 /// A physical device, with the properties that are needed to open and use it.
 #[derive(Clone)]
 pub(super) struct PhysicalDevice {
-    pub instance: &'static ash::Instance,
+    pub instance: Arc<ash::Instance>,
     pub handle: vk::PhysicalDevice,
-    /// The index of the queue family to use.
-    pub family: u32,
+    pub uuid: DeviceUuid,
+    pub families: Vec<vk::QueueFamilyProperties>,
     pub is_gpu: bool,
     pub push_bytes: u32,
     pub subgroup_control: SubgroupControl,
@@ -24,8 +30,8 @@ pub(super) struct PhysicalDevice {
     pub heaps: Vec<BufferHeap>,
     /// The types of its own memory that the host can also read.
     pub mapped_types: u32,
-    /// The bits of a timestamp that count, and the nanoseconds of one tick.
-    pub clock: (u32, f32),
+    /// The nanoseconds of one tick of a timestamp.
+    pub timestamp_period: f32,
     pub features: Features,
 }
 
@@ -43,84 +49,24 @@ pub(super) fn compute_family(families: &[vk::QueueFamilyProperties]) -> Option<u
         })
 }
 
-impl PhysicalDevice {
-    /// A device with one queue, and every feature that the profile promises.
-    pub fn create_device(&self) -> Result<ash::Device, DriverError> {
-        let has = |feature: F| self.features.has(feature);
-        let v10 = vk::PhysicalDeviceFeatures::default()
-            .shader_int64(true)
-            .shader_int16(has(F::Int16))
-            .shader_float64(has(F::Float64));
-        let mut v11 = vk::PhysicalDeviceVulkan11Features::default()
-            .storage_buffer16_bit_access(has(F::Storage16));
-        let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
-            .buffer_device_address(true)
-            .timeline_semaphore(true)
-            .host_query_reset(true)
-            .shader_int8(has(F::Int8))
-            .storage_buffer8_bit_access(has(F::Storage8))
-            .shader_buffer_int64_atomics(has(F::GlobalAtomic64))
-            .shader_shared_int64_atomics(has(F::SharedAtomic64))
-            .shader_subgroup_extended_types(has(F::SubgroupInt64))
-            .vulkan_memory_model(has(F::MemoryModel))
-            .vulkan_memory_model_device_scope(has(F::MemoryModel));
-        let mut control = vk::PhysicalDeviceSubgroupSizeControlFeatures::default()
-            .subgroup_size_control(self.subgroup_control == SubgroupControl::Sized)
-            .compute_full_subgroups(true);
-        let mut floats = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default()
-            .shader_buffer_float32_atomic_add(has(F::GlobalAddF32))
-            .shader_shared_float32_atomic_add(has(F::SharedAddF32))
-            .shader_buffer_float64_atomic_add(has(F::GlobalAddF64))
-            .shader_shared_float64_atomic_add(has(F::SharedAddF64));
-        let mut reconvergence = vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR::default()
-            .shader_maximal_reconvergence(true);
-        let mut uniform_flow =
-            vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR::default()
-                .shader_subgroup_uniform_control_flow(true);
-        let mut fused = FmaFeatures::new(true, has(F::Float64));
-        let queues = [vk::DeviceQueueCreateInfo::default()
-            .queue_family_index(self.family)
-            .queue_priorities(&[1.0])];
-        let mut info = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_features(&v10)
-            .push_next(&mut v11)
-            .push_next(&mut v12);
-        let mut extensions = Vec::new();
-        if self.portability_subset {
-            extensions.push(khr::portability_subset::NAME.as_ptr());
-        }
-        if self.subgroup_control != SubgroupControl::None {
-            extensions.push(ext::subgroup_size_control::NAME.as_ptr());
-            info = info.push_next(&mut control);
-        }
-        let additions = [
-            F::GlobalAddF32,
-            F::SharedAddF32,
-            F::GlobalAddF64,
-            F::SharedAddF64,
-        ];
-        if additions.into_iter().any(has) {
-            extensions.push(ext::shader_atomic_float::NAME.as_ptr());
-            info = info.push_next(&mut floats);
-        }
-        if has(F::Reconvergence) {
-            extensions.push(khr::shader_maximal_reconvergence::NAME.as_ptr());
-            info = info.push_next(&mut reconvergence);
-        }
-        if has(F::SubgroupUniformFlow) {
-            extensions.push(khr::shader_subgroup_uniform_control_flow::NAME.as_ptr());
-            info = info.push_next(&mut uniform_flow);
-        }
-        if has(F::Fma) {
-            extensions.push(fma::NAME.as_ptr());
-            info = info.push_next(&mut fused);
-        }
-        info = info.enabled_extension_names(&extensions);
-        // SAFETY: it asks only for what the device reported, or what Vulkan 1.2 promises.
-        unsafe { self.instance.create_device(self.handle, &info, None) }
-            .map_err(driver_error("vkCreateDevice"))
-    }
+/// The index of a family that only transfers, which is a copy engine that works beside the rest.
+fn transfer_family(families: &[vk::QueueFamilyProperties]) -> Option<usize> {
+    let only_transfers = |family: &vk::QueueFamilyProperties| {
+        family.queue_flags & !vk::QueueFlags::SPARSE_BINDING == vk::QueueFlags::TRANSFER
+    };
+    families.iter().position(only_transfers)
+}
+
+/// The families to use and the number of queues of each: first the one that computes.
+pub(super) fn queue_counts(families: &[vk::QueueFamilyProperties]) -> Vec<(u32, u32)> {
+    let wanted = [
+        (compute_family(families), COMPUTE_QUEUES),
+        (transfer_family(families), TRANSFER_QUEUES),
+    ];
+    let count = |(family, most): (Option<usize>, u32)| {
+        family.map(|index| (index as u32, families[index].queue_count.min(most)))
+    };
+    wanted.into_iter().filter_map(count).collect()
 }
 
 #[cfg(test)]
@@ -140,5 +86,21 @@ mod tests {
         assert_eq!(with(family(Flags::COMPUTE, 0)), Some(0));
         assert_eq!(with(general), Some(0));
         assert_eq!(compute_family(&[copies]), None);
+    }
+
+    #[test]
+    fn transfers_get_a_family_that_does_nothing_else() {
+        type Flags = vk::QueueFlags;
+        let family = |flags, count| {
+            let flags = flags | Flags::TRANSFER | Flags::SPARSE_BINDING;
+            (vk::QueueFamilyProperties::default().queue_flags(flags)).queue_count(count)
+        };
+        let general = family(Flags::GRAPHICS | Flags::COMPUTE, 16);
+        let (video, copies) = (
+            family(Flags::VIDEO_DECODE_KHR, 5),
+            family(Flags::empty(), 1),
+        );
+        assert_eq!(queue_counts(&[general, video, copies]), [(0, 4), (2, 1)]);
+        assert_eq!(queue_counts(&[general, video]), [(0, 4)]);
     }
 }

@@ -4,10 +4,8 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use ash::vk;
-use lanefold_ir::Op;
 use lanefold_plan::{ModuleCode, Variant};
 
-use super::physical::PhysicalDevice;
 use super::subgroups::SubgroupControl;
 use super::{LogicalDevice, driver_error};
 use crate::backend::{Compiler, CompilerOutput, DriverError};
@@ -16,15 +14,12 @@ use crate::cache::DiskCache;
 /// The layout that all of a device's pipelines share. It also serves as the device's compiler.
 pub(super) struct PipelineLayout {
     pub handle: vk::PipelineLayout,
-    subgroup_control: SubgroupControl,
     device: Arc<LogicalDevice>,
 }
 
 /// A compute pipeline. It is dropped only when no unfinished command uses it.
 pub(super) struct Pipeline {
     pub handle: vk::Pipeline,
-    /// Whether it has a loop, so that its time may depend on its arguments.
-    pub loops: bool,
     layout: Arc<PipelineLayout>,
 }
 
@@ -36,19 +31,15 @@ fn refusal(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
 }
 
 impl PipelineLayout {
-    pub fn new(
-        device: &Arc<LogicalDevice>,
-        physical: &PhysicalDevice,
-    ) -> Result<Self, DriverError> {
+    pub fn new(device: &Arc<LogicalDevice>) -> Result<Self, DriverError> {
         let pushed = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
-            .size(physical.push_bytes)];
+            .size(device.physical.push_bytes)];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&pushed);
         Ok(Self {
             // SAFETY: the range is within the device's limit.
             handle: unsafe { device.create_pipeline_layout(&info, None) }
                 .map_err(driver_error("vkCreatePipelineLayout"))?,
-            subgroup_control: physical.subgroup_control,
             device: device.clone(),
         })
     }
@@ -77,7 +68,7 @@ impl PipelineLayout {
         let mut width = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
         if let Some(size) = variant.subgroup_size {
             stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
-            if self.subgroup_control == SubgroupControl::Sized {
+            if self.device.physical.subgroup_control == SubgroupControl::Sized {
                 width.required_subgroup_size = size;
                 stage = stage.push_next(&mut width);
             }
@@ -128,7 +119,6 @@ impl Compiler for Arc<PipelineLayout> {
         };
         Ok(Box::new(Pipeline {
             handle,
-            loops: (variant.function.body).any(&mut |inst| matches!(inst.op, Op::Loop { .. })),
             layout: self.clone(),
         }))
     }

@@ -1,6 +1,7 @@
 //! Finds the Vulkan devices, and asks each what it can do.
 
 use std::ffi::CStr;
+use std::sync::Arc;
 
 use ash::{ext, khr, vk};
 use lanefold_ir::target::{Dialect, Feature as F, Features};
@@ -8,11 +9,11 @@ use lanefold_plan::{Identity, Limits, Processor, Profile};
 
 use super::compute_units::ComputeUnits;
 use super::fma::{self, FmaFeatures};
+use super::instance;
 use super::memory_types::{buffer_heaps, mapped_types};
 use super::physical::{PhysicalDevice, compute_family};
 use super::subgroups::SubgroupAnswers;
-use super::{VulkanDevice, instance};
-use crate::backend::{Adapter, AdapterList, BackendDevice};
+use crate::backend::{Adapter, AdapterList};
 
 /// The most bytes of push constants that are used.
 const MAX_PUSH_BYTES: u32 = 256;
@@ -21,7 +22,7 @@ const MAX_PUSH_BYTES: u32 = 256;
 pub(crate) fn enumerate_adapters() -> AdapterList {
     let mut found = AdapterList::default();
     let instance = match instance::create() {
-        Ok(instance) => instance,
+        Ok(instance) => Arc::new(instance.clone()),
         Err(reason) => {
             found.absences.push(reason);
             return found;
@@ -33,7 +34,7 @@ pub(crate) fn enumerate_adapters() -> AdapterList {
         (found.absences).push("no driver: the loader lists no device".to_owned());
     }
     for handle in handles {
-        match Answers::ask(instance, handle).and_then(|it| it.adapter()) {
+        match Answers::ask(&instance, handle).and_then(|it| it.adapter()) {
             Ok(adapter) => found.adapters.push(adapter),
             Err(reason) => found.absences.push(reason),
         }
@@ -41,9 +42,17 @@ pub(crate) fn enumerate_adapters() -> AdapterList {
     found
 }
 
+/// A device of any instance, or why lanefold cannot use it.
+pub(super) fn physical_device(
+    instance: &ash::Instance,
+    handle: vk::PhysicalDevice,
+) -> Result<PhysicalDevice, String> {
+    Answers::ask(&Arc::new(instance.clone()), handle)?.physical()
+}
+
 /// A driver's answers about one device. Those of an extension that it lacks are zero.
 struct Answers {
-    instance: &'static ash::Instance,
+    instance: Arc<ash::Instance>,
     handle: vk::PhysicalDevice,
     properties: vk::PhysicalDeviceProperties,
     properties11: vk::PhysicalDeviceVulkan11Properties<'static>,
@@ -68,9 +77,9 @@ fn text<E>(name: Result<&CStr, E>) -> String {
 }
 
 impl Answers {
-    fn ask(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Result<Self, String> {
+    fn ask(instance: &Arc<ash::Instance>, handle: vk::PhysicalDevice) -> Result<Self, String> {
         let mut it = Self {
-            instance,
+            instance: instance.clone(),
             handle,
             // SAFETY: the handle is the instance's.
             properties: unsafe { instance.get_physical_device_properties(handle) },
@@ -85,7 +94,7 @@ impl Answers {
             floats: Default::default(),
             reconvergence: Default::default(),
             uniform_flow: Default::default(),
-            fused: FmaFeatures::new(false, false),
+            fused: Default::default(),
             units: Default::default(),
             portability_subset: false,
         };
@@ -139,37 +148,37 @@ impl Answers {
         (met.then_some(())).ok_or_else(|| format!("{name} is left out: it lacks {what}"))
     }
 
-    fn adapter(&self) -> Result<Adapter, String> {
-        let (instance, handle) = (self.instance, self.handle);
+    fn physical(&self) -> Result<PhysicalDevice, String> {
+        let (instance, handle) = (self.instance.clone(), self.handle);
         // SAFETY: the handle is the instance's.
         let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
         // SAFETY: as above.
         let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
-        let family = compute_family(&families);
-        self.require(family.is_some(), "a compute queue")?;
+        self.require(compute_family(&families).is_some(), "a compute queue")?;
         self.require(self.features.shader_int64 != 0, "64-bit integers")?;
         self.require(
             self.features12.buffer_device_address != 0,
             "buffer device addresses",
         )?;
-        let family = family.unwrap_or_default();
         let profile = self.profile();
-        let physical = PhysicalDevice {
+        Ok(PhysicalDevice {
             instance,
             handle,
-            family: family as u32,
+            uuid: [self.properties11.device_uuid, self.properties11.driver_uuid],
+            families,
             is_gpu: profile.processor == Processor::Gpu,
             push_bytes: profile.limits.argument_bytes,
             subgroup_control: self.subgroups().control(),
             portability_subset: self.portability_subset,
             heaps: buffer_heaps(&memory, profile.integrated),
             mapped_types: mapped_types(&memory),
-            clock: (
-                families[family].timestamp_valid_bits,
-                self.properties.limits.timestamp_period,
-            ),
+            timestamp_period: self.properties.limits.timestamp_period,
             features: profile.features,
-        };
+        })
+    }
+
+    fn adapter(&self) -> Result<Adapter, String> {
+        let (physical, profile) = (self.physical()?, self.profile());
         let heap_bytes = physical.heaps.iter().map(|heap| heap.bytes);
         // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is
         // not.
@@ -185,10 +194,7 @@ impl Answers {
             profile,
             memory_bytes: heap_bytes.clone().sum(),
             block_bytes: block_bytes.min(heap_bytes.max().unwrap_or(0)),
-            open: Box::new(move || {
-                VulkanDevice::open(physical.clone())
-                    .map(|it| Box::new(it) as Box<dyn BackendDevice>)
-            }),
+            opener: Arc::new(physical),
         })
     }
 

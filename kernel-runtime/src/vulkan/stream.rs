@@ -1,35 +1,31 @@
-//! Records commands into command buffers, with a pipeline barrier between each two, and submits
+//! One queue: records commands into command buffers, with pipeline barriers between them, and submits
 //! them.
 //!
-//! A *batch* is one command buffer, submitted on its own. A submission costs as much as dozens of
-//! launches, so batches grow while the host is ahead of the device, as far as `pacing` lets them.
-//! They are numbered from 1, and each signals one timeline semaphore with its number, which is thus
-//! its fence value.
+//! A batch is one command buffer, submitted on its own. Each signals the queue's timeline semaphore
+//! with its number. Where a device has fewer queues than are wanted, several share one of the driver's.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use ash::vk;
+use smallvec::SmallVec;
 
-use super::pacing::{CostClass, Pacer};
-use super::physical::PhysicalDevice;
 use super::{LogicalDevice, driver_error};
-use crate::backend::{DriverError, ITEMS_WORTH_STARTING, Waiter};
+use crate::backend::{DriverError, MAX_IN_FLIGHT, Timeline};
+use crate::shared::lock;
 
-/// The size of the ring of command buffers, and so the most batches that can be in flight.
-const RING: u32 = 16;
-/// The commands in the first batch after a wait. Each later one may have twice as many.
-const FIRST_BATCH: u32 = 16;
-const LARGEST_BATCH: u32 = 512;
 /// How long a wait polls. Waking from sleep takes longer than a short kernel does.
 const POLLING: Duration = Duration::from_micros(200);
 
 /// The pipeline stage in which a command runs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum PipelineStage {
     Compute,
     Transfer,
     Host,
+    /// That of commands which are not lanefold's.
+    Any,
 }
 
 /// A stage, and how it reads and writes.
@@ -42,29 +38,32 @@ impl PipelineStage {
             Self::Compute => (S::COMPUTE_SHADER, A::SHADER_READ, A::SHADER_WRITE),
             Self::Transfer => (S::TRANSFER, A::TRANSFER_READ, A::TRANSFER_WRITE),
             Self::Host => (S::HOST, A::HOST_READ, A::HOST_WRITE),
+            Self::Any => (S::ALL_COMMANDS, A::MEMORY_READ, A::MEMORY_WRITE),
         }
     }
 }
 
-/// Waits for batches, from any thread.
-pub(super) struct Timeline {
+/// One of the driver's queues.
+pub(super) struct DriverQueue {
+    pub family: u32,
+    pub handle: Mutex<vk::Queue>,
+}
+
+/// A timeline semaphore.
+pub(super) struct Semaphore {
     device: Arc<LogicalDevice>,
-    semaphore: vk::Semaphore,
+    handle: vk::Semaphore,
     /// Whether to poll before sleeping. On a CPU that would take a core from the work.
     polls: bool,
 }
 
-impl Timeline {
-    /// The last batch that has finished.
+impl Timeline for Semaphore {
     fn finished(&self) -> Result<u64, DriverError> {
         // SAFETY: the semaphore is live.
-        let batch = unsafe { self.device.get_semaphore_counter_value(self.semaphore) };
+        let batch = unsafe { self.device.get_semaphore_counter_value(self.handle) };
         batch.map_err(lost("vkGetSemaphoreCounterValue"))
     }
-}
 
-impl Waiter for Timeline {
-    /// Waits for a batch that has been submitted, and so for all before it.
     fn wait(&self, batch: u64) -> Result<(), DriverError> {
         let start = Instant::now();
         while self.polls && start.elapsed() < POLLING {
@@ -73,17 +72,17 @@ impl Waiter for Timeline {
             }
             std::hint::spin_loop();
         }
-        let (semaphores, values) = ([self.semaphore], [batch]);
+        let (semaphores, values) = ([self.handle], [batch]);
         let info = (vk::SemaphoreWaitInfo::default().semaphores(&semaphores)).values(&values);
         // SAFETY: the semaphore is live.
         unsafe { self.device.wait_semaphores(&info, u64::MAX) }.map_err(lost("vkWaitSemaphores"))
     }
 }
 
-impl Drop for Timeline {
+impl Drop for Semaphore {
     fn drop(&mut self) {
-        // SAFETY: its stream is gone, and waited for every batch.
-        unsafe { self.device.destroy_semaphore(self.semaphore, None) };
+        // SAFETY: every stream that uses it has waited for its batches.
+        unsafe { self.device.destroy_semaphore(self.handle, None) };
     }
 }
 
@@ -93,101 +92,97 @@ fn lost(call: &'static str) -> impl Fn(vk::Result) -> DriverError {
 }
 
 pub(super) struct Stream {
-    pub timeline: Arc<Timeline>,
+    pub timeline: Arc<Semaphore>,
+    pub queue: Arc<DriverQueue>,
     device: Arc<LogicalDevice>,
-    queue: vk::Queue,
     pool: vk::CommandPool,
-    ring: Vec<vk::CommandBuffer>,
+    /// The command buffers that have been submitted, each with its batch, oldest first.
+    used: VecDeque<(u64, vk::CommandBuffer)>,
     /// The batch being recorded.
     open: Option<vk::CommandBuffer>,
     /// The pipeline that it has bound.
     bound: vk::Pipeline,
-    commands: u32,
-    items: u64,
-    limit: u32,
-    pacer: Pacer,
+    /// The semaphores of other streams that it waits for, and their values.
+    waits: SmallVec<[(vk::Semaphore, u64); 4]>,
     submitted: u64,
-    /// The last batch that is known to have finished.
-    finished: u64,
     last_stage: Option<PipelineStage>,
 }
 
 impl Stream {
-    pub fn new(
-        device: &Arc<LogicalDevice>,
-        physical: &PhysicalDevice,
-    ) -> Result<Self, DriverError> {
-        let family = physical.family;
+    pub fn new(device: &Arc<LogicalDevice>, queue: &Arc<DriverQueue>) -> Result<Self, DriverError> {
         let mut kind =
             vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        let timeline = Timeline {
+        let timeline = Semaphore {
             // SAFETY: the description is valid.
-            semaphore: unsafe { device.create_semaphore(&info, None) }
+            handle: unsafe { device.create_semaphore(&info, None) }
                 .map_err(driver_error("vkCreateSemaphore"))?,
             device: device.clone(),
-            polls: physical.is_gpu,
-        };
-        let mut stream = Self {
-            timeline: Arc::new(timeline),
-            device: device.clone(),
-            // SAFETY: the device was made with this queue.
-            queue: unsafe { device.get_device_queue(family, 0) },
-            pool: vk::CommandPool::null(),
-            ring: Vec::new(),
-            open: None,
-            bound: vk::Pipeline::null(),
-            commands: 0,
-            items: 0,
-            limit: FIRST_BATCH,
-            pacer: Pacer::new(RING as usize),
-            submitted: 0,
-            finished: 0,
-            last_stage: None,
+            polls: device.physical.is_gpu,
         };
         let pool = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
-            .queue_family_index(family);
-        // SAFETY: the descriptions are valid, and `drop` destroys whatever was made.
-        unsafe {
-            stream.pool = (device.create_command_pool(&pool, None))
-                .map_err(driver_error("vkCreateCommandPool"))?;
-            let ring = vk::CommandBufferAllocateInfo::default()
-                .command_pool(stream.pool)
-                .command_buffer_count(RING);
-            stream.ring = (device.allocate_command_buffers(&ring))
-                .map_err(driver_error("vkAllocateCommandBuffers"))?;
-        }
-        Ok(stream)
+            .queue_family_index(queue.family);
+        Ok(Self {
+            timeline: Arc::new(timeline),
+            queue: queue.clone(),
+            device: device.clone(),
+            // SAFETY: the description is valid.
+            pool: unsafe { device.create_command_pool(&pool, None) }
+                .map_err(driver_error("vkCreateCommandPool"))?,
+            used: VecDeque::with_capacity(2 * MAX_IN_FLIGHT),
+            open: None,
+            bound: vk::Pipeline::null(),
+            waits: SmallVec::new(),
+            submitted: 0,
+            last_stage: None,
+        })
     }
 
-    /// Where to record a command that needs no barrier.
+    /// The open batch.
     pub fn batch(&mut self) -> Result<vk::CommandBuffer, DriverError> {
         if let Some(batch) = self.open {
             return Ok(batch);
         }
-        self.wait_for((self.submitted + 1).saturating_sub(RING.into()))?;
-        let batch = self.ring[(self.submitted % u64::from(RING)) as usize];
+        let finished = self.timeline.finished()?;
+        let one = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.pool)
+            .command_buffer_count(1);
         let info = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the batch that last used this command buffer has finished.
-        unsafe { self.device.begin_command_buffer(batch, &info) }
-            .map_err(driver_error("vkBeginCommandBuffer"))?;
+        let mut batch = (self.used.pop_front_if(|it| it.0 <= finished))
+            .map_or(vk::CommandBuffer::null(), |it| it.1);
+        // SAFETY: the pool is this stream's, and a batch that used the command buffer has finished.
+        unsafe {
+            if batch == vk::CommandBuffer::null() {
+                // ash's wrapper would allocate.
+                (self.device.fp_v1_0().allocate_command_buffers)(
+                    self.device.handle(),
+                    &one,
+                    &mut batch,
+                )
+                .result()
+                .map_err(driver_error("vkAllocateCommandBuffers"))?;
+            }
+            (self.device.begin_command_buffer(batch, &info))
+                .map_err(driver_error("vkBeginCommandBuffer"))?;
+        }
         (self.open, self.bound) = (Some(batch), vk::Pipeline::null());
         Ok(batch)
     }
 
-    /// Where to record a command of `stage` that follows all before it. Barriers chain, so each
-    /// names only the stage of the command before.
-    pub fn batch_after_barrier(
+    /// Where to record a command of `stage`. It follows all before it, unless it `overlaps` those of
+    /// its own stage since the last barrier. Barriers chain, so each names only the stage before it.
+    pub fn batch_for(
         &mut self,
         stage: PipelineStage,
+        overlaps: bool,
     ) -> Result<vk::CommandBuffer, DriverError> {
         let batch = self.batch()?;
-        if let Some(last) = self.last_stage.replace(stage) {
-            self.barrier(batch, last, stage);
+        match self.last_stage.replace(stage) {
+            Some(last) if last != stage || !overlaps => self.barrier(batch, last, stage),
+            _ => {}
         }
-        self.commands += 1;
         Ok(batch)
     }
 
@@ -211,105 +206,55 @@ impl Stream {
         }
     }
 
-    /// Counts the work of a command in the open batch.
-    pub fn add_work(&mut self, items: u64, class: CostClass) {
-        self.items = self.items.saturating_add(items);
-        self.pacer.add(class);
+    /// Has the open batch, and so all after it, wait for a submitted batch of another stream.
+    pub fn follow(&mut self, other: &Semaphore, batch: u64) {
+        self.waits.retain(|it| it.0 != other.handle);
+        self.waits.push((other.handle, batch));
     }
 
-    /// Submits the open batch if it is full, or if it is worth starting and the device is about to
-    /// become idle.
-    pub fn submit_if_due(&mut self) -> Result<(), DriverError> {
-        if self.commands >= self.limit {
-            self.limit = LARGEST_BATCH.min(self.limit * 2);
-            self.submit()?;
-        } else if self.pacer.is_full() {
-            self.submit()?;
-        } else if self.items >= ITEMS_WORTH_STARTING {
-            self.poll()?;
-            if self.submitted <= self.finished + 1 {
-                self.submit()?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Learns which batches have finished, without waiting.
-    pub fn poll(&mut self) -> Result<(), DriverError> {
-        self.note_finished(self.timeline.finished()?);
-        Ok(())
-    }
-
-    fn note_finished(&mut self, batch: u64) {
-        if batch > self.finished {
-            self.finished = batch;
-            self.pacer.finish(batch, Instant::now());
-        }
-    }
-
-    /// Submits the open batch, whose writes the host sees once it has finished. Returns the number of
-    /// the last batch.
-    pub fn submit(&mut self) -> Result<u64, DriverError> {
-        let Some(batch) = self.open.take() else {
-            return Ok(self.submitted);
-        };
+    /// Submits the open batch, whose writes the host sees once it has finished.
+    pub fn submit(&mut self) -> Result<(), DriverError> {
+        let batch = self.batch()?;
         if let Some(last) = self.last_stage {
             self.barrier(batch, last, PipelineStage::Host);
         }
-        (self.commands, self.items) = (0, 0);
-        self.pacer.submit(Instant::now());
-        let (batches, number) = ([batch], [self.submitted + 1]);
-        let semaphores = [self.timeline.semaphore];
-        let mut values =
-            vk::TimelineSemaphoreSubmitInfo::default().signal_semaphore_values(&number);
+        let (batches, number, own) = ([batch], [self.submitted + 1], [self.timeline.handle]);
+        let (others, values): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = self.waits.drain(..).unzip();
+        let stages =
+            SmallVec::<[_; 4]>::from_elem(vk::PipelineStageFlags::ALL_COMMANDS, others.len());
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&values)
+            .signal_semaphore_values(&number);
         let info = vk::SubmitInfo::default()
+            .wait_semaphores(&others)
+            .wait_dst_stage_mask(&stages)
             .command_buffers(&batches)
-            .signal_semaphores(&semaphores)
+            .signal_semaphores(&own)
             .push_next(&mut values);
-        // SAFETY: the batch is being recorded, and `&mut self` has the queue to itself.
+        self.open = None;
+        // SAFETY: the batch is being recorded, and the lock keeps others from the queue.
         unsafe {
             (self.device.end_command_buffer(batch)).map_err(lost("vkEndCommandBuffer"))?;
             (self
                 .device
-                .queue_submit(self.queue, &[info], vk::Fence::null()))
+                .queue_submit(*lock(&self.queue.handle), &[info], vk::Fence::null()))
             .map_err(lost("vkQueueSubmit"))?;
         }
         self.submitted += 1;
-        Ok(self.submitted)
-    }
-
-    /// Whether every command is known to have finished.
-    pub fn is_idle(&self) -> bool {
-        self.ends_with(self.finished)
-    }
-
-    /// Whether no command has been recorded since `batch` was submitted.
-    pub fn ends_with(&self, batch: u64) -> bool {
-        self.open.is_none() && self.submitted == batch
-    }
-
-    /// Waits for every command.
-    pub fn wait(&mut self) -> Result<(), DriverError> {
-        self.limit = FIRST_BATCH;
-        let last = self.submit()?;
-        self.wait_for(last)
-    }
-
-    fn wait_for(&mut self, batch: u64) -> Result<(), DriverError> {
-        if batch > self.finished {
-            self.timeline.wait(batch)?;
-            self.note_finished(batch);
-        }
+        self.used.push_back((self.submitted, batch));
         Ok(())
+    }
+
+    /// Waits for every batch that has been submitted.
+    pub fn wait(&self) -> Result<(), DriverError> {
+        self.timeline.wait(self.submitted)
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: the device is idle or lost, and destroying a null handle does nothing.
-        unsafe {
-            let _ = self.device.device_wait_idle();
-            self.device.destroy_command_pool(self.pool, None);
-        }
+        let _ = self.wait();
+        // SAFETY: its batches have finished, or the device is lost.
+        unsafe { self.device.destroy_command_pool(self.pool, None) };
     }
 }

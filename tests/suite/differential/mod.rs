@@ -1,5 +1,5 @@
 //! Generated programs, which must give the same results however they are run.
 
 mod ir;
-mod random;
+pub mod random;
 mod source;

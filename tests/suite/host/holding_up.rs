@@ -7,6 +7,7 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use super::kernels::{add, double, store};
+use crate::queues::model;
 use crate::support::{Outcome, each_device, in_child};
 
 /// Runs `test` on every device, in a process with no validation layer.
@@ -77,6 +78,15 @@ fn eight_threads_mix_a_hundred_thousand_commands_in_flat_memory() {
 #[test]
 fn eight_threads_mix_commands_that_the_layer_accepts() {
     each_device(|device| on_eight_threads(device, 2400));
+}
+
+#[test]
+fn three_queues_take_a_hundred_thousand_random_calls_in_flat_memory() {
+    alone(|device| {
+        in_flat_memory(100_000, |calls| {
+            model::check(device, calls as u64, 4, calls)
+        })
+    });
 }
 
 #[test]

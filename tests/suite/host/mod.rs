@@ -11,7 +11,7 @@ mod failures;
 #[cfg(unix)]
 mod fork;
 mod holding_up;
-mod kernels;
+pub mod kernels;
 mod launches;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -1,9 +1,10 @@
-//! Ends a batch before it can run for long. The operating system resets a GPU on which one
-//! submission takes about 2 s, however many short commands it holds.
+//! Ends a batch before it can run for long, for two reasons. The operating system resets a GPU on
+//! which one submission takes about 2 s, however many short commands it holds. And a read waits for
+//! all of the batch that writes what it reads.
 //!
 //! Commands that should take about as long as each other have one [`CostClass`]. A batch cannot
 //! have run for longer than it took the host to see it finished, which bounds the time of each class
-//! in it at no cost to the device. A command of a class that has no bound yet ends its batch.
+//! in it at no cost to the device. A command of a class that has no bound yet is a batch of its own.
 
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
@@ -13,12 +14,15 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 /// How long a batch may be expected to run. The rest of the 2 s is for commands that become slower.
 const BUDGET: Duration = Duration::from_millis(100);
+/// How long a batch of several commands may run, going by the quickest that each has been seen to be.
+/// The latest measurements would make batches too short, since they include waiting in the queue.
+const SLICE: Duration = Duration::from_millis(10);
 /// Past this many classes, all are forgotten.
 const MAX_CLASSES: usize = 1024;
 
 /// A kind of command, and the sizes that its time depends on, each to within a factor of 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct CostClass(u64);
+pub(crate) struct CostClass(u64);
 
 impl CostClass {
     pub fn new(kind: impl Hash, sizes: impl IntoIterator<Item = u64>) -> Self {
@@ -34,6 +38,8 @@ impl CostClass {
 struct Estimate {
     /// The most that one command took, when that was last measured.
     time: Duration,
+    /// The lowest that `time` has been.
+    least: Duration,
     /// The batch that will measure it next, and how many commands of the class that holds.
     sample: Option<(u64, u32)>,
 }
@@ -46,8 +52,9 @@ pub(super) struct Pacer {
     in_flight: VecDeque<(u64, Instant)>,
     /// The number of the open batch.
     open: u64,
-    /// The sum of its commands' estimates.
+    /// The sums of its commands' estimates.
     expected: Duration,
+    least: Duration,
 }
 
 impl Pacer {
@@ -59,7 +66,13 @@ impl Pacer {
             in_flight: VecDeque::with_capacity(batches),
             open: 1,
             expected: Duration::ZERO,
+            least: Duration::ZERO,
         }
+    }
+
+    /// Whether the open batch can take a command of this class.
+    pub fn has_room(&self, class: CostClass) -> bool {
+        (self.estimates.get(&class)).is_some_and(|it| self.least + it.least < SLICE)
     }
 
     /// Counts a command of the open batch.
@@ -70,9 +83,11 @@ impl Pacer {
         }
         let estimate = self.estimates.entry(class).or_insert(Estimate {
             time: BUDGET,
+            least: BUDGET,
             sample: None,
         });
         self.expected += estimate.time;
+        self.least += estimate.least;
         let (batch, count) = estimate.sample.get_or_insert_with(|| {
             self.sampled.push_back((self.open, class));
             (self.open, 0)
@@ -82,14 +97,14 @@ impl Pacer {
 
     /// Whether the open batch must be submitted before it takes another command.
     pub fn is_full(&self) -> bool {
-        self.expected >= BUDGET
+        self.expected >= BUDGET || self.least >= SLICE
     }
 
     /// Notes that the open batch is submitted, and cannot have started before `now`.
     pub fn submit(&mut self, now: Instant) {
         self.in_flight.push_back((self.open, now));
         self.open += 1;
-        self.expected = Duration::ZERO;
+        (self.expected, self.least) = (Duration::ZERO, Duration::ZERO);
     }
 
     /// Notes that every batch up to `last` had finished by `now`.
@@ -100,6 +115,7 @@ impl Pacer {
                     && let Some((_, count)) = estimate.sample.take()
                 {
                     estimate.time = (now - submitted) / count;
+                    estimate.least = estimate.least.min(estimate.time);
                 }
             }
         }
@@ -134,7 +150,11 @@ mod tests {
         }
 
         fn launch(&mut self, kernel: u64, size: u64, microseconds: u64) {
-            self.pacer.add(CostClass::new(kernel, [size]));
+            let class = CostClass::new(kernel, [size]);
+            if !self.open.is_zero() && !self.pacer.has_room(class) {
+                self.submit();
+            }
+            self.pacer.add(class);
             self.open += Duration::from_micros(microseconds);
             if self.pacer.is_full() {
                 self.submit();
@@ -198,6 +218,20 @@ mod tests {
         assert!(step(&mut run) >= 30);
         assert!(step(&mut run) <= 2);
         assert_eq!(step(&mut run), 1);
+    }
+
+    #[test]
+    fn a_quick_launch_does_not_share_its_batch_with_slow_ones_after_it() {
+        let mut run = Simulation::new();
+        for _ in 0..3 {
+            let (batch, start) = (run.ends.len(), run.now);
+            run.launch(0, 10, 2);
+            run.launch(1, 10, 1_000_000);
+            run.submit();
+            assert!(run.ends[batch] - start < SLICE);
+            run.wait_for(batch + 1);
+            run.sync();
+        }
     }
 
     #[test]

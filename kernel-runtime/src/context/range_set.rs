@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The end of each range, by its start. No two ranges overlap or touch.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RangeSet(BTreeMap<u64, u64>);
 
 impl RangeSet {

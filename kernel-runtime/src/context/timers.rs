@@ -1,10 +1,11 @@
-//! Adds up the device's time for `Device::time`, and for the profile.
+//! Adds up the time of a queue's commands for `Device::time`, and for the profile.
 
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use crate::backend::{DeviceMemory, DriverError};
+use crate::backend::{DeviceMemory, DriverError, QueueId};
 use crate::profile::Label;
+use crate::schedule::Engine;
 use crate::{DeviceInfo, profile};
 
 /// One call of `Device::time`. Later ones have higher numbers.
@@ -28,6 +29,7 @@ struct TimedCommand {
 }
 
 pub(crate) struct Timers {
+    queue: QueueId,
     running: Vec<RunningTimer>,
     latest: Timer,
     spans: Vec<TimedCommand>,
@@ -37,8 +39,9 @@ pub(crate) struct Timers {
 }
 
 impl Timers {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(queue: QueueId) -> Self {
         Self {
+            queue,
             running: Vec::new(),
             latest: Timer(0),
             spans: Vec::new(),
@@ -70,27 +73,32 @@ impl Timers {
 
     /// Queues `command`, and times it if this thread has a timer running, or if it is a launch
     /// and profiling is on.
-    pub(super) fn span<M: DeviceMemory + ?Sized, T>(
+    pub(super) fn span<T>(
         &mut self,
         kernel: Option<Label>,
-        memory: &mut M,
-        command: impl FnOnce(&mut M) -> T,
+        engine: &mut Engine,
+        command: impl FnOnce(&mut Engine) -> T,
     ) -> Result<T, DriverError> {
         let is_mine = |it: &RunningTimer| it.thread == thread::current().id();
         if !(self.profiling && kernel.is_some() || self.running.iter().any(is_mine)) {
-            return Ok(command(memory));
+            return Ok(command(engine));
         }
-        memory.start_clock()?;
+        engine.memory().start_clock(self.queue)?;
         self.spans.push(TimedCommand {
             thread: thread::current().id(),
             after: self.latest,
             kernel,
             queued_at: profile::now(),
         });
-        let outcome = command(memory);
+        let outcome = command(engine);
         // A span that cannot be ended would put all later ones out of step.
-        (memory.stop_clock()).map_err(|cause| DriverError::Lost(cause.to_string()))?;
+        (engine.memory().stop_clock(self.queue))
+            .map_err(|cause| DriverError::Lost(cause.to_string()))?;
         Ok(outcome)
+    }
+
+    pub(super) fn has_spans(&self) -> bool {
+        !self.spans.is_empty()
     }
 
     /// Collects the spans, all of which have finished.
@@ -99,7 +107,10 @@ impl Timers {
         memory: &mut dyn DeviceMemory,
         info: &DeviceInfo,
     ) -> Result<(), DriverError> {
-        for (span, nanoseconds) in self.spans.drain(..).zip(memory.take_spans()?) {
+        if !self.has_spans() {
+            return Ok(());
+        }
+        for (span, nanoseconds) in self.spans.drain(..).zip(memory.take_spans(self.queue)?) {
             for running in &mut self.running {
                 if running.thread == span.thread && running.timer <= span.after {
                     running.nanoseconds += nanoseconds;

@@ -5,27 +5,30 @@
 //! launch path therefore knows nothing of faults, and a build without the feature has none of this.
 
 use std::any::Any;
-use std::mem::{self, MaybeUninit};
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use lanefold_ir::target::Feature;
 use lanefold_lang::DeviceType;
-use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Variant};
+use lanefold_plan::{ModuleCode, Variant};
 
-use super::Engine;
 use crate::backend::{
-    BackendDevice, Compiler, CompilerOutput, DeviceMemory, DevicePointer, DriverError, Fence,
-    MemoryBlock, NextAccess, Program,
+    BackendDevice, BoundDispatch, Compiler, CompilerOutput, DeviceMemory, DriverError, Placement,
+    Program,
 };
 use crate::cache::DiskCache;
+use crate::schedule::Engine;
 use crate::shared::lock;
 use crate::{Buffer, Device};
 
+pub(crate) static STAGES_TRANSFERS: AtomicBool = AtomicBool::new(false);
+
 /// Acts as if the driver had reported the device lost.
 pub fn lose_device(device: &Device) {
-    let mut queue = device.queue();
-    let _ = queue.drain();
-    queue.fail(DriverError::Lost("a test injected the loss".to_owned()));
+    let mut context = device.context();
+    let _ = context.drain_all();
+    context.fail(DriverError::Lost("a test injected the loss".to_owned()));
 }
 
 /// Gives the driver nonsense in place of the next variant that it compiles.
@@ -42,33 +45,36 @@ pub fn during_next_build(device: &Device, interlude: impl FnOnce() + Send + 'sta
     });
 }
 
-/// Acts as if the driver refused this dispatch, counted from 0, of the next launch.
+/// Acts as if the driver refused this dispatch, counted from 0, of the launches from now on.
 pub fn refuse_dispatch(device: &Device, dispatch: usize) {
-    inject(device, |injector| {
-        injector.refuse_in_next_launch = Some(dispatch)
-    });
+    inject(device, |injector| injector.until_refusal = Some(dispatch));
 }
 
 /// Plans later kernels as if the device lacked `feature`.
 pub fn remove_feature(device: &Device, feature: Feature) {
-    let mut queue = device.queue();
-    let profile = Arc::make_mut(&mut queue.profile);
+    let mut context = device.context();
+    let profile = Arc::make_mut(&mut context.profile);
     profile.features = profile.features.with(feature, false);
 }
 
 /// Plans later kernels as for a small GPU, so that a CPU's driver runs what only GPUs get.
 pub fn plan_as_gpu(device: &Device) {
-    let mut queue = device.queue();
-    let profile = Arc::make_mut(&mut queue.profile);
+    let mut context = device.context();
+    let profile = Arc::make_mut(&mut context.profile);
     profile.processor = lanefold_plan::Processor::Gpu;
     profile.limits.compute_units = 1;
 }
 
 /// Whether kernels are planned for a device that has `feature`.
 pub fn has_feature(device: &Device, feature: Feature) -> bool {
-    lanefold_plan::drivers::of(&device.queue().profile)
+    lanefold_plan::drivers::of(&device.context().profile)
         .features
         .has(feature)
+}
+
+/// Has devices that are opened from now on move all data through staging memory, as a discrete GPU does.
+pub fn stage_transfers() {
+    STAGES_TRANSFERS.store(true, Ordering::Relaxed);
 }
 
 /// The same bytes as another type of the same size, as a data race could leave them.
@@ -78,7 +84,7 @@ pub fn reinterpret<T: DeviceType, U: DeviceType>(buffer: Buffer<T>) -> Buffer<U>
 
 /// Calls `arm` with the device's injector. It does nothing for `checker`, which has no driver.
 fn inject(device: &Device, arm: impl FnOnce(&mut FaultInjector)) {
-    if let Engine::Driver(driver) = &mut device.queue().engine {
+    if let Engine::Driver(driver) = &mut device.context().scheduler.engine {
         let driver: &mut dyn Any = driver.as_mut();
         arm(driver.downcast_mut().expect("every driver is wrapped"));
     }
@@ -96,9 +102,7 @@ pub(super) struct FaultInjector {
     inner: Box<dyn BackendDevice>,
     /// The compiler shares this, because it runs without the device's lock.
     next_build: Arc<Mutex<BuildFaults>>,
-    /// Which dispatch of the next launch to refuse.
-    refuse_in_next_launch: Option<usize>,
-    /// How many more dispatches of the current launch run before one is refused.
+    /// How many more dispatches run before one is refused.
     until_refusal: Option<usize>,
 }
 
@@ -107,7 +111,6 @@ impl FaultInjector {
         Box::new(Self {
             inner,
             next_build: Arc::default(),
-            refuse_in_next_launch: None,
             until_refusal: None,
         })
     }
@@ -140,6 +143,10 @@ impl Compiler for FaultyCompiler {
 }
 
 impl BackendDevice for FaultInjector {
+    fn memory(&mut self) -> &mut dyn DeviceMemory {
+        self.inner.memory()
+    }
+
     fn compiles_group_size(&self) -> bool {
         self.inner.compiles_group_size()
     }
@@ -161,16 +168,9 @@ impl BackendDevice for FaultInjector {
 
     unsafe fn dispatch(
         &mut self,
-        program: Program,
-        dispatch: &Dispatch,
-        pointers: &[DevicePointer],
-        scalars: &[u64],
-        buffers: &[BufferFacts],
-        continues_launch: bool,
+        at: Placement,
+        bound: BoundDispatch<'_>,
     ) -> Result<(), DriverError> {
-        if !continues_launch {
-            self.until_refusal = self.refuse_in_next_launch.take();
-        }
         if let Some(left) = self.until_refusal {
             self.until_refusal = left.checked_sub(1);
             if left == 0 {
@@ -178,70 +178,6 @@ impl BackendDevice for FaultInjector {
             }
         }
         // SAFETY: the caller has promised the same of these arguments.
-        unsafe {
-            self.inner.dispatch(
-                program,
-                dispatch,
-                pointers,
-                scalars,
-                buffers,
-                continues_launch,
-            )
-        }
-    }
-}
-
-impl DeviceMemory for FaultInjector {
-    fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
-        self.inner.allocate(bytes)
-    }
-
-    fn free(&mut self, block: MemoryBlock) {
-        self.inner.free(block);
-    }
-
-    fn write(&mut self, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {
-        self.inner.write(to, data)
-    }
-
-    fn read(
-        &mut self,
-        from: DevicePointer,
-        out: &mut [MaybeUninit<u8>],
-    ) -> Result<(), DriverError> {
-        self.inner.read(from, out)
-    }
-
-    fn fill(&mut self, to: DevicePointer, bytes: u64, word: [u8; 4]) -> Result<(), DriverError> {
-        self.inner.fill(to, bytes, word)
-    }
-
-    fn copy(
-        &mut self,
-        from: DevicePointer,
-        to: DevicePointer,
-        bytes: u64,
-    ) -> Result<(), DriverError> {
-        self.inner.copy(from, to, bytes)
-    }
-
-    fn wait(&mut self) -> Result<(), DriverError> {
-        self.inner.wait()
-    }
-
-    fn fence(&mut self, next: NextAccess) -> Result<Option<Fence>, DriverError> {
-        self.inner.fence(next)
-    }
-
-    fn start_clock(&mut self) -> Result<(), DriverError> {
-        self.inner.start_clock()
-    }
-
-    fn stop_clock(&mut self) -> Result<(), DriverError> {
-        self.inner.stop_clock()
-    }
-
-    fn take_spans(&mut self) -> Result<Vec<u64>, DriverError> {
-        self.inner.take_spans()
+        unsafe { self.inner.dispatch(at, bound) }
     }
 }

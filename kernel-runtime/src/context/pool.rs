@@ -1,7 +1,7 @@
 //! A caching allocator: keeps freed blocks for the next buffer of their size class.
 //!
-//! Commands run in order, so a block can be handed out again while launches that use it are still
-//! queued. Only giving one back to the driver has to wait.
+//! The ledger orders the commands on a block, so it can be handed out again while launches that use
+//! it are still queued. Only giving one back to the driver has to wait.
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +9,8 @@ use crate::backend::{BLOCK_ALIGNMENT, MemoryBlock};
 
 /// The most blocks that are kept.
 const MAX_BLOCKS: usize = 4096;
+/// How many of the blocks that were freed last are looked at for one that suits.
+const CANDIDATES: usize = 16;
 /// Sizes are never rounded up by more than this.
 const COARSEST_STEP: u64 = 2 << 20;
 
@@ -42,12 +44,27 @@ impl Pool {
         self.bytes
     }
 
-    pub fn has(&self, size: u64) -> bool {
-        (self.by_size.get(&size)).is_some_and(|blocks| !blocks.is_empty())
+    /// How many blocks it holds of one size.
+    pub fn count(&self, size: u64) -> usize {
+        self.by_size.get(&size).map_or(0, Vec::len)
     }
 
-    pub fn take(&mut self, size: u64) -> Option<MemoryBlock> {
-        let block = self.by_size.get_mut(&size)?.pop()?;
+    /// The block that was freed last among those that suit.
+    pub fn take(&mut self, size: u64, suits: impl Fn(MemoryBlock) -> bool) -> Option<MemoryBlock> {
+        let blocks = self.by_size.get(&size)?;
+        let mut candidates = (0..blocks.len()).rev().take(CANDIDATES);
+        let index = candidates.find(|&index| suits(blocks[index]))?;
+        self.take_at(size, index)
+    }
+
+    /// The block that was freed first.
+    pub fn take_oldest(&mut self, size: u64) -> Option<MemoryBlock> {
+        self.take_at(size, 0)
+    }
+
+    fn take_at(&mut self, size: u64, index: usize) -> Option<MemoryBlock> {
+        let blocks = self.by_size.get_mut(&size).filter(|it| index < it.len())?;
+        let block = blocks.remove(index);
         self.blocks -= 1;
         self.bytes -= size;
         Some(block)
@@ -91,9 +108,10 @@ mod tests {
     fn a_block_is_reused_once_and_the_limit_holds() {
         let mut pool = Pool::new(1024);
         assert_eq!(pool.put(MemoryBlock(1), 512), []);
-        assert_eq!(pool.take(256), None);
-        assert_eq!(pool.take(512), Some(MemoryBlock(1)));
-        assert_eq!(pool.take(512), None);
+        assert_eq!(pool.take(256, |_| true), None);
+        assert_eq!(pool.take(512, |_| false), None);
+        assert_eq!(pool.take(512, |_| true), Some(MemoryBlock(1)));
+        assert_eq!(pool.take(512, |_| true), None);
         assert_eq!(pool.put(MemoryBlock(2), 2048), [MemoryBlock(2)]);
         assert_eq!(pool.put(MemoryBlock(3), 768), []);
         assert_eq!(pool.put(MemoryBlock(4), 512), [MemoryBlock(3)]);

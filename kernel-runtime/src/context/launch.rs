@@ -7,18 +7,20 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::{Binding, Function};
+use lanefold_ir::{Binding, Op};
 use lanefold_lang::Source;
 use lanefold_plan::{BufferFacts, Dispatch, MAX_VARIANTS, NdRange, Plan, Profile, Variant};
 use smallvec::SmallVec;
 
+use super::Context;
 use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
-use super::reports::FallibleLaunch;
-use super::{Engine, Queue};
-use crate::backend::{BackendDevice, CompilerOutput, DevicePointer, DriverError};
+use super::records::FallibleLaunch;
+use crate::backend::{
+    BoundDispatch, CompilerOutput, DevicePointer, DriverError, Placement, Program, QueueId,
+};
 use crate::call::{Call, INLINE_BUFFERS};
-use crate::checker::Checker;
 use crate::profile::Label;
+use crate::schedule::{Access, Cost, CostClass, Engine};
 use crate::{Error, Result};
 
 /// Why a launch cannot be queued yet.
@@ -65,7 +67,26 @@ fn group_items(dispatch: &Dispatch) -> u64 {
     dispatch.group.iter().map(|&n| u64::from(n)).product()
 }
 
-impl Queue {
+/// A launch's time depends on its items, and if it loops, on the integers that may bound them.
+fn cost(plan: &Plan, programs: &[Program], scalars: &[u64]) -> Cost {
+    let items_of = |dispatch: &Dispatch| {
+        let groups = dispatch.grid.iter();
+        groups.fold(group_items(dispatch), |all, &n| {
+            all.saturating_mul(n.into())
+        })
+    };
+    let items = (plan.dispatches().iter().map(items_of)).fold(0, u64::saturating_add);
+    let with_loops = plan.dispatches().iter().zip(programs).find(|it| it.1.loops);
+    let params = with_loops.into_iter().flat_map(|it| it.0.params(scalars));
+    let integers = params.filter(|param| !param.ty.is_float());
+    let bounds = integers.map(|param| param.to_int().unsigned_abs() as u64);
+    Cost {
+        items,
+        class: CostClass::new(programs[0].index, bounds.chain([items])),
+    }
+}
+
+impl Context {
     /// Keeps a lowered kernel, unless another thread was first.
     pub fn add_kernel(&mut self, source: Source, kernel: Kernel) {
         self.kernels.entry(source).or_insert(kernel);
@@ -79,7 +100,7 @@ impl Queue {
     /// What a launch with this plan would have to compile.
     pub fn compile_jobs(&self, source: Source, plan: &Plan) -> Result<Vec<CompileJob>> {
         self.check_alive()?;
-        let Engine::Driver(driver) = &self.engine else {
+        let Engine::Driver(driver) = &self.scheduler.engine else {
             return Ok(Vec::new());
         };
         let job = |(index, dispatch): (usize, &Dispatch)| CompileJob {
@@ -96,16 +117,22 @@ impl Queue {
     pub fn add_program(&mut self, job: &CompileJob, built: CompilerOutput) -> Result<()> {
         let is_full = self.kernels[&job.source].programs.len() >= MAX_VARIANTS;
         if is_full {
-            self.drain()?;
+            self.drain_all()?;
             self.tables.forget_variants();
         }
-        if let (Engine::Driver(driver), Some(kernel)) =
-            (&mut self.engine, self.kernels.get_mut(&job.source))
-        {
+        if let (Engine::Driver(driver), Some(kernel)) = (
+            &mut self.scheduler.engine,
+            self.kernels.get_mut(&job.source),
+        ) {
             if is_full {
                 (kernel.programs.drain()).for_each(|(_, program)| driver.release(program));
             }
-            kernel.programs.insert(job.key, driver.adopt(built));
+            let body = &job.dispatch().variant.function.body;
+            let program = Program {
+                loops: body.any(&mut |inst| matches!(inst.op, Op::Loop { .. })),
+                ..driver.adopt(built)
+            };
+            kernel.programs.insert(job.key, program);
         }
         Ok(())
     }
@@ -117,7 +144,7 @@ impl Queue {
             return Ok(None);
         };
         kernel.check(call, self.info)?;
-        let grouped = match &self.engine {
+        let grouped = match &self.scheduler.engine {
             Engine::Driver(_) => *range,
             Engine::Checker(checker) => (checker.grouped(&kernel.function, range, &call.scalars))
                 .map_err(|error| refusal(call, self.info, error))?,
@@ -132,18 +159,23 @@ impl Queue {
     }
 
     /// Queues a launch, or does nothing and says what is in its way.
-    pub fn launch(&mut self, range: &NdRange, call: &Call<'_>) -> Result<Option<Obstacle>> {
+    pub fn launch(
+        &mut self,
+        queue: QueueId,
+        range: &NdRange,
+        call: &Call<'_>,
+    ) -> Result<Option<Obstacle>> {
         call.check_memory(self.id, self.info)?;
         self.check_alive()?;
         let Some(kernel) = self.kernels.get_mut(&call.source) else {
-            let compiles = matches!(self.engine, Engine::Driver(_));
+            let compiles = matches!(self.scheduler.engine, Engine::Driver(_));
             return Ok(Some(Obstacle::Unlowered(
                 compiles.then(|| self.profile.clone()),
             )));
         };
         kernel.check(call, self.info)?;
-        let Engine::Driver(driver) = &self.engine else {
-            return self.interpret(range, call).map(|()| None);
+        let Engine::Driver(driver) = &self.scheduler.engine else {
+            return self.interpret(queue, range, call).map(|()| None);
         };
         let per_group_size = driver.compiles_group_size();
         let buffers = call.facts();
@@ -164,7 +196,7 @@ impl Queue {
             };
             if program.lacks_subgroups {
                 kernel.emulate_subgroups();
-                return self.launch(range, call);
+                return self.launch(queue, range, call);
             }
             // Only the driver knows how many items fit its registers, once it has compiled. Some
             // say too few, so a size that the user gave is tried anyway.
@@ -172,7 +204,7 @@ impl Queue {
                 && kernel.tunes_group(range)
                 && kernel.limit_group(program.group_items)
             {
-                return self.launch(range, call);
+                return self.launch(queue, range, call);
             }
             prints |= dispatch.variant.prints();
             self.programs.push(program);
@@ -180,13 +212,12 @@ impl Queue {
         if self.programs.is_empty() {
             return Ok(None);
         }
-        let is_another = |printer: &(Source, Arc<Function>)| printer.0 != call.source;
-        if prints && self.reports.printer.as_ref().is_some_and(is_another) {
+        if prints && self.print_buffer.is_taken(call.source) {
             return Ok(Some(Obstacle::Printing));
         }
-        self.reserve_command()?;
+        self.reserve_command(queue)?;
         let mut queued = 0;
-        match self.dispatch(range, call, &buffers, &plan, prints, &mut queued) {
+        match self.dispatch(queue, range, call, &buffers, &plan, &mut queued) {
             Ok(()) => Ok(None),
             Err(cause) => Err(self.refused(call, &plan, queued, cause)),
         }
@@ -195,40 +226,39 @@ impl Queue {
     /// Gives the driver each dispatch of `plan`, and counts in `queued` those that it takes.
     fn dispatch(
         &mut self,
+        queue: QueueId,
         range: &NdRange,
         call: &Call<'_>,
         buffers: &[BufferFacts],
         plan: &Plan,
-        prints: bool,
         queued: &mut usize,
     ) -> Result<(), DriverError> {
-        let Engine::Driver(driver) = &mut self.engine else {
-            unreachable!("`checker` has no dispatches");
-        };
-        let driver = driver.as_mut();
+        let (scheduler, own) = (&mut self.scheduler, &mut self.queues[queue.0]);
         let function = || self.kernels[&call.source].function.clone();
-        let name = call.source.name();
-        for dispatch in plan.dispatches() {
-            self.tables.upload(driver, &dispatch.variant)?;
+        let variants = || plan.dispatches().iter().map(|it| &it.variant);
+        let mut blocks: SmallVec<[Access; INLINE_BUFFERS + 2]> = call.accesses().collect();
+        for variant in variants() {
+            self.tables.upload(queue, scheduler, variant)?;
+            blocks.extend(
+                self.tables
+                    .blocks(variant)
+                    .iter()
+                    .copied()
+                    .map(Access::read),
+            );
         }
         let is_absent = call.buffers.iter().any(|it| it.memory.is_none());
-        let placeholder = (is_absent.then(|| self.tables.placeholder(driver))).transpose()?;
-        let mut print_buffer = None;
-        if prints {
-            print_buffer = Some(self.reports.print_buffer(driver)?);
-            self.reports.printer = Some((call.source, function()));
+        let placeholder = (is_absent.then(|| self.tables.placeholder(scheduler))).transpose()?;
+        let (mut print_buffer, mut record) = (None, None);
+        if variants().any(|it| it.prints()) {
+            let block = (self.print_buffer).take((call.source, function()), queue, scheduler)?;
+            blocks.push(Access::write(block));
+            print_buffer = Some(DevicePointer::start(block));
         }
-        let mut record = None;
-        if (plan.dispatches().iter()).any(|it| it.variant.can_fail()) {
-            let launch = FallibleLaunch {
-                name,
-                kernel: function(),
-                range: call.items.unwrap_or(*range),
-                plan: plan.clone(),
-            };
-            record = Some(self.reports.assign_record(driver, launch)?);
+        if variants().any(|it| it.can_fail()) {
+            let next = record.insert(own.records.next(queue, scheduler)?);
+            blocks.push(Access::read(next.block));
         }
-        let (number, record) = record.unzip();
         let pointer = |variant: &Variant, binding: Binding| match binding {
             Binding::Table(number) => self.tables.pointer(variant, number),
             Binding::Argument(index) => (call.buffers[index].memory.map(|it| it.pointer))
@@ -237,37 +267,57 @@ impl Queue {
             Binding::Failure => record.expect("a launch that can fail has a record"),
             Binding::Print => print_buffer.expect("a launch that prints has a buffer"),
         };
-        let run = |driver: &mut (dyn BackendDevice + 'static)| {
+        let mut run = |engine: &mut Engine, mut at: Placement| {
+            let Engine::Driver(driver) = engine else {
+                unreachable!("`checker` has no dispatches");
+            };
             for (dispatch, &program) in plan.dispatches().iter().zip(&self.programs) {
                 let bindings = dispatch.variant.bindings.iter();
                 let pointers: SmallVec<[DevicePointer; INLINE_BUFFERS + 2]> =
                     bindings.map(|&it| pointer(&dispatch.variant, it)).collect();
-                let continues_launch = *queued > 0;
+                let bound = BoundDispatch {
+                    program,
+                    dispatch,
+                    pointers: &pointers,
+                    scalars: &call.scalars,
+                    buffers,
+                };
                 // SAFETY: the planner made the variant for these scalars, which hold the true
                 // lengths of the call's buffers, and kept each check that it could not prove.
-                unsafe {
-                    driver.dispatch(
-                        program,
-                        dispatch,
-                        &pointers,
-                        &call.scalars,
-                        buffers,
-                        continues_launch,
-                    )
-                }?;
+                unsafe { driver.dispatch(at, bound) }?;
                 *queued += 1;
+                // The dispatches of one launch are independent.
+                at.overlaps = true;
             }
             Ok(())
         };
+        let name = call.source.name();
         let label = Label(name, plan.dispatches()[0].variant.function.location);
-        let outcome = self.timers.span(Some(label), driver, run).flatten();
+        let cost = Some(cost(plan, &self.programs, &call.scalars));
+        let outcome = scheduler.command(queue, blocks.iter().copied(), cost, |engine, at| {
+            (own.timers.span(Some(label), engine, |it| run(it, at))).flatten()
+        });
         if *queued > 0 {
-            match &call.copy {
-                Some((from, to)) => self.failure_tracker.copy(*from, to.clone()),
-                None => self.failure_tracker.command(number, accesses(call)),
+            if record.is_some() {
+                let launch = FallibleLaunch {
+                    name,
+                    kernel: function(),
+                    range: call.items.unwrap_or(*range),
+                    plan: plan.clone(),
+                };
+                own.records.assign(scheduler.last(queue), launch);
             }
+            self.log_launch(queue, call, record.is_some());
         }
         outcome
+    }
+
+    fn log_launch(&mut self, queue: QueueId, call: &Call<'_>, has_record: bool) {
+        let record = has_record.then(|| self.failure_tracker.new_record(queue));
+        match &call.copy {
+            Some((from, to)) => self.failure_tracker.copy(*from, to.clone()),
+            None => self.failure_tracker.command(record, accesses(call)),
+        }
     }
 
     /// The error for a launch whose driver took only the first `queued` dispatches. If it took any,
@@ -310,28 +360,27 @@ impl Queue {
         error
     }
 
-    fn interpret(&mut self, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        self.reserve_command()?;
-        let Engine::Checker(checker) = &mut self.engine else {
-            unreachable!("only `checker` interprets");
-        };
+    fn interpret(&mut self, queue: QueueId, range: &NdRange, call: &Call<'_>) -> Result<()> {
+        self.reserve_command(queue)?;
         let kernel = (self.kernels.get_mut(&call.source)).expect("the kernel has been lowered");
         let function = &kernel.function.clone();
         let races = (kernel.race_check()).map_err(|error| refusal(call, self.info, error))?;
-        let run = |checker: &mut Checker| checker.run(function, races, range, call);
+        let run = |engine: &mut Engine| match engine {
+            Engine::Checker(checker) => checker.run(function, races, range, call),
+            Engine::Driver(_) => unreachable!("only `checker` interprets"),
+        };
         let label = Label(call.source.name(), function.location);
-        let report = match self.timers.span(Some(label), checker, run) {
+        let timers = &mut self.queues[queue.0].timers;
+        let report = match timers.span(Some(label), &mut self.scheduler.engine, run) {
             Ok(report) => report.map_err(|reason| refusal(call, self.info, reason))?,
             Err(cause) => return Err(self.fail(cause)),
         };
-        if let Some(mut report) = report {
+        if let Some(report) = report {
             self.output
                 .add(report.lines.into_iter(), report.dropped_lines);
-            match &call.copy {
-                Some((from, to)) => self.failure_tracker.copy(*from, to.clone()),
-                None => self.failure_tracker.command(Some(0), accesses(call)),
-            }
-            self.failure_tracker.propagate(|_| report.failure.take());
+            self.log_launch(queue, call, true);
+            self.failure_tracker.resolve(queue, report.failure);
+            self.failure_tracker.propagate();
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use lanefold_ir::Table;
 use lanefold_plan::Variant;
 use rustc_hash::FxHashMap;
 
-use crate::backend::{BLOCK_ALIGNMENT, DeviceMemory, DevicePointer, DriverError, MemoryBlock};
+use crate::backend::{BLOCK_ALIGNMENT, DevicePointer, DriverError, MemoryBlock, QueueId};
+use crate::schedule::Scheduler;
 
 #[derive(Default)]
 pub(super) struct Tables {
@@ -19,14 +20,17 @@ impl Tables {
     /// Makes sure that the device has the tables of `variant`.
     pub fn upload(
         &mut self,
-        memory: &mut dyn DeviceMemory,
+        queue: QueueId,
+        scheduler: &mut Scheduler,
         variant: &Variant,
     ) -> Result<(), DriverError> {
         let tables = &variant.function.tables;
         if tables.is_empty() || self.by_variant.contains_key(&variant.id) {
             return Ok(());
         }
-        let blocks = tables.iter().map(|table| self.block(memory, table));
+        let blocks = tables
+            .iter()
+            .map(|table| self.block(queue, scheduler, table));
         let blocks = blocks.collect::<Result<_, _>>()?;
         self.by_variant.insert(variant.id, blocks);
         Ok(())
@@ -34,27 +38,28 @@ impl Tables {
 
     fn block(
         &mut self,
-        memory: &mut dyn DeviceMemory,
+        queue: QueueId,
+        scheduler: &mut Scheduler,
         table: &Table,
     ) -> Result<MemoryBlock, DriverError> {
         if let Some(&block) = self.by_content.get(table) {
             return Ok(block);
         }
         let bytes = table.bytes();
-        let block = memory.allocate((bytes.len() as u64).next_multiple_of(BLOCK_ALIGNMENT))?;
-        (memory.write(DevicePointer::start(block), &bytes)).inspect_err(|_| memory.free(block))?;
+        let block = scheduler.allocate((bytes.len() as u64).next_multiple_of(BLOCK_ALIGNMENT))?;
+        // After an error a part of the write may be queued, so the block stays until the device closes.
+        scheduler.write(queue, DevicePointer::start(block), &bytes)?;
         self.by_content.insert(table.clone(), block);
         Ok(block)
     }
 
     /// An address to pass for a buffer that is `None`, and so is never accessed.
-    pub fn placeholder(
-        &mut self,
-        memory: &mut dyn DeviceMemory,
-    ) -> Result<DevicePointer, DriverError> {
+    pub fn placeholder(&mut self, scheduler: &mut Scheduler) -> Result<DevicePointer, DriverError> {
         let block = match self.placeholder {
             Some(block) => block,
-            None => *self.placeholder.insert(memory.allocate(BLOCK_ALIGNMENT)?),
+            None => *self
+                .placeholder
+                .insert(scheduler.allocate(BLOCK_ALIGNMENT)?),
         };
         Ok(DevicePointer::start(block))
     }
@@ -62,6 +67,15 @@ impl Tables {
     /// Where a table of a variant lies, once it is uploaded.
     pub fn pointer(&self, variant: &Variant, number: usize) -> DevicePointer {
         DevicePointer::start(self.by_variant[&variant.id][number])
+    }
+
+    /// The blocks of a variant's tables, once they are uploaded.
+    #[inline]
+    pub fn blocks(&self, variant: &Variant) -> &[MemoryBlock] {
+        match variant.function.tables.is_empty() {
+            true => &[],
+            false => &self.by_variant[&variant.id],
+        }
     }
 
     pub fn forget_variants(&mut self) {
