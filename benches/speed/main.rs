@@ -8,6 +8,7 @@ mod support;
 mod cliffs;
 mod first_launch;
 mod gather;
+mod overlap;
 mod queued;
 mod round_trip;
 mod stencil;
@@ -28,7 +29,7 @@ struct Arena<'a> {
     cuda: Option<Process>,
 }
 
-const AREAS: [fn(&mut Arena) -> Result<()>; 8] = [
+const AREAS: [fn(&mut Arena) -> Result<()>; 9] = [
     stream::measure,
     stencil::measure,
     gather::measure,
@@ -36,6 +37,7 @@ const AREAS: [fn(&mut Arena) -> Result<()>; 8] = [
     round_trip::measure,
     cliffs::measure,
     transfer::measure,
+    overlap::measure,
     first_launch::measure,
 ];
 
