@@ -60,7 +60,8 @@ fn downloads(Arena { bench, device, .. }: &mut Arena) -> Result<()> {
         let field = RefCell::new(device.upload(&Vec::from_iter(0..len as u32))?);
         let mut download = on_device(device, || field.borrow().to_vec().map(drop));
         download(STEPS)?;
-        let rounds = rounds_for(&mut field.borrow_mut(), share * download(STEPS)?)?;
+        let wanted = share * download(STEPS)?;
+        let rounds = rounds_for(&mut field.borrow_mut(), wanted)?;
         let launch = || device.launch(len, step(rounds, 0, &mut *field.borrow_mut()));
         let mut both = |runs: u32| {
             let first = field.borrow().slice(..1)?.to_vec()?[0];

@@ -1,21 +1,34 @@
 //! What an exchange of halos costs, and how much of that a launch hides.
 //!
-//! Run it on two ranks, with the cells along each side of a rank's cube as its argument. Each rank sends
-//! two faces to the other. Only rank 0 computes, so that it has a device to itself even if both share one.
+//! Run it on two ranks. Each has a cube, and sends two of its faces to the other.
 //!
 //! ```sh
-//! mpiexec -n 2 <the file that `cargo bench -p lanefold-mpi --no-run` names> 512
+//! mpiexec -n 2 <the file that `cargo bench -p lanefold-mpi --no-run` names> --cells 512
 //! ```
 
 use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use lanefold::prelude::*;
-use lanefold_mpi::{Domain, Grid, mpi};
+use lanefold_mpi::{Domain, Grid, mpi, mpi::traits::Communicator};
 
 const ROUNDS: usize = 9;
 const STEPS: usize = 40;
+
+#[derive(Parser)]
+struct Options {
+    /// The cells along each side of a rank's cube
+    #[arg(long, default_value_t = 64)]
+    cells: usize,
+    /// Put rank 1 on `cpu` and have it only exchange, so that rank 0 has a device to itself
+    #[arg(long)]
+    alone: bool,
+    /// Cargo adds it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
 
 /// A 7-point stencil, and then so many steps of a chemical reaction in each cell.
 #[kernel]
@@ -47,6 +60,7 @@ struct Problem<'a> {
     u: NdBuffer<f32, 3>,
     next: NdBuffer<f32, 3>,
     reactions: u32,
+    computes: bool,
 }
 
 impl Problem<'_> {
@@ -57,6 +71,7 @@ impl Problem<'_> {
             u,
             next,
             reactions,
+            computes,
         } = self;
         let (device, ids) = (grid.device(), grid.ids());
         for field in [&mut *u, &mut *next] {
@@ -65,14 +80,13 @@ impl Problem<'_> {
                 field[at] = ((7 * i + 3 * j + k) % 101) as f32 / 128.0;
             })?;
         }
-        let launch = |cells: [Range<usize>; 3],
-                      u: &NdBuffer<f32, 3>,
-                      next: &mut NdBuffer<f32, 3>| {
-            match grid.rank() {
-                0 => device.launch(cells, step(*reactions, u, next)),
-                _ => Ok(()),
-            }
-        };
+        let launch =
+            |cells: [Range<usize>; 3], u: &NdBuffer<f32, 3>, next: &mut NdBuffer<f32, 3>| {
+                match computes {
+                    true => device.launch(cells, step(*reactions, u, next)),
+                    false => Ok(()),
+                }
+            };
         grid.sync()?;
         let start = Instant::now();
         for _ in 0..STEPS {
@@ -97,10 +111,17 @@ impl Problem<'_> {
 }
 
 fn main() -> Result<()> {
-    let n =
-        (std::env::args().skip(1).find(|it| it != "--bench")).map_or(Ok(64), |it| it.parse())?;
+    let Options {
+        cells: n, alone, ..
+    } = Options::parse();
     let universe = mpi::initialize().context("MPI did not start")?;
-    let device = lanefold_mpi::best_device(&universe.world())?;
+    let computes = !alone || universe.world().rank() == 0;
+    let best = lanefold_mpi::best_device(&universe.world())?;
+    let device = if computes {
+        best
+    } else {
+        Device::open("cpu:4")?
+    };
     let domain = Domain::new([2 * n, n, n]).ranks([2, 1, 1]);
     let grid = Grid::new(
         &universe.world(),
@@ -112,6 +133,7 @@ fn main() -> Result<()> {
         u: grid.zeros()?,
         next: grid.zeros()?,
         reactions: 0,
+        computes,
     };
     if grid.rank() == 0 {
         println!("{n}^3 cells for each rank, on {device}. Medians, in microseconds a step.\n");

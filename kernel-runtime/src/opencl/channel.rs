@@ -13,8 +13,8 @@ use super::{Setting, check, driver_error};
 use crate::backend::{CHUNK_BYTES, Channel, DriverError};
 
 enum Backing {
-    /// A buffer that stays mapped, and the queue that mapped it.
-    Pinned(Buffer<u8>, CommandQueue),
+    /// A buffer that stays mapped, and its device.
+    Pinned(Buffer<u8>, Setting),
     Plain(#[expect(dead_code, reason = "it is used by its address")] Vec<u8>),
 }
 
@@ -46,7 +46,7 @@ impl HostMemory {
         };
         Ok(Self {
             address: start.expose_provenance(),
-            backing: Backing::Pinned(buffer, queue),
+            backing: Backing::Pinned(buffer, setting.clone()),
         })
     }
 
@@ -57,11 +57,14 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        if let Backing::Pinned(buffer, queue) = &self.backing {
+        if let Backing::Pinned(buffer, setting) = &self.backing {
             // SAFETY: that is where it is mapped, and no unfinished command uses it.
-            let unmapped =
-                unsafe { queue.enqueue_unmap_mem_object(buffer.get(), self.start().cast(), &[]) };
-            if unmapped.and_then(|_| queue.finish()).is_err() {
+            let unmap = |queue: CommandQueue| unsafe {
+                let unmapped =
+                    queue.enqueue_unmap_mem_object(buffer.get(), self.start().cast(), &[]);
+                unmapped.and_then(|_| queue.finish()).is_ok()
+            };
+            if !setting.new_queue(0).is_ok_and(unmap) {
                 // The wrappers panic when a release fails.
                 std::mem::forget(std::mem::replace(
                     &mut self.backing,

@@ -288,8 +288,7 @@ impl DeviceMemory for OpenClDevice {
     }
 
     fn start_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {
-        self.queues[queue.0].start_clock();
-        Ok(())
+        self.queues[queue.0].start_clock(&self.setting)
     }
 
     fn stop_clock(&mut self, queue: QueueId) -> Result<(), DriverError> {

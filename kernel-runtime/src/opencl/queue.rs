@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -32,9 +32,10 @@ struct Progress {
 /// The part of a queue that other threads wait on.
 pub(super) struct Markers {
     api: &'static OpenClRuntime,
-    /// The plain queue and the timed one, since timing slows every command of a queue. At most one of
-    /// the two holds unfinished commands.
-    queues: [CommandQueue; 2],
+    /// Timing slows every command of a queue, so timed commands get one of their own. At most one of the
+    /// two holds unfinished commands.
+    plain: CommandQueue,
+    timed: OnceLock<CommandQueue>,
     is_timed: AtomicBool,
     progress: Mutex<Progress>,
     /// A GPU's driver may keep a core busy for as long as it waits.
@@ -51,7 +52,7 @@ fn has_finished(event: &Event) -> Result<bool, DriverError> {
 
 impl Markers {
     pub fn current(&self) -> &CommandQueue {
-        &self.queues[usize::from(self.is_timed.load(SeqCst))]
+        (self.timed.get().filter(|_| self.is_timed.load(SeqCst))).unwrap_or(&self.plain)
     }
 
     /// Starts the commands so far, and gives an event for their end.
@@ -139,10 +140,8 @@ impl Queue {
     pub fn new(setting: &Setting) -> Result<Self, DriverError> {
         let markers = Markers {
             api: setting.opener.api,
-            queues: [
-                setting.new_queue(0)?,
-                setting.new_queue(CL_QUEUE_PROFILING_ENABLE)?,
-            ],
+            plain: setting.new_queue(0)?,
+            timed: OnceLock::new(),
             is_timed: AtomicBool::new(false),
             progress: Mutex::new(Progress {
                 marked: VecDeque::with_capacity(2 * MAX_IN_FLIGHT),
@@ -215,9 +214,14 @@ impl Queue {
         self.markers.current().finish().map_err(lost("clFinish"))
     }
 
-    pub fn start_clock(&mut self) {
+    pub fn start_clock(&mut self, setting: &Setting) -> Result<(), DriverError> {
+        if self.markers.timed.get().is_none() {
+            let timed = setting.new_queue(CL_QUEUE_PROFILING_ENABLE)?;
+            self.markers.timed.get_or_init(|| timed);
+        }
         self.clock_runs = true;
         self.spans.push(Vec::new());
+        Ok(())
     }
 
     pub fn stop_clock(&mut self) {

@@ -109,7 +109,11 @@ impl Batches {
         match (&self.pacer, cost) {
             _ if !self.is_open() => Due::No,
             (Some(pacer), Some(cost)) if !pacer.has_room(cost.class) => Due::Yes,
-            (_, Some(cost)) if cost.items >= ITEMS_WORTH_STARTING => Due::IfDeviceRunsOut,
+            (Some(pacer), Some(cost))
+                if cost.items >= ITEMS_WORTH_STARTING && !pacer.is_brief(cost.class) =>
+            {
+                Due::IfDeviceRunsOut
+            }
             _ => Due::No,
         }
     }
@@ -130,7 +134,7 @@ impl Batches {
             Due::Yes
         } else if pacer.is_full() {
             Due::Yes
-        } else if self.items >= ITEMS_WORTH_STARTING {
+        } else if self.items >= ITEMS_WORTH_STARTING && !pacer.is_batch_brief() {
             Due::IfDeviceRunsOut
         } else {
             Due::No

@@ -17,6 +17,8 @@ const BUDGET: Duration = Duration::from_millis(100);
 /// How long a batch of several commands may run, going by the quickest that each has been seen to be.
 /// The latest measurements would make batches too short, since they include waiting in the queue.
 const SLICE: Duration = Duration::from_millis(10);
+/// About ten times what a submission costs.
+const BRIEF: Duration = Duration::from_micros(100);
 /// Past this many classes, all are forgotten.
 const MAX_CLASSES: usize = 1024;
 
@@ -68,6 +70,16 @@ impl Pacer {
             expected: Duration::ZERO,
             least: Duration::ZERO,
         }
+    }
+
+    /// Whether a command of this class is known to take too little time to be worth a submission.
+    pub fn is_brief(&self, class: CostClass) -> bool {
+        (self.estimates.get(&class)).is_some_and(|it| it.least < BRIEF)
+    }
+
+    /// The same for all of the open batch.
+    pub fn is_batch_brief(&self) -> bool {
+        self.least < BRIEF
     }
 
     /// Whether the open batch can take a command of this class.
