@@ -7,6 +7,7 @@
 
 use std::any::Any;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::Arc;
 
 use lanefold_plan::{BufferFacts, Dispatch, ModuleCode, Profile, Variant};
@@ -32,6 +33,9 @@ pub(crate) const QUEUED_WRITE_BYTES: usize = 64 << 10;
 
 /// The most bytes that a [`Channel`] carries at once.
 pub(crate) const CHUNK_BYTES: usize = 4 << 20;
+
+/// The alignment of memory that is pinned, which is the most that a driver asks for.
+pub(crate) const PAGE_BYTES: usize = 64 << 10;
 
 /// A pointer to device memory: a block, and an offset in bytes from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +113,7 @@ impl Placement {
 }
 
 /// A batch of a queue, with all before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Batch {
     pub queue: QueueId,
     pub number: u64,
@@ -200,6 +204,15 @@ pub(crate) trait DeviceMemory: Any + Send {
 
     /// `None` if the host has mapped every block.
     fn channel_opener(&self) -> Option<ChannelOpener> {
+        None
+    }
+
+    /// Has channels reach the host's memory at `range` with no staging, until the result is dropped. It
+    /// is `None` if the driver cannot.
+    ///
+    /// # Safety
+    /// The range's ends are multiples of [`PAGE_BYTES`], and its memory is exposed and outlives the result.
+    unsafe fn pin(&mut self, _range: Range<usize>) -> Option<Owner> {
         None
     }
 

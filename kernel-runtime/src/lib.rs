@@ -70,7 +70,7 @@ pub mod plumbing {
     pub use crate::call::{Borrowing, Call};
     pub use crate::capture::*;
     pub use crate::device_fn::{DeviceClosure, Signature, combining, giving};
-    pub use crate::memory::Elements;
+    pub use crate::memory::{Elements, PinnedBytes};
 }
 
 /// The value of an environment variable that is set and not empty.

@@ -53,31 +53,40 @@ impl<T: Send> Run for Task<T> {
     }
 }
 
-/// A device's tasks that no thread has started, by queue. A queue is listed while it has a thread,
-/// which takes its tasks in the order in which they will be ready.
+/// Tasks that become ready in the order in which they are made, and so can share a thread.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Lane {
+    /// The downloads of a queue's snapshots.
+    Snapshots(QueueId),
+    /// The downloads that wait for one batch, or for none.
+    After(Option<Batch>),
+    Events(Batch),
+}
+
+/// A device's tasks that no thread has started. A lane is listed while it has a thread.
 #[derive(Default)]
-pub(crate) struct Workers(Mutex<FxHashMap<QueueId, VecDeque<Weak<dyn Run>>>>);
+pub(crate) struct Workers(Mutex<FxHashMap<Lane, VecDeque<Weak<dyn Run>>>>);
 
 impl Workers {
-    fn add(self: &Arc<Self>, queue: QueueId, task: Weak<dyn Run>) {
-        let mut queues = lock(&self.0);
-        if let Some(tasks) = queues.get_mut(&queue) {
+    fn add(self: &Arc<Self>, lane: Lane, task: Weak<dyn Run>) {
+        let mut lanes = lock(&self.0);
+        if let Some(tasks) = lanes.get_mut(&lane) {
             return tasks.push_back(task);
         }
-        queues.insert(queue, VecDeque::from([task]));
-        drop(queues);
+        lanes.insert(lane, VecDeque::from([task]));
+        drop(lanes);
         let (workers, thread) = (self.clone(), thread::Builder::new());
         let thread = thread.name("lanefold-pending".to_owned());
-        if thread.spawn(move || workers.work(queue)).is_err() {
-            self.work(queue);
+        if thread.spawn(move || workers.work(lane)).is_err() {
+            self.work(lane);
         }
     }
 
-    fn work(&self, queue: QueueId) {
+    fn work(&self, lane: Lane) {
         let next = || {
-            let mut queues = lock(&self.0);
-            let task = queues.get_mut(&queue)?.pop_front();
-            task.or_else(|| queues.remove(&queue).and(None))
+            let mut lanes = lock(&self.0);
+            let task = lanes.get_mut(&lane)?.pop_front();
+            task.or_else(|| lanes.remove(&lane).and(None))
         };
         (std::iter::from_fn(next).filter_map(|task| task.upgrade())).for_each(|task| task.run());
     }
@@ -90,7 +99,7 @@ impl Workers {
 #[must_use = "the result is lost unless you `wait` for it or `await` it"]
 pub struct Pending<T> {
     task: Arc<Task<T>>,
-    /// For an event: its device and batch, which tell that it is done sooner than its thread does.
+    /// For an event: its device and batch. It needs a thread only once it is awaited.
     event: Option<(Weak<DeviceState>, Batch)>,
     generation: Generation,
     info: &'static DeviceInfo,
@@ -107,16 +116,16 @@ impl Pending<()> {
         };
         Ok(Self {
             event,
-            ..Self::spawn(device, job)
+            ..Self::new(device, job)
         })
     }
 }
 
 impl<T: Send + 'static> Pending<T> {
-    fn new(device: &Device, stage: Stage<T>) -> Self {
+    fn new(device: &Device, job: impl FnOnce() -> Outcome<T> + Send + 'static) -> Self {
         Self {
             task: Arc::new(Task {
-                state: Mutex::new((stage, None)),
+                state: Mutex::new((Stage::Unstarted(Box::new(job)), None)),
                 done: Condvar::new(),
             }),
             event: None,
@@ -125,18 +134,15 @@ impl<T: Send + 'static> Pending<T> {
         }
     }
 
-    pub(crate) fn ready(device: &Device, outcome: Outcome<T>) -> Self {
-        Self::new(device, Stage::Done(Ok(outcome)))
-    }
-
-    /// Has another thread run `job`, which waits for the work so far of `device`'s queue.
+    /// Has another thread run `job`.
     pub(crate) fn spawn(
         device: &Device,
+        lane: Lane,
         job: impl FnOnce() -> Outcome<T> + Send + 'static,
     ) -> Self {
-        let pending = Self::new(device, Stage::Unstarted(Box::new(job)));
+        let pending = Self::new(device, job);
         let task = Arc::downgrade(&pending.task);
-        device.shared.workers.add(device.queue, task);
+        device.shared.workers.add(lane, task);
         pending
     }
 
@@ -187,11 +193,21 @@ impl<T: Send + 'static> Future for Pending<T> {
 
     fn poll(self: Pin<&mut Self>, context: &mut task::Context<'_>) -> Poll<Result<T>> {
         self.check_process()?;
+        if self.event.is_some() && self.is_done() {
+            self.task.run();
+        }
         let mut state = lock(&self.task.state);
         if let Stage::Done(_) | Stage::Taken = state.0 {
             return Poll::Ready(take(state));
         }
-        state.1 = Some(context.waker().clone());
+        let is_first = state.1.replace(context.waker().clone()).is_none();
+        drop(state);
+        if let Some((device, batch)) = self.event.as_ref().filter(|_| is_first)
+            && let Some(device) = device.upgrade()
+        {
+            let task = Arc::downgrade(&self.task);
+            device.workers.add(Lane::Events(*batch), task);
+        }
         Poll::Pending
     }
 }

@@ -29,21 +29,8 @@ impl RawBuffer {
     /// It fails only if the device cannot be used.
     pub fn new<T: DeviceType>(slice: &(impl AsSlice<T> + ?Sized)) -> Result<Self> {
         let region = slice.as_slice().region;
-        let BufferStorage {
-            device,
-            allocation,
-            bytes,
-        } = region.storage;
-        device.shared.run(Request::Nothing, |context| {
-            context.hold(*allocation);
-            Ok(())
-        })?;
         Ok(Self {
-            storage: BufferStorage {
-                device: device.clone(),
-                allocation: *allocation,
-                bytes: *bytes,
-            },
+            storage: region.storage.share()?,
             pointer: region.pointer(),
             bytes: region.bytes,
         })

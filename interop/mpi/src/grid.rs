@@ -192,24 +192,31 @@ impl<const N: usize> Grid<N> {
         meanwhile: impl FnOnce(&F) -> lanefold::Result<()>,
     ) -> Result<()> {
         let elements = Vec::from_iter(list(fields).iter().map(|it| it.element()));
-        let mut all = self.messages.take();
-        all.resize_with(all.len().max(elements.len()), Messages::default);
-        let messages = &mut all[..elements.len()];
+        let mut spare = self.messages.take();
         let prepare = || {
             let packs = list(fields).into_iter().map(|it| it.pack(&self.halo));
             let downloads: Vec<Download> = packs.collect::<Result<_, _>>()?;
             // An event ends the batch, so that the downloads wait for the packing alone.
             drop(self.device.event()?);
             meanwhile(fields)?;
-            (downloads.into_iter().zip(&mut *messages)).try_for_each(|(download, it)| download(it))
+            let fill = |(download, &(_, size)): (Download, &(&str, usize))| {
+                let mut messages = self.halo.messages(size, &mut spare)?;
+                download(&mut messages).map(|()| messages)
+            };
+            downloads
+                .into_iter()
+                .zip(&elements)
+                .map(fill)
+                .collect::<Result<Vec<_>, _>>()
         };
         let call = self.call("exchange", &format!(" of {elements:?}"));
-        self.ranks.agree(&call, prepare().map_err(Error::Device))?;
-        self.halo.exchange(&self.ranks, messages);
-        for (field, messages) in list(fields).into_iter().zip(messages) {
+        let mut messages = self.ranks.agree(&call, prepare().map_err(Error::Device))?;
+        self.halo.exchange(&self.ranks, &mut messages);
+        for (field, messages) in list(fields).into_iter().zip(&messages) {
             field.unpack(&self.halo, messages)?;
         }
-        self.messages.replace(all);
+        spare.append(&mut messages);
+        self.messages.replace(spare);
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 use std::any::type_name;
 use std::collections::BTreeMap;
 
+use lanefold::__private::PinnedBytes;
 use lanefold::prelude::*;
 
 use crate::bytes;
@@ -76,12 +77,11 @@ pub struct Halo {
     receives: Traffic,
 }
 
-/// One field's bytes on the host. They are kept between exchanges, since fresh memory is slow.
-#[derive(Default)]
+/// One field's bytes on the host. They are kept between exchanges, since pinning memory is slow.
 pub struct Messages {
     element_size: usize,
-    sent: Vec<u8>,
-    received: Vec<u8>,
+    sent: PinnedBytes,
+    received: PinnedBytes,
 }
 
 /// Reads what a field has packed into its messages.
@@ -110,6 +110,23 @@ impl Halo {
             found: shape.to_vec(),
         };
         (shape == self.shape).then_some(()).ok_or_else(mismatch)
+    }
+
+    /// Messages for a field with elements of this size: one of `spare`, or else new ones.
+    pub(crate) fn messages(
+        &self,
+        element_size: usize,
+        spare: &mut Vec<Messages>,
+    ) -> lanefold::Result<Messages> {
+        if let Some(index) = spare.iter().position(|it| it.element_size == element_size) {
+            return Ok(spare.remove(index));
+        }
+        let room = |it: &Traffic| PinnedBytes::new(self.device(), it.remote.len() * element_size);
+        Ok(Messages {
+            element_size,
+            sent: room(&self.sends)?,
+            received: room(&self.receives)?,
+        })
     }
 
     /// Carries each field's messages.
@@ -173,13 +190,7 @@ impl<T: DeviceType, const N: usize> Field for NdBuffer<T, N> {
             true => packed.copy_from(&self.flat().slice(..0)?)?,
             false => device.launch(packed.len(), pack(&sends.remote, &self.flat(), &mut packed))?,
         }
-        let (element_size, received) = (bytes::size::<T>(), receives.remote.len());
-        Ok(Box::new(move |messages| {
-            messages.element_size = element_size;
-            messages.sent.resize(packed.len() * element_size, 0);
-            messages.received.resize(received * element_size, 0);
-            bytes::download(&packed, &mut messages.sent)
-        }))
+        Ok(Box::new(move |it| bytes::download(&packed, &mut it.sent)))
     }
 
     fn unpack(&mut self, halo: &Halo, messages: &Messages) -> lanefold::Result<()> {

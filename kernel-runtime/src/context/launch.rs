@@ -76,14 +76,15 @@ fn cost(plan: &Plan, programs: &[Program], scalars: &[u64]) -> Cost {
         })
     };
     let items = (plan.dispatches().iter().map(items_of)).fold(0, u64::saturating_add);
-    let with_loops = plan.dispatches().iter().zip(programs).find(|it| it.1.loops);
-    let params = with_loops.into_iter().flat_map(|it| it.0.params(scalars));
-    let integers = params.filter(|param| !param.ty.is_float());
-    let bounds = integers.map(|param| param.to_int().unsigned_abs() as u64);
-    Cost {
-        items,
-        class: CostClass::new(programs[0].index, bounds.chain([items])),
-    }
+    let class = match plan.dispatches().iter().zip(programs).find(|it| it.1.loops) {
+        None => CostClass::new(programs[0].index, [items]),
+        Some((dispatch, program)) => {
+            let integers = (dispatch.params(scalars)).filter(|param| !param.ty.is_float());
+            let bounds = integers.map(|param| param.to_int().unsigned_abs() as u64);
+            CostClass::new(program.index, bounds.chain([items]))
+        }
+    };
+    Cost { items, class }
 }
 
 impl Context {

@@ -33,7 +33,7 @@ pub(crate) use memory::{Allocation, Contents};
 pub(crate) use timers::Timer;
 pub(crate) use waits::{Fences, Request};
 
-use crate::backend::{BackendDevice, Compiler, DriverError, MemoryBlock, Program, QueueId};
+use crate::backend::{BackendDevice, Compiler, DriverError, MemoryBlock, Program};
 use crate::catalog::CatalogEntry;
 use crate::checker::{self, Checker};
 use crate::process::console;
@@ -53,9 +53,6 @@ pub(crate) struct Context {
     pub scheduler: Scheduler,
     /// By their ids.
     pub queues: Vec<Queue>,
-    /// Those that copy what is to be read, apart from unrelated work: one for data that is ready, and
-    /// one for data that is not.
-    side_queues: [Option<QueueId>; 2],
     info: &'static DeviceInfo,
     /// The device's id, which is unique in the process.
     id: u64,
@@ -114,7 +111,6 @@ impl Context {
         let mut context = Self {
             scheduler: Scheduler::new(engine).map_err(|cause| describe(&cause, info))?,
             queues: Vec::new(),
-            side_queues: [None; 2],
             info,
             id,
             profile: Arc::new(profile),

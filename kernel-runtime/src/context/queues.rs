@@ -1,12 +1,18 @@
-//! The context's state for each queue, and which queue a read uses.
+//! The context's state for each queue, and which queue takes a snapshot.
+
+use std::time::Duration;
 
 use super::Context;
 use super::records::Records;
 use super::timers::Timers;
 use crate::Result;
-use crate::backend::{MemoryBlock, QueueId};
+use crate::backend::{Batch, QueueId};
+use crate::memory::BufferRegion;
 use crate::process::exit::Compiling;
-use crate::schedule::Access;
+
+/// Roughly what a download into fresh memory costs, with the thread that makes it.
+const DOWNLOAD_LATENCY: Duration = Duration::from_millis(1);
+const DOWNLOAD_BYTES_A_NANOSECOND: u64 = 6;
 
 pub(crate) struct Queue {
     pub(super) records: Records,
@@ -51,18 +57,24 @@ impl Context {
         Ok(())
     }
 
-    /// A queue on which a copy of `block` would wait for its writer and for little else. `home` is
-    /// the queue of its buffer.
-    pub fn queue_to_read(&mut self, block: MemoryBlock, home: QueueId) -> Result<QueueId> {
+    /// The queue on which to copy a region that is to be read, or `None` if the copy could wait longer for
+    /// unrelated work than a download of the region takes.
+    pub fn queue_for_snapshot(&mut self, region: BufferRegion<'_>) -> Result<Option<QueueId>> {
         self.or_lose(|it| it.scheduler.poll_all())?;
-        let writer = self.scheduler.unfinished(Access::read(block)).next();
-        match writer {
-            Some(batch) if batch == self.scheduler.last(batch.queue) => return Ok(batch.queue),
-            None if self.scheduler.is_idle(home) => return Ok(home),
-            _ => {}
-        }
-        let side = usize::from(writer.is_some());
-        let queue = self.side_queues[side].map_or_else(|| self.open_queue(), Ok)?;
-        Ok(*self.side_queues[side].insert(queue))
+        let scheduler = &self.scheduler;
+        let (queue, unrelated) = match self.writer(region) {
+            Some(writer) => (writer.queue, scheduler.time_after(writer)),
+            // A launch that fills a GPU also holds up the copies of its other queues.
+            None => {
+                let all = |queue: QueueId| scheduler.time_after(Batch { queue, number: 0 });
+                (
+                    region.queue(),
+                    scheduler.queues().map(all).max().unwrap_or_default(),
+                )
+            }
+        };
+        let download =
+            DOWNLOAD_LATENCY + Duration::from_nanos(region.bytes / DOWNLOAD_BYTES_A_NANOSECOND);
+        Ok((unrelated <= download).then_some(queue))
     }
 }

@@ -181,6 +181,11 @@ impl Context {
         })
     }
 
+    /// The batch that writes `region`, unless that is known to have finished.
+    pub fn writer(&self, region: BufferRegion<'_>) -> Option<Batch> {
+        self.scheduler.unfinished(region.access(false)).next()
+    }
+
     /// The fences after which `from` can be read, and whatever was printed.
     pub fn before_read(
         &mut self,
@@ -189,7 +194,7 @@ impl Context {
     ) -> Result<(Fences, Option<Readback>)> {
         self.or_lose(|it| {
             it.scheduler.poll_all()?;
-            let mut writer = it.scheduler.unfinished(from.access(false)).next();
+            let mut writer = it.writer(from);
             let mut readback = None;
             if let Some(batch) = &mut writer
                 && waiting == Waiting::Now

@@ -49,6 +49,7 @@ impl<T: DeviceType> Buffer<T> {
                 device: device.clone(),
                 allocation,
                 bytes: bytes as u64,
+                is_frozen: false,
             },
             len,
             element: PhantomData,

@@ -8,12 +8,11 @@ use smallvec::SmallVec;
 use super::copy::{CopyAxis, copy_strided};
 use super::region::BufferRegion;
 use super::transfer;
-use crate::context::{Contents, Request};
-use crate::pending::Outcome;
+use crate::context::Contents;
 use crate::sealed::Sealed;
 use crate::{
     AsSlice, AsView, Buffer, BufferSlice, BufferSliceMut, BufferView, BufferViewMut, Device, Error,
-    NdBuffer, Pending, Result,
+    NdBuffer, Result,
 };
 
 type Numbers = SmallVec<[usize; 8]>;
@@ -62,22 +61,14 @@ impl<T, S: AsElements<T> + ?Sized> AsElements<T> for &mut S {
 
 /// A view of any rank. The methods that write are for those who have borrowed it mutably.
 pub struct Elements<'a, T> {
-    pub(crate) region: BufferRegion<'a>,
+    pub(super) region: BufferRegion<'a>,
     shape: Numbers,
-    strides: Numbers,
+    pub(super) strides: Numbers,
     element: PhantomData<T>,
 }
 
-/// Reads `slice`, and leaves it to the caller to tell the user of a failure.
-fn download<T: DeviceType>(slice: BufferSlice<'_, T>) -> Outcome<Vec<T>> {
-    match transfer::wait_for_writer(slice.region)? {
-        Some(cause) => Ok(Err(cause)),
-        None => slice.to_vec().map(Ok),
-    }
-}
-
 impl<'a, T: DeviceType> Elements<'a, T> {
-    fn new(region: BufferRegion<'a>, shape: &[usize], strides: &[usize]) -> Self {
+    pub(super) fn new(region: BufferRegion<'a>, shape: &[usize], strides: &[usize]) -> Self {
         Self {
             region,
             shape: shape.into(),
@@ -172,44 +163,10 @@ impl<'a, T: DeviceType> Elements<'a, T> {
     }
 
     /// A new buffer with the elements in order, which `device` makes on its queue.
-    fn copy_on(&self, device: &Device) -> Result<Buffer<T>> {
+    pub(super) fn copy_on(&self, device: &Device) -> Result<Buffer<T>> {
         let copy = Buffer::new(device, self.len(), Contents::FromDevice)?;
         self.shaped_alike(&copy).copy_from(self)?;
         Ok(copy)
-    }
-
-    /// A copy that is ready soon after the elements are, whatever else is queued.
-    fn snapshot(&self) -> Result<Buffer<T>> {
-        let (shared, block) = (&self.device().shared, self.region.pointer().block);
-        let home = self.region.queue();
-        let queue = shared.run(Request::Nothing, |it| it.queue_to_read(block, home))?;
-        self.copy_on(&Device::on_queue(shared.clone(), queue))
-    }
-
-    /// As [`with_slice`](Self::with_slice), for `work` that reads them to the host.
-    pub(super) fn read_with<R>(
-        &self,
-        work: impl FnOnce(BufferSlice<'_, T>) -> Result<R>,
-    ) -> Result<R> {
-        match self.contiguous() {
-            Some(slice) => work(slice),
-            None => work(self.snapshot()?.as_slice()),
-        }
-    }
-
-    /// Later commands may change the elements at once, since it is a snapshot that is downloaded.
-    pub(super) fn to_vec_async(&self) -> Result<Pending<Vec<T>>> {
-        let snapshot = match (self.snapshot(), self.contiguous()) {
-            (Err(Error::OutOfMemory { .. }), Some(slice)) => {
-                return Ok(Pending::ready(self.device(), download(slice)));
-            }
-            (snapshot, _) => snapshot?,
-        };
-        let device = snapshot.device().clone();
-        (device.shared).run(Request::Nothing, |it| it.start_all(device.queue))?;
-        Ok(Pending::spawn(&device, move || {
-            download(snapshot.as_slice())
-        }))
     }
 
     /// Has `replace` overwrite the elements as a slice, which is copied in unless they are contiguous.
@@ -252,7 +209,7 @@ impl<'a, T: DeviceType> Elements<'a, T> {
         }
         if source.device() != self.device() {
             return source
-                .read_with(|source| self.replace_with(|mut slice| slice.copy_from(&source)));
+                .with_slice(|source| self.replace_with(|mut slice| slice.copy_from(&source)));
         }
         let size = T::__TYPE.size;
         let axis = |axis: usize| CopyAxis {

@@ -5,11 +5,13 @@
 
 mod buffer;
 mod copy;
+mod download;
 mod elements;
 mod host_view;
 mod nd_buffer;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+mod pinned;
 mod region;
 mod slice;
 mod transfer;
@@ -21,6 +23,7 @@ pub(crate) use buffer::require_repr;
 pub use elements::{AsElements, Elements};
 pub use host_view::{HostView, HostViewMut};
 pub use nd_buffer::NdBuffer;
+pub use pinned::PinnedBytes;
 pub(crate) use region::{BufferRegion, BufferStorage};
 pub use slice::{AsSlice, AsSliceMut, BufferSlice, BufferSliceMut};
 pub use view::{BufferView, BufferViewMut};

@@ -16,11 +16,38 @@ pub(crate) struct BufferStorage {
     pub allocation: Allocation,
     /// The size of the buffer, which may be less than the allocation's.
     pub bytes: u64,
+    /// Whether a read of it is under way for as long as this lives, so that nothing can write it.
+    pub is_frozen: bool,
+}
+
+impl BufferStorage {
+    /// Another owner of the same memory.
+    pub fn share(&self) -> Result<Self> {
+        self.device.shared.run(Request::Nothing, |context| {
+            context.hold(self.allocation);
+            Ok(Self {
+                device: self.device.clone(),
+                is_frozen: false,
+                ..*self
+            })
+        })
+    }
+
+    /// Another owner, for which the contents stay as they are. Calls that would change them wait for it.
+    pub fn freeze(&self) -> Result<Self> {
+        let mut frozen = self.share()?;
+        self.device.shared.begin_read(self.allocation.block)?;
+        frozen.is_frozen = true;
+        Ok(frozen)
+    }
 }
 
 impl Drop for BufferStorage {
     fn drop(&mut self) {
         let (device, allocation) = (&self.device.shared, self.allocation);
+        if self.is_frozen {
+            device.end_read(allocation.block);
+        }
         if let Ok(true) = device.run(Request::Nothing, |it| Ok(it.release(allocation))) {
             // A loss is kept, and so reported by the next call.
             let _ = device.run(Request::Frees, |it| it.settle(Request::Frees));

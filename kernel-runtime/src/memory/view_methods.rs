@@ -24,7 +24,7 @@ macro_rules! reading_methods {
         /// Waits for the work that writes its buffer, and copies the elements to the host, in row-major
         /// order of their indices.
         $($visibility)? fn to_vec(&self) -> Result<Vec<T>> where T: DeviceType {
-            self.__elements().read_with(|slice| slice.to_vec())
+            self.__elements().to_vec()
         }
 
         /// As `to_vec`, without waiting. Later work does not change what it gives.
@@ -34,7 +34,7 @@ macro_rules! reading_methods {
 
         /// As `to_vec`, into `out`, which has as many elements.
         $($visibility)? fn read(&self, out: &mut [T]) -> Result<()> where T: DeviceType {
-            self.__elements().read_with(|slice| slice.read(out))
+            self.__elements().read(out)
         }
     };
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::pacing::{CostClass, Pacer};
 use crate::backend::{Batch, MAX_IN_FLIGHT, Timeline};
@@ -100,6 +100,15 @@ impl Batches {
     #[inline]
     pub fn is_backlogged(&self) -> bool {
         self.is_paced() && self.submitted - self.finished >= MAX_IN_FLIGHT as u64
+    }
+
+    /// How long the unfinished batches after `batch` may take. With no pacer, that is not known.
+    pub fn time_after(&self, batch: u64) -> Duration {
+        match &self.pacer {
+            Some(pacer) => pacer.time_after(batch),
+            None if self.last() > batch.max(self.finished) => Duration::MAX,
+            None => Duration::ZERO,
+        }
     }
 
     /// Whether a command should start a new batch, so that a read of what came before does not wait

@@ -12,6 +12,7 @@ mod transfers;
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
@@ -251,6 +252,11 @@ impl Scheduler {
     pub fn unfinished(&self, access: Access) -> impl Iterator<Item = Batch> {
         let batches = self.ledger.conflicts(access).iter().map(|it| it.batch);
         batches.filter(|&batch| !self.has_finished(batch))
+    }
+
+    /// How long the unfinished work that comes after a batch in its queue may take.
+    pub fn time_after(&self, batch: Batch) -> Duration {
+        self.queues[batch.queue.0].time_after(batch.number)
     }
 
     /// What to wait for, if the host is too far ahead of a queue.

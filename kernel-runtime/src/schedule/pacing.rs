@@ -50,8 +50,8 @@ pub(super) struct Pacer {
     estimates: FxHashMap<CostClass, Estimate>,
     /// The classes that have a sample, in the order of their batches.
     sampled: VecDeque<(u64, CostClass)>,
-    /// When each unfinished batch was submitted.
-    in_flight: VecDeque<(u64, Instant)>,
+    /// When each unfinished batch was submitted, and its `least`.
+    in_flight: VecDeque<(u64, Instant, Duration)>,
     /// The number of the open batch.
     open: u64,
     /// The sums of its commands' estimates.
@@ -80,6 +80,15 @@ impl Pacer {
     /// The same for all of the open batch.
     pub fn is_batch_brief(&self) -> bool {
         self.least < BRIEF
+    }
+
+    /// How long the unfinished batches after `batch` may take.
+    pub fn time_after(&self, batch: u64) -> Duration {
+        let all = self.in_flight.iter().map(|it| (it.0, it.2));
+        let later = all
+            .chain([(self.open, self.least)])
+            .filter(|it| it.0 > batch);
+        later.map(|it| it.1).sum()
     }
 
     /// Whether the open batch can take a command of this class.
@@ -114,14 +123,14 @@ impl Pacer {
 
     /// Notes that the open batch is submitted, and cannot have started before `now`.
     pub fn submit(&mut self, now: Instant) {
-        self.in_flight.push_back((self.open, now));
+        self.in_flight.push_back((self.open, now, self.least));
         self.open += 1;
         (self.expected, self.least) = (Duration::ZERO, Duration::ZERO);
     }
 
     /// Notes that every batch up to `last` had finished by `now`.
     pub fn finish(&mut self, last: u64, now: Instant) {
-        while let Some((batch, submitted)) = self.in_flight.pop_front_if(|it| it.0 <= last) {
+        while let Some((batch, submitted, _)) = self.in_flight.pop_front_if(|it| it.0 <= last) {
             while let Some((_, class)) = self.sampled.pop_front_if(|it| it.0 == batch) {
                 if let Some(estimate) = self.estimates.get_mut(&class)
                     && let Some((_, count)) = estimate.sample.take()

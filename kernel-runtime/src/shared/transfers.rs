@@ -1,14 +1,15 @@
 //! Reads and large writes, which the host makes itself and without the lock.
 //!
 //! The ledger notes each transfer while it lasts. Borrows keep most calls away from its buffer, but
-//! not one on another part of the buffer, or a command given through `raw`. Those wait their turn.
+//! not one on another part of the buffer, one that follows `to_vec_async`, or a command given through
+//! `raw`. Those wait their turn.
 
 use std::mem::MaybeUninit;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use super::DeviceState;
 use crate::Result;
-use crate::backend::{QUEUED_WRITE_BYTES, Waiting};
+use crate::backend::{MemoryBlock, QUEUED_WRITE_BYTES, Waiting};
 use crate::context::{Cause, Context, Request};
 use crate::memory::BufferRegion;
 use crate::schedule::Access;
@@ -58,21 +59,43 @@ impl DeviceState {
         context
     }
 
-    /// Runs `work`, during which no command or other transfer that conflicts with `access` begins.
-    fn transfer<T>(
-        &self,
-        request: Request,
-        access: Access,
-        work: impl FnOnce(Locked<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let _inside = self.enter()?;
-        let mut context = self.context_for(request);
+    /// Notes a transfer in the ledger, once it has its turn.
+    fn begin<'a>(&self, mut context: Locked<'a>, access: Access) -> Locked<'a> {
         while *context.scheduler.ledger.waiters(access.block) > 0 {
             context = self.sleep(context);
         }
         context = self.after_transfers(context, [access].into_iter());
         context.scheduler.ledger.begin_transfer(access);
-        let _end = EndOnDrop(self, access);
+        context
+    }
+
+    /// Keeps commands from writing a block until [`end_read`](Self::end_read).
+    pub fn begin_read(&self, block: MemoryBlock) -> Result<()> {
+        let _inside = self.enter()?;
+        drop(self.begin(self.context(), Access::read(block)));
+        Ok(())
+    }
+
+    pub fn end_read(&self, block: MemoryBlock) {
+        if let Ok(_inside) = self.enter() {
+            drop(EndOnDrop(self, Access::read(block)));
+        }
+    }
+
+    /// Runs `work`, during which no command or other transfer that conflicts with its use of `region`
+    /// begins.
+    fn transfer<T>(
+        &self,
+        request: Request,
+        (region, writes): (BufferRegion<'_>, bool),
+        work: impl FnOnce(Locked<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let _inside = self.enter()?;
+        if region.storage.is_frozen {
+            return work(self.context_for(request));
+        }
+        let context = self.begin(self.context_for(request), region.access(writes));
+        let _end = EndOnDrop(self, region.access(writes));
         work(context)
     }
 
@@ -84,7 +107,7 @@ impl DeviceState {
         out: Option<&mut [MaybeUninit<u8>]>,
         waiting: Waiting,
     ) -> Result<Option<Arc<Cause>>> {
-        self.transfer(Request::Nothing, from.access(false), |mut context| {
+        self.transfer(Request::Nothing, (from, false), |mut context| {
             let (fences, readback) = context.before_read(from, waiting)?;
             let mut context = self.wait(context, &fences);
             let cause = context.cause(from.id())?;
@@ -110,7 +133,7 @@ impl DeviceState {
             return to.change(None, |context| context.write(to, data));
         }
         let (pointer, room) = (to.pointer(), Request::Log);
-        self.transfer(room, to.access(true), |mut context| {
+        self.transfer(room, (to, true), |mut context| {
             let fences = context.fences(Request::Unused(pointer.block))?;
             let mut context = self.wait(context, &fences);
             context.settle(room)?;

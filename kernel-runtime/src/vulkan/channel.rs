@@ -1,5 +1,5 @@
-//! Carries data between the host and the device through a host-visible staging buffer, on a queue
-//! that has no other work if the device has one to spare.
+//! Carries data between the host and the device on a queue that has no other work, if the device has
+//! one to spare. Unless the host's memory is pinned, it goes through a host-visible staging buffer.
 
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -74,30 +74,28 @@ impl Channel for StagedChannel {
         offset: u64,
         out: &mut [MaybeUninit<u8>],
     ) -> Result<(), DriverError> {
-        let (staging, mapped) = self.staging();
+        let ((staging, mapped), from) = (self.staging(), (vk::Buffer::from_raw(block), offset));
         // SAFETY: the caller answers for the block. The staging buffer has room for a chunk, and the
-        // device is done with it after the copy.
+        // device is done with the host's memory after the copy.
         unsafe {
-            self.copy(
-                (vk::Buffer::from_raw(block), offset),
-                (staging, 0),
-                out.len(),
-            )?;
+            if let Some(pinned) = self.device.pinned_at(out) {
+                return self.copy(from, pinned, out.len());
+            }
+            self.copy(from, (staging, 0), out.len())?;
             mapped.copy_to_nonoverlapping(out.as_mut_ptr().cast(), out.len());
         }
         Ok(())
     }
 
     unsafe fn write(&mut self, block: u64, offset: u64, data: &[u8]) -> Result<(), DriverError> {
-        let (staging, mapped) = self.staging();
+        let ((staging, mapped), to) = (self.staging(), (vk::Buffer::from_raw(block), offset));
         // SAFETY: as in `read`.
         unsafe {
+            if let Some(pinned) = self.device.pinned_at(data) {
+                return self.copy(pinned, to, data.len());
+            }
             mapped.copy_from_nonoverlapping(data.as_ptr(), data.len());
-            self.copy(
-                (staging, 0),
-                (vk::Buffer::from_raw(block), offset),
-                data.len(),
-            )
+            self.copy((staging, 0), to, data.len())
         }
     }
 }

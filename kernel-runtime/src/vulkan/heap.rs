@@ -62,16 +62,14 @@ impl Heap {
         location: MemoryLocation,
     ) -> Result<MemoryBlock, DriverError> {
         type Usage = vk::BufferUsageFlags;
-        let mut info = vk::BufferCreateInfo::default().size(bytes).usage(
+        let info = vk::BufferCreateInfo::default().size(bytes).usage(
             Usage::STORAGE_BUFFER
                 | Usage::SHADER_DEVICE_ADDRESS
                 | Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST
                 | self.device.buffer_usage,
         );
-        if let families @ [_, _, ..] = &self.device.families[..] {
-            info = (info.sharing_mode(vk::SharingMode::CONCURRENT)).queue_family_indices(families);
-        }
+        let info = self.device.shared_by_queues(info);
         // SAFETY: the size is not 0, and is within the device's limit.
         let handle = unsafe { self.device.create_buffer(&info, None) }
             .map_err(driver_error("vkCreateBuffer"))?;

@@ -1,5 +1,6 @@
 //! A logical device with its queues: one that lanefold makes, or one that a user lends it.
 
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ash::vk;
@@ -25,6 +26,8 @@ pub(super) struct LogicalDevice {
     transfer: Vec<Arc<DriverQueue>>,
     /// What its buffers are for, beside lanefold's own uses.
     pub buffer_usage: vk::BufferUsageFlags,
+    /// The host's memory that has a buffer over it.
+    pub pinned: Mutex<Vec<(Range<usize>, vk::Buffer)>>,
     /// It has one if it is a user's, and is then not destroyed.
     owner: Option<Owner>,
 }
@@ -82,6 +85,7 @@ impl LogicalDevice {
             handle,
             physical,
             buffer_usage,
+            pinned: Mutex::default(),
             owner,
         }
     }
@@ -91,6 +95,19 @@ impl LogicalDevice {
         match self.compute.len() {
             len @ 2.. if id > 0 => &self.compute[1 + (id - 1) % (len - 1)],
             _ => &self.compute[0],
+        }
+    }
+
+    /// Lets the queues of every family use a buffer.
+    pub fn shared_by_queues<'a>(
+        &'a self,
+        info: vk::BufferCreateInfo<'a>,
+    ) -> vk::BufferCreateInfo<'a> {
+        match &self.families[..] {
+            [_] => info,
+            families => {
+                (info.sharing_mode(vk::SharingMode::CONCURRENT)).queue_family_indices(families)
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod instance;
 mod logical;
 mod memory_types;
 mod physical;
+mod pinned;
 mod pipelines;
 mod probe;
 pub mod raw;
@@ -16,6 +17,7 @@ mod requirements;
 mod stream;
 mod subgroups;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -27,8 +29,8 @@ pub(crate) use probe::enumerate_adapters;
 
 use crate::backend::{
     BackendDevice, Batch, BoundDispatch, Channel, ChannelOpener, Compiler, CompilerOutput,
-    DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Placement, Program,
-    QUEUED_WRITE_BYTES, QueueId, Timeline, Waiting,
+    DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Owner, Placement,
+    Program, QUEUED_WRITE_BYTES, QueueId, Timeline, Waiting,
 };
 use crate::loading::{LlvmHint, resolve_clash};
 use crate::slab::Slab;
@@ -37,6 +39,7 @@ use clock::Clock;
 use heap::Heap;
 use logical::LogicalDevice;
 use physical::PhysicalDevice;
+use pinned::PinnedBuffer;
 use pipelines::{Pipeline, PipelineLayout};
 use stream::{PipelineStage, Stream};
 
@@ -195,6 +198,11 @@ impl DeviceMemory for VulkanDevice {
             let queue = device.transfer_queue(opened.fetch_add(1, Ordering::Relaxed));
             Ok(Box::new(StagedChannel::open(&device, queue)?) as Box<dyn Channel>)
         }))
+    }
+
+    unsafe fn pin(&mut self, range: Range<usize>) -> Option<Owner> {
+        // SAFETY: the caller has promised the same.
+        Some(Box::new(unsafe { PinnedBuffer::new(&self.device, range) }?))
     }
 
     fn add_queue(&mut self) -> Result<Arc<dyn Timeline>, DriverError> {

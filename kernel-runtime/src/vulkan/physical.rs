@@ -27,6 +27,8 @@ pub(super) struct PhysicalDevice {
     pub subgroup_control: SubgroupControl,
     /// Whether it has `VK_KHR_portability_subset`, which must then be enabled.
     pub portability_subset: bool,
+    /// Whether it has `VK_EXT_external_memory_host`, for pages of our size.
+    pub imports_host_memory: bool,
     pub heaps: Vec<BufferHeap>,
     /// The types of its own memory that the host can also read.
     pub mapped_types: u32,

@@ -13,7 +13,7 @@ use super::instance;
 use super::memory_types::{buffer_heaps, mapped_types};
 use super::physical::{PhysicalDevice, compute_family};
 use super::subgroups::SubgroupAnswers;
-use crate::backend::{Adapter, AdapterList};
+use crate::backend::{Adapter, AdapterList, PAGE_BYTES};
 
 /// The most bytes of push constants that are used.
 const MAX_PUSH_BYTES: u32 = 256;
@@ -59,6 +59,7 @@ struct Answers {
     properties12: vk::PhysicalDeviceVulkan12Properties<'static>,
     widths: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
     buffers: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    host_memory: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static>,
     features: vk::PhysicalDeviceFeatures,
     features11: vk::PhysicalDeviceVulkan11Features<'static>,
     features12: vk::PhysicalDeviceVulkan12Features<'static>,
@@ -87,6 +88,7 @@ impl Answers {
             properties12: Default::default(),
             widths: Default::default(),
             buffers: Default::default(),
+            host_memory: Default::default(),
             features: Default::default(),
             features11: Default::default(),
             features12: Default::default(),
@@ -129,6 +131,9 @@ impl Answers {
         if has(khr::shader_subgroup_uniform_control_flow::NAME) {
             features = features.push_next(&mut it.uniform_flow);
         }
+        if has(ext::external_memory_host::NAME) {
+            properties = properties.push_next(&mut it.host_memory);
+        }
         if has(fma::NAME) {
             features = features.push_next(&mut it.fused);
         }
@@ -170,6 +175,8 @@ impl Answers {
             push_bytes: profile.limits.argument_bytes,
             subgroup_control: self.subgroups().control(),
             portability_subset: self.portability_subset,
+            imports_host_memory: (PAGE_BYTES as u64)
+                .is_multiple_of(self.host_memory.min_imported_host_pointer_alignment),
             heaps: buffer_heaps(&memory, profile.integrated),
             mapped_types: mapped_types(&memory),
             timestamp_period: self.properties.limits.timestamp_period,

@@ -175,6 +175,7 @@ impl PhysicalDevice {
                 khr::shader_subgroup_uniform_control_flow::NAME,
             ),
             (fuses, fma::NAME),
+            (self.imports_host_memory, ext::external_memory_host::NAME),
         ];
         (extensions.into_iter()).filter_map(|(is_needed, name)| is_needed.then_some(name))
     }

@@ -8,7 +8,7 @@ use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::thread;
 
 use lanefold::{Error, prelude::*};
-use lanefold_runtime::hooks;
+use lanefold_runtime::{hooks, plumbing::PinnedBytes};
 
 use crate::differential::random::{Random, first_seed};
 use crate::host::kernels::store;
@@ -259,6 +259,13 @@ fn so_they_do_when_transfers_are_staged_as_on_a_gpu() {
         each_device(|device| {
             let data = Vec::from_iter((0..9_000_001u32).map(|k| (k % 251) as u8));
             assert!(device.upload(&data)?.slice(3..)?.to_vec()? == data[3..]);
+            let mut pinned = PinnedBytes::new(device, 5_000_000)?;
+            assert_eq!(pinned.is_pinned(), device.info().backend == Backend::Vulkan);
+            device
+                .upload(&data)?
+                .slice(7..4_999_007)?
+                .read(&mut pinned[1000..])?;
+            assert!(device.upload(&pinned[1001..])?.to_vec()? == data[8..4_999_007]);
             on_one_thread_and_on_four(device)
         });
         Ok(())

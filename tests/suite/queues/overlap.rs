@@ -60,15 +60,24 @@ fn a_large_upload_does_not_wait_for_earlier_work() {
 }
 
 #[test]
-fn views_and_snapshots_do_not_wait_for_later_work() {
+fn reads_of_views_and_in_the_background_do_not_wait_for_later_work() {
     each_driver(|device| {
-        if !queues_overlap(device) {
-            return Ok(());
-        }
         let upload = || device.upload(&[1u32, 2, 3, 4, 5, 6])?.into_shape([2, 3]);
-        while_busy(device, upload, |x| {
+        while_busy(device, upload, |mut x| {
             assert_eq!(x.view().permuted([1, 0])?.to_vec()?, [1, 4, 2, 5, 3, 6]);
-            assert_eq!(x.to_vec_async()?.wait()?, [1, 2, 3, 4, 5, 6]);
+            let mut column = [0; 2];
+            x.view().index_axis(1, 2)?.read(&mut column)?;
+            assert_eq!(column, [3, 6]);
+            let (all, part) = (
+                x.to_vec_async()?,
+                x.view().slice([0..2, 1..3])?.to_vec_async()?,
+            );
+            x.fill(9)?;
+            drop(x);
+            assert_eq!(
+                (all.wait()?, part.wait()?),
+                (vec![1, 2, 3, 4, 5, 6], vec![2, 3, 5, 6])
+            );
             Ok(())
         })
     });
