@@ -14,7 +14,7 @@ use clap::Parser;
 use lanefold::prelude::*;
 use lanefold_mpi::{Domain, Grid, mpi, mpi::traits::Communicator};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 5;
 const STEPS: usize = 40;
 
 #[derive(Parser)]
@@ -87,9 +87,13 @@ impl Problem<'_> {
                     false => Ok(()),
                 }
             };
-        grid.sync()?;
-        let start = Instant::now();
-        for _ in 0..STEPS {
+        let mut start = Instant::now();
+        for done in 0..2 * STEPS {
+            // The first half raises the device's clock.
+            if done == STEPS {
+                grid.sync()?;
+                start = Instant::now();
+            }
             match way {
                 Way::LaunchAlone => launch(grid.interior(), u, next)?,
                 Way::ExchangeAlone => grid.exchange(u)?,

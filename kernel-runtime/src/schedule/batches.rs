@@ -13,6 +13,7 @@ use crate::backend::{Batch, MAX_IN_FLIGHT, Timeline};
 /// The commands in the first batch after a wait. Each later one may have twice as many.
 const FIRST_BATCH: u32 = 16;
 const LARGEST_BATCH: u32 = 512;
+const MOST_TICKS: u32 = 10;
 /// Once a batch has this many work-items, it pays to start it on a device that is running out of work.
 const ITEMS_WORTH_STARTING: u64 = 1 << 20;
 
@@ -52,8 +53,8 @@ pub(super) struct Batches {
     limit: u32,
     /// Without one, each command is a batch.
     pacer: Option<Pacer>,
-    /// Whether the open batch was open at the flusher's last tick.
-    pub is_overdue: bool,
+    /// How many of the flusher's ticks have found it open, and its commands at the last of them.
+    ticks: (u32, u32),
     /// How many barriers the queue has had.
     pub barriers: u64,
     /// Whether the next command needs one whatever it uses.
@@ -72,7 +73,7 @@ impl Batches {
             items: 0,
             limit: FIRST_BATCH,
             pacer: are_shared.then(|| Pacer::new(2 * MAX_IN_FLIGHT)),
-            is_overdue: false,
+            ticks: (0, 0),
             barriers: 0,
             needs_barrier: false,
             follows: VecDeque::new(),
@@ -150,9 +151,20 @@ impl Batches {
         }
     }
 
+    /// Counts a tick of the flusher, and says whether the open batch has waited long enough. One that is
+    /// still growing gets longer, since a call from a second thread slows a driver down.
+    pub fn tick(&mut self) -> bool {
+        if !self.is_open() {
+            return false;
+        }
+        let (ticks, commands) = self.ticks;
+        self.ticks = (ticks + 1, self.commands);
+        commands == self.commands || ticks == MOST_TICKS
+    }
+
     /// Notes that the open batch is about to be submitted.
     pub fn close(&mut self) {
-        (self.commands, self.items, self.is_overdue) = (0, 0, false);
+        (self.commands, self.items, self.ticks) = (0, 0, (0, 0));
         self.submitted += 1;
         if let Some(pacer) = &mut self.pacer {
             pacer.submit(Instant::now());

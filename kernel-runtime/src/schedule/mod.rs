@@ -353,17 +353,16 @@ impl Scheduler {
         (self.queues()).try_for_each(|queue| self.start(self.last(queue), Waiting::Later))
     }
 
-    /// Submits each batch that was already open at the last call.
-    pub fn submit_overdue(&mut self) -> Result<(), DriverError> {
+    /// The flusher's work: submits each batch that has waited long enough, and sees what has finished.
+    pub fn tick(&mut self) -> Result<(), DriverError> {
         for queue in self.queues() {
-            let own = &mut self.queues[queue.0];
-            if own.is_overdue {
+            if self.queues[queue.0].tick() {
                 self.submit(queue, Waiting::Later)?;
-            } else {
-                own.is_overdue = own.is_open();
+            } else if !self.queues[queue.0].is_open() {
+                self.poll(queue)?;
             }
         }
-        self.poll_all()
+        Ok(())
     }
 
     /// Reads a range that no unfinished command writes, and waits for nothing else.

@@ -38,7 +38,7 @@ fn tick(context: &Weak<Mutex<Context>>, generation: Generation) -> Option<bool> 
         Err(TryLockError::WouldBlock) => return Some(true),
     };
     // A loss is kept, and so reported by the next call.
-    let _ = context.or_lose(|it| it.scheduler.submit_overdue());
+    let _ = context.or_lose(|it| it.scheduler.tick());
     context.ticks_left = context.ticks_left.saturating_sub(1);
     Some(context.ticks_left > 0)
 }
