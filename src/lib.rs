@@ -89,7 +89,7 @@ mod manual {
         )*};
     }
 
-    pages!(algorithms cpu debugging devices groups language maths memory porting ranges tutorial);
+    pages!(algorithms cpu debugging devices groups language maths memory porting queues ranges raw tutorial);
 
     #[doc = include_str!("../README.md")]
     mod readme {}

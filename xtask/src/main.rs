@@ -1,5 +1,5 @@
 //! The project's own commands: `cargo xtask run`, `test`, `bench`, `outside`, `idioms`,
-//! `compilers`, `targets` and `drivers`.
+//! `compilers`, `targets`, `drivers` and `mpi`.
 #![deny(unsafe_code)]
 
 mod bench;
@@ -7,6 +7,7 @@ mod command;
 mod compilers;
 mod drivers;
 mod idioms;
+mod mpi;
 mod outside;
 mod targets;
 
@@ -33,7 +34,7 @@ struct Xtask {
 enum Task {
     /// Get the drivers, and run a short tour on each device found
     Run,
-    /// Get the drivers, and run all tests
+    /// Get the drivers and MPICH, and run all tests
     Test {
         /// Passed to `cargo test` in place of `--workspace --all-features`
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
@@ -54,6 +55,8 @@ enum Task {
     Targets,
     /// Only get the drivers
     Drivers,
+    /// Only get MPICH and libclang, which lanefold-mpi needs to build
+    Mpi,
 }
 
 fn main() -> Result<()> {
@@ -61,10 +64,18 @@ fn main() -> Result<()> {
     let source = || drivers::set_up(from);
     match task {
         Task::Run => run(cargo(source()?).args(["run", "--release", "--example", "tour"])),
-        Task::Test { arguments } if arguments.is_empty() => {
-            run(cargo(source()?).args(["test", "--workspace", "--all-features"]))
+        Task::Test { mut arguments } => {
+            if arguments.is_empty() {
+                arguments = vec!["--workspace".to_owned(), "--all-features".to_owned()];
+            }
+            let excludes_mpi = arguments
+                .windows(2)
+                .any(|it| it == ["--exclude", "lanefold-mpi"]);
+            if !excludes_mpi && from != Some(DriverSource::System) {
+                mpi::install()?;
+            }
+            run(cargo(source()?).arg("test").args(arguments))
         }
-        Task::Test { arguments } => run(cargo(source()?).arg("test").args(arguments)),
         Task::Bench(options) => bench::run_all(source()?, &options),
         Task::Outside => outside::check(source()?),
         Task::Idioms(options) => idioms::run_all(source()?, &options),
@@ -72,5 +83,6 @@ fn main() -> Result<()> {
         Task::CompileWithRadv { module } => compilers::radv::compile_here(&module),
         Task::Targets => targets::check(),
         Task::Drivers => source().map(drop),
+        Task::Mpi => mpi::install(),
     }
 }

@@ -21,6 +21,8 @@ pub fn check() -> Result<()> {
         .args([
             "check",
             "--workspace",
+            // It is built against the host's MPI.
+            "--exclude=lanefold-mpi",
             "--all-features",
             "--all-targets",
             "--locked",

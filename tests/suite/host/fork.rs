@@ -30,14 +30,18 @@ fn in_fork(body: impl FnOnce() -> Outcome) {
 #[test]
 fn a_forked_child_gets_errors_and_its_parent_goes_on() {
     in_child("each", &[("LANEFOLD_DEVICE", "")], || {
-        let mut buffers = Vec::new();
+        let (mut buffers, mut downloads) = (Vec::new(), Vec::new());
         for device in selectors().map(open) {
             let y = buffers.push_mut(device.zeros::<u32>(64)?);
             device.launch(64, add(1, y))?;
             device.sync()?;
             device.launch(64, add(1, y))?;
+            downloads.push(y.to_vec_async()?);
         }
         in_fork(|| {
+            for download in downloads.drain(..) {
+                assert_error(download.wait(), &["is a fork"]);
+            }
             for mut y in buffers.drain(..) {
                 let device = y.device().clone();
                 let (mut front, back) = y.split_at_mut(32)?;
@@ -49,6 +53,9 @@ fn a_forked_child_gets_errors_and_its_parent_goes_on() {
                     device.sync(),
                     device.time(|| Ok(())).map(drop),
                     device.zeros::<u8>(1).map(drop),
+                    device.new_queue().map(drop),
+                    device.event().map(drop),
+                    y.to_vec_async().map(drop),
                     y.fill(1),
                     y.write(&[0; 64]),
                     y.to_vec().map(drop),
@@ -65,7 +72,8 @@ fn a_forked_child_gets_errors_and_its_parent_goes_on() {
             works(&open("cpu"))?;
             works(&open("checker"))
         });
-        for y in &mut buffers {
+        for (y, download) in buffers.iter_mut().zip(downloads) {
+            assert_eq!(download.wait()?, [2; 64]);
             y.device().clone().launch(64, add(1, y))?;
             assert_eq!(y.to_vec()?, [3; 64]);
         }

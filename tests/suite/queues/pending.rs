@@ -9,7 +9,10 @@ use lanefold::prelude::*;
 use lanefold_runtime::hooks;
 
 use crate::host::kernels::{add, churn, fail};
-use crate::support::{assert_error, each_device, each_driver, each_fresh_device, in_child, open};
+use crate::support::{
+    assert_error, each_device, each_driver, each_fresh_device, ends_with_status, in_child, open,
+    selectors,
+};
 
 /// The least that an executor can be. It also counts the polls.
 fn block_on<T>(future: impl Future<Output = T>) -> (T, usize) {
@@ -175,4 +178,17 @@ fn a_pending_outlives_its_device_and_tells_of_a_loss() {
         assert_error(device.new_queue(), &["was lost"]);
         Ok(())
     });
+}
+
+#[test]
+fn a_process_can_exit_during_a_download() {
+    for selector in selectors() {
+        ends_with_status(selector, &[], 3, || {
+            let device = open(selector);
+            let mut y = device.upload(&vec![1; 1 << 22])?;
+            device.launch(64, churn(500, &mut y))?;
+            let _downloads = [y.to_vec_async()?, y.to_vec_async()?, y.to_vec_async()?];
+            std::process::exit(3)
+        });
+    }
 }
