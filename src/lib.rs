@@ -28,6 +28,9 @@
 extern crate self as lanefold;
 
 pub mod algo;
+pub mod dual;
+pub mod random;
+pub mod special;
 
 pub use lanefold_runtime::{
     DeviceFeatures, DeviceLimits, Error, KernelFailure, Result, Workaround, raw,
@@ -89,7 +92,7 @@ mod manual {
         )*};
     }
 
-    pages!(algorithms cpu debugging devices groups language maths memory porting queues ranges raw tutorial);
+    pages!(algorithms cpu debugging devices groups language maths memory numbers porting queues ranges raw tutorial);
 
     #[doc = include_str!("../README.md")]
     mod readme {}

@@ -97,7 +97,7 @@ fn print_first_step(device: &Device) -> Result<()> {
     flow.step()?;
     device.sync()?;
     println!("{}", start.elapsed().as_secs_f64());
-    ensure!(flow.energy()? > 0.0, "the flow has no energy");
+    ensure!(flow.energy()?.to_f64() > 0.0, "the flow has no energy");
     Ok(())
 }
 
@@ -158,7 +158,7 @@ fn compare<const N: usize>(
     rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
 
     let ([energy, cycles], expected) = (
-        [flow.energy()?, flow.cycles as f64],
+        [flow.energy()?.to_f64(), flow.cycles as f64],
         peer.energy_and_cycles()?,
     );
     ensure!(

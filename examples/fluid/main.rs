@@ -136,7 +136,8 @@ fn vortex<T: Float, const N: usize>(
         cases::vortex::<T, N>(device, cells)?,
         options.until.unwrap_or(10.0),
     );
-    let history = run(flow, (end, cells as f64 / TAU), options, Flow::energy)?;
+    let energy = |flow: &Flow<T, N>| flow.energy().map(T::to_f64);
+    let history = run(flow, (end, cells as f64 / TAU), options, energy)?;
     for (time, published) in ENERGIES.into_iter().filter(|&(time, _)| time <= end) {
         let after = history.partition_point(|&(then, _)| then < time);
         let [(t0, e0), (t1, e1)] = [history[after - 1], history[after]];

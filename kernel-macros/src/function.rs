@@ -174,12 +174,14 @@ impl<'f> DeviceFunction<'f> {
         quote!(#support::dead(); let _ = #bounded(|| #output { #support::dead(); #body });)
     }
 
-    /// A copy of the body that only has its types checked, for the gate. In a trait it is empty, for
-    /// impls to override. The library, whose errors users never see, has none.
-    pub fn plain_copy(&self, name: &Ident, in_trait: bool) -> Option<TokenStream> {
-        if in_library() {
-            return None;
-        }
+    /// A copy of the body that only has its types checked, for the gate. The library, whose errors users
+    /// never see, has none.
+    pub fn plain_copy(&self, name: &Ident) -> Option<TokenStream> {
+        (!in_library()).then(|| self.plain_method(name, false))
+    }
+
+    /// The plain copy. In a trait it is empty, for impls to override.
+    pub fn plain_method(&self, name: &Ident, in_trait: bool) -> TokenStream {
         let (support, conditions, quiet): (&TokenStream, &[Attribute], TokenStream) =
             (self.support, &self.conditions, quiet());
         let generics = &self.signature.generics;
@@ -196,13 +198,13 @@ impl<'f> DeviceFunction<'f> {
             _ => (self.renamed_inputs().0, None),
         };
         let body = match self.body {
-            Some(_) => quote!({ #check #support::UNSENDABLE }),
-            None => quote!(;),
+            None if !in_library() => quote!(;),
+            _ => quote!({ #check #support::UNSENDABLE }),
         };
-        Some(quote! {
+        quote! {
             #(#conditions)* #[doc(hidden)] #quiet
             fn #name #generics(#(#inputs,)* _: &()) -> impl ::core::marker::Sized #where_clause #body
-        })
+        }
     }
 
     /// An expression for the gate's verdict on the plain copy at the path `plain`.

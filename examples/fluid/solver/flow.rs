@@ -69,11 +69,8 @@ impl<T: Float, const N: usize> Velocity<'_, T, N> {
 /// How much of a face is fluid, at `distance` from the body's surface: a smooth step, two cells wide.
 #[device]
 fn openness<T: Float>(distance: T) -> T {
-    let (d, pi) = (
-        distance.clamp(-T::ONE, T::ONE),
-        T::from_f64(std::f64::consts::PI),
-    );
-    let share = T::from_f32(0.5) * (T::ONE + d + (pi * d).sin() / pi);
+    let d = distance.clamp(-T::ONE, T::ONE);
+    let share = T::from_f32(0.5) * (T::ONE + d + (T::PI * d).sin() / T::PI);
     if share < T::from_f32(1e-3) {
         T::ZERO
     } else {
@@ -171,7 +168,7 @@ impl<T: Float, const N: usize> Flow<T, N> {
     }
 
     /// The mean kinetic energy of a cell.
-    pub fn energy(&self) -> Result<f64> {
+    pub fn energy(&self) -> Result<T> {
         let grid = self.case.grid;
         let sum = reduce!(
             self.device,
@@ -180,7 +177,7 @@ impl<T: Float, const N: usize> Flow<T, N> {
             |a, b| a + b,
             |at: [usize; N]| { self.u.iter().map(|u| u[at] * u[at]).sum() }
         )?;
-        Ok(0.5 * sum.to_f64() / grid.cells.iter().product::<usize>() as f64)
+        Ok(sum / T::from_usize(2 * grid.cells.iter().product::<usize>()))
     }
 
     /// One component of the velocity in the middle of each cell of a box, in row-major order.

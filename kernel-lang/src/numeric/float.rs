@@ -1,37 +1,35 @@
 //! The bound for generic float code, which also holds the methods of std's floats.
 
 use std::cmp::Ordering;
-use std::f64::consts::PI;
+use std::f64::consts;
 use std::fmt::{Debug, Display};
 use std::iter::{Product, Sum};
 use std::ops::{
     Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
 };
 
-use lanefold_ir::{BinaryOp, MathOp};
-
 use super::Int;
-use super::primitive::{Sealed, apply, apply2, extreme, math, on_host};
 use super::representation::{magnitude, order_key, sign_bit};
 use crate::{DeviceType, device};
 
-const DEGREES_IN_A_RADIAN: f64 = 180.0 / PI;
-const RADIANS_IN_A_DEGREE: f64 = PI / 180.0;
+const DEGREES_IN_A_RADIAN: f64 = 180.0 / consts::PI;
+const RADIANS_IN_A_DEGREE: f64 = consts::PI / 180.0;
 
-/// `f32`, `f64`, `half::f16` or `half::bf16`: the bound for generic float code.
+/// The bound for generic float code: `f32`, `f64`, `half::f16`, `half::bf16`, a dual number, or a type
+/// of your own whose impl has `#[device]`.
 ///
 /// It has the operators and the methods below, on the host and in kernels. The two 16-bit types
 /// compute each step in `f32`, and round its result. Write a literal as `T::from_f64(0.5)`, which
 /// needs no `f64` on the device.
 #[device]
 #[inherent(Floats)]
+#[implementable]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a float that a device has",
-    note = "`Float` covers `f32`, `f64`, `half::f16` and `half::bf16`"
+    note = "`Float` covers `f32`, `f64`, `half::f16`, `half::bf16` and `Dual`, and can be implemented under `#[device]`"
 )]
 pub trait Float:
-    Sealed
-    + DeviceType
+    DeviceType
     + Default
     + Debug
     + Display
@@ -51,7 +49,8 @@ pub trait Float:
     + Rem<Output = Self>
     + RemAssign
 {
-    /// The unsigned integer of this width.
+    /// The unsigned integer of this width. A type that is more than a float has the bits of the float
+    /// that stands for it, from which its sign and class are read.
     type Bits: Int;
 
     /// 0.
@@ -72,12 +71,59 @@ pub trait Float:
     const NEG_INFINITY: Self;
     /// Not a number.
     const NAN: Self;
+    /// π.
+    const PI: Self;
+    /// 2π.
+    const TAU: Self;
+    /// Euler's number.
+    const E: Self;
+    /// √2.
+    const SQRT_2: Self;
+    /// 1/√2.
+    const FRAC_1_SQRT_2: Self;
+    /// π/2.
+    const FRAC_PI_2: Self;
+    /// π/3.
+    const FRAC_PI_3: Self;
+    /// π/4.
+    const FRAC_PI_4: Self;
+    /// π/6.
+    const FRAC_PI_6: Self;
+    /// π/8.
+    const FRAC_PI_8: Self;
+    /// 1/π.
+    const FRAC_1_PI: Self;
+    /// 2/π.
+    const FRAC_2_PI: Self;
+    /// 2/√π.
+    const FRAC_2_SQRT_PI: Self;
+    /// ln 2.
+    const LN_2: Self;
+    /// ln 10.
+    const LN_10: Self;
+    /// log₂ e.
+    const LOG2_E: Self;
+    /// log₂ 10.
+    const LOG2_10: Self;
+    /// log₁₀ e.
+    const LOG10_E: Self;
+    /// log₁₀ 2.
+    const LOG10_2: Self;
 
     /// The nearest value.
     fn from_f32(value: f32) -> Self;
 
     /// The nearest value.
     fn from_f64(value: f64) -> Self;
+
+    /// The nearest value.
+    fn from_usize(value: usize) -> Self {
+        if Self::Bits::BITS > 32 {
+            Self::from_f64(value as f64)
+        } else {
+            Self::from_f32(value as f32)
+        }
+    }
 
     /// The nearest `f32`.
     fn to_f32(self) -> f32;
@@ -92,16 +138,10 @@ pub trait Float:
     fn to_bits(self) -> Self::Bits;
 
     /// As [`f32::min`].
-    #[intrinsic(with!(extreme::<Self>, BinaryOp::Min))]
-    fn min(self, other: Self) -> Self {
-        apply2(self, other, f32::min, f64::min)
-    }
+    fn min(self, other: Self) -> Self;
 
     /// As [`f32::max`].
-    #[intrinsic(with!(extreme::<Self>, BinaryOp::Max))]
-    fn max(self, other: Self) -> Self {
-        apply2(self, other, f32::max, f64::max)
-    }
+    fn max(self, other: Self) -> Self;
 
     /// As [`f32::clamp`].
     fn clamp(self, min: Self, max: Self) -> Self {
@@ -116,192 +156,97 @@ pub trait Float:
     }
 
     /// As [`f32::mul_add`].
-    #[intrinsic(with!(math::<Self>, MathOp::MulAdd))]
-    fn mul_add(self, factor: Self, addend: Self) -> Self {
-        let narrow = |[a, b, c]: [f32; 3]| a.mul_add(b, c);
-        let wide = |[a, b, c]: [f64; 3]| a.mul_add(b, c);
-        on_host([self, factor, addend], narrow, wide)
-    }
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
 
     /// As [`f32::abs`].
-    #[intrinsic(with!(math::<Self>, MathOp::Abs))]
-    fn abs(self) -> Self {
-        apply(self, f32::abs, f64::abs)
-    }
+    fn abs(self) -> Self;
 
     /// As [`f32::floor`].
-    #[intrinsic(with!(math::<Self>, MathOp::Floor))]
-    fn floor(self) -> Self {
-        apply(self, f32::floor, f64::floor)
-    }
+    fn floor(self) -> Self;
 
     /// As [`f32::ceil`].
-    #[intrinsic(with!(math::<Self>, MathOp::Ceil))]
-    fn ceil(self) -> Self {
-        apply(self, f32::ceil, f64::ceil)
-    }
+    fn ceil(self) -> Self;
 
     /// As [`f32::trunc`].
-    #[intrinsic(with!(math::<Self>, MathOp::Trunc))]
-    fn trunc(self) -> Self {
-        apply(self, f32::trunc, f64::trunc)
-    }
+    fn trunc(self) -> Self;
 
     /// As [`f32::round`].
-    #[intrinsic(with!(math::<Self>, MathOp::Round))]
-    fn round(self) -> Self {
-        apply(self, f32::round, f64::round)
-    }
+    fn round(self) -> Self;
 
     /// As [`f32::round_ties_even`].
-    #[intrinsic(with!(math::<Self>, MathOp::RoundTiesEven))]
-    fn round_ties_even(self) -> Self {
-        apply(self, f32::round_ties_even, f64::round_ties_even)
-    }
+    fn round_ties_even(self) -> Self;
 
     /// As [`f32::sqrt`].
-    #[intrinsic(with!(math::<Self>, MathOp::Sqrt))]
-    fn sqrt(self) -> Self {
-        apply(self, f32::sqrt, f64::sqrt)
-    }
+    fn sqrt(self) -> Self;
 
     /// As [`f32::cbrt`].
-    #[intrinsic(with!(math::<Self>, MathOp::Cbrt))]
-    fn cbrt(self) -> Self {
-        apply(self, f32::cbrt, f64::cbrt)
-    }
+    fn cbrt(self) -> Self;
 
     /// As [`f32::hypot`].
-    #[intrinsic(with!(math::<Self>, MathOp::Hypot))]
-    fn hypot(self, other: Self) -> Self {
-        apply2(self, other, f32::hypot, f64::hypot)
-    }
+    fn hypot(self, other: Self) -> Self;
 
     /// As [`f32::exp`].
-    #[intrinsic(with!(math::<Self>, MathOp::Exp))]
-    fn exp(self) -> Self {
-        apply(self, f32::exp, f64::exp)
-    }
+    fn exp(self) -> Self;
 
     /// As [`f32::exp2`].
-    #[intrinsic(with!(math::<Self>, MathOp::Exp2))]
-    fn exp2(self) -> Self {
-        apply(self, f32::exp2, f64::exp2)
-    }
+    fn exp2(self) -> Self;
 
     /// As [`f32::exp_m1`].
-    #[intrinsic(with!(math::<Self>, MathOp::ExpM1))]
-    fn exp_m1(self) -> Self {
-        apply(self, f32::exp_m1, f64::exp_m1)
-    }
+    fn exp_m1(self) -> Self;
 
     /// As [`f32::ln`].
-    #[intrinsic(with!(math::<Self>, MathOp::Ln))]
-    fn ln(self) -> Self {
-        apply(self, f32::ln, f64::ln)
-    }
+    fn ln(self) -> Self;
 
     /// As [`f32::log2`].
-    #[intrinsic(with!(math::<Self>, MathOp::Log2))]
-    fn log2(self) -> Self {
-        apply(self, f32::log2, f64::log2)
-    }
+    fn log2(self) -> Self;
 
     /// As [`f32::log10`].
-    #[intrinsic(with!(math::<Self>, MathOp::Log10))]
-    fn log10(self) -> Self {
-        apply(self, f32::log10, f64::log10)
-    }
+    fn log10(self) -> Self;
 
     /// As [`f32::ln_1p`].
-    #[intrinsic(with!(math::<Self>, MathOp::Ln1p))]
-    fn ln_1p(self) -> Self {
-        apply(self, f32::ln_1p, f64::ln_1p)
-    }
+    fn ln_1p(self) -> Self;
 
     /// As [`f32::powf`].
-    #[intrinsic(with!(math::<Self>, MathOp::Powf))]
-    fn powf(self, other: Self) -> Self {
-        apply2(self, other, f32::powf, f64::powf)
-    }
+    fn powf(self, other: Self) -> Self;
 
     /// As [`f32::sin`].
-    #[intrinsic(with!(math::<Self>, MathOp::Sin))]
-    fn sin(self) -> Self {
-        apply(self, f32::sin, f64::sin)
-    }
+    fn sin(self) -> Self;
 
     /// As [`f32::cos`].
-    #[intrinsic(with!(math::<Self>, MathOp::Cos))]
-    fn cos(self) -> Self {
-        apply(self, f32::cos, f64::cos)
-    }
+    fn cos(self) -> Self;
 
     /// As [`f32::tan`].
-    #[intrinsic(with!(math::<Self>, MathOp::Tan))]
-    fn tan(self) -> Self {
-        apply(self, f32::tan, f64::tan)
-    }
+    fn tan(self) -> Self;
 
     /// As [`f32::asin`].
-    #[intrinsic(with!(math::<Self>, MathOp::Asin))]
-    fn asin(self) -> Self {
-        apply(self, f32::asin, f64::asin)
-    }
+    fn asin(self) -> Self;
 
     /// As [`f32::acos`].
-    #[intrinsic(with!(math::<Self>, MathOp::Acos))]
-    fn acos(self) -> Self {
-        apply(self, f32::acos, f64::acos)
-    }
+    fn acos(self) -> Self;
 
     /// As [`f32::atan`].
-    #[intrinsic(with!(math::<Self>, MathOp::Atan))]
-    fn atan(self) -> Self {
-        apply(self, f32::atan, f64::atan)
-    }
+    fn atan(self) -> Self;
 
     /// As [`f32::atan2`].
-    #[intrinsic(with!(math::<Self>, MathOp::Atan2))]
-    fn atan2(self, other: Self) -> Self {
-        apply2(self, other, f32::atan2, f64::atan2)
-    }
+    fn atan2(self, other: Self) -> Self;
 
     /// As [`f32::sinh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Sinh))]
-    fn sinh(self) -> Self {
-        apply(self, f32::sinh, f64::sinh)
-    }
+    fn sinh(self) -> Self;
 
     /// As [`f32::cosh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Cosh))]
-    fn cosh(self) -> Self {
-        apply(self, f32::cosh, f64::cosh)
-    }
+    fn cosh(self) -> Self;
 
     /// As [`f32::tanh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Tanh))]
-    fn tanh(self) -> Self {
-        apply(self, f32::tanh, f64::tanh)
-    }
+    fn tanh(self) -> Self;
 
     /// As [`f32::asinh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Asinh))]
-    fn asinh(self) -> Self {
-        apply(self, f32::asinh, f64::asinh)
-    }
+    fn asinh(self) -> Self;
 
     /// As [`f32::acosh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Acosh))]
-    fn acosh(self) -> Self {
-        apply(self, f32::acosh, f64::acosh)
-    }
+    fn acosh(self) -> Self;
 
     /// As [`f32::atanh`].
-    #[intrinsic(with!(math::<Self>, MathOp::Atanh))]
-    fn atanh(self) -> Self {
-        apply(self, f32::atanh, f64::atanh)
-    }
+    fn atanh(self) -> Self;
 
     /// As [`f32::sin_cos`].
     fn sin_cos(self) -> (Self, Self) {
@@ -372,9 +317,7 @@ pub trait Float:
     }
 
     /// As [`f32::copysign`].
-    fn copysign(self, sign: Self) -> Self {
-        Self::from_bits(magnitude(self) | sign.to_bits() & sign_bit::<Self>())
-    }
+    fn copysign(self, sign: Self) -> Self;
 
     /// As [`f32::signum`].
     fn signum(self) -> Self {

@@ -1,7 +1,7 @@
 //! The methods of numbers, and the [`Float`] and [`Int`] bounds.
 //!
-//! Each method is written once, as a default of a trait. A call on a concrete type runs std's method
-//! on the host, and finds that default's companion function on a device.
+//! Each method is written once, in a trait or its impls. A call on a concrete type runs std's method
+//! on the host, and finds the trait's companion function on a device.
 
 /// Gives devices the `From` impls of other crates.
 macro_rules! conversions {

@@ -7,7 +7,7 @@ use crate::lower::{Flow, Lowering, Val};
 use crate::types::LayoutKind;
 use crate::{DeviceType, callee, device};
 
-/// Keeps [`Int`] and [`Float`] to the types that have them here.
+/// Keeps [`Int`] to the types that have it here.
 pub trait Sealed {}
 
 /// The high half of the full product.

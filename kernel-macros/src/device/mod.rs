@@ -83,7 +83,7 @@ fn free_function(support: &TokenStream, mode: &Mode, mut item: ItemFn) -> syn::R
         Mode::Own => (
             quote!(#support::type_name::<Self>()),
             Some(&item),
-            function.plain_copy(&plain, false),
+            function.plain_copy(&plain),
         ),
     };
     let site = DefinitionSite {
@@ -149,9 +149,7 @@ fn methods(support: &TokenStream, block: &mut ItemImpl, foreign: bool) -> syn::R
                 DeviceFunction::new(support, &mut method.attrs, &method.sig, Some(&method.block))?;
             function.own = Some(&block.self_ty);
             let name = &method.sig.ident;
-            let plain_copy = function
-                .plain_copy(&plain_name(name), false)
-                .filter(|_| gated);
+            let plain_copy = function.plain_copy(&plain_name(name)).filter(|_| gated);
             let site = DefinitionSite {
                 in_trait: block.trait_.is_some(),
                 inherent: (block.trait_.is_some() && gated && !in_library())

@@ -168,7 +168,7 @@ fn mirror_impl(
                         DeviceFunction::new(support, &mut method.attrs, &signature, Some(body))?;
                     function.is_operator = !in_library();
                     let plain = plain_name(&method.sig.ident);
-                    let plain_copy = function.plain_copy(&plain, false);
+                    let plain_copy = function.plain_copy(&plain);
                     let plain = plain_copy
                         .is_some()
                         .then(|| quote!(<Self as #mirror_path>::#plain));
@@ -197,7 +197,7 @@ fn mirror_impl(
 fn default_site(definition: &ItemTrait, function: &DeviceFunction<'_>) -> DefinitionSite {
     let name = &function.signature.ident;
     let mut site = method_site(function.support, &quote!(Self), name, false);
-    let Some(plain_copy) = function.plain_copy(&format_ident!("__plain"), false) else {
+    let Some(plain_copy) = function.plain_copy(&format_ident!("__plain")) else {
         return site;
     };
     let (mut generics, own) = (definition.generics.clone(), &definition.ident);
@@ -247,6 +247,9 @@ pub(super) fn definition_of_trait(
         .flatten()
         .map(|families| of_numbers(support, &families, &definition))
         .transpose()?;
+    // Of the library's traits, only one that users implement needs what their impls refer to.
+    let is_implementable =
+        in_library() && take_attribute(&mut definition.attrs, "implementable").is_some();
     let mut constants = Vec::new();
     for mut item in std::mem::take(&mut definition.items) {
         match &mut item {
@@ -259,8 +262,13 @@ pub(super) fn definition_of_trait(
                     &method.sig,
                     method.default.as_ref(),
                 )?;
-                let site = default_site(&definition, &function);
-                companions.extend(function.plain_copy(&plain_name(&method.sig.ident), true));
+                let mut site = default_site(&definition, &function);
+                if is_implementable || !in_library() {
+                    let own = &definition.ident;
+                    site.inherent
+                        .get_or_insert_with(|| quote!(<Self as #own>::IMPL_MUST_BE_MARKED_DEVICE));
+                    companions.extend(function.plain_method(&plain_name(&method.sig.ident), true));
+                }
                 companions.extend(function.companion(
                     Visibility::Inherited,
                     &companion(&method.sig.ident),

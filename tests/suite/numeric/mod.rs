@@ -2,12 +2,15 @@
 
 mod accuracy;
 mod cases;
+mod duals;
 mod exhaustive;
 mod floats;
 mod halves;
 mod inputs;
 pub mod integers;
 mod oracle;
+mod random;
+mod special;
 mod table;
 #[cfg(feature = "glam")]
 mod vectors;
