@@ -10,6 +10,7 @@ mod first_launch;
 mod gather;
 mod overlap;
 mod queued;
+mod random;
 mod round_trip;
 mod stencil;
 mod stream;
@@ -29,10 +30,11 @@ struct Arena<'a> {
     cuda: Option<Process>,
 }
 
-const AREAS: [fn(&mut Arena) -> Result<()>; 9] = [
+const AREAS: [fn(&mut Arena) -> Result<()>; 10] = [
     stream::measure,
     stencil::measure,
     gather::measure,
+    random::measure,
     queued::measure,
     round_trip::measure,
     cliffs::measure,
@@ -51,7 +53,7 @@ fn main() -> Result<()> {
             Process::cuda(
                 "plain.cu",
                 include_str!("../peers/cuda/plain.cu"),
-                &["-lcublas"],
+                &["-lcublas", "-lcurand"],
             )?
         } else {
             if is_gpu(device) {

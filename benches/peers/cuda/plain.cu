@@ -2,6 +2,7 @@
 // several block sizes; and the copies and the vectorised triad that set the pace of the memory.
 
 #include <cublas_v2.h>
+#include <curand.h>
 
 // A row-major array of rank N. The arrays of a launch share it, and so share one offset.
 template <int N> struct Layout {
@@ -213,6 +214,22 @@ Run prepare_update_and_dot(size_t len) {
     return best;
 }
 
+Run prepare_uniform(size_t len) {
+    static curandGenerator_t generator;
+    require(generator || curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_PHILOX4_32_10) == CURAND_STATUS_SUCCESS,
+            "cuRAND does not start");
+    auto out = allocate<float>(len);
+    Run run = [=] { curandGenerateUniform(generator, out.get(), len); };
+    run();
+    std::vector<float> last(1 << 20);
+    ok(cudaMemcpy(last.data(), out.get() + len - last.size(), last.size() * sizeof(float), cudaMemcpyDeviceToHost));
+    double sum = 0;
+    for (float value : last)
+        sum += value;
+    require(fabs(sum / last.size() - 0.5) < 2e-3, "the numbers are not uniform");
+    return run;
+}
+
 // "copy" stays on the device; "upload" and "download" go from and to ordinary host memory.
 Run prepare_copy(const std::string &work, size_t len) {
     size_t bytes = len * sizeof(float);
@@ -247,6 +264,8 @@ Run prepare(const std::string &work, const Extents &extents) {
         return prepare_relax(extents.at(0));
     if (work == "update_and_dot")
         return prepare_update_and_dot(extents.at(0));
+    if (work == "uniform")
+        return prepare_uniform(extents.at(0));
     require(work == "copy" || work == "upload" || work == "download", "unknown work " + work);
     return prepare_copy(work, extents.at(0));
 }

@@ -37,7 +37,7 @@ pub struct Gpu {
 /// Destroys the device once lanefold is done with it, which is after wgpu is.
 struct Owner {
     device: ash::Device,
-    _instance: Instance,
+    _instance: Arc<hal::vulkan::Instance>,
 }
 
 impl Drop for Owner {
@@ -108,7 +108,7 @@ impl Gpu {
         };
         let owner = Owner {
             device: raw.clone(),
-            _instance: instance.clone(),
+            _instance: instance.owner.clone(),
         };
         // SAFETY: `owner` keeps the handles, and the link puts each of wgpu's uses of the queue inside
         // `submit`. The link also keeps lanefold's device, and so `owner`, until wgpu's is dropped.
