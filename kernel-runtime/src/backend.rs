@@ -119,13 +119,13 @@ pub(crate) struct Batch {
     pub number: u64,
 }
 
-/// When the host will wait for a batch that it submits.
+/// Who waits for a batch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Waiting {
-    /// At once, before this thread queues more. So it may wait for the whole queue, which is
-    /// cheaper on OpenCL.
-    Now,
-    Later,
+    /// A call of the user's, which should return as soon as it can.
+    Foreground,
+    /// A `Pending`, which should keep no core busy.
+    Background,
 }
 
 /// Follows a queue's batches from any thread, while others give it commands. The device must stay
@@ -135,7 +135,7 @@ pub(crate) trait Timeline: Send + Sync {
     fn finished(&self) -> Result<u64, DriverError>;
 
     /// Waits for a batch that has been submitted.
-    fn wait(&self, batch: u64) -> Result<(), DriverError>;
+    fn wait(&self, batch: u64, waiting: Waiting) -> Result<(), DriverError>;
 }
 
 /// How the host reaches a block without the device's lock.
@@ -223,7 +223,7 @@ pub(crate) trait DeviceMemory: Any + Send {
     fn submits_slowly(&self) -> bool;
 
     /// Ends the queue's open batch, which may be empty, and starts it.
-    fn submit(&mut self, queue: QueueId, waiting: Waiting) -> Result<(), DriverError>;
+    fn submit(&mut self, queue: QueueId) -> Result<(), DriverError>;
 
     /// Has the queue's later commands wait for a submitted batch of another.
     fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError>;

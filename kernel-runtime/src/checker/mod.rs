@@ -104,7 +104,7 @@ impl Timeline for Immediate {
         Ok(u64::MAX)
     }
 
-    fn wait(&self, _: u64) -> Result<(), DriverError> {
+    fn wait(&self, _: u64, _: Waiting) -> Result<(), DriverError> {
         Ok(())
     }
 }
@@ -137,7 +137,7 @@ impl DeviceMemory for Checker {
         false
     }
 
-    fn submit(&mut self, _: QueueId, _: Waiting) -> Result<(), DriverError> {
+    fn submit(&mut self, _: QueueId) -> Result<(), DriverError> {
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Allocation, Context};
 use crate::Result;
-use crate::backend::{DeviceMemory, MemoryBlock, QueueId, Waiting};
+use crate::backend::{DeviceMemory, MemoryBlock, QueueId};
 use crate::schedule::Access;
 
 impl Context {
@@ -37,7 +37,7 @@ impl Context {
         };
         self.or_lose(|it| {
             set_apart(it)?;
-            it.scheduler.start(it.scheduler.last(queue), Waiting::Later)
+            it.scheduler.start(it.scheduler.last(queue))
         })?;
         let outcome = submit(self.scheduler.engine.memory());
         // The ledger then names a batch that ends after those commands.

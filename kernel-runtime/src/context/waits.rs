@@ -64,7 +64,7 @@ impl Context {
     pub fn fences(&mut self, request: Request) -> Result<Fences> {
         self.or_lose(|it| {
             let batches = it.batches(request)?;
-            it.fences_of(batches, Waiting::Now)
+            it.fences_of(batches, Waiting::Foreground)
         })
     }
 
@@ -176,7 +176,7 @@ impl Context {
     pub fn start_all(&mut self, queue: QueueId) -> Result<(Batch, Checkpoint)> {
         self.or_lose(|it| {
             let batch = it.end_of(queue)?;
-            it.scheduler.start(batch, Waiting::Later)?;
+            it.scheduler.start(batch)?;
             Ok((batch, it.failure_tracker.checkpoint(queue)))
         })
     }
@@ -197,7 +197,7 @@ impl Context {
             let mut writer = it.writer(from);
             let mut readback = None;
             if let Some(batch) = &mut writer
-                && waiting == Waiting::Now
+                && waiting == Waiting::Foreground
                 && *batch == it.scheduler.last(batch.queue)
             {
                 readback = it.fetch(batch.queue, from)?;

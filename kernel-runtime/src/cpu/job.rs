@@ -11,7 +11,7 @@ use lanefold_cpu::CacheLine;
 use super::block::Address;
 use super::launch::Launch;
 use super::stream::Stream;
-use crate::backend::Timeline;
+use crate::backend::{Timeline, Waiting};
 
 /// The fewest bytes of a copy or a fill that are worth another thread's time.
 const GRAIN_BYTES: u64 = 256 << 10;
@@ -156,7 +156,7 @@ impl Job {
                 }
             }
             Work::Follow(other, batch) => {
-                if let Err(error) = other.wait(*batch) {
+                if let Err(error) = other.wait(*batch, Waiting::Background) {
                     return (done, Err(io::Error::other(error)));
                 }
             }

@@ -45,7 +45,7 @@ impl CpuDevice {
 impl Drop for CpuDevice {
     fn drop(&mut self) {
         for stream in &self.streams {
-            let _ = stream.wait(u64::MAX);
+            let _ = stream.wait(u64::MAX, Waiting::Foreground);
         }
     }
 }
@@ -74,7 +74,7 @@ impl DeviceMemory for CpuDevice {
         false
     }
 
-    fn submit(&mut self, queue: QueueId, _: Waiting) -> Result<(), DriverError> {
+    fn submit(&mut self, queue: QueueId) -> Result<(), DriverError> {
         self.streams[queue.0].submitted.fetch_add(1, Relaxed);
         Ok(())
     }

@@ -15,7 +15,7 @@ use lanefold_cpu::CacheLine;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::job::{Job, Work};
-use crate::backend::{DriverError, Timeline};
+use crate::backend::{DriverError, Timeline, Waiting};
 use crate::shared::lock;
 
 /// How long a thread that has run out of parts polls for the others to finish theirs.
@@ -233,7 +233,7 @@ impl Timeline for Arc<Stream> {
         Ok(state.jobs.front().map_or(u64::MAX, |job| job.batch - 1))
     }
 
-    fn wait(&self, batch: u64) -> Result<(), DriverError> {
+    fn wait(&self, batch: u64, _: Waiting) -> Result<(), DriverError> {
         let mut state = lock(&self.state);
         let jobs = state.jobs.partition_point(|job| job.batch <= batch);
         let value = self.finished.load(Relaxed) + jobs as u64;

@@ -62,13 +62,13 @@ unsafe fn read_raw<T>(region: BufferRegion<'_>, out: *mut T, len: usize) -> Resu
     assert_eq!(region.bytes, (len * size_of::<T>()) as u64);
     // SAFETY: the caller has the room to itself, and a read writes only initialised bytes.
     let out = unsafe { std::slice::from_raw_parts_mut(out.cast(), region.bytes as usize) };
-    let cause = (region.storage.device.shared).read(region, Some(out), Waiting::Now)?;
+    let cause = (region.storage.device.shared).read(region, Some(out), Waiting::Foreground)?;
     cause.map_or(Ok(()), |cause| Err(cause.see()))
 }
 
 /// Waits in the background until `region` can be read, and gives the failure that a read would.
 pub(super) fn wait_for_writer(region: BufferRegion<'_>) -> Result<Option<Arc<Cause>>> {
-    (region.storage.device.shared).read(region, None, Waiting::Later)
+    (region.storage.device.shared).read(region, None, Waiting::Background)
 }
 
 /// Writes `data` to `region`, of the same size.

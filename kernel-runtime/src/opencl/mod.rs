@@ -27,7 +27,7 @@ pub(crate) use probe::enumerate_adapters;
 use crate::backend::{
     BackendDevice, Batch, BoundDispatch, Channel, ChannelOpener, Compiler, CompilerOutput,
     DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Placement, Program,
-    QueueId, Timeline, Waiting,
+    QueueId, Timeline,
 };
 use crate::hooks::stages_transfers;
 use crate::loading::{LlvmHint, resolve_clash};
@@ -212,15 +212,13 @@ impl DeviceMemory for OpenClDevice {
         true
     }
 
-    fn submit(&mut self, queue: QueueId, waiting: Waiting) -> Result<(), DriverError> {
-        self.queues[queue.0].submit(waiting)
+    fn submit(&mut self, queue: QueueId) -> Result<(), DriverError> {
+        self.queues[queue.0].submit()
     }
 
     fn follow(&mut self, queue: QueueId, other: Batch) -> Result<(), DriverError> {
-        let event = self.queues[other.queue.0]
-            .markers
-            .event_after(other.number)?;
-        self.queues[queue.0].wait_for(&event)
+        let marker = self.queues[other.queue.0].markers.of(other.number)?;
+        marker.map_or(Ok(()), |event| self.queues[queue.0].wait_for(&event))
     }
 
     fn write(&mut self, at: Placement, to: DevicePointer, data: &[u8]) -> Result<(), DriverError> {

@@ -1,11 +1,11 @@
 //! One queue. A batch ends with a marker, whose event says when it has finished.
 //!
-//! A batch that the host waits for at once needs none, since `clFinish` is quicker.
+//! Every wait is for a marker. On rusticl 22.3, `clFinish` returns at once if the queue has been flushed
+//! since its last command.
 
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ const POLLING: Duration = Duration::from_micros(200);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
 struct Progress {
-    /// The batches with markers that are not known to have finished, oldest first.
+    /// The batches that are not known to have finished, oldest first.
     marked: VecDeque<(u64, Event)>,
     finished: u64,
 }
@@ -32,11 +32,6 @@ struct Progress {
 /// The part of a queue that other threads wait on.
 pub(super) struct Markers {
     api: &'static OpenClRuntime,
-    /// Timing slows every command of a queue, so timed commands get one of their own. At most one of the
-    /// two holds unfinished commands.
-    plain: CommandQueue,
-    timed: OnceLock<CommandQueue>,
-    is_timed: AtomicBool,
     progress: Mutex<Progress>,
     /// A GPU's driver may keep a core busy for as long as it waits.
     polls: bool,
@@ -51,37 +46,18 @@ fn has_finished(event: &Event) -> Result<bool, DriverError> {
 }
 
 impl Markers {
-    pub fn current(&self) -> &CommandQueue {
-        (self.timed.get().filter(|_| self.is_timed.load(SeqCst))).unwrap_or(&self.plain)
-    }
-
-    /// Starts the commands so far, and gives an event for their end.
-    fn mark(&self) -> Result<Event, DriverError> {
-        let (queue, mut event) = (self.current(), null_mut());
-        let status = (self.api).clEnqueueMarkerWithWaitList(queue.get(), 0, null(), &raw mut event);
-        check("clEnqueueMarkerWithWaitList", status)?;
-        let event = Event::new(event);
-        queue.flush().map_err(lost("clFlush"))?;
-        Ok(event)
-    }
-
-    /// The first marker that comes after `batch`, if one is still known.
-    fn marker(&self, progress: &Progress, batch: u64) -> Result<Option<Event>, DriverError> {
-        let Some((_, event)) = progress.marked.iter().find(|it| it.0 >= batch) else {
+    /// The marker of a submitted batch, unless that is known to have finished.
+    pub fn of(&self, batch: u64) -> Result<Option<Event>, DriverError> {
+        let progress = lock(&self.progress);
+        let Some((_, event)) = progress.marked.iter().find(|it| it.0 == batch) else {
             return Ok(None);
         };
         check("clRetainEvent", self.api.clRetainEvent(event.get()))?;
         Ok(Some(Event::new(event.get())))
     }
 
-    /// An event that is complete only once a submitted batch has finished.
-    pub fn event_after(&self, batch: u64) -> Result<Event, DriverError> {
-        let marker = self.marker(&lock(&self.progress), batch)?;
-        marker.map_or_else(|| self.mark(), Ok)
-    }
-
-    fn wait_for(&self, event: &Event) -> Result<(), DriverError> {
-        if !self.polls {
+    fn wait_for(&self, event: &Event, waiting: Waiting) -> Result<(), DriverError> {
+        if !self.polls || waiting == Waiting::Foreground {
             return event.wait().map_err(lost("clWaitForEvents"));
         }
         let start = Instant::now();
@@ -100,24 +76,17 @@ impl Timeline for Markers {
     fn finished(&self) -> Result<u64, DriverError> {
         let mut progress = lock(&self.progress);
         while let Some((batch, event)) = progress.marked.front()
-            && (*batch <= progress.finished || has_finished(event)?)
+            && has_finished(event)?
         {
-            progress.finished = progress.finished.max(*batch);
+            progress.finished = *batch;
             progress.marked.pop_front();
         }
         Ok(progress.finished)
     }
 
-    fn wait(&self, batch: u64) -> Result<(), DriverError> {
-        let progress = lock(&self.progress);
-        if progress.finished >= batch {
-            return Ok(());
-        }
-        let marker = self.marker(&progress, batch)?;
-        drop(progress);
-        match marker {
-            Some(event) => self.wait_for(&event)?,
-            None => self.current().finish().map_err(lost("clFinish"))?,
+    fn wait(&self, batch: u64, waiting: Waiting) -> Result<(), DriverError> {
+        if let Some(event) = self.of(batch)? {
+            self.wait_for(&event, waiting)?;
         }
         let mut progress = lock(&self.progress);
         progress.finished = progress.finished.max(batch);
@@ -128,6 +97,11 @@ impl Timeline for Markers {
 
 pub(super) struct Queue {
     pub markers: Arc<Markers>,
+    /// Timing slows every command of a queue, so timed commands get one of their own. At most one of the
+    /// two holds unfinished commands.
+    plain: CommandQueue,
+    timed: Option<CommandQueue>,
+    is_timed: bool,
     submitted: u64,
     clock_runs: bool,
     /// The events of each span.
@@ -140,9 +114,6 @@ impl Queue {
     pub fn new(setting: &Setting) -> Result<Self, DriverError> {
         let markers = Markers {
             api: setting.opener.api,
-            plain: setting.new_queue(0)?,
-            timed: OnceLock::new(),
-            is_timed: AtomicBool::new(false),
             progress: Mutex::new(Progress {
                 marked: VecDeque::with_capacity(2 * MAX_IN_FLIGHT),
                 finished: 0,
@@ -151,11 +122,28 @@ impl Queue {
         };
         Ok(Self {
             markers: Arc::new(markers),
+            plain: setting.new_queue(0)?,
+            timed: None,
+            is_timed: false,
             submitted: 0,
             clock_runs: false,
             spans: Vec::new(),
             writes: VecDeque::new(),
         })
+    }
+
+    pub fn current(&self) -> &CommandQueue {
+        (self.timed.as_ref().filter(|_| self.is_timed)).unwrap_or(&self.plain)
+    }
+
+    /// Starts the commands so far, and gives an event for their end.
+    fn mark(&self) -> Result<Event, DriverError> {
+        let (api, queue, mut event) = (self.markers.api, self.current(), null_mut());
+        let status = api.clEnqueueMarkerWithWaitList(queue.get(), 0, null(), &raw mut event);
+        check("clEnqueueMarkerWithWaitList", status)?;
+        let event = Event::new(event);
+        queue.flush().map_err(lost("clFlush"))?;
+        Ok(event)
     }
 
     /// Queues one command, which `call` does given the queue and where to put its event.
@@ -167,11 +155,11 @@ impl Queue {
         name: &'static str,
         call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<i32>,
     ) -> Result<(), DriverError> {
-        if self.clock_runs != self.markers.is_timed.load(SeqCst) {
+        if self.clock_runs != self.is_timed {
             self.finish()?;
-            self.markers.is_timed.store(self.clock_runs, SeqCst);
+            self.is_timed = self.clock_runs;
         }
-        let (api, queue) = (self.markers.api, self.markers.current().get());
+        let (api, queue) = (self.markers.api, self.current().get());
         match self.spans.last_mut().filter(|_| self.clock_runs) {
             None => check(name, call(api, queue, null_mut())),
             Some(span) => {
@@ -194,30 +182,27 @@ impl Queue {
             .as_ptr()
     }
 
-    pub fn submit(&mut self, waiting: Waiting) -> Result<(), DriverError> {
+    pub fn submit(&mut self) -> Result<(), DriverError> {
+        let event = self.mark()?;
         self.submitted += 1;
-        if waiting == Waiting::Later {
-            let event = self.markers.mark()?;
-            (lock(&self.markers.progress).marked).push_back((self.submitted, event));
-        }
+        (lock(&self.markers.progress).marked).push_back((self.submitted, event));
         Ok(())
     }
 
     /// Has later commands wait for an event of another queue.
     pub fn wait_for(&mut self, event: &Event) -> Result<(), DriverError> {
-        let (api, queue) = (self.markers.api, self.markers.current().get());
+        let (api, queue) = (self.markers.api, self.current().get());
         let status = api.clEnqueueBarrierWithWaitList(queue, 1, &event.get(), null_mut());
         check("clEnqueueBarrierWithWaitList", status)
     }
 
     pub fn finish(&self) -> Result<(), DriverError> {
-        self.markers.current().finish().map_err(lost("clFinish"))
+        (self.markers).wait_for(&self.mark()?, Waiting::Foreground)
     }
 
     pub fn start_clock(&mut self, setting: &Setting) -> Result<(), DriverError> {
-        if self.markers.timed.get().is_none() {
-            let timed = setting.new_queue(CL_QUEUE_PROFILING_ENABLE)?;
-            self.markers.timed.get_or_init(|| timed);
+        if self.timed.is_none() {
+            self.timed = Some(setting.new_queue(CL_QUEUE_PROFILING_ENABLE)?);
         }
         self.clock_runs = true;
         self.spans.push(Vec::new());

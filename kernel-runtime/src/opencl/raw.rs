@@ -52,7 +52,7 @@ pub unsafe fn submit<T>(
     submit: impl FnOnce(cl_command_queue) -> T,
 ) -> Result<T> {
     OpenClDevice::submit(device, accesses, |it| {
-        submit(it.queues[device.queue.0].markers.current().get())
+        submit(it.queues[device.queue.0].current().get())
     })
 }
 

@@ -48,11 +48,12 @@ impl Engine {
 pub(crate) struct Fence {
     pub batch: Batch,
     timeline: Arc<dyn Timeline>,
+    waiting: Waiting,
 }
 
 impl Fence {
     pub fn wait(&self) -> Result<(), DriverError> {
-        self.timeline.wait(self.batch.number)
+        self.timeline.wait(self.batch.number, self.waiting)
     }
 }
 
@@ -168,12 +169,12 @@ impl Scheduler {
     fn submit_if(&mut self, queue: QueueId, due: Due) -> Result<(), DriverError> {
         match due {
             Due::No => Ok(()),
-            Due::Yes => self.submit(queue, Waiting::Later),
+            Due::Yes => self.submit(queue),
             Due::IfDeviceRunsOut => {
                 self.poll(queue)?;
                 let own = &self.queues[queue.0];
                 match own.submitted <= own.finished + 1 {
-                    true => self.submit(queue, Waiting::Later),
+                    true => self.submit(queue),
                     false => Ok(()),
                 }
             }
@@ -189,9 +190,9 @@ impl Scheduler {
         if self.has_finished(other) || latest.is_some_and(|it| it.number >= other.number) {
             return Ok(());
         }
-        self.start(other, Waiting::Later)?;
+        self.start(other)?;
         // A whole batch waits, and the commands so far have no need to.
-        self.start(self.last(queue), Waiting::Later)?;
+        self.start(self.last(queue))?;
         self.engine.memory().follow(queue, other)?;
         let own = &mut self.queues[queue.0];
         own.follows.push_back((own.submitted + 1, other));
@@ -270,20 +271,20 @@ impl Scheduler {
     }
 
     /// Commands that were accepted cannot be dropped, so an error here loses the device.
-    fn submit(&mut self, queue: QueueId, waiting: Waiting) -> Result<(), DriverError> {
+    fn submit(&mut self, queue: QueueId) -> Result<(), DriverError> {
         let own = &mut self.queues[queue.0];
-        // The sooner a batch is seen to have finished, the better its time is known.
-        let is_paced = waiting == Waiting::Later && own.is_paced();
+        let is_paced = own.is_paced();
         own.close();
-        (self.engine.memory().submit(queue, waiting))
+        (self.engine.memory().submit(queue))
             .map_err(|cause| DriverError::Lost(cause.to_string()))?;
+        // The sooner a batch is seen to have finished, the better its time is known.
         if is_paced { self.poll(queue) } else { Ok(()) }
     }
 
     /// Submits a batch, if it is still open.
-    pub fn start(&mut self, batch: Batch, waiting: Waiting) -> Result<(), DriverError> {
+    pub fn start(&mut self, batch: Batch) -> Result<(), DriverError> {
         if batch.number > self.queues[batch.queue.0].submitted {
-            self.submit(batch.queue, waiting)?;
+            self.submit(batch.queue)?;
         }
         Ok(())
     }
@@ -293,18 +294,22 @@ impl Scheduler {
         if self.has_finished(batch) {
             return Ok(None);
         }
-        self.start(batch, waiting)?;
+        self.start(batch)?;
         let own = &mut self.queues[batch.queue.0];
-        if waiting == Waiting::Now && batch.number == own.last() {
+        if waiting == Waiting::Foreground && batch.number == own.last() {
             own.restart();
         }
         let timeline = own.timeline.clone();
-        Ok(Some(Fence { batch, timeline }))
+        Ok(Some(Fence {
+            batch,
+            timeline,
+            waiting,
+        }))
     }
 
     /// Waits for a batch. Where that may take long, wait for its fence first, without the lock.
     pub fn wait(&mut self, batch: Batch) -> Result<(), DriverError> {
-        if let Some(fence) = self.fence(batch, Waiting::Now)? {
+        if let Some(fence) = self.fence(batch, Waiting::Foreground)? {
             fence.wait()?;
             self.note_finished(batch);
         }
@@ -350,14 +355,14 @@ impl Scheduler {
 
     /// Submits every open batch.
     pub fn start_all(&mut self) -> Result<(), DriverError> {
-        (self.queues()).try_for_each(|queue| self.start(self.last(queue), Waiting::Later))
+        (self.queues()).try_for_each(|queue| self.start(self.last(queue)))
     }
 
     /// The flusher's work: submits each batch that has waited long enough, and sees what has finished.
     pub fn tick(&mut self) -> Result<(), DriverError> {
         for queue in self.queues() {
             if self.queues[queue.0].tick() {
-                self.submit(queue, Waiting::Later)?;
+                self.submit(queue)?;
             } else if !self.queues[queue.0].is_open() {
                 self.poll(queue)?;
             }

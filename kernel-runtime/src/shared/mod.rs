@@ -155,7 +155,7 @@ impl DeviceState {
     pub fn wait_for(&self, batch: Batch) -> Result<()> {
         let _inside = self.enter()?;
         let mut context = self.context();
-        let fence = context.or_lose(|it| it.scheduler.fence(batch, Waiting::Later))?;
+        let fence = context.or_lose(|it| it.scheduler.fence(batch, Waiting::Background))?;
         let mut context = self.wait(context, &fence.into_iter().collect());
         context.settle(Request::Nothing)?;
         context.output.flush();

@@ -30,7 +30,7 @@ pub(crate) use probe::enumerate_adapters;
 use crate::backend::{
     BackendDevice, Batch, BoundDispatch, Channel, ChannelOpener, Compiler, CompilerOutput,
     DeviceMemory, DevicePointer, DriverError, HostAccess, MemoryBlock, Opener, Owner, Placement,
-    Program, QUEUED_WRITE_BYTES, QueueId, Timeline, Waiting,
+    Program, QUEUED_WRITE_BYTES, QueueId, Timeline,
 };
 use crate::loading::{LlvmHint, resolve_clash};
 use crate::slab::Slab;
@@ -219,7 +219,7 @@ impl DeviceMemory for VulkanDevice {
         true
     }
 
-    fn submit(&mut self, queue: QueueId, _: Waiting) -> Result<(), DriverError> {
+    fn submit(&mut self, queue: QueueId) -> Result<(), DriverError> {
         self.queues[queue.0].stream.submit()
     }
 

@@ -12,7 +12,7 @@ use ash::vk;
 use smallvec::SmallVec;
 
 use super::{LogicalDevice, driver_error};
-use crate::backend::{DriverError, MAX_IN_FLIGHT, Timeline};
+use crate::backend::{DriverError, MAX_IN_FLIGHT, Timeline, Waiting};
 use crate::shared::lock;
 
 /// How long a wait polls. Waking from sleep takes longer than a short kernel does.
@@ -64,7 +64,7 @@ impl Timeline for Semaphore {
         batch.map_err(lost("vkGetSemaphoreCounterValue"))
     }
 
-    fn wait(&self, batch: u64) -> Result<(), DriverError> {
+    fn wait(&self, batch: u64, _: Waiting) -> Result<(), DriverError> {
         let start = Instant::now();
         while self.polls && start.elapsed() < POLLING {
             if self.finished()? >= batch {
@@ -247,7 +247,7 @@ impl Stream {
 
     /// Waits for every batch that has been submitted.
     pub fn wait(&self) -> Result<(), DriverError> {
-        self.timeline.wait(self.submitted)
+        self.timeline.wait(self.submitted, Waiting::Foreground)
     }
 }
 

@@ -28,6 +28,25 @@ fn work_on_one_buffer_happens_in_the_order_of_the_calls() {
 }
 
 #[test]
+fn a_wait_covers_work_that_an_earlier_call_has_started() {
+    each_driver(|device| {
+        let run = |starts: bool| {
+            let mut x = device.upload(&[1; 64])?;
+            (0..20).try_for_each(|_| device.launch(64, churn(50_000, &mut x)))?;
+            if starts {
+                drop(device.event()?);
+                // The last batch then has no command for the driver.
+                x.slice_mut(..0)?.fill(0)?;
+                device.sync()?;
+            }
+            x.to_vec()
+        };
+        assert_eq!(run(false)?, run(true)?);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_failure_follows_the_data_and_only_its_own_queue_syncs_it() {
     each_device(|device| {
         let (first, second) = (device.new_queue()?, device.new_queue()?);
