@@ -127,10 +127,11 @@ fn small_launches_start_with_no_further_call() {
 
 #[test]
 fn only_launches_that_share_a_written_buffer_have_a_barrier_between_them() {
+    type Launch<'a> = &'a dyn Fn(&mut [Buffer<u32>], usize) -> lanefold::Result<()>;
     each_driver(|device| {
         let x = device.upload(&[3; 64])?;
         let mut ys = Vec::from_iter((0..8).map(|_| device.zeros::<u32>(64).unwrap()));
-        let mut barriers = |launch: &dyn Fn(&mut [Buffer<u32>], usize) -> lanefold::Result<()>| {
+        let mut barriers = |launch: Launch| {
             launch(&mut ys, 0)?;
             ys.iter_mut().try_for_each(|y| y.fill(1))?;
             let before = hooks::barriers(device);

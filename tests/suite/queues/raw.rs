@@ -48,10 +48,8 @@ fn copy(
             )
         };
         // SAFETY: the command uses the buffers as it says.
-        assert_eq!(
-            unsafe { opencl::submit(device, &accesses, enqueue) }?,
-            Some(0)
-        );
+        let status = unsafe { opencl::submit(device, &accesses, enqueue) }?;
+        assert_eq!(status, Some(0));
         return then();
     }
     let vulkan::DeviceHandles {
