@@ -82,10 +82,12 @@ fn eight_threads_mix_commands_that_the_layer_accepts() {
 
 #[test]
 fn three_queues_take_a_hundred_thousand_random_calls_in_flat_memory() {
-    alone(|device| {
-        in_flat_memory(100_000, |calls| {
+    // `checker` finishes each command as it is given, so nothing of its queues can pile up.
+    alone(|device| match device.info().backend {
+        Backend::Checker => model::check(device, 0, 4, 4000),
+        _ => in_flat_memory(100_000, |calls| {
             model::check(device, calls as u64, 4, calls)
-        })
+        }),
     });
 }
 
