@@ -3,7 +3,7 @@
 //! A [`Grid`] divides a box of cells among the ranks. Each rank holds its part with a *halo* around it:
 //! copies of its neighbours' cells, so that a stencil needs no special case at the part's edge.
 //!
-//! ```
+//! ```standalone_crate
 //! use lanefold::prelude::*;
 //! use lanefold_mpi::{Domain, Grid, mpi};
 //!

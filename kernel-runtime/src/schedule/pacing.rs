@@ -16,7 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 const BUDGET: Duration = Duration::from_millis(100);
 /// How long a batch of several commands may run, going by the quickest that each has been seen to be.
 /// The latest measurements would make batches too short, since they include waiting in the queue.
-const SLICE: Duration = Duration::from_millis(10);
+const SLICE: Duration = Duration::from_millis(20);
 /// About ten times what a submission costs.
 const BRIEF: Duration = Duration::from_micros(100);
 /// Past this many classes, all are forgotten.
