@@ -9,6 +9,7 @@ mod probe;
 mod program;
 mod queue;
 pub mod raw;
+mod svm;
 mod unregistered;
 
 use std::ptr::{null, null_mut};
@@ -35,6 +36,7 @@ use crate::slab::Slab;
 use channel::{HostMemory, OpenClChannel};
 use program::{BuildOptions, Compiled, Programs};
 use queue::Queue;
+use svm::SvmBuffer;
 
 #[derive(Clone)]
 struct OpenClOpener {
@@ -44,6 +46,8 @@ struct OpenClOpener {
     is_cpu: bool,
     /// Whether its memory is across a bus, so that transfers gain from pinned memory.
     is_discrete: bool,
+    /// Whether its blocks are in shared virtual memory.
+    uses_svm: bool,
     /// A user's context, to use in place of a new one.
     borrowed: Option<Arc<Context>>,
 }
@@ -67,13 +71,14 @@ impl Setting {
 
 enum Block {
     Device(Buffer<u8>),
+    Svm(SvmBuffer),
     Readback(HostMemory),
 }
 
 impl Block {
     fn handle(&self) -> cl_mem {
         match self {
-            Self::Device(buffer) => buffer.get(),
+            Self::Device(buffer) | Self::Svm(SvmBuffer { buffer, .. }) => buffer.get(),
             Self::Readback(_) => unreachable!("it serves only as the destination of a copy"),
         }
     }
@@ -134,6 +139,7 @@ impl Opener for OpenClOpener {
         let context = self.borrowed.clone().map_or_else(create, Ok);
         let mut opener = self.clone();
         opener.is_discrete |= stages_transfers();
+        opener.uses_svm &= !opener.is_discrete;
         Ok(Box::new(OpenClDevice {
             queues: Vec::new(),
             programs: Slab::default(),
@@ -167,10 +173,14 @@ impl Drop for OpenClDevice {
 impl DeviceMemory for OpenClDevice {
     fn allocate(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
         let (context, size) = (&self.setting.context, bytes as usize);
-        // SAFETY: there is no host pointer.
-        let made = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, size, null_mut()) };
-        let buffer = made.map_err(driver_error("clCreateBuffer"))?;
-        Ok(MemoryBlock(self.blocks.insert(Block::Device(buffer))))
+        let block = if self.setting.opener.uses_svm {
+            Block::Svm(SvmBuffer::new(context, size)?)
+        } else {
+            // SAFETY: there is no host pointer.
+            let made = unsafe { Buffer::create(context, CL_MEM_READ_WRITE, size, null_mut()) };
+            Block::Device(made.map_err(driver_error("clCreateBuffer"))?)
+        };
+        Ok(MemoryBlock(self.blocks.insert(block)))
     }
 
     fn allocate_readback(&mut self, bytes: u64) -> Result<MemoryBlock, DriverError> {
@@ -189,6 +199,7 @@ impl DeviceMemory for OpenClDevice {
     fn host_access(&mut self, block: MemoryBlock) -> HostAccess {
         match &self.blocks[block] {
             Block::Device(buffer) => HostAccess::Channel(buffer.get().expose_provenance() as u64),
+            Block::Svm(buffer) => HostAccess::Mapped(buffer.address()),
             Block::Readback(memory) => HostAccess::Mapped(memory.address),
         }
     }
@@ -268,7 +279,7 @@ impl DeviceMemory for OpenClDevice {
         // SAFETY: both blocks are live while a command uses them, and the ranges lie inside them.
         unsafe {
             match &self.blocks[to.block] {
-                Block::Device(to) => {
+                Block::Device(to) | Block::Svm(SvmBuffer { buffer: to, .. }) => {
                     enqueue!(
                         queue,
                         clEnqueueCopyBuffer(from, to.get(), read_at, write_at, len)

@@ -14,7 +14,7 @@ use opencl3::platform::{Platform, get_platforms};
 
 use super::conformance::Conformance;
 use super::program::BuildOptions;
-use super::{OpenClOpener, unregistered};
+use super::{OpenClOpener, svm, unregistered};
 use crate::backend::{Adapter, AdapterList};
 
 /// The query for the subgroup widths that a kernel may require.
@@ -100,6 +100,7 @@ fn adapter(
         options,
         is_cpu,
         is_discrete: !is_cpu && !profile.integrated,
+        uses_svm: is_cpu && svm::is_offered(device),
         borrowed: None,
     };
     Ok(Adapter {

@@ -19,8 +19,7 @@ use super::{Setting, check, driver_error, lost};
 use crate::backend::{DriverError, MAX_IN_FLIGHT, Timeline, Waiting};
 use crate::shared::lock;
 
-/// How long a wait polls with no pause, and the longest pause after that.
-const POLLING: Duration = Duration::from_micros(200);
+/// The longest pause of a wait that polls.
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
 struct Progress {
@@ -33,8 +32,7 @@ struct Progress {
 pub(super) struct Markers {
     api: &'static OpenClRuntime,
     progress: Mutex<Progress>,
-    /// A GPU's driver may keep a core busy for as long as it waits.
-    polls: bool,
+    is_cpu: bool,
 }
 
 fn has_finished(event: &Event) -> Result<bool, DriverError> {
@@ -56,19 +54,29 @@ impl Markers {
         Ok(Some(Event::new(event.get())))
     }
 
-    fn wait_for(&self, event: &Event, waiting: Waiting) -> Result<(), DriverError> {
-        if !self.polls || waiting == Waiting::Foreground {
-            return event.wait().map_err(lost("clWaitForEvents"));
+    /// Whether to poll for a batch, where the driver's own wait would do harm.
+    fn polls(&self, batch: u64, waiting: Waiting) -> bool {
+        if self.is_cpu {
+            // Intel's runtime has the waiting thread run the queue's commands, later ones too.
+            let progress = lock(&self.progress);
+            progress.marked.back().is_some_and(|last| last.0 > batch)
+        } else {
+            // A GPU's driver may keep a core busy for as long as it waits.
+            waiting == Waiting::Background
         }
-        let start = Instant::now();
-        while !has_finished(event)? {
-            match start.elapsed() {
-                waited if waited < POLLING => std::hint::spin_loop(),
-                waited => thread::sleep(LONGEST_PAUSE.min(waited / 32)),
-            }
-        }
-        Ok(())
     }
+}
+
+fn wait(event: &Event) -> Result<(), DriverError> {
+    event.wait().map_err(lost("clWaitForEvents"))
+}
+
+fn poll(event: &Event) -> Result<(), DriverError> {
+    let start = Instant::now();
+    while !has_finished(event)? {
+        thread::sleep(LONGEST_PAUSE.min(start.elapsed() / 32));
+    }
+    Ok(())
 }
 
 /// Commands that cannot be waited for have an unknown effect, so any error loses the device.
@@ -85,8 +93,10 @@ impl Timeline for Markers {
     }
 
     fn wait(&self, batch: u64, waiting: Waiting) -> Result<(), DriverError> {
-        if let Some(event) = self.of(batch)? {
-            self.wait_for(&event, waiting)?;
+        match self.of(batch)? {
+            Some(event) if self.polls(batch, waiting) => poll(&event)?,
+            Some(event) => wait(&event)?,
+            None => {}
         }
         let mut progress = lock(&self.progress);
         progress.finished = progress.finished.max(batch);
@@ -118,7 +128,7 @@ impl Queue {
                 marked: VecDeque::with_capacity(2 * MAX_IN_FLIGHT),
                 finished: 0,
             }),
-            polls: !setting.opener.is_cpu,
+            is_cpu: setting.opener.is_cpu,
         };
         Ok(Self {
             markers: Arc::new(markers),
@@ -197,7 +207,7 @@ impl Queue {
     }
 
     pub fn finish(&self) -> Result<(), DriverError> {
-        (self.markers).wait_for(&self.mark()?, Waiting::Foreground)
+        wait(&self.mark()?)
     }
 
     pub fn start_clock(&mut self, setting: &Setting) -> Result<(), DriverError> {
