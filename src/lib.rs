@@ -61,6 +61,8 @@ pub mod ops {
         DeviceProduct, DeviceRem, DeviceRemAssign, DeviceShl, DeviceShlAssign, DeviceShr,
         DeviceShrAssign, DeviceSub, DeviceSubAssign, DeviceSum, DeviceTryFrom, DeviceTryInto,
     };
+    #[cfg(feature = "num-traits")]
+    pub use lanefold_lang::ops::{DeviceFloat, DeviceOne, DeviceZero};
 }
 
 /// What the macros' output names.

@@ -11,7 +11,7 @@ use syn::{
 
 use crate::body::{BodySource, Translation, translate};
 use crate::bounds::Mirrors;
-use crate::names::{hidden, in_library, quiet};
+use crate::names::{hidden, imported_mirrors, in_library, quiet};
 use crate::refuse;
 use crate::returns::{closure_output, completed, has_impl_trait, unsettled_literals, with_bounds};
 
@@ -43,8 +43,10 @@ pub fn callee(
         return quote!({ #errors #support::any::<#support::Callee>() });
     }
     let [root, gate, copy] = ["root", "open", "copy"].map(hidden);
+    let mirrors = imported_mirrors(support);
     quote!({
         use #support::{Hole as __Hole, dead as __dead, companions::*};
+        #mirrors
         #items
         let #root = #support::Marker::new();
         let #copy = #wrap(move || #output {

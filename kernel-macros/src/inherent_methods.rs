@@ -145,7 +145,7 @@ pub fn beside_impl(support: &TokenStream, block: &ItemImpl, of_trait: &Ident) ->
         .type_params()
         .any(|param| path.is_ident(&param.ident))
     {
-        let foreign = "f16 bf16 Vec2 Vec3 Vec3A Vec4"
+        let foreign = "f16 bf16 Vec2 Vec3 Vec3A Vec4 Complex32 Complex64"
             .split(' ')
             .map(|name| format_ident!("{name}"));
         let primitive = "bool char u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64"

@@ -134,12 +134,41 @@ pub fn unwrapped_type(mut ty: &Type) -> &Type {
     }
 }
 
-/// The name of the item of std that the first `len` segments of `path` may mean.
+/// The traits of the `num-traits` crate that have mirror traits.
+const NUM_TRAITS: &str = if cfg!(feature = "num-traits") {
+    "Float Zero One"
+} else {
+    ""
+};
+
+/// Whether the calling file imports `name` from `num-traits`, or from `num`, which re-exports it.
+fn imports_from_num_traits(name: &str) -> bool {
+    CrateSurvey::current().is_some_and(|survey| survey.caller_imports(name, "num_traits num"))
+}
+
+/// Imports the mirror traits that the calling file's numbers get their `zero` and `one` from. They are not
+/// always in scope, since many crates have traits of their own with those methods.
+pub fn imported_mirrors(support: &TokenStream) -> TokenStream {
+    let is_wanted = |name: &&str| *name != "Float" && imports_from_num_traits(name);
+    let names = NUM_TRAITS.split_whitespace().filter(is_wanted);
+    let mirrors = names.map(|name| format_ident!("Device{name}"));
+    quote!(#(use #support::#mirrors as _;)*)
+}
+
+/// The name of the item of std that the first `len` segments of `path` may mean. A trait of `num-traits`
+/// counts too, and its name starts with `num_traits::`.
 pub fn std_name(path: &Path, len: usize) -> Option<String> {
     const MODULES: &str =
         "std core alloc ops cmp convert iter default clone vec boxed string rc sync collections";
     let is_std = |segment: &syn::PathSegment| is_among(&segment.ident, MODULES);
     let last = path.segments.iter().nth(len.checked_sub(1)?)?;
+    if is_among(&last.ident, NUM_TRAITS) {
+        let is_that_crates = match len {
+            1 => imports_from_num_traits(&last.ident.to_string()),
+            _ => is_among(&path.segments[0].ident, "num_traits num"),
+        };
+        return is_that_crates.then(|| format!("num_traits::{}", last.ident));
+    }
     path.segments
         .iter()
         .take(len - 1)
@@ -175,6 +204,10 @@ pub struct Mirror {
 
 /// The mirror trait of the trait of std with this name.
 pub fn mirror(name: &str) -> Option<Mirror> {
+    if let Some(name) = name.strip_prefix("num_traits::") {
+        let name = format_ident!("Device{name}");
+        return Some(Mirror { name, method: None });
+    }
     let is_binary = |name: &str| is_among(name, BINARY);
     let method = match name {
         "Neg" | "Not" | "Index" | "From" | "Into" => Some(name.to_lowercase()),

@@ -56,7 +56,7 @@ fn replaced<const N: usize>(all: [usize; N], axis: usize, number: usize) -> [usi
 }
 
 /// The axes of `x` from the slowest in memory to the fastest, and the place of `axis` among them.
-fn memory_order<T: DeviceType, const N: usize>(
+pub(super) fn memory_order<T: DeviceType, const N: usize>(
     x: BufferView<'_, T, N>,
     axis: usize,
 ) -> ([usize; N], usize) {

@@ -25,6 +25,8 @@
 
 mod accumulator;
 mod axis;
+#[cfg(feature = "num-complex")]
+mod fft;
 mod filter;
 mod matmul;
 mod reduce;
@@ -38,6 +40,8 @@ mod transpose;
 mod tree;
 
 pub use axis::{reduce_axis, scan_axis};
+#[cfg(feature = "num-complex")]
+pub use fft::{fft, fft_axis, ifft, ifft_axis};
 pub use filter::filter;
 pub use matmul::matmul;
 pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into, sum, sum_into};

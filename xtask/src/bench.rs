@@ -46,6 +46,8 @@ pub fn run_all(source: DriverSource, options: &BenchOptions) -> Result<()> {
         .args([
             "bench",
             "--no-fail-fast",
+            "--features",
+            "num-complex",
             "--bench",
             "*",
             "--",

@@ -55,14 +55,6 @@ Run prepare_sort(size_t len) {
     return run;
 }
 
-Run prepare_copy(size_t len) {
-    auto x = inputs(len, LONG_PERIOD), out = allocate<float>(len);
-    Run run = [=] { ok(cudaMemcpyAsync(out.get(), x.get(), len * sizeof(float), cudaMemcpyDeviceToDevice)); };
-    run();
-    check(out.get(), len, [] __device__(size_t i) { return input(i, LONG_PERIOD); });
-    return run;
-}
-
 Run prepare_matmul(size_t n) {
     static cublasHandle_t handle;
     require(handle || cublasCreate(&handle) == CUBLAS_STATUS_SUCCESS, "cuBLAS does not start");
@@ -87,7 +79,7 @@ Run prepare_matmul(size_t n) {
 Run prepare(const std::string &work, const Extents &extents) {
     const std::pair<const char *, Run (*)(size_t)> works[] = {
         {"sum", prepare_sum},   {"scan", prepare_scan},     {"sort", prepare_sort},
-        {"copy", prepare_copy}, {"matmul", prepare_matmul},
+        {"copy", plain_copy}, {"matmul", prepare_matmul},
     };
     for (auto [name, prepare_work] : works)
         if (work == name)

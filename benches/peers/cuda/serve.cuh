@@ -75,6 +75,15 @@ template <class T, class F> void check(const T *found, size_t len, F expected) {
     require(count == 0, std::to_string(count) + " elements are wrong");
 }
 
+// A copy of `len` floats, which many peers take as the limit of bandwidth.
+inline Run plain_copy(size_t len) {
+    auto x = inputs(len, LONG_PERIOD), out = allocate<float>(len);
+    Run run = [=] { ok(cudaMemcpyAsync(out.get(), x.get(), len * sizeof(float), cudaMemcpyDeviceToDevice)); };
+    run();
+    check(out.get(), len, [] __device__(size_t i) { return input(i, LONG_PERIOD); });
+    return run;
+}
+
 // Seconds for each of `runs` queued runs, by the host's clock.
 inline double seconds(const Run &run, unsigned runs) {
     auto start = std::chrono::steady_clock::now();

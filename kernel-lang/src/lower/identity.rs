@@ -14,7 +14,16 @@ use super::{Callee, Fact, Flow, Home, Lowering, Place, Receiver, Val};
 use crate::types::{TypeShape, VariantShape};
 
 /// The crates whose methods this one has companion functions for.
-const COVERED: [&str; 6] = ["core", "std", "alloc", "half", "glam", "lanefold_lang"];
+const COVERED: [&str; 8] = [
+    "core",
+    "std",
+    "alloc",
+    "half",
+    "glam",
+    "num_complex",
+    "num_traits",
+    "lanefold_lang",
+];
 
 /// Whether the companion function named `companion`, which defines `callee`, stands for the
 /// function `named`.

@@ -22,6 +22,8 @@ macro_rules! with {
     };
 }
 
+#[cfg(feature = "num-complex")]
+mod complex;
 mod float;
 pub(crate) mod halves;
 mod int;
@@ -29,6 +31,8 @@ mod int_methods;
 mod nonzero;
 pub(crate) mod primitive;
 mod representation;
+#[cfg(feature = "num-traits")]
+pub(crate) mod traits;
 #[cfg(feature = "glam")]
 mod vectors;
 pub(crate) mod wide;
@@ -45,6 +49,8 @@ pub mod prelude {
 
 /// The traits that hold the companion functions of std's methods.
 pub mod companions {
+    #[cfg(feature = "num-complex")]
+    pub use super::complex::{ComplexConstructor as _, ComplexMethods as _};
     pub use super::int_methods::IntMethods as _;
     pub use super::nonzero::NonZeroMethods as _;
     pub use super::representation::{Bytes as _, FloatMethods as _};

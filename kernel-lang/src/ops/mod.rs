@@ -24,6 +24,8 @@ mod probe;
 mod question_mark;
 mod scope;
 
+#[cfg(feature = "num-traits")]
+pub use crate::numeric::traits::{DeviceFloat, DeviceOne, DeviceZero};
 pub use arithmetic::*;
 pub use borrowing::{DeviceAsMut, DeviceAsRef, DeviceDeref, DeviceDerefMut};
 pub use comparison::{DeviceOrd, DevicePartialEq, DevicePartialOrd};

@@ -56,6 +56,10 @@ pub mod foreign {
     #[cfg(feature = "glam")]
     pub use glam::{Vec2, Vec3, Vec3A, Vec4};
     pub use half::{bf16, f16};
+    #[cfg(not(feature = "num-complex"))]
+    pub use half::{f16 as Complex32, f16 as Complex64};
     #[cfg(not(feature = "glam"))]
     pub use half::{f16 as Vec2, f16 as Vec3, f16 as Vec3A, f16 as Vec4};
+    #[cfg(feature = "num-complex")]
+    pub use num_complex::{Complex32, Complex64};
 }

@@ -76,6 +76,9 @@ concrete! {
 #[cfg(feature = "glam")]
 concrete! { [] glam::Vec2, glam::Vec3, glam::Vec3A, glam::Vec4; }
 
+#[cfg(feature = "num-complex")]
+concrete! { [T] num_complex::Complex<T>; }
+
 impl<R: Concrete + ?Sized, S: ?Sized, C> Slot<MethodCall<R, S, C, true>> {
     /// Notes that the receiver is [`Concrete`].
     pub fn __classified(self) -> Self {

@@ -116,6 +116,7 @@ fn associated_companion(support: &TokenStream, path: &ExprPath) -> ExprPath {
         ("PartialEq" | "PartialOrd" | "Ord", _) | ("Sum", "sum") | ("Product", "product") => {
             Some(mirror(&name)?.name)
         }
+        _ if name.starts_with("num_traits::") => Some(mirror(&name)?.name),
         _ => mirror(&name)
             .filter(|mirror| mirror.method.as_ref() == Some(&method))
             .map(|mirror| mirror.name),

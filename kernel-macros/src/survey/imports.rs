@@ -26,6 +26,12 @@ impl CrateSurvey {
         (self.caller()).is_some_and(|caller| caller.imports.iter().any(is_prelude))
     }
 
+    /// Whether the file imports `name` from one of the crates in the list `roots`.
+    pub fn caller_imports(&self, name: &str, roots: &str) -> bool {
+        let is_it = |import: &Import| import.name == name && is_among(&import.root, roots);
+        (self.caller()).is_some_and(|caller| caller.imports.iter().any(is_it))
+    }
+
     /// Whether each trait in scope in the file is std's, lanefold's or one that the survey has seen.
     pub fn caller_is_self_contained(&self) -> bool {
         let lanefold = crate_name_here();

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod elements;
+#[cfg(feature = "num-complex")]
+mod fft;
 mod fused;
 mod matrices;
 mod ordering;

@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod cases;
+#[cfg(feature = "num-complex")]
+mod complex;
 mod duals;
 mod exhaustive;
 mod floats;
@@ -12,6 +14,8 @@ mod oracle;
 mod random;
 mod special;
 mod table;
+#[cfg(feature = "num-traits")]
+mod traits;
 #[cfg(feature = "glam")]
 mod vectors;
 mod weakest;
