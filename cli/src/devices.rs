@@ -62,13 +62,16 @@ fn advice(backend: Backend, reason: &str) -> Option<&'static str> {
     }
 }
 
-fn features(features: &DeviceFeatures) -> [(&'static str, bool); 7] {
+fn features(features: &DeviceFeatures) -> [(&'static str, bool); 10] {
     [
         ("spirv", features.spirv),
         ("f64", features.f64),
         ("int8", features.int8),
         ("int16", features.int16),
         ("atomic64", features.atomic64),
+        ("f16_tensor_cores", features.f16_tensor_cores),
+        ("bf16_tensor_cores", features.bf16_tensor_cores),
+        ("int8_tensor_cores", features.int8_tensor_cores),
         ("flushes_f32_denormals", features.flushes_f32_denormals),
         ("flushes_f64_denormals", features.flushes_f64_denormals),
     ]

@@ -64,6 +64,9 @@ impl<'f> Interpreter<'f, '_> {
                 CollectiveOp::ExclusiveScan { fold, init } => {
                     self.exclusive_scan(inst, fold, init, &team)?;
                 }
+                CollectiveOp::Tile(..) | CollectiveOp::Matrix(..) => {
+                    return Err(InterpretError::not_plain());
+                }
             }
         }
         Ok(())

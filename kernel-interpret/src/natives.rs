@@ -28,6 +28,7 @@ impl Interpreter<'_, '_> {
                     self.require_all(inst, native, lanes, width)?;
                     self.lane_barrier(lanes);
                 }
+                Native::Matrix(_) => return Err(InterpretError::not_plain()),
                 Native::Ballot => self.give(inst, lanes, &[ballot(self)]),
                 Native::Any => self.give(inst, lanes, &[(ballot(self) != 0).into()]),
                 Native::Shuffle | Native::ShuffleXor => {

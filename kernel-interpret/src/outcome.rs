@@ -161,3 +161,9 @@ pub enum InterpretError {
     #[error("the loop at {0} was still running at the limit on iterations")]
     IterationLimit(Location),
 }
+
+impl InterpretError {
+    pub(crate) fn not_plain() -> Self {
+        Self::Launch("its tiles have not been expanded to plain code".to_owned())
+    }
+}

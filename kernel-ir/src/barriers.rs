@@ -1,7 +1,7 @@
 //! Finds what barriers have to order. On some drivers a barrier that covers buffers, or any barrier
 //! of a subgroup, costs far more than the code around it.
 
-use crate::{AtomicOp, Binding, Block, Function, Inst, MemoryOrder, Native, Op, Space};
+use crate::{AtomicOp, Binding, Block, Function, Inst, MatrixOp, MemoryOrder, Native, Op, Space};
 
 /// For each instruction that `is_barrier` picks, in the order of [`Block::visit`], whether accesses
 /// on its two sides may conflict. Accesses to shared memory count only if `with_shared`.
@@ -72,7 +72,11 @@ impl AccessTimes {
                     found.orders |= order != MemoryOrder::Relaxed;
                     (memory, op != AtomicOp::Load)
                 }
-                _ => return found.orders |= matches!(inst.op, Op::Fence(_)),
+                _ => match inst.op.matrix() {
+                    Some((MatrixOp::Load(_, memory, _), _)) => (memory, false),
+                    Some((MatrixOp::Store(_, memory, _), _)) => (memory, true),
+                    _ => return found.orders |= matches!(inst.op, Op::Fence(_)),
+                },
             };
             let counts = match function[memory].space {
                 Space::Global { binding, .. } => binding != Binding::Failure,

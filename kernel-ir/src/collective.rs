@@ -5,7 +5,7 @@
 //! id in a work-group, and the lane of the subgroup in every other team. The language translates a
 //! chunk's or a fragment's own ids to positions.
 
-use crate::{Block, Value, Values};
+use crate::{Block, MatrixOp, TileOp, Value, Values};
 
 /// One group operation.
 #[derive(Clone, Debug)]
@@ -62,6 +62,11 @@ pub enum CollectiveOp {
         fold: Fold,
         init: Values,
     },
+    /// An operation on a subgroup's tiles, with its operands.
+    Tile(TileOp, Values),
+    /// What that becomes on a device with cooperative matrices. It does nothing unless all the lanes
+    /// that it needs take part.
+    Matrix(MatrixOp, Values),
 }
 
 /// Values, and an associative way to combine them.

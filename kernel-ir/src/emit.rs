@@ -108,6 +108,7 @@ fn inst_needs(function: &Function, inst: &Inst, dialect: Dialect, need: &mut dyn
             moved.and_then(feature).into_iter().for_each(need);
         }
         Op::Builtin(Builtin::SubgroupId | Builtin::Lane) => need(Feature::Subgroups),
+        Op::Native(Native::Matrix(_), _) => need(Feature::Matrices),
         Op::Native(native, operands) => {
             native.feature(dialect).into_iter().for_each(&mut *need);
             let ty = operands.first().map(|&value| function.scalar(value));
@@ -125,6 +126,7 @@ impl Native {
         Some(match self {
             Self::GroupBarrier => return None,
             Self::SubgroupBarrier => Feature::Subgroups,
+            Self::Matrix(_) => Feature::Matrices,
             Self::Ballot => Feature::SubgroupBallot,
             Self::Any => Feature::SubgroupVote,
             Self::Shuffle | Self::ShuffleXor => Feature::SubgroupShuffle,

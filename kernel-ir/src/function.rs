@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::message::Site;
-use crate::{Block, Exit, Location, Memory, Scalar, Table, Type};
+use crate::{Block, Exit, Location, MatrixArray, Memory, Scalar, Table, Type};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident $(=> $table:ident: $entry:ty)?;)*) => {$(
@@ -43,6 +43,8 @@ handles! {
     ParamId => params: Param;
     /// A region of memory.
     MemoryId => memories: Memory;
+    /// An array of cooperative matrices.
+    MatrixId => matrices: MatrixArray;
     /// A place in the source that can panic or print.
     SiteId => sites: Site;
     /// The name of one loop or scope, for `Break` and `Continue`.
@@ -120,6 +122,8 @@ pub struct Attributes {
     pub subgroup_size: Option<u32>,
     /// The largest chunk that the kernel makes, or 0. The subgroup width is at least this.
     pub largest_chunk: u32,
+    /// Whether it uses tiles, which need every subgroup to be full.
+    pub has_tiles: bool,
     /// Whether floats may be fused and reordered.
     pub fast_math: bool,
 }
@@ -147,6 +151,8 @@ pub struct Function {
     pub params: Vec<Param>,
     /// All the memory that it can reach.
     pub memories: Vec<Memory>,
+    /// Its arrays of cooperative matrices.
+    pub matrices: Vec<MatrixArray>,
     /// The constant tables that have been moved to buffers.
     pub tables: Vec<Table>,
     /// The messages of its checks and prints. Passes only append, so ids hold in every variant.
@@ -170,6 +176,7 @@ impl Function {
             attributes: Attributes::default(),
             params: Vec::new(),
             memories: Vec::new(),
+            matrices: Vec::new(),
             tables: Vec::new(),
             sites: Vec::new(),
             vars: Vec::new(),
@@ -210,6 +217,11 @@ impl Function {
     /// Appends a memory.
     pub fn add_memory(&mut self, memory: Memory) -> MemoryId {
         MemoryId(push(&mut self.memories, memory))
+    }
+
+    /// Appends an array of cooperative matrices.
+    pub fn add_matrices(&mut self, array: MatrixArray) -> MatrixId {
+        MatrixId(push(&mut self.matrices, array))
     }
 
     /// Appends a site.

@@ -22,6 +22,7 @@ mod op;
 pub mod report;
 pub mod target;
 mod text;
+mod tile;
 mod types;
 mod validate;
 mod walk;
@@ -30,12 +31,13 @@ pub use block::{Block, Exit, Inst, Location, Values};
 pub use builder::Builder;
 pub use collective::{Collective, CollectiveOp, Fold, Team};
 pub use function::{
-    Attributes, Function, IndexOrder, Label, MAX_RANK, MemoryId, Param, ParamId, Role, SiteId,
-    Value, ValueInfo, Var,
+    Attributes, Function, IndexOrder, Label, MAX_RANK, MatrixId, MemoryId, Param, ParamId, Role,
+    SiteId, Value, ValueInfo, Var,
 };
 pub use memory::{AtomicOp, Binding, Memory, MemoryOrder, Space, Table};
 pub use native::{Builtin, LaneSpan, Native};
 pub use op::{Axis, BinaryOp, CompareOp, Id, MathOp, Op, UnaryOp};
 pub use text::{ParseError, parse};
+pub use tile::{Element, MATRIX_ALIGNMENT, MatrixArray, MatrixOp, MatrixUse, TileOp, TileType};
 pub use types::{Constant, Scalar, Type};
 pub use validate::{Invalid, Stage, validate};

@@ -1,7 +1,7 @@
 //! The ids and group instructions that drivers offer. Passes put these in place of the abstract ids
 //! and the collectives.
 
-use crate::BinaryOp;
+use crate::{BinaryOp, MatrixOp};
 
 /// An id of the dispatch. Axes 0, 1 and 2 are x, y and z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +41,7 @@ pub enum Native {
         op: BinaryOp,
         span: LaneSpan,
     },
+    Matrix(MatrixOp),
 }
 
 /// Which lanes [`Native::Combine`] covers.

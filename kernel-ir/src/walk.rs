@@ -5,13 +5,13 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::target::MAX_DISPLACEMENT;
 use crate::{
-    BinaryOp, Block, CollectiveOp, Constant, Exit, Function, Inst, MemoryId, Op, Scalar, Team,
-    Value, Values,
+    BinaryOp, Block, CollectiveOp, Constant, Exit, Function, Inst, MatrixOp, MemoryId, Native, Op,
+    Scalar, Team, TileOp, Value, Values,
 };
 
 /// The shared and the mutable visitors, which differ only in how they borrow.
 macro_rules! visitors {
-    ($operands:ident, $blocks:ident, $visit:ident, $($mut:tt)?) => {
+    ($operands:ident, $blocks:ident, $visit:ident, $memory:ident, $($mut:tt)?) => {
         impl Op {
             /// Calls `f` on each operand, but not on those inside nested blocks.
             pub fn $operands(&$($mut)? self, mut f: impl FnMut(&$($mut)? Value)) {
@@ -54,6 +54,7 @@ macro_rules! visitors {
                         }
                         match &$($mut)? collective.op {
                             CollectiveOp::Barrier | CollectiveOp::Leader => {}
+                            CollectiveOp::Tile(_, list) | CollectiveOp::Matrix(_, list) => each(list),
                             CollectiveOp::Ballot(a) | CollectiveOp::Any(a) | CollectiveOp::All(a) => {
                                 one!(a)
                             }
@@ -71,6 +72,31 @@ macro_rules! visitors {
                             }
                         }
                     }
+                }
+            }
+
+            /// The memory that it names, by reference.
+            pub fn $memory(&$($mut)? self) -> Option<&$($mut)? MemoryId> {
+                let matrix = match self {
+                    Op::Allocate { memory, .. }
+                    | Op::Load { memory, .. }
+                    | Op::Store { memory, .. }
+                    | Op::Atomic { memory, .. } => return Some(memory),
+                    Op::Native(Native::Matrix(op), _) => op,
+                    Op::Collective(collective) => match &$($mut)? collective.op {
+                        CollectiveOp::Tile(TileOp::Load(_, memory) | TileOp::Store(_, memory), _) => {
+                            return Some(memory);
+                        }
+                        CollectiveOp::Matrix(op, _) => op,
+                        _ => return None,
+                    },
+                    _ => return None,
+                };
+                match matrix {
+                    MatrixOp::Load(_, memory, _)
+                    | MatrixOp::Store(_, memory, _)
+                    | MatrixOp::Misalignment(memory) => Some(memory),
+                    _ => None,
                 }
             }
 
@@ -110,8 +136,8 @@ macro_rules! visitors {
     (@slice $value:expr, mut) => { std::slice::from_mut($value) };
 }
 
-visitors!(for_each_operand, blocks, visit,);
-visitors!(for_each_operand_mut, blocks_mut, visit_mut, mut);
+visitors!(for_each_operand, blocks, visit, memory_ref,);
+visitors!(for_each_operand_mut, blocks_mut, visit_mut, memory_mut, mut);
 
 impl Op {
     /// The operands, but not those inside nested blocks.
@@ -142,22 +168,17 @@ impl Op {
 
     /// The memory that it names.
     pub fn memory(&self) -> Option<MemoryId> {
-        match *self {
-            Op::Allocate { memory, .. }
-            | Op::Load { memory, .. }
-            | Op::Store { memory, .. }
-            | Op::Atomic { memory, .. } => Some(memory),
-            _ => None,
-        }
+        self.memory_ref().copied()
     }
 
-    /// The memory that it names, to change.
-    pub fn memory_mut(&mut self) -> Option<&mut MemoryId> {
+    /// The instruction on cooperative matrices that it is or will become, with its operands.
+    pub fn matrix(&self) -> Option<(MatrixOp, &[Value])> {
         match self {
-            Op::Allocate { memory, .. }
-            | Op::Load { memory, .. }
-            | Op::Store { memory, .. }
-            | Op::Atomic { memory, .. } => Some(memory),
+            Op::Native(Native::Matrix(op), operands) => Some((*op, operands)),
+            Op::Collective(collective) => match &collective.op {
+                CollectiveOp::Matrix(op, operands) => Some((*op, operands)),
+                _ => None,
+            },
             _ => None,
         }
     }

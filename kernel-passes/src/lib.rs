@@ -3,6 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | [`optimize`] | general optimisations, which know nothing of launches or targets |
+//! | [`tiles`] | tiles, as plain code or as cooperative matrices |
 //! | [`launch`] | the bounds proof, and the passes that fit a kernel to a launch |
 //! | [`converge`] | collectives under any control flow |
 //! | [`legalize`] | Rust's result for each operation, from what a target defines |
@@ -16,4 +17,5 @@ pub mod converge;
 pub mod launch;
 pub mod legalize;
 pub mod optimize;
+pub mod tiles;
 pub mod workarounds;

@@ -24,6 +24,11 @@ pub enum PlanError {
         items: u64,
         limit: u64,
     },
+    #[error(
+        "a `Tile` needs full subgroups, so launch with `NdRange::groups` and a group whose size is a \
+         multiple of {width}"
+    )]
+    PartialSubgroups { width: u32 },
     #[error("the product of the extents {extents:?} overflows: the limit is 2^63 - 1 items")]
     TooManyItems { extents: Vec<u64> },
     #[error("{counts:?} groups of {size:?} overflow: the limit is 2^63 - 1 items")]

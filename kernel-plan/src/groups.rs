@@ -32,8 +32,10 @@ impl GroupSetup {
         let (kernel, profile, driver): (&Function, &Profile, &Driver) =
             (&context.kernel, &context.profile, &context.driver);
         let uses = CollectiveUsage::of(kernel);
+        // Cooperative matrices cannot be emulated, so a group that is too large for them is an error.
+        let items = items.filter(|_| kernel.matrices.is_empty());
         let gpu = profile.processor == Processor::Gpu;
-        let lanes = (uses.lanes || gpu && uses.work_group_folds)
+        let lanes = (uses.lanes || kernel.attributes.has_tiles || gpu && uses.work_group_folds)
             .then(|| choose_lanes(kernel, profile, driver, uses, items))
             .map(|lanes| Lanes {
                 native: lanes.native.filter(|_| !emulated),
@@ -110,13 +112,8 @@ impl GroupSetup {
     }
 }
 
-fn choose_lanes(
-    kernel: &Function,
-    profile: &Profile,
-    driver: &Driver,
-    uses: CollectiveUsage,
-    items: Option<u64>,
-) -> Lanes {
+/// The sizes of the driver's subgroups that can carry a kernel's.
+pub(crate) fn usable_sizes(profile: &Profile) -> impl Iterator<Item = u32> {
     const NEEDED: [Feature; 4] = [
         Feature::Subgroups,
         Feature::SubgroupVote,
@@ -125,14 +122,27 @@ fn choose_lanes(
     ];
     let offered = NEEDED.iter().all(|&f| profile.features.has(f));
     let sizes = profile.subgroups.sizes.iter().copied();
-    let sizes = sizes.filter(|&size| offered && size.is_power_of_two() && size <= MAX_WIDTH);
+    sizes.filter(move |&size| offered && size.is_power_of_two() && size <= MAX_WIDTH)
+}
+
+/// The subgroup width of a kernel that asks for none.
+pub fn default_width(profile: &Profile) -> u32 {
     let wanted = match profile.subgroups.default_size {
         0 => FLEXIBLE_WIDTH,
         size => size,
     };
-    let nearest = sizes.clone().min_by_key(|size| size.abs_diff(wanted));
-    let preferred = nearest.unwrap_or(EMULATED_WIDTH);
-    let width = kernel.attributes.subgroup_width(preferred);
+    let nearest = usable_sizes(profile).min_by_key(|size| size.abs_diff(wanted));
+    nearest.unwrap_or(EMULATED_WIDTH)
+}
+
+fn choose_lanes(
+    kernel: &Function,
+    profile: &Profile,
+    driver: &Driver,
+    uses: CollectiveUsage,
+    items: Option<u64>,
+) -> Lanes {
+    let width = kernel.attributes.subgroup_width(default_width(profile));
     let fastest = match (driver.slow_wide_subgroups, uses.shuffles) {
         (false, _) => MAX_WIDTH,
         (true, false) => 2 * FLEXIBLE_WIDTH,
@@ -143,7 +153,7 @@ fn choose_lanes(
     };
     Lanes {
         width,
-        native: sizes.filter(fits).min(),
+        native: usable_sizes(profile).filter(fits).min(),
     }
 }
 

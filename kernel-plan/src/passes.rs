@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 /// Names the passes to leave out, separated by commas, or is `all`.
 const VARIABLE: &str = "LANEFOLD_DISABLE";
 
-/// An optimisation. None changes a result.
+/// An optimisation. None changes a result, but for how `Matrices` rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
     /// Fold constants, share expressions, drop dead code and keep small arrays in registers.
@@ -44,11 +44,13 @@ pub enum Pass {
     Batch,
     /// On a GPU, take the constant and the uniform part out of each index.
     Offsets,
+    /// Compute the products of tiles on tensor cores.
+    Matrices,
 }
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -67,6 +69,7 @@ impl Pass {
         Self::Hoist,
         Self::Batch,
         Self::Offsets,
+        Self::Matrices,
     ];
 
     /// Its name in `LANEFOLD_DISABLE`.

@@ -22,7 +22,9 @@ use crate::ranged::{self, RangedPlans};
 use crate::rows::RowForm;
 use crate::shape::{check_size, product};
 use crate::tiling::{Tiler, Tiling};
-use crate::{BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline};
+use crate::{
+    BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline, tiles,
+};
 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
 const CACHED_DISPATCHES: usize = 1024;
@@ -73,6 +75,7 @@ impl Planner {
     ) -> Result<Self, PlanError> {
         let mut kernel = Arc::unwrap_or_clone(kernel);
         pipeline::optimize(&mut kernel, passes)?;
+        tiles::expand(&mut kernel, &profile, passes)?;
         let context = Arc::new(PlanContext::new(kernel, profile, passes));
         Ok(Self {
             rows: RowForm::of(&context)?,
@@ -207,6 +210,9 @@ impl Planner {
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
         let groups = GroupSetup::choose(&context, given, self.emulated);
+        if let Some(width) = groups.width() {
+            shape.check_tiles(&context.kernel.attributes, width)?;
+        }
         let step = groups.hardware_items(1);
         // Some drivers say too few, so a size that the user gave is tried anyway.
         let mut limit = match given {

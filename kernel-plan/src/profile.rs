@@ -1,6 +1,8 @@
 //! All that the planner knows of a device. The runtime fills it from the driver's answers.
 
 use lanefold_ir::target::{Dialect, Feature, Features};
+use lanefold_ir::{Element, Scalar, TileType};
+use lanefold_passes::tiles::NativeProduct;
 
 use crate::drivers::Findings;
 
@@ -58,6 +60,8 @@ pub struct Subgroups {
     pub sizes: Vec<u32>,
     /// The most subgroups in a group of a kernel that requires a width.
     pub max_per_group: u32,
+    /// The products of cooperative matrices that a subgroup of the default width has, with the best first.
+    pub products: Vec<NativeProduct>,
 }
 
 /// A device, for planning.
@@ -86,6 +90,18 @@ pub struct Profile {
 impl Profile {
     /// A typical Vulkan GPU.
     pub fn vulkan() -> Self {
+        let product = |factor: Element, depth: u32, sum: Scalar| {
+            let types = [
+                (factor, 16, depth),
+                (factor, depth, 16),
+                (Element::Number(sum), 16, 16),
+            ];
+            types.map(|(element, rows, columns)| TileType {
+                element,
+                rows,
+                columns,
+            })
+        };
         Self {
             dialect: Dialect::Vulkan,
             processor: Processor::Gpu,
@@ -106,6 +122,12 @@ impl Profile {
                 default_size: 32,
                 sizes: vec![32],
                 max_per_group: 32,
+                products: vec![
+                    product(Element::F16, 16, Scalar::F32),
+                    product(Element::Bf16, 16, Scalar::F32),
+                    product(Element::Number(Scalar::I8), 32, Scalar::I32),
+                    product(Element::Number(Scalar::U8), 32, Scalar::U32),
+                ],
             },
             exact_division: false,
         }
@@ -141,6 +163,7 @@ impl Profile {
                 default_size: 0,
                 sizes: vec![4, 8, 16, 32, 64],
                 max_per_group: 1024,
+                products: Vec::new(),
             },
             exact_division: true,
         }

@@ -36,7 +36,8 @@ pub(crate) struct KernelProperties {
 
 impl KernelProperties {
     pub fn of(kernel: &Function) -> Self {
-        let (mut cooperative, mut group_ids, mut loops_or_calls) = (false, false, false);
+        let (mut cooperative, mut group_ids, mut loops_or_calls) =
+            (kernel.attributes.has_tiles, false, false);
         kernel.body.visit(&mut |inst| match inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) | Op::Collective(_) => {
                 cooperative = true

@@ -86,6 +86,19 @@ impl Shape {
         Ok(group)
     }
 
+    /// Checks that every subgroup of `width` lanes is full, if the kernel has tiles.
+    pub fn check_tiles(&self, attributes: &Attributes, width: u32) -> Result<(), PlanError> {
+        let is_full = |group: &Dims| {
+            product(group).is_multiple_of(width.into())
+                && (self.extents.iter().zip(group))
+                    .all(|(extent, &size)| extent.is_multiple_of(size))
+        };
+        match attributes.has_tiles && !self.group.as_ref().is_some_and(is_full) {
+            true => Err(PlanError::PartialSubgroups { width }),
+            false => Ok(()),
+        }
+    }
+
     /// Whether groups are one item thick past the third fastest dimension, as a fold needs.
     pub(crate) fn can_fold(&self, attributes: &Attributes) -> bool {
         let mut slow = attributes.order.fastest_first(self.rank()).skip(3);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use lanefold_ir::target::{Dialect, Feature};
+use lanefold_ir::{Element, Scalar};
 use lanefold_plan::{Processor, Profile, drivers};
 
 use crate::backend::Adapter;
@@ -78,6 +79,8 @@ pub struct DeviceInfo {
     pub limits: DeviceLimits,
     /// What its kernels can use.
     pub features: DeviceFeatures,
+    /// The subgroup width of a kernel that asks for none.
+    pub subgroup_size: usize,
     /// The subgroup widths that the driver offers, ascending. Kernels can ask for others too.
     pub subgroup_sizes: Vec<usize>,
     /// Whether lanefold is tested with this driver and version. If not, the first
@@ -116,6 +119,12 @@ pub struct DeviceFeatures {
     pub int16: bool,
     /// Atomics on 64-bit types.
     pub atomic64: bool,
+    /// Whether products of `f16` tiles use tensor cores.
+    pub f16_tensor_cores: bool,
+    /// The same for `bf16`.
+    pub bf16_tensor_cores: bool,
+    /// The same for `i8` and `u8`.
+    pub int8_tensor_cores: bool,
     /// Whether `f32` denormals may be flushed to zero.
     pub flushes_f32_denormals: bool,
     /// Whether `f64` denormals may be flushed to zero.
@@ -141,6 +150,8 @@ impl DeviceInfo {
         let profile = &adapter.profile;
         let limits = &profile.limits;
         let has = |feature: Feature| profile.features.has(feature);
+        let products = lanefold_plan::native_products(profile);
+        let multiplies = |element: Element| products.iter().any(|[a, ..]| a.element == element);
         let mut sizes = profile.subgroups.sizes.clone();
         if sizes.is_empty() && profile.subgroups.default_size > 0 {
             sizes.push(profile.subgroups.default_size);
@@ -168,10 +179,15 @@ impl DeviceInfo {
                 int8: has(Feature::Int8) && has(Feature::Storage8),
                 int16: has(Feature::Int16) && has(Feature::Storage16),
                 atomic64: has(Feature::GlobalAtomic64) && has(Feature::SharedAtomic64),
+                f16_tensor_cores: multiplies(Element::F16),
+                bf16_tensor_cores: multiplies(Element::Bf16),
+                int8_tensor_cores: multiplies(Element::Number(Scalar::I8))
+                    && multiplies(Element::Number(Scalar::U8)),
                 flushes_f32_denormals: !has(Feature::KeepDenormalsF32),
                 flushes_f64_denormals: !has(Feature::KeepDenormalsF64),
                 spirv: matches!(profile.dialect, Dialect::Vulkan | Dialect::OpenCl),
             },
+            subgroup_size: lanefold_plan::default_width(profile) as usize,
             subgroup_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             tested: false,
             workarounds: Vec::new(),

@@ -12,6 +12,8 @@ use spirv::{Capability, Decoration, Op, StorageClass, Word};
 pub(crate) const MAX_OPERANDS: usize = 0xffff - 1;
 /// The most ids that every consumer must take.
 const MAX_IDS: u32 = 0x3f_ffff;
+/// The most operands of a type that is declared only once.
+const TYPE_OPERANDS: usize = 5;
 /// Longer names and paths are cut.
 const MAX_TEXT: usize = 1024;
 
@@ -72,7 +74,7 @@ pub(crate) struct Assembler {
     last_id: Word,
     import: Option<Word>,
     scalars: [Option<Word>; Scalar::ALL.len()],
-    types: FxHashMap<(Op, [Word; 2]), Word>,
+    types: FxHashMap<(Op, [Word; TYPE_OPERANDS]), Word>,
     constants: FxHashMap<(Word, u64), Word>,
     files: FxHashMap<&'static str, Word>,
 }
@@ -147,10 +149,13 @@ impl Assembler {
         id
     }
 
-    fn shared_type(&mut self, op: Op, operands: [Word; 2]) -> Word {
-        self.types.get(&(op, operands)).copied().unwrap_or_else(|| {
-            let id = self.new_type(op, &operands);
-            self.types.insert((op, operands), id);
+    /// The type with these operands, which is declared if it is new.
+    pub fn shared_type(&mut self, op: Op, operands: &[Word]) -> Word {
+        let mut key = (op, [Word::MAX; TYPE_OPERANDS]);
+        key.1[..operands.len()].copy_from_slice(operands);
+        self.types.get(&key).copied().unwrap_or_else(|| {
+            let id = self.new_type(op, operands);
+            self.types.insert(key, id);
             id
         })
     }
@@ -176,15 +181,10 @@ impl Assembler {
         *self.scalars[ty as usize].insert(id)
     }
 
-    /// The 16-bit float, which is only ever converted.
+    /// The 16-bit float, which is only converted, or held by cooperative matrices.
     pub fn half(&mut self) -> Word {
         self.capability(Capability::Float16);
-        let key = (Op::TypeFloat, [16, 0]);
-        self.types.get(&key).copied().unwrap_or_else(|| {
-            let id = self.new_type(Op::TypeFloat, &[16]);
-            self.types.insert(key, id);
-            id
-        })
+        self.shared_type(Op::TypeFloat, &[16])
     }
 
     /// A vector, or for one component the scalar.
@@ -193,16 +193,16 @@ impl Assembler {
         if len == 1 {
             return element;
         }
-        self.shared_type(Op::TypeVector, [element, len as Word])
+        self.shared_type(Op::TypeVector, &[element, len as Word])
     }
 
     pub fn array(&mut self, element: Word, len: u32) -> Word {
         let len = self.u32(len);
-        self.shared_type(Op::TypeArray, [element, len])
+        self.shared_type(Op::TypeArray, &[element, len])
     }
 
     pub fn pointer(&mut self, class: StorageClass, pointee: Word) -> Word {
-        self.shared_type(Op::TypePointer, [class as Word, pointee])
+        self.shared_type(Op::TypePointer, &[class as Word, pointee])
     }
 
     /// Declares a constant or a variable outside the function.

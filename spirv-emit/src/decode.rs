@@ -66,7 +66,10 @@ fn has_result(op: Op) -> bool {
         Capability | Extension | MemoryModel | EntryPoint | ExecutionMode
     );
     let annotates = matches!(op, Name | MemberName | Line | Decorate | MemberDecorate);
-    let acts = matches!(op, Store | AtomicStore | ControlBarrier | MemoryBarrier);
+    let acts = matches!(
+        op,
+        Store | CooperativeMatrixStoreKHR | AtomicStore | ControlBarrier | MemoryBarrier
+    );
     let steers = matches!(
         op,
         SelectionMerge
@@ -109,7 +112,13 @@ fn operand(op: Op, before: &[Operand], words: &mut &[Word]) -> Option<Operand> {
         (Decorate, 2) if follows(Decoration::FPFastMathMode) => {
             flags(spirv::FPFastMathMode::from_bits(word)?.iter_names())
         }
-        (Load, 1) | (Store, 2) => flags(spirv::MemoryAccess::from_bits(word)?.iter_names()),
+        (Load, 1) | (Store, 2) | (CooperativeMatrixLoadKHR, 3) | (CooperativeMatrixStoreKHR, 4) => {
+            flags(spirv::MemoryAccess::from_bits(word)?.iter_names())
+        }
+        (CooperativeMatrixMulAddKHR, 3) => {
+            flags(spirv::CooperativeMatrixOperands::from_bits(word)?.iter_names())
+        }
+        (TypeFloat, 1) => keyword(spirv::FPEncoding::from_u32(word)),
         (Function, 0) => flags(spirv::FunctionControl::from_bits(word)?.iter_names()),
         (SelectionMerge, 1) => flags(spirv::SelectionControl::from_bits(word)?.iter_names()),
         (LoopMerge, 2) => flags(spirv::LoopControl::from_bits(word)?.iter_names()),
@@ -122,6 +131,7 @@ fn operand(op: Op, before: &[Operand], words: &mut &[Word]) -> Option<Operand> {
         | (TypeVector | ExtInst, 1)
         | (ExecutionMode | Decorate | MemberDecorate | MemberName, 1..)
         | (Line | CompositeExtract | Load, 1..)
+        | (CooperativeMatrixLoadKHR | CooperativeMatrixStoreKHR, 4..)
         | (Store, 3..) => Some(Operand::Number(word.into())),
         _ => Some(Operand::Id(word)),
     }
@@ -148,7 +158,7 @@ fn keyword(value: Option<impl Debug>) -> Option<Operand> {
 /// Spells `NON_PRIVATE_POINTER` as the specification's `NonPrivatePointer`.
 fn flags<T>(set: impl Iterator<Item = (&'static str, T)>) -> Option<Operand> {
     let capitalise = |word: &str| match word {
-        "NSZ" => word.to_owned(),
+        "NSZ" | "KHR" => word.to_owned(),
         _ => word[..1].to_owned() + &word[1..].to_lowercase(),
     };
     let spell = |(name, _): (&str, T)| name.split('_').map(capitalise).collect::<String>();

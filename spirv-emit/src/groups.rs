@@ -30,7 +30,7 @@ impl<F: Flavour> Writer<'_, F> {
         let mut words = self.ids(operands);
         words.insert(0, self.out.u32(Scope::Subgroup as Word));
         let op = match native {
-            Native::GroupBarrier | Native::SubgroupBarrier => return None,
+            Native::GroupBarrier | Native::SubgroupBarrier | Native::Matrix(_) => return None,
             Native::Ballot => return Some(self.ballot(&words)),
             Native::Any => Op::GroupNonUniformAny,
             Native::Shuffle => Op::GroupNonUniformShuffle,

@@ -13,6 +13,7 @@ mod disassemble;
 mod flavour;
 mod groups;
 mod maths;
+mod matrices;
 mod memory;
 mod validator;
 mod writer;

@@ -8,7 +8,7 @@ use spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass, 
 use crate::arithmetic::by_kind;
 use crate::assembler::within;
 use crate::flavour::Environment::{Kernel, Shader};
-use crate::flavour::Flavour;
+use crate::flavour::{Flavour, Span};
 use crate::writer::Writer;
 
 /// A longer table is split into rows of this length, since one instruction lists a whole row.
@@ -82,21 +82,21 @@ impl<F: Flavour> Writer<'_, F> {
         }
     }
 
-    /// A pointer to `len` values of the type `ty`.
-    fn locate(
+    /// A pointer to values of the type `ty`.
+    pub fn locate(
         &mut self,
         (memory, index): (MemoryId, Value),
         ty: Scalar,
-        len: usize,
+        span: Span,
     ) -> Option<Word> {
         let base = self.memories[memory.index()]?;
         let info = &self.function[memory];
         let Some(element) = info.space.element() else {
-            return Some(F::locate_global(self, info, base, index, ty, len));
+            return Some(F::locate_global(self, info, base, index, ty, span));
         };
         let (from, index) = (self.scalar(index).unsigned(), self.id(index));
         let element = self.out.scalar(element);
-        if element != self.out.vector(ty, len) {
+        if element != self.out.vector(ty, span.components()) {
             return None;
         }
         let index = self.out.resize(index, from, F::INDEX);
@@ -118,7 +118,7 @@ impl<F: Flavour> Writer<'_, F> {
     }
 
     /// The memory operands of a plain access to `bytes` bytes.
-    fn access(&self, memory: MemoryId, bytes: u32, volatile: bool) -> Vec<Word> {
+    pub fn access(&self, memory: MemoryId, bytes: u32, volatile: bool) -> Vec<Word> {
         let space = &self.function[memory].space;
         let aligned = F::ENVIRONMENT == Kernel || matches!(space, Space::Global { .. });
         let is_shared = !space.is_read_only() && !matches!(space, Space::Private { .. });
@@ -142,7 +142,7 @@ impl<F: Flavour> Writer<'_, F> {
     ) -> Option<()> {
         let (ty, len) = (self.scalar(*results.first()?), results.len());
         let mut operands = self.access(memory, ty.bytes() * len as u32, volatile);
-        operands.insert(0, self.locate((memory, index), ty, len)?);
+        operands.insert(0, self.locate((memory, index), ty, Span::Vector(len))?);
         let whole = self.out.vector(ty, len);
         let whole = self.out.typed(Op::Load, whole, &operands);
         for (at, &result) in results.iter().enumerate() {
@@ -157,7 +157,7 @@ impl<F: Flavour> Writer<'_, F> {
 
     pub fn store(&mut self, memory: MemoryId, index: Value, values: &[Value]) -> Option<()> {
         let (ty, len) = (self.scalar(*values.first()?), values.len());
-        let pointer = self.locate((memory, index), ty, len)?;
+        let pointer = self.locate((memory, index), ty, Span::Vector(len))?;
         let mut whole = self.id(values[0]);
         if len > 1 {
             let vector = self.out.vector(ty, len);
@@ -218,7 +218,7 @@ impl<F: Flavour> Writer<'_, F> {
             return Some(());
         }
         let mut words = vec![
-            self.locate(place, ty, 1)?,
+            self.locate(place, ty, Span::Vector(1))?,
             self.out.u32(scope as Word),
             self.semantics(acquires, releases),
         ];

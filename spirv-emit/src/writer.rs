@@ -3,7 +3,7 @@
 use lanefold_ir::Native;
 use lanefold_ir::emit::EmitError;
 use lanefold_ir::target::{EmitOptions, Feature, Features, Synchronization, entry_name};
-use lanefold_ir::{Function, Inst, Location, Op, Scalar, Value};
+use lanefold_ir::{Function, Inst, Location, MatrixId, Op, Scalar, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Capability, FunctionControl, Word};
 
@@ -25,6 +25,8 @@ pub(crate) struct Writer<'a, F> {
     pub displacements: FxHashMap<Value, (Value, i32)>,
     /// For each memory that is used, its variable, or where a global one starts.
     pub memories: Vec<Option<Word>>,
+    /// The variable of each array of cooperative matrices that has been used.
+    pub matrices: FxHashMap<MatrixId, Word>,
     /// The label of the block being written.
     pub block: Word,
     /// The loops around that block, the innermost last.
@@ -48,6 +50,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
                 false => FxHashMap::default(),
             },
             memories: vec![None; function.memories.len()],
+            matrices: FxHashMap::default(),
             block: 0,
             loops: Vec::new(),
             line: Location::UNKNOWN,
@@ -210,6 +213,9 @@ impl<'a, F: Flavour> Writer<'a, F> {
             Op::Native(native @ (Native::GroupBarrier | Native::SubgroupBarrier), _) => {
                 self.barrier(native);
                 return Some(());
+            }
+            Op::Native(Native::Matrix(op), ref operands) => {
+                return self.matrix(op, operands, &inst.results);
             }
             Op::Native(native, ref operands) => self.subgroup(native, operands)?,
             _ => return None,

@@ -1,4 +1,4 @@
-//! The type in which `sum`, `dot` and `matmul` add: `f32` for the 16-bit floats, and otherwise that
+//! The type in which `sum`, `dot` and the matrix products add: `f32` for the 16-bit floats, and otherwise that
 //! of the elements.
 
 use std::any::Any;
@@ -9,11 +9,14 @@ use super::expect_len;
 use crate::Result;
 use crate::prelude::*;
 
-/// A type in which elements of type `T` are added.
+/// A type in which elements of type `T` can be added: `T` itself, `f32` for `f16` and `bf16`, `f64` for `f32`,
+/// `i32` for `i8`, or `u32` for `u8`.
 #[device]
-pub(super) trait Accumulator<T>: DeviceType + Default {
+pub trait Accumulator<T>: DeviceType + Default {
+    /// The same number.
     fn from_element(element: T) -> Self;
 
+    /// The nearest element, or an integer's low bits.
     fn into_element(self) -> T;
 }
 
@@ -28,22 +31,29 @@ impl<T: DeviceType + Default> Accumulator<T> for T {
     }
 }
 
-macro_rules! halves {
-    ($($half:ident)*) => {$(
+macro_rules! wider {
+    ($($narrow:ident $wide:ident |$sum:ident| $narrowed:expr;)*) => {$(
         #[device]
-        impl Accumulator<$half> for f32 {
-            fn from_element(element: $half) -> f32 {
-                element.to_f32()
+        impl Accumulator<$narrow> for $wide {
+            fn from_element(element: $narrow) -> $wide {
+                element.into()
             }
 
-            fn into_element(self) -> $half {
-                $half::from_f32(self)
+            fn into_element(self) -> $narrow {
+                let $sum = self;
+                $narrowed
             }
         }
     )*};
 }
 
-halves!(f16 bf16);
+wider! {
+    f16 f32 |sum| f16::from_f32(sum);
+    bf16 f32 |sum| bf16::from_f32(sum);
+    f32 f64 |sum| sum as f32;
+    i8 i32 |sum| sum as i8;
+    u8 u32 |sum| sum as u8;
+}
 
 /// Has `write` store a total, and rounds that into `out`, of length 1.
 pub(super) fn write_rounded<T: DeviceType, A: Accumulator<T>>(

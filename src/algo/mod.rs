@@ -39,11 +39,12 @@ mod stripes;
 mod transpose;
 mod tree;
 
+pub use accumulator::Accumulator;
 pub use axis::{reduce_axis, scan_axis};
 #[cfg(feature = "num-complex")]
 pub use fft::{fft, fft_axis, ifft, ifft_axis};
 pub use filter::filter;
-pub use matmul::matmul;
+pub use matmul::{gemm, matmul};
 pub use reduce::{dot, dot_into, map_reduce, map_reduce_into, reduce, reduce_into, sum, sum_into};
 pub use scan::{exclusive_scan, inclusive_scan, inclusive_scan_in_place};
 pub use search::search_sorted;

@@ -175,7 +175,8 @@ impl Synchronization {
         function.body.visit(&mut |inst| match inst.op {
             Op::Fence(_) | Op::Native(Native::GroupBarrier, _) => sharing.orders = true,
             Op::Native(native, _) => {
-                sharing.orders |= native == Native::SubgroupBarrier;
+                // SPIR-V has cooperative matrices only under the memory model.
+                sharing.orders |= matches!(native, Native::SubgroupBarrier | Native::Matrix(_));
                 sharing.uses_subgroups = true;
             }
             Op::Atomic { memory, order, .. } => {

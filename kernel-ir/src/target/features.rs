@@ -43,6 +43,8 @@ features! {
     SubgroupArithmetic: "subgroup arithmetic (VK_SUBGROUP_FEATURE_ARITHMETIC_BIT, cl_khr_subgroup_non_uniform_arithmetic)",
     SubgroupClustered: "clustered subgroup arithmetic (VK_SUBGROUP_FEATURE_CLUSTERED_BIT, cl_khr_subgroup_clustered_reduce)",
     SubgroupInt64: "64-bit integers in subgroup operations (shaderSubgroupExtendedTypes)",
+    Matrices: "cooperative matrices (cooperativeMatrix, shaderFloat16)",
+    Bf16Matrices: "cooperative matrices of `bf16` (shaderBFloat16CooperativeMatrix)",
     Reconvergence: "maximal reconvergence (shaderMaximalReconvergence)",
     SubgroupUniformFlow: "reconvergence in branches that a whole subgroup takes (shaderSubgroupUniformControlFlow)",
     DeviceFences: "fences that order memory across work-groups (CL_DEVICE_ATOMIC_SCOPE_DEVICE), so atomics in buffers can only be `Relaxed`",

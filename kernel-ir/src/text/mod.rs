@@ -28,7 +28,8 @@
 //!
 //! An operation is its name in snake case, then its settings, then its operands in the order of
 //! `for_each_operand`. A block with no exit yields nothing. Commas count as spaces, and `;` starts a
-//! comment. The text leaves out source lines and the wording of messages.
+//! comment. The text leaves out source lines and the wording of messages. Tiles and cooperative matrices are
+//! printed, but not parsed.
 
 mod parse;
 mod print;

@@ -204,8 +204,10 @@ impl Printer<'_, '_> {
     }
 }
 
-fn collective_name(op: &CollectiveOp) -> &'static str {
-    match op {
+fn collective_name(op: &CollectiveOp) -> String {
+    let name = match op {
+        CollectiveOp::Tile(op, _) => return format!("tile.{}", word(op)),
+        CollectiveOp::Matrix(op, _) => return format!("matrix.{}", word(op)),
         CollectiveOp::Barrier => "barrier",
         CollectiveOp::Ballot(_) => "ballot",
         CollectiveOp::Leader => "leader",
@@ -216,7 +218,8 @@ fn collective_name(op: &CollectiveOp) -> &'static str {
         CollectiveOp::Reduce(_) => "reduce",
         CollectiveOp::InclusiveScan(_) => "inclusive_scan",
         CollectiveOp::ExclusiveScan { .. } => "exclusive_scan",
-    }
+    };
+    name.to_owned()
 }
 
 fn spaced(items: &[impl ToString]) -> String {

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::{
     AtomicOp, BinaryOp, Block, Collective, CollectiveOp, Exit, Fold, Function, Inst, Label,
-    Location, MemoryId, Op, Scalar, Space, Team, Type, UnaryOp, Value,
+    Location, MatrixId, MemoryId, Op, Scalar, Space, Team, Type, UnaryOp, Value,
 };
 
 /// A rule of the IR that a function breaks.
@@ -273,6 +273,14 @@ impl Validator<'_> {
         require(team_is_valid, "a collective has an impossible team")?;
         let well_typed = match &collective.op {
             CollectiveOp::Barrier => results.is_empty(),
+            CollectiveOp::Tile(op, operands) => {
+                let mut tiles = operands.iter().take(op.inputs().len());
+                collective.team == Team::Subgroup && tiles.all(|&tile| is(tile, Scalar::U32))
+            }
+            CollectiveOp::Matrix(op, operands) => {
+                let exists = |array: &MatrixId| array.index() < self.function.matrices.len();
+                operands.len() >= op.arrays().len() && op.arrays().iter().all(exists)
+            }
             CollectiveOp::Leader => results == [Scalar::Bool.into()],
             &CollectiveOp::Ballot(vote) => {
                 is(vote, Scalar::Bool) && results == [Scalar::U64.into()]

@@ -2,7 +2,7 @@
 
 use super::{Checked, require};
 use crate::target::Dialect;
-use crate::{Exit, Function, Inst, Label, Op, Space};
+use crate::{CollectiveOp, Exit, Function, Inst, Label, Op, Space};
 
 /// How far a function has been lowered. Each stage also rules out all that the one before does,
 /// except that built-ins and native group instructions come in on the way.
@@ -12,7 +12,7 @@ pub enum Stage {
     Any,
     /// As the front end makes it, the same for every device: no `Builtin` and no `Native`.
     Portable,
-    /// Fitted to a launch: no `Id`, `Check`, `Print` or `Allocate`, and each shared memory has its
+    /// Fitted to a launch: no `Id`, `Check`, `Print`, `Allocate` or tile, and each shared memory has its
     /// length. There is still no `Native`.
     Expanded,
     /// No `Collective`, and no shared memory that is still to be zeroed.
@@ -47,6 +47,9 @@ impl Stage {
             Op::Builtin(_) => self != Self::Portable,
             Op::Native(..) => !matches!(self, Self::Portable | Self::Expanded),
             Op::Id(_) | Op::Check { .. } | Op::Print { .. } | Op::Allocate { .. } => {
+                !self.is_expanded()
+            }
+            Op::Collective(ref it) if matches!(it.op, CollectiveOp::Tile(..)) => {
                 !self.is_expanded()
             }
             Op::Collective(_) => !self.is_converged(),

@@ -269,7 +269,8 @@ fn emit(
         .iter()
         .map(|arg| cx.scalar(arg))
         .collect::<Flow<_>>()?;
-    cx.with_address(&args[0], |cx, memory, index| {
+    let elsewhere = "an atomic must be in a buffer or in shared memory";
+    cx.with_address(&args[0], elsewhere, |cx, memory, index| {
         let access = Op::Atomic {
             op,
             memory,

@@ -98,7 +98,7 @@ fn id(cx: &mut Lowering<'_>, id: Id) -> Flow<Val> {
 }
 
 /// Appends `op` among the members of `group`.
-fn push<G: GroupKind>(
+pub(super) fn push<G: GroupKind>(
     cx: &mut Lowering<'_>,
     group: &Val,
     types: &[Type],

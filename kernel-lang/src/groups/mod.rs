@@ -10,6 +10,7 @@ mod kinds;
 mod mask;
 mod memory;
 mod parts;
+mod tile;
 
 /// The names for the prelude.
 pub mod prelude {
@@ -21,6 +22,7 @@ pub mod prelude {
     pub use super::mask::Mask;
     pub use super::memory::{Shareable, shared, shared_slice};
     pub use super::parts::{Fragment, Tangle, opportunistic_group};
+    pub use super::tile::{Tile, TileElement, TileMemory};
 }
 
 /// The host's body of a function that only a device can run.

@@ -340,10 +340,12 @@ impl<'f> Lowering<'f> {
         )
     }
 
-    /// Runs `access` on the memory and the index of the scalar that `reference` refers to.
+    /// Runs `access` on the memory and the index of the scalar that `reference` refers to. If that is in no
+    /// memory, `otherwise` is the error.
     pub(crate) fn with_address(
         &mut self,
         reference: &Val,
+        otherwise: &str,
         mut access: impl FnMut(&mut Self, MemoryId, Value) -> Flow<Val>,
     ) -> Flow<Val> {
         let place = self.target(reference)?;
@@ -360,7 +362,7 @@ impl<'f> Lowering<'f> {
                     StorageRegion::Argument(..) => {}
                 }
             }
-            Err(cx.error("an atomic must be in a buffer or in shared memory"))
+            Err(cx.error(otherwise))
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Views: their extents, their elements and their layers.
 
-use lanefold_ir::{BinaryOp, CompareOp, Value};
+use lanefold_ir::{BinaryOp, CompareOp, MemoryId, Space, Value};
 
+use super::access::{Structure, reachable};
 use super::value::Address;
 use super::{Flow, Lowering, Place, Val};
 
@@ -72,6 +73,50 @@ impl Lowering<'_> {
                 }
             }
             Ok(Place::View(first, others.into()))
+        })
+    }
+
+    /// Runs `access` on the memory of the matrix that `reference` refers to, and on the index of its first
+    /// number, its extents and its strides. It is a view, or else has rows of so many `columns`.
+    pub(crate) fn with_matrix(
+        &mut self,
+        reference: &Val,
+        columns: Option<usize>,
+        mut access: impl FnMut(&mut Self, MemoryId, [Value; 5]) -> Flow<Val>,
+    ) -> Flow<Val> {
+        const ELSEWHERE: &str = "a `Tile`'s matrix must be in a buffer or in shared memory, and its arrays cannot be empty";
+        let place = self.target(reference)?;
+        self.each_option(&place, &mut |cx, place| {
+            let (zero, one) = (cx.usize(0), cx.usize(1));
+            let (mut first, axes) = match (place, columns) {
+                (Place::View(address, axes), _) => (
+                    Place::At(cx.element_at(*address, zero)?),
+                    [0, 1, 2, 3].map(|k| axes[k]),
+                ),
+                (_, Some(columns)) => {
+                    let (rows, columns) = (cx.len(place)?, cx.usize(columns));
+                    let first = cx
+                        .element(place, zero)
+                        .and_then(|row| cx.element(&row, zero));
+                    let first = reachable(first)?.ok_or_else(|| cx.error(ELSEWHERE))?;
+                    (first, [rows, columns, columns, one])
+                }
+                _ => return Err(cx.unexpected("a view")),
+            };
+            // A 16-bit float is a struct of its bits.
+            if let Structure::Record(..) = cx.outline(&first)? {
+                first = cx.project(&first, 0, 0)?;
+            }
+            cx.with_address(
+                &Val::reference(first),
+                ELSEWHERE,
+                |cx, memory, index| match cx.b.function[memory].space {
+                    Space::Global { .. } | Space::Shared { .. } => {
+                        access(cx, memory, [index, axes[0], axes[1], axes[2], axes[3]])
+                    }
+                    _ => Err(cx.error(ELSEWHERE)),
+                },
+            )
         })
     }
 

@@ -19,7 +19,7 @@ use super::GroupConfig;
 use lanefold_ir::{
     AtomicOp, Block, Constant, Exit, Function, Inst, Label, MemoryId, Op, Value, eval,
 };
-use lanefold_ir::{Builtin, Native};
+use lanefold_ir::{Builtin, MatrixOp, Native};
 
 /// How many operations of single items the proof may spend.
 const FUEL: usize = 2_000_000;
@@ -31,7 +31,9 @@ pub(super) fn is_written_before_read(
     memory: MemoryId,
     len: u64,
 ) -> bool {
-    let reads = &mut |inst: &Inst| inst.op.memory() == Some(memory) && !inst.results.is_empty();
+    let reads = &mut |inst: &Inst| {
+        inst.op.memory() == Some(memory) && (!inst.results.is_empty() || loads_matrix(&inst.op))
+    };
     if !function.body.any(reads) {
         return true;
     }
@@ -49,6 +51,10 @@ pub(super) fn is_written_before_read(
     };
     let everyone = vec![true; config.items() as usize];
     interpreter.block(&function.body, everyone).err() != Some(Verdict::Unproved)
+}
+
+fn loads_matrix(op: &Op) -> bool {
+    matches!(op.matrix(), Some((MatrixOp::Load(..), _)))
 }
 
 /// Which items are sure to see an element as written.
@@ -289,12 +295,13 @@ impl AbstractInterpreter<'_> {
     fn access(&mut self, op: &Op, items: &ItemMask) -> Result<(), Verdict> {
         self.spend(items.len())?;
         let (index, writes) = match *op {
-            Op::Store { index, .. } => (index, true),
-            Op::Atomic { op, index, .. } => (index, op == AtomicOp::Store),
-            Op::Load { index, .. } => (index, false),
+            Op::Store { index, .. } => (Some(index), true),
+            Op::Atomic { op, index, .. } => (Some(index), op == AtomicOp::Store),
+            Op::Load { index, .. } => (Some(index), false),
+            _ if loads_matrix(op) => (None, false),
             _ => return Ok(()),
         };
-        let Some(indices) = self.values[index.index()].clone() else {
+        let Some(indices) = index.and_then(|index| self.values[index.index()].clone()) else {
             let safe = writes || self.seen.iter().all(|s| *s == VisibleTo::Everyone);
             return if safe { Ok(()) } else { Err(Verdict::Unproved) };
         };

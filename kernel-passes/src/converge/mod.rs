@@ -27,6 +27,7 @@ mod usage;
 mod zeroing;
 
 pub use config::{Avoid, GroupConfig, Lanes};
+pub(crate) use divergence::SubgroupUniformity;
 pub use usage::CollectiveUsage;
 
 use crate::optimize;

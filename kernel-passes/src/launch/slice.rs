@@ -177,6 +177,9 @@ impl<'a> DataFlowGraph<'a> {
                 self.node(operand).used_beyond_checks = true;
             }
         }
+        if inst.op.matrix().is_some() && inst.op.memory().is_some() {
+            self.roots.extend(&operands);
+        }
         match &inst.op {
             Op::Check { holds: root, .. }
             | Op::Allocate { len: root, .. }

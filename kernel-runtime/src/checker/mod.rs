@@ -47,10 +47,14 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
             int8: true,
             int16: true,
             atomic64: true,
+            f16_tensor_cores: false,
+            bf16_tensor_cores: false,
+            int8_tensor_cores: false,
             flushes_f32_denormals: false,
             flushes_f64_denormals: false,
             spirv: false,
         },
+        subgroup_size: width,
         subgroup_sizes: vec![width],
         tested: true,
         workarounds: Vec::new(),
@@ -77,7 +81,7 @@ pub(crate) struct Checker {
 impl Checker {
     pub fn new(info: &DeviceInfo) -> Self {
         Self {
-            width: info.subgroup_sizes[0] as u32,
+            width: info.subgroup_size as u32,
             blocks: Slab::default(),
             started: Instant::now(),
             spans: Vec::new(),

@@ -73,6 +73,10 @@ impl Checker {
         call: &Call<'_>,
     ) -> Result<Option<RunReport>, Box<dyn Error>> {
         let shape = Shape::new(range, &kernel.attributes)?;
+        shape.check_tiles(
+            &kernel.attributes,
+            kernel.attributes.subgroup_width(self.width),
+        )?;
         let group = self.group(kernel, &shape, &call.scalars)?;
         races.check(&shape, &group, self.width, &call.scalars)?;
         let items = interpret::LaunchShape::Range {

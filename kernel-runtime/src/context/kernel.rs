@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use lanefold_ir::{Binding, Function, Memory, Space};
 use lanefold_lang::{BufferSignature, Source};
-use lanefold_plan::{BufferFacts, NdRange, Plan, PlanError, Planner, Profile, RaceCheck, Shape};
+use lanefold_plan::{
+    BufferFacts, NdRange, Plan, PlanError, Planner, Profile, RaceCheck, Shape, with_plain_tiles,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backend::Program;
@@ -24,10 +26,15 @@ pub(crate) struct Kernel {
     /// Made when first needed, since `checker` runs without one.
     planner: Option<Planner>,
     /// What `checker` has in place of a planner. It too is made when first needed.
-    race_check: Option<RaceCheck>,
+    interpreted: Option<Interpreted>,
     /// The most items in a group, as far as the driver has said.
     group_limit: u64,
     pub(super) programs: FxHashMap<ProgramKey, Program>,
+}
+
+pub(super) struct Interpreted {
+    pub function: Arc<Function>,
+    pub races: RaceCheck,
 }
 
 /// The error for a launch that cannot be made.
@@ -69,7 +76,7 @@ impl Kernel {
             signatures,
             function: Arc::new(function),
             planner: None,
-            race_check: None,
+            interpreted: None,
             group_limit: u64::MAX,
             programs: FxHashMap::default(),
         })
@@ -119,10 +126,15 @@ impl Kernel {
         (planner.plan(range, &call.scalars, buffers)).map_err(refuse)
     }
 
-    pub(super) fn race_check(&mut self) -> Result<&RaceCheck, PlanError> {
-        Ok(match &mut self.race_check {
-            Some(check) => check,
-            none => none.insert(RaceCheck::new(&self.function)?),
+    /// The kernel as `checker` runs it, if that prefers subgroups of `width`.
+    pub(super) fn interpreted(&mut self, width: u32) -> Result<&Interpreted, PlanError> {
+        Ok(match &mut self.interpreted {
+            Some(interpreted) => interpreted,
+            none => {
+                let function = with_plain_tiles(&self.function, width)?;
+                let races = RaceCheck::new(&function)?;
+                none.insert(Interpreted { function, races })
+            }
         })
     }
 

@@ -13,7 +13,7 @@ use lanefold_plan::{BufferFacts, Dispatch, MAX_VARIANTS, NdRange, Plan, Profile,
 use smallvec::SmallVec;
 
 use super::Context;
-use super::kernel::{Kernel, ProgramKey, private_bytes, refusal};
+use super::kernel::{Interpreted, Kernel, ProgramKey, private_bytes, refusal};
 use super::records::FallibleLaunch;
 use crate::backend::{
     BoundDispatch, CompilerOutput, DevicePointer, DriverError, Placement, Program, QueueId,
@@ -364,8 +364,9 @@ impl Context {
     fn interpret(&mut self, queue: QueueId, range: &NdRange, call: &Call<'_>) -> Result<()> {
         self.reserve_command(queue)?;
         let kernel = (self.kernels.get_mut(&call.source)).expect("the kernel has been lowered");
-        let function = &kernel.function.clone();
-        let races = (kernel.race_check()).map_err(|error| refusal(call, self.info, error))?;
+        let width = self.info.subgroup_size as u32;
+        let Interpreted { function, races } =
+            (kernel.interpreted(width)).map_err(|error| refusal(call, self.info, error))?;
         let run = |engine: &mut Engine| match engine {
             Engine::Checker(checker) => checker.run(function, races, range, call),
             Engine::Driver(_) => unreachable!("only `checker` interprets"),

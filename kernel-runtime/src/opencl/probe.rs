@@ -220,5 +220,6 @@ fn subgroups(device: Device) -> Subgroups {
         default_size: 0,
         sizes,
         max_per_group: device.max_num_sub_groups().unwrap_or(0),
+        products: Vec::new(),
     }
 }

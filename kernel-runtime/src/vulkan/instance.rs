@@ -39,7 +39,7 @@ fn load() -> Result<Entry, ash::LoadingError> {
 }
 
 /// Makes the instance, or says why there is none.
-pub(super) fn create() -> Result<&'static ash::Instance, String> {
+pub(super) fn create() -> Result<(&'static Entry, &'static ash::Instance), String> {
     let entry: &Entry = match load() {
         Ok(entry) => Box::leak(Box::new(entry)),
         Err(error) => return Err(format!("no loader: {error}")),
@@ -78,7 +78,7 @@ pub(super) fn create() -> Result<&'static ash::Instance, String> {
     if validate {
         listen(entry, instance).map_err(|error| format!("no validation: {error:?}"))?;
     }
-    Ok(instance)
+    Ok((entry, instance))
 }
 
 fn listen(entry: &Entry, instance: &ash::Instance) -> Result<(), vk::Result> {

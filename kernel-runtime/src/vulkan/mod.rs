@@ -7,6 +7,7 @@ mod fma;
 mod heap;
 mod instance;
 mod logical;
+mod matrices;
 mod memory_types;
 mod physical;
 mod pinned;

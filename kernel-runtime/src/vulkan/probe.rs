@@ -10,6 +10,7 @@ use lanefold_plan::{Identity, Limits, Processor, Profile};
 use super::compute_units::ComputeUnits;
 use super::fma::{self, FmaFeatures};
 use super::instance;
+use super::matrices::{self, Bfloat16Features};
 use super::memory_types::{buffer_heaps, mapped_types};
 use super::physical::{PhysicalDevice, compute_family};
 use super::subgroups::SubgroupAnswers;
@@ -21,8 +22,8 @@ const MAX_PUSH_BYTES: u32 = 256;
 /// The devices of every driver.
 pub(crate) fn enumerate_adapters() -> AdapterList {
     let mut found = AdapterList::default();
-    let instance = match instance::create() {
-        Ok(instance) => Arc::new(instance.clone()),
+    let (entry, instance) = match instance::create() {
+        Ok((entry, instance)) => (entry, Arc::new(instance.clone())),
         Err(reason) => {
             found.absences.push(reason);
             return found;
@@ -34,7 +35,7 @@ pub(crate) fn enumerate_adapters() -> AdapterList {
         (found.absences).push("no driver: the loader lists no device".to_owned());
     }
     for handle in handles {
-        match Answers::ask(&instance, handle).and_then(|it| it.adapter()) {
+        match Answers::ask(&instance, handle).and_then(|it| it.adapter(entry)) {
             Ok(adapter) => found.adapters.push(adapter),
             Err(reason) => found.absences.push(reason),
         }
@@ -68,6 +69,8 @@ struct Answers {
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     uniform_flow: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
     fused: FmaFeatures,
+    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    bfloat16: Bfloat16Features,
     units: ComputeUnits,
     /// Whether the driver is built on another API, as MoltenVK is on Metal.
     portability_subset: bool,
@@ -97,6 +100,8 @@ impl Answers {
             reconvergence: Default::default(),
             uniform_flow: Default::default(),
             fused: Default::default(),
+            matrices: Default::default(),
+            bfloat16: Default::default(),
             units: Default::default(),
             portability_subset: false,
         };
@@ -136,6 +141,12 @@ impl Answers {
         }
         if has(fma::NAME) {
             features = features.push_next(&mut it.fused);
+        }
+        if has(khr::cooperative_matrix::NAME) {
+            features = features.push_next(&mut it.matrices);
+        }
+        if has(matrices::BFLOAT16_NAME) {
+            features = features.push_next(&mut it.bfloat16);
         }
         properties = it.units.extend(properties, has);
         it.portability_subset = has(khr::portability_subset::NAME);
@@ -184,8 +195,13 @@ impl Answers {
         })
     }
 
-    fn adapter(&self) -> Result<Adapter, String> {
-        let (physical, profile) = (self.physical()?, self.profile());
+    fn adapter(&self, entry: &ash::Entry) -> Result<Adapter, String> {
+        let (physical, mut profile) = (self.physical()?, self.profile());
+        if profile.features.has(F::Matrices) {
+            let has_bf16 = profile.features.has(F::Bf16Matrices);
+            profile.subgroups.products =
+                matrices::products(entry, &self.instance, self.handle, has_bf16);
+        }
         let heap_bytes = physical.heaps.iter().map(|heap| heap.bytes);
         // An allocation past its limit is allowed, and succeeds on some GPUs. A buffer past its is
         // not.
@@ -286,7 +302,14 @@ impl Answers {
             ],
         );
         let fuses_f64 = self.fused.float64 != 0 || v10.shader_float64 == 0;
+        let memory_model = v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope;
+        let matrices = self.matrices.cooperative_matrix & v12.shader_float16 & memory_model;
         let offered = [
+            (F::Matrices, matrices),
+            (
+                F::Bf16Matrices,
+                matrices & self.bfloat16.scalars & self.bfloat16.matrices,
+            ),
             (F::Int8, v12.shader_int8),
             (F::Int16, v10.shader_int16),
             (F::Float64, v10.shader_float64),
@@ -317,10 +340,7 @@ impl Answers {
             (F::SignedProducts, (!self.portability_subset).into()),
             (F::DeviceFences, vk::TRUE),
             (F::OrderedAtomics, vk::TRUE),
-            (
-                F::MemoryModel,
-                v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope,
-            ),
+            (F::MemoryModel, memory_model),
             (
                 F::KeepSpecialsF32,
                 modes.shader_signed_zero_inf_nan_preserve_float32,

@@ -12,6 +12,7 @@ use lanefold_ir::target::Feature as F;
 
 use super::driver_error;
 use super::fma::{self, FmaFeatures};
+use super::matrices::{BFLOAT16_NAME, Bfloat16Features};
 use super::physical::PhysicalDevice;
 use super::subgroups::SubgroupControl;
 use crate::backend::DriverError;
@@ -95,7 +96,8 @@ impl PhysicalDevice {
         require!(
             chain,
             vk::PhysicalDeviceShaderFloat16Int8Features {
-                shader_int8: has(F::Int8)
+                shader_int8: has(F::Int8),
+                shader_float16: has(F::Matrices),
             }
         );
         require!(
@@ -165,7 +167,22 @@ impl PhysicalDevice {
                 float64: has(F::Fma) && has(F::Float64),
             }
         );
+        let multiplies = require!(
+            chain,
+            vk::PhysicalDeviceCooperativeMatrixFeaturesKHR {
+                cooperative_matrix: has(F::Matrices)
+            }
+        );
+        let bfloat16 = require!(
+            chain,
+            Bfloat16Features {
+                scalars: has(F::Bf16Matrices),
+                matrices: has(F::Bf16Matrices),
+            }
+        );
         let extensions = [
+            (multiplies, khr::cooperative_matrix::NAME),
+            (bfloat16, BFLOAT16_NAME),
             (self.portability_subset, khr::portability_subset::NAME),
             (widths, ext::subgroup_size_control::NAME),
             (additions, ext::shader_atomic_float::NAME),

@@ -61,6 +61,7 @@ impl SubgroupAnswers {
             default_size: self.default_size,
             sizes,
             max_per_group,
+            products: Vec::new(),
         }
     }
 }

@@ -22,6 +22,25 @@ pub(crate) enum Environment {
     Kernel,
 }
 
+/// How much a pointer reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Span {
+    /// So many neighbouring values, as one.
+    Vector(usize),
+    /// An element of an array, and so all that follow it.
+    Array,
+}
+
+impl Span {
+    /// How many values the type that is pointed to has.
+    pub fn components(self) -> usize {
+        match self {
+            Self::Vector(len) => len,
+            Self::Array => 1,
+        }
+    }
+}
+
 /// A client API that runs SPIR-V, and the state that writing for it needs.
 pub(crate) trait Flavour: Default {
     /// Which half of SPIR-V its modules are written in.
@@ -50,14 +69,14 @@ pub(crate) trait Flavour: Default {
 
     fn builtin(writer: &mut Writer<'_, Self>, builtin: Builtin, ty: Scalar) -> Word;
 
-    /// A pointer to `len` values of the type `ty`, at a `U64` index from `base`.
+    /// A pointer to values of the type `ty`, at a `U64` index from `base`.
     fn locate_global(
         writer: &mut Writer<'_, Self>,
         memory: &Memory,
         base: Word,
         index: Value,
         ty: Scalar,
-        len: usize,
+        span: Span,
     ) -> Word;
 
     /// Says how freely the driver may treat the float operation `id`.

@@ -9,7 +9,7 @@ use spirv::{
 };
 
 use super::Environment;
-use super::{Flavour, Inputs, unpack};
+use super::{Flavour, Inputs, Span, unpack};
 use crate::assembler::{Assembler, text};
 use crate::writer::Writer;
 
@@ -171,8 +171,9 @@ impl Flavour for OpenClFlavour {
         base: Word,
         index: Value,
         ty: Scalar,
-        len: usize,
+        span: Span,
     ) -> Word {
+        let len = span.components();
         let (from, index) = (writer.scalar(index).unsigned(), writer.id(index));
         let index = writer.out.resize(index, from, Scalar::U64);
         let element = writer.out.scalar(ty);

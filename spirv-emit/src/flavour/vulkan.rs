@@ -10,7 +10,7 @@ use spirv::{
 };
 
 use super::Environment;
-use super::{Flavour, Inputs, unpack};
+use super::{Flavour, Inputs, Span, unpack};
 use crate::assembler::{Assembler, text};
 use crate::writer::Writer;
 
@@ -53,6 +53,8 @@ pub(crate) struct VulkanFlavour {
     pushed: usize,
     /// The block that wraps each type in a buffer, since only a member can be decorated.
     cells: FxHashMap<(Word, BufferAccess), Word>,
+    /// The array of any length of each type.
+    arrays: FxHashMap<Word, Word>,
 }
 
 /// Narrow parameters are read as 32 bits, so that they need no feature.
@@ -311,7 +313,7 @@ impl Flavour for VulkanFlavour {
         base: Word,
         index: Value,
         ty: Scalar,
-        len: usize,
+        span: Span,
     ) -> Word {
         // A writable buffer is never `Restrict`: each access makes a pointer of its own to it.
         let access = if memory.space.is_read_only() {
@@ -323,8 +325,18 @@ impl Flavour for VulkanFlavour {
         };
         let (base, offset) = byte_offset(writer, base, index, ty.bytes());
         let out = &mut writer.out;
-        let pointee = out.vector(ty, len);
-        writer.flavour.point_at(out, base, offset, pointee, access)
+        let pointee = out.vector(ty, span.components());
+        if span != Span::Array {
+            return writer.flavour.point_at(out, base, offset, pointee, access);
+        }
+        let array = *writer.flavour.arrays.entry(pointee).or_insert_with(|| {
+            let array = out.new_type(Op::TypeRuntimeArray, &[pointee]);
+            out.decorate(array, Decoration::ArrayStride, &[ty.bytes()]);
+            array
+        });
+        let array = writer.flavour.point_at(out, base, offset, array, access);
+        let (pointer, first) = (out.pointer(Self::GLOBAL, pointee), out.u32(0));
+        out.typed(Op::AccessChain, pointer, &[array, first])
     }
 
     fn mark_float(writer: &mut Writer<'_, Self>, id: Word) {

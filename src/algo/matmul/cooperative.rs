@@ -4,11 +4,9 @@
 //! A *slab* is the part of an operand that a group needs for `DEPTH` terms of the sum over `k`.
 
 use std::array::from_fn;
-use std::ops::{Add, Mul};
 
-use super::{Accumulator, padded};
+use super::{Accumulator, Adds, Product, Scaling, extents, index, is_k_contiguous, padded};
 use crate::Result;
-use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
 
 /// The side of a group's square of the result.
@@ -29,27 +27,21 @@ pub(super) const fn shared_bytes<T>() -> usize {
     4 * size_of::<Slab<T>>()
 }
 
-pub(super) fn multiply<T: DeviceType, A>(
-    a: BufferView<'_, T, 2>,
-    b: BufferView<'_, T, 2>,
-    mut c: BufferViewMut<'_, T, 2>,
-) -> Result<()>
-where
-    A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
-{
-    let k_contiguous = |operand: BufferView<'_, T, 2>| operand.strides()[1] <= operand.strides()[0];
-    let range = NdRange::groups(c.shape().map(|extent| extent.div_ceil(SIDE)), [1, GROUP]);
-    a.device().launch(
-        range,
-        squares(
-            &a,
-            k_contiguous(a),
-            &b,
-            k_contiguous(b),
-            A::default(),
-            &mut c,
-        ),
-    )
+pub(super) fn multiply<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usize>(
+    Product { a, b, c, scaling }: &mut Product<'_, T, C, N>,
+) -> Result<()> {
+    let [batch, m, n] = extents(c.shape());
+    let range = NdRange::groups([batch, m.div_ceil(SIDE), n.div_ceil(SIDE)], [1, 1, GROUP]);
+    let call = squares(
+        a,
+        is_k_contiguous(*a),
+        b,
+        is_k_contiguous(*b),
+        A::default(),
+        *scaling,
+        c,
+    );
+    a.device().launch(range, call)
 }
 
 /// The index `(i, k)` in a slab of one element of this item's share. A share is contiguous in the
@@ -68,16 +60,15 @@ fn slab_index(k_contiguous: bool, part: usize) -> (usize, usize) {
 }
 
 #[device]
-fn fetch<T: DeviceType, A: Accumulator<T>>(
-    operand: &View<T, 2>,
+fn fetch<T: DeviceType, A: Accumulator<T>, const N: usize>(
+    operand: &View<T, N>,
     k_contiguous: bool,
-    start: usize,
-    step: usize,
+    [batch, start, step]: [usize; 3],
     zero: A,
 ) -> [A; SHARE] {
     from_fn(|part| {
         let (i, k) = slab_index(k_contiguous, part);
-        padded(operand, start + i, step * DEPTH + k, zero)
+        padded(operand, [batch, start + i, step * DEPTH + k], zero)
     })
 }
 
@@ -96,35 +87,34 @@ fn spread(block: usize, i: usize, extent: usize) -> usize {
 }
 
 #[kernel(fast_math)]
-fn squares<T: DeviceType, A>(
-    a: &View<T, 2>,
+fn squares<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usize>(
+    a: &View<T, N>,
     #[specialize] a_k_contiguous: bool,
-    b: &View<T, 2>,
+    b: &View<T, N>,
     #[specialize] b_k_contiguous: bool,
     zero: A,
-    c: &mut View<T, 2>,
-) where
-    A: Accumulator<T> + Add<Output = A> + Mul<Output = A>,
-{
-    let [down, across] = group_id();
+    scaling: Scaling<C>,
+    c: &mut View<C, N>,
+) {
+    let [batch, down, across] = group_id();
     let (top, left) = (down * SIDE, across * SIDE);
     // 32 neighbouring items cover 4 by 8 blocks, and so read few distinct elements.
     let item = local_linear_id();
     let (y, x) = (item / 64 * 4 + item % 32 / 8, item / 32 % 2 * 8 + item % 8);
     let a_slabs: &mut [Slab<A>; 2] = shared();
     let b_slabs: &mut [Slab<A>; 2] = shared();
-    let steps = a.shape()[1].div_ceil(DEPTH);
+    let steps = a.shape()[N - 1].div_ceil(DEPTH);
 
     let mut sums = [[zero; COLUMNS]; ROWS];
-    let mut a_share = fetch(a, a_k_contiguous, top, 0, zero);
-    let mut b_share = fetch(b, b_k_contiguous, left, 0, zero);
+    let mut a_share = fetch(a, a_k_contiguous, [batch, top, 0], zero);
+    let mut b_share = fetch(b, b_k_contiguous, [batch, left, 0], zero);
     for step in 0..steps {
         stage(&mut a_slabs[step % 2], a_k_contiguous, a_share);
         stage(&mut b_slabs[step % 2], b_k_contiguous, b_share);
         barrier();
         let next = (step + 1).min(steps - 1);
-        a_share = fetch(a, a_k_contiguous, top, next, zero);
-        b_share = fetch(b, b_k_contiguous, left, next, zero);
+        a_share = fetch(a, a_k_contiguous, [batch, top, next], zero);
+        b_share = fetch(b, b_k_contiguous, [batch, left, next], zero);
         for k in 0..DEPTH {
             let a: [A; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
             let b: [A; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
@@ -135,12 +125,12 @@ fn squares<T: DeviceType, A>(
             }
         }
     }
-    let [m, n] = c.shape();
+    let [_, m, n] = extents(c.shape());
     for i in 0..ROWS {
         for j in 0..COLUMNS {
             let (row, column) = (top + spread(y, i, ROWS), left + spread(x, j, COLUMNS));
             if row < m && column < n {
-                c[[row, column]] = A::into_element(sums[i][j]);
+                scaling.write(sums[i][j], &mut c[index(batch, row, column)]);
             }
         }
     }

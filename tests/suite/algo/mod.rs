@@ -5,6 +5,7 @@ mod elements;
 #[cfg(feature = "num-complex")]
 mod fft;
 mod fused;
+mod gemm;
 mod matrices;
 mod ordering;
 mod views;

@@ -7,4 +7,5 @@ mod live_values;
 mod methods;
 mod model;
 pub mod subgroups;
+mod tiles;
 pub mod workarounds;

@@ -42,6 +42,17 @@ impl<const N: usize> Layout<N> {
         }
     }
 
+    /// A matrix or a batch of them, stored by rows or by columns, after a margin on the last two axes.
+    pub fn matrices(shape: [usize; N], by_columns: bool, margin: usize) -> Self {
+        let mut axes = std::array::from_fn(|axis| axis);
+        if by_columns {
+            axes.swap(N - 2, N - 1);
+        }
+        let start = |axis: usize| if axis + 2 < N { 0 } else { margin };
+        let ranges = std::array::from_fn(|axis| start(axis)..start(axis) + shape[axis]);
+        Self::new(axes.map(|axis| start(axis) + shape[axis]), axes, ranges)
+    }
+
     /// The whole array, with `element` of each position.
     pub fn array<T>(&self, element: impl FnMut(usize) -> T) -> ArrayD<T> {
         let elements = (0..self.shape.iter().product()).map(element).collect();

@@ -25,8 +25,8 @@ pub(super) use combine::simple_operations;
 use super::GroupConfig;
 use super::divergence::{DivergenceAnalysis, Uniformity};
 use lanefold_ir::{
-    BinaryOp, Builder, CollectiveOp, Fold, Inst, MemoryId, Native, Op, Scalar, Team, UnaryOp,
-    Value, Values, Var,
+    BinaryOp, Builder, CollectiveOp, Fold, Inst, MatrixOp, MemoryId, Native, Op, Scalar, Team,
+    UnaryOp, Value, Values, Var,
 };
 
 /// The items that take part in a collective.
@@ -139,7 +139,32 @@ impl<'a> CollectiveLowering<'a> {
             CollectiveOp::ExclusiveScan { fold, init } => {
                 self.fold(b, participants, fold, Extent::Exclusive(init))
             }
+            CollectiveOp::Matrix(op, operands) => self.matrix(b, participants, *op, operands),
+            CollectiveOp::Tile(..) => unreachable!("tiles have been expanded"),
         }
+    }
+
+    fn matrix(
+        &mut self,
+        b: &mut Builder<'_>,
+        participants: Participants,
+        op: MatrixOp,
+        operands: &Values,
+    ) -> Values {
+        let native = Op::Native(Native::Matrix(op), operands.clone());
+        let runs = match (op, participants.active) {
+            (MatrixOp::Misalignment(_), _) => return b.push(&[Scalar::U64.into()], native),
+            (_, None) => b.bool(true),
+            (MatrixOp::Copy(_), Some(active)) => active,
+            // If only some lanes are active, one has panicked, and no result counts.
+            (_, Some(active)) => {
+                let is_off = b.unary(UnaryOp::Not, active);
+                let any_is_off = self.any(b, Uniformity::Subgroup, is_off);
+                b.unary(UnaryOp::Not, any_is_off)
+            }
+        };
+        b.when(runs, |b| b.effect(native));
+        Values::new()
     }
 
     /// Whether `p` holds for any item of the work-group, or of the driver's subgroup.

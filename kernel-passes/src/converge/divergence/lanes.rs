@@ -14,7 +14,7 @@ use super::GroupConfig;
 use lanefold_ir::Builtin;
 use lanefold_ir::target::Dialect;
 use lanefold_ir::{
-    BinaryOp, Block, CollectiveOp, Constant, Function, Op, Scalar, Team, Value, Values,
+    Axis, BinaryOp, Block, CollectiveOp, Constant, Function, Id, Op, Scalar, Team, Value, Values,
 };
 
 /// How a value depends on the lane, for subgroups of S lanes.
@@ -112,7 +112,8 @@ impl LaneFacts {
         match *op {
             Op::Const(constant) if constant.bits.is_multiple_of(size) => Multiple,
             Op::Const(_) | Op::Param(_) => Uniform,
-            Op::Builtin(Builtin::Lane) => Consecutive,
+            Op::Builtin(Builtin::Lane) | Op::Id(Id::Local(Axis::Linear)) => Consecutive,
+            Op::Id(id) if id.is_uniform() || matches!(id, Id::Group(_)) => Uniform,
             Op::Builtin(Builtin::LocalId(0) | Builtin::GlobalId(0)) => {
                 match dialect.capabilities().lanes_follow_local_ids {
                     true => Consecutive,

@@ -32,7 +32,8 @@ use smallvec::SmallVec;
 
 pub(super) use lanes::use_lane_builtin;
 
-use super::GroupConfig;
+use super::{Avoid, GroupConfig, Lanes};
+use lanefold_ir::target::{Dialect, Features};
 use lanefold_ir::{BinaryOp, Block, Constant, Exit, Function, Inst, Label, Op, Value};
 
 /// The widest group in which a value or a branch is uniform. `Item` means that it is divergent.
@@ -232,6 +233,37 @@ impl DivergenceAnalysis {
 
     fn escapes(&self, inst: &Inst) -> &[(ExitTarget, bool)] {
         self.info(inst).map_or(&[], |r| &r.escapes)
+    }
+}
+
+/// What is the same in all lanes of a subgroup, in a kernel whose ids are not yet expanded.
+pub(crate) struct SubgroupUniformity(DivergenceAnalysis);
+
+impl SubgroupUniformity {
+    /// The body must not move while the result is in use.
+    pub fn of(function: &Function, body: &Block, width: u32) -> Self {
+        let config = GroupConfig {
+            dialect: Dialect::Vulkan,
+            features: Features::ALL,
+            size: [width, 1, 1],
+            lanes: Some(Lanes {
+                width,
+                native: Some(width),
+            }),
+            parallel: true,
+            serialize_on_item_zero: false,
+            avoid: Avoid::default(),
+        };
+        Self(DivergenceAnalysis::of(function, body, &config))
+    }
+
+    pub fn is_uniform(&self, value: Value) -> bool {
+        self.0.level(value) != Uniformity::Item
+    }
+
+    /// Whether the lanes of a subgroup reach a collective all together or not at all.
+    pub fn all_reach(&self, inst: &Inst) -> bool {
+        !self.0.is_masked(inst)
     }
 }
 

@@ -181,6 +181,8 @@ impl<'f> UniformitySolver<'f> {
         };
         match collective.op {
             CollectiveOp::Ballot(_) | CollectiveOp::Any(_) | CollectiveOp::All(_) => team,
+            CollectiveOp::Tile(op, _) if op.output().is_some() => team,
+            CollectiveOp::Matrix(..) => Uniformity::Group,
             CollectiveOp::Broadcast { from, .. } => team.max(self.analysis.level(from)),
             _ => Uniformity::Item,
         }

@@ -19,7 +19,9 @@
 use rustc_hash::FxHashMap;
 
 use lanefold_ir::Native;
-use lanefold_ir::{Block, CollectiveOp, Exit, Function, Inst, Label, Op, Space, Value, Values};
+use lanefold_ir::{
+    Block, CollectiveOp, Exit, Function, Inst, Label, MatrixOp, Op, Space, TileOp, Value, Values,
+};
 
 pub(super) fn remove(function: &mut Function) {
     let mut body = function.take_body();
@@ -167,7 +169,11 @@ fn is_region(op: &Op) -> bool {
 
 fn has_effect(op: &Op) -> bool {
     match op {
-        Op::Collective(collective) => matches!(collective.op, CollectiveOp::Barrier),
+        Op::Collective(collective) => match collective.op {
+            CollectiveOp::Tile(op, _) => matches!(op, TileOp::Store(..) | TileOp::Set(_)),
+            CollectiveOp::Matrix(op, _) => !matches!(op, MatrixOp::Misalignment(_)),
+            ref op => matches!(op, CollectiveOp::Barrier),
+        },
         Op::Native(native, _) => !matches!(
             native,
             Native::Ballot

@@ -19,6 +19,7 @@ pub fn profiles() -> Vec<(&'static str, Profile)> {
         default_size: 8,
         sizes: vec![8],
         max_per_group: 32,
+        products: Vec::new(),
     };
     narrow.limits.group_count = [2; 3];
     let mut bare = cpu.clone();

@@ -1,0 +1,106 @@
+//! The product with one column, whose speed is that of reading the matrix once.
+//!
+//! A group takes some rows, and divides the sum along them into *parts*. An item adds up one part of a few rows.
+
+use std::array::from_fn;
+
+use super::{Adds, Product, Scaling, cooperates, extents, index, is_k_contiguous, padded};
+use crate::Result;
+use crate::prelude::*;
+
+pub(super) fn multiply<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usize>(
+    product: &mut Product<'_, T, C, N>,
+) -> Result<()> {
+    // Neighbouring items read neighbouring elements: on a GPU a few each, and on a CPU one, as the lanes of a vector.
+    match (
+        cooperates(product.a.device(), 0),
+        is_k_contiguous(product.a),
+    ) {
+        (true, true) => in_blocks::<T, A, C, N, 1, 8>(product, [4, 64], true),
+        (true, false) => in_blocks::<T, A, C, N, 4, 2>(product, [8, 32], false),
+        (false, true) => in_blocks::<T, A, C, N, 4, 1>(product, [1, 16], true),
+        (false, false) => in_blocks::<T, A, C, N, 1, 8>(product, [256, 1], false),
+    }
+}
+
+/// An item reads `ROWS` rows and `RUN` terms at a time, and a group has so many items across the rows and along them.
+fn in_blocks<
+    T: DeviceType,
+    A: Adds<T, C>,
+    C: DeviceType,
+    const N: usize,
+    const ROWS: usize,
+    const RUN: usize,
+>(
+    Product { a, b, c, scaling }: &mut Product<'_, T, C, N>,
+    [across, parts]: [usize; 2],
+    k_contiguous: bool,
+) -> Result<()> {
+    let [batch, rows, _] = extents(a.shape());
+    let size = if k_contiguous {
+        [1, across, parts]
+    } else {
+        [1, parts, across]
+    };
+    let range = NdRange::groups([batch, 1, rows.div_ceil(across * ROWS)], size);
+    let call = row_sums::<T, A, C, N, ROWS, RUN>(a, k_contiguous, b, A::default(), *scaling, c);
+    a.device().launch(range, call)
+}
+
+#[kernel(fast_math)]
+fn row_sums<
+    T: DeviceType,
+    A: Adds<T, C>,
+    C: DeviceType,
+    const N: usize,
+    const ROWS: usize,
+    const RUN: usize,
+>(
+    a: &View<T, N>,
+    #[specialize] k_contiguous: bool,
+    x: &View<T, N>,
+    zero: A,
+    scaling: Scaling<C>,
+    y: &mut View<C, N>,
+) {
+    let ([batch, _, group], [_, rows, depth]) = (group_id(), extents(a.shape()));
+    let ordered = |[_, slow, fast]: [usize; 3]| {
+        if k_contiguous {
+            (slow, fast)
+        } else {
+            (fast, slow)
+        }
+    };
+    let ((own, part), (across, parts)) = (ordered(local_id()), ordered(local_range()));
+    let top = (group * across + own) * ROWS;
+    let partial_sums = shared_slice::<A>(parts * across * ROWS);
+
+    let mut sums = [zero; ROWS];
+    let mut add_terms = |step: usize| {
+        let first = (step * parts + part) * RUN;
+        let terms: [A; RUN] = from_fn(|k| padded(x, [batch, 0, first + k], zero));
+        for row in 0..ROWS {
+            for k in 0..RUN {
+                sums[row] = sums[row] + padded(a, [batch, top + row, first + k], zero) * terms[k];
+            }
+        }
+    };
+    // Apart from the last step, the launch can prove that no term is past the end.
+    let steps = depth / (parts * RUN);
+    (0..steps).for_each(&mut add_terms);
+    if depth % (parts * RUN) != 0 {
+        add_terms(steps);
+    }
+
+    for row in 0..ROWS {
+        partial_sums[(part * across + own) * ROWS + row] = sums[row];
+    }
+    barrier();
+    let row = local_linear_id();
+    if row < across * ROWS && group * across * ROWS + row < rows {
+        let sum = (0..parts).fold(zero, |sum, part| {
+            sum + partial_sums[part * across * ROWS + row]
+        });
+        scaling.write(sum, &mut y[index(batch, group * across * ROWS + row, 0)]);
+    }
+}
