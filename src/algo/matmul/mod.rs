@@ -42,7 +42,7 @@ where
 /// added in `f32` and rounded once. If `beta` is zero, `c` is not read, so it may hold NaNs.
 ///
 /// Each sum starts from `C::default()`, which must be zero. Floats are computed as under `fast_math`, so that a
-/// product and its sum may be fused. The 16-bit floats and the 8-bit integers use a device's tensor cores.
+/// product and its sum may be fused. The 16-bit floats and the 8-bit integers use a GPU's tensor cores.
 pub fn gemm<T: DeviceType, C, const N: usize>(
     alpha: C,
     a: &impl AsView<T, N>,
@@ -156,8 +156,7 @@ impl<'a, T: DeviceType, C: DeviceType, const N: usize> Product<'a, T, C, N> {
             ($($factor:ident $result:ident $feature:ident;)*) => {$(
                 if const { size_of::<T>() == size_of::<$factor>() && size_of::<C>() == size_of::<$result>() } {
                     let own: Compute<$factor, $result, N> = |mut it| {
-                        let is_matrix = !extents(it.c.shape())[1..].contains(&1);
-                        if is_matrix && it.a.device().info().features.$feature && was_queued(tiled::multiply(&mut it))? {
+                        if it.suits_tiles(it.a.device().info().features.$feature) && was_queued(tiled::multiply(&mut it))? {
                             return Ok(());
                         }
                         it.without_tiles::<<$factor as TileElement>::Sum>()
@@ -175,6 +174,14 @@ impl<'a, T: DeviceType, C: DeviceType, const N: usize> Product<'a, T, C, N> {
             u8 u32 int8_tensor_cores;
         }
         chosen(self)
+    }
+
+    /// A CPU's driver only emulates tensor cores, and takes minutes to compile this many of their
+    /// instructions. `checker` checks what a GPU would run.
+    fn suits_tiles(&self, has_tensor_cores: bool) -> bool {
+        let kind = self.a.device().info().kind;
+        !extents(self.c.shape())[1..].contains(&1)
+            && (kind == DeviceKind::Checker || (kind == DeviceKind::Gpu && has_tensor_cores))
     }
 
     /// Each item keeps a block of the result in registers, if the elements are small.

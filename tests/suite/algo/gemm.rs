@@ -62,14 +62,16 @@ const SINGLE: fn(i32) -> f32 = |n| n as f32;
 fn each_type_gives_the_exact_sum_rounded_once() {
     each_device(|device| {
         agrees(device, [2, 19, 37, 21], (true, 1), (HALF, HALF))?;
-        if device.info().kind == DeviceKind::Checker {
+        agrees(device, [1, 130, 20, 9], (false, 3), (|n| n as i8, |n| n))?;
+        // The rest differ only on tensor cores, and cost a CPU's driver seconds each to compile.
+        if device.info().kind == DeviceKind::Cpu
+            && device.info().backend != Backend::Cpu
+            && scaled(1) == 1
+        {
             return Ok(());
         }
-        agrees(device, [1, 128, 64, 256], (false, 0), (HALF, SINGLE))?;
-        agrees(device, [2, 130, 70, 9], (false, 3), (|n| n as i8, |n| n))?;
-        if device.info().backend != Backend::OpenCl || scaled(1) > 1 {
-            agrees(device, [1, 20, 300, 17], (false, 0), (BRAIN, BRAIN))?;
-        }
+        agrees(device, [1, 128, 64, 128], (false, 0), (HALF, SINGLE))?;
+        agrees(device, [1, 20, 90, 17], (false, 0), (BRAIN, BRAIN))?;
         if has_f64(device) {
             agrees(device, [3, 7, 5, 9], (true, 0), (SINGLE, f64::from))?;
         }

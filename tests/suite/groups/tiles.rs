@@ -59,13 +59,28 @@ where
 
 const HALVES: (fn(i32) -> f16, fn(i32) -> f32) = (|n| f16::from_f32(n as f32), |n| n as f32);
 
+/// Calls `test::<S>(device)` with the side of a typical cooperative matrix of such a device. lavapipe's
+/// are small, and it is slow to compile many.
+macro_rules! with_side {
+    ($test:ident($device:expr)) => {
+        match $device.info().kind {
+            DeviceKind::Cpu => $test::<8>($device),
+            _ => $test::<16>($device),
+        }
+    };
+}
+
+fn in_each_layout<const S: usize>(device: &Device) -> Outcome {
+    multiplies::<f16, S, S, S>(device, [24, 40, 24], (true, 0), HALVES)?;
+    multiplies::<f16, S, S, S>(device, [21, 19, 35], (false, 3), HALVES)?;
+    multiplies::<i8, S, 32, S>(device, [16, 64, 32], (false, 0), (|n| n as i8, |n| n))
+}
+
 #[test]
 fn products_are_exact_inside_and_at_edges_in_any_layout() {
     each_device(|device| {
         multiplies::<f16, 16, 16, 16>(device, [32, 32, 16], (false, 0), HALVES)?;
-        multiplies::<f16, 16, 16, 16>(device, [24, 40, 24], (true, 0), HALVES)?;
-        multiplies::<f16, 16, 16, 16>(device, [21, 19, 35], (false, 3), HALVES)?;
-        multiplies::<i8, 16, 32, 8>(device, [16, 48, 24], (false, 0), (|n| n as i8, |n| n))?;
+        with_side!(in_each_layout(device))?;
         multiplies::<bf16, 3, 5, 7>(
             device,
             [7, 11, 8],
@@ -113,13 +128,18 @@ fn sums_of_any_numbers_keep_the_stated_bound() {
 /// Two layers of a network, whose hidden tile changes its type and its use. Tiles pass through shared memory, an
 /// array with a variable index, a swap in a loop, an `Option` and a branch that only some subgroups take.
 #[kernel]
-fn network(x: &View<f16, 2>, weights: &[[f16; 16]], rounds: usize, y: &mut View<f32, 2>) {
-    let (own, zero) = (subgroup().group_id(), Tile::<f32, 16, 16>::splat(0.0));
-    let staged: &mut [[[f16; 16]; 16]; 2] = shared();
-    Tile::<f16, 16, 16>::load(x, [own * 16, 0]).store(&mut staged[own], [0, 0]);
+fn network<const S: usize>(
+    x: &View<f16, 2>,
+    weights: &[[f16; S]],
+    rounds: usize,
+    y: &mut View<f32, 2>,
+) {
+    let (own, zero) = (subgroup().group_id(), Tile::<f32, S, S>::splat(0.0));
+    let staged: &mut [[[f16; S]; S]; 2] = shared();
+    Tile::<f16, S, S>::load(x, [own * S, 0]).store(&mut staged[own], [0, 0]);
     barrier();
-    let input = Tile::<f16, 16, 16>::load(&staged[1 - own], [0, 0]);
-    let layers: [Tile<f16, 16, 16>; 5] = std::array::from_fn(|k| Tile::load(weights, [k, 0]));
+    let input = Tile::<f16, S, S>::load(&staged[1 - own], [0, 0]);
+    let layers: [Tile<f16, S, S>; 5] = std::array::from_fn(|k| Tile::load(weights, [k, 0]));
     let (mut first, mut second, mut earlier) = (input, layers[rounds], None);
     for _ in 0..rounds {
         (first, second) = (second, first);
@@ -131,41 +151,42 @@ fn network(x: &View<f16, 2>, weights: &[[f16; 16]], rounds: usize, y: &mut View<
     } else {
         zero.mul_add(zero, earlier.unwrap())
     };
-    output.store(y, [own * 16, 0]);
+    output.store(y, [own * S, 0]);
+}
+
+fn runs_the_network<const S: usize>(device: &Device) -> Outcome {
+    let matrix = |rows: usize, seed: usize| {
+        ndarray::Array2::from_shape_fn([rows, S], |(i, j)| {
+            ((i * S + j + seed).pow(2) / 5 % 3) as f32 - 1.0
+        })
+    };
+    let (x, weights) = (matrix(2 * S, 1), matrix(S + 4, 4));
+    let expected = [S, 0].map(|top| {
+        let (input, layer) = (
+            x.slice(ndarray::s![top..top + S, ..]),
+            weights.slice(ndarray::s![3..S + 3, ..]),
+        );
+        let sum = 2.0 * layer.dot(&input) + input.dot(&layer);
+        let hidden = sum.mapv(|v| v.max(0.0));
+        Vec::from_iter(if top == S { hidden.dot(&hidden) } else { sum })
+    });
+    let halves = |it: &ndarray::Array2<f32>| Vec::from_iter(it.iter().copied().map(f16::from_f32));
+    let (x, weights) = (
+        device.upload(&halves(&x))?.into_shape([2 * S, S])?,
+        device.upload(halves(&weights).as_chunks::<S>().0)?,
+    );
+    let mut y = NdBuffer::zeros(device, [2 * S, S])?;
+    device.launch(
+        NdRange::groups([1], [2 * device.info().subgroup_size]),
+        network(&x, &weights, 3, &mut y),
+    )?;
+    assert_eq!(y.to_vec()?, expected.concat());
+    Ok(())
 }
 
 #[test]
 fn tiles_are_values_like_any_other() {
-    let matrix = |rows: usize, seed: usize| {
-        ndarray::Array2::from_shape_fn([rows, 16], |(i, j)| {
-            ((i * 16 + j + seed).pow(2) / 5 % 3) as f32 - 1.0
-        })
-    };
-    let (x, weights) = (matrix(32, 1), matrix(20, 4));
-    let expected = [16, 0].map(|top| {
-        let (input, layer) = (
-            x.slice(ndarray::s![top..top + 16, ..]),
-            weights.slice(ndarray::s![3..19, ..]),
-        );
-        let sum = 2.0 * layer.dot(&input) + input.dot(&layer);
-        let hidden = sum.mapv(|v| v.max(0.0));
-        Vec::from_iter(if top == 16 { hidden.dot(&hidden) } else { sum })
-    });
-    each_device(|device| {
-        let halves =
-            |it: &ndarray::Array2<f32>| Vec::from_iter(it.iter().copied().map(f16::from_f32));
-        let (x, weights) = (
-            device.upload(&halves(&x))?.into_shape([32, 16])?,
-            device.upload(halves(&weights).as_chunks().0)?,
-        );
-        let mut y = NdBuffer::zeros(device, [32, 16])?;
-        device.launch(
-            NdRange::groups([1], [2 * device.info().subgroup_size]),
-            network(&x, &weights, 3, &mut y),
-        )?;
-        assert_eq!(y.to_vec()?, expected.concat());
-        Ok(())
-    });
+    each_device(|device| with_side!(runs_the_network(device)));
 }
 
 #[kernel]
