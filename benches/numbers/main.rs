@@ -1,9 +1,12 @@
-//! The FFT and the matrix products, against NVIDIA's libraries on a GPU and against Rust's own on a CPU.
+//! The FFT, matrix products, tiles and GPT-2, against the libraries and shaders that a user might take instead.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 mod fft;
+mod gpt2;
+mod products;
+mod tiles;
 
 use anyhow::Result;
 use lanefold::prelude::*;
@@ -34,6 +37,9 @@ fn main() -> Result<()> {
             device,
             cuda,
         };
-        fft::measure(&mut arena)
+        fft::measure(&mut arena)?;
+        products::measure(&mut arena)?;
+        tiles::measure(&mut arena)?;
+        gpt2::measure(&mut arena)
     })
 }

@@ -90,11 +90,27 @@ pub struct Process {
 
 impl Process {
     pub fn start(program: &Path) -> Result<Self> {
-        let mut child = Command::new(program)
+        Self::spawn(&mut Command::new(program))
+    }
+
+    /// Starts a peer in Python. `None` unless `python3` can import `package`.
+    pub fn python(source: &str, package: &str, argument: &str) -> Result<Option<Self>> {
+        let tried = Command::new("python3")
+            .args(["-c", &format!("import {package}")])
+            .output();
+        if !tried.is_ok_and(|it| it.status.success()) {
+            eprintln!("Left out: the rows against {package}, which python3 cannot import.");
+            return Ok(None);
+        }
+        Self::spawn(Command::new("python3").args(["-c", source, argument])).map(Some)
+    }
+
+    fn spawn(command: &mut Command) -> Result<Self> {
+        let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .with_context(|| format!("cannot start {}", program.display()))?;
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let answers = BufReader::new(child.stdout.take().context("no pipe")?);
         Ok(Self { child, answers })
     }

@@ -62,12 +62,26 @@ impl Vulkan {
                 .queue_family_index(family)
                 .queue_priorities(&[1.0])];
             let features = vk::PhysicalDeviceFeatures::default().shader_int64(true);
-            let mut addresses =
-                vk::PhysicalDeviceVulkan12Features::default().buffer_device_address(true);
-            let wanted = vk::DeviceCreateInfo::default()
+            let has_matrices = info.features.f16_tensor_cores;
+            let mut storage = vk::PhysicalDeviceVulkan11Features::default()
+                .storage_buffer16_bit_access(has_matrices);
+            let mut addresses = vk::PhysicalDeviceVulkan12Features::default()
+                .buffer_device_address(true)
+                .shader_float16(has_matrices)
+                .vulkan_memory_model(has_matrices);
+            let mut matrices =
+                vk::PhysicalDeviceCooperativeMatrixFeaturesKHR::default().cooperative_matrix(true);
+            let extensions = [ash::khr::cooperative_matrix::NAME.as_ptr()];
+            let mut wanted = vk::DeviceCreateInfo::default()
                 .queue_create_infos(&queues)
                 .enabled_features(&features)
+                .push_next(&mut storage)
                 .push_next(&mut addresses);
+            if has_matrices {
+                wanted = wanted
+                    .enabled_extension_names(&extensions)
+                    .push_next(&mut matrices);
+            }
             let device = instance.create_device(physical, &wanted, None)?;
             let pool = device.create_command_pool(
                 &vk::CommandPoolCreateInfo::default()

@@ -6,6 +6,7 @@ mod elements;
 mod fft;
 mod fused;
 mod gemm;
+mod gpt2;
 mod matrices;
 mod ordering;
 mod views;
