@@ -94,7 +94,7 @@ mod manual {
         )*};
     }
 
-    pages!(algorithms cpu debugging devices groups language maths memory numbers porting queues ranges raw tutorial);
+    pages!(algorithms cpu debugging devices groups language maths memory numbers porting queues ranges raw tiles tutorial);
 
     #[doc = include_str!("../README.md")]
     mod readme {}

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use lanefold::{algo, prelude::*};
+use lanefold::algo;
 use num_complex::Complex32;
 use rayon::prelude::*;
 use rustfft::FftPlanner;

@@ -129,7 +129,7 @@ impl<T: TileElement, const R: usize, const C: usize> Tile<T, R, C> {
         ))
     }
 
-    /// The tile of `f` of each element. One lane calls `f` for each, so `f` cannot use a group.
+    /// The tile of `f` of each element. One lane calls `f` for each, so `f` must not use a group.
     #[must_use]
     pub fn map<U: TileElement>(self, f: impl Fn(T) -> U) -> Tile<U, R, C> {
         let (from, to) = (copy::<T, R, C>(self.handle), splat::<U, R, C>(U::default()));
@@ -172,6 +172,7 @@ fn store<T: TileElement, M: TileMemory<T> + ?Sized, const R: usize, const C: usi
     let types = [shape::<T, R, K>(), shape::<T, K, N>(), shape::<T::Sum, R, N>()];
     simple::<T>(cx, TileOp::MulAdd(types), args)
 })]
+#[allow(clippy::extra_unused_type_parameters, reason = "its intrinsic uses it")]
 fn mul_add<T: TileElement, const R: usize, const K: usize, const N: usize>(
     _a: u32,
     _b: u32,
@@ -182,6 +183,7 @@ fn mul_add<T: TileElement, const R: usize, const K: usize, const N: usize>(
 
 #[device]
 #[intrinsic(|cx, args| simple::<T>(cx, TileOp::Copy(shape::<T, R, C>()), args))]
+#[allow(clippy::extra_unused_type_parameters, reason = "its intrinsic uses it")]
 fn copy<T: TileElement, const R: usize, const C: usize>(_tile: u32) -> u32 {
     only_in_kernels("Tile::map")
 }

@@ -1,37 +1,33 @@
-//! Buffers in fine-grained shared virtual memory (SVM), which the host reads and writes in place.
+//! Buffers in the host's own memory, which the host reads and writes in place. A driver with fine-grained
+//! system SVM (shared virtual memory) shares all of it with the device.
 //!
-//! A CPU's driver makes transfers on the threads that run kernels, so they would wait behind
-//! unrelated launches.
+//! A CPU's driver makes transfers on the threads that run kernels, so they would wait behind unrelated
+//! launches. `clSVMAlloc` would serve too, but PoCL searches all its allocations to free one.
 
-use std::ffi::c_void;
+use std::alloc::{self, Layout};
 use std::ptr::with_exposed_provenance_mut;
-use std::sync::Arc;
 
 use opencl3::context::Context;
-use opencl3::device::{CL_DEVICE_SVM_FINE_GRAIN_BUFFER, Device};
-use opencl3::memory::{
-    Buffer, CL_MEM_READ_WRITE, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_USE_HOST_PTR, svm_alloc,
-    svm_free,
-};
+use opencl3::device::{CL_DEVICE_SVM_FINE_GRAIN_SYSTEM, Device};
+use opencl3::memory::{Buffer, CL_MEM_USE_HOST_PTR};
 
 use super::driver_error;
-use crate::backend::DriverError;
+use crate::backend::{BLOCK_ALIGNMENT, DriverError};
 
 pub(super) fn is_offered(device: Device) -> bool {
-    device.svm_mem_capability() & CL_DEVICE_SVM_FINE_GRAIN_BUFFER != 0
+    device.svm_mem_capability() & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM != 0
 }
 
 struct Allocation {
     /// It is exposed.
     address: usize,
-    context: Arc<Context>,
+    layout: Layout,
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let start: *mut c_void = with_exposed_provenance_mut(self.address);
-        // SAFETY: this context allocated it, and its buffer has been released.
-        let _ = unsafe { svm_free(self.context.get(), start) };
+        // SAFETY: it was allocated with this layout, and its buffer has been released.
+        unsafe { alloc::dealloc(with_exposed_provenance_mut(self.address), self.layout) };
     }
 }
 
@@ -42,17 +38,21 @@ pub(super) struct SvmBuffer {
 }
 
 impl SvmBuffer {
-    pub fn new(context: &Arc<Context>, bytes: usize) -> Result<Self, DriverError> {
-        let flags = CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER;
-        // SAFETY: the context is valid. An alignment of 0 is that of the largest type.
-        let start = unsafe { svm_alloc(context.get(), flags, bytes, 0) }
-            .map_err(|_| DriverError::NoMemory("clSVMAlloc gave no memory".to_owned()))?;
+    pub fn new(context: &Context, bytes: usize) -> Result<Self, DriverError> {
+        let lacking = || DriverError::NoMemory("the host has no room for it".to_owned());
+        let layout = Layout::from_size_align(bytes.max(1), BLOCK_ALIGNMENT as usize)
+            .map_err(|_| lacking())?;
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc(layout) };
+        if start.is_null() {
+            return Err(lacking());
+        }
         let memory = Allocation {
             address: start.expose_provenance(),
-            context: context.clone(),
+            layout,
         };
         // SAFETY: the allocation has that size, and outlives the buffer, whose storage it becomes.
-        let buffer = unsafe { Buffer::create(context, CL_MEM_USE_HOST_PTR, bytes, start) }
+        let buffer = unsafe { Buffer::create(context, CL_MEM_USE_HOST_PTR, bytes, start.cast()) }
             .map_err(driver_error("clCreateBuffer"))?;
         Ok(Self { buffer, memory })
     }

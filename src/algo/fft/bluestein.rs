@@ -74,7 +74,7 @@ fn multiply<T: num_traits::Float, const N: usize>(
     lines: &mut View<Complex<T>, N>,
 ) {
     let at: [usize; N] = global_id();
-    lines[at] = lines[at] * filter[[at[N - 1]]];
+    lines[at] *= filter[[at[N - 1]]];
 }
 
 #[kernel]

@@ -47,9 +47,7 @@ fn on_first<T: num_traits::Float, const R: usize>(
     transform: impl Fn([Complex<T>; R]) -> [Complex<T>; R],
 ) {
     let result = transform(from_fn(|r| x[r]));
-    for r in 0..R {
-        x[r] = result[r];
-    }
+    x[..R].copy_from_slice(&result);
 }
 
 /// `z * -i`.

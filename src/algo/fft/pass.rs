@@ -131,7 +131,6 @@ fn row_start(pass: Pass, stage: usize, mut number: usize, in_reverse: bool) -> u
 }
 
 #[kernel(fast_math)]
-#[expect(clippy::too_many_arguments, reason = "some are compiled in")]
 fn transform<T: num_traits::Float, const N: usize>(
     #[specialize] place: Place,
     #[specialize] in_place: bool,
@@ -250,7 +249,7 @@ fn transform<T: num_traits::Float, const N: usize>(
             butterfly::transform(radix, &mut x);
             for r in 0..radix {
                 if stage < last && r > 0 {
-                    x[r] = x[r] * twiddle(stage, r, row % pass.remaining(stage));
+                    x[r] *= twiddle(stage, r, row % pass.remaining(stage));
                 }
                 match leaves {
                     true => store(target, row + r * count, x[r]),

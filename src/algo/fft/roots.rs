@@ -24,7 +24,7 @@ pub(super) fn root<T: num_traits::Float>(k: usize, n: usize) -> Complex<T> {
     let (octant, past) = (8 * k / n, 8 * k % n);
     let from_axis = if octant % 2 == 0 { past } else { n - past };
     let near = Complex::cis(real::<T>(from_axis) / real(n) * literal(FRAC_PI_4));
-    let (cosine, sine) = match (octant + 1) / 2 % 2 {
+    let (cosine, sine) = match octant.div_ceil(2) % 2 {
         0 => (near.re, near.im),
         _ => (near.im, near.re),
     };

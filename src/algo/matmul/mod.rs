@@ -179,22 +179,19 @@ impl<'a, T: DeviceType, C: DeviceType, const N: usize> Product<'a, T, C, N> {
     /// A CPU's driver only emulates tensor cores, and takes minutes to compile this many of their
     /// instructions. `checker` checks what a GPU would run.
     fn suits_tiles(&self, has_tensor_cores: bool) -> bool {
-        let kind = self.a.device().info().kind;
+        let DeviceInfo {
+            kind,
+            subgroup_size,
+            ..
+        } = *self.a.device().info();
         !extents(self.c.shape())[1..].contains(&1)
+            && subgroup_size >= tiled::FEWEST_LANES
             && (kind == DeviceKind::Checker || (kind == DeviceKind::Gpu && has_tensor_cores))
     }
 
     /// Each item keeps a block of the result in registers, if the elements are small.
     fn without_tiles<A: Adds<T, C>>(mut self) -> Result<()> {
         let (device, [_, m, n]) = (self.a.device(), extents(self.c.shape()));
-        if m == 1 && n != 1 {
-            self = Self {
-                a: self.b,
-                b: self.a,
-                c: self.c.permuted(transposed())?,
-                ..self
-            };
-        }
         let is_small = size_of::<A>() <= 16;
         if ((m == 1 || n == 1)
             && is_small

@@ -19,6 +19,8 @@ const SUBGROUPS: usize = SIDE * SIDE / (TILE * DOWN * TILE * ACROSS);
 /// The neighbouring elements that an item fetches together, and the most such runs that it has in a slab.
 const RUN: usize = 8;
 const MOST_RUNS: usize = 8;
+/// The narrowest subgroups whose items can fetch a whole slab.
+pub(super) const FEWEST_LANES: usize = SIDE * DEPTH / (RUN * MOST_RUNS * SUBGROUPS);
 
 pub(super) fn multiply<T: TileElement, C: DeviceType, const N: usize>(
     product: &mut Product<'_, T, C, N>,

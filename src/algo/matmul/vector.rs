@@ -1,25 +1,43 @@
-//! The product with one column, whose speed is that of reading the matrix once.
+//! The product with one row or column, whose speed is that of reading the matrix once.
 //!
 //! A group takes some rows, and divides the sum along them into *parts*. An item adds up one part of a few rows.
 
 use std::array::from_fn;
 
-use super::{Adds, Product, Scaling, cooperates, extents, index, is_k_contiguous, padded};
+use super::{
+    Adds, Product, Scaling, cooperates, extents, index, is_k_contiguous, padded, transposed,
+};
 use crate::Result;
 use crate::prelude::*;
 
 pub(super) fn multiply<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usize>(
-    product: &mut Product<'_, T, C, N>,
+    Product { a, b, c, scaling }: &mut Product<'_, T, C, N>,
 ) -> Result<()> {
+    // A product with one row is computed as its transpose.
+    let is_transposed = b.shape()[N - 2] != 1;
+    let product = match is_transposed {
+        true => Product {
+            a: *b,
+            b: *a,
+            c: c.as_view_mut().permuted(transposed())?,
+            scaling: *scaling,
+        },
+        false => Product {
+            a: *a,
+            b: *b,
+            c: c.as_view_mut(),
+            scaling: *scaling,
+        },
+    };
     // Neighbouring items read neighbouring elements: on a GPU a few each, and on a CPU one, as the lanes of a vector.
     match (
         cooperates(product.a.device(), 0),
         is_k_contiguous(product.a),
     ) {
-        (true, true) => in_blocks::<T, A, C, N, 1, 8>(product, [4, 64], true),
-        (true, false) => in_blocks::<T, A, C, N, 4, 2>(product, [8, 32], false),
-        (false, true) => in_blocks::<T, A, C, N, 4, 1>(product, [1, 16], true),
-        (false, false) => in_blocks::<T, A, C, N, 1, 8>(product, [256, 1], false),
+        (true, true) => in_blocks::<T, A, C, N, 1, 8>(product, [4, 64], is_transposed),
+        (true, false) => in_blocks::<T, A, C, N, 4, 2>(product, [8, 32], is_transposed),
+        (false, true) => in_blocks::<T, A, C, N, 4, 1>(product, [1, 16], is_transposed),
+        (false, false) => in_blocks::<T, A, C, N, 1, 8>(product, [256, 1], is_transposed),
     }
 }
 
@@ -32,10 +50,16 @@ fn in_blocks<
     const ROWS: usize,
     const RUN: usize,
 >(
-    Product { a, b, c, scaling }: &mut Product<'_, T, C, N>,
+    Product {
+        a,
+        b,
+        mut c,
+        scaling,
+    }: Product<'_, T, C, N>,
     [across, parts]: [usize; 2],
-    k_contiguous: bool,
+    is_transposed: bool,
 ) -> Result<()> {
+    let k_contiguous = is_k_contiguous(a);
     let [batch, rows, _] = extents(a.shape());
     let size = if k_contiguous {
         [1, across, parts]
@@ -43,7 +67,15 @@ fn in_blocks<
         [1, parts, across]
     };
     let range = NdRange::groups([batch, 1, rows.div_ceil(across * ROWS)], size);
-    let call = row_sums::<T, A, C, N, ROWS, RUN>(a, k_contiguous, b, A::default(), *scaling, c);
+    let call = row_sums::<T, A, C, N, ROWS, RUN>(
+        &a,
+        k_contiguous,
+        &b,
+        is_transposed,
+        A::default(),
+        scaling,
+        &mut c,
+    );
     a.device().launch(range, call)
 }
 
@@ -59,6 +91,7 @@ fn row_sums<
     a: &View<T, N>,
     #[specialize] k_contiguous: bool,
     x: &View<T, N>,
+    #[specialize] is_transposed: bool,
     zero: A,
     scaling: Scaling<C>,
     y: &mut View<C, N>,
@@ -81,7 +114,14 @@ fn row_sums<
         let terms: [A; RUN] = from_fn(|k| padded(x, [batch, 0, first + k], zero));
         for row in 0..ROWS {
             for k in 0..RUN {
-                sums[row] = sums[row] + padded(a, [batch, top + row, first + k], zero) * terms[k];
+                // The elements' product need not commute.
+                let (element, term) = (padded(a, [batch, top + row, first + k], zero), terms[k]);
+                sums[row] = sums[row]
+                    + if is_transposed {
+                        term * element
+                    } else {
+                        element * term
+                    };
             }
         }
     };

@@ -12,7 +12,7 @@ fn agrees<T: DeviceType, C>(
     device: &Device,
     [batch, m, k, n]: [usize; 4],
     (by_columns, margin): (bool, usize),
-    (factor, result): (fn(i32) -> T, fn(i32) -> C),
+    (factor, result): Conversions<T, C>,
 ) -> Outcome
 where
     C: Accumulator<T>
@@ -109,4 +109,63 @@ fn a_beta_of_zero_ignores_what_was_there_and_shapes_must_agree() {
         assert_error(error, &["[2, 2, 2]", "[1, 2, 2]"]);
         Ok(())
     });
+}
+
+/// A number whose product keeps its factors apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, DeviceType)]
+struct Ordered(i32);
+
+#[device]
+impl std::ops::Add for Ordered {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+#[device]
+impl std::ops::Mul for Ordered {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        Self(self.0 * self.0 * other.0)
+    }
+}
+
+#[test]
+fn factors_keep_their_order_in_one_row_or_column() {
+    let device = open("checker");
+    let (x, y) = (
+        device.upload(&[2, 3].map(Ordered)).unwrap(),
+        device.upload(&[1, 10, 100, 1000].map(Ordered)).unwrap(),
+    );
+    let (matrix, mut c) = (y.view([2, 2]).unwrap(), device.zeros(2).unwrap());
+    algo::matmul(
+        &x.view([1, 2]).unwrap(),
+        &matrix,
+        &mut c.view_mut([1, 2]).unwrap(),
+    )
+    .unwrap();
+    assert_eq!(c.to_vec().unwrap(), [904, 9040].map(Ordered));
+    algo::matmul(
+        &matrix,
+        &x.view([2, 1]).unwrap(),
+        &mut c.view_mut([2, 1]).unwrap(),
+    )
+    .unwrap();
+    assert_eq!(c.to_vec().unwrap(), [302, 3_020_000].map(Ordered));
+}
+
+#[test]
+fn every_subgroup_width_serves() {
+    for width in [4, 8, 64] {
+        agrees(
+            &open(&format!("checker:{width}")),
+            [1, 5, 9, 3],
+            (false, 0),
+            (HALF, SINGLE),
+        )
+        .unwrap();
+    }
 }

@@ -29,7 +29,7 @@ fn multiplies<T: TileElement, const R: usize, const K: usize, const C: usize>(
     device: &Device,
     [m, k, n]: [usize; 3],
     (by_columns, margin): (bool, usize),
-    (factor, result): (fn(i32) -> T, fn(i32) -> T::Sum),
+    (factor, result): Conversions<T, T::Sum>,
 ) -> Outcome
 where
     T::Sum: PartialEq,
@@ -57,7 +57,7 @@ where
     Ok(())
 }
 
-const HALVES: (fn(i32) -> f16, fn(i32) -> f32) = (|n| f16::from_f32(n as f32), |n| n as f32);
+const HALVES: Conversions<f16, f32> = (|n| f16::from_f32(n as f32), |n| n as f32);
 
 /// Calls `test::<S>(device)` with the side of a typical cooperative matrix of such a device. lavapipe's
 /// are small, and it is slow to compile many.
@@ -216,7 +216,7 @@ fn lanes_that_disagree_or_are_missing_are_an_error() {
         assert_error(run(whole, 64, 1, 64), &["the same arguments", "tiles.rs"]);
         assert_error(run(whole, 3, 0, 64), &["must reach", "tiles.rs"]);
         assert_error(run(whole, 64, 0, 3), &["too few rows"]);
-        for partial in [NdRange::new([0..width]), NdRange::groups([1], [width + 1])] {
+        for partial in [NdRange::from(width), NdRange::groups([1], [width + 1])] {
             assert_error(
                 run(partial, 64, 0, 64),
                 &["full subgroups", &format!("multiple of {width}")],
@@ -224,6 +224,32 @@ fn lanes_that_disagree_or_are_missing_are_an_error() {
         }
         Ok(())
     });
+}
+
+#[kernel]
+fn far_away<const S: usize>(at: [usize; 2], x: &View<f16, 2>, y: &mut View<f32, 2>) {
+    let a = Tile::<f16, S, S>::load(x, at);
+    let sum = a.mul_add(a, Tile::splat(1.0));
+    sum.store(y, [0, 0]);
+    sum.map(|v| -v).store(y, at);
+}
+
+fn stays_inside<const S: usize>(device: &Device) -> Outcome {
+    let x = device.upload(&[f16::ONE; 1024])?.into_shape([32, 32])?;
+    let mut y = NdBuffer::zeros(device, [S, S])?;
+    for at in [[1 << 40, 0], [0, 1 << 33], [1 << 63, 1 << 63]] {
+        device.launch(
+            one_subgroup_each(device, [1, 1]),
+            far_away::<S>(at, &x, &mut y),
+        )?;
+        assert_eq!(y.to_vec()?, vec![1.0; S * S]);
+    }
+    Ok(())
+}
+
+#[test]
+fn far_outside_a_load_gives_zeros_and_a_store_does_nothing() {
+    each_device(|device| with_side!(stays_inside(device)));
 }
 
 #[kernel]

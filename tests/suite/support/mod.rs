@@ -29,6 +29,9 @@ pub use validate::{spirv_val, validated};
 /// What a test's closure returns. `?` works on any error.
 pub type Outcome = anyhow::Result<()>;
 
+/// How to make the factors of a matrix product, and its sums, from small integers.
+pub type Conversions<T, C> = (fn(i32) -> T, fn(i32) -> C);
+
 /// `count` times `LANEFOLD_TEST_SCALE`, for tests that generate their cases.
 pub fn scaled(count: usize) -> usize {
     std::env::var("LANEFOLD_TEST_SCALE").map_or(count, |text| {
