@@ -221,7 +221,6 @@ macro_rules! operators {
     };
     (@one [$($generics:tt)*] $op:ident $method:ident, $left:ty, $right:ty, $out:ty, |$a:ident, $b:ident| $body:expr) => {
         #[device(foreign)]
-        #[diagnostic::do_not_recommend]
         impl<$($generics)*> $op<$right> for $left {
             type Output = $out;
 

@@ -49,9 +49,10 @@ fn fill_chirp<T: num_traits::Float>(chirp: &mut [Complex<T>]) {
 fn fill_filter<T: num_traits::Float>(chirp: &[Complex<T>], filter: &mut View<Complex<T>, 1>) {
     let j = global_linear_id();
     let distance = j.min(filter.shape()[0] - j);
-    filter[[j]] = chirp
-        .get(distance)
-        .map_or(Complex::from(T::zero()), Complex::conj);
+    filter[[j]] = match distance < chirp.len() {
+        true => chirp[distance].conj(),
+        false => Complex::from(T::zero()),
+    };
 }
 
 #[kernel]
@@ -62,9 +63,9 @@ fn pad<T: num_traits::Float, const N: usize>(
     lines: &mut View<Complex<T>, N>,
 ) {
     let at: [usize; N] = global_id();
-    lines[at] = match chirp.get(at[N - 1]) {
-        Some(chirp) => Complex::new(x[at].re, x[at].im * sign) * chirp,
-        None => Complex::from(T::zero()),
+    lines[at] = match at[N - 1] < chirp.len() {
+        true => Complex::new(x[at].re, x[at].im * sign) * chirp[at[N - 1]],
+        false => Complex::from(T::zero()),
     };
 }
 
