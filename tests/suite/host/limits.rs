@@ -93,17 +93,13 @@ fn drivers_are_not_loaded_where_they_would_run_out_of_memory() {
 
 #[test]
 fn cpu_works_where_rayon_cannot_start_its_threads() {
-    // Their stacks would take 8 GiB, and with one heap they map nothing else.
-    let variables = [("RAYON_NUM_THREADS", "4096"), ("MALLOC_ARENA_MAX", "1")];
-    in_child("cpu", &variables, || {
+    // Not one stack of 2 GiB fits. Many small ones would use up the room, and std aborts if a
+    // thread that has just started finds none for its signal stack.
+    in_child("cpu", &[("RUST_MIN_STACK", "2147483648")], || {
         let device = open("cpu");
         allow_only(1400);
         let mut y = device.zeros::<u32>(1 << 20)?;
         assert!(std::panic::catch_unwind(rayon::current_num_threads).is_err());
-        // The threads that did start give their stacks back as they end.
-        while fs::read_dir("/proc/self/task")?.count() > 8 {
-            thread::yield_now();
-        }
         launch!(device, y.len(), |i| y[i] += i as u32)?;
         assert_eq!(y.to_vec()?, Vec::from_iter(0..1 << 20));
         Ok(())
