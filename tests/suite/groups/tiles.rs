@@ -297,6 +297,13 @@ fn modules_for_a_typical_gpu_are_valid() {
             .plan(one_subgroup_each(&device, [2, 3]), &call)?
             .disassemble())
     }
+    // A header, and the newest capability of these modules: `BFloat16CooperativeMatrixKHR`.
+    let probe = [0x0723_0203, 0x1_0500, 0, 1, 0, 2 << 16 | 17, 5118];
+    if spirv_val(&probe).is_err_and(|fault| fault.contains("Invalid capability")) {
+        return announce(
+            "this spirv-val is older than bf16 matrices, so their modules are left out",
+        );
+    }
     validated(|| {
         assert_eq!(
             module::<bf16>()?.matches("CooperativeMatrixMulAdd").count(),
