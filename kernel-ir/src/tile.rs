@@ -37,6 +37,15 @@ pub struct TileType {
 }
 
 impl TileType {
+    /// The types of `a`, `b` and `c` in `a b + c`, where `a` is `m` by `k` and `b` is `k` by `n`.
+    pub fn of_product(factor: Element, sum: Element, [m, k, n]: [u32; 3]) -> [Self; 3] {
+        [(factor, m, k), (factor, k, n), (sum, m, n)].map(|(element, rows, columns)| Self {
+            element,
+            rows,
+            columns,
+        })
+    }
+
     /// How many elements it has.
     pub const fn size(self) -> u64 {
         self.rows as u64 * self.columns as u64

@@ -91,16 +91,7 @@ impl Profile {
     /// A typical Vulkan GPU.
     pub fn vulkan() -> Self {
         let product = |factor: Element, depth: u32, sum: Scalar| {
-            let types = [
-                (factor, 16, depth),
-                (factor, depth, 16),
-                (Element::Number(sum), 16, 16),
-            ];
-            types.map(|(element, rows, columns)| TileType {
-                element,
-                rows,
-                columns,
-            })
+            TileType::of_product(factor, Element::Number(sum), [16, depth, 16])
         };
         Self {
             dialect: Dialect::Vulkan,

@@ -65,7 +65,7 @@ pub(super) fn memory_order<T: DeviceType, const N: usize>(
     (order, order.iter().take_while(|&&it| it != axis).count())
 }
 
-fn scratch<T: DeviceType, const N: usize>(
+pub(super) fn scratch<T: DeviceType, const N: usize>(
     device: &Device,
     shape: [usize; N],
 ) -> Result<NdBuffer<T, N>> {

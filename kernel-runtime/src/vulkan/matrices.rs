@@ -71,14 +71,8 @@ pub(super) fn products(
             && it.saturating_accumulation == vk::FALSE
             && (it.a_type, it.c_type) == (it.b_type, it.result_type)
             && [m, n, k].into_iter().all(u32::is_power_of_two);
-        let types = [(factor, m, k), (factor, k, n), (sum, m, n)];
-        (is_plain && factor.scalar().bits() < sum.scalar().bits()).then(|| {
-            types.map(|(element, rows, columns)| TileType {
-                element,
-                rows,
-                columns,
-            })
-        })
+        (is_plain && factor.scalar().bits() < sum.scalar().bits())
+            .then(|| TileType::of_product(factor, sum, [m, k, n]))
     };
     let mut products: Vec<NativeProduct> = listed.iter().flatten().filter_map(product).collect();
     products.sort_by_key(|[a, b, _]| Reverse(a.size() * u64::from(b.columns)));

@@ -15,13 +15,13 @@ use std::cmp::Reverse;
 
 use num_complex::Complex;
 
-use super::axis::memory_order;
+use super::axis::{memory_order, scratch};
 use crate::Result;
 use crate::ops::DeviceFloat;
 use crate::prelude::*;
 use pass::Step;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Direction {
     Forward,
     Inverse,
@@ -119,11 +119,4 @@ fn transform_lines<T: DeviceFloat, const N: usize>(
         }
     }
     (last.iter()).try_for_each(|pass| next_step(pass).run(None, x.as_view_mut()))
-}
-
-fn scratch<T: DeviceType, const N: usize>(
-    device: &Device,
-    shape: [usize; N],
-) -> Result<NdBuffer<T, N>> {
-    device.__scratch(shape.iter().product())?.into_shape(shape)
 }

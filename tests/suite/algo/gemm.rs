@@ -22,10 +22,8 @@ where
         + std::ops::Mul<Output = C>
         + DeviceMul,
 {
-    let [a, b, c] = [[batch, m, k], [batch, k, n], [batch, m, n]]
-        .map(|it| Layout::matrices(it, by_columns, margin));
-    let [x, y, z] = [(&a, 23), (&b, 19), (&c, 7)]
-        .map(|(it, period)| it.array(|i| (i * i / 3 % period) as i32 - 5));
+    let shapes = [[batch, m, k], [batch, k, n], [batch, m, n]];
+    let ([a, b, c], [x, y, z]) = Layout::operands(shapes, by_columns, margin);
     let (left, right) = (
         a.upload(device, &x.mapv(factor))?,
         b.upload(device, &y.mapv(factor))?,

@@ -34,10 +34,7 @@ fn multiplies<T: TileElement, const R: usize, const K: usize, const C: usize>(
 where
     T::Sum: PartialEq,
 {
-    let [a, b, c] =
-        [[m, k], [k, n], [m, n]].map(|shape| Layout::matrices(shape, by_columns, margin));
-    let [x, y, z] = [(&a, 23), (&b, 19), (&c, 7)]
-        .map(|(it, period)| it.array(|i| (i * i / 3 % period) as i32 - 5));
+    let ([a, b, c], [x, y, z]) = Layout::operands([[m, k], [k, n], [m, n]], by_columns, margin);
     let (left, right) = (
         a.upload(device, &x.mapv(factor))?,
         b.upload(device, &y.mapv(factor))?,

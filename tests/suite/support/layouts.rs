@@ -43,7 +43,7 @@ impl<const N: usize> Layout<N> {
     }
 
     /// A matrix or a batch of them, stored by rows or by columns, after a margin on the last two axes.
-    pub fn matrices(shape: [usize; N], by_columns: bool, margin: usize) -> Self {
+    fn matrices(shape: [usize; N], by_columns: bool, margin: usize) -> Self {
         let mut axes = std::array::from_fn(|axis| axis);
         if by_columns {
             axes.swap(N - 2, N - 1);
@@ -51,6 +51,19 @@ impl<const N: usize> Layout<N> {
         let start = |axis: usize| if axis + 2 < N { 0 } else { margin };
         let ranges = std::array::from_fn(|axis| start(axis)..start(axis) + shape[axis]);
         Self::new(axes.map(|axis| start(axis) + shape[axis]), axes, ranges)
+    }
+
+    /// The layouts of the three matrices of a product, and arrays of small integers for them.
+    pub fn operands(
+        shapes: [[usize; N]; 3],
+        by_columns: bool,
+        margin: usize,
+    ) -> ([Self; 3], [ArrayD<i32>; 3]) {
+        let layouts = shapes.map(|shape| Self::matrices(shape, by_columns, margin));
+        let array =
+            |(k, period): (usize, usize)| layouts[k].array(|i| (i * i / 3 % period) as i32 - 5);
+        let arrays = [(0, 23), (1, 19), (2, 7)].map(array);
+        (layouts, arrays)
     }
 
     /// The whole array, with `element` of each position.
