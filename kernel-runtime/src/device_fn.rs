@@ -13,6 +13,7 @@ use crate::sealed::Sealed;
 /// parameter. Its code is compiled into the kernel, and what it captures is passed at each launch.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel as a function of `{Args}`",
+    label = "not made by `device_fn!` with these types",
     note = "wrap the closure in `device_fn!`, as in `device_fn!(|a: f32, b: f32| a + b)`"
 )]
 pub trait DeviceFn<Args, R>: Copy + Send + Sync + Sealed {
