@@ -5,7 +5,7 @@
 //! id in a work-group, and the lane of the subgroup in every other team. The language translates a
 //! chunk's or a fragment's own ids to positions.
 
-use crate::{Block, MatrixOp, TileOp, Value, Values};
+use crate::{BinaryOp, Block, Exit, MatrixOp, Op, TileOp, Value, Values};
 
 /// One group operation.
 #[derive(Clone, Debug)]
@@ -78,4 +78,33 @@ pub struct Fold {
     /// values and read variables from outside, and may fail a check. It holds no collective, and
     /// sets no variable that is read outside it.
     pub combine: Block,
+}
+
+impl Fold {
+    /// The operation on each value, if the operator is just one commutative operation on each.
+    pub fn simple_operations(&self) -> Option<Vec<BinaryOp>> {
+        use BinaryOp as B;
+        let block = &self.combine;
+        let Exit::Yield(results) = &block.exit else {
+            return None;
+        };
+        let (earlier, later) = block.params.split_at(results.len());
+        let operation = |k: usize| {
+            let inst = (block.insts.iter()).find(|inst| inst.results[..] == [results[k]])?;
+            match inst.op {
+                Op::Binary(
+                    op @ (B::Add | B::Mul | B::Min | B::Max | B::And | B::Or | B::Xor),
+                    x,
+                    y,
+                ) => ([x, y] == [earlier[k], later[k]] || [y, x] == [earlier[k], later[k]])
+                    .then_some(op),
+                _ => None,
+            }
+        };
+        let pure = block.insts.iter().all(|inst| inst.op.is_pure());
+        (0..results.len())
+            .map(operation)
+            .collect::<Option<_>>()
+            .filter(|_| pure)
+    }
 }

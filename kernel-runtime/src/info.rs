@@ -89,6 +89,9 @@ pub struct DeviceInfo {
     /// What lanefold does about the driver's faults. For a driver that is not
     /// [`tested`](Self::tested), an open device may have more than [`Device::list`](crate::Device::list) shows.
     pub workarounds: Vec<Workaround>,
+    /// Whether the driver vectorises a loop within one item.
+    #[doc(hidden)]
+    pub __vectorizes_loops: bool,
 }
 
 /// How large a device's buffers and groups may be.
@@ -191,6 +194,7 @@ impl DeviceInfo {
             subgroup_sizes: sizes.into_iter().map(|size| size as usize).collect(),
             tested: false,
             workarounds: Vec::new(),
+            __vectorizes_loops: false,
         }
         .with_driver_of(profile)
     }
@@ -201,9 +205,11 @@ impl DeviceInfo {
             name: format!("{name:?}"),
             reason: reason.to_owned(),
         };
+        let driver = drivers::of(profile);
         Self {
             tested: drivers::is_tested(profile),
-            workarounds: (drivers::of(profile).workarounds.into_iter().map(describe)).collect(),
+            __vectorizes_loops: driver.prefers_item_loops,
+            workarounds: driver.workarounds.into_iter().map(describe).collect(),
             ..self
         }
     }

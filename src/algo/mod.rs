@@ -35,7 +35,6 @@ mod runs;
 mod scan;
 mod search;
 mod sort;
-mod stripes;
 mod transpose;
 mod tree;
 

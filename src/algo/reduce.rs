@@ -5,8 +5,8 @@ use std::ops::{Add, Mul};
 use lanefold_runtime::plumbing::Elements;
 
 use super::accumulator::{Accumulator, with_accumulator, write_rounded};
-use super::reduction::read_back;
-use super::{expect_len, expect_shape, stripes};
+use super::reduction::{Operator, fold_items, read_back};
+use super::{expect_len, expect_shape};
 use crate::Result;
 use crate::ops::{DeviceAdd, DeviceMul};
 use crate::prelude::*;
@@ -34,13 +34,18 @@ where
     A: Accumulator<T> + Add<Output = A> + DeviceAdd,
 {
     let widen = device_fn!(|element: T| A::from_element(element));
-    let add = device_fn!(|a: A, b: A| a + b);
-    write_rounded::<T, A>(out, |out| match x.contiguous() {
-        Some(x) if stripes::suit::<A>(x.device(), x.len()) => {
-            stripes::sum(x.len(), device_fn!(|i: usize| (widen)(x[i])), add, out)
-        }
-        _ => fold(&x, out, widen, A::default(), add),
-    })
+    write_rounded::<T, A>(out, |out| fold(&x, out, widen, addition::<A>()))
+}
+
+fn addition<A>() -> Operator<A, impl DeviceFn<(A, A), A>>
+where
+    A: DeviceType + Default + Add<Output = A> + DeviceAdd,
+{
+    Operator {
+        identity: A::default(),
+        op: device_fn!(|a: A, b: A| a + b),
+        may_reorder: true,
+    }
 }
 
 /// The sum of the products of `x` and `y`, which have one shape. `f16` and `bf16` are multiplied
@@ -78,30 +83,22 @@ fn dot_in<T: DeviceType, A>(
 where
     A: Accumulator<T> + Add<Output = A> + DeviceAdd + Mul<Output = A> + DeviceMul,
 {
-    let (device, zero) = (x.device(), A::default());
-    let add = device_fn!(|a: A, b: A| a + b);
+    let (device, add) = (x.device(), addition::<A>());
     let product = device_fn!(|x: T, y: T| A::from_element(x) * A::from_element(y));
     let both = |shape: [usize; 3]| x.reshaped(shape).zip(y.reshaped(shape));
-    write_rounded::<T, A>(out, |mut out| {
+    write_rounded::<T, A>(out, |out| {
         if let Some((x, y)) = [&x, &y]
             .into_iter()
             .filter_map(strided_shape)
             .find_map(both)
         {
-            let shape = x.shape();
-            return reduce_into!(device, shape, &mut out, zero, add, |at| (product)(
-                x[at], y[at]
-            ));
+            let item = device_fn!(|| (product)(x[global_id()], y[global_id()]));
+            return fold_items(device, x.shape().into(), out, add, item);
         }
         x.with_slice(|x| {
             y.with_slice(|y| {
-                if stripes::suit::<A>(device, x.len()) {
-                    let element = device_fn!(|i: usize| (product)(x[i], y[i]));
-                    return stripes::sum(x.len(), element, add, out);
-                }
-                reduce_into!(device, x.len(), &mut out, zero, add, |i| (product)(
-                    x[i], y[i]
-                ))
+                let item = device_fn!(|| (product)(x[global_linear_id()], y[global_linear_id()]));
+                fold_items(device, x.len().into(), out, add, item)
             })
         })
     })
@@ -148,7 +145,12 @@ pub fn map_reduce_into<T: DeviceType, U: DeviceType>(
     identity: U,
     op: impl DeviceFn<(U, U), U>,
 ) -> Result<()> {
-    fold(&x.__elements(), out.as_slice_mut(), map, identity, op)
+    let operator = Operator {
+        identity,
+        op,
+        may_reorder: false,
+    };
+    fold(&x.__elements(), out.as_slice_mut(), map, operator)
 }
 
 fn identity_map<T: DeviceType>() -> impl DeviceFn<(T,), T> {
@@ -157,17 +159,20 @@ fn identity_map<T: DeviceType>() -> impl DeviceFn<(T,), T> {
 
 fn fold<T: DeviceType, U: DeviceType>(
     x: &Elements<'_, T>,
-    mut out: BufferSliceMut<'_, U>,
+    out: BufferSliceMut<'_, U>,
     map: impl DeviceFn<(T,), U>,
-    identity: U,
-    op: impl DeviceFn<(U, U), U>,
+    operator: Operator<U, impl DeviceFn<(U, U), U>>,
 ) -> Result<()> {
     let device = x.device();
     match strided_shape(x).and_then(|shape| x.reshaped(shape)) {
-        Some(x) => reduce_into!(device, x.shape(), &mut out, identity, op, |at| (map)(x[at])),
-        None => {
-            x.with_slice(|x| reduce_into!(device, x.len(), &mut out, identity, op, |i| (map)(x[i])))
+        Some(x) => {
+            let item = device_fn!(|| (map)(x[global_id()]));
+            fold_items(device, x.shape().into(), out, operator, item)
         }
+        None => x.with_slice(|x| {
+            let item = device_fn!(|| (map)(x[global_linear_id()]));
+            fold_items(device, x.len().into(), out, operator, item)
+        }),
     }
 }
 

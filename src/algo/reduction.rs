@@ -4,7 +4,7 @@
 //! A tile's kernel runs the closure *as* each of the tile's items, so the closure sees the ids of the
 //! reduction's own range. The tiles depend only on the number of items, and not on the range's shape.
 
-use lanefold_lang::__private::{InnerRange, as_item, interleaved};
+use lanefold_lang::__private::{InnerRange, as_item, commutes, interleaved};
 
 use super::tree::BLOCK;
 use super::{cooperates, expect_len, tree, was_queued};
@@ -17,6 +17,8 @@ pub(super) const GROUP: usize = 128;
 const RUN: usize = 16;
 /// The values in a group's tile.
 pub(super) const GROUP_TILE: usize = GROUP * RUN;
+/// The fewest floats that `cpu` adds out of order. With fewer, that would save little time.
+const REORDERED_FROM: usize = 1 << 16;
 
 /// Who folds a tile.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,8 +29,19 @@ enum Method {
     Blocks,
     /// A few items, which `cpu` runs in the lanes of its vectors.
     Lanes,
+    /// The same for a range of one row.
+    Row,
     /// One item, which holds only a few values at a time.
     Tree,
+}
+
+/// What values are combined by.
+#[derive(Clone, Copy)]
+pub(super) struct Operator<T, F> {
+    pub identity: T,
+    pub op: F,
+    /// Whether floats may be added out of order, which changes how they round.
+    pub may_reorder: bool,
 }
 
 /// Whether a group can fold a tile of `T`s.
@@ -47,6 +60,8 @@ impl Method {
             Self::Blocks
         } else if device.info().backend == Backend::Cpu {
             Self::Lanes
+        } else if device.info().__vectorizes_loops {
+            Self::Row
         } else {
             Self::Tree
         }
@@ -55,7 +70,7 @@ impl Method {
     fn tiles(self, items: usize) -> usize {
         items.div_ceil(match self {
             Self::Group => GROUP_TILE,
-            Self::Blocks | Self::Lanes | Self::Tree => tree::SPAN,
+            Self::Blocks | Self::Lanes | Self::Row | Self::Tree => tree::SPAN,
         })
     }
 
@@ -64,21 +79,24 @@ impl Method {
         self,
         device: &Device,
         (range, inner): (NdRange, InnerRange),
-        (identity, op): (T, impl DeviceFn<(T, T), T>),
+        operator: Operator<T, impl DeviceFn<(T, T), T>>,
         item: impl DeviceFn<(), T>,
         mut totals: BufferSliceMut<'_, T>,
     ) -> Result<()> {
         macro_rules! launch_tiles {
-            ($kernel:ident, $group:expr) => {{
-                let call = $kernel(inner, item, identity, op, &mut totals);
+            ($kernel:ident, $group:expr $(, $more:expr)?) => {{
+                let Operator { identity, op, .. } = operator;
+                let call = $kernel(inner, item, identity, op, &mut totals $(, $more)?);
                 let groups = NdRange::groups(self.tiles(inner.items), $group);
                 device.launch(groups, call.named("reduce!").over_items(range))
             }};
         }
+        let reorders = operator.may_reorder && inner.items >= REORDERED_FROM;
         match self {
             Self::Group => launch_tiles!(by_group, GROUP),
             Self::Blocks => launch_tiles!(by_blocks, 1),
-            Self::Lanes => launch_tiles!(by_lanes, tree::LANES),
+            Self::Lanes => launch_tiles!(by_lanes, tree::LANES, reorders),
+            Self::Row => launch_tiles!(by_row, 1),
             Self::Tree => launch_tiles!(by_tree, 1),
         }
     }
@@ -116,24 +134,39 @@ pub fn reduce_into<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
     item: impl DeviceFn<(), T>,
 ) -> Result<()> {
-    let (range, mut out) = (range.into(), out.as_slice_mut());
+    let operator = Operator {
+        identity,
+        op,
+        may_reorder: false,
+    };
+    fold_items(device, range.into(), out.as_slice_mut(), operator, item)
+}
+
+/// Writes the total of the value of each item to `out`.
+pub(super) fn fold_items<T: DeviceType>(
+    device: &Device,
+    range: NdRange,
+    mut out: BufferSliceMut<'_, T>,
+    operator: Operator<T, impl DeviceFn<(T, T), T>>,
+    item: impl DeviceFn<(), T>,
+) -> Result<()> {
     expect_len(1, out.len())?;
     // This refuses what a launch of the closure would: a wrong rank or device, and a data race.
     let plan = device.plan(range, &by_item(item, &mut out).named("reduce!"))?;
     let inner = inner_range(plan.range());
     if inner.items == 0 {
-        return out.fill(identity);
+        return out.fill(operator.identity);
     }
     // `checker` must see each item apart, to find the races between them.
     if plan.depends_on_groups() || device.info().kind == DeviceKind::Checker {
         let mut values = device.__scratch(inner.items)?;
         device.launch(range, by_item(item, &mut values).named("reduce!"))?;
-        return fold_values(values.as_slice(), identity, op, out);
+        return fold_values(values.as_slice(), operator, out);
     }
-    let Some(totals) = fold_tiles(device, (range, inner), (identity, op), item, &mut out)? else {
+    let Some(totals) = fold_tiles(device, (range, inner), operator, item, &mut out)? else {
         return Ok(());
     };
-    fold_values(totals.as_slice(), identity, op, out)
+    fold_values(totals.as_slice(), operator, out)
 }
 
 fn inner_range([start, extents]: [&[u64]; 2]) -> InnerRange {
@@ -153,7 +186,7 @@ fn inner_range([start, extents]: [&[u64]; 2]) -> InnerRange {
 fn fold_tiles<T: DeviceType>(
     device: &Device,
     ranges: (NdRange, InnerRange),
-    fold: (T, impl DeviceFn<(T, T), T>),
+    operator: Operator<T, impl DeviceFn<(T, T), T>>,
     item: impl DeviceFn<(), T>,
     out: &mut BufferSliceMut<'_, T>,
 ) -> Result<Option<Buffer<T>>> {
@@ -162,7 +195,7 @@ fn fold_tiles<T: DeviceType>(
         let tiles = method.tiles(ranges.1.items);
         totals = (tiles > 1).then(|| device.__scratch(tiles)).transpose()?;
         let totals = (totals.as_mut()).map_or(out.as_slice_mut(), Buffer::as_slice_mut);
-        method.launch(device, ranges, fold, item, totals)
+        method.launch(device, ranges, operator, item, totals)
     };
     let method = Method::of::<T>(device, &ranges.1);
     if method == Method::Tree || !was_queued(queue(method))? {
@@ -173,8 +206,7 @@ fn fold_tiles<T: DeviceType>(
 
 fn fold_values<T: DeviceType>(
     values: BufferSlice<'_, T>,
-    identity: T,
-    op: impl DeviceFn<(T, T), T>,
+    operator: Operator<T, impl DeviceFn<(T, T), T>>,
     mut out: BufferSliceMut<'_, T>,
 ) -> Result<()> {
     let ranges = (
@@ -182,8 +214,8 @@ fn fold_values<T: DeviceType>(
         inner_range([&[0], &[values.len() as u64]]),
     );
     let item = device_fn!(|| values[global_linear_id()]);
-    match fold_tiles(values.device(), ranges, (identity, op), item, &mut out)? {
-        Some(totals) => fold_values(totals.as_slice(), identity, op, out),
+    match fold_tiles(values.device(), ranges, operator, item, &mut out)? {
+        Some(totals) => fold_values(totals.as_slice(), operator, out),
         None => Ok(()),
     }
 }
@@ -310,11 +342,37 @@ fn by_lanes<T: DeviceType>(
     identity: T,
     op: impl Fn(T, T) -> T,
     totals: &mut [T],
+    #[specialize] may_reorder: bool,
 ) {
+    let (first, len) = (group_linear_id() * tree::SPAN, range.items);
     // The range is one row.
     let value = |linear: usize| as_item(&range, [linear, 0, linear], item);
-    let total = tree::fold_in_lanes(group_linear_id() * tree::SPAN, range.items, value, op);
+    let is_unordered =
+        commutes::<false, T>(identity, op) || may_reorder && commutes::<true, T>(identity, op);
+    let total = match is_unordered {
+        true => Some(tree::fold_lanes_apart(first, len, value, op)),
+        false => tree::fold_in_lanes(first, len, value, op),
+    };
     if let (Some(total), 0) = (total, local_linear_id()) {
+        store(total, identity, op, totals);
+    }
+}
+
+#[kernel]
+fn by_row<T: DeviceType>(
+    range: InnerRange,
+    item: impl Fn() -> T,
+    identity: T,
+    op: impl Fn(T, T) -> T,
+    totals: &mut [T],
+) {
+    let (first, len) = (group_linear_id() * tree::SPAN, range.items);
+    let value = |linear: usize| as_item(&range, [linear, 0, linear], item);
+    let total = match commutes::<false, T>(identity, op) && first + tree::SPAN <= len {
+        true => tree::fold_in_stripes(first, &mut [identity; _], value, op),
+        false => tree::fold(first, len, value, op),
+    };
+    if let Some(total) = total {
         store(total, identity, op, totals);
     }
 }

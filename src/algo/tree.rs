@@ -18,8 +18,10 @@ const UPPER: usize = LOWER * FAN_OUT;
 pub(super) const BLOCK: usize = UPPER;
 /// The elements of a tree. They are enough to hide the cost of starting a group.
 pub(super) const SPAN: usize = UPPER * FAN_OUT;
+/// The totals that one item keeps side by side.
+const STRIPES: usize = SPAN / LEAF;
 /// The items that share a tree on `cpu`, where they are the lanes of its vectors.
-pub(super) const LANES: usize = 8;
+pub(super) const LANES: usize = 16;
 
 /// Combines the [`SPAN`] elements from `start`, or those of them that are below `len`.
 #[device]
@@ -51,6 +53,51 @@ pub(super) fn fold_in_lanes<T: DeviceType>(
     }
     barrier();
     fold_leaves(start, len, &op, |first| totals[first % SPAN / LEAF])
+}
+
+/// The same for an operator that commutes, so that each item can take every [`LANES`]th element, and no
+/// element moves between lanes.
+#[device]
+pub(super) fn fold_lanes_apart<T: DeviceType>(
+    start: usize,
+    len: usize,
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> T {
+    let totals: &mut [T; LANES] = shared();
+    let (own, count) = (local_linear_id(), SPAN.min(len - start));
+    let element = |k: usize| element(start + k * LANES + own);
+    if let Some(total) = fold(0, (count + (LANES - 1 - own)) / LANES, element, &op) {
+        totals[own] = total;
+    }
+    barrier();
+    fold_leaf(0, LANES, count, |lane| totals[lane % LANES], &op)
+}
+
+/// Combines the [`SPAN`] elements from `start` by an operator that commutes, in loops along a row of
+/// `totals`, which a driver can vectorise.
+#[device]
+pub(super) fn fold_in_stripes<T: DeviceType>(
+    start: usize,
+    totals: &mut [T; STRIPES],
+    element: impl Fn(usize) -> T,
+    op: impl Fn(T, T) -> T,
+) -> Option<T> {
+    let four = |first: usize| fold_leaf(0, 4, 4, |row| element(first + row * STRIPES), &op);
+    for at in 0..STRIPES {
+        totals[at] = four(start + at);
+    }
+    for rows in 1..SPAN / (4 * STRIPES) {
+        for at in 0..STRIPES {
+            totals[at] = op(totals[at], four(start + rows * 4 * STRIPES + at));
+        }
+    }
+    for at in 0..LOWER {
+        totals[at] = fold_leaf(0, 4, 4, |row| totals[at + row * LOWER], &op);
+    }
+    node(0, LEAF, LOWER, &op, |start, _| {
+        Some(fold_leaf(start, LEAF, LOWER, |k| totals[k], &op))
+    })
 }
 
 /// Combines the totals that `leaf` gives for the start of each leaf.

@@ -1,7 +1,9 @@
 //! The lowering of group operations. Items are named by position here: the local linear id in a
 //! work-group, and the lane in every other group.
 
-use lanefold_ir::{Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Type, Value, Values};
+use lanefold_ir::{
+    BinaryOp, Collective, CollectiveOp, Fold, Id, Op, Scalar, Team, Type, Value, Values,
+};
 
 use super::only_in_kernels;
 use crate::lower::{Flow, Lowering, Val};
@@ -205,6 +207,19 @@ fn fold<G: GroupKind, T: DeviceType>(
         _ => Values::new(),
     };
     let types = cx.b.types(&values);
+    let fold = lower_operator::<T>(cx, values, &args[args.len() - 1])?;
+    if (fold.combine).any(&mut |inst| matches!(inst.op, Op::Collective(_))) {
+        return Err(cx.error(
+            "the operator of a reduction or a scan cannot use a barrier or another group operation",
+        ));
+    }
+    let results = push::<G>(cx, &args[0], &types, op(fold, init))?;
+    Ok(cx.unflatten(T::__TYPE, &results))
+}
+
+/// The fold of `values`, which are the scalars of a `T`, by the closure `op`.
+fn lower_operator<T: DeviceType>(cx: &mut Lowering<'_>, values: Values, op: &Val) -> Flow<Fold> {
+    let types = cx.b.types(&values);
     let params = cx.b.fresh(&types.repeat(2));
     let combine = cx.block(params.clone(), |cx| {
         let (earlier, later) = params.split_at(types.len());
@@ -212,14 +227,27 @@ fn fold<G: GroupKind, T: DeviceType>(
             cx.unflatten(T::__TYPE, earlier),
             cx.unflatten(T::__TYPE, later),
         ];
-        let combined = cx.call(&args[args.len() - 1], operands)?;
+        let combined = cx.call(op, operands)?;
         cx.flatten(T::__TYPE, &combined)
     })?;
-    if combine.any(&mut |inst| matches!(inst.op, Op::Collective(_))) {
-        return Err(cx.error(
-            "the operator of a reduction or a scan cannot use a barrier or another group operation",
-        ));
-    }
-    let results = push::<G>(cx, &args[0], &types, op(Fold { values, combine }, init))?;
-    Ok(cx.unflatten(T::__TYPE, &results))
+    Ok(Fold { values, combine })
+}
+
+/// Whether `op` plainly gives the same result for values in any order. With `ROUNDING`, the results may
+/// differ in how floats round. `sample` is any value.
+#[device]
+#[intrinsic(|cx, args| lower_commutes::<T>(cx, args, ROUNDING))]
+pub fn commutes<const ROUNDING: bool, T: DeviceType>(_sample: T, _op: impl Fn(T, T) -> T) -> bool {
+    only_in_kernels("commutes")
+}
+
+fn lower_commutes<T: DeviceType>(cx: &mut Lowering<'_>, args: &[Val], rounding: bool) -> Flow<Val> {
+    let values = cx.flatten(T::__TYPE, &args[0])?;
+    let types = cx.b.scalars(&values);
+    let allowed = |(op, ty): (BinaryOp, Scalar)| {
+        rounding || !ty.is_float() || matches!(op, BinaryOp::Min | BinaryOp::Max)
+    };
+    let operations = lower_operator::<T>(cx, values, &args[1])?.simple_operations();
+    let commutes = operations.is_some_and(|all| all.into_iter().zip(types).all(allowed));
+    Ok(Val::Scalar(cx.bool(commutes)))
 }

@@ -25,6 +25,8 @@ pub mod prelude {
     pub use super::tile::{Tile, TileElement, TileMemory};
 }
 
+pub use collective::commutes;
+
 /// The host's body of a function that only a device can run.
 #[track_caller]
 fn only_in_kernels(name: &str) -> ! {

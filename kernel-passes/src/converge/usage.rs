@@ -1,6 +1,5 @@
 //! Finds which kinds of collective a kernel uses, so that the planner can choose its subgroups.
 
-use super::collectives::simple_operations;
 use lanefold_ir::{CollectiveOp, Function, Id, Op, Team};
 
 /// The kinds of collective that a kernel uses.
@@ -26,7 +25,7 @@ impl CollectiveUsage {
                 uses.lanes = true;
                 uses.shuffles |= match &collective.op {
                     CollectiveOp::Reduce(fold) => {
-                        !tangles.contains(&collective.team) || simple_operations(fold).is_none()
+                        !tangles.contains(&collective.team) || fold.simple_operations().is_none()
                     }
                     CollectiveOp::Ballot(_) if collective.team == Team::Subgroup => {
                         tangles.push(Team::Lanes(inst.results[0]));

@@ -71,6 +71,36 @@ fn reductions_keep_the_order() {
 }
 
 #[test]
+fn operators_that_commute_miss_no_element() {
+    each_device(|device| {
+        let map = device_fn!(|b: u32| (b, (b >> 8) as f32, b as i64));
+        let op = device_fn!(|a: (u32, f32, i64), b: (u32, f32, i64)| {
+            (a.0 ^ b.0, a.1.max(b.1), b.2 + a.2)
+        });
+        let short = (2..40).map(|len| Vec::from_iter((0..len).map(|i| 1000 * i + 1)));
+        for bits in inputs(device, (1 << 20) + 5).into_iter().chain(short) {
+            let expected = bits.iter().fold((7, -1.0f32, 9), |a, &b| {
+                (a.0 ^ b, a.1.max((b >> 8) as f32), a.2 + i64::from(b))
+            });
+            let found = algo::map_reduce(&device.upload(&bits)?, map, (7, -1.0, 9), op)?;
+            assert_eq!(found, expected, "{}", bits.len());
+        }
+        Ok(())
+    });
+}
+
+/// Out of order, these would overflow.
+#[test]
+fn an_operator_that_adds_floats_keeps_their_order() {
+    each_device(|device| {
+        let x = device.upload(&[f32::MAX, -f32::MAX].repeat(10_000))?;
+        let add = device_fn!(|a: f32, b: f32| a + b);
+        assert_eq!(algo::reduce(&x, 1.0, add)?, 1.0);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_float_sum_repeats_and_a_dot_product_is_close() {
     each_device(|device| {
         let mut rng = rng();

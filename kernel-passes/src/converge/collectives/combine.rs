@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CollectiveLowering, and, select_each};
 use crate::converge::divergence::Uniformity;
-use lanefold_ir::{BinaryOp, Block, Builder, Exit, Fold, Inst, Op, Value, Values};
+use lanefold_ir::{Block, Builder, Exit, Fold, Inst, Op, Value, Values};
 
 /// A speculatable operator up to this size is computed whether or not it is needed.
 const CHEAP: usize = 16;
@@ -96,32 +96,4 @@ impl CollectiveLowering<'_> {
         let body = Box::new(body);
         b.push(&types, Op::Scope { label, body })
     }
-}
-
-/// The operation on each value, if the operator is just one commutative operation on each.
-pub fn simple_operations(fold: &Fold) -> Option<Vec<BinaryOp>> {
-    use BinaryOp as B;
-    let block = &fold.combine;
-    let Exit::Yield(results) = &block.exit else {
-        return None;
-    };
-    let (earlier, later) = block.params.split_at(results.len());
-    let operation = |k: usize| {
-        let inst = (block.insts.iter()).find(|inst| inst.results[..] == [results[k]])?;
-        match inst.op {
-            Op::Binary(
-                op @ (B::Add | B::Mul | B::Min | B::Max | B::And | B::Or | B::Xor),
-                x,
-                y,
-            ) => {
-                ([x, y] == [earlier[k], later[k]] || [y, x] == [earlier[k], later[k]]).then_some(op)
-            }
-            _ => None,
-        }
-    };
-    let pure = block.insts.iter().all(|inst| inst.op.is_pure());
-    (0..results.len())
-        .map(operation)
-        .collect::<Option<_>>()
-        .filter(|_| pure)
 }

@@ -20,8 +20,6 @@ mod serial;
 mod tree_walk;
 mod work_group;
 
-pub(super) use combine::simple_operations;
-
 use super::GroupConfig;
 use super::divergence::{DivergenceAnalysis, Uniformity};
 use lanefold_ir::{

@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 
-use super::combine::simple_operations;
 use super::{CollectiveLowering, Extent, Participants, and, number};
 use lanefold_ir::target::Feature;
 use lanefold_ir::{
@@ -18,7 +17,7 @@ impl CollectiveLowering<'_> {
         fold: &Fold,
         extent: Extent<'_>,
     ) -> Option<Values> {
-        let operations = simple_operations(fold)?;
+        let operations = fold.simple_operations()?;
         let types = b.scalars(&fold.values);
         let lanes = self.span(participants.team);
         let span = match (extent, lanes == self.step()) {

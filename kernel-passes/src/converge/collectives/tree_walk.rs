@@ -4,7 +4,7 @@
 //! as the logarithm of the team's size.
 
 use super::serial::{TeamTable, count};
-use super::{CollectiveLowering, Extent, number, select_each, simple_operations};
+use super::{CollectiveLowering, Extent, number, select_each};
 use lanefold_ir::{BinaryOp, Builder, Exit, Fold, Value, Values};
 
 /// The most children of a node.
@@ -48,7 +48,7 @@ impl TreeWalk<'_> {
     /// Gives the team's total, and leaves a scan's results in the table.
     pub fn run(&self, b: &mut Builder<'_>) -> Values {
         // No grouping changes a simple operation on integers, and drivers vectorise one long loop.
-        let is_exact = simple_operations(self.fold).is_some()
+        let is_exact = self.fold.simple_operations().is_some()
             && !b.scalars(&self.fold.values).iter().any(|ty| ty.is_float());
         let mut size = 1;
         while size * FAN_OUT < self.row.span && !is_exact {
