@@ -5,8 +5,9 @@
 
 use num_complex::Complex;
 
-use super::roots::root;
-use super::{Direction, scratch};
+use super::convolution::convolve;
+use super::roots::{self, root};
+use super::{Direction, plan, scratch};
 use crate::Result;
 use crate::ops::DeviceFloat;
 use crate::prelude::*;
@@ -18,16 +19,30 @@ pub(super) fn transform_lines<T: DeviceFloat, const N: usize>(
 ) -> Result<()> {
     let (device, mut shape) = (x.device(), x.shape());
     let len = shape[N - 1];
-    // Powers of two need the fewest kernels.
-    let long = (2 * len - 1).next_power_of_two();
-    shape[N - 1] = long;
-    let (mut lines, mut filter) = (scratch(device, shape)?, scratch(device, [long])?);
-    let mut chirp = device.__scratch::<Complex<T>>(len)?;
+    // A few lengths need few kernels.
+    let fit = |odd: usize| odd * (2 * len - 1).div_ceil(odd).next_power_of_two();
+    let long = fit(1).min(fit(3)).min(fit(5));
+    let (mut chirp, mut filter) = (
+        device.__scratch::<Complex<T>>(len)?,
+        scratch(device, [long])?,
+    );
     let (sign, scale) = (direction.sign::<T>(), direction.scale::<T>(len));
-
     device.launch(len, fill_chirp(&mut chirp))?;
     device.launch(long, fill_filter(&chirp, &mut filter))?;
     super::transform_lines(filter.view_mut(), Direction::Forward)?;
+
+    let is_contiguous = super::has_contiguous_lines(x.as_view());
+    if let [pass] = plan::passes(device, long, size_of::<Complex<T>>(), is_contiguous)[..] {
+        let (lines, tables) = (
+            shape[..N - 1].iter().product(),
+            roots::tables(device, pass.tables(1))?,
+        );
+        let scale = scale * Direction::Inverse.scale(long);
+        let call = convolve(pass, lines, [sign, scale], &tables, &chirp, &filter, &mut x);
+        return device.launch(pass.range(lines), call);
+    }
+    shape[N - 1] = long;
+    let mut lines = scratch(device, shape)?;
     device.launch(shape, pad(&x, sign, &chirp, &mut lines))?;
     super::transform_lines(lines.view_mut(), Direction::Forward)?;
     device.launch(shape, multiply(&filter, &mut lines))?;

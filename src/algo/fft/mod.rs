@@ -2,10 +2,12 @@
 //!
 //! A *line* is the elements of a view along one axis. A length whose prime factors are at most 7 is
 //! transformed in *passes*, each of which reads and writes the data once: `plan` chooses them, and `pass`
-//! runs one. Any other length becomes a convolution in `bluestein`.
+//! runs one. Any other length becomes a convolution in `bluestein`, which `convolution` does in one pass if it can.
 
 mod bluestein;
 mod butterfly;
+mod convolution;
+mod line;
 mod pass;
 mod plan;
 mod roots;
@@ -92,13 +94,19 @@ fn transform_axis<T: DeviceFloat, const N: usize>(
     }
 }
 
+/// Whether the elements along the last axis are closer to each other than to another line's.
+fn has_contiguous_lines<T: DeviceType, const N: usize>(x: BufferView<'_, T, N>) -> bool {
+    let order = memory_order(x, N - 1).0;
+    (order.iter().rfind(|&&axis| x.shape()[axis] > 1)) == Some(&(N - 1))
+}
+
 /// Transforms the last axis, whose extent is smooth.
 fn transform_lines<T: DeviceFloat, const N: usize>(
     mut x: BufferViewMut<'_, Complex<T>, N>,
     direction: Direction,
 ) -> Result<()> {
     let (len, order) = (x.shape()[N - 1], memory_order(x.as_view(), N - 1).0);
-    let is_contiguous = (order.iter().rfind(|&&axis| x.shape()[axis] > 1)) == Some(&(N - 1));
+    let is_contiguous = has_contiguous_lines(x.as_view());
     let passes = plan::passes(x.device(), len, size_of::<Complex<T>>(), is_contiguous);
     let mut done = 1;
     let mut next_step = |pass: &plan::Pass| {

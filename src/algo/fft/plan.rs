@@ -34,6 +34,21 @@ impl Pass {
         self.radices.iter().product()
     }
 
+    /// The butterflies of a line in `stage`.
+    pub fn rows(self, stage: usize) -> usize {
+        self.len() / self.radices[stage]
+    }
+
+    /// The shapes of the tables of twiddle factors: one for each stage but the last, and then one to follow
+    /// passes whose lengths have the product `done`.
+    pub fn tables(self, done: usize) -> [[usize; 2]; STAGES] {
+        std::array::from_fn(|stage| match stage {
+            _ if stage + 1 < self.stages => [self.radices[stage], self.remaining(stage)],
+            _ if stage + 1 == STAGES && done > 1 => [self.len(), done],
+            _ => [0, 1],
+        })
+    }
+
     /// The length of the transforms that remain after `stage`.
     pub fn remaining(self, stage: usize) -> usize {
         self.radices[stage + 1..].iter().product()

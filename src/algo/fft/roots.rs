@@ -49,6 +49,25 @@ pub(super) fn tables<T: DeviceFloat, const COUNT: usize>(
     Ok(tables)
 }
 
+/// An element of one of the [`tables`] of these shapes.
+#[device]
+pub(super) fn look_up<T: num_traits::Float, const COUNT: usize>(
+    tables: &[Complex<T>],
+    shapes: [[usize; 2]; COUNT],
+    table: usize,
+    [row, column]: [usize; 2],
+) -> Complex<T> {
+    let mut at = row * shapes[table][1] + column;
+    for earlier in 0..COUNT {
+        at += if earlier < table {
+            shapes[earlier][0] * shapes[earlier][1]
+        } else {
+            0
+        };
+    }
+    tables[at]
+}
+
 #[kernel]
 fn fill<T: num_traits::Float, const COUNT: usize>(
     shapes: [[usize; 2]; COUNT],
