@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use lanefold::Device;
+use lanefold_runtime::hooks;
 
 /// The shortest and longest batch. Between them, the wait at its end is about 1% of it.
 const BATCH_SECONDS: (f64, f64) = (0.006, 0.04);
@@ -14,6 +15,8 @@ const FEWEST_ROUNDS: usize = 5;
 /// How long a comparison lasts. An idle GPU takes a third of this to raise its clock, and the
 /// median must come after that.
 const COMPARE_SECONDS: f64 = 1.0;
+/// The longest wait for a device to settle on its variants.
+const WARM_UP_SECONDS: f64 = 20.0;
 
 /// How many times a CPU's buffers are made anew in [`best_placed`].
 const PLACEMENTS: usize = 5;
@@ -21,12 +24,24 @@ const PLACEMENTS: usize = 5;
 /// Does its work the given number of times, waits, and returns the seconds for each.
 pub type Contender<'a> = &'a mut dyn FnMut(u32) -> Result<f64>;
 
-/// The contender that calls `launch` to queue work on `device`.
+/// The contender that calls `launch` to queue work on `device`. Its first call goes on until the device
+/// has compiled the fastest variants, and has finished autotuning.
 pub fn on_device<'a>(
     device: &'a Device,
     mut launch: impl FnMut() -> lanefold::Result<()> + 'a,
 ) -> impl FnMut(u32) -> Result<f64> + 'a {
+    let (mut provisional, mut is_warm) = (None, false);
     move |runs| {
+        let start = Instant::now();
+        while provisional != Some(hooks::provisional_launches(device))
+            && !is_warm
+            && start.elapsed().as_secs_f64() < WARM_UP_SECONDS
+        {
+            provisional = Some(hooks::provisional_launches(device));
+            launch()?;
+            device.sync()?;
+        }
+        is_warm = true;
         let start = Instant::now();
         for _ in 0..runs {
             launch()?;

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::context::PlanContext;
 use crate::cover::TileBox;
 use crate::groups::GroupSetup;
-use crate::kernel_cache::Proved;
+use crate::kernel_cache::{Proved, VariantUse};
 use crate::pipeline::VariantKey;
 use crate::tiling::Tiling;
 use crate::variant::{ParamSource, ParamValue};
@@ -52,6 +52,20 @@ pub(crate) struct Dispatches {
     pub key: Option<VariantKey>,
 }
 
+impl Dispatches {
+    fn new(all: Vec<Dispatch>, regions: usize, key: VariantKey) -> Self {
+        Self {
+            all,
+            regions,
+            masked: key.layout.masked,
+            narrow: key.layout.index == Scalar::U32,
+            unit_strides: key.unit_strides.clone(),
+            packs: key.packs.len(),
+            key: Some(key),
+        }
+    }
+}
+
 impl TiledLaunch<'_> {
     pub fn dispatches(&self, proved: &mut Proved) -> Result<Dispatches, PlanError> {
         let regions = self.regions();
@@ -70,8 +84,13 @@ impl TiledLaunch<'_> {
             key.layout.masked = region.ragged;
             // An edge and a whole ragged range share their module.
             key.layout.tile_offset = needed > 1 || place > 0 || region.ragged && self.can_split();
-            let variant =
-                proved.variant(self.context, self.groups, key.clone(), !self.is_ranged)?;
+            let variant = proved.variant(
+                self.context,
+                self.groups,
+                &key,
+                self.tiling,
+                !self.is_ranged,
+            )?;
             first.get_or_insert_with(|| key.clone());
             self.check_stack(&variant)?;
             let divisors = self.divisors(&variant, &proved.function)?;
@@ -85,15 +104,45 @@ impl TiledLaunch<'_> {
             };
             all.extend((0..needed).map(each));
         }
-        Ok(Dispatches {
-            all,
-            regions: regions.len(),
-            masked: regions[0].ragged,
-            narrow: key.layout.index == Scalar::U32,
-            unit_strides: key.unit_strides,
-            packs: key.packs.len(),
-            key: first,
-        })
+        let key = first.expect("there is a region");
+        Ok(Dispatches::new(all, regions.len(), key))
+    }
+
+    /// The one dispatch of an earlier variant of `function`, if that is right for this launch. It may
+    /// lack what this launch's own would have compiled in.
+    pub fn with_variant(&self, function: &Function, earlier: &VariantUse) -> Option<Dispatches> {
+        let (own, key) = (self.variant_key(function), &earlier.key);
+        let (layout, params) = (&key.layout, self.items.params);
+        let whole = TileBox::whole(&self.tiling.tiled_extents(), &self.tiling.tile);
+        let general = Layout {
+            index: if layout.index == Scalar::U64 {
+                layout.index
+            } else {
+                own.layout.index
+            },
+            offset: layout.offset || own.layout.offset,
+            tile_offset: layout.tile_offset,
+            masked: layout.masked || whole.ragged && !self.tiling.loops(),
+            ..own.layout
+        };
+        let are_equal = |pair: &[u32; 2]| {
+            let [one, other] = pair.map(|param| params[param as usize]);
+            one.is_some() && one == other
+        };
+        let piece = whole.piece(layout, self.tiling.size, &self.context.profile.limits);
+        let serves = *layout == general
+            && (key.size, key.subgroup_size) == (own.size, own.subgroup_size)
+            && key
+                .unit_strides
+                .iter()
+                .all(|&param| params[param] == Some(1))
+            && key.shared_strides.iter().all(are_equal)
+            && (key.packs.is_empty() || key.packs == own.packs)
+            && whole.pieces(&piece) == 1;
+        serves.then(|| self.check_stack(&earlier.variant).ok())??;
+        let divisors = self.divisors(&earlier.variant, function).ok()?;
+        let dispatch = self.dispatch(&earlier.variant, layout, &whole, &divisors);
+        Some(Dispatches::new(vec![dispatch], 1, key.clone()))
     }
 
     /// Whether a mask costs enough to be worth avoiding. Around a collective it always does.

@@ -9,6 +9,7 @@
 //! | [`Proved`] | [`Proof`]: which checks and guards are removed |
 //! | [`Variant`] | [`VariantKey`]: the layout, unit strides and packs |
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use lanefold_ir::{Axis, Function, Id, Location, MemoryId, Op, ParamId};
@@ -22,6 +23,7 @@ use crate::compile;
 use crate::context::PlanContext;
 use crate::groups::GroupSetup;
 use crate::pipeline::{self, VariantKey};
+use crate::tiling::{Tiler, Tiling};
 use crate::{Dims, Pass, PlanError, Variant};
 
 /// The number of proved versions of one kernel after which a launch accepts fewer guards and bounds,
@@ -46,6 +48,20 @@ pub(crate) struct Constants {
 pub(crate) struct Specialised {
     obligations: Arc<ProofObligations>,
     proved: Vec<Proved>,
+}
+
+impl Constants {
+    /// Those of a launch of `items` by `tiler`. `flat` is the kernel as it was written.
+    pub fn of(flat: &PlanContext, tiler: Tiler<'_>, items: Items<'_>) -> Self {
+        let properties = &tiler.context.properties;
+        let bits = |&at: &usize| items.params[at];
+        Self {
+            arguments: properties.specialized.iter().filter_map(bits).collect(),
+            group: properties.cooperative.then(|| items.group.into()),
+            is_delinearized: !std::ptr::eq(tiler.context, flat),
+            width: tiler.groups.width(),
+        }
+    }
 }
 
 impl Specialised {
@@ -83,6 +99,29 @@ impl Specialised {
         self.proved.iter().map(variants).sum::<usize>().max(1)
     }
 
+    fn proof(&self, context: &PlanContext, items: Items<'_>, ranges: &[ParamRange]) -> Proof {
+        match context.passes.has(Pass::Prove) {
+            true => self.obligations.prove(items, ranges),
+            false => self.obligations.unproved(),
+        }
+    }
+
+    /// The versions made so far that are right for a launch, from the one with the most proved.
+    pub fn serving(
+        &self,
+        context: &PlanContext,
+        items: Items<'_>,
+        ranges: &[ParamRange],
+    ) -> Vec<&Proved> {
+        let proof = self.proof(context, items, ranges);
+        let mut all = Vec::from_iter(self.proved.iter().filter(|it| proof.implies(&it.proof)));
+        let count = |list: &[bool]| list.iter().filter(|&&holds| holds).count();
+        all.sort_by_key(|it| {
+            Reverse([&it.proof.checks, &it.proof.guards, &it.proof.bounds].map(|it| count(it)))
+        });
+        all
+    }
+
     /// The kernel without the checks that this launch cannot fail. Unless it `may_compile`, it is
     /// an error if that has not been made before.
     pub fn prove(
@@ -92,10 +131,7 @@ impl Specialised {
         ranges: &[ParamRange],
         may_compile: bool,
     ) -> Result<&mut Proved, PlanError> {
-        let mut proof = match context.passes.has(Pass::Prove) {
-            true => self.obligations.prove(items, ranges),
-            false => self.obligations.unproved(),
-        };
+        let mut proof = self.proof(context, items, ranges);
         if self.proved.len() >= MAX_PROOFS {
             self.reuse(&mut proof);
         }
@@ -117,6 +153,7 @@ impl Specialised {
             proof: Arc::new(proof),
             obligations: Arc::clone(&self.obligations),
             variants: FxHashMap::default(),
+            uses: Vec::new(),
         }))
     }
 
@@ -127,11 +164,7 @@ impl Specialised {
         let earlier = self.proved.iter().map(|proved| &*proved.proof);
         let (checks, endless) = (proof.checks.clone(), proof.endless.clone());
         let alike = earlier.filter(|old| old.checks == checks && old.endless == endless);
-        let implied = |old: &&Proof| {
-            optional(old)
-                .zip(optional(proof))
-                .all(|(old, new)| old <= new)
-        };
+        let implied = |old: &&Proof| proof.implies(old);
         let strength = |old: &&Proof| optional(old).filter(|&holds| holds).count();
         if let Some(best) = alike.clone().filter(implied).max_by_key(strength) {
             proof.clone_from(best);
@@ -186,6 +219,16 @@ pub(crate) struct Proved {
     /// The variants that have been compiled. An error is cached too, since tuning tries sizes that
     /// are too large for each new range.
     variants: FxHashMap<VariantKey, Result<Arc<Variant>, PlanError>>,
+    /// Each variant with each hardware group that it has been planned for.
+    pub uses: Vec<VariantUse>,
+}
+
+/// A variant, and the tiling of a launch that it was planned for.
+#[derive(Debug)]
+pub(crate) struct VariantUse {
+    pub key: VariantKey,
+    pub variant: Arc<Variant>,
+    pub tiling: Tiling,
 }
 
 impl Proved {
@@ -193,16 +236,26 @@ impl Proved {
         &mut self,
         context: &PlanContext,
         groups: &GroupSetup,
-        key: VariantKey,
+        key: &VariantKey,
+        tiling: &Tiling,
         may_compile: bool,
     ) -> Result<Arc<Variant>, PlanError> {
-        if !may_compile && !self.variants.contains_key(&key) {
+        if !may_compile && !self.variants.contains_key(key) {
             return Err(PlanError::NotCompiled);
         }
         let compile = |key: &VariantKey| {
             let (function, endless) = ((*self.function).clone(), &self.proof.endless);
             compile::compile(context, groups, function, endless, key).map(Arc::new)
         };
-        self.variants.entry(key).or_insert_with_key(compile).clone()
+        let variant = (self.variants.entry(key.clone()).or_insert_with_key(compile)).clone()?;
+        let is_it = |it: &VariantUse| it.variant.id == variant.id && it.tiling.size == tiling.size;
+        if !self.uses.iter().any(is_it) {
+            self.uses.push(VariantUse {
+                key: key.clone(),
+                variant: Arc::clone(&variant),
+                tiling: tiling.clone(),
+            });
+        }
+        Ok(variant)
     }
 }

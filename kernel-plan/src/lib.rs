@@ -12,10 +12,14 @@
 //! | Cover the range with dispatches | `cover.rs`, `dispatches.rs` |
 //! | Compile a [`Variant`] for each | `pipeline.rs`, `compile.rs` |
 //! | Refuse a launch that is sure to race | `races.rs` |
+//!
+//! `planner/fallback.rs` finds an earlier variant that can run a launch, and `autotune.rs` lists the
+//! choices that the runtime tries.
 
 #![forbid(unsafe_code)]
 
 mod accesses;
+mod autotune;
 mod buffer;
 mod compile;
 mod context;
@@ -48,6 +52,7 @@ mod tiling;
 mod tune;
 mod variant;
 
+pub use autotune::Settings;
 pub use buffer::BufferFacts;
 pub use compile::watch_modules;
 pub use error::PlanError;

@@ -46,11 +46,15 @@ pub enum Pass {
     Offsets,
     /// Compute the products of tiles on tensor cores.
     Matrices,
+    /// Compile a variant that is only faster on another thread, and meanwhile run one that exists.
+    Background,
+    /// Time the launches of a hot kernel under other settings, and keep the fastest.
+    Autotune,
 }
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 21] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -70,6 +74,8 @@ impl Pass {
         Self::Batch,
         Self::Offsets,
         Self::Matrices,
+        Self::Background,
+        Self::Autotune,
     ];
 
     /// Its name in `LANEFOLD_DISABLE`.
@@ -99,7 +105,7 @@ impl Passes {
     }
 
     /// All but those that `LANEFOLD_DISABLE` named when this was first called.
-    pub(crate) fn from_environment() -> Result<Self, crate::PlanError> {
+    pub fn from_environment() -> Result<Self, crate::PlanError> {
         static PASSES: OnceLock<Result<Passes, crate::PlanError>> = OnceLock::new();
         let read = || Self::all_but(&std::env::var(VARIABLE).unwrap_or_default());
         PASSES.get_or_init(read).clone()

@@ -94,6 +94,15 @@ impl Plan {
         context.properties.sees_groups || shape.group.is_some() || shape.mapping.is_some()
     }
 
+    /// Whether every other plan of the launch gives the same bits. A driver may compute `fast_math` in its own
+    /// way in each variant, and one that vectorises loops has two versions of each maths function.
+    #[doc(hidden)]
+    pub fn is_interchangeable(&self) -> bool {
+        let context = &self.details.context;
+        !context.kernel.attributes.fast_math
+            && (context.is_simt() || !context.properties.calls_maths)
+    }
+
     /// The first id and the extent along each index.
     #[doc(hidden)]
     pub fn range(&self) -> [&[u64]; 2] {

@@ -22,6 +22,8 @@ pub(crate) struct KernelProperties {
     /// It is short, with few stores, no loop and no call of the maths library. Any driver for a CPU
     /// vectorises a loop around it.
     pub easily_vectorised: bool,
+    /// It has a maths function that is not one instruction.
+    pub calls_maths: bool,
     /// Nothing in it is a call of a driver's library, or can be made one.
     pub free_of_calls: bool,
     /// The parameters that a plan depends on.
@@ -36,15 +38,15 @@ pub(crate) struct KernelProperties {
 
 impl KernelProperties {
     pub fn of(kernel: &Function) -> Self {
-        let (mut cooperative, mut group_ids, mut loops_or_calls) =
-            (kernel.attributes.has_tiles, false, false);
+        let (mut cooperative, mut group_ids, mut loops, mut calls_maths) =
+            (kernel.attributes.has_tiles, false, false, false);
         kernel.body.visit(&mut |inst| match inst.op {
             Op::Id(Id::SubgroupWidth | Id::SubgroupMembers) | Op::Collective(_) => {
                 cooperative = true
             }
             Op::Id(id) => group_ids |= id.sees_groups(),
-            Op::Loop { .. } => loops_or_calls = true,
-            Op::Math(op, _) => loops_or_calls |= !is_instruction(op),
+            Op::Loop { .. } => loops = true,
+            Op::Math(op, _) => calls_maths |= !is_instruction(op),
             _ => {
                 let shared =
                     |memory: MemoryId| matches!(kernel[memory].space, Space::Shared { .. });
@@ -69,7 +71,9 @@ impl KernelProperties {
             wide,
             cooperative,
             sees_groups: cooperative || group_ids,
-            easily_vectorised: !loops_or_calls
+            calls_maths,
+            easily_vectorised: !loops
+                && !calls_maths
                 && kernel.body.size() <= MAX_EASY_SIZE
                 && stores <= MAX_EASY_STORES,
             free_of_calls: workarounds::is_free_of_calls(kernel),

@@ -5,7 +5,7 @@
 //! each hardware item runs several items, by coarsening on a GPU or in loops on a CPU.
 
 use lanefold_passes::launch::{
-    COARSENING, Coarsening, GridMapping, Rows, StripMining, VERSIONED_STRIP, Work,
+    COARSENING, Coarsening, GridMapping, Items, Rows, Strides, StripMining, VERSIONED_STRIP, Work,
 };
 use smallvec::smallvec;
 
@@ -13,10 +13,11 @@ use crate::accesses::Accesses;
 use crate::context::PlanContext;
 use crate::cover::TileBox;
 use crate::groups::GroupSetup;
+use crate::kernel_cache::Proved;
 use crate::merge::Dimensions;
 use crate::shape::product;
 use crate::tune::GROUP;
-use crate::{Dims, Mapping, Pass, Passes, Shape, tune};
+use crate::{BufferFacts, Dims, Mapping, Pass, Passes, Shape, tune};
 
 /// The items in a tuned group, for a launch of fewer than [`SMALL_LAUNCH`] items, which must still
 /// fill the device.
@@ -115,8 +116,7 @@ impl Tiler<'_> {
     pub fn tile(&self, dimensions: Dimensions, accesses: Option<Accesses<'_>>) -> Tiling {
         let (mapping, reason) = self.mapping(&dimensions.extents);
         let tiling = self.tile_as(mapping, reason, dimensions, accesses);
-        let free = self.shape.mapping.is_none() && self.shape.group.is_none();
-        if !free || self.context.properties.sees_groups || !self.fills_gpu() {
+        if !self.is_free() || self.shape.mapping.is_some() || !self.fills_gpu() {
             return tiling;
         }
         // Padding and a short z cost a GPU more than dividing does.
@@ -134,8 +134,41 @@ impl Tiler<'_> {
         }
     }
 
+    /// Improves on the `tiling` that was chosen before the proof.
+    pub fn refine(
+        &self,
+        mut tiling: Tiling,
+        proved: &Proved,
+        items: Items<'_>,
+        buffers: &[BufferFacts],
+    ) -> Tiling {
+        if self.is_free() {
+            let strides = Strides::of(&proved.function, items);
+            let dimensions = match self.shape.mapping {
+                None if self.context.passes.has(Pass::Merge) => {
+                    Dimensions::merged(items.extents, items.order, &strides)
+                }
+                _ => tiling.dimensions,
+            };
+            let accesses = Accesses {
+                function: &proved.function,
+                coarsening: proved.coarsening.as_ref(),
+                strides: &strides,
+                buffers,
+            };
+            tiling = self.tile(dimensions, Some(accesses));
+        }
+        self.choose_rows(&mut tiling, proved.can_version, proved.strip_mining);
+        tiling
+    }
+
+    /// Whether any group will do, since none is given and the kernel cannot see its own.
+    pub fn is_free(&self) -> bool {
+        !self.context.properties.sees_groups && self.shape.group.is_none()
+    }
+
     /// Chooses how a tiling that loops runs its rows, given what the kernel allows.
-    pub fn choose_rows(
+    fn choose_rows(
         &self,
         tiling: &mut Tiling,
         can_version: bool,

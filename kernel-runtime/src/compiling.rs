@@ -9,16 +9,18 @@ use crate::cache::DiskCache;
 use crate::context::CompileJob;
 use crate::process::exit::Compiling;
 use crate::process::gate::{self, Generation};
+use crate::process::headroom;
 use crate::shared::lock;
 use crate::{DeviceInfo, profile};
+
+/// As much as a main thread has, so that what compiles there does in the background too.
+const STACK_BYTES: usize = 8 << 20;
 
 /// A driver's compiler, with its cache.
 pub(crate) struct CachedCompiler {
     compiler: Box<dyn Compiler>,
-    disk: DiskCache,
+    pub disk: DiskCache,
     device: &'static DeviceInfo,
-    /// What was compiled in the background, and that the context has yet to be given.
-    pub ready: Vec<(CompileJob, CompilerOutput)>,
 }
 
 impl CachedCompiler {
@@ -39,8 +41,27 @@ pub(crate) struct SharedCompiler {
     /// `checker` has none, and nor has a device that has closed. A thread that holds this lock and
     /// another took this one first.
     cached: Mutex<Option<CachedCompiler>>,
-    /// The jobs for the background that no thread has started.
-    waiting: Mutex<VecDeque<CompileJob>>,
+    backlog: Mutex<Backlog>,
+    generation: Generation,
+}
+
+/// A job that was done in the background, and what it gave unless it failed.
+pub(crate) type Finished = (CompileJob, Option<CompilerOutput>);
+
+pub(crate) enum Task {
+    Compile(CompileJob),
+    Other(Box<dyn FnOnce(&SharedCompiler) + Send>),
+}
+
+#[derive(Default)]
+struct Backlog {
+    /// What no thread has started.
+    waiting: VecDeque<Task>,
+    has_thread: bool,
+    /// A test has asked that nothing be started.
+    is_paused: bool,
+    /// What the context has yet to be given.
+    finished: Vec<Finished>,
 }
 
 impl SharedCompiler {
@@ -54,11 +75,11 @@ impl SharedCompiler {
             compiler,
             disk: DiskCache::new(driver),
             device,
-            ready: Vec::new(),
         });
         Arc::new(Self {
             cached: Mutex::new(cached),
-            waiting: Mutex::default(),
+            backlog: Mutex::default(),
+            generation: Generation::current(),
         })
     }
 
@@ -69,36 +90,69 @@ impl SharedCompiler {
 
     /// Takes a job from the background, since a launch needs it now.
     pub fn withdraw(&self, job: &CompileJob) {
-        lock(&self.waiting).retain(|other| other.key != job.key);
+        let is_it = |task: &Task| matches!(task, Task::Compile(other) if other.key == job.key);
+        lock(&self.backlog).waiting.retain(|task| !is_it(task));
     }
 
-    /// Has another thread compile `jobs`. One that fails is left for the launch, which reports why.
-    pub fn start(self: &Arc<Self>, jobs: Vec<CompileJob>, generation: Generation) {
-        let mut waiting = lock(&self.waiting);
-        let has_thread = !waiting.is_empty();
-        for job in jobs {
-            if waiting.iter().all(|other| other.key != job.key) {
-                waiting.push_back(job);
-            }
+    pub fn take_finished(&self) -> Vec<Finished> {
+        std::mem::take(&mut lock(&self.backlog).finished)
+    }
+
+    /// Has another thread do `tasks`. It says whether there is one.
+    pub fn start(self: &Arc<Self>, tasks: impl IntoIterator<Item = Task>) -> bool {
+        let mut backlog = lock(&self.backlog);
+        backlog.waiting.extend(tasks);
+        if backlog.has_thread || backlog.is_paused || backlog.waiting.is_empty() {
+            return true;
         }
         let shared = self.clone();
-        let work = move || while shared.compile_next(generation).is_some() {};
-        let thread = thread::Builder::new().name("lanefold-prepare".to_owned());
-        if !has_thread && !waiting.is_empty() && thread.spawn(work).is_err() {
-            waiting.clear();
+        let work = move || while shared.run_next().is_some() {};
+        let thread = thread::Builder::new()
+            .name("lanefold-compile".to_owned())
+            .stack_size(STACK_BYTES);
+        backlog.has_thread = thread.spawn(work).is_ok();
+        if !backlog.has_thread {
+            backlog.waiting.clear();
         }
+        backlog.has_thread
     }
 
-    fn compile_next(&self, generation: Generation) -> Option<()> {
-        let _inside = gate::enter(generation).ok()?;
+    pub fn pause(self: &Arc<Self>, is_paused: bool) {
+        lock(&self.backlog).is_paused = is_paused;
+        self.start([]);
+    }
+
+    fn run_next(&self) -> Option<()> {
+        let _inside = gate::enter(self.generation).ok()?;
         let _compiling = Compiling::start();
+        // A launch that finds its job gone from the backlog then waits for it at this lock.
         let mut cached = self.lock();
-        let (cached, job) = (cached.as_mut()?, lock(&self.waiting).pop_front()?);
-        if cached.ready.iter().all(|(other, _)| other.key != job.key)
-            && let Ok(built) = cached.compile(&job)
-        {
-            cached.ready.push((job, built));
+        let mut backlog = lock(&self.backlog);
+        let task = backlog.waiting.pop_front();
+        backlog.has_thread = task.is_some();
+        drop(backlog);
+        match task? {
+            Task::Compile(job) => self.compile(&mut cached, job),
+            Task::Other(task) => {
+                drop(cached);
+                task(self);
+            }
         }
         Some(())
+    }
+
+    /// Compiles for [`take_finished`](Self::take_finished).
+    pub fn compile(&self, cached: &mut Option<CachedCompiler>, job: CompileJob) {
+        let has_room = |_: &_| headroom::check(headroom::TO_COMPILE).is_ok();
+        let built = (cached.as_mut().filter(has_room)).and_then(|it| it.compile(&job).ok());
+        lock(&self.backlog).finished.push((job, built));
+    }
+
+    /// Frees the driver's compiler, and what it made that no launch has used.
+    pub fn close(&self, cached: &mut Option<CachedCompiler>) {
+        let mut backlog = lock(&self.backlog);
+        backlog.waiting.clear();
+        backlog.finished.clear();
+        *cached = None;
     }
 }

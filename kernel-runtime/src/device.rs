@@ -143,8 +143,8 @@ impl Device {
             .launch(self.queue, &range.into(), call.__as_call())
     }
 
-    /// What [`launch`](Self::launch) would do. On `checker`, the group size and the limits are
-    /// its own, and the rest is what an OpenCL driver would be given for them.
+    /// What [`launch`](Self::launch) would do before any autotuning. On `checker`, the group size and
+    /// the limits are its own, and the rest is what an OpenCL driver would be given for them.
     pub fn plan(&self, range: impl Into<NdRange>, call: &impl KernelCall) -> Result<Plan> {
         self.shared.plan(&range.into(), call.__as_call())
     }

@@ -4,6 +4,7 @@
 
 use std::sync::OnceLock;
 
+use crate::context::Autotuning;
 #[cfg(feature = "fault-injection")]
 pub use crate::context::fault_injection::*;
 #[cfg(feature = "fault-injection")]
@@ -60,6 +61,27 @@ pub fn has_unsubmitted_work(device: &Device) -> bool {
 /// How many of the queue's commands have had to wait for those before them.
 pub fn barriers(device: &Device) -> u64 {
     device.context().scheduler.barriers(device.queue)
+}
+
+/// Has each launch wait for the variant that was planned for it, and run no other.
+pub fn run_as_planned(device: &Device) {
+    let mut context = device.context();
+    (context.falls_back, context.autotuning) = (false, Autotuning::Off);
+}
+
+/// Has the device autotune its kernels, whatever its kind and however small they are.
+pub fn autotune(device: &Device) {
+    device.context().autotuning = Autotuning::All;
+}
+
+/// Keeps the device from starting to compile in the background, or lets it again.
+pub fn pause_compiling(device: &Device, is_paused: bool) {
+    device.context().compiler.pause(is_paused);
+}
+
+/// How many launches have run with a variant that a later one may improve on.
+pub fn provisional_launches(device: &Device) -> u64 {
+    device.context().provisional_launches
 }
 
 /// How many variants the device's driver has compiled, or loaded from the disk cache.

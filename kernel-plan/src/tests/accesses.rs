@@ -83,6 +83,27 @@ fn view(rng: &mut TestRng, ends: &[usize]) -> Vec<u64> {
     [&[(offset + pitch - short).max(256), offset], &strides[..]].concat()
 }
 
+/// A range of at least so many items, with the scalars and the bytes of two views.
+fn launch(rng: &mut TestRng, ty: Scalar, items: usize) -> (NdRange, Vec<u64>, [Vec<u8>; 2]) {
+    let mut extents = [0; RANK].map(|_| [1, 1, 2, 3, 4, 8, 33][rng.random_range(0..7)]);
+    let long = rng.random_range(0..RANK);
+    extents[long] = 1;
+    extents[long] = items.div_ceil(extents.iter().product());
+    let start = [0; RANK].map(|_| usize::from(rng.random_bool(0.1)));
+    let ends = Vec::from_iter((0..RANK).map(|axis| start[axis] + extents[axis]));
+    let views = [view(rng, &ends), view(rng, &ends)];
+    let bytes = |view: &Vec<u64>| {
+        (0..view[0] * u64::from(ty.bytes()))
+            .map(|n| (n * n / 7) as u8)
+            .collect()
+    };
+    (
+        range(&start, &extents, None),
+        views.concat(),
+        views.each_ref().map(bytes),
+    )
+}
+
 #[test]
 fn strided_kernels_give_the_same_results_however_they_are_tiled() {
     let mut seen = std::collections::BTreeSet::new();
@@ -90,21 +111,8 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
         let rng = &mut seeded(seed);
         let ty = [Scalar::U8, Scalar::U32, Scalar::U64][seed as usize % 3];
         let kernel = kernel(ty, rng.random_range(0..10));
-        let mut extents = [0; RANK].map(|_| [1, 1, 2, 3, 4, 8, 33][rng.random_range(0..7)]);
-        let long = rng.random_range(0..RANK);
-        extents[long] = 1;
-        extents[long] = 2100usize.div_ceil(extents.iter().product());
-        let start = [0; RANK].map(|_| usize::from(rng.random_bool(0.1)));
-        let ends = Vec::from_iter((0..RANK).map(|axis| start[axis] + extents[axis]));
-        let views = [view(rng, &ends), view(rng, &ends)];
-        let bytes = |view: &Vec<u64>| {
-            (0..view[0] * u64::from(ty.bytes()))
-                .map(|n| (n * n / 7) as u8)
-                .collect()
-        };
-        let (buffers, scalars) = (views.each_ref().map(bytes), views.concat());
+        let (mut range, scalars, buffers) = launch(rng, ty, 2100);
         let profile = &profiles()[[0, 3, 1, 0, 3][seed as usize % 5]];
-        let mut range = range(&start, &extents, None);
         if seed % 4 == 1 {
             range = range.mapping(crate::Mapping::Folded);
         }
@@ -132,6 +140,24 @@ fn strided_kernels_give_the_same_results_however_they_are_tiled() {
         }));
     }
     assert_eq!(seen.len(), 10, "{seen:?}");
+}
+
+#[test]
+fn an_earlier_variant_runs_only_the_launches_that_it_suits() {
+    let mut fallbacks = [0; 4];
+    for seed in 0..scaled(24) {
+        let (rng, profile) = (&mut seeded(seed), seed as usize % 4);
+        let ty = [Scalar::U8, Scalar::U32, Scalar::U64][seed as usize % 3];
+        let kernel = kernel(ty, rng.random_range(0..10));
+        let mut compiler = SlowCompiler::new(&kernel, &profiles()[profile]);
+        for _ in 0..24 {
+            let items = [40, 2100][rng.random_range(0..2)];
+            let (range, scalars, buffers) = launch(rng, ty, items);
+            fallbacks[profile] +=
+                u32::from(compiler.falls_back(&kernel, &range, &scalars, &buffers));
+        }
+    }
+    assert!(fallbacks.iter().all(|&count| count >= 5), "{fallbacks:?}");
 }
 
 #[test]

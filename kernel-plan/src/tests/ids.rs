@@ -109,7 +109,7 @@ fn every_item_runs_once_with_its_ids() {
         if let Some(forced) = forced.map(|&mapping| range.mapping(mapping)) {
             range = Shape::new(&forced, &kernel.attributes).map_or(range, |_| forced);
         }
-        let off = Pass::ALL.get(rng.random_range(0..20));
+        let off = Pass::ALL.get(rng.random_range(0..=Pass::ALL.len()));
         let passes = off.map_or(Passes::default(), |&pass| Passes::default().without(pass));
         let buffers = [vec![0; items * 8]];
         let mut planner = planner(&kernel, &profile, passes);
@@ -118,6 +118,28 @@ fn every_item_runs_once_with_its_ids() {
         seen.insert((plan.mapping(), plan.dispatches().len() > 1));
     }
     assert_eq!(seen.len(), 6, "{seen:?}");
+}
+
+#[test]
+fn an_earlier_variant_gives_every_item_its_ids() {
+    let mut fallbacks = [0; 4];
+    for seed in 0..scaled(48) {
+        let (rng, rank) = (&mut seeded(seed), seed as usize % 3 + 1);
+        let sees = [Sees::Items, Sees::Groups, Sees::Barrier, Sees::Subgroups][seed as usize % 4];
+        let kernel = kernel(rank, IndexOrder::RowMajor, sees);
+        let mut profile = profiles()[seed as usize / 12 % 4].clone();
+        profile.subgroups.sizes = vec![32];
+        let (mut compiler, group) = (SlowCompiler::new(&kernel, &profile), factors(rng, rank, 8));
+        for _ in 0..12 {
+            let room = [30, 300, 5000][rng.random_range(0..3)];
+            let (extents, start) = (factors(rng, rank, room), [rng.random_range(0..2); 3]);
+            let range = range(&start, &extents, rng.random::<bool>().then_some(&group));
+            let buffers = [vec![0; extents.iter().product::<usize>() * 8]];
+            fallbacks[sees as usize] +=
+                u32::from(compiler.falls_back(&kernel, &range, &[], &buffers));
+        }
+    }
+    assert!(fallbacks.iter().all(|&count| count >= 5), "{fallbacks:?}");
 }
 
 #[test]

@@ -6,13 +6,14 @@ mod ids;
 mod limits;
 mod rows;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use lanefold_interpret::{self as interpret, BufferBytes, LaunchInputs, LaunchShape};
 use lanefold_ir::{Binding, Function, Memory, MemoryId, Space, report};
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::{BufferFacts, NdRange, Passes, Plan, Planner, Profile, Shape};
+use crate::{BufferFacts, Dispatch, NdRange, Passes, Plan, Planner, Profile, Shape};
 
 fn seeded(seed: u64) -> TestRng {
     let bytes = [seed, !seed, 3, 5].map(u64::to_le_bytes).concat();
@@ -136,4 +137,49 @@ fn assert_agrees(kernel: &Function, plan: &Plan, scalars: &[u64], buffers: &[Vec
     let fails = interpret::run(kernel, launch).unwrap().failed_items > 0;
     assert_eq!(carry_out(plan, scalars, &mut found), fails, "{plan}");
     assert!(found == expected, "{plan}\n{kernel}\n{scalars:?}");
+}
+
+/// A planner whose faster variants are never compiled, so that launches fall back whenever they can.
+struct SlowCompiler {
+    planner: Planner,
+    compiled: HashSet<(u64, [u32; 3])>,
+}
+
+impl SlowCompiler {
+    fn new(kernel: &Function, profile: &Profile) -> Self {
+        let planner = planner(kernel, profile, Passes::default());
+        Self {
+            planner,
+            compiled: HashSet::new(),
+        }
+    }
+
+    /// Checks the launch's fallback, and says whether it has one.
+    fn falls_back(
+        &mut self,
+        kernel: &Function,
+        range: &NdRange,
+        scalars: &[u64],
+        buffers: &[Vec<u8>],
+    ) -> bool {
+        let facts = facts(buffers);
+        let plan = self.planner.plan(range, scalars, &facts).unwrap().clone();
+        let key = |dispatch: &Dispatch| (dispatch.variant.id, dispatch.group);
+        let is_compiled = |dispatch: &Dispatch| self.compiled.contains(&key(dispatch));
+        if plan.dispatches().iter().all(is_compiled) {
+            return false;
+        }
+        let Some(fallback) = (self.planner).fallback(&plan, (range, scalars, &facts), &is_compiled)
+        else {
+            self.compiled.extend(plan.dispatches().iter().map(key));
+            return false;
+        };
+        assert!(fallback.dispatches().iter().all(is_compiled));
+        assert!(
+            fallback.group_size() == plan.group_size()
+                || !plan.details.context.properties.sees_groups
+        );
+        assert_agrees(kernel, &fallback, scalars, buffers);
+        true
+    }
 }

@@ -57,6 +57,7 @@ pub(crate) fn info(width: usize) -> DeviceInfo {
         subgroup_size: width,
         subgroup_sizes: vec![width],
         tested: true,
+        __vectorizes_loops: false,
         workarounds: Vec::new(),
     }
 }

@@ -10,8 +10,11 @@ use lanefold_plan::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::autotune::Search;
+use super::programs::Urgency;
 use crate::backend::Program;
 use crate::call::Call;
+use crate::schedule::CostClass;
 use crate::{Error, Result};
 
 /// A variant's id, and the group size if a program serves only one.
@@ -24,12 +27,16 @@ pub(crate) struct Kernel {
     /// How each buffer must be bound. IR that was built by hand does not say.
     signatures: Option<Vec<BufferSignature>>,
     /// Made when first needed, since `checker` runs without one.
-    planner: Option<Planner>,
+    pub(super) planner: Option<Planner>,
     /// What `checker` has in place of a planner. It too is made when first needed.
     interpreted: Option<Interpreted>,
     /// The most items in a group, as far as the driver has said.
     group_limit: u64,
     pub(super) programs: FxHashMap<ProgramKey, Program>,
+    /// The programs that another thread is compiling, or has failed to.
+    pub(super) coming: FxHashMap<ProgramKey, Urgency>,
+    /// The autotuner's state for each class of launch.
+    pub(super) searches: FxHashMap<CostClass, Search>,
 }
 
 pub(super) struct Interpreted {
@@ -79,6 +86,8 @@ impl Kernel {
             interpreted: None,
             group_limit: u64::MAX,
             programs: FxHashMap::default(),
+            coming: FxHashMap::default(),
+            searches: FxHashMap::default(),
         })
     }
 

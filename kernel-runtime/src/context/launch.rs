@@ -7,17 +7,17 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::{Binding, Op};
+use lanefold_ir::Binding;
 use lanefold_lang::Source;
-use lanefold_plan::{BufferFacts, Dispatch, MAX_VARIANTS, NdRange, Plan, Profile, Variant};
+use lanefold_plan::{BufferFacts, Dispatch, NdRange, Plan, Profile, Variant};
 use smallvec::SmallVec;
 
-use super::Context;
-use super::kernel::{Interpreted, Kernel, ProgramKey, private_bytes, refusal};
+use super::kernel::{Interpreted, Kernel, private_bytes, refusal};
+use super::programs::{CompileJob, group_items, program_key};
 use super::records::FallibleLaunch;
-use crate::backend::{
-    BoundDispatch, CompilerOutput, DevicePointer, DriverError, Placement, Program, QueueId,
-};
+use super::timers::Stopwatch;
+use super::{Autotuning, Context};
+use crate::backend::{BoundDispatch, DevicePointer, DriverError, Placement, Program, QueueId};
 use crate::call::{Call, INLINE_BUFFERS};
 use crate::profile::Label;
 use crate::schedule::{Access, Cost, CostClass, Engine};
@@ -34,37 +34,17 @@ pub(crate) enum Obstacle {
     Printing,
 }
 
-/// A dispatch whose program is missing.
-pub(crate) struct CompileJob {
+/// How a launch is to run.
+pub(super) struct Choice {
     pub plan: Plan,
-    /// The index of the dispatch in the plan.
-    pub index: usize,
-    pub source: Source,
-    pub key: ProgramKey,
-}
-
-impl CompileJob {
-    pub fn dispatch(&self) -> &Dispatch {
-        &self.plan.dispatches()[self.index]
-    }
+    pub cost: Cost,
+    /// Where the autotuner wants its time.
+    pub stopwatch: Option<Stopwatch>,
 }
 
 /// Each buffer of a call, and whether the kernel can write it.
 fn accesses<'a>(call: &'a Call<'_>) -> impl Iterator<Item = (u64, bool)> + Clone + use<'a> {
     (call.buffers.iter()).filter_map(|it| Some((it.memory?.id, it.writable)))
-}
-
-fn program_key(dispatch: &Dispatch, per_group_size: bool) -> ProgramKey {
-    let group = if per_group_size {
-        dispatch.group
-    } else {
-        [0; 3]
-    };
-    (dispatch.variant.id, group)
-}
-
-fn group_items(dispatch: &Dispatch) -> u64 {
-    dispatch.group.iter().map(|&n| u64::from(n)).product()
 }
 
 /// A launch's time depends on its items, and if it loops, on the integers that may bound them.
@@ -91,51 +71,6 @@ impl Context {
     /// Keeps a lowered kernel, unless another thread was first.
     pub fn add_kernel(&mut self, source: Source, kernel: Kernel) {
         self.kernels.entry(source).or_insert(kernel);
-    }
-
-    /// Whether `job` is still to be done, which another thread may have seen to meanwhile.
-    pub fn is_uncompiled(&self, job: &CompileJob) -> bool {
-        !self.kernels[&job.source].programs.contains_key(&job.key)
-    }
-
-    /// What a launch with this plan would have to compile.
-    pub fn compile_jobs(&self, source: Source, plan: &Plan) -> Result<Vec<CompileJob>> {
-        self.check_alive()?;
-        let Engine::Driver(driver) = &self.scheduler.engine else {
-            return Ok(Vec::new());
-        };
-        let job = |(index, dispatch): (usize, &Dispatch)| CompileJob {
-            plan: plan.clone(),
-            index,
-            source,
-            key: program_key(dispatch, driver.compiles_group_size()),
-        };
-        let jobs = plan.dispatches().iter().enumerate().map(job);
-        Ok(jobs.filter(|job| self.is_uncompiled(job)).collect())
-    }
-
-    /// Keeps what was compiled for `job`. A kernel that has too many programs starts again with none.
-    pub fn add_program(&mut self, job: &CompileJob, built: CompilerOutput) -> Result<()> {
-        let is_full = self.kernels[&job.source].programs.len() >= MAX_VARIANTS;
-        if is_full {
-            self.drain_all()?;
-            self.tables.forget_variants();
-        }
-        if let (Engine::Driver(driver), Some(kernel)) = (
-            &mut self.scheduler.engine,
-            self.kernels.get_mut(&job.source),
-        ) {
-            if is_full {
-                (kernel.programs.drain()).for_each(|(_, program)| driver.release(program));
-            }
-            let body = &job.dispatch().variant.function.body;
-            let program = Program {
-                loops: body.any(&mut |inst| matches!(inst.op, Op::Loop { .. })),
-                ..driver.adopt(built)
-            };
-            kernel.programs.insert(job.key, program);
-        }
-        Ok(())
     }
 
     /// What a launch would do, or `None` if its kernel is not lowered yet.
@@ -183,15 +118,21 @@ impl Context {
         let plan = kernel
             .plan(&self.profile, self.info, range, call, &buffers)?
             .clone();
-        let mut prints = false;
         self.programs.clear();
         for (index, dispatch) in plan.dispatches().iter().enumerate() {
             let key = program_key(dispatch, per_group_size);
             let Some(&program) = kernel.programs.get(&key) else {
+                if self.adopt_finished()? {
+                    return self.launch(queue, range, call);
+                }
+                if let Some(plan) = self.fall_back(&plan, range, call, &buffers) {
+                    return self.enqueue(queue, range, call, &buffers, self.choice(plan, call));
+                }
+                let source = call.source;
                 return Ok(Some(Obstacle::Uncompiled(CompileJob {
                     plan,
                     index,
-                    source: call.source,
+                    source,
                     key,
                 })));
             };
@@ -207,20 +148,47 @@ impl Context {
             {
                 return self.launch(queue, range, call);
             }
-            prints |= dispatch.variant.prints();
             self.programs.push(program);
         }
         if self.programs.is_empty() {
             return Ok(None);
         }
+        let mut choice = self.choice(plan, call);
+        if self.autotuning != Autotuning::Off
+            && !self.autotune(&mut choice, range, call, &buffers)?
+        {
+            return self.launch(queue, range, call);
+        }
+        self.enqueue(queue, range, call, &buffers, choice)
+    }
+
+    /// For the plan whose programs are those of the current launch.
+    pub(super) fn choice(&self, plan: Plan, call: &Call<'_>) -> Choice {
+        Choice {
+            cost: cost(&plan, &self.programs, &call.scalars),
+            plan,
+            stopwatch: None,
+        }
+    }
+
+    #[inline]
+    fn enqueue(
+        &mut self,
+        queue: QueueId,
+        range: &NdRange,
+        call: &Call<'_>,
+        buffers: &[BufferFacts],
+        choice: Choice,
+    ) -> Result<Option<Obstacle>> {
+        let prints = (choice.plan.dispatches().iter()).any(|it| it.variant.prints());
         if prints && self.print_buffer.is_taken(call.source) {
             return Ok(Some(Obstacle::Printing));
         }
         self.reserve_command(queue)?;
         let mut queued = 0;
-        match self.dispatch(queue, range, call, &buffers, &plan, &mut queued) {
+        match self.dispatch(queue, range, call, buffers, &choice, &mut queued) {
             Ok(()) => Ok(None),
-            Err(cause) => Err(self.refused(call, &plan, queued, cause)),
+            Err(cause) => Err(self.refused(call, &choice.plan, queued, cause)),
         }
     }
 
@@ -231,7 +199,11 @@ impl Context {
         range: &NdRange,
         call: &Call<'_>,
         buffers: &[BufferFacts],
-        plan: &Plan,
+        Choice {
+            plan,
+            cost,
+            stopwatch,
+        }: &Choice,
         queued: &mut usize,
     ) -> Result<(), DriverError> {
         let (scheduler, own) = (&mut self.scheduler, &mut self.queues[queue.0]);
@@ -294,10 +266,12 @@ impl Context {
         };
         let name = call.source.name();
         let label = Label(name, plan.dispatches()[0].variant.function.location);
-        let cost = Some(cost(plan, &self.programs, &call.scalars));
-        let outcome = scheduler.command(queue, blocks.iter().copied(), cost, |engine, at| {
-            (own.timers.span(Some(label), engine, |it| run(it, at))).flatten()
-        });
+        let outcome =
+            scheduler.command(queue, blocks.iter().copied(), Some(*cost), |engine, at| {
+                (own.timers
+                    .span(Some(label), stopwatch.as_ref(), engine, |it| run(it, at)))
+                .flatten()
+            });
         if *queued > 0 {
             if record.is_some() {
                 let launch = FallibleLaunch {
@@ -373,7 +347,7 @@ impl Context {
         };
         let label = Label(call.source.name(), function.location);
         let timers = &mut self.queues[queue.0].timers;
-        let report = match timers.span(Some(label), &mut self.scheduler.engine, run) {
+        let report = match timers.span(Some(label), None, &mut self.scheduler.engine, run) {
             Ok(report) => report.map_err(|reason| refusal(call, self.info, reason))?,
             Err(cause) => return Err(self.fail(cause)),
         };

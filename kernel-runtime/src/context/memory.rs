@@ -284,7 +284,7 @@ impl Context {
         let record = |engine: &mut Engine, at: Placement| match (to.bytes, cost) {
             (0, _) => engine.memory().barrier(queue),
             (_, None) => command(engine.memory(), at),
-            _ => (timers.span(None, engine, |it| command(it.memory(), at))).flatten(),
+            _ => (timers.span(None, None, engine, |it| command(it.memory(), at))).flatten(),
         };
         (self
             .scheduler

@@ -4,6 +4,7 @@
 //! and times, which the context *collects* after each wait. To *drain* a queue is to wait for all its
 //! commands and collect. That happens at a `sync`, and when too many commands are pending.
 
+mod autotune;
 mod failure_tracker;
 #[cfg(feature = "fault-injection")]
 pub(crate) mod fault_injection;
@@ -13,6 +14,7 @@ mod launch;
 mod memory;
 mod output;
 mod pool;
+mod programs;
 mod queues;
 mod range_set;
 mod records;
@@ -23,22 +25,25 @@ mod waits;
 use std::sync::Arc;
 
 use lanefold_lang::Source;
-use lanefold_plan::Profile;
+use lanefold_plan::{Pass, Passes, Profile};
 use rustc_hash::FxHashMap;
 
+pub(crate) use autotune::Autotuning;
 pub(crate) use failure_tracker::{Cause, Overwrite};
 pub(crate) use kernel::Kernel;
-pub(crate) use launch::{CompileJob, Obstacle};
+pub(crate) use launch::Obstacle;
 pub(crate) use memory::{Allocation, Contents};
+pub(crate) use programs::CompileJob;
 pub(crate) use timers::Timer;
 pub(crate) use waits::{Fences, Request};
 
-use crate::backend::{BackendDevice, Compiler, DriverError, MemoryBlock, Program};
+use crate::backend::{BackendDevice, DriverError, MemoryBlock, Program};
 use crate::catalog::CatalogEntry;
 use crate::checker::{self, Checker};
+use crate::compiling::SharedCompiler;
 use crate::process::console;
 use crate::schedule::{Engine, Scheduler};
-use crate::{DeviceInfo, DeviceKind, Error, Result};
+use crate::{Backend, DeviceInfo, DeviceKind, Error, Result};
 use failure_tracker::FailureTracker;
 pub(crate) use output::Line;
 use output::{Output, PrintBuffer};
@@ -57,6 +62,12 @@ pub(crate) struct Context {
     /// The device's id, which is unique in the process.
     id: u64,
     pub profile: Arc<Profile>,
+    pub compiler: Arc<SharedCompiler>,
+    /// Whether a launch may run an earlier variant while its own is compiled.
+    pub falls_back: bool,
+    pub autotuning: Autotuning,
+    /// How many launches have run with a variant that a later one may improve on.
+    pub provisional_launches: u64,
     kernels: FxHashMap<Source, Kernel>,
     /// The program of each dispatch of the current launch. It is a field so that launches reuse
     /// its allocation.
@@ -108,7 +119,23 @@ impl Context {
             }
             None => (Engine::Checker(Checker::new(info)), checker::profile(info)),
         };
+        let compiler = match &engine {
+            Engine::Driver(driver) => Some(driver.compiler()),
+            Engine::Checker(_) => None,
+        };
+        let driver = format!("{} {:?}", info.backend, profile.identity);
+        // A name that is no pass's is an error at the first launch.
+        let passes = Passes::from_environment().unwrap_or_default();
+        // A driver for a CPU takes up to a second of the kernel's own cores for each variant.
+        let compiles_cheaply = info.kind == DeviceKind::Gpu || info.backend == Backend::Cpu;
         let mut context = Self {
+            compiler: SharedCompiler::new(compiler, info, driver),
+            falls_back: passes.has(Pass::Background),
+            autotuning: match passes.has(Pass::Autotune) && compiles_cheaply {
+                true => Autotuning::Hot,
+                false => Autotuning::Off,
+            },
+            provisional_launches: 0,
             scheduler: Scheduler::new(engine).map_err(|cause| describe(&cause, info))?,
             queues: Vec::new(),
             info,
@@ -136,13 +163,6 @@ impl Context {
         };
         context.add_queue_state();
         Ok(context)
-    }
-
-    pub fn compiler(&self) -> Option<Box<dyn Compiler>> {
-        match &self.scheduler.engine {
-            Engine::Driver(driver) => Some(driver.compiler()),
-            Engine::Checker(_) => None,
-        }
     }
 
     /// Converts a driver's error. The loss of the device is remembered, and every later call

@@ -1,5 +1,6 @@
-//! Adds up the time of a queue's commands for `Device::time`, and for the profile.
+//! Adds up the time of a queue's commands for `Device::time`, for the profile and for the autotuner.
 
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
@@ -11,6 +12,9 @@ use crate::{DeviceInfo, profile};
 /// One call of `Device::time`. Later ones have higher numbers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Timer(u64);
+
+/// Gets the time of one command, once its queue has been idle.
+pub(super) type Stopwatch = Arc<OnceLock<Duration>>;
 
 struct RunningTimer {
     timer: Timer,
@@ -25,6 +29,7 @@ struct TimedCommand {
     after: Timer,
     /// Its kernel, if it is a launch.
     kernel: Option<Label>,
+    stopwatch: Option<Stopwatch>,
     queued_at: u64,
 }
 
@@ -33,6 +38,8 @@ pub(crate) struct Timers {
     running: Vec<RunningTimer>,
     latest: Timer,
     spans: Vec<TimedCommand>,
+    /// Whether a user has asked for the time of one of them.
+    pub(super) is_awaited: bool,
     profiling: bool,
     /// When the profile's last launch ended.
     busy_until: u64,
@@ -45,6 +52,7 @@ impl Timers {
             running: Vec::new(),
             latest: Timer(0),
             spans: Vec::new(),
+            is_awaited: false,
             profiling: profile::is_on(),
             busy_until: 0,
         }
@@ -71,23 +79,31 @@ impl Timers {
         self.running.retain(|it| it.timer != timer);
     }
 
-    /// Queues `command`, and times it if this thread has a timer running, or if it is a launch
-    /// and profiling is on.
+    /// Queues `command`, and times it if it has a stopwatch, if this thread has a timer running, or if
+    /// it is a launch and profiling is on.
     pub(super) fn span<T>(
         &mut self,
         kernel: Option<Label>,
+        stopwatch: Option<&Stopwatch>,
         engine: &mut Engine,
         command: impl FnOnce(&mut Engine) -> T,
     ) -> Result<T, DriverError> {
         let is_mine = |it: &RunningTimer| it.thread == thread::current().id();
-        if !(self.profiling && kernel.is_some() || self.running.iter().any(is_mine)) {
+        let is_asked_for = self.profiling && kernel.is_some() || self.running.iter().any(is_mine);
+        if !is_asked_for && stopwatch.is_none() {
             return Ok(command(engine));
         }
-        engine.memory().start_clock(self.queue)?;
+        match engine.memory().start_clock(self.queue) {
+            // A queue with no clock can still run what the user did not ask to time.
+            Err(DriverError::Other(_)) if !is_asked_for => return Ok(command(engine)),
+            started => started?,
+        }
+        self.is_awaited |= is_asked_for;
         self.spans.push(TimedCommand {
             thread: thread::current().id(),
             after: self.latest,
             kernel,
+            stopwatch: stopwatch.cloned(),
             queued_at: profile::now(),
         });
         let outcome = command(engine);
@@ -97,20 +113,20 @@ impl Timers {
         Ok(outcome)
     }
 
-    pub(super) fn has_spans(&self) -> bool {
-        !self.spans.is_empty()
-    }
-
     /// Collects the spans, all of which have finished.
     pub(super) fn collect(
         &mut self,
         memory: &mut dyn DeviceMemory,
         info: &DeviceInfo,
     ) -> Result<(), DriverError> {
-        if !self.has_spans() {
+        if self.spans.is_empty() {
             return Ok(());
         }
+        self.is_awaited = false;
         for (span, nanoseconds) in self.spans.drain(..).zip(memory.take_spans(self.queue)?) {
+            if let Some(stopwatch) = span.stopwatch {
+                stopwatch.get_or_init(|| Duration::from_nanos(nanoseconds));
+            }
             for running in &mut self.running {
                 if running.thread == span.thread && running.timer <= span.after {
                     running.nanoseconds += nanoseconds;

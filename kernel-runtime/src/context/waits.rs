@@ -163,7 +163,7 @@ impl Context {
     /// Ends a `sync`, whose fences have been waited for. Work that other threads have queued since is
     /// left to run, unless the times of this one's commands can be read only after it.
     pub fn sync(&mut self, queue: QueueId) -> Result<()> {
-        self.settle(match self.queues[queue.0].timers.has_spans() {
+        self.settle(match self.queues[queue.0].timers.is_awaited {
             true => Request::Drain(queue),
             false => Request::Prints,
         })?;

@@ -107,8 +107,8 @@ impl Timeline for Markers {
 
 pub(super) struct Queue {
     pub markers: Arc<Markers>,
-    /// Timing slows every command of a queue, so timed commands get one of their own. At most one of the
-    /// two holds unfinished commands.
+    /// Timing slows every command of a queue, so timed commands get one of their own. Each of the two
+    /// waits for the other's earlier commands.
     plain: CommandQueue,
     timed: Option<CommandQueue>,
     is_timed: bool,
@@ -166,8 +166,10 @@ impl Queue {
         call: impl FnOnce(&OpenClRuntime, cl_command_queue, *mut cl_event) -> Option<i32>,
     ) -> Result<(), DriverError> {
         if self.clock_runs != self.is_timed {
-            self.finish()?;
+            let earlier = self.mark()?;
             self.is_timed = self.clock_runs;
+            self.wait_for(&earlier)
+                .map_err(|cause| DriverError::Lost(cause.to_string()))?;
         }
         let (api, queue) = (self.markers.api, self.current().get());
         match self.spans.last_mut().filter(|_| self.clock_runs) {

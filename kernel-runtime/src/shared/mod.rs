@@ -70,12 +70,11 @@ impl DeviceState {
             }
             None => (entry, Context::new(entry, None, id)?),
         };
-        let driver = format!("{} {:?}", entry.info.backend, context.profile.identity);
         let device = Arc::new(Self {
             id,
             info: &entry.info,
             generation,
-            compiler: SharedCompiler::new(context.compiler(), &entry.info, driver),
+            compiler: context.compiler.clone(),
             context: ManuallyDrop::new(Arc::new(Mutex::new(context))),
             turn: Condvar::new(),
             flusher: Flusher::default(),
@@ -235,16 +234,21 @@ impl DeviceState {
         let cached = cached.as_mut().expect("only a driver has jobs");
         let mut context = self.context();
         context.check_alive()?;
-        for (job, built) in std::mem::take(&mut cached.ready) {
-            if context.is_uncompiled(&job) {
-                context.add_program(&job, built)?;
-            }
-        }
+        context.adopt_finished()?;
         if !context.is_uncompiled(job) {
             return Ok(());
         }
+        let profile = context.profile.clone();
         drop(context);
-        self.before_compiling(job, range, call)?;
+        headroom::check(headroom::TO_COMPILE)?;
+        dump::VariantDump {
+            device: self.info,
+            profile: &profile,
+            range,
+            call,
+            job,
+        }
+        .dump();
         let built = cached.compile(job).map_err(|cause| match cause {
             DriverError::Compile(log) => Error::Compile {
                 kernel: call.source.name().to_owned(),
@@ -256,27 +260,10 @@ impl DeviceState {
         self.context().add_program(job, built)
     }
 
-    fn before_compiling(&self, job: &CompileJob, range: &NdRange, call: &Call<'_>) -> Result<()> {
-        headroom::check(headroom::TO_COMPILE)?;
-        let profile = self.context().profile.clone();
-        dump::VariantDump {
-            device: self.info,
-            profile: &profile,
-            range,
-            call,
-            job,
-        }
-        .dump();
-        Ok(())
-    }
-
     pub fn prepare(&self, range: &NdRange, call: &Call<'_>) -> Result<()> {
         let plan = self.plan(range, call)?;
         let _inside = self.enter()?;
-        let jobs = self.context().compile_jobs(call.source, &plan)?;
-        (jobs.iter()).try_for_each(|job| self.before_compiling(job, range, call))?;
-        self.compiler.start(jobs, self.generation);
-        Ok(())
+        self.context().prepare(&plan, range, call)
     }
 
     /// Finishes its work as the process exits. A thread that is still inside can queue no more.
@@ -296,7 +283,7 @@ impl Drop for DeviceState {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.context) };
             self.flusher.wake();
-            *compiler = None;
+            self.compiler.close(&mut compiler);
         } else {
             std::mem::forget(self.compiler.clone());
         }

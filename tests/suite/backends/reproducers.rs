@@ -9,10 +9,6 @@ use crate::groups::barriers;
 use crate::groups::workarounds::has;
 use crate::support::*;
 
-fn drivers() -> impl Iterator<Item = &'static str> {
-    selectors().filter(|selector| !selector.starts_with("checker"))
-}
-
 fn names(info: &DeviceInfo) -> Vec<&str> {
     info.workarounds.iter().map(|it| &*it.name).collect()
 }
@@ -26,7 +22,7 @@ fn listed(device: &Device) -> DeviceInfo {
 /// It also prints what each reproducer shows on each driver of the run.
 #[test]
 fn reproducers_find_the_faults_that_the_table_knows() {
-    for selector in drivers() {
+    for selector in compilers() {
         let child = in_child(selector, &[("LANEFOLD_CACHE", "off")], || {
             hooks::pass_drivers_off_as_untested();
             let device = open(selector);
@@ -88,7 +84,7 @@ fn kernels_are_right(device: &Device) -> Outcome {
 #[test]
 fn the_outcome_is_kept_for_the_process_and_on_disk() {
     // No back end has a part in this.
-    for selector in drivers().take(1) {
+    for selector in compilers().take(1) {
         let folder = tempfile::tempdir().unwrap();
         let cache = ("LANEFOLD_CACHE", folder.path().to_str().unwrap());
         // The outcome must not depend on which optimisations are on, since later runs share it.

@@ -9,14 +9,9 @@ use lanefold::prelude::*;
 use lanefold_ir::{Builder, Exit, Function, Location};
 
 use super::kernels::{add, churn};
-use crate::support::{Outcome, announce, assert_error, in_child, open, selectors};
+use crate::support::{Outcome, announce, assert_error, compilers, in_child, open, selectors};
 
-/// The expected devices that compile kernels.
-fn compilers() -> impl Iterator<Item = &'static str> {
-    selectors().filter(|selector| !selector.starts_with("checker"))
-}
-
-/// Those that load a driver for it.
+/// The expected devices that load a driver.
 pub fn drivers() -> impl Iterator<Item = &'static str> {
     compilers().filter(|selector| !selector.starts_with("cpu"))
 }

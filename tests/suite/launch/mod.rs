@@ -5,6 +5,7 @@
     reason = "the checks on indices are what is tested"
 )]
 
+mod background;
 mod endless;
 mod ids;
 mod optimised;

@@ -8,6 +8,7 @@ use std::{
 };
 
 use lanefold::Device;
+use lanefold_runtime::hooks;
 
 use super::{Outcome, announce, validate};
 
@@ -45,8 +46,20 @@ pub fn selectors() -> impl Iterator<Item = &'static str> {
     SELECTORS.iter().map(String::as_str)
 }
 
+/// Those of the devices that compile, which are all but `checker`.
+pub fn compilers() -> impl Iterator<Item = &'static str> {
+    selectors().filter(|selector| !selector.starts_with("checker"))
+}
+
 /// Opens a device of the test's own. Use it, and not `Device::open`, so that validation is on.
+/// Each launch runs the variant that was planned for it, so what a test covers does not depend on timing.
 pub fn open(selector: &str) -> Device {
+    let device = open_as_users_do(selector);
+    hooks::run_as_planned(&device);
+    device
+}
+
+fn open_as_users_do(selector: &str) -> Device {
     validate::start();
     Device::open(selector).unwrap_or_else(|error| {
         panic!(
@@ -87,6 +100,14 @@ pub fn each_fresh_device(mut test: impl FnMut(Device) -> Outcome) {
             .filter_map(|selector| attempt(selector, || test(open(selector))))
             .collect(),
     );
+}
+
+/// Runs `test` on a new device of each driver, which falls back and autotunes as a user's does.
+#[track_caller]
+pub fn each_default_driver(mut test: impl FnMut(Device) -> Outcome) {
+    let failures =
+        compilers().filter_map(|selector| attempt(selector, || test(open_as_users_do(selector))));
+    report(failures.collect());
 }
 
 #[track_caller]

@@ -19,7 +19,9 @@ mod layouts;
 mod validate;
 
 pub use child::{ends_with_status, in_child, with_every_pass};
-pub use devices::{each_device, each_driver, each_fresh_device, open, selectors};
+pub use devices::{
+    compilers, each_default_driver, each_device, each_driver, each_fresh_device, open, selectors,
+};
 pub(crate) use features::with_widest_float;
 pub use features::{has_atomic64, has_f64, offers, orders_groups};
 pub(crate) use layouts::for_ranks;

@@ -66,6 +66,20 @@ pub struct Proof {
     pub endless: Vec<Label>,
 }
 
+impl Proof {
+    /// Whether all that `other` says of the same kernel holds wherever this does.
+    pub fn implies(&self, other: &Self) -> bool {
+        let lists = [
+            (&self.checks, &other.checks),
+            (&self.guards, &other.guards),
+            (&self.bounds, &other.bounds),
+        ];
+        let mut pairs = lists.into_iter().flat_map(|(own, its)| own.iter().zip(its));
+        pairs.all(|(own, its)| own >= its)
+            && self.endless.iter().all(|it| other.endless.contains(it))
+    }
+}
+
 /// A parameter of which a proof knows only that it lies in this range, and is not negative.
 pub type ParamRange = (usize, std::ops::RangeInclusive<u64>);
 

@@ -1,15 +1,16 @@
 //! The planner of one kernel on one device: the steps of planning, and the cache before them.
 
+mod fallback;
+
 use std::collections::hash_map::Entry;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use lanefold_ir::Function;
-use lanefold_passes::launch::{Items, ParamRange, RaceSuspects, Strides};
+use lanefold_passes::launch::{Items, ParamRange, RaceSuspects};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
-use crate::accesses::Accesses;
 use crate::context::PlanContext;
 use crate::dispatches::{Dispatches, TiledLaunch};
 use crate::evidence::Evidence;
@@ -22,9 +23,7 @@ use crate::ranged::{self, RangedPlans};
 use crate::rows::RowForm;
 use crate::shape::{check_size, product};
 use crate::tiling::{Tiler, Tiling};
-use crate::{
-    BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline, tiles,
-};
+use crate::{BufferFacts, Dims, NdRange, Passes, Plan, PlanError, Profile, Shape, pipeline, tiles};
 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
 const CACHED_DISPATCHES: usize = 1024;
@@ -43,6 +42,18 @@ fn group_of(plan: &Plan) -> Dims {
     plan.group_size().iter().map(|&n| n as u64).collect()
 }
 
+/// What is known of a launch before it is tiled.
+struct Known {
+    shape: Shape,
+    /// The kernel's form over rows, and its range, if those suit the launch.
+    rows: Option<(Arc<PlanContext>, Shape)>,
+    groups: GroupSetup,
+    /// The most items in a tuned group.
+    limit: u64,
+    params: Vec<Option<u64>>,
+    ranges: Vec<ParamRange>,
+}
+
 /// Plans the launches of one kernel on one device.
 #[derive(Debug)]
 pub struct Planner {
@@ -59,6 +70,8 @@ pub struct Planner {
     ranged: RangedPlans,
     plans: Vec<(Plan, RaceSuspects)>,
     dispatches: usize,
+    /// The last fallback that was found, with the key of its launch.
+    fallback: Option<(Vec<u64>, Plan)>,
 }
 
 impl Planner {
@@ -88,6 +101,7 @@ impl Planner {
             ranged: RangedPlans::default(),
             plans: Vec::new(),
             dispatches: 0,
+            fallback: None,
         })
     }
 
@@ -98,20 +112,7 @@ impl Planner {
         scalars: &[u64],
         buffers: &[BufferFacts],
     ) -> Result<&Plan, PlanError> {
-        self.key.clear();
-        range.write_key(&mut self.key);
-        let first_param = self.key.len();
-        let scalar = |&index: &usize| scalars[index];
-        self.key
-            .extend(self.context.properties.key.iter().map(scalar));
-        let is_small = |&index: &usize| u64::from(SMALL.contains(&scalars[index]));
-        (self.key).extend(self.context.properties.wide.iter().map(is_small));
-        if self.context.is_simt() {
-            let class = |buffer: &BufferFacts| {
-                buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
-            };
-            self.key.extend(buffers.iter().map(class));
-        }
+        let first_param = self.write_key(range, scalars, buffers);
         let place = self.places.get(&self.key[..]).copied();
         if let Some(place) = place.or_else(|| self.ranged.find(&self.key)) {
             let (plan, suspects) = &mut self.plans[place];
@@ -132,6 +133,25 @@ impl Planner {
         self.widen(&plan, range, scalars, buffers, first_param);
         self.places.insert(self.key[..].into(), self.plans.len());
         Ok(self.keep(plan, suspects))
+    }
+
+    /// Sets `key` for a launch, and gives the position of its first parameter.
+    fn write_key(&mut self, range: &NdRange, scalars: &[u64], buffers: &[BufferFacts]) -> usize {
+        self.key.clear();
+        range.write_key(&mut self.key);
+        let first_param = self.key.len();
+        let scalar = |&index: &usize| scalars[index];
+        self.key
+            .extend(self.context.properties.key.iter().map(scalar));
+        let is_small = |&index: &usize| u64::from(SMALL.contains(&scalars[index]));
+        (self.key).extend(self.context.properties.wide.iter().map(is_small));
+        if self.context.is_simt() {
+            let class = |buffer: &BufferFacts| {
+                buffer.address % WIDE_BYTES + WIDE_BYTES * u64::from(buffer.is_large())
+            };
+            self.key.extend(buffers.iter().map(class));
+        }
+        first_param
     }
 
     fn keep(&mut self, plan: Plan, suspects: RaceSuspects) -> &Plan {
@@ -196,26 +216,26 @@ impl Planner {
         self.ranged.clear();
         self.plans.clear();
         self.dispatches = 0;
+        self.fallback = None;
     }
 
-    /// A plan for any values of the parameters that are `ranged`, and the parameters that it knew.
-    fn make(
-        &mut self,
+    /// What is known of a launch for any values of the parameters that are `ranged`.
+    fn known(
+        &self,
         range: &NdRange,
         scalars: &[u64],
-        buffers: &[BufferFacts],
         ranged: &[ParamRange],
-    ) -> Result<(Plan, Vec<Option<u64>>), PlanError> {
-        let context = Arc::clone(&self.context);
+    ) -> Result<Known, PlanError> {
+        let context = &self.context;
         let shape = Shape::new(range, &context.kernel.attributes)?;
         let given = shape.group.as_deref().map(product);
-        let groups = GroupSetup::choose(&context, given, self.emulated);
+        let groups = GroupSetup::choose(context, given, self.emulated);
         if let Some(width) = groups.width() {
             shape.check_tiles(&context.kernel.attributes, width)?;
         }
         let step = groups.hardware_items(1);
         // Some drivers say too few, so a size that the user gave is tried anyway.
-        let mut limit = match given {
+        let limit = match given {
             Some(_) => groups.max_items(),
             None => groups
                 .max_items()
@@ -229,13 +249,35 @@ impl Planner {
         ranged.iter().for_each(|(index, _)| params[*index] = None);
         let wide = context.properties.wide.iter().copied();
         let small = wide.filter(|&index| SMALL.contains(&scalars[index]));
-        let ranges: Vec<ParamRange> = small
-            .map(|index| (index, SMALL))
-            .chain(ranged.to_vec())
-            .collect();
-        let rows = (self.rows.as_ref()).and_then(|rows| rows.for_launch(&context, &shape, &params));
+        let ranges = small.map(|index| (index, SMALL)).chain(ranged.to_vec());
+        Ok(Known {
+            rows: (self.rows.as_ref()).and_then(|rows| rows.for_launch(context, &shape, &params)),
+            shape,
+            groups,
+            limit,
+            params,
+            ranges: ranges.collect(),
+        })
+    }
+
+    /// A plan for any values of the parameters that are `ranged`, and the parameters that it knew.
+    fn make(
+        &mut self,
+        range: &NdRange,
+        scalars: &[u64],
+        buffers: &[BufferFacts],
+        ranged: &[ParamRange],
+    ) -> Result<(Plan, Vec<Option<u64>>), PlanError> {
+        let Known {
+            shape,
+            rows,
+            groups,
+            mut limit,
+            params,
+            ranges,
+        } = self.known(range, scalars, ranged)?;
         let (planned, planned_shape) =
-            rows.unwrap_or_else(|| (Arc::clone(&context), shape.clone()));
+            rows.unwrap_or_else(|| (Arc::clone(&self.context), shape.clone()));
         // A tuned group shrinks until its memory fits.
         loop {
             let tiler = Tiler {
@@ -246,7 +288,7 @@ impl Planner {
             };
             match self.attempt(tiler, &params, &ranges, !ranged.is_empty(), buffers) {
                 Err(PlanError::SharedMemory { .. } | PlanError::Stack { .. })
-                    if given.is_none() && limit > 1 =>
+                    if shape.group.is_none() && limit > 1 =>
                 {
                     limit /= 2;
                 }
@@ -275,7 +317,7 @@ impl Planner {
         };
         // The proof needs the group size if the kernel can see it. Otherwise the tiling may still
         // change after the proof.
-        let mut tiling = tiler.tile(Dimensions::unmerged(&extents, order), None);
+        let tiling = tiler.tile(Dimensions::unmerged(&extents, order), None);
         if shape.items == 0 {
             return Ok((tiling, None, Dispatches::default()));
         }
@@ -290,23 +332,7 @@ impl Planner {
         let proved = self
             .specialised(tiler, items)?
             .prove(context, items, ranges, !is_ranged)?;
-        if !context.properties.sees_groups && shape.group.is_none() {
-            let strides = Strides::of(&proved.function, items);
-            let dimensions = match shape.mapping {
-                None if context.passes.has(Pass::Merge) => {
-                    Dimensions::merged(&extents, order, &strides)
-                }
-                _ => tiling.dimensions,
-            };
-            let accesses = Accesses {
-                function: &proved.function,
-                coarsening: proved.coarsening.as_ref(),
-                strides: &strides,
-                buffers,
-            };
-            tiling = tiler.tile(dimensions, Some(accesses));
-        }
-        tiler.choose_rows(&mut tiling, proved.can_version, proved.strip_mining);
+        let tiling = tiler.refine(tiling, proved, items, buffers);
         let launch = TiledLaunch {
             context,
             groups: tiler.groups,
@@ -323,27 +349,14 @@ impl Planner {
 
     fn specialised(
         &mut self,
-        Tiler {
-            context, groups, ..
-        }: Tiler<'_>,
+        tiler: Tiler<'_>,
         items: Items<'_>,
     ) -> Result<&mut Specialised, PlanError> {
-        let bits = |&at: &usize| items.params[at];
-        let constants = Constants {
-            arguments: context
-                .properties
-                .specialized
-                .iter()
-                .filter_map(bits)
-                .collect(),
-            group: context.properties.cooperative.then(|| items.group.into()),
-            is_delinearized: !std::ptr::eq(context, &*self.context),
-            width: groups.width(),
-        };
+        let constants = Constants::of(&self.context, tiler, items);
         Ok(match self.specialised.entry(constants) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let specialised = Specialised::new(context, entry.key())?;
+                let specialised = Specialised::new(tiler.context, entry.key())?;
                 entry.insert(specialised)
             }
         })
