@@ -148,6 +148,7 @@ impl PlanDetails {
             Work::Loops(rows) => {
                 let rows = match rows {
                     Rows::Plain => "",
+                    Rows::Serial => ", alone, and so with no atomic instruction",
                     Rows::Versioned => ", with its checks ahead of its work",
                     Rows::StripMined(_) => ", taking short rows a vector at a time",
                     Rows::Short(_) => ", with the length of a row compiled in",

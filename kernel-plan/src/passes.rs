@@ -28,6 +28,8 @@ pub enum Pass {
     Versioning,
     /// In those loops, strip-mine short rows into vectors, or compile a tiny row's length in.
     Rows,
+    /// Run all of a short kernel that updates a buffer atomically in one such hardware item.
+    Serialize,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
     /// Vectorise loads and stores of adjacent elements.
@@ -54,7 +56,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -65,6 +67,7 @@ impl Pass {
         Self::Loops,
         Self::Versioning,
         Self::Rows,
+        Self::Serialize,
         Self::Coarsen,
         Self::Widen,
         Self::Narrow,

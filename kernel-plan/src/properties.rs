@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lanefold_ir::{Function, Id, MathOp, MemoryId, Op, Param, Role, Scalar, Space};
-use lanefold_passes::launch::Slice;
+use lanefold_passes::launch::{self, Slice};
 use lanefold_passes::workarounds;
 
 /// The most instructions in a kernel that counts as easily vectorised.
@@ -24,6 +24,8 @@ pub(crate) struct KernelProperties {
     pub easily_vectorised: bool,
     /// It has a maths function that is not one instruction.
     pub calls_maths: bool,
+    /// Its instructions for each atomic update that every item makes, if it has any and no loop.
+    pub size_per_update: Option<u64>,
     /// Nothing in it is a call of a driver's library, or can be made one.
     pub free_of_calls: bool,
     /// The parameters that a plan depends on.
@@ -72,6 +74,10 @@ impl KernelProperties {
             cooperative,
             sees_groups: cooperative || group_ids,
             calls_maths,
+            size_per_update: (kernel.body.size())
+                .checked_div(launch::unconditional_updates(kernel))
+                .filter(|_| !loops && !calls_maths)
+                .map(|size| size as u64),
             easily_vectorised: !loops
                 && !calls_maths
                 && kernel.body.size() <= MAX_EASY_SIZE

@@ -31,6 +31,9 @@ const LOOP_ITEMS: (u64, u64) = (8192, 4096);
 /// How many such tiles each core should get, so that uneven ones balance.
 const TILES_PER_CORE: u64 = 8;
 
+/// The instructions that fit in the time of an atomic update for which two cores contend.
+const CONTENDED_COST: u64 = 150;
+
 /// The lengths of row that are compiled in, and the fewest items for which they are.
 const SHORT_ROWS: std::ops::RangeInclusive<u64> = 2..=4;
 const SHORT_ROWS_LAUNCH: u64 = 1 << 18;
@@ -174,7 +177,7 @@ impl Tiler<'_> {
         can_version: bool,
         strip_mining: Option<StripMining>,
     ) {
-        let Work::Loops(rows) = &mut tiling.work else {
+        let Work::Loops(rows @ Rows::Plain) = &mut tiling.work else {
             return;
         };
         let (extents, passes): (&[u64], Passes) = (&tiling.dimensions.extents, self.context.passes);
@@ -270,6 +273,11 @@ impl Tiler<'_> {
             false => tune::loops(extents, items, extents.len()),
         };
         tiling.work = Work::Loops(Rows::Plain);
+        let size = self.context.properties.size_per_update;
+        let contends = |size: u64| size * (cores - 1) <= CONTENDED_COST * u64::from(cores.ilog2());
+        if self.context.passes.has(Pass::Serialize) && self.is_free() && size.is_some_and(contends) {
+            (tiling.tile, tiling.work) = (extents.clone(), Work::Loops(Rows::Serial));
+        }
     }
 
     /// A tuned group has rows of `row` items.

@@ -45,7 +45,7 @@ pub(super) fn is_written_before_read(
         config,
         memory,
         values: vec![None; function.values.len()],
-        seen: vec![VisibleTo::Nobody; len as usize],
+        seen: vec![VisibleTo::Nobody; len as usize].into(),
         frames: Vec::new(),
         fuel: FUEL,
     };
@@ -101,7 +101,8 @@ struct AbstractInterpreter<'f> {
     config: &'f GroupConfig,
     memory: MemoryId,
     values: Vec<ItemValues>,
-    seen: Vec<VisibleTo>,
+    /// It is copied on write, since each open construct keeps its state from before.
+    seen: Rc<[VisibleTo]>,
     frames: Vec<OpenConstruct>,
     fuel: usize,
 }
@@ -143,6 +144,13 @@ impl AbstractInterpreter<'_> {
     fn spend(&mut self, fuel: usize) -> Result<(), Verdict> {
         self.fuel = self.fuel.checked_sub(fuel).ok_or(Verdict::Unproved)?;
         Ok(())
+    }
+
+    fn seen_mut(&mut self) -> Result<&mut [VisibleTo], Verdict> {
+        if Rc::strong_count(&self.seen) > 1 {
+            self.spend(self.seen.len() / 8)?;
+        }
+        Ok(Rc::make_mut(&mut self.seen))
     }
 
     fn receive(&mut self, receivers: &[Value], arrivals: Arrivals) -> ItemMask {
@@ -195,7 +203,7 @@ impl AbstractInterpreter<'_> {
 
     fn construct(&mut self, inst: &Inst, items: ItemMask) -> Result<ItemMask, Verdict> {
         let count = items.len();
-        self.spend((count + self.seen.len()) / 8)?;
+        self.spend(count / 8)?;
         let before = self.seen.clone();
         self.frames.push(OpenConstruct {
             label: match inst.op {
@@ -247,7 +255,7 @@ impl AbstractInterpreter<'_> {
         condition: Value,
         arms: [&Block; 2],
         items: ItemMask,
-        before: &[VisibleTo],
+        before: &Rc<[VisibleTo]>,
     ) -> Result<(), Verdict> {
         if let Some(bits) = self.values[condition.index()].clone() {
             for (arm, wanted) in arms.into_iter().zip([1, 0]) {
@@ -259,11 +267,15 @@ impl AbstractInterpreter<'_> {
         let depth = self.frames.len() - 1;
         self.frames[depth].unknown_condition = true;
         self.block(arms[0], items.clone())?;
-        let first = std::mem::replace(&mut self.seen, before.to_vec());
+        let first = std::mem::replace(&mut self.seen, before.clone());
         self.block(arms[1], items)?;
-        for ((seen, first), before) in self.seen.iter_mut().zip(first).zip(before) {
-            if *seen != first {
-                *seen = *before;
+        if Rc::ptr_eq(&first, before) {
+            self.seen = first;
+        } else if !Rc::ptr_eq(&self.seen, before) {
+            for ((seen, first), before) in self.seen_mut()?.iter_mut().zip(&*first).zip(&**before) {
+                if seen != first {
+                    *seen = *before;
+                }
             }
         }
         Ok(())
@@ -271,7 +283,7 @@ impl AbstractInterpreter<'_> {
 
     fn barrier(&mut self) -> Result<(), Verdict> {
         self.spend(self.seen.len() / 8)?;
-        for seen in self.seen.iter_mut().filter(|s| **s != VisibleTo::Nobody) {
+        for seen in self.seen_mut()?.iter_mut().filter(|s| **s != VisibleTo::Nobody) {
             *seen = VisibleTo::Everyone;
         }
         match self.frames.is_empty() && !self.seen.contains(&VisibleTo::Nobody) {
@@ -282,8 +294,9 @@ impl AbstractInterpreter<'_> {
 
     fn subgroup_barrier(&mut self, items: &ItemMask) -> Result<(), Verdict> {
         self.spend(self.seen.len() / 8)?;
-        for seen in &mut self.seen {
-            if let (VisibleTo::Item(item), Some(size)) = (*seen, self.config.native())
+        let native = self.config.native();
+        for seen in self.seen_mut()? {
+            if let (VisibleTo::Item(item), Some(size)) = (*seen, native)
                 && items[item as usize]
             {
                 *seen = VisibleTo::Subgroup(item / size);
@@ -305,15 +318,17 @@ impl AbstractInterpreter<'_> {
             let safe = writes || self.seen.iter().all(|s| *s == VisibleTo::Everyone);
             return if safe { Ok(()) } else { Err(Verdict::Unproved) };
         };
-        let subgroup = |item: u32| self.config.native().map(|size| item / size);
+        let native = self.config.native();
+        let subgroup = |item: u32| native.map(|size| item / size);
         for item in each(items) {
             // An index out of bounds is on a path that an unknown condition opened, and that no
             // item takes.
-            let Some(seen) = self.seen.get_mut(at(&indices, item) as usize) else {
+            let index = at(&indices, item) as usize;
+            let Some(&seen) = self.seen.get(index) else {
                 continue;
             };
-            match *seen {
-                VisibleTo::Nobody if writes => *seen = VisibleTo::Item(item as u32),
+            match seen {
+                VisibleTo::Nobody if writes => self.seen_mut()?[index] = VisibleTo::Item(item as u32),
                 VisibleTo::Everyone => {}
                 VisibleTo::Item(writer) if writer == item as u32 => {}
                 VisibleTo::Subgroup(writers) if Some(writers) == subgroup(item as u32) => {}

@@ -33,6 +33,9 @@ pub fn expand(
     layout: &Layout,
     lane: impl FnOnce(&mut Builder<'_>) -> Value,
 ) -> Result<Vec<LaunchParam>, TooManyArguments> {
+    if layout.work == Work::Loops(Rows::Serial) {
+        loops::make_updates_plain(function);
+    }
     let copied = matches!(
         layout.work,
         Work::Strided | Work::Neighbours { .. } | Work::Loops(Rows::Versioned)

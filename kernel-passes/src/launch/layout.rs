@@ -78,6 +78,8 @@ pub enum Rows {
     StripMined(StripMining),
     /// In a loop of this constant length, which is the dimension's.
     Short(u8),
+    /// In one loop, with plain updates for atomic ones, since the tile is the whole range.
+    Serial,
 }
 
 /// How a row is strip-mined, that is, cut into strips of one vector each.

@@ -60,7 +60,7 @@ pub use expand::{expand, global_linear_id};
 pub use footprint::shared_bytes;
 pub use items::Items;
 pub use layout::{Divisor, GridMapping, LaunchParam, Layout, Rows, StripMining, Work};
-pub use loops::{VERSIONED_STRIP, can_version};
+pub use loops::{VERSIONED_STRIP, can_version, unconditional_updates};
 pub use narrow::narrow_integers;
 pub use offsets::split_offsets;
 pub use prove::{Narrowing, ParamRange, Proof, ProofObligations};

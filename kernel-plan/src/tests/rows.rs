@@ -111,3 +111,26 @@ fn versioning_passes_no_index_that_fails_its_check() {
         );
     }
 }
+
+#[test]
+fn a_short_kernel_that_updates_atomically_runs_alone_unless_the_cores_are_many() {
+    let kernel = kernel(
+        "%v: u32 = load @x %at
+         %bins: u64 = const 7
+         %bin: u64 = rem %at %bins
+         %old: u32 = atomic add relaxed @y %bin %v",
+    );
+    let buffers = [Vec::from_iter((0..80_000).map(|n| n as u8)), vec![1; 28]];
+    for (cores, is_serial) in [(2, true), (16, true), (256, false)] {
+        let mut profile = weakly_vectorising_cpu();
+        profile.limits.compute_units = cores;
+        let mut planner = planner(&kernel, &profile, Passes::default());
+        let plan = planner.plan(&[20, 999].into(), &[0], &facts(&buffers));
+        let plan = plan.unwrap();
+        let dispatch = &plan.dispatches()[0];
+        let has_atomic = dispatch.variant.function.to_string().contains("atomic");
+        assert_eq!(dispatch.grid == [1; 3], is_serial, "{plan}");
+        assert_eq!(has_atomic, !is_serial);
+        assert_agrees(&kernel, plan, &[0], &buffers);
+    }
+}

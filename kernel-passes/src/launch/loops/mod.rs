@@ -17,11 +17,14 @@
 //!
 //! How the innermost loop is written decides whether the driver vectorises it well.
 //! `strip_mining.rs` is for short rows, and `versioning.rs` for kernels with checks that could not
-//! be proved.
+//! be proved. `serial.rs` is for a tile that is the whole range.
 
+mod serial;
 mod strip_mining;
 mod versioning;
 
+pub(super) use serial::make_updates_plain;
+pub use serial::unconditional_updates;
 pub use versioning::{VERSIONED_STRIP, can_version};
 
 use rustc_hash::FxHashMap;
