@@ -87,10 +87,18 @@ fn stacked_locals<const N: usize>(x: &mut [u32]) {
     x[i] = table[i * i % N] + 1;
 }
 
+/// It waits on a thread with a stack of 1 MiB, which is what a program's main thread has on Windows.
 pub fn run_stacked_locals<const N: usize>(device: &Device) -> lanefold::Result<()> {
     let mut x = device.upload(&(0..1024).collect::<Vec<u32>>())?;
-    device.launch(1024, stacked_locals::<N>(&mut x))?;
-    assert_eq!(x.to_vec()?, [6; 1024]);
+    let found = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(1 << 20);
+        let waiter = thread.spawn_scoped(scope, || {
+            device.launch(1024, stacked_locals::<N>(&mut x))?;
+            x.to_vec()
+        });
+        waiter.unwrap().join().unwrap()
+    });
+    assert_eq!(found?, [6; 1024]);
     Ok(())
 }
 
