@@ -30,6 +30,8 @@ pub enum Pass {
     Rows,
     /// Run all of a short kernel that updates a buffer atomically in one such hardware item.
     Serialize,
+    /// On a CPU, run a group's items inside a loop that they share, and not around it.
+    Interchange,
     /// On a GPU, run several items in one hardware item.
     Coarsen,
     /// Vectorise loads and stores of adjacent elements.
@@ -56,7 +58,7 @@ pub enum Pass {
 
 impl Pass {
     /// Every pass.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 23] = [
         Self::Simplify,
         Self::Unroll,
         Self::Prove,
@@ -68,6 +70,7 @@ impl Pass {
         Self::Versioning,
         Self::Rows,
         Self::Serialize,
+        Self::Interchange,
         Self::Coarsen,
         Self::Widen,
         Self::Narrow,

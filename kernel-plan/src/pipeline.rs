@@ -54,6 +54,11 @@ pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result
     if context.is_gpu() {
         p.optimize(Pass::Batch, lanefold_passes::optimize::batch_loads);
     }
+    if !context.is_simt() && context.properties.cooperative {
+        p.optimize(Pass::Interchange, |f| {
+            lanefold_passes::optimize::interchange(f, context.driver.barriers_copy)
+        });
+    }
     p.finish()
 }
 

@@ -283,7 +283,11 @@ impl AbstractInterpreter<'_> {
 
     fn barrier(&mut self) -> Result<(), Verdict> {
         self.spend(self.seen.len() / 8)?;
-        for seen in self.seen_mut()?.iter_mut().filter(|s| **s != VisibleTo::Nobody) {
+        for seen in self
+            .seen_mut()?
+            .iter_mut()
+            .filter(|s| **s != VisibleTo::Nobody)
+        {
             *seen = VisibleTo::Everyone;
         }
         match self.frames.is_empty() && !self.seen.contains(&VisibleTo::Nobody) {
@@ -328,7 +332,9 @@ impl AbstractInterpreter<'_> {
                 continue;
             };
             match seen {
-                VisibleTo::Nobody if writes => self.seen_mut()?[index] = VisibleTo::Item(item as u32),
+                VisibleTo::Nobody if writes => {
+                    self.seen_mut()?[index] = VisibleTo::Item(item as u32)
+                }
                 VisibleTo::Everyone => {}
                 VisibleTo::Item(writer) if writer == item as u32 => {}
                 VisibleTo::Subgroup(writers) if Some(writers) == subgroup(item as u32) => {}

@@ -138,6 +138,8 @@ pub struct Driver {
     /// Its loop vectoriser gives up on a loop that holds a check, and runs the remainder of any
     /// other loop as scalar code. Loop versioning and strip-mining therefore pay.
     pub weak_loop_vectoriser: bool,
+    /// At a barrier in a loop, it copies every live value of every item, the uniform ones too.
+    pub barriers_copy: bool,
     /// It reports a far lower limit on a compiled kernel's group than it has.
     pub understates_group_limit: bool,
     /// It masks lanes at no cost, so edge groups need no dispatch of their own.
@@ -248,6 +250,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         slow_wide_subgroups: has(Behaviour::SlowWideSubgroups),
         prefers_item_loops: has(Behaviour::PrefersItemLoops),
         weak_loop_vectoriser: has(Behaviour::WeakLoopVectoriser),
+        barriers_copy: has(Behaviour::BarriersCopy),
         understates_group_limit: has(Behaviour::UnderstatesGroupLimit),
         free_masks: has(Behaviour::FreeMasks),
         allocates_per_argument: has(Behaviour::AllocatesPerArgument),

@@ -57,6 +57,8 @@ pub(super) enum Behaviour {
     PrefersItemLoops,
     /// See [`Driver::weak_loop_vectoriser`](super::Driver::weak_loop_vectoriser).
     WeakLoopVectoriser,
+    /// See [`Driver::barriers_copy`](super::Driver::barriers_copy).
+    BarriersCopy,
     /// See [`Driver::understates_group_limit`](super::Driver::understates_group_limit).
     UnderstatesGroupLimit,
     /// See [`Driver::free_masks`](super::Driver::free_masks).
@@ -198,6 +200,7 @@ pub(super) const TABLE: &[DriverRow] = &[
         behaviours: &[
             Behaviour::PrefersItemLoops,
             Behaviour::WeakLoopVectoriser,
+            Behaviour::BarriersCopy,
             Behaviour::AllocatesPerArgument,
         ],
         ..DriverRow::of(Family::Pocl)

@@ -445,3 +445,39 @@ fn conditions_that_all_items_share_are_combined_in_two_ways() {
         Ok(())
     });
 }
+
+#[test]
+fn a_loop_that_a_group_shares_runs_each_iteration_once() {
+    #[device]
+    fn strided(first: usize, x: &[u32], n: usize, step: usize) -> u64 {
+        let digest = |hash: u64, j: usize| mix(hash, (x[j] / 3 % (x[j] >> 9 | 1)) as u64);
+        (first..n).step_by(step).fold(0, digest)
+    }
+
+    #[kernel]
+    fn in_groups(x: &[u32], n: usize, #[specialize] step: usize, y: &mut [u64]) {
+        let own = strided(local_linear_id(), x, n, step);
+        y[global_linear_id()] = own ^ work_group().reduce(own, |a, b| a | b) << 32;
+    }
+
+    each_driver(|device| {
+        let host = words(700);
+        let x = device.upload(&host)?;
+        for (items, step) in [(128, 64), (100, 64), (128, 16), (128, 200)] {
+            let mut y = device.zeros(items)?;
+            for n in [700, 0, 63, 64, 65, 128, 263, 264] {
+                device.launch(
+                    NdRange::new(items).group(64),
+                    in_groups(&x, n, step, &mut y),
+                )?;
+                let own = Vec::from_iter((0..items).map(|i| strided(i % 64, &host, n, step)));
+                let expected = own.chunks(64).flat_map(|group| {
+                    let all = group.iter().fold(0, |a, b| a | b);
+                    group.iter().map(move |own| own ^ all << 32)
+                });
+                assert!(y.to_vec()?.into_iter().eq(expected), "{items} {step} {n}");
+            }
+        }
+        Ok(())
+    });
+}
