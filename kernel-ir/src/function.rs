@@ -163,6 +163,8 @@ pub struct Function {
     pub values: Vec<ValueInfo>,
     /// How many labels have been handed out.
     pub labels: u32,
+    /// How many inexact float functions of constants the host has computed. A device may round those otherwise.
+    pub folded_functions: u32,
     /// The code.
     pub body: Block,
 }
@@ -182,6 +184,7 @@ impl Function {
             vars: Vec::new(),
             values: Vec::new(),
             labels: 0,
+            folded_functions: 0,
             body: Block::empty(Exit::Return),
         }
     }

@@ -236,6 +236,21 @@ pub enum MathOp {
 }
 
 impl MathOp {
+    /// Whether it has one right result, which every device gives.
+    pub const fn is_exact(self) -> bool {
+        matches!(
+            self,
+            Self::Abs
+                | Self::Floor
+                | Self::Ceil
+                | Self::Trunc
+                | Self::Round
+                | Self::RoundTiesEven
+                | Self::MulAdd
+                | Self::Sqrt
+        )
+    }
+
     /// How many operands it takes.
     pub const fn arity(self) -> usize {
         match self {

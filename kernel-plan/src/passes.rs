@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 /// Names the passes to leave out, separated by commas, or is `all`.
 const VARIABLE: &str = "LANEFOLD_DISABLE";
 
-/// An optimisation. None changes a result, but for how `Matrices` rounds.
+/// An optimisation. None changes a result, but for how tiles and functions of constants are rounded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pass {
     /// Fold constants, share expressions, drop dead code and keep small arrays in registers.

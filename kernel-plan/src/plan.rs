@@ -94,13 +94,22 @@ impl Plan {
         context.properties.sees_groups || shape.group.is_some() || shape.mapping.is_some()
     }
 
-    /// Whether every other plan of the launch gives the same bits. A driver may compute `fast_math` in its own
+    /// Whether another plan of the launch can give the same bits. A driver may compute `fast_math` in its own
     /// way in each variant, and one that vectorises loops has two versions of each maths function.
     #[doc(hidden)]
     pub fn is_interchangeable(&self) -> bool {
         let context = &self.details.context;
         !context.kernel.attributes.fast_math
             && (context.is_simt() || !context.properties.calls_maths)
+    }
+
+    /// Whether such an `other` plan does, which takes the same functions of constants to be folded in both.
+    #[doc(hidden)]
+    pub fn rounds_as(&self, other: &Self) -> bool {
+        let folded = |plan: &Self| {
+            (plan.dispatches().first()).map(|it| it.variant.function.folded_functions)
+        };
+        folded(self) == folded(other)
     }
 
     /// The first id and the extent along each index.

@@ -48,6 +48,7 @@ impl Planner {
                     limit: known.limit,
                 };
                 self.search(plan, tiler, &known, buffers, is_compiled)
+                    .filter(|found| found.rounds_as(plan))
             })?;
         self.fallback = Some((self.key.clone(), found.clone()));
         Some(found)

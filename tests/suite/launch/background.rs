@@ -131,3 +131,25 @@ fn autotuning_runs_each_launch_once_and_remembers_the_winner() {
         });
     }
 }
+
+/// Unrolling makes each argument a constant, whose function the host's library then computes.
+#[kernel]
+fn tabulate(y: &mut [[f32; 8]]) {
+    for k in 0..8 {
+        y[global_linear_id()][k] = (k as f32 * 1.7 + 0.3).tan() + (k as f32 * 0.9 + 0.1).sinh();
+    }
+}
+
+#[test]
+fn autotuning_changes_no_bit_of_a_float_function() {
+    with_passes_and_defaults(|device| {
+        hooks::autotune(&device);
+        let (mut y, mut first) = (device.zeros(2000)?, None);
+        until_settled(&device, || {
+            device.launch(y.len(), tabulate(&mut y))?;
+            let found = y.to_vec()?[7];
+            assert_eq!(found, *first.get_or_insert(found));
+            Ok(())
+        })
+    });
+}

@@ -56,6 +56,8 @@ impl ValueNumbering<'_> {
             return None;
         }
         if let Some(result) = eval::op(&expr.op(), ty, |value| self.table.constant(value)) {
+            self.b.function.folded_functions +=
+                u32::from(matches!(expr, PureOp::Math(op, _) if !op.is_exact()));
             return other(PureOp::Const(result));
         }
         match expr {

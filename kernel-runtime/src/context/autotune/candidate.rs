@@ -26,8 +26,9 @@ impl Candidate {
         buffers: &[BufferFacts],
     ) -> Option<Plan> {
         let plan = self.planner.plan(range, scalars, buffers).ok()?;
-        (!usual.depends_on_groups() || plan.group_size() == usual.group_size())
-            .then(|| plan.clone())
+        let is_grouped_alike =
+            !usual.depends_on_groups() || plan.group_size() == usual.group_size();
+        (is_grouped_alike && plan.rounds_as(usual)).then(|| plan.clone())
     }
 }
 
