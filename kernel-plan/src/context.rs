@@ -82,6 +82,11 @@ impl PlanContext {
         }
     }
 
+    /// Whether the driver's own loop over a group's items is moved inside the loops that they share.
+    pub fn interchanges(&self) -> bool {
+        self.passes.has(Pass::Interchange) && self.properties.cooperative && !self.is_simt()
+    }
+
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
     /// size, but only some drivers vectorise it around any kernel.
     pub fn uses_loops(&self) -> bool {

@@ -8,7 +8,7 @@
 use lanefold_ir::target::Feature;
 use lanefold_ir::{Builder, Builtin, Function, Label, Op, Scalar, Stage, report};
 use lanefold_lang::maths;
-use lanefold_passes::launch::{self, LaunchParam, Layout, Pack, Work};
+use lanefold_passes::launch::{self, LaunchParam, Layout, Pack, Rows, Work};
 use lanefold_passes::{legalize, workarounds as w};
 use smallvec::SmallVec;
 
@@ -54,7 +54,7 @@ pub(crate) fn clean_up(context: &PlanContext, function: &mut Function) -> Result
     if context.is_gpu() {
         p.optimize(Pass::Batch, lanefold_passes::optimize::batch_loads);
     }
-    if !context.is_simt() && context.properties.cooperative {
+    if context.interchanges() {
         p.optimize(Pass::Interchange, |f| {
             lanefold_passes::optimize::interchange(f, context.driver.barriers_copy)
         });
@@ -164,7 +164,8 @@ pub(crate) fn lower(
     p.work_around(W::HideRemainders, w::hide_remainders);
     p.work_around(W::UnpairLoops, w::unpair_loops);
     // Where these apply, items run as our own loops only in a kernel that has none of their faults.
-    if !matches!(layout.work, Work::Loops(_)) {
+    // Plain updates in place of atomic ones can bring those in.
+    if !matches!(layout.work, Work::Loops(rows) if rows != Rows::Serial) {
         p.work_around(W::HideIdFactors, w::hide_id_factors);
         p.work_around(W::ScalarLoops, w::keep_loops_scalar);
         // A hidden bound would look like a call to the pass before.

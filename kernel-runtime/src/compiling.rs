@@ -41,6 +41,8 @@ pub(crate) struct SharedCompiler {
     /// `checker` has none, and nor has a device that has closed. A thread that holds this lock and
     /// another took this one first.
     cached: Mutex<Option<CachedCompiler>>,
+    /// Held while waiting for `cached`, so that the background thread cannot take that again first.
+    turnstile: Mutex<()>,
     backlog: Mutex<Backlog>,
     generation: Generation,
 }
@@ -78,6 +80,7 @@ impl SharedCompiler {
         });
         Arc::new(Self {
             cached: Mutex::new(cached),
+            turnstile: Mutex::default(),
             backlog: Mutex::default(),
             generation: Generation::current(),
         })
@@ -85,6 +88,7 @@ impl SharedCompiler {
 
     /// Waits until no other thread is compiling.
     pub fn lock(&self) -> MutexGuard<'_, Option<CachedCompiler>> {
+        let _turn = lock(&self.turnstile);
         lock(&self.cached)
     }
 

@@ -23,7 +23,9 @@ use crate::ranged::{self, RangedPlans};
 use crate::rows::RowForm;
 use crate::shape::{check_size, product};
 use crate::tiling::{Tiler, Tiling};
-use crate::{BufferFacts, Dims, NdRange, Passes, Plan, PlanError, Profile, Shape, pipeline, tiles};
+use crate::{
+    BufferFacts, Dims, NdRange, Pass, Passes, Plan, PlanError, Profile, Shape, pipeline, tiles,
+};
 
 /// How many dispatches the cached plans may hold before they are all forgotten. The variants stay.
 const CACHED_DISPATCHES: usize = 1024;
@@ -124,7 +126,12 @@ impl Planner {
             self.specialised.clear();
             self.forget();
         }
-        let (plan, params) = self.make(range, scalars, buffers, &[])?;
+        let (plan, params) = match self.make(range, scalars, buffers, &[]) {
+            Err(PlanError::Stack { .. }) if self.give_up_interchange() => {
+                self.make(range, scalars, buffers, &[])
+            }
+            made => made,
+        }?;
         let mut suspects = self.suspects(&plan, &params);
         suspects.check(&self.context.kernel, scalars)?;
         if self.dispatches >= CACHED_DISPATCHES {
@@ -299,6 +306,28 @@ impl Planner {
                 }
             }
         }
+    }
+
+    /// Says whether it was on. The barriers that it adds keep more values on the driver's stack.
+    fn give_up_interchange(&mut self) -> bool {
+        let PlanContext {
+            kernel,
+            profile,
+            passes,
+            ..
+        } = &*self.context;
+        let was_on = self.context.interchanges();
+        if was_on {
+            let passes = passes.without(Pass::Interchange);
+            self.context = Arc::new(PlanContext::new(
+                kernel.clone(),
+                Arc::clone(profile),
+                passes,
+            ));
+            self.specialised.clear();
+            self.forget();
+        }
+        was_on
     }
 
     fn attempt(

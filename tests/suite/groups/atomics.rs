@@ -230,3 +230,35 @@ fn an_ordering_is_not_a_barrier() {
         Ok(())
     });
 }
+
+/// A CPU's driver gets these as plain loops, which it must neither crash on nor regroup.
+#[test]
+fn short_kernels_of_updates_give_what_some_order_does() {
+    #[kernel]
+    fn lower(x: &[i32], cells: &[Atomic<i32>]) {
+        let i = global_linear_id();
+        cells[i * 2].fetch_min(x[i], Relaxed);
+    }
+
+    #[kernel]
+    fn add_up(x: &[f32], total: &[Atomic<f32>]) {
+        total[0].fetch_add(x[global_linear_id()], Relaxed);
+    }
+
+    each_device(|device| {
+        let host = Vec::from_iter((0..1003).map(|i| i * 37 % 101 - 50));
+        let (x, mut cells) = (device.upload(&host)?, device.upload(&[7; 2006])?);
+        device.launch(1003, lower(&x, &mut cells))?;
+        let expected = host.iter().flat_map(|&x| [x.min(7), 7]);
+        assert!(cells.to_vec()?.into_iter().eq(expected));
+
+        // Each 1 is lost when it is added alone.
+        let (ones, mut total) = (
+            device.upload(&[1.0; 1003])?,
+            device.upload(&[16_777_216.0])?,
+        );
+        device.launch(1003, add_up(&ones, &mut total))?;
+        assert_eq!(total.to_vec()?, [16_777_216.0]);
+        Ok(())
+    });
+}

@@ -153,3 +153,23 @@ fn autotuning_changes_no_bit_of_a_float_function() {
         })
     });
 }
+
+#[test]
+fn a_launch_compiles_ahead_of_the_backlog() {
+    #[kernel]
+    fn add(#[specialize] k: u32, y: &mut [u32]) {
+        y[global_linear_id()] += k;
+    }
+
+    each_default_driver(|device| {
+        let mut y = device.zeros(64)?;
+        hooks::pause_compiling(&device, true);
+        (0..=100).try_for_each(|k| device.prepare(64, &add(k, &mut y)))?;
+        hooks::pause_compiling(&device, false);
+        device.launch(64, add(0, &mut y))?;
+        device.launch(64, add(100, &mut y))?;
+        assert!(hooks::variants_compiled(&device) < 100);
+        assert_eq!(y.to_vec()?, [100; 64]);
+        Ok(())
+    });
+}

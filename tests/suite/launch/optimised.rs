@@ -481,3 +481,31 @@ fn a_loop_that_a_group_shares_runs_each_iteration_once() {
         Ok(())
     });
 }
+
+#[test]
+fn a_shared_loop_with_many_sums_runs_in_the_largest_group() {
+    #[kernel]
+    fn moments(x: &[u32], y: &mut [u64]) {
+        let mut sums = [0; 32];
+        for k in (local_linear_id()..x.len()).step_by(local_linear_range()) {
+            for j in 0..32 {
+                sums[j] = mix(sums[j], x[k] as u64 + j as u64);
+            }
+        }
+        let own = sums.into_iter().fold(0, mix);
+        y[local_linear_id()] = work_group().reduce(own, |a, b| a ^ b);
+    }
+
+    each_driver(|device| {
+        let (host, size) = (words(9000), device.info().limits.group_items.min(4096));
+        let (x, mut y) = (device.upload(&host)?, device.zeros(size)?);
+        device.launch(NdRange::groups(1, size), moments(&x, &mut y))?;
+        let own = |item: usize| {
+            let sum =
+                |j| (host[item..].iter().step_by(size)).fold(0, |sum, &x| mix(sum, x as u64 + j));
+            (0..32).map(sum).fold(0, mix)
+        };
+        assert_eq!(y.to_vec()?[0], (0..size).map(own).fold(0, |a, b| a ^ b));
+        Ok(())
+    });
+}
