@@ -58,7 +58,7 @@ pub(super) fn convolve<T: num_traits::Float, const N: usize>(
 
     if pass.streams {
         own.for_each_element(unpadded * count, |k, place| {
-            own.set(memory, place, load(x, k))
+            own.write_at(memory, place, load(x, k))
         });
     }
     for stage in 0..STAGES - 1 {
@@ -71,11 +71,11 @@ pub(super) fn convolve<T: num_traits::Float, const N: usize>(
             let mut y = row_of(radix, |r| match stage {
                 0 if r >= unpadded => zero,
                 0 if !pass.streams => load(x, row + r * count),
-                _ => own.get(memory, place(r)),
+                _ => own.read_at(memory, place(r)),
             });
             butterfly::transform(radix, &mut y);
             for r in 0..radix {
-                own.set(memory, place(r), twiddled(stage, row, r, y[r]));
+                own.write_at(memory, place(r), twiddled(stage, row, r, y[r]));
             }
         });
         own.synchronize();
@@ -83,14 +83,14 @@ pub(super) fn convolve<T: num_traits::Float, const N: usize>(
     let radix = pass.radices[last];
     own.for_each_row(last, |row| {
         let place = |r: usize| own.place(last, row, r, true);
-        let mut y = row_of(radix, |r| own.get(memory, place(r)));
+        let mut y = row_of(radix, |r| own.read_at(memory, place(r)));
         butterfly::transform(radix, &mut y);
         let mut y = row_of(radix, |r| {
             (y[r] * filter[[row + r * pass.rows(last)]]).conj()
         });
         butterfly::transform(radix, &mut y);
         for r in 0..radix {
-            own.set(memory, place(r), y[r]);
+            own.write_at(memory, place(r), y[r]);
         }
     });
     for stage in (0..STAGES - 1).rev() {
@@ -102,21 +102,21 @@ pub(super) fn convolve<T: num_traits::Float, const N: usize>(
         own.for_each_row(stage, |row| {
             let place = |r: usize| own.place(stage, row, r, false);
             let mut y = row_of(radix, |r| {
-                twiddled(stage, row, r, own.get(memory, place(r)))
+                twiddled(stage, row, r, own.read_at(memory, place(r)))
             });
             butterfly::transform(radix, &mut y);
             for r in 0..radix {
                 match stage {
                     0 if r >= unpadded => {}
                     0 if !pass.streams => store(x, row + r * count, y[r]),
-                    _ => own.set(memory, place(r), y[r]),
+                    _ => own.write_at(memory, place(r), y[r]),
                 }
             }
         });
     }
     if pass.streams {
         own.for_each_element(unpadded * count, |k, place| {
-            store(x, k, own.get(memory, place))
+            store(x, k, own.read_at(memory, place))
         });
     }
 }

@@ -80,11 +80,11 @@ impl Line {
         self.start + at * self.apart + r * strides[stage] * self.apart
     }
 
-    pub fn get<T: num_traits::Float>(self, memory: &[T], place: usize) -> Complex<T> {
+    pub fn read_at<T: num_traits::Float>(self, memory: &[T], place: usize) -> Complex<T> {
         Complex::new(memory[place], memory[place + self.to_imaginary])
     }
 
-    pub fn set<T: num_traits::Float>(self, memory: &mut [T], place: usize, z: Complex<T>) {
+    pub fn write_at<T: num_traits::Float>(self, memory: &mut [T], place: usize, z: Complex<T>) {
         (memory[place], memory[place + self.to_imaginary]) = (z.re, z.im);
     }
 

@@ -130,7 +130,7 @@ fn transform<T: num_traits::Float, const N: usize>(
 
     let last = pass.stages - 1;
     if pass.streams {
-        own.for_each_element(len, |k, place| own.set(memory, place, load(target, k)));
+        own.for_each_element(len, |k, place| own.write_at(memory, place, load(target, k)));
     }
     for stage in 0..STAGES {
         if stage > last {
@@ -145,7 +145,7 @@ fn transform<T: num_traits::Float, const N: usize>(
             let place = |r: usize| own.place(stage, row, r, leaves);
             let mut x = row_of(radix, |r| match stage == 0 && !pass.streams {
                 true => load(target, row + r * count),
-                false => own.get(memory, place(r)),
+                false => own.read_at(memory, place(r)),
             });
             butterfly::transform(radix, &mut x);
             for r in 0..radix {
@@ -154,7 +154,7 @@ fn transform<T: num_traits::Float, const N: usize>(
                 }
                 match leaves {
                     true => store(target, row + r * count, x[r]),
-                    false => own.set(memory, place(r), x[r]),
+                    false => own.write_at(memory, place(r), x[r]),
                 }
             }
         });
@@ -166,7 +166,7 @@ fn transform<T: num_traits::Float, const N: usize>(
                 store(
                     target,
                     row * radix + r,
-                    own.get(memory, own.place(0, row, r, true)),
+                    own.read_at(memory, own.place(0, row, r, true)),
                 );
             }
         }
