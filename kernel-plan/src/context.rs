@@ -87,6 +87,11 @@ impl PlanContext {
         self.passes.has(Pass::Interchange) && self.properties.cooperative && !self.is_simt()
     }
 
+    /// Whether a whole launch may run in one hardware item, whose loop is then as long as the range.
+    pub fn serializes(&self) -> bool {
+        self.passes.has(Pass::Serialize) && !self.driver.limits_iterations
+    }
+
     /// Whether each group runs as loops in one hardware item. A loop needs no mask and takes any
     /// size, but only some drivers vectorise it around any kernel.
     pub fn uses_loops(&self) -> bool {

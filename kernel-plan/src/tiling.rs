@@ -275,8 +275,7 @@ impl Tiler<'_> {
         tiling.work = Work::Loops(Rows::Plain);
         let size = self.context.properties.size_per_update;
         let contends = |size: u64| size * (cores - 1) <= CONTENDED_COST * u64::from(cores.ilog2());
-        if self.context.passes.has(Pass::Serialize) && self.is_free() && size.is_some_and(contends)
-        {
+        if self.context.serializes() && self.is_free() && size.is_some_and(contends) {
             (tiling.tile, tiling.work) = (extents.clone(), Work::Loops(Rows::Serial));
         }
     }

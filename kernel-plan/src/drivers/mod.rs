@@ -129,6 +129,8 @@ pub struct Driver {
     pub avoid: Avoid,
     /// Its loop vectoriser may crash on a call of its library.
     pub crashes_on_calls_in_loops: bool,
+    /// It ends an item's loops after a fixed number of iterations.
+    pub limits_iterations: bool,
     /// How deeply branches and loops may nest.
     pub max_nesting: Option<usize>,
     /// Past 16 lanes it shuffles, and past 32 it reduces, more slowly than shared memory does.
@@ -246,6 +248,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
             negative_zero_sums: !has(Behaviour::SumsKeepZeros),
         },
         crashes_on_calls_in_loops: needs(WorkaroundKind::ScalarLoops),
+        limits_iterations: needs(WorkaroundKind::GuardLoops),
         max_nesting: needs(WorkaroundKind::ShallowBranches).then_some(MAX_NESTING),
         slow_wide_subgroups: has(Behaviour::SlowWideSubgroups),
         prefers_item_loops: has(Behaviour::PrefersItemLoops),

@@ -4,6 +4,7 @@ use lanefold_ir::{Scalar, parse};
 use lanefold_passes::launch::{Rows, Work};
 
 use super::*;
+use crate::drivers::WorkaroundKind;
 
 /// A kernel over rows that lie 1000 apart. `body` has the item's element in `%at`.
 fn kernel(body: &str) -> Function {
@@ -113,7 +114,7 @@ fn versioning_passes_no_index_that_fails_its_check() {
 }
 
 #[test]
-fn a_short_kernel_that_updates_atomically_runs_alone_unless_the_cores_are_many() {
+fn a_short_kernel_that_updates_atomically_runs_alone_unless_cores_are_many_or_loops_limited() {
     let kernel = kernel(
         "%v: u32 = load @x %at
          %bins: u64 = const 7
@@ -121,8 +122,14 @@ fn a_short_kernel_that_updates_atomically_runs_alone_unless_the_cores_are_many()
          %old: u32 = atomic add relaxed @y %bin %v",
     );
     let buffers = [Vec::from_iter((0..80_000).map(|n| n as u8)), vec![1; 28]];
-    for (cores, is_serial) in [(2, true), (16, true), (256, false)] {
-        let mut profile = weakly_vectorising_cpu();
+    let mut limited = weakly_vectorising_cpu();
+    limited.findings.shown = [(WorkaroundKind::GuardLoops, "a fault")].into();
+    for (mut profile, cores, is_serial) in [
+        (weakly_vectorising_cpu(), 2, true),
+        (weakly_vectorising_cpu(), 16, true),
+        (weakly_vectorising_cpu(), 256, false),
+        (limited, 2, false),
+    ] {
         profile.limits.compute_units = cores;
         let mut planner = planner(&kernel, &profile, Passes::default());
         let plan = planner.plan(&[20, 999].into(), &[0], &facts(&buffers));
