@@ -10,6 +10,7 @@ mod idioms;
 mod mpi;
 mod outside;
 mod targets;
+mod test;
 
 use std::path::PathBuf;
 
@@ -64,17 +65,17 @@ fn main() -> Result<()> {
     let source = || drivers::set_up(from);
     match task {
         Task::Run => run(cargo(source()?).args(["run", "--release", "--example", "tour"])),
-        Task::Test { mut arguments } => {
-            if arguments.is_empty() {
-                arguments = vec!["--workspace".to_owned(), "--all-features".to_owned()];
-            }
+        Task::Test { arguments } => {
             let excludes_mpi = arguments
                 .windows(2)
                 .any(|it| it == ["--exclude", "lanefold-mpi"]);
             if !excludes_mpi && from != Some(DriverSource::System) {
                 mpi::install()?;
             }
-            run(cargo(source()?).arg("test").args(arguments))
+            match arguments.is_empty() {
+                true => test::run_all(source()?),
+                false => run(cargo(source()?).arg("test").args(arguments)),
+            }
         }
         Task::Bench(options) => bench::run_all(source()?, &options),
         Task::Outside => outside::check(source()?),
