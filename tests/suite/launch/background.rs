@@ -101,12 +101,15 @@ fn add_windows(x: &[u32], y: &mut [u32]) {
     }
 }
 
-/// Runs a search to its end, and gives the variants that it compiled.
-fn autotune(device: &Device) -> anyhow::Result<usize> {
+/// Runs a search to its end, and gives the number of plans that it compiled. The usual plan sets the
+/// measure, since a plan has a variant for each of its dispatches.
+fn autotune(device: &Device) -> anyhow::Result<f64> {
     const LEN: u32 = 5000;
     hooks::autotune(device);
     let x = device.upload(&Vec::from_iter(0..LEN + 3))?;
-    let (mut y, mut launches) = (device.zeros::<u32>(LEN as usize)?, 0u32);
+    let mut y = device.zeros::<u32>(LEN as usize)?;
+    device.launch(y.len(), add_windows(&x, &mut y))?;
+    let (per_plan, mut launches) = (hooks::variants_compiled(device), 1u32);
     until_settled(device, || {
         for _ in 0..3 {
             device.launch(y.len(), add_windows(&x, &mut y))?;
@@ -116,7 +119,7 @@ fn autotune(device: &Device) -> anyhow::Result<usize> {
     })?;
     let expected = (0..LEN).map(|i| (4 * i + 6).wrapping_mul(launches));
     assert!(y.to_vec()?.into_iter().eq(expected));
-    Ok(hooks::variants_compiled(device))
+    Ok(hooks::variants_compiled(device) as f64 / per_plan as f64)
 }
 
 #[test]
@@ -125,8 +128,8 @@ fn autotuning_runs_each_launch_once_and_remembers_the_winner() {
         let folder = tempfile::tempdir().unwrap();
         let cache = ("LANEFOLD_CACHE", folder.path().to_str().unwrap());
         in_child(selector, &[cache, ("LANEFOLD_DISABLE", "")], || {
-            assert!(autotune(&open(selector))? >= 3);
-            assert!(autotune(&open(selector))? <= 2);
+            assert!(autotune(&open(selector))? >= 3.0);
+            assert!(autotune(&open(selector))? <= 2.0);
             Ok(())
         });
     }
