@@ -152,6 +152,9 @@ pub struct Driver {
     /// A loop under a branch takes time for every item, even those that are masked off, unless the
     /// branch picks item 0.
     pub masked_items_pay_for_loops: bool,
+    /// It completes a context's events in the order of their submission, so one queue's wait for another's
+    /// work. Its `clFinish` waits for only the one queue.
+    pub events_complete_in_order: bool,
 }
 
 /// Every workaround that the table gives to any driver.
@@ -258,6 +261,7 @@ fn look_up(profile: &Profile, keeps: impl Fn(WorkaroundKind) -> bool) -> Driver 
         free_masks: has(Behaviour::FreeMasks),
         allocates_per_argument: has(Behaviour::AllocatesPerArgument),
         masked_items_pay_for_loops: has(Behaviour::MaskedItemsPayForLoops),
+        events_complete_in_order: has(Behaviour::EventsCompleteInOrder),
         workarounds,
     }
 }

@@ -67,6 +67,8 @@ pub(super) enum Behaviour {
     AllocatesPerArgument,
     /// See [`Driver::masked_items_pay_for_loops`](super::Driver::masked_items_pay_for_loops).
     MaskedItemsPayForLoops,
+    /// See [`Driver::events_complete_in_order`](super::Driver::events_complete_in_order).
+    EventsCompleteInOrder,
 }
 
 impl DriverRow {
@@ -451,7 +453,11 @@ pub(super) const TABLE: &[DriverRow] = &[
             ),
         ],
         private_bytes: 64 << 10,
-        behaviours: &[Behaviour::FencesCoverDevice, Behaviour::TakesPtx],
+        behaviours: &[
+            Behaviour::FencesCoverDevice,
+            Behaviour::TakesPtx,
+            Behaviour::EventsCompleteInOrder,
+        ],
         ..DriverRow::of(Family::Nvidia)
     },
 ];

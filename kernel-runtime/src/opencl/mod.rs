@@ -48,6 +48,8 @@ struct OpenClOpener {
     is_discrete: bool,
     /// Whether its blocks are in shared virtual memory.
     uses_svm: bool,
+    /// Whether `clFinish` can return long before the marker of the same commands completes.
+    prefers_finish: bool,
     /// A user's context, to use in place of a new one.
     borrowed: Option<Arc<Context>>,
 }

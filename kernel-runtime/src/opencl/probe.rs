@@ -101,6 +101,7 @@ fn adapter(
         is_cpu,
         is_discrete: !is_cpu && !profile.integrated,
         uses_svm: is_cpu && svm::is_offered(device),
+        prefers_finish: lanefold_plan::drivers::of(&profile).events_complete_in_order,
         borrowed: None,
     };
     Ok(Adapter {

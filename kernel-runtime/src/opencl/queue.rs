@@ -1,10 +1,11 @@
 //! One queue. A batch ends with a marker, whose event says when it has finished.
 //!
-//! Every wait is for a marker. On rusticl 22.3, `clFinish` returns at once if the queue has been flushed
-//! since its last command.
+//! A wait is for a marker, unless the driver is known to do better with `clFinish`. On rusticl 22.3, that
+//! returns at once if the queue has been flushed since its last command.
 
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -33,6 +34,10 @@ pub(super) struct Markers {
     api: &'static OpenClRuntime,
     progress: Mutex<Progress>,
     is_cpu: bool,
+    /// The queue of all commands that are not timed.
+    plain: CommandQueue,
+    /// The batch for which `clFinish` on that queue may stand in, since no command follows it, or else 0.
+    finishes: AtomicU64,
 }
 
 fn has_finished(event: &Event) -> Result<bool, DriverError> {
@@ -94,6 +99,9 @@ impl Timeline for Markers {
 
     fn wait(&self, batch: u64, waiting: Waiting) -> Result<(), DriverError> {
         match self.of(batch)? {
+            Some(_) if waiting == Waiting::Foreground && self.finishes.load(Relaxed) == batch => {
+                self.plain.finish().map_err(lost("clFinish"))?
+            }
             Some(event) if self.polls(batch, waiting) => poll(&event)?,
             Some(event) => wait(&event)?,
             None => {}
@@ -109,8 +117,8 @@ pub(super) struct Queue {
     pub markers: Arc<Markers>,
     /// Timing slows every command of a queue, so timed commands get one of their own. Each of the two
     /// waits for the other's earlier commands.
-    plain: CommandQueue,
     timed: Option<CommandQueue>,
+    prefers_finish: bool,
     is_timed: bool,
     submitted: u64,
     clock_runs: bool,
@@ -129,11 +137,13 @@ impl Queue {
                 finished: 0,
             }),
             is_cpu: setting.opener.is_cpu,
+            plain: setting.new_queue(0)?,
+            finishes: AtomicU64::new(0),
         };
         Ok(Self {
             markers: Arc::new(markers),
-            plain: setting.new_queue(0)?,
             timed: None,
+            prefers_finish: setting.opener.prefers_finish,
             is_timed: false,
             submitted: 0,
             clock_runs: false,
@@ -142,8 +152,10 @@ impl Queue {
         })
     }
 
+    /// Where to put a command.
     pub fn current(&self) -> &CommandQueue {
-        (self.timed.as_ref().filter(|_| self.is_timed)).unwrap_or(&self.plain)
+        self.markers.finishes.store(0, Relaxed);
+        (self.timed.as_ref().filter(|_| self.is_timed)).unwrap_or(&self.markers.plain)
     }
 
     /// Starts the commands so far, and gives an event for their end.
@@ -198,6 +210,10 @@ impl Queue {
         let event = self.mark()?;
         self.submitted += 1;
         (lock(&self.markers.progress).marked).push_back((self.submitted, event));
+        // A time can be read only once its own event has completed.
+        if self.prefers_finish && !self.is_timed && self.spans.is_empty() {
+            self.markers.finishes.store(self.submitted, Relaxed);
+        }
         Ok(())
     }
 
