@@ -127,13 +127,14 @@ pub enum MatrixOp {
     Copy([MatrixId; 2]),
     /// Also takes the index of the first element, and the stride between rows, or between columns in
     /// column-major order. Both are multiples of [`MATRIX_ALIGNMENT`], or of a shorter row's or column's size.
+    /// They count the elements of a shared memory, which may be wider than the matrix's.
     Load(MatrixId, MemoryId, IndexOrder),
     /// Has the operands of `Load`.
     Store(MatrixId, MemoryId, IndexOrder),
     /// Sets the first to `a b + c`, which are the others.
     MulAdd([MatrixId; 4]),
-    /// Gives a buffer's address modulo [`MATRIX_ALIGNMENT`], as a `U64`.
-    Misalignment(MemoryId),
+    /// Gives whether a buffer's address is a multiple of [`MATRIX_ALIGNMENT`]. Each variant has the answer compiled in.
+    IsAligned(MemoryId),
 }
 
 /// The bytes to which a driver needs the rows of a matrix in memory aligned.
@@ -146,7 +147,7 @@ impl MatrixOp {
             Self::Splat(id) | Self::Load(id, ..) | Self::Store(id, ..) => std::slice::from_ref(id),
             Self::Copy(ids) => ids,
             Self::MulAdd(ids) => ids,
-            Self::Misalignment(_) => &[],
+            Self::IsAligned(_) => &[],
         }
     }
 }

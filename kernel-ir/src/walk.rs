@@ -95,7 +95,7 @@ macro_rules! visitors {
                 match matrix {
                     MatrixOp::Load(_, memory, _)
                     | MatrixOp::Store(_, memory, _)
-                    | MatrixOp::Misalignment(memory) => Some(memory),
+                    | MatrixOp::IsAligned(memory) => Some(memory),
                     _ => None,
                 }
             }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use lanefold_ir::{Function, Scalar, Space, Value};
+use lanefold_ir::{Function, MATRIX_ALIGNMENT, Scalar, Space, Value};
 use lanefold_passes::launch::{self, Divisor, Items, LaunchParam, Layout, Pack, Reciprocal, Work};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -137,6 +137,7 @@ impl TiledLaunch<'_> {
                 .iter()
                 .all(|&param| params[param] == Some(1))
             && key.shared_strides.iter().all(are_equal)
+            && own.misaligned.iter().all(|it| key.misaligned.contains(it))
             && (key.packs.is_empty() || key.packs == own.packs)
             && whole.pieces(&piece) == 1;
         serves.then(|| self.check_stack(&earlier.variant).ok())??;
@@ -194,6 +195,7 @@ impl TiledLaunch<'_> {
             unit_strides: self.unit_strides(),
             shared_strides: self.shared_strides(),
             packs: self.packs(function),
+            misaligned: self.misaligned(function),
             size: (fixed || tiling.loops()).then_some(tiling.size),
             subgroup_size: self.groups.required_size(),
         }
@@ -207,7 +209,15 @@ impl TiledLaunch<'_> {
             return Vec::new();
         }
         let address = |buffer: usize| self.buffers[buffer].address;
-        launch::find_packs(function, self.items, &address)
+        launch::find_packs(function, self.items, !self.context.is_host(), &address)
+    }
+
+    fn misaligned(&self, function: &Function) -> SmallVec<[usize; 2]> {
+        let is_misaligned = |&buffer: &usize| {
+            !function.matrices.is_empty()
+                && !(self.buffers[buffer].address).is_multiple_of(MATRIX_ALIGNMENT)
+        };
+        (0..self.buffers.len()).filter(is_misaligned).collect()
     }
 
     fn is_narrow(&self) -> bool {

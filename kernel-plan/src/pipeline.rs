@@ -28,6 +28,8 @@ pub(crate) struct VariantKey {
     pub shared_strides: SmallVec<[[u32; 2]; 4]>,
     /// The packs of loads and stores to vectorise.
     pub packs: Vec<Pack>,
+    /// The buffers whose addresses do not suit cooperative matrices, if the kernel has those.
+    pub misaligned: SmallVec<[usize; 2]>,
     /// The hardware group, if it is compiled in.
     pub size: Option<[u32; 3]>,
     pub subgroup_size: Option<u32>,
@@ -92,7 +94,10 @@ pub(crate) fn lower(
     }
     p.run("compiling strides in", |f| fix_strides(f, key));
     p.run("vectorising accesses", |f| {
-        launch::vectorize_accesses(f, &key.packs)
+        launch::vectorize_accesses(f, &key.packs, layout.index)
+    });
+    p.run("compiling alignments in", |f| {
+        lanefold_passes::tiles::fix_alignments(f, &key.misaligned)
     });
 
     p.try_lower(Stage::Expanded, "expanding ids", |f| {

@@ -104,22 +104,14 @@ impl<F: Flavour> Writer<'_, F> {
             (line * scalar.bytes()).min(MATRIX_ALIGNMENT as u32),
             false,
         ));
-        Some((self.locate((memory, first), scalar, Span::Array)?, rest))
+        let stored = self.function[memory].space.element().unwrap_or(scalar);
+        Some((self.locate((memory, first), stored, Span::Array)?, rest))
     }
 
     /// Writes `op`. It gives `None` if the operands do not fit it.
-    pub fn matrix(&mut self, op: MatrixOp, operands: &[Value], results: &[Value]) -> Option<()> {
+    pub fn matrix(&mut self, op: MatrixOp, operands: &[Value]) -> Option<()> {
         let made = match op {
-            MatrixOp::Misalignment(memory) => {
-                let mask = self.out.constant(Scalar::U64, MATRIX_ALIGNMENT - 1);
-                let rest = self.out.op(
-                    Op::BitwiseAnd,
-                    Scalar::U64,
-                    &[self.memories[memory.index()]?, mask],
-                );
-                self.bind(*results.first()?, rest);
-                return Some(());
-            }
+            MatrixOp::IsAligned(_) => return None,
             MatrixOp::Store(array, memory, order) => {
                 let (pointer, rest) = self.in_memory((array, memory, order), operands)?;
                 let matrix = self.read_matrix(array, operands[0])?;

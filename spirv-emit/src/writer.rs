@@ -215,7 +215,7 @@ impl<'a, F: Flavour> Writer<'a, F> {
                 return Some(());
             }
             Op::Native(Native::Matrix(op), ref operands) => {
-                return self.matrix(op, operands, &inst.results);
+                return self.matrix(op, operands);
             }
             Op::Native(native, ref operands) => self.subgroup(native, operands)?,
             _ => return None,

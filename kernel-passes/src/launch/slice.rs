@@ -19,11 +19,12 @@
 //! that is used.
 
 use lanefold_ir::{
-    BinaryOp, Block, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Scalar, Space, Value,
-    Values,
+    BinaryOp, Block, CompareOp, Exit, Function, Inst, Label, MemoryId, Op, Role, Scalar, Space,
+    Value, Values,
 };
 
-/// A comparison of an item's value with a bound of the launch, such as the kernel's own `i < n`.
+/// A comparison of an item's value with a bound of the launch, such as the kernel's own `i < n`. A
+/// test of strides alone, which says whether a driver can load a tile itself, is one too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Guard {
     /// Its result.
@@ -111,6 +112,8 @@ struct SliceNode {
     comparisons: Values,
     constant: bool,
     uniform: bool,
+    /// It is computed from strides and constants alone.
+    of_strides: bool,
     /// It is used other than as the condition of a check.
     used_beyond_checks: bool,
 }
@@ -243,10 +246,22 @@ impl<'a> DataFlowGraph<'a> {
             Op::Builtin(_) => false,
             _ => operands.iter().all(uniform),
         };
+        let of_strides = match *op {
+            Op::Param(param) => self.function[param].role == Role::Stride,
+            Op::Id(_) | Op::Builtin(_) => false,
+            _ => operands.iter().all(|it| self.nodes[it.index()].of_strides),
+        };
         let on_ints = operands
             .first()
             .is_some_and(|&first| self.function.scalar(first).is_int());
         match *op {
+            Op::Compare(..) if of_strides => {
+                self.roots.push(result);
+                self.guards.push(Guard {
+                    value: result,
+                    inside: true,
+                });
+            }
             Op::Compare(op, a, b) if on_ints => {
                 let below = match op {
                     CompareOp::Lt | CompareOp::Le => Some(true),
@@ -276,6 +291,7 @@ impl<'a> DataFlowGraph<'a> {
             _ => {}
         }
         self.node(result).uniform = is_uniform;
+        self.node(result).of_strides = of_strides;
         self.node(result).constant = matches!(op, Op::Const(_));
     }
 

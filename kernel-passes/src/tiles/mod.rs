@@ -28,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 use classes::{Classes, Form};
 use holders::{Held, Holder};
+pub use native::fix_alignments;
 use window::Window;
 
 /// A product `a b + c` that a driver has an instruction for: the types of the three.
@@ -68,7 +69,7 @@ pub fn expand(function: &mut Function, width: u32, products: &[NativeProduct]) {
         subgroup: b.binary_with(BinaryOp::Div, position, width.into()),
         prologue: std::mem::take(&mut b.insts),
         scratches: FxHashMap::default(),
-        misalignments: FxHashMap::default(),
+        alignments: FxHashMap::default(),
         labels: FxHashMap::default(),
     };
     expander.block(function, &mut body, &[]);
@@ -89,7 +90,7 @@ struct Expander<'a> {
     prologue: Vec<Inst>,
     /// The shared memory with so many elements of a type for each subgroup.
     scratches: FxHashMap<(Scalar, u64), MemoryId>,
-    misalignments: FxHashMap<MemoryId, Value>,
+    alignments: FxHashMap<MemoryId, Value>,
     /// For each enclosing label, the values that a `Break` and a `Continue` define.
     labels: FxHashMap<lanefold_ir::Label, [Vec<Value>; 2]>,
 }

@@ -4,8 +4,8 @@
 //! other piece is *staged*: the lanes copy it element by element to or from scratch memory.
 
 use lanefold_ir::{
-    BinaryOp, Builder, CollectiveOp, CompareOp, Exit, Function, IndexOrder, MATRIX_ALIGNMENT,
-    MatrixOp, MemoryId, Op, Scalar, Space, TileType, Value, Values,
+    BinaryOp, Binding, Builder, CollectiveOp, CompareOp, Exit, Function, IndexOrder,
+    MATRIX_ALIGNMENT, MatrixOp, Memory, MemoryId, Op, Scalar, Space, TileType, Value, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -166,7 +166,7 @@ impl Expander<'_> {
         let (shape, slow) = ([piece.rows, piece.columns], slow_axis(order));
         let bytes = u64::from(piece.element.scalar().bytes());
         let alignment = MATRIX_ALIGNMENT.min(u64::from(shape[1 - slow]) * bytes);
-        let (stride, misalignment) = (window.strides[slow], self.misalignment(b, window.memory));
+        let stride = window.strides[slow];
         // With an aligned stride, only these two can misalign the piece.
         let [stride_rest, first_rest, at_rest] =
             [stride, window.first, window.at[1 - slow]].map(|n| {
@@ -175,12 +175,11 @@ impl Expander<'_> {
                     false => b.binary_with(BinaryOp::And, n, alignment / bytes - 1),
                 }
             });
-        let address_rest = b.binary_with(BinaryOp::And, misalignment, alignment - 1);
         let conditions = [
             b.compare_with(CompareOp::Eq, window.strides[1 - slow], 1),
             b.compare_with(CompareOp::Lt, stride, STRIDE_LIMIT),
             b.compare_with(CompareOp::Eq, stride_rest, 0),
-            b.compare_with(CompareOp::Eq, address_rest, 0),
+            self.is_aligned(b, window.memory),
             b.compare_with(CompareOp::Eq, first_rest, 0),
             b.compare_with(CompareOp::Eq, at_rest, 0),
         ];
@@ -188,17 +187,27 @@ impl Expander<'_> {
         (conditions.into_iter()).fold(yes, |all, holds| b.binary(BinaryOp::And, all, holds))
     }
 
-    fn misalignment(&mut self, b: &mut Builder<'_>, memory: MemoryId) -> Value {
+    fn is_aligned(&mut self, b: &mut Builder<'_>, memory: MemoryId) -> Value {
         if !matches!(b.function[memory].space, Space::Global { .. }) {
-            return b.constant(Scalar::U64, 0);
+            return b.bool(true);
         }
-        self.misalignments.get(&memory).copied().unwrap_or_else(|| {
-            let op = CollectiveOp::Matrix(MatrixOp::Misalignment(memory), Values::new());
-            let value = self.at_start(b, |b| among_lanes(b, &[Scalar::U64], op)[0]);
-            self.misalignments.insert(memory, value);
+        self.alignments.get(&memory).copied().unwrap_or_else(|| {
+            let op = CollectiveOp::Matrix(MatrixOp::IsAligned(memory), Values::new());
+            let value = self.at_start(b, |b| among_lanes(b, &[Scalar::Bool], op)[0]);
+            self.alignments.insert(memory, value);
             value
         })
     }
+}
+
+/// Answers each [`MatrixOp::IsAligned`], for a launch whose buffer arguments are aligned but for these.
+pub fn fix_alignments(function: &mut Function, misaligned: &[usize]) {
+    let is_aligned = |memory: &Memory| matches!(memory.space, Space::Global { binding: Binding::Argument(buffer), .. } if !misaligned.contains(&buffer));
+    let aligned: Vec<bool> = function.memories.iter().map(is_aligned).collect();
+    crate::launch::substitute(function, |op| match op.matrix()? {
+        (MatrixOp::IsAligned(memory), _) => Some(aligned[memory.index()].into()),
+        _ => None,
+    });
 }
 
 /// The fewest trailing zeros of the integers that are known to have any.

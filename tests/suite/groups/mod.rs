@@ -6,6 +6,7 @@ mod limits;
 mod live_values;
 mod methods;
 mod model;
+mod narrow;
 pub mod subgroups;
 mod tiles;
 pub mod workarounds;

@@ -88,6 +88,24 @@ fn products_are_exact_inside_and_at_edges_in_any_layout() {
 }
 
 #[test]
+fn a_variant_for_aligned_buffers_serves_no_others() {
+    each_driver(|device| {
+        let numbers = Vec::from_iter((0..260).map(|i| (i % 7) as f32));
+        let halves = device.upload(&Vec::from_iter(numbers.iter().map(|&it| f16::from_f32(it))))?;
+        for offset in [0, 1, 4] {
+            let a = halves.slice(offset..offset + 256)?.view([16, 16])?;
+            let mut c = NdBuffer::zeros(device, [16, 16])?;
+            let range = one_subgroup_each(device, [1, 1]);
+            device.launch(range, product::<f16, 16, 16, 16>(&a, &a, &mut c))?;
+            let at = |i: usize, j: usize| numbers[offset + i * 16 + j];
+            let sum = |e: usize| (0..16).map(|k| at(e / 16, k) * at(k, e % 16)).sum();
+            assert_eq!(c.to_vec()?, Vec::<f32>::from_iter((0..256).map(sum)));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn every_subgroup_width_gives_the_same() {
     for width in [1, 4, 64] {
         let device = open(&format!("checker:{width}"));

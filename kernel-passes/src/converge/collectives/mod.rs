@@ -151,7 +151,6 @@ impl<'a> CollectiveLowering<'a> {
     ) -> Values {
         let native = Op::Native(Native::Matrix(op), operands.clone());
         let runs = match (op, participants.active) {
-            (MatrixOp::Misalignment(_), _) => return b.push(&[Scalar::U64.into()], native),
             (_, None) => b.bool(true),
             (MatrixOp::Copy(_), Some(active)) => active,
             // If only some lanes are active, one has panicked, and no result counts.

@@ -15,8 +15,8 @@ use crate::launch::Items;
 use crate::launch::affine::Affine;
 use lanefold_ir::{BinaryOp, Block, Constant, Exit, Function, Label, Op, Scalar, Value, Values};
 
-/// The most low zero bits that matter, since a pack has at most four elements.
-const MAX_ZEROS: u32 = 2;
+/// The most low zero bits that matter, since a pack has at most 16 elements.
+const MAX_ZEROS: u32 = 4;
 
 /// The longest affine expression that is followed.
 const MAX_TERMS: usize = 16;

@@ -14,48 +14,71 @@
 //! share a variant.
 
 mod alignment;
+mod words;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use self::alignment::Alignments;
+use self::words::{WORD_BYTES, Words, narrow_element};
 use super::affine::Affine;
 use super::{Items, wide_count};
 use lanefold_ir::{
     BinaryOp, Binding, Block, Builder, Function, MemoryId, Op, Scalar, Space, Value, Values,
 };
 
-/// Two or four loads or stores in one block, in order of address. Each is named by its number among
+/// From 2 to 16 loads or stores in one block, in order of address. Each is named by its number among
 /// the kernel's loads and stores.
 pub type Pack = SmallVec<[u32; 4]>;
 
 /// Finds the packs of one launch. `address` gives the address of each argument buffer, modulo 16.
+/// With `as_words`, it also finds the packs of narrow elements that must move as [`words`].
 pub fn find_packs(
     function: &Function,
     items: Items<'_>,
+    as_words: bool,
     address: &dyn Fn(usize) -> u64,
 ) -> Vec<Pack> {
     let alignments = Alignments::of(function, items);
     let mut finder = PackFinder {
         alignments: &alignments,
         address,
+        as_words,
         accesses: 0,
         packs: Vec::new(),
     };
     finder.block(&function.body);
-    finder.packs.sort_unstable();
-    finder.packs
+    let mut packs = finder.packs;
+    // A shared memory becomes an array of words as a whole, or not at all.
+    let (accesses, packed) = (accesses(function), FxHashSet::from_iter(packs.concat()));
+    let is_split = |&(number, &(memory, _)): &(u32, &(MemoryId, Value))| {
+        narrow_element(function, memory).is_some() && !packed.contains(&number)
+    };
+    let split = (0..).zip(&accesses).filter(is_split);
+    let split: FxHashSet<MemoryId> = split.map(|(_, access)| access.0).collect();
+    packs.retain(|pack| !split.contains(&accesses[pack[0] as usize].0));
+    packs.sort_unstable();
+    packs
+}
+
+/// The memory of each load and store, and the value that it moves.
+fn accesses(function: &Function) -> Vec<(MemoryId, Value)> {
+    let mut all = Vec::new();
+    function.body.visit(&mut |inst| match &inst.op {
+        Op::Load { memory, .. } => all.push((*memory, inst.results[0])),
+        Op::Store { memory, values, .. } => all.push((*memory, values[0])),
+        _ => {}
+    });
+    all
 }
 
 /// Makes each pack one access. A wide load goes where the first load was, and a wide store where
-/// the last store was.
-pub fn vectorize_accesses(function: &mut Function, packs: &[Pack]) {
+/// the last store was. Every index into a buffer fits the type `index`.
+pub fn vectorize_accesses(function: &mut Function, packs: &[Pack], index: Scalar) {
+    let (memories, moved): (Vec<MemoryId>, Vec<Value>) = accesses(function).into_iter().unzip();
+    let packed = Vec::from_iter(packs.iter().map(|pack| memories[pack[0] as usize]));
+    let mut words = Words::new(function, &packed, index);
     let mut body = function.take_body();
-    let mut moved = Values::new();
-    body.visit(&mut |inst| match &inst.op {
-        Op::Load { .. } => moved.push(inst.results[0]),
-        Op::Store { values, .. } => moved.push(values[0]),
-        _ => {}
-    });
     let mut members = vec![None; moved.len()];
     for pack in packs {
         for &number in pack {
@@ -66,6 +89,7 @@ pub fn vectorize_accesses(function: &mut Function, packs: &[Pack]) {
         &mut Builder::new(function),
         &mut body,
         &moved,
+        &mut words,
         &mut (0..).zip(members),
     );
     function.body = body;
@@ -75,12 +99,13 @@ fn join<'a>(
     b: &mut Builder<'_>,
     block: &mut Block,
     moved: &[Value],
+    words: &mut Words,
     accesses: &mut impl Iterator<Item = (u32, Option<&'a Pack>)>,
 ) {
     let outer = std::mem::take(&mut b.insts);
     for mut inst in std::mem::take(&mut block.insts) {
         for nested in inst.op.blocks_mut() {
-            join(b, nested, moved, accesses);
+            join(b, nested, moved, words, accesses);
         }
         let stores = matches!(inst.op, Op::Store { .. });
         if let Op::Load { index, .. } | Op::Store { index, .. } = &mut inst.op
@@ -105,7 +130,7 @@ fn join<'a>(
                 _ => inst.results = all,
             }
         }
-        b.insts.push(inst);
+        words.push(b, inst);
     }
     block.insts = std::mem::replace(&mut b.insts, outer);
 }
@@ -123,6 +148,7 @@ struct AccessClass {
 struct PackFinder<'a> {
     alignments: &'a Alignments<'a>,
     address: &'a dyn Fn(usize) -> u64,
+    as_words: bool,
     accesses: u32,
     packs: Vec<Pack>,
 }
@@ -171,8 +197,10 @@ impl PackFinder<'_> {
         let function = self.alignments.function;
         let number = self.accesses;
         self.accesses += 1;
-        let Space::Global { writable, .. } = function[memory].space else {
-            return;
+        let writable = match function[memory].space {
+            Space::Global { writable, .. } => writable,
+            _ if self.as_words && narrow_element(function, memory).is_some() => true,
+            _ => return,
         };
         let (ty, mut base) = (function.scalar(moved), self.alignments.affine(index));
         let constant = std::mem::take(&mut base.constant);
@@ -211,27 +239,32 @@ impl PackFinder<'_> {
 
     /// Takes the aligned packs out of `members`, which are in ascending order of address.
     fn cut(&mut self, class: &AccessClass, mut members: &[(i128, u32)]) {
-        let Space::Global {
-            binding: Binding::Argument(buffer),
-            ..
-        } = self.alignments.function[class.memory].space
-        else {
-            return;
-        };
         let size: u64 = class.ty.bytes().into();
+        // The address of the memory, and the fewest and the most elements of a pack.
+        let (address, fewest, most) = match self.alignments.function[class.memory].space {
+            Space::Global {
+                binding: Binding::Argument(buffer),
+                ..
+            } => match (self.address)(buffer) {
+                address if self.as_words && address.is_multiple_of(WORD_BYTES) => {
+                    (address, 2, 16 / size)
+                }
+                address => (address, 2, wide_count(class.ty)),
+            },
+            Space::Shared { .. } => (0, WORD_BYTES / size, 16 / size),
+            _ => return,
+        };
         let zeros = self.alignments.term_zeros(&class.base);
         while let [(first, _), ..] = *members {
-            let start = (self.address)(buffer).wrapping_add((first as u64).wrapping_mul(size));
+            let start = address.wrapping_add((first as u64).wrapping_mul(size));
             let fits = |&count: &u64| {
                 let last = members.get(count as usize - 1);
-                last.is_some_and(|last| last.0 - first == i128::from(count) - 1)
+                (fewest..=most).contains(&count)
+                    && last.is_some_and(|last| last.0 - first == i128::from(count) - 1)
                     && zeros >= count.ilog2()
                     && start.is_multiple_of(count * size)
             };
-            let count = [wide_count(class.ty), 2]
-                .into_iter()
-                .find(fits)
-                .unwrap_or(1);
+            let count = [16, 8, 4, 2].into_iter().find(fits).unwrap_or(1);
             let [pack, rest]: [&[(i128, u32)]; 2] = members.split_at(count as usize).into();
             if count > 1 {
                 let numbers = pack.iter().map(|member| member.1);

@@ -171,7 +171,7 @@ fn has_effect(op: &Op) -> bool {
     match op {
         Op::Collective(collective) => match collective.op {
             CollectiveOp::Tile(op, _) => matches!(op, TileOp::Store(..) | TileOp::Set(_)),
-            CollectiveOp::Matrix(op, _) => !matches!(op, MatrixOp::Misalignment(_)),
+            CollectiveOp::Matrix(op, _) => !matches!(op, MatrixOp::IsAligned(_)),
             ref op => matches!(op, CollectiveOp::Barrier),
         },
         Op::Native(native, _) => !matches!(
