@@ -17,11 +17,12 @@ enum Change {
 }
 
 /// In the order in which they are tried. The disk cache holds their numbers.
-const CHANGES: [Change; 10] = [
+const CHANGES: [Change; 11] = [
     Change::Without(Pass::Unroll),
     Change::Without(Pass::Coarsen),
     Change::Group(128),
     Change::Group(64),
+    Change::Without(Pass::Widen),
     Change::Without(Pass::Batch),
     Change::Without(Pass::Hoist),
     Change::Without(Pass::Meld),

@@ -2,7 +2,8 @@
 //!
 //! Each narrow value becomes a `U32` or an `I32` that holds the same number, and narrow types stay
 //! only in memory and in parameters. The masks and shifts that wrap a result are hidden from the
-//! driver's optimiser, which would otherwise narrow the operations again.
+//! driver's optimiser, which would otherwise narrow the operations again. A value that only sums, differences
+//! and products use needs neither, since its high bits do not reach their low ones.
 //!
 //! ```text
 //! %r: u8 = add %a %b  =>  %sum: u32 = add %a %b
@@ -14,7 +15,7 @@ use smallvec::smallvec;
 
 use super::optimization_barrier::opaque_zero;
 use crate::optimize;
-use lanefold_ir::{BinaryOp, Builder, Function, Op, Scalar, UnaryOp, Value};
+use lanefold_ir::{BinaryOp, Builder, Function, Inst, Op, Scalar, UnaryOp, Value};
 
 fn is_narrow(ty: Scalar) -> bool {
     ty.is_int() && ty.bits() < 32
@@ -39,6 +40,7 @@ pub fn widen_narrow_integers(function: &mut Function) {
     if !types.iter().copied().any(is_narrow) {
         return;
     }
+    let is_exact = needs_high_bits(function);
     for info in &mut function.values {
         info.ty = wide(info.ty.scalar()).into();
     }
@@ -69,7 +71,11 @@ pub fn widen_narrow_integers(function: &mut Function) {
             }
             Op::Param(_) | Op::Load { .. } => {
                 let narrow = b.push(&vec![ty.into(); inst.results.len()], inst.op);
-                return Some(narrow.into_iter().map(|value| extend(b, value)).collect());
+                let widen = |(value, result): (Value, &Value)| match is_exact[result.index()] {
+                    true => extend(b, value),
+                    false => b.cast(wide(ty), value),
+                };
+                return Some(narrow.into_iter().zip(&inst.results).map(widen).collect());
             }
             Op::Cast(a) | Op::Bitcast(a) => b.cast(wide(ty), a),
             Op::Unary(UnaryOp::Neg | UnaryOp::Not, _)
@@ -82,8 +88,30 @@ pub fn widen_narrow_integers(function: &mut Function) {
                 return None;
             }
         };
-        Some(smallvec![wrap(b, unwrapped, ty)])
+        Some(smallvec![match is_exact[inst.results[0].index()] {
+            true => wrap(b, unwrapped, ty),
+            false => unwrapped,
+        }])
     });
+}
+
+/// Whether each value has a use other than in a sum, a difference or a product.
+fn needs_high_bits(function: &Function) -> Vec<bool> {
+    let mut needs = vec![false; function.values.len()];
+    function.body.visit_blocks(&mut |block| {
+        let wraps = |inst: &&Inst| {
+            matches!(
+                inst.op,
+                Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..)
+            )
+        };
+        let others = block.insts.iter().filter(|inst| !wraps(inst));
+        let operands = others.flat_map(|inst| inst.op.operands());
+        for value in operands.chain(block.exit.values().iter().copied()) {
+            needs[value.index()] = true;
+        }
+    });
+    needs
 }
 
 /// `bits` as a `ty` that no optimiser knows.
