@@ -106,24 +106,30 @@ fn squares<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usize>(
     let steps = a.shape()[N - 1].div_ceil(DEPTH);
 
     let mut sums = [[zero; COLUMNS]; ROWS];
-    let mut a_share = fetch(a, a_k_contiguous, [batch, top, 0], zero);
-    let mut b_share = fetch(b, b_k_contiguous, [batch, left, 0], zero);
+    let shares = |step: usize| {
+        (
+            fetch(a, a_k_contiguous, [batch, top, step], zero),
+            fetch(b, b_k_contiguous, [batch, left, step], zero),
+        )
+    };
+    let (a_share, b_share) = shares(0);
+    stage(&mut a_slabs[0], a_k_contiguous, a_share);
+    stage(&mut b_slabs[0], b_k_contiguous, b_share);
     for step in 0..steps {
-        stage(&mut a_slabs[step % 2], a_k_contiguous, a_share);
-        stage(&mut b_slabs[step % 2], b_k_contiguous, b_share);
         barrier();
-        let next = (step + 1).min(steps - 1);
-        a_share = fetch(a, a_k_contiguous, [batch, top, next], zero);
-        b_share = fetch(b, b_k_contiguous, [batch, left, next], zero);
+        // Staging these at the start of the next iteration would take an NVIDIA GPU a tenth longer.
+        let (a_share, b_share) = shares((step + 1).min(steps - 1));
         for k in 0..DEPTH {
-            let a: [A; ROWS] = from_fn(|i| a_slabs[step % 2][k][spread(y, i, ROWS)]);
             let b: [A; COLUMNS] = from_fn(|j| b_slabs[step % 2][k][spread(x, j, COLUMNS)]);
             for i in 0..ROWS {
+                let a = a_slabs[step % 2][k][spread(y, i, ROWS)];
                 for j in 0..COLUMNS {
-                    sums[i][j] = sums[i][j] + a[i] * b[j];
+                    sums[i][j] = sums[i][j] + a * b[j];
                 }
             }
         }
+        stage(&mut a_slabs[1 - step % 2], a_k_contiguous, a_share);
+        stage(&mut b_slabs[1 - step % 2], b_k_contiguous, b_share);
     }
     let [_, m, n] = extents(c.shape());
     for i in 0..ROWS {

@@ -185,6 +185,7 @@ impl<'a, T: DeviceType, C: DeviceType, const N: usize> Product<'a, T, C, N> {
             ..
         } = *self.a.device().info();
         !extents(self.c.shape())[1..].contains(&1)
+            && self.a.shape()[N - 1] > 0
             && subgroup_size >= tiled::FEWEST_LANES
             && (kind == DeviceKind::Checker || (kind == DeviceKind::Gpu && has_tensor_cores))
     }

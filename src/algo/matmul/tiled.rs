@@ -2,25 +2,25 @@
 //! each of its subgroups multiplies tiles from those.
 
 use std::array::from_fn;
+use std::ops::{Add, Mul};
 
-use super::{Adds, Product, Scaling, extents, index, is_k_contiguous, padded};
+use super::{Accumulator, Adds, Product, Scaling, extents, index, is_k_contiguous};
 use crate::Result;
 use crate::prelude::*;
 
 /// The side of a group's square of the result.
 const SIDE: usize = 128;
-/// How far a slab reaches along the sum.
-const DEPTH: usize = 32;
 /// The side of a tile of the result, and how many a subgroup has down and across.
 const TILE: usize = 16;
-const DOWN: usize = 4;
-const ACROSS: usize = 2;
-const SUBGROUPS: usize = SIDE * SIDE / (TILE * DOWN * TILE * ACROSS);
-/// The neighbouring elements that an item fetches together, and the most such runs that it has in a slab.
-const RUN: usize = 8;
-const MOST_RUNS: usize = 8;
-/// The narrowest subgroups whose items can fetch a whole slab.
-pub(super) const FEWEST_LANES: usize = SIDE * DEPTH / (RUN * MOST_RUNS * SUBGROUPS);
+const TILES: usize = 4;
+const SUBGROUPS: usize = (SIDE / (TILE * TILES)).pow(2);
+/// A slab reaches so many tiles of an operand along the sum, each of 32 bytes. With half as many, an H100 takes a
+/// sixth longer. With more, or with two slabs in turn, Vulkan's 48 KiB of shared memory do not suffice.
+const SLICES: usize = 4;
+const RUN_BYTES: usize = 16;
+/// In narrower subgroups, an item's sums would not fit its registers.
+pub(super) const FEWEST_LANES: usize = 32;
+const MOST_LINES: usize = SIDE * SLICES * 32 / (RUN_BYTES * SUBGROUPS * FEWEST_LANES);
 
 pub(super) fn multiply<T: TileElement, C: DeviceType, const N: usize>(
     product: &mut Product<'_, T, C, N>,
@@ -30,9 +30,9 @@ where
 {
     // Rows are padded by 16 bytes, which avoids bank conflicts and keeps them aligned.
     if const { size_of::<T>() == 1 } {
-        in_squares::<T, C, N, { DEPTH + 16 }, { SIDE + 16 }>(product)
+        in_squares::<T, C, N, 32, { 32 * SLICES + 16 }, { SIDE + 16 }>(product)
     } else {
-        in_squares::<T, C, N, { DEPTH + 8 }, { SIDE + 8 }>(product)
+        in_squares::<T, C, N, 16, { 16 * SLICES + 8 }, { SIDE + 8 }>(product)
     }
 }
 
@@ -40,6 +40,7 @@ fn in_squares<
     T: TileElement,
     C: DeviceType,
     const N: usize,
+    const TERMS: usize,
     const A_ROW: usize,
     const B_ROW: usize,
 >(
@@ -51,113 +52,242 @@ where
     let [batch, m, n] = extents(c.shape());
     let items = SUBGROUPS * a.device().info().subgroup_size;
     let range = NdRange::groups([batch, m.div_ceil(SIDE), n.div_ceil(SIDE)], [1, 1, items]);
-    let call = squares::<T, C, N, A_ROW, B_ROW>(
+    let call = squares::<T, C, N, TERMS, A_ROW, B_ROW>(
         a,
-        is_k_contiguous(*a),
+        Share::new(*a, TERMS * SLICES, items, true),
         b,
-        is_k_contiguous(*b),
+        Share::new(*b, TERMS * SLICES, items, false),
         *scaling,
+        scaling.beta.is_some(),
         c,
     );
     a.device().launch(range, call)
 }
 
-/// How many runs of a slab each item fetches.
-#[device]
-fn runs() -> usize {
-    SIDE * DEPTH / RUN / local_linear_range()
+/// What one item fetches of an operand's slab: a run of 16 bytes from each of some neighbouring *lines*, which are
+/// rows or columns, whichever are contiguous.
+#[derive(Clone, Copy, DeviceType)]
+struct Share {
+    /// Whether a line lies along the sum.
+    k_contiguous: bool,
+    /// How many consecutive items take neighbouring runs, before others take the next lines.
+    together: usize,
+    /// How many items it takes to cover all lines.
+    across: usize,
+    lines: usize,
+    run: usize,
+    /// Whether each run lies wholly inside the operand, or wholly outside.
+    is_whole: bool,
 }
 
-/// The index `(i, k)` in a slab of an element of one of this item's runs, which is contiguous in the operand's memory.
-#[device]
-fn slab_index(k_contiguous: bool, run: usize, part: usize) -> (usize, usize) {
-    let number = run * local_linear_range() + local_linear_id();
-    match k_contiguous {
-        true => (number / (DEPTH / RUN), number % (DEPTH / RUN) * RUN + part),
-        false => (number % (SIDE / RUN) * RUN + part, number / (SIDE / RUN)),
+type Fetched<T> = [[T; RUN_BYTES]; MOST_LINES];
+
+impl Share {
+    /// For a slab in shared memory whose rows lie along the sum, or else across it.
+    fn new<T: DeviceType, const N: usize>(
+        operand: BufferView<'_, T, N>,
+        depth: usize,
+        items: usize,
+        has_rows_along_k: bool,
+    ) -> Self {
+        let (k_contiguous, run) = (is_k_contiguous(operand), RUN_BYTES / size_of::<T>());
+        let (count, len) = if k_contiguous {
+            (SIDE, depth)
+        } else {
+            (depth, SIDE)
+        };
+        let lines = count * len / (items * run);
+        Self {
+            k_contiguous,
+            // If the slab is the operand's transpose, the items of one line all store to the same banks.
+            together: if k_contiguous == has_rows_along_k {
+                len / run
+            } else {
+                2
+            },
+            across: count / lines,
+            lines,
+            run,
+            is_whole: operand.shape()[N - 2 + usize::from(k_contiguous)].is_multiple_of(run),
+        }
     }
 }
 
 #[device]
-fn fetch<T: TileElement, const N: usize>(
-    operand: &View<T, N>,
-    k_contiguous: bool,
-    [batch, start, step]: [usize; 3],
-    share: &mut [[T; RUN]; MOST_RUNS],
-) {
-    for run in 0..runs() {
-        for part in 0..RUN {
-            let (i, k) = slab_index(k_contiguous, run, part);
-            share[run][part] = padded(operand, [batch, start + i, step * DEPTH + k], T::default());
+impl Share {
+    /// Turns an index `[i, k]` into a line and a place along it, or back.
+    fn oriented(self, [one, other]: [usize; 2]) -> [usize; 2] {
+        if self.k_contiguous {
+            [one, other]
+        } else {
+            [other, one]
+        }
+    }
+
+    /// The line and the place in a slab where this item's share starts.
+    fn start(self) -> [usize; 2] {
+        let (team, member) = (
+            local_linear_id() / self.together,
+            local_linear_id() % self.together,
+        );
+        [
+            team % self.across * self.lines,
+            (team / self.across * self.together + member) * self.run,
+        ]
+    }
+
+    /// Takes from the slab at `[i, k]`. Past the operand's edge it reads the last elements again, so that no
+    /// load is in a branch. Those count as zeros past the end of the sum, and elsewhere reach no result.
+    fn fetch<T: TileElement, const N: usize>(
+        self,
+        operand: &View<T, N>,
+        [batch, i, k]: [usize; 3],
+    ) -> Fetched<T> {
+        let [_, extent, depth] = extents(operand.shape());
+        let ([lines, len], origin, start) = (
+            self.oriented([extent, depth]),
+            self.oriented([i, k]),
+            self.start(),
+        );
+        let (first_line, first) = (origin[0] + start[0], origin[1] + start[1]);
+        let mut fetched = [[T::default(); RUN_BYTES]; MOST_LINES];
+        for line in 0..self.lines {
+            for part in 0..self.run {
+                let place = match self.is_whole {
+                    true => first.min(len - self.run) + part,
+                    false => (first + part).min(len - 1),
+                };
+                let [i, k] = self.oriented([(first_line + line).min(lines - 1), place]);
+                let element = operand[index(batch, i, k)];
+                if self.oriented([first_line + line, first + part])[1] < depth {
+                    fetched[line][part] = element;
+                }
+            }
+        }
+        fetched
+    }
+
+    /// Calls `put` with each element and its index `[i, k]` in the slab.
+    fn stage<T: TileElement>(self, fetched: &Fetched<T>, mut put: impl FnMut([usize; 2], T)) {
+        let start = self.start();
+        for line in 0..self.lines {
+            for part in 0..self.run {
+                put(
+                    self.oriented([start[0] + line, start[1] + part]),
+                    fetched[line][part],
+                );
+            }
         }
     }
 }
 
 #[kernel(fast_math)]
-fn squares<T: TileElement, C: DeviceType, const N: usize, const A_ROW: usize, const B_ROW: usize>(
+fn squares<
+    T: TileElement,
+    C: DeviceType,
+    const N: usize,
+    const TERMS: usize,
+    const A_ROW: usize,
+    const B_ROW: usize,
+>(
     a: &View<T, N>,
-    #[specialize] a_k_contiguous: bool,
+    #[specialize] a_share: Share,
     b: &View<T, N>,
-    #[specialize] b_k_contiguous: bool,
+    #[specialize] b_share: Share,
     scaling: Scaling<C>,
+    #[specialize] has_beta: bool,
     c: &mut View<C, N>,
 ) where
     T::Sum: Adds<T, C>,
 {
     let [batch, down, across] = group_id();
     let (top, left, own) = (down * SIDE, across * SIDE, subgroup().group_id());
-    let in_a_row = SIDE / (TILE * ACROSS);
-    let (y, x) = (
-        own / in_a_row * (TILE * DOWN),
-        own % in_a_row * (TILE * ACROSS),
-    );
+    let (block, depth) = (TILE * TILES, TERMS * SLICES);
+    let (y, x) = (own / (SIDE / block) * block, own % (SIDE / block) * block);
     let a_slab: &mut [[T; A_ROW]; SIDE] = shared();
-    let b_slab: &mut [[T; B_ROW]; DEPTH] = shared();
-    let results: &mut [[[T::Sum; TILE]; TILE]; SUBGROUPS] = shared();
-    let steps = a.shape()[N - 1].div_ceil(DEPTH);
+    let b_slab = shared_slice::<[T; B_ROW]>(depth);
+    let steps = a.shape()[N - 1].div_ceil(depth);
 
-    let mut sums = [[Tile::<T::Sum, TILE, TILE>::splat(T::Sum::default()); ACROSS]; DOWN];
-    let mut a_share = [[T::default(); RUN]; MOST_RUNS];
-    let mut b_share = a_share;
-    fetch(a, a_k_contiguous, [batch, top, 0], &mut a_share);
-    fetch(b, b_k_contiguous, [batch, left, 0], &mut b_share);
+    let mut sums = [[Tile::<T::Sum, TILE, TILE>::splat(T::Sum::default()); TILES]; TILES];
+    a_share.stage(&a_share.fetch(a, [batch, top, 0]), |[i, k], it| {
+        a_slab[i][k] = it
+    });
+    b_share.stage(&b_share.fetch(b, [batch, left, 0]), |[j, k], it| {
+        b_slab[k][j] = it
+    });
     for step in 0..steps {
         barrier();
-        for run in 0..runs() {
-            for part in 0..RUN {
-                let (i, k) = slab_index(a_k_contiguous, run, part);
-                a_slab[i][k] = a_share[run][part];
-                let (j, k) = slab_index(b_k_contiguous, run, part);
-                b_slab[k][j] = b_share[run][part];
+        // What is fetched stays within one iteration, so that it is never taken apart into elements.
+        let next = (step + 1).min(steps - 1) * depth;
+        let (a_next, b_next) = (
+            a_share.fetch(a, [batch, top, next]),
+            b_share.fetch(b, [batch, left, next]),
+        );
+        for slice in 0..SLICES {
+            let k = slice * TERMS;
+            let rows: [Tile<T, TILE, TERMS>; TILES] =
+                from_fn(|i| Tile::load(a_slab, [y + i * TILE, k]));
+            let columns: [Tile<T, TERMS, TILE>; TILES] =
+                from_fn(|j| Tile::load(b_slab, [k, x + j * TILE]));
+            for i in 0..TILES {
+                for j in 0..TILES {
+                    sums[i][j] = rows[i].mul_add(columns[j], sums[i][j]);
+                }
             }
         }
         barrier();
-        let next = (step + 1).min(steps - 1);
-        fetch(a, a_k_contiguous, [batch, top, next], &mut a_share);
-        fetch(b, b_k_contiguous, [batch, left, next], &mut b_share);
-        let columns: [Tile<T, DEPTH, TILE>; ACROSS] =
-            from_fn(|j| Tile::load(b_slab, [0, x + j * TILE]));
-        for i in 0..DOWN {
-            let rows = Tile::<T, TILE, DEPTH>::load(a_slab, [y + i * TILE, 0]);
-            for j in 0..ACROSS {
-                sums[i][j] = rows.mul_add(columns[j], sums[i][j]);
+        a_share.stage(&a_next, |[i, k], it| a_slab[i][k] = it);
+        b_share.stage(&b_next, |[j, k], it| b_slab[k][j] = it);
+    }
+    // With no branch between them, a lane's neighbouring elements are written at once.
+    let beta = has_beta.then(|| scaling.beta.unwrap());
+    write_block(
+        sums,
+        Scaling { beta, ..scaling },
+        [batch, top + y, left + x],
+        c,
+    );
+}
+
+/// Each tile goes by way of shared memory, so that plain code can scale it and mind the edges. A lane takes
+/// neighbouring elements of one row.
+#[device]
+fn write_block<S, C: DeviceType, const N: usize>(
+    sums: [[Tile<S, TILE, TILE>; TILES]; TILES],
+    scaling: Scaling<C>,
+    [batch, top, left]: [usize; 3],
+    c: &mut View<C, N>,
+) where
+    S: TileElement + Accumulator<C> + Add<Output = S> + Mul<Output = S>,
+{
+    let results: &mut [[[S; TILE]; TILE]; SUBGROUPS] = shared();
+    let (results, each) = (
+        &mut results[subgroup().group_id()],
+        TILE * TILE / subgroup().max_local_range(),
+    );
+    let (r, first) = (
+        subgroup().local_id() / (TILE / each),
+        subgroup().local_id() % (TILE / each) * each,
+    );
+    // All are taken before any is written, or every barrier of the kernel would have to order buffers.
+    let mut own = [[[S::default(); TILE * TILE / FEWEST_LANES]; TILES]; TILES];
+    for i in 0..TILES {
+        for j in 0..TILES {
+            subgroup().barrier();
+            sums[i][j].store(results, [0, 0]);
+            subgroup().barrier();
+            for part in 0..each {
+                own[i][j][part] = results[r][first + part];
             }
         }
     }
-
-    // Each tile goes by way of shared memory, so that plain code can scale it and mind the edges.
-    let ([_, m, n], lanes) = (extents(c.shape()), subgroup().max_local_range());
-    for i in 0..DOWN {
-        for j in 0..ACROSS {
-            subgroup().barrier();
-            sums[i][j].store(&mut results[own], [0, 0]);
-            subgroup().barrier();
-            for round in 0..TILE * TILE / lanes {
-                let element = round * lanes + subgroup().local_id();
-                let (r, s) = (element / TILE, element % TILE);
-                let (row, column) = (top + y + i * TILE + r, left + x + j * TILE + s);
+    let [_, m, n] = extents(c.shape());
+    for i in 0..TILES {
+        for j in 0..TILES {
+            for part in 0..each {
+                let (row, column) = (top + i * TILE + r, left + j * TILE + first + part);
                 if row < m && column < n {
-                    scaling.write(results[own][r][s], &mut c[index(batch, row, column)]);
+                    scaling.write(own[i][j][part], &mut c[index(batch, row, column)]);
                 }
             }
         }

@@ -34,8 +34,13 @@ pub(super) fn multiply<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usi
         cooperates(product.a.device(), 0),
         is_k_contiguous(product.a),
     ) {
-        (true, true) => in_blocks::<T, A, C, N, 1, 8>(product, [4, 64], is_transposed),
-        (true, false) => in_blocks::<T, A, C, N, 4, 2>(product, [8, 32], is_transposed),
+        (true, true) => {
+            // If the parts divide the sum evenly, no load has a condition.
+            let runs = product.a.shape()[N - 1] / 8;
+            let parts = 1 << runs.trailing_zeros().clamp(5, 7);
+            in_blocks::<T, A, C, N, 1, 8>(product, [256 / parts, parts], is_transposed)
+        }
+        (true, false) => in_blocks::<T, A, C, N, 8, 2>(product, [8, 64], is_transposed),
         (false, true) => in_blocks::<T, A, C, N, 4, 1>(product, [1, 16], is_transposed),
         (false, false) => in_blocks::<T, A, C, N, 1, 8>(product, [256, 1], is_transposed),
     }
@@ -127,9 +132,11 @@ fn row_sums<
     };
     // Apart from the last step, the launch can prove that no term is past the end.
     let steps = depth / (parts * RUN);
-    (0..steps).for_each(&mut add_terms);
-    if depth % (parts * RUN) != 0 {
-        add_terms(steps);
+    if top < rows {
+        (0..steps).for_each(&mut add_terms);
+        if depth % (parts * RUN) != 0 {
+            add_terms(steps);
+        }
     }
 
     for row in 0..ROWS {

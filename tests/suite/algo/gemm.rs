@@ -70,6 +70,11 @@ fn each_type_gives_the_exact_sum_rounded_once() {
         }
         agrees(device, [1, 128, 64, 128], (false, 0), (HALF, SINGLE))?;
         agrees(device, [1, 20, 90, 17], (false, 0), (BRAIN, BRAIN))?;
+        // Tensor cores take several steps along these sums, the last one ragged.
+        if device.info().kind != DeviceKind::Cpu {
+            agrees(device, [1, 24, 136, 40], (true, 0), (HALF, SINGLE))?;
+            agrees(device, [1, 32, 144, 48], (true, 0), (|n| n as i8, |n| n))?;
+        }
         if has_f64(device) {
             agrees(device, [3, 7, 5, 9], (true, 0), (SINGLE, f64::from))?;
         }
