@@ -1,14 +1,18 @@
 //! GPT-2: a stack of attention and feed-forward layers over a residual stream.
 //!
-//! The weights, and whatever is multiplied by them, have the type `T`. All else is `f32`. A product's bias is
-//! added by the kernel that reads the product, which saves a launch.
+//! The weights have the type `T`. All else is `f32`.
 
 mod kernels;
+mod linear;
 
 use anyhow::{Context, Result, ensure};
 use lanefold::{algo, prelude::*};
 
-use kernels::{GROUP, activate, attend, embed, normalize};
+use kernels::{attend, embed};
+use linear::{Linear, Norm, Then};
+
+/// The most items that compute one head for one token.
+const GROUP: usize = 256;
 
 /// The sizes of a model.
 #[derive(Clone, Copy)]
@@ -27,65 +31,30 @@ pub struct Config {
 /// Gives the numbers of the tensor that has this name and shape, in row-major order.
 pub type Tensors<'a> = &'a dyn Fn(&str, &[usize]) -> Result<Vec<f32>>;
 
-struct Norm {
-    gain: Buffer<f32>,
-    bias: Buffer<f32>,
-}
-
-struct Linear<T> {
-    /// A row for each output, so that a sum reads neighbours.
-    weights: NdBuffer<T, 2>,
-    bias: Buffer<f32>,
-}
-
 struct Layer<T> {
-    attention_norm: Norm,
     attention_in: Linear<T>,
     attention_out: Linear<T>,
-    forward_norm: Norm,
     forward_in: Linear<T>,
     forward_out: Linear<T>,
-    /// The query, the key and the value of each token so far, without their bias.
+    /// The query, the key and the value of each token so far.
     cache: NdBuffer<f32, 2>,
 }
 
 /// A model, and the text that it has read.
 pub struct Model<T> {
     config: Config,
-    tokens: NdBuffer<T, 2>,
     positions: NdBuffer<f32, 2>,
     layers: Vec<Layer<T>>,
-    last_norm: Norm,
+    /// Its weights are also the tokens' vectors.
+    head: Linear<T>,
     /// How many tokens it has read.
     len: usize,
     /// These have a row for each token that is read at once.
     stream: NdBuffer<f32, 2>,
-    narrow: NdBuffer<T, 2>,
+    mixed: NdBuffer<f32, 2>,
     hidden: NdBuffer<f32, 2>,
-    activated: NdBuffer<T, 2>,
     /// How likely each token is to come next, as a logarithm plus a constant.
     pub logits: NdBuffer<f32, 2>,
-}
-
-impl<T: Float> Linear<T>
-where
-    f32: algo::Accumulator<T>,
-{
-    /// Sets `y` to the product of `x` and the weights, plus `keep` times `y`.
-    fn apply(
-        &self,
-        x: BufferView<'_, T, 2>,
-        keep: f32,
-        mut y: BufferViewMut<'_, f32, 2>,
-    ) -> lanefold::Result<()> {
-        algo::gemm(
-            1.0,
-            &x,
-            &self.weights.view().permuted([1, 0])?,
-            keep,
-            &mut y,
-        )
-    }
 }
 
 impl<T: Float> Model<T>
@@ -107,45 +76,50 @@ where
         let upload = |name: &str, shape: &[usize]| -> Result<Buffer<f32>> {
             Ok(device.upload(&tensors(name, shape)?)?)
         };
-        let norm = |name: &str| -> Result<Norm> {
-            let gain = upload(&format!("{name}.weight"), &[width])?;
-            Ok(Norm {
-                gain,
-                bias: upload(&format!("{name}.bias"), &[width])?,
-            })
-        };
-        let linear = |name: &str, inputs: usize, outputs: usize| -> Result<Linear<T>> {
-            let stored = upload(&format!("{name}.weight"), &[inputs, outputs])?;
-            let weights = rounded(stored.view([inputs, outputs])?.permuted([1, 0])?)?;
-            Ok(Linear {
-                weights,
-                bias: upload(&format!("{name}.bias"), &[outputs])?,
-            })
+        let norm = |name: &str| -> Result<Option<Norm>> {
+            let part = |part: &str| tensors(&format!("{name}.{part}"), &[width]);
+            let factors = device.upload(&[part("weight")?, part("bias")?].concat())?;
+            Ok(Some(Norm {
+                factors: factors.into_shape([2, width])?,
+                epsilon: config.epsilon,
+            }))
         };
         let layer = |k: usize| {
+            let linear = |norm: Option<Norm>, name: &str, shape: [usize; 2], then: Then| {
+                let stored = upload(&format!("h.{k}.{name}.weight"), &shape)?;
+                anyhow::Ok(Linear {
+                    norm,
+                    weights: rounded(stored.view(shape)?.permuted([1, 0])?)?,
+                    bias: upload(&format!("h.{k}.{name}.bias"), &shape[1..])?,
+                    then,
+                })
+            };
+            let (first, second) = (norm(&format!("h.{k}.ln_1"))?, norm(&format!("h.{k}.ln_2"))?);
             Ok(Layer {
-                attention_norm: norm(&format!("h.{k}.ln_1"))?,
-                attention_in: linear(&format!("h.{k}.attn.c_attn"), width, 3 * width)?,
-                attention_out: linear(&format!("h.{k}.attn.c_proj"), width, width)?,
-                forward_norm: norm(&format!("h.{k}.ln_2"))?,
-                forward_in: linear(&format!("h.{k}.mlp.c_fc"), width, 4 * width)?,
-                forward_out: linear(&format!("h.{k}.mlp.c_proj"), 4 * width, width)?,
+                attention_in: linear(first, "attn.c_attn", [width, 3 * width], Then::Store)?,
+                attention_out: linear(None, "attn.c_proj", [width, width], Then::Add)?,
+                forward_in: linear(second, "mlp.c_fc", [width, 4 * width], Then::Activate)?,
+                forward_out: linear(None, "mlp.c_proj", [4 * width, width], Then::Add)?,
                 cache: NdBuffer::zeros(device, [context, 3 * width])?,
             })
         };
-        Ok(Self {
-            config,
-            tokens: rounded(
+        let head = Linear {
+            norm: norm("ln_f")?,
+            weights: rounded(
                 upload("wte.weight", &[vocabulary, width])?.view([vocabulary, width])?,
             )?,
+            bias: device.zeros(vocabulary)?,
+            then: Then::Store,
+        };
+        Ok(Self {
+            config,
             positions: upload("wpe.weight", &[context, width])?.into_shape([context, width])?,
             layers: (0..config.layers).map(layer).collect::<Result<_>>()?,
-            last_norm: norm("ln_f")?,
+            head,
             len: 0,
             stream: NdBuffer::zeros(device, [context, width])?,
-            narrow: NdBuffer::zeros(device, [context, width])?,
+            mixed: NdBuffer::zeros(device, [context, width])?,
             hidden: NdBuffer::zeros(device, [context, 4 * width])?,
-            activated: NdBuffer::zeros(device, [context, 4 * width])?,
             logits: NdBuffer::zeros(device, [1, vocabulary])?,
         })
     }
@@ -175,7 +149,6 @@ where
             vocabulary,
             width,
             heads,
-            epsilon,
             context,
             ..
         } = self.config;
@@ -186,77 +159,33 @@ where
         }
         self.len += count;
         let mut stream = rows(&mut self.stream, 0..count)?;
-        let mut narrow = rows(&mut self.narrow, 0..count)?;
+        let mut mixed = rows(&mut self.mixed, 0..count)?;
         let mut hidden = rows(&mut self.hidden, 0..count)?;
-        let mut activated = rows(&mut self.activated, 0..count)?;
-        let each_token = NdRange::groups([count], [GROUP]);
+        let size = width / heads;
+        let each_head = NdRange::groups([count, heads], [GROUP / size, size]);
 
         let (tokens, positions) = (
             device.upload(tokens)?,
             rows(&mut self.positions, start..self.len)?,
         );
-        device.launch(
-            [count, width],
-            embed(&tokens, &self.tokens, &positions, &mut stream),
-        )?;
-        let mut owed: Option<&Buffer<f32>> = None;
+        let call = embed(&tokens, &self.head.weights, &positions, &mut stream);
+        device.launch([count, width], call)?;
         for layer in &mut self.layers {
-            let Norm { gain, bias } = &layer.attention_norm;
-            device.launch(
-                each_token,
-                normalize(owed, gain, bias, epsilon, &mut stream, &mut narrow),
-            )?;
-            layer.attention_in.apply(
-                narrow.as_view(),
-                0.0,
-                rows(&mut layer.cache, start..self.len)?,
-            )?;
-            let size = width / heads;
-            device.launch(
-                NdRange::groups([count, heads], [GROUP / size, size]),
-                attend(
-                    context,
-                    start,
-                    &layer.cache,
-                    &layer.attention_in.bias,
-                    &mut narrow,
-                ),
-            )?;
+            let fresh = rows(&mut layer.cache, start..self.len)?;
+            layer.attention_in.apply(stream.as_view(), fresh)?;
+            device.launch(each_head, attend(context, start, &layer.cache, &mut mixed))?;
             layer
                 .attention_out
-                .apply(narrow.as_view(), 1.0, stream.as_view_mut())?;
-
-            let Norm { gain, bias } = &layer.forward_norm;
-            owed = Some(&layer.attention_out.bias);
-            device.launch(
-                each_token,
-                normalize(owed, gain, bias, epsilon, &mut stream, &mut narrow),
-            )?;
+                .apply(mixed.as_view(), stream.as_view_mut())?;
             layer
                 .forward_in
-                .apply(narrow.as_view(), 0.0, hidden.as_view_mut())?;
-            device.launch(
-                [count, 4 * width],
-                activate(&hidden, &layer.forward_in.bias, &mut activated),
-            )?;
+                .apply(stream.as_view(), hidden.as_view_mut())?;
             layer
                 .forward_out
-                .apply(activated.as_view(), 1.0, stream.as_view_mut())?;
-            owed = Some(&layer.forward_out.bias);
+                .apply(hidden.as_view(), stream.as_view_mut())?;
         }
-        let Norm { gain, bias } = &self.last_norm;
-        device.launch(
-            each_token,
-            normalize(owed, gain, bias, epsilon, &mut stream, &mut narrow),
-        )?;
-        let latest = narrow.as_view().slice([last..count, 0..width])?;
-        Ok(algo::gemm(
-            1.0,
-            &latest,
-            &self.tokens.view().permuted([1, 0])?,
-            0.0,
-            &mut self.logits,
-        )?)
+        let latest = stream.as_view().slice([last..count, 0..width])?;
+        Ok(self.head.apply(latest, self.logits.view_mut())?)
     }
 
     /// The first token with the greatest logit.
