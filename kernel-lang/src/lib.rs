@@ -53,7 +53,7 @@ pub mod __private {
 
     pub use lanefold_ir::{Attributes, Function, IndexOrder, Scalar};
 
-    pub use crate::groups::commutes;
+    pub use crate::groups::{commutes, half_count, map_halves};
     pub use crate::items::{InnerRange, ItemIndex, as_item, interleaved, item_index};
     pub use crate::library::{
         DeviceClone, DeviceDefault, DeviceIntoIterator, DeviceIterator, SliceMethods, functions,

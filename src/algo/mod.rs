@@ -4,7 +4,7 @@
 //! `filter`, wait for the device; the rest only queue work. An operator must be associative and need not
 //! commute. It is grouped as a tree with short leaves, so a float's error grows as the logarithm of
 //! the length. The tree is the same on each run on one device, so a float sum always gives the same
-//! bits there. No group ever waits for another.
+//! bits there. No group relies on another's progress.
 //!
 //! ```
 //! use lanefold::{algo, prelude::*};

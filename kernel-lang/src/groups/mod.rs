@@ -6,6 +6,7 @@
 mod atomic;
 mod collective;
 mod group;
+mod halves;
 mod kinds;
 mod mask;
 mod memory;
@@ -26,6 +27,7 @@ pub mod prelude {
 }
 
 pub use collective::commutes;
+pub use halves::{half_count, map_halves};
 
 /// The host's body of a function that only a device can run.
 #[track_caller]

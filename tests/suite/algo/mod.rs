@@ -127,7 +127,13 @@ fn a_float_sum_repeats_and_a_dot_product_is_close() {
 fn scans_keep_the_order() {
     each_device(|device| {
         let op = device_fn!(|f: Affine, g: Affine| compose(f, g));
-        for bits in inputs(device, (1 << 20) + 4099) {
+        // A GPU takes so many in one pass.
+        let longest = if device.info().kind == DeviceKind::Gpu {
+            1 << 22
+        } else {
+            1 << 20
+        };
+        for bits in inputs(device, longest + 4099) {
             let maps: Vec<Affine> = bits.into_iter().map(affine).collect();
             let running = |init| {
                 let mut all = vec![init];

@@ -1,7 +1,10 @@
 //! Scans: total each tile, scan those totals, then scan each tile from what came before it.
 //!
-//! That reads the input twice. A single pass would have groups wait for one another, which may
-//! hang, and would group a float sum differently on each run.
+//! That reads the input twice, so a GPU takes a long one in `one_pass`. A scan in place cannot go that way,
+//! since a group there may have to read another's input.
+
+mod look_back;
+mod one_pass;
 
 use super::runs::{Tiling, fold_run, fold_tile, for_each_index, works_alone};
 use super::{expect_len, tree};
@@ -15,6 +18,9 @@ pub fn inclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
+    if one_pass::scan(x.as_slice(), out.as_slice_mut(), None, op)? {
+        return Ok(());
+    }
     tiling::<T>(x.device()).or_serial(|tiling| {
         let carries = carries(tiling, x.as_slice(), op)?;
         x.device().launch(
@@ -48,6 +54,9 @@ pub fn exclusive_scan<T: DeviceType>(
     op: impl DeviceFn<(T, T), T>,
 ) -> Result<()> {
     expect_len(x.len(), out.len())?;
+    if one_pass::scan(x.as_slice(), out.as_slice_mut(), Some(init), op)? {
+        return Ok(());
+    }
     tiling::<T>(x.device()).or_serial(|tiling| {
         let carries = carries(tiling, x.as_slice(), op)?;
         x.device().launch(
