@@ -12,7 +12,7 @@ use crate::prelude::*;
 const LANES: usize = 32;
 const SUBGROUPS: usize = GROUP / LANES;
 /// The tiles that one group counts.
-pub(super) const TILES_PER_GROUP: usize = 4;
+pub(super) const TILES_PER_GROUP: usize = 8;
 
 /// What `scatter` needs, with a little for its collectives.
 pub(super) const fn shared_bytes<K>(keys: usize, has_values: bool) -> usize {
@@ -27,10 +27,15 @@ fn padded<K: SortKey>(keys: &[K], i: usize) -> K {
     if i < keys.len() { keys[i] } else { K::__LAST }
 }
 
-/// A group counts several tiles, so that it writes each digit's counts side by side. The padding is
-/// counted too, which moves no key, since it comes after them all.
+/// A group counts several tiles, so that there are few `counts` to scan. `offsets` gets how many keys of each digit
+/// come before each tile in its group. The padding is counted too, which moves no key, since it comes after them all.
 #[kernel(group = [256])]
-pub(super) fn count<K: SortKey, const KEYS: usize>(keys: &[K], shift: u32, counts: &mut [usize]) {
+pub(super) fn count<K: SortKey, const KEYS: usize>(
+    keys: &[K],
+    shift: u32,
+    counts: &mut [usize],
+    offsets: &mut [[u32; DIGITS]],
+) {
     let (first, item) = (group_linear_id() * TILES_PER_GROUP, local_linear_id());
     let own: &[[Atomic<u32>; DIGITS]; TILES_PER_GROUP] = shared();
     for tile in 0..TILES_PER_GROUP {
@@ -41,16 +46,12 @@ pub(super) fn count<K: SortKey, const KEYS: usize>(keys: &[K], shift: u32, count
         }
     }
     barrier();
-    let tiles = counts.len() / DIGITS;
-    for part in 0..TILES_PER_GROUP {
-        let (digit, tile) = (
-            (part * GROUP + item) / TILES_PER_GROUP,
-            item % TILES_PER_GROUP,
-        );
-        if first + tile < tiles {
-            counts[digit * tiles + first + tile] = own[tile][digit].load(Relaxed) as usize;
-        }
+    let mut total = 0;
+    for tile in 0..TILES_PER_GROUP {
+        offsets[first + tile][item] = total;
+        total += own[tile][item].load(Relaxed);
     }
+    counts[item * group_linear_range() + group_linear_id()] = total as usize;
 }
 
 #[kernel(group = [256], subgroup_size = 32)]
@@ -60,6 +61,7 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     #[specialize] has_values: bool,
     shift: u32,
     starts: &[usize],
+    offsets: &[[u32; DIGITS]],
     keys_out: &mut [K],
     values_out: &mut [V],
 ) {
@@ -76,7 +78,8 @@ pub(super) fn scatter<K: SortKey, V: DeviceType, const KEYS: usize>(
     let origin = |k: usize| own * (LANES * KEYS) + k * LANES + item % LANES;
     let held: [K; KEYS] = from_fn(|k| padded(keys, first + origin(k)));
     let digit = |k: usize| held[k].__digit(shift);
-    let start = starts[item * group_linear_range() + tile];
+    let start = starts[item * (starts.len() / DIGITS) + tile / TILES_PER_GROUP]
+        + offsets[tile][item] as usize;
 
     // Each key's rank among its subgroup's keys of the same digit.
     let mut ranks = [0; KEYS];

@@ -14,6 +14,7 @@ pub use merge::sort_by;
 use super::{GROUP, cooperates, exclusive_scan, expect_len, was_queued};
 use crate::Result;
 use crate::prelude::*;
+use cooperative::TILES_PER_GROUP;
 
 const DIGITS: usize = 256;
 
@@ -75,9 +76,17 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
     let tiles = len.div_ceil(if together { GROUP * KEYS } else { serial::TILE });
     let range = NdRange::groups(tiles, if together { GROUP } else { 1 });
 
-    let (mut counts, mut starts) = (
-        device.__scratch(DIGITS * tiles)?,
-        device.__scratch(DIGITS * tiles)?,
+    let (groups, offsets) = match together {
+        true => (
+            tiles.div_ceil(TILES_PER_GROUP),
+            tiles.next_multiple_of(TILES_PER_GROUP),
+        ),
+        false => (tiles, 0),
+    };
+    let (mut counts, mut starts, mut offsets) = (
+        device.__scratch(DIGITS * groups)?,
+        device.__scratch(DIGITS * groups)?,
+        device.__scratch(offsets)?,
     );
     let (mut spare_keys, mut spare_values) =
         (device.__scratch(len)?, device.__scratch(values.len())?);
@@ -86,8 +95,8 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
     for shift in (0..8 * size_of::<K>() as u32).step_by(8) {
         if together {
             device.launch(
-                NdRange::groups(tiles.div_ceil(cooperative::TILES_PER_GROUP), GROUP),
-                cooperative::count::<K, KEYS>(&from.0, shift, &mut counts),
+                NdRange::groups(groups, GROUP),
+                cooperative::count::<K, KEYS>(&from.0, shift, &mut counts, &mut offsets),
             )?;
         } else {
             device.launch(range, serial::count(&from.0, shift, &mut counts))?;
@@ -103,7 +112,7 @@ fn passes<K: SortKey, V: DeviceType, const KEYS: usize>(
             device.launch(
                 range,
                 cooperative::scatter::<K, V, KEYS>(
-                    &from.0, &from.1, has_values, shift, &starts, keys_out, values_out,
+                    &from.0, &from.1, has_values, shift, &starts, &offsets, keys_out, values_out,
                 ),
             )?;
         } else {
