@@ -27,7 +27,7 @@ enum Method {
     Group,
     /// One item, which goes along the rows of an N-d range in loops that a CPU's driver can vectorise.
     Blocks,
-    /// A few items, which `cpu` runs in the lanes of its vectors.
+    /// A few items, which `cpu` or a driver runs in the lanes of its vectors.
     Lanes,
     /// The same for a range of one row.
     Row,
@@ -58,12 +58,10 @@ impl Method {
             Self::Tree
         } else if range.items > range.extents[0] {
             Self::Blocks
-        } else if device.info().backend == Backend::Cpu {
-            Self::Lanes
         } else if device.info().__vectorizes_loops {
             Self::Row
         } else {
-            Self::Tree
+            Self::Lanes
         }
     }
 
@@ -84,18 +82,19 @@ impl Method {
         mut totals: BufferSliceMut<'_, T>,
     ) -> Result<()> {
         macro_rules! launch_tiles {
-            ($kernel:ident, $group:expr $(, $more:expr)?) => {{
+            ($kernel:ident, $group:expr $(, $more:expr)*) => {{
                 let Operator { identity, op, .. } = operator;
-                let call = $kernel(inner, item, identity, op, &mut totals $(, $more)?);
+                let call = $kernel(inner, item, identity, op, &mut totals $(, $more)*);
                 let groups = NdRange::groups(self.tiles(inner.items), $group);
                 device.launch(groups, call.named("reduce!").over_items(range))
             }};
         }
-        let reorders = operator.may_reorder && inner.items >= REORDERED_FROM;
+        let is_host = device.info().backend == Backend::Cpu;
+        let reorders = is_host && operator.may_reorder && inner.items >= REORDERED_FROM;
         match self {
             Self::Group => launch_tiles!(by_group, GROUP),
             Self::Blocks => launch_tiles!(by_blocks, 1),
-            Self::Lanes => launch_tiles!(by_lanes, tree::LANES, reorders),
+            Self::Lanes => launch_tiles!(by_lanes, tree::LANES, reorders, is_host),
             Self::Row => launch_tiles!(by_row, 1),
             Self::Tree => launch_tiles!(by_tree, 1),
         }
@@ -343,6 +342,7 @@ fn by_lanes<T: DeviceType>(
     op: impl Fn(T, T) -> T,
     totals: &mut [T],
     #[specialize] may_reorder: bool,
+    #[specialize] is_host: bool,
 ) {
     let (first, len) = (group_linear_id() * tree::SPAN, range.items);
     // The range is one row.
@@ -351,7 +351,10 @@ fn by_lanes<T: DeviceType>(
         commutes::<false, T>(identity, op) || may_reorder && commutes::<true, T>(identity, op);
     let total = match is_unordered {
         true => Some(tree::fold_lanes_apart(first, len, value, op)),
-        false => tree::fold_in_lanes(first, len, value, op),
+        false if is_host => tree::fold_in_lanes(first, len, value, op),
+        // A driver takes longer to move elements between lanes than one item takes for all.
+        false if local_linear_id() == 0 => tree::fold(first, len, value, op),
+        false => None,
     };
     if let (Some(total), 0) = (total, local_linear_id()) {
         store(total, identity, op, totals);
