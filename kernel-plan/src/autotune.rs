@@ -22,13 +22,13 @@ const CHANGES: [Change; 11] = [
     Change::Without(Pass::Coarsen),
     Change::Group(128),
     Change::Group(64),
-    Change::Without(Pass::Widen),
     Change::Without(Pass::Batch),
     Change::Without(Pass::Hoist),
     Change::Without(Pass::Meld),
     Change::Without(Pass::Offsets),
     Change::Without(Pass::Delinearize),
     Change::Without(Pass::Prove),
+    Change::Without(Pass::Widen),
 ];
 
 /// Some changes to how a kernel is planned. The default has none.

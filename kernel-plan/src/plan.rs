@@ -94,6 +94,12 @@ impl Plan {
         context.properties.sees_groups || shape.group.is_some() || shape.mapping.is_some()
     }
 
+    /// Whether an item may panic or print.
+    #[doc(hidden)]
+    pub fn may_report(&self) -> bool {
+        (self.dispatches().iter()).any(|it| it.variant.can_fail() || it.variant.prints())
+    }
+
     /// Whether another plan of the launch can give the same bits. A driver may compute `fast_math` in its own
     /// way in each variant, and one that vectorises loops has two versions of each maths function.
     #[doc(hidden)]

@@ -40,7 +40,15 @@ pub(super) fn multiply<T: DeviceType, A: Adds<T, C>, C: DeviceType, const N: usi
             let parts = 1 << runs.trailing_zeros().clamp(5, 7);
             in_blocks::<T, A, C, N, 1, 8>(product, [256 / parts, parts], is_transposed)
         }
-        (true, false) => in_blocks::<T, A, C, N, 8, 2>(product, [8, 64], is_transposed),
+        (true, false) => {
+            let has_room =
+                size_of::<A>() <= 4 && product.a.device().info().limits.group_items >= 512;
+            in_blocks::<T, A, C, N, 8, 2>(
+                product,
+                [if has_room { 8 } else { 2 }, 64],
+                is_transposed,
+            )
+        }
         (false, true) => in_blocks::<T, A, C, N, 4, 1>(product, [1, 16], is_transposed),
         (false, false) => in_blocks::<T, A, C, N, 1, 8>(product, [256, 1], is_transposed),
     }

@@ -60,6 +60,7 @@ pub(super) fn scan<T: DeviceType>(
         || !cooperates(device, 0)
         || x.len() * size_of::<T>() < FEWEST_BYTES
         || all > LANES.pow(LEVELS as u32)
+        || may_report(x, &mut out, op)?
     {
         return Ok(false);
     }
@@ -72,6 +73,21 @@ pub(super) fn scan<T: DeviceType>(
         init,
         op,
     ))
+}
+
+/// Whether `op` may panic or print. Lanes would pass on the stale value of one that has panicked, which could cause
+/// a second panic that hides the first. And a group that does another's work would print again.
+fn may_report<T: DeviceType>(
+    x: BufferSlice<'_, T>,
+    out: &mut BufferSliceMut<'_, T>,
+    op: impl DeviceFn<(T, T), T>,
+) -> Result<bool> {
+    Ok(x.device().plan(1, &combine(&x, op, out))?.may_report())
+}
+
+#[kernel]
+fn combine<T: DeviceType>(x: &[T], op: impl Fn(T, T) -> T, out: &mut [T]) {
+    out[0] = op(x[0], x[1]);
 }
 
 fn in_launches<T: DeviceType>(
@@ -360,6 +376,22 @@ mod tests {
                 assert!((f64::from(sum) / exact - 1.0).abs() < 1e-6);
             }
         }
+    }
+
+    #[test]
+    fn an_operator_that_may_panic_is_told_apart() {
+        let device = Device::best().unwrap();
+        let (x, mut out) = (device.upload(&[1u32, 2]).unwrap(), device.zeros(2).unwrap());
+        let (x, out) = (x.as_slice(), &mut out.as_slice_mut());
+        assert!(!may_report(x, out, device_fn!(|a: u32, b: u32| a + b)).unwrap());
+        assert!(
+            may_report(
+                x,
+                out,
+                device_fn!(|a: u32, b: u32| a.checked_add(b).unwrap())
+            )
+            .unwrap()
+        );
     }
 
     #[test]

@@ -54,9 +54,9 @@ fn runs_keep_their_order_and_signs_at_any_alignment() {
     });
 }
 
-/// Squares a matrix that the lanes have copied to shared memory, where it follows 16 rows of zeros.
+/// Squares a matrix that the lanes have copied to shared memory, where it follows 16 rows of zeros, and copies it back.
 #[kernel]
-fn square(x: &[[f16; 16]], y: &mut View<f32, 2>) {
+fn square(x: &[[f16; 16]], y: &mut View<f32, 2>, copy: &mut [[f16; 16]]) {
     let rows: &mut [[f16; 24]; 32] = shared();
     for row in (local_linear_id()..16).step_by(local_linear_range()) {
         for k in 0..16 {
@@ -67,6 +67,11 @@ fn square(x: &[[f16; 16]], y: &mut View<f32, 2>) {
     let tile = Tile::<f16, 16, 16>::load(rows, [16, 0]);
     tile.mul_add(tile, Tile::splat(0.0))
         .store(y, [16 * group_linear_id(); 2]);
+    tile.store(rows, [0, 8]);
+    barrier();
+    for row in (local_linear_id()..16).step_by(local_linear_range()) {
+        copy[row] = std::array::from_fn(|k| rows[row][8 + k]);
+    }
 }
 
 #[test]
@@ -76,9 +81,12 @@ fn tensor_cores_read_words_and_have_no_other_path_if_all_is_aligned() {
         let rows: [[f16; 16]; 16] =
             std::array::from_fn(|i| std::array::from_fn(|j| f16::from_f32(number(i, j))));
         let (x, mut y) = (device.upload(&rows)?, NdBuffer::zeros(device, [16, 16])?);
+        let mut copy = device.zeros(16)?;
         let range = NdRange::groups(1, device.info().subgroup_size);
         if device.info().features.f16_tensor_cores {
-            let code = device.plan(range, &square(&x, &mut y))?.disassemble();
+            let code = device
+                .plan(range, &square(&x, &mut y, &mut copy))?
+                .disassemble();
             let is_shared = |line: &&str| line.contains("OpVariable %Workgroup");
             let shared = Vec::from_iter(code.lines().filter(is_shared));
             assert!(
@@ -86,7 +94,8 @@ fn tensor_cores_read_words_and_have_no_other_path_if_all_is_aligned() {
                 "{shared:?}"
             );
         }
-        device.launch(range, square(&x, &mut y))?;
+        device.launch(range, square(&x, &mut y, &mut copy))?;
+        assert_eq!(copy.to_vec()?, rows);
         let product = |at: usize| {
             (0..16)
                 .map(|k| number(at / 16, k) * number(k, at % 16))
