@@ -1,7 +1,8 @@
 //! A radix sort, one byte at a time from the lowest.
 //!
 //! A pass counts the digits of each tile, scans the counts in the order (digit, tile), which gives
-//! where each tile's keys of each digit go, and then moves them there.
+//! where each tile's keys of each digit go, and then moves them there. Where groups work together,
+//! the scan takes the sums of a few tiles at a time.
 
 mod cooperative;
 mod key;
