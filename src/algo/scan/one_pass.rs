@@ -223,7 +223,7 @@ fn scan_tiles<T: DeviceType>(
             &mut runs[row],
             exists,
             (row > 0).then_some(carry),
-            &op,
+            op,
         );
     }
     if lane == 0 {
@@ -246,7 +246,7 @@ fn scan_tiles<T: DeviceType>(
         };
     }
     if chunk <= LEVELS && wanted.count > 0 {
-        let total = totals.fold(wanted, |tile| tile_total(shape, x, tile, sample, &op), &op);
+        let total = totals.fold(wanted, |tile| tile_total(shape, x, tile, sample, op), op);
         if lane == 0 && chunk < LEVELS {
             level_totals[chunk] = total;
         }
@@ -256,12 +256,12 @@ fn scan_tiles<T: DeviceType>(
     let mut before = is_exclusive.then(|| init.unwrap_or(sample));
     for level in (0..LEVELS).rev() {
         if Siblings::before(tile, level).count > 0 {
-            before = Some(after(before, level_totals[level], &op));
+            before = Some(after(before, level_totals[level], op));
         }
     }
     for earlier in 0..CHUNKS - 1 {
         if earlier < chunk && start(0) - lane * shape.run < x.len() {
-            before = Some(after(before, chunk_totals[earlier], &op));
+            before = Some(after(before, chunk_totals[earlier], op));
         }
     }
     let mut last = before.unwrap_or(sample);
@@ -269,7 +269,7 @@ fn scan_tiles<T: DeviceType>(
         let mut run = runs[row];
         if start(row) < x.len() {
             for k in 0..shape.run {
-                run[k] = after(before, run[k], &op);
+                run[k] = after(before, run[k], op);
             }
         }
         if is_exclusive {

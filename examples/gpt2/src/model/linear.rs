@@ -124,9 +124,9 @@ fn normalize<T: Float>(
 ) {
     let (row, first) = (group_linear_id(), local_linear_id() * RUN);
     let own = normalized(factors, epsilon, x, row);
-    for k in 0..RUN {
+    for (k, number) in own.into_iter().enumerate() {
         if let Some(element) = out.get_mut([row, first + k]) {
-            *element = T::from_f32(own[k]);
+            *element = T::from_f32(number);
         }
     }
 }
