@@ -32,7 +32,7 @@ use lanefold_ir::{
 pub type Pack = SmallVec<[u32; 4]>;
 
 /// Finds the packs of one launch. `address` gives the address of each argument buffer, modulo 16.
-/// With `as_words`, it also finds the packs of narrow elements that must move as [`words`].
+/// With `as_words`, it also finds the packs of narrow elements that must move as words.
 pub fn find_packs(
     function: &Function,
     items: Items<'_>,
