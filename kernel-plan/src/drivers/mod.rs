@@ -152,8 +152,8 @@ pub struct Driver {
     /// A loop under a branch takes time for every item, even those that are masked off, unless the
     /// branch picks item 0.
     pub masked_items_pay_for_loops: bool,
-    /// It completes a context's events in the order of their submission, so one queue's wait for another's
-    /// work. Its `clFinish` waits for only the one queue.
+    /// It completes a context's events in the order of their submission, so a wait for one queue's event
+    /// includes other queues' work. Its `clFinish` waits for only the one queue.
     pub events_complete_in_order: bool,
 }
 

@@ -15,7 +15,7 @@ pub(super) const LEVELS: usize = 4;
 pub(super) const MOST_HALVES: usize = 4;
 /// The bit that marks a part as written.
 const WRITTEN: u32 = 1 << 16;
-/// How often a subgroup reads what is missing before it computes that. A usual wait takes under ten reads.
+/// How often a subgroup reads what is missing before it computes that.
 const PATIENCE: u32 = 64;
 
 /// The inclusive scan of the first lanes' values, for which `exists` holds. The subgroup's own scan may group floats

@@ -85,9 +85,12 @@ fn may_report<T: DeviceType>(
     Ok(x.device().plan(1, &combine(&x, op, out))?.may_report())
 }
 
+/// It has no check of its own, which would stay if the bounds proof were off.
 #[kernel]
 fn combine<T: DeviceType>(x: &[T], op: impl Fn(T, T) -> T, out: &mut [T]) {
-    out[0] = op(x[0], x[1]);
+    if let ([a, b, ..], [total, ..]) = (x, out) {
+        *total = op(*a, *b);
+    }
 }
 
 fn in_launches<T: DeviceType>(
